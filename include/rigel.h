@@ -1,0 +1,402 @@
+/* Rigel: a task runtime for CPU cores and CUDA GPUs.
+ *
+ * A program registers handles (data), describes codelets (an operation, with a body for each kind
+ * of worker) and submits tasks. The result is that of running the tasks in submission order.
+ *
+ * Conventions
+ * - A call that can fail returns a status, and rigel_error_message() then gives the cause.
+ * - "Anywhere": any thread, task body or callback. "Program threads": the call can block, so a body
+ *   or a callback gets RIGEL_ESTATE. No call is safe in a signal handler.
+ * - A macro `f` adds the caller's file and line and calls the plain function `f_at`. The file
+ *   string must outlive what the call creates.
+ * - In every struct that the program fills, zero means the default. That includes `size`, which
+ *   the macros supply; a binding for another language sets it to the size of its own struct.
+ */
+#ifndef RIGEL_H
+#define RIGEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RIGEL_VERSION_MAJOR 0
+#define RIGEL_VERSION_MINOR 1
+#define RIGEL_VERSION_PATCH 0
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum rigel_status {
+    RIGEL_OK = 0,
+    RIGEL_EINVAL,    /* a bad argument or setting; nothing changed */
+    RIGEL_ESTATE,    /* not allowed here or now: before init, in a task, after fork */
+    RIGEL_ENOMEM,    /* out of host or device memory */
+    RIGEL_ESYSTEM,   /* the operating system refused something */
+    RIGEL_EBUSY,     /* a "try" would have to wait, or a task has already started */
+    RIGEL_ENOWORKER, /* no worker can run the codelet */
+    RIGEL_EDEADLOCK, /* the call could never return; it had no effect */
+    RIGEL_ETASK,     /* a body returned non-zero */
+    RIGEL_ELAUNCH,   /* CUDA refused a body's launch */
+    RIGEL_EDEVICE,   /* a device faulted and is lost */
+    RIGEL_ETIMEOUT,  /* a task ran past its limit */
+    RIGEL_ECANCELED, /* a task was cancelled */
+    RIGEL_ECHECK     /* RIGEL_CHECK caught a body */
+} rigel_status;
+
+/* The cause of this thread's last failed call, valid until its next one. If a failed call's
+ * message is never read, the first such message is printed at shutdown or exit. Anywhere. */
+const char *rigel_error_message(void);
+
+/* The name of the constant, such as "RIGEL_EINVAL". Anywhere. */
+const char *rigel_status_name(rigel_status status);
+
+/* Gives a failing body its own words: `return rigel_fail("negative pivot");`. Copies the text and
+ * returns non-zero. Task bodies. */
+int rigel_fail(const char *message);
+
+/* The library's version, such as "0.1.0". Anywhere. */
+const char *rigel_version(void);
+
+/* ---- Start and stop -------------------------------------------------------------------------- */
+
+/* A count of zero, where a plain 0 would mean the default. */
+#define RIGEL_NONE (-1)
+
+/* Each field stands for the environment variable beside it, which wins. See docs/settings.md. */
+typedef struct rigel_config {
+    size_t size;
+    int cpu_workers;          /* RIGEL_NCPU */
+    int cuda_count;           /* RIGEL_NCUDA */
+    const char *cuda_devices; /* RIGEL_CUDA_DEVICES */
+    int cuda_streams;         /* RIGEL_CUDA_STREAMS */
+    size_t cuda_memory;       /* RIGEL_CUDA_MEMORY, in bytes */
+    const char *sim;          /* RIGEL_SIM */
+    const char *bind;         /* RIGEL_BIND */
+    const char *log;          /* RIGEL_LOG */
+    bool stats;               /* RIGEL_STATS */
+    int window;               /* RIGEL_WINDOW */
+    double stall_time;        /* RIGEL_STALL_TIME, in seconds; RIGEL_NONE for no reports */
+    double task_timeout;      /* RIGEL_TASK_TIMEOUT, in seconds */
+    int dump_signal;          /* RIGEL_DUMP_SIGNAL */
+    const char *check;        /* RIGEL_CHECK */
+} rigel_config;
+
+/* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries
+ * share one runtime: the first config holds. Program threads. */
+rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const char *file,
+                           int line);
+#define rigel_init(...) rigel_init_at(__VA_ARGS__, sizeof(rigel_config), __FILE__, __LINE__)
+
+/* Undoes one rigel_init. The last waits for all tasks, brings the data of handles that are still
+ * registered home, and stops. It prints failures that no call has returned, and returns the first.
+ * Only after RIGEL_EDEADLOCK is the runtime still up. Program threads. */
+rigel_status rigel_shutdown_at(const char *file, int line);
+#define rigel_shutdown() rigel_shutdown_at(__FILE__, __LINE__)
+
+/* ---- Data ------------------------------------------------------------------------------------ */
+
+/* A value that names registered data. Using it after unregister is an error, not a crash. */
+typedef struct rigel_handle {
+    uint32_t index, generation;
+} rigel_handle;
+
+/* Where one copy of the data lies. Element (x, y, z) is number x + y * ldy + z * ldz from `ptr`.
+ * Copies that Rigel allocates are dense, so take the strides from here. */
+typedef struct rigel_buffer {
+    void *ptr;
+    size_t nx, ny, nz;
+    size_t ldy, ldz;
+    size_t element_size;
+} rigel_buffer;
+
+/* Registers data. `name` is copied, for messages, and may be NULL. With a `ptr`, CPU bodies work in
+ * that memory: keep it alive until unregister or shutdown, and touch it only under rigel_acquire.
+ * With NULL, Rigel allocates on first use, which must be a write. Anywhere. */
+rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr, size_t nx,
+                               size_t ny, size_t nz, size_t ldy, size_t ldz, size_t element_size,
+                               const char *file, int line);
+#define rigel_register_block(handle, name, ptr, nx, ny, nz, ldy, ldz, element_size) \
+    rigel_register_at(handle, name, ptr, nx, ny, nz, ldy, ldz, element_size, __FILE__, __LINE__)
+#define rigel_register_matrix(handle, name, ptr, nx, ny, ld, element_size) \
+    rigel_register_block(handle, name, ptr, nx, ny, 1, ld, 0, element_size)
+#define rigel_register_vector(handle, name, ptr, count, element_size) \
+    rigel_register_block(handle, name, ptr, count, 1, 1, 0, 0, element_size)
+#define rigel_register_variable(handle, name, ptr, size) \
+    rigel_register_vector(handle, name, ptr, 1, size)
+
+typedef enum rigel_type {
+    RIGEL_UNTYPED = 0,
+    RIGEL_FLOAT,
+    RIGEL_DOUBLE,
+    RIGEL_INT32,
+    RIGEL_INT64,
+    RIGEL_BYTE
+} rigel_type;
+
+/* Says what the elements are made of, for the `nan` and `cross` checks. An element may hold several
+ * values, as a complex number does. Anywhere. */
+rigel_status rigel_set_type_at(rigel_handle handle, rigel_type type, const char *file, int line);
+#define rigel_set_type(handle, type) rigel_set_type_at(handle, type, __FILE__, __LINE__)
+
+/* Waits for the handle's tasks, leaves the last value in the program's buffer and ends the handle.
+ * If a failure poisoned the data, returns that cause and still ends it. The handle stays after
+ * RIGEL_EDEADLOCK, and while a timed-out task may still touch it. Program threads. */
+rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line);
+#define rigel_unregister(handle) rigel_unregister_at(handle, __FILE__, __LINE__)
+
+/* The same without waiting: it is done once rigel_wait_all returns. Anywhere. */
+rigel_status rigel_unregister_async_at(rigel_handle handle, const char *file, int line);
+#define rigel_unregister_async(handle) rigel_unregister_async_at(handle, __FILE__, __LINE__)
+
+/* Drops the contents after the tasks submitted so far, so that they are never copied again. The
+ * next access must be a pure write. Does not wait. Anywhere. */
+rigel_status rigel_discard_at(rigel_handle handle, const char *file, int line);
+#define rigel_discard(handle) rigel_discard_at(handle, __FILE__, __LINE__)
+
+/* Page-aligned host memory, pinned while a GPU is in use so that it moves at full speed. Between
+ * init and shutdown, anywhere. */
+rigel_status rigel_alloc(void **ptr, size_t bytes);
+
+/* Frees what rigel_alloc gave, also after shutdown. NULL is fine. Anywhere. */
+rigel_status rigel_free(void *ptr);
+
+/* ---- Codelets -------------------------------------------------------------------------------- */
+
+struct CUstream_st; /* what a cudaStream_t points to */
+
+/* What a body receives. It is valid until the body returns. */
+typedef struct rigel_call {
+    const rigel_buffer *data; /* one for each access, in the task's order */
+    size_t count;
+    const void *arg; /* the task's copy of its argument, in host memory */
+    size_t arg_size;
+    struct CUstream_st *stream; /* a CUDA body launches here, and need not wait */
+    int worker;                 /* no two bodies run on one worker at a time */
+    int device;                 /* -1 on a CPU */
+} rigel_call;
+
+/* Returns 0, or anything else to fail the task and poison what it writes. */
+typedef int rigel_body(const rigel_call *call);
+
+/* A CUDA body with its kernels, made by a macro in rigel/cuda.h. */
+typedef struct rigel_cuda_body rigel_cuda_body;
+
+typedef struct rigel_device_info rigel_device_info;
+
+/* Submit copies what it needs, so a codelet may live on the stack. */
+typedef struct rigel_codelet {
+    size_t size;
+    const char *name;
+    rigel_body *cpu;
+    const rigel_cuda_body *cuda;
+    /* For needs that the kernels do not show: the least compute capability (80 for 8.0), and a
+     * predicate whose answer for each device is remembered. */
+    int min_capability;
+    bool (*accepts)(const rigel_device_info *device);
+    /* Call the CUDA body only when its inputs are complete, not merely ahead of it in the stream.
+     * It may then use other streams, if it waits for them before it returns. */
+    bool settled;
+    double timeout; /* seconds; overrides RIGEL_TASK_TIMEOUT; RIGEL_NONE for no limit */
+} rigel_codelet;
+
+/* ---- Tasks ----------------------------------------------------------------------------------- */
+
+typedef enum rigel_mode {
+    RIGEL_READ = 1,
+    RIGEL_WRITE = 2, /* every element is written, and the old contents are not fetched */
+    RIGEL_READ_WRITE = 3
+} rigel_mode;
+
+typedef struct rigel_access {
+    rigel_handle handle;
+    rigel_mode mode;
+} rigel_access;
+
+typedef struct rigel_value {
+    const void *ptr;
+    size_t size;
+} rigel_value;
+
+/* clang-format off */
+#define RIGEL_R(handle) {handle, RIGEL_READ}
+#define RIGEL_W(handle) {handle, RIGEL_WRITE}
+#define RIGEL_RW(handle) {handle, RIGEL_READ_WRITE}
+#define RIGEL_VALUE(variable) {&(variable), sizeof(variable)}
+/* clang-format on */
+
+/* A value that names the end of a task, or a signal from the program. It needs no freeing. A zeroed
+ * event counts as complete. */
+typedef struct rigel_event {
+    uint64_t serial, slot;
+} rigel_event;
+
+/* Runs on one of Rigel's threads when a task has ended, failed or been skipped. On failure,
+ * rigel_error_message() has the cause. The task's successors may already be running. */
+typedef void rigel_callback(void *arg, rigel_status status);
+
+/* Values of rigel_task.on. */
+#define RIGEL_ON_CPU 1
+#define RIGEL_ON_GPU 2
+#define RIGEL_ON_DEVICE(index) (4 * (index) + 3)
+#define RIGEL_ON_WORKER(index) (4 * (index) + 4)
+
+#define RIGEL_INLINE_DATA 8
+#define RIGEL_MAX_ARG_SIZE 65536
+
+/* C++ wants designators in this order. */
+typedef struct rigel_task {
+    uint32_t size;
+    uint32_t codelet_size; /* for a codelet whose own `size` is zero */
+    const rigel_codelet *codelet;
+    rigel_access data[RIGEL_INLINE_DATA];
+    const rigel_access *more_data; /* any number, placed after `data` */
+    size_t more_count;
+    rigel_value arg;          /* copied at submit */
+    int priority;             /* higher first */
+    int on;                   /* RIGEL_ON_*; by default, wherever suits */
+    const rigel_event *after; /* start after these; be skipped if one fails */
+    size_t after_count;
+    rigel_event signals; /* from rigel_event_create: the task's end signals it */
+    rigel_event *done;   /* receives the event of this task's end, callback included */
+    rigel_callback *callback;
+    void *callback_arg;
+} rigel_task;
+
+/* rigel_submit(&codelet, .data = {RIGEL_R(a), RIGEL_RW(b)}, .arg = RIGEL_VALUE(x), ...)
+ *
+ * Submits a task. A handle listed twice gets the sum of its modes. A program thread pauses here
+ * while the submission window is full and tasks are running. Anywhere. */
+rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line);
+/* To fill a task step by step: `rigel_task task = {RIGEL_TASK_FIELDS(&codelet)};` */
+#define RIGEL_TASK_FIELDS(...) \
+    .size = sizeof(rigel_task), .codelet_size = sizeof(rigel_codelet), .codelet = __VA_ARGS__
+#ifdef __cplusplus
+static inline rigel_status rigel_submit_temporary(const rigel_task &task, const char *file,
+                                                  int line) {
+    return rigel_submit_at(&task, file, line);
+}
+#define rigel_submit(...) \
+    rigel_submit_temporary(rigel_task{RIGEL_TASK_FIELDS(__VA_ARGS__)}, __FILE__, __LINE__)
+#else
+#define rigel_submit(...) \
+    rigel_submit_at(&(rigel_task){RIGEL_TASK_FIELDS(__VA_ARGS__)}, __FILE__, __LINE__)
+#endif
+
+/* Waits until no thread has a task or callback pending. Returns the first failure since the last
+ * such wait. Data stays where it is: read it through rigel_acquire. Program threads. */
+rigel_status rigel_wait_all_at(const char *file, int line);
+#define rigel_wait_all() rigel_wait_all_at(__FILE__, __LINE__)
+
+/* Cancels the task that yielded `done`, or returns RIGEL_EBUSY if it has started. The task keeps
+ * its place in the order, and then fails with RIGEL_ECANCELED instead of running. Anywhere. */
+rigel_status rigel_cancel_at(rigel_event done, const char *file, int line);
+#define rigel_cancel(done) rigel_cancel_at(done, __FILE__, __LINE__)
+
+/* Cancels every task that has not started. Anywhere. */
+rigel_status rigel_cancel_all_at(const char *file, int line);
+#define rigel_cancel_all() rigel_cancel_all_at(__FILE__, __LINE__)
+
+/* ---- Events ---------------------------------------------------------------------------------- */
+
+/* Makes an event that the program signals, or that a later task names in `.signals`. `name` is
+ * copied and may be NULL. Anywhere. */
+rigel_status rigel_event_create_at(rigel_event *event, const char *name, const char *file,
+                                   int line);
+#define rigel_event_create(event, name) rigel_event_create_at(event, name, __FILE__, __LINE__)
+
+/* Completes such an event, once. Any status but RIGEL_OK fails what waits for it. Anywhere. */
+rigel_status rigel_event_signal_at(rigel_event event, rigel_status status, const char *file,
+                                   int line);
+#define rigel_event_signal(event, status) rigel_event_signal_at(event, status, __FILE__, __LINE__)
+
+/* Waits for an event and returns its outcome. Program threads. */
+rigel_status rigel_wait_at(rigel_event event, const char *file, int line);
+#define rigel_wait(event) rigel_wait_at(event, __FILE__, __LINE__)
+
+/* Returns the event's outcome, or RIGEL_EBUSY while it is pending. Anywhere. */
+rigel_status rigel_try_wait_at(rigel_event event, const char *file, int line);
+#define rigel_try_wait(event) rigel_try_wait_at(event, __FILE__, __LINE__)
+
+/* ---- Holds: the program's own access to data ------------------------------------------------- */
+
+/* Waits for earlier tasks, brings the data to host memory and holds it: later conflicting tasks
+ * wait for the release. `buffer` may be NULL. The hold belongs to this thread. After any error
+ * there is no hold. Program threads. */
+rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
+                              const char *file, int line);
+#define rigel_acquire(handle, mode, buffer) \
+    rigel_acquire_at(handle, mode, buffer, __FILE__, __LINE__)
+
+/* The same, but RIGEL_EBUSY if a task or hold is in the way. It does wait for a copy from a device.
+ * Program threads. */
+rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
+                                  const char *file, int line);
+#define rigel_try_acquire(handle, mode, buffer) \
+    rigel_try_acquire_at(handle, mode, buffer, __FILE__, __LINE__)
+
+/* With RIGEL_OK the data is held, detached. Otherwise `buffer` is NULL and there is no hold. */
+typedef void rigel_acquired(void *arg, rigel_status status, const rigel_buffer *buffer);
+
+/* The same without waiting: `callback` runs on one of Rigel's threads. Anywhere. */
+rigel_status rigel_acquire_async_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
+                                    void *arg, const char *file, int line);
+#define rigel_acquire_async(handle, mode, callback, arg) \
+    rigel_acquire_async_at(handle, mode, callback, arg, __FILE__, __LINE__)
+
+/* Lets any thread, task or callback release this thread's hold. Call it before handing a hold
+ * over; Rigel then no longer takes a wait behind that hold for a deadlock. The holding thread. */
+rigel_status rigel_detach_at(rigel_handle handle, const char *file, int line);
+#define rigel_detach(handle) rigel_detach_at(handle, __FILE__, __LINE__)
+
+/* Ends this thread's latest hold on the handle; failing that, a detached one, or one whose thread
+ * has exited. Anywhere. */
+rigel_status rigel_release_at(rigel_handle handle, const char *file, int line);
+#define rigel_release(handle) rigel_release_at(handle, __FILE__, __LINE__)
+
+/* ---- Looking inside. All of these: anywhere. ------------------------------------------------- */
+
+typedef struct rigel_worker_info {
+    size_t size;
+    const char *name; /* "cpu3", "cuda0.1"; valid until shutdown */
+    int device;       /* -1 for a CPU worker */
+    uint64_t tasks;   /* bodies called so far */
+} rigel_worker_info;
+
+struct rigel_device_info {
+    size_t size;
+    const char *name;  /* "cuda0", "sim1"; valid until shutdown */
+    const char *model; /* "NVIDIA H100 80GB HBM3" */
+    int index;
+    int cuda_ordinal; /* for cudaSetDevice; -1 if simulated */
+    int capability;   /* 90 for 9.0 */
+    bool lost;
+    size_t memory;       /* what the device has */
+    size_t memory_limit; /* what Rigel may take */
+    size_t memory_used;
+    uint64_t bytes_in, bytes_out; /* copied so far */
+    uint64_t allocations;
+};
+
+/* CPU workers come first, then one worker for each stream of each device. 0 before init. */
+int rigel_worker_count(void);
+int rigel_device_count(void);
+
+rigel_status rigel_get_worker_sized(int worker, rigel_worker_info *info, size_t size);
+#define rigel_get_worker(worker, info) \
+    rigel_get_worker_sized(worker, info, sizeof(rigel_worker_info))
+
+rigel_status rigel_get_device_sized(int device, rigel_device_info *info, size_t size);
+#define rigel_get_device(device, info) \
+    rigel_get_device_sized(device, info, sizeof(rigel_device_info))
+
+/* Prints every pending task, hold, event and waiting thread to stderr. */
+rigel_status rigel_dump(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,118 @@
+/* CUDA bodies for Rigel. In the .cu file that holds the kernels:
+ *
+ *     static int scale_launch(const rigel_call *call) {
+ *         scale_kernel<<<blocks, threads, 0, call->stream>>>(...);
+ *         return 0;
+ *     }
+ *     RIGEL_CUDA_BODY(scale_cuda, scale_launch, scale_kernel);
+ *
+ * and in any C or C++ file:
+ *
+ *     extern const rigel_cuda_body scale_cuda;    (extern "C" in C++)
+ *     const rigel_codelet scale = {.name = "scale", .cuda = &scale_cuda};
+ *
+ * Rigel keeps the codelet off every GPU that cannot load all the listed kernels, and fails the task
+ * when the body leaves a CUDA error behind.
+ */
+#ifndef RIGEL_CUDA_H
+#define RIGEL_CUDA_H
+
+#include <rigel/cuda_body.h>
+
+#include <cuda_runtime_api.h>
+
+/* Each copy of the CUDA runtime has its own last error and its own kernel table, and nvcc links a
+ * static copy into every program and plug-in. These are static so that they bind to the copy that
+ * the including file uses. */
+static inline int rigel_cuda_take_error(void) {
+    return (int)cudaGetLastError();
+}
+
+static inline const char *rigel_cuda_error_text(int error) {
+    return cudaGetErrorString((cudaError_t)error);
+}
+
+static inline int rigel_cuda_query_kernel(const void *kernel, rigel_kernel_limits *limits) {
+    struct cudaFuncAttributes attributes;
+    cudaError_t error = cudaFuncGetAttributes(&attributes, kernel);
+    if (error != cudaSuccess)
+        return (int)error;
+    limits->registers = attributes.numRegs;
+    limits->largest_block = attributes.maxThreadsPerBlock;
+    limits->static_shared_bytes = (int)attributes.sharedSizeBytes;
+    limits->dynamic_shared_limit = attributes.maxDynamicSharedSizeBytes;
+    return 0;
+}
+
+#ifdef __cplusplus
+#define RIGEL_CUDA_LINKAGE extern "C"
+#else
+#define RIGEL_CUDA_LINKAGE
+#endif
+
+#define RIGEL_CUDA_DEFINE(name, body, kernels, count, names, binary)          \
+    RIGEL_CUDA_LINKAGE const rigel_cuda_body name = {sizeof(rigel_cuda_body), \
+                                                     body,                    \
+                                                     kernels,                 \
+                                                     count,                   \
+                                                     names,                   \
+                                                     binary,                  \
+                                                     rigel_cuda_take_error,   \
+                                                     rigel_cuda_error_text,   \
+                                                     rigel_cuda_query_kernel}
+
+/* Defines `name` for a body that launches no kernel of its own, such as a cuBLAS call. It also
+ * works in C, without nvcc. */
+#define RIGEL_CUDA_LIBRARY_BODY(name, body) RIGEL_CUDA_DEFINE(name, body, NULL, 0, "", NULL)
+
+#ifdef __CUDACC__
+
+#include <cuda_runtime.h>
+
+/* nvcc gives each file's fat binary this local label. The weak reference is null if it ever stops
+ * doing so, and Rigel then reads the whole executable or library instead. */
+#ifdef __CUDA_ARCH__
+#define RIGEL_CUDA_BINARY NULL
+#else
+static unsigned long long rigel_cuda_binary __attribute__((weakref("fatbinData"), unused));
+#define RIGEL_CUDA_BINARY &rigel_cuda_binary
+#endif
+
+/* Lets a list of kernels of any signature, template instances included, become addresses. */
+struct rigel_kernel_address {
+    const void *address;
+    template <typename... Parameters>
+    rigel_kernel_address(void (*kernel)(Parameters...)) // NOLINT(google-explicit-constructor)
+        : address(reinterpret_cast<const void *>(kernel)) {
+    }
+};
+
+/* Defines `name` for `body`, which may launch the kernels listed after it. */
+#define RIGEL_CUDA_BODY(name, body, ...)                                              \
+    static const rigel_kernel_address name##_kernels[] = {__VA_ARGS__};               \
+    RIGEL_CUDA_DEFINE(name, body, &name##_kernels[0].address,                         \
+                      sizeof name##_kernels / sizeof name##_kernels[0], #__VA_ARGS__, \
+                      RIGEL_CUDA_BINARY)
+
+struct rigel_launch_shape {
+    unsigned blocks, threads;
+};
+
+/* A one-dimensional launch of `kernel` with a thread for each of `items`, in blocks that the
+ * current device accepts and fills well. It has at least one block, and at most 2^31 - 1. If no
+ * block size fits, both counts are 0, so the launch is refused and the task fails. */
+template <typename Kernel>
+static inline rigel_launch_shape rigel_cuda_shape(Kernel kernel, size_t items,
+                                                  size_t dynamic_shared_bytes = 0) {
+    int filling_blocks = 0, threads = 0;
+    cudaError_t error =
+        cudaOccupancyMaxPotentialBlockSize(&filling_blocks, &threads, kernel, dynamic_shared_bytes);
+    if (error != cudaSuccess || threads == 0)
+        return {0, 0};
+    size_t blocks = items == 0 ? 1 : (items - 1) / (size_t)threads + 1;
+    return {blocks < 0x7fffffff ? (unsigned)blocks : 0x7fffffffU, (unsigned)threads};
+}
+
+#endif /* __CUDACC__ */
+
+#endif

@@ -1,0 +1,29 @@
+/* What the macros of rigel/cuda.h hand to the library. It needs no CUDA header, so that the
+ * runtime and front ends can read it. Programs do not fill these by hand. */
+#ifndef RIGEL_CUDA_BODY_H
+#define RIGEL_CUDA_BODY_H
+
+#include <rigel.h>
+
+typedef struct rigel_kernel_limits {
+    int registers; /* per thread */
+    int largest_block;
+    int static_shared_bytes;
+    int dynamic_shared_limit;
+} rigel_kernel_limits;
+
+struct rigel_cuda_body {
+    size_t size;
+    rigel_body *body;
+    const void *const *kernels;
+    size_t kernel_count;
+    const char *kernel_names; /* the list as it was written, with commas */
+    const void *binary;       /* the fat binary of the defining file, or NULL */
+
+    /* That file's copy of the CUDA runtime. Errors are cudaError_t values. */
+    int (*take_error)(void);
+    const char *(*error_text)(int error);
+    int (*query_kernel)(const void *kernel, rigel_kernel_limits *limits);
+};
+
+#endif

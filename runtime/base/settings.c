@@ -1,0 +1,328 @@
+/* A config field is turned into text and parsed like its variable, so both obey the same rules. */
+#include "base/settings.h"
+
+#include "base/log.h"
+#include "base/parse.h"
+#include "base/status.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+struct settings settings;
+
+enum {
+    MOST_THREADS = 1 << 16, /* catches a typo before it starts a million threads */
+    MOST_STREAMS = 128
+};
+
+static size_t most_items(const char *list) {
+    return strlen(list) / 2 + 1;
+}
+
+static rigel_status read_count_or_automatic(const char *value, int *count) {
+    *count = AUTOMATIC;
+    if (strcmp(value, "auto") == 0 || strcmp(value, "all") == 0)
+        return RIGEL_OK;
+    return parse_count(value, 0, MOST_THREADS, count);
+}
+
+static rigel_status read_ncpu(char *value) {
+    return read_count_or_automatic(value, &settings.cpu_workers);
+}
+
+static rigel_status read_ncuda(char *value) {
+    return read_count_or_automatic(value, &settings.cuda_count);
+}
+
+static rigel_status read_cuda_devices(char *value) {
+    if (strcmp(value, "all") == 0)
+        return RIGEL_OK;
+    settings.cuda_devices = calloc(most_items(value), sizeof *settings.cuda_devices);
+    if (!settings.cuda_devices)
+        return fail(RIGEL_ENOMEM, "out of memory");
+    rigel_status status = RIGEL_OK;
+    for (char *item; !status && (item = parse_item(&value, ", "));)
+        status = parse_count(item, 0, MOST_THREADS,
+                             &settings.cuda_devices[settings.cuda_device_count++]);
+    return status;
+}
+
+static rigel_status read_cuda_streams(char *value) {
+    return parse_count(value, 1, MOST_STREAMS, &settings.streams);
+}
+
+static rigel_status read_cuda_memory(char *value) {
+    return strcmp(value, "all") == 0 ? RIGEL_OK : parse_bytes(value, &settings.cuda_memory);
+}
+
+static rigel_status read_cuda_version(char *value, int *version) {
+    int major = 0, minor = 0;
+    rigel_status status = parse_count(strsep(&value, "."), 1, 99, &major);
+    if (!status && value)
+        status = parse_count(value, 0, 99, &minor);
+    *version = major * 1000 + minor * 10;
+    return status;
+}
+
+static rigel_status read_sim_option(char *key, struct sim_spec *sim) {
+    char *value = parse_option(&key);
+    if (!value)
+        return parse_bytes(key, &sim->memory);
+    static const char *const keys[] = {"delay", "jitter", "fault", "refuse",
+                                       "fail",  "driver", NULL};
+    int which = 0;
+    if (parse_word(key, keys, &which))
+        return RIGEL_EINVAL;
+    switch (which) {
+    case 0: return parse_duration(value, &sim->delay);
+    case 1: return parse_duration(value, &sim->jitter);
+    case 2: return parse_count(value, 1, INT_MAX, &sim->fault_at);
+    case 3: return parse_count(value, 1, INT_MAX, &sim->refuse_at);
+    case 4: return parse_count(value, 1, INT_MAX, &sim->fail_at);
+    default: return read_cuda_version(value, &sim->cuda_driver);
+    }
+}
+
+static rigel_status read_sim(char *value) {
+    if (strcmp(value, "none") == 0)
+        return RIGEL_OK;
+    settings.sims = calloc(most_items(value), sizeof *settings.sims);
+    if (!settings.sims)
+        return fail(RIGEL_ENOMEM, "out of memory");
+    for (char *entry; (entry = parse_item(&value, ","));) {
+        struct sim_spec *sim = &settings.sims[settings.sim_count++];
+        sim->memory = (size_t)256 << 20;
+        const char *model = parse_item(&entry, ":");
+        if (!model || strncmp(model, "sm_", 3) != 0 ||
+            parse_count(model + 3, 10, 999, &sim->capability))
+            return fail(RIGEL_EINVAL, "expected devices such as sm_90:256M,sm_52:64M");
+        for (char *option; (option = parse_item(&entry, ":"));)
+            if (read_sim_option(option, sim))
+                return RIGEL_EINVAL;
+    }
+    return RIGEL_OK;
+}
+
+static rigel_status read_bind(char *value) {
+    static const char *const words[] = {"none", "core", "cores", NULL};
+    int which = 0;
+    if (!parse_switch(value, &settings.bind_cores))
+        return RIGEL_OK;
+    rigel_status status = parse_word(value, words, &which);
+    settings.bind_cores = which > 0;
+    return status;
+}
+
+static rigel_status read_log(char *value) {
+    static const char *const levels[] = {"off", "error", "warning", "info", "debug", NULL};
+    int level = LOG_WARNING;
+    rigel_status status = strcmp(value, "warn") == 0 ? RIGEL_OK : parse_word(value, levels, &level);
+    log_set_level((enum log_level)level);
+    return status;
+}
+
+static rigel_status read_stats(char *value) {
+    return parse_switch(value, &settings.stats);
+}
+
+static rigel_status read_window(char *value) {
+    return parse_count(value, 1, 1 << 30, &settings.window);
+}
+
+static rigel_status read_stall_time(char *value) {
+    return parse_duration(value, &settings.stall_time);
+}
+
+static rigel_status read_task_timeout(char *value) {
+    return parse_duration(value, &settings.task_timeout);
+}
+
+static rigel_status read_dump_signal(char *value) {
+    static const char *const names[] = {"none", "usr1", "usr2", "quit", "hup", "int", "term", NULL};
+    static const int numbers[] = {0, SIGUSR1, SIGUSR2, SIGQUIT, SIGHUP, SIGINT, SIGTERM};
+    if (isdigit((unsigned char)*value))
+        return parse_count(value, 0, SIGRTMAX, &settings.dump_signal);
+    int which = 0;
+    rigel_status status =
+        parse_word(value + (strncmp(value, "sig", 3) == 0 ? 3 : 0), names, &which);
+    settings.dump_signal = numbers[which];
+    return status;
+}
+
+static rigel_status read_check(char *value) {
+    static const char *const names[] = {"sync",  "guard",  "unwritten", "readonly", "nan",
+                                        "cross", "serial", "all",       "none",     NULL};
+    static const unsigned bits[] = {
+        CHECK_SYNC, CHECK_GUARD, CHECK_UNWRITTEN, CHECK_READONLY,
+        CHECK_NAN,  CHECK_CROSS, CHECK_SERIAL,    CHECK_SYNC | CHECK_DATA,
+        0};
+    for (char *name; (name = parse_item(&value, ","));) {
+        const char *tolerance = parse_option(&name);
+        int which = 0;
+        if (parse_word(name, names, &which))
+            return RIGEL_EINVAL;
+        if (tolerance && bits[which] != CHECK_CROSS)
+            return fail(RIGEL_EINVAL, "only cross takes a value, as in cross=1e-4");
+        if (tolerance && parse_real(tolerance, &settings.cross_tolerance))
+            return RIGEL_EINVAL;
+        settings.checks |= bits[which];
+    }
+    return RIGEL_OK;
+}
+
+enum field_type {
+    FIELD_COUNT,
+    FIELD_TEXT,
+    FIELD_BYTES,
+    FIELD_SWITCH,
+    FIELD_SECONDS
+};
+
+struct setting {
+    const char *name;
+    const char *fallback;
+    rigel_status (*read)(char *value);
+    enum field_type type;
+    const char *field;
+    size_t offset;
+};
+
+#define FIELD(type, member) type, #member, offsetof(rigel_config, member)
+
+static const struct setting table[] = {
+    {"RIGEL_NCPU", "auto", read_ncpu, FIELD(FIELD_COUNT, cpu_workers)},
+    {"RIGEL_NCUDA", "all", read_ncuda, FIELD(FIELD_COUNT, cuda_count)},
+    {"RIGEL_CUDA_DEVICES", "all", read_cuda_devices, FIELD(FIELD_TEXT, cuda_devices)},
+    {"RIGEL_CUDA_STREAMS", "4", read_cuda_streams, FIELD(FIELD_COUNT, cuda_streams)},
+    {"RIGEL_CUDA_MEMORY", "all", read_cuda_memory, FIELD(FIELD_BYTES, cuda_memory)},
+    {"RIGEL_SIM", "none", read_sim, FIELD(FIELD_TEXT, sim)},
+    {"RIGEL_BIND", "none", read_bind, FIELD(FIELD_TEXT, bind)},
+    {"RIGEL_LOG", "warning", read_log, FIELD(FIELD_TEXT, log)},
+    {"RIGEL_STATS", "off", read_stats, FIELD(FIELD_SWITCH, stats)},
+    {"RIGEL_WINDOW", "16384", read_window, FIELD(FIELD_COUNT, window)},
+    {"RIGEL_STALL_TIME", "10s", read_stall_time, FIELD(FIELD_SECONDS, stall_time)},
+    {"RIGEL_TASK_TIMEOUT", "off", read_task_timeout, FIELD(FIELD_SECONDS, task_timeout)},
+    {"RIGEL_DUMP_SIGNAL", "none", read_dump_signal, FIELD(FIELD_COUNT, dump_signal)},
+    {"RIGEL_CHECK", "none", read_check, FIELD(FIELD_TEXT, check)},
+};
+
+static struct {
+    char *value;
+    const char *source;
+} in_force[COUNT_OF(table)];
+
+/* The field as its variable would spell it; empty if it is left at zero. */
+static const char *spell_field(const struct setting *setting, const rigel_config *config,
+                               struct phrase *scratch) {
+    const void *field = (const char *)config + setting->offset;
+    *scratch = (struct phrase){""};
+    switch (setting->type) {
+    case FIELD_TEXT: return *(const char *const *)field;
+    case FIELD_SWITCH: return *(const bool *)field ? "on" : "";
+    case FIELD_COUNT: {
+        int count = *(const int *)field;
+        if (count != 0)
+            *scratch = phrase_of("%d", count == RIGEL_NONE ? 0 : count);
+        break;
+    }
+    case FIELD_BYTES:
+        if (*(const size_t *)field != 0)
+            *scratch = phrase_of("%zub", *(const size_t *)field);
+        break;
+    case FIELD_SECONDS: {
+        double seconds = *(const double *)field;
+        if (seconds == RIGEL_NONE)
+            return "off";
+        if (seconds != 0) /* no decimal point, which the locale would choose */
+            *scratch = phrase_of("%.0fus", seconds > 0 && seconds < 1e-6 ? 1 : seconds * 1e6);
+        break;
+    }
+    }
+    return scratch->chars;
+}
+
+static bool is_blank(const char *text) {
+    return !text || !text[strspn(text, " \t\r\n")];
+}
+
+static rigel_status load_one(size_t index, const rigel_config *config) {
+    const struct setting *setting = &table[index];
+    struct phrase scratch;
+    const char *given = getenv(setting->name);
+    bool from_environment = !is_blank(given);
+    if (!from_environment)
+        given = spell_field(setting, config, &scratch);
+    in_force[index].source = from_environment  ? "environment"
+                             : is_blank(given) ? "default"
+                                               : "config";
+
+    char *copy = strdup(is_blank(given) ? setting->fallback : given);
+    if (!copy)
+        return fail(RIGEL_ENOMEM, "out of memory");
+    char *value = parse_trim(copy);
+    for (char *letter = value; *letter; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter += 'a' - 'A';
+    in_force[index].value = strdup(value);
+    rigel_status status =
+        in_force[index].value ? setting->read(value) : fail(RIGEL_ENOMEM, "out of memory");
+    free(copy);
+
+    if (status == RIGEL_EINVAL && from_environment)
+        return fail(status, "%s=%s: %s", setting->name, quoted(given).chars, status_message());
+    if (status == RIGEL_EINVAL)
+        return fail(status, "rigel_config.%s (%s): %s", setting->field, setting->name,
+                    status_message());
+    return status;
+}
+
+static void warn_of_unknown_names(void) {
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (strncasecmp(*entry, "RIGEL_", 6) != 0)
+            continue;
+        size_t length = strcspn(*entry, "=");
+        const char *nearest = table[0].name;
+        for (size_t i = 1; i < COUNT_OF(table); i++)
+            if (edit_distance(*entry, length, table[i].name) <
+                edit_distance(*entry, length, nearest))
+                nearest = table[i].name;
+        if (length != strlen(nearest) || strncmp(*entry, nearest, length) != 0)
+            log_line(LOG_WARNING, "%.*s is not a setting and is ignored; the nearest is %s",
+                     (int)length, *entry, nearest);
+    }
+}
+
+rigel_status settings_load(const rigel_config *config) {
+    settings = (struct settings){.cross_tolerance = -1};
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        rigel_status status = load_one(i, config);
+        if (status)
+            return status;
+    }
+    warn_of_unknown_names();
+    return RIGEL_OK;
+}
+
+void settings_free(void) {
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        free(in_force[i].value);
+        in_force[i].value = NULL;
+    }
+    free(settings.cuda_devices);
+    free(settings.sims);
+    settings = (struct settings){0};
+}
+
+bool settings_describe(int index, const char **name, const char **value, const char **source) {
+    if (index < 0 || (size_t)index >= COUNT_OF(table))
+        return false;
+    *name = table[index].name;
+    *value = in_force[index].value;
+    *source = in_force[index].source;
+    return true;
+}

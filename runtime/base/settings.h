@@ -1,0 +1,62 @@
+/* The settings in force: written by settings_load, read-only until settings_free. */
+#ifndef RIGEL_BASE_SETTINGS_H
+#define RIGEL_BASE_SETTINGS_H
+
+#include "base/clock.h"
+
+#include <rigel.h>
+
+enum check {
+    CHECK_SYNC = 1 << 0,
+    CHECK_GUARD = 1 << 1,
+    CHECK_UNWRITTEN = 1 << 2,
+    CHECK_READONLY = 1 << 3,
+    CHECK_NAN = 1 << 4,
+    CHECK_CROSS = 1 << 5,
+    CHECK_SERIAL = 1 << 6,
+    CHECK_DATA = CHECK_GUARD | CHECK_UNWRITTEN | CHECK_READONLY | CHECK_NAN | CHECK_CROSS
+};
+
+/* One entry of RIGEL_SIM. The injected failures count from 1; 0 is never. */
+struct sim_spec {
+    int capability;
+    size_t memory;
+    int cuda_driver;     /* 12040 for 12.4; 0 takes any PTX */
+    nanos delay, jitter; /* added to each task and copy */
+    int fault_at;        /* this task faults the device */
+    int refuse_at;       /* this task's launch is refused */
+    int fail_at;         /* this driver operation fails */
+};
+
+enum {
+    AUTOMATIC = -1
+};
+
+struct settings {
+    int cpu_workers; /* or AUTOMATIC */
+    int cuda_count;  /* or AUTOMATIC */
+    int *cuda_devices;
+    int cuda_device_count; /* 0 without a list */
+    int streams;
+    size_t cuda_memory; /* 0 without a limit */
+    struct sim_spec *sims;
+    int sim_count;
+    bool bind_cores;
+    bool stats;
+    int window;
+    nanos stall_time;   /* 0 is off */
+    nanos task_timeout; /* 0 is off */
+    int dump_signal;
+    unsigned checks;
+    double cross_tolerance; /* negative for each type's default */
+};
+
+extern struct settings settings;
+
+/* Also sets the log level, and warns of RIGEL_* names that mean nothing. */
+rigel_status settings_load(const rigel_config *config);
+void settings_free(void);
+
+bool settings_describe(int index, const char **name, const char **value, const char **source);
+
+#endif

@@ -1,0 +1,15 @@
+/* Public structs carry their size, so that a program and the library may be of different ages. */
+#ifndef RIGEL_BASE_SIZED_H
+#define RIGEL_BASE_SIZED_H
+
+#include <rigel.h>
+
+/* Copies the program's struct into ours. Fields that it lacks become zero; fields that we lack must
+ * be zero, since ignoring them would change the program's meaning. */
+rigel_status sized_read(void *ours, size_t our_size, const void *theirs, size_t their_size,
+                        const char *type);
+
+/* Copies ours, which starts with a size_t `size`, into the program's. */
+rigel_status sized_write(void *theirs, size_t their_size, const void *ours, size_t our_size);
+
+#endif

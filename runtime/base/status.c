@@ -1,0 +1,104 @@
+#include "base/status.h"
+
+#include "base/lock.h"
+#include "base/log.h"
+
+static _Thread_local struct text message;
+static _Thread_local uint64_t message_number; /* non-zero while it is returned and unread */
+
+/* A program that ignores a status must still hear of it. */
+static struct {
+    struct lock lock;
+    uint64_t returned, reported; /* message numbers */
+    uint64_t count;
+    uint64_t first_number;
+    struct text first;
+} unread;
+
+void status_show(const char *text) {
+    message_number = 0;
+    text_clear(&message);
+    text_add(&message, "%s", text);
+}
+
+void status_format(const char *format, ...) {
+    struct text fresh; /* the arguments may point into the old message */
+    text_clear(&fresh);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&fresh, format, arguments);
+    va_end(arguments);
+    status_show(fresh.chars);
+}
+
+const char *status_message(void) {
+    return message.chars;
+}
+
+rigel_status status_return(rigel_status status, const char *call, struct site site) {
+    if (call && site.file)
+        fail(status, "%s at %s: %s", call, site_of(site).chars, message.chars);
+    else if (call)
+        fail(status, "%s: %s", call, message.chars);
+    if (status == RIGEL_EBUSY)
+        return status; /* an answer, not a mistake */
+
+    lock_take(&unread.lock);
+    message_number = ++unread.returned;
+    unread.count++;
+    if (!unread.first_number) {
+        unread.first_number = message_number;
+        unread.first = message;
+    }
+    lock_drop(&unread.lock);
+    return status;
+}
+
+void status_report_unread(void) {
+    lock_take(&unread.lock);
+    if (unread.first_number)
+        log_line(LOG_WARNING, "%llu call%s failed and the program never read why; the first: %s",
+                 (unsigned long long)unread.count, plural(unread.count), unread.first.chars);
+    unread.reported = unread.returned;
+    unread.count = unread.first_number = 0;
+    lock_drop(&unread.lock);
+}
+
+void status_after_fork(void) {
+    unread.reported = unread.returned;
+    unread.count = unread.first_number = 0;
+    lock_drop(&unread.lock);
+}
+
+const char *rigel_error_message(void) {
+    if (message_number) {
+        lock_take(&unread.lock);
+        if (message_number > unread.reported)
+            unread.count--;
+        if (unread.first_number == message_number)
+            unread.first_number = 0;
+        lock_drop(&unread.lock);
+        message_number = 0;
+    }
+    return message.chars;
+}
+
+const char *rigel_status_name(rigel_status status) {
+    switch (status) {
+    case RIGEL_OK: return "RIGEL_OK";
+    case RIGEL_EINVAL: return "RIGEL_EINVAL";
+    case RIGEL_ESTATE: return "RIGEL_ESTATE";
+    case RIGEL_ENOMEM: return "RIGEL_ENOMEM";
+    case RIGEL_ESYSTEM: return "RIGEL_ESYSTEM";
+    case RIGEL_EBUSY: return "RIGEL_EBUSY";
+    case RIGEL_ENOWORKER: return "RIGEL_ENOWORKER";
+    case RIGEL_EDEADLOCK: return "RIGEL_EDEADLOCK";
+    case RIGEL_ETASK: return "RIGEL_ETASK";
+    case RIGEL_ELAUNCH: return "RIGEL_ELAUNCH";
+    case RIGEL_EDEVICE: return "RIGEL_EDEVICE";
+    case RIGEL_ETIMEOUT: return "RIGEL_ETIMEOUT";
+    case RIGEL_ECANCELED: return "RIGEL_ECANCELED";
+    case RIGEL_ECHECK: return "RIGEL_ECHECK";
+    }
+    return "an unknown status";
+}

@@ -1,0 +1,46 @@
+/* Messages are built in fixed buffers, so that reporting an error cannot itself fail. */
+#ifndef RIGEL_BASE_TEXT_H
+#define RIGEL_BASE_TEXT_H
+
+#include "base/clock.h"
+#include "base/compiler.h"
+
+#include <stdarg.h>
+
+enum {
+    TEXT_CAPACITY = 4096
+};
+
+/* What does not fit is cut, and the text then ends in "...". */
+struct text {
+    size_t length;
+    char chars[TEXT_CAPACITY];
+};
+
+/* A place in the user's program. */
+struct site {
+    const char *file;
+    int line;
+};
+
+void text_clear(struct text *text);
+void text_add(struct text *text, const char *format, ...) PRINTF(2);
+void text_add_list(struct text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+/* Short pieces for use as printf arguments: text_add(t, "took %s", duration_of(d).chars). */
+struct phrase {
+    char chars[160];
+};
+
+struct phrase phrase_of(const char *format, ...) PRINTF(1);
+struct phrase quoted(const char *name);  /* a user's text, with control characters escaped */
+struct phrase site_of(struct site site); /* "main.c:42" */
+struct phrase bytes_of(size_t bytes);    /* "1.5 GiB" */
+struct phrase duration_of(nanos duration);
+
+static inline const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
+#endif

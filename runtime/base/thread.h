@@ -1,0 +1,43 @@
+/* Who is calling, and which threads of the process are Rigel's own. */
+#ifndef RIGEL_BASE_THREAD_H
+#define RIGEL_BASE_THREAD_H
+
+#include <rigel.h>
+
+#include <pthread.h>
+#include <sys/types.h>
+
+struct cpu_worker;
+
+struct caller {
+    bool is_ours;              /* one of Rigel's threads: user code here is a body or a callback */
+    struct cpu_worker *worker; /* set on CPU workers */
+    pid_t id;                  /* see thread_id */
+    size_t holds;              /* that it owns; graph lock */
+};
+
+extern _Thread_local struct caller this_thread;
+
+struct thread {
+    pthread_t id;
+    bool started;
+    _Atomic pid_t tid;
+    char name[16];
+    void (*run)(void *arg);
+    void *arg;
+    struct thread *next; /* among the started ones */
+};
+
+/* The thread blocks asynchronous signals, which are the program's business. */
+rigel_status thread_start(struct thread *thread, const char *name, void (*run)(void *), void *arg);
+
+/* Does nothing if the thread was never started. */
+void thread_join(struct thread *thread);
+
+pid_t thread_id(void);
+
+/* Whether the process has any thread besides Rigel's, the CUDA driver's and those that
+ * `is_accounted_for` claims. When in doubt, it has. */
+bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid));
+
+#endif
