@@ -1,0 +1,17 @@
+libinternal_la_SOURCES += \
+	drivers/drivers.h \
+	drivers/cpu/host.c \
+	drivers/cpu/quota.c \
+	drivers/cpu/quota.h \
+	drivers/sim/sim.c
+
+if HAVE_CUDA
+libinternal_la_SOURCES += \
+	drivers/cuda/api.c \
+	drivers/cuda/api.h \
+	drivers/cuda/cuda.c \
+	drivers/cuda/gpu.h \
+	drivers/cuda/open.c
+else
+libinternal_la_SOURCES += drivers/cuda/absent.c
+endif

@@ -1,0 +1,67 @@
+#include "cuda/api.h"
+
+#include "base/status.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum {
+    OLDEST_DRIVER = 12000
+};
+
+struct cuda_api cu;
+
+const char *cuda_words(CUresult result) {
+    const char *words = NULL;
+    cu.cuGetErrorString(result, &words);
+    return words ? words : "an unknown error";
+}
+
+rigel_status cuda_check(CUresult result, const char *action) {
+    if (likely(result == CUDA_SUCCESS))
+        return RIGEL_OK;
+    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? RIGEL_ENOMEM : RIGEL_EDEVICE,
+                "cannot %s: %s (CUDA error %d)", action, cuda_words(result), (int)result);
+}
+
+#define SPELLING(name) #name
+#define ENTRY(name) {SPELLING(name), offsetof(struct cuda_api, name)},
+
+/* Returns the first function that the library lacks, or NULL. */
+static const char *find_functions(void *library) {
+    static const struct {
+        const char *symbol;
+        size_t offset;
+    } functions[] = {
+        CUDA_FUNCTIONS(ENTRY){"cuEventElapsedTime", offsetof(struct cuda_api, elapsed_time)}};
+    const char *missing = NULL;
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        void *address = dlsym(library, functions[i].symbol);
+        memcpy((char *)&cu + functions[i].offset, &address, sizeof address);
+        if (!address && !missing)
+            missing = functions[i].symbol;
+    }
+    return missing;
+}
+
+rigel_status cuda_api_load(void) {
+    static void *library; /* never closed: the driver's threads outlive us */
+    if (!library)
+        library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return fail(RIGEL_ENOWORKER, "no NVIDIA driver is installed (libcuda.so.1)");
+    const char *missing = find_functions(library);
+    CUresult result = cu.cuInit ? cu.cuInit(0) : CUDA_ERROR_STUB_LIBRARY;
+    if (result == CUDA_ERROR_STUB_LIBRARY)
+        return fail(RIGEL_ENOWORKER, "libcuda.so.1 is the toolkit's stub and not a driver");
+    if (!cu.cuDriverGetVersion || cu.cuDriverGetVersion(&cu.version) != CUDA_SUCCESS)
+        cu.version = 0;
+    if (result == CUDA_ERROR_NO_DEVICE)
+        return fail(RIGEL_ENOWORKER, "the driver shows no GPU (see CUDA_VISIBLE_DEVICES)");
+    if (cu.version && cu.version < OLDEST_DRIVER)
+        return fail(RIGEL_EDEVICE, "the driver supports CUDA %d.%d, and Rigel needs 12.0",
+                    cu.version / 1000, cu.version % 1000 / 10);
+    if (missing)
+        return fail(RIGEL_EDEVICE, "the driver is too old: it lacks %s", missing);
+    return cuda_check(result, "start the CUDA driver") ? RIGEL_EDEVICE : RIGEL_OK;
+}

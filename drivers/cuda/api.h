@@ -1,0 +1,74 @@
+/* The CUDA driver API, opened at run time so that one build runs with or without a GPU. */
+#ifndef RIGEL_DRIVERS_CUDA_API_H
+#define RIGEL_DRIVERS_CUDA_API_H
+
+#include "base/compiler.h"
+
+#include <rigel.h>
+
+#include <cuda.h>
+
+/* cuda.h renames some of these to their current version, in the declarations, the calls and the
+ * symbols that we look up alike. Every one of them is in the CUDA 12.0 driver. */
+#define CUDA_FUNCTIONS(X)        \
+    X(cuCtxPopCurrent)           \
+    X(cuCtxPushCurrent)          \
+    X(cuCtxSetCurrent)           \
+    X(cuCtxSynchronize)          \
+    X(cuDeviceGet)               \
+    X(cuDeviceGetAttribute)      \
+    X(cuDeviceGetCount)          \
+    X(cuDeviceGetName)           \
+    X(cuDeviceGetPCIBusId)       \
+    X(cuDevicePrimaryCtxRelease) \
+    X(cuDevicePrimaryCtxRetain)  \
+    X(cuDeviceTotalMem)          \
+    X(cuDriverGetVersion)        \
+    X(cuEventCreate)             \
+    X(cuEventDestroy)            \
+    X(cuEventRecord)             \
+    X(cuEventSynchronize)        \
+    X(cuGetErrorString)          \
+    X(cuInit)                    \
+    X(cuMemAlloc)                \
+    X(cuMemAllocFromPoolAsync)   \
+    X(cuMemFree)                 \
+    X(cuMemFreeAsync)            \
+    X(cuMemFreeHost)             \
+    X(cuMemHostAlloc)            \
+    X(cuMemHostGetDevicePointer) \
+    X(cuMemHostRegister)         \
+    X(cuMemHostUnregister)       \
+    X(cuMemPoolCreate)           \
+    X(cuMemPoolDestroy)          \
+    X(cuMemPoolSetAttribute)     \
+    X(cuMemcpy2DAsync)           \
+    X(cuMemcpyAsync)             \
+    X(cuStreamCreate)            \
+    X(cuStreamDestroy)           \
+    X(cuStreamQuery)             \
+    X(cuStreamSynchronize)       \
+    X(cuStreamWaitEvent)         \
+    X(cuStreamWriteValue32)
+
+struct cuda_api {
+#define DECLARE(name) __typeof__(name) *(name);
+    CUDA_FUNCTIONS(DECLARE)
+#undef DECLARE
+    /* cuda.h 12.8 moved on to a version of cuEventElapsedTime that older drivers lack */
+    CUresult (*elapsed_time)(float *milliseconds, CUevent start, CUevent end);
+    int version;
+};
+
+extern struct cuda_api cu;
+
+/* Loads and initialises the driver. RIGEL_ENOWORKER means that the machine simply has no GPU to
+ * show; RIGEL_EDEVICE, that its driver is unusable. */
+rigel_status cuda_api_load(void);
+
+/* RIGEL_OK, or a failure whose message is "cannot <action>: <the driver's words>". */
+rigel_status cuda_check(CUresult result, const char *action);
+
+const char *cuda_words(CUresult result);
+
+#endif

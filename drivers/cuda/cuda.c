@@ -1,0 +1,211 @@
+/* The operations on an open GPU. */
+#include "cuda/gpu.h"
+
+#include "base/status.h"
+#include "base/thread.h"
+#include "device/kernels.h"
+#include "drivers.h"
+
+enum {
+    SLEEPING_COPY_BYTES = 64 << 20 /* above this, waking from an interrupt costs under 5% */
+};
+
+static CUdeviceptr address_of(const void *ptr) {
+    return (CUdeviceptr)(uintptr_t)ptr;
+}
+
+static rigel_status gpu_attach(struct device *device) {
+    const struct gpu *gpu = device->state;
+    return cuda_check(cu.cuCtxSetCurrent(gpu->context), "enter its context");
+}
+
+/* Nothing else is ever queued on the memory stream, so waiting for it is immediate. */
+static rigel_status gpu_allocate(struct device *device, size_t bytes, void **ptr) {
+    const struct gpu *gpu = device->state;
+    CUdeviceptr address = 0;
+    CUresult result =
+        gpu->pool ? cu.cuMemAllocFromPoolAsync(&address, bytes, gpu->pool, gpu->memory_stream)
+                  : cu.cuMemAlloc(&address, bytes);
+    if (result == CUDA_SUCCESS)
+        result = cu.cuStreamSynchronize(gpu->memory_stream);
+    *ptr = (void *)(uintptr_t)address;
+    return cuda_check(result, "allocate");
+}
+
+static void gpu_free(struct device *device, void *ptr) {
+    const struct gpu *gpu = device->state;
+    if (gpu->pool) {
+        cu.cuMemFreeAsync(address_of(ptr), gpu->memory_stream);
+        cu.cuStreamSynchronize(gpu->memory_stream); /* the pool trims itself only here */
+    } else {
+        cu.cuMemFree(address_of(ptr));
+    }
+}
+
+static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct copy *copy,
+                           size_t z) {
+    char *to = copy->to.ptr + z * copy->to.plane_pitch;
+    const char *from = copy->from.ptr + z * copy->from.plane_pitch;
+    if (copy->rows > 1 && MAX(copy->to.row_pitch, copy->from.row_pitch) <= gpu->largest_pitch) {
+        CUDA_MEMCPY2D plane = {
+            .srcMemoryType = copy->from.on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+            .srcHost = from,
+            .srcDevice = address_of(from),
+            .srcPitch = copy->from.row_pitch,
+            .dstMemoryType = copy->to.on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+            .dstHost = to,
+            .dstDevice = address_of(to),
+            .dstPitch = copy->to.row_pitch,
+            .WidthInBytes = copy->row_bytes,
+            .Height = copy->rows};
+        return cu.cuMemcpy2DAsync(&plane, stream);
+    }
+    CUresult result = CUDA_SUCCESS;
+    for (size_t y = 0; result == CUDA_SUCCESS && y < copy->rows; y++)
+        result =
+            cu.cuMemcpyAsync(address_of(to + y * copy->to.row_pitch),
+                             address_of(from + y * copy->from.row_pitch), copy->row_bytes, stream);
+    return result;
+}
+
+static rigel_status gpu_copy(struct device *device, enum lane lane, const struct copy *copy) {
+    struct gpu *gpu = device->state;
+    gpu->lanes[lane].bytes_queued += copy->row_bytes * copy->rows * copy->planes;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t z = 0; result == CUDA_SUCCESS && copy->row_bytes && z < copy->planes; z++)
+        result = copy_plane(gpu, gpu->lanes[lane].stream, copy, z);
+    return cuda_check(result, "start a copy");
+}
+
+static rigel_status gpu_drain(struct device *device, enum lane lane) {
+    struct gpu_lane *own = &((struct gpu *)device->state)->lanes[lane];
+    bool sleeps = own->bytes_queued > SLEEPING_COPY_BYTES;
+    own->bytes_queued = 0;
+    if (sleeps && cu.cuEventRecord(own->drained, own->stream) == CUDA_SUCCESS)
+        cu.cuEventSynchronize(own->drained);
+    return cuda_check(cu.cuStreamSynchronize(own->stream), "finish a copy");
+}
+
+static rigel_status gpu_wait(struct stream *stream, struct stream *other, uint64_t ticket) {
+    CUevent done = ((struct gpu_stream *)other->state)->done[ticket % STREAM_DEPTH];
+    return cuda_check(cu.cuStreamWaitEvent(stream->native, done, 0), "order two streams");
+}
+
+/* A timing that fails is merely unknown. */
+static void record_time(CUevent *event, CUstream stream) {
+    if (*event || cu.cuEventCreate(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS)
+        cu.cuEventRecord(*event, stream);
+}
+
+static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
+                               const struct launch *launch) {
+    struct gpu_stream *own = stream->state;
+    if (launch->timed)
+        record_time(&own->began[ticket % STREAM_DEPTH], stream->native);
+    rigel_status status = kernels_launch(launch);
+    /* The body may have called cudaSetDevice. */
+    cu.cuCtxSetCurrent(((struct gpu *)stream->device->state)->context);
+    if (launch->timed)
+        record_time(&own->ended[ticket % STREAM_DEPTH], stream->native);
+    return status;
+}
+
+/* The ticket goes first, so that whoever passes the event finds the ticket written. */
+static rigel_status gpu_mark(struct stream *stream, uint64_t ticket) {
+    const struct gpu_stream *own = stream->state;
+    CUresult result = cu.cuStreamWriteValue32(stream->native, own->ticket_address,
+                                              (cuuint32_t)ticket, CU_STREAM_WRITE_VALUE_DEFAULT);
+    if (result == CUDA_SUCCESS)
+        result = cu.cuEventRecord(own->done[ticket % STREAM_DEPTH], stream->native);
+    return cuda_check(result, "write a ticket");
+}
+
+static nanos gpu_elapsed(struct stream *stream, uint64_t ticket) {
+    const struct gpu_stream *own = stream->state;
+    CUevent began = own->began[ticket % STREAM_DEPTH], ended = own->ended[ticket % STREAM_DEPTH];
+    float milliseconds = 0;
+    if (!began || !ended || cu.elapsed_time(&milliseconds, began, ended) != CUDA_SUCCESS)
+        return 0;
+    return (nanos)((double)milliseconds * (double)MILLISECOND);
+}
+
+static rigel_status fault_status(CUresult result) {
+    if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY)
+        return RIGEL_OK;
+    return fail(RIGEL_EDEVICE, "%s (CUDA error %d)", cuda_words(result), (int)result);
+}
+
+static rigel_status gpu_finish(struct device *device) {
+    (void)device;
+    return fault_status(cu.cuCtxSynchronize());
+}
+
+static rigel_status gpu_probe(struct device *device) {
+    rigel_status status = RIGEL_OK;
+    for (int i = 0; !status && i < device->stream_count; i++)
+        status = fault_status(cu.cuStreamQuery(device->streams[i].native));
+    return status;
+}
+
+struct inquiry {
+    struct device *device;
+    const rigel_cuda_body *cuda;
+    rigel_status status;
+    struct text reason;
+};
+
+static void inquire(void *arg) {
+    struct inquiry *inquiry = arg;
+    inquiry->status = gpu_attach(inquiry->device);
+    if (!inquiry->status)
+        inquiry->status =
+            kernels_fit_by_driver(inquiry->cuda, inquiry->device->capability, cu.version);
+    text_add(&inquiry->reason, "%s", status_message());
+}
+
+/* On a thread of its own, so that the submitter keeps its current device and its last error. */
+static rigel_status gpu_accepts(struct device *device, const rigel_cuda_body *cuda) {
+    struct inquiry inquiry = {.device = device, .cuda = cuda};
+    struct thread thread = {0};
+    rigel_status status = thread_start(&thread, "rigel-inquiry", inquire, &inquiry);
+    thread_join(&thread);
+    if (status || !inquiry.status)
+        return status;
+    return fail(RIGEL_ENOWORKER, "%s", inquiry.reason.chars);
+}
+
+static bool gpu_pin(struct device *device, void *ptr, size_t bytes) {
+    const struct gpu *gpu = device->state;
+    if (cu.cuCtxPushCurrent(gpu->context) != CUDA_SUCCESS)
+        return false;
+    CUresult result = cu.cuMemHostRegister(ptr, bytes, CU_MEMHOSTREGISTER_PORTABLE);
+    cu.cuCtxPopCurrent(&(CUcontext){NULL});
+    return cuda_check(result, "pin it") == RIGEL_OK;
+}
+
+static void gpu_unpin(struct device *device, void *ptr) {
+    const struct gpu *gpu = device->state;
+    if (cu.cuCtxPushCurrent(gpu->context) != CUDA_SUCCESS)
+        return;
+    cu.cuMemHostUnregister(ptr);
+    cu.cuCtxPopCurrent(&(CUcontext){NULL});
+}
+
+const struct driver gpu_driver = {
+    .open = gpus_open,
+    .close = gpu_close,
+    .attach = gpu_attach,
+    .allocate = gpu_allocate,
+    .free = gpu_free,
+    .copy = gpu_copy,
+    .drain = gpu_drain,
+    .wait = gpu_wait,
+    .launch = gpu_launch,
+    .mark = gpu_mark,
+    .elapsed = gpu_elapsed,
+    .finish = gpu_finish,
+    .probe = gpu_probe,
+    .accepts = gpu_accepts,
+    .pin = gpu_pin,
+    .unpin = gpu_unpin,
+};

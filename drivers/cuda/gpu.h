@@ -1,0 +1,35 @@
+/* What the CUDA driver's files share. */
+#ifndef RIGEL_DRIVERS_CUDA_GPU_H
+#define RIGEL_DRIVERS_CUDA_GPU_H
+
+#include "cuda/api.h"
+#include "device/device.h"
+
+/* Events are indexed by ticket modulo STREAM_DEPTH. */
+struct gpu_stream {
+    CUdeviceptr ticket_address;
+    CUevent done[STREAM_DEPTH];
+    CUevent began[STREAM_DEPTH], ended[STREAM_DEPTH]; /* for timed launches; made on first use */
+};
+
+struct gpu_lane {
+    CUstream stream;
+    CUevent drained; /* one that sleeps, for long copies */
+    size_t bytes_queued;
+};
+
+struct gpu {
+    CUdevice handle;
+    CUcontext context; /* the primary one, which the program's CUDA runtime uses too */
+    CUmemoryPool pool; /* NULL where the device has no pools */
+    CUstream memory_stream;
+    struct gpu_lane lanes[LANE_COUNT];
+    void *tickets; /* pinned; a cache line for each stream */
+    size_t largest_pitch;
+    struct gpu_stream streams[];
+};
+
+rigel_status gpus_open(void);
+void gpu_close(struct device *device);
+
+#endif

@@ -1,0 +1,273 @@
+/* Simulated devices: memory of their own, a thread for each stream, and CPU bodies for kernels.
+ * They are as asynchronous as a GPU, so a missing dependency shows as a wrong result or a race. */
+#include "drivers.h"
+
+#include "base/settings.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "device/device.h"
+#include "device/kernels.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    QUEUE_ROOM = 1024,
+    FRESH_BYTE = 0xcd /* new memory is not zero, as on a GPU */
+};
+
+struct operation {
+    enum {
+        WAIT,
+        RUN,
+        FAULT,
+        MARK
+    } kind;
+    uint64_t ticket;
+    struct stream *other;
+    struct launch launch;
+};
+
+struct sim_stream {
+    struct stream *stream;
+    struct thread thread;
+    struct operation queue[QUEUE_ROOM]; /* these three: the device's mutex */
+    uint64_t queued, done;
+    _Atomic uint32_t reached;
+    nanos elapsed[STREAM_DEPTH]; /* published by `reached` */
+};
+
+struct sim {
+    struct sim_spec spec;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    bool faulted, closing; /* mutex */
+    _Atomic int tasks, operations;
+    _Atomic uint64_t jitter_draws;
+    struct sim_stream streams[];
+};
+
+static void linger(struct sim *sim) {
+    nanos duration = sim->spec.delay;
+    if (sim->spec.jitter) {
+        uint64_t mixed = (atomic_fetch_add(&sim->jitter_draws, 1) + 1) * 0x9e3779b97f4a7c15U;
+        duration += (nanos)((mixed >> 20) % (uint64_t)sim->spec.jitter);
+    }
+    if (duration)
+        clock_sleep(duration);
+}
+
+static bool can_perform(const struct sim *sim, const struct sim_stream *own) {
+    if (own->done == own->queued)
+        return false;
+    const struct operation *next = &own->queue[own->done % QUEUE_ROOM];
+    return sim->faulted || next->kind != WAIT ||
+           stamp_is_reached((struct stamp){next->other, next->ticket});
+}
+
+static void perform(struct sim *sim, struct sim_stream *own, const struct operation *operation) {
+    if (operation->kind == FAULT)
+        sim->faulted = true;
+    if (operation->kind == MARK)
+        store_release(&own->reached, (uint32_t)operation->ticket);
+    if (operation->kind == RUN) {
+        pthread_mutex_unlock(&sim->mutex);
+        nanos start = clock_now();
+        linger(sim);
+        operation->launch.call(operation->launch.context);
+        own->elapsed[operation->ticket % STREAM_DEPTH] = clock_now() - start;
+        pthread_mutex_lock(&sim->mutex);
+    }
+}
+
+static void stream_main(void *arg) {
+    struct sim_stream *own = arg;
+    struct device *device = own->stream->device;
+    struct sim *sim = device->state;
+    pthread_mutex_lock(&sim->mutex);
+    while (!sim->closing) {
+        if (!can_perform(sim, own)) {
+            pthread_cond_wait(&sim->changed, &sim->mutex);
+            continue;
+        }
+        const struct operation *operation = &own->queue[own->done % QUEUE_ROOM];
+        if (!sim->faulted) /* a fault ends every stream of the device */
+            perform(sim, own, operation);
+        own->done++;
+        pthread_cond_broadcast(&sim->changed);
+        if (operation->kind == MARK || operation->kind == FAULT)
+            bell_ring(&device->bell); /* spares the device's thread a nap */
+    }
+    pthread_mutex_unlock(&sim->mutex);
+}
+
+static rigel_status sim_probe(struct device *device) {
+    struct sim *sim = device->state;
+    pthread_mutex_lock(&sim->mutex);
+    bool faulted = sim->faulted;
+    pthread_mutex_unlock(&sim->mutex);
+    return faulted ? fail(RIGEL_EDEVICE, "a simulated fault") : RIGEL_OK;
+}
+
+static rigel_status begin_operation(struct device *device, const char *what) {
+    struct sim *sim = device->state;
+    if (sim->spec.fail_at && atomic_fetch_add(&sim->operations, 1) + 1 == sim->spec.fail_at)
+        return fail(RIGEL_EDEVICE, "a simulated failure to %s", what);
+    return sim_probe(device);
+}
+
+static rigel_status enqueue(struct stream *stream, const char *what, struct operation operation) {
+    rigel_status status = begin_operation(stream->device, what);
+    if (status)
+        return status;
+    struct sim *sim = stream->device->state;
+    struct sim_stream *own = stream->state;
+    pthread_mutex_lock(&sim->mutex);
+    while (own->queued - own->done == QUEUE_ROOM)
+        pthread_cond_wait(&sim->changed, &sim->mutex);
+    own->queue[own->queued++ % QUEUE_ROOM] = operation;
+    pthread_cond_broadcast(&sim->changed);
+    pthread_mutex_unlock(&sim->mutex);
+    return RIGEL_OK;
+}
+
+static rigel_status sim_wait(struct stream *stream, struct stream *other, uint64_t ticket) {
+    return enqueue(stream, "order two streams",
+                   (struct operation){.kind = WAIT, .ticket = ticket, .other = other});
+}
+
+static rigel_status sim_launch(struct stream *stream, uint64_t ticket,
+                               const struct launch *launch) {
+    struct sim *sim = stream->device->state;
+    bool injects = sim->spec.refuse_at || sim->spec.fault_at;
+    int number = injects ? atomic_fetch_add(&sim->tasks, 1) + 1 : -1;
+    if (number == sim->spec.refuse_at)
+        return fail(RIGEL_ELAUNCH, "a simulated refusal");
+    struct operation operation = {
+        .kind = number == sim->spec.fault_at ? FAULT : RUN, .ticket = ticket, .launch = *launch};
+    return enqueue(stream, "launch", operation);
+}
+
+static rigel_status sim_mark(struct stream *stream, uint64_t ticket) {
+    return enqueue(stream, "write a ticket", (struct operation){.kind = MARK, .ticket = ticket});
+}
+
+static nanos sim_elapsed(struct stream *stream, uint64_t ticket) {
+    return ((struct sim_stream *)stream->state)->elapsed[ticket % STREAM_DEPTH];
+}
+
+static rigel_status sim_finish(struct device *device) {
+    struct sim *sim = device->state;
+    pthread_mutex_lock(&sim->mutex);
+    for (int i = 0; i < device->stream_count; i++)
+        while (sim->streams[i].done != sim->streams[i].queued)
+            pthread_cond_wait(&sim->changed, &sim->mutex);
+    pthread_mutex_unlock(&sim->mutex);
+    return begin_operation(device, "synchronise");
+}
+
+static rigel_status sim_allocate(struct device *device, size_t bytes, void **ptr) {
+    if (begin_operation(device, "allocate"))
+        return RIGEL_ENOMEM;
+    if (posix_memalign(ptr, 256, bytes) != 0)
+        return fail(RIGEL_ENOMEM, "the host has no memory left to simulate it with");
+    memset(*ptr, FRESH_BYTE, bytes);
+    return RIGEL_OK;
+}
+
+static void sim_free(struct device *device, void *ptr) {
+    (void)device;
+    free(ptr);
+}
+
+static rigel_status sim_copy(struct device *device, enum lane lane, const struct copy *copy) {
+    (void)lane;
+    rigel_status status = begin_operation(device, "copy");
+    if (!status) {
+        linger(device->state);
+        copy_on_host(copy);
+    }
+    return status;
+}
+
+static rigel_status sim_drain(struct device *device, enum lane lane) {
+    (void)lane;
+    return begin_operation(device, "finish a copy");
+}
+
+static rigel_status sim_attach(struct device *device) {
+    (void)device;
+    return RIGEL_OK;
+}
+
+static rigel_status sim_accepts(struct device *device, const rigel_cuda_body *cuda) {
+    const struct sim *sim = device->state;
+    return kernels_fit_by_binary(cuda, device->capability, sim->spec.cuda_driver);
+}
+
+static void sim_close(struct device *device) {
+    struct sim *sim = device->state;
+    if (!sim)
+        return;
+    pthread_mutex_lock(&sim->mutex);
+    sim->closing = true;
+    pthread_cond_broadcast(&sim->changed);
+    pthread_mutex_unlock(&sim->mutex);
+    for (int i = 0; i < device->stream_count; i++)
+        thread_join(&sim->streams[i].thread);
+    pthread_cond_destroy(&sim->changed);
+    pthread_mutex_destroy(&sim->mutex);
+    free(sim);
+}
+
+static rigel_status open_one(const struct sim_spec *spec, int number) {
+    struct device *device = device_add(&sim_driver, "sim", number);
+    if (!device)
+        return RIGEL_ENOMEM;
+    snprintf(device->model, sizeof device->model, "simulated");
+    device->capability = spec->capability;
+    device->memory = device->memory_limit = spec->memory;
+
+    struct sim *sim = calloc(1, sizeof *sim + (size_t)device->stream_count * sizeof *sim->streams);
+    if (!sim)
+        return fail(RIGEL_ENOMEM, "out of memory for %s", device->name);
+    sim->spec = *spec;
+    pthread_mutex_init(&sim->mutex, NULL);
+    pthread_cond_init(&sim->changed, NULL);
+    device->state = sim;
+    rigel_status status = RIGEL_OK;
+    for (int i = 0; !status && i < device->stream_count; i++) {
+        struct sim_stream *own = &sim->streams[i];
+        own->stream = &device->streams[i];
+        own->stream->state = own;
+        own->stream->reached = &own->reached;
+        status = thread_start(&own->thread, own->stream->name, stream_main, own);
+    }
+    return status;
+}
+
+static rigel_status sim_open(void) {
+    rigel_status status = RIGEL_OK;
+    for (int i = 0; !status && i < settings.sim_count; i++)
+        status = open_one(&settings.sims[i], i);
+    return status;
+}
+
+const struct driver sim_driver = {
+    .runs_cpu_bodies = true,
+    .open = sim_open,
+    .close = sim_close,
+    .attach = sim_attach,
+    .allocate = sim_allocate,
+    .free = sim_free,
+    .copy = sim_copy,
+    .drain = sim_drain,
+    .wait = sim_wait,
+    .launch = sim_launch,
+    .mark = sim_mark,
+    .elapsed = sim_elapsed,
+    .finish = sim_finish,
+    .probe = sim_probe,
+    .accepts = sim_accepts,
+};

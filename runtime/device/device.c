@@ -1,0 +1,91 @@
+#include "device/device.h"
+
+#include "base/settings.h"
+#include "base/status.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct device_table devices;
+
+static bool make_room(size_t new_streams) {
+    struct device **at = realloc(devices.at, ((size_t)devices.count + 1) * sizeof(struct device *));
+    if (!at)
+        return false;
+    devices.at = at;
+    size_t stream_count = (size_t)devices.stream_count + new_streams;
+    struct stream **streams = realloc(devices.streams, stream_count * sizeof(struct stream *));
+    if (streams)
+        devices.streams = streams;
+    return streams != NULL;
+}
+
+struct device *device_add(const struct driver *driver, const char *prefix, int number) {
+    size_t stream_count = (size_t)settings.streams;
+    struct device *device = NULL;
+    if (make_room(stream_count))
+        device = calloc(1, sizeof *device + stream_count * sizeof(struct stream));
+    if (!device) {
+        fail(RIGEL_ENOMEM, "out of memory for the table of devices");
+        return NULL;
+    }
+    device->driver = driver;
+    device->index = devices.count;
+    device->cuda_ordinal = -1;
+    snprintf(device->name, sizeof device->name, "%s%d", prefix, number);
+    device->streams = (struct stream *)(device + 1);
+    device->stream_count = settings.streams;
+    for (int i = 0; i < device->stream_count; i++) {
+        struct stream *stream = &device->streams[i];
+        stream->device = device;
+        stream->id = devices.stream_count;
+        snprintf(stream->name, sizeof stream->name, "%s%d.%d", prefix, number, i);
+        devices.streams[devices.stream_count++] = stream;
+    }
+    devices.at[devices.count++] = device;
+    return device;
+}
+
+void devices_close(void) {
+    for (int i = 0; i < devices.count; i++) {
+        devices.at[i]->driver->close(devices.at[i]);
+        free(devices.at[i]);
+    }
+    free(devices.at);
+    free(devices.streams);
+    devices = (struct device_table){0};
+}
+
+rigel_device_info device_info(const struct device *device) {
+    return (rigel_device_info){.size = sizeof(rigel_device_info),
+                               .name = device->name,
+                               .model = device->model,
+                               .index = device->index,
+                               .cuda_ordinal = device->cuda_ordinal,
+                               .capability = device->capability,
+                               .lost = device_is_lost(device),
+                               .memory = device->memory,
+                               .memory_limit = device->memory_limit};
+}
+
+struct copy copy_simplified(struct copy copy) {
+    if (copy.to.plane_pitch == copy.rows * copy.to.row_pitch &&
+        copy.from.plane_pitch == copy.rows * copy.from.row_pitch) {
+        copy.rows *= copy.planes;
+        copy.planes = 1;
+    }
+    if (copy.to.row_pitch == copy.row_bytes && copy.from.row_pitch == copy.row_bytes) {
+        copy.row_bytes *= copy.rows;
+        copy.rows = 1;
+    }
+    return copy;
+}
+
+void copy_on_host(const struct copy *copy) {
+    for (size_t z = 0; z < copy->planes && copy->row_bytes; z++)
+        for (size_t y = 0; y < copy->rows; y++)
+            memcpy(copy->to.ptr + z * copy->to.plane_pitch + y * copy->to.row_pitch,
+                   copy->from.ptr + z * copy->from.plane_pitch + y * copy->from.row_pitch,
+                   copy->row_bytes);
+}

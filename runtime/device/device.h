@@ -1,0 +1,78 @@
+/* The table of devices: filled by the drivers at init, then fixed until shutdown. */
+#ifndef RIGEL_DEVICE_DEVICE_H
+#define RIGEL_DEVICE_DEVICE_H
+
+#include "base/bell.h"
+#include "device/driver.h"
+
+/* A stream numbers its tasks with tickets from 1. */
+struct stream {
+    struct device *device;
+    int id; /* among the streams of all devices */
+    char name[32];
+    struct CUstream_st *native;
+    _Atomic uint32_t *reached; /* the device writes the low half of each finished ticket here */
+    _Atomic uint64_t retired;  /* the outcome of tasks up to here is recorded; data lock to write */
+    void *state;               /* the driver's */
+};
+
+/* A point in a stream. A zeroed stamp is long past. */
+struct stamp {
+    struct stream *stream;
+    uint64_t ticket;
+};
+
+struct device {
+    const struct driver *driver;
+    void *state; /* the driver's */
+    int index;
+    char name[16], model[96];
+    char pci_address[32]; /* empty if simulated */
+    int cuda_ordinal;
+    int capability;
+    size_t memory, memory_limit;
+    struct stream *streams;
+    int stream_count;
+
+    atomic_bool lost;
+    atomic_bool suspect; /* asks the device's thread to probe it */
+    struct bell bell;    /* wakes the device's thread */
+};
+
+struct device_table {
+    struct device **at;
+    int count;
+    int stream_count;
+    struct stream **streams; /* by id */
+};
+
+extern struct device_table devices;
+
+/* For a driver's open: a new device named `prefix` and `number`, or NULL with the message set. */
+struct device *device_add(const struct driver *driver, const char *prefix, int number);
+void devices_close(void);
+
+/* The facts that never change, and `lost`. */
+rigel_device_info device_info(const struct device *device);
+
+static inline bool device_is_lost(const struct device *device) {
+    return load_acquire(&device->lost);
+}
+
+static inline bool stamp_is_retired(struct stamp stamp) {
+    return !stamp.stream || load_acquire(&stamp.stream->retired) >= stamp.ticket;
+}
+
+/* Whether the device has finished it, recorded or not. Makes no driver call. */
+static inline bool stamp_is_reached(struct stamp stamp) {
+    return stamp_is_retired(stamp) ||
+           (int32_t)(load_acquire(stamp.stream->reached) - (uint32_t)stamp.ticket) >= 0;
+}
+
+/* Folds dimensions without gaps into longer rows. */
+struct copy copy_simplified(struct copy copy);
+
+/* Performs a copy between two places that the CPU can address. */
+void copy_on_host(const struct copy *copy);
+
+#endif

@@ -1,0 +1,125 @@
+#include "device/kernels.h"
+
+#include "base/status.h"
+#include "device/objects.h"
+
+#include <string.h>
+
+/* Values of cudaError_t, which never change. */
+enum {
+    CUDA_INVALID_VALUE = 1,
+    CUDA_INVALID_CONFIGURATION = 9,
+    CUDA_INSUFFICIENT_DRIVER = 35,
+    CUDA_NO_KERNEL_IMAGE = 209,
+    CUDA_UNSUPPORTED_PTX = 222,
+    CUDA_NOT_READY = 600,
+    CUDA_OUT_OF_RESOURCES = 701
+};
+
+struct phrase kernel_name(const rigel_cuda_body *cuda, size_t index) {
+    const char *start = cuda->kernel_names ? cuda->kernel_names : "";
+    const char *end = start;
+    for (int depth = 0; *end; end++) {
+        depth += (strchr("<(", *end) != NULL) - (strchr(">)", *end) != NULL);
+        if (*end != ',' || depth > 0)
+            continue;
+        if (index-- == 0)
+            break;
+        start = end + 1 + strspn(end + 1, " ");
+    }
+    return phrase_of("%.*s", (int)(end - start), start);
+}
+
+struct survey {
+    int capability, cuda_driver;
+    size_t binaries, fitting;
+};
+
+static void count_fitting(void *arg, const rigel_binary *binary) {
+    struct survey *survey = arg;
+    survey->binaries++;
+    survey->fitting += fatbin_fits(binary->images, binary->image_count, survey->capability,
+                                   survey->cuda_driver) == RIGEL_OK;
+}
+
+rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, int cuda_driver) {
+    if (cuda->kernel_count == 0)
+        return RIGEL_OK;
+    struct fatbin fatbin;
+    if (cuda->binary && !fatbin_read_loaded(cuda->binary, &fatbin) && fatbin.has_code)
+        return fatbin_fits(fatbin.images, fatbin.image_count, capability, cuda_driver);
+
+    /* The kernels are in some other file of the same executable or library. */
+    struct survey survey = {.capability = capability, .cuda_driver = cuda_driver};
+    if (objects_scan_holder(cuda->kernels[0], count_fitting, &survey))
+        return RIGEL_OK;
+    return survey.binaries && !survey.fitting ? RIGEL_ENOWORKER : RIGEL_OK;
+}
+
+static rigel_status explain_misfit(const rigel_cuda_body *cuda, const char *kernel, int error,
+                                   int capability, int cuda_driver) {
+    struct phrase driver = phrase_of("the driver (CUDA %d.%d) is too old", cuda_driver / 1000,
+                                     cuda_driver % 1000 / 10);
+    if (error == CUDA_UNSUPPORTED_PTX)
+        return fail(RIGEL_ENOWORKER, "%s for the PTX of %s; update it, or %s", driver.chars, kernel,
+                    nvcc_advice(capability).chars);
+    if (error == CUDA_INSUFFICIENT_DRIVER)
+        return fail(RIGEL_ENOWORKER,
+                    "%s for the CUDA runtime that %s is linked with; update it, or "
+                    "build with an older toolkit",
+                    driver.chars, kernel);
+    if (error != CUDA_NO_KERNEL_IMAGE)
+        return fail(RIGEL_ENOWORKER, "%s cannot be loaded: %s", kernel, cuda->error_text(error));
+    if (kernels_fit_by_binary(cuda, capability, 0))
+        return fail(RIGEL_ENOWORKER, "%s is %s", kernel, status_message());
+    return fail(RIGEL_ENOWORKER, "%s has no code for this device; %s", kernel,
+                nvcc_advice(capability).chars);
+}
+
+rigel_status kernels_fit_by_driver(const rigel_cuda_body *cuda, int capability, int cuda_driver) {
+    for (size_t i = 0; i < cuda->kernel_count; i++) {
+        rigel_kernel_limits limits;
+        int error = cuda->query_kernel(cuda->kernels[i], &limits);
+        if (error)
+            return explain_misfit(cuda, phrase_of("kernel %s", kernel_name(cuda, i).chars).chars,
+                                  error, capability, cuda_driver);
+    }
+    return RIGEL_OK;
+}
+
+static rigel_status explain_refusal(const rigel_cuda_body *cuda, int error) {
+    fail(RIGEL_ELAUNCH, "CUDA error %d, %s", error, cuda->error_text(error));
+    bool about_shape = error == CUDA_INVALID_VALUE || error == CUDA_INVALID_CONFIGURATION ||
+                       error == CUDA_OUT_OF_RESOURCES;
+    for (size_t i = 0; about_shape && i < cuda->kernel_count; i++) {
+        rigel_kernel_limits limits;
+        if (cuda->query_kernel(cuda->kernels[i], &limits) == 0)
+            fail(RIGEL_ELAUNCH,
+                 "%s\n  kernel %s uses %d registers a thread and %d bytes of shared memory; its "
+                 "largest block is %d threads, with up to %d bytes of dynamic shared memory",
+                 status_message(), kernel_name(cuda, i).chars, limits.registers,
+                 limits.static_shared_bytes, limits.largest_block, limits.dynamic_shared_limit);
+    }
+    if (about_shape && cuda->kernel_count)
+        fail(RIGEL_ELAUNCH, "%s\n  rigel_cuda_shape(kernel, items) gives a shape that fits",
+             status_message());
+    if (error == CUDA_NO_KERNEL_IMAGE)
+        fail(RIGEL_ELAUNCH,
+             "%s\n  list every kernel of the body in RIGEL_CUDA_BODY, and Rigel "
+             "will keep it off this device",
+             status_message());
+    return RIGEL_ELAUNCH;
+}
+
+rigel_status kernels_launch(const struct launch *launch) {
+    const rigel_cuda_body *cuda = launch->cuda;
+    cuda->take_error(); /* whatever is there is not this body's doing */
+    int result = launch->call(launch->context);
+    int error = cuda->take_error();
+    if (error && error != CUDA_NOT_READY)
+        return explain_refusal(cuda, error);
+    /* `return cudaGetLastError();` is a common last line, and these two are not chosen by chance */
+    if (result == CUDA_OUT_OF_RESOURCES || result == CUDA_NO_KERNEL_IMAGE)
+        return explain_refusal(cuda, result);
+    return RIGEL_OK;
+}

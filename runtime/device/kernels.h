@@ -1,0 +1,20 @@
+/* What can be learnt about a CUDA body: whether it fits a device, and why a launch was refused. */
+#ifndef RIGEL_DEVICE_KERNELS_H
+#define RIGEL_DEVICE_KERNELS_H
+
+#include "device/driver.h"
+
+/* The kernel as the program spelled it in its list. */
+struct phrase kernel_name(const rigel_cuda_body *cuda, size_t index);
+
+/* Judges by the fat binary alone: RIGEL_ENOWORKER, with the reason, if it surely does not fit. */
+rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, int cuda_driver);
+
+/* Asks the body's CUDA runtime about each kernel on the current device, which is the authority. */
+rigel_status kernels_fit_by_driver(const rigel_cuda_body *cuda, int capability, int cuda_driver);
+
+/* Calls the body between two readings of its runtime's last error, on the current device.
+ * RIGEL_ELAUNCH, with the kernels' limits as the message, if it left or returned such an error. */
+rigel_status kernels_launch(const struct launch *launch);
+
+#endif
