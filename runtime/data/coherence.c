@@ -1,0 +1,359 @@
+#include "data/coherence.h"
+
+#include "data/parking.h"
+#include "data/transfer.h"
+
+#include <stdlib.h>
+
+enum {
+    NAMES_LISTED = 12
+};
+
+static bool reads(const struct operand *operand) {
+    return operand->mode & RIGEL_READ;
+}
+
+static bool writes(const struct operand *operand) {
+    return operand->mode & RIGEL_WRITE;
+}
+
+static struct stamp last_use(const struct spread *spread, int stream_id) {
+    return (struct stamp){devices.streams[stream_id], spread->last_use[stream_id]};
+}
+
+/* An unretired task that conflicts with the operand, ignoring those on `own`; or a zero stamp. */
+static struct stamp obstacle(const struct operand *operand, const struct device *own) {
+    const struct spread *spread = operand->handle->spread;
+    if (!spread || !operand->mode)
+        return (struct stamp){0};
+    if (!stamp_is_retired(spread->writer) && spread->writer.stream->device != own)
+        return spread->writer;
+    for (int id = 0; writes(operand) && id < devices.stream_count; id++)
+        if (!stamp_is_retired(last_use(spread, id)) && devices.streams[id]->device != own)
+            return last_use(spread, id);
+    return (struct stamp){0};
+}
+
+static enum claim_result park_on_transfer(struct handle *handle, struct parked *parked) {
+    parked->next = handle->spread->parked;
+    handle->spread->parked = parked;
+    return CLAIM_PARKED;
+}
+
+/* Parks the claim if something is in its way; says whether. */
+static bool must_wait(const struct claim *claim, const struct device *own) {
+    for (size_t i = 0; i < claim->count; i++) {
+        const struct operand *operand = &claim->operands[i];
+        struct handle *handle = operand->handle;
+        /* An unretired writer may heal the poison, or be what it came from. */
+        if (park_until_retired(obstacle(operand, handle->poison && reads(operand) ? NULL : own),
+                               claim->parked))
+            return true;
+        if (writes(operand) && handle->spread && handle->spread->transfers)
+            return park_on_transfer(handle, claim->parked);
+    }
+    return false;
+}
+
+static void inherit_poison(const struct operand *operands, size_t count, struct cause **cause) {
+    for (size_t i = 0; !*cause && i < count; i++)
+        if (reads(&operands[i]) && operands[i].handle->poison)
+            *cause = cause_keep(operands[i].handle->poison);
+}
+
+static bool is_doomed(const struct claim *claim) {
+    inherit_poison(claim->operands, claim->count, claim->cause);
+    for (size_t i = 0; !*claim->cause && i < claim->count; i++)
+        if (writes(&claim->operands[i]) && claim->operands[i].handle->seizure)
+            *claim->cause = cause_keep(claim->operands[i].handle->seizure);
+    return *claim->cause != NULL;
+}
+
+static enum claim_result doom(const struct claim *claim, rigel_status status) {
+    *claim->cause = cause_new(status, "%s", status_message());
+    return CLAIM_DONE;
+}
+
+/* Starts all the copies that the claim needs, and parks it on the last. */
+static enum claim_result fetch_inputs(const struct claim *claim, const struct device *device) {
+    struct handle *awaited = NULL;
+    for (size_t i = 0; i < claim->count; i++) {
+        struct replica *replica = handle_replica(claim->operands[i].handle, device);
+        if (!reads(&claim->operands[i]) || replica->valid)
+            continue;
+        rigel_status status = transfer_fetch(replica);
+        if (status)
+            return doom(claim, status);
+        awaited = replica->handle;
+    }
+    return awaited ? park_on_transfer(awaited, claim->parked) : CLAIM_DONE;
+}
+
+static void invalidate(struct handle *handle) {
+    handle->home.valid = false;
+    handle->home.outdated = true;
+    for (int i = 0; handle->spread && i < devices.count; i++) {
+        handle->spread->replicas[i].valid = false;
+        handle->spread->replicas[i].outdated = true;
+    }
+}
+
+static void make_only_copy(struct replica *replica) {
+    invalidate(replica->handle);
+    replica->valid = true;
+}
+
+static void set_poison(struct handle *handle, struct cause *cause) {
+    if (cause == handle->poison)
+        return;
+    cause_drop(handle->poison);
+    handle->poison = cause ? cause_keep(cause) : NULL;
+    store_release(&handle->plain, false);
+}
+
+static enum claim_result claim_on_host(const struct claim *claim) {
+    if (must_wait(claim, NULL))
+        return CLAIM_PARKED;
+    if (is_doomed(claim))
+        return CLAIM_DONE;
+    for (size_t i = 0; i < claim->count; i++)
+        if (handle_allocate_host(claim->operands[i].handle))
+            return doom(claim, RIGEL_ENOMEM);
+    if (fetch_inputs(claim, NULL) == CLAIM_PARKED)
+        return CLAIM_PARKED;
+    for (size_t i = 0; !*claim->cause && i < claim->count; i++) {
+        struct handle *handle = claim->operands[i].handle;
+        if (writes(&claim->operands[i])) {
+            make_only_copy(&handle->home);
+            store_release(&handle->plain, !handle->poison);
+        }
+    }
+    return CLAIM_DONE;
+}
+
+enum claim_result data_claim_on_host(const struct claim *claim) {
+    lock_take(&data_lock);
+    enum claim_result result = claim_on_host(claim);
+    lock_drop(&data_lock);
+    return result;
+}
+
+bool data_is_settled(const struct operand *operand) {
+    lock_take(&data_lock);
+    bool settled = !obstacle(operand, NULL).stream;
+    lock_drop(&data_lock);
+    return settled;
+}
+
+static enum claim_result claim_last(struct handle *handle, bool has_contents, struct parked *parked,
+                                    struct cause **cause) {
+    struct operand operand = {handle, has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE};
+    struct claim claim = {&operand, 1, parked, cause};
+    if (handle->seizure) {
+        *cause = cause_keep(handle->seizure);
+        return CLAIM_NEVER;
+    }
+    if (must_wait(&claim, NULL))
+        return CLAIM_PARKED;
+    if (!is_doomed(&claim) && !handle->owns_host && fetch_inputs(&claim, NULL) == CLAIM_PARKED)
+        return CLAIM_PARKED;
+    invalidate(handle); /* so that no eviction starts a write-back now */
+    return CLAIM_DONE;
+}
+
+enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
+                                  struct cause **cause) {
+    lock_take(&data_lock);
+    enum claim_result result = claim_last(handle, has_contents, parked, cause);
+    lock_drop(&data_lock);
+    return result;
+}
+
+void data_destroy(struct handle *handle) {
+    lock_take(&data_lock);
+    struct spread *spread = handle->spread;
+    for (int i = 0; spread && i < devices.count; i++)
+        memory_give_up(&spread->replicas[i]);
+    handle->spread = NULL;
+    set_poison(handle, NULL);
+    lock_drop(&data_lock);
+
+    for (int i = 0; spread && i < devices.count; i++)
+        bell_ring(&devices.at[i]->bell); /* its thread frees the block */
+    free(spread);
+    if (handle->owns_host)
+        free(handle->host.ptr);
+}
+
+static rigel_status add_spread(struct handle *handle) {
+    size_t replica_bytes = (size_t)devices.count * sizeof(struct replica);
+    struct spread *spread =
+        calloc(1, sizeof *spread + replica_bytes + (size_t)devices.stream_count * sizeof(uint64_t));
+    if (!spread)
+        return fail(RIGEL_ENOMEM, "out of host memory to track the copies of %s",
+                    handle_label(handle).chars);
+    spread->last_use = (uint64_t *)(spread->replicas + devices.count);
+    for (int i = 0; i < devices.count; i++)
+        spread->replicas[i] = (struct replica){.handle = handle, .device = devices.at[i]};
+    handle->spread = spread;
+    return RIGEL_OK;
+}
+
+static void gather_waits(const struct operand *operand, const struct device_claim *place) {
+    const struct spread *spread = operand->handle->spread;
+    for (int i = 0; i < place->device->stream_count; i++) {
+        const struct stream *stream = &place->device->streams[i];
+        uint64_t ticket = spread->writer.stream == stream ? spread->writer.ticket : 0;
+        if (writes(operand))
+            ticket = spread->last_use[stream->id];
+        place->waits[i] = MAX(place->waits[i], ticket);
+    }
+}
+
+static enum claim_result claim_on_device(const struct claim *claim, struct device_claim *place) {
+    if (must_wait(claim, place->settled ? NULL : place->device))
+        return CLAIM_PARKED;
+    if (is_doomed(claim))
+        return CLAIM_DONE;
+    for (size_t i = 0; !*place->reserved && i < claim->count; i++) {
+        struct handle *handle = claim->operands[i].handle;
+        if (!handle->spread && add_spread(handle))
+            return doom(claim, RIGEL_ENOMEM);
+        if (load_relaxed(&handle->plain))
+            store_release(&handle->plain, false);
+    }
+    if (!*place->reserved) {
+        switch (memory_reserve(place->device, claim->operands, claim->count, &place->shortage)) {
+        case RESERVED: break;
+        case RESERVE_GROW: return CLAIM_GROW;
+        case RESERVE_LATER: return CLAIM_LATER;
+        case RESERVE_NEVER: return CLAIM_NEVER;
+        }
+        *place->reserved = true;
+    }
+    for (size_t i = 0; i < claim->count; i++)
+        gather_waits(&claim->operands[i], place);
+    return fetch_inputs(claim, place->device);
+}
+
+enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place) {
+    lock_take(&data_lock);
+    enum claim_result result = claim_on_device(claim, place);
+    lock_drop(&data_lock);
+    return result;
+}
+
+static void unpin_all(const struct operand *operands, size_t count, const struct device *device) {
+    for (size_t i = 0; i < count; i++)
+        memory_unpin(handle_replica(operands[i].handle, device));
+}
+
+void data_unreserve(const struct operand *operands, size_t count, struct device *device) {
+    lock_take(&data_lock);
+    unpin_all(operands, count, device);
+    lock_drop(&data_lock);
+}
+
+void data_issue(const struct operand *operands, size_t count, struct stamp stamp) {
+    lock_take(&data_lock);
+    for (size_t i = 0; i < count; i++) {
+        struct handle *handle = operands[i].handle;
+        handle->spread->last_use[stamp.stream->id] = stamp.ticket;
+        if (writes(&operands[i])) {
+            make_only_copy(handle_replica(handle, stamp.stream->device));
+            handle->spread->writer = stamp;
+        }
+    }
+    lock_drop(&data_lock);
+}
+
+void data_inherit_poison(const struct operand *operands, size_t count, struct cause **cause) {
+    lock_take(&data_lock);
+    inherit_poison(operands, count, cause);
+    lock_drop(&data_lock);
+}
+
+void data_record(const struct operand *operands, size_t count, struct cause **cause) {
+    lock_take(&data_lock);
+    inherit_poison(operands, count, cause);
+    for (size_t i = 0; i < count; i++)
+        if (writes(&operands[i]))
+            set_poison(operands[i].handle, *cause);
+    lock_drop(&data_lock);
+}
+
+struct parked *data_retire(const struct operand *operands, size_t count, struct stamp stamp) {
+    lock_take(&data_lock);
+    unpin_all(operands, count, stamp.stream->device);
+    struct parked *woken = parking_retire(stamp);
+    lock_drop(&data_lock);
+    return woken;
+}
+
+/* The poison stays: unretired readers have yet to see it, and the next write heals it. */
+void data_discard(struct handle *handle) {
+    lock_take(&data_lock);
+    if (!load_relaxed(&handle->plain))
+        invalidate(handle);
+    lock_drop(&data_lock);
+}
+
+void data_seize(const struct operand *operands, size_t count, struct cause *cause) {
+    lock_take(&data_lock);
+    for (size_t i = 0; i < count; i++) {
+        struct handle *handle = operands[i].handle;
+        if (handle->seizures++ == 0)
+            handle->seizure = cause_keep(cause);
+        store_release(&handle->plain, false);
+    }
+    lock_drop(&data_lock);
+}
+
+void data_unseize(const struct operand *operands, size_t count) {
+    lock_take(&data_lock);
+    for (size_t i = 0; i < count; i++) {
+        struct handle *handle = operands[i].handle;
+        if (--handle->seizures == 0) {
+            cause_drop(handle->seizure);
+            handle->seizure = NULL;
+        }
+    }
+    lock_drop(&data_lock);
+}
+
+static bool is_endangered(const struct replica *replica) {
+    const struct handle *handle = replica->handle;
+    if (!replica->valid || handle->home.valid || handle->poison)
+        return false;
+    for (int i = 0; i < devices.count; i++)
+        if (handle->spread->replicas[i].valid && devices.at[i] != replica->device)
+            return false;
+    return true;
+}
+
+void data_list_endangered(const struct device *device, struct text *text) {
+    size_t count = 0;
+    lock_take(&data_lock);
+    LIST_EACH(item, memory_replicas(device)) {
+        const struct replica *replica = CONTAINER_OF(item, struct replica, recency);
+        if (is_endangered(replica) && count++ < NAMES_LISTED)
+            text_add(text, "%s%s", count > 1 ? ", " : "", handle_label(replica->handle).chars);
+    }
+    lock_drop(&data_lock);
+    if (count > NAMES_LISTED)
+        text_add(text, " and %zu more", count - NAMES_LISTED);
+    if (count == 0)
+        text_add(text, "none");
+}
+
+void data_lose_device(struct device *device, struct cause *cause) {
+    lock_take(&data_lock);
+    LIST_EACH(item, memory_replicas(device)) {
+        struct replica *replica = CONTAINER_OF(item, struct replica, recency);
+        if (is_endangered(replica))
+            set_poison(replica->handle, cause);
+        replica->valid = false;
+    }
+    store_release(&device->lost, true);
+    lock_drop(&data_lock);
+}

@@ -1,0 +1,82 @@
+/* Gets data to where a task runs, and records what the task did to it.
+ *
+ * The graph lets a task go as soon as its device predecessors are issued. A claim supplies the rest
+ * of the order from the handles' stamps. On the same device that is a wait between streams;
+ * anywhere else the task is parked until they retire, so a fault never spreads past its device.
+ *
+ * Poison is read and written when a task's outcome is recorded. Conflicting tasks are recorded in
+ * program order, so each sees exactly the version that it ran on.
+ *
+ * Every function here takes the data lock.
+ */
+#ifndef RIGEL_DATA_COHERENCE_H
+#define RIGEL_DATA_COHERENCE_H
+
+#include "data/memory.h"
+
+struct claim {
+    const struct operand *operands;
+    size_t count;
+    struct parked *parked; /* once parked, the task belongs to whoever wakes it */
+    struct cause **cause;  /* set if the task must not run */
+};
+
+enum claim_result {
+    CLAIM_DONE, /* the task can run, or has a cause */
+    CLAIM_PARKED,
+    CLAIM_GROW, /* as RESERVE_GROW, and so on */
+    CLAIM_LATER,
+    CLAIM_NEVER
+};
+
+/* DONE or PARKED. A task that already has a cause still waits its turn, to be recorded in order. */
+enum claim_result data_claim_on_host(const struct claim *claim);
+
+/* Whether no device task is in the way of such a claim. */
+bool data_is_settled(const struct operand *operand);
+
+/* For unregister: waits for everything, and brings the contents home if there is a home. DONE
+ * (with a cause if they are poisoned), PARKED, or NEVER (with a cause) while the handle is seized.
+ */
+enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
+                                  struct cause **cause);
+
+/* Frees every copy but the program's own. */
+void data_destroy(struct handle *handle);
+
+struct device_claim {
+    struct device *device;
+    bool settled;    /* park on this device's unretired tasks too */
+    bool *reserved;  /* whether the operands are pinned; kept from call to call */
+    uint64_t *waits; /* by stream of the device: raised to the tickets that the task must follow */
+    struct shortage shortage;
+};
+
+enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place);
+void data_unreserve(const struct operand *operands, size_t count, struct device *device);
+
+/* The claimed task is about to be issued as `stamp`. */
+void data_issue(const struct operand *operands, size_t count, struct stamp stamp);
+
+/* A task has ended. It inherits the poison of what it read; what it wrote is poisoned or healed. */
+void data_record(const struct operand *operands, size_t count, struct cause **cause);
+
+/* After data_record for a device task: unpins, and returns what waited for it. */
+struct parked *data_retire(const struct operand *operands, size_t count, struct stamp stamp);
+
+/* Gives `*cause` the poison of an input, if there is one. */
+void data_inherit_poison(const struct operand *operands, size_t count, struct cause **cause);
+
+void data_discard(struct handle *handle);
+
+/* While a timed-out task may still touch these, nothing may write or unregister them. */
+void data_seize(const struct operand *operands, size_t count, struct cause *cause);
+void data_unseize(const struct operand *operands, size_t count);
+
+/* Lists the handles that have no good copy outside the device. */
+void data_list_endangered(const struct device *device, struct text *text);
+
+/* Marks the device lost, forgets its copies, and poisons those handles. */
+void data_lose_device(struct device *device, struct cause *cause);
+
+#endif

@@ -1,0 +1,150 @@
+#include "data/handle.h"
+
+#include "data/memory.h"
+
+#include <stdlib.h>
+
+_Static_assert(sizeof(struct handle) == 4 * (size_t)CACHE_LINE,
+               "a million handles must stay small");
+
+LINE_ALIGNED struct lock data_lock;
+struct pool handle_pool;
+
+static struct handle *free_handles;
+static uint32_t last_generation; /* survives shutdown, so that an earlier run's handles are stale */
+
+/* Whether a * b + c exceeds what a pointer difference can hold. */
+static bool overflows(size_t a, size_t b, size_t c, size_t *result) {
+    return __builtin_mul_overflow(a, b, result) || __builtin_add_overflow(*result, c, result) ||
+           *result > PTRDIFF_MAX;
+}
+
+rigel_status shape_check(rigel_buffer *shape) {
+    if (shape->element_size == 0)
+        return fail(RIGEL_EINVAL, "the element size is 0");
+    if (shape->ldy == 0)
+        shape->ldy = shape->nx;
+    if (shape->ldy < shape->nx)
+        return fail(RIGEL_EINVAL, "the stride between rows, %zu, is below their width, %zu",
+                    shape->ldy, shape->nx);
+    size_t plane, extent;
+    bool too_large = overflows(shape->ldy, shape->ny, 0, &plane);
+    if (!too_large && shape->ldz == 0)
+        shape->ldz = plane;
+    if (!too_large && shape->ldz < plane)
+        return fail(RIGEL_EINVAL, "the stride between planes, %zu, is below their size, %zu",
+                    shape->ldz, plane);
+    if (too_large || overflows(shape->ldz, shape->nz, 0, &extent) ||
+        overflows(extent, shape->element_size, 0, &extent))
+        return fail(
+            RIGEL_EINVAL,
+            "the size overflows: %zu by %zu by %zu elements of %zu bytes, with strides %zu and %zu",
+            shape->nx, shape->ny, shape->nz, shape->element_size, shape->ldy, shape->ldz);
+    return RIGEL_OK;
+}
+
+size_t shape_bytes(const rigel_buffer *shape) {
+    return shape->nx * shape->ny * shape->nz * shape->element_size;
+}
+
+rigel_buffer shape_dense(const rigel_buffer *shape, void *ptr) {
+    return (rigel_buffer){ptr,
+                          shape->nx,
+                          shape->ny,
+                          shape->nz,
+                          shape->nx,
+                          shape->nx * shape->ny,
+                          shape->element_size};
+}
+
+static struct copy_end end_of(const rigel_buffer *buffer, bool on_host) {
+    return (struct copy_end){buffer->ptr, buffer->ldy * buffer->element_size,
+                             buffer->ldz * buffer->element_size, on_host};
+}
+
+struct copy shape_copy(const rigel_buffer *to, bool to_host, const rigel_buffer *from,
+                       bool from_host) {
+    return copy_simplified((struct copy){end_of(to, to_host), end_of(from, from_host),
+                                         to->nx * to->element_size, to->ny, to->nz});
+}
+
+size_t type_width(rigel_type type) {
+    if (type == RIGEL_DOUBLE || type == RIGEL_INT64)
+        return 8;
+    return type == RIGEL_FLOAT || type == RIGEL_INT32 ? 4 : 1;
+}
+
+static bool add_free_handles(void) {
+    if (handle_pool.count > UINT32_MAX - POOL_CHUNK ||
+        !pool_grow(&handle_pool, sizeof(struct handle)))
+        return false;
+    for (size_t i = 1; i <= POOL_CHUNK; i++) {
+        struct handle *handle = pool_at(&handle_pool, handle_pool.count - i, sizeof *handle);
+        handle->index = (uint32_t)(handle_pool.count - i);
+        handle->next_free = free_handles;
+        free_handles = handle;
+    }
+    return true;
+}
+
+struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site) {
+    if (!free_handles && !add_free_handles())
+        return NULL;
+    struct handle *handle = free_handles;
+    free_handles = handle->next_free;
+    if (++last_generation == 0)
+        last_generation = 1;
+    bool has_buffer = shape->ptr != NULL;
+    *handle = (struct handle){.generation = last_generation,
+                              .index = handle->index,
+                              .order.has_contents = has_buffer,
+                              .host = has_buffer ? *shape : shape_dense(shape, NULL),
+                              .plain = has_buffer,
+                              .owns_host = !has_buffer,
+                              .home = {.handle = handle, .valid = has_buffer},
+                              .file = site.file,
+                              .line = site.line};
+    handle->name = name;
+    return handle;
+}
+
+void handle_free(struct handle *handle) {
+    free(handle->name);
+    handle->name = NULL;
+    handle->generation = 0;
+    handle->next_free = free_handles;
+    free_handles = handle;
+}
+
+struct handle *handle_next(size_t *cursor) {
+    while (*cursor < handle_pool.count) {
+        struct handle *handle = pool_at(&handle_pool, (*cursor)++, sizeof *handle);
+        if (handle->generation)
+            return handle;
+    }
+    return NULL;
+}
+
+void handles_close(void) {
+    pool_free(&handle_pool);
+    free_handles = NULL;
+}
+
+struct handle *handle_reject(rigel_handle value) {
+    if (value.generation == 0 || value.generation > last_generation)
+        fail(RIGEL_EINVAL, "the handle was never registered");
+    else
+        fail(RIGEL_EINVAL, "the handle is stale: it was unregistered, or Rigel was shut down");
+    return NULL;
+}
+
+struct phrase handle_label(const struct handle *handle) {
+    if (handle->name)
+        return quoted(handle->name);
+    return phrase_of("the handle of %s", site_of((struct site){handle->file, handle->line}).chars);
+}
+
+rigel_buffer replica_buffer(const struct replica *replica) {
+    const rigel_buffer *host = &replica->handle->host;
+    return replica->device ? shape_dense(host, replica->block->ptr) : *host;
+}

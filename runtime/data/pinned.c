@@ -1,0 +1,109 @@
+#include "data/pinned.h"
+
+#include "base/log.h"
+#include "base/status.h"
+#include "device/device.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    HUGE_PAGE = 2 << 20
+};
+
+struct allocation {
+    void *ptr;
+    struct device *pinned_by;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static void *tree; /* of allocations, so that a wrong pointer is an error and not a crash */
+
+static int compare(const void *a, const void *b) {
+    uintptr_t left = (uintptr_t)((const struct allocation *)a)->ptr;
+    uintptr_t right = (uintptr_t)((const struct allocation *)b)->ptr;
+    return (left > right) - (left < right);
+}
+
+/* One device's pinning serves them all. */
+static struct device *pin(void *ptr, size_t bytes) {
+    for (int i = 0; i < devices.count; i++) {
+        struct device *device = devices.at[i];
+        if (!device->driver->pin || device_is_lost(device))
+            continue;
+        if (device->driver->pin(device, ptr, bytes))
+            return device;
+        log_line(LOG_WARNING, "rigel_alloc of %s: %s; copies of it will be slower",
+                 bytes_of(bytes).chars, status_message());
+        break;
+    }
+    return NULL;
+}
+
+static void unpin(struct allocation *allocation) {
+    if (allocation->pinned_by)
+        allocation->pinned_by->driver->unpin(allocation->pinned_by, allocation->ptr);
+    allocation->pinned_by = NULL;
+}
+
+static void destroy(struct allocation *allocation) {
+    unpin(allocation);
+    free(allocation->ptr);
+    free(allocation);
+}
+
+rigel_status pinned_allocate(void **ptr, size_t bytes) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t whole_pages = (MAX(bytes, 1) + page - 1) / page * page; /* pinning is by the page */
+    struct allocation *allocation = bytes <= PTRDIFF_MAX / 2 ? calloc(1, sizeof *allocation) : NULL;
+    if (!allocation ||
+        posix_memalign(&allocation->ptr, bytes >= HUGE_PAGE ? HUGE_PAGE : page, whole_pages) != 0) {
+        free(allocation);
+        return fail(RIGEL_ENOMEM, "out of host memory for %s", bytes_of(bytes).chars);
+    }
+    if (bytes >= HUGE_PAGE)
+        madvise(allocation->ptr, whole_pages, MADV_HUGEPAGE);
+    allocation->pinned_by = pin(allocation->ptr, whole_pages);
+
+    pthread_mutex_lock(&mutex);
+    bool listed = tsearch(allocation, &tree, compare) != NULL;
+    pthread_mutex_unlock(&mutex);
+    if (!listed) {
+        destroy(allocation);
+        return fail(RIGEL_ENOMEM, "out of host memory");
+    }
+    *ptr = allocation->ptr;
+    return RIGEL_OK;
+}
+
+rigel_status pinned_free(void *ptr) {
+    pthread_mutex_lock(&mutex);
+    struct allocation **found = tfind(&(struct allocation){.ptr = ptr}, &tree, compare);
+    struct allocation *allocation = found ? *found : NULL;
+    if (allocation)
+        tdelete(allocation, &tree, compare);
+    pthread_mutex_unlock(&mutex);
+    if (!allocation)
+        return fail(RIGEL_EINVAL, "%p did not come from rigel_alloc, or was freed already", ptr);
+    /* Unpinning waits for running kernels, and a lost device's may never end. */
+    if (allocation->pinned_by && device_is_lost(allocation->pinned_by))
+        free(allocation);
+    else
+        destroy(allocation);
+    return RIGEL_OK;
+}
+
+static void unpin_node(const void *node, VISIT visit, int depth) {
+    (void)depth;
+    if (visit == leaf || visit == postorder)
+        unpin(*(struct allocation *const *)node);
+}
+
+void pinned_unpin_all(void) {
+    pthread_mutex_lock(&mutex);
+    twalk(tree, unpin_node);
+    pthread_mutex_unlock(&mutex);
+}

@@ -1,0 +1,154 @@
+#include "data/transfer.h"
+
+#include "data/memory.h"
+
+#include <stdlib.h>
+
+enum {
+    BATCH_BYTES = 1 << 20 /* small copies share one wait; a large one is announced at once */
+};
+
+/* Data lock. */
+struct queue {
+    struct replica *first, *last;
+    struct bell bell;
+    const struct handle *current;
+    struct lane_report report;
+};
+
+static struct queue (*queues)[LANE_COUNT];
+
+rigel_status transfers_open(void) {
+    queues = calloc((size_t)devices.count + 1, sizeof *queues);
+    return queues ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the copy queues");
+}
+
+void transfers_close(void) {
+    free(queues);
+    queues = NULL;
+}
+
+struct bell *transfer_bell(const struct device *device, enum lane lane) {
+    return &queues[device->index][lane].bell;
+}
+
+rigel_status handle_allocate_host(struct handle *handle) {
+    assert_held(&data_lock);
+    size_t bytes = shape_bytes(&handle->host);
+    if (handle->host.ptr || posix_memalign(&handle->host.ptr, CACHE_LINE, MAX(bytes, 1)) == 0)
+        return RIGEL_OK;
+    return fail(RIGEL_ENOMEM, "out of host memory for the %s of %s", bytes_of(bytes).chars,
+                handle_label(handle).chars);
+}
+
+static void start(struct replica *target, struct replica *source) {
+    target->source = source;
+    target->outdated = false;
+    target->next_transfer = NULL;
+    target->pins++;
+    source->pins++;
+    target->handle->spread->transfers++;
+
+    struct queue *queue = target->device ? &queues[target->device->index][LANE_IN]
+                                         : &queues[source->device->index][LANE_OUT];
+    *(queue->first ? &queue->last->next_transfer : &queue->first) = target;
+    queue->last = target;
+    bell_ring(&queue->bell);
+}
+
+static struct replica *valid_on_a_device(const struct handle *handle) {
+    for (int i = 0; handle->spread && i < devices.count; i++)
+        if (handle->spread->replicas[i].valid)
+            return &handle->spread->replicas[i];
+    return NULL;
+}
+
+rigel_status transfer_fetch(struct replica *target) {
+    assert_held(&data_lock);
+    struct handle *handle = target->handle;
+    if (target->valid || target->source)
+        return RIGEL_OK;
+    if (handle->home.valid) {
+        start(target, &handle->home);
+        return RIGEL_OK;
+    }
+    struct replica *source = valid_on_a_device(handle);
+    if (!source)
+        return fail(RIGEL_EINVAL,
+                    "%s has no contents: the write that should have come first was withdrawn",
+                    handle_label(handle).chars);
+    if (handle->home.source)
+        return RIGEL_OK;
+    rigel_status status = handle_allocate_host(handle);
+    if (!status)
+        start(&handle->home, source);
+    return status;
+}
+
+bool transfer_take(const struct device *device, enum lane lane, struct batch *batch) {
+    struct queue *queue = &queues[device->index][lane];
+    batch->count = batch->bytes = 0;
+    lock_take(&data_lock);
+    for (struct replica *target; (target = queue->first) && batch->count < BATCH_MOST;) {
+        size_t bytes = shape_bytes(&target->handle->host);
+        if (batch->count > 0 && batch->bytes + bytes > BATCH_BYTES)
+            break;
+        queue->first = target->next_transfer;
+        rigel_buffer to = replica_buffer(target), from = replica_buffer(target->source);
+        batch->copies[batch->count] =
+            shape_copy(&to, !target->device, &from, !target->source->device);
+        batch->targets[batch->count++] = target;
+        batch->bytes += bytes;
+    }
+    if (batch->count) {
+        queue->current = batch->targets[0]->handle;
+        queue->report.busy_since = clock_now();
+    }
+    lock_drop(&data_lock);
+    return batch->count > 0;
+}
+
+static struct parked *end_one(struct replica *target, bool copied, struct parked *woken) {
+    struct spread *spread = target->handle->spread;
+    target->valid =
+        copied && !target->outdated && !(target->device && device_is_lost(target->device));
+    memory_unpin(target->source);
+    memory_unpin(target);
+    target->source = NULL;
+    spread->transfers--;
+    for (struct parked *parked; (parked = spread->parked);) {
+        spread->parked = parked->next;
+        parked->next = woken;
+        woken = parked;
+    }
+    return woken;
+}
+
+struct parked *transfer_end(const struct device *device, enum lane lane, const struct batch *batch,
+                            bool copied) {
+    struct queue *queue = &queues[device->index][lane];
+    struct parked *woken = NULL;
+    nanos now = clock_now();
+    lock_take(&data_lock);
+    for (size_t i = batch->count; i-- > 0;)
+        woken = end_one(batch->targets[i], copied, woken);
+    if (copied) {
+        queue->report.copies += batch->count;
+        queue->report.bytes += batch->bytes;
+        queue->report.time += now - queue->report.busy_since;
+    }
+    queue->report.busy_since = 0;
+    queue->current = NULL;
+    lock_drop(&data_lock);
+    return woken;
+}
+
+struct lane_report transfer_report(const struct device *device, enum lane lane) {
+    const struct queue *queue = &queues[device->index][lane];
+    lock_take(&data_lock);
+    struct lane_report report = queue->report;
+    if (queue->current)
+        report.current = handle_label(queue->current);
+    lock_drop(&data_lock);
+    return report;
+}

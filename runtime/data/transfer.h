@@ -1,0 +1,43 @@
+/* Copies between memories, queued by device and direction. A transfer starts only once the task
+ * that wrote its source has retired, so a lane never waits on a kernel and never copies garbage. */
+#ifndef RIGEL_DATA_TRANSFER_H
+#define RIGEL_DATA_TRANSFER_H
+
+#include "data/handle.h"
+
+enum {
+    BATCH_MOST = 32
+};
+
+/* What a lane's thread performs in one go. */
+struct batch {
+    size_t count, bytes;
+    struct replica *targets[BATCH_MOST];
+    struct copy copies[BATCH_MOST];
+};
+
+struct lane_report {
+    uint64_t copies, bytes;
+    nanos time;
+    nanos busy_since;      /* 0 when idle */
+    struct phrase current; /* the handle being copied */
+};
+
+rigel_status transfers_open(void);
+void transfers_close(void);
+
+/* Starts whichever transfer brings `target` closer to valid, if it is not under way. Data lock. */
+rigel_status transfer_fetch(struct replica *target);
+
+/* Gives the handle its host memory, if it has none yet. Data lock. */
+rigel_status handle_allocate_host(struct handle *handle);
+
+/* For the lane's thread. transfer_end returns what was parked on the handles. */
+struct bell *transfer_bell(const struct device *device, enum lane lane);
+bool transfer_take(const struct device *device, enum lane lane, struct batch *batch);
+struct parked *transfer_end(const struct device *device, enum lane lane, const struct batch *batch,
+                            bool copied);
+
+struct lane_report transfer_report(const struct device *device, enum lane lane);
+
+#endif
