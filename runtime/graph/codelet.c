@@ -1,0 +1,203 @@
+#include "graph/codelet.h"
+
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/sized.h"
+#include "base/status.h"
+
+#include <stdlib.h>
+
+enum {
+    BUCKETS = 1024
+};
+
+_Atomic(struct codelet *) recent_codelets[RECENT_CODELETS];
+
+static struct {
+    struct lock lock;
+    struct codelet *buckets[BUCKETS];
+    struct codelet *newest;
+    int cpu_workers;
+} table;
+
+void codelets_open(int cpu_workers) {
+    table.cpu_workers = cpu_workers;
+}
+
+static void destroy(struct codelet *codelet) {
+    for (int i = 0; codelet->refusals && i < devices.count; i++)
+        free(codelet->refusals[i]);
+    free(codelet->refusals);
+    free(codelet->timings);
+    free(codelet->usage);
+    free(codelet);
+}
+
+void codelets_close(void) {
+    for (struct codelet *codelet; (codelet = table.newest);) {
+        table.newest = codelet->next;
+        destroy(codelet);
+    }
+    memset(table.buckets, 0, sizeof table.buckets);
+    for (size_t i = 0; i < RECENT_CODELETS; i++)
+        store_relaxed(&recent_codelets[i], NULL);
+}
+
+struct codelet *codelets_first(void) {
+    lock_take(&table.lock);
+    struct codelet *first = table.newest;
+    lock_drop(&table.lock);
+    return first;
+}
+
+struct phrase codelet_label(const struct codelet *codelet) {
+    return *codelet->key.name ? quoted(codelet->key.name) : phrase_of("(unnamed)");
+}
+
+/* RIGEL_ENOWORKER, with the reason as the message, if the device may not run it. */
+static rigel_status judge(const struct codelet *codelet, struct device *device) {
+    const rigel_codelet *key = &codelet->key;
+    if (device_is_lost(device))
+        return fail(RIGEL_ENOWORKER, "the device is lost");
+    if (device->capability < key->min_capability)
+        return fail(RIGEL_ENOWORKER, "the codelet needs compute capability %d.%d",
+                    key->min_capability / 10, key->min_capability % 10);
+    rigel_device_info info = device_info(device);
+    if (key->accepts && !key->accepts(&info))
+        return fail(RIGEL_ENOWORKER, "the codelet's `accepts` function declines it");
+    rigel_status status = key->cuda ? device->driver->accepts(device, &codelet->cuda) : RIGEL_OK;
+    if (status)
+        return status;
+    if (device->driver->runs_cpu_bodies)
+        return key->cpu ? RIGEL_OK
+                        : fail(RIGEL_ENOWORKER, "the codelet has no CPU body to simulate it with");
+    return key->cuda ? RIGEL_OK : fail(RIGEL_ENOWORKER, "the codelet has no CUDA body");
+}
+
+static rigel_status judge_everywhere(struct codelet *codelet) {
+    for (int i = 0; i < devices.count; i++) {
+        rigel_status status = judge(codelet, devices.at[i]);
+        log_line(LOG_DEBUG, "codelet %s on %s: %s", codelet_label(codelet).chars,
+                 devices.at[i]->name, status ? status_message() : "accepted");
+        if (status == RIGEL_OK)
+            codelet->device_count++;
+        else if (status != RIGEL_ENOWORKER)
+            return status;
+        else if (!(codelet->refusals[i] = strdup(status_message())))
+            return fail(RIGEL_ENOMEM, "out of memory for a codelet");
+    }
+    return RIGEL_OK;
+}
+
+void codelet_list_refusals(const struct codelet *codelet, struct text *text) {
+    for (int i = 0; i < devices.count; i++) {
+        const struct device *device = devices.at[i];
+        if (!codelet_runs_on(codelet, device))
+            text_add(text, "\n  %s (%s, sm_%d): %s", device->name, device->model,
+                     device->capability,
+                     codelet->refusals[i] ? codelet->refusals[i] : "the device is lost");
+    }
+}
+
+/* Without any worker, submit fails with the same facts instead. */
+static void give_notice(const struct codelet *codelet) {
+    bool runs_somewhere = codelet->device_count > 0 || (codelet->key.cpu && table.cpu_workers > 0);
+    if (!codelet->key.cuda || codelet->device_count == devices.count || !runs_somewhere)
+        return;
+    struct text text;
+    text_clear(&text);
+    codelet_list_refusals(codelet, &text);
+    log_line(LOG_WARNING, "codelet %s will run only on %s, and not on:%s",
+             codelet_label(codelet).chars, codelet->device_count ? "the other workers" : "the CPUs",
+             text.chars);
+}
+
+static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) {
+    if (!given->cpu && !given->cuda)
+        return fail(RIGEL_EINVAL, "the codelet has no body: set .cpu or .cuda");
+    if (!(given->timeout >= 0 && given->timeout < 1e9) && given->timeout != RIGEL_NONE)
+        return fail(RIGEL_EINVAL, "the codelet's timeout, %g, is not a number of seconds",
+                    given->timeout);
+    if (given->min_capability < 0 || (given->min_capability > 0 && given->min_capability < 20))
+        return fail(RIGEL_EINVAL, "min_capability is %d; write 80 for compute capability 8.0",
+                    given->min_capability);
+    if (!given->cuda)
+        return RIGEL_OK;
+    rigel_status status =
+        sized_read(cuda, sizeof *cuda, given->cuda, given->cuda->size, "rigel_cuda_body");
+    if (!status && !(cuda->body && cuda->take_error && cuda->error_text && cuda->query_kernel))
+        return fail(RIGEL_EINVAL, "the codelet's .cuda was not made by a macro of rigel/cuda.h");
+    return status;
+}
+
+static rigel_status create(const rigel_codelet *given, struct codelet **created) {
+    rigel_cuda_body cuda = {0};
+    rigel_status status = validate(given, &cuda);
+    if (status)
+        return status;
+    const char *name = given->name ? given->name : "";
+    struct codelet *codelet = calloc(1, sizeof *codelet + strlen(name) + 1);
+    if (!codelet)
+        return fail(RIGEL_ENOMEM, "out of memory for a codelet");
+    codelet->key = *given;
+    codelet->key.name = memcpy(codelet + 1, name, strlen(name) + 1);
+    codelet->cuda = cuda;
+    codelet->timeout = given->timeout == 0 ? settings.task_timeout : 0;
+    if (given->timeout > 0)
+        codelet->timeout = 1 + (nanos)(given->timeout * (double)SECOND);
+
+    size_t workers = (size_t)table.cpu_workers + (size_t)devices.stream_count;
+    codelet->refusals = calloc((size_t)devices.count + 1, sizeof *codelet->refusals);
+    codelet->timings = calloc((size_t)devices.count + 1, sizeof *codelet->timings);
+    codelet->usage = settings.stats ? calloc(workers, sizeof *codelet->usage) : NULL;
+    if (!codelet->refusals || !codelet->timings || (settings.stats && !codelet->usage))
+        status = fail(RIGEL_ENOMEM, "out of memory for a codelet");
+    else
+        status = judge_everywhere(codelet);
+    if (status)
+        destroy(codelet);
+    else
+        *created = codelet;
+    return status;
+}
+
+static struct codelet **bucket_of(const rigel_codelet *given) {
+    uint64_t hash = (uintptr_t)given->cpu ^ (uintptr_t)given->cuda;
+    for (const char *letter = given->name; letter && *letter; letter++)
+        hash = hash * 31 + (unsigned char)*letter;
+    return &table.buckets[(hash * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];
+}
+
+/* Returns the record that matches, after adding `fresh` (unless NULL) if there is none. */
+static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *fresh) {
+    struct codelet **bucket = bucket_of(given);
+    lock_take(&table.lock);
+    struct codelet *found = *bucket;
+    while (found && !codelet_matches(found, given))
+        found = found->next_in_bucket;
+    if (!found && fresh) {
+        fresh->next_in_bucket = *bucket;
+        fresh->next = table.newest;
+        found = *bucket = table.newest = fresh;
+    }
+    lock_drop(&table.lock);
+    return found;
+}
+
+rigel_status codelet_intern(const rigel_codelet *given, struct codelet **codelet) {
+    *codelet = find_or_add(given, NULL);
+    if (*codelet)
+        return RIGEL_OK;
+    /* Verdicts can block, so no lock is held, and two threads may both get this far. */
+    struct codelet *fresh = NULL;
+    rigel_status status = create(given, &fresh);
+    if (status)
+        return status;
+    *codelet = find_or_add(given, fresh);
+    if (*codelet == fresh)
+        give_notice(fresh);
+    else
+        destroy(fresh);
+    return RIGEL_OK;
+}

@@ -1,0 +1,74 @@
+/* Rigel's own record of a codelet. It is found by contents, not by address, since programs keep
+ * codelets on the stack and edit them. Records live until shutdown. */
+#ifndef RIGEL_GRAPH_CODELET_H
+#define RIGEL_GRAPH_CODELET_H
+
+#include "device/device.h"
+
+#include <string.h>
+
+enum {
+    SIZE_CLASSES = 48, /* powers of two of a task's bytes */
+    RECENT_CODELETS = 256
+};
+
+/* A running estimate; sched/timing.c writes it. Races between workers only lose a sample. */
+struct timing {
+    _Atomic nanos time;
+    _Atomic size_t bytes;
+    _Atomic unsigned samples;
+};
+
+/* For RIGEL_STATS; each worker writes its own. */
+struct usage {
+    uint64_t tasks, bytes;
+    nanos time;
+};
+
+struct codelet {
+    rigel_codelet key; /* as given, with our copy of the name */
+    rigel_cuda_body cuda;
+    nanos timeout;        /* 0 for none */
+    int device_count;     /* how many accept it */
+    atomic_bool is_brief; /* its last timed CPU task was too short to time them all */
+    atomic_bool warned_untyped;
+    char **refusals;                        /* by device: why it may not run there, or NULL */
+    struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
+    struct usage *usage;                    /* by worker */
+    struct codelet *next_in_bucket, *next;
+};
+
+extern _Atomic(struct codelet *) recent_codelets[RECENT_CODELETS];
+
+void codelets_open(int cpu_workers);
+void codelets_close(void);
+
+/* All records, newest first, along `next`. */
+struct codelet *codelets_first(void);
+
+/* Finds or makes the record. The first time, that asks every device for its verdict. */
+rigel_status codelet_intern(const rigel_codelet *given, struct codelet **codelet);
+
+static inline bool codelet_matches(const struct codelet *codelet, const rigel_codelet *given) {
+    const rigel_codelet *key = &codelet->key;
+    return key->cpu == given->cpu && key->cuda == given->cuda && key->accepts == given->accepts &&
+           key->min_capability == given->min_capability && key->settled == given->settled &&
+           key->timeout == given->timeout &&
+           (!given->cuda || codelet->cuda.body == given->cuda->body) &&
+           strcmp(key->name, given->name ? given->name : "") == 0;
+}
+
+static inline _Atomic(struct codelet *) *codelet_cache_for(const rigel_codelet *given) {
+    return &recent_codelets[(uintptr_t)given / sizeof *given % RECENT_CODELETS];
+}
+
+static inline bool codelet_runs_on(const struct codelet *codelet, const struct device *device) {
+    return !codelet->refusals[device->index] && !device_is_lost(device);
+}
+
+/* Adds a line for each device that cannot run it, with the reason. */
+void codelet_list_refusals(const struct codelet *codelet, struct text *text);
+
+struct phrase codelet_label(const struct codelet *codelet);
+
+#endif

@@ -1,0 +1,282 @@
+/* A node waits for all its predecessors, so one path from a hold to a wait is proof that the wait
+ * outlasts the hold. Only such proofs are reported: a correct program is never failed. */
+#include "graph/deadlock.h"
+
+#include "base/thread.h"
+#include "graph/hold.h"
+#include "graph/order.h"
+
+enum {
+    STEPS_SHOWN = 4 /* at each end of a long run of tasks */
+};
+
+struct list waiters = LIST_INIT(waiters);
+_Atomic size_t waiter_count;
+
+static struct waiter *waiter_at(struct list *item) {
+    return CONTAINER_OF(item, struct waiter, link);
+}
+
+void waiter_enter(struct waiter *waiter) {
+    assert_held(&graph.lock);
+    waiter->thread = thread_id();
+    list_insert_before(&waiters, &waiter->link);
+    owner_add(&waiter_count, 1);
+    graph.changes++;
+}
+
+void waiter_leave(struct waiter *waiter) {
+    assert_held(&graph.lock);
+    list_remove(&waiter->link);
+    owner_add(&waiter_count, (size_t)-1);
+    graph.changes++;
+}
+
+static const struct waiter *waiter_of(pid_t thread) {
+    LIST_EACH(item, &waiters)
+    if (waiter_at(item)->thread == thread)
+        return waiter_at(item);
+    return NULL;
+}
+
+static bool is_granted(const struct task *node) {
+    return node->kind == TASK_HOLD && node->extra.hold.granted;
+}
+
+static bool is_open_event(const struct task *node) {
+    return node->kind == TASK_EVENT && !list_is_empty(&node->extra.open);
+}
+
+static bool waits_on_own_node(const struct waiter *waiter) {
+    return waiter->kind == WAIT_NODE && slot_if_live(waiter->node, waiter->serial) &&
+           waiter->node->kind == TASK_HOLD;
+}
+
+static bool waits_for(const struct waiter *waiter, const struct task *node) {
+    switch (waiter->kind) {
+    case WAIT_NODE: return node == waiter->node && load_relaxed(&node->serial) == waiter->serial;
+    case WAIT_ALL: return task_is_work(node);
+    case WAIT_SHUTDOWN: return task_is_work(node) || is_granted(node);
+    case WAIT_WINDOW: break; /* the window gives way */
+    }
+    return false;
+}
+
+/* ---- Messages -------------------------------------------------------------------------------- */
+
+struct phrase waiter_label(const struct waiter *waiter) {
+    return phrase_of(
+        "%s(%.80s) at %s", waiter->call,
+        waits_on_own_node(waiter) ? handle_label(waiter->node->operands[0].handle).chars : "",
+        site_of(waiter->site).chars);
+}
+
+static size_t tasks_in_a_row(const struct task *node) {
+    size_t count = 0;
+    for (; node && !is_granted(node); node = node->blocker)
+        count++;
+    return count;
+}
+
+/* Follows `blocker` to the next granted hold or to the chain's end, and returns where it stopped.
+ */
+static const struct task *describe_run(struct text *text, const struct task *node,
+                                       bool name_handle) {
+    size_t count = tasks_in_a_row(node);
+    for (size_t step = 0; !is_granted(node); step++, node = node->blocker) {
+        bool shown =
+            step < STEPS_SHOWN || step + STEPS_SHOWN >= count || count <= 2 * STEPS_SHOWN + 1;
+        if (shown)
+            text_add(text, "%s", task_label(node).chars);
+        else if (step == STEPS_SHOWN)
+            text_add(text, "%zu more tasks in a chain", count - 2 * (size_t)STEPS_SHOWN);
+        if (!node->blocker)
+            return node;
+        if (shown || step == STEPS_SHOWN)
+            text_add(text, ",\n  which waits for ");
+        name_handle = true;
+    }
+    text_add(text, "%s", hold_label(node, name_handle).chars);
+    return node;
+}
+
+/* From the waiter, through `node` and any other threads, to where the search began. */
+static const struct task *describe_chain(struct text *text, const struct waiter *waiter,
+                                         const struct task *node) {
+    text_add(text, "%s waits for ", waiter_label(waiter).chars);
+    for (;;) {
+        bool own = waits_on_own_node(waiter);
+        node = describe_run(text, own ? node->blocker : node, !own);
+        if (!node->blocker)
+            return node;
+        waiter = waiter_of(node->extra.hold.owner);
+        node = node->blocker;
+        text_add(text, ";\n  that thread is in %s, which waits for ", waiter_label(waiter).chars);
+    }
+}
+
+static rigel_status report(const struct waiter *waiter, const struct task *node) {
+    struct text text;
+    text_clear(&text);
+    const struct task *root = describe_chain(&text, waiter, node);
+    const char *cure = "; release it first";
+    if (root->kind == TASK_EVENT)
+        cure = "; no thread is left to signal it";
+    else if (root->extra.hold.orphaned)
+        cure = "; that thread exited without releasing it";
+    else if (!root->extra.hold.owner)
+        cure = "; no thread is left to release it";
+    return fail(RIGEL_EDEADLOCK, "deadlock: %s%s", text.chars, cure);
+}
+
+/* ---- Searches -------------------------------------------------------------------------------- */
+
+static void add_holds_of(struct search *search, pid_t owner, bool orphaned, struct task *blocker) {
+    LIST_EACH(item, &graph.open) {
+        struct task *node = CONTAINER_OF(item, struct task, extra.open);
+        const struct hold *hold = &node->extra.hold;
+        if (is_granted(node) && hold->orphaned == orphaned && (orphaned || hold->owner == owner))
+            search_add(search, node, blocker);
+    }
+}
+
+/* Open events and granted holds: all of them, or those that any thread may end. */
+static void add_roots(struct search *search, bool only_ownerless) {
+    LIST_EACH(item, &graph.open) {
+        struct task *node = CONTAINER_OF(item, struct task, extra.open);
+        if (is_open_event(node) ||
+            (is_granted(node) && !(only_ownerless && node->extra.hold.owner)))
+            search_add(search, node, NULL);
+    }
+}
+
+/* A thread that waits for `node` cannot release its holds before that either. */
+static void pass_through_threads(struct search *search, const struct waiter *self,
+                                 struct task *node) {
+    LIST_EACH(item, &waiters) {
+        struct waiter *other = waiter_at(item);
+        if (other != self && other->passed_by != search->mark && waits_for(other, node)) {
+            other->passed_by = search->mark;
+            add_holds_of(search, other->thread, false, node);
+        }
+    }
+}
+
+static struct task *reach(struct search *search, const struct waiter *waiter,
+                          bool through_threads) {
+    for (struct task *node; (node = search_next(search));) {
+        if (waits_for(waiter, node))
+            return node;
+        if (through_threads)
+            pass_through_threads(search, waiter, node);
+    }
+    return NULL;
+}
+
+rigel_status deadlock_find_cycle(struct waiter *waiter) {
+    assert_held(&graph.lock);
+    uint64_t state = graph.changes + graph.last_serial;
+    if (waiter->searched_at == state)
+        return RIGEL_OK;
+    waiter->searched_at = state;
+
+    struct task *node = NULL;
+    if (this_thread.holds) {
+        struct search search = search_begin();
+        add_holds_of(&search, waiter->thread, false, NULL);
+        node = reach(&search, waiter, true);
+    }
+    /* Not through threads: the one that waits directly gets the error, and may then release. */
+    if (!node && hold_counts.orphaned) {
+        struct search search = search_begin();
+        add_holds_of(&search, 0, true, NULL);
+        node = reach(&search, waiter, false);
+    }
+    return node ? report(waiter, node) : RIGEL_OK;
+}
+
+static bool is_waiting(pid_t thread) {
+    return waiter_of(thread) != NULL;
+}
+
+/* Given a search from every root, which has marked all the work there is. */
+static bool some_waiter_can_go_on(const struct search *search) {
+    LIST_EACH(item, &waiters) {
+        const struct waiter *waiter = waiter_at(item);
+        if (waiter->kind == WAIT_WINDOW || (waiter->kind == WAIT_ALL && search->work == 0))
+            return true;
+        if (waiter->kind == WAIT_NODE &&
+            !(search_has(search, waiter->node) && waits_for(waiter, waiter->node)))
+            return true;
+    }
+    return false;
+}
+
+rigel_status deadlock_find_abandonment(const struct waiter *waiter) {
+    assert_held(&graph.lock);
+    struct search search = search_begin();
+    add_roots(&search, true);
+    const struct task *node = reach(&search, waiter, false);
+    if (!node)
+        return RIGEL_OK;
+    add_roots(&search, false);
+    search_finish(&search);
+    if (graph_in_flight() != search.work || atomic_load(&graph.zombies) ||
+        some_waiter_can_go_on(&search) || thread_strangers_exist(is_waiting))
+        return RIGEL_OK;
+    return report(waiter, node);
+}
+
+/* A task that follows nothing but other open events cannot close a cycle. This spares a graph that
+ * is declared from its end backward a search at every task. */
+static bool may_close_cycle(const struct task *task, const struct task *event) {
+    for (size_t i = 0; i < task->extra.after_count; i++) {
+        const struct task *node = task->extra.after[i].node;
+        if (node && (node == event || !is_open_event(node)))
+            return true;
+    }
+    return task->operand_count > 0;
+}
+
+rigel_status deadlock_find_self_wait(const struct task *task, struct task *event) {
+    if (!may_close_cycle(task, event))
+        return RIGEL_OK;
+    struct search search = search_begin();
+    search_add(&search, event, NULL);
+    search_finish(&search);
+    const struct task *node = search_find_predecessor(&search, task);
+    if (!node)
+        return RIGEL_OK;
+    struct text text;
+    text_clear(&text);
+    describe_run(&text, node, true);
+    return fail(RIGEL_EDEADLOCK, "deadlock: %s would wait for %s,\n  which the same task signals",
+                task_label(task).chars, text.chars);
+}
+
+size_t deadlock_blocked_work(void) {
+    struct search search = search_begin();
+    add_roots(&search, false);
+    search_finish(&search);
+    return search.work;
+}
+
+bool deadlock_describe_wait(const struct waiter *waiter, struct text *text) {
+    struct search search = search_begin();
+    add_roots(&search, false);
+    const struct task *node = reach(&search, waiter, false);
+    if (node)
+        describe_chain(text, waiter, node);
+    return node != NULL;
+}
+
+void deadlock_list_waiters(const struct search *search, struct text *text) {
+    LIST_EACH(item, &waiters) {
+        const struct waiter *waiter = waiter_at(item);
+        if (waiter->kind != WAIT_NODE ||
+            (search_has(search, waiter->node) && waits_for(waiter, waiter->node)))
+            text_add(text, "\n  thread %d waits in %s%s", waiter->thread,
+                     waiter_label(waiter).chars,
+                     waiter->kind == WAIT_WINDOW ? ", as the submission window is full" : "");
+    }
+}

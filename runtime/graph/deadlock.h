@@ -1,0 +1,57 @@
+/* The wait-for graph: program threads, what they wait for, and the holds and events behind that.
+ * All of this needs the graph lock. */
+#ifndef RIGEL_GRAPH_DEADLOCK_H
+#define RIGEL_GRAPH_DEADLOCK_H
+
+#include "graph/search.h"
+
+enum wait_kind {
+    WAIT_NODE,     /* its own acquire or unregister, or an event */
+    WAIT_ALL,      /* all work */
+    WAIT_SHUTDOWN, /* all work, holds and other waiters */
+    WAIT_WINDOW
+};
+
+/* A program thread in a blocking call. */
+struct waiter {
+    enum wait_kind kind;
+    const char *call;
+    struct site site;
+    struct task *node;
+    uint64_t serial;
+
+    struct list link;
+    pid_t thread;
+    uint64_t searched_at; /* the state of the graph when no cycle was found */
+    uint64_t passed_by;   /* the search that went through this thread */
+};
+
+extern struct list waiters;
+extern _Atomic size_t waiter_count; /* shutdown reads it without the lock */
+
+void waiter_enter(struct waiter *waiter);
+void waiter_leave(struct waiter *waiter);
+
+/* `rigel_unregister("v") at main.c:42` */
+struct phrase waiter_label(const struct waiter *waiter);
+
+/* RIGEL_EDEADLOCK, with the chain, if this thread's wait can never end: it is in a cycle, or behind
+ * the hold of a thread that exited. */
+rigel_status deadlock_find_cycle(struct waiter *waiter);
+
+/* The same if it is behind a detached hold or an open event, and no thread is left to end that. */
+rigel_status deadlock_find_abandonment(const struct waiter *waiter);
+
+/* The same if a prepared task, by signalling `event`, would wait for itself. */
+rigel_status deadlock_find_self_wait(const struct task *task, struct task *event);
+
+/* How much work is behind a hold or an open event. */
+size_t deadlock_blocked_work(void);
+
+/* Describes the chain from the waiter to a hold or an open event; false if there is none. */
+bool deadlock_describe_wait(const struct waiter *waiter, struct text *text);
+
+/* Adds a line for each thread that waits for something marked. */
+void deadlock_list_waiters(const struct search *search, struct text *text);
+
+#endif

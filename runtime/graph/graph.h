@@ -1,0 +1,113 @@
+/* The graph's shared state, and its pool of slots.
+ *
+ * Slots form a ring. Freeing one is a single store, and submit walks on to the next free one, so
+ * there is no free list for workers to contend on.
+ */
+#ifndef RIGEL_GRAPH_GRAPH_H
+#define RIGEL_GRAPH_GRAPH_H
+
+#include "graph/task.h"
+
+/* How much work one thread has finished. */
+struct tally {
+    LINE_ALIGNED _Atomic uint64_t finished;
+};
+
+struct graph {
+    /* Covers every handle's ordering, the reuse of slots, holds, events and waiters. */
+    LINE_ALIGNED struct lock lock;
+    bool accepting; /* between init and shutdown */
+    size_t credit;  /* slots that may be taken before counting again */
+    size_t cursor;
+    uint64_t last_serial;
+    struct pool slots;
+
+    LINE_ALIGNED _Atomic uint64_t submitted; /* nodes that are work; written under the lock */
+    size_t window;                           /* the setting, or more while nothing can run */
+    uint64_t
+        changes; /* to holds, events and waiters; with `last_serial`, tells a search to rerun */
+    struct list open; /* holds, and events that the program has yet to signal */
+
+    LINE_ALIGNED _Atomic uint64_t cancel_through; /* tasks up to this serial do not start */
+    uint64_t first_serial;                        /* of this run */
+    struct tally *tallies;                        /* one for each CPU worker */
+    size_t tally_count;
+
+    struct tally shared_tally;  /* for all other threads */
+    _Atomic size_t other_slots; /* in use without being work: holds, events, zombies */
+    _Atomic size_t zombies;     /* tasks that timed out and still run */
+
+    LINE_ALIGNED struct bell bell; /* program threads sleep here */
+    _Atomic int waiting_for_all;
+};
+
+extern struct graph graph;
+
+rigel_status graph_open(size_t cpu_workers);
+void graph_close(void);
+
+/* Work submitted and not finished. Never less than the truth. */
+uint64_t graph_in_flight(void);
+
+/* After adding to a tally and finding no more to do. */
+void graph_announce_idle(void);
+
+/* Counts work finished by a thread without a tally of its own. */
+void graph_count_finished(void);
+
+/* The rest needs the graph lock, unless it says otherwise. */
+
+/* Makes `credit` positive. RIGEL_EBUSY if the window is full and the caller `may_wait`. */
+rigel_status graph_renew_credit(bool may_wait);
+
+static inline struct task *slot_at(size_t index) {
+    return pool_at(&graph.slots, index, sizeof(struct task));
+}
+
+/* Undoes what the slot's last task left behind. */
+void slot_clean(struct task *task);
+
+/* The next free slot, with a new serial. It stays free until order_insert. Needs credit. */
+static inline struct task *slot_take(void) {
+    assert_held(&graph.lock);
+    struct task *task;
+    do {
+        task = slot_at(graph.cursor);
+        if (++graph.cursor == graph.slots.count)
+            graph.cursor = 0;
+    } while (unlikely(load_acquire(&task->state) != 0));
+    graph.credit--;
+
+    /* A worker had these lines last. */
+    const char *ahead =
+        (const char *)slot_at((graph.cursor + 4) < graph.slots.count ? graph.cursor + 4 : 0);
+    __builtin_prefetch(ahead, 1);
+    __builtin_prefetch(ahead + CACHE_LINE, 1);
+
+    if (unlikely(task->special || task->closed_readers))
+        slot_clean(task);
+    store_release(&task->serial, ++graph.last_serial);
+    return task;
+}
+
+/* Memory for a payload above TASK_PAYLOAD, kept with the slot; or NULL. */
+char *slot_extend(struct task *task, size_t bytes);
+
+/* The live node that has this serial, or NULL. */
+static inline struct task *slot_if_live(struct task *task, uint64_t serial) {
+    uint8_t state = task ? load_acquire(&task->state) : 0;
+    return state && !(state & TASK_ENDED) && load_acquire(&task->serial) == serial ? task : NULL;
+}
+
+/* These need no lock. */
+
+/* Frees the slot of a concluded node, and wakes whoever watches its event. */
+void slot_free(struct task *task);
+
+/* For a slot that two parties use: the second to let go gets true, and must free it. */
+bool slot_let_go(struct task *task);
+
+/* Wakes whoever watches its event, though the slot stays in use. */
+void slot_mark_ended(struct task *task);
+
+#endif

@@ -1,0 +1,38 @@
+/* A hold is a node that the program completes, by releasing it. All of this needs the graph lock.
+ */
+#ifndef RIGEL_GRAPH_HOLD_H
+#define RIGEL_GRAPH_HOLD_H
+
+#include "graph/graph.h"
+
+struct hold_counts {
+    _Atomic size_t all; /* granted or not; shutdown reads it without the lock */
+    size_t orphaned;
+};
+
+extern struct hold_counts hold_counts;
+
+/* Inserts a prepared node, owned by this thread unless it has a callback. Says if it is ready. */
+bool hold_insert(struct task *hold);
+
+void hold_grant(struct task *hold);
+
+/* The granted hold that this thread would release or, with `own_only`, detach; else NULL, with a
+ * message that says whose hold it is. */
+struct task *hold_find(struct handle *handle, bool own_only);
+
+void hold_detach(struct task *hold);
+
+/* Ends a hold that was ready, granted or not. Returns the nodes that became ready. */
+struct task *hold_end(struct task *hold);
+
+/* Ends a hold that is still blocked, given its handle's ordering from before. */
+void hold_withdraw(struct task *hold, const struct ordering *before);
+
+/* Frees the slot of a withdrawn hold or an ended one. Needs no lock. */
+void hold_free(struct task *hold);
+
+/* `a read hold that this thread took at main.c:40`; `name_handle` adds `on "v"`. */
+struct phrase hold_label(const struct task *hold, bool name_handle);
+
+#endif

@@ -1,0 +1,305 @@
+#include "graph/order.h"
+
+/* Graph lock. */
+static struct pool readers_pool;
+static struct readers *free_readers;
+static size_t free_reader_count;
+
+static void give_back_readers(struct readers *readers) {
+    readers->next_free = free_readers;
+    free_readers = readers;
+    free_reader_count++;
+}
+
+static COLD bool stock_readers(size_t count) {
+    while (free_reader_count < count) {
+        if (!pool_grow(&readers_pool, sizeof(struct readers)))
+            return false;
+        for (size_t i = 1; i <= POOL_CHUNK; i++)
+            give_back_readers(
+                pool_at(&readers_pool, readers_pool.count - i, sizeof(struct readers)));
+    }
+    return true;
+}
+
+/* A free counter stands at zero already. */
+static struct readers *take_readers(void) {
+    struct readers *readers = free_readers;
+    free_readers = readers->next_free;
+    free_reader_count--;
+    readers->closer = NULL;
+    return readers;
+}
+
+void order_recycle_readers(struct task *task) {
+    for (size_t i = 0; i < task->operand_count; i++)
+        if ((task->operands[i].mode & RIGEL_WRITE) && task_links(task)[i].readers)
+            give_back_readers(task_links(task)[i].readers);
+    task->closed_readers = false;
+}
+
+void order_forget(struct handle *handle) {
+    /* Left by a withdrawn reader, or by readers that no writer followed. */
+    if (handle->order.readers) {
+        store_relaxed(&handle->order.readers->outstanding, 0);
+        give_back_readers(handle->order.readers);
+    }
+}
+
+void order_close(void) {
+    pool_free(&readers_pool);
+    free_readers = NULL;
+    free_reader_count = 0;
+}
+
+struct task *order_find_event(rigel_event event, rigel_status *status) {
+    assert_held(&graph.lock);
+    *status = RIGEL_OK;
+    if (event.serial == 0 && event.slot == 0)
+        return NULL;
+    if (event.serial < graph.first_serial || event.serial > graph.last_serial ||
+        event.slot >= graph.slots.count) {
+        *status = fail(RIGEL_EINVAL, "the event was never made, or Rigel was shut down since");
+        return NULL;
+    }
+    return slot_if_live(slot_at(event.slot), event.serial);
+}
+
+static COLD rigel_status refuse_access(const struct request *request, size_t index,
+                                       rigel_status status) {
+    if (request->kind != TASK_BODY)
+        return status;
+    if (index < request->data_count)
+        return fail(status, "data[%zu]: %s", index, status_message());
+    return fail(status, "more_data[%zu]: %s", index - request->data_count, status_message());
+}
+
+static inline rigel_status add_operand(struct task *task, size_t index,
+                                       const rigel_access *access) {
+    struct handle *handle = handle_find(access->handle);
+    if (unlikely(!handle))
+        return RIGEL_EINVAL;
+    unsigned mode = access->mode;
+    if (unlikely(mode < RIGEL_READ || mode > RIGEL_READ_WRITE))
+        return fail(RIGEL_EINVAL, "%u is not an access mode", mode);
+    struct ordering *order = &handle->order;
+    if (unlikely(order->closing))
+        return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(handle).chars);
+    if (unlikely(!order->has_contents) && (mode & RIGEL_READ))
+        return fail(RIGEL_EINVAL, "%s is read, but nothing has written it since it was %s",
+                    handle_label(handle).chars,
+                    order->writer_serial ? "discarded" : "registered without a buffer");
+
+    uint64_t serial = load_relaxed(&task->serial);
+    if (unlikely(order->listed_by == serial)) {
+        task->operands[order->listed_at].mode |= mode;
+        mode = 0;
+    } else {
+        order->listed_by = serial;
+        order->listed_at = (uint32_t)index;
+    }
+    task->operands[index] = (struct operand){handle, mode};
+    return RIGEL_OK;
+}
+
+static COLD rigel_status add_afters(struct task *task, const struct request *request,
+                                    struct after *afters) {
+    task_extra(task)->after = afters;
+    task->extra.after_count = (uint32_t)request->after_count;
+    for (size_t i = 0; i < request->after_count; i++) {
+        rigel_status status;
+        afters[i].node = order_find_event(request->after[i], &status);
+        afters[i].serial = request->after[i].serial;
+        if (status)
+            return fail(status, "after[%zu]: %s", i, status_message());
+    }
+    return RIGEL_OK;
+}
+
+/* A type's alignment divides its size, so the size tells how much is enough. */
+static size_t align_argument(size_t offset, size_t size) {
+    size_t alignment = (size | CACHE_LINE) & -(size | CACHE_LINE);
+    return (offset + alignment - 1) & -alignment;
+}
+
+static inline void copy_argument(void *to, rigel_value arg) {
+    if (arg.size == 8)
+        memcpy(to, arg.ptr, 8);
+    else if (arg.size == 4)
+        memcpy(to, arg.ptr, 4);
+    else
+        memcpy(to, arg.ptr, arg.size);
+}
+
+static inline rigel_status fill(struct task *task, const struct request *request) {
+    size_t count = request->data_count + request->more_count;
+    size_t link_bytes = count * (sizeof(struct operand) + sizeof(struct link));
+    size_t edge_bytes = link_bytes + request->after_count * sizeof(struct after);
+    char *base = (char *)task; /* line-aligned, as an extension is */
+    size_t start = offsetof(struct task, payload);
+    size_t arg_at = request->arg.size ? align_argument(start + edge_bytes, request->arg.size)
+                                      : start + edge_bytes;
+    if (unlikely(arg_at + request->arg.size > start + TASK_PAYLOAD))
+        base = slot_extend(task, arg_at + request->arg.size);
+    if (unlikely(!base || (free_reader_count < count && !stock_readers(count))))
+        return fail(RIGEL_ENOMEM, "out of memory for a task");
+
+    task->kind = request->kind & 0x7f;
+    task->cpu_only = false;
+    task->operands = (struct operand *)(void *)(base + start);
+    task->operand_count = (uint32_t)count;
+    task->arg = request->arg.size ? base + arg_at : NULL;
+    task->arg_size = (uint32_t)request->arg.size;
+    task->file = request->site.file;
+    task->line = request->site.line;
+    task->priority = 0;
+    if (request->arg.size)
+        copy_argument(task->arg, request->arg);
+
+    for (size_t i = 0; i < count; i++) {
+        bool is_inline = i < request->data_count;
+        rigel_status status = add_operand(
+            task, i, is_inline ? &request->data[i] : &request->more_data[i - request->data_count]);
+        if (unlikely(status))
+            return refuse_access(request, i, status);
+    }
+    if (unlikely(request->after_count))
+        return add_afters(task, request, (struct after *)(void *)(base + start + link_bytes));
+    return RIGEL_OK;
+}
+
+struct task *order_prepare(const struct request *request, rigel_status *status) {
+    struct task *task = slot_take();
+    *status = fill(task, request);
+    return likely(*status == RIGEL_OK) ? task : NULL;
+}
+
+/* False if the predecessor has released its successors already. */
+static inline bool follow(struct task *predecessor, uint64_t serial, struct edge *edge,
+                          struct task *task) {
+    if (!predecessor || load_relaxed(&predecessor->serial) != serial)
+        return false;
+    edge->successor = task;
+    edge->next = load_acquire(&predecessor->successors);
+    while (edge->next != SUCCESSORS_CLOSED)
+        if (atomic_compare_exchange_weak_explicit(&predecessor->successors, &edge->next, edge,
+                                                  memory_order_acq_rel, memory_order_acquire))
+            return true;
+    return false;
+}
+
+static inline bool link_reader(struct task *task, struct link *link, struct ordering *order) {
+    if (!order->readers)
+        order->readers = take_readers();
+    link->readers = order->readers;
+    order->reader_count++;
+    if (follow(order->writer, order->writer_serial, &link->edge, task))
+        return true;
+    order->writer = NULL; /* spares the next readers a look at its slot */
+    return false;
+}
+
+static inline bool close_readers(struct task *task, struct link *link, struct ordering *order) {
+    int64_t count = order->reader_count;
+    link->readers = order->readers;
+    link->readers->closer = task;
+    task->closed_readers = true;
+    order->readers = NULL;
+    order->reader_count = 0;
+    return atomic_fetch_add_explicit(&link->readers->outstanding, count, memory_order_acq_rel) !=
+           -count;
+}
+
+static inline bool link_writer(struct task *task, struct link *link, struct ordering *order) {
+    link->readers = NULL;
+    /* The readers follow the last writer, so following them is enough. */
+    bool waits = order->reader_count
+                     ? close_readers(task, link, order)
+                     : follow(order->writer, order->writer_serial, &link->edge, task);
+    order->writer = task;
+    order->writer_serial = load_relaxed(&task->serial);
+    order->has_contents = task->kind != TASK_DISCARD;
+    return waits;
+}
+
+bool order_insert(struct task *task) {
+    assert_held(&graph.lock);
+    uint32_t count = task->operand_count;
+    uint32_t after_count = task->special ? task->extra.after_count : 0;
+    uint32_t edges = count + after_count, needless = 0;
+    store_relaxed(&task->successors, NULL);
+    store_relaxed(&task->pending, edges);
+    store_release(&task->state, TASK_LIVE);
+    if (likely(task_is_work(task)))
+        owner_add(&graph.submitted, 1);
+
+    for (uint32_t i = 0; i < count; i++) {
+        const struct operand *operand = &task->operands[i];
+        struct link *link = &task_links(task)[i];
+        if (operand->mode & RIGEL_WRITE)
+            needless += !link_writer(task, link, &operand->handle->order);
+        else
+            needless += !operand->mode || !link_reader(task, link, &operand->handle->order);
+    }
+    for (uint32_t i = 0; i < after_count; i++) {
+        struct after *after = &task->extra.after[i];
+        needless += !follow(after->node, after->serial, &after->edge, task);
+    }
+
+    if (needless == edges) {
+        store_relaxed(&task->pending, 0);
+        return true;
+    }
+    return needless &&
+           atomic_fetch_sub_explicit(&task->pending, needless, memory_order_acq_rel) == needless;
+}
+
+bool order_is_clear(const struct handle *handle, unsigned mode) {
+    assert_held(&graph.lock);
+    const struct ordering *order = &handle->order;
+    if ((mode & RIGEL_WRITE) && order->reader_count)
+        return load_acquire(&order->readers->outstanding) == -order->reader_count;
+    return !order->writer || load_relaxed(&order->writer->serial) != order->writer_serial ||
+           order_has_released(order->writer);
+}
+
+/* The predecessor is blocked too, so its list stands still. */
+static void unfollow(struct task *predecessor, const struct edge *edge) {
+    struct edge *previous = load_acquire(&predecessor->successors);
+    if (previous == edge) {
+        store_release(&predecessor->successors, edge->next);
+        return;
+    }
+    while (previous->next != edge)
+        previous = previous->next;
+    previous->next = edge->next;
+}
+
+bool order_withdraw(struct task *task, const struct ordering *before) {
+    assert_held(&graph.lock);
+    struct ordering *order = &task->operands[0].handle->order;
+    struct link *link = task_links(task);
+    if (task->operands[0].mode == RIGEL_READ) {
+        if (order->readers != link->readers)
+            return false;
+        unfollow(before->writer, &link->edge);
+        order->reader_count--;
+        return true;
+    }
+
+    if (order->writer != task || order->reader_count)
+        return false;
+    struct readers *unused = order->readers; /* left by a reader that was withdrawn in its turn */
+    *order = *before;
+    if (before->reader_count) {
+        atomic_fetch_sub(&link->readers->outstanding, before->reader_count);
+        link->readers->closer = NULL;
+        task->closed_readers = false;
+        if (unused)
+            give_back_readers(unused);
+    } else {
+        unfollow(before->writer, &link->edge);
+        order->readers = unused;
+    }
+    return true;
+}

@@ -1,0 +1,82 @@
+/* Infers a node's predecessors from its accesses, and releases its successors. */
+#ifndef RIGEL_GRAPH_ORDER_H
+#define RIGEL_GRAPH_ORDER_H
+
+#include "graph/graph.h"
+
+/* What a node is made from. The arrays are the caller's. */
+struct request {
+    enum task_kind kind;
+    struct site site;
+    const rigel_access *data, *more_data;
+    size_t data_count, more_count;
+    const rigel_event *after;
+    size_t after_count;
+    rigel_value arg;
+};
+
+enum {
+    MOST_EDGES = 1 << 24
+};
+
+/* In place of the list, once a node has released its successors. */
+#define SUCCESSORS_CLOSED ((struct edge *)&graph)
+
+/* These need the graph lock. */
+
+/* Checks the request and fills a slot from it, or returns NULL and a status. It changes nothing
+ * that matters, so the caller may still abandon the node. Needs credit. */
+struct task *order_prepare(const struct request *request, rigel_status *status);
+
+/* Puts the node into the graph. If it is not ready, a predecessor may run it at any moment. */
+bool order_insert(struct task *task);
+
+/* Whether an access would have no predecessor now. */
+bool order_is_clear(const struct handle *handle, unsigned mode);
+
+/* Takes out a blocked node of one operand, given its handle's ordering from before. False if later
+ * nodes already depend on its place. */
+bool order_withdraw(struct task *task, const struct ordering *before);
+
+void order_forget(struct handle *handle); /* before it is freed */
+void order_recycle_readers(struct task *task);
+void order_close(void);
+
+/* The node of an event value: NULL if it is complete, or with a failure in `*status`. */
+struct task *order_find_event(rigel_event event, rigel_status *status);
+
+static inline struct task *release_one(struct task *successor, struct task *ready) {
+    /* The last predecessor needs no locked instruction. */
+    if (load_acquire(&successor->pending) == 1)
+        store_relaxed(&successor->pending, 0);
+    else if (atomic_fetch_sub_explicit(&successor->pending, 1, memory_order_acq_rel) != 1)
+        return ready;
+    successor->next = ready;
+    return successor;
+}
+
+/* Returns the nodes that became ready, along `next`. Needs no lock. */
+static inline struct task *order_release(struct task *task) {
+    struct task *ready = NULL;
+    struct edge *edge =
+        atomic_exchange_explicit(&task->successors, SUCCESSORS_CLOSED, memory_order_acq_rel);
+    while (edge) {
+        struct task *successor = edge->successor;
+        edge = edge->next; /* first: the edge dies with its successor */
+        ready = release_one(successor, ready);
+    }
+    for (size_t i = 0; i < task->operand_count; i++) {
+        if (task->operands[i].mode != RIGEL_READ)
+            continue;
+        struct readers *readers = task_links(task)[i].readers;
+        if (atomic_fetch_sub_explicit(&readers->outstanding, 1, memory_order_acq_rel) == 1)
+            ready = release_one(readers->closer, ready);
+    }
+    return ready;
+}
+
+static inline bool order_has_released(const struct task *task) {
+    return load_acquire(&task->successors) == SUCCESSORS_CLOSED;
+}
+
+#endif

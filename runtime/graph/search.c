@@ -1,0 +1,68 @@
+#include "graph/search.h"
+
+#include "graph/order.h"
+
+struct search search_begin(void) {
+    static uint64_t last_mark;
+    assert_held(&graph.lock);
+    return (struct search){.mark = ++last_mark};
+}
+
+void search_add(struct search *search, struct task *node, struct task *blocker) {
+    if (search_has(search, node))
+        return;
+    node->mark = search->mark;
+    node->blocker = blocker;
+    node->next_marked = NULL;
+    *(search->first ? &search->last->next_marked : &search->first) = node;
+    search->last = node;
+    search->work += task_is_work(node);
+}
+
+struct task *search_next(struct search *search) {
+    struct task *node = search->first;
+    if (!node)
+        return NULL;
+    search->first = node->next_marked;
+    if (node->extra.signals)
+        search_add(search, node->extra.signals, node);
+    const struct edge *edge = load_acquire(&node->successors);
+    if (edge == SUCCESSORS_CLOSED)
+        return node;
+    for (; edge; edge = edge->next)
+        search_add(search, edge->successor, node);
+    for (size_t i = 0; i < node->operand_count; i++) {
+        if (node->operands[i].mode != RIGEL_READ)
+            continue;
+        struct readers *readers = task_links(node)[i].readers;
+        readers->mark = search->mark;
+        readers->marked_reader = node;
+        if (readers->closer)
+            search_add(search, readers->closer, node);
+    }
+    return node;
+}
+
+void search_finish(struct search *search) {
+    while (search_next(search)) {
+    }
+}
+
+static bool is_marked(const struct search *search, const struct task *node, uint64_t serial) {
+    return node && load_relaxed(&node->serial) == serial && search_has(search, node);
+}
+
+struct task *search_find_predecessor(const struct search *search, const struct task *task) {
+    for (size_t i = 0; i < task->extra.after_count; i++)
+        if (is_marked(search, task->extra.after[i].node, task->extra.after[i].serial))
+            return task->extra.after[i].node;
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct ordering *order = &task->operands[i].handle->order;
+        if ((task->operands[i].mode & RIGEL_WRITE) && order->reader_count &&
+            order->readers->mark == search->mark)
+            return order->readers->marked_reader;
+        if (is_marked(search, order->writer, order->writer_serial))
+            return order->writer;
+    }
+    return NULL;
+}

@@ -1,0 +1,33 @@
+#include "graph/task.h"
+
+_Static_assert(offsetof(struct task, file) == CACHE_LINE,
+               "completion touches one line of a successor");
+_Static_assert(sizeof(struct task) <= 11 * (size_t)CACHE_LINE, "a full window must stay small");
+
+size_t task_bytes(const struct task *task) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (task->operands[i].mode)
+            bytes += shape_bytes(&task->operands[i].handle->host);
+    return bytes;
+}
+
+const char *mode_name(unsigned mode) {
+    return mode == RIGEL_READ ? "read" : mode == RIGEL_WRITE ? "write" : "read-write";
+}
+
+struct phrase task_label(const struct task *task) {
+    struct phrase site = site_of(task_site(task));
+    if (task->kind == TASK_BODY)
+        return phrase_of("task %.90s (submitted at %s)", codelet_label(task->codelet).chars,
+                         site.chars);
+    if (task->kind == TASK_EVENT && task->arg)
+        return phrase_of("event %.90s (created at %s)", quoted(task->arg).chars, site.chars);
+    if (task->kind == TASK_EVENT)
+        return phrase_of("the event created at %s", site.chars);
+    const char *call = task->kind == TASK_DISCARD ? "discard"
+                       : task->kind == TASK_HOLD  ? "acquire"
+                                                  : "unregister";
+    return phrase_of("the %s of %.90s at %s", call, handle_label(task->operands[0].handle).chars,
+                     site.chars);
+}

@@ -1,0 +1,176 @@
+/* The nodes of the task graph. Holds, events, discards and unregisters are nodes too.
+ *
+ * Rules of the fast path (a CPU task without options, on plain handles):
+ * - submit takes the graph lock, allocates nothing, and does one compare-and-swap per predecessor;
+ * - completion takes no lock, and writes only its own slot, its successors and its worker's tally;
+ * - neither touches `struct task_extra`. Whoever writes there sets `special` first.
+ */
+#ifndef RIGEL_GRAPH_TASK_H
+#define RIGEL_GRAPH_TASK_H
+
+#include "data/handle.h"
+#include "graph/codelet.h"
+
+#include <sys/types.h>
+
+enum task_kind {
+    TASK_BODY,
+    TASK_HOLD, /* also the node of a blocking unregister */
+    TASK_DISCARD,
+    TASK_UNREGISTER,
+    TASK_EVENT
+};
+
+/* Bits of `state`. A free slot has none. */
+enum {
+    TASK_LIVE = 1 << 0,
+    TASK_STARTED = 1 << 1, /* these three only if it has an event */
+    TASK_CANCELED = 1 << 2,
+    TASK_WATCHED = 1 << 3,
+    TASK_RETURNED = 1 << 4, /* these two only if it has a time limit: whichever comes first wins */
+    TASK_EXPIRED = 1 << 5,
+    TASK_ENDED = 1 << 6,    /* concluded, though its slot is still in use */
+    TASK_HALF_FREE = 1 << 7 /* one of two parties has let go of the slot */
+};
+
+/* An entry in a predecessor's list of successors. It lives in the successor's slot. */
+struct edge {
+    struct edge *next;
+    struct task *successor;
+};
+
+/* The readers of one version of a handle. They count down from zero as they finish; the next writer
+ * adds their number, and whoever then reaches zero releases it. */
+struct readers {
+    LINE_ALIGNED _Atomic int64_t outstanding;
+    struct task *closer; /* that writer */
+    union {              /* graph lock */
+        struct readers *next_free;
+        struct task *marked_reader;
+    };
+    uint64_t mark;
+};
+
+/* The graph's side of an operand. */
+struct link {
+    struct edge edge;
+    struct readers *readers; /* that it joined, or that it closed */
+};
+
+/* An entry of rigel_task.after. */
+struct after {
+    struct edge edge;
+    struct task *node; /* if its slot still has this serial */
+    uint64_t serial;
+};
+
+/* Graph lock, except for `go`. */
+struct hold {
+    struct task *next_on_handle;
+    pid_t owner; /* 0 if detached */
+    bool granted;
+    bool orphaned;  /* its owner exited */
+    bool withdrawn; /* its call failed, and it only keeps its place in the order */
+    atomic_bool go; /* tells the blocked owner to look again */
+    rigel_acquired *callback;
+};
+
+struct task_extra {
+    /* Fixed at submit. */
+    struct after *after;
+    uint32_t after_count;
+    int on;
+    rigel_callback *callback;
+    void *callback_arg;
+    struct task *signals;
+    bool has_event;
+
+    /* These belong to whichever thread has the task. */
+    bool recorded;    /* its outcome is in its handles */
+    bool passed_gate; /* of the `serial` check */
+    bool reserved;    /* its operands are pinned on `device` */
+    bool timed;
+    bool is_zombie;
+    unsigned short refusals; /* by devices that had no room */
+    struct cause *cause;
+    struct device *device;    /* where it is placed; NULL for the host */
+    _Atomic int64_t *backlog; /* what its placement added to, and how much */
+    int64_t load;
+
+    /* Fixed at issue; device lock. */
+    struct stamp stamp;
+    struct stamp gate; /* the last task of another stream that it waits for */
+    uint64_t issue_number;
+    struct task *next_issued;
+
+    /* For holds and events; graph lock. */
+    struct list open;
+    struct hold hold;
+};
+
+enum {
+    TASK_PAYLOAD = 304 /* seven operands and a small argument */
+};
+
+struct task {
+    LINE_ALIGNED _Atomic(struct edge *) successors;
+    _Atomic uint32_t pending;
+    _Atomic uint8_t state;
+    uint8_t kind : 7;
+    bool cpu_only : 1; /* any CPU worker, with no placement */
+    bool special;
+    bool closed_readers;     /* graph lock */
+    _Atomic uint64_t serial; /* in submission order; never reused */
+    struct codelet *codelet;
+    struct operand *operands; /* followed by as many links */
+    void *arg;
+    uint32_t operand_count;
+    uint32_t arg_size;
+    struct task *next; /* in a ready list or a heap */
+
+    const char *file;
+    int line;
+    int priority;
+    char payload[TASK_PAYLOAD]; /* operands, links, afters and the argument, if they fit */
+
+    struct task_extra extra; /* zero unless `special` */
+    struct parked parked;
+    struct task *heap_child;
+
+    /* Graph lock. These outlive the task. */
+    uint32_t slot;
+    uint32_t extension_size;
+    char *extension; /* a payload that does not fit above */
+    uint64_t mark;   /* these three: see search.h */
+    struct task *blocker, *next_marked;
+};
+
+static inline struct link *task_links(const struct task *task) {
+    return (struct link *)(task->operands + task->operand_count);
+}
+
+static inline struct site task_site(const struct task *task) {
+    return (struct site){task->file, task->line};
+}
+
+static inline struct task_extra *task_extra(struct task *task) {
+    if (!task->special)
+        task->special = true;
+    return &task->extra;
+}
+
+/* Whether rigel_wait_all waits for it. */
+static inline bool task_is_work(const struct task *task) {
+    if (task->kind == TASK_HOLD)
+        return task->extra.hold.callback && !task->extra.hold.granted;
+    return task->kind != TASK_EVENT;
+}
+
+size_t task_bytes(const struct task *task);
+
+/* `task "scale" (submitted at main.c:45)`, and the like for the other kinds. */
+struct phrase task_label(const struct task *task);
+
+const char *mode_name(unsigned mode);
+
+#endif

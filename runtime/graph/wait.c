@@ -1,0 +1,105 @@
+#include "graph/wait.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+
+#define SPIN_TIME (50 * MICROSECOND)
+#define FIRST_NAP MILLISECOND
+/* Another thread's submit or exit can turn a wait into a deadlock. Looking again this often keeps
+ * all of that off the path of tasks that do not block. */
+#define LONGEST_NAP (20 * MILLISECOND)
+
+#define FIRST_WINDOW_NAP (50 * MICROSECOND)
+#define LONGEST_WINDOW_NAP (5 * MILLISECOND)
+
+/* Stalls behind a running task are the watchdog's to report. */
+static bool report_stall(const struct waiter *waiter, nanos waited) {
+    struct text chain;
+    text_clear(&chain);
+    if (!deadlock_describe_wait(waiter, &chain))
+        return false;
+    lock_drop(&graph.lock);
+    log_line(LOG_ERROR,
+             "stall: for %s, %s;\n  another thread may still end that, so the wait goes on",
+             duration_of(waited).chars, chain.chars);
+    lock_take(&graph.lock);
+    return true;
+}
+
+static bool sleep_until(const struct waiter *waiter, bool (*is_over)(const struct waiter *),
+                        nanos nap) {
+    lock_drop(&graph.lock);
+    nanos start = clock_now();
+    bool over = false;
+    for (nanos slept = 0; !over && slept < nap; slept = clock_now() - start) {
+        uint32_t token = bell_listen(&graph.bell);
+        over = is_over(waiter);
+        if (!over)
+            bell_sleep(&graph.bell, token, nap == FIRST_NAP ? SPIN_TIME : 0, nap - slept);
+        bell_leave(&graph.bell);
+    }
+    lock_take(&graph.lock);
+    return over;
+}
+
+static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const struct waiter *)) {
+    nanos start = clock_now();
+    nanos report_at = settings.stall_time ? start + settings.stall_time : FOREVER;
+    nanos search_at = start;
+    for (nanos nap = FIRST_NAP; !is_over(waiter); nap = MIN(2 * nap, LONGEST_NAP)) {
+        rigel_status status = deadlock_find_cycle(waiter);
+        nanos now = clock_now();
+        if (!status && nap != FIRST_NAP && now >= search_at) {
+            status = deadlock_find_abandonment(waiter);
+            search_at = now + 10 * (clock_now() - now); /* a huge graph must not hog the lock */
+        }
+        if (status)
+            return status;
+        if (now >= report_at)
+            report_at = report_stall(waiter, now - start) ? FOREVER : now + settings.stall_time;
+        if (sleep_until(waiter, is_over, nap))
+            break;
+    }
+    return RIGEL_OK;
+}
+
+rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct waiter *waiter)) {
+    int for_all = waiter->kind != WAIT_NODE;
+    atomic_fetch_add(&graph.waiting_for_all, for_all);
+    rigel_status status = watch_and_wait(waiter, is_over);
+    atomic_fetch_sub(&graph.waiting_for_all, for_all);
+    return status;
+}
+
+/* What runs may be about to release a hold, so it gets the stall time to do that. */
+static bool window_must_grow(size_t in_flight, nanos waited) {
+    size_t blocked = deadlock_blocked_work();
+    nanos patience = settings.stall_time ? settings.stall_time : 10 * SECOND;
+    return blocked == in_flight || (waited > patience && blocked > graph.window / 2);
+}
+
+/* It polls, so that finishing a task costs nothing for the window's sake. */
+void wait_for_window(const char *call, struct site site) {
+    struct waiter waiter = {.kind = WAIT_WINDOW, .call = call, .site = site};
+    waiter_enter(&waiter);
+    nanos start = clock_now();
+    for (nanos nap = FIRST_WINDOW_NAP;; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
+        size_t in_flight = graph_in_flight();
+        if (in_flight <= graph.window / 2)
+            break;
+        if (window_must_grow(in_flight, clock_now() - start)) {
+            graph.window = MAX(graph.window, 2 * in_flight);
+            break;
+        }
+        size_t low_mark = graph.window / 2;
+        lock_drop(&graph.lock);
+        atomic_fetch_add(&graph.waiting_for_all, 1); /* workers that run dry wake us early */
+        uint32_t token = bell_listen(&graph.bell);
+        if (graph_in_flight() > low_mark)
+            bell_sleep(&graph.bell, token, 0, nap);
+        bell_leave(&graph.bell);
+        atomic_fetch_sub(&graph.waiting_for_all, 1);
+        lock_take(&graph.lock);
+    }
+    waiter_leave(&waiter);
+}
