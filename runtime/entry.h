@@ -1,0 +1,66 @@
+/* What the public entry points share. */
+#ifndef RIGEL_ENTRY_H
+#define RIGEL_ENTRY_H
+
+#include "base/status.h"
+#include "graph/order.h"
+
+enum phase {
+    PHASE_DOWN,
+    PHASE_UP,
+    PHASE_WEDGED, /* shut down while a task that timed out still ran */
+    PHASE_FORKED
+};
+
+extern _Atomic enum phase phase;
+
+rigel_status entry_explain_phase(void);
+
+/* RIGEL_ESTATE unless Rigel is up. It takes no lock, which after a fork might never be free. */
+static inline rigel_status entry_check(void) {
+    return likely(load_acquire(&phase) == PHASE_UP) ? RIGEL_OK : entry_explain_phase();
+}
+
+/* The same for a call that may block. `instead` is what a task or callback can do. */
+rigel_status entry_check_blocking(const char *instead);
+
+/* entry_check, and then takes the graph lock if all is well. */
+static inline rigel_status entry_lock(void) {
+    rigel_status status = entry_check();
+    if (unlikely(status))
+        return status;
+    lock_take(&graph.lock);
+    if (likely(graph.accepting))
+        return RIGEL_OK;
+    lock_drop(&graph.lock);
+    return fail(RIGEL_ESTATE, "Rigel is shutting down");
+}
+
+rigel_status entry_await_credit(const char *call, struct site site, bool throttled);
+
+/* entry_lock, and makes sure that a slot can be taken. If `throttled`, a program thread first waits
+ * for room in the window. */
+static inline rigel_status entry_lock_for_node(const char *call, struct site site, bool throttled) {
+    rigel_status status = entry_lock();
+    return unlikely(!status && graph.credit == 0) ? entry_await_credit(call, site, throttled)
+                                                  : status;
+}
+
+/* Prepares a node with one operand. Graph lock. */
+struct task *entry_prepare_access(enum task_kind kind, rigel_handle handle, rigel_mode mode,
+                                  struct site site, rigel_status *status);
+
+/* Sets the message from a cause, which the program has now collected. NULL gives RIGEL_OK. */
+rigel_status entry_report(struct cause *cause);
+
+/* A public call's last line. */
+static inline rigel_status entry_return(rigel_status status, const char *call, const char *file,
+                                        int line) {
+    if (likely(status == RIGEL_OK))
+        return status;
+    /* A deadlock's message names the call in its chain. */
+    return status_return(status, status == RIGEL_EDEADLOCK ? NULL : call,
+                         (struct site){file, line});
+}
+
+#endif

@@ -1,0 +1,200 @@
+/* The program's own access to data: acquire, release, and the blocking unregister. */
+#include "entry.h"
+
+#include "data/coherence.h"
+#include "graph/hold.h"
+#include "graph/wait.h"
+#include "sched/dispatch.h"
+#include "sched/execute.h"
+
+/* A blocking call that takes a place in a handle's order. */
+struct visit {
+    struct waiter waiter;
+    struct task *hold;
+    struct handle *handle;
+    bool is_last; /* an unregister */
+    bool had_contents;
+    struct cause *cause;
+};
+
+static bool may_go(const struct waiter *waiter) {
+    return atomic_load(&waiter->node->extra.hold.go);
+}
+
+/* Waits for the predecessors. On a deadlock the hold is taken out again. Graph lock. */
+static rigel_status await_turn(struct visit *visit) {
+    struct task *hold = visit->hold;
+    struct ordering before = visit->handle->order;
+    visit->had_contents = before.has_contents;
+    visit->handle->order.closing = visit->is_last;
+    visit->waiter.kind = WAIT_NODE;
+    visit->waiter.node = hold;
+    visit->waiter.serial = load_relaxed(&hold->serial);
+    waiter_enter(&visit->waiter);
+    if (hold_insert(hold) || wait_until(&visit->waiter, may_go) == RIGEL_OK)
+        return RIGEL_OK;
+    waiter_leave(&visit->waiter);
+    hold_withdraw(hold, &before);
+    if (visit->is_last)
+        visit->handle->order.closing = false;
+    return RIGEL_EDEADLOCK;
+}
+
+/* Waits for devices and copies, which cannot deadlock. Graph lock, before and after. */
+static enum claim_result await_data(struct visit *visit) {
+    struct task *hold = visit->hold;
+    struct claim claim = {hold->operands, 1, &hold->parked, &visit->cause};
+    for (;;) {
+        lock_drop(&graph.lock);
+        atomic_store(&hold->extra.hold.go, false);
+        enum claim_result result =
+            visit->is_last
+                ? data_claim_last(visit->handle, visit->had_contents, &hold->parked, &visit->cause)
+                : data_claim_on_host(&claim);
+        if (result == CLAIM_DONE && !visit->is_last && !visit->cause)
+            data_record(hold->operands, 1, &visit->cause);
+        lock_take(&graph.lock);
+        if (result != CLAIM_PARKED) {
+            waiter_leave(&visit->waiter);
+            return result;
+        }
+        wait_until(&visit->waiter, may_go);
+    }
+}
+
+static rigel_status prepare_visit(struct visit *visit, rigel_handle handle, rigel_mode mode,
+                                  const char *instead) {
+    rigel_status status = entry_check_blocking(instead);
+    if (status || (status = entry_lock_for_node(visit->waiter.call, visit->waiter.site, false)))
+        return status;
+    visit->hold = entry_prepare_access(TASK_HOLD, handle, mode, visit->waiter.site, &status);
+    if (status) {
+        lock_drop(&graph.lock);
+        return status;
+    }
+    visit->handle = visit->hold->operands[0].handle;
+    return RIGEL_OK;
+}
+
+static rigel_status finish_visit(struct visit *visit, struct task *ready) {
+    dispatch(ready);
+    rigel_status status = entry_report(visit->cause);
+    cause_drop(visit->cause);
+    return status;
+}
+
+static rigel_status acquire(struct visit *visit, rigel_handle handle, rigel_mode mode,
+                            rigel_buffer *buffer, bool waits) {
+    rigel_status status = prepare_visit(visit, handle, mode, "use rigel_acquire_async");
+    if (status)
+        return status;
+    if (!waits && !(order_is_clear(visit->handle, mode) && data_is_settled(visit->hold->operands)))
+        status = fail(RIGEL_EBUSY, "%s is in use", handle_label(visit->handle).chars);
+    if (status || (status = await_turn(visit))) {
+        lock_drop(&graph.lock);
+        return status;
+    }
+    await_data(visit);
+    struct task *ready = NULL;
+    if (visit->cause)
+        ready = hold_end(visit->hold);
+    else
+        hold_grant(visit->hold);
+    if (buffer && !visit->cause)
+        *buffer = visit->handle->host;
+    lock_drop(&graph.lock);
+    return finish_visit(visit, ready);
+}
+
+rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
+                              const char *file, int line) {
+    struct visit visit = {.waiter = {.call = "rigel_acquire", .site = {file, line}}};
+    return entry_return(acquire(&visit, handle, mode, buffer, true), visit.waiter.call, file, line);
+}
+
+rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
+                                  const char *file, int line) {
+    struct visit visit = {.waiter = {.call = "rigel_try_acquire", .site = {file, line}}};
+    return entry_return(acquire(&visit, handle, mode, buffer, false), visit.waiter.call, file,
+                        line);
+}
+
+static rigel_status unregister(struct visit *visit, rigel_handle handle) {
+    rigel_status status = prepare_visit(visit, handle, RIGEL_WRITE, "use rigel_unregister_async");
+    if (status)
+        return status;
+    if ((status = await_turn(visit))) {
+        lock_drop(&graph.lock);
+        return status;
+    }
+    bool is_seized = await_data(visit) == CLAIM_NEVER;
+    struct phrase label = is_seized ? handle_label(visit->handle) : (struct phrase){""};
+    if (is_seized) {
+        visit->handle->order.closing = false;
+        visit->handle->order.has_contents = visit->had_contents;
+    }
+    struct task *ready = hold_end(visit->hold);
+    lock_drop(&graph.lock);
+    if (!is_seized)
+        execute_destroy_handle(visit->handle);
+    status = finish_visit(visit, ready);
+    return is_seized ? fail(status, "%s stays registered: %s", label.chars, status_message())
+                     : status;
+}
+
+rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line) {
+    struct visit visit = {.waiter = {.call = "rigel_unregister", .site = {file, line}},
+                          .is_last = true};
+    return entry_return(unregister(&visit, handle), visit.waiter.call, file, line);
+}
+
+static rigel_status acquire_async(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
+                                  void *arg, struct site site) {
+    if (!callback)
+        return fail(RIGEL_EINVAL, "the callback is NULL");
+    rigel_status status = entry_lock_for_node("rigel_acquire_async", site, true);
+    if (status)
+        return status;
+    struct task *hold = entry_prepare_access(TASK_HOLD, handle, mode, site, &status);
+    if (hold) {
+        hold->cpu_only = true;
+        hold->extra.hold.callback = callback;
+        hold->extra.callback_arg = arg;
+    }
+    bool ready = hold && hold_insert(hold);
+    lock_drop(&graph.lock);
+    if (ready)
+        workers_push(hold);
+    return status;
+}
+
+rigel_status rigel_acquire_async_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
+                                    void *arg, const char *file, int line) {
+    return entry_return(acquire_async(handle, mode, callback, arg, (struct site){file, line}),
+                        "rigel_acquire_async", file, line);
+}
+
+static rigel_status end_or_detach(rigel_handle value, bool detaches) {
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    struct handle *handle = handle_find(value);
+    struct task *hold = handle ? hold_find(handle, detaches) : NULL, *ready = NULL;
+    if (hold && detaches)
+        hold_detach(hold);
+    else if (hold)
+        ready = hold_end(hold);
+    lock_drop(&graph.lock);
+    dispatch(ready);
+    if (atomic_load(&graph.waiting_for_all))
+        bell_ring(&graph.bell); /* shutdown waits for holds too */
+    return hold ? RIGEL_OK : RIGEL_EINVAL;
+}
+
+rigel_status rigel_release_at(rigel_handle handle, const char *file, int line) {
+    return entry_return(end_or_detach(handle, false), "rigel_release", file, line);
+}
+
+rigel_status rigel_detach_at(rigel_handle handle, const char *file, int line) {
+    return entry_return(end_or_detach(handle, true), "rigel_detach", file, line);
+}

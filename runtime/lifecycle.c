@@ -1,0 +1,262 @@
+/* Init, shutdown, fork and exit. */
+#include "entry.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/sized.h"
+#include "data/coherence.h"
+#include "data/parking.h"
+#include "data/pinned.h"
+#include "data/transfer.h"
+#include "device/host.h"
+#include "drivers.h"
+#include "graph/event.h"
+#include "graph/hold.h"
+#include "graph/wait.h"
+#include "sched/engine.h"
+#include "sched/placement.h"
+#include "sched/stats.h"
+#include "sched/watchdog.h"
+
+#include <stdlib.h>
+
+/* The mutex covers these, and is not held while shutdown waits for tasks. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int users;
+static nanos started_at;
+
+/* ---- Start and stop -------------------------------------------------------------------------- */
+
+/* Each GPU's thread gets a core to itself. */
+static int count_cpu_workers(void) {
+    if (settings.cpu_workers != AUTOMATIC)
+        return settings.cpu_workers;
+    int gpus = 0;
+    for (int i = 0; i < devices.count; i++)
+        gpus += !devices.at[i]->driver->runs_cpu_bodies;
+    return MAX(1, host_allowance() - gpus);
+}
+
+static rigel_status open_workers(void) {
+    int count = count_cpu_workers();
+    if (count == 0 && devices.count == 0)
+        return fail(RIGEL_ENOWORKER, "RIGEL_NCPU is 0 and there is no GPU, so nothing could run");
+    codelets_open(count);
+    rigel_status status = graph_open((size_t)MAX(count, 1));
+    return status ? status : workers_open(count);
+}
+
+static rigel_status open_drivers(void) {
+    rigel_status status = gpu_driver.open();
+    return status ? status : sim_driver.open();
+}
+
+/* Safe after a start that failed at any step. */
+static void stop(void) {
+    watchdog_stop();
+    workers_close();
+    engines_close();
+    placement_close();
+    events_close();
+    graph_close();
+    handles_close();
+    codelets_close();
+    parking_close();
+    transfers_close();
+    memories_close();
+    pinned_unpin_all();
+    devices_close();
+    host_close();
+    settings_free();
+}
+
+static rigel_status start(const rigel_config *config) {
+    static rigel_status (*const steps[])(void) = {
+        host_open,      open_drivers, memories_open, transfers_open, parking_open,  open_workers,
+        placement_open, engines_open, workers_start, engines_start,  watchdog_start};
+    rigel_status status = settings_load(config);
+    for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
+        status = steps[i]();
+    if (status) {
+        stop();
+        return status;
+    }
+    log_line(LOG_INFO, "%d CPU worker%s", cpus.count, plural((size_t)cpus.count));
+    for (int i = 0; i < devices.count; i++)
+        log_line(LOG_INFO, "%s: %s, sm_%d, %s, %d streams", devices.at[i]->name,
+                 devices.at[i]->model, devices.at[i]->capability,
+                 bytes_of(devices.at[i]->memory_limit).chars, devices.at[i]->stream_count);
+    started_at = clock_now();
+    lock_take(&graph.lock);
+    graph.accepting = true;
+    lock_drop(&graph.lock);
+    store_release(&phase, PHASE_UP);
+    return RIGEL_OK;
+}
+
+/* ---- Handles that are still registered ------------------------------------------------------- */
+
+/* Claims as a blocking unregister does. Nothing else runs by now, so it needs no place in the
+ * graph. */
+static enum claim_result claim_leftover(struct handle *handle, struct cause **cause) {
+    struct task stand_in = {.kind = TASK_HOLD};
+    enum claim_result result;
+    while ((result = data_claim_last(handle, handle->order.has_contents, &stand_in.parked,
+                                     cause)) == CLAIM_PARKED) {
+        while (!atomic_exchange(&stand_in.extra.hold.go, false))
+            clock_sleep(20 * MICROSECOND);
+    }
+    return result;
+}
+
+/* Returns the first reason why a program's buffer is left without its last value. */
+static struct cause *unregister_leftovers(void) {
+    struct cause *first = NULL;
+    size_t cursor = 0;
+    for (struct handle *handle; (handle = handle_next(&cursor));) {
+        struct cause *cause = NULL;
+        if (claim_leftover(handle, &cause) == CLAIM_DONE) {
+            data_destroy(handle);
+            lock_take(&graph.lock); /* the watchdog still runs */
+            handle_free(handle);
+            lock_drop(&graph.lock);
+        }
+        if (!first && !handle->owns_host)
+            first = cause;
+        else
+            cause_drop(cause);
+    }
+    return first;
+}
+
+/* ---- Fork and exit --------------------------------------------------------------------------- */
+
+static void after_fork_in_child(void) {
+    this_thread.id = 0;
+    status_after_fork();
+    if (load_relaxed(&phase) != PHASE_DOWN)
+        store_relaxed(&phase, PHASE_FORKED);
+}
+
+__attribute__((constructor)) static void at_load(void) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+__attribute__((destructor)) static void at_exit(void) {
+    if (load_acquire(&phase) == PHASE_UP) {
+        size_t pending = graph_in_flight();
+        if (pending)
+            log_line(
+                LOG_WARNING,
+                "the program exits with %zu task%s pending; rigel_shutdown would wait for them",
+                pending, plural(pending));
+        cause_report_uncollected();
+    }
+    status_report_unread();
+}
+
+/* ---- The public calls ------------------------------------------------------------------------ */
+
+static rigel_status clear_wedge(void) {
+    if (atomic_load(&graph.zombies))
+        return fail(RIGEL_ETIMEOUT,
+                    "a task that timed out before the last shutdown is still running");
+    cause_drop(unregister_leftovers());
+    stop();
+    store_release(&phase, PHASE_DOWN);
+    return RIGEL_OK;
+}
+
+static rigel_status init(const rigel_config *given, size_t size) {
+    if (load_acquire(&phase) == PHASE_FORKED)
+        return entry_explain_phase();
+    if (this_thread.is_ours)
+        return fail(RIGEL_ESTATE, "a task or callback must not start or stop Rigel");
+    rigel_config config = {0};
+    rigel_status status = given ? sized_read(&config, sizeof config, given,
+                                             given->size ? given->size : size, "rigel_config")
+                                : RIGEL_OK;
+    pthread_mutex_lock(&mutex);
+    if (!status && load_acquire(&phase) == PHASE_WEDGED)
+        status = clear_wedge();
+    if (!status && load_acquire(&phase) == PHASE_DOWN)
+        status = start(&config);
+    users += !status;
+    pthread_mutex_unlock(&mutex);
+    return status;
+}
+
+rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const char *file,
+                           int line) {
+    return entry_return(init(config, config_size), "rigel_init", file, line);
+}
+
+static bool is_quiet(const struct waiter *waiter) {
+    (void)waiter;
+    return graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1;
+}
+
+/* Closes the door if Rigel is still quiet under the lock and nobody has called init meanwhile.
+ * Takes the mutex held, and returns with it held. */
+static rigel_status drain(struct site site) {
+    struct waiter waiter = {.kind = WAIT_SHUTDOWN, .call = "rigel_shutdown", .site = site};
+    rigel_status status = RIGEL_OK;
+    lock_take(&graph.lock);
+    waiter_enter(&waiter);
+    while (!status && users == 1 && !is_quiet(&waiter)) {
+        pthread_mutex_unlock(&mutex);
+        status = wait_until(&waiter, is_quiet);
+        lock_drop(&graph.lock);
+        pthread_mutex_lock(&mutex);
+        lock_take(&graph.lock);
+    }
+    waiter_leave(&waiter);
+    graph.accepting = status || users > 1;
+    lock_drop(&graph.lock);
+    return status;
+}
+
+static rigel_status finish(void) {
+    struct cause *stale = unregister_leftovers();
+    if (settings.stats)
+        stats_print(clock_now() - started_at);
+    bool wedged = atomic_load(&graph.zombies) > 0;
+    store_release(&phase, wedged ? PHASE_WEDGED : PHASE_DOWN);
+    if (!wedged) {
+        cause_drop(unregister_leftovers()); /* those that a zombie has let go of just now */
+        stop();
+    }
+    status_report_unread();
+    rigel_status status = cause_report_uncollected();
+    if (!status && wedged)
+        status = fail(RIGEL_ETIMEOUT,
+                      "a task that timed out is still running, and may still touch its data");
+    if (!status && stale)
+        status = fail(cause_status(stale), "a handle that was still registered is poisoned: %s",
+                      cause_message(stale));
+    cause_drop(stale);
+    return status;
+}
+
+static rigel_status shut_down(struct site site) {
+    static bool draining;
+    rigel_status status = entry_check_blocking("shut down from a thread of the program");
+    if (status)
+        return status;
+    pthread_mutex_lock(&mutex);
+    if (users == 0 || (users == 1 && draining)) {
+        status = fail(RIGEL_ESTATE, "there are more calls to rigel_shutdown than to rigel_init");
+    } else if (users == 1) {
+        draining = true;
+        status = drain(site);
+        draining = false;
+    }
+    if (!status && --users == 0)
+        status = finish();
+    pthread_mutex_unlock(&mutex);
+    return status;
+}
+
+rigel_status rigel_shutdown_at(const char *file, int line) {
+    return entry_return(shut_down((struct site){file, line}), "rigel_shutdown", file, line);
+}

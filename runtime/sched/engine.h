@@ -1,0 +1,99 @@
+/* The thread that drives one device, with one worker for each of its streams.
+ *
+ * A task given to it is claimed (memory reserved, copies started), issued (launched, which releases
+ * its successors) and later retired (known to be done).
+ */
+#ifndef RIGEL_SCHED_ENGINE_H
+#define RIGEL_SCHED_ENGINE_H
+
+#include "sched/body.h"
+#include "sched/workers.h"
+
+/* A stream's unretired tasks, oldest first, along `next_issued`. */
+struct track {
+    struct venue venue;
+    struct task *first, *last;
+    uint64_t issued;
+    unsigned depth;
+    _Atomic uint64_t bodies;
+};
+
+/* What is remembered of a retired task, for the report of a fault. */
+struct memento {
+    const struct codelet *codelet;
+    struct site site;
+    const struct stream *stream;
+};
+
+enum {
+    MEMENTOS = 6
+};
+
+struct mover {
+    struct engine *engine;
+    enum lane lane;
+    struct thread thread;
+};
+
+struct engine {
+    struct device *device;
+
+    /* Covers this group and the tracks. It is never held across a driver call, so the watchdog can
+     * take the device away from a thread that is stuck in one. */
+    struct lock lock;
+    struct heap unclaimed;
+    struct heap claimed; /* they have their memory */
+    struct track *tracks;
+    struct task *launching; /* the engine's thread is in its host function */
+    bool launched;          /* and that function has been called */
+    struct task *zombies;   /* along `next_issued` */
+    uint64_t issue_count, retire_count;
+    struct memento mementos[MEMENTOS];
+    struct phrase copy_failure; /* empty if none */
+
+    task_post concluding;
+    _Atomic nanos in_driver_since; /* while it allocates or frees; 0 otherwise */
+
+    /* Its own thread's. */
+    uint64_t *waits; /* by stream */
+    bool memory_is_full;
+    uint64_t memory_changes;
+
+    atomic_bool stopping;
+    struct thread thread;
+    struct mover movers[2];
+};
+
+extern struct engine *engines; /* by device */
+
+rigel_status engines_open(void);
+rigel_status engines_start(void);
+void engines_close(void);
+
+/* Queues a task on `extra.device`. False if that device is lost. */
+bool engine_accept(struct task *task);
+
+/* Between the engine's files. */
+
+/* Issues a claimed task. Takes the lock held, and returns with it dropped. */
+void engine_issue(struct engine *engine, struct task *task);
+
+/* The track whose first task is next to retire: the earliest issued among those that the device has
+ * finished, or among all. NULL if there is none. Lock held. */
+struct track *engine_next_to_retire(struct engine *engine, bool only_finished);
+
+/* Takes the track's first task off it and records the outcome. Adds to `*woken`. Lock held. */
+struct task *engine_retire(struct engine *engine, struct track *track, struct parked **woken);
+
+/* The first task of the track that the device has not finished, if it can have begun. Lock held. */
+struct task *engine_running_on(const struct engine *engine, const struct track *track);
+
+/* The device faulted, for the reason in the message. For the engine's own thread, with no lock. */
+void engine_fault(struct engine *engine);
+
+/* The task with that serial ran out of time: gives up the device while it still runs. */
+void engine_time_out(struct engine *engine, const struct track *track, uint64_t serial);
+
+void mover_main(void *arg);
+
+#endif

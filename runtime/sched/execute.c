@@ -1,0 +1,230 @@
+#include "sched/execute.h"
+
+#include "base/settings.h"
+#include "data/coherence.h"
+#include "graph/event.h"
+#include "graph/hold.h"
+#include "graph/order.h"
+#include "sched/body.h"
+#include "sched/checks.h"
+#include "sched/dispatch.h"
+#include "sched/timing.h"
+
+enum {
+    TIMED_TURN =
+        509 /* brief codelets are timed this seldom; prime, so that cycles all get a turn */
+};
+
+static inline int run_body(struct cpu_worker *worker, struct task *task,
+                           const rigel_buffer *buffers, const struct venue *venue) {
+    struct codelet *codelet = task->codelet;
+    owner_add(&worker->bodies, 1);
+    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % TIMED_TURN != 0))
+        return body_call(codelet->key.cpu, task, buffers, venue);
+    nanos start = clock_now();
+    int result = body_call(codelet->key.cpu, task, buffers, venue);
+    timing_add(codelet, NULL, worker->index, task_bytes(task), clock_now() - start);
+    return result;
+}
+
+static struct venue venue_of(const struct cpu_worker *worker) {
+    return (struct venue){.worker = worker->index, .name = worker->name};
+}
+
+struct host_run {
+    struct cpu_worker *worker;
+    struct task *task;
+};
+
+static rigel_status run_for_checks(void *context, const rigel_buffer *buffers,
+                                   struct cause **cause) {
+    const struct host_run *run = context;
+    struct venue venue = venue_of(run->worker);
+    *cause = body_outcome(run_body(run->worker, run->task, buffers, &venue), run->task, &venue);
+    return RIGEL_OK;
+}
+
+static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
+    struct buffers buffers;
+    struct host_run run = {worker, task};
+    struct venue venue = venue_of(worker);
+    struct cause *cause = buffers_open(&buffers, task, NULL);
+    if (!cause && (settings.checks & CHECK_DATA))
+        checks_run(task, buffers.at, &(struct runner){&venue, run_for_checks, &run}, &cause);
+    else if (!cause)
+        run_for_checks(&run, buffers.at, &cause);
+    buffers_close(&buffers);
+    return cause;
+}
+
+static bool all_plain(const struct task *task) {
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (!load_acquire(&task->operands[i].handle->plain))
+            return false;
+    return true;
+}
+
+static struct claim claim_of(struct task *task) {
+    return (struct claim){task->operands, task->operand_count, &task->parked,
+                          &task_extra(task)->cause};
+}
+
+static void execute_body(struct cpu_worker *worker, struct task *task) {
+    struct task_extra *extra = task_extra(task);
+    if (task_park_on_events(task, NULL, NULL))
+        return;
+    if (!extra->cause)
+        extra->cause = event_failure_before(task);
+    if (!extra->cause)
+        extra->cause = task_cancellation(task, false);
+    struct claim claim = claim_of(task);
+    bool plain = all_plain(task);
+    if (!plain && data_claim_on_host(&claim) == CLAIM_PARKED)
+        return;
+    if (!extra->cause)
+        extra->cause = task_cancellation(task, true);
+
+    task_post *post = worker ? &worker->running : NULL;
+    if (!extra->cause && worker) {
+        store_release(post, task);
+        struct cause *cause = run_claimed(worker, task);
+        if (task->codelet->timeout &&
+            (atomic_fetch_or(&task->state, TASK_RETURNED) & TASK_EXPIRED)) {
+            cause_drop(cause); /* the watchdog has concluded it */
+            store_release(post, NULL);
+            atomic_store(&worker->stuck, false);
+            task_bury(task);
+            return;
+        }
+        extra->cause = cause;
+    } else if (worker) {
+        atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
+        store_release(post, task);
+    }
+    if (!plain || extra->cause)
+        task_record(task);
+    task_conclude(task, post);
+}
+
+static void execute_hold(struct cpu_worker *worker, struct task *task) {
+    struct claim claim = claim_of(task);
+    if (data_claim_on_host(&claim) == CLAIM_PARKED)
+        return;
+    struct task_extra *extra = &task->extra;
+    struct task *ready = NULL;
+    if (!extra->cause)
+        data_record(task->operands, 1, &extra->cause);
+    rigel_buffer buffer = extra->cause ? (rigel_buffer){0} : task->operands[0].handle->host;
+
+    lock_take(&graph.lock);
+    if (extra->cause)
+        ready = hold_end(task);
+    else
+        hold_grant(task);
+    lock_drop(&graph.lock);
+    dispatch(ready);
+
+    if (worker)
+        store_release(&worker->running, task);
+    if (extra->cause)
+        status_show(cause_message(extra->cause));
+    extra->hold.callback(extra->callback_arg, extra->cause ? cause_collect(extra->cause) : RIGEL_OK,
+                         extra->cause ? NULL : &buffer);
+    if (worker)
+        store_release(&worker->running, NULL);
+    hold_free(task);
+    worker_count_finished(worker);
+}
+
+void execute_destroy_handle(struct handle *handle) {
+    data_destroy(handle);
+    lock_take(&graph.lock);
+    order_forget(handle);
+    handle_free(handle);
+    lock_drop(&graph.lock);
+}
+
+static void execute_unregister(struct cpu_worker *worker, struct task *task) {
+    struct handle *handle = task->operands[0].handle;
+    struct cause **cause = &task_extra(task)->cause;
+    enum claim_result result =
+        data_claim_last(handle, task->operands[0].mode & RIGEL_READ, &task->parked, cause);
+    if (result == CLAIM_PARKED)
+        return;
+    if (*cause)
+        cause_note_failure(*cause);
+    if (result == CLAIM_DONE) /* otherwise it is seized, and shutdown deals with it */
+        execute_destroy_handle(handle);
+    order_release(task);
+    slot_free(task);
+    worker_count_finished(worker);
+}
+
+void execute_node(struct cpu_worker *worker, struct task *task) {
+    if (task->kind == TASK_BODY)
+        execute_body(worker, task);
+    else if (task->kind == TASK_HOLD)
+        execute_hold(worker, task);
+    else
+        execute_unregister(worker, task);
+}
+
+/* Fills the buffers, if the task can take the fast path. */
+static inline bool is_simple(const struct task *task, rigel_buffer *buffers) {
+    if (task->special || task->operand_count > RIGEL_INLINE_DATA ||
+        load_relaxed(&task->serial) <= load_relaxed(&graph.cancel_through))
+        return false;
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct handle *handle = task->operands[i].handle;
+        if (!load_acquire(&handle->plain))
+            return false;
+        buffers[i] = handle->host;
+    }
+    return true;
+}
+
+/* Returns the successor to run next, if any. */
+static inline struct task *execute_simple(struct cpu_worker *worker, struct task *task,
+                                          const rigel_buffer *buffers) {
+    struct venue venue = venue_of(worker);
+    store_release(&worker->running, task);
+    const struct edge *successor = load_relaxed(&task->successors);
+    __builtin_prefetch(successor);
+    __builtin_prefetch((const char *)successor - CACHE_LINE, 1); /* its first line, most often */
+    int result = run_body(worker, task, buffers, &venue);
+    if (unlikely(result)) {
+        task_extra(task)->cause = body_outcome(result, task, &venue);
+        task_record(task);
+        task_conclude(task, &worker->running);
+        return NULL;
+    }
+    struct task *ready = order_release(task);
+    store_release(&worker->running, NULL);
+    store_release(&task->state, 0);
+
+    struct task *kept = NULL;
+    if (ready && ready->cpu_only && worker_may_keep(worker, ready)) {
+        kept = ready;
+        ready = ready->next;
+    }
+    if (ready)
+        dispatch(ready);
+    worker_count_finished(worker);
+    return kept;
+}
+
+void execute_chain(struct cpu_worker *worker, struct task *task) {
+    rigel_buffer buffers[RIGEL_INLINE_DATA];
+    for (; task; worker->turn++) {
+        if (likely(is_simple(task, buffers))) {
+            task = execute_simple(worker, task, buffers);
+        } else {
+            execute_node(worker, task);
+            task = NULL;
+        }
+        if (task && unlikely(task->priority < load_relaxed(&cpus.ranked.best))) {
+            workers_push(task); /* a sibling that was just queued outranks it */
+            task = NULL;
+        }
+    }
+}

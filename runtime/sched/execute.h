@@ -1,0 +1,16 @@
+/* Runs nodes on the host. */
+#ifndef RIGEL_SCHED_EXECUTE_H
+#define RIGEL_SCHED_EXECUTE_H
+
+#include "sched/workers.h"
+
+/* Runs the task, and then each successor that the worker may keep. */
+void execute_chain(struct cpu_worker *worker, struct task *task);
+
+/* Runs, parks or fails any host node. Without a worker, a body must have a cause already. */
+void execute_node(struct cpu_worker *worker, struct task *task);
+
+/* Ends a handle whose last claim is done. No lock held. */
+void execute_destroy_handle(struct handle *handle);
+
+#endif

@@ -1,0 +1,158 @@
+/* Gives up a device that faulted, or that runs a task past its time limit. It is never reset. */
+#include "sched/engine.h"
+
+#include "base/log.h"
+#include "data/coherence.h"
+#include "sched/dispatch.h"
+
+/* What is left to do once the lock is dropped. Lists run along `next`. */
+struct aftermath {
+    struct task *retired, **last_retired;
+    struct task *unissued;
+    struct parked *woken;
+    struct text report;
+};
+
+struct task *engine_running_on(const struct engine *engine, const struct track *track) {
+    struct task *task = track->first;
+    while (task && stamp_is_reached(task->extra.stamp))
+        task = task->extra.next_issued;
+    if (task && task == engine->launching && !engine->launched)
+        return NULL;
+    return task && stamp_is_reached(task->extra.gate) ? task : NULL;
+}
+
+static void retire(struct engine *engine, struct track *track, struct aftermath *after) {
+    struct task *task = engine_retire(engine, track, &after->woken);
+    task->next = NULL;
+    *after->last_retired = task;
+    after->last_retired = &task->next;
+}
+
+static void begin(struct engine *engine, struct aftermath *after) {
+    *after = (struct aftermath){.last_retired = &after->retired};
+    for (struct track *track; (track = engine_next_to_retire(engine, true));) {
+        if (track->first == engine->launching)
+            break; /* the engine's thread is not done with it */
+        retire(engine, track, after);
+    }
+}
+
+static void name_suspects(const struct engine *engine, struct text *text) {
+    size_t count = 0;
+    for (int i = 0; i < engine->device->stream_count; i++)
+        count += engine_running_on(engine, &engine->tracks[i]) != NULL;
+    if (count == 0)
+        text_add(text, "\n  no task was running there; the cause is other CUDA code, or a kernel "
+                       "that a body left on a stream of its own");
+    if (count > 1)
+        text_add(text, "\n  %zu tasks were running; RIGEL_CHECK=sync tells which is to blame",
+                 count);
+    for (int i = 0; i < engine->device->stream_count; i++) {
+        const struct task *task = engine_running_on(engine, &engine->tracks[i]);
+        if (task)
+            text_add(text, "\n  %s %s on %s", count > 1 ? "suspect:" : "it was running",
+                     task_label(task).chars, engine->tracks[i].venue.name);
+    }
+}
+
+static void list_history(const struct engine *engine, struct text *text) {
+    for (uint64_t back = 1; back <= MIN(engine->retire_count, MEMENTOS); back++) {
+        const struct memento *memento = &engine->mementos[(engine->retire_count - back) % MEMENTOS];
+        text_add(text, "%s\n    %s (submitted at %s) on %s",
+                 back == 1 ? "\n  the last tasks that finished there, latest first:" : "",
+                 codelet_label(memento->codelet).chars, site_of(memento->site).chars,
+                 memento->stream->name);
+    }
+}
+
+static void take_queue(struct heap *heap, struct aftermath *after) {
+    for (struct task *task; (task = heap_pop(heap));) {
+        task->next = after->unissued;
+        after->unissued = task;
+    }
+}
+
+/* The report has the reason so far. */
+static void lose(struct engine *engine, rigel_status status, struct aftermath *after) {
+    assert_held(&engine->lock);
+    text_add(&after->report, "\n  data lost with it: ");
+    data_list_endangered(engine->device, &after->report);
+    struct cause *cause = cause_new(status, "%s", after->report.chars);
+    cause_note_failure(cause);
+    list_history(engine, &after->report);
+    data_lose_device(engine->device, cause);
+
+    for (struct track *track; (track = engine_next_to_retire(engine, false));) {
+        struct task *task = track->first;
+        if (!task->extra.cause) {
+            task->extra.cause = cause_keep(cause);
+            task->extra.recorded = false;
+        }
+        if (status == RIGEL_ETIMEOUT)
+            task_make_zombie(task, cause);
+        retire(engine, track, after);
+        if (status == RIGEL_ETIMEOUT) {
+            task->extra.next_issued = engine->zombies;
+            engine->zombies = task;
+        }
+    }
+    take_queue(&engine->claimed, after);
+    take_queue(&engine->unclaimed, after);
+    cause_drop(cause);
+}
+
+static void end(struct aftermath *after) {
+    if (after->report.length)
+        log_line(LOG_ERROR, "%s", after->report.chars);
+    /* A fault can take every CUDA device of the process with it. */
+    for (int i = 0; after->report.length && i < devices.count; i++) {
+        atomic_store(&devices.at[i]->suspect, true);
+        bell_ring(&devices.at[i]->bell);
+    }
+    dispatch_parked(after->woken);
+    for (struct task *task; (task = after->unissued);) {
+        after->unissued = task->next;
+        dispatch_place(task);
+    }
+    for (struct task *task; (task = after->retired);) {
+        after->retired = task->next;
+        task_conclude(task, NULL);
+    }
+}
+
+void engine_fault(struct engine *engine) {
+    struct device *device = engine->device;
+    struct phrase reason = phrase_of("%s", status_message());
+    /* Nothing may still run when its tasks are failed. The device's own words are the better. */
+    if (device->driver->finish(device))
+        reason = phrase_of("%s", status_message());
+
+    struct aftermath after;
+    lock_take(&engine->lock);
+    begin(engine, &after);
+    if (!device_is_lost(device)) {
+        text_add(&after.report, "%s (%s) is lost: %s", device->name, device->model, reason.chars);
+        name_suspects(engine, &after.report);
+        lose(engine, RIGEL_EDEVICE, &after);
+    }
+    lock_drop(&engine->lock);
+    end(&after);
+}
+
+void engine_time_out(struct engine *engine, const struct track *track, uint64_t serial) {
+    struct aftermath after = {0};
+    lock_take(&engine->lock);
+    const struct task *task = engine_running_on(engine, track);
+    if (task && load_relaxed(&task->serial) == serial) {
+        struct phrase label = task_label(task);
+        nanos limit = task->codelet->timeout;
+        begin(engine, &after);
+        text_add(&after.report,
+                 "%s passed its time limit of %s on %s, and may still be running; %s is given up",
+                 label.chars, duration_of(limit).chars, track->venue.name, engine->device->name);
+        lose(engine, RIGEL_ETIMEOUT, &after);
+    }
+    lock_drop(&engine->lock);
+    end(&after);
+}

@@ -1,0 +1,27 @@
+/* Decides where a ready task runs. */
+#ifndef RIGEL_SCHED_PLACEMENT_H
+#define RIGEL_SCHED_PLACEMENT_H
+
+#include "graph/task.h"
+
+rigel_status placement_open(void);
+void placement_close(void);
+
+/* Whether `on`, a RIGEL_ON_* value or 0, and the codelet allow the CPUs, or that device. */
+bool placement_allows_cpus(const struct codelet *codelet, int on);
+bool placement_allows_device(const struct codelet *codelet, int on, const struct device *device);
+
+/* RIGEL_OK if some worker may run it. Otherwise the message lists each with its reason. */
+rigel_status placement_check(const struct codelet *codelet, int on);
+
+/* Sets and returns `extra.device`. NULL is the host, where a task with a cause goes to end. */
+struct device *placement_choose(struct task *task);
+
+/* The task's device has no room for it, for the reason in the message. Gives it a cause if every
+ * other worker that may run it has refused too. */
+void placement_refused(struct task *task);
+
+/* The task no longer weighs on the worker that it was given to. */
+void placement_forget(struct task *task);
+
+#endif

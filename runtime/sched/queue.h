@@ -1,0 +1,69 @@
+/* Queues of ready tasks. Neither allocates, so making a task ready cannot fail. */
+#ifndef RIGEL_SCHED_QUEUE_H
+#define RIGEL_SCHED_QUEUE_H
+
+#include "graph/task.h"
+
+#include <limits.h>
+
+/* First in, first out, for one producer at a time and any number of consumers. */
+struct ring {
+    LINE_ALIGNED _Atomic uint64_t head; /* consumers claim entries by moving it */
+    LINE_ALIGNED _Atomic uint64_t tail;
+    LINE_ALIGNED uint64_t
+        known_head; /* the producer's, so that it seldom reads the consumers' line */
+    LINE_ALIGNED _Atomic(struct task *) *entries;
+    uint64_t mask;
+};
+
+bool ring_open(struct ring *ring, size_t power_of_two);
+void ring_close(struct ring *ring);
+
+/* False if full. The store is sequentially consistent, for the sleep protocol of workers.c. */
+static inline bool ring_push(struct ring *ring, struct task *task) {
+    uint64_t tail = load_relaxed(&ring->tail);
+    if (unlikely(tail - ring->known_head > ring->mask)) {
+        ring->known_head = load_acquire(&ring->head);
+        if (tail - ring->known_head > ring->mask)
+            return false;
+    }
+    store_relaxed(&ring->entries[tail & ring->mask], task);
+    atomic_store(&ring->tail, tail + 1);
+    return true;
+}
+
+static inline bool ring_is_empty(struct ring *ring) {
+    return atomic_load(&ring->head) == atomic_load(&ring->tail);
+}
+
+struct task *ring_pop(struct ring *ring);
+
+/* Takes up to one `share`th of `from`: returns the first, and moves the rest to `own`, whose
+ * producer the caller is. */
+struct task *ring_steal(struct ring *from, struct ring *own, unsigned share);
+
+/* Highest priority first, then in submission order. A pairing heap through the tasks themselves. */
+struct heap {
+    struct task *top;
+};
+
+bool task_outranks(const struct task *task, const struct task *other);
+void heap_push(struct heap *heap, struct task *task);
+struct task *heap_pop(struct heap *heap);
+
+#define NO_PRIORITY INT64_MIN
+
+/* A heap for any thread, whose best priority shows without the lock. */
+struct shared_heap {
+    LINE_ALIGNED _Atomic int64_t best; /* NO_PRIORITY when empty */
+    struct lock lock;
+    struct heap heap;
+};
+
+void shared_heap_open(struct shared_heap *shared);
+void shared_heap_push(struct shared_heap *shared, struct task *task);
+
+/* The top, if its priority is at least `least`. */
+struct task *shared_heap_pop(struct shared_heap *shared, int64_t least);
+
+#endif

@@ -1,0 +1,14 @@
+/* The words of a stall report: the task, where it runs, its usual time and who waits for it. */
+#ifndef RIGEL_SCHED_STALL_H
+#define RIGEL_SCHED_STALL_H
+
+#include "sched/engine.h"
+
+/* Graph lock. */
+void stall_describe_host(struct text *text, struct task *task, const char *worker, nanos duration);
+
+/* The engine's lock. */
+void stall_describe_device(struct text *text, const struct engine *engine, struct task *task,
+                           nanos duration);
+
+#endif

@@ -1,0 +1,17 @@
+/* How long codelets take, learnt as they run. */
+#ifndef RIGEL_SCHED_TIMING_H
+#define RIGEL_SCHED_TIMING_H
+
+#include "graph/task.h"
+
+/* Below this, reading the clock around every task would show. */
+#define BRIEF_TASK (10 * MICROSECOND)
+
+/* `device` is NULL for the CPUs. */
+void timing_add(struct codelet *codelet, const struct device *device, int worker, size_t bytes,
+                nanos time);
+
+/* The usual time of a task of that size; 0 if none like it has run there. */
+nanos timing_usual(const struct codelet *codelet, const struct device *device, size_t bytes);
+
+#endif

@@ -1,0 +1,239 @@
+/* Sleeping without stranding a task.
+ *
+ * A producer publishes a task, then reads `searching` and `sleeping`, and wakes a worker if none is
+ * searching. A worker that stops searching, to sleep or to run something, first updates the counts
+ * and then looks at the queues once more. All of these are sequentially consistent, so either the
+ * producer sees that nobody is searching or the last searcher sees the task.
+ */
+#include "sched/workers.h"
+
+#include "device/host.h"
+#include "sched/execute.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SEARCH_TIME (100 * MICROSECOND)
+/* Each look costs the submitter a cache miss, and lets it build a batch in the meantime. */
+#define SEARCH_PAUSE (2 * MICROSECOND)
+
+enum {
+    OWN_ROOM = 1024,
+    SUBMITTED_ROOM = 32768,
+    SHARED_TURN = 32
+};
+
+struct cpu_pool cpus;
+
+static struct lock sleepers_lock;
+static struct cpu_worker *sleepers; /* the last to fall asleep has the warmest cache */
+
+static void wake(struct cpu_worker *wanted) {
+    lock_take(&sleepers_lock);
+    struct cpu_worker **link = &sleepers;
+    while (wanted && *link && *link != wanted)
+        link = &(*link)->next_sleeper;
+    struct cpu_worker *worker = *link;
+    if (worker) {
+        *link = worker->next_sleeper;
+        atomic_fetch_add(&cpus.searching, 1);
+        atomic_fetch_sub(&cpus.sleeping, 1);
+        atomic_store(&worker->asleep, false);
+    }
+    lock_drop(&sleepers_lock);
+    if (worker)
+        bell_ring(&worker->bell);
+}
+
+void workers_wake_one(void) {
+    wake(NULL);
+}
+
+void workers_push(struct task *task) {
+    int on = task->special ? task->extra.on : 0;
+    if (unlikely(is_tied_to_worker(on) && tied_worker(on) < cpus.count)) {
+        struct cpu_worker *worker = &cpus.workers[tied_worker(on)];
+        shared_heap_push(&worker->inbox, task);
+        if (atomic_load(&worker->asleep))
+            wake(worker);
+        return;
+    }
+    struct cpu_worker *self = this_thread.worker;
+    if (!self || task->priority != 0 || !ring_push(&self->own, task))
+        shared_heap_push(&cpus.ranked, task);
+    workers_notify();
+}
+
+static bool shared_work_exists(void) {
+    if (!ring_is_empty(&cpus.submitted) || atomic_load(&cpus.ranked.best) != NO_PRIORITY)
+        return true;
+    for (int i = 0; i < cpus.thread_count; i++)
+        if (!ring_is_empty(&cpus.workers[i].own))
+            return true;
+    return false;
+}
+
+static struct task *pop_ranked(struct cpu_worker *worker, int64_t least) {
+    bool own_first = load_relaxed(&worker->inbox.best) >= load_relaxed(&cpus.ranked.best);
+    return shared_heap_pop(own_first ? &worker->inbox : &cpus.ranked, least);
+}
+
+static struct task *take_submitted(struct cpu_worker *worker) {
+    return ring_steal(&cpus.submitted, &worker->own, (unsigned)cpus.thread_count);
+}
+
+static struct task *find_task(struct cpu_worker *worker) {
+    /* Now and then each shared queue goes first, so that none can starve. */
+    unsigned look = ++worker->looks % (2 * SHARED_TURN);
+    struct task *task = pop_ranked(worker, look == 0 ? 0 : 1);
+    if (!task && look == SHARED_TURN)
+        task = take_submitted(worker);
+    if (!task)
+        task = ring_pop(&worker->own);
+    if (!task)
+        task = pop_ranked(worker, 0);
+    if (!task)
+        task = take_submitted(worker);
+    for (int i = 0; !task && i < cpus.thread_count - 1; i++)
+        task = ring_steal(&cpus.workers[worker->victims[i]].own, &worker->own, 2);
+    return task ? task : pop_ranked(worker, INT_MIN);
+}
+
+/* Enters and leaves as a searcher. */
+static void sleep_until_woken(struct cpu_worker *worker) {
+    lock_take(&sleepers_lock);
+    worker->next_sleeper = sleepers;
+    sleepers = worker;
+    atomic_store(&worker->asleep, true);
+    atomic_fetch_add(&cpus.sleeping, 1);
+    atomic_fetch_sub(&cpus.searching, 1);
+    lock_drop(&sleepers_lock);
+
+    if (shared_work_exists() || atomic_load(&worker->inbox.best) != NO_PRIORITY ||
+        atomic_load(&cpus.stopping))
+        wake(worker);
+    for (bool asleep = true; asleep;) {
+        uint32_t token = bell_listen(&worker->bell);
+        asleep = atomic_load(&worker->asleep);
+        if (asleep)
+            bell_sleep(&worker->bell, token, 0, FOREVER);
+        bell_leave(&worker->bell);
+    }
+}
+
+static struct task *poll_for_task(struct cpu_worker *worker) {
+    nanos start = clock_now();
+    for (nanos waited = 0; waited < SEARCH_TIME && !load_relaxed(&cpus.stopping);) {
+        for (nanos until = waited + SEARCH_PAUSE; waited < until; waited = clock_now() - start)
+            spin_pause(waited);
+        struct task *task = find_task(worker);
+        if (task)
+            return task;
+    }
+    return NULL;
+}
+
+/* Returns NULL only at shutdown. */
+static struct task *search(struct cpu_worker *worker) {
+    graph_announce_idle();
+    atomic_fetch_add(&cpus.searching, 1);
+    struct task *task = poll_for_task(worker);
+    while (!task && !atomic_load(&cpus.stopping)) {
+        sleep_until_woken(worker);
+        task = find_task(worker);
+        if (!task)
+            task = poll_for_task(worker);
+    }
+    atomic_fetch_sub(&cpus.searching, 1);
+    if (atomic_load(&cpus.sleeping) > 0 && shared_work_exists())
+        workers_wake_one();
+    return task;
+}
+
+static void worker_main(void *arg) {
+    struct cpu_worker *worker = arg;
+    this_thread.worker = worker;
+    host_place_worker(worker->index);
+    for (;;) {
+        struct task *task = find_task(worker);
+        if (task && !ring_is_empty(&worker->own))
+            workers_notify(); /* it may have just taken a batch */
+        if (!task && !(task = search(worker)))
+            return;
+        execute_chain(worker, task);
+    }
+}
+
+struct task *workers_take_stranded(void) {
+    struct task *task = NULL;
+    int stuck = 0;
+    for (int i = 0; !task && i < cpus.thread_count; i++) {
+        if (atomic_load(&cpus.workers[i].stuck)) {
+            task = shared_heap_pop(&cpus.workers[i].inbox, INT_MIN);
+            stuck++;
+        }
+    }
+    if (task || stuck < cpus.thread_count)
+        return task;
+    for (int i = 0; !task && i < cpus.thread_count; i++)
+        task = ring_pop(&cpus.workers[i].own);
+    if (!task)
+        task = ring_pop(&cpus.submitted);
+    return task ? task : shared_heap_pop(&cpus.ranked, INT_MIN);
+}
+
+/* Equally near workers are taken in a ring from this one, so that thieves spread out. */
+static void order_victims(struct cpu_worker *worker) {
+    int listed = 0;
+    for (int distance = 0; listed < cpus.thread_count - 1; distance++) {
+        for (int step = 1; step < cpus.thread_count; step++) {
+            int other = (worker->index + step) % cpus.thread_count;
+            if (MAX(host_distance(worker->index, other), 0) == distance)
+                worker->victims[listed++] = other;
+        }
+    }
+}
+
+rigel_status workers_open(int count) {
+    int threads = MAX(count, 1);
+    struct cpu_worker *workers = cpus.workers = calloc_lines((size_t)threads, sizeof *workers);
+    bool enough = workers && ring_open(&cpus.submitted, SUBMITTED_ROOM);
+    shared_heap_open(&cpus.ranked);
+    cpus.count = count;
+    cpus.thread_count = workers ? threads : 0;
+    for (int i = 0; enough && i < threads; i++) {
+        struct cpu_worker *worker = &workers[i];
+        worker->index = i;
+        worker->tally = &graph.tallies[i];
+        snprintf(worker->name, sizeof worker->name, "cpu%d", i);
+        shared_heap_open(&worker->inbox);
+        worker->victims = calloc((size_t)threads, sizeof *worker->victims);
+        enough = worker->victims && ring_open(&worker->own, OWN_ROOM);
+        if (enough)
+            order_victims(worker);
+    }
+    return enough ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for %d CPU workers", threads);
+}
+
+rigel_status workers_start(void) {
+    rigel_status status = RIGEL_OK;
+    for (int i = 0; !status && i < cpus.thread_count; i++)
+        status = thread_start(&cpus.workers[i].thread, phrase_of("rigel-cpu%d", i).chars,
+                              worker_main, &cpus.workers[i]);
+    return status;
+}
+
+void workers_close(void) {
+    atomic_store(&cpus.stopping, true);
+    for (int i = 0; i < cpus.thread_count; i++)
+        wake(&cpus.workers[i]);
+    for (int i = 0; i < cpus.thread_count; i++)
+        thread_join(&cpus.workers[i].thread);
+    for (int i = 0; i < cpus.thread_count; i++) {
+        ring_close(&cpus.workers[i].own);
+        free(cpus.workers[i].victims);
+    }
+    ring_close(&cpus.submitted);
+    free(cpus.workers);
+    memset(&cpus, 0, sizeof cpus);
+}

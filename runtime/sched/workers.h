@@ -1,0 +1,91 @@
+/* The CPU workers: where their tasks wait, how they find them, and how they sleep. */
+#ifndef RIGEL_SCHED_WORKERS_H
+#define RIGEL_SCHED_WORKERS_H
+
+#include "base/thread.h"
+#include "graph/graph.h"
+#include "sched/queue.h"
+
+/* What a thread is running, for the watchdog. It is cleared before the slot is freed, so under the
+ * graph lock a task seen here is intact. */
+typedef _Atomic(struct task *) task_post;
+
+struct cpu_worker {
+    struct ring own;          /* what it made ready; others steal from here */
+    struct shared_heap inbox; /* tasks tied to it */
+
+    /* Written by the worker alone. */
+    LINE_ALIGNED task_post running;
+    _Atomic uint64_t bodies;
+    struct tally *tally;
+    int index;
+    unsigned turn, looks; /* tasks run and queues searched, for what is done only now and then */
+    int *victims;         /* the other workers, nearest first */
+    atomic_bool stuck;    /* in a task that timed out; the watchdog sets it */
+
+    LINE_ALIGNED struct bell bell;
+    atomic_bool asleep; /* written under the sleepers' lock */
+    struct cpu_worker *next_sleeper;
+    struct thread thread;
+    char name[16];
+};
+
+struct cpu_pool {
+    struct ring submitted;     /* ready at submit; the graph lock makes its producers one */
+    struct shared_heap ranked; /* tasks with a priority, and those readied by other threads */
+
+    LINE_ALIGNED _Atomic int searching;
+    _Atomic int sleeping;
+
+    LINE_ALIGNED struct cpu_worker *workers;
+    int count;        /* that run bodies */
+    int thread_count; /* at least 1, since callbacks and unregisters need a thread too */
+    atomic_bool stopping;
+};
+
+extern struct cpu_pool cpus;
+
+rigel_status workers_open(int count);
+rigel_status workers_start(void);
+void workers_close(void);
+
+void workers_wake_one(void);
+
+/* After making work visible with a sequentially consistent store. */
+static inline void workers_notify(void) {
+    if (atomic_load(&cpus.searching) == 0 && atomic_load(&cpus.sleeping) > 0)
+        workers_wake_one();
+}
+
+/* Queues a task for any worker, or for the one that it is tied to. From any thread. */
+void workers_push(struct task *task);
+
+/* Whether the worker may run this task next, without looking at the queues. */
+static inline bool worker_may_keep(struct cpu_worker *worker, const struct task *task) {
+    enum {
+        FAIRNESS = 256
+    }; /* an endless chain must not starve the queues */
+    return task->priority >= load_relaxed(&cpus.ranked.best) && task->priority >= 0 &&
+           task->priority >= load_relaxed(&worker->inbox.best) && worker->turn % FAIRNESS != 0;
+}
+
+/* `worker` is this thread's, or NULL. */
+static inline void worker_count_finished(struct cpu_worker *worker) {
+    if (worker)
+        owner_add(&worker->tally->finished, 1);
+    else
+        graph_count_finished();
+}
+
+/* A queued task that only stuck workers could run, or NULL. */
+struct task *workers_take_stranded(void);
+
+static inline bool is_tied_to_worker(int on) {
+    return on > 0 && on % 4 == 0;
+}
+
+static inline int tied_worker(int on) {
+    return on / 4 - 1;
+}
+
+#endif

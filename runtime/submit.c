@@ -1,0 +1,215 @@
+/* Submitting, waiting for everything, and cancelling. */
+#include "entry.h"
+
+#include "base/settings.h"
+#include "base/sized.h"
+#include "graph/event.h"
+#include "graph/wait.h"
+#include "sched/dispatch.h"
+#include "sched/placement.h"
+#include "sched/watchdog.h"
+
+static COLD rigel_status intern_codelet(const rigel_task *given, struct codelet **codelet) {
+    if (!given->codelet)
+        return fail(RIGEL_EINVAL, "the codelet is NULL");
+    size_t size = given->codelet->size ? given->codelet->size : given->codelet_size;
+    rigel_codelet copy;
+    rigel_status status = sized_read(&copy, sizeof copy, given->codelet, size, "rigel_codelet");
+    if (!status)
+        status = codelet_intern(&copy, codelet);
+    if (!status && (*codelet)->timeout)
+        status = watchdog_enforce((*codelet)->timeout);
+    if (!status)
+        store_release(codelet_cache_for(given->codelet), *codelet);
+    return status;
+}
+
+static inline rigel_status find_codelet(const rigel_task *given, struct codelet **codelet) {
+    const rigel_codelet *wanted = given->codelet;
+    if (likely(wanted && (wanted->size ? wanted->size : given->codelet_size) == sizeof *wanted)) {
+        *codelet = load_acquire(codelet_cache_for(wanted));
+        if (likely(*codelet && codelet_matches(*codelet, wanted)))
+            return RIGEL_OK;
+    }
+    return intern_codelet(given, codelet);
+}
+
+/* Up to the last entry that is not all zero, so that a gap is refused and not taken for the end. */
+static inline size_t count_data(const rigel_task *given) {
+    size_t count = RIGEL_INLINE_DATA;
+    while (count > 0 &&
+           (given->data[count - 1].mode | given->data[count - 1].handle.generation) == 0)
+        count--;
+    return count;
+}
+
+static inline bool has_options(const rigel_task *given) {
+    return (unsigned)given->on | given->after_count | given->signals.serial |
+           (uintptr_t)given->done | (uintptr_t)given->callback;
+}
+
+static COLD rigel_status check_arrays(const rigel_task *given) {
+    if (given->arg.size > RIGEL_MAX_ARG_SIZE)
+        return fail(RIGEL_EINVAL,
+                    "the argument has %zu bytes and the limit is %d; register it as data",
+                    given->arg.size, RIGEL_MAX_ARG_SIZE);
+    if (given->arg.size && !given->arg.ptr)
+        return fail(RIGEL_EINVAL, "the argument has a size and no pointer");
+    if (given->arg.ptr && !given->arg.size)
+        return fail(RIGEL_EINVAL, "the argument has no size; write .arg = RIGEL_VALUE(variable)");
+    if ((given->more_count && !given->more_data) || (given->after_count && !given->after))
+        return fail(RIGEL_EINVAL, "%s has a count and no array",
+                    given->more_count && !given->more_data ? "more_data" : "after");
+    if (given->more_count > MOST_EDGES || given->after_count > MOST_EDGES)
+        return fail(RIGEL_EINVAL, "a task can list at most %d handles and as many events",
+                    MOST_EDGES);
+    return RIGEL_OK;
+}
+
+static inline bool has_unusual_arrays(const rigel_task *given) {
+    return given->arg.size > RIGEL_MAX_ARG_SIZE || !given->arg.ptr != !given->arg.size ||
+           given->more_count || given->after_count;
+}
+
+/* Graph lock. This is the last step that can fail. */
+static rigel_status apply_options(struct task *task, const rigel_task *given) {
+    struct task_extra *extra = task_extra(task);
+    if (given->signals.serial) {
+        struct task *event = event_find_unsignalled(given->signals);
+        if (!event)
+            return fail(RIGEL_EINVAL, "signals: %s", status_message());
+        if (deadlock_find_self_wait(task, event))
+            return RIGEL_EDEADLOCK;
+        event_claim(event);
+        extra->signals = event;
+    }
+    extra->on = given->on;
+    extra->callback = given->callback;
+    extra->callback_arg = given->callback_arg;
+    extra->has_event = given->done != NULL;
+    if (given->done)
+        *given->done = event_of(task);
+    if (settings.checks & CHECK_SERIAL) {
+        task->cpu_only = false;
+        task->priority = 0;
+    }
+    return RIGEL_OK;
+}
+
+static inline rigel_status submit(const rigel_task *given, struct site site) {
+    struct codelet *codelet;
+    rigel_status status = find_codelet(given, &codelet);
+    if (unlikely(status))
+        return status;
+    bool cpu_only = codelet->device_count == 0 && codelet->key.cpu && cpus.count > 0;
+    if (unlikely(!cpu_only || given->on) && (status = placement_check(codelet, given->on)))
+        return status;
+    if (unlikely(has_unusual_arrays(given)) && (status = check_arrays(given)))
+        return status;
+    struct request request = {.kind = TASK_BODY,
+                              .site = site,
+                              .data = given->data,
+                              .more_data = given->more_data,
+                              .data_count = count_data(given),
+                              .more_count = given->more_count,
+                              .after = given->after,
+                              .after_count = given->after_count,
+                              .arg = given->arg};
+
+    if (unlikely(status = entry_lock_for_node("rigel_submit", site, true)))
+        return status;
+    struct task *task = order_prepare(&request, &status);
+    if (likely(task)) {
+        task->codelet = codelet;
+        task->priority = given->priority;
+        task->cpu_only = cpu_only && !given->on;
+        if (unlikely(has_options(given) || codelet->timeout || settings.checks))
+            status = apply_options(task, given);
+    }
+    if (unlikely(!task || status)) {
+        lock_drop(&graph.lock);
+        return status;
+    }
+    bool for_any_cpu = task->cpu_only && task->priority == 0 && !this_thread.worker;
+    bool ready = order_insert(task);
+    bool queued = ready && for_any_cpu && ring_push(&cpus.submitted, task);
+    lock_drop(&graph.lock);
+
+    if (queued) {
+        workers_notify();
+    } else if (ready) {
+        task->next = NULL;
+        dispatch(task);
+    }
+    return RIGEL_OK;
+}
+
+static COLD rigel_status submit_resized(const rigel_task *given, struct site site) {
+    if (!given)
+        return fail(RIGEL_EINVAL, "the task is NULL");
+    rigel_task copy;
+    rigel_status status = sized_read(&copy, sizeof copy, given, given->size, "rigel_task");
+    return status ? status : submit(&copy, site);
+}
+
+rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {
+    struct site site = {file, line};
+    rigel_status status = entry_check();
+    if (likely(!status))
+        status = likely(task && task->size == sizeof *task) ? submit(task, site)
+                                                            : submit_resized(task, site);
+    return entry_return(status, "rigel_submit", file, line);
+}
+
+static bool nothing_is_pending(const struct waiter *waiter) {
+    (void)waiter;
+    return graph_in_flight() == 0;
+}
+
+static rigel_status wait_all(struct site site) {
+    rigel_status status = entry_check_blocking("submit a task that comes after the others");
+    if (status || (status = entry_lock()))
+        return status;
+    struct waiter waiter = {.kind = WAIT_ALL, .call = "rigel_wait_all", .site = site};
+    waiter_enter(&waiter);
+    status = wait_until(&waiter, nothing_is_pending);
+    waiter_leave(&waiter);
+    lock_drop(&graph.lock);
+    return status ? status : cause_collect_all();
+}
+
+rigel_status rigel_wait_all_at(const char *file, int line) {
+    return entry_return(wait_all((struct site){file, line}), "rigel_wait_all", file, line);
+}
+
+static rigel_status cancel(rigel_event done) {
+    rigel_status status;
+    struct task *task = order_find_event(done, &status);
+    if (status)
+        return status;
+    if (!done.serial || (task && task->kind != TASK_BODY))
+        return fail(RIGEL_EINVAL, "the event is not a task's; fail it with rigel_event_signal");
+    uint8_t state = task ? atomic_load(&task->state) : 0;
+    while (state && !(state & TASK_STARTED))
+        if (atomic_compare_exchange_weak(&task->state, &state, state | TASK_CANCELED))
+            return RIGEL_OK;
+    return fail(RIGEL_EBUSY, "the task has started already");
+}
+
+rigel_status rigel_cancel_at(rigel_event done, const char *file, int line) {
+    rigel_status status = entry_lock();
+    if (!status) {
+        status = cancel(done);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_cancel", file, line);
+}
+
+rigel_status rigel_cancel_all_at(const char *file, int line) {
+    rigel_status status = entry_lock();
+    if (!status) {
+        atomic_store(&graph.cancel_through, graph.last_serial);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_cancel_all", file, line);
+}
