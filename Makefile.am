@@ -1,0 +1,40 @@
+# One non-recursive build. Each folder adds its part in a fragment.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include
+BASE_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+AM_CFLAGS = $(BASE_CFLAGS) $(STRICT_CFLAGS)
+AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
+
+include_HEADERS = include/rigel.h
+pkginclude_HEADERS = include/rigel/cuda.h include/rigel/cuda_body.h include/rigel/ext.h
+pkgconfig_DATA = rigel.pc
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+noinst_LTLIBRARIES =
+CLEANFILES =
+EXTRA_DIST = autogen.sh README.md docs scripts
+
+# CUDA sources. Programs are linked by the C compiler, with the static runtime as nvcc would.
+NVCC_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -O2 -Xcompiler -fPIC,-Wall \
+	-I$(srcdir)/include -I$(srcdir)/codelets -MMD -MP -MF $@.deps $(NVCCFLAGS) -c -o $@
+.cu.o:
+	$(NVCC_COMPILE) $(CUDA_ARCH_FLAGS) $<
+CUDA_DEPS = $(wildcard */*.o.deps */*/*.o.deps)
+CLEANFILES += $(CUDA_DEPS)
+-include $(CUDA_DEPS)
+
+if HAVE_CUDA
+CUDART_LIBS = $(CUDA_LDFLAGS) -lcudart_static -lstdc++ -ldl -lrt
+endif
+
+include runtime/Makefile.inc
+include drivers/Makefile.inc
+include codelets/Makefile.inc
+include tools/Makefile.inc
+include examples/Makefile.inc
+include bench/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,15 @@
+noinst_PROGRAMS += bench/tasks
+bench_tasks_SOURCES = bench/tasks.c bench/bench.h
+bench_tasks_LDADD = librigel.la
+bench_tasks_LDFLAGS = $(IN_TREE)
+
+# Built by scripts/bench, so that StarPU is no dependency of the build.
+EXTRA_DIST += bench/tasks_starpu.c
+
+if HAVE_CUDA
+noinst_PROGRAMS += bench/bandwidth
+bench_bandwidth_SOURCES = bench/bandwidth.c bench/bench.h
+bench_bandwidth_CPPFLAGS = $(CODELET_CPPFLAGS)
+bench_bandwidth_LDADD = $(VECTOR_SCALE_LIBS)
+bench_bandwidth_LDFLAGS = $(IN_TREE)
+endif

@@ -1,0 +1,42 @@
+AC_PREREQ([2.69])
+AC_INIT([Rigel], [0.1.0], [], [rigel])
+AC_CONFIG_SRCDIR([include/rigel.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([Rigel runs on Linux only])])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+: "${ARFLAGS=cr}" "${AR_FLAGS=cr}"
+AC_SUBST([ARFLAGS])
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
+  [AC_MSG_ERROR([hwloc 2 is needed (Debian: libhwloc-dev, Fedora: hwloc-devel)])])
+AC_SEARCH_LIBS([dladdr1], [dl])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+PKG_CHECK_MODULES([JANSSON], [jansson], [have_jansson=yes], [have_jansson=no])
+AS_IF([test "$have_cmocka$have_jansson" = yesyes],
+  [have_tests=yes], [have_tests="no (install cmocka and jansson)"])
+AM_CONDITIONAL([HAVE_TESTS], [test "$have_tests" = yes])
+
+RIGEL_WARNINGS
+RIGEL_SANITIZER
+RIGEL_CUDA
+
+AC_CONFIG_FILES([Makefile rigel.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([Rigel $PACKAGE_VERSION
+  prefix  $prefix
+  CUDA    $cuda_summary
+  tests   $have_tests])

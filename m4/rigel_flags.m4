@@ -1,0 +1,25 @@
+# RIGEL_WARNINGS: sets WARNING_CFLAGS, and STRICT_CFLAGS for everything but the tests.
+AC_DEFUN([RIGEL_WARNINGS], [
+  AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [for developers: strict warnings, as errors])])
+  WARNING_CFLAGS="-Wall -Wextra"
+  STRICT_CFLAGS=
+  AS_IF([test "$enable_werror" = yes], [
+    STRICT_CFLAGS="-Werror -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes"
+    STRICT_CFLAGS="$STRICT_CFLAGS -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wwrite-strings"
+    STRICT_CFLAGS="$STRICT_CFLAGS -Wdouble-promotion"])
+  AC_SUBST([WARNING_CFLAGS])
+  AC_SUBST([STRICT_CFLAGS])
+])
+
+# RIGEL_SANITIZER: sets SANITIZER_FLAGS, for compiling and linking.
+AC_DEFUN([RIGEL_SANITIZER], [
+  AC_ARG_ENABLE([sanitizer],
+    [AS_HELP_STRING([--enable-sanitizer=KIND], [address (with undefined behaviour) or thread])])
+  AS_CASE([${enable_sanitizer:-no}],
+    [address], [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"],
+    [thread], [SANITIZER_FLAGS="-fsanitize=thread"],
+    [no], [SANITIZER_FLAGS=],
+    [AC_MSG_ERROR([--enable-sanitizer takes address or thread])])
+  AC_SUBST([SANITIZER_FLAGS])
+])

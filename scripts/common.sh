@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing this changes to the top of the tree.
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+BUILD_PACKAGES=(gcc g++ make autoconf automake libtool pkg-config libhwloc-dev)
+# shellcheck disable=SC2034 # for the scripts that test
+TEST_PACKAGES=(libcmocka-dev libjansson-dev)
+
+# Installs those of the Debian packages that are missing. Where it cannot, it names them and goes
+# on: they may be there under other names, and configure says what is not.
+need_packages() {
+    if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+        echo "This needs your system's equivalents of the Debian packages: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    echo "Installing: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+        echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
+}
+
+# build FOLDER [CONFIGURE OPTION]...
+# Keeps the folder's earlier options unless new ones are given, or packages have arrived since.
+build() {
+    local folder=$1 top=$PWD
+    shift
+    need_packages "${BUILD_PACKAGES[@]}"
+    [ -x configure ] || ./autogen.sh >/dev/null 2>&1 || ./autogen.sh
+    mkdir -p "$folder"
+    if [ ! -f "$folder/Makefile" ] || { [ $# -gt 0 ] && [ "$*" != "$(cat "$folder/options" 2>/dev/null)" ]; }; then
+        [ ! -f "$folder/Makefile" ] || make -s -C "$folder" clean >/dev/null
+        (cd "$folder" && "$top/configure" --quiet "$@" && echo "$*" >options)
+    elif [ /var/lib/dpkg/status -nt "$folder/config.status" ]; then
+        (cd "$folder" && ./config.status --quiet --recheck >/dev/null && ./config.status --quiet)
+    fi
+    make -s -C "$folder" -j "$(nproc)" V=0 >/dev/null
+}

@@ -1,0 +1,38 @@
+# `make check` runs everything; `make check ONLY=pattern` runs the tests whose names match.
+EXTRA_DIST += tests/run
+SUITES =
+check_LIBRARIES =
+check_DATA =
+
+SUITE_INCLUDES = $(CODELET_CPPFLAGS) -I$(srcdir)/tests $(CMOCKA_CFLAGS)
+SUITE_LIBS = tests/libsupport.a librigel.la $(CMOCKA_LIBS) $(CUDART_LIBS)
+# For programs that reach inside the library.
+SUITE_INTERNAL_LIBS = tests/libsupport.a libinternal.la $(CMOCKA_LIBS) $(CUDART_LIBS)
+
+if HAVE_TESTS
+check_PROGRAMS += $(SUITES)
+check_LIBRARIES += tests/libsupport.a
+test-programs: $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS) $(check_DATA)
+else
+test-programs:
+	@echo "The tests need cmocka and jansson: install them, and configure again." >&2; exit 1
+endif
+check-local: test-programs
+	@$(srcdir)/tests/run --only '$(ONLY)' $(SUITES)
+list-suites:
+	@echo $(SUITES)
+.PHONY: test-programs list-suites
+
+tests_libsupport_a_CPPFLAGS = $(SUITE_INCLUDES)
+tests_libsupport_a_CFLAGS = $(BASE_CFLAGS)
+tests_libsupport_a_SOURCES = \
+	tests/support/arithmetic.h \
+	tests/support/codelets.c \
+	tests/support/codelets.h \
+	tests/support/harness.c \
+	tests/support/harness.h
+if HAVE_CUDA
+tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
+endif
+
+include tests/core/Makefile.inc
