@@ -1,7 +1,14 @@
 SUITES += tests/core_tests
-tests_core_tests_CPPFLAGS = $(SUITE_INCLUDES)
+tests_core_tests_CPPFLAGS = $(SUITE_INCLUDES) -I$(srcdir)/drivers -DSOURCE_FOLDER='"$(abs_srcdir)"'
 tests_core_tests_CFLAGS = $(BASE_CFLAGS)
 tests_core_tests_LDFLAGS = $(IN_TREE)
 tests_core_tests_LDADD = $(SUITE_LIBS)
 tests_core_tests_SOURCES = \
+	drivers/cpu/quota.c \
+	tests/core/data.c \
+	tests/core/headers.cpp \
+	tests/core/install.c \
+	tests/core/process.c \
+	tests/core/quota.c \
+	tests/core/random.c \
 	tests/core/tasks.c

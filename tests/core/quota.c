@@ -1,0 +1,49 @@
+/* E1: CPU quotas, read from made-up machines. */
+#include "cpu/quota.h"
+#include "support/harness.h"
+
+static const char VERSION_2[] =
+    "29 23 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate";
+
+/* `files` holds paths and contents in turn. */
+static double quota_of(const char *const *files) {
+    char root[] = "/tmp/rigel-test-XXXXXX";
+    int status;
+    assert_non_null(mkdtemp(root));
+    for (; *files; files += 2) {
+        const char *path = format("%s/%s", root, files[0]);
+        run_command(format("mkdir -p $(dirname %s) && echo '%s' > %s", path, files[1], path),
+                    &status);
+        assert_int_equal(status, 0);
+    }
+    double quota = cpu_quota(root);
+    run_command(format("rm -r %s", root), &status);
+    return quota;
+}
+
+#define QUOTA_OF(...) quota_of((const char *[]){__VA_ARGS__, NULL})
+
+TEST(a_containers_quota_is_read) {
+    assert_true(QUOTA_OF("proc/self/mountinfo", VERSION_2, "proc/self/cgroup", "0::/",
+                         "sys/fs/cgroup/cpu.max", "250000 100000") == 2.5);
+    assert_true(QUOTA_OF("proc/self/mountinfo", VERSION_2, "proc/self/cgroup", "0::/",
+                         "sys/fs/cgroup/cpu.max", "max 100000") == 0);
+    assert_true(QUOTA_OF("proc/self/cgroup", "0::/") == 0);
+}
+
+TEST(the_tightest_ancestor_decides) {
+    assert_true(QUOTA_OF("proc/self/mountinfo", VERSION_2, "proc/self/cgroup", "0::/slurm/job/step",
+                         "sys/fs/cgroup/slurm/cpu.max", "800000 100000",
+                         "sys/fs/cgroup/slurm/job/cpu.max", "300000 100000",
+                         "sys/fs/cgroup/slurm/job/step/cpu.max", "max 100000") == 3);
+}
+
+TEST(a_version_1_quota_is_read_below_its_mount) {
+    assert_true(
+        QUOTA_OF("proc/self/mountinfo",
+                 "40 30 0:35 /docker/abc /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
+                 "41 30 0:36 /docker/abc /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu,cpuacct",
+                 "proc/self/cgroup", "5:cpuset:/elsewhere\n4:cpu,cpuacct:/docker/abc",
+                 "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000",
+                 "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000") == 0.5);
+}
