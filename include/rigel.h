@@ -82,6 +82,7 @@ typedef struct rigel_config {
     double task_timeout;      /* RIGEL_TASK_TIMEOUT, in seconds */
     int dump_signal;          /* RIGEL_DUMP_SIGNAL */
     const char *check;        /* RIGEL_CHECK */
+    const char *sched;        /* RIGEL_SCHED */
 } rigel_config;
 
 /* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries
@@ -92,7 +93,8 @@ rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const
 
 /* Undoes one rigel_init. The last waits for all tasks, brings the data of handles that are still
  * registered home, and stops. It prints failures that no call has returned, and returns the first.
- * Only after RIGEL_EDEADLOCK is the runtime still up. Program threads. */
+ * The runtime is still up after RIGEL_EDEADLOCK, or if there was no memory to gather pieces.
+ * Program threads. */
 rigel_status rigel_shutdown_at(const char *file, int line);
 #define rigel_shutdown() rigel_shutdown_at(__FILE__, __LINE__)
 
@@ -127,6 +129,64 @@ rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr
 #define rigel_register_variable(handle, name, ptr, size) \
     rigel_register_vector(handle, name, ptr, 1, size)
 
+/* The same for memory on a device, given by Rigel's index; an `ny` or `nz` of 0 is 1. What fills it
+ * must have finished. It gets the last value at unregister, and does not count against
+ * RIGEL_CUDA_MEMORY. Anywhere. */
+rigel_status rigel_register_on_device_at(rigel_handle *handle, const char *name, int device,
+                                         const rigel_buffer *buffer, const char *file, int line);
+#define rigel_register_on_device(handle, name, device, ...) \
+    rigel_register_on_device_at(handle, name, device, __VA_ARGS__, __FILE__, __LINE__)
+
+typedef struct rigel_array {
+    size_t offset;   /* of its pointer in the descriptor */
+    size_t capacity; /* bytes */
+} rigel_array;
+
+/* A layout of the program's own: a descriptor struct with plain fields and pointers to arrays, such
+ * as a sparse matrix or a list of particles. Each copy of the data has its own descriptor, in host
+ * memory, and that is what a body's `ptr` points to. A writer may change the plain fields. */
+typedef struct rigel_layout {
+    size_t size;
+    size_t descriptor_size;
+    const rigel_array *arrays;
+    size_t array_count;
+    /* The bytes of an array that are in use, and so are copied; NULL for all. It gets the host's
+     * descriptor. For arrays after the first it may read the first, where a kernel can keep a
+     * count. */
+    size_t (*used)(const void *descriptor, size_t array);
+} rigel_layout;
+
+/* Registers such data; the layout is copied. If the descriptor's pointers are all NULL, Rigel
+ * copies it and allocates the arrays, and the first use must be a write. Anywhere. */
+rigel_status rigel_register_custom_at(rigel_handle *handle, const char *name, void *descriptor,
+                                      const rigel_layout *layout, size_t layout_size,
+                                      const char *file, int line);
+#define rigel_register_custom(handle, name, descriptor, ...)                              \
+    rigel_register_custom_at(handle, name, descriptor, __VA_ARGS__, sizeof(rigel_layout), \
+                             __FILE__, __LINE__)
+
+/* How to cut data along x, y and z. */
+typedef struct rigel_grid {
+    size_t size;
+    size_t parts[3]; /* 0 is 1 */
+    const size_t
+        *lengths[3]; /* of each part; by default even, the first ones taking the remainder */
+} rigel_grid;
+
+/* rigel_partition(matrix, pieces, &(rigel_grid){.parts = {4, 4}})
+ *
+ * Fills `pieces`, x fastest, with handles for the cells of the grid. Tasks and holds may then use
+ * the whole or the pieces in any order; Rigel switches between them. A handle can have several such
+ * views, and a piece can be cut again. The pieces end with the whole. Does not wait. Anywhere. */
+rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, const rigel_grid *grid,
+                                size_t grid_size, const char *file, int line);
+#define rigel_partition(whole, pieces, ...) \
+    rigel_partition_at(whole, pieces, __VA_ARGS__, sizeof(rigel_grid), __FILE__, __LINE__)
+
+/* Ends the view that `piece` belongs to; the whole keeps the data. Does not wait. Anywhere. */
+rigel_status rigel_unpartition_at(rigel_handle piece, const char *file, int line);
+#define rigel_unpartition(piece) rigel_unpartition_at(piece, __FILE__, __LINE__)
+
 typedef enum rigel_type {
     RIGEL_UNTYPED = 0,
     RIGEL_FLOAT,
@@ -140,6 +200,36 @@ typedef enum rigel_type {
  * values, as a complex number does. Anywhere. */
 rigel_status rigel_set_type_at(rigel_handle handle, rigel_type type, const char *file, int line);
 #define rigel_set_type(handle, type) rigel_set_type_at(handle, type, __FILE__, __LINE__)
+
+typedef enum rigel_operation {
+    RIGEL_SUM = 1,
+    RIGEL_MIN,
+    RIGEL_MAX
+} rigel_operation;
+
+/* Says, once, what RIGEL_REDUCE does to each value of the handle, and sets its type. A NaN always
+ * wins. Anywhere. */
+rigel_status rigel_set_reduction_at(rigel_handle handle, rigel_operation operation, rigel_type type,
+                                    const char *file, int line);
+#define rigel_set_reduction(handle, operation, type) \
+    rigel_set_reduction_at(handle, operation, type, __FILE__, __LINE__)
+
+/* The same with an operation of the program's own, which must be associative and commutative. Both
+ * functions run on Rigel's threads or the submitter's, on host memory. */
+typedef void rigel_identity(const rigel_buffer *buffer, void *arg);
+typedef void rigel_combine(const rigel_buffer *into, const rigel_buffer *from, void *arg);
+rigel_status rigel_set_custom_reduction_at(rigel_handle handle, rigel_identity *identity,
+                                           rigel_combine *combine, void *arg, const char *file,
+                                           int line);
+#define rigel_set_custom_reduction(handle, identity, combine, arg) \
+    rigel_set_custom_reduction_at(handle, identity, combine, arg, __FILE__, __LINE__)
+
+/* Hints: after the writes submitted so far, copy the data to a device if it has room, or back to
+ * the host. They change no result and do not wait. Anywhere. */
+rigel_status rigel_prefetch_at(rigel_handle handle, int device, const char *file, int line);
+#define rigel_prefetch(handle, device) rigel_prefetch_at(handle, device, __FILE__, __LINE__)
+rigel_status rigel_write_back_at(rigel_handle handle, const char *file, int line);
+#define rigel_write_back(handle) rigel_write_back_at(handle, __FILE__, __LINE__)
 
 /* Waits for the handle's tasks, leaves the last value in the program's buffer and ends the handle.
  * If a failure poisoned the data, returns that cause and still ends it. The handle stays after
@@ -176,7 +266,25 @@ typedef struct rigel_call {
     struct CUstream_st *stream; /* a CUDA body launches here, and need not wait */
     int worker;                 /* no two bodies run on one worker at a time */
     int device;                 /* -1 on a CPU */
+    /* Zero at first. Anything else by the end of the task fails it. It is pinned, so a kernel or a
+     * copy on the stream can write it. NULL while a CUDA graph is being captured. */
+    int *late_status;
 } rigel_call;
+
+/* Something of which each worker has its own, such as a library's handle. */
+typedef struct rigel_local {
+    size_t size;
+    const char *name;                                    /* the key */
+    int (*create)(const rigel_call *call, void **value); /* returns as a body does */
+    void (*destroy)(void *value);                        /* at shutdown; may be NULL */
+} rigel_local;
+
+/* This worker's value, created on first use. Returns 0, or what the body should return. Task
+ * bodies. */
+int rigel_get_local_sized(const rigel_call *call, const rigel_local *local, size_t size,
+                          void **value);
+#define rigel_get_local(call, local, value) \
+    rigel_get_local_sized(call, local, sizeof(rigel_local), value)
 
 /* Returns 0, or anything else to fail the task and poison what it writes. */
 typedef int rigel_body(const rigel_call *call);
@@ -199,6 +307,9 @@ typedef struct rigel_codelet {
     /* Call the CUDA body only when its inputs are complete, not merely ahead of it in the stream.
      * It may then use other streams, if it waits for them before it returns. */
     bool settled;
+    /* The CUDA body only queues work on its stream, and what it queues depends on nothing but its
+     * buffers and its argument. A replay may then run it from a CUDA graph without calling it. */
+    bool capturable;
     double timeout; /* seconds; overrides RIGEL_TASK_TIMEOUT; RIGEL_NONE for no limit */
 } rigel_codelet;
 
@@ -207,7 +318,12 @@ typedef struct rigel_codelet {
 typedef enum rigel_mode {
     RIGEL_READ = 1,
     RIGEL_WRITE = 2, /* every element is written, and the old contents are not fetched */
-    RIGEL_READ_WRITE = 3
+    RIGEL_READ_WRITE = 3,
+    /* These three are for tasks alone. */
+    RIGEL_SCRATCH_SPACE = 4, /* the worker's own buffer of the handle's shape, with no contents */
+    RIGEL_REDUCTION = 8,     /* the worker's own partial result, merged before any other access */
+    RIGEL_COMMUTING_WRITE =
+        16 /* read and write, one task at a time, in any order among themselves */
 } rigel_mode;
 
 typedef struct rigel_access {
@@ -224,6 +340,9 @@ typedef struct rigel_value {
 #define RIGEL_R(handle) {handle, RIGEL_READ}
 #define RIGEL_W(handle) {handle, RIGEL_WRITE}
 #define RIGEL_RW(handle) {handle, RIGEL_READ_WRITE}
+#define RIGEL_SCRATCH(handle) {handle, RIGEL_SCRATCH_SPACE}
+#define RIGEL_REDUCE(handle) {handle, RIGEL_REDUCTION}
+#define RIGEL_COMMUTE(handle) {handle, RIGEL_COMMUTING_WRITE}
 #define RIGEL_VALUE(variable) {&(variable), sizeof(variable)}
 /* clang-format on */
 
@@ -298,6 +417,37 @@ rigel_status rigel_cancel_at(rigel_event done, const char *file, int line);
 /* Cancels every task that has not started. Anywhere. */
 rigel_status rigel_cancel_all_at(const char *file, int line);
 #define rigel_cancel_all() rigel_cancel_all_at(__FILE__, __LINE__)
+
+/* ---- Record and replay ----------------------------------------------------------------------- */
+
+typedef struct rigel_recording {
+    uint64_t id;
+} rigel_recording;
+
+/* From here to rigel_record_end, this thread's submits and discards are kept and not run. They may
+ * not use events, and the thread may not wait, acquire or unregister. Program threads. */
+rigel_status rigel_record_begin_at(const char *file, int line);
+#define rigel_record_begin() rigel_record_begin_at(__FILE__, __LINE__)
+
+/* Fails, and keeps nothing, if one of those calls was refused. */
+rigel_status rigel_record_end_at(rigel_recording *recording, const char *file, int line);
+#define rigel_record_end(recording) rigel_record_end_at(recording, __FILE__, __LINE__)
+
+/* Changes the argument of the recording's `task`th task, from 0, for later replays. The size stays.
+ * One thread at a time may use a recording, in these three calls. Anywhere. */
+rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const void *value,
+                                   size_t size, const char *file, int line);
+#define rigel_set_argument(recording, task, variable) \
+    rigel_set_argument_at(recording, task, &(variable), sizeof(variable), __FILE__, __LINE__)
+
+/* Submits what was recorded. A run of capturable tasks that can all go to one and the same GPU
+ * becomes one CUDA graph there, which succeeds or fails as a whole. Anywhere. */
+rigel_status rigel_replay_at(rigel_recording recording, const char *file, int line);
+#define rigel_replay(recording) rigel_replay_at(recording, __FILE__, __LINE__)
+
+/* Replays that are pending go on. Shutdown frees the recordings that are left. Anywhere. */
+rigel_status rigel_recording_free_at(rigel_recording recording, const char *file, int line);
+#define rigel_recording_free(recording) rigel_recording_free_at(recording, __FILE__, __LINE__)
 
 /* ---- Events ---------------------------------------------------------------------------------- */
 
@@ -378,6 +528,7 @@ struct rigel_device_info {
     size_t memory_used;
     uint64_t bytes_in, bytes_out; /* copied so far */
     uint64_t allocations;
+    uint64_t graph_captures, graph_launches;
 };
 
 /* CPU workers come first, then one worker for each stream of each device. 0 before init. */

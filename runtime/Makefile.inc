@@ -42,6 +42,8 @@ libinternal_la_SOURCES = \
 	runtime/base/thread.h \
 	runtime/data/coherence.c \
 	runtime/data/coherence.h \
+	runtime/data/custom.c \
+	runtime/data/custom.h \
 	runtime/data/handle.c \
 	runtime/data/handle.h \
 	runtime/data/memory.c \
@@ -50,8 +52,13 @@ libinternal_la_SOURCES = \
 	runtime/data/parking.h \
 	runtime/data/pinned.c \
 	runtime/data/pinned.h \
+	runtime/data/privates.c \
+	runtime/data/privates.h \
+	runtime/data/reductions.c \
 	runtime/data/transfer.c \
 	runtime/data/transfer.h \
+	runtime/data/view.c \
+	runtime/data/view.h \
 	runtime/device/device.c \
 	runtime/device/device.h \
 	runtime/device/driver.h \
@@ -77,6 +84,8 @@ libinternal_la_SOURCES = \
 	runtime/graph/hold.h \
 	runtime/graph/order.c \
 	runtime/graph/order.h \
+	runtime/graph/regroup.c \
+	runtime/graph/regroup.h \
 	runtime/graph/search.c \
 	runtime/graph/search.h \
 	runtime/graph/task.c \
@@ -87,25 +96,39 @@ libinternal_la_SOURCES = \
 	runtime/holds.c \
 	runtime/info.c \
 	runtime/lifecycle.c \
+	runtime/recording.c \
+	runtime/recording.h \
 	runtime/sched/body.c \
 	runtime/sched/body.h \
 	runtime/sched/checks.c \
 	runtime/sched/checks.h \
+	runtime/sched/chores.c \
+	runtime/sched/chores.h \
 	runtime/sched/dispatch.c \
 	runtime/sched/dispatch.h \
 	runtime/sched/dump.c \
 	runtime/sched/dump.h \
 	runtime/sched/engine.c \
 	runtime/sched/engine.h \
+	runtime/sched/estimate.c \
+	runtime/sched/estimate.h \
+	runtime/sched/exclusion.c \
+	runtime/sched/exclusion.h \
 	runtime/sched/execute.c \
 	runtime/sched/execute.h \
 	runtime/sched/expiry.c \
 	runtime/sched/expiry.h \
 	runtime/sched/findings.c \
 	runtime/sched/findings.h \
+	runtime/sched/foresight.c \
+	runtime/sched/foresight.h \
 	runtime/sched/issue.c \
+	runtime/sched/locals.c \
+	runtime/sched/locals.h \
 	runtime/sched/loss.c \
 	runtime/sched/mover.c \
+	runtime/sched/peers.c \
+	runtime/sched/peers.h \
 	runtime/sched/placement.c \
 	runtime/sched/placement.h \
 	runtime/sched/queue.c \
@@ -120,4 +143,7 @@ libinternal_la_SOURCES = \
 	runtime/sched/watchdog.h \
 	runtime/sched/workers.c \
 	runtime/sched/workers.h \
+	runtime/shapes.c \
+	runtime/stretch.c \
+	runtime/stretch.h \
 	runtime/submit.c

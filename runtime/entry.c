@@ -16,7 +16,14 @@ rigel_status entry_check_blocking(const char *instead) {
     rigel_status status = entry_check();
     if (!status && this_thread.is_ours)
         return fail(RIGEL_ESTATE, "a task or callback must not block; %s", instead);
-    return status;
+    return status ? status : entry_check_not_recording();
+}
+
+rigel_status entry_check_not_recording(void) {
+    if (!this_thread.recording)
+        return RIGEL_OK;
+    return fail(RIGEL_ESTATE,
+                "this thread is recording, so its tasks have not run; call rigel_record_end first");
 }
 
 rigel_status entry_await_credit(const char *call, struct site site, bool throttled) {
@@ -33,14 +40,36 @@ rigel_status entry_await_credit(const char *call, struct site site, bool throttl
     return status;
 }
 
-struct task *entry_prepare_access(enum task_kind kind, rigel_handle handle, rigel_mode mode,
-                                  struct site site, rigel_status *status) {
-    rigel_access access = {handle, mode};
-    struct task *node = order_prepare(
-        &(struct request){.kind = kind, .site = site, .data = &access, .data_count = 1}, status);
+struct regrouping entry_regrouping(struct site site) {
+    return (struct regrouping){.site = site, .workers = (size_t)rigel_worker_count()};
+}
+
+struct task *entry_regroup_and_prepare(const struct request *request, struct task **ready,
+                                       rigel_status *status) {
+    struct regrouping regrouping = entry_regrouping(request->site);
+    *status = regroup_for(&regrouping, request);
+    *ready = regrouping.ready;
+    struct request again = *request;
+    again.is_regrouped = true;
+    return *status ? NULL : order_prepare(&again, status);
+}
+
+struct task *entry_prepare_access(enum task_kind kind, rigel_access access, struct site site,
+                                  struct task **ready, rigel_status *status) {
+    struct task *node = entry_prepare(
+        &(struct request){.kind = kind, .site = site, .data = &access, .data_count = 1}, ready,
+        status);
     if (node)
         task_extra(node);
     return node;
+}
+
+rigel_status entry_check_unregistrable(rigel_handle value) {
+    const struct handle *handle = handle_find(value);
+    if (handle && view_of(handle))
+        return fail(RIGEL_EINVAL, "%s is a piece; it ends with the whole, or by rigel_unpartition",
+                    handle_label(handle).chars);
+    return handle ? RIGEL_OK : RIGEL_EINVAL;
 }
 
 rigel_status entry_report(struct cause *cause) {

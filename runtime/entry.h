@@ -3,7 +3,7 @@
 #define RIGEL_ENTRY_H
 
 #include "base/status.h"
-#include "graph/order.h"
+#include "graph/regroup.h"
 
 enum phase {
     PHASE_DOWN,
@@ -46,9 +46,33 @@ static inline rigel_status entry_lock_for_node(const char *call, struct site sit
                                                   : status;
 }
 
-/* Prepares a node with one operand. Graph lock. */
-struct task *entry_prepare_access(enum task_kind kind, rigel_handle handle, rigel_mode mode,
-                                  struct site site, rigel_status *status);
+/* For a call that would overtake what the thread has recorded. */
+rigel_status entry_check_not_recording(void);
+
+struct regrouping entry_regrouping(struct site site);
+
+struct task *entry_regroup_and_prepare(const struct request *request, struct task **ready,
+                                       rigel_status *status);
+
+/* order_prepare, after any nodes that must precede. Those of them that are ready go into `*ready`,
+ * for the caller to dispatch once it has dropped the graph lock, whatever the status. */
+static inline struct task *entry_prepare(const struct request *request, struct task **ready,
+                                         rigel_status *status) {
+    struct task *task = order_prepare(request, status);
+    return likely(*status != RIGEL_EBUSY) ? task
+                                          : entry_regroup_and_prepare(request, ready, status);
+}
+
+/* The same for a node with one operand. */
+struct task *entry_prepare_access(enum task_kind kind, rigel_access access, struct site site,
+                                  struct task **ready, rigel_status *status);
+
+/* RIGEL_EINVAL for a piece, which ends with its view. Graph lock. */
+rigel_status entry_check_unregistrable(rigel_handle handle);
+
+rigel_status entry_submit(const rigel_task *task, struct site site,
+                          void (*finalize)(const struct task *));
+rigel_status entry_discard(rigel_handle handle, struct site site);
 
 /* Sets the message from a cause, which the program has now collected. NULL gives RIGEL_OK. */
 rigel_status entry_report(struct cause *cause);

@@ -1,97 +1,201 @@
 /* Registering data, and the calls on a handle that do not wait. */
 #include "entry.h"
 
+#include "base/sized.h"
+#include "data/coherence.h"
+#include "data/custom.h"
 #include "data/pinned.h"
+#include "recording.h"
+#include "sched/chores.h"
 #include "sched/dispatch.h"
 
 #include <stdlib.h>
 
-static rigel_status register_data(rigel_handle *value, const char *name, rigel_buffer shape,
-                                  struct site site) {
+/* On success the handle owns `traits`, and `own_host` if that is not NULL. */
+static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buffer shape,
+                               const struct traits *traits, void *own_host, struct site site) {
+    char *copy = name ? strdup(name) : NULL;
+    struct traits *kept = traits ? malloc(sizeof *kept) : NULL;
+    rigel_status status = (name && !copy) || (traits && !kept)
+                              ? fail(RIGEL_ENOMEM, "out of memory for a handle")
+                              : entry_lock();
+    struct handle *handle = status ? NULL : handle_new(&shape, copy, site);
+    if (!handle) {
+        if (!status)
+            lock_drop(&graph.lock);
+        free(copy);
+        free(kept);
+        return status ? status : fail(RIGEL_ENOMEM, "out of memory for a handle");
+    }
+    if (kept) {
+        *kept = *traits;
+        handle->traits = kept;
+        handle->host.ptr = own_host ? own_host : shape.ptr;
+        handle->order.has_contents |= kept->home_device != NULL;
+        status = kept->home_device ? data_adopt_device_buffer(handle) : RIGEL_OK;
+    }
+    if (!status)
+        *value = (rigel_handle){handle->index, handle->generation};
+    lock_drop(&graph.lock);
+    if (status)
+        chore_destroy_handle(handle);
+    return status;
+}
+
+static rigel_status begin_registering(rigel_handle *value) {
     if (!value)
         return fail(RIGEL_EINVAL, "the place for the handle is NULL");
     *value = (rigel_handle){0};
-    if (shape_check(&shape))
-        return name ? fail(RIGEL_EINVAL, "%s: %s", quoted(name).chars, status_message())
-                    : RIGEL_EINVAL;
-    char *copy = name ? strdup(name) : NULL;
-    rigel_status status =
-        name && !copy ? fail(RIGEL_ENOMEM, "out of memory for a handle") : entry_lock();
-    if (status) {
-        free(copy);
-        return status;
-    }
-    struct handle *handle = handle_new(&shape, copy, site);
-    if (handle)
-        *value = (rigel_handle){handle->index, handle->generation};
-    lock_drop(&graph.lock);
-    if (handle)
-        return RIGEL_OK;
-    free(copy);
-    return fail(RIGEL_ENOMEM, "out of memory for a handle");
+    return entry_check();
+}
+
+static rigel_status end_registering(rigel_status status, const char *name, const char *file,
+                                    int line) {
+    if (status == RIGEL_EINVAL && name)
+        fail(status, "%s: %s", quoted(name).chars, status_message());
+    return entry_return(status, "rigel_register", file, line);
 }
 
 rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr, size_t nx,
                                size_t ny, size_t nz, size_t ldy, size_t ldz, size_t element_size,
                                const char *file, int line) {
     rigel_buffer shape = {ptr, nx, ny, nz, ldy, ldz, element_size};
-    return entry_return(register_data(handle, name, shape, (struct site){file, line}),
-                        "rigel_register", file, line);
+    rigel_status status = begin_registering(handle);
+    if (!status && !(status = shape_check(&shape)))
+        status = add_handle(handle, name, shape, NULL, NULL, (struct site){file, line});
+    return end_registering(status, name, file, line);
 }
 
-static rigel_status set_type(struct handle *handle, rigel_type type) {
-    if (!handle)
-        return RIGEL_EINVAL;
-    if ((unsigned)type > RIGEL_BYTE)
-        return fail(RIGEL_EINVAL, "%d is not a rigel_type", (int)type);
-    if (handle->host.element_size % type_width(type) != 0)
-        return fail(RIGEL_EINVAL,
-                    "the elements of %s have %zu bytes, which is no multiple of the type's %zu",
-                    handle_label(handle).chars, handle->host.element_size, type_width(type));
-    store_relaxed(&handle->type, (unsigned char)type);
-    return RIGEL_OK;
+static rigel_status check_device(int device) {
+    if (device >= 0 && device < devices.count)
+        return RIGEL_OK;
+    return fail(RIGEL_EINVAL, "there is no device %d among the %d", device, devices.count);
 }
 
-rigel_status rigel_set_type_at(rigel_handle handle, rigel_type type, const char *file, int line) {
-    rigel_status status = entry_lock();
-    if (!status) {
-        status = set_type(handle_find(handle), type);
-        lock_drop(&graph.lock);
+static rigel_status register_on_device(rigel_handle *value, const char *name, int index,
+                                       const rigel_buffer *buffer, struct site site) {
+    rigel_status status = begin_registering(value);
+    if (status || (status = check_device(index)))
+        return status;
+    struct device *device = devices.at[index];
+    if (!buffer || !buffer->ptr)
+        return fail(RIGEL_EINVAL, "the device buffer is NULL");
+    if (device_is_lost(device))
+        return fail(RIGEL_EDEVICE, "%s is lost", device->name);
+    struct traits traits = {.home_device = device, .home_buffer = *buffer};
+    traits.home_buffer.ny = MAX(buffer->ny, 1);
+    traits.home_buffer.nz = MAX(buffer->nz, 1);
+    if ((status = shape_check(&traits.home_buffer)) ||
+        (device->driver->owns && (status = device->driver->owns(device, buffer->ptr))))
+        return status;
+    return add_handle(value, name, shape_dense(&traits.home_buffer, NULL), &traits, NULL, site);
+}
+
+rigel_status rigel_register_on_device_at(rigel_handle *handle, const char *name, int device,
+                                         const rigel_buffer *buffer, const char *file, int line) {
+    return end_registering(
+        register_on_device(handle, name, device, buffer, (struct site){file, line}), name, file,
+        line);
+}
+
+static rigel_status register_custom(rigel_handle *value, const char *name, void *descriptor,
+                                    const rigel_layout *given, size_t size, struct site site) {
+    rigel_status status = begin_registering(value);
+    if (!status && (!descriptor || !given))
+        return fail(RIGEL_EINVAL, "the descriptor or the layout is NULL");
+    rigel_layout layout;
+    struct traits traits = {0};
+    void *own_host = NULL;
+    if (status ||
+        (status = sized_read(&layout, sizeof layout, given, given->size ? given->size : size,
+                             "rigel_layout")) ||
+        (status = custom_new(&layout, descriptor, &traits.custom, &own_host)))
+        return status;
+    rigel_buffer shape = {own_host ? NULL : descriptor, 1, 1, 1, 1, 1, layout.descriptor_size};
+    if ((status = add_handle(value, name, shape, &traits, own_host, site))) {
+        free(traits.custom);
+        free(own_host);
     }
-    return entry_return(status, "rigel_set_type", file, line);
+    return status;
 }
 
-static rigel_status queue_node(enum task_kind kind, rigel_handle value, const char *call,
-                               struct site site) {
+rigel_status rigel_register_custom_at(rigel_handle *handle, const char *name, void *descriptor,
+                                      const rigel_layout *layout, size_t layout_size,
+                                      const char *file, int line) {
+    return end_registering(
+        register_custom(handle, name, descriptor, layout, layout_size, (struct site){file, line}),
+        name, file, line);
+}
+
+static rigel_status queue_node(enum task_kind kind, rigel_access access, struct device *device,
+                               const char *call, struct site site) {
     rigel_status status = entry_lock_for_node(call, site, true);
     if (status)
         return status;
-    struct task *node = entry_prepare_access(kind, value, RIGEL_WRITE, site, &status);
+    struct task *node = NULL, *ready = NULL;
+    if (kind != TASK_UNREGISTER || !(status = entry_check_unregistrable(access.handle)))
+        node = entry_prepare_access(kind, access, site, &ready, &status);
     if (node && kind == TASK_UNREGISTER) {
         struct ordering *order = &node->operands[0].handle->order;
         node->operands[0].mode = order->has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE;
         node->cpu_only = true;
         order->closing = true;
     }
-    bool ready = node && order_insert(node);
-    lock_drop(&graph.lock);
-    if (ready) {
-        node->next = NULL;
-        dispatch(node);
+    if (node)
+        node->extra.device = device;
+    if (node && order_insert(node)) {
+        node->next = ready;
+        ready = node;
     }
+    lock_drop(&graph.lock);
+    dispatch(ready);
     return status;
 }
 
 rigel_status rigel_unregister_async_at(rigel_handle handle, const char *file, int line) {
     const char *call = "rigel_unregister_async";
-    return entry_return(queue_node(TASK_UNREGISTER, handle, call, (struct site){file, line}), call,
-                        file, line);
+    rigel_status status = entry_check_not_recording();
+    if (!status)
+        status = queue_node(TASK_UNREGISTER, (rigel_access)RIGEL_W(handle), NULL, call,
+                            (struct site){file, line});
+    return entry_return(status, call, file, line);
+}
+
+rigel_status entry_discard(rigel_handle handle, struct site site) {
+    rigel_access access = RIGEL_W(handle);
+    if (!this_thread.recording)
+        return queue_node(TASK_DISCARD, access, NULL, "rigel_discard", site);
+    rigel_status status = recording_add(
+        NULL, NULL,
+        &(struct request){.kind = TASK_DISCARD, .site = site, .data = &access, .data_count = 1});
+    if (status)
+        recording_spoil();
+    return status;
 }
 
 rigel_status rigel_discard_at(rigel_handle handle, const char *file, int line) {
-    const char *call = "rigel_discard";
-    return entry_return(queue_node(TASK_DISCARD, handle, call, (struct site){file, line}), call,
-                        file, line);
+    return entry_return(entry_discard(handle, (struct site){file, line}), "rigel_discard", file,
+                        line);
+}
+
+/* A recording leaves hints out. */
+static rigel_status hint(rigel_handle handle, struct device *device, const char *call,
+                         struct site site) {
+    return this_thread.recording
+               ? RIGEL_OK
+               : queue_node(TASK_HINT, (rigel_access)RIGEL_R(handle), device, call, site);
+}
+
+rigel_status rigel_prefetch_at(rigel_handle handle, int device, const char *file, int line) {
+    rigel_status status = entry_check();
+    if (!status && !(status = check_device(device)))
+        status = hint(handle, devices.at[device], "rigel_prefetch", (struct site){file, line});
+    return entry_return(status, "rigel_prefetch", file, line);
+}
+
+rigel_status rigel_write_back_at(rigel_handle handle, const char *file, int line) {
+    return entry_return(hint(handle, NULL, "rigel_write_back", (struct site){file, line}),
+                        "rigel_write_back", file, line);
 }
 
 rigel_status rigel_alloc(void **ptr, size_t bytes) {

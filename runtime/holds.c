@@ -4,8 +4,8 @@
 #include "data/coherence.h"
 #include "graph/hold.h"
 #include "graph/wait.h"
+#include "sched/chores.h"
 #include "sched/dispatch.h"
-#include "sched/execute.h"
 
 /* A blocking call that takes a place in a handle's order. */
 struct visit {
@@ -15,7 +15,14 @@ struct visit {
     bool is_last; /* an unregister */
     bool had_contents;
     struct cause *cause;
+    struct task *preceding; /* ready nodes of a regrouping, yet to be dispatched */
 };
+
+static void unlock(struct visit *visit) {
+    lock_drop(&graph.lock);
+    dispatch(visit->preceding);
+    visit->preceding = NULL;
+}
 
 static bool may_go(const struct waiter *waiter) {
     return atomic_load(&waiter->node->extra.hold.go);
@@ -31,7 +38,13 @@ static rigel_status await_turn(struct visit *visit) {
     visit->waiter.node = hold;
     visit->waiter.serial = load_relaxed(&hold->serial);
     waiter_enter(&visit->waiter);
-    if (hold_insert(hold) || wait_until(&visit->waiter, may_go) == RIGEL_OK)
+    bool ready = hold_insert(hold);
+    rigel_status status = ready ? RIGEL_OK : deadlock_find_cycle(&visit->waiter);
+    if (!status && visit->preceding) {
+        unlock(visit);
+        lock_take(&graph.lock);
+    }
+    if (ready || (!status && wait_until(&visit->waiter, may_go) == RIGEL_OK))
         return RIGEL_OK;
     waiter_leave(&visit->waiter);
     hold_withdraw(hold, &before);
@@ -67,9 +80,11 @@ static rigel_status prepare_visit(struct visit *visit, rigel_handle handle, rige
     rigel_status status = entry_check_blocking(instead);
     if (status || (status = entry_lock_for_node(visit->waiter.call, visit->waiter.site, false)))
         return status;
-    visit->hold = entry_prepare_access(TASK_HOLD, handle, mode, visit->waiter.site, &status);
+    if (!visit->is_last || !(status = entry_check_unregistrable(handle)))
+        visit->hold = entry_prepare_access(TASK_HOLD, (rigel_access){handle, mode},
+                                           visit->waiter.site, &visit->preceding, &status);
     if (status) {
-        lock_drop(&graph.lock);
+        unlock(visit);
         return status;
     }
     visit->handle = visit->hold->operands[0].handle;
@@ -85,13 +100,18 @@ static rigel_status finish_visit(struct visit *visit, struct task *ready) {
 
 static rigel_status acquire(struct visit *visit, rigel_handle handle, rigel_mode mode,
                             rigel_buffer *buffer, bool waits) {
-    rigel_status status = prepare_visit(visit, handle, mode, "use rigel_acquire_async");
+    const char *instead = "use rigel_acquire_async";
+    rigel_status status = prepare_visit(visit, handle, mode, instead);
+    if (!status && !waits && visit->preceding) { /* a change of view may need no more than this */
+        unlock(visit);
+        status = prepare_visit(visit, handle, mode, instead);
+    }
     if (status)
         return status;
     if (!waits && !(order_is_clear(visit->handle, mode) && data_is_settled(visit->hold->operands)))
         status = fail(RIGEL_EBUSY, "%s is in use", handle_label(visit->handle).chars);
     if (status || (status = await_turn(visit))) {
-        lock_drop(&graph.lock);
+        unlock(visit);
         return status;
     }
     await_data(visit);
@@ -124,7 +144,7 @@ static rigel_status unregister(struct visit *visit, rigel_handle handle) {
     if (status)
         return status;
     if ((status = await_turn(visit))) {
-        lock_drop(&graph.lock);
+        unlock(visit);
         return status;
     }
     bool is_seized = await_data(visit) == CLAIM_NEVER;
@@ -136,7 +156,7 @@ static rigel_status unregister(struct visit *visit, rigel_handle handle) {
     struct task *ready = hold_end(visit->hold);
     lock_drop(&graph.lock);
     if (!is_seized)
-        execute_destroy_handle(visit->handle);
+        chore_destroy_handle(visit->handle);
     status = finish_visit(visit, ready);
     return is_seized ? fail(status, "%s stays registered: %s", label.chars, status_message())
                      : status;
@@ -152,10 +172,12 @@ static rigel_status acquire_async(rigel_handle handle, rigel_mode mode, rigel_ac
                                   void *arg, struct site site) {
     if (!callback)
         return fail(RIGEL_EINVAL, "the callback is NULL");
-    rigel_status status = entry_lock_for_node("rigel_acquire_async", site, true);
-    if (status)
+    rigel_status status = entry_check_not_recording();
+    if (status || (status = entry_lock_for_node("rigel_acquire_async", site, true)))
         return status;
-    struct task *hold = entry_prepare_access(TASK_HOLD, handle, mode, site, &status);
+    struct task *preceding = NULL;
+    struct task *hold =
+        entry_prepare_access(TASK_HOLD, (rigel_access){handle, mode}, site, &preceding, &status);
     if (hold) {
         hold->cpu_only = true;
         hold->extra.hold.callback = callback;
@@ -163,6 +185,7 @@ static rigel_status acquire_async(rigel_handle handle, rigel_mode mode, rigel_ac
     }
     bool ready = hold && hold_insert(hold);
     lock_drop(&graph.lock);
+    dispatch(preceding);
     if (ready)
         workers_push(hold);
     return status;

@@ -13,7 +13,11 @@
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/wait.h"
+#include "recording.h"
+#include "sched/chores.h"
+#include "sched/dispatch.h"
 #include "sched/engine.h"
+#include "sched/locals.h"
 #include "sched/placement.h"
 #include "sched/stats.h"
 #include "sched/watchdog.h"
@@ -43,6 +47,8 @@ static rigel_status open_workers(void) {
         return fail(RIGEL_ENOWORKER, "RIGEL_NCPU is 0 and there is no GPU, so nothing could run");
     codelets_open(count);
     rigel_status status = graph_open((size_t)MAX(count, 1));
+    if (!status)
+        status = locals_open(count + devices.stream_count);
     return status ? status : workers_open(count);
 }
 
@@ -56,6 +62,8 @@ static void stop(void) {
     watchdog_stop();
     workers_close();
     engines_close();
+    locals_close();
+    recordings_close();
     placement_close();
     events_close();
     graph_close();
@@ -114,14 +122,13 @@ static struct cause *unregister_leftovers(void) {
     struct cause *first = NULL;
     size_t cursor = 0;
     for (struct handle *handle; (handle = handle_next(&cursor));) {
+        if (view_of(handle))
+            continue; /* it goes with its whole */
         struct cause *cause = NULL;
-        if (claim_leftover(handle, &cause) == CLAIM_DONE) {
-            data_destroy(handle);
-            lock_take(&graph.lock); /* the watchdog still runs */
-            handle_free(handle);
-            lock_drop(&graph.lock);
-        }
-        if (!first && !handle->owns_host)
+        bool has_home = handle_has_home(handle);
+        if (claim_leftover(handle, &cause) == CLAIM_DONE)
+            chore_destroy_handle(handle);
+        if (!first && has_home)
             first = cause;
         else
             cause_drop(cause);
@@ -196,6 +203,23 @@ static bool is_quiet(const struct waiter *waiter) {
     return graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1;
 }
 
+/* Has partial results and pieces gathered into their handles. Says whether that is under way. */
+static bool gather_leftovers(struct site site, rigel_status *status) {
+    struct regrouping regrouping = entry_regrouping(site);
+    uint64_t before = graph.last_serial;
+    size_t cursor = 0;
+    for (struct handle *handle; !*status && (handle = handle_next(&cursor));)
+        if (handle->order.is_intricate && !view_of(handle))
+            *status = regroup_for_end(&regrouping, handle);
+    bool is_under_way = graph.last_serial != before;
+    if (regrouping.ready) {
+        lock_drop(&graph.lock);
+        dispatch(regrouping.ready);
+        lock_take(&graph.lock);
+    }
+    return is_under_way && !*status;
+}
+
 /* Closes the door if Rigel is still quiet under the lock and nobody has called init meanwhile.
  * Takes the mutex held, and returns with it held. */
 static rigel_status drain(struct site site) {
@@ -203,7 +227,7 @@ static rigel_status drain(struct site site) {
     rigel_status status = RIGEL_OK;
     lock_take(&graph.lock);
     waiter_enter(&waiter);
-    while (!status && users == 1 && !is_quiet(&waiter)) {
+    while (!status && users == 1 && (!is_quiet(&waiter) || gather_leftovers(site, &status))) {
         pthread_mutex_unlock(&mutex);
         status = wait_until(&waiter, is_quiet);
         lock_drop(&graph.lock);

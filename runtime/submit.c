@@ -5,6 +5,7 @@
 #include "base/sized.h"
 #include "graph/event.h"
 #include "graph/wait.h"
+#include "recording.h"
 #include "sched/dispatch.h"
 #include "sched/placement.h"
 #include "sched/watchdog.h"
@@ -72,7 +73,8 @@ static inline bool has_unusual_arrays(const rigel_task *given) {
 }
 
 /* Graph lock. This is the last step that can fail. */
-static rigel_status apply_options(struct task *task, const rigel_task *given) {
+static rigel_status apply_options(struct task *task, const rigel_task *given,
+                                  void (*finalize)(const struct task *)) {
     struct task_extra *extra = task_extra(task);
     if (given->signals.serial) {
         struct task *event = event_find_unsignalled(given->signals);
@@ -84,6 +86,8 @@ static rigel_status apply_options(struct task *task, const rigel_task *given) {
         extra->signals = event;
     }
     extra->on = given->on;
+    extra->finalize = finalize;
+    task->cpu_only = task->cpu_only && !extra->commutes;
     extra->callback = given->callback;
     extra->callback_arg = given->callback_arg;
     extra->has_event = given->done != NULL;
@@ -96,7 +100,8 @@ static rigel_status apply_options(struct task *task, const rigel_task *given) {
     return RIGEL_OK;
 }
 
-static inline rigel_status submit(const rigel_task *given, struct site site) {
+static inline rigel_status submit(const rigel_task *given, struct site site,
+                                  void (*finalize)(const struct task *)) {
     struct codelet *codelet;
     rigel_status status = find_codelet(given, &codelet);
     if (unlikely(status))
@@ -116,18 +121,23 @@ static inline rigel_status submit(const rigel_task *given, struct site site) {
                               .after_count = given->after_count,
                               .arg = given->arg};
 
+    if (unlikely(this_thread.recording))
+        return recording_add(codelet, given, &request);
+
     if (unlikely(status = entry_lock_for_node("rigel_submit", site, true)))
         return status;
-    struct task *task = order_prepare(&request, &status);
+    struct task *preceding = NULL;
+    struct task *task = entry_prepare(&request, &preceding, &status);
     if (likely(task)) {
         task->codelet = codelet;
         task->priority = given->priority;
         task->cpu_only = cpu_only && !given->on;
-        if (unlikely(has_options(given) || codelet->timeout || settings.checks))
-            status = apply_options(task, given);
+        if (unlikely(task->special || has_options(given) || codelet->timeout || settings.checks))
+            status = apply_options(task, given, finalize);
     }
     if (unlikely(!task || status)) {
         lock_drop(&graph.lock);
+        dispatch(preceding);
         return status;
     }
     bool for_any_cpu = task->cpu_only && task->priority == 0 && !this_thread.worker;
@@ -135,6 +145,8 @@ static inline rigel_status submit(const rigel_task *given, struct site site) {
     bool queued = ready && for_any_cpu && ring_push(&cpus.submitted, task);
     lock_drop(&graph.lock);
 
+    if (unlikely(preceding))
+        dispatch(preceding);
     if (queued) {
         workers_notify();
     } else if (ready) {
@@ -149,15 +161,22 @@ static COLD rigel_status submit_resized(const rigel_task *given, struct site sit
         return fail(RIGEL_EINVAL, "the task is NULL");
     rigel_task copy;
     rigel_status status = sized_read(&copy, sizeof copy, given, given->size, "rigel_task");
-    return status ? status : submit(&copy, site);
+    return status ? status : entry_submit(&copy, site, NULL);
+}
+
+rigel_status entry_submit(const rigel_task *task, struct site site,
+                          void (*finalize)(const struct task *)) {
+    return submit(task, site, finalize);
 }
 
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {
     struct site site = {file, line};
     rigel_status status = entry_check();
     if (likely(!status))
-        status = likely(task && task->size == sizeof *task) ? submit(task, site)
+        status = likely(task && task->size == sizeof *task) ? submit(task, site, NULL)
                                                             : submit_resized(task, site);
+    if (unlikely(status && this_thread.recording))
+        recording_spoil();
     return entry_return(status, "rigel_submit", file, line);
 }
 

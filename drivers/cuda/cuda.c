@@ -147,6 +147,61 @@ static rigel_status gpu_probe(struct device *device) {
     return status;
 }
 
+static bool gpu_connect(struct device *device, struct device *peer) {
+    const struct gpu *gpu = device->state, *other = peer->state;
+    if (gpu->context == other->context)
+        return true; /* one card, opened twice */
+    int possible = 0;
+    if (cu.cuDeviceCanAccessPeer(&possible, gpu->handle, other->handle) != CUDA_SUCCESS ||
+        !possible)
+        return false;
+    CUresult result = cu.cuCtxEnablePeerAccess(other->context, 0);
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+        return false;
+    CUmemAccessDesc access = {.location = {CU_MEM_LOCATION_TYPE_DEVICE, device->cuda_ordinal},
+                              .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    return !other->pool || cu.cuMemPoolSetAccess(other->pool, &access, 1) == CUDA_SUCCESS;
+}
+
+/* Updating a graph of the same shape costs a fraction of instantiating one. */
+static CUresult adopt_graph(struct capture **capture, CUgraph graph) {
+    CUgraphExec executable = (CUgraphExec)*capture;
+    CUgraphExecUpdateResultInfo outcome;
+    if (executable && cu.cuGraphExecUpdate(executable, graph, &outcome) == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
+    if (executable)
+        cu.cuGraphExecDestroy(executable); /* launches that are under way finish first */
+    CUresult result = cu.cuGraphInstantiateWithFlags(&executable, graph, 0);
+    *capture = result == CUDA_SUCCESS ? (struct capture *)executable : NULL;
+    return result;
+}
+
+/* Relaxed, so that a body may still make its library handles. */
+static rigel_status gpu_capture(struct stream *stream, struct capture **capture,
+                                int (*call)(void *), void *context) {
+    rigel_status status = cuda_check(
+        cu.cuStreamBeginCapture(stream->native, CU_STREAM_CAPTURE_MODE_RELAXED), "begin a capture");
+    if (status)
+        return status;
+    bool queued = call(context) == 0;
+    CUgraph graph = NULL;
+    CUresult result = cu.cuStreamEndCapture(stream->native, &graph);
+    if (queued && result == CUDA_SUCCESS)
+        result = adopt_graph(capture, graph);
+    if (graph)
+        cu.cuGraphDestroy(graph);
+    return queued ? cuda_check(result, "capture a graph") : RIGEL_ETASK;
+}
+
+static rigel_status gpu_launch_capture(struct stream *stream, struct capture *capture) {
+    return cuda_check(cu.cuGraphLaunch((CUgraphExec)capture, stream->native), "launch a graph");
+}
+
+static void gpu_free_capture(struct device *device, struct capture *capture) {
+    (void)device;
+    cu.cuGraphExecDestroy((CUgraphExec)capture);
+}
+
 struct inquiry {
     struct device *device;
     const rigel_cuda_body *cuda;
@@ -172,6 +227,20 @@ static rigel_status gpu_accepts(struct device *device, const rigel_cuda_body *cu
     if (status || !inquiry.status)
         return status;
     return fail(RIGEL_ENOWORKER, "%s", inquiry.reason.chars);
+}
+
+static rigel_status gpu_owns(struct device *device, const void *ptr) {
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0;
+    int ordinal = -1;
+    cu.cuPointerGetAttributes(2, wanted, (void *[]){&type, &ordinal}, address_of(ptr));
+    if (type != CU_MEMORYTYPE_DEVICE)
+        return fail(RIGEL_EINVAL, "%p is not device memory", ptr);
+    if (ordinal != device->cuda_ordinal)
+        return fail(RIGEL_EINVAL, "%p is on CUDA device %d, and %s is CUDA device %d", ptr, ordinal,
+                    device->name, device->cuda_ordinal);
+    return RIGEL_OK;
 }
 
 static bool gpu_pin(struct device *device, void *ptr, size_t bytes) {
@@ -205,7 +274,12 @@ const struct driver gpu_driver = {
     .elapsed = gpu_elapsed,
     .finish = gpu_finish,
     .probe = gpu_probe,
+    .connect = gpu_connect,
+    .capture = gpu_capture,
+    .launch_capture = gpu_launch_capture,
+    .free_capture = gpu_free_capture,
     .accepts = gpu_accepts,
+    .owns = gpu_owns,
     .pin = gpu_pin,
     .unpin = gpu_unpin,
 };

@@ -12,6 +12,12 @@ struct gpu_stream {
     CUevent began[STREAM_DEPTH], ended[STREAM_DEPTH]; /* for timed launches; made on first use */
 };
 
+/* Pinned memory that one stream writes and the host reads. */
+struct mailbox {
+    LINE_ALIGNED _Atomic uint32_t ticket;
+    LINE_ALIGNED int late_statuses[STREAM_DEPTH];
+};
+
 struct gpu_lane {
     CUstream stream;
     CUevent drained; /* one that sleeps, for long copies */
@@ -24,7 +30,7 @@ struct gpu {
     CUmemoryPool pool; /* NULL where the device has no pools */
     CUstream memory_stream;
     struct gpu_lane lanes[LANE_COUNT];
-    void *tickets; /* pinned; a cache line for each stream */
+    struct mailbox *mailboxes; /* by stream */
     size_t largest_pitch;
     struct gpu_stream streams[];
 };

@@ -52,20 +52,23 @@ static rigel_status make_pool(const struct device *device, struct gpu *gpu) {
 }
 
 static rigel_status make_task_streams(struct device *device, struct gpu *gpu) {
-    size_t bytes = (size_t)device->stream_count * CACHE_LINE;
+    size_t bytes = (size_t)device->stream_count * sizeof(struct mailbox);
+    void *mailboxes = NULL;
     CUdeviceptr tickets = 0;
     rigel_status status = cuda_check(
-        cu.cuMemHostAlloc(&gpu->tickets, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "pin its tickets");
+        cu.cuMemHostAlloc(&mailboxes, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "pin its tickets");
     if (status)
         return status;
-    memset(gpu->tickets, 0, bytes);
-    status = cuda_check(cu.cuMemHostGetDevicePointer(&tickets, gpu->tickets, 0), "map its tickets");
+    gpu->mailboxes = memset(mailboxes, 0, bytes);
+    status =
+        cuda_check(cu.cuMemHostGetDevicePointer(&tickets, gpu->mailboxes, 0), "map its tickets");
     for (size_t i = 0; !status && i < (size_t)device->stream_count; i++) {
         struct stream *stream = &device->streams[i];
         struct gpu_stream *own = &gpu->streams[i];
         stream->state = own;
-        stream->reached = (void *)((char *)gpu->tickets + i * CACHE_LINE);
-        own->ticket_address = tickets + i * CACHE_LINE;
+        stream->reached = &gpu->mailboxes[i].ticket;
+        stream->late_statuses = gpu->mailboxes[i].late_statuses;
+        own->ticket_address = tickets + i * sizeof(struct mailbox);
         status = make_stream(&stream->native);
         for (int e = 0; !status && e < STREAM_DEPTH; e++)
             status = cuda_check(cu.cuEventCreate(&own->done[e], CU_EVENT_DISABLE_TIMING),
@@ -120,8 +123,8 @@ void gpu_close(struct device *device) {
         destroy_stream(gpu->memory_stream);
         if (gpu->pool)
             cu.cuMemPoolDestroy(gpu->pool);
-        if (gpu->tickets)
-            cu.cuMemFreeHost(gpu->tickets);
+        if (gpu->mailboxes)
+            cu.cuMemFreeHost(gpu->mailboxes);
         cu.cuCtxPopCurrent(&(CUcontext){NULL});
     }
     cu.cuDevicePrimaryCtxRelease(gpu->handle);

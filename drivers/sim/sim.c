@@ -188,12 +188,21 @@ static rigel_status sim_copy(struct device *device, enum lane lane, const struct
         linger(device->state);
         copy_on_host(copy);
     }
+    const struct sim *sim = device->state;
+    if (!status && sim->spec.peer == PEER_CORRUPT && !copy->from.on_host && !copy->to.on_host &&
+        copy->row_bytes)
+        copy->to.ptr[copy->row_bytes / 2] ^= 1;
     return status;
 }
 
 static rigel_status sim_drain(struct device *device, enum lane lane) {
     (void)lane;
     return begin_operation(device, "finish a copy");
+}
+
+static bool sim_connect(struct device *device, struct device *peer) {
+    (void)peer;
+    return ((const struct sim *)device->state)->spec.peer != PEER_NONE;
 }
 
 static rigel_status sim_attach(struct device *device) {
@@ -269,5 +278,6 @@ const struct driver sim_driver = {
     .elapsed = sim_elapsed,
     .finish = sim_finish,
     .probe = sim_probe,
+    .connect = sim_connect,
     .accepts = sim_accepts,
 };

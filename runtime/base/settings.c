@@ -69,12 +69,20 @@ static rigel_status read_cuda_version(char *value, int *version) {
     return status;
 }
 
+static rigel_status read_sim_peer(const char *value, struct sim_spec *sim) {
+    static const char *const words[] = {"good", "none", "corrupt", NULL};
+    int which = PEER_GOOD;
+    rigel_status status = parse_word(value, words, &which);
+    sim->peer = (unsigned)which;
+    return status;
+}
+
 static rigel_status read_sim_option(char *key, struct sim_spec *sim) {
     char *value = parse_option(&key);
     if (!value)
         return parse_bytes(key, &sim->memory);
-    static const char *const keys[] = {"delay", "jitter", "fault", "refuse",
-                                       "fail",  "driver", NULL};
+    static const char *const keys[] = {"delay", "jitter", "fault",  "refuse",
+                                       "fail",  "peer",   "driver", NULL};
     int which = 0;
     if (parse_word(key, keys, &which))
         return RIGEL_EINVAL;
@@ -84,6 +92,7 @@ static rigel_status read_sim_option(char *key, struct sim_spec *sim) {
     case 2: return parse_count(value, 1, INT_MAX, &sim->fault_at);
     case 3: return parse_count(value, 1, INT_MAX, &sim->refuse_at);
     case 4: return parse_count(value, 1, INT_MAX, &sim->fail_at);
+    case 5: return read_sim_peer(value, sim);
     default: return read_cuda_version(value, &sim->cuda_driver);
     }
 }
@@ -106,6 +115,16 @@ static rigel_status read_sim(char *value) {
                 return RIGEL_EINVAL;
     }
     return RIGEL_OK;
+}
+
+/* Timings would keep tasks off a simulated device, which is never the faster and is there to be
+ * used. So the default depends on RIGEL_SIM, which the table reads first. */
+static rigel_status read_sched(char *value) {
+    static const char *const words[] = {"auto", "eager", "default", NULL};
+    int which = 0;
+    rigel_status status = parse_word(value, words, &which);
+    settings.eager = which == 1 || (which == 2 && settings.sim_count > 0);
+    return status;
 }
 
 static rigel_status read_bind(char *value) {
@@ -201,6 +220,7 @@ static const struct setting table[] = {
     {"RIGEL_CUDA_STREAMS", "4", read_cuda_streams, FIELD(FIELD_COUNT, cuda_streams)},
     {"RIGEL_CUDA_MEMORY", "all", read_cuda_memory, FIELD(FIELD_BYTES, cuda_memory)},
     {"RIGEL_SIM", "none", read_sim, FIELD(FIELD_TEXT, sim)},
+    {"RIGEL_SCHED", "default", read_sched, FIELD(FIELD_TEXT, sched)},
     {"RIGEL_BIND", "none", read_bind, FIELD(FIELD_TEXT, bind)},
     {"RIGEL_LOG", "warning", read_log, FIELD(FIELD_TEXT, log)},
     {"RIGEL_STATS", "off", read_stats, FIELD(FIELD_SWITCH, stats)},

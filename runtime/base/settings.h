@@ -26,6 +26,11 @@ struct sim_spec {
     int fault_at;        /* this task faults the device */
     int refuse_at;       /* this task's launch is refused */
     int fail_at;         /* this driver operation fails */
+    enum {
+        PEER_GOOD,
+        PEER_NONE,
+        PEER_CORRUPT
+    } peer; /* direct copies into it */
 };
 
 enum {
@@ -41,6 +46,7 @@ struct settings {
     size_t cuda_memory; /* 0 without a limit */
     struct sim_spec *sims;
     int sim_count;
+    bool eager; /* RIGEL_SCHED */
     bool bind_cores;
     bool stats;
     int window;

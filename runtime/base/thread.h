@@ -8,12 +8,14 @@
 #include <sys/types.h>
 
 struct cpu_worker;
+struct recording;
 
 struct caller {
     bool is_ours;              /* one of Rigel's threads: user code here is a body or a callback */
     struct cpu_worker *worker; /* set on CPU workers */
-    pid_t id;                  /* see thread_id */
-    size_t holds;              /* that it owns; graph lock */
+    struct recording *recording; /* that its submits go into */
+    pid_t id;                    /* see thread_id */
+    size_t holds;                /* that it owns; graph lock */
 };
 
 extern _Thread_local struct caller this_thread;

@@ -1,6 +1,9 @@
 #include "data/coherence.h"
 
+#include "data/custom.h"
 #include "data/parking.h"
+#include "data/pinned.h"
+#include "data/privates.h"
 #include "data/transfer.h"
 
 #include <stdlib.h>
@@ -64,8 +67,8 @@ static void inherit_poison(const struct operand *operands, size_t count, struct 
 static bool is_doomed(const struct claim *claim) {
     inherit_poison(claim->operands, claim->count, claim->cause);
     for (size_t i = 0; !*claim->cause && i < claim->count; i++)
-        if (writes(&claim->operands[i]) && claim->operands[i].handle->seizure)
-            *claim->cause = cause_keep(claim->operands[i].handle->seizure);
+        if (writes(&claim->operands[i]) && handle_root(claim->operands[i].handle)->seizure)
+            *claim->cause = cause_keep(handle_root(claim->operands[i].handle)->seizure);
     return *claim->cause != NULL;
 }
 
@@ -79,8 +82,12 @@ static enum claim_result fetch_inputs(const struct claim *claim, const struct de
     struct handle *awaited = NULL;
     for (size_t i = 0; i < claim->count; i++) {
         struct replica *replica = handle_replica(claim->operands[i].handle, device);
+        if (!device && reads(&claim->operands[i]) && replica->handle->spread)
+            replica->handle->spread->speculated = false;
         if (!reads(&claim->operands[i]) || replica->valid)
             continue;
+        if (!device)
+            store_relaxed(&replica->handle->streak, 0);
         rigel_status status = transfer_fetch(replica);
         if (status)
             return doom(claim, status);
@@ -145,17 +152,42 @@ bool data_is_settled(const struct operand *operand) {
     return settled;
 }
 
+/* Tasks on a handle's private copies leave no stamp on the handle itself. */
+static enum claim_result settle_privates(struct handle *handle, struct parked *parked,
+                                         struct cause **cause) {
+    for (size_t i = 0; i < privates_count(handle); i++) {
+        struct operand operand = {.handle = privates_at(handle, i), .mode = RIGEL_WRITE};
+        if (!operand.handle)
+            continue;
+        if (operand.handle->seizure) {
+            *cause = cause_keep(operand.handle->seizure);
+            return CLAIM_NEVER;
+        }
+        if (must_wait(&(struct claim){&operand, 1, parked, cause}, NULL))
+            return CLAIM_PARKED;
+    }
+    return CLAIM_DONE;
+}
+
 static enum claim_result claim_last(struct handle *handle, bool has_contents, struct parked *parked,
                                     struct cause **cause) {
-    struct operand operand = {handle, has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE};
+    struct operand operand = {.handle = handle,
+                              .mode = has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE};
     struct claim claim = {&operand, 1, parked, cause};
-    if (handle->seizure) {
-        *cause = cause_keep(handle->seizure);
+    if (handle_root(handle)->seizure) {
+        *cause = cause_keep(handle_root(handle)->seizure);
         return CLAIM_NEVER;
     }
+    enum claim_result result = settle_privates(handle, parked, cause);
+    if (result != CLAIM_DONE)
+        return result;
     if (must_wait(&claim, NULL))
         return CLAIM_PARKED;
-    if (!is_doomed(&claim) && !handle->owns_host && fetch_inputs(&claim, NULL) == CLAIM_PARKED)
+    const struct device *home = handle_home_device(handle);
+    if (!is_doomed(&claim) && has_contents && home && device_is_lost(home))
+        *cause = cause_new(RIGEL_EDEVICE, "the buffer of %s is on %s, which is lost",
+                           handle_label(handle).chars, home->name);
+    if (!*cause && handle_has_home(handle) && fetch_inputs(&claim, home) == CLAIM_PARKED)
         return CLAIM_PARKED;
     invalidate(handle); /* so that no eviction starts a write-back now */
     return CLAIM_DONE;
@@ -170,6 +202,7 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
 }
 
 void data_destroy(struct handle *handle) {
+    privates_destroy(handle);
     lock_take(&data_lock);
     struct spread *spread = handle->spread;
     for (int i = 0; spread && i < devices.count; i++)
@@ -181,14 +214,15 @@ void data_destroy(struct handle *handle) {
     for (int i = 0; spread && i < devices.count; i++)
         bell_ring(&devices.at[i]->bell); /* its thread frees the block */
     free(spread);
+    pinned_forget(handle);
     if (handle->owns_host)
         free(handle->host.ptr);
 }
 
 static rigel_status add_spread(struct handle *handle) {
     size_t replica_bytes = (size_t)devices.count * sizeof(struct replica);
-    struct spread *spread =
-        calloc(1, sizeof *spread + replica_bytes + (size_t)devices.stream_count * sizeof(uint64_t));
+    size_t stamp_bytes = (size_t)devices.stream_count * sizeof(uint64_t);
+    struct spread *spread = calloc(1, sizeof *spread + replica_bytes + stamp_bytes);
     if (!spread)
         return fail(RIGEL_ENOMEM, "out of host memory to track the copies of %s",
                     handle_label(handle).chars);
@@ -197,6 +231,56 @@ static rigel_status add_spread(struct handle *handle) {
         spread->replicas[i] = (struct replica){.handle = handle, .device = devices.at[i]};
     handle->spread = spread;
     return RIGEL_OK;
+}
+
+rigel_status data_adopt_device_buffer(struct handle *handle) {
+    lock_take(&data_lock);
+    rigel_status status = add_spread(handle);
+    if (!status)
+        status = memory_adopt(handle_replica(handle, handle_home_device(handle)));
+    lock_drop(&data_lock);
+    return status;
+}
+
+rigel_status data_allocate_host(struct handle *handle) {
+    lock_take(&data_lock);
+    rigel_status status = handle_allocate_host(handle);
+    lock_drop(&data_lock);
+    return status;
+}
+
+bool data_reclaim_on_host(struct handle *handle) {
+    lock_take(&data_lock);
+    bool is_free = !handle->seizure;
+    if (is_free)
+        invalidate(handle);
+    /* After a failed merge, an eviction may have slipped a write-back in. */
+    while (is_free && handle->spread && handle->spread->transfers) {
+        lock_drop(&data_lock);
+        clock_sleep(20 * MICROSECOND);
+        lock_take(&data_lock);
+    }
+    if (is_free) {
+        make_only_copy(&handle->home);
+        set_poison(handle, NULL);
+        store_release(&handle->plain, true);
+    }
+    lock_drop(&data_lock);
+    return is_free;
+}
+
+void data_poison(struct handle *handle, struct cause *cause) {
+    lock_take(&data_lock);
+    set_poison(handle, cause);
+    lock_drop(&data_lock);
+}
+
+enum claim_result data_settle_privates(struct handle *handle, struct parked *parked,
+                                       struct cause **cause) {
+    lock_take(&data_lock);
+    enum claim_result result = settle_privates(handle, parked, cause);
+    lock_drop(&data_lock);
+    return result;
 }
 
 static void gather_waits(const struct operand *operand, const struct device_claim *place) {
@@ -223,7 +307,8 @@ static enum claim_result claim_on_device(const struct claim *claim, struct devic
             store_release(&handle->plain, false);
     }
     if (!*place->reserved) {
-        switch (memory_reserve(place->device, claim->operands, claim->count, &place->shortage)) {
+        switch (memory_reserve(place->device, claim->operands, claim->count, place->serial,
+                               &place->shortage)) {
         case RESERVED: break;
         case RESERVE_GROW: return CLAIM_GROW;
         case RESERVE_LATER: return CLAIM_LATER;
@@ -259,9 +344,11 @@ void data_issue(const struct operand *operands, size_t count, struct stamp stamp
     for (size_t i = 0; i < count; i++) {
         struct handle *handle = operands[i].handle;
         handle->spread->last_use[stamp.stream->id] = stamp.ticket;
+        handle->spread->next_use = 0;
         if (writes(&operands[i])) {
             make_only_copy(handle_replica(handle, stamp.stream->device));
             handle->spread->writer = stamp;
+            handle->spread->speculation_wasted |= handle->spread->speculated;
         }
     }
     lock_drop(&data_lock);
@@ -290,6 +377,15 @@ struct parked *data_retire(const struct operand *operands, size_t count, struct 
     return woken;
 }
 
+void data_speculate(struct handle *handle) {
+    lock_take(&data_lock);
+    struct spread *spread = handle->spread;
+    if (!handle->poison && !handle->home.valid && !spread->speculation_wasted &&
+        stamp_is_retired(spread->writer))
+        spread->speculated = transfer_fetch(&handle->home) == RIGEL_OK;
+    lock_drop(&data_lock);
+}
+
 /* The poison stays: unretired readers have yet to see it, and the next write heals it. */
 void data_discard(struct handle *handle) {
     lock_take(&data_lock);
@@ -301,10 +397,11 @@ void data_discard(struct handle *handle) {
 void data_seize(const struct operand *operands, size_t count, struct cause *cause) {
     lock_take(&data_lock);
     for (size_t i = 0; i < count; i++) {
-        struct handle *handle = operands[i].handle;
-        if (handle->seizures++ == 0)
-            handle->seizure = cause_keep(cause);
-        store_release(&handle->plain, false);
+        struct handle *root = handle_root(operands[i].handle);
+        if (root->seizures++ == 0)
+            root->seizure = cause_keep(cause);
+        store_release(&root->plain, false);
+        store_release(&operands[i].handle->plain, false);
     }
     lock_drop(&data_lock);
 }
@@ -312,7 +409,7 @@ void data_seize(const struct operand *operands, size_t count, struct cause *caus
 void data_unseize(const struct operand *operands, size_t count) {
     lock_take(&data_lock);
     for (size_t i = 0; i < count; i++) {
-        struct handle *handle = operands[i].handle;
+        struct handle *handle = handle_root(operands[i].handle);
         if (--handle->seizures == 0) {
             cause_drop(handle->seizure);
             handle->seizure = NULL;
@@ -321,22 +418,12 @@ void data_unseize(const struct operand *operands, size_t count) {
     lock_drop(&data_lock);
 }
 
-static bool is_endangered(const struct replica *replica) {
-    const struct handle *handle = replica->handle;
-    if (!replica->valid || handle->home.valid || handle->poison)
-        return false;
-    for (int i = 0; i < devices.count; i++)
-        if (handle->spread->replicas[i].valid && devices.at[i] != replica->device)
-            return false;
-    return true;
-}
-
 void data_list_endangered(const struct device *device, struct text *text) {
     size_t count = 0;
     lock_take(&data_lock);
     LIST_EACH(item, memory_replicas(device)) {
         const struct replica *replica = CONTAINER_OF(item, struct replica, recency);
-        if (is_endangered(replica) && count++ < NAMES_LISTED)
+        if (replica_is_only_copy(replica) && count++ < NAMES_LISTED)
             text_add(text, "%s%s", count > 1 ? ", " : "", handle_label(replica->handle).chars);
     }
     lock_drop(&data_lock);
@@ -350,7 +437,7 @@ void data_lose_device(struct device *device, struct cause *cause) {
     lock_take(&data_lock);
     LIST_EACH(item, memory_replicas(device)) {
         struct replica *replica = CONTAINER_OF(item, struct replica, recency);
-        if (is_endangered(replica))
+        if (replica_is_only_copy(replica))
             set_poison(replica->handle, cause);
         replica->valid = false;
     }

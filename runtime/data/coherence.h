@@ -41,11 +41,27 @@ bool data_is_settled(const struct operand *operand);
 enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
                                   struct cause **cause);
 
+/* The same for its private copies alone, which hold nothing that matters by then. */
+enum claim_result data_settle_privates(struct handle *handle, struct parked *parked,
+                                       struct cause **cause);
+
 /* Frees every copy but the program's own. */
 void data_destroy(struct handle *handle);
 
+/* For a new handle whose traits name a device buffer. */
+rigel_status data_adopt_device_buffer(struct handle *handle);
+
+rigel_status data_allocate_host(struct handle *handle);
+
+/* Makes the host's the only copy of a handle that nothing uses, and heals it. False if it is
+ * seized. */
+bool data_reclaim_on_host(struct handle *handle);
+
+void data_poison(struct handle *handle, struct cause *cause);
+
 struct device_claim {
     struct device *device;
+    uint64_t serial; /* the task's, against which the next uses of other data are weighed */
     bool settled;    /* park on this device's unretired tasks too */
     bool *reserved;  /* whether the operands are pinned; kept from call to call */
     uint64_t *waits; /* by stream of the device: raised to the tickets that the task must follow */
@@ -66,6 +82,9 @@ struct parked *data_retire(const struct operand *operands, size_t count, struct 
 
 /* Gives `*cause` the poison of an input, if there is one. */
 void data_inherit_poison(const struct operand *operands, size_t count, struct cause **cause);
+
+/* Starts a write-back that nobody has asked for yet, unless the last such one was wasted. */
+void data_speculate(struct handle *handle);
 
 void data_discard(struct handle *handle);
 

@@ -1,5 +1,6 @@
 #include "data/handle.h"
 
+#include "data/custom.h"
 #include "data/memory.h"
 
 #include <stdlib.h>
@@ -87,16 +88,19 @@ static bool add_free_handles(void) {
     return true;
 }
 
-struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site) {
-    if (!free_handles && !add_free_handles())
-        return NULL;
-    struct handle *handle = free_handles;
-    free_handles = handle->next_free;
-    if (++last_generation == 0)
-        last_generation = 1;
+size_t handle_bytes(const struct handle *handle) {
+    return handle_custom(handle) ? handle_custom(handle)->bytes : shape_bytes(&handle->host);
+}
+
+struct features *handle_features(struct handle *handle) {
+    if (!handle->features && !(handle->features = calloc(1, sizeof(struct features))))
+        fail(RIGEL_ENOMEM, "out of memory for the books of %s", handle_label(handle).chars);
+    return handle->features;
+}
+
+void handle_init(struct handle *handle, const rigel_buffer *shape, struct site site) {
     bool has_buffer = shape->ptr != NULL;
-    *handle = (struct handle){.generation = last_generation,
-                              .index = handle->index,
+    *handle = (struct handle){.index = handle->index,
                               .order.has_contents = has_buffer,
                               .host = has_buffer ? *shape : shape_dense(shape, NULL),
                               .plain = has_buffer,
@@ -104,12 +108,29 @@ struct handle *handle_new(const rigel_buffer *shape, char *name, struct site sit
                               .home = {.handle = handle, .valid = has_buffer},
                               .file = site.file,
                               .line = site.line};
+}
+
+struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site) {
+    if (!free_handles && !add_free_handles())
+        return NULL;
+    struct handle *handle = free_handles;
+    free_handles = handle->next_free;
+    if (++last_generation == 0)
+        last_generation = 1;
+    handle_init(handle, shape, site);
+    handle->generation = last_generation;
     handle->name = name;
     return handle;
 }
 
+/* The shape stays, since a report may yet size a task that has just ended. */
 void handle_free(struct handle *handle) {
+    free(handle_custom(handle));
+    free(handle->traits);
+    free(handle->features);
     free(handle->name);
+    handle->traits = NULL;
+    handle->features = NULL;
     handle->name = NULL;
     handle->generation = 0;
     handle->next_free = free_handles;
@@ -139,12 +160,19 @@ struct handle *handle_reject(rigel_handle value) {
 }
 
 struct phrase handle_label(const struct handle *handle) {
+    if (handle->traits && handle->traits->origin)
+        handle = handle->traits->origin;
     if (handle->name)
         return quoted(handle->name);
     return phrase_of("the handle of %s", site_of((struct site){handle->file, handle->line}).chars);
 }
 
 rigel_buffer replica_buffer(const struct replica *replica) {
-    const rigel_buffer *host = &replica->handle->host;
-    return replica->device ? shape_dense(host, replica->block->ptr) : *host;
+    const struct handle *handle = replica->handle;
+    if (!replica->device)
+        return handle->host;
+    if (replica->device == handle_home_device(handle))
+        return handle->traits->home_buffer;
+    return shape_dense(&handle->host,
+                       handle_custom(handle) ? custom_descriptor(replica) : replica->block->ptr);
 }

@@ -11,6 +11,9 @@
 struct task;
 struct readers;
 struct block;
+struct view;
+struct custom;
+struct privates;
 
 /* Guards replicas, stamps, poison, transfers and device memory. CPU tasks on plain handles never
  * take it. */
@@ -24,9 +27,10 @@ struct replica {
     struct list recency;    /* among the device's replicas that have a block */
     struct replica *source; /* while a transfer fills this one */
     struct replica *next_transfer;
-    unsigned pins; /* tasks and transfers that rely on the block */
-    bool valid;    /* holds the latest write, once `writer` has retired */
-    bool outdated; /* a write or a discard overtook the transfer */
+    unsigned pins;  /* tasks and transfers that rely on the block */
+    bool valid;     /* holds the latest write, once `writer` has retired */
+    bool is_victim; /* its write-back is to make room */
+    bool outdated;  /* a write or a discard overtook the transfer */
 };
 
 /* Something that waits for a transfer or a retirement. It is handed back when it should look again.
@@ -41,8 +45,44 @@ struct spread {
     struct stamp writer; /* the last task that wrote on a device */
     uint64_t *last_use;  /* by stream id */
     unsigned transfers;
-    struct parked *parked;     /* until a transfer ends */
+    unsigned char host_moves; /* copies to or from the host so far, up to 255 */
+    bool speculated;          /* a write-back that nobody asked for has not been used yet */
+    bool speculation_wasted;
+    struct parked *parked; /* until a transfer ends */
+    uint64_t next_use; /* serial of the next submitted task that a device may run, as last seen */
     struct replica replicas[]; /* by device */
+};
+
+/* What a few handles have from birth. It never changes. */
+struct traits {
+    struct custom *custom;      /* a layout of the program's own */
+    struct device *home_device; /* where the program's buffer is, if not on the host */
+    rigel_buffer home_buffer;
+    struct view *view;     /* that it is a piece of */
+    struct handle *root;   /* whose memory a piece lies in */
+    struct handle *origin; /* that it is one worker's private copy of */
+    bool is_scratch;
+};
+
+/* What a few handles acquire later, under the graph lock. */
+struct features {
+    _Atomic(struct privates *) privates;
+
+    struct view *views;  /* this group: graph lock */
+    uint64_t visited_by; /* the last submission to name it or a piece, by which view, and how */
+    const struct view *visited_through;
+    bool visited_twice, visited_to_write;
+    const struct handle *visitor;
+
+    bool excluded; /* a commuting write has it; these two: sched/exclusion.c */
+    struct task *contenders;
+};
+
+/* Who shares the current readers' counter. */
+enum sharers {
+    SHARED_BY_READERS,
+    SHARED_BY_REDUCERS,
+    SHARED_BY_COMMUTERS
 };
 
 /* What graph/ keeps for each handle. Graph lock. */
@@ -55,6 +95,8 @@ struct ordering {
     uint32_t listed_at;
     bool has_contents; /* once everything submitted has run */
     bool closing;      /* an unregister is submitted */
+    unsigned char sharers;
+    bool is_intricate; /* an access may need other nodes before it: see graph/regroup.h */
 };
 
 /* Submitters write the first line and workers read the second, so they share no line. */
@@ -71,7 +113,9 @@ struct handle {
     /* The host has the only good copy, and nothing is in flight or poisoned. */
     atomic_bool plain;
     bool owns_host;
-    _Atomic unsigned char type; /* a rigel_type */
+    _Atomic unsigned char type;    /* a rigel_type */
+    _Atomic unsigned char pinning; /* see pinned.h */
+    _Atomic unsigned char streak;  /* placed tasks since the data last had to come home */
 
     LINE_ALIGNED struct replica home;
     struct spread *spread; /* these four: data lock */
@@ -81,13 +125,28 @@ struct handle {
     int line;
     const char *file;
     char *name;
+    struct traits *traits;               /* NULL for most */
+    _Atomic(struct features *) features; /* likewise */
 };
 
-/* One access of a task. */
-struct operand {
-    struct handle *handle;
-    unsigned mode; /* 0 where the task lists the handle again: the first entry has the sum */
+/* How an access stands to the others on its handle. */
+enum rank {
+    RANK_NONE,     /* the task lists the handle again: the first entry speaks for both */
+    RANK_SHARED,   /* after the last exclusive one */
+    RANK_EXCLUSIVE /* after all */
 };
+
+/* One access of a node. */
+struct operand {
+    struct handle *handle; /* a worker's private copy, once a scratch or reduction task is placed */
+    uint8_t mode;          /* RIGEL_READ and RIGEL_WRITE: what happens to the contents */
+    uint8_t rank;
+    uint8_t role; /* the access's mode if that is none of those two; otherwise 0 */
+};
+
+static inline bool operand_is_private(const struct operand *operand) {
+    return operand->role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION);
+}
 
 /* Checks a shape, and fills in the strides that are zero. */
 rigel_status shape_check(rigel_buffer *shape);
@@ -97,6 +156,32 @@ struct copy shape_copy(const rigel_buffer *to, bool to_host, const rigel_buffer 
                        bool from_host);
 
 size_t type_width(rigel_type type); /* in bytes; 1 if untyped */
+
+/* What a copy takes on a device. */
+size_t handle_bytes(const struct handle *handle);
+
+static inline struct custom *handle_custom(const struct handle *handle) {
+    return handle->traits ? handle->traits->custom : NULL;
+}
+
+static inline struct device *handle_home_device(const struct handle *handle) {
+    return handle->traits ? handle->traits->home_device : NULL;
+}
+
+static inline struct handle *handle_root(struct handle *handle) {
+    return handle->traits && handle->traits->root ? handle->traits->root : handle;
+}
+
+/* Whether the program will look for the last value in a buffer of its own. */
+static inline bool handle_has_home(const struct handle *handle) {
+    return !handle->owns_host || handle_home_device(handle);
+}
+
+/* Made on first use; NULL with a message if memory runs out. Graph lock. */
+struct features *handle_features(struct handle *handle);
+
+/* Fills a handle that is in no table. */
+void handle_init(struct handle *handle, const rigel_buffer *shape, struct site site);
 
 /* The table of handles. The caller holds the graph lock. */
 struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site);

@@ -1,11 +1,13 @@
 #include "data/memory.h"
 
+#include "data/custom.h"
 #include "data/transfer.h"
 
 #include <stdlib.h>
 
 enum {
-    SPARES_KEPT = 32
+    SPARES_KEPT = 32,
+    VICTIMS_WEIGHED = 512 /* the least recently used; bounds the cost of one eviction */
 };
 
 /* How long to believe that the device has no more to give. */
@@ -22,6 +24,7 @@ struct memory {
     /* After the driver refused: what we held then, and until when that is the limit. */
     size_t squeezed_to;
     nanos squeezed_until;
+    atomic_bool is_tight;
     _Atomic uint64_t changes; /* counts what could let a reservation succeed */
 };
 
@@ -53,6 +56,10 @@ uint64_t memory_changes(const struct device *device) {
     return load_acquire(&memory_of(device)->changes);
 }
 
+bool memory_is_tight(const struct device *device) {
+    return load_relaxed(&memory_of(device)->is_tight);
+}
+
 void memory_describe(const struct device *device, rigel_device_info *info) {
     const struct memory *memory = memory_of(device);
     lock_take(&data_lock);
@@ -62,7 +69,7 @@ void memory_describe(const struct device *device, rigel_device_info *info) {
 }
 
 static size_t block_size(const struct handle *handle) {
-    return MAX(shape_bytes(&handle->host), 1);
+    return MAX(handle_bytes(handle), 1);
 }
 
 static void add_spare(struct memory *memory, struct block *block) {
@@ -91,11 +98,24 @@ void memory_give_up(struct replica *replica) {
     if (!replica->block)
         return;
     struct memory *memory = memory_of(replica->device);
-    add_spare(memory, replica->block);
+    if (replica->block->bytes)
+        add_spare(memory, replica->block);
+    else
+        free(replica->block); /* the memory is the program's */
     list_remove(&replica->recency);
     replica->block = NULL;
     replica->valid = false;
     owner_add(&memory->changes, 1);
+}
+
+rigel_status memory_adopt(struct replica *replica) {
+    replica->block = calloc(1, sizeof *replica->block);
+    if (!replica->block)
+        return fail(RIGEL_ENOMEM, "out of memory for a handle");
+    replica->pins = 1; /* for good */
+    replica->valid = true;
+    list_insert_before(memory_replicas(replica->device), &replica->recency);
+    return RIGEL_OK;
 }
 
 static bool reuse_spare(struct memory *memory, struct replica *replica) {
@@ -105,6 +125,8 @@ static bool reuse_spare(struct memory *memory, struct replica *replica) {
         if ((*link)->bytes == bytes) {
             replica->block = take_spare(memory, link);
             list_insert_before(&memory->replicas, &replica->recency);
+            if (handle_custom(replica->handle))
+                custom_place(replica);
             return true;
         }
     }
@@ -127,35 +149,75 @@ static size_t find_blocks(struct device *device, const struct operand *operands,
     return missing;
 }
 
-static bool is_only_copy(const struct replica *replica) {
+bool replica_is_only_copy(const struct replica *replica) {
     const struct handle *handle = replica->handle;
-    return replica->valid && !handle->poison && !handle->home.valid;
+    if (!replica->valid || handle->home.valid || handle->poison ||
+        (handle->traits && handle->traits->is_scratch))
+        return false;
+    for (int i = 0; i < devices.count; i++)
+        if (handle->spread->replicas[i].valid && devices.at[i] != replica->device)
+            return false;
+    return true;
 }
 
-/* Frees `wanted` bytes, least recently used first, or starts the write-backs that will. Returns
- * whether waiting can help, because a block is in use or on its way out. */
-static bool evict(struct memory *memory, size_t wanted, size_t own_bytes) {
-    size_t found = 0, pinned = 0;
-    bool leaving = false;
-    for (struct list *item = memory->replicas.next; item != &memory->replicas && found < wanted;) {
+/* How long the replica can be done without. A next use of 0 is unknown, and so perhaps soon. */
+static uint64_t distance_to_use(const struct replica *replica) {
+    return replica->valid ? replica->handle->spread->next_use : UINT64_MAX;
+}
+
+static bool is_leaving(const struct replica *replica) {
+    return replica->pins == 1 && replica->handle->home.source == replica && replica->is_victim;
+}
+
+struct census {
+    struct replica *victim;
+    size_t pinned, leaving; /* bytes */
+};
+
+/* The victim is what is needed last; among equals, what needs no write-back, then the oldest. */
+static struct census take_census(struct memory *memory) {
+    struct census census = {0};
+    size_t weighed = 0;
+    for (struct list *item = memory->replicas.next;
+         item != &memory->replicas && weighed < VICTIMS_WEIGHED; item = item->next) {
         struct replica *replica = CONTAINER_OF(item, struct replica, recency);
-        size_t bytes = replica->block->bytes;
-        item = item->next;
         if (replica->pins > 0) {
-            pinned += bytes;
-            if (replica->pins == 1 && replica->handle->home.source == replica) {
-                found += bytes;
-                leaving = true;
-            }
-        } else if (!is_only_copy(replica)) {
-            memory_give_up(replica);
-            found += bytes;
-        } else if (transfer_fetch(&replica->handle->home) == RIGEL_OK) {
-            found += bytes;
-            leaving = true;
+            census.pinned += replica->block->bytes;
+            census.leaving += is_leaving(replica) ? replica->block->bytes : 0;
+            continue;
+        }
+        weighed++;
+        const struct replica *best = census.victim;
+        if (!best || distance_to_use(replica) > distance_to_use(best) ||
+            (distance_to_use(replica) == distance_to_use(best) && replica_is_only_copy(best) &&
+             !replica_is_only_copy(replica)))
+            census.victim = replica;
+    }
+    return census;
+}
+
+/* Frees `wanted` bytes, or starts the write-backs that will. Returns whether waiting can help,
+ * because a block is in use or on its way out. While it can, nothing is evicted that an earlier
+ * task than this one needs: that would be a prefetch that does harm. */
+static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, uint64_t serial) {
+    for (size_t freed = 0;;) {
+        struct census census = take_census(memory);
+        struct replica *victim = census.victim;
+        bool waiting_helps = census.pinned > own_bytes;
+        if (freed + census.leaving >= wanted || !victim ||
+            (waiting_helps && distance_to_use(victim) && distance_to_use(victim) < serial))
+            return waiting_helps;
+        if (!replica_is_only_copy(victim)) {
+            freed += victim->block->bytes;
+            memory_give_up(victim);
+        } else if (transfer_fetch(&victim->handle->home) != RIGEL_OK) {
+            return waiting_helps;
+        } else if (victim->pins == 0) {
+            return true; /* an outdated transfer is in the way */
+        } else {
+            victim->is_victim = true;
         }
     }
-    return leaving || pinned > own_bytes;
 }
 
 static size_t limit_of(const struct device *device) {
@@ -177,21 +239,23 @@ static enum reservation give_up_reserving(struct device *device, size_t needed, 
 }
 
 static enum reservation make_room(struct device *device, const struct operand *operands,
-                                  size_t count, struct shortage *shortage) {
+                                  size_t count, uint64_t serial, struct shortage *shortage) {
     struct memory *memory = memory_of(device);
     size_t missing = find_blocks(device, operands, count, shortage);
     if (missing == 0)
         return RESERVED;
     size_t needed = 0, limit = limit_of(device);
     for (size_t i = 0; i < count; i++)
-        needed += operands[i].mode ? block_size(operands[i].handle) : 0;
+        if (operands[i].mode && handle_home_device(operands[i].handle) != device)
+            needed += block_size(operands[i].handle);
     if (needed > limit)
         return give_up_reserving(device, needed, limit);
 
     size_t held = memory->used - memory->spare_bytes;
+    store_relaxed(&memory->is_tight, held + missing > limit - limit / 4);
     if (held + missing <= limit)
         return RESERVE_GROW;
-    bool waiting_helps = evict(memory, held + missing - limit, needed - missing);
+    bool waiting_helps = evict(memory, held + missing - limit, needed - missing, serial);
     missing = find_blocks(device, operands, count, shortage);
     if (missing == 0)
         return RESERVED;
@@ -201,16 +265,17 @@ static enum reservation make_room(struct device *device, const struct operand *o
 }
 
 enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
-                                struct shortage *shortage) {
+                                uint64_t serial, struct shortage *shortage) {
     assert_held(&data_lock);
     for (size_t i = 0; i < count; i++)
         handle_replica(operands[i].handle, device)->pins++;
-    enum reservation result = make_room(device, operands, count, shortage);
+    enum reservation result = make_room(device, operands, count, serial, shortage);
     for (size_t i = 0; i < count; i++) {
         struct replica *replica = handle_replica(operands[i].handle, device);
         if (result != RESERVED) {
             replica->pins--;
         } else {
+            replica->is_victim = false;
             list_remove(&replica->recency);
             list_insert_before(&memory_of(device)->replicas, &replica->recency);
         }

@@ -27,10 +27,12 @@ enum reservation {
 rigel_status memories_open(void);
 void memories_close(void);
 
-/* These four need the data lock. All of a task's operands are reserved at once or not at all, so
+/* These need the data lock. All of a task's operands are reserved at once or not at all, so
  * tasks cannot evict each other for ever. */
 enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
-                                struct shortage *shortage);
+                                uint64_t serial, struct shortage *shortage);
+rigel_status memory_adopt(struct replica *replica); /* which lies in the program's own buffer */
+bool replica_is_only_copy(const struct replica *replica);
 void memory_unpin(struct replica *replica);
 void memory_give_up(struct replica *replica); /* its block, if it has one */
 struct list *memory_replicas(const struct device *device);
@@ -40,6 +42,9 @@ rigel_status memory_grow(struct device *device, const struct shortage *shortage)
 
 /* Frees the spare blocks beyond those kept for reuse, or all of them. */
 void memory_trim(struct device *device, bool all);
+
+/* Whether evictions are near, so that next uses are worth knowing. */
+bool memory_is_tight(const struct device *device);
 
 uint64_t memory_changes(const struct device *device);
 void memory_describe(const struct device *device, rigel_device_info *info);

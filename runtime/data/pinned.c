@@ -11,7 +11,15 @@
 #include <unistd.h>
 
 enum {
-    HUGE_PAGE = 2 << 20
+    HUGE_PAGE = 2 << 20,
+    WORTH_PINNING = 1 << 20
+};
+
+/* Values of a handle's `pinning`. */
+enum {
+    NOT_TRIED,
+    NOT_OURS, /* pinned already, or not pinnable */
+    OURS
 };
 
 struct allocation {
@@ -94,6 +102,31 @@ rigel_status pinned_free(void *ptr) {
     else
         destroy(allocation);
     return RIGEL_OK;
+}
+
+/* Only memory without gaps: the driver refuses a copy that lies partly in pinned memory, as the
+ * copy of a neighbour in those gaps would. */
+void pinned_consider(struct handle *handle, struct device *device) {
+    struct handle *root = handle_root(handle);
+    const rigel_buffer *host = &root->host;
+    size_t bytes = shape_bytes(host);
+    bool is_dense = (host->ny * host->nz == 1 || host->ldy == host->nx) &&
+                    (host->nz == 1 || host->ldz == host->nx * host->ny);
+    unsigned char untried = NOT_TRIED;
+    if (device->driver->pin && is_dense && bytes >= WORTH_PINNING &&
+        atomic_compare_exchange_strong(&root->pinning, &untried, NOT_OURS) &&
+        device->driver->pin(device, host->ptr, bytes))
+        atomic_store(&root->pinning, OURS);
+}
+
+void pinned_forget(struct handle *handle) {
+    for (int i = 0; atomic_load(&handle->pinning) == OURS && i < devices.count; i++) {
+        struct device *device = devices.at[i];
+        if (device->driver->unpin && !device_is_lost(device)) {
+            device->driver->unpin(device, handle->host.ptr);
+            return;
+        }
+    }
 }
 
 static void unpin_node(const void *node, VISIT visit, int depth) {

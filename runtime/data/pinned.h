@@ -1,11 +1,18 @@
-/* Host memory that the program asks for. It outlives the runtime; only its pinning does not. */
+/* Pinned host memory: what the program asks for, which outlives the runtime though its pinning does
+ * not, and the buffers of handles that keep moving. */
 #ifndef RIGEL_DATA_PINNED_H
 #define RIGEL_DATA_PINNED_H
 
-#include <rigel.h>
+#include "data/handle.h"
 
 rigel_status pinned_allocate(void **ptr, size_t bytes);
 rigel_status pinned_free(void *ptr);
+
+/* Pins the host memory of a large handle that is being copied again, once. For a lane's thread. */
+void pinned_consider(struct handle *handle, struct device *device);
+
+/* Undoes that. */
+void pinned_forget(struct handle *handle);
 
 /* Before the devices close. */
 void pinned_unpin_all(void);

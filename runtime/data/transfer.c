@@ -2,6 +2,7 @@
 
 #include "data/memory.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -14,18 +15,36 @@ struct queue {
     struct bell bell;
     const struct handle *current;
     struct lane_report report;
+    _Atomic double nanos_per_byte;
 };
 
+#define COPY_LATENCY (10 * MICROSECOND)
+#define FIRST_NANOS_PER_BYTE 0.04 /* 25 GB/s, until a copy has been timed */
+
 static struct queue (*queues)[LANE_COUNT];
+static _Atomic enum peer_path *paths;
 
 rigel_status transfers_open(void) {
     queues = calloc((size_t)devices.count + 1, sizeof *queues);
-    return queues ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the copy queues");
+    paths = calloc((size_t)devices.count * (size_t)devices.count + 1, sizeof *paths);
+    return queues && paths ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the copy queues");
 }
 
 void transfers_close(void) {
     free(queues);
+    free((void *)paths);
     queues = NULL;
+    paths = NULL;
+}
+
+_Atomic enum peer_path *transfer_path(const struct device *device, const struct device *peer) {
+    return &paths[device->index * devices.count + peer->index];
+}
+
+nanos transfer_estimate(const struct device *device, enum lane lane, size_t bytes) {
+    double rate = load_relaxed(&queues[device->index][lane].nanos_per_byte);
+    return bytes ? COPY_LATENCY + (nanos)((double)bytes * (rate > 0 ? rate : FIRST_NANOS_PER_BYTE))
+                 : 0;
 }
 
 struct bell *transfer_bell(const struct device *device, enum lane lane) {
@@ -77,6 +96,12 @@ rigel_status transfer_fetch(struct replica *target) {
         return fail(RIGEL_EINVAL,
                     "%s has no contents: the write that should have come first was withdrawn",
                     handle_label(handle).chars);
+    if (target->device && target->device->driver == source->device->driver &&
+        !handle_custom(handle) &&
+        load_relaxed(transfer_path(target->device, source->device)) != PATH_THROUGH_HOST) {
+        start(target, source);
+        return RIGEL_OK;
+    }
     if (handle->home.source)
         return RIGEL_OK;
     rigel_status status = handle_allocate_host(handle);
@@ -88,15 +113,20 @@ rigel_status transfer_fetch(struct replica *target) {
 bool transfer_take(const struct device *device, enum lane lane, struct batch *batch) {
     struct queue *queue = &queues[device->index][lane];
     batch->count = batch->bytes = 0;
+    batch->peer = NULL;
     lock_take(&data_lock);
-    for (struct replica *target; (target = queue->first) && batch->count < BATCH_MOST;) {
-        size_t bytes = shape_bytes(&target->handle->host);
-        if (batch->count > 0 && batch->bytes + bytes > BATCH_BYTES)
+    for (struct replica *target;
+         (target = queue->first) && batch->count < BATCH_MOST && !batch->peer;) {
+        size_t bytes = handle_bytes(target->handle);
+        struct device *peer = target->device ? target->source->device : NULL;
+        if (batch->count > 0 && (peer || batch->bytes + bytes > BATCH_BYTES))
             break;
         queue->first = target->next_transfer;
-        rigel_buffer to = replica_buffer(target), from = replica_buffer(target->source);
-        batch->copies[batch->count] =
-            shape_copy(&to, !target->device, &from, !target->source->device);
+        unsigned char *moves = &target->handle->spread->host_moves;
+        batch->pins[batch->count] = !peer && *moves > 0;
+        if (!peer && *moves < UCHAR_MAX)
+            ++*moves;
+        batch->peer = peer;
         batch->targets[batch->count++] = target;
         batch->bytes += bytes;
     }
@@ -125,17 +155,22 @@ static struct parked *end_one(struct replica *target, bool copied, struct parked
 }
 
 struct parked *transfer_end(const struct device *device, enum lane lane, const struct batch *batch,
-                            bool copied) {
+                            bool copied, nanos time) {
     struct queue *queue = &queues[device->index][lane];
     struct parked *woken = NULL;
-    nanos now = clock_now();
+    if (copied && !batch->peer && batch->bytes >= BATCH_BYTES / 4) {
+        double old = load_relaxed(&queue->nanos_per_byte),
+               rate = (double)time / (double)batch->bytes;
+        store_relaxed(&queue->nanos_per_byte,
+                      old > 0 ? old + (MIN(rate, 2 * old) - old) / 4 : rate);
+    }
     lock_take(&data_lock);
     for (size_t i = batch->count; i-- > 0;)
         woken = end_one(batch->targets[i], copied, woken);
     if (copied) {
         queue->report.copies += batch->count;
         queue->report.bytes += batch->bytes;
-        queue->report.time += now - queue->report.busy_since;
+        queue->report.time += time;
     }
     queue->report.busy_since = 0;
     queue->current = NULL;

@@ -9,12 +9,25 @@ enum {
     BATCH_MOST = 32
 };
 
-/* What a lane's thread performs in one go. */
+/* What a lane's thread performs in one go. The replicas are pinned until transfer_end. */
 struct batch {
     size_t count, bytes;
     struct replica *targets[BATCH_MOST];
-    struct copy copies[BATCH_MOST];
+    struct device *peer;   /* the source of a direct copy, which comes alone */
+    bool pins[BATCH_MOST]; /* the host memory has been moved before, and is worth pinning */
 };
+
+enum peer_path {
+    PATH_UNTESTED,
+    PATH_DIRECT,
+    PATH_THROUGH_HOST
+};
+
+/* For direct copies into `device`. Only its inward lane's thread sets it. */
+_Atomic enum peer_path *transfer_path(const struct device *device, const struct device *peer);
+
+/* What that many bytes should take on the lane, from its recent copies. */
+nanos transfer_estimate(const struct device *device, enum lane lane, size_t bytes);
 
 struct lane_report {
     uint64_t copies, bytes;
@@ -36,7 +49,7 @@ rigel_status handle_allocate_host(struct handle *handle);
 struct bell *transfer_bell(const struct device *device, enum lane lane);
 bool transfer_take(const struct device *device, enum lane lane, struct batch *batch);
 struct parked *transfer_end(const struct device *device, enum lane lane, const struct batch *batch,
-                            bool copied);
+                            bool copied, nanos time);
 
 struct lane_report transfer_report(const struct device *device, enum lane lane);
 

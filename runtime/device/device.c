@@ -66,7 +66,9 @@ rigel_device_info device_info(const struct device *device) {
                                .capability = device->capability,
                                .lost = device_is_lost(device),
                                .memory = device->memory,
-                               .memory_limit = device->memory_limit};
+                               .memory_limit = device->memory_limit,
+                               .graph_captures = load_relaxed(&device->graph_captures),
+                               .graph_launches = load_relaxed(&device->graph_launches)};
 }
 
 struct copy copy_simplified(struct copy copy) {

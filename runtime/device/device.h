@@ -13,6 +13,7 @@ struct stream {
     struct CUstream_st *native;
     _Atomic uint32_t *reached; /* the device writes the low half of each finished ticket here */
     _Atomic uint64_t retired;  /* the outcome of tasks up to here is recorded; data lock to write */
+    int *late_statuses;        /* by ticket modulo STREAM_DEPTH; NULL if bodies run on the CPU */
     void *state;               /* the driver's */
 };
 
@@ -34,6 +35,7 @@ struct device {
     struct stream *streams;
     int stream_count;
 
+    _Atomic uint64_t graph_captures, graph_launches;
     atomic_bool lost;
     atomic_bool suspect; /* asks the device's thread to probe it */
     struct bell bell;    /* wakes the device's thread */

@@ -47,6 +47,9 @@ struct launch {
     bool timed;
 };
 
+/* A CUDA graph, or what stands for one. */
+struct capture;
+
 struct driver {
     bool runs_cpu_bodies;
 
@@ -75,8 +78,19 @@ struct driver {
     rigel_status (*finish)(struct device *device);
     rigel_status (*probe)(struct device *device); /* fails after a fault; does not wait */
 
+    /* Lets the device's lanes copy straight from a peer of the same driver, if the hardware can. */
+    bool (*connect)(struct device *device, struct device *peer);
+
+    /* Inside a launch; NULL without graphs. `capture` replaces the graph by what `call` queues, if
+     * that returns 0. */
+    rigel_status (*capture)(struct stream *stream, struct capture **graph, int (*call)(void *),
+                            void *context);
+    rigel_status (*launch_capture)(struct stream *stream, struct capture *graph);
+
     /* From any thread. */
+    void (*free_capture)(struct device *device, struct capture *graph);
     rigel_status (*accepts)(struct device *device, const rigel_cuda_body *cuda);
+    rigel_status (*owns)(struct device *device, const void *ptr); /* NULL if it cannot tell */
     bool (*pin)(struct device *device, void *ptr, size_t bytes);
     void (*unpin)(struct device *device, void *ptr);
 };

@@ -15,8 +15,10 @@ enum {
 /* A running estimate; sched/timing.c writes it. Races between workers only lose a sample. */
 struct timing {
     _Atomic nanos time;
+    _Atomic nanos cost; /* its share of that time, where streams ran side by side */
     _Atomic size_t bytes;
     _Atomic unsigned samples;
+    unsigned short probing, probed; /* tasks sent to find out, now and in all; placement's lock */
 };
 
 /* For RIGEL_STATS; each worker writes its own. */
@@ -53,7 +55,7 @@ static inline bool codelet_matches(const struct codelet *codelet, const rigel_co
     const rigel_codelet *key = &codelet->key;
     return key->cpu == given->cpu && key->cuda == given->cuda && key->accepts == given->accepts &&
            key->min_capability == given->min_capability && key->settled == given->settled &&
-           key->timeout == given->timeout &&
+           key->capturable == given->capturable && key->timeout == given->timeout &&
            (!given->cuda || codelet->cuda.body == given->cuda->body) &&
            strcmp(key->name, given->name ? given->name : "") == 0;
 }

@@ -40,6 +40,7 @@ bool hold_insert(struct task *hold) {
     extra->hold.owner = extra->hold.callback ? 0 : thread_id();
     extra->hold.next_on_handle = handle->holds;
     handle->holds = hold;
+    store_relaxed(&handle->streak, 0);
     list_insert_before(&graph.open, &extra->open);
     atomic_fetch_add(&graph.other_slots, 1);
     hold_counts.all++;

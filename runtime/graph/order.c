@@ -33,7 +33,7 @@ static struct readers *take_readers(void) {
 
 void order_recycle_readers(struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++)
-        if ((task->operands[i].mode & RIGEL_WRITE) && task_links(task)[i].readers)
+        if (task->operands[i].rank == RANK_EXCLUSIVE && task_links(task)[i].readers)
             give_back_readers(task_links(task)[i].readers);
     task->closed_readers = false;
 }
@@ -65,8 +65,7 @@ struct task *order_find_event(rigel_event event, rigel_status *status) {
     return slot_if_live(slot_at(event.slot), event.serial);
 }
 
-static COLD rigel_status refuse_access(const struct request *request, size_t index,
-                                       rigel_status status) {
+COLD rigel_status request_refuse(const struct request *request, size_t index, rigel_status status) {
     if (request->kind != TASK_BODY)
         return status;
     if (index < request->data_count)
@@ -74,31 +73,56 @@ static COLD rigel_status refuse_access(const struct request *request, size_t ind
     return fail(status, "more_data[%zu]: %s", index - request->data_count, status_message());
 }
 
-static inline rigel_status add_operand(struct task *task, size_t index,
-                                       const rigel_access *access) {
+static COLD rigel_status take_role(struct task *task, struct operand *operand) {
+    unsigned role = operand->mode;
+    if (role != RIGEL_SCRATCH_SPACE && role != RIGEL_REDUCTION && role != RIGEL_COMMUTING_WRITE)
+        return fail(RIGEL_EINVAL, "that is not an access mode");
+    if (task->kind != TASK_BODY)
+        return fail(RIGEL_EINVAL, "that mode is for tasks alone");
+    *operand = (struct operand){operand->handle,
+                                role == RIGEL_SCRATCH_SPACE ? RIGEL_WRITE : RIGEL_READ_WRITE,
+                                RANK_SHARED, (uint8_t)role};
+    task_extra(task)->has_privates |= operand_is_private(operand);
+    task->extra.commutes |= role == RIGEL_COMMUTING_WRITE;
+    return RIGEL_OK;
+}
+
+static COLD rigel_status merge_into_first(struct operand *first, struct operand *again) {
+    if (first->role != again->role)
+        return fail(RIGEL_EINVAL, "%s is listed again in a mode that does not mix with the first",
+                    handle_label(first->handle).chars);
+    first->mode |= again->mode;
+    first->rank = MAX(first->rank, again->rank);
+    again->mode = again->rank = RANK_NONE;
+    return RIGEL_OK;
+}
+
+static inline rigel_status add_operand(struct task *task, size_t index, const rigel_access *access,
+                                       bool *is_intricate) {
     struct handle *handle = handle_find(access->handle);
     if (unlikely(!handle))
         return RIGEL_EINVAL;
     unsigned mode = access->mode;
-    if (unlikely(mode < RIGEL_READ || mode > RIGEL_READ_WRITE))
-        return fail(RIGEL_EINVAL, "%u is not an access mode", mode);
+    struct operand *operand = &task->operands[index];
+    *operand = (struct operand){handle, (uint8_t)MIN(mode, UINT8_MAX),
+                                mode == RIGEL_READ ? RANK_SHARED : RANK_EXCLUSIVE, 0};
+    if (unlikely(mode < RIGEL_READ || mode > RIGEL_READ_WRITE) && take_role(task, operand))
+        return RIGEL_EINVAL;
     struct ordering *order = &handle->order;
     if (unlikely(order->closing))
         return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(handle).chars);
-    if (unlikely(!order->has_contents) && (mode & RIGEL_READ))
+    if (unlikely(order->is_intricate || operand->role))
+        *is_intricate = true;
+    else if (unlikely(!order->has_contents) && (mode & RIGEL_READ))
         return fail(RIGEL_EINVAL, "%s is read, but nothing has written it since it was %s",
                     handle_label(handle).chars,
                     order->writer_serial ? "discarded" : "registered without a buffer");
 
     uint64_t serial = load_relaxed(&task->serial);
-    if (unlikely(order->listed_by == serial)) {
-        task->operands[order->listed_at].mode |= mode;
-        mode = 0;
-    } else {
-        order->listed_by = serial;
-        order->listed_at = (uint32_t)index;
-    }
-    task->operands[index] = (struct operand){handle, mode};
+    if (unlikely(order->listed_by == serial))
+        return merge_into_first(&task->operands[order->listed_at], operand);
+    order->listed_by = serial;
+    order->listed_at = (uint32_t)index;
     return RIGEL_OK;
 }
 
@@ -116,12 +140,6 @@ static COLD rigel_status add_afters(struct task *task, const struct request *req
     return RIGEL_OK;
 }
 
-/* A type's alignment divides its size, so the size tells how much is enough. */
-static size_t align_argument(size_t offset, size_t size) {
-    size_t alignment = (size | CACHE_LINE) & -(size | CACHE_LINE);
-    return (offset + alignment - 1) & -alignment;
-}
-
 static inline void copy_argument(void *to, rigel_value arg) {
     if (arg.size == 8)
         memcpy(to, arg.ptr, 8);
@@ -131,14 +149,14 @@ static inline void copy_argument(void *to, rigel_value arg) {
         memcpy(to, arg.ptr, arg.size);
 }
 
-static inline rigel_status fill(struct task *task, const struct request *request) {
+/* Makes room for the operands, and fills in the rest. */
+static inline rigel_status lay_out(struct task *task, const struct request *request) {
     size_t count = request->data_count + request->more_count;
     size_t link_bytes = count * (sizeof(struct operand) + sizeof(struct link));
     size_t edge_bytes = link_bytes + request->after_count * sizeof(struct after);
     char *base = (char *)task; /* line-aligned, as an extension is */
     size_t start = offsetof(struct task, payload);
-    size_t arg_at = request->arg.size ? align_argument(start + edge_bytes, request->arg.size)
-                                      : start + edge_bytes;
+    size_t arg_at = argument_offset(start + edge_bytes, request->arg.size);
     if (unlikely(arg_at + request->arg.size > start + TASK_PAYLOAD))
         base = slot_extend(task, arg_at + request->arg.size);
     if (unlikely(!base || (free_reader_count < count && !stock_readers(count))))
@@ -156,22 +174,36 @@ static inline rigel_status fill(struct task *task, const struct request *request
     if (request->arg.size)
         copy_argument(task->arg, request->arg);
 
-    for (size_t i = 0; i < count; i++) {
-        bool is_inline = i < request->data_count;
-        rigel_status status = add_operand(
-            task, i, is_inline ? &request->data[i] : &request->more_data[i - request->data_count]);
-        if (unlikely(status))
-            return refuse_access(request, i, status);
-    }
-    if (unlikely(request->after_count))
-        return add_afters(task, request, (struct after *)(void *)(base + start + link_bytes));
     return RIGEL_OK;
+}
+
+static inline rigel_status fill(struct task *task, const struct request *request) {
+    rigel_status status = lay_out(task, request);
+    if (unlikely(status))
+        return status;
+    bool is_intricate = false;
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (unlikely(status = add_operand(task, i, request_access(request, i), &is_intricate)))
+            return request_refuse(request, i, status);
+    if (unlikely(request->after_count))
+        status =
+            add_afters(task, request, (struct after *)(task_links(task) + task->operand_count));
+    return unlikely(!status && is_intricate && !request->is_regrouped) ? RIGEL_EBUSY : status;
 }
 
 struct task *order_prepare(const struct request *request, rigel_status *status) {
     struct task *task = slot_take();
     *status = fill(task, request);
     return likely(*status == RIGEL_OK) ? task : NULL;
+}
+
+struct task *order_prepare_blank(enum task_kind kind, size_t count, rigel_value arg,
+                                 struct site site) {
+    struct task *task = slot_take();
+    return lay_out(task,
+                   &(struct request){.kind = kind, .site = site, .data_count = count, .arg = arg})
+               ? NULL
+               : task;
 }
 
 /* False if the predecessor has released its successors already. */
@@ -218,7 +250,7 @@ static inline bool link_writer(struct task *task, struct link *link, struct orde
                      : follow(order->writer, order->writer_serial, &link->edge, task);
     order->writer = task;
     order->writer_serial = load_relaxed(&task->serial);
-    order->has_contents = task->kind != TASK_DISCARD;
+
     return waits;
 }
 
@@ -236,10 +268,14 @@ bool order_insert(struct task *task) {
     for (uint32_t i = 0; i < count; i++) {
         const struct operand *operand = &task->operands[i];
         struct link *link = &task_links(task)[i];
-        if (operand->mode & RIGEL_WRITE)
+        if (operand->rank == RANK_EXCLUSIVE) {
+            if (operand->mode & RIGEL_WRITE)
+                operand->handle->order.has_contents = task->kind != TASK_DISCARD;
             needless += !link_writer(task, link, &operand->handle->order);
-        else
-            needless += !operand->mode || !link_reader(task, link, &operand->handle->order);
+        } else {
+            needless +=
+                operand->rank == RANK_NONE || !link_reader(task, link, &operand->handle->order);
+        }
     }
     for (uint32_t i = 0; i < after_count; i++) {
         struct after *after = &task->extra.after[i];

@@ -13,7 +13,16 @@ struct request {
     const rigel_event *after;
     size_t after_count;
     rigel_value arg;
+    bool is_regrouped; /* regroup_for has dealt with it */
 };
+
+static inline const rigel_access *request_access(const struct request *request, size_t index) {
+    return index < request->data_count ? &request->data[index]
+                                       : &request->more_data[index - request->data_count];
+}
+
+/* Puts the access's place in the task before the message. */
+rigel_status request_refuse(const struct request *request, size_t index, rigel_status status);
 
 enum {
     MOST_EDGES = 1 << 24
@@ -22,11 +31,22 @@ enum {
 /* In place of the list, once a node has released its successors. */
 #define SUCCESSORS_CLOSED ((struct edge *)&graph)
 
+/* Aligns `offset` for an argument. A type's alignment divides its size, so that tells how far. */
+static inline size_t argument_offset(size_t offset, size_t size) {
+    size_t alignment = size ? (size | CACHE_LINE) & -(size | CACHE_LINE) : 1;
+    return (offset + alignment - 1) & -alignment;
+}
+
 /* These need the graph lock. */
 
-/* Checks the request and fills a slot from it, or returns NULL and a status. It changes nothing
- * that matters, so the caller may still abandon the node. Needs credit. */
+/* Checks the request and fills a slot from it, or returns NULL and a status: RIGEL_EBUSY if it is
+ * well formed and needs regroup_for first. It changes nothing that matters, so the caller may still
+ * abandon the node. Needs credit. */
 struct task *order_prepare(const struct request *request, rigel_status *status);
+
+/* The same with operands for the caller to fill. NULL without memory. */
+struct task *order_prepare_blank(enum task_kind kind, size_t count, rigel_value arg,
+                                 struct site site);
 
 /* Puts the node into the graph. If it is not ready, a predecessor may run it at any moment. */
 bool order_insert(struct task *task);
@@ -66,7 +86,7 @@ static inline struct task *order_release(struct task *task) {
         ready = release_one(successor, ready);
     }
     for (size_t i = 0; i < task->operand_count; i++) {
-        if (task->operands[i].mode != RIGEL_READ)
+        if (task->operands[i].rank != RANK_SHARED)
             continue;
         struct readers *readers = task_links(task)[i].readers;
         if (atomic_fetch_sub_explicit(&readers->outstanding, 1, memory_order_acq_rel) == 1)

@@ -32,7 +32,7 @@ struct task *search_next(struct search *search) {
     for (; edge; edge = edge->next)
         search_add(search, edge->successor, node);
     for (size_t i = 0; i < node->operand_count; i++) {
-        if (node->operands[i].mode != RIGEL_READ)
+        if (node->operands[i].rank != RANK_SHARED)
             continue;
         struct readers *readers = task_links(node)[i].readers;
         readers->mark = search->mark;
@@ -58,7 +58,7 @@ struct task *search_find_predecessor(const struct search *search, const struct t
             return task->extra.after[i].node;
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct ordering *order = &task->operands[i].handle->order;
-        if ((task->operands[i].mode & RIGEL_WRITE) && order->reader_count &&
+        if (task->operands[i].rank == RANK_EXCLUSIVE && order->reader_count &&
             order->readers->mark == search->mark)
             return order->readers->marked_reader;
         if (is_marked(search, order->writer, order->writer_serial))

@@ -8,7 +8,7 @@ size_t task_bytes(const struct task *task) {
     size_t bytes = 0;
     for (size_t i = 0; i < task->operand_count; i++)
         if (task->operands[i].mode)
-            bytes += shape_bytes(&task->operands[i].handle->host);
+            bytes += handle_bytes(task->operands[i].handle);
     return bytes;
 }
 
@@ -25,9 +25,11 @@ struct phrase task_label(const struct task *task) {
         return phrase_of("event %.90s (created at %s)", quoted(task->arg).chars, site.chars);
     if (task->kind == TASK_EVENT)
         return phrase_of("the event created at %s", site.chars);
-    const char *call = task->kind == TASK_DISCARD ? "discard"
-                       : task->kind == TASK_HOLD  ? "acquire"
-                                                  : "unregister";
+    static const char *const calls[] = {
+        [TASK_HOLD] = "acquire",          [TASK_DISCARD] = "discard",
+        [TASK_UNREGISTER] = "unregister", [TASK_HINT] = "prefetch",
+        [TASK_SWITCH] = "change of view", [TASK_MERGE] = "merge"};
+    const char *call = calls[task->kind];
     return phrase_of("the %s of %.90s at %s", call, handle_label(task->operands[0].handle).chars,
                      site.chars);
 }

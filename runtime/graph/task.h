@@ -18,7 +18,10 @@ enum task_kind {
     TASK_HOLD, /* also the node of a blocking unregister */
     TASK_DISCARD,
     TASK_UNREGISTER,
-    TASK_EVENT
+    TASK_EVENT,
+    TASK_HINT,   /* a prefetch to `extra.device`, or a write-back */
+    TASK_SWITCH, /* these two: see regroup.h */
+    TASK_MERGE
 };
 
 /* Bits of `state`. A free slot has none. */
@@ -75,6 +78,13 @@ struct hold {
     rigel_acquired *callback;
 };
 
+/* What placing a task added to the books of sched/placement.c. */
+struct booking {
+    struct backlog *backlog; /* NULL if there is no booking */
+    struct timing *probe;    /* the estimate that it is to supply */
+    nanos work, copying;
+};
+
 struct task_extra {
     /* Fixed at submit. */
     struct after *after;
@@ -83,19 +93,23 @@ struct task_extra {
     rigel_callback *callback;
     void *callback_arg;
     struct task *signals;
+    void (*finalize)(const struct task *task); /* once nothing can call its body any more */
     bool has_event;
+    bool has_privates, commutes;
 
     /* These belong to whichever thread has the task. */
-    bool recorded;    /* its outcome is in its handles */
-    bool passed_gate; /* of the `serial` check */
-    bool reserved;    /* its operands are pinned on `device` */
-    bool timed;
+    bool recorded;       /* its outcome is in its handles */
+    bool passed_gate;    /* of the `serial` check */
+    bool reserved;       /* its operands are pinned on `device` */
+    bool timed, is_cold; /* a cold one made a library handle, so its time says little */
+    bool has_large_output;
     bool is_zombie;
+    bool has_exclusion;      /* for its commuting writes */
+    unsigned short track;    /* 1 + the stream that it must run on, or 0 */
     unsigned short refusals; /* by devices that had no room */
     struct cause *cause;
-    struct device *device;    /* where it is placed; NULL for the host */
-    _Atomic int64_t *backlog; /* what its placement added to, and how much */
-    int64_t load;
+    struct device *device; /* where it is placed; NULL for the host */
+    struct booking booking;
 
     /* Fixed at issue; device lock. */
     struct stamp stamp;

@@ -1,5 +1,6 @@
 #include "sched/body.h"
 
+#include "data/privates.h"
 #include "graph/graph.h"
 
 #include <stdlib.h>
@@ -31,14 +32,30 @@ int rigel_fail(const char *message) {
     return BODY_EXPLAINED;
 }
 
+int body_late_result(int late_status) {
+    return rigel_fail(phrase_of("it reported the status %d", late_status).chars);
+}
+
+void body_explain(int result) {
+    if (result != BODY_EXPLAINED)
+        fail(RIGEL_ETASK, "its body returned %d", result);
+}
+
 struct cause *body_outcome(int result, const struct task *task, const struct venue *venue) {
     if (result == 0)
         return NULL;
-    if (result == BODY_EXPLAINED)
-        return cause_new(RIGEL_ETASK, "%s failed on %s: %s", task_label(task).chars, venue->name,
-                         status_message());
-    return cause_new(RIGEL_ETASK, "%s failed on %s: its body returned %d", task_label(task).chars,
-                     venue->name, result);
+    body_explain(result);
+    return cause_new(RIGEL_ETASK, "%s failed on %s: %s", task_label(task).chars, venue->name,
+                     status_message());
+}
+
+struct cause *task_take_privates(struct task *task, int worker) {
+    struct cause *cause = NULL;
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (operand_is_private(&task->operands[i]) &&
+            privates_assign(&task->operands[i], (size_t)worker) && !cause)
+            cause = cause_new(RIGEL_ENOMEM, "%s: %s", task_label(task).chars, status_message());
+    return cause;
 }
 
 struct cause *task_cancellation(struct task *task, bool starts) {

@@ -23,20 +23,38 @@ struct cause *buffers_open(struct buffers *buffers, const struct task *task,
                            const struct device *device);
 void buffers_close(struct buffers *buffers);
 
+/* Turns a late status into what a body would have returned. */
+int body_late_result(int late_status);
+
 static inline int body_call(rigel_body *body, const struct task *task, const rigel_buffer *buffers,
                             const struct venue *venue) {
+    int own_status = 0;
     rigel_call call = {.data = buffers,
                        .count = task->operand_count,
                        .arg = task->arg,
                        .arg_size = task->arg_size,
-                       .stream = venue->stream ? venue->stream->native : NULL,
                        .worker = venue->worker,
-                       .device = venue->stream ? venue->stream->device->index : -1};
-    return body(&call);
+                       .device = -1,
+                       .late_status = &own_status};
+    if (venue->stream) {
+        call.stream = venue->stream->native;
+        call.device = venue->stream->device->index;
+        if (venue->stream->late_statuses)
+            call.late_status =
+                &venue->stream->late_statuses[task->extra.stamp.ticket % STREAM_DEPTH];
+    }
+    int result = body(&call);
+    return unlikely(own_status && !result) ? body_late_result(own_status) : result;
 }
+
+/* Sets the message for a non-zero result, unless the body has done so with rigel_fail. */
+void body_explain(int result);
 
 /* Turns what a body just returned on this thread into a cause, or NULL. */
 struct cause *body_outcome(int result, const struct task *task, const struct venue *venue);
+
+/* Points its scratch and reduction operands at that worker's copies. A cause if memory runs out. */
+struct cause *task_take_privates(struct task *task, int worker);
 
 /* A cause if the task was cancelled. Otherwise, if it `starts`, it is too late from now on. */
 struct cause *task_cancellation(struct task *task, bool starts);

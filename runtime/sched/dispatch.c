@@ -6,7 +6,9 @@
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/order.h"
+#include "sched/chores.h"
 #include "sched/engine.h"
+#include "sched/exclusion.h"
 #include "sched/placement.h"
 
 /* The `serial` check lets one task through at a time. The earliest unfinished one is always ready,
@@ -31,11 +33,61 @@ static void work_gate(struct task *arriving, bool reopen) {
     }
 }
 
-void dispatch_place(struct task *task) {
-    while (placement_choose(task))
-        if (engine_accept(task))
+/* A private copy belongs to one worker, so such a task is tied to a stream before it is claimed. */
+static bool tie_to_stream(struct task *task) {
+    static _Atomic unsigned turn;
+    struct task_extra *extra = &task->extra;
+    int first_worker = cpus.count + extra->device->streams->id;
+    if (is_tied_to_worker(extra->on))
+        extra->track = (unsigned short)(1 + tied_worker(extra->on) - first_worker);
+    else if (extra->has_privates)
+        extra->track = (unsigned short)(1 + atomic_fetch_add(&turn, 1) %
+                                                (unsigned)extra->device->stream_count);
+    if (extra->has_privates)
+        extra->cause = task_take_privates(task, first_worker + extra->track - 1);
+    return !extra->cause;
+}
+
+static void unbook(struct task *task);
+
+static void place(struct task *task) {
+    while (placement_choose(task)) {
+        if (!task->extra.device) {
+            workers_push(task);
             return;
-    workers_push(task);
+        }
+        if (tie_to_stream(task) && engine_accept(task))
+            return;
+        unbook(task);
+    }
+}
+
+/* Ends the task's booking, and places the tasks that were waiting to hear how long it took. */
+static void unbook(struct task *task) {
+    for (struct task *held = placement_forget(task), *next; held; held = next) {
+        next = held->next;
+        place(held);
+    }
+}
+
+void dispatch_place(struct task *task) {
+    if (task->kind == TASK_HINT) {
+        dispatch(chore_end(task)); /* its device had no room, or is lost */
+        return;
+    }
+    unbook(task);
+    place(task);
+}
+
+struct task *task_release(struct task *task) {
+    /* First, since the handles may go once the successors are released. */
+    struct task *contenders = task->extra.has_exclusion ? exclusion_leave(task, NULL) : NULL;
+    struct task *ready = order_release(task), **end = &ready;
+    while (contenders && *end)
+        end = &(*end)->next;
+    if (contenders)
+        *end = contenders;
+    return ready;
 }
 
 static void wake_owner(struct task *hold) {
@@ -43,27 +95,39 @@ static void wake_owner(struct task *hold) {
     bell_ring(&graph.bell);
 }
 
+static void dispatch_body(struct task *task) {
+    if (task->special && task->extra.commutes && !task->extra.has_exclusion &&
+        !exclusion_enter(task))
+        return;
+    if (settings.checks & CHECK_SERIAL)
+        work_gate(task, false);
+    else
+        place(task);
+}
+
+static struct task *dispatch_hold(struct task *hold) {
+    if (!hold->extra.hold.withdrawn) {
+        wake_owner(hold);
+        return NULL;
+    }
+    struct task *ready = order_release(hold);
+    hold_free(hold);
+    return ready;
+}
+
 /* Nodes that take no time end here. Returns what they release. */
 static struct task *dispatch_one(struct task *task) {
-    struct task *ready = NULL;
-    if (task->cpu_only) {
+    if (task->cpu_only)
         workers_push(task);
-    } else if (task->kind == TASK_BODY && (settings.checks & CHECK_SERIAL)) {
-        work_gate(task, false);
-    } else if (task->kind == TASK_BODY) {
-        dispatch_place(task);
-    } else if (task->kind == TASK_DISCARD) {
-        data_discard(task->operands[0].handle);
-        ready = order_release(task);
-        slot_free(task);
-        worker_count_finished(this_thread.worker);
-    } else if (task->extra.hold.withdrawn) {
-        ready = order_release(task);
-        hold_free(task);
-    } else {
-        wake_owner(task);
-    }
-    return ready;
+    else if (task->kind == TASK_BODY)
+        dispatch_body(task);
+    else if (task->kind == TASK_HOLD)
+        return dispatch_hold(task);
+    else if (!task->extra.device)
+        return chore_do(task);
+    else if (!engine_accept(task))
+        return chore_end(task);
+    return NULL;
 }
 
 void dispatch(struct task *ready) {
@@ -82,8 +146,8 @@ void dispatch_parked(struct parked *parked) {
     while (parked) {
         struct task *task = CONTAINER_OF(parked, struct task, parked);
         parked = parked->next;
-        if (task->kind == TASK_HOLD && !task->cpu_only)
-            wake_owner(task);
+        if (task->kind != TASK_BODY && !task->extra.device)
+            dispatch(dispatch_one(task));
         else if (!task->extra.device)
             workers_push(task);
         else if (!engine_accept(task))
@@ -139,6 +203,8 @@ void task_bury(struct task *task) {
     if (!slot_let_go(task))
         return;
     data_unseize(task->operands, task->operand_count);
+    if (task->extra.finalize)
+        task->extra.finalize(task);
     slot_free(task);
     atomic_fetch_sub(&graph.other_slots, 1);
     atomic_fetch_sub(&graph.zombies, 1);
@@ -152,9 +218,9 @@ static void run_callback(struct task_extra *extra) {
 
 void task_conclude(struct task *task, task_post *post) {
     struct task_extra *extra = &task->extra;
-    placement_forget(task);
+    unbook(task);
     if (!order_has_released(task))
-        dispatch(order_release(task));
+        dispatch(task_release(task));
     if (extra->callback)
         run_callback(extra);
     if (extra->signals)
@@ -167,6 +233,8 @@ void task_conclude(struct task *task, task_post *post) {
         slot_mark_ended(task);
         task_bury(task);
     } else {
+        if (extra->finalize)
+            extra->finalize(task);
         slot_free(task);
     }
     worker_count_finished(this_thread.worker);

@@ -14,6 +14,9 @@ void dispatch_place(struct task *task);
 /* Hands parked nodes back to where they were parked from. */
 void dispatch_parked(struct parked *parked);
 
+/* Releases a body's successors and its commuting rivals; returns those that are ready. */
+struct task *task_release(struct task *task);
+
 /* Puts the outcome into the task's handles and its event: `extra.cause`, or what it inherits. */
 void task_record(struct task *task);
 

@@ -7,6 +7,8 @@
 #include "device/host.h"
 #include "graph/event.h"
 #include "sched/dispatch.h"
+#include "sched/foresight.h"
+#include "sched/locals.h"
 #include "sched/placement.h"
 #include "sched/timing.h"
 
@@ -59,6 +61,18 @@ struct task *engine_retire(struct engine *engine, struct track *track, struct pa
     track->depth--;
     engine->mementos[engine->retire_count++ % MEMENTOS] =
         (struct memento){task->codelet, task_site(task), track->venue.stream};
+    track->time_retired = track->time_through[task->extra.stamp.ticket % STREAM_DEPTH];
+    const int *late_statuses = track->venue.stream->late_statuses;
+    int late_status = late_statuses && !task->extra.cause
+                          ? late_statuses[task->extra.stamp.ticket % STREAM_DEPTH]
+                          : 0;
+    if (late_status) {
+        /* If it ran on what a predecessor left when that failed late, that is the first cause. */
+        task->extra.cause = event_failure_before(task);
+        data_inherit_poison(task->operands, task->operand_count, &task->extra.cause);
+        if (!task->extra.cause)
+            task->extra.cause = body_outcome(body_late_result(late_status), task, &track->venue);
+    }
     if (!task->extra.recorded)
         task_record(task);
     while (*woken)
@@ -67,21 +81,33 @@ struct task *engine_retire(struct engine *engine, struct track *track, struct pa
     return task;
 }
 
+/* Its handles may go once it retires, so it is sized before. */
+static struct sample begin_sample(const struct engine *engine, const struct track *track) {
+    struct sample sample = {.worker = track->venue.worker, .bytes = task_bytes(track->first)};
+    for (int i = 0; !track->first->extra.is_cold && i < engine->device->stream_count; i++)
+        sample.sharers += engine->tracks[i].first != NULL;
+    return sample;
+}
+
 static bool retire_one(struct engine *engine) {
     struct parked *woken = NULL;
     lock_take(&engine->lock);
     struct track *track = engine_next_to_retire(engine, true);
     bool timed = track && track->first->extra.timed;
-    size_t bytes = timed ? task_bytes(track->first) : 0; /* its handles may go once it retires */
+    struct sample sample = timed ? begin_sample(engine, track) : (struct sample){0};
     struct task *task = track ? engine_retire(engine, track, &woken) : NULL;
     lock_drop(&engine->lock);
     if (!task)
         return false;
 
     dispatch_parked(woken);
-    if (timed)
-        timing_add(task->codelet, engine->device, track->venue.worker, bytes,
-                   engine->device->driver->elapsed(track->venue.stream, task->extra.stamp.ticket));
+    if (task->extra.has_large_output)
+        foresight_write_back(task);
+    if (timed) {
+        sample.time =
+            engine->device->driver->elapsed(track->venue.stream, task->extra.stamp.ticket);
+        timing_add(task->codelet, engine->device, sample);
+    }
     store_release(&engine->concluding, task);
     task_conclude(task, &engine->concluding);
     return true;
@@ -89,22 +115,33 @@ static bool retire_one(struct engine *engine) {
 
 /* ---- Claiming -------------------------------------------------------------------------------- */
 
-static bool streams_have_room(const struct engine *engine) {
-    for (int i = 0; i < engine->device->stream_count; i++)
-        if (engine->tracks[i].depth == STREAM_DEPTH)
-            return false;
-    return true;
+static struct heap *better_of(struct heap *best, struct heap *other) {
+    return other->top && (!best || task_outranks(other->top, best->top)) ? other : best;
 }
 
 /* While the streams are full, it still claims, so that copies run ahead of need. */
-static struct task *pop_next(struct engine *engine, bool can_issue) {
-    if (engine->memory_is_full && engine->memory_changes != memory_changes(engine->device))
-        engine->memory_is_full = false;
-    const struct task *claimed = can_issue ? engine->claimed.top : NULL;
-    const struct task *unclaimed = engine->memory_is_full ? NULL : engine->unclaimed.top;
-    if (claimed && !(unclaimed && task_outranks(unclaimed, claimed)))
-        return heap_pop(&engine->claimed);
-    return unclaimed ? heap_pop(&engine->unclaimed) : NULL;
+static struct task *pop_next(struct engine *engine, bool *can_issue) {
+    if (engine->starved && (engine->starved != engine->unclaimed.top ||
+                            engine->memory_changes != memory_changes(engine->device)))
+        engine->starved = NULL;
+    struct heap *best = engine->starved ? NULL : better_of(NULL, &engine->unclaimed);
+    *can_issue = false;
+    for (int i = 0; i < engine->device->stream_count; i++) {
+        if (track_has_room(&engine->tracks[i])) {
+            best = better_of(better_of(best, &engine->claimed), &engine->tracks[i].waiting);
+            *can_issue = true;
+        }
+    }
+    return best ? heap_pop(best) : NULL;
+}
+
+/* A look at every pending task, so it may take a twentieth of the time at most. */
+static void foresee(struct engine *engine) {
+    nanos now = clock_now();
+    if (now < engine->foresee_at)
+        return;
+    foresight_note_next_uses(engine->device);
+    engine->foresee_at = now + 20 * (clock_now() - now);
 }
 
 static enum claim_result claim(struct engine *engine, struct task *task,
@@ -113,7 +150,11 @@ static enum claim_result claim(struct engine *engine, struct task *task,
     memset(engine->waits, 0, (size_t)engine->device->stream_count * sizeof *engine->waits);
     place->device = engine->device;
     /* A check reads the operands, and a failure among them must be known by then. */
-    place->settled = task->codelet->key.settled || (settings.checks & (CHECK_SYNC | CHECK_DATA));
+    place->settled = task->kind == TASK_BODY &&
+                     (task->codelet->key.settled || (settings.checks & (CHECK_SYNC | CHECK_DATA)));
+    place->serial = load_relaxed(&task->serial);
+    if (!extra->reserved && memory_is_tight(engine->device))
+        foresee(engine);
     place->reserved = &extra->reserved;
     place->waits = engine->waits;
     if (task_park_on_events(task, engine->device, place->settled ? NULL : engine->waits))
@@ -135,45 +176,56 @@ static void grow(struct engine *engine, const struct shortage *shortage) {
         engine_fault(engine);
 }
 
+/* Issues the claimed task or queues it, and drops the lock. False, with the lock still held, if it
+ * turns out to be cancelled. */
+static bool issue_or_queue(struct engine *engine, struct task *task, bool can_issue) {
+    struct track *track = can_issue ? engine_choose_track(engine, task) : NULL;
+    if (!can_issue)
+        heap_push(&engine->claimed, task);
+    if (track && (task->extra.cause = task_cancellation(task, true)))
+        return false;
+    if (track)
+        engine_issue(engine, track, task);
+    else
+        lock_drop(&engine->lock);
+    return true;
+}
+
 /* Moves one queued task a step on. False if none can move. */
 static bool advance_one(struct engine *engine) {
+    bool can_issue;
     lock_take(&engine->lock);
-    bool can_issue = streams_have_room(engine);
-    struct task *task = pop_next(engine, can_issue);
+    struct task *task = pop_next(engine, &can_issue);
     if (!task) {
         lock_drop(&engine->lock);
         return false;
     }
+    bool is_hint = task->kind == TASK_HINT; /* which ends once claimed, and never waits for room */
     struct device_claim place;
     uint64_t changes = memory_changes(engine->device);
     enum claim_result result = claim(engine, task, &place);
-    if (result == CLAIM_DONE && can_issue && !task->extra.cause)
-        task->extra.cause = task_cancellation(task, true);
-    bool runs_here = result == CLAIM_DONE && !task->extra.cause;
-    if (runs_here && can_issue) {
-        engine_issue(engine, task);
+    if (result == CLAIM_DONE && !is_hint && !task->extra.cause &&
+        issue_or_queue(engine, task, can_issue))
         return true;
-    }
 
-    if (runs_here)
-        heap_push(&engine->claimed, task);
-    if (result == CLAIM_GROW || result == CLAIM_LATER)
+    bool stays = result == CLAIM_GROW || (result == CLAIM_LATER && !is_hint);
+    if (stays)
         heap_push(&engine->unclaimed, task);
-    if (result == CLAIM_LATER) {
-        engine->memory_is_full = true;
+    if (stays && result == CLAIM_LATER) {
+        engine->starved = task;
         engine->memory_changes = changes;
     }
     lock_drop(&engine->lock);
 
     if (result == CLAIM_GROW)
         grow(engine, &place.shortage);
-    if (result == CLAIM_NEVER)
+    if (stays || result == CLAIM_PARKED)
+        return true;
+    if (result == CLAIM_NEVER && !is_hint)
         placement_refused(task);
-    if (result == CLAIM_NEVER || (result == CLAIM_DONE && !runs_here)) {
-        if (task->extra.reserved)
-            data_unreserve(task->operands, task->operand_count, engine->device);
-        dispatch_place(task);
-    }
+    if (task->extra.reserved)
+        data_unreserve(task->operands, task->operand_count, engine->device);
+    dispatch_place(task);
     return true;
 }
 
@@ -206,13 +258,13 @@ static void trim(struct engine *engine) {
 /* Sleeps until the bell rings or, if the device is at work, for a small part of the time so far. */
 static void rest(struct engine *engine, uint32_t token, nanos quiet) {
     struct bell *bell = &engine->device->bell;
-    if (!has_unretired(engine) && !engine->memory_is_full) {
+    if (!has_unretired(engine) && !engine->starved) {
         bell_sleep(bell, token, POLL_TIME, FOREVER);
     } else if (quiet < POLL_TIME) {
         spin_pause(quiet);
     } else {
         bell_sleep(bell, token, 0, MIN(quiet / 32, LONGEST_NAP));
-        engine->memory_is_full = false; /* also covers room that no count of changes shows */
+        engine->starved = NULL; /* also covers room that no count of changes shows */
     }
 }
 
@@ -282,6 +334,8 @@ static void engine_main(void *arg) {
             bell_sleep(&device->bell, token, 0, FOREVER);
         bell_leave(&device->bell);
     }
+    for (int i = 0; i < device->stream_count; i++)
+        locals_destroy(engine->tracks[i].venue.worker);
     memory_trim(device, true);
 }
 

@@ -15,6 +15,9 @@ struct track {
     struct task *first, *last;
     uint64_t issued;
     unsigned depth;
+    struct heap waiting; /* claimed tasks that belong on it, while it has no room */
+    /* The usual times of its tasks, summed up to each ticket and up to the last retired. */
+    nanos time_through[STREAM_DEPTH], time_issued, time_retired;
     _Atomic uint64_t bodies;
 };
 
@@ -55,9 +58,10 @@ struct engine {
     _Atomic nanos in_driver_since; /* while it allocates or frees; 0 otherwise */
 
     /* Its own thread's. */
-    uint64_t *waits; /* by stream */
-    bool memory_is_full;
+    uint64_t *waits;            /* by stream */
+    const struct task *starved; /* found no room; the unclaimed behind it wait too */
     uint64_t memory_changes;
+    nanos foresee_at;
 
     atomic_bool stopping;
     struct thread thread;
@@ -75,8 +79,14 @@ bool engine_accept(struct task *task);
 
 /* Between the engine's files. */
 
-/* Issues a claimed task. Takes the lock held, and returns with it dropped. */
-void engine_issue(struct engine *engine, struct task *task);
+/* A stream is kept just far enough ahead never to run dry, so that priorities still count. */
+bool track_has_room(const struct track *track);
+
+/* The track for a claimed task, given `engine->waits`; or NULL after making it wait. Lock held. */
+struct track *engine_choose_track(struct engine *engine, struct task *task);
+
+/* Issues it. Takes the lock held, and returns with it dropped. */
+void engine_issue(struct engine *engine, struct track *track, struct task *task);
 
 /* The track whose first task is next to retire: the earliest issued among those that the device has
  * finished, or among all. NULL if there is none. Lock held. */

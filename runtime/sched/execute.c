@@ -7,6 +7,7 @@
 #include "graph/order.h"
 #include "sched/body.h"
 #include "sched/checks.h"
+#include "sched/chores.h"
 #include "sched/dispatch.h"
 #include "sched/timing.h"
 
@@ -19,11 +20,14 @@ static inline int run_body(struct cpu_worker *worker, struct task *task,
                            const rigel_buffer *buffers, const struct venue *venue) {
     struct codelet *codelet = task->codelet;
     owner_add(&worker->bodies, 1);
-    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % TIMED_TURN != 0))
+    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % TIMED_TURN != 0 &&
+               !(task->special && task->extra.booking.probe)))
         return body_call(codelet->key.cpu, task, buffers, venue);
     nanos start = clock_now();
     int result = body_call(codelet->key.cpu, task, buffers, venue);
-    timing_add(codelet, NULL, worker->index, task_bytes(task), clock_now() - start);
+    nanos time = clock_now() - start;
+    store_relaxed(&worker->recent_time, time);
+    timing_add(codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
     return result;
 }
 
@@ -77,6 +81,13 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
         extra->cause = event_failure_before(task);
     if (!extra->cause)
         extra->cause = task_cancellation(task, false);
+    /* A task that fails must still poison a partial result, whichever that is. */
+    struct cause *shortage =
+        extra->has_privates ? task_take_privates(task, worker ? worker->index : 0) : NULL;
+    if (extra->cause)
+        cause_drop(shortage);
+    else
+        extra->cause = shortage;
     struct claim claim = claim_of(task);
     bool plain = all_plain(task);
     if (!plain && data_claim_on_host(&claim) == CLAIM_PARKED)
@@ -136,37 +147,13 @@ static void execute_hold(struct cpu_worker *worker, struct task *task) {
     worker_count_finished(worker);
 }
 
-void execute_destroy_handle(struct handle *handle) {
-    data_destroy(handle);
-    lock_take(&graph.lock);
-    order_forget(handle);
-    handle_free(handle);
-    lock_drop(&graph.lock);
-}
-
-static void execute_unregister(struct cpu_worker *worker, struct task *task) {
-    struct handle *handle = task->operands[0].handle;
-    struct cause **cause = &task_extra(task)->cause;
-    enum claim_result result =
-        data_claim_last(handle, task->operands[0].mode & RIGEL_READ, &task->parked, cause);
-    if (result == CLAIM_PARKED)
-        return;
-    if (*cause)
-        cause_note_failure(*cause);
-    if (result == CLAIM_DONE) /* otherwise it is seized, and shutdown deals with it */
-        execute_destroy_handle(handle);
-    order_release(task);
-    slot_free(task);
-    worker_count_finished(worker);
-}
-
 void execute_node(struct cpu_worker *worker, struct task *task) {
     if (task->kind == TASK_BODY)
         execute_body(worker, task);
     else if (task->kind == TASK_HOLD)
         execute_hold(worker, task);
     else
-        execute_unregister(worker, task);
+        dispatch(chore_do(task));
 }
 
 /* Fills the buffers, if the task can take the fast path. */

@@ -10,7 +10,4 @@ void execute_chain(struct cpu_worker *worker, struct task *task);
 /* Runs, parks or fails any host node. Without a worker, a body must have a cause already. */
 void execute_node(struct cpu_worker *worker, struct task *task);
 
-/* Ends a handle whose last claim is done. No lock held. */
-void execute_destroy_handle(struct handle *handle);
-
 #endif

@@ -3,51 +3,103 @@
 
 #include "base/settings.h"
 #include "data/coherence.h"
+#include "data/parking.h"
 #include "graph/event.h"
 #include "graph/order.h"
 #include "sched/checks.h"
 #include "sched/dispatch.h"
+#include "sched/foresight.h"
+#include "sched/locals.h"
+#include "sched/placement.h"
 #include "sched/timing.h"
 
 enum {
+    FIRST_SAMPLES = 3,
     TIMED_TURN = 61 /* tasks about as short as their launch are timed this seldom */
 };
 
 #define SHORT_KERNEL (100 * MICROSECOND)
+#define QUEUED_TIME MILLISECOND
+#define LONG_WAIT (500 * MICROSECOND)
 
 static struct stamp awaited(const struct engine *engine, int stream_index) {
     return (struct stamp){&engine->device->streams[stream_index], engine->waits[stream_index]};
 }
 
+bool track_has_room(const struct track *track) {
+    return track->depth < 2 ||
+           (track->depth < STREAM_DEPTH && track->time_issued - track->time_retired < QUEUED_TIME);
+}
+
+static bool is_emptier(const struct track *track, const struct track *other) {
+    if (track_has_room(track) != track_has_room(other))
+        return track_has_room(track);
+    nanos time = track->time_issued - track->time_retired,
+          other_time = other->time_issued - other->time_retired;
+    return time != other_time ? time < other_time : track->depth < other->depth;
+}
+
 /* Behind its predecessor if that is the last on its stream, which costs nothing; otherwise on the
  * emptiest stream. */
-static struct track *choose_track(struct engine *engine, const struct task *task) {
-    if (is_tied_to_worker(task->extra.on))
-        return &engine->tracks[tied_worker(task->extra.on) - engine->tracks[0].venue.worker];
+static struct track *best_track(struct engine *engine, const struct task *task) {
+    if (task->extra.track)
+        return &engine->tracks[task->extra.track - 1];
     struct track *followed = NULL, *emptiest = engine->tracks;
     for (int i = 0; i < engine->device->stream_count; i++) {
         struct track *track = &engine->tracks[i];
         if (track->first && engine->waits[i] == track->issued &&
             (!followed || track->last->extra.issue_number > followed->last->extra.issue_number))
             followed = track;
-        if (track->depth < emptiest->depth)
+        if (is_emptier(track, emptiest))
             emptiest = track;
     }
     return followed ? followed : emptiest;
 }
 
-static bool wants_timing(const struct engine *engine, const struct task *task) {
-    if (settings.stats || engine->issue_count % TIMED_TURN == 0)
-        return true;
-    nanos usual = timing_usual(task->codelet, engine->device, task_bytes(task));
-    return usual == 0 || usual > SHORT_KERNEL;
+static nanos time_until(const struct track *track, uint64_t ticket) {
+    bool is_pending = ticket + track->depth > track->issued;
+    return is_pending ? track->time_through[ticket % STREAM_DEPTH] - track->time_retired : 0;
+}
+
+struct track *engine_choose_track(struct engine *engine, struct task *task) {
+    struct track *track = best_track(engine, task);
+    /* A stream that waits on another runs nothing meanwhile. For a long wait, a round trip through
+     * the host is the cheaper. */
+    for (int i = 0; i < engine->device->stream_count; i++) {
+        if (&engine->tracks[i] == track ||
+            time_until(&engine->tracks[i], engine->waits[i]) < LONG_WAIT)
+            continue;
+        lock_take(&data_lock);
+        bool parked = park_until_retired(awaited(engine, i), &task->parked);
+        lock_drop(&data_lock);
+        if (parked)
+            return NULL;
+    }
+    if (track_has_room(track))
+        return track;
+    heap_push(&track->waiting, task);
+    return NULL;
+}
+
+static void plan_timing(struct engine *engine, struct track *track, struct task *task) {
+    const struct timing *timing = timing_for(task->codelet, engine->device, task_bytes(task));
+    nanos usual = load_relaxed(&timing->time);
+    unsigned samples = load_relaxed(&timing->samples);
+    task->extra.timed = settings.stats || engine->issue_count % TIMED_TURN == 0 ||
+                        samples < FIRST_SAMPLES || usual > SHORT_KERNEL;
+    track->time_issued += samples > 1 ? usual : 0;
+    track->time_through[track->issued % STREAM_DEPTH] = track->time_issued;
 }
 
 static void enter_track(struct engine *engine, struct track *track, struct task *task) {
     struct task_extra *extra = &task->extra;
     extra->stamp = (struct stamp){track->venue.stream, ++track->issued};
     extra->issue_number = ++engine->issue_count;
-    extra->timed = wants_timing(engine, task);
+    extra->has_large_output = foresight_has_large_output(task);
+    plan_timing(engine, track, task);
+    placement_note_arrival(task);
+    if (track->venue.stream->late_statuses)
+        track->venue.stream->late_statuses[track->issued % STREAM_DEPTH] = 0;
     for (int i = 0; i < engine->device->stream_count; i++)
         if (&engine->tracks[i] != track && !stamp_is_reached(awaited(engine, i)))
             extra->gate = awaited(engine, i);
@@ -181,10 +233,10 @@ static rigel_status order_stream(struct engine *engine, struct stream *stream) {
     return status;
 }
 
-void engine_issue(struct engine *engine, struct task *task) {
+void engine_issue(struct engine *engine, struct track *track, struct task *task) {
     assert_held(&engine->lock);
     struct device *device = engine->device;
-    struct track *track = choose_track(engine, task);
+    size_t locals = locals_made_by(track->venue.worker);
     enter_track(engine, track, task);
     engine->launching = task;
     engine->launched = !(settings.checks & (CHECK_SYNC | CHECK_DATA));
@@ -204,12 +256,13 @@ void engine_issue(struct engine *engine, struct task *task) {
     struct task *ready = NULL;
     lock_take(&engine->lock);
     engine->launching = NULL;
+    task->extra.is_cold = locals_made_by(track->venue.worker) != locals;
     if (device_is_lost(device))
         cause_drop(cause);
     else if (cause)
         task->extra.cause = cause;
     else
-        ready = order_release(task);
+        ready = task_release(task);
     lock_drop(&engine->lock);
     dispatch(ready);
 }

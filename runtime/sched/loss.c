@@ -97,6 +97,8 @@ static void lose(struct engine *engine, rigel_status status, struct aftermath *a
             engine->zombies = task;
         }
     }
+    for (int i = 0; i < engine->device->stream_count; i++)
+        take_queue(&engine->tracks[i].waiting, after);
     take_queue(&engine->claimed, after);
     take_queue(&engine->unclaimed, after);
     cause_drop(cause);

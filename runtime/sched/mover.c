@@ -2,21 +2,50 @@
  * cannot be the engine's: this is what lets every copy overlap kernels. */
 #include "sched/engine.h"
 
+#include "data/coherence.h"
+#include "data/custom.h"
+#include "data/pinned.h"
 #include "data/transfer.h"
 #include "device/host.h"
 #include "sched/dispatch.h"
+#include "sched/peers.h"
 
 #define SPIN_TIME (100 * MICROSECOND)
 
-static rigel_status perform(struct device *device, enum lane lane, const struct batch *batch) {
+static rigel_status start_copy(struct device *device, enum lane lane, const struct replica *target,
+                               size_t *bytes) {
+    if (handle_custom(target->handle)) {
+        struct cause *cause = NULL;
+        rigel_status status = custom_copy(target, lane, bytes, &cause);
+        if (cause && !status)
+            data_poison(target->handle, cause);
+        cause_drop(cause);
+        return status;
+    }
+    rigel_buffer to = replica_buffer(target), from = replica_buffer(target->source);
+    struct copy copy = shape_copy(&to, !target->device, &from, !target->source->device);
+    *bytes += shape_bytes(&to);
+    return device->driver->copy(device, lane, &copy);
+}
+
+/* Corrects the batch's bytes to those that moved. */
+static rigel_status perform(struct device *device, enum lane lane, struct batch *batch) {
     rigel_status status = RIGEL_OK;
+    batch->bytes = 0;
     for (size_t i = 0; !status && i < batch->count; i++)
-        status = device->driver->copy(device, lane, &batch->copies[i]);
+        status = start_copy(device, lane, batch->targets[i], &batch->bytes);
     if (!status)
         return device->driver->drain(device, lane);
     struct phrase reason = phrase_of("%s", status_message());
     device->driver->drain(device, lane); /* the earlier copies still touch host memory */
     return fail(status, "%s", reason.chars);
+}
+
+static bool has_direct_path(struct device *device, struct device *peer) {
+    _Atomic enum peer_path *path = transfer_path(device, peer);
+    if (atomic_load(path) == PATH_UNTESTED)
+        atomic_store(path, peers_test(device, peer) ? PATH_DIRECT : PATH_THROUGH_HOST);
+    return atomic_load(path) == PATH_DIRECT;
 }
 
 /* Whoever waits for the copy would only ask again, so they are not woken before the device is lost.
@@ -30,6 +59,25 @@ static void report_failure(struct engine *engine) {
     bell_ring(&device->bell);
     while (!device_is_lost(device))
         clock_sleep(200 * MICROSECOND);
+}
+
+static void move_batch(const struct mover *mover, struct batch *batch) {
+    struct device *device = mover->engine->device;
+    bool possible =
+        !device_is_lost(device) &&
+        (!batch->peer || (!device_is_lost(batch->peer) && has_direct_path(device, batch->peer)));
+    for (size_t i = 0; possible && i < batch->count; i++)
+        if (batch->pins[i])
+            pinned_consider(batch->targets[i]->handle, device);
+    nanos start = clock_now();
+    bool copied = possible && perform(device, mover->lane, batch) == RIGEL_OK;
+    /* Either end may be at fault. Going through the host shows which. */
+    if (possible && !copied && batch->peer)
+        atomic_store(transfer_path(device, batch->peer), PATH_THROUGH_HOST);
+    else if (possible && !copied)
+        report_failure(mover->engine);
+    dispatch_parked(transfer_end(device, mover->lane, batch, copied, clock_now() - start));
+    bell_ring(&device->bell); /* it may be waiting for the memory */
 }
 
 void mover_main(void *arg) {
@@ -47,13 +95,7 @@ void mover_main(void *arg) {
         if (!has_work && !stopping)
             bell_sleep(bell, token, SPIN_TIME, FOREVER);
         bell_leave(bell);
-        if (!has_work)
-            continue;
-
-        bool copied = !device_is_lost(device) && perform(device, mover->lane, &batch) == RIGEL_OK;
-        if (!copied && !device_is_lost(device))
-            report_failure(mover->engine);
-        dispatch_parked(transfer_end(device, mover->lane, &batch, copied));
-        bell_ring(&device->bell); /* it may be waiting for the memory */
+        if (has_work)
+            move_batch(mover, &batch);
     }
 }

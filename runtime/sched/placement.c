@@ -1,15 +1,23 @@
 #include "sched/placement.h"
 
 #include "base/settings.h"
+#include "sched/estimate.h"
+#include "sched/timing.h"
 #include "sched/workers.h"
 
 #include <stdlib.h>
 
-struct backlog {
-    LINE_ALIGNED _Atomic int64_t load;
+enum {
+    /* CPUs that together would add less than a twentieth to a device's rate are left out, and so is
+     * such a device: one slow task on the critical path costs more than all could gain. */
+    NEGLIGIBLE = 20,
+    ROUNDS_OF_PROBES = 4 /* after these, tasks no longer wait for a time that never comes */
 };
 
 static struct backlog *backlogs; /* the CPUs, then each device */
+
+static struct lock probe_lock;
+static struct heap held;
 
 rigel_status placement_open(void) {
     backlogs = calloc_lines((size_t)devices.count + 1, sizeof *backlogs);
@@ -21,8 +29,8 @@ void placement_close(void) {
     backlogs = NULL;
 }
 
-static _Atomic int64_t *backlog_of(const struct device *device) {
-    return &backlogs[device ? 1 + device->index : 0].load;
+static struct backlog *backlog_of(const struct device *device) {
+    return &backlogs[device ? 1 + device->index : 0];
 }
 
 bool placement_allows_cpus(const struct codelet *codelet, int on) {
@@ -77,31 +85,70 @@ rigel_status placement_check(const struct codelet *codelet, int on) {
     return fail(RIGEL_ENOWORKER, "%s", text.chars);
 }
 
-void placement_forget(struct task *task) {
-    if (task->extra.backlog)
-        atomic_fetch_sub(task->extra.backlog, task->extra.load);
-    task->extra.backlog = NULL;
+/* ---- The books ------------------------------------------------------------------------------- */
+
+static void book(struct task *task, struct estimate estimate) {
+    struct backlog *backlog = backlog_of(task->extra.device);
+    task->extra.booking = (struct booking){backlog, estimate.guess, estimate.work,
+                                           task->extra.device ? estimate.copying : 0};
+    bool was_empty = atomic_fetch_add(&backlog->tasks, 1) == 0;
+    if (was_empty || task->priority < load_relaxed(&backlog->lowest))
+        store_relaxed(&backlog->lowest, task->priority);
+    if (was_empty || task->priority > load_relaxed(&backlog->highest))
+        store_relaxed(&backlog->highest, task->priority);
+    atomic_fetch_add(&backlog->work, task->extra.booking.work);
+    atomic_fetch_add(&backlog->copying, task->extra.booking.copying);
 }
 
-/* Whether what the task updates is valid there already. */
-static bool is_resident(const struct task *task, const struct device *device) {
-    bool resident = false;
-    lock_take(&data_lock);
-    for (size_t i = 0; i < task->operand_count; i++) {
-        struct handle *handle = task->operands[i].handle;
-        if (task->operands[i].mode == RIGEL_READ_WRITE && (!device || handle->spread))
-            resident = resident || (handle->spread && handle_replica(handle, device)->valid);
+void placement_note_arrival(struct task *task) {
+    struct booking *booking = &task->extra.booking;
+    if (booking->copying)
+        atomic_fetch_sub(&booking->backlog->copying, booking->copying);
+    booking->copying = 0;
+}
+
+struct task *placement_forget(struct task *task) {
+    struct booking *booking = &task->extra.booking;
+    if (!booking->backlog)
+        return NULL;
+    placement_note_arrival(task);
+    atomic_fetch_sub(&booking->backlog->work, booking->work);
+    atomic_fetch_sub(&booking->backlog->tasks, 1);
+    booking->backlog = NULL;
+    if (!booking->probe)
+        return NULL;
+
+    struct task *first = NULL, **end = &first;
+    lock_take(&probe_lock);
+    booking->probe->probing--;
+    for (; (*end = heap_pop(&held)); end = &(*end)->next) {
     }
-    lock_drop(&data_lock);
-    return resident;
+    lock_drop(&probe_lock);
+    return first;
 }
 
-/* Tasks waiting for each of its workers. Data that has a place pulls the task there. */
-static double cost_on(const struct task *task, const struct device *device) {
-    double queued =
-        (double)load_relaxed(backlog_of(device)) / (device ? device->stream_count : cpus.count);
-    return is_resident(task, device) ? queued - 1e9 : queued;
+/* Sending many tasks on a guess could swamp a slow worker, so only as many go as can run at once.
+ * The rest are held until one of those ends. */
+static bool may_probe(struct task *task, struct estimate *estimate) {
+    struct timing *timing = estimate->guess;
+    int at_once =
+        task->extra.device ? MAX(2, task->extra.device->stream_count) : MIN(cpus.count, 1024);
+    lock_take(&probe_lock);
+    bool given_up = timing->probed >= ROUNDS_OF_PROBES * at_once && timing->probing == 0;
+    bool goes = given_up || timing->probing < at_once;
+    if (given_up) {
+        estimate->guess = NULL;
+    } else if (goes) {
+        timing->probing++;
+        timing->probed = (unsigned short)MIN(timing->probed + 1, USHRT_MAX);
+    } else {
+        heap_push(&held, task);
+    }
+    lock_drop(&probe_lock);
+    return goes;
 }
+
+/* ---- Choosing -------------------------------------------------------------------------------- */
 
 /* After a refusal the devices are tried in turn, from the one that refused. */
 static struct device *next_willing(struct task *task) {
@@ -125,44 +172,125 @@ void placement_refused(struct task *task) {
             cause_new(RIGEL_ENOMEM, "%s has no room: %s", task_label(task).chars, status_message());
 }
 
-static struct device *cheapest(struct task *task) {
-    const struct codelet *codelet = task->codelet;
-    int on = task->extra.on;
-    bool has_cpus = placement_allows_cpus(codelet, on);
-    bool crosses = (settings.checks & CHECK_CROSS) && codelet->key.cuda;
-    size_t bytes = task_bytes(task);
-    struct device *best = NULL;
-    double best_cost = has_cpus ? (crosses ? 1e20 : cost_on(task, NULL)) : 1e40;
+struct options {
+    bool cpus;
+    int devices; /* that may run it and could hold it */
+    struct device
+        *any_device; /* one of those; failing that one that is too small, to word the error */
+};
+
+static bool suits(const struct task *task, const struct device *device, size_t bytes) {
+    return bytes <= device->memory_limit &&
+           placement_allows_device(task->codelet, task->extra.on, device);
+}
+
+static struct options options_of(const struct task *task, size_t bytes) {
+    struct options options = {.cpus = placement_allows_cpus(task->codelet, task->extra.on)};
     for (int i = 0; i < devices.count; i++) {
-        struct device *device = devices.at[i];
-        if (!placement_allows_device(codelet, on, device))
-            continue;
-        /* One that is too small is still better than none: it words the error. */
-        double cost = bytes > device->memory_limit ? 1e30 : cost_on(task, device);
-        if (cost < best_cost || (cost == best_cost && !best)) {
-            best = device;
-            best_cost = cost;
-        }
+        bool fits = suits(task, devices.at[i], bytes);
+        options.devices += fits;
+        if (fits || (!options.any_device &&
+                     placement_allows_device(task->codelet, task->extra.on, devices.at[i])))
+            options.any_device = devices.at[i];
     }
-    if (!best && !has_cpus) {
-        placement_check(codelet, on);
-        task->extra.cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",
-                                      task_label(task).chars, status_message());
+    if ((settings.checks & CHECK_CROSS) && task->codelet->key.cuda && options.devices)
+        options.cpus = false; /* the check needs the device's answer */
+    return options;
+}
+
+/* RIGEL_SCHED=eager: the fewest tasks for each worker, whatever they cost and wherever the data is.
+ */
+static struct device *least_crowded(const struct task *task, struct options options, size_t bytes) {
+    struct device *best = NULL;
+    double fewest =
+        options.cpus ? (double)load_relaxed(&backlog_of(NULL)->tasks) / cpus.count : 1e30;
+    for (int i = 0; i < devices.count; i++) {
+        double crowd =
+            (double)load_relaxed(&backlog_of(devices.at[i])->tasks) / devices.at[i]->stream_count;
+        if (suits(task, devices.at[i], bytes) && (crowd < fewest || (crowd == fewest && !best))) {
+            best = devices.at[i];
+            fewest = crowd;
+        }
     }
     return best;
 }
 
-struct device *placement_choose(struct task *task) {
+static bool cpus_end_first(const struct estimate *cpu, const struct estimate *device) {
+    if (!device->guess && cpu->effort / cpus.count > NEGLIGIBLE * device->effort)
+        return false;
+    if (!cpu->guess && device->effort > NEGLIGIBLE * (cpu->effort / cpus.count + 1) &&
+        device->effort > cpu->effort)
+        return true;
+    /* A quarter more for the slower, since being wrong there is what lengthens a run. */
+    nanos margin = cpu->effort > device->effort ? cpu->effort / 4 : -device->effort / 4;
+    return cpu->wait + cpu->effort + margin < device->wait + device->effort;
+}
+
+/* Sets `extra.device` to where the task should end first. */
+static struct estimate earliest_end(struct task *task, struct options options, size_t bytes) {
+    struct reuse reuse = estimate_reuse(task);
+    struct estimate best = {0};
+    nanos fastest_device = 0;
+    task->extra.device = NULL;
+    for (int i = 0; i < devices.count; i++) {
+        if (!suits(task, devices.at[i], bytes))
+            continue;
+        struct estimate estimate =
+            estimate_on(task, devices.at[i], backlog_of(devices.at[i]), reuse, 0);
+        if (!estimate.guess && (!fastest_device || estimate.work < fastest_device))
+            fastest_device = estimate.work;
+        if (!task->extra.device || estimate.wait + estimate.effort < best.wait + best.effort) {
+            task->extra.device = devices.at[i];
+            best = estimate;
+        }
+    }
+    if (options.cpus) {
+        struct estimate estimate = estimate_on(task, NULL, backlog_of(NULL), reuse, fastest_device);
+        if (!task->extra.device || cpus_end_first(&estimate, &best)) {
+            task->extra.device = NULL;
+            best = estimate;
+        }
+    } else if (!task->extra.device) {
+        task->extra.device = options.any_device; /* lost just now; its engine will say so */
+    }
+    for (size_t i = 0; i < task->operand_count; i++) {
+        _Atomic unsigned char *streak = &task->operands[i].handle->streak;
+        if (!operand_is_private(&task->operands[i]) && load_relaxed(streak) < 32)
+            store_relaxed(streak, (unsigned char)(load_relaxed(streak) + 1));
+    }
+    return best;
+}
+
+bool placement_choose(struct task *task) {
     struct task_extra *extra = task_extra(task);
-    placement_forget(task);
     extra->reserved = false;
-    bool is_decided = extra->refusals && !(extra->device && device_is_lost(extra->device));
-    if (extra->cause)
+    if (extra->cause || task->codelet->device_count == 0) {
         extra->device = NULL;
-    else if (!is_decided)
-        extra->device = cheapest(task);
-    extra->backlog = backlog_of(extra->device);
-    extra->load = 1;
-    atomic_fetch_add(extra->backlog, extra->load);
-    return extra->device;
+        return true;
+    }
+    size_t bytes = task_bytes(task);
+    struct options options = options_of(task, bytes);
+    if (!options.cpus && !options.any_device) {
+        placement_check(task->codelet, extra->on);
+        extra->cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",
+                                 task_label(task).chars, status_message());
+        extra->device = NULL;
+        return true;
+    }
+
+    struct estimate estimate = {0};
+    bool is_decided = extra->refusals && !(extra->device && device_is_lost(extra->device));
+    if (!is_decided && options.cpus + options.devices <= 1) {
+        extra->device = options.cpus ? NULL : options.any_device;
+        estimate.work = load_relaxed(&timing_for(task->codelet, extra->device, bytes)->cost);
+    } else if (!is_decided && settings.eager) {
+        extra->device = least_crowded(task, options, bytes);
+        extra->device = extra->device || options.cpus ? extra->device : options.any_device;
+    } else if (!is_decided) {
+        estimate = earliest_end(task, options, bytes);
+        if (estimate.guess && !may_probe(task, &estimate))
+            return false;
+    }
+    book(task, estimate);
+    return true;
 }

@@ -14,14 +14,18 @@ bool placement_allows_device(const struct codelet *codelet, int on, const struct
 /* RIGEL_OK if some worker may run it. Otherwise the message lists each with its reason. */
 rigel_status placement_check(const struct codelet *codelet, int on);
 
-/* Sets and returns `extra.device`. NULL is the host, where a task with a cause goes to end. */
-struct device *placement_choose(struct task *task);
+/* Sets `extra.device` and books the task there. NULL is the host, where a task with a cause goes to
+ * end. False if the task is held back until a codelet's time is known. */
+bool placement_choose(struct task *task);
+
+/* Its inputs have reached its device. */
+void placement_note_arrival(struct task *task);
 
 /* The task's device has no room for it, for the reason in the message. Gives it a cause if every
  * other worker that may run it has refused too. */
 void placement_refused(struct task *task);
 
-/* The task no longer weighs on the worker that it was given to. */
-void placement_forget(struct task *task);
+/* The task no longer weighs on its worker. Returns the held tasks to place again, along `next`. */
+struct task *placement_forget(struct task *task);
 
 #endif

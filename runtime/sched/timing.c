@@ -1,7 +1,7 @@
 #include "sched/timing.h"
 
-static struct timing *timing_for(const struct codelet *codelet, const struct device *device,
-                                 size_t bytes) {
+struct timing *timing_for(const struct codelet *codelet, const struct device *device,
+                          size_t bytes) {
     int size_class = bytes ? 64 - __builtin_clzll(bytes) : 0;
     return &codelet->timings[device ? 1 + device->index : 0][MIN(size_class, SIZE_CLASSES - 1)];
 }
@@ -16,23 +16,24 @@ static nanos blend(nanos usual, nanos sample, unsigned samples) {
     return usual + (MIN(MAX(sample, usual / 2), 2 * usual) - usual) / 4;
 }
 
-void timing_add(struct codelet *codelet, const struct device *device, int worker, size_t bytes,
-                nanos time) {
+void timing_add(struct codelet *codelet, const struct device *device, struct sample sample) {
     if (codelet->usage) {
-        struct usage *usage = &codelet->usage[worker];
+        struct usage *usage = &codelet->usage[sample.worker];
         usage->tasks++;
-        usage->bytes += bytes;
-        usage->time += time;
+        usage->bytes += sample.bytes;
+        usage->time += sample.time;
     }
-    if (time <= 0)
+    if (sample.time <= 0 || sample.sharers == 0)
         return;
-    struct timing *timing = timing_for(codelet, device, bytes);
+    struct timing *timing = timing_for(codelet, device, sample.bytes);
     unsigned samples = load_relaxed(&timing->samples);
-    store_relaxed(&timing->time, blend(load_relaxed(&timing->time), time, samples));
-    store_relaxed(&timing->bytes, bytes);
+    store_relaxed(&timing->time, blend(load_relaxed(&timing->time), sample.time, samples));
+    store_relaxed(&timing->cost,
+                  blend(load_relaxed(&timing->cost), sample.time / sample.sharers + 1, samples));
+    store_relaxed(&timing->bytes, sample.bytes);
     store_relaxed(&timing->samples, MIN(samples + 1, 1000));
 
-    bool brief = time < BRIEF_TASK && !codelet->usage;
+    bool brief = sample.time < BRIEF_TASK && !codelet->usage;
     if (!device && brief != load_relaxed(&codelet->is_brief))
         store_relaxed(&codelet->is_brief, brief);
 }

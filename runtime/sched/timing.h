@@ -7,9 +7,16 @@
 /* Below this, reading the clock around every task would show. */
 #define BRIEF_TASK (10 * MICROSECOND)
 
+struct sample {
+    int worker;
+    size_t bytes;
+    nanos time;
+    int sharers; /* streams that were busy meanwhile; 0 if the time is not typical */
+};
+
 /* `device` is NULL for the CPUs. */
-void timing_add(struct codelet *codelet, const struct device *device, int worker, size_t bytes,
-                nanos time);
+struct timing *timing_for(const struct codelet *codelet, const struct device *device, size_t bytes);
+void timing_add(struct codelet *codelet, const struct device *device, struct sample sample);
 
 /* The usual time of a task of that size; 0 if none like it has run there. */
 nanos timing_usual(const struct codelet *codelet, const struct device *device, size_t bytes);

@@ -164,6 +164,23 @@ static void worker_main(void *arg) {
     }
 }
 
+static uint64_t ring_length(struct ring *ring) {
+    uint64_t head = load_acquire(&ring->head);
+    return load_acquire(&ring->tail) - head;
+}
+
+nanos workers_queued_time(void) {
+    if (load_relaxed(&cpus.searching) + load_relaxed(&cpus.sleeping) > 0)
+        return 0;
+    uint64_t queued = ring_length(&cpus.submitted);
+    nanos recent = 0;
+    for (int i = 0; i < cpus.thread_count; i++) {
+        queued += ring_length(&cpus.workers[i].own);
+        recent += load_relaxed(&cpus.workers[i].recent_time);
+    }
+    return (nanos)queued * (recent / MAX(cpus.thread_count, 1));
+}
+
 struct task *workers_take_stranded(void) {
     struct task *task = NULL;
     int stuck = 0;

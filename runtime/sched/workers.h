@@ -17,6 +17,7 @@ struct cpu_worker {
     /* Written by the worker alone. */
     LINE_ALIGNED task_post running;
     _Atomic uint64_t bodies;
+    _Atomic nanos recent_time; /* of the last task that it timed */
     struct tally *tally;
     int index;
     unsigned turn, looks; /* tasks run and queues searched, for what is done only now and then */
@@ -76,6 +77,9 @@ static inline void worker_count_finished(struct cpu_worker *worker) {
     else
         graph_count_finished();
 }
+
+/* A rough total for the tasks that are queued while no worker is idle. */
+nanos workers_queued_time(void);
 
 /* A queued task that only stuck workers could run, or NULL. */
 struct task *workers_take_stranded(void);

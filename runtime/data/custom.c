@@ -1,0 +1,144 @@
+#include "data/custom.h"
+
+#include "data/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ARRAY_ALIGNMENT = 256, /* as cudaMalloc gives */
+    MOST_ARRAYS = 1024,
+    LARGEST_DESCRIPTOR = 1 << 20
+};
+
+static size_t aligned(size_t bytes) {
+    return (bytes + ARRAY_ALIGNMENT - 1) / ARRAY_ALIGNMENT * ARRAY_ALIGNMENT;
+}
+
+static char *array_of(const void *descriptor, const rigel_array *array) {
+    char *ptr;
+    memcpy(&ptr, (const char *)descriptor + array->offset, sizeof ptr);
+    return ptr;
+}
+
+static void set_array(void *descriptor, const rigel_array *array, const char *ptr) {
+    memcpy((char *)descriptor + array->offset, &ptr, sizeof ptr);
+}
+
+static void lay_out(const rigel_layout *layout, void *descriptor, const char *memory) {
+    for (size_t i = 0; i < layout->array_count; i++) {
+        set_array(descriptor, &layout->arrays[i], memory);
+        memory += aligned(layout->arrays[i].capacity);
+    }
+}
+
+static rigel_status validate(const rigel_layout *layout, const void *descriptor, size_t *bytes,
+                             size_t *present) {
+    if (layout->descriptor_size < sizeof(void *) || layout->descriptor_size > LARGEST_DESCRIPTOR)
+        return fail(RIGEL_EINVAL,
+                    "the descriptor's size is %zu; it must hold a pointer, and the limit is %d",
+                    layout->descriptor_size, LARGEST_DESCRIPTOR);
+    if (!layout->arrays || layout->array_count == 0 || layout->array_count > MOST_ARRAYS)
+        return fail(RIGEL_EINVAL, "a layout needs 1 to %d arrays", MOST_ARRAYS);
+    for (size_t i = 0; i < layout->array_count; i++) {
+        const rigel_array *array = &layout->arrays[i];
+        if (array->offset > layout->descriptor_size - sizeof(void *) ||
+            array->offset % sizeof(void *))
+            return fail(RIGEL_EINVAL, "arrays[%zu]: no pointer of the descriptor is at offset %zu",
+                        i, array->offset);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (layout->arrays[earlier].offset == array->offset)
+                return fail(RIGEL_EINVAL, "arrays[%zu] and arrays[%zu] have the same pointer",
+                            earlier, i);
+        if (array->capacity > PTRDIFF_MAX / 2 / MOST_ARRAYS)
+            return fail(RIGEL_EINVAL, "arrays[%zu]: the capacity overflows", i);
+        *bytes += aligned(array->capacity);
+        *present += array_of(descriptor, array) != NULL;
+    }
+    if (*present != 0 && *present != layout->array_count)
+        return fail(RIGEL_EINVAL, "%zu of the descriptor's %zu pointers are set; set all or none",
+                    *present, layout->array_count);
+    return RIGEL_OK;
+}
+
+rigel_status custom_new(const rigel_layout *layout, const void *descriptor, struct custom **made,
+                        void **own_host) {
+    size_t bytes = 0, present = 0;
+    rigel_status status = validate(layout, descriptor, &bytes, &present);
+    if (status)
+        return status;
+    size_t stride = aligned(layout->descriptor_size);
+    size_t head = aligned(sizeof(struct custom) + layout->array_count * sizeof(rigel_array));
+    struct custom *custom =
+        aligned_alloc(ARRAY_ALIGNMENT, head + (1 + (size_t)devices.count) * stride);
+    char *host = present ? NULL : aligned_alloc(ARRAY_ALIGNMENT, stride + bytes);
+    if (!custom || (!present && !host)) {
+        free(custom);
+        free(host);
+        return fail(RIGEL_ENOMEM, "out of host memory for a layout of %s", bytes_of(bytes).chars);
+    }
+    *custom = (struct custom){*layout, bytes, stride, (char *)custom + head};
+    custom->layout.arrays =
+        memcpy(custom + 1, layout->arrays, layout->array_count * sizeof(rigel_array));
+    memcpy(custom->descriptors, descriptor, layout->descriptor_size);
+    if (host)
+        lay_out(layout, memcpy(host, descriptor, layout->descriptor_size), host + stride);
+    *made = custom;
+    *own_host = host;
+    return RIGEL_OK;
+}
+
+void *custom_descriptor(const struct replica *replica) {
+    const struct custom *custom = handle_custom(replica->handle);
+    return replica->device
+               ? custom->descriptors + (1 + (size_t)replica->device->index) * custom->stride
+               : replica->handle->host.ptr;
+}
+
+void custom_place(const struct replica *replica) {
+    const struct custom *custom = handle_custom(replica->handle);
+    void *descriptor =
+        memcpy(custom_descriptor(replica), custom->descriptors, custom->layout.descriptor_size);
+    lay_out(&custom->layout, descriptor, replica->block->ptr);
+}
+
+static void copy_plain_fields(const rigel_layout *layout, void *to, const void *from) {
+    char *own[MOST_ARRAYS];
+    for (size_t i = 0; i < layout->array_count; i++)
+        own[i] = array_of(to, &layout->arrays[i]);
+    memcpy(to, from, layout->descriptor_size);
+    for (size_t i = 0; i < layout->array_count; i++)
+        set_array(to, &layout->arrays[i], own[i]);
+}
+
+rigel_status custom_copy(const struct replica *target, enum lane lane, size_t *bytes,
+                         struct cause **cause) {
+    const struct handle *handle = target->handle;
+    const rigel_layout *layout = &handle_custom(handle)->layout;
+    struct device *device = target->device ? target->device : target->source->device;
+    void *to = custom_descriptor(target);
+    const void *from = custom_descriptor(target->source);
+    copy_plain_fields(layout, to, from);
+
+    rigel_status status = RIGEL_OK;
+    for (size_t i = 0; !status && i < layout->array_count; i++) {
+        const rigel_array *array = &layout->arrays[i];
+        size_t used = layout->used ? layout->used(handle->host.ptr, i) : array->capacity;
+        if (used > array->capacity) {
+            *cause =
+                cause_new(RIGEL_EINVAL, "array %zu of %s uses %zu bytes, and its capacity is %zu",
+                          i, handle_label(handle).chars, used, array->capacity);
+            break;
+        }
+        struct copy copy = {{array_of(to, array), used, used, !target->device},
+                            {array_of(from, array), used, used, target->device != NULL},
+                            used,
+                            1,
+                            1};
+        status = device->driver->copy(device, lane, &copy);
+        if (!status && i == 0 && layout->used && !target->device)
+            status = device->driver->drain(device, lane); /* `used` may read this array */
+        *bytes += used;
+    }
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Layouts of the program's own. On a device, all of a handle's arrays share one block. */
+#ifndef RIGEL_DATA_CUSTOM_H
+#define RIGEL_DATA_CUSTOM_H
+
+#include "data/handle.h"
+
+/* One allocation, with what its pointers point to. */
+struct custom {
+    rigel_layout layout;
+    size_t bytes;      /* of a block */
+    size_t stride;     /* between descriptors */
+    char *descriptors; /* as registered, then one for each device */
+};
+
+/* Checks and copies a layout. `*own_host` gets a descriptor with its arrays in one allocation if
+ * the program's has no arrays, and otherwise NULL. */
+rigel_status custom_new(const rigel_layout *layout, const void *descriptor, struct custom **custom,
+                        void **own_host);
+
+void *custom_descriptor(const struct replica *replica);
+
+/* The replica has just been given a block. */
+void custom_place(const struct replica *replica);
+
+/* Copies the plain fields and the used part of each array, between the host and a device. A status
+ * means that the device failed; a cause, that the layout claims more than its capacity. */
+rigel_status custom_copy(const struct replica *target, enum lane lane, size_t *bytes,
+                         struct cause **cause);
+
+#endif

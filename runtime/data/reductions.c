@@ -1,0 +1,53 @@
+/* The ready-made reductions. */
+#include "data/privates.h"
+
+#include <math.h>
+
+static void *row_of(const rigel_buffer *buffer, size_t row) {
+    return (char *)buffer->ptr +
+           (row % buffer->ny * buffer->ldy + row / buffer->ny * buffer->ldz) * buffer->element_size;
+}
+
+/* The operation travels as the argument. `Wrapping` is a type whose sum
+ * cannot overflow. */
+#define DEFINE_REDUCTIONS(name, Number, Wrapping, least, most)                                    \
+    static void identity_##name(const rigel_buffer *buffer, void *arg) {                          \
+        typedef Number number;                                                                    \
+        rigel_operation operation = (rigel_operation)(uintptr_t)arg;                              \
+        number identity = operation == RIGEL_SUM ? 0 : operation == RIGEL_MIN ? (most) : (least); \
+        for (size_t row = 0; row < buffer->ny * buffer->nz; row++)                                \
+            for (size_t i = 0; i < buffer->nx * buffer->element_size / sizeof identity; i++)      \
+                ((number *)row_of(buffer, row))[i] = identity;                                    \
+    }                                                                                             \
+    static void combine_##name(const rigel_buffer *into, const rigel_buffer *from, void *arg) {   \
+        typedef Number number;                                                                    \
+        rigel_operation operation = (rigel_operation)(uintptr_t)arg;                              \
+        for (size_t row = 0; row < into->ny * into->nz; row++) {                                  \
+            number *a = row_of(into, row);                                                        \
+            const number *b = row_of(from, row);                                                  \
+            for (size_t i = 0; i < into->nx * into->element_size / sizeof *a; i++) {              \
+                if (operation == RIGEL_SUM)                                                       \
+                    a[i] = (number)((Wrapping)a[i] + (Wrapping)b[i]);                             \
+                else if (isnan((double)b[i]) ||                                                   \
+                         (operation == RIGEL_MIN ? b[i] < a[i] : b[i] > a[i]))                    \
+                    a[i] = b[i];                                                                  \
+            }                                                                                     \
+        }                                                                                         \
+    }
+
+DEFINE_REDUCTIONS(float, float, float, -INFINITY, INFINITY)
+DEFINE_REDUCTIONS(double, double, double, -HUGE_VAL, HUGE_VAL)
+DEFINE_REDUCTIONS(int32, int32_t, uint32_t, INT32_MIN, INT32_MAX)
+DEFINE_REDUCTIONS(int64, int64_t, uint64_t, INT64_MIN, INT64_MAX)
+DEFINE_REDUCTIONS(byte, uint8_t, unsigned, 0, UINT8_MAX)
+
+struct reduction reduction_of(rigel_operation operation, rigel_type type) {
+    void *arg = (void *)(uintptr_t)operation;
+    switch (type) {
+    case RIGEL_FLOAT: return (struct reduction){identity_float, combine_float, arg};
+    case RIGEL_DOUBLE: return (struct reduction){identity_double, combine_double, arg};
+    case RIGEL_INT32: return (struct reduction){identity_int32, combine_int32, arg};
+    case RIGEL_INT64: return (struct reduction){identity_int64, combine_int64, arg};
+    default: return (struct reduction){identity_byte, combine_byte, arg};
+    }
+}

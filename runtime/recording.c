@@ -1,0 +1,242 @@
+#include "recording.h"
+
+#include "base/thread.h"
+#include "entry.h"
+#include "stretch.h"
+
+#include <stdlib.h>
+
+struct recording {
+    uint64_t id;
+    struct recording *next;
+    struct step *steps;
+    size_t count, room;
+    size_t *task_steps; /* the step of each task, as discards are not numbered */
+    size_t task_count;
+    struct phrase spoiled_by; /* empty if all is well */
+};
+
+/* The finished ones. */
+static struct lock lock;
+static struct recording *recordings;
+static uint64_t last_id;
+
+static void destroy(struct recording *recording) {
+    for (size_t i = 0; i < recording->count; i++) {
+        stretch_drop(recording->steps[i].stretch);
+        free((void *)recording->steps[i].task.more_data);
+    }
+    free(recording->steps);
+    free(recording->task_steps);
+    free(recording);
+}
+
+static struct recording *find(uint64_t id, bool removes) {
+    lock_take(&lock);
+    struct recording **link = &recordings;
+    while (*link && (*link)->id != id)
+        link = &(*link)->next;
+    struct recording *found = *link;
+    if (found && removes)
+        *link = found->next;
+    lock_drop(&lock);
+    if (!found)
+        fail(RIGEL_EINVAL, "the recording was freed, or never made");
+    return found;
+}
+
+void recordings_close(void) {
+    while (recordings)
+        destroy(find(recordings->id, true));
+}
+
+/* ---- Recording ------------------------------------------------------------------------------- */
+
+static rigel_status begin(void) {
+    rigel_status status = entry_check_blocking("record on a thread of the program");
+    if (status)
+        return status;
+    struct recording *recording = calloc(1, sizeof *recording);
+    if (!recording)
+        return fail(RIGEL_ENOMEM, "out of memory for a recording");
+    this_thread.recording = recording;
+    return RIGEL_OK;
+}
+
+rigel_status rigel_record_begin_at(const char *file, int line) {
+    return entry_return(begin(), "rigel_record_begin", file, line);
+}
+
+void recording_spoil(void) {
+    if (!*this_thread.recording->spoiled_by.chars)
+        this_thread.recording->spoiled_by = phrase_of("%s", status_message());
+}
+
+static rigel_status check_handles(const struct request *request) {
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    for (size_t i = 0; !status && i < request->data_count + request->more_count; i++)
+        if (!handle_find(request_access(request, i)->handle))
+            status = request_refuse(request, i, RIGEL_EINVAL);
+    lock_drop(&graph.lock);
+    return status;
+}
+
+static bool make_room(struct recording *recording) {
+    if (recording->count < recording->room)
+        return true;
+    size_t room = recording->room ? 2 * recording->room : 16;
+    struct step *steps = realloc(recording->steps, room * sizeof *steps);
+    if (steps)
+        recording->steps = steps;
+    size_t *task_steps = steps ? realloc(recording->task_steps, room * sizeof *task_steps) : NULL;
+    if (!task_steps)
+        return false;
+    recording->task_steps = task_steps;
+    recording->room = room;
+    return true;
+}
+
+rigel_status recording_add(struct codelet *codelet, const rigel_task *task,
+                           const struct request *request) {
+    if (task && (task->after_count || task->signals.serial || task->done))
+        return fail(RIGEL_EINVAL, "a recorded task cannot use events, since it runs many times");
+    rigel_status status = check_handles(request);
+    if (status)
+        return status;
+    struct recording *recording = this_thread.recording;
+    size_t count = request->data_count + request->more_count;
+    rigel_access *accesses =
+        make_room(recording) ? malloc(count * sizeof *accesses + request->arg.size + 1) : NULL;
+    if (!accesses)
+        return fail(RIGEL_ENOMEM, "out of memory for a recorded task");
+    for (size_t i = 0; i < count; i++)
+        accesses[i] = *request_access(request, i);
+
+    struct step *step = &recording->steps[recording->count];
+    *step = (struct step){.codelet = codelet,
+                          .task = {.more_data = accesses, .more_count = count},
+                          .site = request->site};
+    if (task) {
+        step->task = (rigel_task){
+            RIGEL_TASK_FIELDS(&codelet->key),  .more_data = accesses, .more_count = count,
+            .priority = task->priority,        .on = task->on,        .callback = task->callback,
+            .callback_arg = task->callback_arg};
+        if (task->arg.size)
+            step->task.arg = (rigel_value){memcpy(accesses + count, task->arg.ptr, task->arg.size),
+                                           task->arg.size};
+        recording->task_steps[recording->task_count++] = recording->count;
+    }
+    recording->count++;
+    return RIGEL_OK;
+}
+
+static rigel_status end(rigel_recording *made) {
+    struct recording *recording = this_thread.recording;
+    this_thread.recording = NULL;
+    if (!recording)
+        return fail(RIGEL_ESTATE, "this thread is not recording");
+    rigel_status status =
+        made ? entry_check() : fail(RIGEL_EINVAL, "the place for the recording is NULL");
+    if (!status && *recording->spoiled_by.chars)
+        status = fail(RIGEL_EINVAL, "a call in the recording was refused: %s",
+                      recording->spoiled_by.chars);
+    if (status) {
+        destroy(recording);
+        return status;
+    }
+    for (size_t i = 0; i < recording->count;) {
+        struct stretch *stretch = recording->steps[i].stretch =
+            stretch_new(&recording->steps[i], recording->count - i);
+        i += stretch ? stretch_length(stretch) : 1;
+    }
+    lock_take(&lock);
+    made->id = recording->id = ++last_id;
+    recording->next = recordings;
+    recordings = recording;
+    lock_drop(&lock);
+    return RIGEL_OK;
+}
+
+rigel_status rigel_record_end_at(rigel_recording *recording, const char *file, int line) {
+    return entry_return(end(recording), "rigel_record_end", file, line);
+}
+
+/* ---- Replaying ------------------------------------------------------------------------------- */
+
+static rigel_status look_up(rigel_recording value, bool removes, struct recording **recording) {
+    rigel_status status = entry_check();
+    return status || (*recording = find(value.id, removes)) ? status : RIGEL_EINVAL;
+}
+
+static rigel_status set_argument(rigel_recording value, size_t task, rigel_value arg) {
+    struct recording *recording;
+    rigel_status status = look_up(value, false, &recording);
+    if (status)
+        return status;
+    if (task >= recording->task_count)
+        return fail(RIGEL_EINVAL, "there is no task %zu among the %zu recorded", task,
+                    recording->task_count);
+    const struct step *step = &recording->steps[recording->task_steps[task]];
+    if (arg.size != step->task.arg.size || !arg.size || !arg.ptr)
+        return fail(RIGEL_EINVAL,
+                    "task %zu, %s, was recorded with an argument of %zu bytes, and this has %zu",
+                    task, codelet_label(step->codelet).chars, step->task.arg.size,
+                    arg.ptr ? arg.size : 0);
+    memcpy((void *)step->task.arg.ptr, arg.ptr, arg.size);
+    return RIGEL_OK;
+}
+
+rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const void *value,
+                                   size_t size, const char *file, int line) {
+    return entry_return(set_argument(recording, task, (rigel_value){value, size}),
+                        "rigel_set_argument", file, line);
+}
+
+/* The commonest failure is found before anything is submitted. */
+static rigel_status check_still_registered(const struct recording *recording) {
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    for (const struct step *step = recording->steps;
+         !status && step < recording->steps + recording->count; step++)
+        for (size_t i = 0; !status && i < step->task.more_count; i++)
+            if (!handle_find(step->task.more_data[i].handle))
+                status = fail(RIGEL_EINVAL, "in the call recorded at %s: %s",
+                              site_of(step->site).chars, status_message());
+    lock_drop(&graph.lock);
+    return status;
+}
+
+static rigel_status replay(rigel_recording value) {
+    struct recording *recording;
+    rigel_status status = look_up(value, false, &recording);
+    if (status || (status = check_still_registered(recording)))
+        return status;
+    for (size_t i = 0; i < recording->count; i++) {
+        const struct step *step = &recording->steps[i];
+        if (step->stretch && !this_thread.recording && stretch_submit(step->stretch, step)) {
+            i += stretch_length(step->stretch) - 1;
+            continue;
+        }
+        status = step->codelet ? entry_submit(&step->task, step->site, NULL)
+                               : entry_discard(step->task.more_data->handle, step->site);
+        if (status)
+            return fail(status, "in the call recorded at %s: %s; the %zu before it were submitted",
+                        site_of(step->site).chars, status_message(), i);
+    }
+    return RIGEL_OK;
+}
+
+rigel_status rigel_replay_at(rigel_recording recording, const char *file, int line) {
+    return entry_return(replay(recording), "rigel_replay", file, line);
+}
+
+rigel_status rigel_recording_free_at(rigel_recording value, const char *file, int line) {
+    struct recording *recording;
+    rigel_status status = look_up(value, true, &recording);
+    if (!status)
+        destroy(recording);
+    return entry_return(status, "rigel_recording_free", file, line);
+}

@@ -1,0 +1,104 @@
+#include "sched/chores.h"
+
+#include "data/coherence.h"
+#include "data/privates.h"
+#include "graph/regroup.h"
+#include "sched/workers.h"
+
+#include <stdlib.h>
+
+struct task *chore_end(struct task *node) {
+    struct task *ready = order_release(node);
+    slot_free(node);
+    worker_count_finished(this_thread.worker);
+    return ready;
+}
+
+static void destroy_view(struct view *view) {
+    for (size_t i = 0; i < view->count; i++)
+        chore_destroy_handle(view->pieces[i]);
+    free(view);
+}
+
+void chore_destroy_handle(struct handle *handle) {
+    lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
+    struct view *view = first_view(handle);
+    lock_drop(&graph.lock);
+    for (struct view *next; view; view = next) {
+        next = view->next;
+        destroy_view(view);
+    }
+    data_destroy(handle);
+    lock_take(&graph.lock);
+    order_forget(handle);
+    handle_free(handle);
+    lock_drop(&graph.lock);
+}
+
+static bool claim_or_park(struct task *node, const struct operand *operands, size_t count) {
+    return data_claim_on_host(
+               &(struct claim){operands, count, &node->parked, &node->extra.cause}) == CLAIM_DONE;
+}
+
+/* Closing a piece is the last wait for it, so that covers its private copies too. */
+static bool do_switch(struct task *node) {
+    const struct switch_duty *duty = node->arg;
+    if (!claim_or_park(node, node->operands, node->operand_count))
+        return false;
+    bool is_seized = false;
+    for (size_t i = 1; i < node->operand_count && node->operands[i].mode == RIGEL_WRITE; i++) {
+        struct cause *seizure = NULL;
+        enum claim_result result =
+            data_settle_privates(node->operands[i].handle, &node->parked, &seizure);
+        if (result == CLAIM_PARKED)
+            return false;
+        is_seized = is_seized || result == CLAIM_NEVER;
+        cause_drop(seizure);
+    }
+    if (duty->passes_poison)
+        data_record(node->operands, node->operand_count, &node->extra.cause);
+    if (duty->destroys && !is_seized && !node->extra.cause) {
+        destroy_view(duty->destroys);
+    } else if (duty->destroys) { /* a timed-out task still has a piece, so it goes with the whole */
+        lock_take(&graph.lock);
+        view_link(duty->destroys);
+        lock_drop(&graph.lock);
+    }
+    return true;
+}
+
+static bool do_merge(struct task *node) {
+    const struct operand *operands;
+    size_t count = privates_gather(node->operands, &operands);
+    if (!claim_or_park(node, operands, count))
+        return false;
+    privates_merge(operands, count, &node->extra.cause);
+    return true;
+}
+
+static bool do_unregister(struct task *node) {
+    struct handle *handle = node->operands[0].handle;
+    enum claim_result result = data_claim_last(handle, node->operands[0].mode & RIGEL_READ,
+                                               &node->parked, &node->extra.cause);
+    if (result == CLAIM_PARKED)
+        return false;
+    if (node->extra.cause)
+        cause_note_failure(node->extra.cause);
+    if (result == CLAIM_DONE) /* otherwise it is seized, and shutdown deals with it */
+        chore_destroy_handle(handle);
+    return true;
+}
+
+static bool is_done(struct task *node) {
+    switch (node->kind) {
+    case TASK_DISCARD: data_discard(node->operands[0].handle); return true;
+    case TASK_HINT: return claim_or_park(node, node->operands, 1);
+    case TASK_SWITCH: return do_switch(node);
+    case TASK_MERGE: return do_merge(node);
+    default: return do_unregister(node);
+    }
+}
+
+struct task *chore_do(struct task *node) {
+    return is_done(node) ? chore_end(node) : NULL;
+}

@@ -1,0 +1,297 @@
+/* A graph has its buffers and arguments built in. So each launch compares them with those of the
+ * capture, and captures again if one has changed: a new argument, or a replica that has moved. */
+#include "stretch.h"
+
+#include "base/settings.h"
+#include "device/kernels.h"
+#include "entry.h"
+#include "sched/body.h"
+#include "sched/placement.h"
+#include "sched/workers.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_MEMBERS = 4096,
+    MOST_OPERANDS = 1024, /* distinct */
+    MEMBER_OPERANDS = 16
+};
+
+struct member {
+    struct codelet *codelet;
+    struct site site;
+    size_t arg_at, arg_size;
+    size_t count;
+    unsigned short operands[MEMBER_OPERANDS]; /* among the stretch's */
+};
+
+struct stretch {
+    _Atomic size_t references;
+    struct device *device;
+    rigel_codelet codelet;
+    struct phrase name;
+    int priority;
+    size_t bytes;
+    size_t arg_size; /* a pointer to the stretch, then the members' arguments */
+    size_t operand_count, member_count;
+    rigel_access accesses[MOST_OPERANDS];
+    char *staged_args; /* the replaying thread's */
+
+    /* The stream's. */
+    struct capture *graph;
+    bool is_captured;
+    char *captured_args;
+    void *captured_buffers[MOST_OPERANDS];
+
+    struct member members[];
+};
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+struct performance {
+    const rigel_call *call;
+    struct stretch *stretch;
+    const struct member *member;
+    int result;
+};
+
+static int call_member(void *context) {
+    struct performance *performance = context;
+    const struct member *member = performance->member;
+    rigel_buffer buffers[MEMBER_OPERANDS];
+    for (size_t i = 0; i < member->count; i++)
+        buffers[i] = performance->call->data[member->operands[i]];
+    rigel_call call = *performance->call;
+    call.data = buffers;
+    call.count = member->count;
+    call.arg = member->arg_size ? (const char *)call.arg + member->arg_at : NULL;
+    call.arg_size = member->arg_size;
+    call.late_status = NULL;
+    bool simulated = performance->stretch->device->driver->runs_cpu_bodies;
+    return performance->result =
+               (simulated ? member->codelet->key.cpu : member->codelet->cuda.body)(&call);
+}
+
+/* Returns as a body does. */
+static int call_members(void *context) {
+    struct performance *performance = context;
+    const struct stretch *stretch = performance->stretch;
+    for (const struct member *member = stretch->members;
+         member < stretch->members + stretch->member_count; member++) {
+        performance->member = member;
+        bool refused = false;
+        if (stretch->device->driver->runs_cpu_bodies)
+            call_member(performance);
+        else
+            refused = kernels_launch(&(struct launch){.cuda = &member->codelet->cuda,
+                                                      .call = call_member,
+                                                      .context = performance}) != RIGEL_OK;
+        if (!refused && !performance->result)
+            continue;
+        if (!refused)
+            body_explain(performance->result);
+        fail(RIGEL_ETASK, "in task %s (recorded at %s): %s", codelet_label(member->codelet).chars,
+             site_of(member->site).chars, status_message());
+        return rigel_fail(status_message());
+    }
+    return 0;
+}
+
+static bool is_unchanged(const struct stretch *stretch, const rigel_call *call) {
+    for (size_t i = 0; i < call->count; i++)
+        if (stretch->captured_buffers[i] != call->data[i].ptr)
+            return false;
+    return stretch->is_captured && memcmp(stretch->captured_args, call->arg, call->arg_size) == 0;
+}
+
+static int run_stretch(const rigel_call *call) {
+    struct stretch *stretch = *(struct stretch *const *)call->arg;
+    struct device *device = stretch->device;
+    const struct driver *driver = device->driver;
+    struct performance performance = {.call = call, .stretch = stretch};
+    if (!is_unchanged(stretch, call)) {
+        stretch->is_captured = false;
+        if (driver->capture &&
+            driver->capture(device->streams, &stretch->graph, call_members, &performance))
+            return rigel_fail(status_message());
+        for (size_t i = 0; i < call->count; i++)
+            stretch->captured_buffers[i] = call->data[i].ptr;
+        memcpy(stretch->captured_args, call->arg, call->arg_size);
+        stretch->is_captured = true;
+        atomic_fetch_add(&device->graph_captures, 1);
+    }
+    atomic_fetch_add(&device->graph_launches, 1);
+    if (!driver->capture)
+        return call_members(&performance);
+    return driver->launch_capture(device->streams, stretch->graph) ? rigel_fail(status_message())
+                                                                   : 0;
+}
+
+/* Each member's launch is checked against its own copy of the CUDA runtime. */
+static int no_error(void) {
+    return 0;
+}
+
+static const char *no_text(int error) {
+    (void)error;
+    return "";
+}
+
+static int no_kernel(const void *kernel, rigel_kernel_limits *limits) {
+    (void)kernel;
+    *limits = (rigel_kernel_limits){0};
+    return 0;
+}
+
+static const rigel_cuda_body stretch_on_gpu = {.size = sizeof stretch_on_gpu,
+                                               .body = run_stretch,
+                                               .take_error = no_error,
+                                               .error_text = no_text,
+                                               .query_kernel = no_kernel};
+
+/* ---- Making ---------------------------------------------------------------------------------- */
+
+/* The one device that may run the step, if the step may be captured. */
+static struct device *sole_device(const struct step *step) {
+    const struct codelet *codelet = step->codelet;
+    if (!codelet || !codelet->key.capturable || codelet->key.settled || codelet->timeout ||
+        step->task.callback || is_tied_to_worker(step->task.on) ||
+        step->task.more_count > MEMBER_OPERANDS)
+        return NULL;
+    struct device *found = NULL;
+    for (int i = 0; i < devices.count; i++) {
+        if (!placement_allows_device(codelet, step->task.on, devices.at[i]))
+            continue;
+        if (found)
+            return NULL;
+        found = devices.at[i];
+    }
+    return found;
+}
+
+/* SIZE_MAX if an access cannot be in a graph. Counts a handle each time it is new to the stretch.
+ */
+static size_t bytes_added(const struct stretch *stretch, const struct step *step,
+                          unsigned short *places) {
+    size_t bytes = 0;
+    lock_take(&graph.lock);
+    for (size_t i = 0; bytes != SIZE_MAX && i < step->task.more_count; i++) {
+        const rigel_access *access = &step->task.more_data[i];
+        const struct handle *handle = handle_find(access->handle);
+        places[i] = 0;
+        while (places[i] < stretch->operand_count &&
+               stretch->accesses[places[i]].handle.index != access->handle.index)
+            places[i]++;
+        if (!handle || access->mode > RIGEL_READ_WRITE || handle_custom(handle))
+            bytes = SIZE_MAX;
+        else if (places[i] == stretch->operand_count)
+            bytes += handle_bytes(handle);
+    }
+    lock_drop(&graph.lock);
+    return bytes;
+}
+
+/* What the stretch writes before reading it need not be fetched. */
+static void add_accesses(struct stretch *stretch, struct member *member, const struct step *step) {
+    size_t known = stretch->operand_count;
+    for (size_t i = 0; i < member->count; i++) {
+        const rigel_access *access = &step->task.more_data[i];
+        size_t place = member->operands[i];
+        while (place >= known && place < stretch->operand_count &&
+               stretch->accesses[place].handle.index != access->handle.index)
+            place++;
+        if (place == stretch->operand_count)
+            stretch->accesses[stretch->operand_count++] = *access;
+        stretch->accesses[place].mode |= place < known ? access->mode & RIGEL_WRITE : access->mode;
+        member->operands[i] = (unsigned short)place;
+    }
+}
+
+static bool add_member(struct stretch *stretch, const struct step *step) {
+    struct member *member = &stretch->members[stretch->member_count];
+    *member = (struct member){step->codelet,
+                              step->site,
+                              argument_offset(stretch->arg_size, step->task.arg.size),
+                              step->task.arg.size,
+                              step->task.more_count,
+                              {0}};
+    if (member->arg_at + member->arg_size > RIGEL_MAX_ARG_SIZE ||
+        stretch->operand_count + member->count > MOST_OPERANDS)
+        return false;
+    /* Half, so that the data of other tasks is not driven out at every replay. */
+    size_t bytes = bytes_added(stretch, step, member->operands);
+    if (bytes > stretch->device->memory_limit / 2 - stretch->bytes)
+        return false;
+    add_accesses(stretch, member, step);
+    stretch->bytes += bytes;
+    stretch->arg_size = member->arg_at + member->arg_size;
+    stretch->priority =
+        stretch->member_count++ ? MAX(stretch->priority, step->task.priority) : step->task.priority;
+    return true;
+}
+
+struct stretch *stretch_new(const struct step *steps, size_t count) {
+    struct device *device = settings.checks ? NULL : sole_device(steps);
+    size_t length = 0;
+    while (device && length < MIN(count, MOST_MEMBERS) && sole_device(&steps[length]) == device)
+        length++;
+    struct stretch *stretch =
+        length >= 2 ? calloc(1, sizeof *stretch + length * sizeof *stretch->members) : NULL;
+    if (!stretch)
+        return NULL;
+    stretch->references = 1;
+    stretch->device = device;
+    stretch->arg_size = sizeof(struct stretch *);
+    while (stretch->member_count < length && add_member(stretch, &steps[stretch->member_count])) {
+    }
+    stretch->arg_size =
+        argument_offset(stretch->arg_size, CACHE_LINE); /* so that submit aligns it */
+    stretch->staged_args = calloc(2, stretch->arg_size);
+    if (stretch->member_count < 2 || !stretch->staged_args) {
+        stretch_drop(stretch);
+        return NULL;
+    }
+    stretch->captured_args = stretch->staged_args + stretch->arg_size;
+    memcpy(stretch->staged_args, &stretch, sizeof(struct stretch *));
+    stretch->name = phrase_of("graph of %.80s and %zu more", steps->codelet->key.name,
+                              stretch->member_count - 1);
+    stretch->codelet =
+        (rigel_codelet){.name = stretch->name.chars, .cpu = run_stretch, .cuda = &stretch_on_gpu};
+    return stretch;
+}
+
+size_t stretch_length(const struct stretch *stretch) {
+    return stretch->member_count;
+}
+
+void stretch_drop(struct stretch *stretch) {
+    if (!stretch || atomic_fetch_sub(&stretch->references, 1) != 1)
+        return;
+    if (stretch->graph && !device_is_lost(stretch->device))
+        stretch->device->driver->free_capture(stretch->device, stretch->graph);
+    free(stretch->staged_args);
+    free(stretch);
+}
+
+static void finalize(const struct task *task) {
+    stretch_drop(*(struct stretch *const *)task->arg);
+}
+
+/* Always on the first stream, whose library handles the graph has built in. */
+bool stretch_submit(struct stretch *stretch, const struct step *steps) {
+    for (size_t i = 0; i < stretch->member_count; i++)
+        if (stretch->members[i].arg_size)
+            memcpy(stretch->staged_args + stretch->members[i].arg_at, steps[i].task.arg.ptr,
+                   stretch->members[i].arg_size);
+    rigel_task task = {RIGEL_TASK_FIELDS(&stretch->codelet),
+                       .more_data = stretch->accesses,
+                       .more_count = stretch->operand_count,
+                       .arg = {stretch->staged_args, stretch->arg_size},
+                       .priority = stretch->priority,
+                       .on = RIGEL_ON_WORKER(cpus.count + stretch->device->streams->id)};
+    atomic_fetch_add(&stretch->references, 1);
+    if (entry_submit(&task, steps->site, finalize) == RIGEL_OK)
+        return true;
+    atomic_fetch_sub(&stretch->references, 1);
+    return false;
+}
