@@ -3,6 +3,11 @@ bench_tasks_SOURCES = bench/tasks.c bench/bench.h
 bench_tasks_LDADD = librigel.la
 bench_tasks_LDFLAGS = $(IN_TREE)
 
+noinst_PROGRAMS += bench/deadlock
+bench_deadlock_SOURCES = bench/deadlock.c bench/bench.h
+bench_deadlock_LDADD = librigel.la
+bench_deadlock_LDFLAGS = $(IN_TREE)
+
 # Built by scripts/bench, so that StarPU is no dependency of the build.
 EXTRA_DIST += bench/tasks_starpu.c
 
