@@ -8,6 +8,7 @@
 
 #include "base/status.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define MAGIC 0xba55ed50U
@@ -66,6 +67,18 @@ static bool image_has_code(const rigel_image *image, struct span payload, uint64
     return true;
 }
 
+/* The driver goes by the text's own ".version 8.5" line, so that wins where it can be read. */
+static int ptx_version(const unsigned char *header, struct span payload, bool compressed) {
+    static const char directive[] = "\n.version ";
+    const unsigned char *found =
+        compressed ? NULL : memmem(payload.start, payload.size, directive, strlen(directive));
+    struct span text;
+    if (found && span_cut(payload, (size_t)(found - payload.start) + strlen(directive), 3, &text) &&
+        isdigit(text.start[0]) && text.start[1] == '.' && isdigit(text.start[2]))
+        return (text.start[0] - '0') * 10 + (text.start[2] - '0');
+    return (int)(number_at(header, 26, 2) * 10 + number_at(header, 24, 2));
+}
+
 static rigel_status add_image(struct fatbin *fatbin, const unsigned char *header,
                               struct span payload) {
     uint64_t kind = number_at(header, 0, 2);
@@ -90,7 +103,7 @@ static rigel_status add_image(struct fatbin *fatbin, const unsigned char *header
         image->kind = RIGEL_IMAGE_LTO;
     if (kind == KIND_PTX) {
         image->kind = RIGEL_IMAGE_PTX;
-        image->ptx_version = (int)(number_at(header, 26, 2) * 10 + number_at(header, 24, 2));
+        image->ptx_version = ptx_version(header, payload, image->compressed);
     }
     fatbin->has_code = fatbin->has_code || image_has_code(image, payload, number_at(header, 56, 8));
     return RIGEL_OK;
