@@ -14,10 +14,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    MOST_DEVICE_LINKS = 64 /* the outputs of any more are judged like other fat binaries */
+};
+
 struct scan {
     binary_visitor *visit;
     void *arg;
     const char *member;
+    uint64_t link_outputs[MOST_DEVICE_LINKS]; /* addresses of fat binaries not to visit */
+    size_t link_count;
 };
 
 struct elf {
@@ -106,30 +112,37 @@ static uint64_t pointer_at(const struct elf *elf, uint64_t address, uint64_t sto
 
 /* With separate compilation, a linked file holds the device linker's output and also its inputs,
  * which the driver links afresh when the output does not fit. So the inputs decide, and the output
- * is left out. It is the one that a registration record of version 2 points to. */
-static uint64_t device_link_address(const struct elf *elf) {
+ * is left out. A registration record of version 2 points to the output of each device link. */
+static void find_link_outputs(const struct elf *elf, struct scan *scan) {
     struct {
         uint32_t magic, version;
         uint64_t fatbin, inputs;
     } record;
     struct span records;
     if (!elf->is_linked || !find_section(elf, "__nv_relfatbin", &records))
-        return 0;
+        return;
     for (size_t i = 0; i < elf->section_count; i++) {
         Elf64_Shdr section = section_at(elf, i);
         if (!is_named(elf, &section, ".nvFatBinSegment") || !section_bytes(elf, &section, &records))
             continue;
         for (size_t offset = 0; read_at(records, offset, &record, sizeof record); offset += 8)
-            if (record.magic == 0x466243b1 && record.version == 2)
-                return pointer_at(elf, section.sh_addr + offset + 8, record.fatbin);
+            if (record.magic == 0x466243b1 && record.version == 2 &&
+                scan->link_count < MOST_DEVICE_LINKS)
+                scan->link_outputs[scan->link_count++] =
+                    pointer_at(elf, section.sh_addr + offset + 8, record.fatbin);
         break;
     }
-    return 0;
 }
 
-/* `left_out` is the offset of a fat binary not to visit. */
+static bool is_link_output(const struct scan *scan, uint64_t address) {
+    for (size_t i = 0; address && i < scan->link_count; i++)
+        if (scan->link_outputs[i] == address)
+            return true;
+    return false;
+}
+
 static rigel_status scan_fatbins(const struct scan *scan, struct span bytes, bool relocatable,
-                                 uint64_t left_out) {
+                                 uint64_t address) {
     for (size_t offset = 0; offset < bytes.size;) {
         if (bytes.start[offset] == 0) { /* the linker's padding */
             offset++;
@@ -140,7 +153,7 @@ static rigel_status scan_fatbins(const struct scan *scan, struct span bytes, boo
             fatbin_read((struct span){bytes.start + offset, bytes.size - offset}, &fatbin);
         if (status)
             return status;
-        if (fatbin.has_code && offset != left_out)
+        if (fatbin.has_code && !is_link_output(scan, address + offset))
             scan->visit(scan->arg, &(rigel_binary){scan->member, relocatable, fatbin.images,
                                                    fatbin.image_count});
         offset += fatbin.size;
@@ -148,10 +161,12 @@ static rigel_status scan_fatbins(const struct scan *scan, struct span bytes, boo
     return RIGEL_OK;
 }
 
-static rigel_status scan_elf(const struct scan *scan, struct span file) {
+static rigel_status scan_elf(struct scan *scan, struct span file) {
     struct elf elf = {0};
     rigel_status status = open_elf(file, &elf);
-    uint64_t linked = status ? 0 : device_link_address(&elf);
+    scan->link_count = 0;
+    if (!status)
+        find_link_outputs(&elf, scan);
     for (size_t i = 0; !status && i < elf.section_count; i++) {
         Elf64_Shdr section = section_at(&elf, i);
         bool relocatable = is_named(&elf, &section, "__nv_relfatbin");
@@ -160,8 +175,7 @@ static rigel_status scan_elf(const struct scan *scan, struct span file) {
         struct span bytes;
         if (!section_bytes(&elf, &section, &bytes))
             return fail(RIGEL_EINVAL, "its CUDA section runs past the end of the file");
-        status =
-            scan_fatbins(scan, bytes, relocatable, linked ? linked - section.sh_addr : UINT64_MAX);
+        status = scan_fatbins(scan, bytes, relocatable, section.sh_addr);
     }
     return status;
 }
@@ -219,7 +233,7 @@ rigel_status objects_scan(struct span file, binary_visitor *visit, void *arg) {
     if (starts_with(file, ARMAG))
         return scan_archive(scan, file);
     if (fatbin_starts(file))
-        return scan_fatbins(&scan, file, false, UINT64_MAX);
+        return scan_fatbins(&scan, file, false, 0);
     if (starts_with(file, "!<thin>"))
         return fail(RIGEL_EINVAL, "a thin archive holds no code; inspect its objects");
     if (starts_with(file, "#!"))
