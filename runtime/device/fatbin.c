@@ -26,10 +26,10 @@ enum {
     FLAG_THIS_CHIP = 0x100000,
     FLAG_FAMILY = 0x200000,
 
-    /* Compressed images are judged by size. Without code they decompress to at most 1,700 and 70
-     * bytes; the least kernel takes 2,900 and 150. */
-    LARGEST_EMPTY_MACHINE_CODE = 2048,
-    LARGEST_EMPTY_PTX = 100
+    /* Compressed images are judged by size. Without code they decompress to at most 2,300 and 60
+     * bytes; the least kernel takes 2,850 and 94. With -G even an empty image counts as code. */
+    LARGEST_EMPTY_MACHINE_CODE = 2560,
+    LARGEST_EMPTY_PTX = 80
 };
 
 bool span_cut(struct span whole, uint64_t offset, uint64_t size, struct span *part) {
