@@ -103,7 +103,7 @@ static bool add_local_targets(struct inspection *inspection) {
 
 static int print_verdicts(const struct inspection *inspection, const char *path) {
     if (inspection->binary_count == 0) {
-        printf("%s holds no GPU code; the libraries that it loads may\n", path);
+        printf("%s holds no GPU code that nvcc registered; it may load some at run time\n", path);
         return EXIT_NO_VERDICT;
     }
     if (inspection->target_count == 0) {
