@@ -190,7 +190,8 @@ static inline struct task *execute_simple(struct cpu_worker *worker, struct task
     store_release(&worker->running, task);
     const struct edge *successor = load_relaxed(&task->successors);
     __builtin_prefetch(successor);
-    __builtin_prefetch((const char *)successor - CACHE_LINE, 1); /* its first line, most often */
+    if (successor) /* its first line, most often */
+        __builtin_prefetch((const char *)successor - CACHE_LINE, 1);
     int result = run_body(worker, task, buffers, &venue);
     if (unlikely(result)) {
         task_extra(task)->cause = body_outcome(result, task, &venue);
