@@ -9,3 +9,5 @@ examples_minimal_LDFLAGS = $(IN_TREE)
 examples_demo_CPPFLAGS = $(CODELET_CPPFLAGS)
 examples_demo_LDADD = $(VECTOR_SCALE_LIBS)
 examples_demo_LDFLAGS = $(IN_TREE)
+
+include examples/mistakes/Makefile.inc
