@@ -37,3 +37,4 @@ endif
 
 include tests/core/Makefile.inc
 include tests/hangs/Makefile.inc
+include tests/binaries/Makefile.inc
