@@ -277,8 +277,8 @@ void data_record(const struct operand *operands, size_t count, struct cause **ca
     lock_take(&data_lock);
     inherit_poison(operands, count, cause);
     for (size_t i = 0; i < count; i++)
-        if (writes(&operands[i]))
-            set_poison(operands[i].handle, *cause);
+        if (writes(&operands[i]) && !(reads(&operands[i]) && operands[i].handle->poison))
+            set_poison(operands[i].handle, *cause); /* an update keeps the first cause */
     lock_drop(&data_lock);
 }
 
