@@ -10,6 +10,7 @@ struct cause {
     _Atomic size_t references;
     rigel_status status;
     const char *message; /* NULL in a spare */
+    uint64_t counted_in; /* the ledger's era while it is among `beyond`; the ledger's lock */
 };
 
 enum {
@@ -23,9 +24,11 @@ static struct {
     struct cause *uncollected[CAUSES_KEPT];
     size_t kept;
     size_t beyond;
+    rigel_status beyond_status;  /* of the first of those */
+    uint64_t era;                /* moves on when all is forgotten */
     struct cause *first_failure; /* since the last cause_collect_all */
     size_t failed_tasks;
-} ledger;
+} ledger = {.era = 1};
 
 static bool is_spare(const struct cause *cause) {
     return !cause->message;
@@ -57,6 +60,7 @@ struct cause *cause_new_expected(rigel_status status, const char *message) {
         return &spares[status];
     atomic_init(&cause->references, 1);
     cause->status = status;
+    cause->counted_in = 0;
     cause->message = memcpy(cause + 1, message, size);
     return cause;
 }
@@ -72,10 +76,13 @@ struct cause *cause_new(rigel_status status, const char *format, ...) {
     struct cause *cause = cause_new_expected(status, text.chars);
     log_line(is_spare(cause) ? LOG_ERROR : LOG_DEBUG, "%s", text.chars);
     lock_take(&ledger.lock);
-    if (ledger.kept < CAUSES_KEPT)
+    if (ledger.kept < CAUSES_KEPT) {
         ledger.uncollected[ledger.kept++] = cause_keep(cause);
-    else
-        ledger.beyond++;
+    } else {
+        cause->counted_in = ledger.era;
+        if (ledger.beyond++ == 0)
+            ledger.beyond_status = status;
+    }
     lock_drop(&ledger.lock);
     return cause;
 }
@@ -92,6 +99,10 @@ rigel_status cause_collect(struct cause *cause) {
             ledger.uncollected[kept++] = ledger.uncollected[i];
     }
     ledger.kept = kept;
+    if (!found && cause->counted_in == ledger.era) {
+        cause->counted_in = 0;
+        ledger.beyond--;
+    }
     lock_drop(&ledger.lock);
     cause_drop(found);
     return status;
@@ -112,6 +123,7 @@ static void forget_all(void) {
     cause_drop(ledger.first_failure);
     ledger.first_failure = NULL;
     ledger.beyond = ledger.failed_tasks = 0;
+    ledger.era++;
 }
 
 rigel_status cause_collect_all(void) {
@@ -145,6 +157,10 @@ rigel_status cause_report_uncollected(void) {
     if (ledger.kept)
         status =
             fail(cause_status(ledger.uncollected[0]), "%s", cause_message(ledger.uncollected[0]));
+    else if (ledger.beyond)
+        status =
+            fail(ledger.beyond_status, "nobody collected %zu error%s; RIGEL_LOG=debug prints each",
+                 ledger.beyond, plural(ledger.beyond));
     forget_all();
     lock_drop(&ledger.lock);
     return status;
