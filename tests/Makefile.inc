@@ -36,3 +36,4 @@ tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
 endif
 
 include tests/core/Makefile.inc
+include tests/failures/Makefile.inc

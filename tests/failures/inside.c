@@ -1,0 +1,23 @@
+#include "inside.h"
+
+#include "device/device.h"
+#include "device/kernels.h"
+
+bool has_faulted(int device) {
+    return devices.at[device]->driver->probe(devices.at[device]) != RIGEL_OK;
+}
+
+struct direct {
+    const rigel_cuda_body *cuda;
+    const rigel_call *call;
+};
+
+static int call_body(void *context) {
+    const struct direct *direct = context;
+    return direct->cuda->body(direct->call);
+}
+
+rigel_status launch_directly(const rigel_cuda_body *cuda, const rigel_call *call) {
+    return kernels_launch(
+        &(struct launch){.cuda = cuda, .call = call_body, .context = &(struct direct){cuda, call}});
+}

@@ -1,0 +1,113 @@
+/* Each allocation, device operation and task of the sample program fails in turn. */
+#include "sample.h"
+#include "scarcity.h"
+#include "support/harness.h"
+
+enum {
+    QUIET_RUNS = 12 /* this many in a row without an error: the sweep is past the last operation */
+};
+
+struct trouble {
+    const char *option; /* of the first simulated device */
+    int operation, request, task;
+    bool lasting;
+};
+
+static const struct outcome *run(const char *checks, struct trouble trouble) {
+    const char *option = trouble.option ? format(":%s=%d", trouble.option, trouble.operation) : "";
+    refuse_request(0, false);
+    set_environment(format("RIGEL_NCUDA=0 RIGEL_NCPU=2 RIGEL_CUDA_STREAMS=2 RIGEL_CHECK=%s "
+                           "RIGEL_SIM=sm_90:16K%s,sm_90:1M",
+                           checks, option));
+    fprintf(stderr, "run%s, request %d, task %d\n", option, trouble.request, trouble.task);
+    long held = resources_held();
+    refuse_request(trouble.request, trouble.lasting);
+    const struct outcome *outcome = run_sample(trouble.task);
+    assert_int_equal(resources_held(), held);
+    return outcome;
+}
+
+static bool saw(const struct outcome *outcome, rigel_status status) {
+    return outcome->statuses & 1U << status;
+}
+
+static void assert_tells_of_memory(const struct outcome *outcome) {
+    if (!strstr(outcome->messages, "has no room"))
+        must_contain(outcome->messages, "memory");
+}
+
+static void sweep_requests(const char *checks, bool lasting) {
+    for (int request = 1;; request++) {
+        const struct outcome *outcome =
+            run(checks, (struct trouble){.request = request, .lasting = lasting});
+        if (!was_refused()) {
+            assert_string_equal(outcome->messages, "");
+            assert_true(request > 50);
+            return;
+        }
+        if (saw(outcome, RIGEL_ESYSTEM))
+            must_contain(outcome->messages, "thread");
+        else if (saw(outcome, RIGEL_ENOMEM))
+            assert_tells_of_memory(outcome);
+        else
+            assert_string_equal(outcome->messages, "");
+    }
+}
+
+static void sweep_device(const char *checks, const char *option, rigel_status status,
+                         const char *words) {
+    int reported = 0;
+    for (int operation = 1, quiet = 0; quiet < QUIET_RUNS; operation++) {
+        const struct outcome *outcome =
+            run(checks, (struct trouble){.option = option, .operation = operation});
+        quiet = outcome->errors ? 0 : quiet + 1;
+        reported += saw(outcome, status);
+        if (saw(outcome, status))
+            must_contain(outcome->messages, "sim0", words);
+        else if (strcmp(option, "fail") == 0 && saw(outcome, RIGEL_ENOMEM))
+            assert_tells_of_memory(outcome);
+        else
+            assert_string_equal(outcome->messages, "");
+    }
+    assert_true(reported >= 9); /* the tasks that are tied to the device */
+}
+
+static void sweep_tasks(const char *checks) {
+    const struct outcome *outcome = run(checks, (struct trouble){0});
+    assert_string_equal(outcome->messages, "");
+    for (int task = outcome->tasks; task > 0; task--) {
+        outcome = run(checks, (struct trouble){.task = task});
+        assert_int_equal(outcome->statuses, 1U << RIGEL_ETASK);
+        must_contain(outcome->messages, "step", "sample.c:", "returned 7");
+    }
+    sweep_device(checks, "refuse", RIGEL_ELAUNCH, "a simulated refusal");
+    sweep_device(checks, "fault", RIGEL_EDEVICE, "a simulated fault");
+}
+
+TEST(each_allocation_fails_in_turn) {
+    sweep_requests("none", false);
+}
+
+TEST(memory_runs_out_for_good_at_each_allocation) {
+    sweep_requests("none", true);
+}
+
+TEST(each_allocation_fails_in_turn_under_checks) {
+    sweep_requests("all", false);
+}
+
+TEST(each_device_operation_fails_in_turn) {
+    sweep_device("none", "fail", RIGEL_EDEVICE, "a simulated failure");
+}
+
+TEST(each_device_operation_fails_in_turn_under_checks) {
+    sweep_device("all", "fail", RIGEL_EDEVICE, "a simulated failure");
+}
+
+TEST(each_task_fails_in_turn) {
+    sweep_tasks("none");
+}
+
+TEST(each_task_fails_in_turn_under_checks) {
+    sweep_tasks("all");
+}
