@@ -54,6 +54,7 @@ static rigel_status open_drivers(void) {
 /* Safe after a start that failed at any step. */
 static void stop(void) {
     watchdog_stop();
+    engines_stop(); /* their threads may still be waking a worker */
     workers_close();
     engines_close();
     placement_close();

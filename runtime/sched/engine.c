@@ -319,7 +319,7 @@ rigel_status engines_start(void) {
     return status;
 }
 
-void engines_close(void) {
+void engines_stop(void) {
     for (int i = 0; engines && i < devices.count; i++) {
         struct engine *engine = &engines[i];
         atomic_store(&engine->stopping, true);
@@ -329,8 +329,13 @@ void engines_close(void) {
         }
         bell_ring(&engine->device->bell);
         thread_join(&engine->thread);
-        free(engine->tracks);
-        free(engine->waits);
+    }
+}
+
+void engines_close(void) {
+    for (int i = 0; engines && i < devices.count; i++) {
+        free(engines[i].tracks);
+        free(engines[i].waits);
     }
     free(engines);
     engines = NULL;

@@ -68,6 +68,7 @@ extern struct engine *engines; /* by device */
 
 rigel_status engines_open(void);
 rigel_status engines_start(void);
+void engines_stop(void);
 void engines_close(void);
 
 /* Queues a task on `extra.device`. False if that device is lost. */
