@@ -38,3 +38,4 @@ endif
 include tests/core/Makefile.inc
 include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
+include tests/failures/Makefile.inc
