@@ -26,7 +26,7 @@
 
 /* The mutex covers these, and is not held while shutdown waits for tasks. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static int users;
+static _Atomic int users; /* a draining shutdown reads it without the mutex */
 static nanos started_at;
 
 /* ---- Start and stop -------------------------------------------------------------------------- */
@@ -201,7 +201,7 @@ rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const
 
 static bool is_quiet(const struct waiter *waiter) {
     (void)waiter;
-    return graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1;
+    return users > 1 || (graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1);
 }
 
 /* Has partial results and pieces gathered into their handles. Says whether that is under way. */

@@ -159,6 +159,9 @@ static inline rigel_status submit(const rigel_task *given, struct site site,
 static COLD rigel_status submit_resized(const rigel_task *given, struct site site) {
     if (!given)
         return fail(RIGEL_EINVAL, "the task is NULL");
+    if (given->size == 0)
+        return fail(RIGEL_EINVAL,
+                    "the task has no size; start it with RIGEL_TASK_FIELDS(&codelet)");
     rigel_task copy;
     rigel_status status = sized_read(&copy, sizeof copy, given, given->size, "rigel_task");
     return status ? status : entry_submit(&copy, site, NULL);

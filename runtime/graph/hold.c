@@ -127,6 +127,9 @@ void hold_withdraw(struct task *hold, const struct ordering *before) {
     hold->extra.hold.withdrawn = true;
     if (order_withdraw(hold, before))
         hold_free(hold);
+    else if (!before->has_contents) /* later readers were let in on the strength of its write */
+        hold->extra.cause = cause_new(RIGEL_EINVAL, "%s failed, so the data has no contents",
+                                      task_label(hold).chars);
 }
 
 struct phrase hold_label(const struct task *node, bool name_handle) {

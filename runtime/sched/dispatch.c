@@ -110,6 +110,12 @@ static struct task *dispatch_hold(struct task *hold) {
         wake_owner(hold);
         return NULL;
     }
+    if (hold->extra.cause) {
+        if (data_claim_on_host(&(struct claim){hold->operands, 1, &hold->parked,
+                                               &hold->extra.cause}) == CLAIM_PARKED)
+            return NULL;
+        data_record(hold->operands, 1, &hold->extra.cause);
+    }
     struct task *ready = order_release(hold);
     hold_free(hold);
     return ready;
