@@ -7,7 +7,8 @@ AM_CFLAGS = $(BASE_CFLAGS) $(STRICT_CFLAGS)
 AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
 
 include_HEADERS = include/rigel.h
-pkginclude_HEADERS = include/rigel/cuda.h include/rigel/cuda_body.h include/rigel/ext.h
+pkginclude_HEADERS = include/rigel/cublas.h include/rigel/cuda.h include/rigel/cuda_body.h \
+	include/rigel/cusolver.h include/rigel/ext.h
 pkgconfig_DATA = rigel.pc
 
 bin_PROGRAMS =

@@ -32,11 +32,13 @@ AM_CONDITIONAL([HAVE_TESTS], [test "$have_tests" = yes])
 RIGEL_WARNINGS
 RIGEL_SANITIZER
 RIGEL_CUDA
+RIGEL_BLAS
 
 AC_CONFIG_FILES([Makefile rigel.pc])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Rigel $PACKAGE_VERSION
-  prefix  $prefix
-  CUDA    $cuda_summary
-  tests   $have_tests])
+  prefix    $prefix
+  CUDA      $cuda_summary
+  Cholesky  $blas_summary
+  tests     $have_tests])

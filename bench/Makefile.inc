@@ -17,4 +17,24 @@ bench_bandwidth_SOURCES = bench/bandwidth.c bench/bench.h
 bench_bandwidth_CPPFLAGS = $(CODELET_CPPFLAGS)
 bench_bandwidth_LDADD = $(VECTOR_SCALE_LIBS)
 bench_bandwidth_LDFLAGS = $(IN_TREE)
+
+noinst_PROGRAMS += bench/placement
+bench_placement_SOURCES = bench/placement.c bench/bench.h bench/mixed.cu bench/mixed.h
+bench_placement_CPPFLAGS = $(CODELET_CPPFLAGS)
+bench_placement_LDADD = $(VECTOR_SCALE_LIBS)
+bench_placement_LDFLAGS = $(IN_TREE)
+
+noinst_PROGRAMS += bench/transfers
+bench_transfers_SOURCES = bench/transfers.c bench/bench.h
+bench_transfers_CPPFLAGS = $(CODELET_CPPFLAGS)
+bench_transfers_LDADD = $(VECTOR_SCALE_LIBS)
+bench_transfers_LDFLAGS = $(IN_TREE)
+endif
+
+if HAVE_BLAS
+noinst_PROGRAMS += bench/cholesky
+bench_cholesky_SOURCES = bench/cholesky.c bench/bench.h
+bench_cholesky_CPPFLAGS = $(CHOLESKY_INCLUDES)
+bench_cholesky_LDADD = $(CHOLESKY_LIBS)
+bench_cholesky_LDFLAGS = $(IN_TREE)
 endif

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
 static inline double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -8,3 +8,21 @@ if HAVE_CUDA
 codelets_libvector_scale_a_SOURCES += codelets/vector_scale/vector_scale_cuda.cu
 endif
 VECTOR_SCALE_LIBS = codelets/libvector_scale.a librigel.la $(CUDART_LIBS)
+
+if HAVE_BLAS
+noinst_LIBRARIES += codelets/libcholesky.a
+CHOLESKY_INCLUDES = $(CODELET_CPPFLAGS) $(BLAS_INCLUDES)
+codelets_libcholesky_a_CPPFLAGS = $(CHOLESKY_INCLUDES)
+codelets_libcholesky_a_SOURCES = \
+	codelets/cholesky/cholesky.c \
+	codelets/cholesky/cholesky.h \
+	codelets/cholesky/sample.c \
+	codelets/cholesky/sample.h \
+	codelets/cholesky/tiles.c \
+	codelets/cholesky/tiles.h
+CHOLESKY_LIBS = codelets/libcholesky.a librigel.la $(BLAS_LIBS) -lm
+if HAVE_CUDA_BLAS
+codelets_libcholesky_a_SOURCES += codelets/cholesky/tiles_cuda.c
+CHOLESKY_LIBS += $(CUDART_LIBS) -lcusolver -lcublas
+endif
+endif

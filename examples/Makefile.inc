@@ -10,4 +10,11 @@ examples_demo_CPPFLAGS = $(CODELET_CPPFLAGS)
 examples_demo_LDADD = $(VECTOR_SCALE_LIBS)
 examples_demo_LDFLAGS = $(IN_TREE)
 
+if HAVE_BLAS
+noinst_PROGRAMS += examples/cholesky
+examples_cholesky_CPPFLAGS = $(CODELET_CPPFLAGS)
+examples_cholesky_LDADD = $(CHOLESKY_LIBS)
+examples_cholesky_LDFLAGS = $(IN_TREE)
+endif
+
 include examples/mistakes/Makefile.inc

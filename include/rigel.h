@@ -54,7 +54,7 @@ const char *rigel_error_message(void);
 const char *rigel_status_name(rigel_status status);
 
 /* Gives a failing body its own words: `return rigel_fail("negative pivot");`. Copies the text and
- * returns non-zero. Task bodies. */
+ * returns non-zero. Elsewhere it only sets rigel_error_message(), for a library's own errors. */
 int rigel_fail(const char *message);
 
 /* The library's version, such as "0.1.0". Anywhere. */

@@ -1,0 +1,100 @@
+#include "tiles.h"
+
+#include <rigel/cublas.h>
+#include <rigel/cusolver.h>
+
+#include <stdlib.h>
+
+static const double one = 1, minus_one = -1;
+
+/* cuSOLVER's workspace, after a word for its `info`. Only it knows the size, so this grows. */
+struct workspace {
+    double *memory;
+    int length;
+};
+
+enum {
+    INFO_ROOM = 32 /* doubles; keeps the workspace aligned */
+};
+
+static int create_workspace(const rigel_call *call, void **value) {
+    (void)call;
+    *value = calloc(1, sizeof(struct workspace));
+    return *value ? 0 : rigel_fail("out of memory");
+}
+
+static void destroy_workspace(void *value) {
+    cudaFree(((struct workspace *)value)->memory);
+    free(value);
+}
+
+static int get_workspace(const rigel_call *call, int length, double **memory) {
+    static const rigel_local local = {
+        .name = "cholesky workspace", .create = create_workspace, .destroy = destroy_workspace};
+    void *value;
+    int failed = rigel_get_local(call, &local, &value);
+    if (failed)
+        return failed;
+    struct workspace *workspace = value;
+    if (!workspace->memory || workspace->length < length) {
+        cudaFree(workspace->memory);
+        workspace->memory = NULL;
+        if (cudaMalloc((void **)&workspace->memory, (INFO_ROOM + (size_t)length) * sizeof(double)))
+            return rigel_fail("out of device memory for cuSOLVER's workspace");
+        workspace->length = length;
+    }
+    *memory = workspace->memory;
+    return 0;
+}
+
+static int potrf_on_gpu(const rigel_call *call) {
+    struct tile a = tile_of(call, 0);
+    cusolverDnHandle_t solver;
+    double *memory = NULL;
+    int length = 0, failed = rigel_cusolver(call, &solver);
+    if (failed ||
+        (failed = rigel_cusolver_result(cusolverDnDpotrf_bufferSize(
+             solver, CUBLAS_FILL_MODE_LOWER, a.rows, a.at, a.ld, &length))) ||
+        (failed = get_workspace(call, length, &memory)))
+        return failed;
+    failed =
+        rigel_cusolver_result(cusolverDnDpotrf(solver, CUBLAS_FILL_MODE_LOWER, a.rows, a.at, a.ld,
+                                               memory + INFO_ROOM, length, (int *)(void *)memory));
+    cudaMemcpyAsync(call->late_status, memory, sizeof(int), cudaMemcpyDeviceToHost, call->stream);
+    return failed;
+}
+
+static int trsm_on_gpu(const rigel_call *call) {
+    struct tile l = tile_of(call, 0), b = tile_of(call, 1);
+    cublasHandle_t blas;
+    int failed = rigel_cublas(call, &blas);
+    return failed ? failed
+                  : rigel_cublas_result(cublasDtrsm(blas, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER,
+                                                    CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, b.rows,
+                                                    b.columns, &one, l.at, l.ld, b.at, b.ld));
+}
+
+static int syrk_on_gpu(const rigel_call *call) {
+    struct tile a = tile_of(call, 0), c = tile_of(call, 1);
+    cublasHandle_t blas;
+    int failed = rigel_cublas(call, &blas);
+    return failed ? failed
+                  : rigel_cublas_result(cublasDsyrk(blas, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                                                    c.rows, a.columns, &minus_one, a.at, a.ld, &one,
+                                                    c.at, c.ld));
+}
+
+static int gemm_on_gpu(const rigel_call *call) {
+    struct tile a = tile_of(call, 0), b = tile_of(call, 1), c = tile_of(call, 2);
+    cublasHandle_t blas;
+    int failed = rigel_cublas(call, &blas);
+    return failed ? failed
+                  : rigel_cublas_result(cublasDgemm(blas, CUBLAS_OP_N, CUBLAS_OP_T, c.rows,
+                                                    c.columns, a.columns, &minus_one, a.at, a.ld,
+                                                    b.at, b.ld, &one, c.at, c.ld));
+}
+
+RIGEL_CUDA_LIBRARY_BODY(cholesky_potrf_cuda, potrf_on_gpu);
+RIGEL_CUDA_LIBRARY_BODY(cholesky_trsm_cuda, trsm_on_gpu);
+RIGEL_CUDA_LIBRARY_BODY(cholesky_syrk_cuda, syrk_on_gpu);
+RIGEL_CUDA_LIBRARY_BODY(cholesky_gemm_cuda, gemm_on_gpu);
