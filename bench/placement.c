@@ -12,7 +12,8 @@ enum {
     PIECE_LENGTH = 1 << 22, /* 16 MiB */
     MIXED_ITEMS = 64,
     MIXED_PASSES = 10,
-    ROUNDS = 7
+    TURNS = 5,
+    ROUNDS = 3
 };
 
 static const size_t length = (size_t)PIECES * PIECE_LENGTH;
@@ -78,24 +79,31 @@ static double run_mixed(const struct workload *workload) {
     return seconds;
 }
 
+static const rigel_config configs[] = {
+    {.cuda_count = RIGEL_NONE}, {.cpu_workers = RIGEL_NONE}, {0}};
+
+/* The settings take turns, since the machine's speed drifts. One that is far behind runs once. */
 static void compare(const struct workload *workload) {
-    const rigel_config configs[] = {
-        {.cuda_count = RIGEL_NONE}, {.cpu_workers = RIGEL_NONE}, {0}, {.sched = "eager"}};
-    double first[COUNT_OF(configs)], usual[COUNT_OF(configs)];
-    for (size_t c = 0; c < COUNT_OF(configs); c++) {
-        double seconds[ROUNDS];
+    double firsts[COUNT_OF(configs)][TURNS], laters[COUNT_OF(configs)][TURNS * ROUNDS];
+    size_t turns[COUNT_OF(configs)] = {0}, rounds[COUNT_OF(configs)] = {0};
+    for (size_t step = 0; step < TURNS * COUNT_OF(configs); step++) {
+        size_t c = step % COUNT_OF(configs);
+        if (turns[c] && firsts[c][0] > 0.3)
+            continue;
         must(rigel_init(&configs[c]));
-        first[c] = workload->run(workload);
-        size_t rounds = first[c] > 0.5 ? 1 : ROUNDS;
-        for (size_t round = 0; round < rounds; round++)
-            seconds[round] = workload->run(workload);
-        usual[c] = median(seconds, rounds);
+        firsts[c][turns[c]++] = workload->run(workload);
+        for (int round = 0; round < (firsts[c][0] > 0.3 ? 1 : ROUNDS); round++)
+            laters[c][rounds[c]++] = workload->run(workload);
         must(rigel_shutdown());
     }
+    double first[COUNT_OF(configs)], later[COUNT_OF(configs)];
     printf("  %-26s", workload->name);
-    for (size_t c = 0; c < COUNT_OF(configs); c++)
-        printf(" %7.1f (%7.1f)", 1e3 * usual[c], 1e3 * first[c]);
-    printf("  %.2f (%.2f)\n", usual[2] / (usual[0] < usual[1] ? usual[0] : usual[1]),
+    for (size_t c = 0; c < COUNT_OF(configs); c++) {
+        first[c] = median(firsts[c], turns[c]);
+        later[c] = median(laters[c], rounds[c]);
+        printf(" %7.1f (%7.1f)", 1e3 * later[c], 1e3 * first[c]);
+    }
+    printf("  %.2f (%.2f)\n", later[2] / (later[0] < later[1] ? later[0] : later[1]),
            first[2] / (first[0] < first[1] ? first[0] : first[1]));
     fflush(stdout);
 }
@@ -111,13 +119,13 @@ int main(void) {
     const struct workload workloads[] = {
         {"one pass, pinned", run_scale, pinned, 1, false},
         {"one pass, pageable", run_scale, pageable, 1, false},
-        {"101 passes, pinned", run_scale, pinned, 101, false},
-        {"101 passes, with waits", run_scale, pinned, 101, true},
+        {"51 passes, pinned", run_scale, pinned, 51, false},
+        {"51 passes, with waits", run_scale, pinned, 51, true},
         {"mixed codelets", run_mixed, pinned, 0, false},
     };
-    printf("Placement on %s, in ms: median (first round)\n  %-26s %17s %17s %17s %17s  both / "
+    printf("Placement on %s, in ms: median (first round)\n  %-26s %17s %17s %17s  both / "
            "better alone\n",
-           card.name, "", "CPUs", "GPU", "both", "both, eager");
+           card.name, "", "CPUs", "GPU", "both");
     for (size_t i = 0; i < COUNT_OF(workloads); i++)
         compare(&workloads[i]);
     free(pageable);

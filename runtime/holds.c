@@ -56,7 +56,7 @@ static rigel_status await_turn(struct visit *visit) {
 /* Waits for devices and copies, which cannot deadlock. Graph lock, before and after. */
 static enum claim_result await_data(struct visit *visit) {
     struct task *hold = visit->hold;
-    struct claim claim = {hold->operands, 1, &hold->parked, &visit->cause};
+    struct claim claim = {hold->operands, 1, &hold->parked, &visit->cause, 0};
     for (;;) {
         lock_drop(&graph.lock);
         atomic_store(&hold->extra.hold.go, false);

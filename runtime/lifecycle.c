@@ -31,18 +31,8 @@ static nanos started_at;
 
 /* ---- Start and stop -------------------------------------------------------------------------- */
 
-/* Each GPU's thread gets a core to itself. */
-static int count_cpu_workers(void) {
-    if (settings.cpu_workers != AUTOMATIC)
-        return settings.cpu_workers;
-    int gpus = 0;
-    for (int i = 0; i < devices.count; i++)
-        gpus += !devices.at[i]->driver->runs_cpu_bodies;
-    return MAX(1, host_allowance() - gpus);
-}
-
 static rigel_status open_workers(void) {
-    int count = count_cpu_workers();
+    int count = settings.cpu_workers == AUTOMATIC ? host_allowance() : settings.cpu_workers;
     if (count == 0 && devices.count == 0)
         return fail(RIGEL_ENOWORKER, "RIGEL_NCPU is 0 and there is no GPU, so nothing could run");
     codelets_open(count);

@@ -11,30 +11,44 @@ enum {
     MOST_TILES_ACROSS = 1024
 };
 
+/* Handles that are not in use stay zero. */
 struct tiling {
     size_t across;
-    rigel_handle *handles; /* column by column; those above the diagonal stay zero */
+    bool on_gpu;
+    rigel_handle *tiles;    /* row by row */
+    rigel_handle *inverses; /* by column; these three only if trsm goes by inverses */
+    rigel_handle identities, scratch;
+    double *identity_values;
 };
 
 static rigel_handle *tile_at(const struct tiling *tiling, size_t row, size_t column) {
-    return &tiling->handles[column * tiling->across + row];
+    return &tiling->tiles[row * tiling->across + column];
 }
 
 static size_t clamp(size_t value, size_t least, size_t most) {
     return value < least ? least : value > most ? most : value;
 }
 
+/* What Rigel may take of the first GPU; 0 if the tiles would not run on one. */
+static size_t gpu_memory(void) {
+    rigel_device_info device;
+    bool has_gpu = cholesky_gemm.cuda && rigel_device_count() > 0 &&
+                   !rigel_get_device(0, &device) && device.cuda_ordinal >= 0;
+    return has_gpu ? device.memory_limit : 0;
+}
+
 /* Large enough for BLAS to run at its best, and small enough to keep every worker busy. */
 size_t cholesky_default_tile(size_t n) {
-    rigel_device_info device;
-    if (cholesky_gemm.cuda && rigel_device_count() > 0 && !rigel_get_device(0, &device) &&
-        device.cuda_ordinal >= 0) {
-        size_t tile = clamp(n / 16 / 256 * 256, 512, 2048);
-        while (tile > 128 && 3 * tile * tile * sizeof(double) > device.memory_limit)
+    size_t memory = gpu_memory(), across = 16;
+    if (memory) {
+        size_t tile = clamp(n / across / 256 * 256, 512, 2048);
+        while (tile > 128 && 3 * tile * tile * sizeof(double) > memory)
             tile /= 2;
         return tile;
     }
-    return clamp(n / 20 / 64 * 64, 128, 768);
+    while (across * across < 16 * (size_t)rigel_worker_count())
+        across++;
+    return clamp(n / across / 64 * 64, 128, 1024);
 }
 
 static rigel_status register_tiles(const struct tiling *tiling, double *a, size_t n, size_t ld,
@@ -54,48 +68,97 @@ static rigel_status register_tiles(const struct tiling *tiling, double *a, size_
     return status;
 }
 
-/* Left-looking: a tile gets all its updates in a row, so it crosses to a GPU once even when the
- * matrix does not fit there. Earlier columns go first, and in each the diagonal, which all await.
- */
-static rigel_status submit_column(const struct tiling *tiling, size_t j) {
-    int priority = 2 * (int)(tiling->across - j);
-    rigel_handle diagonal = *tile_at(tiling, j, j);
+/* One kernel fills a GPU, so it goes row by row: that needs the fewest tiles to have arrived. Cores
+ * need many tasks at a time, right to the end, and that is column by column. */
+static int priority_of(const struct tiling *tiling, size_t i, size_t j) {
+    return -(int)(tiling->on_gpu ? i * tiling->across + j : 2 * j + (i != j));
+}
+
+static rigel_status submit_below(const struct tiling *tiling, size_t i, size_t j) {
+    rigel_handle diagonal = *tile_at(tiling, j, j), below = *tile_at(tiling, i, j);
+    int priority = priority_of(tiling, i, j);
     rigel_status status = RIGEL_OK;
     for (size_t k = 0; !status && k < j; k++)
-        status = rigel_submit(&cholesky_syrk,
-                              .data = {RIGEL_R(*tile_at(tiling, j, k)), RIGEL_RW(diagonal)},
-                              .priority = priority + 1);
+        status = rigel_submit(&cholesky_gemm,
+                              .data = {RIGEL_R(*tile_at(tiling, i, k)),
+                                       RIGEL_R(*tile_at(tiling, j, k)), RIGEL_RW(below)},
+                              .priority = priority);
+    if (status)
+        return status;
+    if (!tiling->inverses[j].generation)
+        return rigel_submit(&cholesky_trsm, .data = {RIGEL_R(diagonal), RIGEL_RW(below)},
+                            .priority = priority);
+    return rigel_submit(&cholesky_trsm_by_inverses,
+                        .data = {RIGEL_R(diagonal), RIGEL_RW(below), RIGEL_R(tiling->inverses[j]),
+                                 RIGEL_SCRATCH(tiling->scratch)},
+                        .priority = priority);
+}
+
+/* A tile gets all its updates in a row, so it is written back once even when the matrix does not
+ * fit on the GPU. */
+static rigel_status submit_row(const struct tiling *tiling, size_t i) {
+    rigel_handle diagonal = *tile_at(tiling, i, i);
+    int priority = priority_of(tiling, i, i);
+    rigel_status status = RIGEL_OK;
+    for (size_t j = 0; !status && j < i; j++)
+        if (!(status = submit_below(tiling, i, j)))
+            status = rigel_submit(&cholesky_syrk,
+                                  .data = {RIGEL_R(*tile_at(tiling, i, j)), RIGEL_RW(diagonal)},
+                                  .priority = priority);
     if (!status)
-        status =
-            rigel_submit(&cholesky_potrf, .data = {RIGEL_RW(diagonal)}, .priority = priority + 1);
-    for (size_t i = j + 1; !status && i < tiling->across; i++) {
-        rigel_handle below = *tile_at(tiling, i, j);
-        for (size_t k = 0; !status && k < j; k++)
-            status = rigel_submit(&cholesky_gemm,
-                                  .data = {RIGEL_R(*tile_at(tiling, i, k)),
-                                           RIGEL_R(*tile_at(tiling, j, k)), RIGEL_RW(below)},
-                                  .priority = priority);
-        if (!status)
-            status = rigel_submit(&cholesky_trsm, .data = {RIGEL_R(diagonal), RIGEL_RW(below)},
-                                  .priority = priority);
-    }
+        status = rigel_submit(&cholesky_potrf, .data = {RIGEL_RW(diagonal)}, .priority = priority);
+    if (!status && tiling->inverses[i].generation)
+        status = rigel_submit(
+            &cholesky_invert,
+            .data = {RIGEL_R(diagonal), RIGEL_W(tiling->inverses[i]), RIGEL_R(tiling->identities)},
+            .priority = priority);
     return status;
 }
 
+static rigel_status prepare_inversion(struct tiling *tiling, size_t tile) {
+    bool pays = tiling->across > 1 && tile > 2 * (size_t)INVERTED_BLOCK &&
+                gpu_memory() / 16 >= tile * tile * sizeof(double);
+    double *values = tiling->identity_values =
+        pays ? calloc(INVERTED_BLOCK * tile, sizeof(double)) : NULL;
+    if (!values)
+        return RIGEL_OK;
+    for (size_t column = 0; column < tile; column++)
+        values[column * INVERTED_BLOCK + column % INVERTED_BLOCK] = 1;
+    rigel_status status = rigel_register_matrix(&tiling->identities, "identities", values,
+                                                INVERTED_BLOCK, tile, 0, sizeof(double));
+    for (size_t j = 0; !status && j + 1 < tiling->across; j++)
+        if (!(status = rigel_register_matrix(&tiling->inverses[j], "inverses", NULL, INVERTED_BLOCK,
+                                             tile, 0, sizeof(double))))
+            status = rigel_set_type(tiling->inverses[j], RIGEL_DOUBLE);
+    return status ? status
+                  : rigel_register_matrix(&tiling->scratch, "scratch", NULL, tile, tile, 0,
+                                          sizeof(double));
+}
+
+/* Its poison, if any, came from a tile, which has reported it. */
+static void unregister_helper(rigel_handle helper) {
+    if (helper.generation && rigel_unregister(helper))
+        rigel_error_message();
+}
+
 /* Returns the first failure, with its message. */
-static rigel_status unregister_tiles(const struct tiling *tiling, rigel_status status) {
+static rigel_status unregister_all(const struct tiling *tiling, rigel_status status) {
     char first[1024];
     snprintf(first, sizeof first, "%s", status ? rigel_error_message() : "");
     for (size_t i = 0; i < tiling->across * tiling->across; i++) {
         rigel_status outcome =
-            tiling->handles[i].generation ? rigel_unregister(tiling->handles[i]) : RIGEL_OK;
+            tiling->tiles[i].generation ? rigel_unregister(tiling->tiles[i]) : RIGEL_OK;
         const char *message = outcome ? rigel_error_message() : "";
         if (outcome && !status) {
             status = outcome;
-            snprintf(first, sizeof first, "tile \"A(%zu,%zu)\": %s", i % tiling->across,
-                     i / tiling->across, message);
+            snprintf(first, sizeof first, "tile \"A(%zu,%zu)\": %s", i / tiling->across,
+                     i % tiling->across, message);
         }
     }
+    for (size_t j = 0; j < tiling->across; j++)
+        unregister_helper(tiling->inverses[j]);
+    unregister_helper(tiling->identities);
+    unregister_helper(tiling->scratch);
     if (status)
         rigel_fail(first);
     return status;
@@ -110,20 +173,25 @@ rigel_status cholesky_factor(double *a, size_t n, size_t ld, size_t tile) {
     if (!a || ld < n || ld > INT_MAX)
         return refuse(RIGEL_EINVAL, "cholesky_factor needs a matrix, with n <= ld < 2^31");
     tile = tile ? tile : cholesky_default_tile(n);
-    struct tiling tiling = {.across = n / tile + (n % tile != 0)};
+    struct tiling tiling = {.across = n / tile + (n % tile != 0), .on_gpu = gpu_memory() > 0};
     if (tiling.across > MOST_TILES_ACROSS)
         return refuse(RIGEL_EINVAL,
                       "cholesky_factor takes at most 1024 tiles across; use larger tiles");
-    if (!(tiling.handles = calloc(tiling.across * tiling.across + 1, sizeof *tiling.handles)))
+    if (!(tiling.tiles = calloc(tiling.across * (tiling.across + 1) + 1, sizeof *tiling.tiles)))
         return refuse(RIGEL_ENOMEM, "cholesky_factor is out of memory");
+
+    tiling.inverses = tiling.tiles + tiling.across * tiling.across;
 
     int blas_threads = openblas_get_num_threads();
     openblas_set_num_threads(1);
     rigel_status status = register_tiles(&tiling, a, n, ld, tile);
-    for (size_t j = 0; !status && j < tiling.across; j++)
-        status = submit_column(&tiling, j);
-    status = unregister_tiles(&tiling, status);
+    if (!status)
+        status = prepare_inversion(&tiling, tile);
+    for (size_t i = 0; !status && i < tiling.across; i++)
+        status = submit_row(&tiling, i);
+    status = unregister_all(&tiling, status);
     openblas_set_num_threads(blas_threads);
-    free(tiling.handles);
+    free(tiling.identity_values);
+    free(tiling.tiles);
     return status;
 }

@@ -1,4 +1,4 @@
-/* The four operations on tiles. The last operand is the one that is updated. */
+/* The operations on tiles. */
 #ifndef CHOLESKY_TILES_H
 #define CHOLESKY_TILES_H
 
@@ -9,11 +9,28 @@ extern const rigel_codelet cholesky_trsm;  /* L, B:    B = B / L' */
 extern const rigel_codelet cholesky_syrk;  /* A, C:    C -= A A' */
 extern const rigel_codelet cholesky_gemm;  /* A, B, C: C -= A B' */
 
+/* A GPU is slow at substitution, so for large tiles trsm multiplies by the inverses of L's diagonal
+ * blocks instead. Small blocks keep that about as accurate. */
+enum {
+    INVERTED_BLOCK = 256
+};
+
+extern const rigel_codelet cholesky_invert; /* L, I, a row of identities: I = the inverses */
+extern const rigel_codelet cholesky_trsm_by_inverses; /* L, B, I, scratch of B's shape */
+
+static inline int block_at(int start, int end) {
+    return end - start < INVERTED_BLOCK ? end - start : INVERTED_BLOCK;
+}
+
 /* A tile as BLAS wants it. */
 struct tile {
     double *at;
     int rows, columns, ld;
 };
+
+static inline double *element_at(struct tile tile, int row, int column) {
+    return tile.at + (size_t)column * (size_t)tile.ld + (size_t)row;
+}
 
 static inline struct tile tile_of(const rigel_call *call, size_t operand) {
     const rigel_buffer *buffer = &call->data[operand];

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static const double one = 1, minus_one = -1;
+static const double zero = 0, one = 1, minus_one = -1;
 
 /* cuSOLVER's workspace, after a word for its `info`. Only it knows the size, so this grows. */
 struct workspace {
@@ -74,6 +74,58 @@ static int trsm_on_gpu(const rigel_call *call) {
                                                     b.columns, &one, l.at, l.ld, b.at, b.ld));
 }
 
+/* By a kernel, since the copy engines are busy with the host. */
+static int copy_tile(cublasHandle_t blas, struct tile to, struct tile from) {
+    return rigel_cublas_result(cublasDgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, to.rows, to.columns,
+                                           &one, from.at, from.ld, &zero, from.at, from.ld, to.at,
+                                           to.ld));
+}
+
+static int invert_on_gpu(const rigel_call *call) {
+    struct tile l = tile_of(call, 0), inverses = tile_of(call, 1);
+    cublasHandle_t blas;
+    int failed = rigel_cublas(call, &blas);
+    if (!failed)
+        failed = copy_tile(blas, inverses, tile_of(call, 2));
+    for (int at = 0; !failed && at < l.rows; at += INVERTED_BLOCK)
+        failed = rigel_cublas_result(
+            cublasDtrsm(blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                        CUBLAS_DIAG_NON_UNIT, block_at(at, l.rows), block_at(at, l.rows), &one,
+                        element_at(l, at, at), l.ld, element_at(inverses, 0, at), inverses.ld));
+    return failed;
+}
+
+struct solve {
+    cublasHandle_t blas;
+    struct tile l, b, inverses, x;
+};
+
+/* Solves for those columns of X. Halving puts most of the work into a few large products. */
+static cublasStatus_t solve_columns(const struct solve *s, int start, int end) {
+    int blocks = (end - start + INVERTED_BLOCK - 1) / INVERTED_BLOCK,
+        middle = start + blocks / 2 * INVERTED_BLOCK;
+    if (blocks == 1)
+        return cublasDgemm(s->blas, CUBLAS_OP_N, CUBLAS_OP_T, s->b.rows, end - start, end - start,
+                           &one, element_at(s->b, 0, start), s->b.ld,
+                           element_at(s->inverses, 0, start), s->inverses.ld, &zero,
+                           element_at(s->x, 0, start), s->x.ld);
+    cublasStatus_t status = solve_columns(s, start, middle);
+    if (!status)
+        status = cublasDgemm(s->blas, CUBLAS_OP_N, CUBLAS_OP_T, s->b.rows, end - middle,
+                             middle - start, &minus_one, element_at(s->x, 0, start), s->x.ld,
+                             element_at(s->l, middle, start), s->l.ld, &one,
+                             element_at(s->b, 0, middle), s->b.ld);
+    return status ? status : solve_columns(s, middle, end);
+}
+
+static int trsm_by_inverses_on_gpu(const rigel_call *call) {
+    struct solve s = {NULL, tile_of(call, 0), tile_of(call, 1), tile_of(call, 2), tile_of(call, 3)};
+    int failed = rigel_cublas(call, &s.blas);
+    if (failed || (failed = rigel_cublas_result(solve_columns(&s, 0, s.b.columns))))
+        return failed;
+    return copy_tile(s.blas, s.b, s.x);
+}
+
 static int syrk_on_gpu(const rigel_call *call) {
     struct tile a = tile_of(call, 0), c = tile_of(call, 1);
     cublasHandle_t blas;
@@ -98,3 +150,5 @@ RIGEL_CUDA_LIBRARY_BODY(cholesky_potrf_cuda, potrf_on_gpu);
 RIGEL_CUDA_LIBRARY_BODY(cholesky_trsm_cuda, trsm_on_gpu);
 RIGEL_CUDA_LIBRARY_BODY(cholesky_syrk_cuda, syrk_on_gpu);
 RIGEL_CUDA_LIBRARY_BODY(cholesky_gemm_cuda, gemm_on_gpu);
+RIGEL_CUDA_LIBRARY_BODY(cholesky_invert_cuda, invert_on_gpu);
+RIGEL_CUDA_LIBRARY_BODY(cholesky_trsm_by_inverses_cuda, trsm_by_inverses_on_gpu);

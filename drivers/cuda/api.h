@@ -29,7 +29,6 @@
     X(cuEventCreate)               \
     X(cuEventDestroy)              \
     X(cuEventRecord)               \
-    X(cuEventSynchronize)          \
     X(cuGetErrorString)            \
     X(cuGraphDestroy)              \
     X(cuGraphExecDestroy)          \

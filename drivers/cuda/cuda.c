@@ -6,9 +6,9 @@
 #include "device/kernels.h"
 #include "drivers.h"
 
-enum {
-    SLEEPING_COPY_BYTES = 64 << 20 /* above this, waking from an interrupt costs under 5% */
-};
+/* The driver waits by spinning, on a core that a worker could use. So a lane first sleeps through
+ * most of a copy, as judged by the fastest rate that it has seen. */
+#define SHORTEST_NAP (40 * MICROSECOND)
 
 static CUdeviceptr address_of(const void *ptr) {
     return (CUdeviceptr)(uintptr_t)ptr;
@@ -79,11 +79,17 @@ static rigel_status gpu_copy(struct device *device, enum lane lane, const struct
 
 static rigel_status gpu_drain(struct device *device, enum lane lane) {
     struct gpu_lane *own = &((struct gpu *)device->state)->lanes[lane];
-    bool sleeps = own->bytes_queued > SLEEPING_COPY_BYTES;
+    double bytes = (double)own->bytes_queued;
     own->bytes_queued = 0;
-    if (sleeps && cu.cuEventRecord(own->drained, own->stream) == CUDA_SUCCESS)
-        cu.cuEventSynchronize(own->drained);
-    return cuda_check(cu.cuStreamSynchronize(own->stream), "finish a copy");
+    nanos start = clock_now(), nap = (nanos)(0.7 * bytes * own->best_nanos_per_byte);
+    bool is_under_way = bytes >= 1e6 && cu.cuStreamQuery(own->stream) == CUDA_ERROR_NOT_READY;
+    if (is_under_way && nap > SHORTEST_NAP)
+        clock_sleep(nap);
+    rigel_status status = cuda_check(cu.cuStreamSynchronize(own->stream), "finish a copy");
+    double rate = (double)(clock_now() - start) / bytes;
+    if (is_under_way && (own->best_nanos_per_byte == 0 || rate < own->best_nanos_per_byte))
+        own->best_nanos_per_byte = rate;
+    return status;
 }
 
 static rigel_status gpu_wait(struct stream *stream, struct stream *other, uint64_t ticket) {

@@ -20,7 +20,7 @@ struct mailbox {
 
 struct gpu_lane {
     CUstream stream;
-    CUevent drained; /* one that sleeps, for long copies */
+    double best_nanos_per_byte;
     size_t bytes_queued;
 };
 

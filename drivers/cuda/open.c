@@ -79,13 +79,8 @@ static rigel_status make_task_streams(struct device *device, struct gpu *gpu) {
 
 static rigel_status make_resources(struct device *device, struct gpu *gpu) {
     rigel_status status = make_task_streams(device, gpu);
-    for (int lane = 0; !status && lane < LANE_COUNT; lane++) {
+    for (int lane = 0; !status && lane < LANE_COUNT; lane++)
         status = make_stream(&gpu->lanes[lane].stream);
-        if (!status)
-            status = cuda_check(cu.cuEventCreate(&gpu->lanes[lane].drained,
-                                                 CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC),
-                                "create an event");
-    }
     if (!status)
         status = make_stream(&gpu->memory_stream);
     return status ? status : make_pool(device, gpu);
@@ -114,10 +109,8 @@ void gpu_close(struct device *device) {
             destroy_events(gpu->streams[i].ended, STREAM_DEPTH);
             destroy_stream(device->streams[i].native);
         }
-        for (int lane = 0; lane < LANE_COUNT; lane++) {
-            destroy_events(&gpu->lanes[lane].drained, 1);
+        for (int lane = 0; lane < LANE_COUNT; lane++)
             destroy_stream(gpu->lanes[lane].stream);
-        }
         if (gpu->memory_stream)
             cu.cuStreamSynchronize(gpu->memory_stream);
         destroy_stream(gpu->memory_stream);

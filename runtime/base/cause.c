@@ -108,12 +108,20 @@ rigel_status cause_collect(struct cause *cause) {
     return status;
 }
 
-void cause_note_failure(struct cause *cause) {
+static void note(struct cause *cause, size_t tasks) {
     lock_take(&ledger.lock);
     if (!ledger.first_failure)
         ledger.first_failure = cause_keep(cause);
-    ledger.failed_tasks++;
+    ledger.failed_tasks += tasks;
     lock_drop(&ledger.lock);
+}
+
+void cause_note_failure(struct cause *cause) {
+    note(cause, 1);
+}
+
+void cause_note_loss(struct cause *cause) {
+    note(cause, 0);
 }
 
 static void forget_all(void) {

@@ -26,6 +26,9 @@ rigel_status cause_collect(struct cause *cause);
 /* Notes that a task ended with this cause, for the next cause_collect_all. */
 void cause_note_failure(struct cause *cause);
 
+/* The same for a failure that is no task's. */
+void cause_note_loss(struct cause *cause);
+
 /* Returns the first failure since the last call and sets the message, which mentions the rest. */
 rigel_status cause_collect_all(void);
 

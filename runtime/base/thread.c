@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ static void *thread_main(void *arg) {
     this_thread.is_ours = true;
     store_relaxed(&thread->tid, thread_id());
     pthread_setname_np(pthread_self(), thread->name);
+    prctl(PR_SET_TIMERSLACK, 1000UL); /* the default would add 50 us to every nap */
     thread->run(thread->arg);
     return NULL;
 }

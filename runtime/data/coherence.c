@@ -88,7 +88,7 @@ static enum claim_result fetch_inputs(const struct claim *claim, const struct de
             continue;
         if (!device)
             store_relaxed(&replica->handle->streak, 0);
-        rigel_status status = transfer_fetch(replica);
+        rigel_status status = transfer_fetch(replica, device ? claim->priority : INT32_MAX);
         if (status)
             return doom(claim, status);
         awaited = replica->handle;
@@ -163,7 +163,7 @@ static enum claim_result settle_privates(struct handle *handle, struct parked *p
             *cause = cause_keep(operand.handle->seizure);
             return CLAIM_NEVER;
         }
-        if (must_wait(&(struct claim){&operand, 1, parked, cause}, NULL))
+        if (must_wait(&(struct claim){&operand, 1, parked, cause, 0}, NULL))
             return CLAIM_PARKED;
     }
     return CLAIM_DONE;
@@ -173,7 +173,7 @@ static enum claim_result claim_last(struct handle *handle, bool has_contents, st
                                     struct cause **cause) {
     struct operand operand = {.handle = handle,
                               .mode = has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE};
-    struct claim claim = {&operand, 1, parked, cause};
+    struct claim claim = {&operand, 1, parked, cause, 0};
     if (handle_root(handle)->seizure) {
         *cause = cause_keep(handle_root(handle)->seizure);
         return CLAIM_NEVER;
@@ -382,7 +382,7 @@ void data_speculate(struct handle *handle) {
     struct spread *spread = handle->spread;
     if (!handle->poison && !handle->home.valid && !spread->speculation_wasted &&
         stamp_is_retired(spread->writer))
-        spread->speculated = transfer_fetch(&handle->home) == RIGEL_OK;
+        spread->speculated = transfer_fetch(&handle->home, INT32_MIN) == RIGEL_OK;
     lock_drop(&data_lock);
 }
 

@@ -19,6 +19,7 @@ struct claim {
     size_t count;
     struct parked *parked; /* once parked, the task belongs to whoever wakes it */
     struct cause **cause;  /* set if the task must not run */
+    int priority;          /* of its copies to a device; someone is waiting for those to the host */
 };
 
 enum claim_result {

@@ -45,6 +45,7 @@ struct spread {
     struct stamp writer; /* the last task that wrote on a device */
     uint64_t *last_use;  /* by stream id */
     unsigned transfers;
+    int transfer_priority;    /* of the latest */
     unsigned char host_moves; /* copies to or from the host so far, up to 255 */
     bool speculated;          /* a write-back that nobody asked for has not been used yet */
     bool speculation_wasted;

@@ -210,7 +210,7 @@ static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, uint64
         if (!replica_is_only_copy(victim)) {
             freed += victim->block->bytes;
             memory_give_up(victim);
-        } else if (transfer_fetch(&victim->handle->home) != RIGEL_OK) {
+        } else if (transfer_fetch(&victim->handle->home, INT32_MAX) != RIGEL_OK) {
             return waiting_helps;
         } else if (victim->pins == 0) {
             return true; /* an outdated transfer is in the way */

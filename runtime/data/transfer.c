@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum {
+    LONGEST_WALK = 256,
     BATCH_BYTES = 1 << 20 /* small copies share one wait; a large one is announced at once */
 };
 
@@ -43,6 +44,8 @@ _Atomic enum peer_path *transfer_path(const struct device *device, const struct 
 
 nanos transfer_estimate(const struct device *device, enum lane lane, size_t bytes) {
     double rate = load_relaxed(&queues[device->index][lane].nanos_per_byte);
+    if (rate == 0)
+        rate = load_relaxed(&queues[device->index][LANE_IN].nanos_per_byte);
     return bytes ? COPY_LATENCY + (nanos)((double)bytes * (rate > 0 ? rate : FIRST_NANOS_PER_BYTE))
                  : 0;
 }
@@ -60,18 +63,31 @@ rigel_status handle_allocate_host(struct handle *handle) {
                 handle_label(handle).chars);
 }
 
-static void start(struct replica *target, struct replica *source) {
+/* By priority, as far as a short walk allows; otherwise first come, first served. */
+static void enqueue(struct queue *queue, struct replica *target, int priority) {
+    target->handle->spread->transfer_priority = priority;
+    struct replica **link = queue->first ? &queue->last->next_transfer : &queue->first;
+    if (queue->first && queue->last->handle->spread->transfer_priority < priority) {
+        link = &queue->first;
+        for (int step = 0; *link && (*link)->handle->spread->transfer_priority >= priority; step++)
+            link = step < LONGEST_WALK ? &(*link)->next_transfer : &queue->last->next_transfer;
+    }
+    target->next_transfer = *link;
+    *link = target;
+    if (!target->next_transfer)
+        queue->last = target;
+}
+
+static void start(struct replica *target, struct replica *source, int priority) {
     target->source = source;
     target->outdated = false;
-    target->next_transfer = NULL;
     target->pins++;
     source->pins++;
     target->handle->spread->transfers++;
 
     struct queue *queue = target->device ? &queues[target->device->index][LANE_IN]
                                          : &queues[source->device->index][LANE_OUT];
-    *(queue->first ? &queue->last->next_transfer : &queue->first) = target;
-    queue->last = target;
+    enqueue(queue, target, priority);
     bell_ring(&queue->bell);
 }
 
@@ -82,13 +98,13 @@ static struct replica *valid_on_a_device(const struct handle *handle) {
     return NULL;
 }
 
-rigel_status transfer_fetch(struct replica *target) {
+rigel_status transfer_fetch(struct replica *target, int priority) {
     assert_held(&data_lock);
     struct handle *handle = target->handle;
     if (target->valid || target->source)
         return RIGEL_OK;
     if (handle->home.valid) {
-        start(target, &handle->home);
+        start(target, &handle->home, priority);
         return RIGEL_OK;
     }
     struct replica *source = valid_on_a_device(handle);
@@ -99,14 +115,14 @@ rigel_status transfer_fetch(struct replica *target) {
     if (target->device && target->device->driver == source->device->driver &&
         !handle_custom(handle) &&
         load_relaxed(transfer_path(target->device, source->device)) != PATH_THROUGH_HOST) {
-        start(target, source);
+        start(target, source, priority);
         return RIGEL_OK;
     }
     if (handle->home.source)
         return RIGEL_OK;
     rigel_status status = handle_allocate_host(handle);
     if (!status)
-        start(&handle->home, source);
+        start(&handle->home, source, priority);
     return status;
 }
 
@@ -123,7 +139,7 @@ bool transfer_take(const struct device *device, enum lane lane, struct batch *ba
             break;
         queue->first = target->next_transfer;
         unsigned char *moves = &target->handle->spread->host_moves;
-        batch->pins[batch->count] = !peer && *moves > 0;
+        batch->pins[batch->count] = !peer && *moves > 1;
         if (!peer && *moves < UCHAR_MAX)
             ++*moves;
         batch->peer = peer;

@@ -14,7 +14,7 @@ struct batch {
     size_t count, bytes;
     struct replica *targets[BATCH_MOST];
     struct device *peer;   /* the source of a direct copy, which comes alone */
-    bool pins[BATCH_MOST]; /* the host memory has been moved before, and is worth pinning */
+    bool pins[BATCH_MOST]; /* the host memory has been there and back, and is worth pinning */
 };
 
 enum peer_path {
@@ -40,7 +40,7 @@ rigel_status transfers_open(void);
 void transfers_close(void);
 
 /* Starts whichever transfer brings `target` closer to valid, if it is not under way. Data lock. */
-rigel_status transfer_fetch(struct replica *target);
+rigel_status transfer_fetch(struct replica *target, int priority);
 
 /* Gives the handle its host memory, if it has none yet. Data lock. */
 rigel_status handle_allocate_host(struct handle *handle);

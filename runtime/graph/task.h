@@ -83,6 +83,7 @@ struct booking {
     struct backlog *backlog; /* NULL if there is no booking */
     struct timing *probe;    /* the estimate that it is to supply */
     nanos work, copying;
+    bool is_provisional; /* made before any successor was submitted, which may change the choice */
 };
 
 struct task_extra {

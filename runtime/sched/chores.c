@@ -36,8 +36,8 @@ void chore_destroy_handle(struct handle *handle) {
 }
 
 static bool claim_or_park(struct task *node, const struct operand *operands, size_t count) {
-    return data_claim_on_host(
-               &(struct claim){operands, count, &node->parked, &node->extra.cause}) == CLAIM_DONE;
+    return data_claim_on_host(&(struct claim){operands, count, &node->parked, &node->extra.cause,
+                                              0}) == CLAIM_DONE;
 }
 
 /* Closing a piece is the last wait for it, so that covers its private copies too. */

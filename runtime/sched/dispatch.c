@@ -111,8 +111,8 @@ static struct task *dispatch_hold(struct task *hold) {
         return NULL;
     }
     if (hold->extra.cause) {
-        if (data_claim_on_host(&(struct claim){hold->operands, 1, &hold->parked,
-                                               &hold->extra.cause}) == CLAIM_PARKED)
+        if (data_claim_on_host(&(struct claim){hold->operands, 1, &hold->parked, &hold->extra.cause,
+                                               0}) == CLAIM_PARKED)
             return NULL;
         data_record(hold->operands, 1, &hold->extra.cause);
     }

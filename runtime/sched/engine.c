@@ -13,7 +13,6 @@
 #include "sched/timing.h"
 
 #include <stdlib.h>
-#include <sys/prctl.h>
 
 #define POLL_TIME (200 * MICROSECOND) /* after this long without news, it naps between looks */
 #define LONGEST_NAP MILLISECOND
@@ -164,8 +163,9 @@ static enum claim_result claim(struct engine *engine, struct task *task,
         extra->cause = task_cancellation(task, false);
     if (extra->cause)
         return CLAIM_DONE;
-    return data_claim_on_device(
-        &(struct claim){task->operands, task->operand_count, &task->parked, &extra->cause}, place);
+    return data_claim_on_device(&(struct claim){task->operands, task->operand_count, &task->parked,
+                                                &extra->cause, task->priority},
+                                place);
 }
 
 static void grow(struct engine *engine, const struct shortage *shortage) {
@@ -322,7 +322,7 @@ static void engine_main(void *arg) {
     struct engine *engine = arg;
     struct device *device = engine->device;
     host_place_near(device);
-    prctl(PR_SET_TIMERSLACK, 1000UL); /* the default would add 50 us to every nap */
+
     if (device->driver->attach(device))
         engine_fault(engine);
     drive(engine);

@@ -13,18 +13,27 @@ enum {
     MOST_CORE_SLOWDOWN = 1000 /* one core against a whole GPU, in bandwidth or arithmetic */
 };
 
+static bool is_only_on_a_device(const struct handle *handle) {
+    lock_take(&data_lock);
+    bool is_there = handle->spread && handle->spread->writer.stream && !handle->home.valid;
+    lock_drop(&data_lock);
+    return is_there;
+}
+
 struct reuse estimate_reuse(const struct task *task) {
     struct reuse reuse = {NULL, 1};
     for (size_t i = 0; !reuse.handle && i < task->operand_count; i++)
         if (!operand_is_private(&task->operands[i]) && (task->operands[i].mode & RIGEL_WRITE))
             reuse.handle = task->operands[i].handle;
-    if (!reuse.handle)
+    /* Data that has settled on a device pays in full to leave, and spares its tasks the look ahead.
+     */
+    if (!reuse.handle || is_only_on_a_device(reuse.handle))
         return reuse;
     /* A loop that waits after each pass shows no future, so its past stands in. */
     bool ends_on_host;
     reuse.uses = foresight_count_run(task, reuse.handle, &ends_on_host);
     if (!ends_on_host)
-        reuse.uses += 2U * load_relaxed(&reuse.handle->streak);
+        reuse.uses += 4U * load_relaxed(&reuse.handle->streak);
     return reuse;
 }
 
@@ -79,7 +88,8 @@ static void estimate_copies(struct estimate *estimate, const struct task *task,
         bool must_return = device && (operand->mode & RIGEL_WRITE) && handle->home.valid &&
                            handle_has_home(handle);
         nanos back = must_return ? transfer_estimate(link, LANE_OUT, bytes) : 0;
-        estimate->copying += fetch;
+        /* The way back has its own lane, but the two slow each other, and it is the run's tail. */
+        estimate->copying += fetch + (reuse.uses == 1 ? back : 0);
         estimate->effort +=
             (fetch + back) /
             (handle == reuse.handle ? reuse.uses : 1U + load_relaxed(&handle->streak));

@@ -70,11 +70,15 @@ static bool all_plain(const struct task *task) {
 
 static struct claim claim_of(struct task *task) {
     return (struct claim){task->operands, task->operand_count, &task->parked,
-                          &task_extra(task)->cause};
+                          &task_extra(task)->cause, 0};
 }
 
 static void execute_body(struct cpu_worker *worker, struct task *task) {
     struct task_extra *extra = task_extra(task);
+    if (extra->booking.is_provisional && !extra->cause && load_acquire(&task->successors)) {
+        dispatch_place(task);
+        return;
+    }
     if (task_park_on_events(task, NULL, NULL))
         return;
     if (!extra->cause)

@@ -79,7 +79,7 @@ static void lose(struct engine *engine, rigel_status status, struct aftermath *a
     text_add(&after->report, "\n  data lost with it: ");
     data_list_endangered(engine->device, &after->report);
     struct cause *cause = cause_new(status, "%s", after->report.chars);
-    cause_note_failure(cause);
+    cause_note_loss(cause);
     list_history(engine, &after->report);
     data_lose_device(engine->device, cause);
 

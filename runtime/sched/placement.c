@@ -11,13 +11,18 @@ enum {
     /* CPUs that together would add less than a twentieth to a device's rate are left out, and so is
      * such a device: one slow task on the critical path costs more than all could gain. */
     NEGLIGIBLE = 20,
+    FAR_SLOWER = 64,
+    LONGEST_STREAK = 32,
     ROUNDS_OF_PROBES = 4 /* after these, tasks no longer wait for a time that never comes */
 };
+
+#define WORTH_RECONSIDERING (100 * MICROSECOND)
 
 static struct backlog *backlogs; /* the CPUs, then each device */
 
 static struct lock probe_lock;
 static struct heap held;
+static _Atomic int held_count;
 
 rigel_status placement_open(void) {
     backlogs = calloc_lines((size_t)devices.count + 1, sizeof *backlogs);
@@ -90,7 +95,7 @@ rigel_status placement_check(const struct codelet *codelet, int on) {
 static void book(struct task *task, struct estimate estimate) {
     struct backlog *backlog = backlog_of(task->extra.device);
     task->extra.booking = (struct booking){backlog, estimate.guess, estimate.work,
-                                           task->extra.device ? estimate.copying : 0};
+                                           task->extra.device ? estimate.copying : 0, false};
     bool was_empty = atomic_fetch_add(&backlog->tasks, 1) == 0;
     if (was_empty || task->priority < load_relaxed(&backlog->lowest))
         store_relaxed(&backlog->lowest, task->priority);
@@ -113,36 +118,48 @@ struct task *placement_forget(struct task *task) {
         return NULL;
     placement_note_arrival(task);
     atomic_fetch_sub(&booking->backlog->work, booking->work);
-    atomic_fetch_sub(&booking->backlog->tasks, 1);
+    bool runs_dry =
+        atomic_fetch_sub(&booking->backlog->tasks, 1) <= 2 && booking->backlog != backlogs;
     booking->backlog = NULL;
-    if (!booking->probe)
+    booking->is_provisional = false;
+    if (!booking->probe && !(runs_dry && atomic_load(&held_count)))
         return NULL;
 
     struct task *first = NULL, **end = &first;
     lock_take(&probe_lock);
-    booking->probe->probing--;
+    if (booking->probe)
+        booking->probe->probing--;
     for (; (*end = heap_pop(&held)); end = &(*end)->next) {
     }
+    atomic_store(&held_count, 0);
     lock_drop(&probe_lock);
     return first;
 }
 
+static int workers_on(const struct device *device) {
+    return device ? MAX(2, device->stream_count) : MIN(cpus.count, 1024);
+}
+
 /* Sending many tasks on a guess could swamp a slow worker, so only as many go as can run at once.
- * The rest are held until one of those ends. */
-static bool may_probe(struct task *task, struct estimate *estimate) {
+ * Likewise a device gets only what keeps it busy while the CPUs are being tried. The rest are held
+ * until a probe ends or a device runs dry. Says whether the task goes. */
+static bool send_or_hold(struct task *task, struct estimate *estimate,
+                         const struct timing *cpu_guess) {
     struct timing *timing = estimate->guess;
-    int at_once =
-        task->extra.device ? MAX(2, task->extra.device->stream_count) : MIN(cpus.count, 1024);
+    const struct device *device = task->extra.device;
+    int at_once = workers_on(device);
     lock_take(&probe_lock);
-    bool given_up = timing->probed >= ROUNDS_OF_PROBES * at_once && timing->probing == 0;
-    bool goes = given_up || timing->probing < at_once;
-    if (given_up) {
-        estimate->guess = NULL;
-    } else if (goes) {
+    if (timing && timing->probed >= ROUNDS_OF_PROBES * at_once && timing->probing == 0)
+        timing = estimate->guess = NULL;
+    bool goes = timing ? timing->probing < at_once
+                       : !(device && cpu_guess && cpu_guess->probing &&
+                           load_relaxed(&backlog_of(device)->tasks) >= 2 * at_once);
+    if (goes && timing) {
         timing->probing++;
         timing->probed = (unsigned short)MIN(timing->probed + 1, USHRT_MAX);
-    } else {
+    } else if (!goes) {
         heap_push(&held, task);
+        atomic_fetch_add(&held_count, 1);
     }
     lock_drop(&probe_lock);
     return goes;
@@ -221,13 +238,18 @@ static bool cpus_end_first(const struct estimate *cpu, const struct estimate *de
     if (!cpu->guess && device->effort > NEGLIGIBLE * (cpu->effort / cpus.count + 1) &&
         device->effort > cpu->effort)
         return true;
-    /* A quarter more for the slower, since being wrong there is what lengthens a run. */
-    nanos margin = cpu->effort > device->effort ? cpu->effort / 4 : -device->effort / 4;
-    return cpu->wait + cpu->effort + margin < device->wait + device->effort;
+    /* The slower is given a handicap, since being wrong there is what lengthens a run. */
+    nanos handicap = cpu->effort > device->effort ? cpu->effort / 4 : -device->effort / 4;
+    if (cpu->effort > FAR_SLOWER * device->effort)
+        handicap = cpu->effort;
+    /* Tasks that are held would queue there too, which may make the CPUs worth a try. */
+    nanos unbooked = cpu->guess ? load_relaxed(&held_count) * device->effort : 0;
+    return cpu->wait + cpu->effort + handicap < device->wait + unbooked + device->effort;
 }
 
 /* Sets `extra.device` to where the task should end first. */
-static struct estimate earliest_end(struct task *task, struct options options, size_t bytes) {
+static struct estimate earliest_end(struct task *task, struct options options, size_t bytes,
+                                    const struct timing **cpu_guess) {
     struct reuse reuse = estimate_reuse(task);
     struct estimate best = {0};
     nanos fastest_device = 0;
@@ -246,6 +268,7 @@ static struct estimate earliest_end(struct task *task, struct options options, s
     }
     if (options.cpus) {
         struct estimate estimate = estimate_on(task, NULL, backlog_of(NULL), reuse, fastest_device);
+        *cpu_guess = estimate.guess;
         if (!task->extra.device || cpus_end_first(&estimate, &best)) {
             task->extra.device = NULL;
             best = estimate;
@@ -253,12 +276,15 @@ static struct estimate earliest_end(struct task *task, struct options options, s
     } else if (!task->extra.device) {
         task->extra.device = options.any_device; /* lost just now; its engine will say so */
     }
+    return best;
+}
+
+static void note_use(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++) {
         _Atomic unsigned char *streak = &task->operands[i].handle->streak;
-        if (!operand_is_private(&task->operands[i]) && load_relaxed(streak) < 32)
+        if (!operand_is_private(&task->operands[i]) && load_relaxed(streak) < LONGEST_STREAK)
             store_relaxed(streak, (unsigned char)(load_relaxed(streak) + 1));
     }
-    return best;
 }
 
 bool placement_choose(struct task *task) {
@@ -279,6 +305,7 @@ bool placement_choose(struct task *task) {
     }
 
     struct estimate estimate = {0};
+    bool is_last_known = !load_acquire(&task->successors);
     bool is_decided = extra->refusals && !(extra->device && device_is_lost(extra->device));
     if (!is_decided && options.cpus + options.devices <= 1) {
         extra->device = options.cpus ? NULL : options.any_device;
@@ -287,10 +314,14 @@ bool placement_choose(struct task *task) {
         extra->device = least_crowded(task, options, bytes);
         extra->device = extra->device || options.cpus ? extra->device : options.any_device;
     } else if (!is_decided) {
-        estimate = earliest_end(task, options, bytes);
-        if (estimate.guess && !may_probe(task, &estimate))
+        const struct timing *cpu_guess = NULL;
+        estimate = earliest_end(task, options, bytes, &cpu_guess);
+        if ((estimate.guess || cpu_guess) && !send_or_hold(task, &estimate, cpu_guess))
             return false;
+        note_use(task);
     }
     book(task, estimate);
+    extra->booking.is_provisional =
+        is_last_known && !extra->device && !estimate.guess && estimate.effort > WORTH_RECONSIDERING;
     return true;
 }

@@ -64,6 +64,17 @@ DEVICE_TEST(the_factor_is_right_at_any_cap_that_holds_one_task) {
     }
 }
 
+GPU_TEST(large_uneven_tiles_are_solved_by_inverses) {
+    for (int cpus = 0; cpus <= 2; cpus += 2) {
+        capture_stderr();
+        start_cholesky_devices(1, "1G",
+                               format("RIGEL_NCPU=%d RIGEL_SCHED=eager RIGEL_STATS=1", cpus));
+        factor_and_check(3000, 700);
+        must(rigel_shutdown());
+        must_contain(captured(), "\"trsm by inverses\" on cuda0");
+    }
+}
+
 DEVICE_TEST(the_factorisation_passes_every_check) {
     start_cholesky_devices(1, "64M", "RIGEL_CHECK=all");
     factor_and_check(200, 64);

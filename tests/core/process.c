@@ -289,5 +289,11 @@ DEVICE_TEST(vector_scale_is_right_on_cpus_a_device_and_both) {
     const char *device = on_real_gpu ? "RIGEL_NCUDA=1" : "RIGEL_NCUDA=0 RIGEL_SIM=sm_90";
     check_demo("RIGEL_NCUDA=0", true, false);
     check_demo(format("%s RIGEL_NCPU=0", device), false, true);
-    check_demo(device, true, true);
+    check_demo(format("%s RIGEL_SCHED=eager", device), true, true);
+
+    int status; /* here it is the timings that decide who takes part */
+    must_contain(
+        run_command(format("%s RIGEL_SCHED=auto %s", device, built("examples/demo")), &status),
+        "Every element is right");
+    assert_int_equal(status, 0);
 }
