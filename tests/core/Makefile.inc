@@ -5,10 +5,16 @@ tests_core_tests_LDFLAGS = $(IN_TREE)
 tests_core_tests_LDADD = $(SUITE_LIBS)
 tests_core_tests_SOURCES = \
 	drivers/cpu/quota.c \
+	tests/core/blend.h \
 	tests/core/data.c \
 	tests/core/headers.cpp \
 	tests/core/install.c \
+	tests/core/model.c \
+	tests/core/model.h \
 	tests/core/process.c \
 	tests/core/quota.c \
 	tests/core/random.c \
 	tests/core/tasks.c
+if HAVE_CUDA
+tests_core_tests_SOURCES += tests/core/blend_cuda.cu
+endif

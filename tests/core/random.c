@@ -1,72 +1,98 @@
 /* Seeded random programs must equal a sequential run.
  *
  * Several threads submit at once. Each has data of its own, with a model that it updates as it
- * submits; all of them also read one shared table and add into one shared total.
+ * submits; all of them also read one shared table, whole or in pieces, and add into one shared
+ * total.
  */
-#include "support/codelets.h"
+#include "blend.h"
+#include "model.h"
 
 #include <pthread.h>
 
 enum {
-    ITEMS = 10,
-    ITEM_ROOM = 7 * 6 * 3,
-    MOST_THREADS = 4
+    ITEMS = 8,
+    MOST_THREADS = 4,
+    LONGEST_LOOP = 8
 };
 
-struct item {
-    rigel_handle handle;
-    rigel_buffer model;
-    bool has_buffer, has_contents;
-    uint32_t memory[ITEM_ROOM], model_memory[ITEM_ROOM];
+/* What a recording holds. It expects every item to have contents. */
+struct loop {
+    rigel_recording recording;
+    size_t length; /* 0 if there is none */
+    struct operation tasks[LONGEST_LOOP];
+    struct part *discarded_after[LONGEST_LOOP];
 };
 
 struct program {
     uint64_t seed, random;
     int steps;
+    bool is_plain; /* reads and writes of wholes alone, which have the fastest path */
     struct item items[ITEMS];
     struct item *table;
     rigel_handle total;
     uint32_t added;
     rigel_event last_done;
+    struct loop loop;
 };
+
+static int blend_cpu(const rigel_call *call) {
+    blend_on_host(call->data, call->count, call->arg);
+    return 0;
+}
+
+extern const rigel_cuda_body blend_cuda;
+static const rigel_codelet blend = {.name = "blend",
+                                    .cpu = blend_cpu,
+#ifdef HAVE_CUDA
+                                    .cuda = &blend_cuda,
+#endif
+                                    .capturable = true};
 
 static size_t pick(struct program *program, size_t limit) {
     return random_below(&program->random, limit);
 }
 
-static void expect_equal(uint64_t seed, const rigel_buffer *got, const rigel_buffer *model) {
-    for (size_t i = 0; i < length_of(model); i++)
-        if (*element_of(got, i) != *element_of(model, i))
-            fail_msg("seed %llu: element %zu differs from the sequential run",
-                     (unsigned long long)seed, i);
+static struct part *pick_part(struct program *program) {
+    return item_pick_part(&program->items[pick(program, ITEMS)], &program->random);
 }
 
-static void register_item(struct program *program, struct item *item) {
-    size_t nx = 1 + pick(program, 6), ny = 1 + pick(program, 5), nz = 1 + pick(program, 3);
-    size_t ldy = nx + pick(program, 2), ldz = ldy * (ny + pick(program, 2));
-    item->model = (rigel_buffer){item->model_memory, nx, ny, nz, ldy, ldz, sizeof(uint32_t)};
-    item->has_contents = item->has_buffer = item == program->table || pick(program, 3);
-    for (size_t i = 0; i < ITEM_ROOM; i++)
-        item->memory[i] = item->model_memory[i] = (uint32_t)random_next(&program->random);
-    must(rigel_register_block(&item->handle, "item", item->has_buffer ? item->memory : NULL, nx, ny,
-                              nz, ldy, ldz, sizeof(uint32_t)));
-}
+/* ---- Tasks ----------------------------------------------------------------------------------- */
 
-static void unregister_item(struct program *program, struct item *item) {
-    if (!item->has_buffer && pick(program, 2)) {
-        must(rigel_unregister_async(item->handle));
-        return;
-    }
-    must(rigel_unregister(item->handle));
-    if (item->has_buffer && item->has_contents &&
-        memcmp(item->memory, item->model_memory, sizeof item->memory) != 0)
-        fail_msg("seed %llu: a buffer differs from the sequential run",
-                 (unsigned long long)program->seed);
-}
-
-static rigel_mode pick_mode(struct program *program, const struct item *item) {
+static rigel_mode pick_plain_mode(struct program *program, const struct part *part) {
     static const rigel_mode modes[] = {RIGEL_READ, RIGEL_READ, RIGEL_READ_WRITE, RIGEL_WRITE};
-    return item->has_contents ? modes[pick(program, COUNT(modes))] : RIGEL_WRITE;
+    return part->has_contents ? modes[pick(program, COUNT(modes))] : RIGEL_WRITE;
+}
+
+static struct use pick_use(struct program *program, bool is_plain) {
+    if (pick(program, 8) == 0)
+        return (struct use){item_pick_part(program->table, &program->random), RIGEL_READ};
+    struct part *part = pick_part(program);
+    size_t roll = is_plain ? SIZE_MAX : pick(program, 10);
+    if (roll == 0)
+        return (struct use){part, RIGEL_SCRATCH_SPACE};
+    if (roll <= 2 && part->has_contents)
+        return (struct use){part, RIGEL_COMMUTING_WRITE};
+    if (roll > 4)
+        return (struct use){part, pick_plain_mode(program, part)};
+    must(rigel_set_reduction(part->handle, RIGEL_SUM, RIGEL_INT32));
+    return (struct use){part, RIGEL_REDUCTION};
+}
+
+static void add_use(struct operation *operation, struct use use) {
+    for (size_t i = 0; i < operation->count; i++)
+        if (!uses_agree(operation->uses[i], use))
+            return;
+    operation->uses[operation->count++] = use;
+}
+
+/* `first` may be NULL. */
+static struct operation pick_operation(struct program *program, const struct use *first,
+                                       bool is_plain) {
+    struct operation operation = {.salt = (uint32_t)random_next(&program->random)};
+    add_use(&operation, first ? *first : pick_use(program, is_plain));
+    for (size_t more = pick(program, pick(program, 10) ? 3 : MIX_MOST); more > 0; more--)
+        add_use(&operation, pick_use(program, is_plain));
+    return operation;
 }
 
 static int pick_place(struct program *program) {
@@ -81,125 +107,243 @@ static int pick_place(struct program *program) {
     }
 }
 
-static void submit_mix(struct program *program) {
-    struct mix argument = {.salt = (uint32_t)random_next(&program->random)};
+static void submit(const struct operation *operation, rigel_task options) {
+    struct mix argument = operation_argument(operation);
     rigel_access accesses[MIX_MOST];
-    rigel_buffer models[MIX_MOST];
-    struct item *items[MIX_MOST];
-    size_t count = 1 + pick(program, pick(program, 10) ? 3 : MIX_MOST);
-    for (size_t i = 0; i < count; i++) {
-        bool shared = pick(program, 8) == 0;
-        items[i] = shared ? program->table : &program->items[pick(program, ITEMS)];
-        argument.modes[i] = shared ? RIGEL_READ : pick_mode(program, items[i]);
-        accesses[i] = (rigel_access){items[i]->handle, argument.modes[i]};
-        models[i] = items[i]->model;
-    }
-    rigel_event after = program->last_done;
-    bool plain = pick(program, 4); /* most take the path without options */
-    must(rigel_submit(
-        &mix, .more_data = accesses, .more_count = count, .arg = RIGEL_VALUE(argument),
-        .priority = plain ? 0 : (int)pick(program, 5) - 2,
-        .on = pick_place(program) * (rigel_device_count() || !plain), .after = &after,
-        .after_count = !plain && pick(program, 2), .done = plain ? NULL : &program->last_done));
-    mix_write(models, count, &argument, mix_digest(models, count, &argument, 0, 1), 0, 1);
-    for (size_t i = 0; i < count; i++)
-        if (items[i] != program->table)
-            items[i]->has_contents = true;
+    for (size_t i = 0; i < operation->count; i++)
+        accesses[i] = (rigel_access){operation->uses[i].part->handle, operation->uses[i].mode};
+    must(rigel_submit(&blend, .more_data = accesses, .more_count = operation->count,
+                      .arg = RIGEL_VALUE(argument), .priority = options.priority, .on = options.on,
+                      .after = options.after, .after_count = options.after_count,
+                      .done = options.done));
+    operation_apply(operation);
 }
+
+static void submit_any(struct program *program, const struct use *first) {
+    struct operation operation = pick_operation(program, first, program->is_plain);
+    rigel_event after = program->last_done;
+    if (pick(program, 4)) /* most take the path without options */
+        submit(&operation, (rigel_task){.on = rigel_device_count() ? pick_place(program) : 0});
+    else
+        submit(&operation, (rigel_task){.priority = (int)pick(program, 5) - 2,
+                                        .on = pick_place(program),
+                                        .after = &after,
+                                        .after_count = pick(program, 2),
+                                        .done = &program->last_done});
+}
+
+/* Tasks with one access in common, since chance seldom puts two reducers side by side. */
+static void submit_burst(struct program *program) {
+    struct use use = pick_use(program, program->is_plain);
+    bool needs_contents = use.mode & (RIGEL_READ | RIGEL_COMMUTING_WRITE);
+    for (size_t left = 2 + pick(program, 5); left && (use.part->has_contents || !needs_contents);
+         left--)
+        submit_any(program, &use);
+}
+
+static void add_to_total(struct program *program) {
+    static const rigel_mode modes[] = {RIGEL_READ_WRITE, RIGEL_REDUCTION, RIGEL_COMMUTING_WRITE};
+    uint32_t amount = (uint32_t)pick(program, 1000);
+    rigel_mode mode = modes[pick(program, COUNT(modes))];
+    program->added += amount;
+    must(rigel_submit(&add, .data = {{program->total, mode}}, .arg = RIGEL_VALUE(amount),
+                      .on = pick_place(program)));
+}
+
+static void discard(struct part *part) {
+    must(rigel_discard(part->handle));
+    part_set_contents(part, false);
+}
+
+static void hint(struct program *program, const struct part *part) {
+    int device = (int)pick(program, (size_t)rigel_device_count() + 1) - 1;
+    if (part->has_contents)
+        must(device < 0 ? rigel_write_back(part->handle) : rigel_prefetch(part->handle, device));
+}
+
+/* ---- Holds ----------------------------------------------------------------------------------- */
 
 /* What the program does under a hold; with a callback, some time later. */
 struct visit {
     uint64_t seed;
     rigel_handle handle;
     struct mix change;
-    rigel_buffer expected;
-    uint32_t expected_memory[ITEM_ROOM];
+    uint32_t expected[ITEM_ROOM];
 };
-
-static void change(const rigel_buffer *buffer, const struct mix *how) {
-    mix_write(buffer, 1, how, mix_digest(buffer, 1, how, 0, 1), 0, 1);
-}
 
 static void perform_visit(void *arg, rigel_status status, const rigel_buffer *buffer) {
     struct visit *visit = arg;
     must(status);
-    if (visit->change.modes[0] & RIGEL_READ)
-        expect_equal(visit->seed, buffer, &visit->expected);
-    change(buffer, &visit->change);
+    for (size_t i = 0; (visit->change.modes[0] & RIGEL_READ) && i < length_of(buffer); i++)
+        if (*element_of(buffer, i) != visit->expected[i])
+            fail_msg("seed %llu: element %zu differs from the sequential run",
+                     (unsigned long long)visit->seed, i);
+    blend_on_host(buffer, 1, &visit->change);
     must(rigel_release(visit->handle));
     free(visit);
 }
 
-static void visit_item(struct program *program, struct item *item) {
-    rigel_mode mode = pick_mode(program, item);
+static void visit_part(struct program *program, struct part *part) {
+    rigel_mode mode = pick_plain_mode(program, part);
+    struct operation change = {(uint32_t)pick(program, 1000), 1, {{part, mode}}};
     struct visit *visit = malloc(sizeof *visit);
-    *visit = (struct visit){
-        program->seed, item->handle, {(uint32_t)pick(program, 1000), {mode}}, item->model, {0}};
-    visit->expected.ptr =
-        memcpy(visit->expected_memory, item->model_memory, sizeof item->model_memory);
-    change(&item->model, &visit->change);
-    item->has_contents = true;
+    *visit = (struct visit){program->seed, part->handle, operation_argument(&change), {0}};
+    for (size_t i = 0; i < length_of(&part->model); i++)
+        visit->expected[i] = *element_of(&part->model, i);
+    operation_apply(&change);
 
     rigel_buffer buffer;
     size_t way = pick(program, 3);
     if (way == 0)
-        must(rigel_acquire_async(item->handle, mode, perform_visit, visit));
-    else if (way == 1 && rigel_try_acquire(item->handle, mode, &buffer) == RIGEL_OK)
+        must(rigel_acquire_async(part->handle, mode, perform_visit, visit));
+    else if (way == 1 && rigel_try_acquire(part->handle, mode, &buffer) == RIGEL_OK)
         perform_visit(visit, RIGEL_OK, &buffer);
     else
-        perform_visit(visit, rigel_acquire(item->handle, mode, &buffer), &buffer);
+        perform_visit(visit, rigel_acquire(part->handle, mode, &buffer), &buffer);
 }
 
-static void step(struct program *program) {
-    struct item *item = &program->items[pick(program, ITEMS)];
-    size_t roll = pick(program, 100);
-    if (roll < 80) {
-        submit_mix(program);
-    } else if (roll < 88) {
-        visit_item(program, item);
-    } else if (roll < 94) {
-        uint32_t amount = (uint32_t)pick(program, 1000);
-        program->added += amount;
-        must(rigel_submit(&add, .data = {RIGEL_RW(program->total)}, .arg = RIGEL_VALUE(amount),
-                          .on = pick_place(program)));
-    } else if (roll < 96) {
-        must(rigel_discard(item->handle));
-        item->has_contents = false;
-    } else if (roll < 98) {
-        unregister_item(program, item);
-        register_item(program, item);
-    } else {
-        must(roll == 98 ? rigel_wait(program->last_done) : rigel_wait_all());
+/* ---- Record and replay ----------------------------------------------------------------------- */
+
+static void forget_loop(struct loop *loop) {
+    if (loop->length)
+        must(rigel_recording_free(loop->recording));
+    loop->length = 0;
+}
+
+/* Half of the loops can become one CUDA graph, unless they mix views. */
+static void record_loop(struct program *program, struct loop *loop) {
+    size_t devices = (size_t)rigel_device_count();
+    bool is_uniform = pick(program, 2);
+    int device = devices ? RIGEL_ON_DEVICE((int)pick(program, devices)) : 0;
+    forget_loop(loop);
+    loop->length = 1 + pick(program, LONGEST_LOOP);
+    must(rigel_record_begin());
+    for (size_t i = 0; i < loop->length; i++) {
+        loop->tasks[i] = pick_operation(program, NULL, is_uniform || program->is_plain);
+        submit(&loop->tasks[i], (rigel_task){.on = is_uniform ? device : pick_place(program)});
+        loop->discarded_after[i] = pick(program, 12) ? NULL : pick_part(program);
+        if (loop->discarded_after[i])
+            discard(loop->discarded_after[i]);
+    }
+    must(rigel_record_end(&loop->recording));
+}
+
+static void model_loop_again(struct program *program, struct loop *loop) {
+    bool has_new_arguments = pick(program, 2);
+    for (size_t i = 0; i < loop->length; i++) {
+        if (has_new_arguments && pick(program, 2)) {
+            loop->tasks[i].salt = (uint32_t)random_next(&program->random);
+            struct mix argument = operation_argument(&loop->tasks[i]);
+            must(rigel_set_argument(loop->recording, i, argument));
+        }
+        operation_apply(&loop->tasks[i]);
+        if (loop->discarded_after[i])
+            part_set_contents(loop->discarded_after[i], false);
     }
 }
 
+static void replay(struct program *program, bool records) {
+    for (struct item *item = program->items; item < program->items + ITEMS; item++)
+        if (!item->parts->has_contents)
+            submit_any(program, &(struct use){item->parts, RIGEL_WRITE});
+    if (records || !program->loop.length)
+        record_loop(program, &program->loop);
+    else
+        model_loop_again(program, &program->loop);
+    must(rigel_replay(program->loop.recording));
+}
+
+/* ---- Programs -------------------------------------------------------------------------------- */
+
+static void expect_right_buffer(const struct program *program, const struct item *item) {
+    if (!item_buffer_is_right(item))
+        fail_msg("seed %llu: a buffer differs from the sequential run",
+                 (unsigned long long)program->seed);
+}
+
+static void renew_item(struct program *program, struct item *item) {
+    forget_loop(&program->loop);
+    if (!item->has_buffer && pick(program, 2))
+        must(rigel_unregister_async(item->parts->handle));
+    else
+        must(rigel_unregister(item->parts->handle));
+    expect_right_buffer(program, item);
+    item_register(item, pick(program, 3), &program->random);
+}
+
+static void change_views(struct program *program, struct part *part) {
+    if (part->whole && pick(program, 3) == 0) {
+        forget_loop(&program->loop);
+        part_end_view(part);
+    } else if (!program->is_plain) {
+        part_cut(part, &program->random);
+    }
+}
+
+static void step(struct program *program) {
+    struct part *part = pick_part(program);
+    size_t roll = pick(program, 100);
+    if (roll < 55)
+        submit_any(program, NULL);
+    else if (roll < 60)
+        submit_burst(program);
+    else if (roll < 70)
+        visit_part(program, part);
+    else if (roll < 76)
+        add_to_total(program);
+    else if (roll < 81)
+        hint(program, part);
+    else if (roll < 85)
+        for (size_t i = 0, count = 1 + pick(program, 3); i < count; i++)
+            replay(program, i == 0 && roll == 81);
+    else if (roll < 94)
+        change_views(program, part);
+    else if (roll < 97)
+        discard(part);
+    else if (roll < 98)
+        renew_item(program, part->item);
+    else
+        must(roll == 98 ? rigel_wait(program->last_done) : rigel_wait_all());
+}
+
+/* What is left at the end is shutdown's to bring home. */
 static void *run_program(void *arg) {
     struct program *program = arg;
     for (size_t i = 0; i < ITEMS; i++)
-        register_item(program, &program->items[i]);
+        item_register(&program->items[i], pick(program, 3), &program->random);
     for (int i = 0; i < program->steps; i++)
         step(program);
-    for (size_t i = 0; i < ITEMS; i++) {
-        visit_item(program, &program->items[i]);
-        unregister_item(program, &program->items[i]);
+    for (struct item *item = program->items; item < program->items + ITEMS; item++) {
+        if (!item->has_buffer)
+            visit_part(program, item->parts);
+        if (pick(program, 2))
+            renew_item(program, item);
     }
     return NULL;
 }
 
+static uint64_t graph_launches;
+
 static void run_seed(uint64_t seed, int steps) {
     static struct program programs[MOST_THREADS];
     static struct item table;
-    struct program setup = {.seed = seed, .random = seed, .table = &table};
-    register_item(&setup, &table);
+    uint64_t random = seed;
+    bool is_plain = seed % 7 == 0;
+    fprintf(stderr, "seed %llu\n", (unsigned long long)seed);
+    item_register(&table, true, &random);
+    for (int i = 0; !is_plain && i < 3; i++)
+        part_cut(item_pick_part(&table, &random), &random);
     uint32_t total = 0, added = 0;
     rigel_handle total_handle = numbers("total", &total, 1);
+    must(rigel_set_reduction(total_handle, RIGEL_SUM, RIGEL_INT32));
 
     pthread_t threads[MOST_THREADS];
     size_t count = 1 + seed % MOST_THREADS;
     for (size_t i = 0; i < count; i++) {
         programs[i] = (struct program){.seed = seed,
-                                       .random = random_next(&setup.random),
+                                       .random = random_next(&random),
                                        .steps = steps,
+                                       .is_plain = is_plain,
                                        .table = &table,
                                        .total = total_handle};
         assert_int_equal(pthread_create(&threads[i], NULL, run_program, &programs[i]), 0);
@@ -208,37 +352,46 @@ static void run_seed(uint64_t seed, int steps) {
         pthread_join(threads[i], NULL);
         added += programs[i].added;
     }
+    for (int i = 0; i < rigel_device_count(); i++)
+        graph_launches += device_facts(i).graph_launches;
     must(rigel_shutdown());
     assert_int_equal(total, added);
+    for (size_t i = 0; i < count * ITEMS; i++)
+        expect_right_buffer(&programs[i / ITEMS], &programs[i / ITEMS].items[i % ITEMS]);
 }
 
 static const char *variables_for(uint64_t seed, int least_cpus) {
     static const int windows[] = {1, 4, 32, 16384};
-    return format("RIGEL_NCPU=%d RIGEL_WINDOW=%d RIGEL_CUDA_STREAMS=%d",
-                  least_cpus + (int)(seed % 5), windows[seed / 4 % COUNT(windows)],
-                  1 + (int)(seed % 3));
+    uint64_t random = ~seed;
+    int cpus = least_cpus + (int)random_below(&random, 5);
+    int streams = 1 + (int)random_below(&random, 3);
+    return format("RIGEL_NCPU=%d RIGEL_WINDOW=%d RIGEL_CUDA_STREAMS=%d RIGEL_SCHED=%s", cpus,
+                  windows[seed / 4 % COUNT(windows)], streams,
+                  random_below(&random, 3) ? "auto" : "eager");
 }
 
 TEST(random_programs_on_cpus_equal_a_sequential_run) {
     for (uint64_t seed = 1; seed <= (SANITIZED ? 32 : 100); seed++) {
         start(variables_for(seed, 1));
-        run_seed(seed, 1000);
+        run_seed(seed, 600);
     }
 }
 
 DEVICE_TEST(random_programs_on_devices_equal_a_sequential_run) {
-    for (uint64_t seed = 1; seed <= (SANITIZED || on_real_gpu ? 16 : 48); seed++) {
+    for (uint64_t seed = 1; seed <= (SANITIZED || on_real_gpu ? 16 : 32); seed++) {
         start_devices(1 + (int)(seed % 3), "1M", variables_for(seed, 0));
-        run_seed(seed, 400);
+        run_seed(seed, 250);
     }
+    assert_true(graph_launches > 0);
 }
 
 /* The largest task has twelve operands of 360 bytes. */
 DEVICE_TEST(random_programs_under_memory_pressure_equal_a_sequential_run) {
-    for (uint64_t seed = 101; seed <= (SANITIZED || on_real_gpu ? 116 : 148); seed++) {
-        start_devices(1 + (int)(seed % 2), "4320B", variables_for(seed, 0));
-        run_seed(seed, 400);
+    for (uint64_t seed = 101; seed <= (SANITIZED || on_real_gpu ? 116 : 132); seed++) {
+        start_devices(1 + (int)(seed / 2 % 2), "4320B", variables_for(seed, 0));
+        run_seed(seed, 250);
     }
+    assert_true(graph_launches > 0);
 }
 
 DEVICE_TEST(random_programs_pass_every_check) {

@@ -1,0 +1,170 @@
+#include "model.h"
+
+#include "blend.h"
+
+enum {
+    MOST_CUTS = 3, /* along an axis */
+    WRITING = RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE
+};
+
+void item_register(struct item *item, bool has_buffer, uint64_t *random) {
+    size_t nx = 1 + random_below(random, 6), ny = 1 + random_below(random, 5);
+    size_t nz = 1 + random_below(random, 3), ldy = nx + random_below(random, 2);
+    size_t ldz = ldy * (ny + random_below(random, 2));
+    *item = (struct item){.has_buffer = has_buffer};
+    item->parts[0] =
+        (struct part){.item = item,
+                      .model = {item->model_memory, nx, ny, nz, ldy, ldz, sizeof(uint32_t)},
+                      .has_contents = has_buffer};
+    for (size_t i = 0; i < ITEM_ROOM; i++)
+        item->memory[i] = item->model_memory[i] = (uint32_t)random_next(random);
+    must(rigel_register_block(&item->parts->handle, "item", has_buffer ? item->memory : NULL, nx,
+                              ny, nz, ldy, ldz, sizeof(uint32_t)));
+}
+
+bool item_buffer_is_right(const struct item *item) {
+    return !item->has_buffer || !item->parts->has_contents ||
+           memcmp(item->memory, item->model_memory, sizeof item->memory) == 0;
+}
+
+struct part *item_pick_part(struct item *item, uint64_t *random) {
+    struct part *part =
+        &item->parts[random_below(random, 4) ? random_below(random, MOST_PARTS) : 0];
+    while (!part->item)
+        part = &item->parts[random_below(random, MOST_PARTS)];
+    return part;
+}
+
+/* ---- Views ----------------------------------------------------------------------------------- */
+
+struct axis {
+    size_t starts[MOST_CUTS], lengths[MOST_CUTS];
+};
+
+/* Uneven parts may be empty. */
+static void cut_axis(struct axis *axis, size_t extent, size_t parts, bool even, uint64_t *random) {
+    for (size_t i = 0, start = 0; i < parts; start += axis->lengths[i++]) {
+        axis->starts[i] = start;
+        axis->lengths[i] = even            ? extent / parts + (i < extent % parts)
+                           : i + 1 < parts ? random_below(random, extent - start + 1)
+                                           : extent - start;
+    }
+}
+
+void part_cut(struct part *whole, uint64_t *random) {
+    struct item *item = whole->item;
+    const size_t extents[] = {whole->model.nx, whole->model.ny, whole->model.nz};
+    struct axis axes[3] = {0};
+    rigel_grid grid = {0};
+    size_t count = 1, room = 0;
+    for (size_t i = 0; i < 3; i++) {
+        size_t parts = random_below(random, 2) ? 1 : 1 + random_below(random, MOST_CUTS);
+        bool even = random_below(random, 3) && parts <= extents[i];
+        cut_axis(&axes[i], extents[i], parts, even, random);
+        grid.lengths[i] = even ? NULL : axes[i].lengths;
+        count *= grid.parts[i] = parts;
+    }
+    for (struct part *part = item->parts; part < item->parts + MOST_PARTS; part++)
+        room += !part->item;
+    if (count > room)
+        return;
+
+    rigel_handle handles[MOST_PARTS];
+    must(rigel_partition(whole->handle, handles, &grid));
+    item->views_made++;
+    struct part *piece = item->parts;
+    for (size_t i = 0; i < count; i++) {
+        size_t x = i % grid.parts[0], row = i / grid.parts[0];
+        size_t y = row % grid.parts[1], z = row / grid.parts[1];
+        while (piece->item)
+            piece++;
+        *piece = (struct part){item,       whole,        item->views_made,
+                               handles[i], whole->model, whole->has_contents};
+        piece->model.ptr = (uint32_t *)whole->model.ptr + axes[0].starts[x] +
+                           axes[1].starts[y] * whole->model.ldy +
+                           axes[2].starts[z] * whole->model.ldz;
+        piece->model.nx = axes[0].lengths[x];
+        piece->model.ny = axes[1].lengths[y];
+        piece->model.nz = axes[2].lengths[z];
+    }
+}
+
+static void forget(struct part *whole) {
+    struct item *item = whole->item;
+    for (struct part *part = item->parts; part < item->parts + MOST_PARTS; part++)
+        if (part->item && part->whole == whole)
+            forget(part);
+    whole->item = NULL;
+}
+
+void part_end_view(struct part *piece) {
+    struct item *item = piece->item;
+    must(rigel_unpartition(piece->handle));
+    for (struct part *part = item->parts; part < item->parts + MOST_PARTS; part++)
+        if (part->item && part->view == piece->view)
+            forget(part);
+}
+
+static void pass_down(struct part *whole, bool has_contents, unsigned except_view) {
+    struct item *item = whole->item;
+    whole->has_contents = has_contents;
+    for (struct part *part = item->parts; part < item->parts + MOST_PARTS; part++)
+        if (part->item && part->whole == whole && part->view != except_view)
+            pass_down(part, has_contents, 0);
+}
+
+/* A whole with a gap has no contents, and neither have its other views. */
+void part_set_contents(struct part *part, bool has_contents) {
+    struct item *item = part->item;
+    pass_down(part, has_contents, 0);
+    for (; part->whole; part = part->whole) {
+        bool is_complete = true;
+        for (struct part *sibling = item->parts; sibling < item->parts + MOST_PARTS; sibling++)
+            if (sibling->item && sibling->view == part->view && !sibling->has_contents)
+                is_complete = false;
+        pass_down(part->whole, is_complete, part->view);
+    }
+}
+
+/* ---- Tasks ----------------------------------------------------------------------------------- */
+
+static bool are_apart(const struct part *a, const struct part *b) {
+    for (; a->whole; a = a->whole)
+        for (const struct part *other = b; other->whole; other = other->whole)
+            if (other != a && other->view == a->view)
+                return true;
+    return false;
+}
+
+bool uses_agree(struct use a, struct use b) {
+    if (a.part == b.part)
+        return a.mode == b.mode || (a.mode | b.mode) <= RIGEL_READ_WRITE;
+    return a.part->item != b.part->item || !((a.mode | b.mode) & WRITING) ||
+           are_apart(a.part, b.part);
+}
+
+struct mix operation_argument(const struct operation *operation) {
+    struct mix argument = {.salt = operation->salt};
+    for (size_t i = 0; i < operation->count; i++)
+        argument.modes[i] = (unsigned char)operation->uses[i].mode;
+    return argument;
+}
+
+void operation_apply(const struct operation *operation) {
+    uint32_t scratch[ITEM_ROOM];
+    rigel_buffer models[MIX_MOST];
+    for (size_t i = 0; i < operation->count; i++) {
+        struct use use = operation->uses[i];
+        models[i] = use.part->model;
+        if (use.mode == RIGEL_SCRATCH_SPACE) /* dense, so that all can share one buffer */
+            models[i] = (rigel_buffer){scratch, length_of(&models[i]), 1, 1, 0, 0, sizeof *scratch};
+        if (use.mode == RIGEL_REDUCTION && !use.part->has_contents)
+            for (size_t at = 0; at < length_of(&models[i]); at++)
+                *element_of(&models[i], at) = 0;
+    }
+    struct mix argument = operation_argument(operation);
+    blend_on_host(models, operation->count, &argument);
+    for (size_t i = 0; i < operation->count; i++)
+        if (operation->uses[i].mode & WRITING)
+            part_set_contents(operation->uses[i].part, true);
+}
