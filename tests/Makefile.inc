@@ -36,6 +36,7 @@ tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
 endif
 
 include tests/core/Makefile.inc
+include tests/modes/Makefile.inc
 include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc

@@ -111,6 +111,63 @@ DEVICE_TEST(a_failed_acquire_keeps_the_order_of_tasks_queued_behind_it) {
     must(rigel_shutdown());
 }
 
+static void *read_then_close_the_cycle(void *done) {
+    await_one_waiter();
+    must(rigel_submit(&copy, .data = {RIGEL_R(handles[1]), RIGEL_W(handles[2])}, .done = done));
+    return close_the_cycle(NULL);
+}
+
+/* Blocks an acquire of the second handle behind `event`, and has `intruder` close the cycle. */
+static void fail_a_write_acquire(void *(*intruder)(void *), void *arg) {
+    pthread_t other = spawn(intruder, arg);
+    must_deadlock(rigel_acquire(handles[1], RIGEL_WRITE, NULL));
+    errors++;
+    join(other);
+    must(rigel_release(handles[0]));
+}
+
+static void block_second_handle(void) {
+    register_all();
+    must(rigel_event_create(&event, NULL));
+    must(rigel_acquire(handles[0], RIGEL_READ, NULL));
+    must(rigel_submit(&fill, .data = {RIGEL_W(handles[1])}, .arg = NUMBER(5), .on = RIGEL_ON_GPU,
+                      .after = &event, .after_count = 1));
+}
+
+/* C2, D7 */
+DEVICE_TEST(a_reader_let_in_by_a_failed_acquire_does_not_run_on_discarded_data) {
+    rigel_event read;
+    start_devices(1, "16M", "RIGEL_NCPU=1");
+    block_second_handle();
+    must(rigel_discard(handles[1]));
+    fail_a_write_acquire(read_then_close_the_cycle, &read);
+    must_fail(rigel_wait(read), RIGEL_EINVAL, "the acquire of \"h1\"", "no contents");
+    must_fail(rigel_unregister(handles[2]), RIGEL_EINVAL, "no contents");
+    must(rigel_submit(&fill, .data = {RIGEL_W(handles[1])}, .arg = NUMBER(6)));
+    assert_int_equal(value_of(handles[1]), 6);
+    must(rigel_shutdown());
+}
+
+static void *cut_then_close_the_cycle(void *piece) {
+    await_one_waiter();
+    must(rigel_partition(handles[1], piece, &(rigel_grid){.parts = {1}}));
+    return close_the_cycle(NULL);
+}
+
+/* C2 */
+DEVICE_TEST(a_failed_acquire_keeps_a_view_that_was_made_meanwhile) {
+    rigel_handle piece;
+    start_devices(1, "16M", "RIGEL_NCPU=1");
+    block_second_handle();
+    fail_a_write_acquire(cut_then_close_the_cycle, &piece);
+    must_fail(rigel_submit(&nothing, .data = {RIGEL_W(handles[1]), RIGEL_R(piece)}), RIGEL_EINVAL,
+              "overlap");
+    assert_int_equal(value_of(piece), 5);
+    must(rigel_submit(&add, .data = {RIGEL_RW(handles[1])}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
+    assert_int_equal(value_of(piece), 6);
+    must(rigel_shutdown());
+}
+
 static void *hold_and_exit(void *awaits_waiter) {
     line_taken = line_of(rigel_acquire(handles[0], RIGEL_READ_WRITE, NULL));
     if (awaits_waiter)

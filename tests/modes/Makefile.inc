@@ -1,0 +1,11 @@
+SUITES += tests/mode_tests
+tests_mode_tests_CPPFLAGS = $(SUITE_INCLUDES)
+tests_mode_tests_CFLAGS = $(BASE_CFLAGS)
+tests_mode_tests_LDFLAGS = $(IN_TREE)
+tests_mode_tests_LDADD = $(SUITE_LIBS)
+tests_mode_tests_SOURCES = \
+	tests/modes/commuting.c \
+	tests/modes/reductions.c \
+	tests/modes/refusals.c \
+	tests/modes/scratch.c \
+	tests/modes/views.c
