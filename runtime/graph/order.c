@@ -326,7 +326,9 @@ bool order_withdraw(struct task *task, const struct ordering *before) {
     if (order->writer != task || order->reader_count)
         return false;
     struct readers *unused = order->readers; /* left by a reader that was withdrawn in its turn */
+    bool is_intricate = order->is_intricate; /* a view may have been added, which takes no node */
     *order = *before;
+    order->is_intricate |= is_intricate;
     if (before->reader_count) {
         atomic_fetch_sub(&link->readers->outstanding, before->reader_count);
         link->readers->closer = NULL;
