@@ -254,10 +254,24 @@ static inline bool link_writer(struct task *task, struct link *link, struct orde
     return waits;
 }
 
+static COLD void note_reducers(const struct task *task) {
+    for (size_t i = 0; i < task->operand_count; i++) {
+        if (task->operands[i].role == RIGEL_REDUCTION) {
+            task->operands[i].handle->order.sharers = SHARED_BY_REDUCERS;
+            task->operands[i].handle->order.is_intricate = true;
+        }
+    }
+}
+
 bool order_insert(struct task *task) {
     assert_held(&graph.lock);
     uint32_t count = task->operand_count;
-    uint32_t after_count = task->special ? task->extra.after_count : 0;
+    uint32_t after_count = 0;
+    if (unlikely(task->special)) {
+        after_count = task->extra.after_count;
+        if (task->extra.has_privates)
+            note_reducers(task);
+    }
     uint32_t edges = count + after_count, needless = 0;
     store_relaxed(&task->successors, NULL);
     store_relaxed(&task->pending, edges);

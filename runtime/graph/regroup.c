@@ -48,8 +48,9 @@ static rigel_status change_sharers(struct regrouping *regrouping, struct handle 
                              RANK_EXCLUSIVE, 0};
         insert(regrouping, node);
     }
-    order->sharers = (unsigned char)wanted;
-    order->is_intricate = wanted != SHARED_BY_READERS || view_of(handle) || first_view(handle);
+    /* Reducers give the handle contents, so they count only once order_insert has one. */
+    order->sharers = wanted == SHARED_BY_COMMUTERS ? SHARED_BY_COMMUTERS : SHARED_BY_READERS;
+    order->is_intricate = wanted == SHARED_BY_COMMUTERS || view_of(handle) || first_view(handle);
     return RIGEL_OK;
 }
 
