@@ -79,6 +79,11 @@ static struct operand operand_for(struct handle *handle, uint8_t mode, uint8_t r
     return (struct operand){handle, mode == RIGEL_READ ? read_if_filled(handle) : mode, rank, 0};
 }
 
+/* The whole above a piece that is stale, or NULL. */
+static struct handle *above_stale(const struct handle *piece) {
+    return view_of(piece) && view_of(piece)->state == VIEW_CLOSED ? view_of(piece)->whole : NULL;
+}
+
 static rigel_status make_move(struct regrouping *regrouping, struct view *view, enum move move,
                               bool destroys) {
     struct handle *whole = view->whole;
@@ -89,13 +94,20 @@ static rigel_status make_move(struct regrouping *regrouping, struct view *view, 
         pieces_filled = pieces_filled && view->pieces[i]->order.has_contents;
     }
     struct switch_duty duty = {moves[move].passes_poison, destroys ? view : NULL};
-    struct task *node = status ? NULL : begin_node(regrouping, TASK_SWITCH, 1 + view->count, duty);
+    size_t count = 1 + view->count;
+    for (struct handle *above = whole; (above = above_stale(above));)
+        count++;
+    struct task *node = status ? NULL : begin_node(regrouping, TASK_SWITCH, count, duty);
     if (!node)
         return RIGEL_ENOMEM;
     node->operands[0] = operand_for(whole, moves[move].whole_mode, moves[move].whole_rank);
     for (size_t i = 0; i < view->count; i++)
         node->operands[1 + i] =
             operand_for(view->pieces[i], moves[move].piece_mode, moves[move].piece_rank);
+    /* Nothing waits for a stale piece, so ending a view of one must hold off the end of those
+     * above. */
+    for (struct handle *above = whole; (above = above_stale(above));)
+        node->operands[--count] = operand_for(above, 0, RANK_SHARED);
     bool whole_filled = move == MOVE_GATHER ? pieces_filled : whole->order.has_contents;
     view->state = moves[move].leaves;
     insert(regrouping, node);
