@@ -13,6 +13,7 @@ struct visit {
     struct task *hold;
     struct handle *handle;
     bool is_last; /* an unregister */
+    bool is_try;
     bool had_contents;
     struct cause *cause;
     struct task *preceding; /* ready nodes of a regrouping, yet to be dispatched */
@@ -75,12 +76,31 @@ static enum claim_result await_data(struct visit *visit) {
     }
 }
 
+static bool is_in_use(const struct handle *handle, unsigned mode, void *unused) {
+    (void)unused;
+    return !order_is_clear(handle, mode);
+}
+
+/* A change of view cannot be taken back, and would keep the siblings of a held piece waiting. So a
+ * call that is going to fail must find out before it makes one. Graph lock. */
+static rigel_status look_ahead(const struct visit *visit, rigel_handle value, rigel_mode mode) {
+    const struct handle *handle = handle_find(value);
+    if (!handle || !handle->order.is_intricate || handle->order.closing || mode < RIGEL_READ ||
+        mode > RIGEL_READ_WRITE || !(visit->is_try || this_thread.holds) ||
+        !regroup_meets_obstacle(handle, mode, is_in_use, NULL))
+        return RIGEL_OK;
+    return visit->is_try ? fail(RIGEL_EBUSY, "%s is in use", handle_label(handle).chars)
+                         : deadlock_foresee(visit->waiter, handle, mode);
+}
+
 static rigel_status prepare_visit(struct visit *visit, rigel_handle handle, rigel_mode mode,
                                   const char *instead) {
     rigel_status status = entry_check_blocking(instead);
     if (status || (status = entry_lock_for_node(visit->waiter.call, visit->waiter.site, false)))
         return status;
-    if (!visit->is_last || !(status = entry_check_unregistrable(handle)))
+    if (visit->is_last)
+        status = entry_check_unregistrable(handle);
+    if (!status && !(status = look_ahead(visit, handle, mode)))
         visit->hold = entry_prepare_access(TASK_HOLD, (rigel_access){handle, mode},
                                            visit->waiter.site, &visit->preceding, &status);
     if (status) {
@@ -99,7 +119,8 @@ static rigel_status finish_visit(struct visit *visit, struct task *ready) {
 }
 
 static rigel_status acquire(struct visit *visit, rigel_handle handle, rigel_mode mode,
-                            rigel_buffer *buffer, bool waits) {
+                            rigel_buffer *buffer) {
+    bool waits = !visit->is_try;
     const char *instead = "use rigel_acquire_async";
     rigel_status status = prepare_visit(visit, handle, mode, instead);
     if (!status && !waits && visit->preceding) { /* a change of view may need no more than this */
@@ -129,14 +150,14 @@ static rigel_status acquire(struct visit *visit, rigel_handle handle, rigel_mode
 rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                               const char *file, int line) {
     struct visit visit = {.waiter = {.call = "rigel_acquire", .site = {file, line}}};
-    return entry_return(acquire(&visit, handle, mode, buffer, true), visit.waiter.call, file, line);
+    return entry_return(acquire(&visit, handle, mode, buffer), visit.waiter.call, file, line);
 }
 
 rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                                   const char *file, int line) {
-    struct visit visit = {.waiter = {.call = "rigel_try_acquire", .site = {file, line}}};
-    return entry_return(acquire(&visit, handle, mode, buffer, false), visit.waiter.call, file,
-                        line);
+    struct visit visit = {.waiter = {.call = "rigel_try_acquire", .site = {file, line}},
+                          .is_try = true};
+    return entry_return(acquire(&visit, handle, mode, buffer), visit.waiter.call, file, line);
 }
 
 static rigel_status unregister(struct visit *visit, rigel_handle handle) {

@@ -4,7 +4,7 @@
 
 #include "base/thread.h"
 #include "graph/hold.h"
-#include "graph/order.h"
+#include "graph/regroup.h"
 
 enum {
     STEPS_SHOWN = 4 /* at each end of a long run of tasks */
@@ -65,10 +65,10 @@ static bool waits_for(const struct waiter *waiter, const struct task *node) {
 /* ---- Messages -------------------------------------------------------------------------------- */
 
 struct phrase waiter_label(const struct waiter *waiter) {
-    return phrase_of(
-        "%s(%.80s) at %s", waiter->call,
-        waits_on_own_node(waiter) ? handle_label(waiter->node->operands[0].handle).chars : "",
-        site_of(waiter->site).chars);
+    const struct handle *handle =
+        waits_on_own_node(waiter) ? waiter->node->operands[0].handle : waiter->wanted;
+    return phrase_of("%s(%.80s) at %s", waiter->call, handle ? handle_label(handle).chars : "",
+                     site_of(waiter->site).chars);
 }
 
 static size_t tasks_in_a_row(const struct task *node) {
@@ -193,6 +193,28 @@ rigel_status deadlock_find_cycle(struct waiter *waiter) {
         node = reach(&search, waiter, false);
     }
     return node ? report(waiter, node) : RIGEL_OK;
+}
+
+struct foresight {
+    struct search search;
+    const struct task *obstacle;
+};
+
+static bool has_marked_user(const struct handle *handle, unsigned mode, void *context) {
+    struct foresight *foresight = context;
+    foresight->obstacle = search_find_on_handle(&foresight->search, handle, mode & RIGEL_WRITE);
+    return foresight->obstacle != NULL;
+}
+
+rigel_status deadlock_foresee(struct waiter waiter, const struct handle *handle, unsigned mode) {
+    waiter.kind = WAIT_NODE;
+    waiter.wanted = handle;
+    struct foresight foresight = {.search = search_begin()};
+    add_holds_of(&foresight.search, thread_id(), false, NULL);
+    reach(&foresight.search, &waiter, true);
+    return regroup_meets_obstacle(handle, mode, has_marked_user, &foresight)
+               ? report(&waiter, foresight.obstacle)
+               : RIGEL_OK;
 }
 
 static bool is_waiting(pid_t thread) {

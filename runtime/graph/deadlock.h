@@ -19,6 +19,7 @@ struct waiter {
     struct site site;
     struct task *node;
     uint64_t serial;
+    const struct handle *wanted; /* in place of a node, during deadlock_foresee */
 
     struct list link;
     pid_t thread;
@@ -38,6 +39,9 @@ struct phrase waiter_label(const struct waiter *waiter);
 /* RIGEL_EDEADLOCK, with the chain, if this thread's wait can never end: it is in a cycle, or behind
  * the hold of a thread that exited. */
 rigel_status deadlock_find_cycle(struct waiter *waiter);
+
+/* The same before an access has any node, if this thread's holds would put it in a cycle. */
+rigel_status deadlock_foresee(struct waiter waiter, const struct handle *handle, unsigned mode);
 
 /* The same if it is behind a detached hold or an open event, and no thread is left to end that. */
 rigel_status deadlock_find_abandonment(const struct waiter *waiter);

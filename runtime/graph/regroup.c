@@ -195,6 +195,32 @@ rigel_status regroup_end_view(struct regrouping *regrouping, struct view *view) 
     return RIGEL_OK;
 }
 
+/* ---- Looking ahead --------------------------------------------------------------------------- */
+
+static bool meets_within(const struct handle *handle, const struct view *except, unsigned mode,
+                         obstacle_test *test, void *context) {
+    if (test(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE, context))
+        return true;
+    enum view_state least = mode & RIGEL_WRITE ? VIEW_READABLE : VIEW_WRITABLE;
+    for (const struct view *view = first_view(handle); view; view = view->next)
+        for (size_t i = 0; view != except && view->state >= least && i < view->count; i++)
+            if (meets_within(view->pieces[i], NULL, mode, test, context))
+                return true;
+    return false;
+}
+
+/* Goes the way of ready_for. */
+bool regroup_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
+                            void *context) {
+    assert_held(&graph.lock);
+    enum view_state enough = mode & RIGEL_WRITE ? VIEW_WRITABLE : VIEW_READABLE;
+    for (const struct view *view = view_of(handle); view && view->state < enough;
+         view = view_of(view->whole))
+        if (meets_within(view->whole, view, mode, test, context))
+            return true;
+    return meets_within(handle, NULL, mode, test, context);
+}
+
 /* ---- Checking a request ---------------------------------------------------------------------- */
 
 static bool will_have_contents(const struct handle *handle) {

@@ -52,17 +52,23 @@ static bool is_marked(const struct search *search, const struct task *node, uint
     return node && load_relaxed(&node->serial) == serial && search_has(search, node);
 }
 
+struct task *search_find_on_handle(const struct search *search, const struct handle *handle,
+                                   bool is_exclusive) {
+    const struct ordering *order = &handle->order;
+    if (is_exclusive && order->reader_count && order->readers->mark == search->mark)
+        return order->readers->marked_reader;
+    return is_marked(search, order->writer, order->writer_serial) ? order->writer : NULL;
+}
+
 struct task *search_find_predecessor(const struct search *search, const struct task *task) {
     for (size_t i = 0; i < task->extra.after_count; i++)
         if (is_marked(search, task->extra.after[i].node, task->extra.after[i].serial))
             return task->extra.after[i].node;
     for (size_t i = 0; i < task->operand_count; i++) {
-        const struct ordering *order = &task->operands[i].handle->order;
-        if (task->operands[i].rank == RANK_EXCLUSIVE && order->reader_count &&
-            order->readers->mark == search->mark)
-            return order->readers->marked_reader;
-        if (is_marked(search, order->writer, order->writer_serial))
-            return order->writer;
+        struct task *node = search_find_on_handle(search, task->operands[i].handle,
+                                                  task->operands[i].rank == RANK_EXCLUSIVE);
+        if (node)
+            return node;
     }
     return NULL;
 }

@@ -32,4 +32,8 @@ static inline bool search_has(const struct search *search, const struct task *no
 /* A marked node that the prepared task would have to wait for, or NULL. */
 struct task *search_find_predecessor(const struct search *search, const struct task *task);
 
+/* The same for one access that is yet to be made. */
+struct task *search_find_on_handle(const struct search *search, const struct handle *handle,
+                                   bool is_exclusive);
+
 #endif
