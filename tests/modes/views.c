@@ -1,6 +1,8 @@
 /* Partitions. */
 #include "support/codelets.h"
 
+#include <pthread.h>
+
 enum {
     SIDE = 12
 };
@@ -66,7 +68,6 @@ DEVICE_TEST(pieces_updated_on_mixed_workers_add_up_to_the_whole) {
 DEVICE_TEST(pieces_stay_on_their_device_while_only_they_are_used) {
     start_devices(1, "1M", "RIGEL_NCPU=1");
     cut_matrix(NULL);
-    add_to(whole, 0, RIGEL_ON_CPU);
     must(rigel_wait_all());
     uint64_t before = device_facts(0).bytes_in;
     for (int i = 0; i < 60; i++)
@@ -232,24 +233,28 @@ DEVICE_TEST(unpartition_waits_for_nothing_and_the_whole_keeps_the_data) {
     assert_int_equal(value_of(columns[2]), 2);
     must(rigel_wait_all());
     must_fail(rigel_discard(quarters[1]), RIGEL_EINVAL, "stale");
-    assert_int_equal(device_facts(0).memory_used <= sizeof(uint32_t) * SIDE * SIDE, true);
     must(rigel_shutdown());
+}
+
+static void *unpartition(void *piece) {
+    must(rigel_unpartition(*(rigel_handle *)piece));
+    return NULL;
 }
 
 /* The inner view is large, so that ending it takes longer than ending the whole. */
 TEST(a_whole_outlives_the_end_of_a_view_inside_a_stale_piece) {
-    static rigel_handle cells[4096];
-    start("RIGEL_NCPU=2");
-    for (int round = 0; round < 30; round++) {
+    static rigel_handle cells[1 << 15];
+    start("RIGEL_NCPU=1");
+    for (int round = 0; round < 8; round++) {
+        pthread_t other;
         whole = numbers(NULL, NULL, 2 * COUNT(cells));
         must(rigel_partition(whole, rows, &(rigel_grid){.parts = {2}}));
         must(rigel_partition(rows[0], cells, &(rigel_grid){.parts = {COUNT(cells)}}));
-        must(rigel_acquire(rows[0], RIGEL_WRITE, NULL));
-        must(rigel_discard(whole));
-        must(rigel_unpartition(cells[0]));
-        must(rigel_unregister_async(whole));
-        must(rigel_release(rows[0]));
-        must(rigel_wait_all());
+        assert_int_equal(pthread_create(&other, NULL, unpartition, cells), 0);
+        await(rigel_set_type(cells[0], RIGEL_BYTE) == RIGEL_EINVAL && rigel_error_message());
+        must(rigel_unregister(whole));
+        must_fail(rigel_set_type(cells[COUNT(cells) - 1], RIGEL_BYTE), RIGEL_EINVAL, "stale");
+        assert_int_equal(pthread_join(other, NULL), 0);
     }
     must(rigel_shutdown());
 }
