@@ -310,8 +310,10 @@ void memory_trim(struct device *device, bool all) {
 
 static rigel_status allocate_block(struct device *device, size_t bytes, struct block **list) {
     struct block *block = malloc(sizeof *block);
-    if (!block)
+    if (!block) {
+        memory_trim(device, true); /* spares count as room, so keeping them would retry for ever */
         return RIGEL_ENOMEM;
+    }
     rigel_status status = device->driver->allocate(device, bytes, &block->ptr);
     if (status == RIGEL_ENOMEM && load_relaxed(&memory_of(device)->spare_count) > 0) {
         memory_trim(device, true);
