@@ -1,5 +1,6 @@
 #include "sample.h"
 
+#include "core/blend.h"
 #include "support/codelets.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
 
 /* `model` is what the data must be if every call that was accepted has worked. */
 static struct item {
-    rigel_handle handle;
+    rigel_handle handle, halves[2];
     uint32_t *home; /* NULL if Rigel allocates */
     uint32_t own[LENGTH], model[LENGTH], awaited[LENGTH];
     bool is_leaving;
@@ -35,18 +36,32 @@ struct step {
     bool fails;
 };
 
-static void compute(const rigel_buffer *data, size_t count, const struct mix *how) {
-    mix_write(data, count, how, mix_digest(data, count, how, 0, 1), 0, 1);
-}
-
 static int step_cpu(const rigel_call *call) {
     const struct step *step = call->arg;
     if (!step->fails)
-        compute(call->data, call->count, &step->mix);
+        blend_on_host(call->data, call->count, &step->mix);
     return step->fails ? 7 : 0;
 }
 
-/* `modes` has a letter for each item in turn: r, w, x for both, or a dot. */
+static rigel_access access_for(struct item *item, char letter, rigel_buffer *model) {
+    static uint32_t scratch[LENGTH];
+    *model = (rigel_buffer){letter == 's' ? scratch : item->model, LENGTH, 1, 1, LENGTH, LENGTH, 4};
+    switch (letter) {
+    case 'r': return (rigel_access)RIGEL_R(item->handle);
+    case 'w': return (rigel_access)RIGEL_W(item->handle);
+    case 'x': return (rigel_access)RIGEL_RW(item->handle);
+    case 's': return (rigel_access)RIGEL_SCRATCH(item->handle);
+    case '+': return (rigel_access)RIGEL_REDUCE(item->handle);
+    case 'c': return (rigel_access)RIGEL_COMMUTE(item->handle);
+    default:
+        model->nx = LENGTH / 2;
+        model->ptr = &item->model[letter == '1' ? model->nx : 0];
+        return (rigel_access)RIGEL_RW(item->halves[letter == '1']);
+    }
+}
+
+/* `modes` has a letter for each item in turn: one of those above, 0 or 1 to update a half, or a
+ * dot. */
 static bool submit(const char *modes, rigel_task task) {
     static const rigel_codelet codelet = {.name = "step", .cpu = step_cpu};
     struct step step = {.mix.salt = (uint32_t)++outcome.tasks};
@@ -57,19 +72,16 @@ static bool submit(const char *modes, rigel_task task) {
     for (size_t i = 0; modes[i]; i++) {
         if (modes[i] == '.')
             continue;
-        rigel_mode mode = modes[i] == 'r'   ? RIGEL_READ
-                          : modes[i] == 'w' ? RIGEL_WRITE
-                                            : RIGEL_READ_WRITE;
-        step.mix.modes[count] = (unsigned char)mode;
-        accesses[count] = (rigel_access){items[i].handle, mode};
-        models[count++] = (rigel_buffer){items[i].model, LENGTH, 1, 1, LENGTH, LENGTH, 4};
+        accesses[count] = access_for(&items[i], modes[i], &models[count]);
+        step.mix.modes[count] = (unsigned char)accesses[count].mode;
+        count++;
     }
     if (!ok(rigel_submit(&codelet, .more_data = accesses, .more_count = count,
                          .arg = RIGEL_VALUE(step), .on = task.on, .after = task.after,
                          .after_count = task.after_count, .signals = task.signals,
                          .done = task.done)))
         return false;
-    compute(models, count, &step.mix);
+    blend_on_host(models, count, &step.mix);
     return true;
 }
 
@@ -145,6 +157,22 @@ static void use_events(void) {
     ok(rigel_wait(done));
 }
 
+/* It leaves pieces and partial results for unregister and shutdown to gather. */
+static void use_other_modes(void) {
+    for (size_t i = 2; i <= 4; i++)
+        ok(rigel_partition(items[i].handle, items[i].halves, &(rigel_grid){.parts = {2}}));
+    ok(rigel_set_reduction(items[6].handle, RIGEL_SUM, RIGEL_INT32));
+    on_device(0, "....0.+s");
+    on_cpu(".c..1.+s");
+    on_device(1, ".c....+");
+    on_device(0, ".c..r");
+    acquire(&items[6], RIGEL_READ);
+    on_device(0, "..011.+");
+    ok(rigel_unpartition(items[4].halves[0]));
+    ok(rigel_prefetch(items[4].handle, 0));
+    ok(rigel_write_back(items[1].handle));
+}
+
 static void work(void) {
     on_device(0, "r.......w");
     on_device(0, ".r.......w");
@@ -168,6 +196,7 @@ static void work(void) {
     on_device(0, "..w......r");
     on_device(1, "...x...r");
     acquire(&items[10], RIGEL_READ);
+    use_other_modes();
 }
 
 static void assert_home(const struct item *item) {
