@@ -37,6 +37,7 @@ endif
 
 include tests/cholesky/Makefile.inc
 include tests/core/Makefile.inc
+include tests/modes/Makefile.inc
 include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc

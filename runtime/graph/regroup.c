@@ -48,8 +48,9 @@ static rigel_status change_sharers(struct regrouping *regrouping, struct handle 
                              RANK_EXCLUSIVE, 0};
         insert(regrouping, node);
     }
-    order->sharers = (unsigned char)wanted;
-    order->is_intricate = wanted != SHARED_BY_READERS || view_of(handle) || first_view(handle);
+    /* Reducers give the handle contents, so they count only once order_insert has one. */
+    order->sharers = wanted == SHARED_BY_COMMUTERS ? SHARED_BY_COMMUTERS : SHARED_BY_READERS;
+    order->is_intricate = wanted == SHARED_BY_COMMUTERS || view_of(handle) || first_view(handle);
     return RIGEL_OK;
 }
 
@@ -78,6 +79,11 @@ static struct operand operand_for(struct handle *handle, uint8_t mode, uint8_t r
     return (struct operand){handle, mode == RIGEL_READ ? read_if_filled(handle) : mode, rank, 0};
 }
 
+/* The whole above a piece that is stale, or NULL. */
+static struct handle *above_stale(const struct handle *piece) {
+    return view_of(piece) && view_of(piece)->state == VIEW_CLOSED ? view_of(piece)->whole : NULL;
+}
+
 static rigel_status make_move(struct regrouping *regrouping, struct view *view, enum move move,
                               bool destroys) {
     struct handle *whole = view->whole;
@@ -88,13 +94,20 @@ static rigel_status make_move(struct regrouping *regrouping, struct view *view, 
         pieces_filled = pieces_filled && view->pieces[i]->order.has_contents;
     }
     struct switch_duty duty = {moves[move].passes_poison, destroys ? view : NULL};
-    struct task *node = status ? NULL : begin_node(regrouping, TASK_SWITCH, 1 + view->count, duty);
+    size_t count = 1 + view->count;
+    for (struct handle *above = whole; (above = above_stale(above));)
+        count++;
+    struct task *node = status ? NULL : begin_node(regrouping, TASK_SWITCH, count, duty);
     if (!node)
         return RIGEL_ENOMEM;
     node->operands[0] = operand_for(whole, moves[move].whole_mode, moves[move].whole_rank);
     for (size_t i = 0; i < view->count; i++)
         node->operands[1 + i] =
             operand_for(view->pieces[i], moves[move].piece_mode, moves[move].piece_rank);
+    /* Nothing waits for a stale piece, so ending a view of one must hold off the end of those
+     * above. */
+    for (struct handle *above = whole; (above = above_stale(above));)
+        node->operands[--count] = operand_for(above, 0, RANK_SHARED);
     bool whole_filled = move == MOVE_GATHER ? pieces_filled : whole->order.has_contents;
     view->state = moves[move].leaves;
     insert(regrouping, node);
@@ -180,6 +193,32 @@ rigel_status regroup_end_view(struct regrouping *regrouping, struct view *view) 
     mark_closing(view); /* the node cannot destroy it before the lock is dropped */
     view_unlink(view);
     return RIGEL_OK;
+}
+
+/* ---- Looking ahead --------------------------------------------------------------------------- */
+
+static bool meets_within(const struct handle *handle, const struct view *except, unsigned mode,
+                         obstacle_test *test, void *context) {
+    if (test(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE, context))
+        return true;
+    enum view_state least = mode & RIGEL_WRITE ? VIEW_READABLE : VIEW_WRITABLE;
+    for (const struct view *view = first_view(handle); view; view = view->next)
+        for (size_t i = 0; view != except && view->state >= least && i < view->count; i++)
+            if (meets_within(view->pieces[i], NULL, mode, test, context))
+                return true;
+    return false;
+}
+
+/* Goes the way of ready_for. */
+bool regroup_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
+                            void *context) {
+    assert_held(&graph.lock);
+    enum view_state enough = mode & RIGEL_WRITE ? VIEW_WRITABLE : VIEW_READABLE;
+    for (const struct view *view = view_of(handle); view && view->state < enough;
+         view = view_of(view->whole))
+        if (meets_within(view->whole, view, mode, test, context))
+            return true;
+    return meets_within(handle, NULL, mode, test, context);
 }
 
 /* ---- Checking a request ---------------------------------------------------------------------- */
