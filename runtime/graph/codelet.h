@@ -33,7 +33,7 @@ struct codelet {
     nanos timeout;        /* 0 for none */
     int device_count;     /* how many accept it */
     atomic_bool is_brief; /* its last timed CPU task was too short to time them all */
-    atomic_bool warned_untyped;
+    atomic_bool warned_untyped, warned_custom;
     char **refusals;                        /* by device: why it may not run there, or NULL */
     struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
     struct usage *usage;                    /* by worker */

@@ -27,7 +27,10 @@ struct trial {
     struct device *device;    /* NULL on a CPU */
     struct subject *subjects; /* one for each distinct handle */
     size_t count;
+    const rigel_buffer *given; /* by operand */
     rigel_buffer *buffers;
+    bool has_custom;     /* such an operand is no subject: the body gets it as it is */
+    bool updates_custom; /* which cannot be undone for a second run */
     struct cause **cause;
 };
 
@@ -39,8 +42,9 @@ static bool is_output(const struct subject *subject) {
     return subject->operand->mode & RIGEL_WRITE;
 }
 
-static bool is_filled(const struct subject *subject) {
-    return is_on(CHECK_UNWRITTEN) && subject->operand->mode == RIGEL_WRITE;
+static bool is_filled(const struct trial *trial, const struct subject *subject) {
+    return is_on(CHECK_UNWRITTEN) && subject->operand->mode == RIGEL_WRITE &&
+           !trial->updates_custom;
 }
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
@@ -131,6 +135,10 @@ static void set_buffers(const struct trial *trial,
     const struct subject *next = trial->subjects;
     for (size_t i = 0; i < trial->task->operand_count; i++) {
         const struct operand *operand = &trial->task->operands[i];
+        if (handle_custom(operand->handle)) {
+            trial->buffers[i] = trial->given[i];
+            continue;
+        }
         const struct subject *subject = operand->mode ? next++ : trial->subjects;
         while (subject->operand->handle != operand->handle)
             subject++;
@@ -143,9 +151,9 @@ static rigel_status run_round(const struct trial *trial, int round) {
     rigel_status status = RIGEL_OK;
     for (struct subject *subject = trial->subjects;
          !status && subject < trial->subjects + trial->count; subject++) {
-        if (is_filled(subject))
+        if (is_filled(trial, subject))
             image_fill_unwritten(&subject->before, round);
-        if (subject->stand_in || is_filled(subject) || (round && is_output(subject)))
+        if (subject->stand_in || is_filled(trial, subject) || (round && is_output(subject)))
             status = move_work(trial, subject, &subject->before, false);
     }
     set_buffers(trial, work_buffer);
@@ -167,13 +175,13 @@ static void blame(const struct trial *trial, rigel_status finding) {
 static rigel_status check_unwritten(const struct trial *trial) {
     bool suspect = false;
     for (size_t i = 0; i < trial->count; i++)
-        suspect = suspect || (is_filled(&trial->subjects[i]) &&
+        suspect = suspect || (is_filled(trial, &trial->subjects[i]) &&
                               find_unwritten(trial->subjects[i].operand->handle,
                                              &trial->subjects[i].after, NULL));
     rigel_status status = suspect ? run_round(trial, 1) : RIGEL_OK;
     for (const struct subject *subject = trial->subjects;
          suspect && !status && subject < trial->subjects + trial->count; subject++)
-        if (is_filled(subject))
+        if (is_filled(trial, subject))
             blame(trial,
                   find_unwritten(subject->operand->handle, &subject->after, &subject->other));
     return status;
@@ -230,18 +238,35 @@ static rigel_status judge(const struct trial *trial) {
             blame(trial, find_new_nan(subject->operand->handle,
                                       subject->operand->mode & RIGEL_READ ? &subject->before : NULL,
                                       &subject->after));
-    if (!*trial->cause && is_on(CHECK_CROSS) && trial->device && trial->task->codelet->key.cpu)
+    if (!*trial->cause && is_on(CHECK_CROSS) && trial->device && trial->task->codelet->key.cpu &&
+        !trial->has_custom)
         check_cross(trial);
     return RIGEL_OK;
 }
 
-static rigel_status conduct(struct trial *trial, const rigel_buffer *buffers) {
+static void note_custom(struct trial *trial, const struct operand *operand) {
+    struct codelet *codelet = trial->task->codelet;
+    trial->has_custom = true;
+    trial->updates_custom = trial->updates_custom || operand->mode == RIGEL_READ_WRITE;
+    if (!atomic_exchange(&codelet->warned_custom, true))
+        log_line(
+            LOG_WARNING,
+            "the checks cannot look into the custom layout of %s, so they pass it to codelet %s "
+            "unchecked; cross skips such tasks, and unwritten skips those that update one",
+            handle_label(operand->handle).chars, codelet_label(codelet).chars);
+}
+
+static rigel_status conduct(struct trial *trial) {
     rigel_status status = RIGEL_OK;
     for (size_t i = 0; !status && i < trial->task->operand_count; i++) {
         if (!trial->task->operands[i].mode)
             continue;
+        if (handle_custom(trial->task->operands[i].handle)) {
+            note_custom(trial, &trial->task->operands[i]);
+            continue;
+        }
         struct subject *subject = &trial->subjects[trial->count++];
-        *subject = (struct subject){.operand = &trial->task->operands[i], .real = buffers[i]};
+        *subject = (struct subject){.operand = &trial->task->operands[i], .real = trial->given[i]};
         status = open_subject(trial, subject);
         if (!status)
             status = move(trial, &subject->before.data, &subject->real, true);
@@ -263,9 +288,10 @@ rigel_status checks_run(const struct task *task, const rigel_buffer *buffers,
                           .runner = runner,
                           .device = runner->venue->stream ? runner->venue->stream->device : NULL,
                           .subjects = calloc(task->operand_count + 1, sizeof *trial.subjects),
+                          .given = buffers,
                           .buffers = calloc(task->operand_count + 1, sizeof *trial.buffers),
                           .cause = cause};
-    rigel_status status = trial.subjects && trial.buffers ? conduct(&trial, buffers) : RIGEL_ENOMEM;
+    rigel_status status = trial.subjects && trial.buffers ? conduct(&trial) : RIGEL_ENOMEM;
     for (size_t i = 0; i < trial.count; i++)
         close_subject(&trial, &trial.subjects[i]);
     free(trial.subjects);
