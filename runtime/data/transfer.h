@@ -23,7 +23,7 @@ enum peer_path {
     PATH_THROUGH_HOST
 };
 
-/* For direct copies into `device`. Only its inward lane's thread sets it. */
+/* For direct copies into `device`. The inward lanes' threads of the two set it. */
 _Atomic enum peer_path *transfer_path(const struct device *device, const struct device *peer);
 
 /* What that many bytes should take on the lane, from its recent copies. */

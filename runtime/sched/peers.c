@@ -1,6 +1,7 @@
 #include "sched/peers.h"
 
 #include "base/log.h"
+#include "data/transfer.h"
 
 #include <stdlib.h>
 
@@ -23,6 +24,16 @@ static uint32_t pattern_at(size_t index) {
     return (uint32_t)(index + 1) * 0x9e3779b9U;
 }
 
+/* A pair that corrupts one way is not trusted the other way. False if that has been found out
+ * meanwhile by the peer's own test. */
+static bool condemn(const struct device *device, const struct device *peer) {
+    lock_take(&data_lock);
+    bool is_news = atomic_exchange(transfer_path(device, peer), PATH_THROUGH_HOST) == PATH_UNTESTED;
+    atomic_store(transfer_path(peer, device), PATH_THROUGH_HOST);
+    lock_drop(&data_lock);
+    return is_news;
+}
+
 /* The target starts as zeros, since a broken copy often does nothing at all. */
 static bool delivers(struct device *device, struct device *peer, void *near, void *far,
                      uint32_t *words) {
@@ -37,7 +48,7 @@ static bool delivers(struct device *device, struct device *peer, void *near, voi
     size_t wrong = 0;
     for (size_t i = 0; i < TEST_WORDS; i++)
         wrong += words[i] != pattern_at(i);
-    if (wrong)
+    if (wrong && condemn(device, peer))
         log_line(LOG_WARNING,
                  "a direct copy from %s to %s succeeded but delivered wrong bytes, so their data "
                  "goes through the host; "
