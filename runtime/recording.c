@@ -230,7 +230,10 @@ static rigel_status replay(rigel_recording value) {
 }
 
 rigel_status rigel_replay_at(rigel_recording recording, const char *file, int line) {
-    return entry_return(replay(recording), "rigel_replay", file, line);
+    rigel_status status = replay(recording);
+    if (status && this_thread.recording)
+        recording_spoil();
+    return entry_return(status, "rigel_replay", file, line);
 }
 
 rigel_status rigel_recording_free_at(rigel_recording value, const char *file, int line) {
