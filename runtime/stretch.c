@@ -3,6 +3,7 @@
 #include "stretch.h"
 
 #include "base/settings.h"
+#include "data/view.h"
 #include "device/kernels.h"
 #include "entry.h"
 #include "sched/body.h"
@@ -169,6 +170,16 @@ static struct device *sole_device(const struct step *step) {
     return found;
 }
 
+/* One task cannot write both a whole and its piece, or pieces of two views. Graph lock. */
+static bool may_overlap(const struct stretch *stretch, struct handle *handle) {
+    for (size_t i = 0; i < stretch->operand_count; i++) {
+        struct handle *other = handle_find(stretch->accesses[i].handle);
+        if (other && handle_root(other) == handle_root(handle) && view_of(other) != view_of(handle))
+            return true;
+    }
+    return false;
+}
+
 /* SIZE_MAX if an access cannot be in a graph. Counts a handle each time it is new to the stretch.
  */
 static size_t bytes_added(const struct stretch *stretch, const struct step *step,
@@ -177,12 +188,14 @@ static size_t bytes_added(const struct stretch *stretch, const struct step *step
     lock_take(&graph.lock);
     for (size_t i = 0; bytes != SIZE_MAX && i < step->task.more_count; i++) {
         const rigel_access *access = &step->task.more_data[i];
-        const struct handle *handle = handle_find(access->handle);
+        struct handle *handle = handle_find(access->handle);
         places[i] = 0;
         while (places[i] < stretch->operand_count &&
                stretch->accesses[places[i]].handle.index != access->handle.index)
             places[i]++;
-        if (!handle || access->mode > RIGEL_READ_WRITE || handle_custom(handle))
+        if (!handle || access->mode < RIGEL_READ || access->mode > RIGEL_READ_WRITE ||
+            handle_custom(handle) ||
+            (places[i] == stretch->operand_count && may_overlap(stretch, handle)))
             bytes = SIZE_MAX;
         else if (places[i] == stretch->operand_count)
             bytes += handle_bytes(handle);
