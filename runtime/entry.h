@@ -70,8 +70,15 @@ struct task *entry_prepare_access(enum task_kind kind, rigel_access access, stru
 /* RIGEL_EINVAL for a piece, which ends with its view. Graph lock. */
 rigel_status entry_check_unregistrable(rigel_handle handle);
 
+/* What Rigel's own tasks may ask for; see struct task_extra. */
+struct privileges {
+    void (*finalize)(const struct task *task);
+    bool falls_back;
+};
+
+/* `privileges` may be NULL. */
 rigel_status entry_submit(const rigel_task *task, struct site site,
-                          void (*finalize)(const struct task *));
+                          const struct privileges *privileges);
 rigel_status entry_discard(rigel_handle handle, struct site site);
 
 /* Sets the message from a cause, which the program has now collected. NULL gives RIGEL_OK. */

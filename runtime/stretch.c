@@ -32,6 +32,7 @@ struct stretch {
     rigel_codelet codelet;
     struct phrase name;
     int priority;
+    bool needs_device; /* a member may not run on a CPU */
     size_t bytes;
     size_t arg_size; /* a pointer to the stretch, then the members' arguments */
     size_t operand_count, member_count;
@@ -56,6 +57,10 @@ struct performance {
     int result;
 };
 
+static bool uses_cpu_bodies(const struct performance *performance) {
+    return performance->call->device < 0 || performance->stretch->device->driver->runs_cpu_bodies;
+}
+
 static int call_member(void *context) {
     struct performance *performance = context;
     const struct member *member = performance->member;
@@ -67,10 +72,11 @@ static int call_member(void *context) {
     call.count = member->count;
     call.arg = member->arg_size ? (const char *)call.arg + member->arg_at : NULL;
     call.arg_size = member->arg_size;
-    call.late_status = NULL;
-    bool simulated = performance->stretch->device->driver->runs_cpu_bodies;
-    return performance->result =
-               (simulated ? member->codelet->key.cpu : member->codelet->cuda.body)(&call);
+    int late_status = 0;
+    call.late_status = call.device < 0 ? &late_status : NULL;
+    int result = (uses_cpu_bodies(performance) ? member->codelet->key.cpu
+                                               : member->codelet->cuda.body)(&call);
+    return performance->result = late_status && !result ? body_late_result(late_status) : result;
 }
 
 /* Returns as a body does. */
@@ -81,7 +87,7 @@ static int call_members(void *context) {
          member < stretch->members + stretch->member_count; member++) {
         performance->member = member;
         bool refused = false;
-        if (stretch->device->driver->runs_cpu_bodies)
+        if (uses_cpu_bodies(performance))
             call_member(performance);
         else
             refused = kernels_launch(&(struct launch){.cuda = &member->codelet->cuda,
@@ -110,6 +116,8 @@ static int run_stretch(const rigel_call *call) {
     struct device *device = stretch->device;
     const struct driver *driver = device->driver;
     struct performance performance = {.call = call, .stretch = stretch};
+    if (call->device < 0)
+        return call_members(&performance);
     if (!is_unchanged(stretch, call)) {
         stretch->is_captured = false;
         if (driver->capture &&
@@ -237,6 +245,7 @@ static bool add_member(struct stretch *stretch, const struct step *step) {
         return false;
     add_accesses(stretch, member, step);
     stretch->bytes += bytes;
+    stretch->needs_device |= !placement_allows_cpus(step->codelet, step->task.on);
     stretch->arg_size = member->arg_at + member->arg_size;
     stretch->priority =
         stretch->member_count++ ? MAX(stretch->priority, step->task.priority) : step->task.priority;
@@ -303,7 +312,8 @@ bool stretch_submit(struct stretch *stretch, const struct step *steps) {
                        .priority = stretch->priority,
                        .on = RIGEL_ON_WORKER(cpus.count + stretch->device->streams->id)};
     atomic_fetch_add(&stretch->references, 1);
-    if (entry_submit(&task, steps->site, finalize) == RIGEL_OK)
+    if (entry_submit(&task, steps->site, &(struct privileges){finalize, !stretch->needs_device}) ==
+        RIGEL_OK)
         return true;
     atomic_fetch_sub(&stretch->references, 1);
     return false;

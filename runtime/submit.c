@@ -74,7 +74,7 @@ static inline bool has_unusual_arrays(const rigel_task *given) {
 
 /* Graph lock. This is the last step that can fail. */
 static rigel_status apply_options(struct task *task, const rigel_task *given,
-                                  void (*finalize)(const struct task *)) {
+                                  const struct privileges *privileges) {
     struct task_extra *extra = task_extra(task);
     if (given->signals.serial) {
         struct task *event = event_find_unsignalled(given->signals);
@@ -86,7 +86,10 @@ static rigel_status apply_options(struct task *task, const rigel_task *given,
         extra->signals = event;
     }
     extra->on = given->on;
-    extra->finalize = finalize;
+    if (privileges) {
+        extra->finalize = privileges->finalize;
+        extra->falls_back = privileges->falls_back;
+    }
     task->cpu_only = task->cpu_only && !extra->commutes;
     extra->callback = given->callback;
     extra->callback_arg = given->callback_arg;
@@ -101,7 +104,7 @@ static rigel_status apply_options(struct task *task, const rigel_task *given,
 }
 
 static inline rigel_status submit(const rigel_task *given, struct site site,
-                                  void (*finalize)(const struct task *)) {
+                                  const struct privileges *privileges) {
     struct codelet *codelet;
     rigel_status status = find_codelet(given, &codelet);
     if (unlikely(status))
@@ -133,7 +136,7 @@ static inline rigel_status submit(const rigel_task *given, struct site site,
         task->priority = given->priority;
         task->cpu_only = cpu_only && !given->on;
         if (unlikely(task->special || has_options(given) || codelet->timeout || settings.checks))
-            status = apply_options(task, given, finalize);
+            status = apply_options(task, given, privileges);
     }
     if (unlikely(!task || status)) {
         lock_drop(&graph.lock);
@@ -168,8 +171,8 @@ static COLD rigel_status submit_resized(const rigel_task *given, struct site sit
 }
 
 rigel_status entry_submit(const rigel_task *task, struct site site,
-                          void (*finalize)(const struct task *)) {
-    return submit(task, site, finalize);
+                          const struct privileges *privileges) {
+    return submit(task, site, privileges);
 }
 
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {

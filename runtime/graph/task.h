@@ -96,6 +96,7 @@ struct task_extra {
     void (*finalize)(const struct task *task); /* once nothing can call its body any more */
     bool has_event;
     bool has_privates, commutes;
+    bool falls_back; /* to the CPUs, if the device that `on` names is lost or has no room */
 
     /* These belong to whichever thread has the task. */
     bool recorded;       /* its outcome is in its handles */

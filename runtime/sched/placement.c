@@ -165,6 +165,8 @@ static struct device *next_willing(struct task *task) {
 void placement_refused(struct task *task) {
     struct task_extra *extra = &task->extra;
     extra->refusals++;
+    if (extra->falls_back)
+        extra->on = RIGEL_ON_CPU;
     bool has_cpus = placement_allows_cpus(task->codelet, extra->on);
     extra->device = has_cpus ? NULL : next_willing(task);
     if (!has_cpus && !extra->device)
@@ -270,6 +272,10 @@ bool placement_choose(struct task *task) {
     }
     size_t bytes = task_bytes(task);
     struct options options = options_of(task, bytes);
+    if (!options.any_device && extra->falls_back) {
+        extra->on = RIGEL_ON_CPU;
+        options.cpus = true;
+    }
     if (!options.cpus && !options.any_device) {
         placement_check(task->codelet, extra->on);
         extra->cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",
