@@ -7,6 +7,7 @@
 
 enum {
     SPARES_KEPT = 32,
+    TASKS_AHEAD = 12,     /* enough to keep the streams and the copies busy */
     VICTIMS_WEIGHED = 512 /* the least recently used; bounds the cost of one eviction */
 };
 
@@ -198,14 +199,19 @@ static struct census take_census(struct memory *memory) {
 
 /* Frees `wanted` bytes, or starts the write-backs that will. Returns whether waiting can help,
  * because a block is in use or on its way out. While it can, nothing is evicted that an earlier
- * task than this one needs: that would be a prefetch that does harm. */
-static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, uint64_t serial) {
+ * task than this one needs: that would be a prefetch that does harm. Nor is what any task needs,
+ * while others have pinned over `most_ahead` bytes: with everything pinned ahead, the only victim
+ * is ever what was used last, and nothing stays until its next use. */
+static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t most_ahead,
+                  uint64_t serial) {
     for (size_t freed = 0;;) {
         struct census census = take_census(memory);
         struct replica *victim = census.victim;
         bool waiting_helps = census.pinned > own_bytes;
         if (freed + census.leaving >= wanted || !victim ||
-            (waiting_helps && distance_to_use(victim) && distance_to_use(victim) < serial))
+            (waiting_helps && distance_to_use(victim) && distance_to_use(victim) < serial) ||
+            (census.pinned - census.leaving > own_bytes + most_ahead &&
+             distance_to_use(victim) != UINT64_MAX))
             return waiting_helps;
         if (!replica_is_only_copy(victim)) {
             freed += victim->block->bytes;
@@ -255,7 +261,8 @@ static enum reservation make_room(struct device *device, const struct operand *o
     store_relaxed(&memory->is_tight, held + missing > limit - limit / 4);
     if (held + missing <= limit)
         return RESERVE_GROW;
-    bool waiting_helps = evict(memory, held + missing - limit, needed - missing, serial);
+    bool waiting_helps = evict(memory, held + missing - limit, needed - missing,
+                               MAX(limit / 4, TASKS_AHEAD * needed), serial);
     missing = find_blocks(device, operands, count, shortage);
     if (missing == 0)
         return RESERVED;
