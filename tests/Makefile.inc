@@ -40,3 +40,4 @@ include tests/core/Makefile.inc
 include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
+include tests/devices/Makefile.inc

@@ -1,0 +1,22 @@
+SUITES += tests/device_tests
+tests_device_tests_CPPFLAGS = $(SUITE_INCLUDES) $(CUDA_CPPFLAGS)
+tests_device_tests_CFLAGS = $(BASE_CFLAGS)
+tests_device_tests_LDFLAGS = $(IN_TREE)
+tests_device_tests_LDADD = $(SUITE_LIBS)
+tests_device_tests_SOURCES = \
+	tests/devices/bodies.h \
+	tests/devices/card.c \
+	tests/devices/card.h \
+	tests/devices/custom.c \
+	tests/devices/hints.c \
+	tests/devices/late_status.c \
+	tests/devices/locals.c \
+	tests/devices/memory.c \
+	tests/devices/peers.c \
+	tests/devices/pinning.c \
+	tests/devices/placement.c \
+	tests/devices/replay.c \
+	tests/devices/resident.c
+if HAVE_CUDA
+tests_device_tests_SOURCES += tests/devices/bodies_cuda.cu
+endif

@@ -1,0 +1,119 @@
+/* Large pageable buffers, which Rigel pins once they move repeatedly. */
+#include "card.h"
+
+enum {
+    SIDE = 768,
+    LENGTH = SIDE * SIDE,
+    ROUNDS = 3
+};
+
+/* Adds 2 to each. */
+static void go_there_and_back(const rigel_handle *handles, size_t count) {
+    for (size_t i = 0; i < 2 * count; i++)
+        must(rigel_submit(&add, .data = {RIGEL_RW(handles[i % count])}, .arg = NUMBER(1),
+                          .on = i < count ? RIGEL_ON_GPU : RIGEL_ON_CPU));
+}
+
+static uint32_t *ramp(size_t length) {
+    uint32_t *values = malloc(length * sizeof *values);
+    for (size_t i = 0; i < length; i++)
+        values[i] = (uint32_t)i;
+    return values;
+}
+
+static void expect_ramp(const uint32_t *values, size_t length, uint32_t added) {
+    for (size_t i = 0; i < length; i++)
+        if (values[i] != i + added)
+            fail_msg("element %zu is %u and not %zu", i, values[i], i + added);
+}
+
+DEVICE_TEST(a_buffer_is_pinned_when_it_moves_again_and_ordinary_afterwards) {
+    start_devices(1, "64M", "");
+    uint32_t *x = ramp(LENGTH);
+    for (uint32_t life = 1; life <= 2; life++) {
+        rigel_handle h = numbers("x", x, LENGTH);
+        must(rigel_prefetch(h, 0));
+        must(rigel_wait_all());
+        assert_false(card_has_pinned(x));
+        for (int round = 0; round < ROUNDS; round++)
+            go_there_and_back(&h, 1);
+        must(rigel_wait_all());
+        assert_int_equal(card_has_pinned(x), on_real_gpu);
+        must(life == 1 ? rigel_unregister(h) : rigel_shutdown());
+        assert_false(card_has_pinned(x));
+        expect_ramp(x, LENGTH, life * 2 * ROUNDS);
+    }
+    free(x);
+}
+
+DEVICE_TEST(neighbours_that_share_a_page_move_and_leave_in_any_order) {
+    static const size_t lengths[] = {5, LENGTH + 1, LENGTH + 3, 3000, LENGTH + 7, 9};
+    static const size_t leaving[] = {2, 0, 4, 1, 5, 3};
+    size_t total = 0, starts[COUNT(lengths)];
+    for (size_t i = 0; i < COUNT(lengths); total += lengths[i++])
+        starts[i] = total;
+    start_devices(2, "64M", "");
+    uint32_t *x = ramp(total);
+    rigel_handle handles[COUNT(lengths)];
+    for (size_t i = 0; i < COUNT(lengths); i++)
+        handles[i] = numbers("neighbour", x + starts[leaving[i]], lengths[leaving[i]]);
+    go_there_and_back(handles, COUNT(handles));
+    for (size_t i = 0; i < COUNT(handles); i++) {
+        go_there_and_back(handles + i, COUNT(handles) - i);
+        must(rigel_unregister(handles[i]));
+    }
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        size_t start = starts[leaving[i]];
+        expect_ramp(x + start, lengths[leaving[i]], (uint32_t)(start + 2 * (i + 2)));
+        assert_false(card_has_pinned(x + start));
+    }
+    must(rigel_shutdown());
+    free(x);
+}
+
+DEVICE_TEST(the_pieces_of_a_matrix_share_its_pinning) {
+    start_devices(2, "64M", "");
+    uint32_t *x = ramp(LENGTH);
+    rigel_handle whole, pieces[6];
+    must(rigel_register_matrix(&whole, "matrix", x, SIDE, SIDE, SIDE, sizeof *x));
+    must(rigel_partition(whole, pieces, &(rigel_grid){.parts = {3, 2}}));
+    for (int round = 0; round < ROUNDS; round++)
+        go_there_and_back(pieces, COUNT(pieces));
+    must(rigel_unpartition(pieces[0]));
+    must(rigel_wait_all());
+    assert_int_equal(card_has_pinned(x + LENGTH - 1), on_real_gpu);
+    go_there_and_back(&whole, 1);
+    must(rigel_unregister(whole));
+    assert_false(card_has_pinned(x));
+    expect_ramp(x, LENGTH, 2 * ROUNDS + 2);
+    must(rigel_shutdown());
+    free(x);
+}
+
+DEVICE_TEST(matrices_that_lie_in_each_others_gaps_move_rightly) {
+    start_devices(1, "64M", "");
+    uint32_t *x = ramp(LENGTH);
+    rigel_handle halves[2];
+    for (size_t i = 0; i < 2; i++)
+        must(rigel_register_matrix(&halves[i], "half", x + i * SIDE / 2, SIDE / 2, SIDE, SIDE,
+                                   sizeof *x));
+    for (int round = 0; round < ROUNDS; round++)
+        go_there_and_back(halves, 2);
+    must(rigel_shutdown());
+    expect_ramp(x, LENGTH, 2 * ROUNDS);
+    free(x);
+}
+
+DEVICE_TEST(memory_that_came_pinned_stays_pinned) {
+    void *x;
+    start_devices(1, "64M", "");
+    must(rigel_alloc(&x, LENGTH * sizeof(uint32_t)));
+    rigel_handle h = numbers("x", memset(x, 0, LENGTH * sizeof(uint32_t)), LENGTH);
+    for (int round = 0; round < ROUNDS; round++)
+        go_there_and_back(&h, 1);
+    assert_int_equal(value_of(h), 2 * ROUNDS);
+    must(rigel_unregister(h));
+    assert_int_equal(card_has_pinned(x), on_real_gpu);
+    must(rigel_free(x));
+    must(rigel_shutdown());
+}
