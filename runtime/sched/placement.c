@@ -228,17 +228,39 @@ static bool cpus_end_first(const struct estimate *cpu, const struct estimate *de
     return cpu->wait + cpu->effort + margin < device->wait + device->effort;
 }
 
+/* Until the device tasks that write its operands have ended. That part of their device's backlog
+ * cannot be escaped by going elsewhere. */
+static nanos time_to_operands(const struct task *task) {
+    nanos longest = 0;
+    lock_take(&data_lock);
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct operand *operand = &task->operands[i];
+        const struct spread *spread = operand_is_private(operand) ? NULL : operand->handle->spread;
+        if (!spread || stamp_is_retired(spread->writer))
+            continue;
+        const struct backlog *backlog = backlog_of(spread->writer.stream->device);
+        nanos ahead =
+            (nanos)(spread->writer.ticket - load_relaxed(&spread->writer.stream->retired));
+        nanos tasks = (nanos)load_relaxed(&backlog->tasks);
+        nanos time = load_relaxed(&backlog->work) * ahead / MAX(tasks, ahead);
+        longest = MAX(longest, time);
+    }
+    lock_drop(&data_lock);
+    return longest;
+}
+
 /* Sets `extra.device` to where the task should end first. */
 static struct estimate earliest_end(struct task *task, struct options options, size_t bytes) {
     struct reuse reuse = estimate_reuse(task);
     struct estimate best = {0};
-    nanos fastest_device = 0;
+    nanos fastest_device = 0, least_wait = time_to_operands(task);
     task->extra.device = NULL;
     for (int i = 0; i < devices.count; i++) {
         if (!suits(task, devices.at[i], bytes))
             continue;
         struct estimate estimate =
             estimate_on(task, devices.at[i], backlog_of(devices.at[i]), reuse, 0);
+        estimate.wait = MAX(estimate.wait, least_wait);
         if (!estimate.guess && (!fastest_device || estimate.work < fastest_device))
             fastest_device = estimate.work;
         if (!task->extra.device || estimate.wait + estimate.effort < best.wait + best.effort) {
@@ -248,6 +270,7 @@ static struct estimate earliest_end(struct task *task, struct options options, s
     }
     if (options.cpus) {
         struct estimate estimate = estimate_on(task, NULL, backlog_of(NULL), reuse, fastest_device);
+        estimate.wait = MAX(estimate.wait, least_wait);
         if (!task->extra.device || cpus_end_first(&estimate, &best)) {
             task->extra.device = NULL;
             best = estimate;
