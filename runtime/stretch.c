@@ -3,6 +3,7 @@
 #include "stretch.h"
 
 #include "base/settings.h"
+#include "data/view.h"
 #include "device/kernels.h"
 #include "entry.h"
 #include "sched/body.h"
@@ -31,6 +32,7 @@ struct stretch {
     rigel_codelet codelet;
     struct phrase name;
     int priority;
+    bool needs_device; /* a member may not run on a CPU */
     size_t bytes;
     size_t arg_size; /* a pointer to the stretch, then the members' arguments */
     size_t operand_count, member_count;
@@ -55,6 +57,10 @@ struct performance {
     int result;
 };
 
+static bool uses_cpu_bodies(const struct performance *performance) {
+    return performance->call->device < 0 || performance->stretch->device->driver->runs_cpu_bodies;
+}
+
 static int call_member(void *context) {
     struct performance *performance = context;
     const struct member *member = performance->member;
@@ -66,10 +72,11 @@ static int call_member(void *context) {
     call.count = member->count;
     call.arg = member->arg_size ? (const char *)call.arg + member->arg_at : NULL;
     call.arg_size = member->arg_size;
-    call.late_status = NULL;
-    bool simulated = performance->stretch->device->driver->runs_cpu_bodies;
-    return performance->result =
-               (simulated ? member->codelet->key.cpu : member->codelet->cuda.body)(&call);
+    int late_status = 0;
+    call.late_status = call.device < 0 ? &late_status : NULL;
+    int result = (uses_cpu_bodies(performance) ? member->codelet->key.cpu
+                                               : member->codelet->cuda.body)(&call);
+    return performance->result = late_status && !result ? body_late_result(late_status) : result;
 }
 
 /* Returns as a body does. */
@@ -80,7 +87,7 @@ static int call_members(void *context) {
          member < stretch->members + stretch->member_count; member++) {
         performance->member = member;
         bool refused = false;
-        if (stretch->device->driver->runs_cpu_bodies)
+        if (uses_cpu_bodies(performance))
             call_member(performance);
         else
             refused = kernels_launch(&(struct launch){.cuda = &member->codelet->cuda,
@@ -109,6 +116,8 @@ static int run_stretch(const rigel_call *call) {
     struct device *device = stretch->device;
     const struct driver *driver = device->driver;
     struct performance performance = {.call = call, .stretch = stretch};
+    if (call->device < 0)
+        return call_members(&performance);
     if (!is_unchanged(stretch, call)) {
         stretch->is_captured = false;
         if (driver->capture &&
@@ -169,6 +178,16 @@ static struct device *sole_device(const struct step *step) {
     return found;
 }
 
+/* One task cannot write both a whole and its piece, or pieces of two views. Graph lock. */
+static bool may_overlap(const struct stretch *stretch, struct handle *handle) {
+    for (size_t i = 0; i < stretch->operand_count; i++) {
+        struct handle *other = handle_find(stretch->accesses[i].handle);
+        if (other && handle_root(other) == handle_root(handle) && view_of(other) != view_of(handle))
+            return true;
+    }
+    return false;
+}
+
 /* SIZE_MAX if an access cannot be in a graph. Counts a handle each time it is new to the stretch.
  */
 static size_t bytes_added(const struct stretch *stretch, const struct step *step,
@@ -177,12 +196,14 @@ static size_t bytes_added(const struct stretch *stretch, const struct step *step
     lock_take(&graph.lock);
     for (size_t i = 0; bytes != SIZE_MAX && i < step->task.more_count; i++) {
         const rigel_access *access = &step->task.more_data[i];
-        const struct handle *handle = handle_find(access->handle);
+        struct handle *handle = handle_find(access->handle);
         places[i] = 0;
         while (places[i] < stretch->operand_count &&
                stretch->accesses[places[i]].handle.index != access->handle.index)
             places[i]++;
-        if (!handle || access->mode > RIGEL_READ_WRITE || handle_custom(handle))
+        if (!handle || access->mode < RIGEL_READ || access->mode > RIGEL_READ_WRITE ||
+            handle_custom(handle) ||
+            (places[i] == stretch->operand_count && may_overlap(stretch, handle)))
             bytes = SIZE_MAX;
         else if (places[i] == stretch->operand_count)
             bytes += handle_bytes(handle);
@@ -224,6 +245,7 @@ static bool add_member(struct stretch *stretch, const struct step *step) {
         return false;
     add_accesses(stretch, member, step);
     stretch->bytes += bytes;
+    stretch->needs_device |= !placement_allows_cpus(step->codelet, step->task.on);
     stretch->arg_size = member->arg_at + member->arg_size;
     stretch->priority =
         stretch->member_count++ ? MAX(stretch->priority, step->task.priority) : step->task.priority;
@@ -290,7 +312,8 @@ bool stretch_submit(struct stretch *stretch, const struct step *steps) {
                        .priority = stretch->priority,
                        .on = RIGEL_ON_WORKER(cpus.count + stretch->device->streams->id)};
     atomic_fetch_add(&stretch->references, 1);
-    if (entry_submit(&task, steps->site, finalize) == RIGEL_OK)
+    if (entry_submit(&task, steps->site, &(struct privileges){finalize, !stretch->needs_device}) ==
+        RIGEL_OK)
         return true;
     atomic_fetch_sub(&stretch->references, 1);
     return false;

@@ -41,3 +41,4 @@ include tests/modes/Makefile.inc
 include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
+include tests/devices/Makefile.inc
