@@ -308,7 +308,9 @@ typedef struct rigel_codelet {
      * It may then use other streams, if it waits for them before it returns. */
     bool settled;
     /* The CUDA body only queues work on its stream, and what it queues depends on nothing but its
-     * buffers and its argument. A replay may then run it from a CUDA graph without calling it. */
+     * buffers and its argument. A replay may then run it from a CUDA graph without calling it.
+     * So it passes `arg` to kernels by value, never queues a copy from it, and has no
+     * `late_status`. */
     bool capturable;
     double timeout; /* seconds; overrides RIGEL_TASK_TIMEOUT; RIGEL_NONE for no limit */
 } rigel_codelet;
@@ -480,7 +482,8 @@ rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer
 #define rigel_acquire(handle, mode, buffer) \
     rigel_acquire_at(handle, mode, buffer, __FILE__, __LINE__)
 
-/* The same, but RIGEL_EBUSY if a task or hold is in the way. It does wait for a copy from a device.
+/* The same, but RIGEL_EBUSY if a task or hold is in the way. It does wait for a copy from a device;
+ * for a merge or a change of view that needs one, it starts that and is busy.
  * Program threads. */
 rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                                   const char *file, int line);

@@ -182,6 +182,7 @@ static struct census take_census(struct memory *memory) {
     for (struct list *item = memory->replicas.next;
          item != &memory->replicas && weighed < VICTIMS_WEIGHED; item = item->next) {
         struct replica *replica = CONTAINER_OF(item, struct replica, recency);
+        assert(replica->block);
         if (replica->pins > 0) {
             census.pinned += replica->block->bytes;
             census.leaving += is_leaving(replica) ? replica->block->bytes : 0;
@@ -214,7 +215,7 @@ static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t
              distance_to_use(victim) != UINT64_MAX))
             return waiting_helps;
         if (!replica_is_only_copy(victim)) {
-            freed += victim->block->bytes;
+            freed += block_size(victim->handle);
             memory_give_up(victim);
         } else if (transfer_fetch(&victim->handle->home, INT32_MAX) != RIGEL_OK) {
             return waiting_helps;

@@ -123,3 +123,13 @@ rigel_status kernels_launch(const struct launch *launch) {
         return explain_refusal(cuda, result);
     return RIGEL_OK;
 }
+
+bool kernels_explain_result(const rigel_cuda_body *cuda, int result) {
+    if (!cuda->kernel_count ||
+        (result != CUDA_INVALID_VALUE && result != CUDA_INVALID_CONFIGURATION))
+        return false;
+    explain_refusal(cuda, result);
+    fail(RIGEL_ETASK, "its body returned %d; if that came from CUDA, it is %s", result,
+         status_message());
+    return true;
+}

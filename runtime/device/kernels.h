@@ -17,4 +17,8 @@ rigel_status kernels_fit_by_driver(const rigel_cuda_body *cuda, int capability, 
  * RIGEL_ELAUNCH, with the kernels' limits as the message, if it left or returned such an error. */
 rigel_status kernels_launch(const struct launch *launch);
 
+/* A body's result of 1 or 9 may be its own, or a refused launch that it passed on. For those, sets
+ * a message that gives both readings, and returns true. */
+bool kernels_explain_result(const rigel_cuda_body *cuda, int result);
+
 #endif

@@ -108,6 +108,8 @@ static rigel_status make_move(struct regrouping *regrouping, struct view *view, 
      * above. */
     for (struct handle *above = whole; (above = above_stale(above));)
         node->operands[--count] = operand_for(above, 0, RANK_SHARED);
+    /* A buffer on a device gets the written pieces only as a whole, so that counts as filled. */
+    pieces_filled = pieces_filled || handle_home_device(handle_root(whole));
     bool whole_filled = move == MOVE_GATHER ? pieces_filled : whole->order.has_contents;
     view->state = moves[move].leaves;
     insert(regrouping, node);

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "data/coherence.h"
 #include "data/parking.h"
+#include "device/kernels.h"
 #include "graph/event.h"
 #include "graph/order.h"
 #include "sched/checks.h"
@@ -177,6 +178,9 @@ static rigel_status launch(struct device_run *run, int (*call)(void *), void *co
     if (device->driver->probe(device))
         return RIGEL_EDEVICE;
     status_show(why.chars);
+    if (!status && !device->driver->runs_cpu_bodies &&
+        kernels_explain_result(launch.cuda, run->result))
+        run->result = rigel_fail(status_message());
     *cause = status ? cause_new(status, "%s was refused on %s: %s", task_label(task).chars,
                                 run->venue->name, why.chars)
                     : body_outcome(run->result, task, run->venue);

@@ -199,8 +199,14 @@ struct options {
 };
 
 static bool suits(const struct task *task, const struct device *device, size_t bytes) {
-    return bytes <= device->memory_limit &&
-           placement_allows_device(task->codelet, task->extra.on, device);
+    if (!placement_allows_device(task->codelet, task->extra.on, device))
+        return false;
+    for (size_t i = 0; bytes > device->memory_limit && i < task->operand_count; i++)
+        if (task->operands[i].mode && !task->operands[i].role &&
+            handle_home_device(task->operands[i].handle) == device)
+            bytes -=
+                handle_bytes(task->operands[i].handle); /* it lies in the program's own memory */
+    return bytes <= device->memory_limit;
 }
 
 static struct options options_of(const struct task *task, size_t bytes) {
