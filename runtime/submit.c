@@ -37,10 +37,10 @@ static inline rigel_status find_codelet(const rigel_task *given, struct codelet 
 
 /* Up to the last entry that is not all zero, so that a gap is refused and not taken for the end. */
 static inline size_t count_data(const rigel_task *given) {
-    size_t count = RIGEL_INLINE_DATA;
-    while (count > 0 &&
-           (given->data[count - 1].mode | given->data[count - 1].handle.generation) == 0)
-        count--;
+    size_t count = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < RIGEL_INLINE_DATA; i++)
+        count = given->data[i].mode | given->data[i].handle.generation ? i + 1 : count;
     return count;
 }
 
@@ -73,8 +73,8 @@ static inline bool has_unusual_arrays(const rigel_task *given) {
 }
 
 /* Graph lock. This is the last step that can fail. */
-static rigel_status apply_options(struct task *task, const rigel_task *given,
-                                  const struct privileges *privileges) {
+static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_task *given,
+                                               const struct privileges *privileges) {
     struct task_extra *extra = task_extra(task);
     if (given->signals.serial) {
         struct task *event = event_find_unsignalled(given->signals);
@@ -103,8 +103,8 @@ static rigel_status apply_options(struct task *task, const rigel_task *given,
     return RIGEL_OK;
 }
 
-static inline rigel_status submit(const rigel_task *given, struct site site,
-                                  const struct privileges *privileges) {
+static ALWAYS_INLINE rigel_status submit(const rigel_task *given, struct site site,
+                                         const struct privileges *privileges) {
     struct codelet *codelet;
     rigel_status status = find_codelet(given, &codelet);
     if (unlikely(status))
@@ -122,7 +122,8 @@ static inline rigel_status submit(const rigel_task *given, struct site site,
                               .more_count = given->more_count,
                               .after = given->after,
                               .after_count = given->after_count,
-                              .arg = given->arg};
+                              .arg = given->arg,
+                              .is_regrouped = false}; /* naming every field spares a slow memset */
 
     if (unlikely(this_thread.recording))
         return recording_add(codelet, given, &request);

@@ -11,6 +11,8 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
@@ -28,6 +30,15 @@
 
 /* For a counter that others read but only one thread at a time writes: no locked instruction. */
 #define owner_add(object, amount) store_release(object, load_relaxed(object) + (amount))
+
+/* Without -march, the builtin asks for the line only to read it, and the write misses again. */
+static inline void prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    __asm__("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
 
 static inline void cpu_relax(void) {
 #if defined(__x86_64__) || defined(__i386__)

@@ -81,8 +81,8 @@ static inline struct task *slot_take(void) {
     /* A worker had these lines last. */
     const char *ahead =
         (const char *)slot_at((graph.cursor + 4) < graph.slots.count ? graph.cursor + 4 : 0);
-    __builtin_prefetch(ahead, 1);
-    __builtin_prefetch(ahead + CACHE_LINE, 1);
+    prefetch_to_write(ahead);
+    prefetch_to_write(ahead + CACHE_LINE);
 
     if (unlikely(task->special || task->closed_readers))
         slot_clean(task);

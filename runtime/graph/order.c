@@ -97,8 +97,8 @@ static COLD rigel_status merge_into_first(struct operand *first, struct operand 
     return RIGEL_OK;
 }
 
-static inline rigel_status add_operand(struct task *task, size_t index, const rigel_access *access,
-                                       bool *is_intricate) {
+static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
+                                              const rigel_access *access, bool *is_intricate) {
     struct handle *handle = handle_find(access->handle);
     if (unlikely(!handle))
         return RIGEL_EINVAL;
@@ -150,7 +150,7 @@ static inline void copy_argument(void *to, rigel_value arg) {
 }
 
 /* Makes room for the operands, and fills in the rest. */
-static inline rigel_status lay_out(struct task *task, const struct request *request) {
+static ALWAYS_INLINE rigel_status lay_out(struct task *task, const struct request *request) {
     size_t count = request->data_count + request->more_count;
     size_t link_bytes = count * (sizeof(struct operand) + sizeof(struct link));
     size_t edge_bytes = link_bytes + request->after_count * sizeof(struct after);

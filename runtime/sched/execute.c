@@ -16,8 +16,8 @@ enum {
         509 /* brief codelets are timed this seldom; prime, so that cycles all get a turn */
 };
 
-static inline int run_body(struct cpu_worker *worker, struct task *task,
-                           const rigel_buffer *buffers, const struct venue *venue) {
+static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
+                                  const rigel_buffer *buffers, const struct venue *venue) {
     struct codelet *codelet = task->codelet;
     owner_add(&worker->bodies, 1);
     if (likely(load_relaxed(&codelet->is_brief) && worker->turn % TIMED_TURN != 0 &&
@@ -182,7 +182,7 @@ static inline struct task *execute_simple(struct cpu_worker *worker, struct task
     const struct edge *successor = load_relaxed(&task->successors);
     __builtin_prefetch(successor);
     if (successor) /* its first line, most often */
-        __builtin_prefetch((const char *)successor - CACHE_LINE, 1);
+        prefetch_to_write((const char *)successor - CACHE_LINE);
     int result = run_body(worker, task, buffers, &venue);
     if (unlikely(result)) {
         task_extra(task)->cause = body_outcome(result, task, &venue);

@@ -49,7 +49,7 @@ struct task *ring_steal(struct ring *from, struct ring *own, unsigned share) {
         for (uint64_t i = 1; i < count; i++) {
             struct task *task = load_relaxed(&from->entries[(head + i) & from->mask]);
             store_relaxed(&own->entries[(own_tail + i - 1) & own->mask], task);
-            __builtin_prefetch(task, 1);
+            prefetch_to_write(task);
             __builtin_prefetch((char *)task + CACHE_LINE);
         }
         if (!claim(from, head, count))

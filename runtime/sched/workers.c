@@ -15,7 +15,7 @@
 
 #define SEARCH_TIME (100 * MICROSECOND)
 /* Each look costs the submitter a cache miss, and lets it build a batch in the meantime. */
-#define SEARCH_PAUSE (2 * MICROSECOND)
+#define SEARCH_PAUSE (4 * MICROSECOND)
 
 enum {
     OWN_ROOM = 1024,
