@@ -189,6 +189,17 @@ static enum claim_result claim_last(struct handle *handle, bool has_contents, st
                            handle_label(handle).chars, home->name);
     if (!*cause && handle_has_home(handle) && fetch_inputs(&claim, home) == CLAIM_PARKED)
         return CLAIM_PARKED;
+    const struct device *hung = pinned_obstacle(handle);
+    if (hung) {
+        cause_drop(*cause);
+        *cause = cause_new_expected(
+            RIGEL_ETIMEOUT,
+            phrase_of(
+                "its buffer is pinned, and cannot be unpinned while %s runs a task that timed out",
+                hung->name)
+                .chars);
+        return CLAIM_NEVER;
+    }
     invalidate(handle); /* so that no eviction starts a write-back now */
     return CLAIM_DONE;
 }

@@ -106,7 +106,7 @@ struct handle {
     uint32_t index;
     struct ordering order;
     union {
-        struct task *holds; /* graph lock */
+        struct task *holds; /* the granted ones; graph lock */
         struct handle *next_free;
     };
 

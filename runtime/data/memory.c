@@ -8,6 +8,7 @@
 enum {
     SPARES_KEPT = 32,
     TASKS_AHEAD = 12,     /* enough to keep the streams and the copies busy */
+    MOST_LEAVING = 64,    /* write-backs at a time, since each census walks past them */
     VICTIMS_WEIGHED = 512 /* the least recently used; bounds the cost of one eviction */
 };
 
@@ -172,7 +173,8 @@ static bool is_leaving(const struct replica *replica) {
 
 struct census {
     struct replica *victim;
-    size_t pinned, leaving; /* bytes */
+    size_t pinned, leaving; /* bytes, among those that it looked at */
+    size_t leaving_count;
 };
 
 /* The victim is what is needed last; among equals, what needs no write-back, then the oldest. */
@@ -186,6 +188,7 @@ static struct census take_census(struct memory *memory) {
         if (replica->pins > 0) {
             census.pinned += replica->block->bytes;
             census.leaving += is_leaving(replica) ? replica->block->bytes : 0;
+            census.leaving_count += is_leaving(replica);
             continue;
         }
         weighed++;
@@ -208,8 +211,8 @@ static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t
     for (size_t freed = 0;;) {
         struct census census = take_census(memory);
         struct replica *victim = census.victim;
-        bool waiting_helps = census.pinned > own_bytes;
-        if (freed + census.leaving >= wanted || !victim ||
+        bool waiting_helps = census.leaving > 0 || census.pinned > own_bytes;
+        if (freed + census.leaving >= wanted || !victim || census.leaving_count >= MOST_LEAVING ||
             (waiting_helps && distance_to_use(victim) && distance_to_use(victim) < serial) ||
             (census.pinned - census.leaving > own_bytes + most_ahead &&
              distance_to_use(victim) != UINT64_MAX))
@@ -255,6 +258,9 @@ static enum reservation make_room(struct device *device, const struct operand *o
     for (size_t i = 0; i < count; i++)
         if (operands[i].mode && handle_home_device(operands[i].handle) != device)
             needed += block_size(operands[i].handle);
+    /* The driver refused while other data was resident. It may yet give enough without that. */
+    if (needed > limit && needed <= device->memory_limit && limit > needed - missing)
+        limit = needed;
     if (needed > limit)
         return give_up_reserving(device, needed, limit);
 

@@ -119,10 +119,17 @@ void pinned_consider(struct handle *handle, struct device *device) {
         atomic_store(&root->pinning, OURS);
 }
 
+const struct device *pinned_obstacle(const struct handle *handle) {
+    for (int i = 0; atomic_load(&handle->pinning) == OURS && i < devices.count; i++)
+        if (devices.at[i]->driver->unpin && atomic_load(&devices.at[i]->hung))
+            return devices.at[i];
+    return NULL;
+}
+
 void pinned_forget(struct handle *handle) {
     for (int i = 0; atomic_load(&handle->pinning) == OURS && i < devices.count; i++) {
         struct device *device = devices.at[i];
-        if (device->driver->unpin && !device_is_lost(device)) {
+        if (device->driver->unpin) {
             device->driver->unpin(device, handle->host.ptr);
             return;
         }

@@ -11,7 +11,11 @@ rigel_status pinned_free(void *ptr);
 /* Pins the host memory of a large handle that is being copied again, once. For a lane's thread. */
 void pinned_consider(struct handle *handle, struct device *device);
 
-/* Undoes that. */
+/* A hung device, for which unpinning the handle would wait; or NULL. Memory that the program freed
+ * while it was still pinned would give CUDA the wrong pages later. */
+const struct device *pinned_obstacle(const struct handle *handle);
+
+/* Undoes pinned_consider. */
 void pinned_forget(struct handle *handle);
 
 /* Before the devices close. */

@@ -37,6 +37,7 @@ struct device {
 
     _Atomic uint64_t graph_captures, graph_launches;
     atomic_bool lost;
+    atomic_bool hung;    /* lost to a timeout, and that task may still run */
     atomic_bool suspect; /* asks the device's thread to probe it */
     struct bell bell;    /* wakes the device's thread */
 };

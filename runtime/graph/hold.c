@@ -38,8 +38,7 @@ bool hold_insert(struct task *hold) {
     struct handle *handle = hold->operands[0].handle;
     struct task_extra *extra = task_extra(hold);
     extra->hold.owner = extra->hold.callback ? 0 : thread_id();
-    extra->hold.next_on_handle = handle->holds;
-    handle->holds = hold;
+
     store_relaxed(&handle->streak, 0);
     list_insert_before(&graph.open, &extra->open);
     atomic_fetch_add(&graph.other_slots, 1);
@@ -50,7 +49,10 @@ bool hold_insert(struct task *hold) {
 
 void hold_grant(struct task *hold) {
     assert_held(&graph.lock);
+    struct handle *handle = hold->operands[0].handle;
     hold->extra.hold.granted = true;
+    hold->extra.hold.next_on_handle = handle->holds;
+    handle->holds = hold;
     graph.changes++;
     if (!hold->extra.hold.owner)
         return;
@@ -67,9 +69,7 @@ struct task *hold_find(struct handle *handle, bool own_only) {
     struct task *ownerless = NULL, *foreign = NULL;
     for (struct task *node = handle->holds; node; node = node->extra.hold.next_on_handle) {
         const struct hold *hold = &node->extra.hold;
-        if (!hold->granted)
-            continue;
-        if (is_mine(hold))
+        if (is_mine(hold) || (!own_only && !hold->owner && this_thread.holds == 0))
             return node;
         if (own_only || (hold->owner && !hold->orphaned))
             foreign = node;
@@ -97,9 +97,10 @@ static void unlist(struct task *node) {
     assert_held(&graph.lock);
     const struct hold *hold = &node->extra.hold;
     struct task **link = &node->operands[0].handle->holds;
-    while (*link != node)
+    while (hold->granted && *link != node)
         link = &(*link)->extra.hold.next_on_handle;
-    *link = hold->next_on_handle;
+    if (hold->granted)
+        *link = hold->next_on_handle;
     list_remove(&node->extra.open);
     this_thread.holds -= hold->granted && is_mine(hold);
     hold_counts.orphaned -= hold->orphaned;

@@ -115,7 +115,7 @@ struct task_extra {
 
     /* Fixed at issue; device lock. */
     struct stamp stamp;
-    struct stamp gate; /* the last task of another stream that it waits for */
+
     uint64_t issue_number;
     struct task *next_issued;
 

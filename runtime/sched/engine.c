@@ -107,8 +107,13 @@ static bool retire_one(struct engine *engine) {
             engine->device->driver->elapsed(track->venue.stream, task->extra.stamp.ticket);
         timing_add(task->codelet, engine->device, sample);
     }
+    bool calls_back = task->extra.callback != NULL;
     store_release(&engine->concluding, task);
     task_conclude(task, &engine->concluding);
+    if (calls_back &&
+        engine->device->driver->attach(engine->device)) /* it may have called cudaSetDevice */
+        engine_fault(engine);
+    engine->has_retired = true;
     return true;
 }
 
@@ -219,6 +224,8 @@ static bool advance_one(struct engine *engine) {
 
     if (result == CLAIM_GROW)
         grow(engine, &place.shortage);
+    if (stays && result == CLAIM_LATER)
+        return advance_one(engine); /* that was no progress, but another task may make some */
     if (stays || result == CLAIM_PARKED)
         return true;
     if (result == CLAIM_NEVER && !is_hint)
@@ -275,23 +282,29 @@ static bool work(struct engine *engine) {
     return advance_one(engine) || worked;
 }
 
+/* By the clock and not by idleness: the engine can be busy with tasks that wait on a dead stream.
+ */
+static void probe_if_due(struct engine *engine, nanos now) {
+    bool is_due = now >= engine->probe_at && !engine->has_retired && has_unretired(engine);
+    if (now >= engine->probe_at) {
+        engine->probe_at = now + PROBE_PERIOD;
+        engine->has_retired = false;
+    }
+    if (is_due || atomic_load(&engine->device->suspect))
+        probe(engine);
+}
+
 static void drive(struct engine *engine) {
     struct device *device = engine->device;
-    nanos quiet_since = 0, probed_at = 0;
+    nanos quiet_since = 0;
     while (!atomic_load(&engine->stopping) && !device_is_lost(device)) {
-        if (atomic_load(&device->suspect))
-            probe(engine);
+        nanos now = clock_now();
+        probe_if_due(engine, now);
         if (work(engine)) {
             quiet_since = 0;
             continue;
         }
-        nanos now = clock_now();
-        if (!quiet_since) {
-            quiet_since = now;
-        } else if (now - MAX(probed_at, quiet_since) > PROBE_PERIOD && has_unretired(engine)) {
-            probed_at = now;
-            probe(engine);
-        }
+        quiet_since = quiet_since ? quiet_since : now;
         trim(engine);
         uint32_t token = bell_listen(&device->bell);
         bool news =
@@ -312,6 +325,7 @@ static void bury_zombies(struct engine *engine) {
     lock_drop(&engine->lock);
     if (zombies)
         engine->device->driver->finish(engine->device);
+    atomic_store(&engine->device->hung, false);
     for (struct task *task; (task = zombies);) {
         zombies = task->extra.next_issued;
         task_bury(task);
@@ -351,6 +365,9 @@ rigel_status engines_open(void) {
         for (int s = 0; enough && s < device->stream_count; s++) {
             struct stream *stream = &device->streams[s];
             engine->tracks[s].venue = (struct venue){cpus.count + stream->id, stream->name, stream};
+            engine->tracks[s].gates =
+                calloc(STREAM_DEPTH * (size_t)device->stream_count, sizeof(uint64_t));
+            enough = engine->tracks[s].gates != NULL;
         }
         engine->movers[0] = (struct mover){.engine = engine, .lane = LANE_IN};
         engine->movers[1] = (struct mover){.engine = engine, .lane = LANE_OUT};
@@ -388,6 +405,8 @@ void engines_stop(void) {
 
 void engines_close(void) {
     for (int i = 0; engines && i < devices.count; i++) {
+        for (int s = 0; engines[i].tracks && s < engines[i].device->stream_count; s++)
+            free(engines[i].tracks[s].gates);
         free(engines[i].tracks);
         free(engines[i].waits);
     }

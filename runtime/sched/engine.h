@@ -15,6 +15,7 @@ struct track {
     struct task *first, *last;
     uint64_t issued;
     unsigned depth;
+    uint64_t *gates;     /* for each ticket modulo STREAM_DEPTH, what it waits for on each stream */
     struct heap waiting; /* claimed tasks that belong on it, while it has no room */
     /* The usual times of its tasks, summed up to each ticket and up to the last retired. */
     nanos time_through[STREAM_DEPTH], time_issued, time_retired;
@@ -61,7 +62,8 @@ struct engine {
     uint64_t *waits;            /* by stream */
     const struct task *starved; /* found no room; the unclaimed behind it wait too */
     uint64_t memory_changes;
-    nanos foresee_at;
+    nanos foresee_at, probe_at;
+    bool has_retired; /* since the last time that a probe was due */
 
     atomic_bool stopping;
     struct thread thread;
@@ -82,6 +84,10 @@ bool engine_accept(struct task *task);
 
 /* A stream is kept just far enough ahead never to run dry, so that priorities still count. */
 bool track_has_room(const struct track *track);
+
+static inline uint64_t *track_gates(const struct track *track, uint64_t ticket) {
+    return &track->gates[ticket % STREAM_DEPTH * (size_t)track->venue.stream->device->stream_count];
+}
 
 /* The track for a claimed task, given `engine->waits`; or NULL after making it wait. Lock held. */
 struct track *engine_choose_track(struct engine *engine, struct task *task);

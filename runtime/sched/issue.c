@@ -101,9 +101,8 @@ static void enter_track(struct engine *engine, struct track *track, struct task 
     placement_note_arrival(task);
     if (track->venue.stream->late_statuses)
         track->venue.stream->late_statuses[track->issued % STREAM_DEPTH] = 0;
-    for (int i = 0; i < engine->device->stream_count; i++)
-        if (&engine->tracks[i] != track && !stamp_is_reached(awaited(engine, i)))
-            extra->gate = awaited(engine, i);
+    memcpy(track_gates(track, track->issued), engine->waits,
+           (size_t)engine->device->stream_count * sizeof *engine->waits);
     *(track->first ? &track->last->extra.next_issued : &track->first) = task;
     track->last = task;
     track->depth++;
@@ -260,7 +259,9 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task)
     struct task *ready = NULL;
     lock_take(&engine->lock);
     engine->launching = NULL;
-    task->extra.is_cold = locals_made_by(track->venue.worker) != locals;
+    if (!device_is_lost(device)) /* or else the task has been concluded */
+        task->extra.is_cold = locals_made_by(track->venue.worker) != locals;
+
     if (device_is_lost(device))
         cause_drop(cause);
     else if (cause)

@@ -19,7 +19,11 @@ struct task *engine_running_on(const struct engine *engine, const struct track *
         task = task->extra.next_issued;
     if (task && task == engine->launching && !engine->launched)
         return NULL;
-    return task && stamp_is_reached(task->extra.gate) ? task : NULL;
+    for (int i = 0; task && i < engine->device->stream_count; i++)
+        if (!stamp_is_reached((struct stamp){&engine->device->streams[i],
+                                             track_gates(track, task->extra.stamp.ticket)[i]}))
+            return NULL;
+    return task;
 }
 
 static void retire(struct engine *engine, struct track *track, struct aftermath *after) {
@@ -81,6 +85,7 @@ static void lose(struct engine *engine, rigel_status status, struct aftermath *a
     struct cause *cause = cause_new(status, "%s", after->report.chars);
     cause_note_loss(cause);
     list_history(engine, &after->report);
+    atomic_store(&engine->device->hung, status == RIGEL_ETIMEOUT);
     data_lose_device(engine->device, cause);
 
     for (struct track *track; (track = engine_next_to_retire(engine, false));) {

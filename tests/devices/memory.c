@@ -221,3 +221,50 @@ DEVICE_TEST(eviction_keeps_what_a_chain_of_tasks_needs_next) {
 DEVICE_TEST(eviction_keeps_what_independent_tasks_need_next) {
     sweep(RIGEL_READ);
 }
+
+DEVICE_TEST(a_large_operand_stays_while_thousands_of_small_ones_are_evicted) {
+    enum {
+        TILES = 3000
+    };
+    static rigel_handle tiles[TILES];
+    const struct mix reads_nothing = {1, {0, RIGEL_WRITE}};
+    start_devices(1, "8M", "RIGEL_NCPU=0");
+    rigel_handle table = numbers("table", NULL, 4 * (size_t)MIB / sizeof(uint32_t));
+    must(rigel_submit(&fill, .data = {RIGEL_W(table)}, .arg = NUMBER(1)));
+    for (size_t i = 0; i < TILES; i++) {
+        tiles[i] = numbers(NULL, NULL, TILE);
+        must(rigel_submit(&mix, .data = {RIGEL_R(table), RIGEL_W(tiles[i])},
+                          .arg = RIGEL_VALUE(reads_nothing)));
+    }
+    must(rigel_wait_all());
+    for (size_t i = 0; i < TILES; i += 100) {
+        rigel_buffer buffer;
+        must(rigel_acquire(tiles[i], RIGEL_READ, &buffer));
+        assert_int_equal(*element_of(&buffer, 7), scramble(1, 1, 7));
+        must(rigel_release(tiles[i]));
+    }
+    must(rigel_shutdown());
+}
+
+/* The first task takes an allocation, a launch and a ticket; the fourth operation is refused. */
+TEST(d3_a_refused_allocation_larger_than_all_that_is_resident_is_tried_again) {
+    start("RIGEL_NCPU=0 RIGEL_SIM=sm_90:64K:fail=4");
+    rigel_handle small = numbers("small", NULL, TILE),
+                 large = numbers("large", NULL, 4 * (size_t)TILE);
+    must(rigel_submit(&fill, .data = {RIGEL_W(small)}, .arg = NUMBER(1)));
+    must(rigel_wait_all());
+    must(rigel_submit(&fill, .data = {RIGEL_W(large)}, .arg = NUMBER(2)));
+    must(rigel_wait_all());
+    assert_int_equal(device_facts(0).bytes_out, TILE_BYTES);
+    assert_int_equal(value_of(small) + value_of(large), 3);
+    must(rigel_shutdown());
+}
+
+TEST(a_fault_is_noticed_while_a_task_waits_for_memory) {
+    capture_stderr();
+    start("RIGEL_NCPU=0 RIGEL_SIM=sm_90:4K:fault=1");
+    for (int i = 0; i < 2; i++)
+        must(rigel_submit(&fill, .data = {RIGEL_W(numbers(NULL, NULL, TILE))}, .arg = NUMBER(1)));
+    must_fail(rigel_wait_all(), RIGEL_EDEVICE, "a simulated fault");
+    must(rigel_shutdown());
+}

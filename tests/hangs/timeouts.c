@@ -108,3 +108,40 @@ TEST(shutdown_returns_while_a_device_still_runs_a_task) {
     await_init();
     check_new_work_and_shut_down();
 }
+
+TEST(waiting_on_several_streams_does_not_count_against_the_limit) {
+    struct latch latch = {0};
+    rigel_codelet hasty = nothing;
+    hasty.timeout = 0.5;
+    start("RIGEL_NCPU=1 RIGEL_SIM=sm_90");
+    rigel_handle slow = numbers("slow", NULL, 1), quick = numbers("quick", NULL, 1);
+    must(rigel_submit(&blocker, .data = {RIGEL_W(slow)}, .arg = POINTER(&latch),
+                      .on = RIGEL_ON_WORKER(1)));
+    must(rigel_submit(&dawdle, .data = {RIGEL_W(quick)}, .arg = MILLISECONDS(50),
+                      .on = RIGEL_ON_WORKER(2)));
+    must(rigel_submit(&hasty, .data = {RIGEL_R(slow), RIGEL_R(quick)}, .on = RIGEL_ON_WORKER(3)));
+    sleep_ms(1000);
+    latch.open = true;
+    must(rigel_wait_all());
+    must(rigel_shutdown());
+}
+
+GPU_TEST(a_buffer_that_rigel_pinned_stays_registered_while_a_kernel_is_past_its_limit) {
+    static uint32_t x[1 << 20];
+    rigel_codelet limited = dawdle;
+    limited.timeout = 0.1;
+    start_devices(1, "64M", "");
+    rigel_handle h = numbers("x", x, COUNT(x));
+    for (uint32_t trip = 1; trip <= 3; trip++) {
+        must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
+        must(rigel_acquire(h, RIGEL_READ_WRITE, NULL));
+        must(rigel_release(h));
+    }
+    must(rigel_submit(&limited, .arg = MILLISECONDS(4000), .on = RIGEL_ON_GPU));
+    must_fail(rigel_wait_all(), RIGEL_ETIMEOUT, "time limit");
+    must_fail(rigel_unregister(h), RIGEL_ETIMEOUT, "\"x\" stays registered", "pinned");
+    must_fail(rigel_shutdown(), RIGEL_ETIMEOUT, "still running"); /* before the kernel ends */
+    assert_int_equal(x[COUNT(x) - 1], 3);
+    await(rigel_init(NULL) == RIGEL_OK);
+    must(rigel_shutdown());
+}
