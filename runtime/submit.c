@@ -154,6 +154,8 @@ static ALWAYS_INLINE rigel_status submit(const rigel_task *given, struct site si
     if (queued) {
         workers_notify();
     } else if (ready) {
+        if (!task->cpu_only)
+            task_extra(task)->found_idle = true;
         task->next = NULL;
         dispatch(task);
     }

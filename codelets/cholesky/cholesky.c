@@ -46,7 +46,7 @@ size_t cholesky_default_tile(size_t n) {
             tile /= 2;
         return tile;
     }
-    while (across * across < 16 * (size_t)rigel_worker_count())
+    while (across * across < 64 * (size_t)rigel_worker_count())
         across++;
     return clamp(n / across / 64 * 64, 128, 1024);
 }

@@ -93,9 +93,14 @@ size_t handle_bytes(const struct handle *handle) {
 }
 
 struct features *handle_features(struct handle *handle) {
-    if (!handle->features && !(handle->features = calloc(1, sizeof(struct features))))
+    struct features *features = handle->features;
+    if (features)
+        return features;
+    features = calloc(1, sizeof *features);
+    if (!features)
         fail(RIGEL_ENOMEM, "out of memory for the books of %s", handle_label(handle).chars);
-    return handle->features;
+    handle->features = features;
+    return features;
 }
 
 void handle_init(struct handle *handle, const rigel_buffer *shape, struct site site) {

@@ -32,7 +32,8 @@ struct privates *privates_open(struct handle *handle, size_t workers) {
     }
     privates->workers = workers;
     privates->merged = (struct operand *)(void *)((char *)privates + head);
-    return handle->features->privates = privates;
+    handle->features->privates = privates;
+    return privates;
 }
 
 size_t privates_count(const struct handle *handle) {

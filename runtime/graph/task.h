@@ -105,6 +105,7 @@ struct task_extra {
     bool reserved;       /* its operands are pinned on `device` */
     bool timed, is_cold; /* a cold one made a library handle, so its time says little */
     bool has_large_output;
+    bool found_idle; /* it was ready at submit, as after a wait */
     bool is_zombie;
     bool has_exclusion;      /* for its commuting writes */
     unsigned short track;    /* 1 + the stream that it must run on, or 0 */

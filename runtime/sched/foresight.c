@@ -67,9 +67,15 @@ static bool is_large_output(struct operand operand) {
            handle_bytes(operand.handle) >= LARGE_OUTPUT;
 }
 
+/* A loop that waits after each pass always looks finished, but has shown that it comes back. */
+static bool is_in_a_waiting_loop(const struct task *task, const struct handle *handle) {
+    return task->extra.found_idle && load_relaxed(&handle->streak) > 1;
+}
+
 bool foresight_has_large_output(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++)
-        if (!task->operands[i].role && is_large_output(task->operands[i]))
+        if (!task->operands[i].role && is_large_output(task->operands[i]) &&
+            !is_in_a_waiting_loop(task, task->operands[i].handle))
             return true;
     return false;
 }
