@@ -2,6 +2,9 @@
 #include "cpu/quota.h"
 #include "support/harness.h"
 
+static const char VERSION_1[] =
+    "40 30 0:35 /docker/abc /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
+    "41 30 0:36 /docker/abc /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu,cpuacct";
 static const char VERSION_2[] =
     "29 23 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate";
 
@@ -39,11 +42,8 @@ TEST(the_tightest_ancestor_decides) {
 }
 
 TEST(a_version_1_quota_is_read_below_its_mount) {
-    assert_true(
-        QUOTA_OF("proc/self/mountinfo",
-                 "40 30 0:35 /docker/abc /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
-                 "41 30 0:36 /docker/abc /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu,cpuacct",
-                 "proc/self/cgroup", "5:cpuset:/elsewhere\n4:cpu,cpuacct:/docker/abc",
-                 "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000",
-                 "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000") == 0.5);
+    assert_true(QUOTA_OF("proc/self/mountinfo", VERSION_1, "proc/self/cgroup",
+                         "5:cpuset:/elsewhere\n4:cpu,cpuacct:/docker/abc",
+                         "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000",
+                         "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000") == 0.5);
 }
