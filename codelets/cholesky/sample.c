@@ -1,6 +1,5 @@
 #include "sample.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -47,6 +46,21 @@ void cholesky_sample_fill(double *a, size_t n, size_t ld) {
         rigel_wait_all();
 }
 
+/* x = L L' x, without the BLAS whose work is being checked. */
+static void multiply_by_factors(const double *l, size_t n, size_t ld, double *x) {
+    for (size_t j = 0; j < n; j++) {
+        double sum = 0;
+        for (size_t i = j; i < n; i++)
+            sum += l[j * ld + i] * x[i];
+        x[j] = sum;
+    }
+    for (size_t j = n; j-- > 0;) {
+        for (size_t i = j + 1; i < n; i++)
+            x[i] += l[j * ld + i] * x[j];
+        x[j] *= l[j * ld + j];
+    }
+}
+
 double cholesky_sample_residual(const double *l, size_t n, size_t ld) {
     double *x = calloc(2 * n + 1, sizeof *x), *expected = x + n;
     if (!x)
@@ -62,8 +76,7 @@ double cholesky_sample_residual(const double *l, size_t n, size_t ld) {
         }
         expected[j] += mirrored;
     }
-    cblas_dtrmv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, (int)n, l, (int)ld, x, 1);
-    cblas_dtrmv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)n, l, (int)ld, x, 1);
+    multiply_by_factors(l, n, ld, x);
 
     double error = 0, size = 0;
     for (size_t i = 0; i < n; i++) {
