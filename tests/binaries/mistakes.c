@@ -3,8 +3,6 @@
 
 #include <regex.h>
 
-#define PENDING "GPU-OUTPUT-PENDING\n"
-
 /* The lines of the page between a command and the end of that block. */
 static const char *after_command(const char *words) {
     static char page[1 << 16];
@@ -70,7 +68,6 @@ MISTAKE(shutdown_while_holding, "release it first")
 MISTAKE(wait_behind_own_hold, "waits for task \"update\"")
 MISTAKE(double_acquire, "RIGEL_EDEADLOCK")
 MISTAKE(opposite_orders, "that thread is in rigel_acquire")
-MISTAKE(unsignalled_event, "no thread is left to signal it")
 MISTAKE(dependency_cycle, "which the same task signals")
 MISTAKE(blocking_in_task, "must not block")
 MISTAKE(unwritten_data, "nothing has written it")
@@ -92,13 +89,19 @@ TEST(mistake_wrong_gpu) {
 }
 
 /* These messages carry the card's model and limits, so only their main words are compared. */
+TEST(mistake_unsignalled_event) {
+#ifdef __SANITIZE_THREAD__
+    skip_test("ThreadSanitizer's own thread might signal the event, for all Rigel knows");
+#endif
+    check_mistake("unsignalled_event", "no thread is left to signal it");
+}
+
 static void check_gpu_mistake(const char *program, const char *status, const char *words) {
     start_devices(1, "64M", "");
     must(rigel_shutdown());
     set_environment("RIGEL_NCUDA=1");
     must_contain(run_mistake(program, 1), status, words);
-    if (strcmp(quotation(program), PENDING) != 0)
-        must_contain(quotation(program), status, words);
+    must_contain(quotation(program), status, words);
 }
 
 GPU_TEST(mistake_too_many_registers) {
