@@ -269,6 +269,7 @@ typedef struct rigel_call {
     /* Zero at first. Anything else by the end of the task fails it. It is pinned, so a kernel or a
      * copy on the stream can write it. NULL while a CUDA graph is being captured. */
     int *late_status;
+    void *context; /* the codelet's */
 } rigel_call;
 
 /* Something of which each worker has its own, such as a library's handle. */
@@ -313,6 +314,9 @@ typedef struct rigel_codelet {
      * `late_status`. */
     bool capturable;
     double timeout; /* seconds; overrides RIGEL_TASK_TIMEOUT; RIGEL_NONE for no limit */
+    /* Handed to the bodies, so that one function can serve many operations. Each context has its
+     * own verdicts and timings, which last until shutdown. */
+    void *context;
 } rigel_codelet;
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */

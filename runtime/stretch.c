@@ -73,6 +73,7 @@ static int call_member(void *context) {
     call.arg = member->arg_size ? (const char *)call.arg + member->arg_at : NULL;
     call.arg_size = member->arg_size;
     int late_status = 0;
+    call.context = member->codelet->key.context;
     call.late_status = call.device < 0 ? &late_status : NULL;
     int result = (uses_cpu_bodies(performance) ? member->codelet->key.cpu
                                                : member->codelet->cuda.body)(&call);

@@ -59,7 +59,8 @@ static inline int rigel_cuda_query_kernel(const void *kernel, rigel_kernel_limit
                                                      binary,                  \
                                                      rigel_cuda_take_error,   \
                                                      rigel_cuda_error_text,   \
-                                                     rigel_cuda_query_kernel}
+                                                     rigel_cuda_query_kernel, \
+                                                     NULL}
 
 /* Defines `name` for a body that launches no kernel of its own, such as a cuBLAS call. It also
  * works in C, without nvcc. */

@@ -31,6 +31,120 @@ rigel_status rigel_get_machine_sized(rigel_machine_info *info, size_t size);
  * "config" or "environment". */
 bool rigel_get_setting(int index, const char **name, const char **value, const char **source);
 
+/* ---- Calls and tasks ------------------------------------------------------------------------- */
+
+/* Makes this thread's messages and deadlock reports name `call` where they would name a function of
+ * Rigel's, until it is called with NULL. The string must last that long. Anywhere. */
+void rigel_call_as(const char *call);
+
+/* The CPU worker whose thread this is, or -1. Anywhere. */
+int rigel_this_cpu_worker(void);
+
+/* Keeps the task from ending until `event` is complete, and fails it if that fails. Its worker goes
+ * on to other tasks. The last call counts. On a simulated device only a `settled` codelet holds
+ * back the tasks that follow it by data. Task bodies, outside a replayed CUDA graph. */
+rigel_status rigel_defer(const rigel_call *call, rigel_event event);
+
+/* For a task's accesses, added to RIGEL_READ, RIGEL_WRITE or RIGEL_READ_WRITE. The data is brought
+ * to the task as always, and events must supply the order that is left out. A read of data that
+ * has no contents fails when it runs, not at submit. */
+enum {
+    /* Keeps its place among ordinary accesses, but not among neighbouring loose or commuting ones.
+     * Two that write never run at once. */
+    RIGEL_LOOSE = 32,
+    /* Has no place in the order at all, so the caller must keep the handle registered and uncut
+     * until the task has ended. It is only loose on a handle that has views, is a piece, or was
+     * last used for a reduction or loosely. */
+    RIGEL_BYPASS = 64
+};
+
+/* Turns the hold that rigel_release would end into a read hold, so that readers may go. Anywhere.
+ */
+rigel_status rigel_weaken_at(rigel_handle handle, const char *file, int line);
+#define rigel_weaken(handle) rigel_weaken_at(handle, __FILE__, __LINE__)
+
+/* ---- Memory and copies. A `device` is Rigel's index, or RIGEL_HOST. All of these: anywhere. ----
+ */
+
+#define RIGEL_HOST (-1)
+
+/* Device memory that Rigel neither moves nor counts against RIGEL_CUDA_MEMORY. Free it before
+ * shutdown, once nothing uses it. */
+rigel_status rigel_device_alloc(int device, void **ptr, size_t bytes);
+rigel_status rigel_device_free(int device, void *ptr);
+
+/* Copies between two buffers of one shape, and waits for that. It does not wait for any task. */
+rigel_status rigel_copy(const rigel_buffer *to, int to_device, const rigel_buffer *from,
+                        int from_device);
+
+typedef struct rigel_replica_info {
+    size_t size;
+    rigel_buffer buffer; /* as a body would get it; `ptr` is NULL without memory there */
+    bool valid;          /* it has the last write that has run */
+    bool evictable;      /* no task or copy relies on it now */
+} rigel_replica_info;
+
+/* The handle's copy in one memory, as of this moment. */
+rigel_status rigel_get_replica_sized(rigel_handle handle, int device, rigel_replica_info *info,
+                                     size_t size);
+#define rigel_get_replica(handle, device, info) \
+    rigel_get_replica_sized(handle, device, info, sizeof(rigel_replica_info))
+
+/* Frees the handle's copy on a device. RIGEL_EBUSY while it is in use, or is the only good one; in
+ * the second case a write-back has been started. */
+rigel_status rigel_evict(rigel_handle handle, int device);
+
+/* ---- Layouts that a front end manages -------------------------------------------------------- */
+
+/* One end of a copy. */
+typedef struct rigel_place {
+    int device;
+    void *memory; /* the handle's block there; NULL on the host */
+} rigel_place;
+
+/* Rigel decides when such data moves, and gives it a block on each device that needs it. What lies
+ * where in a block, and all host memory, is the front end's business. A body's `ptr` is the block
+ * on a device, and `arg` on the host. A block may be taken back whenever no task or copy uses it;
+ * its next one may have another address. */
+typedef struct rigel_managed {
+    size_t size;
+    void *arg; /* not NULL */
+    size_t block_bytes;
+    bool has_contents; /* on the host, at first */
+    /* Runs on one of Rigel's threads, with the host at one end, and uses rigel_copy. It returns as
+     * a body does; a failure poisons the data. Copies from one place may run at once. */
+    int (*copy)(void *arg, rigel_place to, rigel_place from);
+} rigel_managed;
+
+/* Unregister leaves the last value on the host, unless it is discarded first. Such data cannot be
+ * scratch space or be reduced. Anywhere. */
+rigel_status rigel_register_managed_at(rigel_handle *handle, const char *name,
+                                       const rigel_managed *managed, const char *file, int line);
+#define rigel_register_managed(handle, name, ...) \
+    rigel_register_managed_at(handle, name, __VA_ARGS__, __FILE__, __LINE__)
+
+/* Calls `ended(arg)` once the handle is gone and nothing touches its memory any more, whichever
+ * call ended it: also for a piece, and at shutdown. It may run on any thread, and must not block.
+ * The last call counts. Anywhere. */
+rigel_status rigel_on_end(rigel_handle handle, void (*ended)(void *arg), void *arg);
+
+/* A part of a whole's host memory: `managed` if that is not NULL, and otherwise `buffer`. */
+typedef struct rigel_part {
+    rigel_buffer buffer;
+    const rigel_managed *managed; /* its `has_contents` is ignored */
+} rigel_part;
+
+/* Gives a handle that was registered without a buffer its host memory now, and says where. */
+rigel_status rigel_host_buffer(rigel_handle handle, rigel_buffer *buffer);
+
+/* rigel_partition with pieces of any shape. They need not cover the whole. They may overlap, but
+ * what a task writes where two do is undefined. Anywhere. */
+rigel_status rigel_partition_parts_at(rigel_handle whole, rigel_handle *pieces,
+                                      const rigel_part *parts, size_t count, const char *file,
+                                      int line);
+#define rigel_partition_parts(whole, pieces, parts, count) \
+    rigel_partition_parts_at(whole, pieces, parts, count, __FILE__, __LINE__)
+
 /* ---- GPU code in files. These need no rigel_init. -------------------------------------------- */
 
 typedef enum rigel_image_kind {

@@ -163,7 +163,7 @@ static rigel_status create(const rigel_codelet *given, struct codelet **created)
 }
 
 static struct codelet **bucket_of(const rigel_codelet *given) {
-    uint64_t hash = (uintptr_t)given->cpu ^ (uintptr_t)given->cuda;
+    uint64_t hash = (uintptr_t)given->cpu ^ (uintptr_t)given->cuda ^ (uintptr_t)given->context;
     for (const char *letter = given->name; letter && *letter; letter++)
         hash = hash * 31 + (unsigned char)*letter;
     return &table.buckets[(hash * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];

@@ -56,6 +56,7 @@ static inline bool codelet_matches(const struct codelet *codelet, const rigel_co
     return key->cpu == given->cpu && key->cuda == given->cuda && key->accepts == given->accepts &&
            key->min_capability == given->min_capability && key->settled == given->settled &&
            key->capturable == given->capturable && key->timeout == given->timeout &&
+           key->context == given->context &&
            (!given->cuda || codelet->cuda.body == given->cuda->body) &&
            strcmp(key->name, given->name ? given->name : "") == 0;
 }

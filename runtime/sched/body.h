@@ -35,7 +35,8 @@ static inline int body_call(rigel_body *body, const struct task *task, const rig
                        .arg_size = task->arg_size,
                        .worker = venue->worker,
                        .device = -1,
-                       .late_status = &own_status};
+                       .late_status = &own_status,
+                       .context = task->codelet->key.context};
     if (venue->stream) {
         call.stream = venue->stream->native;
         call.device = venue->stream->device->index;
