@@ -40,6 +40,8 @@ libinternal_la_SOURCES = \
 	runtime/base/text.h \
 	runtime/base/thread.c \
 	runtime/base/thread.h \
+	runtime/caller.c \
+	runtime/copies.c \
 	runtime/data/coherence.c \
 	runtime/data/coherence.h \
 	runtime/data/custom.c \
@@ -98,6 +100,8 @@ libinternal_la_SOURCES = \
 	runtime/lifecycle.c \
 	runtime/recording.c \
 	runtime/recording.h \
+	runtime/sched/backup.c \
+	runtime/sched/backup.h \
 	runtime/sched/body.c \
 	runtime/sched/body.h \
 	runtime/sched/checks.c \

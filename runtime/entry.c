@@ -72,6 +72,12 @@ rigel_status entry_check_unregistrable(rigel_handle value) {
     return handle ? RIGEL_OK : RIGEL_EINVAL;
 }
 
+rigel_status entry_check_device(int device) {
+    if (device >= 0 && device < devices.count)
+        return RIGEL_OK;
+    return fail(RIGEL_EINVAL, "there is no device %d among the %d", device, devices.count);
+}
+
 rigel_status entry_report(struct cause *cause) {
     return cause ? fail(cause_collect(cause), "%s", cause_message(cause)) : RIGEL_OK;
 }

@@ -70,6 +70,8 @@ struct task *entry_prepare_access(enum task_kind kind, rigel_access access, stru
 /* RIGEL_EINVAL for a piece, which ends with its view. Graph lock. */
 rigel_status entry_check_unregistrable(rigel_handle handle);
 
+rigel_status entry_check_device(int device);
+
 /* What Rigel's own tasks may ask for; see struct task_extra. */
 struct privileges {
     void (*finalize)(const struct task *task);

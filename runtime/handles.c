@@ -32,6 +32,9 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
         handle->traits = kept;
         handle->host.ptr = own_host ? own_host : shape.ptr;
         handle->order.has_contents |= kept->home_device != NULL;
+        if (kept->custom && kept->custom->managed.copy && !kept->custom->managed.has_contents)
+            handle->order.has_contents = handle->home.valid = false;
+        store_relaxed(&handle->plain, handle->home.valid);
         status = kept->home_device ? data_adopt_device_buffer(handle) : RIGEL_OK;
     }
     if (!status)
@@ -66,16 +69,10 @@ rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr
     return end_registering(status, name, file, line);
 }
 
-static rigel_status check_device(int device) {
-    if (device >= 0 && device < devices.count)
-        return RIGEL_OK;
-    return fail(RIGEL_EINVAL, "there is no device %d among the %d", device, devices.count);
-}
-
 static rigel_status register_on_device(rigel_handle *value, const char *name, int index,
                                        const rigel_buffer *buffer, struct site site) {
     rigel_status status = begin_registering(value);
-    if (status || (status = check_device(index)))
+    if (status || (status = entry_check_device(index)))
         return status;
     struct device *device = devices.at[index];
     if (!buffer || !buffer->ptr)
@@ -125,6 +122,20 @@ rigel_status rigel_register_custom_at(rigel_handle *handle, const char *name, vo
     return end_registering(
         register_custom(handle, name, descriptor, layout, layout_size, (struct site){file, line}),
         name, file, line);
+}
+
+rigel_status rigel_register_managed_at(rigel_handle *handle, const char *name,
+                                       const rigel_managed *managed, const char *file, int line) {
+    struct traits traits = {0};
+    rigel_buffer shape;
+    rigel_status status = begin_registering(handle);
+    if (!status)
+        status = managed ? custom_new_managed(managed, &traits.custom, &shape)
+                         : fail(RIGEL_EINVAL, "the layout is NULL");
+    if (!status &&
+        (status = add_handle(handle, name, shape, &traits, NULL, (struct site){file, line})))
+        free(traits.custom);
+    return end_registering(status, name, file, line);
 }
 
 static rigel_status queue_node(enum task_kind kind, rigel_access access, struct device *device,
@@ -188,7 +199,7 @@ static rigel_status hint(rigel_handle handle, struct device *device, const char 
 
 rigel_status rigel_prefetch_at(rigel_handle handle, int device, const char *file, int line) {
     rigel_status status = entry_check();
-    if (!status && !(status = check_device(device)))
+    if (!status && !(status = entry_check_device(device)))
         status = hint(handle, devices.at[device], "rigel_prefetch", (struct site){file, line});
     return entry_return(status, "rigel_prefetch", file, line);
 }

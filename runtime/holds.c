@@ -218,14 +218,22 @@ rigel_status rigel_acquire_async_at(rigel_handle handle, rigel_mode mode, rigel_
                         "rigel_acquire_async", file, line);
 }
 
-static rigel_status end_or_detach(rigel_handle value, bool detaches) {
+enum letting_go {
+    END,
+    DETACH,
+    WEAKEN
+};
+
+static rigel_status let_go(rigel_handle value, enum letting_go how) {
     rigel_status status = entry_lock();
     if (status)
         return status;
     struct handle *handle = handle_find(value);
-    struct task *hold = handle ? hold_find(handle, detaches) : NULL, *ready = NULL;
-    if (hold && detaches)
+    struct task *hold = handle ? hold_find(handle, how == DETACH) : NULL, *ready = NULL;
+    if (hold && how == DETACH)
         hold_detach(hold);
+    else if (hold && how == WEAKEN)
+        ready = order_weaken(hold);
     else if (hold)
         ready = hold_end(hold);
     lock_drop(&graph.lock);
@@ -236,9 +244,13 @@ static rigel_status end_or_detach(rigel_handle value, bool detaches) {
 }
 
 rigel_status rigel_release_at(rigel_handle handle, const char *file, int line) {
-    return entry_return(end_or_detach(handle, false), "rigel_release", file, line);
+    return entry_return(let_go(handle, END), "rigel_release", file, line);
 }
 
 rigel_status rigel_detach_at(rigel_handle handle, const char *file, int line) {
-    return entry_return(end_or_detach(handle, true), "rigel_detach", file, line);
+    return entry_return(let_go(handle, DETACH), "rigel_detach", file, line);
+}
+
+rigel_status rigel_weaken_at(rigel_handle handle, const char *file, int line) {
+    return entry_return(let_go(handle, WEAKEN), "rigel_weaken", file, line);
 }

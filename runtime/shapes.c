@@ -13,6 +13,11 @@ static rigel_status find_open(rigel_handle value, struct handle **handle) {
     return RIGEL_OK;
 }
 
+static void name_pieces(const struct view *view, rigel_handle *pieces) {
+    for (size_t i = 0; view && i < view->count; i++)
+        pieces[i] = (rigel_handle){view->pieces[i]->index, view->pieces[i]->generation};
+}
+
 static rigel_status partition(rigel_handle value, rigel_handle *pieces, const rigel_grid *given,
                               size_t size, struct site site) {
     if (!pieces || !given)
@@ -26,8 +31,7 @@ static rigel_status partition(rigel_handle value, rigel_handle *pieces, const ri
     struct view *view = NULL;
     if (!(status = find_open(value, &whole)))
         status = view_new(whole, &grid, site, &view);
-    for (size_t i = 0; view && i < view->count; i++)
-        pieces[i] = (rigel_handle){view->pieces[i]->index, view->pieces[i]->generation};
+    name_pieces(view, pieces);
     lock_drop(&graph.lock);
     return status;
 }
@@ -36,6 +40,23 @@ rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, const 
                                 size_t grid_size, const char *file, int line) {
     return entry_return(partition(whole, pieces, grid, grid_size, (struct site){file, line}),
                         "rigel_partition", file, line);
+}
+
+rigel_status rigel_partition_parts_at(rigel_handle value, rigel_handle *pieces,
+                                      const rigel_part *parts, size_t count, const char *file,
+                                      int line) {
+    rigel_status status = pieces && parts
+                              ? entry_lock()
+                              : fail(RIGEL_EINVAL, "the place for the pieces or the parts is NULL");
+    if (!status) {
+        struct handle *whole;
+        struct view *view = NULL;
+        if (!(status = find_open(value, &whole)))
+            status = view_of_parts(whole, parts, count, (struct site){file, line}, &view);
+        name_pieces(view, pieces);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_partition_parts", file, line);
 }
 
 static rigel_status unpartition(rigel_handle value, struct site site) {

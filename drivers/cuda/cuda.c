@@ -19,6 +19,16 @@ static rigel_status gpu_attach(struct device *device) {
     return cuda_check(cu.cuCtxSetCurrent(gpu->context), "enter its context");
 }
 
+static rigel_status gpu_enter(struct device *device) {
+    const struct gpu *gpu = device->state;
+    return cuda_check(cu.cuCtxPushCurrent(gpu->context), "enter its context");
+}
+
+static void gpu_leave(struct device *device) {
+    (void)device;
+    cu.cuCtxPopCurrent(&(CUcontext){NULL});
+}
+
 /* Nothing else is ever queued on the memory stream, so waiting for it is immediate. */
 static rigel_status gpu_allocate(struct device *device, size_t bytes, void **ptr) {
     const struct gpu *gpu = device->state;
@@ -70,7 +80,8 @@ static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct 
 
 static rigel_status gpu_copy(struct device *device, enum lane lane, const struct copy *copy) {
     struct gpu *gpu = device->state;
-    gpu->lanes[lane].bytes_queued += copy->row_bytes * copy->rows * copy->planes;
+    if (lane != LANE_GUEST)
+        gpu->lanes[lane].bytes_queued += copy->row_bytes * copy->rows * copy->planes;
     CUresult result = CUDA_SUCCESS;
     for (size_t z = 0; result == CUDA_SUCCESS && copy->row_bytes && z < copy->planes; z++)
         result = copy_plane(gpu, gpu->lanes[lane].stream, copy, z);
@@ -79,6 +90,8 @@ static rigel_status gpu_copy(struct device *device, enum lane lane, const struct
 
 static rigel_status gpu_drain(struct device *device, enum lane lane) {
     struct gpu_lane *own = &((struct gpu *)device->state)->lanes[lane];
+    if (lane == LANE_GUEST)
+        return cuda_check(cu.cuStreamSynchronize(own->stream), "finish a copy");
     double bytes = (double)own->bytes_queued;
     own->bytes_queued = 0;
     nanos start = clock_now(), nap = (nanos)(0.7 * bytes * own->best_nanos_per_byte);
@@ -250,26 +263,26 @@ static rigel_status gpu_owns(struct device *device, const void *ptr) {
 }
 
 static bool gpu_pin(struct device *device, void *ptr, size_t bytes) {
-    const struct gpu *gpu = device->state;
-    if (cu.cuCtxPushCurrent(gpu->context) != CUDA_SUCCESS)
+    if (gpu_enter(device))
         return false;
     CUresult result = cu.cuMemHostRegister(ptr, bytes, CU_MEMHOSTREGISTER_PORTABLE);
-    cu.cuCtxPopCurrent(&(CUcontext){NULL});
+    gpu_leave(device);
     return cuda_check(result, "pin it") == RIGEL_OK;
 }
 
 static void gpu_unpin(struct device *device, void *ptr) {
-    const struct gpu *gpu = device->state;
-    if (cu.cuCtxPushCurrent(gpu->context) != CUDA_SUCCESS)
+    if (gpu_enter(device))
         return;
     cu.cuMemHostUnregister(ptr);
-    cu.cuCtxPopCurrent(&(CUcontext){NULL});
+    gpu_leave(device);
 }
 
 const struct driver gpu_driver = {
     .open = gpus_open,
     .close = gpu_close,
     .attach = gpu_attach,
+    .enter = gpu_enter,
+    .leave = gpu_leave,
     .allocate = gpu_allocate,
     .free = gpu_free,
     .copy = gpu_copy,

@@ -19,6 +19,7 @@ static int attribute(const struct gpu *gpu, CUdevice_attribute which) {
 }
 
 static rigel_status read_facts(struct device *device, struct gpu *gpu) {
+    device->cuda_driver = cu.version;
     device->capability = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                          attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     gpu->largest_pitch = (size_t)attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_PITCH);

@@ -211,8 +211,7 @@ static rigel_status sim_attach(struct device *device) {
 }
 
 static rigel_status sim_accepts(struct device *device, const rigel_cuda_body *cuda) {
-    const struct sim *sim = device->state;
-    return kernels_fit_by_binary(cuda, device->capability, sim->spec.cuda_driver);
+    return kernels_fit_by_binary(cuda, device->capability, device->cuda_driver);
 }
 
 static void sim_close(struct device *device) {
@@ -236,6 +235,7 @@ static rigel_status open_one(const struct sim_spec *spec, int number) {
         return RIGEL_ENOMEM;
     snprintf(device->model, sizeof device->model, "simulated");
     device->capability = spec->capability;
+    device->cuda_driver = spec->cuda_driver;
     device->memory = device->memory_limit = spec->memory;
 
     struct sim *sim = calloc(1, sizeof *sim + (size_t)device->stream_count * sizeof *sim->streams);

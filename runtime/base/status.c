@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/thread.h"
 
 static _Thread_local struct text message;
 static _Thread_local uint64_t message_number; /* non-zero while it is returned and unread */
@@ -36,6 +37,8 @@ const char *status_message(void) {
 }
 
 rigel_status status_return(rigel_status status, const char *call, struct site site) {
+    if (call && this_thread.call_name)
+        call = this_thread.call_name;
     if (call && site.file)
         fail(status, "%s at %s: %s", call, site_of(site).chars, message.chars);
     else if (call)

@@ -8,14 +8,20 @@
 #include <sys/types.h>
 
 struct cpu_worker;
+struct device;
 struct recording;
+struct task;
 
 struct caller {
     bool is_ours;              /* one of Rigel's threads: user code here is a body or a callback */
     struct cpu_worker *worker; /* set on CPU workers */
-    struct recording *recording; /* that its submits go into */
-    pid_t id;                    /* see thread_id */
-    size_t holds;                /* that it owns; graph lock */
+    struct recording *recording;    /* that its submits go into */
+    pid_t id;                       /* see thread_id */
+    size_t holds;                   /* that it owns; graph lock */
+    const char *call_name;          /* see rigel_call_as */
+    struct task *device_task;       /* whose body it is calling for a device */
+    const struct device *moves_for; /* a mover's device, and its lane */
+    int lane;
 };
 
 extern _Thread_local struct caller this_thread;

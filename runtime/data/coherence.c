@@ -405,6 +405,39 @@ void data_discard(struct handle *handle) {
     lock_drop(&data_lock);
 }
 
+rigel_replica_info data_describe(struct handle *handle, const struct device *device) {
+    lock_take(&data_lock);
+    rigel_replica_info info = {.buffer = shape_dense(&handle->host, NULL)};
+    const struct replica *replica =
+        !device || handle->spread ? handle_replica(handle, device) : NULL;
+    if (replica && (!device || replica->block)) {
+        info.buffer = replica_buffer(replica);
+        info.valid = replica->valid;
+        info.evictable = device && replica->pins == 0;
+    }
+    lock_drop(&data_lock);
+    return info;
+}
+
+static rigel_status evict_replica(struct replica *replica) {
+    if (replica->pins)
+        return fail(RIGEL_EBUSY, "%s is in use there", handle_label(replica->handle).chars);
+    if (!replica_is_only_copy(replica)) {
+        memory_give_up(replica);
+        return RIGEL_OK;
+    }
+    rigel_status status = transfer_fetch(&replica->handle->home, INT32_MAX);
+    return status ? status : fail(RIGEL_EBUSY, "that is the only copy, and is being written back");
+}
+
+rigel_status data_evict(struct handle *handle, struct device *device) {
+    lock_take(&data_lock);
+    rigel_status status = handle->spread ? evict_replica(handle_replica(handle, device)) : RIGEL_OK;
+    lock_drop(&data_lock);
+    bell_ring(&device->bell);
+    return status;
+}
+
 void data_seize(const struct operand *operands, size_t count, struct cause *cause) {
     lock_take(&data_lock);
     for (size_t i = 0; i < count; i++) {

@@ -27,7 +27,8 @@ enum claim_result {
     CLAIM_PARKED,
     CLAIM_GROW, /* as RESERVE_GROW, and so on */
     CLAIM_LATER,
-    CLAIM_NEVER
+    CLAIM_NEVER,
+    CLAIM_ELSEWHERE /* the device may not run the task after all */
 };
 
 /* DONE or PARKED. A task that already has a cause still waits its turn, to be recorded in order. */
@@ -88,6 +89,10 @@ void data_inherit_poison(const struct operand *operands, size_t count, struct ca
 void data_speculate(struct handle *handle);
 
 void data_discard(struct handle *handle);
+
+/* See rigel_get_replica and rigel_evict. `device` is NULL for the host. */
+rigel_replica_info data_describe(struct handle *handle, const struct device *device);
+rigel_status data_evict(struct handle *handle, struct device *device);
 
 /* While a timed-out task may still touch these, nothing may write or unregister them. */
 void data_seize(const struct operand *operands, size_t count, struct cause *cause);

@@ -1,5 +1,6 @@
 #include "data/custom.h"
 
+#include "base/sized.h"
 #include "data/memory.h"
 
 #include <stdlib.h>
@@ -77,7 +78,8 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
         free(host);
         return fail(RIGEL_ENOMEM, "out of host memory for a layout of %s", bytes_of(bytes).chars);
     }
-    *custom = (struct custom){*layout, bytes, stride, (char *)custom + head};
+    *custom = (struct custom){
+        .layout = *layout, .bytes = bytes, .stride = stride, .descriptors = (char *)custom + head};
     custom->layout.arrays =
         memcpy(custom + 1, layout->arrays, layout->array_count * sizeof(rigel_array));
     memcpy(custom->descriptors, descriptor, layout->descriptor_size);
@@ -88,8 +90,27 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
     return RIGEL_OK;
 }
 
+rigel_status custom_new_managed(const rigel_managed *given, struct custom **made,
+                                rigel_buffer *shape) {
+    rigel_managed managed;
+    rigel_status status = sized_read(&managed, sizeof managed, given,
+                                     given->size ? given->size : sizeof managed, "rigel_managed");
+    if (status)
+        return status;
+    if (!managed.arg || !managed.copy || managed.block_bytes > PTRDIFF_MAX)
+        return fail(RIGEL_EINVAL,
+                    "a managed layout needs `arg`, `copy` and a size that does not overflow");
+    if (!(*made = malloc(sizeof **made)))
+        return fail(RIGEL_ENOMEM, "out of host memory for a layout");
+    **made = (struct custom){.managed = managed, .bytes = managed.block_bytes};
+    *shape = (rigel_buffer){managed.arg, 1, 1, 1, 1, 1, 1};
+    return RIGEL_OK;
+}
+
 void *custom_descriptor(const struct replica *replica) {
     const struct custom *custom = handle_custom(replica->handle);
+    if (custom->managed.copy && replica->device)
+        return replica->block->ptr;
     return replica->device
                ? custom->descriptors + (1 + (size_t)replica->device->index) * custom->stride
                : replica->handle->host.ptr;
@@ -97,6 +118,8 @@ void *custom_descriptor(const struct replica *replica) {
 
 void custom_place(const struct replica *replica) {
     const struct custom *custom = handle_custom(replica->handle);
+    if (custom->managed.copy)
+        return;
     void *descriptor =
         memcpy(custom_descriptor(replica), custom->descriptors, custom->layout.descriptor_size);
     lay_out(&custom->layout, descriptor, replica->block->ptr);
@@ -111,11 +134,34 @@ static void copy_plain_fields(const rigel_layout *layout, void *to, const void *
         set_array(to, &layout->arrays[i], own[i]);
 }
 
+static rigel_place place_of(const struct replica *replica) {
+    return replica->device ? (rigel_place){replica->device->index, replica->block->ptr}
+                           : (rigel_place){RIGEL_HOST, NULL};
+}
+
+static rigel_status copy_managed(const struct replica *target, struct device *device, size_t *bytes,
+                                 struct cause **cause) {
+    const struct custom *custom = handle_custom(target->handle);
+    *bytes += custom->bytes;
+    status_show("no reason was given");
+    if (custom->managed.copy(custom->managed.arg, place_of(target), place_of(target->source)) == 0)
+        return RIGEL_OK;
+    struct phrase reason = phrase_of("%s", status_message());
+    rigel_status status = device->driver->probe(device);
+    if (!status)
+        *cause = cause_new(RIGEL_ETASK, "the copy of %s %s %s failed: %s",
+                           handle_label(target->handle).chars, target->device ? "to" : "from",
+                           device->name, reason.chars);
+    return status;
+}
+
 rigel_status custom_copy(const struct replica *target, enum lane lane, size_t *bytes,
                          struct cause **cause) {
     const struct handle *handle = target->handle;
     const rigel_layout *layout = &handle_custom(handle)->layout;
     struct device *device = target->device ? target->device : target->source->device;
+    if (handle_custom(handle)->managed.copy)
+        return copy_managed(target, device, bytes, cause);
     void *to = custom_descriptor(target);
     const void *from = custom_descriptor(target->source);
     copy_plain_fields(layout, to, from);

@@ -6,6 +6,7 @@
 
 /* One allocation, with what its pointers point to. */
 struct custom {
+    rigel_managed managed; /* if its `copy` is set, nothing else here but `bytes` is */
     rigel_layout layout;
     size_t bytes;      /* of a block */
     size_t stride;     /* between descriptors */
@@ -17,6 +18,11 @@ struct custom {
 rigel_status custom_new(const rigel_layout *layout, const void *descriptor, struct custom **custom,
                         void **own_host);
 
+/* The same for a layout that a front end manages, with the shape that its handle gets. */
+rigel_status custom_new_managed(const rigel_managed *managed, struct custom **custom,
+                                rigel_buffer *shape);
+
+/* What a body gets. */
 void *custom_descriptor(const struct replica *replica);
 
 /* The replica has just been given a block. */

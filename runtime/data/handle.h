@@ -8,6 +8,8 @@
 #include "base/pool.h"
 #include "device/device.h"
 
+#include <rigel/ext.h>
+
 struct task;
 struct readers;
 struct block;
@@ -75,6 +77,9 @@ struct features {
     bool visited_twice, visited_to_write;
     const struct handle *visitor;
 
+    void (*ended)(void *arg); /* see rigel_on_end; graph lock */
+    void *ended_arg;
+
     bool excluded; /* a commuting write has it; these two: sched/exclusion.c */
     struct task *contenders;
 };
@@ -132,7 +137,7 @@ struct handle {
 
 /* How an access stands to the others on its handle. */
 enum rank {
-    RANK_NONE,     /* the task lists the handle again: the first entry speaks for both */
+    RANK_NONE,     /* it bypasses the order, or an earlier entry of the task speaks for both */
     RANK_SHARED,   /* after the last exclusive one */
     RANK_EXCLUSIVE /* after all */
 };
@@ -142,7 +147,7 @@ struct operand {
     struct handle *handle; /* a worker's private copy, once a scratch or reduction task is placed */
     uint8_t mode;          /* RIGEL_READ and RIGEL_WRITE: what happens to the contents */
     uint8_t rank;
-    uint8_t role; /* the access's mode if that is none of those two; otherwise 0 */
+    uint8_t role; /* what else the access's mode says, such as RIGEL_REDUCTION; or 0 */
 };
 
 static inline bool operand_is_private(const struct operand *operand) {

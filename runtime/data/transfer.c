@@ -110,7 +110,8 @@ rigel_status transfer_fetch(struct replica *target, int priority) {
     struct replica *source = valid_on_a_device(handle);
     if (!source)
         return fail(RIGEL_EINVAL,
-                    "%s has no contents: the write that should have come first was withdrawn",
+                    "%s has no contents: the write that should have come first was withdrawn, or "
+                    "has not run",
                     handle_label(handle).chars);
     if (target->device && target->device->driver == source->device->driver &&
         !handle_custom(handle) &&

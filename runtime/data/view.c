@@ -1,6 +1,7 @@
 #include "data/view.h"
 
 #include "data/coherence.h"
+#include "data/custom.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,12 +31,16 @@ static size_t length_of_part(const rigel_grid *grid, const rigel_buffer *shape, 
                                : extent / parts + (part < extent % parts);
 }
 
-static rigel_status check_grid(const struct handle *whole, const rigel_grid *grid, size_t *count) {
+static rigel_status check_depth(const struct handle *whole) {
     int depth = 0;
     for (const struct handle *handle = whole; view_of(handle); handle = view_of(handle)->whole)
         depth++;
-    if (depth == DEEPEST_NESTING)
-        return fail(RIGEL_EINVAL, "partitions nest at most %d deep", DEEPEST_NESTING);
+    return depth < DEEPEST_NESTING
+               ? RIGEL_OK
+               : fail(RIGEL_EINVAL, "partitions nest at most %d deep", DEEPEST_NESTING);
+}
+
+static rigel_status check_grid(const struct handle *whole, const rigel_grid *grid, size_t *count) {
     if (handle_custom(whole))
         return fail(RIGEL_EINVAL, "%s has a custom layout, which cannot be cut",
                     handle_label(whole).chars);
@@ -71,16 +76,20 @@ static void advance(struct cut cuts[3], const rigel_grid *grid, const rigel_buff
     }
 }
 
-static struct handle *make_piece(struct view *view, const struct cut cuts[3], struct site site) {
-    struct handle *whole = view->whole;
-    rigel_buffer shape = whole->host;
+static rigel_buffer cell_of(rigel_buffer shape, const struct cut cuts[3]) {
     shape.ptr = (char *)shape.ptr +
                 (cuts[0].start + cuts[1].start * shape.ldy + cuts[2].start * shape.ldz) *
                     shape.element_size;
     shape.nx = cuts[0].length;
     shape.ny = cuts[1].length;
     shape.nz = cuts[2].length;
+    return shape;
+}
 
+/* The piece owns `custom`, which may be NULL, even if it cannot be made. */
+static rigel_status add_piece(struct view *view, rigel_buffer shape, struct custom *custom,
+                              struct site site) {
+    struct handle *whole = view->whole;
     char *name =
         whole->name ? strdup(phrase_of("%.100s[%zu]", whole->name, view->count).chars) : NULL;
     struct traits *traits = calloc(1, sizeof *traits);
@@ -88,41 +97,95 @@ static struct handle *make_piece(struct view *view, const struct cut cuts[3], st
     if (!piece) {
         free(name);
         free(traits);
-        return NULL;
+        free(custom);
+        return fail(RIGEL_ENOMEM, "out of memory for the pieces of %s", handle_label(whole).chars);
     }
-    *traits = (struct traits){.view = view, .root = handle_root(whole)};
+    *traits = (struct traits){.custom = custom, .view = view, .root = handle_root(whole)};
     piece->traits = traits;
     piece->order.is_intricate = true;
-    store_relaxed(&piece->type, load_relaxed(&whole->type));
-    return piece;
+    if (!custom && shape.element_size == whole->host.element_size)
+        store_relaxed(&piece->type, load_relaxed(&whole->type));
+    view->pieces[view->count++] = piece;
+    return RIGEL_OK;
+}
+
+static rigel_status begin_view(struct handle *whole, size_t count, struct view **view) {
+    rigel_status status = check_depth(whole);
+    if (status || (status = data_allocate_host(whole)))
+        return status;
+    *view =
+        handle_features(whole) ? calloc(1, sizeof **view + count * sizeof(struct handle *)) : NULL;
+    if (!*view)
+        return fail(RIGEL_ENOMEM, "out of memory for a view");
+    (*view)->whole = whole;
+    return RIGEL_OK;
+}
+
+static rigel_status end_view(struct view *view, rigel_status status, struct view **made) {
+    if (!status) {
+        view_link(view);
+        *made = view;
+        return RIGEL_OK;
+    }
+    while (view->count)
+        handle_free(view->pieces[--view->count]);
+    free(view);
+    return status;
 }
 
 rigel_status view_new(struct handle *whole, const rigel_grid *grid, struct site site,
                       struct view **made) {
     size_t count = 0;
+    struct view *view;
     rigel_status status = check_grid(whole, grid, &count);
-    if (status || (status = data_allocate_host(whole)))
+    if (status || (status = begin_view(whole, count, &view)))
         return status;
-    struct view *view =
-        handle_features(whole) ? calloc(1, sizeof *view + count * sizeof(struct handle *)) : NULL;
-    if (!view)
-        return fail(RIGEL_ENOMEM, "out of memory for a view");
-    view->whole = whole;
     struct cut cuts[3] = {{0}};
     for (int axis = 0; axis < 3; axis++)
         cuts[axis].length = length_of_part(grid, &whole->host, axis, 0);
-    for (; view->count < count && (view->pieces[view->count] = make_piece(view, cuts, site));
-         view->count++)
-        advance(cuts, grid, &whole->host);
-    if (view->count < count) {
-        while (view->count)
-            handle_free(view->pieces[--view->count]);
-        free(view);
-        return fail(RIGEL_ENOMEM, "out of memory for %zu pieces", count);
+    for (; !status && view->count < count; advance(cuts, grid, &whole->host))
+        status = add_piece(view, cell_of(whole->host, cuts), NULL, site);
+    return end_view(view, status, made);
+}
+
+static uintptr_t end_of(const rigel_buffer *shape) {
+    return (uintptr_t)shape->ptr +
+           ((shape->nz - 1) * shape->ldz + (shape->ny - 1) * shape->ldy + shape->nx) *
+               shape->element_size;
+}
+
+static rigel_status add_part(struct view *view, const rigel_part *part, struct site site) {
+    struct custom *custom = NULL;
+    rigel_buffer shape = part->buffer;
+    rigel_status status =
+        part->managed ? custom_new_managed(part->managed, &custom, &shape) : shape_check(&shape);
+    if (status)
+        return status;
+    const struct handle *root = handle_root(view->whole);
+    bool is_outside =
+        !custom && !handle_custom(root) && shape_bytes(&shape) &&
+        (!shape_bytes(&root->host) || (uintptr_t)shape.ptr < (uintptr_t)root->host.ptr ||
+         end_of(&shape) > end_of(&root->host));
+    if (!shape.ptr || is_outside) {
+        free(custom);
+        return fail(RIGEL_EINVAL, "it does not lie in the host memory of %s",
+                    handle_label(root).chars);
     }
-    view_link(view);
-    *made = view;
-    return RIGEL_OK;
+    return add_piece(view, shape, custom, site);
+}
+
+rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t count,
+                           struct site site, struct view **made) {
+    if (count == 0 || count > MOST_PIECES)
+        return fail(RIGEL_EINVAL, "a view has 1 to %d pieces, not %zu", MOST_PIECES, count);
+    struct view *view;
+    rigel_status status = begin_view(whole, count, &view);
+    if (status)
+        return status;
+    while (!status && view->count < count)
+        if ((status = add_part(view, &parts[view->count], site)))
+            fail(status, "piece %zu: %s", view->count, status_message());
+    return end_view(view, status, made);
 }
 
 void view_link(struct view *view) {

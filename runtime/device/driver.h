@@ -23,7 +23,8 @@ enum {
 enum lane {
     LANE_IN,
     LANE_OUT,
-    LANE_OWN, /* the device thread's, for checks */
+    LANE_OWN,   /* the device thread's, for checks */
+    LANE_GUEST, /* for any other thread, and several at once */
     LANE_COUNT
 };
 
@@ -45,6 +46,7 @@ struct launch {
     int (*call)(void *context);
     void *context;
     bool timed;
+    int *cuda_error; /* if not NULL, gets what the body left behind or returned */
 };
 
 /* A CUDA graph, or what stands for one. */
@@ -59,6 +61,10 @@ struct driver {
 
     /* Prepares the calling thread for the operations below, down to `probe`. */
     rigel_status (*attach)(struct device *device);
+
+    /* The same for a moment, on a thread that keeps its own current device. NULL if needless. */
+    rigel_status (*enter)(struct device *device);
+    void (*leave)(struct device *device);
 
     /* The memory is usable at once, and is freed only when nothing uses it any more. */
     rigel_status (*allocate)(struct device *device, size_t bytes, void **ptr);

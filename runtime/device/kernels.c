@@ -10,6 +10,7 @@ enum {
     CUDA_INVALID_VALUE = 1,
     CUDA_INVALID_CONFIGURATION = 9,
     CUDA_INSUFFICIENT_DRIVER = 35,
+    CUDA_INVALID_FUNCTION = 98,
     CUDA_NO_KERNEL_IMAGE = 209,
     CUDA_UNSUPPORTED_PTX = 222,
     CUDA_NOT_READY = 600,
@@ -42,6 +43,16 @@ static void count_fitting(void *arg, const rigel_binary *binary) {
                                    survey->cuda_driver) == RIGEL_OK;
 }
 
+rigel_status kernels_fit_by_holder(const void *address, int capability, int cuda_driver,
+                                   bool *all_fit) {
+    struct survey survey = {.capability = capability, .cuda_driver = cuda_driver};
+    bool has_kernels = !objects_scan_holder(address, count_fitting, &survey) && survey.binaries;
+    *all_fit = has_kernels && survey.fitting == survey.binaries;
+    return has_kernels && !survey.fitting
+               ? fail(RIGEL_ENOWORKER, "its program or library is %s", status_message())
+               : RIGEL_OK;
+}
+
 rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, int cuda_driver) {
     if (cuda->kernel_count == 0)
         return RIGEL_OK;
@@ -54,6 +65,11 @@ rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, 
     if (objects_scan_holder(cuda->kernels[0], count_fitting, &survey))
         return RIGEL_OK;
     return survey.binaries && !survey.fitting ? RIGEL_ENOWORKER : RIGEL_OK;
+}
+
+bool kernels_error_is_misfit(int error) {
+    return error == CUDA_NO_KERNEL_IMAGE || error == CUDA_UNSUPPORTED_PTX ||
+           error == CUDA_INVALID_FUNCTION || error == CUDA_INSUFFICIENT_DRIVER;
 }
 
 static rigel_status explain_misfit(const rigel_cuda_body *cuda, const char *kernel, int error,
@@ -74,6 +90,13 @@ static rigel_status explain_misfit(const rigel_cuda_body *cuda, const char *kern
         return fail(RIGEL_ENOWORKER, "%s is %s", kernel, status_message());
     return fail(RIGEL_ENOWORKER, "%s has no code for this device; %s", kernel,
                 nvcc_advice(capability).chars);
+}
+
+void kernels_explain_probation(const rigel_cuda_body *cuda, int error, int capability,
+                               int cuda_driver) {
+    explain_misfit(cuda, "a kernel that it launches",
+                   error == CUDA_INVALID_FUNCTION ? CUDA_NO_KERNEL_IMAGE : error, capability,
+                   cuda_driver);
 }
 
 rigel_status kernels_fit_by_driver(const rigel_cuda_body *cuda, int capability, int cuda_driver) {
@@ -103,7 +126,7 @@ static rigel_status explain_refusal(const rigel_cuda_body *cuda, int error) {
     if (about_shape && cuda->kernel_count)
         fail(RIGEL_ELAUNCH, "%s\n  rigel_cuda_shape(kernel, items) gives a shape that fits",
              status_message());
-    if (error == CUDA_NO_KERNEL_IMAGE)
+    if (error == CUDA_NO_KERNEL_IMAGE && !cuda->host_function)
         fail(RIGEL_ELAUNCH,
              "%s\n  list every kernel of the body in RIGEL_CUDA_BODY, and Rigel "
              "will keep it off this device",
@@ -116,6 +139,8 @@ rigel_status kernels_launch(const struct launch *launch) {
     cuda->take_error(); /* whatever is there is not this body's doing */
     int result = launch->call(launch->context);
     int error = cuda->take_error();
+    if (launch->cuda_error)
+        *launch->cuda_error = error && error != CUDA_NOT_READY ? error : result;
     if (error && error != CUDA_NOT_READY)
         return explain_refusal(cuda, error);
     /* `return cudaGetLastError();` is a common last line, and these two are not chosen by chance */

@@ -21,4 +21,15 @@ rigel_status kernels_launch(const struct launch *launch);
  * a message that gives both readings, and returns true. */
 bool kernels_explain_result(const rigel_cuda_body *cuda, int result);
 
+/* By all the fat binaries of the executable or library that holds `address`: RIGEL_ENOWORKER if it
+ * has some and none fits. */
+rigel_status kernels_fit_by_holder(const void *address, int capability, int cuda_driver,
+                                   bool *all_fit);
+
+/* Whether a launch's CUDA error means that the kernel can never run on that device. The second
+ * function makes the reason the message. */
+bool kernels_error_is_misfit(int error);
+void kernels_explain_probation(const rigel_cuda_body *cuda, int error, int capability,
+                               int cuda_driver);
+
 #endif

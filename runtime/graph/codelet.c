@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "base/sized.h"
 #include "base/status.h"
+#include "device/kernels.h"
 
 #include <stdlib.h>
 
@@ -26,9 +27,9 @@ void codelets_open(int cpu_workers) {
 }
 
 static void destroy(struct codelet *codelet) {
-    for (int i = 0; codelet->refusals && i < devices.count; i++)
-        free(codelet->refusals[i]);
-    free(codelet->refusals);
+    for (int i = 0; codelet->verdicts && i < devices.count; i++)
+        free(codelet->verdicts[i].refusal);
+    free(codelet->verdicts);
     free(codelet->timings);
     free(codelet->usage);
     free(codelet);
@@ -55,8 +56,21 @@ struct phrase codelet_label(const struct codelet *codelet) {
     return *codelet->key.name ? quoted(codelet->key.name) : phrase_of("(unnamed)");
 }
 
+/* The file may hold other functions' kernels and not this one's, so as a last resort the device is
+ * tried whatever the file says. */
+static rigel_status judge_host_function(struct codelet *codelet, const struct device *device,
+                                        bool is_last_resort) {
+    bool all_fit;
+    rigel_status status = kernels_fit_by_holder(codelet->cuda.host_function, device->capability,
+                                                device->cuda_driver, &all_fit);
+    if (status && (!is_last_resort || device->driver->runs_cpu_bodies))
+        return status;
+    codelet->verdicts[device->index].is_on_probation = !all_fit;
+    return RIGEL_OK;
+}
+
 /* RIGEL_ENOWORKER, with the reason as the message, if the device may not run it. */
-static rigel_status judge(const struct codelet *codelet, struct device *device) {
+static rigel_status judge(struct codelet *codelet, struct device *device, bool is_last_resort) {
     const rigel_codelet *key = &codelet->key;
     if (device_is_lost(device))
         return fail(RIGEL_ENOWORKER, "the device is lost");
@@ -66,7 +80,11 @@ static rigel_status judge(const struct codelet *codelet, struct device *device) 
     rigel_device_info info = device_info(device);
     if (key->accepts && !key->accepts(&info))
         return fail(RIGEL_ENOWORKER, "the codelet's `accepts` function declines it");
-    rigel_status status = key->cuda ? device->driver->accepts(device, &codelet->cuda) : RIGEL_OK;
+    rigel_status status = RIGEL_OK;
+    if (codelet->cuda.host_function)
+        status = judge_host_function(codelet, device, is_last_resort);
+    else if (key->cuda)
+        status = device->driver->accepts(device, &codelet->cuda);
     if (status)
         return status;
     if (device->driver->runs_cpu_bodies)
@@ -75,35 +93,47 @@ static rigel_status judge(const struct codelet *codelet, struct device *device) 
     return key->cuda ? RIGEL_OK : fail(RIGEL_ENOWORKER, "the codelet has no CUDA body");
 }
 
-static rigel_status judge_everywhere(struct codelet *codelet) {
+/* With the message as the reason. False without memory. */
+static bool refuse(struct codelet *codelet, int device) {
+    char *reason = strdup(status_message());
+    store_release(&codelet->verdicts[device].refusal, reason);
+    return reason != NULL;
+}
+
+static bool runs_somewhere(const struct codelet *codelet) {
+    return codelet->device_count > 0 || (codelet->key.cpu && table.cpu_workers > 0);
+}
+
+static rigel_status judge_everywhere(struct codelet *codelet, bool is_last_resort) {
     for (int i = 0; i < devices.count; i++) {
-        rigel_status status = judge(codelet, devices.at[i]);
+        free(atomic_exchange(&codelet->verdicts[i].refusal, NULL));
+        rigel_status status = judge(codelet, devices.at[i], is_last_resort);
         log_line(LOG_DEBUG, "codelet %s on %s: %s", codelet_label(codelet).chars,
                  devices.at[i]->name, status ? status_message() : "accepted");
         if (status == RIGEL_OK)
             codelet->device_count++;
         else if (status != RIGEL_ENOWORKER)
             return status;
-        else if (!(codelet->refusals[i] = strdup(status_message())))
+        else if (!refuse(codelet, i))
             return fail(RIGEL_ENOMEM, "out of memory for a codelet");
     }
-    return RIGEL_OK;
+    bool may_relent = codelet->cuda.host_function && !is_last_resort && !runs_somewhere(codelet);
+    return may_relent ? judge_everywhere(codelet, true) : RIGEL_OK;
 }
 
 void codelet_list_refusals(const struct codelet *codelet, struct text *text) {
     for (int i = 0; i < devices.count; i++) {
         const struct device *device = devices.at[i];
+        const char *refusal = codelet->verdicts[i].refusal;
         if (!codelet_runs_on(codelet, device))
             text_add(text, "\n  %s (%s, sm_%d): %s", device->name, device->model,
-                     device->capability,
-                     codelet->refusals[i] ? codelet->refusals[i] : "the device is lost");
+                     device->capability, refusal ? refusal : "the device is lost");
     }
 }
 
 /* Without any worker, submit fails with the same facts instead. */
 static void give_notice(const struct codelet *codelet) {
-    bool runs_somewhere = codelet->device_count > 0 || (codelet->key.cpu && table.cpu_workers > 0);
-    if (!codelet->key.cuda || codelet->device_count == devices.count || !runs_somewhere)
+    if (!codelet->key.cuda || codelet->device_count == devices.count || !runs_somewhere(codelet))
         return;
     struct text text;
     text_clear(&text);
@@ -111,6 +141,15 @@ static void give_notice(const struct codelet *codelet) {
     log_line(LOG_WARNING, "codelet %s will run only on %s, and not on:%s",
              codelet_label(codelet).chars, codelet->device_count ? "the other workers" : "the CPUs",
              text.chars);
+}
+
+bool codelet_strike_off(struct codelet *codelet, const struct device *device, int error) {
+    kernels_explain_probation(&codelet->cuda, error, device->capability, device->cuda_driver);
+    if (!refuse(codelet, device->index))
+        return false;
+    codelet->device_count--;
+    give_notice(codelet);
+    return true;
 }
 
 static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) {
@@ -126,7 +165,8 @@ static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) 
         return RIGEL_OK;
     rigel_status status =
         sized_read(cuda, sizeof *cuda, given->cuda, given->cuda->size, "rigel_cuda_body");
-    if (!status && !(cuda->body && cuda->take_error && cuda->error_text && cuda->query_kernel))
+    if (!status && !(cuda->body && cuda->take_error && cuda->error_text &&
+                     (cuda->query_kernel || !cuda->kernel_count)))
         return fail(RIGEL_EINVAL, "the codelet's .cuda was not made by a macro of rigel/cuda.h");
     return status;
 }
@@ -148,13 +188,13 @@ static rigel_status create(const rigel_codelet *given, struct codelet **created)
         codelet->timeout = 1 + (nanos)(given->timeout * (double)SECOND);
 
     size_t workers = (size_t)table.cpu_workers + (size_t)devices.stream_count;
-    codelet->refusals = calloc((size_t)devices.count + 1, sizeof *codelet->refusals);
+    codelet->verdicts = calloc((size_t)devices.count + 1, sizeof *codelet->verdicts);
     codelet->timings = calloc((size_t)devices.count + 1, sizeof *codelet->timings);
     codelet->usage = settings.stats ? calloc(workers, sizeof *codelet->usage) : NULL;
-    if (!codelet->refusals || !codelet->timings || (settings.stats && !codelet->usage))
+    if (!codelet->verdicts || !codelet->timings || (settings.stats && !codelet->usage))
         status = fail(RIGEL_ENOMEM, "out of memory for a codelet");
     else
-        status = judge_everywhere(codelet);
+        status = judge_everywhere(codelet, false);
     if (status)
         destroy(codelet);
     else

@@ -27,14 +27,19 @@ struct usage {
     nanos time;
 };
 
+struct verdict {
+    _Atomic(char *) refusal; /* why the codelet may not run there, or NULL */
+    bool is_on_probation;    /* see rigel_cuda_body.host_function; the device's thread ends it */
+};
+
 struct codelet {
     rigel_codelet key; /* as given, with our copy of the name */
     rigel_cuda_body cuda;
-    nanos timeout;        /* 0 for none */
-    int device_count;     /* how many accept it */
-    atomic_bool is_brief; /* its last timed CPU task was too short to time them all */
+    nanos timeout;            /* 0 for none */
+    _Atomic int device_count; /* how many accept it */
+    atomic_bool is_brief;     /* its last timed CPU task was too short to time them all */
     atomic_bool warned_untyped, warned_custom;
-    char **refusals;                        /* by device: why it may not run there, or NULL */
+    struct verdict *verdicts;               /* by device */
     struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
     struct usage *usage;                    /* by worker */
     struct codelet *next_in_bucket, *next;
@@ -66,8 +71,11 @@ static inline _Atomic(struct codelet *) *codelet_cache_for(const rigel_codelet *
 }
 
 static inline bool codelet_runs_on(const struct codelet *codelet, const struct device *device) {
-    return !codelet->refusals[device->index] && !device_is_lost(device);
+    return !load_acquire(&codelet->verdicts[device->index].refusal) && !device_is_lost(device);
 }
+
+/* After a failed probation, with the CUDA error that ended it. False without memory. */
+bool codelet_strike_off(struct codelet *codelet, const struct device *device, int error);
 
 /* Adds a line for each device that cannot run it, with the reason. */
 void codelet_list_refusals(const struct codelet *codelet, struct text *text);

@@ -20,6 +20,8 @@ static struct waiter *waiter_at(struct list *item) {
 void waiter_enter(struct waiter *waiter) {
     assert_held(&graph.lock);
     waiter->thread = thread_id();
+    if (this_thread.call_name)
+        waiter->call = this_thread.call_name;
     list_insert_before(&waiters, &waiter->link);
     owner_add(&waiter_count, 1);
     graph.changes++;
@@ -209,6 +211,8 @@ static bool has_marked_user(const struct handle *handle, unsigned mode, void *co
 rigel_status deadlock_foresee(struct waiter waiter, const struct handle *handle, unsigned mode) {
     waiter.kind = WAIT_NODE;
     waiter.wanted = handle;
+    if (this_thread.call_name)
+        waiter.call = this_thread.call_name;
     struct foresight foresight = {.search = search_begin()};
     add_holds_of(&foresight.search, thread_id(), false, NULL);
     reach(&foresight.search, &waiter, true);
@@ -273,6 +277,19 @@ rigel_status deadlock_find_self_wait(const struct task *task, struct task *event
     text_clear(&text);
     describe_run(&text, node, true);
     return fail(RIGEL_EDEADLOCK, "deadlock: %s would wait for %s,\n  which the same task signals",
+                task_label(task).chars, text.chars);
+}
+
+rigel_status deadlock_find_endless_task(struct task *task, const struct task *node) {
+    struct search search = search_begin();
+    search_add(&search, task, NULL);
+    search_finish(&search);
+    if (!search_has(&search, node))
+        return RIGEL_OK;
+    struct text text;
+    text_clear(&text);
+    describe_run(&text, node, true);
+    return fail(RIGEL_EDEADLOCK, "deadlock: the end of %s would wait for %s",
                 task_label(task).chars, text.chars);
 }
 

@@ -49,6 +49,9 @@ rigel_status deadlock_find_abandonment(const struct waiter *waiter);
 /* The same if a prepared task, by signalling `event`, would wait for itself. */
 rigel_status deadlock_find_self_wait(const struct task *task, struct task *event);
 
+/* The same if a task that has run would, by waiting for `node`, wait for itself. */
+rigel_status deadlock_find_endless_task(struct task *task, const struct task *node);
+
 /* How much work is behind a hold or an open event. */
 size_t deadlock_blocked_work(void);
 

@@ -74,11 +74,22 @@ COLD rigel_status request_refuse(const struct request *request, size_t index, ri
 }
 
 static COLD rigel_status take_role(struct task *task, struct operand *operand) {
-    unsigned role = operand->mode;
-    if (role != RIGEL_SCRATCH_SPACE && role != RIGEL_REDUCTION && role != RIGEL_COMMUTING_WRITE)
+    unsigned role = operand->mode, plain = role & RIGEL_READ_WRITE;
+    bool is_unordered = plain && (role - plain == RIGEL_LOOSE || role - plain == RIGEL_BYPASS);
+    if (!is_unordered && role != RIGEL_SCRATCH_SPACE && role != RIGEL_REDUCTION &&
+        role != RIGEL_COMMUTING_WRITE)
         return fail(RIGEL_EINVAL, "that is not an access mode");
     if (task->kind != TASK_BODY)
         return fail(RIGEL_EINVAL, "that mode is for tasks alone");
+    if (is_unordered) {
+        bool bypasses = access_bypasses(operand->handle, role);
+        *operand =
+            (struct operand){operand->handle, (uint8_t)plain, bypasses ? RANK_NONE : RANK_SHARED,
+                             bypasses ? RIGEL_BYPASS : RIGEL_LOOSE};
+        task_extra(task)->is_unordered = true;
+        task->extra.commutes |= !bypasses && (plain & RIGEL_WRITE);
+        return RIGEL_OK;
+    }
     *operand = (struct operand){operand->handle,
                                 role == RIGEL_SCRATCH_SPACE ? RIGEL_WRITE : RIGEL_READ_WRITE,
                                 RANK_SHARED, (uint8_t)role};
@@ -254,11 +265,17 @@ static inline bool link_writer(struct task *task, struct link *link, struct orde
     return waits;
 }
 
-static COLD void note_reducers(const struct task *task) {
+/* Writers that share their place with others give the handle contents all the same. */
+static COLD void note_sharing_writers(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++) {
-        if (task->operands[i].role == RIGEL_REDUCTION) {
-            task->operands[i].handle->order.sharers = SHARED_BY_REDUCERS;
-            task->operands[i].handle->order.is_intricate = true;
+        const struct operand *operand = &task->operands[i];
+        struct ordering *order = &operand->handle->order;
+        if (operand->role == RIGEL_REDUCTION) {
+            order->sharers = SHARED_BY_REDUCERS;
+            order->is_intricate = true;
+        } else if ((operand->role & (RIGEL_LOOSE | RIGEL_BYPASS)) &&
+                   (operand->mode & RIGEL_WRITE)) {
+            order->has_contents = true;
         }
     }
 }
@@ -269,8 +286,8 @@ bool order_insert(struct task *task) {
     uint32_t after_count = 0;
     if (unlikely(task->special)) {
         after_count = task->extra.after_count;
-        if (task->extra.has_privates)
-            note_reducers(task);
+        if (task->extra.has_privates || task->extra.is_unordered)
+            note_sharing_writers(task);
     }
     uint32_t edges = count + after_count, needless = 0;
     store_relaxed(&task->successors, NULL);
@@ -302,6 +319,59 @@ bool order_insert(struct task *task) {
     }
     return needless &&
            atomic_fetch_sub_explicit(&task->pending, needless, memory_order_acq_rel) == needless;
+}
+
+bool order_postpone(struct task *task) {
+    assert_held(&graph.lock);
+    struct after *after = &task->extra.ends_after;
+    store_relaxed(&task->pending, 1);
+    graph.changes++;
+    if (follow(after->node, after->serial, &after->edge, task))
+        return true;
+    store_relaxed(&task->pending, 0);
+    return false;
+}
+
+/* The counter of the plain readers that follow a granted hold; NULL if anything else does. */
+static struct readers *readers_behind(const struct task *hold) {
+    struct readers *readers = NULL;
+    for (struct edge *edge = load_acquire(&hold->successors); edge; edge = edge->next) {
+        const struct link *link = CONTAINER_OF(edge, struct link, edge);
+        const struct operand *operand =
+            &edge->successor->operands[link - task_links(edge->successor)];
+        if (operand->rank != RANK_SHARED ||
+            ((operand->mode & RIGEL_WRITE) && !operand_is_private(operand)))
+            return NULL;
+        readers = link->readers;
+    }
+    return readers;
+}
+
+struct task *order_weaken(struct task *hold) {
+    assert_held(&graph.lock);
+    struct operand *operand = hold->operands;
+    struct ordering *order = &operand->handle->order;
+    bool is_last = order->writer == hold && order->writer_serial == load_relaxed(&hold->serial);
+    struct readers *readers = operand->rank == RANK_EXCLUSIVE ? readers_behind(hold) : NULL;
+    if (is_last ? order->sharers == SHARED_BY_COMMUTERS : !readers)
+        return NULL; /* only writers wait for it, so it may as well stay what it is */
+    if (hold->closed_readers)
+        order_recycle_readers(hold);
+    if (is_last) {
+        if (!order->readers && !stock_readers(1))
+            return NULL;
+        readers = order->readers = order->readers ? order->readers : take_readers();
+        order->reader_count++;
+        order->writer = NULL;
+    } else {
+        atomic_fetch_add(&readers->outstanding, 1); /* its closer has added the others */
+    }
+    struct task *ready = order_release(hold);
+    store_release(&hold->successors, NULL);
+    *operand = (struct operand){operand->handle, RIGEL_READ, RANK_SHARED, 0};
+    task_links(hold)->readers = readers;
+    graph.changes++;
+    return ready;
 }
 
 bool order_is_clear(const struct handle *handle, unsigned mode) {

@@ -21,6 +21,10 @@ static inline const rigel_access *request_access(const struct request *request, 
                                        : &request->more_data[index - request->data_count];
 }
 
+static inline bool access_bypasses(const struct handle *handle, unsigned mode) {
+    return (mode & RIGEL_BYPASS) && !handle->order.is_intricate;
+}
+
 /* Puts the access's place in the task before the message. */
 rigel_status request_refuse(const struct request *request, size_t index, rigel_status status);
 
@@ -50,6 +54,13 @@ struct task *order_prepare_blank(enum task_kind kind, size_t count, rigel_value 
 
 /* Puts the node into the graph. If it is not ready, a predecessor may run it at any moment. */
 bool order_insert(struct task *task);
+
+/* Makes a task that has run wait for `extra.ends_after`, as a successor. False if that is over. */
+bool order_postpone(struct task *task);
+
+/* Makes a granted hold a reader, if readers follow it or may yet. Returns those that became ready.
+ */
+struct task *order_weaken(struct task *hold);
 
 /* Whether an access would have no predecessor now. */
 bool order_is_clear(const struct handle *handle, unsigned mode);

@@ -161,6 +161,11 @@ static rigel_status open_path(struct regrouping *regrouping, struct handle *hand
 
 /* It gathers even before a pure write, which may yet be refused or withdrawn. */
 static rigel_status ready_for(struct regrouping *regrouping, struct handle *handle, unsigned mode) {
+    if (access_bypasses(handle, mode))
+        return RIGEL_OK;
+    /* A change of view between a loose read and a loose write would put them in order. */
+    if (mode & (RIGEL_LOOSE | RIGEL_BYPASS))
+        mode = RIGEL_COMMUTING_WRITE;
     bool writes = mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
     rigel_status status = open_path(regrouping, handle, writes);
     if (!status)
@@ -272,6 +277,8 @@ static rigel_status check_access(const struct regrouping *regrouping, struct han
         handle, mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE), submission);
     if (status)
         return status;
+    if (mode & (RIGEL_LOOSE | RIGEL_BYPASS))
+        return handle_features(handle) ? RIGEL_OK : RIGEL_ENOMEM;
     if ((mode & (RIGEL_READ | RIGEL_COMMUTING_WRITE)) && !will_have_contents(handle))
         return fail(RIGEL_EINVAL,
                     "%s is read, but %s has not been written since it was discarded, or registered "

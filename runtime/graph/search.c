@@ -65,6 +65,8 @@ struct task *search_find_predecessor(const struct search *search, const struct t
         if (is_marked(search, task->extra.after[i].node, task->extra.after[i].serial))
             return task->extra.after[i].node;
     for (size_t i = 0; i < task->operand_count; i++) {
+        if (task->operands[i].rank == RANK_NONE)
+            continue;
         struct task *node = search_find_on_handle(search, task->operands[i].handle,
                                                   task->operands[i].rank == RANK_EXCLUSIVE);
         if (node)

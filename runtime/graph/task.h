@@ -96,7 +96,7 @@ struct task_extra {
     struct task *signals;
     void (*finalize)(const struct task *task); /* once nothing can call its body any more */
     bool has_event;
-    bool has_privates, commutes;
+    bool has_privates, commutes, is_unordered;
     bool falls_back; /* to the CPUs, if the device that `on` names is lost or has no room */
 
     /* These belong to whichever thread has the task. */
@@ -107,12 +107,15 @@ struct task_extra {
     bool has_large_output;
     bool found_idle; /* it was ready at submit, as after a wait */
     bool is_zombie;
+    bool is_ending;          /* its body has run, and it waits or has waited for `ends_after` */
+    bool runs_again;         /* it failed its probation, and its data is as before */
     bool has_exclusion;      /* for its commuting writes */
     unsigned short track;    /* 1 + the stream that it must run on, or 0 */
     unsigned short refusals; /* by devices that had no room */
     struct cause *cause;
     struct device *device; /* where it is placed; NULL for the host */
     struct booking booking;
+    struct after ends_after; /* see rigel_defer */
 
     /* Fixed at issue; device lock. */
     struct stamp stamp;

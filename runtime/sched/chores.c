@@ -30,9 +30,14 @@ void chore_destroy_handle(struct handle *handle) {
     }
     data_destroy(handle);
     lock_take(&graph.lock);
+    const struct features *features = handle->features;
+    void (*ended)(void *) = features ? features->ended : NULL;
+    void *arg = features ? features->ended_arg : NULL;
     order_forget(handle);
     handle_free(handle);
     lock_drop(&graph.lock);
+    if (ended)
+        ended(arg);
 }
 
 static bool claim_or_park(struct task *node, const struct operand *operands, size_t count) {

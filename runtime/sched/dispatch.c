@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "data/coherence.h"
 #include "data/parking.h"
+#include "graph/deadlock.h"
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/order.h"
@@ -81,7 +82,7 @@ void dispatch_place(struct task *task) {
 
 struct task *task_release(struct task *task) {
     /* First, since the handles may go once the successors are released. */
-    struct task *contenders = task->extra.has_exclusion ? exclusion_leave(task, NULL) : NULL;
+    struct task *contenders = task->extra.has_exclusion ? exclusion_leave(task) : NULL;
     struct task *ready = order_release(task), **end = &ready;
     while (contenders && *end)
         end = &(*end)->next;
@@ -123,7 +124,7 @@ static struct task *dispatch_hold(struct task *hold) {
 
 /* Nodes that take no time end here. Returns what they release. */
 static struct task *dispatch_one(struct task *task) {
-    if (task->cpu_only)
+    if (task->cpu_only || (task->special && task->extra.is_ending))
         workers_push(task);
     else if (task->kind == TASK_BODY)
         dispatch_body(task);
@@ -205,13 +206,17 @@ void task_make_zombie(struct task *task, struct cause *cause) {
     data_seize(task->operands, task->operand_count, cause);
 }
 
+static void free_task(struct task *task) {
+    if (task->extra.finalize)
+        task->extra.finalize(task);
+    slot_free(task);
+}
+
 void task_bury(struct task *task) {
     if (!slot_let_go(task))
         return;
     data_unseize(task->operands, task->operand_count);
-    if (task->extra.finalize)
-        task->extra.finalize(task);
-    slot_free(task);
+    free_task(task);
     atomic_fetch_sub(&graph.other_slots, 1);
     atomic_fetch_sub(&graph.zombies, 1);
 }
@@ -222,26 +227,76 @@ static void run_callback(struct task_extra *extra) {
     extra->callback(extra->callback_arg, extra->cause ? cause_collect(extra->cause) : RIGEL_OK);
 }
 
+static void leave_gate(struct task *task) {
+    if (task->extra.passed_gate) {
+        task->extra.passed_gate = false;
+        work_gate(NULL, true);
+    }
+}
+
+/* Says whether the task now belongs to whoever completes the event that it is deferred to. */
+static bool postpone(struct task *task, task_post *post) {
+    struct task_extra *extra = &task->extra;
+    struct cause *cause = NULL;
+    if (!extra->is_ending) {
+        extra->is_ending = true;
+        leave_gate(task);
+        lock_take(&graph.lock);
+        const struct task *node = slot_if_live(extra->ends_after.node, extra->ends_after.serial);
+        bool is_endless = node && deadlock_find_endless_task(task, node);
+        bool waits = node && !is_endless && order_postpone(task);
+        if (waits && post)
+            store_release(post, NULL);
+        lock_drop(&graph.lock);
+        if (waits)
+            return true;
+        cause = is_endless ? cause_new(RIGEL_ETASK, "%s", status_message()) : NULL;
+    }
+    extra->cause = cause ? cause : event_failure(extra->ends_after.serial);
+    if (extra->cause && !order_has_released(task)) {
+        task_record(task);
+    } else if (extra->cause) { /* its handles may be gone */
+        cause_note_failure(extra->cause);
+        event_note_failure(task, extra->cause);
+    }
+    return false;
+}
+
+static void run_again(struct task *task, task_post *post) {
+    struct task_extra *extra = &task->extra;
+    extra->runs_again = extra->recorded = extra->is_cold = false;
+    extra->ends_after = (struct after){0};
+    extra->stamp = (struct stamp){0};
+    extra->next_issued = NULL;
+    extra->track = 0;
+    if (post)
+        store_release(post, NULL);
+    place(task);
+}
+
 void task_conclude(struct task *task, task_post *post) {
     struct task_extra *extra = &task->extra;
     unbook(task);
+    if (extra->runs_again && !extra->cause) {
+        run_again(task, post);
+        return;
+    }
+    if (extra->ends_after.serial && !extra->cause && postpone(task, post))
+        return;
     if (!order_has_released(task))
         dispatch(task_release(task));
     if (extra->callback)
         run_callback(extra);
     if (extra->signals)
         dispatch(event_complete(extra->signals, extra->cause));
-    if (extra->passed_gate)
-        work_gate(NULL, true);
+    leave_gate(task);
     if (post)
         store_release(post, NULL);
     if (extra->is_zombie) {
         slot_mark_ended(task);
         task_bury(task);
     } else {
-        if (extra->finalize)
-            extra->finalize(task);
-        slot_free(task);
+        free_task(task);
     }
     worker_count_finished(this_thread.worker);
 }

@@ -1,7 +1,6 @@
 /* The engine's loop: claim, issue, retire, rest. */
 #include "sched/engine.h"
 
-#include "base/settings.h"
 #include "data/coherence.h"
 #include "data/transfer.h"
 #include "device/host.h"
@@ -152,10 +151,12 @@ static enum claim_result claim(struct engine *engine, struct task *task,
                                struct device_claim *place) {
     struct task_extra *extra = &task->extra;
     memset(engine->waits, 0, (size_t)engine->device->stream_count * sizeof *engine->waits);
+    if (task->kind == TASK_BODY && task->codelet->verdicts[engine->device->index].refusal)
+        return CLAIM_ELSEWHERE; /* since it was placed, another task has failed the probation */
     place->device = engine->device;
     /* A check reads the operands, and a failure among them must be known by then. */
-    place->settled = task->kind == TASK_BODY &&
-                     (task->codelet->key.settled || (settings.checks & (CHECK_SYNC | CHECK_DATA)));
+    place->settled =
+        task->kind == TASK_BODY && (task->codelet->key.settled || engine_watches(engine, task));
     place->serial = load_relaxed(&task->serial);
     if (!extra->reserved && memory_is_tight(engine->device))
         foresee(engine);

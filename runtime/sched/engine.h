@@ -82,6 +82,9 @@ bool engine_accept(struct task *task);
 
 /* Between the engine's files. */
 
+/* Whether the task is run to its end before anything else, for a check or a probation. */
+bool engine_watches(const struct engine *engine, const struct task *task);
+
 /* A stream is kept just far enough ahead never to run dry, so that priorities still count. */
 bool track_has_room(const struct track *track);
 

@@ -6,8 +6,9 @@ static struct lock lock;
 
 static struct features *commuted(const struct task *task, size_t index) {
     const struct operand *operand = &task->operands[index];
-    return operand->role == RIGEL_COMMUTING_WRITE && operand->rank ? operand->handle->features
-                                                                   : NULL;
+    bool excludes =
+        (operand->role & (RIGEL_COMMUTING_WRITE | RIGEL_LOOSE)) && (operand->mode & RIGEL_WRITE);
+    return excludes ? operand->handle->features : NULL;
 }
 
 static bool enter(struct task *task) {
@@ -33,7 +34,8 @@ bool exclusion_enter(struct task *task) {
     return entered;
 }
 
-struct task *exclusion_leave(struct task *task, struct task *ready) {
+struct task *exclusion_leave(struct task *task) {
+    struct task *ready = NULL;
     lock_take(&lock);
     for (size_t i = 0; i < task->operand_count; i++)
         if (commuted(task, i))

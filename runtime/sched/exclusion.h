@@ -8,6 +8,6 @@
 bool exclusion_enter(struct task *task);
 
 /* Adds to `ready` the queued tasks that now have theirs, and returns it. */
-struct task *exclusion_leave(struct task *task, struct task *ready);
+struct task *exclusion_leave(struct task *task);
 
 #endif

@@ -75,6 +75,13 @@ static struct claim claim_of(struct task *task) {
 
 static void execute_body(struct cpu_worker *worker, struct task *task) {
     struct task_extra *extra = task_extra(task);
+    task_post *post = worker ? &worker->running : NULL;
+    if (extra->is_ending) {
+        if (post)
+            store_release(post, task);
+        task_conclude(task, post);
+        return;
+    }
     if (extra->booking.is_provisional && !extra->cause && load_acquire(&task->successors)) {
         dispatch_place(task);
         return;
@@ -99,7 +106,6 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
     if (!extra->cause)
         extra->cause = task_cancellation(task, true);
 
-    task_post *post = worker ? &worker->running : NULL;
     if (!extra->cause && worker) {
         store_release(post, task);
         struct cause *cause = run_claimed(worker, task);
@@ -184,9 +190,10 @@ static inline struct task *execute_simple(struct cpu_worker *worker, struct task
     if (successor) /* its first line, most often */
         prefetch_to_write((const char *)successor - CACHE_LINE);
     int result = run_body(worker, task, buffers, &venue);
-    if (unlikely(result)) {
+    if (unlikely(result || task->special)) { /* it failed, or has deferred its end */
         task_extra(task)->cause = body_outcome(result, task, &venue);
-        task_record(task);
+        if (result)
+            task_record(task);
         task_conclude(task, &worker->running);
         return NULL;
     }

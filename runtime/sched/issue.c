@@ -7,6 +7,7 @@
 #include "device/kernels.h"
 #include "graph/event.h"
 #include "graph/order.h"
+#include "sched/backup.h"
 #include "sched/checks.h"
 #include "sched/dispatch.h"
 #include "sched/foresight.h"
@@ -25,6 +26,11 @@ enum {
 
 static struct stamp awaited(const struct engine *engine, int stream_index) {
     return (struct stamp){&engine->device->streams[stream_index], engine->waits[stream_index]};
+}
+
+bool engine_watches(const struct engine *engine, const struct task *task) {
+    return (settings.checks & (CHECK_SYNC | CHECK_DATA)) ||
+           task->codelet->verdicts[engine->device->index].is_on_probation;
 }
 
 bool track_has_room(const struct track *track) {
@@ -116,17 +122,27 @@ struct device_run {
     const struct venue *venue;
     const rigel_buffer *buffers;
     struct cause *cause;
-    int result;
+    int result, cuda_error;
+    bool runs_again;
 };
+
+static int call_for_device(rigel_body *body, struct task *task, const rigel_buffer *buffers,
+                           const struct venue *venue) {
+    this_thread.device_task = task;
+    int result = body_call(body, task, buffers, venue);
+    this_thread.device_task = NULL;
+    return result;
+}
 
 static int call_now(void *context) {
     struct device_run *run = context;
     const struct codelet *codelet = run->task->codelet;
     if (!run->engine->device->driver->runs_cpu_bodies)
-        return run->result = body_call(codelet->cuda.body, run->task, run->buffers, run->venue);
+        return run->result =
+                   call_for_device(codelet->cuda.body, run->task, run->buffers, run->venue);
     /* This is another thread, so the body's words must be fetched here. */
-    run->cause = body_outcome(body_call(codelet->key.cpu, run->task, run->buffers, run->venue),
-                              run->task, run->venue);
+    run->cuda_error = call_for_device(codelet->key.cpu, run->task, run->buffers, run->venue);
+    run->cause = body_outcome(run->cuda_error, run->task, run->venue);
     return 0;
 }
 
@@ -145,8 +161,8 @@ static int call_later(void *context) {
         struct buffers buffers;
         cause = buffers_open(&buffers, task, device);
         if (!cause)
-            cause = body_outcome(body_call(task->codelet->key.cpu, task, buffers.at, venue), task,
-                                 venue);
+            cause = body_outcome(call_for_device(task->codelet->key.cpu, task, buffers.at, venue),
+                                 task, venue);
         buffers_close(&buffers);
     }
     lock_take(&engine->lock);
@@ -165,7 +181,8 @@ static rigel_status launch(struct device_run *run, int (*call)(void *), void *co
                            struct cause **cause) {
     struct device *device = run->engine->device;
     struct task *task = run->task;
-    struct launch launch = {&task->codelet->cuda, call, context, task->extra.timed};
+    struct launch launch = {&task->codelet->cuda, call, context, task->extra.timed,
+                            &run->cuda_error};
     rigel_status status =
         device->driver->launch(run->venue->stream, task->extra.stamp.ticket, &launch);
     if (status == RIGEL_EDEVICE || (!status && !run->result))
@@ -200,24 +217,58 @@ static rigel_status run_to_the_end(void *context, const rigel_buffer *buffers,
     return status;
 }
 
+static rigel_status run_watched(struct device_run *run, struct cause **cause) {
+    if (!(settings.checks & CHECK_DATA))
+        return run_to_the_end(run, run->buffers, cause);
+    return checks_run(run->task, run->buffers, &(struct runner){run->venue, run_to_the_end, run},
+                      cause);
+}
+
+static rigel_status run_on_probation(struct device_run *run, struct cause **cause) {
+    struct device *device = run->engine->device;
+    struct codelet *codelet = run->task->codelet;
+    struct backup *backup = NULL;
+    rigel_status status = backup_take(run->task, device, &backup, cause);
+    if (!status && !*cause)
+        status = run_watched(run, cause);
+    if (!status && !*cause)
+        codelet->verdicts[device->index].is_on_probation = false;
+    if (!status && *cause && kernels_error_is_misfit(run->cuda_error) &&
+        codelet_strike_off(codelet, device, run->cuda_error) &&
+        !(status = backup_restore(backup))) {
+        cause_collect(*cause);
+        cause_drop(*cause);
+        *cause = NULL;
+        run->runs_again = true;
+    }
+    backup_free(backup);
+    return status;
+}
+
 static rigel_status run_body(struct device_run *run, struct cause **cause) {
     struct device *device = run->engine->device;
-    bool checked = settings.checks & (CHECK_SYNC | CHECK_DATA);
-    if (device->driver->runs_cpu_bodies && !checked)
+    bool is_watched = engine_watches(run->engine, run->task);
+    if (device->driver->runs_cpu_bodies && !is_watched)
         return launch(run, call_later, run->task, cause);
 
     struct buffers buffers;
     rigel_status status = RIGEL_OK;
     *cause = buffers_open(&buffers, run->task, device);
     run->buffers = buffers.at;
-    if (!*cause && (settings.checks & CHECK_DATA))
-        status = checks_run(run->task, buffers.at,
-                            &(struct runner){run->venue, run_to_the_end, run}, cause);
+    if (!*cause && !is_watched)
+        status = launch(run, call_now, run, cause);
+    else if (!*cause && run->task->codelet->verdicts[device->index].is_on_probation)
+        status = run_on_probation(run, cause);
     else if (!*cause)
-        status =
-            checked ? run_to_the_end(run, buffers.at, cause) : launch(run, call_now, run, cause);
+        status = run_watched(run, cause);
     buffers_close(&buffers);
     return status;
+}
+
+/* A simulated device has not called the body yet, which may defer the task's end. */
+static bool keeps_successors(const struct task *task) {
+    return task->extra.device->driver->runs_cpu_bodies ? task->codelet->key.settled
+                                                       : task->extra.ends_after.serial != 0;
 }
 
 static rigel_status order_stream(struct engine *engine, struct stream *stream) {
@@ -260,13 +311,15 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task)
     lock_take(&engine->lock);
     engine->launching = NULL;
     if (!device_is_lost(device)) /* or else the task has been concluded */
-        task->extra.is_cold = locals_made_by(track->venue.worker) != locals;
+        task->extra.is_cold = run.runs_again || locals_made_by(track->venue.worker) != locals;
 
     if (device_is_lost(device))
         cause_drop(cause);
     else if (cause)
         task->extra.cause = cause;
-    else
+    else if (run.runs_again)
+        task->extra.runs_again = task->extra.recorded = true;
+    else if (!keeps_successors(task))
         ready = task_release(task);
     lock_drop(&engine->lock);
     dispatch(ready);

@@ -85,6 +85,8 @@ void mover_main(void *arg) {
     struct device *device = mover->engine->device;
     struct bell *bell = transfer_bell(device, mover->lane);
     host_place_near(device);
+    this_thread.moves_for = device;
+    this_thread.lane = (int)mover->lane;
     if (device->driver->attach(device))
         report_failure(mover->engine);
     for (bool stopping = false; !stopping;) {

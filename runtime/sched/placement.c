@@ -58,10 +58,11 @@ static rigel_status check_tie(int on) {
     if (is_tied_to_worker(on) && tied_worker(on) >= workers)
         return fail(RIGEL_EINVAL, ".on names worker %d, but there are %d", tied_worker(on),
                     workers);
-    if (on > 0 && on % 4 == 3 && on / 4 >= devices.count)
-        return fail(RIGEL_EINVAL, ".on names device %d, but there %s %d", on / 4,
+    if (is_tied_to_device(on) && tied_device(on) >= devices.count)
+        return fail(RIGEL_EINVAL, ".on names device %d, but there %s %d", tied_device(on),
                     devices.count == 1 ? "is" : "are", devices.count);
-    if (on < 0 || (on > RIGEL_ON_GPU && (on % 4 == 1 || on % 4 == 2)))
+    if (on != RIGEL_ON_CPU && on != RIGEL_ON_GPU && !is_tied_to_device(on) &&
+        !is_tied_to_worker(on))
         return fail(RIGEL_EINVAL, ".on is %d, which is no RIGEL_ON_* value", on);
     return RIGEL_OK;
 }
@@ -321,7 +322,8 @@ static void note_use(const struct task *task) {
 bool placement_choose(struct task *task) {
     struct task_extra *extra = task_extra(task);
     extra->reserved = false;
-    if (extra->cause || task->codelet->device_count == 0) {
+    if (extra->cause ||
+        (task->codelet->device_count == 0 && placement_allows_cpus(task->codelet, extra->on))) {
         extra->device = NULL;
         return true;
     }
@@ -341,7 +343,8 @@ bool placement_choose(struct task *task) {
 
     struct estimate estimate = {0};
     bool is_last_known = !load_acquire(&task->successors);
-    bool is_decided = extra->refusals && !(extra->device && device_is_lost(extra->device));
+    bool is_decided =
+        extra->refusals && (!extra->device || codelet_runs_on(task->codelet, extra->device));
     if (!is_decided && options.cpus + options.devices <= 1) {
         extra->device = options.cpus ? NULL : options.any_device;
         estimate.work = load_relaxed(&timing_for(task->codelet, extra->device, bytes)->cost);

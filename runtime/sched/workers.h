@@ -84,6 +84,16 @@ nanos workers_queued_time(void);
 /* A queued task that only stuck workers could run, or NULL. */
 struct task *workers_take_stranded(void);
 
+/* These undo RIGEL_ON_DEVICE and RIGEL_ON_WORKER. */
+
+static inline bool is_tied_to_device(int on) {
+    return on > 0 && on % 4 == 3;
+}
+
+static inline int tied_device(int on) {
+    return on / 4;
+}
+
 static inline bool is_tied_to_worker(int on) {
     return on > 0 && on % 4 == 0;
 }

@@ -9,8 +9,10 @@ tests_device_tests_SOURCES = \
 	tests/devices/card.h \
 	tests/devices/custom.c \
 	tests/devices/hints.c \
+	tests/devices/hooks.c \
 	tests/devices/late_status.c \
 	tests/devices/locals.c \
+	tests/devices/managed.c \
 	tests/devices/memory.c \
 	tests/devices/peers.c \
 	tests/devices/pinning.c \

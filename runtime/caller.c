@@ -1,0 +1,32 @@
+/* For front ends: who is calling, and from which task. */
+#include "entry.h"
+
+#include "sched/workers.h"
+
+void rigel_call_as(const char *call) {
+    this_thread.call_name = call;
+}
+
+int rigel_this_cpu_worker(void) {
+    const struct cpu_worker *worker = this_thread.worker;
+    return worker && worker->index < cpus.count ? worker->index : -1;
+}
+
+static rigel_status defer(const rigel_call *call, rigel_event event) {
+    struct task *task =
+        this_thread.worker ? load_relaxed(&this_thread.worker->running) : this_thread.device_task;
+    if (!call || !task || task->kind != TASK_BODY)
+        return fail(RIGEL_ESTATE, "only a task's body can defer its end");
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    struct task *node = order_find_event(event, &status);
+    if (!status)
+        task_extra(task)->ends_after = (struct after){.node = node, .serial = event.serial};
+    lock_drop(&graph.lock);
+    return status;
+}
+
+rigel_status rigel_defer(const rigel_call *call, rigel_event event) {
+    return entry_return(defer(call, event), "rigel_defer", NULL, 0);
+}

@@ -1,0 +1,241 @@
+/* The hooks of rigel/ext.h that concern order and completion. */
+#include "support/codelets.h"
+
+#include <rigel/cuda_body.h>
+#include <rigel/ext.h>
+
+#define LOOSE(handle, mode) \
+    { handle, (rigel_mode)((mode) | RIGEL_LOOSE) }
+#define BYPASS(handle, mode) \
+    { handle, (rigel_mode)((mode) | RIGEL_BYPASS) }
+
+static int store_context(const rigel_call *call) {
+    *(uint32_t *)call->data[0].ptr += *(const uint32_t *)call->context;
+    return 0;
+}
+
+TEST(one_body_serves_codelets_with_different_contexts) {
+    uint32_t value = 0, amounts[] = {1, 20, 300};
+    start("");
+    rigel_handle x = numbers("x", &value, 1);
+    for (size_t i = 0; i < COUNT(amounts); i++)
+        must(rigel_submit((&(rigel_codelet){.cpu = store_context, .context = &amounts[i]}),
+                          .data = {RIGEL_RW(x)}));
+    must(rigel_shutdown());
+    assert_int_equal(value, 321);
+}
+
+TEST(reports_name_the_front_ends_call) {
+    uint32_t value = 0;
+    start("");
+    rigel_handle x = numbers("x", &value, 1);
+    must(rigel_acquire(x, RIGEL_READ, NULL));
+    rigel_call_as("their_unregister");
+    must_fail(rigel_unregister(x), RIGEL_EDEADLOCK, "their_unregister(\"x\")");
+    rigel_call_as(NULL);
+    must(rigel_release(x));
+    must_fail(rigel_release(x), RIGEL_EINVAL, "rigel_release");
+    assert_int_equal(rigel_this_cpu_worker(), -1);
+    must(rigel_shutdown());
+}
+
+static atomic_int deferrals;
+
+static int defer_to_argument(const rigel_call *call) {
+    rigel_status status = rigel_defer(call, *(const rigel_event *)call->arg);
+    deferrals++;
+    return (int)status;
+}
+
+static int no_error(void) {
+    return 0;
+}
+
+static const char *error_text(int error) {
+    return format("error %d", error);
+}
+
+static const rigel_cuda_body defer_cuda = {.size = sizeof defer_cuda,
+                                           .body = defer_to_argument,
+                                           .take_error = no_error,
+                                           .error_text = error_text};
+static const rigel_codelet deferring = {
+    .name = "deferring", .cpu = defer_to_argument, .cuda = &defer_cuda, .settled = true};
+
+static void defer_and_signal(int on, rigel_status outcome) {
+    uint32_t value = 1;
+    rigel_handle x = numbers("x", &value, 1);
+    rigel_event later, done;
+    must(rigel_event_create(&later, "later"));
+    must(rigel_submit(&deferring, .data = {RIGEL_RW(x)}, .arg = RIGEL_VALUE(later), .on = on,
+                      .done = &done));
+    must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(2), .on = on));
+    if (!SANITIZED)
+        must_fail(rigel_wait_all(), RIGEL_EDEADLOCK, "deferring", "later");
+    await(deferrals > 0);
+    deferrals = 0;
+    assert_int_equal(rigel_try_wait(done), RIGEL_EBUSY);
+    assert_int_equal(rigel_try_acquire(x, RIGEL_READ, NULL), RIGEL_EBUSY);
+    must(rigel_event_signal(later, outcome));
+    assert_int_equal(rigel_wait(done), outcome);
+    assert_int_equal(rigel_unregister(x), outcome);
+    assert_int_equal(rigel_wait_all(), outcome);
+    if (!outcome)
+        assert_int_equal(value, 3);
+}
+
+DEVICE_TEST(a_deferred_task_ends_with_its_event) {
+    start_devices(1, "16M", "RIGEL_NCPU=1");
+    for (int on = RIGEL_ON_CPU; on <= RIGEL_ON_GPU; on++) {
+        defer_and_signal(on, RIGEL_OK);
+        defer_and_signal(on, RIGEL_ETASK);
+    }
+    must(rigel_shutdown());
+}
+
+TEST(a_task_deferred_to_its_own_successor_fails_with_the_cycle) {
+    uint32_t value = 1;
+    start("");
+    rigel_handle x = numbers("x", &value, 1);
+    rigel_event later;
+    must(rigel_event_create(&later, "later"));
+    must(rigel_acquire(x, RIGEL_WRITE, NULL));
+    must(rigel_submit(&deferring, .data = {RIGEL_RW(x)}, .arg = RIGEL_VALUE(later)));
+    must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(2), .signals = later));
+    must(rigel_release(x));
+    must_fail(rigel_wait_all(), RIGEL_ETASK, "deadlock", "deferring", "add");
+    must_fail(rigel_defer(NULL, later), RIGEL_ESTATE, "body");
+    assert_int_equal(rigel_unregister(x), RIGEL_ETASK);
+    must(rigel_shutdown());
+}
+
+/* The reader is submitted first and must run second. */
+static void read_before_the_write(rigel_handle x, rigel_handle y, int on) {
+    rigel_event written;
+    must(rigel_event_create(&written, "written"));
+    must(rigel_submit(&copy, .data = {LOOSE(x, RIGEL_READ), RIGEL_W(y)}, .after = &written,
+                      .after_count = 1));
+    must(rigel_submit(&fill, .data = {LOOSE(x, RIGEL_WRITE)}, .arg = NUMBER(7), .on = on,
+                      .signals = written));
+    assert_int_equal(value_of(y), 7);
+    for (int i = 0; i < 200; i++)
+        must(rigel_submit(&add, .data = {LOOSE(x, RIGEL_READ_WRITE)}, .arg = NUMBER(1),
+                          .on = i % 3));
+    assert_int_equal(value_of(x), 207);
+}
+
+DEVICE_TEST(loose_accesses_follow_events_and_exclude_each_others_writes) {
+    start_devices(2, "16M", "RIGEL_NCPU=2");
+    rigel_handle y = numbers("y", NULL, 100), whole = numbers("whole", NULL, 200), halves[2];
+    must(rigel_partition(whole, halves, &(rigel_grid){.parts = {2}}));
+    read_before_the_write(numbers("x", NULL, 100), y, RIGEL_ON_GPU);
+    read_before_the_write(halves[0], y, RIGEL_ON_CPU);
+    read_before_the_write(halves[1], y, RIGEL_ON_GPU);
+    assert_int_equal(value_of(whole), 207);
+
+    must(rigel_submit(&copy, .data = {LOOSE(numbers("empty", NULL, 100), RIGEL_READ), RIGEL_W(y)}));
+    must_fail(rigel_wait_all(), RIGEL_EINVAL, "\"empty\" has no contents");
+    must_fail(rigel_submit(&nothing, .data = {LOOSE(y, 0)}), RIGEL_EINVAL, "not an access mode");
+    must(rigel_shutdown());
+}
+
+DEVICE_TEST(a_bypass_overtakes_ordinary_accesses) {
+    uint32_t value = 1;
+    start_devices(1, "16M", "RIGEL_NCPU=1");
+    rigel_handle x = numbers("x", &value, 1), y = numbers("y", NULL, 1);
+    rigel_event overtaken;
+    must(rigel_event_create(&overtaken, NULL));
+    must(rigel_submit(&copy, .data = {RIGEL_RW(x), RIGEL_W(y)}, .on = RIGEL_ON_CPU,
+                      .after = &overtaken, .after_count = 1));
+    must(rigel_submit(&add, .data = {BYPASS(x, RIGEL_READ_WRITE)}, .arg = NUMBER(5),
+                      .on = RIGEL_ON_GPU, .signals = overtaken));
+    assert_int_equal(value_of(y), 6);
+    must(rigel_shutdown());
+}
+
+TEST(a_weakened_hold_lets_readers_go_and_keeps_writers_waiting) {
+    start("");
+    for (int writer_first = 0; writer_first < 2; writer_first++) {
+        for (int readers = 0; readers < 3; readers++) {
+            uint32_t value = 1;
+            rigel_handle x = numbers("x", &value, 1), y = numbers("y", NULL, 1);
+            rigel_event added = {0};
+            must(rigel_submit(&copy, .data = {RIGEL_R(x), RIGEL_W(y)}));
+            must(rigel_acquire(x, RIGEL_READ_WRITE, NULL));
+            for (int i = 0; i < readers; i++)
+                must(rigel_submit(&copy, .data = {RIGEL_R(x), RIGEL_W(y)}));
+            value = 5;
+            if (!writer_first) {
+                must(rigel_weaken(x));
+                must(rigel_submit(&copy, .data = {RIGEL_R(x), RIGEL_W(y)}));
+            }
+            must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1), .done = &added));
+            must(rigel_weaken(x));
+            assert_int_equal(value_of(y), readers || !writer_first ? 5 : 1);
+            must_fail(rigel_wait(added), RIGEL_EDEADLOCK, "hold on \"x\"");
+            must(rigel_release(x));
+            must(rigel_unregister(x));
+            assert_int_equal(value, 6);
+        }
+    }
+    must(rigel_shutdown());
+}
+
+enum {
+    NO_KERNEL_IMAGE = 209
+};
+
+/* Spoils its data before it finds that a kernel is missing, as a body with two kernels can. */
+static int add_unless_on_device_0(const rigel_call *call) {
+    rigel_buffer here = call->data[0];
+    uint32_t value;
+    here.ptr = &value;
+    must(rigel_copy(&here, RIGEL_HOST, call->data, call->device));
+    value += call->device == 0 ? 1000 : 1;
+    must(rigel_copy(call->data, call->device, &here, RIGEL_HOST));
+    return call->device == 0 ? NO_KERNEL_IMAGE : 0;
+}
+
+/* The C library holds no kernels, so only a probation can tell. */
+static rigel_cuda_body bare_body(void) {
+    return (rigel_cuda_body){.size = sizeof(rigel_cuda_body),
+                             .body = add_unless_on_device_0,
+                             .take_error = no_error,
+                             .error_text = error_text,
+                             .host_function = stderr};
+}
+
+DEVICE_TEST(a_task_that_fails_its_probation_runs_elsewhere_on_its_old_data) {
+    uint32_t values[20] = {0};
+    rigel_cuda_body cuda = bare_body();
+    rigel_codelet bare = {
+        .name = "bare", .cpu = add_unless_on_device_0, .cuda = &cuda, .settled = true};
+    capture_stderr();
+    start_devices(2, "16M", "RIGEL_NCPU=0 RIGEL_SCHED=eager");
+    for (size_t i = 0; i < COUNT(values); i++) {
+        rigel_handle x = numbers("x", &values[i], 1);
+        for (int pass = 0; pass < 3; pass++)
+            must(rigel_submit(&bare, .data = {RIGEL_RW(x)}));
+    }
+    must(rigel_wait_all());
+    assert_int_equal(tasks_run_on(0), 1);
+    must_fail(rigel_submit(&bare, .on = RIGEL_ON_DEVICE(0)), RIGEL_ENOWORKER,
+              "no code for this device");
+    must(rigel_shutdown());
+    for (size_t i = 0; i < COUNT(values); i++)
+        assert_int_equal(values[i], 3);
+    assert_int_equal(occurrences(captured(), "will run only on"), 1);
+}
+
+DEVICE_TEST(a_failed_probation_with_nowhere_else_to_go_fails_the_task) {
+    uint32_t value = 0;
+    rigel_cuda_body cuda = bare_body();
+    rigel_codelet bare = {
+        .name = "bare", .cpu = add_unless_on_device_0, .cuda = &cuda, .settled = true};
+    start_devices(1, "16M", "RIGEL_NCPU=0");
+    rigel_handle x = numbers("x", &value, 1);
+    must(rigel_submit(&bare, .data = {RIGEL_RW(x)}));
+    must_fail(rigel_unregister(x), RIGEL_ENOWORKER, "bare", "no code for this device", "-gencode");
+    assert_int_equal(rigel_wait_all(), RIGEL_ENOWORKER);
+    must(rigel_shutdown());
+}
