@@ -137,6 +137,15 @@ rigel_status rigel_register_on_device_at(rigel_handle *handle, const char *name,
 #define rigel_register_on_device(handle, name, device, ...) \
     rigel_register_on_device_at(handle, name, device, __VA_ARGS__, __FILE__, __LINE__)
 
+typedef enum rigel_type {
+    RIGEL_UNTYPED = 0,
+    RIGEL_FLOAT,
+    RIGEL_DOUBLE,
+    RIGEL_INT32,
+    RIGEL_INT64,
+    RIGEL_BYTE
+} rigel_type;
+
 typedef struct rigel_array {
     size_t offset;   /* of its pointer in the descriptor */
     size_t capacity; /* bytes */
@@ -154,6 +163,7 @@ typedef struct rigel_layout {
      * descriptor. For arrays after the first it may read the first, where a kernel can keep a
      * count. */
     size_t (*used)(const void *descriptor, size_t array);
+    const rigel_type *types; /* of each array, for the `nan` and `cross` checks; may be NULL */
 } rigel_layout;
 
 /* Registers such data; the layout is copied. If the descriptor's pointers are all NULL, Rigel
@@ -187,19 +197,17 @@ rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, const 
 rigel_status rigel_unpartition_at(rigel_handle piece, const char *file, int line);
 #define rigel_unpartition(piece) rigel_unpartition_at(piece, __FILE__, __LINE__)
 
-typedef enum rigel_type {
-    RIGEL_UNTYPED = 0,
-    RIGEL_FLOAT,
-    RIGEL_DOUBLE,
-    RIGEL_INT32,
-    RIGEL_INT64,
-    RIGEL_BYTE
-} rigel_type;
-
 /* Says what the elements are made of, for the `nan` and `cross` checks. An element may hold several
  * values, as a complex number does. Anywhere. */
 rigel_status rigel_set_type_at(rigel_handle handle, rigel_type type, const char *file, int line);
 #define rigel_set_type(handle, type) rigel_set_type_at(handle, type, __FILE__, __LINE__)
+
+/* Lets the `cross` check accept real numbers that differ by up to `tolerance`, however small they
+ * are. That suits sums whose terms cancel, such as the forces on a body at rest. Anywhere. */
+rigel_status rigel_set_tolerance_at(rigel_handle handle, double tolerance, const char *file,
+                                    int line);
+#define rigel_set_tolerance(handle, tolerance) \
+    rigel_set_tolerance_at(handle, tolerance, __FILE__, __LINE__)
 
 typedef enum rigel_operation {
     RIGEL_SUM = 1,

@@ -84,7 +84,7 @@ static rigel_status set_type(struct handle *handle, rigel_type type) {
     if ((unsigned)type > RIGEL_BYTE)
         return fail(RIGEL_EINVAL, "%d is not a rigel_type", (int)type);
     if (handle_custom(handle))
-        return fail(RIGEL_EINVAL, "%s has a custom layout, and so no element type",
+        return fail(RIGEL_EINVAL, "%s has a custom layout; give its `types` there",
                     handle_label(handle).chars);
     if (handle->host.element_size % type_width(type) != 0)
         return fail(RIGEL_EINVAL,
@@ -103,6 +103,21 @@ rigel_status rigel_set_type_at(rigel_handle value, rigel_type type, const char *
         lock_drop(&graph.lock);
     }
     return entry_return(status, "rigel_set_type", file, line);
+}
+
+rigel_status rigel_set_tolerance_at(rigel_handle value, double tolerance, const char *file,
+                                    int line) {
+    struct handle *handle;
+    rigel_status status =
+        tolerance >= 0 ? entry_lock() : fail(RIGEL_EINVAL, "the tolerance is %g", tolerance);
+    if (!status) {
+        if (!(status = find_open(value, &handle)) && !handle_features(handle))
+            status = RIGEL_ENOMEM;
+        if (!status)
+            store_relaxed(&handle->features->tolerance, tolerance);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_set_tolerance", file, line);
 }
 
 static rigel_status give_reduction(struct handle *handle, struct reduction reduction,

@@ -16,19 +16,19 @@ static size_t aligned(size_t bytes) {
     return (bytes + ARRAY_ALIGNMENT - 1) / ARRAY_ALIGNMENT * ARRAY_ALIGNMENT;
 }
 
-static char *array_of(const void *descriptor, const rigel_array *array) {
+char *custom_array(const void *descriptor, const rigel_array *array) {
     char *ptr;
     memcpy(&ptr, (const char *)descriptor + array->offset, sizeof ptr);
     return ptr;
 }
 
-static void set_array(void *descriptor, const rigel_array *array, const char *ptr) {
+void custom_set_array(void *descriptor, const rigel_array *array, const char *ptr) {
     memcpy((char *)descriptor + array->offset, &ptr, sizeof ptr);
 }
 
 static void lay_out(const rigel_layout *layout, void *descriptor, const char *memory) {
     for (size_t i = 0; i < layout->array_count; i++) {
-        set_array(descriptor, &layout->arrays[i], memory);
+        custom_set_array(descriptor, &layout->arrays[i], memory);
         memory += aligned(layout->arrays[i].capacity);
     }
 }
@@ -53,8 +53,12 @@ static rigel_status validate(const rigel_layout *layout, const void *descriptor,
                             earlier, i);
         if (array->capacity > PTRDIFF_MAX / 2 / MOST_ARRAYS)
             return fail(RIGEL_EINVAL, "arrays[%zu]: the capacity overflows", i);
+        if (layout->types && ((unsigned)layout->types[i] > RIGEL_BYTE ||
+                              array->capacity % type_width(layout->types[i])))
+            return fail(RIGEL_EINVAL, "types[%zu] is no rigel_type that its array can be made of",
+                        i);
         *bytes += aligned(array->capacity);
-        *present += array_of(descriptor, array) != NULL;
+        *present += custom_array(descriptor, array) != NULL;
     }
     if (*present != 0 && *present != layout->array_count)
         return fail(RIGEL_EINVAL, "%zu of the descriptor's %zu pointers are set; set all or none",
@@ -69,7 +73,8 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
     if (status)
         return status;
     size_t stride = aligned(layout->descriptor_size);
-    size_t head = aligned(sizeof(struct custom) + layout->array_count * sizeof(rigel_array));
+    size_t head = aligned(sizeof(struct custom) +
+                          layout->array_count * (sizeof(rigel_array) + sizeof(rigel_type)));
     struct custom *custom =
         aligned_alloc(ARRAY_ALIGNMENT, head + (1 + (size_t)devices.count) * stride);
     char *host = present ? NULL : aligned_alloc(ARRAY_ALIGNMENT, stride + bytes);
@@ -82,6 +87,9 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
         .layout = *layout, .bytes = bytes, .stride = stride, .descriptors = (char *)custom + head};
     custom->layout.arrays =
         memcpy(custom + 1, layout->arrays, layout->array_count * sizeof(rigel_array));
+    if (layout->types)
+        custom->layout.types = memcpy((rigel_array *)(custom + 1) + layout->array_count,
+                                      layout->types, layout->array_count * sizeof(rigel_type));
     memcpy(custom->descriptors, descriptor, layout->descriptor_size);
     if (host)
         lay_out(layout, memcpy(host, descriptor, layout->descriptor_size), host + stride);
@@ -125,13 +133,13 @@ void custom_place(const struct replica *replica) {
     lay_out(&custom->layout, descriptor, replica->block->ptr);
 }
 
-static void copy_plain_fields(const rigel_layout *layout, void *to, const void *from) {
+void custom_copy_fields(const rigel_layout *layout, void *to, const void *from) {
     char *own[MOST_ARRAYS];
     for (size_t i = 0; i < layout->array_count; i++)
-        own[i] = array_of(to, &layout->arrays[i]);
+        own[i] = custom_array(to, &layout->arrays[i]);
     memcpy(to, from, layout->descriptor_size);
     for (size_t i = 0; i < layout->array_count; i++)
-        set_array(to, &layout->arrays[i], own[i]);
+        custom_set_array(to, &layout->arrays[i], own[i]);
 }
 
 static rigel_place place_of(const struct replica *replica) {
@@ -164,7 +172,7 @@ rigel_status custom_copy(const struct replica *target, enum lane lane, size_t *b
         return copy_managed(target, device, bytes, cause);
     void *to = custom_descriptor(target);
     const void *from = custom_descriptor(target->source);
-    copy_plain_fields(layout, to, from);
+    custom_copy_fields(layout, to, from);
 
     rigel_status status = RIGEL_OK;
     for (size_t i = 0; !status && i < layout->array_count; i++) {
@@ -176,8 +184,8 @@ rigel_status custom_copy(const struct replica *target, enum lane lane, size_t *b
                           i, handle_label(handle).chars, used, array->capacity);
             break;
         }
-        struct copy copy = {{array_of(to, array), used, used, !target->device},
-                            {array_of(from, array), used, used, target->device != NULL},
+        struct copy copy = {{custom_array(to, array), used, used, !target->device},
+                            {custom_array(from, array), used, used, target->device != NULL},
                             used,
                             1,
                             1};

@@ -22,6 +22,12 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
 rigel_status custom_new_managed(const rigel_managed *managed, struct custom **custom,
                                 rigel_buffer *shape);
 
+char *custom_array(const void *descriptor, const rigel_array *array);
+void custom_set_array(void *descriptor, const rigel_array *array, const char *ptr);
+
+/* All of a descriptor but its pointers to arrays. */
+void custom_copy_fields(const rigel_layout *layout, void *to, const void *from);
+
 /* What a body gets. */
 void *custom_descriptor(const struct replica *replica);
 

@@ -80,6 +80,8 @@ struct features {
     void (*ended)(void *arg); /* see rigel_on_end; graph lock */
     void *ended_arg;
 
+    _Atomic double tolerance; /* see rigel_set_tolerance */
+
     bool excluded; /* a commuting write has it; these two: sched/exclusion.c */
     struct task *contenders;
 };

@@ -38,7 +38,7 @@ struct codelet {
     nanos timeout;            /* 0 for none */
     _Atomic int device_count; /* how many accept it */
     atomic_bool is_brief;     /* its last timed CPU task was too short to time them all */
-    atomic_bool warned_untyped, warned_custom;
+    atomic_bool warned_untyped, warned_managed;
     struct verdict *verdicts;               /* by device */
     struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
     struct usage *usage;                    /* by worker */

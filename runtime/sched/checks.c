@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "data/custom.h"
 #include "sched/findings.h"
 
 #include <stdlib.h>
@@ -14,23 +15,29 @@ enum {
     ROW_GAP = 16 /* elements, after each row of a matrix that has gaps of its own */
 };
 
+/* An operand, or one array of a custom layout; those of one layout follow each other. */
 struct subject {
     const struct operand *operand;
+    struct watched watched;
     rigel_buffer real;
     struct image before, after, other; /* `other`: from a second run, or from the CPU body */
     unsigned char *stand_in; /* in the venue's memory, laid out like the images; or NULL */
+
+    const rigel_layout *layout; /* NULL for an operand without one */
+    size_t array;
+    void *descriptors[2]; /* in the first array's subject: those of the `after` and `other` runs */
 };
 
 struct trial {
     const struct task *task;
     const struct runner *runner;
     struct device *device;    /* NULL on a CPU */
-    struct subject *subjects; /* one for each distinct handle */
+    struct subject *subjects; /* for each distinct handle */
     size_t count;
     const rigel_buffer *given; /* by operand */
     rigel_buffer *buffers;
-    bool has_custom;     /* such an operand is no subject: the body gets it as it is */
-    bool updates_custom; /* which cannot be undone for a second run */
+    bool has_managed;     /* such an operand is no subject: the body gets it as it is */
+    bool updates_managed; /* which cannot be undone for a second run */
     struct cause **cause;
 };
 
@@ -42,9 +49,13 @@ static bool is_output(const struct subject *subject) {
     return subject->operand->mode & RIGEL_WRITE;
 }
 
+static bool is_managed(const struct handle *handle) {
+    return handle_custom(handle) && handle_custom(handle)->managed.copy;
+}
+
 static bool is_filled(const struct trial *trial, const struct subject *subject) {
     return is_on(CHECK_UNWRITTEN) && subject->operand->mode == RIGEL_WRITE &&
-           !trial->updates_custom;
+           subject->operand->role != RIGEL_SCRATCH_SPACE && !trial->updates_managed;
 }
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
@@ -86,6 +97,8 @@ static void close_subject(const struct trial *trial, const struct subject *subje
     free(subject->before.bytes);
     free(subject->after.bytes);
     free(subject->other.bytes);
+    free(subject->descriptors[0]);
+    free(subject->descriptors[1]);
     if (trial->device && subject->stand_in)
         trial->device->driver->free(trial->device, subject->stand_in);
     else
@@ -130,20 +143,52 @@ static rigel_buffer other_buffer(const struct subject *subject) {
     return subject->other.data;
 }
 
-static void set_buffers(const struct trial *trial,
+static rigel_buffer after_buffer(const struct subject *subject) {
+    return subject->after.data;
+}
+
+static void *point_descriptor(const struct subject *first, int run,
+                              rigel_buffer (*buffer_of)(const struct subject *)) {
+    for (size_t i = 0; i < first->layout->array_count; i++)
+        custom_set_array(first->descriptors[run], &first->layout->arrays[i],
+                         buffer_of(first + i).ptr);
+    return first->descriptors[run];
+}
+
+static void set_buffers(const struct trial *trial, int run,
                         rigel_buffer (*buffer_of)(const struct subject *)) {
     const struct subject *next = trial->subjects;
     for (size_t i = 0; i < trial->task->operand_count; i++) {
         const struct operand *operand = &trial->task->operands[i];
-        if (handle_custom(operand->handle)) {
-            trial->buffers[i] = trial->given[i];
+        trial->buffers[i] = trial->given[i];
+        if (is_managed(operand->handle))
             continue;
-        }
-        const struct subject *subject = operand->mode ? next++ : trial->subjects;
+        const struct subject *subject = operand->mode ? next : trial->subjects;
         while (subject->operand->handle != operand->handle)
             subject++;
-        trial->buffers[i] = buffer_of(subject);
+        if (operand->mode)
+            next += subject->layout ? subject->layout->array_count : 1;
+        if (subject->layout) {
+            memcpy(subject->descriptors[run], trial->given[i].ptr,
+                   subject->layout->descriptor_size);
+            trial->buffers[i].ptr = point_descriptor(subject, run, buffer_of);
+        } else {
+            trial->buffers[i] = buffer_of(subject);
+        }
     }
+}
+
+/* The `after` image for run 0 and the `other` one for run 1, as far as the layout says is in use.
+ */
+static struct image used_part(const struct subject *subject, int run) {
+    struct image image = run ? subject->other : subject->after;
+    if (subject->layout && subject->layout->used) {
+        const void *descriptor =
+            point_descriptor(subject - subject->array, run, run ? other_buffer : after_buffer);
+        size_t used = subject->layout->used(descriptor, subject->array) / image.data.element_size;
+        image.data.nx = image.data.ldy = image.data.ldz = MIN(used, image.data.nx);
+    }
+    return image;
 }
 
 /* Round 0 fills the `after` images, and round 1 the `other` ones. */
@@ -156,7 +201,7 @@ static rigel_status run_round(const struct trial *trial, int round) {
         if (subject->stand_in || is_filled(trial, subject) || (round && is_output(subject)))
             status = move_work(trial, subject, &subject->before, false);
     }
-    set_buffers(trial, work_buffer);
+    set_buffers(trial, round, work_buffer);
     if (!status)
         status = trial->runner->run(trial->runner->context, trial->buffers, trial->cause);
     for (struct subject *subject = trial->subjects;
@@ -171,19 +216,22 @@ static void blame(const struct trial *trial, rigel_status finding) {
                                   trial->runner->venue->name, status_message());
 }
 
+static rigel_status look_for_unwritten(const struct trial *trial, const struct subject *subject,
+                                       bool has_run_twice) {
+    if (!is_filled(trial, subject))
+        return RIGEL_OK;
+    struct image first = used_part(subject, 0);
+    return find_unwritten(&subject->watched, &first, has_run_twice ? &subject->other : NULL);
+}
+
 /* A body may write the pattern by chance, so a second run with another pattern must agree. */
 static rigel_status check_unwritten(const struct trial *trial) {
     bool suspect = false;
-    for (size_t i = 0; i < trial->count; i++)
-        suspect = suspect || (is_filled(trial, &trial->subjects[i]) &&
-                              find_unwritten(trial->subjects[i].operand->handle,
-                                             &trial->subjects[i].after, NULL));
+    for (size_t i = 0; !suspect && i < trial->count; i++)
+        suspect = look_for_unwritten(trial, &trial->subjects[i], false) != RIGEL_OK;
     rigel_status status = suspect ? run_round(trial, 1) : RIGEL_OK;
-    for (const struct subject *subject = trial->subjects;
-         suspect && !status && subject < trial->subjects + trial->count; subject++)
-        if (is_filled(trial, subject))
-            blame(trial,
-                  find_unwritten(subject->operand->handle, &subject->after, &subject->other));
+    for (size_t i = 0; suspect && !status && i < trial->count; i++)
+        blame(trial, look_for_unwritten(trial, &trial->subjects[i], true));
     return status;
 }
 
@@ -191,15 +239,16 @@ static rigel_status check_unwritten(const struct trial *trial) {
 static bool has_typed_output(const struct trial *trial) {
     bool has_output = false;
     for (size_t i = 0; i < trial->count; i++) {
-        has_output = has_output || is_output(&trial->subjects[i]);
-        if (is_output(&trial->subjects[i]) &&
-            load_relaxed(&trial->subjects[i].operand->handle->type))
+        const struct subject *subject = &trial->subjects[i];
+        has_output = has_output || (is_output(subject) && !operand_is_private(subject->operand));
+        if (is_output(subject) && subject->watched.type)
             return true;
     }
     struct codelet *codelet = trial->task->codelet;
     if (has_output && !atomic_exchange(&codelet->warned_untyped, true))
         log_line(LOG_WARNING,
-                 "the nan and cross checks skip codelet %s: what it writes has no rigel_set_type",
+                 "the nan and cross checks skip codelet %s: what it writes has no rigel_set_type, "
+                 "or `types` in its layout",
                  codelet_label(codelet).chars);
     return false;
 }
@@ -208,86 +257,137 @@ static void check_cross(const struct trial *trial) {
     for (size_t i = 0; i < trial->count; i++)
         memcpy(trial->subjects[i].other.bytes, trial->subjects[i].before.bytes,
                trial->subjects[i].before.size);
-    set_buffers(trial, other_buffer);
+    set_buffers(trial, 1, other_buffer);
     struct venue venue = {.worker = trial->runner->venue->worker,
                           .name = "a CPU, for the cross check"};
     *trial->cause =
         body_outcome(body_call(trial->task->codelet->key.cpu, trial->task, trial->buffers, &venue),
                      trial->task, &venue);
     for (const struct subject *subject = trial->subjects; subject < trial->subjects + trial->count;
-         subject++)
+         subject++) {
+        struct image on_cpu = used_part(subject, 1), on_device = used_part(subject, 0);
         if (is_output(subject))
-            blame(trial,
-                  find_disagreement(subject->operand->handle, &subject->other, &subject->after));
+            blame(trial, find_disagreement(&subject->watched, &on_cpu, &on_device));
+    }
 }
 
 static rigel_status judge(const struct trial *trial) {
     const struct subject *end = trial->subjects + trial->count;
     for (const struct subject *subject = trial->subjects; subject < end; subject++) {
         if (is_on(CHECK_GUARD))
-            blame(trial, find_guard_damage(subject->operand->handle, &subject->after));
+            blame(trial, find_guard_damage(&subject->watched, &subject->after));
         if (is_on(CHECK_READONLY) && !is_output(subject))
-            blame(trial, find_change(subject->operand->handle, &subject->before, &subject->after));
+            blame(trial, find_change(&subject->watched, &subject->before, &subject->after));
     }
     rigel_status status = *trial->cause ? RIGEL_OK : check_unwritten(trial);
     if (status || *trial->cause || !is_on(CHECK_NAN | CHECK_CROSS) || !has_typed_output(trial))
         return status;
     for (const struct subject *subject = trial->subjects; is_on(CHECK_NAN) && subject < end;
-         subject++)
+         subject++) {
+        struct image after = used_part(subject, 0);
         if (is_output(subject))
-            blame(trial, find_new_nan(subject->operand->handle,
+            blame(trial, find_new_nan(&subject->watched,
                                       subject->operand->mode & RIGEL_READ ? &subject->before : NULL,
-                                      &subject->after));
+                                      &after));
+    }
     if (!*trial->cause && is_on(CHECK_CROSS) && trial->device && trial->task->codelet->key.cpu &&
-        !trial->has_custom)
+        !trial->has_managed)
         check_cross(trial);
     return RIGEL_OK;
 }
 
-static void note_custom(struct trial *trial, const struct operand *operand) {
+static void note_managed(struct trial *trial, const struct operand *operand) {
     struct codelet *codelet = trial->task->codelet;
-    trial->has_custom = true;
-    trial->updates_custom = trial->updates_custom || operand->mode == RIGEL_READ_WRITE;
-    if (!atomic_exchange(&codelet->warned_custom, true))
-        log_line(
-            LOG_WARNING,
-            "the checks cannot look into the custom layout of %s, so they pass it to codelet %s "
-            "unchecked; cross skips such tasks, and unwritten skips those that update one",
-            handle_label(operand->handle).chars, codelet_label(codelet).chars);
+    trial->has_managed = true;
+    trial->updates_managed = trial->updates_managed || operand->mode == RIGEL_READ_WRITE;
+    if (!atomic_exchange(&codelet->warned_managed, true))
+        log_line(LOG_WARNING,
+                 "the checks cannot look into the layout of %s, so they pass it to codelet %s "
+                 "unchecked; cross skips such tasks, and unwritten skips those that update one",
+                 handle_label(operand->handle).chars, codelet_label(codelet).chars);
+}
+
+static size_t subjects_in(const struct operand *operand) {
+    const struct custom *custom = handle_custom(operand->handle);
+    return !operand->mode || is_managed(operand->handle) ? 0
+           : custom                                      ? custom->layout.array_count
+                                                         : 1;
+}
+
+static rigel_status describe_array(struct subject *subject, const rigel_layout *layout,
+                                   size_t array) {
+    rigel_type type = layout->types ? layout->types[array] : RIGEL_UNTYPED;
+    size_t count = layout->arrays[array].capacity / type_width(type);
+    subject->real = (rigel_buffer){custom_array(subject->real.ptr, &layout->arrays[array]),
+                                   count,
+                                   1,
+                                   1,
+                                   count,
+                                   count,
+                                   type_width(type)};
+    subject->watched.label = phrase_of("array %zu of %.150s", array, subject->watched.label.chars);
+    subject->watched.type = type;
+    subject->layout = layout;
+    subject->array = array;
+    for (int run = 0; array == 0 && run < 2; run++)
+        if (!(subject->descriptors[run] = calloc(1, layout->descriptor_size)))
+            return RIGEL_ENOMEM;
+    return RIGEL_OK;
+}
+
+static rigel_status add_subjects(struct trial *trial, size_t index) {
+    const struct operand *operand = &trial->task->operands[index];
+    const struct handle *handle = operand->handle;
+    const struct features *features = handle->features;
+    if (operand->mode && is_managed(handle))
+        note_managed(trial, operand);
+    rigel_status status = RIGEL_OK;
+    for (size_t array = 0; !status && array < subjects_in(operand); array++) {
+        struct subject *subject = &trial->subjects[trial->count++];
+        *subject = (struct subject){.operand = operand,
+                                    .real = trial->given[index],
+                                    .watched = {handle_label(handle),
+                                                (rigel_type)load_relaxed(&handle->type),
+                                                features ? load_relaxed(&features->tolerance) : 0}};
+        if (handle_custom(handle))
+            status = describe_array(subject, &handle_custom(handle)->layout, array);
+        if (!status && !(status = open_subject(trial, subject)))
+            status = move(trial, &subject->before.data, &subject->real, true);
+    }
+    return status;
+}
+
+static rigel_status keep_result(const struct trial *trial, const struct subject *subject) {
+    if (subject->descriptors[0])
+        custom_copy_fields(subject->layout,
+                           trial->given[subject->operand - trial->task->operands].ptr,
+                           subject->descriptors[0]);
+    return subject->stand_in ? move(trial, &subject->after.data, &subject->real, false) : RIGEL_OK;
 }
 
 static rigel_status conduct(struct trial *trial) {
     rigel_status status = RIGEL_OK;
-    for (size_t i = 0; !status && i < trial->task->operand_count; i++) {
-        if (!trial->task->operands[i].mode)
-            continue;
-        if (handle_custom(trial->task->operands[i].handle)) {
-            note_custom(trial, &trial->task->operands[i]);
-            continue;
-        }
-        struct subject *subject = &trial->subjects[trial->count++];
-        *subject = (struct subject){.operand = &trial->task->operands[i], .real = trial->given[i]};
-        status = open_subject(trial, subject);
-        if (!status)
-            status = move(trial, &subject->before.data, &subject->real, true);
-    }
+    for (size_t i = 0; !status && i < trial->task->operand_count; i++)
+        status = add_subjects(trial, i);
     if (!status)
         status = run_round(trial, 0);
     if (!status && !*trial->cause)
         status = judge(trial);
-    for (const struct subject *subject = trial->subjects;
-         !status && subject < trial->subjects + trial->count; subject++)
-        if (!*trial->cause && subject->stand_in && is_output(subject))
-            status = move(trial, &subject->after.data, &subject->real, false);
+    for (size_t i = 0; !status && !*trial->cause && i < trial->count; i++)
+        if (is_output(&trial->subjects[i]))
+            status = keep_result(trial, &trial->subjects[i]);
     return status;
 }
 
 rigel_status checks_run(const struct task *task, const rigel_buffer *buffers,
                         const struct runner *runner, struct cause **cause) {
+    size_t subjects = 1;
+    for (size_t i = 0; i < task->operand_count; i++)
+        subjects += subjects_in(&task->operands[i]);
     struct trial trial = {.task = task,
                           .runner = runner,
                           .device = runner->venue->stream ? runner->venue->stream->device : NULL,
-                          .subjects = calloc(task->operand_count + 1, sizeof *trial.subjects),
+                          .subjects = calloc(subjects, sizeof *trial.subjects),
                           .given = buffers,
                           .buffers = calloc(task->operand_count + 1, sizeof *trial.buffers),
                           .cause = cause};

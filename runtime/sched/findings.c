@@ -56,7 +56,7 @@ static bool has_pattern(const struct image *image, size_t index, int round) {
     return true;
 }
 
-rigel_status find_unwritten(const struct handle *handle, const struct image *first,
+rigel_status find_unwritten(const struct watched *watched, const struct image *first,
                             const struct image *second) {
     struct faults faults = {0};
     size_t count = element_count(&first->data);
@@ -67,7 +67,7 @@ rigel_status find_unwritten(const struct handle *handle, const struct image *fir
     return fail(RIGEL_ECHECK,
                 "left %zu of the %zu elements of %s unwritten, the first at %s; write them all, or "
                 "use RIGEL_RW (check unwritten)",
-                faults.count, count, handle_label(handle).chars,
+                faults.count, count, watched->label.chars,
                 position(&first->data, faults.first).chars);
 }
 
@@ -76,7 +76,7 @@ static void scan_guard(struct faults *faults, const struct image *image, size_t 
         count_if(faults, image->bytes[i] != GUARD_BYTE, i);
 }
 
-rigel_status find_guard_damage(const struct handle *handle, const struct image *after) {
+rigel_status find_guard_damage(const struct watched *watched, const struct image *after) {
     const rigel_buffer *data = &after->data;
     struct faults faults = {0};
     size_t checked = 0;
@@ -96,12 +96,12 @@ rigel_status find_guard_damage(const struct handle *handle, const struct image *
         where = phrase_of("element %zu, past its end", element);
     else if (offset >= 0)
         where = phrase_of("past the end of row %zu", element / data->ldy);
-    return fail(
-        RIGEL_ECHECK, "wrote %zu byte%s outside %s, the first at byte offset %td: %s (check guard)",
-        faults.count, plural(faults.count), handle_label(handle).chars, offset, where.chars);
+    return fail(RIGEL_ECHECK,
+                "wrote %zu byte%s outside %s, the first at byte offset %td: %s (check guard)",
+                faults.count, plural(faults.count), watched->label.chars, offset, where.chars);
 }
 
-rigel_status find_change(const struct handle *handle, const struct image *before,
+rigel_status find_change(const struct watched *watched, const struct image *before,
                          const struct image *after) {
     if (memcmp(before->bytes, after->bytes, after->size) == 0)
         return RIGEL_OK;
@@ -116,7 +116,7 @@ rigel_status find_change(const struct handle *handle, const struct image *before
     return fail(RIGEL_ECHECK,
                 "changed %zu element%s of %s, which it declared read-only, the first at %s (check "
                 "readonly)",
-                faults.count, plural(faults.count), handle_label(handle).chars,
+                faults.count, plural(faults.count), watched->label.chars,
                 position(&after->data, faults.first).chars);
 }
 
@@ -126,11 +126,9 @@ struct numbers {
     size_t width, per_element, count;
 };
 
-static struct numbers numbers_of(const struct handle *handle) {
-    rigel_type type = (rigel_type)load_relaxed(&handle->type);
-    size_t width = type_width(type), per_element = handle->host.element_size / width;
-    return (struct numbers){type, width, per_element,
-                            type ? per_element * element_count(&handle->host) : 0};
+static struct numbers numbers_of(rigel_type type, const rigel_buffer *data) {
+    size_t width = type_width(type), per_element = data->element_size / width;
+    return (struct numbers){type, width, per_element, type ? per_element * element_count(data) : 0};
 }
 
 static bool is_real(const struct numbers *numbers) {
@@ -160,9 +158,9 @@ static long double number_at(const struct numbers *numbers, const struct image *
     }
 }
 
-rigel_status find_new_nan(const struct handle *handle, const struct image *before,
+rigel_status find_new_nan(const struct watched *watched, const struct image *before,
                           const struct image *after) {
-    struct numbers numbers = numbers_of(handle);
+    struct numbers numbers = numbers_of(watched->type, &after->data);
     struct faults faults = {0};
     for (size_t i = 0; is_real(&numbers) && i < numbers.count; i++)
         count_if(&faults,
@@ -172,7 +170,7 @@ rigel_status find_new_nan(const struct handle *handle, const struct image *befor
     if (faults.count == 0)
         return RIGEL_OK;
     return fail(RIGEL_ECHECK, "wrote %zu NaN%s to %s, the first at %s (check nan)", faults.count,
-                plural(faults.count), handle_label(handle).chars,
+                plural(faults.count), watched->label.chars,
                 position(&after->data, faults.first / numbers.per_element).chars);
 }
 
@@ -200,21 +198,28 @@ static long double typical_size(const struct numbers *numbers, const struct imag
     return (long double)typical;
 }
 
-rigel_status find_disagreement(const struct handle *handle, const struct image *cpu,
+rigel_status find_disagreement(const struct watched *watched, const struct image *cpu,
                                const struct image *device) {
-    struct numbers numbers = numbers_of(handle);
+    if (watched->type && cpu->data.nx != device->data.nx)
+        return fail(RIGEL_ECHECK,
+                    "disagrees with its CPU body on the length of %s: %zu on the device, %zu on "
+                    "the CPU (check cross)",
+                    watched->label.chars, device->data.nx, cpu->data.nx);
+    struct numbers numbers = numbers_of(watched->type, &cpu->data);
     double tolerance = settings.cross_tolerance >= 0 ? settings.cross_tolerance
                        : numbers.type == RIGEL_FLOAT ? 1e-4
                                                      : 1e-10;
     if (!is_real(&numbers))
         tolerance = 0;
-    long double typical = typical_size(&numbers, cpu);
+    long double least = (long double)tolerance * typical_size(&numbers, cpu);
+    if (is_real(&numbers))
+        least = MAX(least, (long double)watched->tolerance);
     struct faults faults = {0};
     for (size_t i = 0; i < numbers.count; i++) {
         long double expected = number_at(&numbers, cpu, i), got = number_at(&numbers, device, i);
         bool close =
             isfinite(expected) &&
-            magnitude(got - expected) <= (long double)tolerance * MAX(magnitude(expected), typical);
+            magnitude(got - expected) <= MAX((long double)tolerance * magnitude(expected), least);
         count_if(&faults, !(got == expected || close || (isnan(got) && isnan(expected))), i);
     }
     if (faults.count == 0)
@@ -223,7 +228,7 @@ rigel_status find_disagreement(const struct handle *handle, const struct image *
     return fail(RIGEL_ECHECK,
                 "disagrees with its CPU body in %zu of the %zu values of %s, the first at %s: "
                 "%.*Lg on the device, %.*Lg on the CPU (check cross, tolerance %g)",
-                faults.count, numbers.count, handle_label(handle).chars,
+                faults.count, numbers.count, watched->label.chars,
                 position(&cpu->data, faults.first / numbers.per_element).chars, digits,
                 number_at(&numbers, device, faults.first), digits,
                 number_at(&numbers, cpu, faults.first), tolerance);

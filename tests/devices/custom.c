@@ -31,10 +31,12 @@ static size_t bytes_used(const void *descriptor, size_t array) {
 static const rigel_array arrays[] = {{offsetof(struct bag, item_count), sizeof(uint32_t)},
                                      {offsetof(struct bag, items), BAG_ROOM * sizeof(uint32_t)},
                                      {offsetof(struct bag, tags), BAG_ROOM * sizeof(uint32_t)}};
-static const rigel_layout layout = {.descriptor_size = sizeof(struct bag),
-                                    .arrays = arrays,
-                                    .array_count = COUNT(arrays),
-                                    .used = bytes_used};
+static const rigel_layout layout = {
+    .descriptor_size = sizeof(struct bag),
+    .arrays = arrays,
+    .array_count = COUNT(arrays),
+    .used = bytes_used,
+    .types = (const rigel_type[]){RIGEL_INT32, RIGEL_INT32, RIGEL_INT32}};
 
 struct store {
     struct bag bag;
@@ -113,12 +115,76 @@ DEVICE_TEST(custom_data_survives_eviction) {
     shuffle_bags(200);
 }
 
-DEVICE_TEST(the_checks_pass_custom_data_through_and_say_so_once) {
+DEVICE_TEST(sound_bodies_on_custom_data_pass_every_check) {
     capture_stderr();
     start_devices(2, "1M", "RIGEL_CHECK=all");
     shuffle_bags(60);
-    assert_int_equal(occurrences(captured(), "custom layout"), 2);
-    must_contain(captured(), "\"resize\"", "\"digest\"", "cross");
+    assert_string_equal(captured(), "");
+}
+
+enum flaw {
+    OVERRUN,
+    GAP,
+    CHANGE,
+    OTHER_VALUE,
+    OTHER_LENGTH
+};
+
+static int flawed(const rigel_call *call) {
+    enum flaw flaw = *(const enum flaw *)call->arg;
+    struct bag *bag = call->data[0].ptr;
+    bool on_device = call->device >= 0;
+    *bag->item_count = 10;
+    bag->tag_count = flaw == OTHER_LENGTH && on_device;
+    bag->tags[flaw == OVERRUN ? BAG_ROOM : 0] = 1;
+    for (uint32_t i = 0; i < 10; i++)
+        if (flaw != GAP || i != 7)
+            bag->items[i] = flaw == OTHER_VALUE && on_device && i == 3;
+    return 0;
+}
+
+TEST(the_checks_look_into_the_arrays_of_custom_data) {
+    static struct store store;
+    const char *const findings[] = {
+        [OVERRUN] = "outside array 2 of \"bag\"",
+        [GAP] = "1 of the 10 elements of array 1 of \"bag\" unwritten, the first at index 7",
+        [CHANGE] = "of array 0 of \"bag\", which it declared read-only",
+        [OTHER_VALUE] = "array 1 of \"bag\", the first at index 3",
+        [OTHER_LENGTH] = "length of array 2 of \"bag\": 1 on the device, 0 on the CPU"};
+    start_devices(1, "1M", "RIGEL_CHECK=all");
+    for (enum flaw flaw = 0; flaw < COUNT(findings); flaw++) {
+        rigel_handle h = register_bag(empty_bag(&store));
+        must(rigel_submit(&(rigel_codelet){.cpu = flawed},
+                          .data = {{h, flaw == CHANGE ? RIGEL_READ : RIGEL_WRITE}},
+                          .arg = RIGEL_VALUE(flaw), .on = RIGEL_ON_GPU));
+        must_fail(rigel_wait_all(), RIGEL_ECHECK, findings[flaw]);
+        rigel_status poison = rigel_unregister(h);
+        assert_int_equal(poison, flaw == CHANGE ? RIGEL_OK : RIGEL_ECHECK);
+    }
+    must(rigel_shutdown());
+}
+
+static int leave_noise(const rigel_call *call) {
+    *(float *)call->data[0].ptr = call->device < 0 ? 1e-6F : -1e-6F;
+    *(float *)call->data[1].ptr = 0; /* and the rest of the scratch space stays unwritten */
+    return 0;
+}
+
+TEST(a_tolerance_lets_noise_around_zero_pass) {
+    rigel_handle sum, space;
+    const rigel_codelet noisy = {.cpu = leave_noise};
+    start_devices(1, "1M", "RIGEL_CHECK=all");
+    must(rigel_register_variable(&sum, "sum", NULL, sizeof(float)));
+    must(rigel_register_vector(&space, "space", NULL, 100, sizeof(float)));
+    must(rigel_set_type(sum, RIGEL_FLOAT));
+    must(rigel_set_tolerance(sum, 1e-6));
+    must(rigel_submit(&noisy, .data = {RIGEL_W(sum), RIGEL_SCRATCH(space)}, .on = RIGEL_ON_GPU));
+    must_fail(rigel_wait_all(), RIGEL_ECHECK, "check cross");
+    must(rigel_set_tolerance(sum, 3e-6));
+    must(rigel_submit(&noisy, .data = {RIGEL_W(sum), RIGEL_SCRATCH(space)}, .on = RIGEL_ON_GPU));
+    must(rigel_wait_all());
+    must_fail(rigel_set_tolerance(sum, -1), RIGEL_EINVAL, "tolerance");
+    must(rigel_shutdown());
 }
 
 static int grow_and_write_any_byte(const rigel_call *call) {

@@ -133,6 +133,21 @@ DEVICE_TEST(a_managed_layout_moves_and_is_cut) {
     must(rigel_shutdown());
 }
 
+DEVICE_TEST(the_checks_pass_managed_data_through_and_say_so_once) {
+    uint32_t values[LENGTH] = {0};
+    struct strip strip = {.values = values, .count = LENGTH};
+    rigel_managed layout = layout_of(&strip, true);
+    rigel_handle handle;
+    capture_stderr();
+    start_devices(1, "16M", "RIGEL_CHECK=all");
+    must(rigel_register_managed(&handle, "strip", &layout));
+    for (int i = 0; i < 3; i++)
+        must(rigel_submit(&bumping, .data = {RIGEL_RW(handle)}, .arg = POINTER(&strip)));
+    must(rigel_shutdown());
+    assert_int_equal(values[0], 3);
+    assert_int_equal(occurrences(captured(), "cannot look into the layout of \"strip\""), 1);
+}
+
 DEVICE_TEST(a_managed_copy_that_fails_poisons_the_data) {
     uint32_t values[LENGTH] = {0};
     struct strip strip = {.values = values, .count = LENGTH, .refuses = true};
