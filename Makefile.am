@@ -24,7 +24,7 @@ NVCC_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -O2 -Xcompiler -fPIC,-Wall
 	-I$(srcdir)/include -I$(srcdir)/codelets -MMD -MP -MF $@.deps $(NVCCFLAGS) -c -o $@
 .cu.o:
 	$(NVCC_COMPILE) $(CUDA_ARCH_FLAGS) $<
-CUDA_DEPS = $(wildcard */*.o.deps */*/*.o.deps)
+CUDA_DEPS = $(wildcard */*.o.deps */*/*.o.deps */*/*/*.o.deps)
 CLEANFILES += $(CUDA_DEPS)
 -include $(CUDA_DEPS)
 

@@ -26,3 +26,5 @@ codelets_libcholesky_a_SOURCES += codelets/cholesky/tiles_cuda.c
 CHOLESKY_LIBS += $(CUDART_LIBS) -lcusolver -lcublas
 endif
 endif
+
+include codelets/sph/Makefile.inc

@@ -70,7 +70,7 @@ typedef struct sph_setup {
 typedef struct sph_state {
     sph_setup setup; /* with the defaults filled in, and the tank snapped to the lattice */
     double time;
-    double step_size; /* of the latest step */
+    double step_size; /* of the next step */
     uint64_t steps;
     uint64_t particle_steps; /* of the fluid, summed over the steps */
     size_t fluid, escaped;   /* together, always as many as at the start */
@@ -113,7 +113,8 @@ const sph_state *sph_state_of(const sph_simulation *simulation);
  * snapshots are still being read, or if there is no CPU worker to do the reading. */
 rigel_status sph_take_snapshot(sph_simulation *simulation, sph_snapshot_reader *read, void *arg);
 
-/* Waits for the readers, and frees the simulation whatever their outcome. NULL is fine. */
+/* Waits for all tasks, the readers among them, and frees the simulation whatever their outcome.
+ * After a failure it returns RIGEL_OK and keeps the message. NULL is fine. */
 rigel_status sph_destroy(sph_simulation *simulation);
 
 /* "avx512", "avx2" or "portable". */

@@ -1,0 +1,50 @@
+/* The blocks as Rigel handles: making them, and cutting them anew as the water moves. */
+#ifndef SPH_BLOCKS_H
+#define SPH_BLOCKS_H
+
+#include "cuts.h"
+#include "lattice.h"
+
+struct sph_block {
+    struct sph_range columns;
+    struct sph_range halo, arrivals; /* the blocks that those may come from, itself among them */
+    struct sph_room room;
+    rigel_handle particles; /* sorted */
+    rigel_handle rates;
+    rigel_handle moved;           /* the particles after a step, not yet sorted */
+    rigel_handle border, leavers; /* what other blocks read; a lone block has neither */
+};
+
+struct sph_blocks {
+    const struct sph_model *model;
+    int count;
+    struct sph_block *at;
+    rigel_handle scratch;
+};
+
+/* Cuts the lattice into `count` blocks and fills them. The lattice must outlive them. */
+rigel_status sph_blocks_create(struct sph_blocks *blocks, const struct sph_model *model,
+                               const struct sph_lattice *lattice, const struct sph_census *census,
+                               int count);
+
+/* Cuts again if a block could overflow before the next census, or has far more than its share. */
+rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_census *census,
+                               bool *has_recut);
+
+/* Their handles end after the tasks submitted so far. */
+void sph_blocks_destroy(struct sph_blocks *blocks);
+
+/* An empty list. `name` gets the block's number. */
+rigel_status sph_register_list(rigel_handle *list, const char *name, int block, int32_t capacity);
+
+/* Ends a handle whose contents no longer matter, after the tasks submitted so far. It may be unset.
+ */
+void sph_forget(rigel_handle *handle);
+
+static inline struct sph_job sph_job_for(const struct sph_model *model, struct sph_range columns) {
+    return (struct sph_job){
+        *model,
+        {sph_first_key(&model->grid, columns.first), sph_first_key(&model->grid, columns.end)}};
+}
+
+#endif
