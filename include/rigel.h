@@ -403,8 +403,16 @@ static inline rigel_status rigel_submit_temporary(const rigel_task &task, const 
                                                   int line) {
     return rigel_submit_at(&task, file, line);
 }
-#define rigel_submit(...) \
-    rigel_submit_temporary(rigel_task{RIGEL_TASK_FIELDS(__VA_ARGS__)}, __FILE__, __LINE__)
+/* In C++, -Wextra reports every field that designators leave out, and here that is the point. */
+/* clang-format off */
+#define rigel_submit(...) __extension__({                                                       \
+    _Pragma("GCC diagnostic push")                                                              \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                          \
+    rigel_status rigel_submitted =                                                              \
+        rigel_submit_temporary(rigel_task{RIGEL_TASK_FIELDS(__VA_ARGS__)}, __FILE__, __LINE__); \
+    _Pragma("GCC diagnostic pop")                                                               \
+    rigel_submitted; })
+/* clang-format on */
 #else
 #define rigel_submit(...) \
     rigel_submit_at(&(rigel_task){RIGEL_TASK_FIELDS(__VA_ARGS__)}, __FILE__, __LINE__)
