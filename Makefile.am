@@ -35,7 +35,10 @@ endif
 include runtime/Makefile.inc
 include drivers/Makefile.inc
 include codelets/Makefile.inc
+include frontends/fortran/Makefile.inc
+include cmake/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc
+include examples/fortran/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc

@@ -33,12 +33,15 @@ RIGEL_WARNINGS
 RIGEL_SANITIZER
 RIGEL_CUDA
 RIGEL_BLAS
+RIGEL_FORTRAN
 
 AC_CONFIG_FILES([Makefile rigel.pc])
+AC_CONFIG_FILES([rigel-fortran.pc:frontends/fortran/rigel-fortran.pc.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Rigel $PACKAGE_VERSION
   prefix    $prefix
   CUDA      $cuda_summary
   Cholesky  $blas_summary
+  Fortran   $fortran_summary
   tests     $have_tests])

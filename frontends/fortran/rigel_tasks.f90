@@ -1,0 +1,312 @@
+! Codelets, submitting, and the way from Rigel's threads into Fortran procedures.
+module rigel_tasks
+    use rigel_c
+    use rigel_errors
+    use rigel_data, only: rigel_handle, size_of
+    implicit none
+    private
+    public :: rigel_body, rigel_callback, rigel_submit, rigel_on_device, rigel_on_worker
+    public :: rigel_r, rigel_w, rigel_rw, rigel_scratch, rigel_reduce, rigel_commute
+    public :: rigel_argument, rigel_fail, refuse_in_body
+
+    ! What a body receives. It is valid until the body returns.
+    type, public :: rigel_call
+        type(rigel_buffer), pointer :: data(:) => null() ! one for each access, in the task's order
+        integer(c_intptr_t) :: stream = 0                ! a CUDA body launches here
+        integer :: worker = 0                            ! from 0
+        integer :: device = -1                           ! from 0; -1 on a CPU
+        type(c_ptr) :: late_status = c_null_ptr
+        type(c_value), private :: arg = c_value()
+        type(c_ptr), private :: name = c_null_ptr
+        integer(c_int), private :: result = 0
+    end type
+
+    abstract interface
+        subroutine rigel_body(task)
+            import
+            type(rigel_call), intent(inout) :: task
+        end subroutine
+        subroutine rigel_callback(status, arg)
+            integer, intent(in) :: status
+            class(*), intent(inout), optional :: arg
+        end subroutine
+    end interface
+
+    ! A value: it may be copied, and needs no freeing.
+    type, public :: rigel_codelet
+        private
+        type(c_codelet) :: c = c_codelet()
+        integer(c_int) :: status = RIGEL_OK ! of making it, which submit reports
+    end type
+
+    interface rigel_codelet
+        module procedure new_codelet
+    end interface
+
+    ! A codelet's `context`.
+    type, bind(C) :: codelet_context
+        type(c_funptr) :: cpu = c_null_funptr, cuda = c_null_funptr
+        type(c_ptr) :: name = c_null_ptr
+    end type
+
+    ! Lives from submit until the callback has run.
+    type :: pending_callback
+        procedure(rigel_callback), pointer, nopass :: run => null()
+        class(*), pointer :: arg => null()
+    end type
+
+contains
+
+    ! `cuda` is a Fortran procedure. `cuda_body` is instead the address of a RIGEL_CUDA_BODY.
+    recursive type(rigel_codelet) function new_codelet(name, cpu, cuda, cuda_body, min_capability, &
+        settled, timeout) result(codelet)
+        character(*), intent(in) :: name
+        procedure(rigel_body), optional :: cpu, cuda
+        type(c_ptr), intent(in), optional :: cuda_body
+        integer, intent(in), optional :: min_capability
+        logical, intent(in), optional :: settled
+        real(c_double), intent(in), optional :: timeout
+        type(codelet_context), target :: context
+
+        context%name = kept(name)
+        codelet%c = c_codelet(name=context%name, min_capability=given(min_capability))
+        if (present(settled)) codelet%c%settled = logical(settled, c_bool)
+        if (present(timeout)) codelet%c%timeout = timeout
+        if (present(cuda_body)) codelet%c%cuda = cuda_body
+        if (present(cpu)) then
+            context%cpu = c_funloc(cpu)
+            codelet%c%cpu = c_funloc(run_cpu_body)
+        end if
+        if (present(cuda)) then
+            context%cuda = c_funloc(cuda)
+            codelet%c%cuda = c_cuda_body(c_funloc(run_cuda_body), context%cuda)
+            if (.not. c_associated(codelet%c%cuda)) codelet%status = RIGEL_ENOMEM
+            if (.not. c_has_cuda_runtime()) codelet%status = RIGEL_ESTATE
+            if (present(cuda_body)) codelet%status = RIGEL_EINVAL
+        end if
+        codelet%c%context = c_keep(c_loc(context), c_sizeof(context))
+        if (.not. c_associated(codelet%c%context)) codelet%status = RIGEL_ENOMEM
+    end function
+
+    recursive subroutine refuse_codelet(status, stat, file, line)
+        integer(c_int), intent(in) :: status
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+        character(message_length) :: cause
+
+        select case (status)
+        case (RIGEL_EINVAL)
+            cause = "the codelet has both `cuda` and `cuda_body`; give one"
+        case (RIGEL_ESTATE)
+            cause = "the codelet has a `cuda` body, and the program is not linked with the "// &
+                "CUDA runtime, so its launch errors would be lost; link it, or use `cuda_body`"
+        case default
+            cause = "out of memory for a codelet or a callback"
+        end select
+        call refuse(status, "rigel_submit", cause, stat, file, line)
+    end subroutine
+
+    ! `arg` is a scalar of any type, whose bytes are copied. `callback_arg` is not copied.
+    recursive subroutine rigel_submit(codelet, data, arg, priority, on, after, signals, done, &
+        callback, callback_arg, stat, file, line)
+        type(rigel_codelet), intent(in), target :: codelet
+        type(rigel_access), intent(in), optional, target, contiguous :: data(:)
+        class(*), intent(in), optional, target :: arg
+        integer, intent(in), optional :: priority, on
+        type(rigel_event), intent(in), optional, target, contiguous :: after(:)
+        type(rigel_event), intent(in), optional :: signals
+        type(rigel_event), intent(inout), optional, target :: done
+        procedure(rigel_callback), optional :: callback
+        class(*), intent(inout), optional, target :: callback_arg
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+        type(pending_callback), pointer :: pending
+        type(c_task) :: task
+        integer(c_int) :: status
+        integer :: inline, no_memory
+
+        if (codelet%status /= RIGEL_OK) then
+            call refuse_codelet(codelet%status, stat, file, line)
+            return
+        end if
+        task%size = int(c_sizeof(task), c_int32_t)
+        task%codelet_size = int(c_sizeof(codelet%c), c_int32_t)
+        task%codelet = c_loc(codelet%c)
+        task%priority = given(priority)
+        task%on = given(on)
+        if (present(data)) then
+            inline = min(size(data), RIGEL_INLINE_DATA)
+            task%data(:inline) = data(:inline)
+            task%more_count = size(data) - inline
+            if (task%more_count > 0) task%more_data = c_loc(data(inline + 1))
+        end if
+        if (present(arg)) then
+            task%arg%size = size_of(arg)
+            if (task%arg%size > 0) task%arg%ptr = c_address(arg)
+        end if
+        if (present(after)) then
+            task%after_count = size(after)
+            if (task%after_count > 0) task%after = c_loc(after(1))
+        end if
+        if (present(signals)) task%signals = signals
+        if (present(done)) task%done = c_loc(done)
+
+        pending => null()
+        if (present(callback)) then
+            allocate (pending, stat=no_memory)
+            if (no_memory /= 0) then
+                call refuse_codelet(RIGEL_ENOMEM, stat, file, line)
+                return
+            end if
+            pending%run => callback
+            if (present(callback_arg)) pending%arg => callback_arg
+            task%callback = c_funloc(run_callback)
+            task%callback_arg = c_loc(pending)
+        end if
+        status = c_submit(task, kept(file), given(line))
+        if (status /= RIGEL_OK .and. associated(pending)) deallocate (pending)
+        call report(status, stat)
+    end subroutine
+
+    elemental type(rigel_access) function rigel_r(handle)
+        type(rigel_handle), intent(in) :: handle
+
+        rigel_r = rigel_access(handle%c, RIGEL_READ)
+    end function
+
+    elemental type(rigel_access) function rigel_w(handle)
+        type(rigel_handle), intent(in) :: handle
+
+        rigel_w = rigel_access(handle%c, RIGEL_WRITE)
+    end function
+
+    elemental type(rigel_access) function rigel_rw(handle)
+        type(rigel_handle), intent(in) :: handle
+
+        rigel_rw = rigel_access(handle%c, RIGEL_READ_WRITE)
+    end function
+
+    elemental type(rigel_access) function rigel_scratch(handle)
+        type(rigel_handle), intent(in) :: handle
+
+        rigel_scratch = rigel_access(handle%c, RIGEL_SCRATCH_SPACE)
+    end function
+
+    elemental type(rigel_access) function rigel_reduce(handle)
+        type(rigel_handle), intent(in) :: handle
+
+        rigel_reduce = rigel_access(handle%c, RIGEL_REDUCTION)
+    end function
+
+    elemental type(rigel_access) function rigel_commute(handle)
+        type(rigel_handle), intent(in) :: handle
+
+        rigel_commute = rigel_access(handle%c, RIGEL_COMMUTING_WRITE)
+    end function
+
+    pure integer function rigel_on_device(device)
+        integer, intent(in) :: device
+
+        rigel_on_device = 4*device + 3
+    end function
+
+    pure integer function rigel_on_worker(worker)
+        integer, intent(in) :: worker
+
+        rigel_on_worker = 4*worker + 4
+    end function
+
+    ! ---- Inside a body ---------------------------------------------------------------------------
+
+    ! Copies the task's argument into a variable of the type that was submitted.
+    recursive subroutine rigel_argument(task, value, stat)
+        type(rigel_call), intent(inout) :: task
+        class(*), intent(inout) :: value
+        integer, intent(out), optional :: stat
+        character(message_length) :: cause
+
+        if (size_of(value) == task%arg%size) then
+            if (task%arg%size > 0) call c_copy(value, task%arg%ptr, task%arg%size)
+            call report(RIGEL_OK, stat)
+        else
+            write (cause, "(2(a, i0))") "the argument has ", task%arg%size, &
+                " bytes, and the variable has ", size_of(value)
+            call refuse_in_body(task, "rigel_argument", cause, stat)
+        end if
+    end subroutine
+
+    ! Fails the task with these words once the body returns.
+    recursive subroutine rigel_fail(task, message)
+        type(rigel_call), intent(inout) :: task
+        character(*), intent(in) :: message
+
+        task%result = c_fail(trim(message)//c_null_char)
+    end subroutine
+
+    ! With `stat` the task fails. Without it the body would go on blindly, so the program stops.
+    recursive subroutine refuse_in_body(task, caller, cause, stat)
+        type(rigel_call), intent(inout) :: task
+        character(*), intent(in) :: caller, cause
+        integer, intent(out), optional :: stat
+        character(message_length) :: name
+
+        name = ""
+        if (c_associated(task%name)) call copy_text(task%name, name)
+        call rigel_fail(task, caller//' in "'//trim(name)//'": '//cause)
+        call report(RIGEL_EINVAL, stat)
+    end subroutine
+
+    recursive integer(c_int) function run_cpu_body(c) bind(C, name="")
+        type(c_call), intent(in) :: c
+
+        run_cpu_body = run_body(c, on_gpu=.false.)
+    end function
+
+    recursive integer(c_int) function run_cuda_body(c) bind(C, name="")
+        type(c_call), intent(in) :: c
+
+        run_cuda_body = run_body(c, on_gpu=.true.)
+    end function
+
+    recursive integer(c_int) function run_body(c, on_gpu)
+        type(c_call), intent(in) :: c
+        logical, intent(in) :: on_gpu
+        type(codelet_context), pointer :: context
+        procedure(rigel_body), pointer :: body
+        type(rigel_buffer), target :: no_data(0)
+        type(rigel_call) :: task
+
+        call c_f_pointer(c%context, context)
+        if (on_gpu) then
+            call c_f_procpointer(context%cuda, body)
+        else
+            call c_f_procpointer(context%cpu, body)
+        end if
+        task%data => no_data
+        if (c%count > 0) call c_f_pointer(c%data, task%data, [c%count])
+        task%stream = c%stream
+        task%worker = c%worker
+        task%device = c%device
+        task%late_status = c%late_status
+        task%arg = c_value(c%arg, c%arg_size)
+        task%name = context%name
+        call body(task)
+        run_body = task%result
+    end function
+
+    recursive subroutine run_callback(arg, status) bind(C, name="")
+        type(c_ptr), value :: arg
+        integer(c_int), value :: status
+        type(pending_callback), pointer :: pending
+
+        call c_f_pointer(arg, pending)
+        if (associated(pending%arg)) then
+            call pending%run(int(status), pending%arg)
+        else
+            call pending%run(int(status))
+        end if
+        deallocate (pending)
+    end subroutine
+end module

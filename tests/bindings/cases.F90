@@ -1,0 +1,364 @@
+! `cases NAME` runs one test of the module, and prints "passed". fortran.c runs them all.
+#include "rigel_here.inc"
+#define CHECK(condition) call check(condition, __LINE__)
+#define REFUSED(status, words) call refused(status, words, __LINE__)
+
+program cases
+    use, intrinsic :: iso_c_binding, only: c_loc
+    use bodies
+    use layout
+    implicit none
+    character(32) :: name
+    integer :: stat
+
+    call get_command_argument(1, name)
+    if (name /= "config") call rigel_init()
+    select case (name)
+    case ("layout"); call print_layout()
+    case ("config"); call config()
+    case ("types"); call types()
+    case ("sections"); call sections()
+    case ("bad_sections"); call bad_sections()
+    case ("partitions"); call partitions()
+    case ("reductions"); call reductions()
+    case ("events"); call events()
+    case ("placement"); call placement()
+    case ("holds"); call holds()
+    case ("failures"); call failures()
+    case ("mismatches"); call mismatches()
+    case ("threads"); call threads()
+    case ("no_stat"); call rigel_release(rigel_handle(), file="folder/solver.f90", line=12)
+    case ("no_stat_in_body"); call no_stat_in_body()
+    case default; error stop "no such case"
+    end select
+    call rigel_shutdown()
+    print "(a)", "passed"
+
+contains
+
+    subroutine check(condition, line)
+        logical, intent(in) :: condition
+        integer, intent(in) :: line
+
+        if (condition) return
+        print "(a, i0, 2a)", "cases.F90:", line, ": failed; last message: ", rigel_error_message()
+        error stop 2
+    end subroutine
+
+    subroutine refused(status, words, line)
+        integer, intent(in) :: status, line
+        character(*), intent(in) :: words
+
+        call check(stat == status .and. index(rigel_error_message(), words) > 0, line)
+    end subroutine
+
+    subroutine config()
+        type(rigel_config) :: settings
+
+        call rigel_wait_all(stat)
+        CHECK(rigel_status_name(stat)//"." == "RIGEL_ESTATE.")
+        REFUSED(RIGEL_ESTATE, "rigel_wait_all: ")
+        settings%sim = "nonsense"
+        call rigel_init(settings, stat)
+        REFUSED(RIGEL_EINVAL, "rigel_config.sim")
+        settings%cpu_workers = 3
+        settings%cuda_count = RIGEL_NONE
+        settings%cuda_streams = 1
+        settings%sim = "sm_90:8M,sm_80:8M    "
+        call rigel_init(settings)
+        CHECK(rigel_device_count() == 2)
+        CHECK(rigel_worker_count() == 5)
+        print "(a)", rigel_version()
+    end subroutine
+
+    subroutine types()
+        real(real32), target :: r4
+        real(real64), target :: r8(-1:1)
+        complex(real32), target :: c4(2, 3)
+        complex(real64), allocatable, target :: c8(:, :, :)
+        integer(int32), target :: empty(0)
+        integer(int64), target :: i8(3, 1)
+        type(rigel_handle) :: h(6)
+
+        r4 = 1
+        r8 = [1, 2, 3]
+        c4 = (1, 2)
+        allocate (c8(2, 0:2, 4), source=(3.0_real64, 4.0_real64))
+        i8 = 2_int64**40
+        call rigel_register(h(1), r4)
+        call rigel_register(h(2), r8)
+        call rigel_register(h(3), c4)
+        call rigel_register(h(4), c8)
+        call rigel_register(h(5), empty)
+        call rigel_register(h(6), i8)
+        call rigel_submit(rigel_codelet("double", cpu=double_each_type), rigel_rw(h))
+        call rigel_shutdown()
+        CHECK(r4 == 2 .and. all(r8 == [2, 4, 6]) .and. all(c4 == (2, 4)) .and. all(c8 == (6, 8)))
+        CHECK(all(i8 == 2_int64**41))
+        call rigel_init()
+    end subroutine
+
+    subroutine apply(handle, factor)
+        type(rigel_handle), intent(in) :: handle
+        integer, intent(in) :: factor
+
+        call rigel_submit(rigel_codelet("transform", cpu=transform), [rigel_rw(handle)], &
+            affine(factor, 0.5_real64), RIGEL_HERE)
+    end subroutine
+
+    subroutine sections()
+        real(real64), target :: a(6, 7, 5), wanted(6, 7, 5)
+        type(rigel_handle) :: h(4)
+        integer :: i
+
+        a = reshape([(i, i=1, size(a))], shape(a))
+        wanted = a
+        call rigel_register(h(1), a(2:4, 2:6:2, 1:3:2))
+        call rigel_register(h(2), a(2:5, 3:6, 4))
+        call rigel_register(h(3), a(6:6, :, 5))
+        call rigel_register(h(4), a(1:2, 7, 1:2))
+        do i = 1, size(h)
+            call apply(h(i), -i)
+            call rigel_unregister(h(i))
+        end do
+        wanted(2:4, 2:6:2, 1:3:2) = 0.5 - wanted(2:4, 2:6:2, 1:3:2)
+        wanted(2:5, 3:6, 4) = 0.5 - 2*wanted(2:5, 3:6, 4)
+        wanted(6, :, 5) = 0.5 - 3*wanted(6, :, 5)
+        wanted(1:2, 7, 1:2) = 0.5 - 4*wanted(1:2, 7, 1:2)
+        CHECK(all(a == wanted))
+    end subroutine
+
+    subroutine bad_sections()
+        real(real64), target :: a(4, 4)
+        real(real64), pointer :: none(:), offsets(:)
+        real(real64), allocatable, target :: unallocated(:)
+        type(affine), target :: records(3)
+        type(rigel_handle) :: h
+
+        call rigel_register(h, a(1, :), stat=stat, file="here.f90", line=7)
+        REFUSED(RIGEL_EINVAL, "rigel_register at here.f90:7: the section is not contiguous")
+        call rigel_register(h, a(::2, :), stat=stat)
+        REFUSED(RIGEL_EINVAL, "rigel_register: the section is not contiguous")
+        call rigel_register(h, a(:, 4:1:-1), stat=stat)
+        REFUSED(RIGEL_EINVAL, "runs backwards")
+        offsets => records%offset
+        call rigel_register(h, offsets, stat=stat)
+        REFUSED(RIGEL_EINVAL, "not contiguous")
+        call rigel_register(h, records%offset, stat=stat)
+        REFUSED(RIGEL_EINVAL, "not contiguous")
+        none => null()
+        call rigel_register(h, none, stat=stat)
+        REFUSED(RIGEL_EINVAL, "not associated")
+        call rigel_register(h, unallocated, stat=stat)
+        REFUSED(RIGEL_EINVAL, "not associated")
+        call rigel_register_temporary(h, [1, 1, 1, 1], 0, stat=stat)
+        REFUSED(RIGEL_EINVAL, "at most 3 extents")
+        call rigel_register(h, rigel_buffer(c_loc(records), nx=3), mold=records(1))
+        call rigel_set_reduction(h, RIGEL_SUM, stat)
+        REFUSED(RIGEL_EINVAL, "use rigel_set_custom_reduction")
+    end subroutine
+
+    subroutine partitions()
+        real(real64), target :: a(5, 4, 2)
+        real(real64), pointer :: piece(:, :, :)
+        type(rigel_handle) :: whole, rows(2), tiles(2, 2), cubes(1, 2, 2)
+
+        a = 1
+        call rigel_register(whole, a)
+        call rigel_partition(whole, rows, x_lengths=[5], stat=stat)
+        REFUSED(RIGEL_EINVAL, "one for each piece")
+        call rigel_partition(whole, rows, x_lengths=[1, 4])
+        call rigel_partition(whole, tiles, y_lengths=[3, 1])
+        call rigel_partition(whole, cubes)
+        call apply(rows(1), 2)
+        call apply(tiles(2, 1), 3)
+        call apply(cubes(1, 2, 2), 0)
+        call rigel_acquire(tiles(2, 1), RIGEL_READ, piece)
+        CHECK(all(shape(piece) == [2, 3, 2]) .and. all(piece(:, :, 1) == 3.5))
+        call rigel_release(tiles(2, 1))
+        call rigel_unpartition(rows(1))
+        call rigel_discard(rows(2), stat)
+        REFUSED(RIGEL_EINVAL, "rigel_discard")
+        call rigel_unregister(whole)
+        CHECK(all(a(1, :, 1) == 2.5) .and. all(a(2:3, :, 1) == 1) .and. all(a(:, 3:, 2) == 0.5))
+    end subroutine
+
+    subroutine reductions()
+        integer, target :: largest, factorial
+        complex, target :: z
+        type(rigel_handle) :: h(3)
+        integer :: i
+
+        largest = 0
+        factorial = 1
+        call rigel_register(h(1), largest)
+        call rigel_register(h(2), factorial)
+        call rigel_register(h(3), z)
+        call rigel_set_reduction(h(1), RIGEL_MAX)
+        call rigel_set_custom_reduction(h(2), set_to_one, combine_products)
+        call rigel_set_reduction(h(3), RIGEL_MAX, stat)
+        REFUSED(RIGEL_EINVAL, "complex for a sum")
+        do i = 1, 10
+            call rigel_submit(rigel_codelet("max", cpu=keep_largest), [rigel_reduce(h(1))], i)
+            call rigel_submit(rigel_codelet("multiply", cpu=multiply), [rigel_reduce(h(2))], i)
+        end do
+        do i = 1, size(h)
+            call rigel_unregister(h(i))
+        end do
+        CHECK(largest == 10 .and. factorial == 3628800)
+    end subroutine
+
+    subroutine events()
+        integer, target :: x(11)
+        type(rigel_handle) :: h(size(x))
+        type(rigel_event) :: gate, signalled, done, doomed
+        type(rigel_codelet) :: appending
+        type(outcome), target :: seen
+        integer :: i
+
+        x = 0
+        do i = 1, size(x)
+            call rigel_register(h(i), x(i))
+        end do
+        appending = rigel_codelet("append", cpu=append)
+        call rigel_event_create(gate, "gate")
+        call rigel_event_create(signalled)
+        call rigel_submit(appending, rigel_rw(h), 1, after=[gate], done=done, callback=record, &
+            callback_arg=seen)
+        call rigel_submit(appending, rigel_rw(h(::2)), 2, signals=signalled, callback=record)
+        call rigel_submit(appending, arg=3, after=[gate], done=doomed)
+        call rigel_try_wait(done, stat)
+        CHECK(stat == RIGEL_EBUSY)
+        call rigel_cancel(doomed)
+        call rigel_event_signal(gate)
+        call rigel_wait(done)
+        CHECK(seen%status == RIGEL_OK)
+        call rigel_wait(signalled)
+        call rigel_wait(doomed, stat)
+        REFUSED(RIGEL_ECANCELED, "cancelled")
+        do i = 1, size(x)
+            call rigel_unregister(h(i))
+        end do
+        CHECK(all(x(::2) == 12) .and. all(x(2::2) == 1))
+    end subroutine
+
+    ! With one CPU worker and two devices.
+    subroutine placement()
+        integer, pointer :: place(:)
+        type(rigel_handle) :: h
+        integer :: on(3), device(3), i
+
+        on = [rigel_on_worker(0), rigel_on_device(1), RIGEL_ON_CPU]
+        device = [-1, 1, -1]
+        call rigel_register_temporary(h, [2], mold=0)
+        do i = 1, size(on)
+            call rigel_submit(rigel_codelet("where", cpu=say_where), [rigel_w(h)], on=on(i))
+            call rigel_acquire(h, RIGEL_READ, place)
+            CHECK((place(1) == 0 .eqv. device(i) == -1) .and. place(2) == device(i))
+            call rigel_release(h)
+        end do
+        call rigel_submit(rigel_codelet("where", cpu=say_where, min_capability=100), [rigel_w(h)], &
+            on=RIGEL_ON_GPU, stat=stat)
+        REFUSED(RIGEL_ENOWORKER, "needs compute capability 10.0")
+        call rigel_submit(rigel_codelet("where", cuda=say_where), [rigel_w(h)], stat=stat)
+        REFUSED(RIGEL_ESTATE, "not linked with the CUDA runtime")
+    end subroutine
+
+    subroutine holds()
+        real(real64), pointer :: x(:, :), flat(:)
+        integer(int64), pointer :: bits(:, :)
+        type(rigel_handle) :: h
+
+        call rigel_register_temporary(h, [3, 2], 0.0_real64, "field")
+        call rigel_acquire(h, RIGEL_WRITE, flat, stat)
+        REFUSED(RIGEL_EINVAL, "the data has rank 2, and the pointer has rank 1")
+        call rigel_acquire(h, RIGEL_WRITE, bits, stat)
+        REFUSED(RIGEL_EINVAL, "not of the type and kind")
+        call rigel_acquire(h, RIGEL_WRITE, x, file="first.f90"//"   ", line=40)
+        x = 2
+        call rigel_unregister(h, stat, "second.f90", 42)
+        REFUSED(RIGEL_EDEADLOCK, "second.f90:42")
+        REFUSED(RIGEL_EDEADLOCK, "first.f90:40")
+        call rigel_release(h)
+        call apply(h, 2)
+        call rigel_write_back(h)
+        call rigel_acquire(rigel_handle(h%c), RIGEL_READ, flat, stat)
+        REFUSED(RIGEL_EINVAL, "the data is 3 x 2 x 1")
+        call rigel_acquire(h, RIGEL_READ, x)
+        CHECK(all(shape(x) == [3, 2]) .and. all(x == 4.5))
+        call rigel_detach(h)
+        call rigel_release(h)
+        call rigel_discard(h)
+        call rigel_acquire(h, RIGEL_READ, x, stat)
+        REFUSED(RIGEL_EINVAL, '"field"')
+        CHECK(.not. associated(x))
+        call rigel_unregister_async(h)
+        call rigel_wait_all()
+    end subroutine
+
+    subroutine failures()
+        integer, target :: x
+        type(rigel_handle) :: h
+        type(rigel_event) :: gate
+        type(rigel_codelet) :: unset
+        type(outcome), target :: seen
+        character(:), allocatable :: file
+
+        call rigel_register(h, x, "x")
+        call rigel_event_create(gate)
+        file = "gone.f90"
+        call rigel_submit(rigel_codelet("pivot", cpu=complain), [rigel_w(h)], "negative pivot", &
+            after=[gate], callback=record, callback_arg=seen, file=file, line=3)
+        file(:) = "overrun!"
+        deallocate (file)
+        call rigel_event_signal(gate)
+        call rigel_wait_all(stat)
+        REFUSED(RIGEL_ETASK, "negative pivot")
+        REFUSED(RIGEL_ETASK, "gone.f90:3")
+        CHECK(seen%status == RIGEL_ETASK .and. index(seen%message, "negative pivot") > 0)
+        call rigel_unregister(h, stat, RIGEL_HERE)
+        REFUSED(RIGEL_ETASK, "cases.F90:")
+        call rigel_submit(unset, callback=record, stat=stat)
+        REFUSED(RIGEL_EINVAL, "no body")
+    end subroutine
+
+    subroutine mismatches()
+        real(real32), target :: x(2)
+        type(rigel_codelet) :: codelet
+        type(rigel_handle) :: h
+
+        x = 0
+        codelet = rigel_codelet("transform", cpu=transform)
+        call rigel_register(h, x)
+        call rigel_submit(codelet, [rigel_r(h)], affine(1, 1))
+        call rigel_wait_all(stat)
+        REFUSED(RIGEL_ETASK, "elements have 4 bytes, and the pointer's have 8")
+        call rigel_submit(codelet, arg=affine(1, 1))
+        call rigel_wait_all(stat)
+        REFUSED(RIGEL_ETASK, 'rigel_operand 1 in "transform": the task has 0')
+        call rigel_submit(codelet, [rigel_r(h)], 1)
+        call rigel_wait_all(stat)
+        REFUSED(RIGEL_ETASK, "the argument has 4 bytes, and the variable has 16")
+        call rigel_unregister(h)
+    end subroutine
+
+    subroutine threads()
+        integer, target :: x
+        type(rigel_handle) :: h
+        integer :: i
+
+        x = 0
+        call rigel_register(h, x)
+        do i = 1, 20
+            call rigel_submit(rigel_codelet("spawn", cpu=spawn), arg=h, priority=i)
+        end do
+        call rigel_wait_all()
+        call rigel_unregister(h)
+        CHECK(x == 50)
+    end subroutine
+
+    subroutine no_stat_in_body()
+        call rigel_submit(rigel_codelet("where", cpu=say_where))
+        call rigel_wait_all()
+    end subroutine
+end program
