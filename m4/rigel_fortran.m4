@@ -3,11 +3,12 @@
 # Sets HAVE_FORTRAN, FC, FCFLAGS, BASE_FCFLAGS, STRICT_FCFLAGS, USER_FCFLAGS and fortran_summary.
 AC_DEFUN([RIGEL_FORTRAN], [
   AC_ARG_WITH([fortran],
-    [AS_HELP_STRING([--without-fortran], [leave out the Fortran module (default: look for a compiler)])],
+    [AS_HELP_STRING([--without-fortran], [leave out the Fortran module])],
     [], [with_fortran=check])
   AC_ARG_VAR([FC], [the Fortran compiler])
   AC_ARG_VAR([FCFLAGS], [flags for the Fortran compiler])
-  : "${FCFLAGS=-g -O2}"
+  # Optimising under a sanitizer is slow.
+  AS_IF([test -n "$SANITIZER_FLAGS"], [: "${FCFLAGS=-g}"], [: "${FCFLAGS=-g -O2}"])
 
   have_fortran=no
   fortran_summary="no (--without-fortran)"

@@ -99,4 +99,5 @@ program heat
     call rigel_unregister(whole(0), RIGEL_HERE)
     call rigel_shutdown(RIGEL_HERE)
     print "(a, f0.3, a, f0.3)", "total heat ", total, ", hottest point ", maxval(plate)
+    deallocate (plate)
 end program

@@ -24,7 +24,8 @@ librigel_fortran_a_CFLAGS = $(AM_CFLAGS) -fPIC
 librigel_fortran_a_LIBADD = frontends/fortran/rigel.o
 
 # Compilers agree on no flag for where .mod files go, so each runs in the folder of its output.
-FORTRAN_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && cd $(@D) && $(FC) $(BASE_FCFLAGS) $(FCFLAGS) -o $(@F)
+FORTRAN_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && cd $(@D) && \
+	$(FC) $(BASE_FCFLAGS) $(FCFLAGS) -o $(@F)
 frontends/fortran/rigel.o: $(FORTRAN_FILES)
 	$(FORTRAN_COMPILE) $(STRICT_FCFLAGS) -fPIC -c $(abs_srcdir)/frontends/fortran/rigel.F90
 CLEANFILES += frontends/fortran/*.mod

@@ -9,7 +9,7 @@
 
     ELEMENT, parameter :: mold = 0
 
-    ! `x` is a POINTER so that the compiler takes only a TARGET, and never passes a temporary copy.
+    ! `x` is a POINTER so that the compiler takes only a TARGET, and passes a section in place.
     interface rigel_register
         module procedure register_0, register_1, register_2, register_3
     end interface

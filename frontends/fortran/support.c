@@ -14,8 +14,7 @@ const rigel_cuda_body *rigel_fortran_cuda_body(rigel_body *body, const void *pro
 bool rigel_fortran_has_cuda_runtime(void);
 
 enum {
-    BUCKET_BITS = 10,
-    CUDA_INVALID_DEVICE_FUNCTION = 98
+    BUCKET_BITS = 10
 };
 
 struct kept {
@@ -77,19 +76,12 @@ bool rigel_fortran_has_cuda_runtime(void) {
     return cudaGetLastError && cudaGetErrorString;
 }
 
-static int know_no_kernel(const void *kernel, rigel_kernel_limits *limits) {
-    (void)kernel;
-    (void)limits;
-    return CUDA_INVALID_DEVICE_FUNCTION;
-}
-
 /* Fortran cannot list kernels, so the GPU code in the file that holds `procedure` is judged. */
 const rigel_cuda_body *rigel_fortran_cuda_body(rigel_body *body, const void *procedure) {
     rigel_cuda_body cuda = {.size = sizeof cuda,
                             .body = body,
                             .take_error = cudaGetLastError,
                             .error_text = cudaGetErrorString,
-                            .query_kernel = know_no_kernel,
                             .host_function = procedure};
     return rigel_fortran_keep((const char *)&cuda, sizeof cuda);
 }

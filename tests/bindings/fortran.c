@@ -124,6 +124,15 @@ DEVICE_TEST(fortran_cuda_bodies_launch_on_the_stream) {
     assert_string_equal(launch_blocks_of(256), "passed\n");
 }
 
+TEST(a_fortran_cuda_body_is_kept_off_a_device_that_its_program_lacks_code_for) {
+#ifndef HAVE_CUDA
+    skip_test("needs the CUDA toolkit");
+#endif
+    must_contain(run("RIGEL_NCUDA=0 RIGEL_SIM=sm_35:64M GFORTRAN_ERROR_BACKTRACE=0",
+                     "tests/bindings/gpu 256", 1),
+                 "rigel_submit: ", "\"scale\"", "sm_35");
+}
+
 GPU_TEST(a_fortran_body_with_a_refused_launch_fails) {
     must_contain(launch_blocks_of(4096), "RIGEL_ELAUNCH: ", "\"scale\"", "CUDA error");
 }

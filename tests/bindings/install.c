@@ -123,10 +123,15 @@ TEST(the_fortran_example_builds_against_the_install) {
     succeed("FC='" FORTRAN_COMPILER "' cmake -S . -B outside && cmake --build outside");
     must_contain(succeed("outside/heat"), "total heat 1000.000");
 
-    setenv("LD_LIBRARY_PATH", getenv("LIBDIR"), 1);
+    setenv("LD_LIBRARY_PATH", succeed("printf %s $LIBDIR"), 1);
     setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", getenv("LIBDIR")), 1);
     must_contain(succeed(FORTRAN_COMPILER " " HEAT " $(" PKG_CONFIG " --cflags --libs) && ./a.out"),
                  "total heat 1000.000");
+
+    /* The compiler must know that tasks change a registered array. */
+    succeed("sed 's/allocatable, target/allocatable/' " HEAT " >untargeted.F90");
+    must_contain(finish(FORTRAN_COMPILER " -c untargeted.F90 $(" PKG_CONFIG " --cflags)", 1),
+                 "rigel_register");
 
     /* As for a compiler that cannot read the installed .mod files. */
     succeed("find staged -name '*.mod' -delete && rm a.out");
