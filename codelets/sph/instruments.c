@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* Below this share of water in the kernel's support, a probe has only spray around it. */
+/* Below this share of water in the kernel's support, a point has only spray around it. */
 #define LEAST_WETNESS 0.1
 
 static rigel_status check_points(const sph_setup *setup, const sph_point *points, size_t count,
@@ -92,7 +92,13 @@ rigel_status sph_instruments_create(struct sph_instruments *instruments, const s
 
 /* The share of the space around a point that water fills, of what the walls leave open. */
 static double wetness_of(struct sph_sample sample) {
-    return fmin(sample.fluid / fmax(1 - sample.walls, 0.1), 1);
+    return sample.fluid / fmax(1 - sample.walls, 0.1);
+}
+
+/* Steepens the ramp across the surface about its middle. That leaves the level where it is, and
+ * keeps the disorder of the particles below from adding up with the depth. */
+static double sharpened(double wetness) {
+    return fmin(fmax((wetness - LEAST_WETNESS) / (1 - 2 * LEAST_WETNESS), 0), 1);
 }
 
 /* An obstacle counts as what is under it: as bed on the floor, and as wet if the water is. */
@@ -103,7 +109,7 @@ static double level_of(const struct sph_instruments *instruments, const struct s
            first = setup->probe_count + gauge * height;
     double level = setup->tank.low.z, wetness = 1;
     for (size_t point = first; point < first + height; point++) {
-        wetness = instruments->is_solid[point] ? wetness : wetness_of(samples[point]);
+        wetness = instruments->is_solid[point] ? wetness : sharpened(wetness_of(samples[point]));
         level += wetness * setup->dp;
     }
     return level;
