@@ -38,3 +38,9 @@ bench_cholesky_CPPFLAGS = $(CHOLESKY_INCLUDES)
 bench_cholesky_LDADD = $(CHOLESKY_LIBS)
 bench_cholesky_LDFLAGS = $(IN_TREE)
 endif
+
+noinst_PROGRAMS += bench/sph
+bench_sph_SOURCES = bench/sph.c bench/bench.h
+bench_sph_CPPFLAGS = $(CODELET_CPPFLAGS)
+bench_sph_LDADD = $(SPH_LIBS)
+bench_sph_LDFLAGS = $(IN_TREE)

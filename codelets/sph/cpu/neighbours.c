@@ -8,6 +8,18 @@ const char *sph_isa_name(sph_isa isa) {
 }
 
 #ifdef __x86_64__
+#include <xmmintrin.h>
+
+/* A neighbour at the very edge of the support gives terms below the normal range, which can cost a
+ * hundred cycles each. Returns the mode to go back to. */
+static unsigned flush_tiny_numbers(void) {
+    unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | _MM_FLUSH_ZERO_ON);
+    return mode;
+}
+
+#define restore_tiny_numbers _mm_setcsr
+
 bool sph_isa_runs(sph_isa isa) {
     return isa == SPH_AVX512 ? __builtin_cpu_supports("avx512f")
            : isa == SPH_AVX2 ? __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")
@@ -20,6 +32,9 @@ static const struct sph_sweeps *sweeps_for(const struct sph_model *model) {
                                     : &sph_portable_sweeps;
 }
 #else
+#define flush_tiny_numbers() 0U
+#define restore_tiny_numbers(mode) (void)(mode)
+
 bool sph_isa_runs(sph_isa isa) {
     return isa == SPH_PORTABLE;
 }
@@ -92,7 +107,9 @@ int sph_press_walls_cpu(const rigel_call *call) {
     struct sph_neighbours near;
     if (!gather(call, SPH_WALLS_LISTS, &near))
         return sph_fail_for_scratch();
+    unsigned mode = flush_tiny_numbers();
     sweeps_for(&job->model)->press_walls(&job->model, &near, sph_list_at(call, 0));
+    restore_tiny_numbers(mode);
     return 0;
 }
 
@@ -103,7 +120,9 @@ int sph_forces_cpu(const rigel_call *call) {
     struct sph_neighbours near;
     if (!gather(call, SPH_FORCES_LISTS, &near))
         return sph_fail_for_scratch();
+    unsigned mode = flush_tiny_numbers();
     sweeps_for(&job->model)->forces(&job->model, &near, block, rates, call->data[2].ptr);
+    restore_tiny_numbers(mode);
     memset(rates + *block->count, 0, (call->data[1].nx - (size_t)*block->count) * sizeof *rates);
     return 0;
 }
