@@ -36,6 +36,7 @@ include runtime/Makefile.inc
 include drivers/Makefile.inc
 include codelets/Makefile.inc
 include tools/Makefile.inc
+include tools/sph/Makefile.inc
 include examples/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc

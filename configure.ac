@@ -29,6 +29,10 @@ AS_IF([test "$have_cmocka$have_jansson" = yesyes],
   [have_tests=yes], [have_tests="no (install cmocka and jansson)"])
 AM_CONDITIONAL([HAVE_TESTS], [test "$have_tests" = yes])
 
+PKG_CHECK_MODULES([PNG], [libpng >= 1.6], [have_png=yes],
+  [have_png="no (install libpng; Debian: libpng-dev, Fedora: libpng-devel)"])
+AM_CONDITIONAL([HAVE_PNG], [test "$have_png" = yes])
+
 RIGEL_WARNINGS
 RIGEL_SANITIZER
 RIGEL_CUDA
@@ -41,4 +45,5 @@ AC_MSG_NOTICE([Rigel $PACKAGE_VERSION
   prefix    $prefix
   CUDA      $cuda_summary
   Cholesky  $blas_summary
+  rigel-sph $have_png
   tests     $have_tests])

@@ -2,7 +2,7 @@
 # What the scripts share. Sourcing this changes to the top of the tree.
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-BUILD_PACKAGES=(gcc g++ make autoconf automake libtool pkg-config libhwloc-dev)
+BUILD_PACKAGES=(gcc g++ make autoconf automake libtool pkg-config libhwloc-dev libpng-dev)
 # shellcheck disable=SC2034 # for the scripts that test
 TEST_PACKAGES=(libcmocka-dev libjansson-dev libopenblas-dev liblapacke-dev)
 

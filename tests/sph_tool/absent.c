@@ -1,0 +1,5 @@
+#include "support/harness.h"
+
+TEST(rigel_sph) {
+    skip_test("needs libpng");
+}

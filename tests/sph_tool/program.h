@@ -1,0 +1,33 @@
+/* Running rigel-sph as a user does, in a folder of the test's own. */
+#ifndef RIGEL_TESTS_SPH_TOOL_PROGRAM_H
+#define RIGEL_TESTS_SPH_TOOL_PROGRAM_H
+
+#include "support/harness.h"
+
+#include <math.h>
+
+/* 32 particles of water, in a tank whose frames are low and so quick to draw. */
+#define PUDDLE "--tank -1,0:3,0.3 --water -1,0:-0.6,0.2 --dp 0.05 "
+
+#define assert_near(got, wanted, within)               \
+    if (!(fabs((double)(got) - (wanted)) <= (within))) \
+    fail_msg("%s is %g, not %g", #got, (double)(got), (double)(wanted))
+
+/* Moves to a new empty folder, which is removed at exit, and asks for two CPU workers. */
+void enter_scratch(void);
+
+/* Runs a shell command, which must exit with `status`, and gives all that it printed. */
+const char *shell(int status, const char *command);
+const char *rigel_sph(int status, const char *arguments);
+
+/* The current folder's entries below `path`, each followed by a space. */
+const char *listing(const char *path);
+
+void write_file(const char *path, const char *text);
+
+/* With a NUL after it; valid until the next call. `size` may be NULL. */
+const char *read_file(const char *path, size_t *size);
+
+double number_after(const char *text, const char *words);
+
+#endif

@@ -1,0 +1,98 @@
+#include "cases.h"
+#include "score.h"
+
+#include <math.h>
+#include <string.h>
+
+/* SPHERIC test 2, as built at MARIN. The scores rely on the order of the instruments. */
+static const sph_point spheric2_gauges[] = {
+    {0.496, 0.5, 0}, {0.992, 0.5, 0}, {1.488, 0.5, 0}, {2.638, 0.5, 0}};
+static const sph_point spheric2_probes[] = {{0.8245, 0.4745, 0.021}, {0.8245, 0.4745, 0.061},
+                                            {0.8245, 0.4745, 0.101}, {0.8245, 0.4745, 0.141},
+                                            {0.8035, 0.5255, 0.161}, {0.7635, 0.5255, 0.161},
+                                            {0.7235, 0.5255, 0.161}, {0.6835, 0.5255, 0.161}};
+
+static const sph_point still_gauges[] = {{0.5, 0, 0}};
+static const sph_point still_probes[] = {{0.5, 0, 0.1}, {0.5, 0, 0.2}, {0.5, 0, 0.3}};
+
+/* What a setup leaves out, such as .hdp, .alpha or .walls, is the solver's default. */
+static const struct flow_case cases[] = {
+    /* The column's flow scales with its width, so a round one serves. The run reaches the last
+     * measured height before the wave from the far wall is back. */
+    {.name = "column",
+     .setup = {.dimensions = 2,
+               .tank = {{0, 0, 0}, {7, 0, 4}},
+               .water = &(const sph_box){{0, 0, 0}, {1, 0, 2}},
+               .water_count = 1,
+               .dp = 0.025},
+     .time = 2.4,
+     .scoring = &column_scoring},
+    {.name = "spheric2",
+     .setup = {.dimensions = 3,
+               .tank = {{0, 0, 0}, {3.22, 1, 1}},
+               .water = &(const sph_box){{1.992, 0, 0}, {3.22, 1, 0.55}},
+               .water_count = 1,
+               .obstacles = &(const sph_box){{0.6635, 0.2985, 0}, {0.8245, 0.7015, 0.161}},
+               .obstacle_count = 1,
+               .gauges = spheric2_gauges,
+               .gauge_count = COUNT(spheric2_gauges),
+               .probes = spheric2_probes,
+               .probe_count = COUNT(spheric2_probes),
+               .dp = 0.02},
+     .time = 6,
+     .scoring = &spheric2_scoring},
+    {.name = "still",
+     .setup = {.dimensions = 2,
+               .tank = {{0, 0, 0}, {1, 0, 0.7}},
+               .water = &(const sph_box){{0, 0, 0}, {1, 0, 0.5}},
+               .water_count = 1,
+               .gauges = still_gauges,
+               .gauge_count = COUNT(still_gauges),
+               .probes = still_probes,
+               .probe_count = COUNT(still_probes),
+               .dp = 0.02},
+     .time = 2,
+     .scoring = &still_scoring},
+};
+
+const struct flow_case *find_case(const char *name) {
+    for (size_t i = 0; i < COUNT(cases); i++)
+        if (strcmp(cases[i].name, name) == 0)
+            return &cases[i];
+    return NULL;
+}
+
+static double thinnest_side(const sph_box *box, int dimensions) {
+    double side = fmin(box->high.x - box->low.x, box->high.z - box->low.z);
+    return dimensions == 3 ? fmin(side, box->high.y - box->low.y) : side;
+}
+
+double default_spacing(const sph_setup *setup) {
+    static const double round_numbers[] = {10, 5, 4, 2.5, 2};
+    int dimensions = setup->dimensions;
+    double volume = 0, widest = INFINITY, particles = dimensions == 3 ? 10000 : 2500;
+    for (size_t i = 0; i < setup->water_count; i++) {
+        const sph_box *box = &setup->water[i];
+        volume += (box->high.x - box->low.x) * (box->high.z - box->low.z) *
+                  (dimensions == 3 ? box->high.y - box->low.y : 1);
+        widest = fmin(widest, thinnest_side(box, dimensions) / 4);
+    }
+    for (size_t i = 0; i < setup->obstacle_count; i++)
+        widest = fmin(widest, thinnest_side(&setup->obstacles[i], dimensions) / 3);
+    widest = fmin(widest, pow(volume / particles, 1.0 / dimensions));
+
+    double power = pow(10, floor(log10(widest)));
+    for (size_t i = 0; i < COUNT(round_numbers); i++)
+        if (round_numbers[i] * power <= widest * (1 + 1e-9))
+            return round_numbers[i] * power;
+    return power;
+}
+
+double default_time(const sph_setup *setup) {
+    const sph_box *tank = &setup->tank;
+    double length = fmax(tank->high.x - tank->low.x, tank->high.y - tank->low.y);
+    double height = water_height(setup);
+    double time = 2 * fmax(length, height) / sqrt(SPH_GRAVITY * height);
+    double unit = tick_spacing(time, 20);
+    return ceil(time / unit) * unit;
+}

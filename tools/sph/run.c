@@ -1,0 +1,276 @@
+/* The program thread advances the solver and asks for snapshots. Everything that is written, drawn
+ * or measured on the way is done by the solver's readers, which are tasks beside the computation.
+ */
+#include "run.h"
+#include "picture.h"
+#include "progress.h"
+#include "score.h"
+#include "summary.h"
+#include "vtk.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+struct run {
+    const struct options *options;
+    const struct scoring *scoring; /* NULL without --compare */
+    bool (*stop_requested)(void);
+    sph_simulation *simulation;
+    sph_state state; /* a copy, which outlasts the simulation */
+    double seconds;
+    struct folder folder;
+
+    /* While the simulation exists, these belong to the readers. */
+    struct instruments gauges, probes;
+    struct comparison comparison;
+    struct picture *picture;
+    double *frame_times;
+    unsigned frames_written;
+};
+
+/* A moment of the run: it has come once either is reached. */
+struct moment {
+    double time;
+    uint64_t steps;
+};
+
+static const struct moment never = {INFINITY, NO_STEP_LIMIT};
+
+enum outcome complain(enum outcome outcome) {
+    fflush(stdout);
+    fprintf(stderr, PROGRAM ": %s\n", rigel_error_message());
+    return outcome;
+}
+
+/* ---- The readers ----------------------------------------------------------------------------- */
+
+/* What a task returns, given whether its work succeeded. */
+static int task_result(bool ok) {
+    char cause[PATH_MAX];
+    if (ok)
+        return 0;
+    snprintf(cause, sizeof cause, "%s", rigel_error_message());
+    return rigel_fail(cause);
+}
+
+static int record_reading(void *arg, const sph_reading *reading) {
+    struct run *run = arg;
+    return task_result(instruments_record(&run->gauges, reading->time, reading->levels) &&
+                       instruments_record(&run->probes, reading->time, reading->pressures));
+}
+
+static int write_frame(void *arg, const sph_snapshot *snapshot) {
+    struct run *run = arg;
+    unsigned frame = run->frames_written;
+    run->frame_times[frame] = snapshot->time;
+    bool ok = (frame > 0 || vtk_write_walls(&run->folder, snapshot)) &&
+              vtk_write_fluid(&run->folder, frame, snapshot) &&
+              vtk_write_series(&run->folder, run->frame_times, frame + 1) &&
+              picture_write(run->picture, &run->folder, frame, snapshot);
+    run->frames_written += ok;
+    return task_result(ok);
+}
+
+static int take_sample(void *arg, const sph_snapshot *snapshot) {
+    struct run *run = arg;
+    return task_result(run->scoring->sample(&run->comparison, snapshot));
+}
+
+/* ---- Stepping -------------------------------------------------------------------------------- */
+
+static bool has_come(struct moment moment, const sph_state *state) {
+    return state->time >= moment.time || state->steps >= moment.steps;
+}
+
+static struct moment earlier(struct moment a, struct moment b) {
+    return (struct moment){fmin(a.time, b.time), a.steps < b.steps ? a.steps : b.steps};
+}
+
+/* The frames divide the run evenly. The last is not among these: it shows wherever the run ends. */
+static struct moment frame_moment(const struct options *options, unsigned frame) {
+    if (frame + 1 >= options->frames)
+        return never;
+    if (frame == 0)
+        return (struct moment){0, 0};
+    double parts = options->frames - 1;
+    struct moment moment = {options->time * frame / parts, options->steps};
+    if (options->steps != NO_STEP_LIMIT)
+        moment.steps = (uint64_t)ceil((double)options->steps * frame / parts);
+    return moment;
+}
+
+static struct moment sample_moment(const struct comparison *comparison, unsigned sample) {
+    double time = sample * comparison->sample_interval;
+    return time < comparison->sample_until ? (struct moment){time, NO_STEP_LIMIT} : never;
+}
+
+static bool take_snapshot(struct run *run, sph_snapshot_reader *read) {
+    return sph_take_snapshot(run->simulation, read, run) == RIGEL_OK;
+}
+
+static bool step_to_the_end(struct run *run, struct progress *progress) {
+    const struct options *options = run->options;
+    const sph_state *state = sph_state_of(run->simulation);
+    const struct moment end = {options->time, options->steps};
+    unsigned frame = 0, sample = 0; /* the next of each */
+    while (!has_come(end, state) && !run->stop_requested()) {
+        /* One step may pass several moments, and then serves for them all. */
+        unsigned first_frame = frame, first_sample = sample;
+        while (has_come(frame_moment(options, frame), state))
+            frame++;
+        while (has_come(sample_moment(&run->comparison, sample), state))
+            sample++;
+        if ((frame > first_frame && !take_snapshot(run, write_frame)) ||
+            (sample > first_sample && !take_snapshot(run, take_sample)))
+            return false;
+
+        struct moment next = earlier(
+            end, earlier(frame_moment(options, frame), sample_moment(&run->comparison, sample)));
+        if (sph_advance(run->simulation, next.time, next.steps) != RIGEL_OK)
+            return false;
+        progress_show(progress,
+                      fmax(state->time / end.time, (double)state->steps / (double)end.steps),
+                      state);
+    }
+    return true;
+}
+
+static enum outcome simulate(struct run *run) {
+    struct progress progress;
+    progress_start(&progress);
+    bool ok = step_to_the_end(run, &progress);
+    run->seconds = seconds_now() - progress.started;
+    run->state = *sph_state_of(run->simulation);
+    progress_end(&progress);
+    ok = ok && (!run->options->frames || take_snapshot(run, write_frame)) &&
+         (!run->scoring || !run->scoring->sample || take_snapshot(run, take_sample));
+    if (!ok)
+        return complain(FAILED);
+
+    rigel_status status = sph_destroy(run->simulation);
+    run->simulation = NULL;
+    ok = status == RIGEL_OK && instruments_close_table(&run->gauges) &&
+         instruments_close_table(&run->probes);
+    return ok ? FINISHED : complain(FAILED);
+}
+
+/* ---- Before and after ------------------------------------------------------------------------ */
+
+static bool create_simulation(struct run *run) {
+    const struct options *options = run->options;
+    bool scored = run->scoring && run->scoring->uses_instruments;
+    sph_setup setup = options->setup;
+    if (!options->out && !options->own_instruments && !scored)
+        setup.gauge_count = setup.probe_count = 0;
+    if (setup.gauge_count || setup.probe_count) {
+        setup.read = record_reading;
+        setup.read_arg = run;
+    }
+    instruments_init(&run->gauges, GAUGES, &setup);
+    instruments_init(&run->probes, PROBES, &setup);
+    if (scored) {
+        run->gauges.remembered = options->flow_case->setup.gauge_count;
+        run->probes.remembered = options->flow_case->setup.probe_count;
+    }
+    return sph_create(&setup, &run->simulation) == RIGEL_OK;
+}
+
+static bool open_output(struct run *run) {
+    const struct options *options = run->options;
+    struct folder_plan plan = {.frames = options->frames > 0,
+                               .gauges = options->out && run->gauges.count,
+                               .probes = options->out && run->probes.count,
+                               .plots = run->scoring ? options->flow_case->name : NULL,
+                               .clear = options->out != NULL};
+    if (options->frames) {
+        run->picture = picture_create(&sph_state_of(run->simulation)->setup);
+        run->frame_times = calloc(options->frames, sizeof *run->frame_times);
+        if (!run->picture || !run->frame_times)
+            return FAIL("out of memory for the frames");
+    }
+    if (!options->out)
+        return !plan.plots || folder_open(&run->folder, ".", &plan);
+    return folder_open(&run->folder, options->out, &plan) &&
+           instruments_open_table(&run->gauges, &run->folder) &&
+           instruments_open_table(&run->probes, &run->folder);
+}
+
+static void print_files(const struct run *run) {
+    const char *out = run->options->out;
+    if (run->frames_written) {
+        printf("Frames: %s/" FRAME_FILE, out, 0U);
+        if (run->frames_written > 1)
+            printf(" to " FRAME_FILE, run->frames_written - 1);
+        printf(", and %s/" SERIES_FILE " for ParaView\n", out);
+    }
+    if (run->gauges.count)
+        printf("Levels: %s/" GAUGES_FILE "\n", out);
+    if (run->probes.count)
+        printf("Pressures: %s/" PROBES_FILE "\n", out);
+}
+
+static enum outcome report(struct run *run) {
+    const struct options *options = run->options;
+    if (!has_come((struct moment){options->time, options->steps}, &run->state))
+        puts("Interrupted.");
+    if (run->state.steps == 0)
+        return FINISHED;
+    if (options->out) {
+        print_files(run);
+    } else if (options->own_instruments) {
+        instruments_print_latest(&run->gauges);
+        instruments_print_latest(&run->probes);
+    }
+    print_result(&run->state, run->seconds, run->gauges.count || run->probes.count,
+                 options->frames || run->comparison.sample_until > 0);
+    if (!run->scoring)
+        return FINISHED;
+    run->comparison.state = &run->state;
+    run->comparison.levels = run->gauges.history;
+    run->comparison.pressures = run->probes.history;
+    run->comparison.folder = &run->folder;
+    return comparison_finish(&run->comparison, run->scoring) ? FINISHED : complain(FAILED);
+}
+
+static enum outcome run_with_workers(struct run *run) {
+    if (!create_simulation(run))
+        return complain(REFUSED);
+    if (!open_output(run))
+        return complain(FAILED);
+    print_setup(run->options, sph_state_of(run->simulation));
+    enum outcome outcome = simulate(run);
+    return outcome == FINISHED ? report(run) : outcome;
+}
+
+static enum outcome run_with_rigel(struct run *run) {
+    if (rigel_init(NULL) != RIGEL_OK)
+        return complain(REFUSED);
+    enum outcome outcome = run_with_workers(run);
+    /* After a failure these only repeat its cause; reading it keeps Rigel from printing it. */
+    if (sph_destroy(run->simulation) != RIGEL_OK)
+        (void)rigel_error_message();
+    if (rigel_shutdown() != RIGEL_OK && rigel_error_message() && outcome == FINISHED)
+        outcome = complain(FAILED);
+    return outcome;
+}
+
+enum outcome run_simulation(const struct options *options, bool (*stop_requested)(void)) {
+    struct run run = {.options = options, .stop_requested = stop_requested};
+    sph_setup scored_setup;
+    if (options->compare) {
+        scored_setup = options->flow_case->setup;
+        scored_setup.dp = options->setup.dp;
+        run.comparison.setup = &scored_setup;
+        run.scoring = options->flow_case->scoring;
+    }
+    bool prepared = !run.scoring || run.scoring->prepare(&run.comparison, options->compare);
+    enum outcome outcome = prepared ? run_with_rigel(&run) : complain(REFUSED);
+    comparison_free(&run.comparison);
+    instruments_free(&run.gauges);
+    instruments_free(&run.probes);
+    picture_free(run.picture);
+    free(run.frame_times);
+    folder_close(&run.folder);
+    return outcome;
+}
