@@ -21,7 +21,7 @@ TEST(measurements_are_read_however_they_were_saved) {
     static const char *const forms[] = {
         "t_s,P1_Pa\n0.5,-2\n1,1250.5",
         "\ufefft_s,P1_Pa\r\n0.5,-2\r\n1,1250.5\r\n\r\n",
-        "t_s,P1_Pa\r0.5,-2\r1,1250.5\r",
+        "t_s,P1_Pa\rs,Pa\r0.5,-2\r1,1250.5\r",
         "sep=;\nt_s;P1_Pa\n0,5;-2\n1;1250,5\n",
         "t_s\tP1_Pa\n0.5\t\u22122\n1\t1.2505E+03\n",
         "\"t_s\",\"P1_Pa\"\n\"0,5\",\"-2\"\n\"1\",\"1250,5\"\n",

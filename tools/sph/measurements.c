@@ -21,7 +21,7 @@ struct row {
 struct reader {
     const struct measurements *wanted;
     char path[PATH_MAX];
-    size_t line;
+    size_t line, header_line;
     char separator;            /* 0 until the header is found */
     size_t places[MOST_CELLS]; /* of the wanted columns among the cells */
     size_t width;              /* of the header */
@@ -180,6 +180,7 @@ static bool seek_header(struct reader *reader, const char *line) {
     }
     if (!reader->separator)
         return true;
+    reader->header_line = reader->line;
     reader->width = row.count;
     for (size_t column = 0; column < reader->wanted->column_count; column++)
         for (size_t place = reader->places[column] + 1; place < row.count; place++)
@@ -217,7 +218,8 @@ static bool read_row(struct reader *reader, const char *line, struct curve *curv
     struct row row;
     double time, value;
     split(line, reader->separator, &row);
-    if (row.count == 0)
+    bool units = reader->line == reader->header_line + 1 && !strpbrk(line, "0123456789");
+    if (row.count == 0 || units)
         return true;
     if (row.count > reader->width)
         return REFUSE(reader, "%zu cells, but the header has %zu", row.count, reader->width);

@@ -23,7 +23,7 @@ enum { /* pixels */
 #define LETTERING 0xdde3ee
 
 #define TURN (24 * M_PI / 180) /* of the 3-D view, from the front towards greater x */
-#define TILT (26 * M_PI / 180)
+#define TILT (21 * M_PI / 180)
 #define PALETTE_SIZE 256
 
 struct picture {
