@@ -45,7 +45,7 @@ TEST(everything_has_a_default) {
     assert_true(parse("--tank 0,0:4,2 --water 0,0:1,1 --obstacle 2,0:2.03,1 --steps 5 --alpha 0"));
     assert_near(options.setup.dp, 0.01, 1e-12);
     assert_true(isinf(options.time));
-    assert_true(options.setup.alpha > 0 && options.setup.alpha < 1e-20);
+    assert_true(options.setup.alpha > 0 && options.setup.alpha < 1e-10);
 }
 
 TEST(a_users_instruments_follow_the_cases_own) {
@@ -64,15 +64,16 @@ TEST(a_bad_argument_is_named_with_its_cause) {
         {"--out --dp 1", "--out", "needs a value"},
         {"--out=", "--out", "needs a value"},
         {"--dp 1 --dp 1", "--dp", "twice"},
-        {"--dp 0", "--dp 0", "above 0"},
+        {"--dp 0", "--dp 0", "from 1e-06 to"},
+        {"--time 0", "--time 0", "above 0"},
         {"--dp 0,02", "--dp 0,02", "decimal mark"},
         {"--dp 2cm", "--dp 2cm", "not a finite number"},
         {"--dp 0x1", "--dp 0x1", "not a finite number"},
         {"--time nan", "--time nan", "not a finite number"},
         {"--time 1e999", "--time 1e999", "not a finite number"},
-        {"--cfl -1", "--cfl -1", "above 0"},
+        {"--cfl -1", "--cfl -1", "from 0.001 to 100"},
         {"--sound-speed inf", "--sound-speed inf", "not a finite number"},
-        {"--alpha -0.1", "--alpha -0.1", "negative"},
+        {"--alpha -0.1", "--alpha -0.1", "from 0 to 10"},
         {"--hdp 3.1", "--hdp 3.1", "from 1 to 3"},
         {"--steps 1.5", "--steps 1.5", "whole number"},
         {"--steps -1", "--steps -1", "whole number"},
@@ -119,9 +120,9 @@ TEST(instruments_are_refused_past_their_limit) {
 TEST(a_refused_run_exits_with_2_and_creates_nothing) {
     enter_scratch();
     assert_string_equal(rigel_sph(2, "--out a --dp -1"),
-                        "rigel-sph: --dp -1: must be above 0; see rigel-sph --help\n");
+                        "rigel-sph: --dp -1: must be from 1e-06 to 10000; see rigel-sph --help\n");
     must_contain(rigel_sph(2, "--out a --case spheric2 --dp 1e-4"), "rigel-sph: ", "memory");
-    must_contain(rigel_sph(2, "--out a --case still --dp 5"), "rigel-sph: ", "dp");
+    must_contain(rigel_sph(2, "--out a --case still --dp 5"), "rigel-sph: ", "too small");
     must_contain(rigel_sph(2, "--out a --compare none"), "none/martin_moyce_front.csv", "No such");
     setenv("RIGEL_NCPU", "many", 1);
     must_contain(rigel_sph(2, "--out a"), "RIGEL_NCPU");

@@ -30,8 +30,10 @@ static bool read_number(const struct parser *parser, double *number) {
                                                      : "not a finite number");
 }
 
-static bool read_positive(const struct parser *parser, double *number) {
-    return read_number(parser, number) && (*number > 0 || refuse(parser, "must be above 0"));
+/* The ranges are the solver's, checked here so that the message names the option. */
+static bool read_between(const struct parser *parser, double least, double most, double *number) {
+    return read_number(parser, number) && ((*number >= least && *number <= most) ||
+                                           REFUSE(parser, "must be from %g to %g", least, most));
 }
 
 static bool read_count(const struct parser *parser, double least, double most, uint64_t *count) {
@@ -190,13 +192,11 @@ static bool take_probe(struct parser *parser) {
 }
 
 static bool take_dp(struct parser *parser) {
-    return read_positive(parser, &parser->options->setup.dp);
+    return read_between(parser, 1e-6, 1e4, &parser->options->setup.dp);
 }
 
 static bool take_hdp(struct parser *parser) {
-    double *hdp = &parser->options->setup.hdp;
-    return read_number(parser, hdp) &&
-           ((*hdp >= 1 && *hdp <= 3) || refuse(parser, "must be from 1 to 3"));
+    return read_between(parser, 1, 3, &parser->options->setup.hdp);
 }
 
 static bool take_walls(struct parser *parser) {
@@ -208,22 +208,23 @@ static bool take_walls(struct parser *parser) {
 
 static bool take_alpha(struct parser *parser) {
     double alpha;
-    if (!read_number(parser, &alpha))
+    if (!read_between(parser, 0, 10, &alpha))
         return false;
     parser->options->setup.alpha = fmax(alpha, NO_VISCOSITY);
-    return alpha >= 0 || refuse(parser, "must not be negative");
+    return true;
 }
 
 static bool take_cfl(struct parser *parser) {
-    return read_positive(parser, &parser->options->setup.cfl);
+    return read_between(parser, 1e-3, 100, &parser->options->setup.cfl);
 }
 
 static bool take_sound_speed(struct parser *parser) {
-    return read_positive(parser, &parser->options->setup.sound_speed);
+    return read_between(parser, 1e-3, 1e7, &parser->options->setup.sound_speed);
 }
 
 static bool take_time(struct parser *parser) {
-    return read_positive(parser, &parser->options->time);
+    double *time = &parser->options->time;
+    return read_number(parser, time) && (*time > 0 || refuse(parser, "must be above 0"));
 }
 
 static bool take_steps(struct parser *parser) {

@@ -5,7 +5,7 @@
 #include "cases.h"
 
 #define NO_STEP_LIMIT UINT64_MAX
-#define NO_VISCOSITY 1e-30 /* for --alpha 0, since zero asks the solver for its default */
+#define NO_VISCOSITY 1e-12 /* for --alpha 0, since zero asks the solver for its default */
 
 struct options {
     bool help, version;

@@ -157,7 +157,7 @@ static enum outcome simulate(struct run *run) {
 
 /* ---- Before and after ------------------------------------------------------------------------ */
 
-static bool create_simulation(struct run *run) {
+static rigel_status create_simulation(struct run *run) {
     const struct options *options = run->options;
     bool scored = run->scoring && run->scoring->uses_instruments;
     sph_setup setup = options->setup;
@@ -173,7 +173,7 @@ static bool create_simulation(struct run *run) {
         run->gauges.remembered = options->flow_case->setup.gauge_count;
         run->probes.remembered = options->flow_case->setup.probe_count;
     }
-    return sph_create(&setup, &run->simulation) == RIGEL_OK;
+    return sph_create(&setup, &run->simulation);
 }
 
 static bool open_output(struct run *run) {
@@ -222,20 +222,20 @@ static enum outcome report(struct run *run) {
         instruments_print_latest(&run->gauges);
         instruments_print_latest(&run->probes);
     }
-    print_result(&run->state, run->seconds, run->gauges.count || run->probes.count,
-                 options->frames || run->comparison.sample_until > 0);
-    if (!run->scoring)
-        return FINISHED;
     run->comparison.state = &run->state;
     run->comparison.levels = run->gauges.history;
     run->comparison.pressures = run->probes.history;
     run->comparison.folder = &run->folder;
-    return comparison_finish(&run->comparison, run->scoring) ? FINISHED : complain(FAILED);
+    bool ok = !run->scoring || comparison_finish(&run->comparison, run->scoring);
+    print_result(&run->state, run->seconds, run->gauges.count || run->probes.count,
+                 options->frames || run->comparison.sample_until > 0);
+    return ok ? FINISHED : complain(FAILED);
 }
 
 static enum outcome run_with_workers(struct run *run) {
-    if (!create_simulation(run))
-        return complain(REFUSED);
+    rigel_status status = create_simulation(run);
+    if (status != RIGEL_OK)
+        return complain(status == RIGEL_EINVAL || status == RIGEL_ENOMEM ? REFUSED : FAILED);
     if (!open_output(run))
         return complain(FAILED);
     print_setup(run->options, sph_state_of(run->simulation));

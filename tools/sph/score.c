@@ -36,7 +36,9 @@ bool comparison_finish(struct comparison *comparison, const struct scoring *scor
     if (verdicts[TOO_SHORT])
         printf(", %u not judged because the run is too short", verdicts[TOO_SHORT]);
     putchar('\n');
-    return scoring->plot(comparison);
+    bool ok = scoring->plot(comparison);
+    putchar('\n');
+    return ok;
 }
 
 void comparison_free(struct comparison *comparison) {

@@ -25,8 +25,10 @@ enum { /* sampled */
     HEIGHT
 };
 
+/* A whole number of particles. */
 static double width(const struct comparison *comparison) {
-    return comparison->setup->water->high.x;
+    const sph_setup *setup = comparison->setup;
+    return fmax(round(setup->water->high.x / setup->dp), 1) * setup->dp;
 }
 
 /* T for a second. */
