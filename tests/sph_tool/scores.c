@@ -4,6 +4,7 @@
 #include "../../tools/sph/score.h"
 #include "program.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 static struct comparison comparison;
@@ -33,9 +34,15 @@ static const char *report(const char *name, double time) {
     comparison.state = &state;
     comparison.folder = &folder;
     memset(comparison.verdicts, 0, sizeof comparison.verdicts);
-    assert_non_null(freopen("report", "w", stdout));
-    assert_true(comparison_finish(&comparison, find_case(name)->scoring));
     fflush(stdout);
+    int saved = dup(STDOUT_FILENO), file = creat("report", 0600);
+    dup2(file, STDOUT_FILENO);
+    bool ok = comparison_finish(&comparison, find_case(name)->scoring);
+    fflush(stdout);
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+    close(file);
+    assert_true(ok);
     folder_close(&folder);
     comparison.state = NULL;
     comparison.folder = NULL;
@@ -43,7 +50,7 @@ static const char *report(const char *name, double time) {
 }
 
 static void write_column_measurements(void) {
-    write_file("martin_moyce_front.csv", "T,Z\n1.175,2\n2.175,3\n");
+    write_file("martin_moyce_front.csv", "T,Z\n1.2,2\n2.2,3\n");
     write_file("koshizuka_oka_front.csv", "T,Z\n0,1\n3.5,3.8\n");
     write_file("martin_moyce_height.csv", "tau,Hrel\n1,0.7\n2,0.55\n");
 }
@@ -66,16 +73,16 @@ TEST(the_column_is_scored_point_by_point) {
     SET_CURVE(&comparison.sampled[0], 0, 1, 4, 5);
     SET_CURVE(&comparison.sampled[1], 0, 1, 4, 0);
     must_contain(report("column", 1), "Martin and W. J. Moyce", "Koshizuka and Y. Oka",
-                 "met        front: +5.8% to +8.7% at 2 of 2 points",
+                 "met        front: +6.7% to +10.0% at 2 of 2 points",
                  "met        front: +0.0% to +5.3% at 2 of 2 points", "counts as 4a",
                  "off by -0.050 to +0.050 at 2 of 2 points", "Aims: 4 met, 0 missed\n");
     must_contain(read_file("column-front.svg", NULL), "Koshizuka", "simulated", "</svg>");
 
-    SET_CURVE(&comparison.sampled[0], 0, 1, 4, 4.4);
-    must_contain(report("column", 1), "missed     front: -5.0% to -0.1%",
-                 "missed     front, with 0.175 added to T: -10.0% to -7.5%");
+    SET_CURVE(&comparison.sampled[0], 0, 1, 4, 4.2);
+    must_contain(report("column", 1), "missed     front: -8.0% to -2.0%",
+                 "missed     front, with 0.175 added to T: -12.7% to -9.0%");
     SET_CURVE(&comparison.sampled[0], 0, 1, 1.5, 2.5);
-    must_contain(report("column", 1), "too short  front: +8.7% to +8.7% at 1 of 2 points",
+    must_contain(report("column", 1), "too short  front: +10.0% to +10.0% at 1 of 2 points",
                  "0 met, 0 missed, 4 not judged because the run is too short");
 }
 

@@ -83,6 +83,7 @@ static void judge_front(struct comparison *comparison, const struct curve *measu
             break;
         double simulated = curve_at(front, point.time - aim->delay);
         double error = 100 * (fmin(simulated, tank_length) / point.value - 1);
+        error = fabs(error) < 1e-9 ? 0 : error; /* so that an exact start is not "-0.0%" */
         stopped += simulated > tank_length;
         least = fmin(least, error);
         most = fmax(most, error);
