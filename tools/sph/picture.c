@@ -159,7 +159,7 @@ static void draw_edges(struct picture *picture, const sph_box *box, double width
 
 static void draw_water(struct picture *picture, const sph_snapshot *snapshot) {
     bool solid = picture->setup.dimensions == 3;
-    double radius = (solid ? 0.66 : 0.6) * picture->setup.dp * picture->scale;
+    double radius = (solid ? 0.66 : 0.75) * picture->setup.dp * picture->scale;
     for (size_t i = 0; i < snapshot->fluid_count; i++) {
         const float *v = snapshot->fluid[i].velocity;
         double speed = (double)sqrtf(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
@@ -209,6 +209,9 @@ static void draw_header(struct picture *picture, double time) {
     struct canvas *canvas = &picture->canvas;
     double left = picture->width - MARGIN - LEGEND_WIDTH, bottom = LEGEND_TOP + LEGEND_HEIGHT;
     char text[64];
+    /* Spray above the tank would otherwise mix with the lettering. */
+    canvas_face(canvas, (struct spot){0, 0, IN_FRONT}, (struct spot){picture->width, 0, IN_FRONT},
+                (struct spot){0, bottom + 24, IN_FRONT}, BACKGROUND);
     /* Small tanks are quick, and need more decimals. */
     int decimals = 3 + (int)fmin(fmax(-floor(log10(picture->top_speed)), 0), 6);
     snprintf(text, sizeof text, "t = %.*f s", decimals, time);
