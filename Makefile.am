@@ -38,6 +38,7 @@ include codelets/Makefile.inc
 include frontends/fortran/Makefile.inc
 include cmake/Makefile.inc
 include tools/Makefile.inc
+include tools/sph/Makefile.inc
 include examples/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc

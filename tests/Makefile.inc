@@ -43,4 +43,5 @@ include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
 include tests/devices/Makefile.inc
+include tests/sph_tool/Makefile.inc
 include tests/sph/Makefile.inc
