@@ -26,7 +26,8 @@ LANES_FUNCTION lanes sph_nearness(const struct sph_model *model, lanes r_squared
     return lanes_max(1 - lanes_sqrt(r_squared) * model->per_support, LANES_ZERO);
 }
 
-/* Between a wall and the fluid there is a tenth of the viscosity, and no density diffusion. */
+/* Between a wall and the fluid there is a tenth of the viscosity and no density diffusion. Nor is
+ * there tension: a drop keeps the low density that it tore off with, and would be sucked in. */
 LANES_FUNCTION void sph_add_force(const struct sph_model *model, const struct sph_body *self,
                                   const struct sph_others *other, bool is_wall,
                                   struct sph_force_lanes *sums) {
@@ -41,7 +42,8 @@ LANES_FUNCTION void sph_add_force(const struct sph_model *model, const struct sp
     lanes per_r_squared = per_both * densities;
 
     float viscosity = is_wall ? 0.1F * model->viscosity : model->viscosity;
-    lanes push = gradient * ((self->pressure + other->pressure) * self->volume * other->volume -
+    float pressure = is_wall && self->pressure < 0 ? 0 : self->pressure;
+    lanes push = gradient * ((pressure + other->pressure) * self->volume * other->volume -
                              viscosity * lanes_min(v_dot_r, LANES_ZERO) * per_both);
     sums->ax += push * dx;
     sums->ay += push * dy;

@@ -8,6 +8,9 @@ enum {
     SPH_EULER_PERIOD = 40 /* steps; keeps Verlet's odd and even steps together */
 };
 
+/* Water tears when it is stretched this far. Otherwise a drop's density falls with every bounce. */
+#define SPH_TEARING_EXCESS (-0.05F)
+
 /* A particle as the forces see it. Its volume is relative to that at rest. */
 struct sph_body {
     float x, y, z, vx, vy, vz, excess, pressure, volume;
@@ -99,10 +102,10 @@ SPH_SHARED bool sph_move(const struct sph_model *model, const struct sph_clock *
         motion.now.vy = sph_stepped(base.vy, span, rate.ay);
         motion.now.vz = sph_stepped(base.vz, span, rate.az);
         motion.now.excess = sph_stepped(base.excess, span / model->sound_speed, rate.excess);
+        float least = is_wall ? 0 : SPH_TEARING_EXCESS;
+        motion.now.excess = motion.now.excess < least ? least : motion.now.excess;
         if (!is_wall)
             label.key = sph_key_of(&model->grid, place, false);
-        else if (motion.now.excess < 0)
-            motion.now.excess = 0;
     }
     to->places[index] = place;
     to->motions[index] = motion;
