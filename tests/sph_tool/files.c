@@ -132,7 +132,8 @@ TEST(a_write_error_stops_the_run_and_names_the_file) {
     must_contain(rigel_sph(1, PUDDLE "--out plain/a"), "plain/a", "Not a directory");
 
     const char *output = run_with_room(1000, PUDDLE "--out a");
-    assert_int_equal(occurrences(output, "cannot write a/walls.vtp: File too large"), 1);
+    must_contain(output, "\nrigel-sph: cannot write a/walls.vtp: File too large\n");
+    assert_int_equal(occurrences(output, "rigel"), 1);
     assert_string_equal(listing("a"), "");
 
     must_contain(run_with_room(6000, "--tank 0,0:0.4,0.1 --water 0,0:0.2,0.1 --dp 0.05 --out a"),

@@ -159,7 +159,7 @@ static void draw_edges(struct picture *picture, const sph_box *box, double width
 
 static void draw_water(struct picture *picture, const sph_snapshot *snapshot) {
     bool solid = picture->setup.dimensions == 3;
-    double radius = (solid ? 0.66 : 0.75) * picture->setup.dp * picture->scale;
+    double radius = (solid ? 0.66 : 0.82) * picture->setup.dp * picture->scale;
     for (size_t i = 0; i < snapshot->fluid_count; i++) {
         const float *v = snapshot->fluid[i].velocity;
         double speed = (double)sqrtf(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);

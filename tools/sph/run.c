@@ -10,7 +10,9 @@
 
 #include <limits.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct run {
     const struct options *options;
@@ -27,6 +29,10 @@ struct run {
     struct picture *picture;
     double *frame_times;
     unsigned frames_written;
+
+    /* The first reader that fails leaves its cause here, which is plainer than Rigel's account. */
+    atomic_bool cause_claimed, cause_ready;
+    char cause[PATH_MAX];
 };
 
 /* A moment of the run: it has come once either is reached. */
@@ -37,7 +43,7 @@ struct moment {
 
 static const struct moment never = {INFINITY, NO_STEP_LIMIT};
 
-enum outcome complain(enum outcome outcome) {
+static enum outcome complain(enum outcome outcome) {
     fflush(stdout);
     fprintf(stderr, PROGRAM ": %s\n", rigel_error_message());
     return outcome;
@@ -46,18 +52,23 @@ enum outcome complain(enum outcome outcome) {
 /* ---- The readers ----------------------------------------------------------------------------- */
 
 /* What a task returns, given whether its work succeeded. */
-static int task_result(bool ok) {
+static int task_result(struct run *run, bool ok) {
     char cause[PATH_MAX];
     if (ok)
         return 0;
     snprintf(cause, sizeof cause, "%s", rigel_error_message());
+    if (!atomic_exchange(&run->cause_claimed, true)) {
+        memcpy(run->cause, cause, strlen(cause) + 1);
+        run->cause_ready = true;
+    }
     return rigel_fail(cause);
 }
 
 static int record_reading(void *arg, const sph_reading *reading) {
     struct run *run = arg;
-    return task_result(instruments_record(&run->gauges, reading->time, reading->levels) &&
-                       instruments_record(&run->probes, reading->time, reading->pressures));
+    return task_result(run,
+                       instruments_record(&run->gauges, reading->time, reading->levels) &&
+                           instruments_record(&run->probes, reading->time, reading->pressures));
 }
 
 static int write_frame(void *arg, const sph_snapshot *snapshot) {
@@ -69,12 +80,12 @@ static int write_frame(void *arg, const sph_snapshot *snapshot) {
               vtk_write_series(&run->folder, run->frame_times, frame + 1) &&
               picture_write(run->picture, &run->folder, frame, snapshot);
     run->frames_written += ok;
-    return task_result(ok);
+    return task_result(run, ok);
 }
 
 static int take_sample(void *arg, const sph_snapshot *snapshot) {
     struct run *run = arg;
-    return task_result(run->scoring->sample(&run->comparison, snapshot));
+    return task_result(run, run->scoring->sample(&run->comparison, snapshot));
 }
 
 /* ---- Stepping -------------------------------------------------------------------------------- */
@@ -136,6 +147,12 @@ static bool step_to_the_end(struct run *run, struct progress *progress) {
     return true;
 }
 
+static enum outcome complain_of_failure(struct run *run) {
+    if (rigel_error_message() && run->cause_ready)
+        rigel_fail(run->cause);
+    return complain(FAILED);
+}
+
 static enum outcome simulate(struct run *run) {
     struct progress progress;
     progress_start(&progress);
@@ -146,13 +163,13 @@ static enum outcome simulate(struct run *run) {
     ok = ok && (!run->options->frames || take_snapshot(run, write_frame)) &&
          (!run->scoring || !run->scoring->sample || take_snapshot(run, take_sample));
     if (!ok)
-        return complain(FAILED);
+        return complain_of_failure(run);
 
     rigel_status status = sph_destroy(run->simulation);
     run->simulation = NULL;
     ok = status == RIGEL_OK && instruments_close_table(&run->gauges) &&
          instruments_close_table(&run->probes);
-    return ok ? FINISHED : complain(FAILED);
+    return ok ? FINISHED : complain_of_failure(run);
 }
 
 /* ---- Before and after ------------------------------------------------------------------------ */

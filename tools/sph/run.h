@@ -13,7 +13,4 @@ enum outcome { /* and exit status */
 /* Prints what went wrong. Ends early, but in good order, once `stop_requested` is true. */
 enum outcome run_simulation(const struct options *options, bool (*stop_requested)(void));
 
-/* Prints rigel_error_message(), and returns the outcome. */
-enum outcome complain(enum outcome outcome);
-
 #endif
