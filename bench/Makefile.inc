@@ -1,17 +1,34 @@
-noinst_PROGRAMS += bench/tasks
-bench_tasks_SOURCES = bench/tasks.c bench/bench.h
-bench_tasks_LDADD = librigel.la
-bench_tasks_LDFLAGS = $(IN_TREE)
+noinst_PROGRAMS += bench/overhead/rigel
+bench_overhead_rigel_SOURCES = bench/overhead/rigel.c bench/overhead/shapes.c \
+	bench/overhead/shapes.h bench/bench.h
+bench_overhead_rigel_LDADD = librigel.la
+bench_overhead_rigel_LDFLAGS = $(IN_TREE)
+
+noinst_PROGRAMS += bench/overhead/footprint
+bench_overhead_footprint_SOURCES = bench/overhead/footprint.c bench/bench.h
+bench_overhead_footprint_LDADD = librigel.la
+bench_overhead_footprint_LDFLAGS = $(IN_TREE)
 
 noinst_PROGRAMS += bench/deadlock
 bench_deadlock_SOURCES = bench/deadlock.c bench/bench.h
 bench_deadlock_LDADD = librigel.la
 bench_deadlock_LDFLAGS = $(IN_TREE)
 
-# Built by scripts/bench, so that StarPU is no dependency of the build.
-EXTRA_DIST += bench/tasks_starpu.c
+# Built by scripts/bench, so that no peer is a dependency of the build.
+EXTRA_DIST += bench/overhead/peers
 
 if HAVE_CUDA
+GPU_OVERHEAD = bench/overhead/gpu.c bench/overhead/gpu.h bench/bench.h
+noinst_PROGRAMS += bench/overhead/gpu_rigel
+bench_overhead_gpu_rigel_SOURCES = bench/overhead/gpu_rigel.cu $(GPU_OVERHEAD)
+bench_overhead_gpu_rigel_LDADD = librigel.la $(CUDART_LIBS)
+bench_overhead_gpu_rigel_LDFLAGS = $(IN_TREE)
+
+noinst_PROGRAMS += bench/overhead/gpu_bare
+bench_overhead_gpu_bare_SOURCES = bench/overhead/gpu_bare.cu $(GPU_OVERHEAD)
+bench_overhead_gpu_bare_LDADD = $(CUDART_LIBS)
+bench_overhead_gpu_bare_LDFLAGS = $(IN_TREE)
+
 noinst_PROGRAMS += bench/bandwidth
 bench_bandwidth_SOURCES = bench/bandwidth.c bench/bench.h
 bench_bandwidth_CPPFLAGS = $(CODELET_CPPFLAGS)

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
@@ -29,6 +30,23 @@ static inline void require(int holds, const char *complaint) {
         return;
     fprintf(stderr, "benchmark failed: %s\n", complaint);
     exit(EXIT_FAILURE);
+}
+
+/* The most memory that the process has had resident. */
+static inline double peak_bytes(void) {
+    struct rusage usage;
+    require(getrusage(RUSAGE_SELF, &usage) == 0, "getrusage fails");
+    return 1024 * (double)usage.ru_maxrss;
+}
+
+/* To size a run by time, repeat it with more work while it is too short. It grows by steps, since
+ * some runtimes slow down as their graph grows. */
+static inline int is_too_short(double elapsed, double wanted) {
+    return elapsed < wanted / 2;
+}
+
+static inline double growth_toward(double elapsed, double wanted) {
+    return 8 * elapsed < wanted ? 8 : wanted / elapsed;
 }
 
 #ifdef RIGEL_H
