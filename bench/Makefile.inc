@@ -14,8 +14,7 @@ bench_deadlock_SOURCES = bench/deadlock.c bench/bench.h
 bench_deadlock_LDADD = librigel.la
 bench_deadlock_LDFLAGS = $(IN_TREE)
 
-# Built by scripts/bench, so that no peer is a dependency of the build.
-EXTRA_DIST += bench/overhead/peers
+include bench/overhead/peers/Makefile.inc
 
 if HAVE_CUDA
 GPU_OVERHEAD = bench/overhead/gpu.c bench/overhead/gpu.h bench/bench.h

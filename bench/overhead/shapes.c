@@ -134,6 +134,21 @@ static double timed_run(double tasks) {
     return elapsed;
 }
 
+/* One interruption can make a small run look long enough, so a run that is far slower for each task
+ * than the one before it is repeated, once. */
+static double run_for(double seconds) {
+    double elapsed = timed_run(4 * WIDTH), expected = 0;
+    for (;;) {
+        if (!is_too_short(elapsed, seconds) && elapsed > 2 * expected)
+            elapsed = timed_run((double)current.tasks);
+        if (!is_too_short(elapsed, seconds))
+            return elapsed;
+        double growth = growth_toward(elapsed, seconds);
+        expected = growth * elapsed;
+        elapsed = timed_run(growth * (double)current.tasks);
+    }
+}
+
 int measure_shape(const struct runtime *runtime, int argc, char **argv) {
     require(argc == 3 || argc == 4, usage);
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
@@ -151,9 +166,7 @@ int measure_shape(const struct runtime *runtime, int argc, char **argv) {
     if (runtime->start)
         runtime->start();
     timed_run(4 * WIDTH); /* wakes the threads */
-    double elapsed = timed_run(by_time ? 4 * WIDTH : length);
-    while (by_time && is_too_short(elapsed, length))
-        elapsed = timed_run((double)current.tasks * growth_toward(elapsed, length));
+    double elapsed = by_time ? run_for(length) : timed_run(length);
     if (runtime->stop)
         runtime->stop();
     printf("%.1f %llu %.1f\n", 1e9 * elapsed / (double)current.tasks,

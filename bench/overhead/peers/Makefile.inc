@@ -1,0 +1,25 @@
+# Only scripts/bench asks for these programs, so that no peer is a dependency of the build.
+PEERS = bench/overhead/peers
+PEER_PROGRAMS = bench/overhead/starpu bench/overhead/libgomp bench/overhead/libomp \
+	bench/overhead/taskflow bench/overhead/taskflow_pooled bench/overhead/cudastf
+EXTRA_DIST += $(PEERS)/starpu.c $(PEERS)/openmp.c $(PEERS)/taskflow.cpp $(PEERS)/cudastf.cu
+CLEANFILES += $(PEER_PROGRAMS)
+
+# The same object times and checks every runtime. It is rebuilt when the shared headers change.
+SHAPES = bench/overhead/shapes.$(OBJEXT)
+PEER_BUILD = -O3 -DNDEBUG -pthread -o $@ $< $(SHAPES)
+TASKFLOW_BUILD = g++ -std=c++20 -Iconda/include $(PEER_BUILD)
+
+bench/overhead/starpu: $(PEERS)/starpu.c $(SHAPES)
+	$(AM_V_GEN)gcc $(PEER_BUILD) `pkg-config --cflags --libs $(STARPU_PACKAGE)`
+bench/overhead/libgomp: $(PEERS)/openmp.c $(SHAPES)
+	$(AM_V_GEN)gcc -fopenmp $(PEER_BUILD)
+bench/overhead/libomp: $(PEERS)/openmp.c $(SHAPES)
+	$(AM_V_GEN)clang -fopenmp=libomp $(PEER_BUILD)
+bench/overhead/taskflow: $(PEERS)/taskflow.cpp $(SHAPES)
+	$(AM_V_GEN)$(TASKFLOW_BUILD)
+bench/overhead/taskflow_pooled: $(PEERS)/taskflow.cpp $(SHAPES)
+	$(AM_V_GEN)$(TASKFLOW_BUILD) -DTF_ENABLE_TASK_POOL
+bench/overhead/cudastf: $(PEERS)/cudastf.cu bench/overhead/gpu.$(OBJEXT)
+	$(AM_V_GEN)$(NVCC) -std=c++17 -O3 -DNDEBUG --expt-relaxed-constexpr --extended-lambda \
+		-Iconda/include/cccl $(NVCCFLAGS) $(CUDA_ARCH_FLAGS) -o $@ $^ -lcuda

@@ -1,0 +1,94 @@
+# shellcheck shell=bash disable=SC2154 # scripts/bench sets the options
+# Installing the peers, building what the chosen sections need, and collecting it for another host.
+
+is_chosen() {
+    local name
+    for name in "$@"; do
+        [[ " ${sections[*]} " != *" $name "* ]] || return 0
+    done
+    return 1
+}
+
+make_quietly() { make -s -C "$folder" -j "$(nproc)" V=0 "$@" >/dev/null; }
+make_variable() { make -s -C "$folder" --eval "show: ; @echo \$($1)" show | tail -n 1; }
+
+# Taskflow and CUDASTF are headers alone.
+need_conda_packages() {
+    local tool
+    [ ! -d "$folder/conda/include/taskflow" ] || return 0
+    if tool=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "Installing from conda-forge: taskflow cccl" >&2
+        "$tool" create -q -y -p "$folder/conda" --override-channels -c conda-forge taskflow cccl >/dev/null &&
+            return
+    fi
+    echo "Taskflow and CUDASTF are left out: they come from conda-forge, by micromamba or conda." >&2
+    return 1
+}
+
+describe_peers() {
+    local package
+    [ -z "$starpu" ] || echo "StarPU $(pkg-config --modversion "$starpu")"
+    echo "libgomp of gcc $(gcc -dumpfullversion)"
+    ! command -v clang >/dev/null || echo "libomp of clang $(clang -dumpversion)"
+    for package in "$folder"/conda/conda-meta/{taskflow,cccl}-*.json; do
+        [ ! -f "$package" ] || basename "$package" | cut -d - -f 1,2 --output-delimiter ' '
+    done
+}
+
+# A peer that does not build is left out, and the sections say so.
+build_peers() {
+    local peers=() name
+    starpu=$(pkg-config --list-all | grep -o '^starpu-1\.[0-9]' | sort | tail -n 1) || true
+    if is_chosen "${SHAPES[@]}" efficiency; then
+        peers+=(starpu libgomp libomp)
+        if need_conda_packages; then peers+=(taskflow taskflow_pooled); fi
+    fi
+    if [[ " ${programs[*]} " == */gpu_bare\ * ]] && { [ -n "$collected" ] || gpu_is_in_use; }; then
+        if need_conda_packages; then peers+=(cudastf); fi
+    fi
+    [ ${#peers[@]} -gt 0 ] || return 0
+    make_quietly -k STARPU_PACKAGE="$starpu" "${peers[@]/#/bench/overhead/}" || true
+    for name in "${peers[@]/#/bench/overhead/}"; do
+        [ ! -x "$folder/$name" ] || programs+=("$name")
+    done
+    echo "Peers: $(describe_peers | paste -sd , | sed 's/,/, /g')" >"$folder/peers.txt"
+}
+
+build_sections() {
+    local section name available
+    if ! $alone && is_chosen "${SHAPES[@]}" efficiency; then
+        need_packages libstarpu-dev clang libomp-dev
+    fi
+    if is_chosen cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
+    echo "Building in build/ ..." >&2
+    if is_chosen cholesky || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
+
+    available=" $(make_variable noinst_PROGRAMS) "
+    programs=(tools/rigel)
+    for section in "${sections[@]}"; do
+        for name in ${PROGRAMS[$section]}; do
+            [[ $available != *" $name "* || " ${programs[*]} " == *" $name "* ]] || programs+=("$name")
+        done
+    done
+    make_quietly "${programs[@]}"
+    $alone || build_peers
+}
+
+# The other host supplies the C and C++ libraries, CUDA's, and the large ones of bench/cholesky.
+HOST_LIBRARIES='^lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cu[a-zA-Z]*|nv[a-zA-Z]*|[a-z]*blas|lapacke?|tmglib|gfortran|quadmath)\.so'
+
+collect_into() {
+    local name file library path
+    [ "$1" != "$folder" ] || refuse "--build-only needs a folder other than build/"
+    mkdir -p "$1/lib"
+    for name in "${programs[@]}"; do
+        file=$folder/$(dirname "$name")/.libs/$(basename "$name") # behind libtool's wrapper script
+        [ -f "$file" ] || file=$folder/$name
+        install -D -s "$file" "$1/$name"
+        while read -r library _ path _; do
+            [[ $path != /* || $library =~ $HOST_LIBRARIES ]] || install -s "$path" "$1/lib/$library"
+        done < <(LD_LIBRARY_PATH=$folder/.libs ldd "$file")
+    done
+    [ ! -f "$folder/peers.txt" ] || cp "$folder/peers.txt" "$1"
+    echo "Collected $(du -sh "$1" | cut -f 1) in $1. Run it with: scripts/bench --built FOLDER"
+}

@@ -1,0 +1,101 @@
+# shellcheck shell=bash disable=SC2154 # scripts/bench sets the options
+# Near-empty tasks on Rigel and its peers. All are confined to the same cores. Rigel has a worker for
+# each and the submitting thread besides; each peer is tried with that, and with one thread a core.
+
+declare -A TITLES=([rigel]=Rigel [starpu]=StarPU [libgomp]='OpenMP, libgomp'
+    [libomp]='OpenMP, libomp' [taskflow]=Taskflow)
+declare -A commands
+
+# Prints the ways in which to run a peer on $cores cores.
+candidates() {
+    local fewer=$((cores > 1 ? cores - 1 : 1)) variant
+    local bound="OMP_NUM_THREADS=$cores OMP_PROC_BIND=true"
+    case $1 in
+    starpu)
+        for variant in lws ws eager; do
+            echo "STARPU_SCHED=$variant STARPU_NCPU=$cores starpu"
+            echo "STARPU_SCHED=$variant STARPU_NCPU=$fewer STARPU_MAIN_THREAD_BIND=1 starpu"
+        done
+        ;;
+    libgomp | libomp)
+        echo "$bound OMP_WAIT_POLICY=active $1"
+        echo "$bound OMP_WAIT_POLICY=passive $1"
+        echo "OMP_NUM_THREADS=$cores $1"
+        echo "OMP_NUM_THREADS=$((cores + 1)) $1"
+        [ "$1" = libgomp ] || echo "$bound OMP_WAIT_POLICY=active KMP_ENABLE_TASK_THROTTLING=0 $1"
+        ;;
+    taskflow)
+        for variant in taskflow taskflow_pooled; do
+            echo "TASKFLOW_WORKERS=$cores $variant"
+            echo "TASKFLOW_WORKERS=$fewer $variant"
+        done
+        ;;
+    esac
+}
+
+# choose_settings SHAPE TASK_NS
+# Sets `peers` to those that can run, and `commands` to the fastest way for each in a short trial.
+choose_settings() {
+    local peer command output length
+    length=$(calc "$seconds / 5")s
+    peers=() commands=([rigel]=rigel)
+    ! $alone || return 0
+    for peer in starpu libgomp libomp taskflow; do
+        if [ ! -x "$folder/bench/overhead/$peer" ]; then
+            echo "  ${TITLES[$peer]} is not built, so the targets leave it out."
+            continue
+        fi
+        forget trial
+        while read -r command; do
+            if output=$(launch "$(short_limit)" "$command" "$1" "$length" "$2" </dev/null); then
+                echo "${output%% *} $command" >>"$work/trial"
+            else
+                failed $? "$command" "$@"
+            fi
+        done < <(candidates "$peer")
+        has_figures trial || continue
+        peers+=("$peer")
+        commands[$peer]=$(sort -g "$work/trial" | sed -n '1s/[^ ]* //p')
+    done
+}
+
+settings_of() { [ "$1" = rigel ] || echo "${commands[$1]% "$1"}"; }
+
+# The least median of those series.
+least() {
+    local series
+    for series in "$@"; do median "$series"; done | sort -g | sed -n 1p
+}
+
+judge_shape() {
+    local where="$1, $cores cores, Rigel over" to_best to_starpu
+    to_best=$(ratio "$(median rigel)" "$(least "${peers[@]}")")
+    to_starpu=$(ratio "$(median rigel)" "$(median starpu)")
+    case $1 in
+    broadcast) target "$where the best peer" "$to_best" '<' 1 ;;
+    nested) target "$where StarPU" "$to_starpu" '<' 1 ;;
+    *)
+        target "$where the best peer" "$to_best" '<=' 0.5
+        target "$where StarPU" "$to_starpu" '<=' "$(calc "$cores <= 2 ? 0.05 : 0.1")"
+        ;;
+    esac
+}
+
+section_shape() {
+    local cores runtime
+    for cores in "${core_counts[@]}"; do
+        echo "$1 on $cores cores, in ns per task"
+        forget "${!TITLES[@]}"
+        choose_settings "$1" 0
+        for _ in $(seq "$rounds"); do
+            for runtime in rigel "${peers[@]}"; do
+                sample "$runtime" "$(short_limit)" "${commands[$runtime]}" "$1" "${seconds}s"
+            done
+        done
+        row Rigel rigel
+        for runtime in "${peers[@]}"; do
+            row "${TITLES[$runtime]}" "$runtime" rigel "$(settings_of "$runtime")"
+        done
+        $alone || judge_shape "$1"
+    done
+}
