@@ -62,8 +62,8 @@ static void rates_of(const struct constants *k, struct picture at, size_t i, dou
         double viscosity = v_dot_r < 0 ? -alpha * k->c0 * k->h * v_dot_r /
                                              (softened * (a->density + b->density) / 2)
                                        : 0;
-        double pressures =
-            (pressure_at(k, a->density) + pressure_at(k, b->density)) / (a->density * b->density);
+        double own = fmax(pressure_at(k, a->density), j < at.fluid_count ? -INFINITY : 0);
+ double pressures = (own + pressure_at(k, b->density)) / (a->density * b->density);
         for (int axis = 0; axis < 3; axis++)
             rates[axis] -= k->mass * (pressures + viscosity) * slope * r[axis];
         rates[3] += a->density * k->mass / b->density * v_dot_r * slope;
@@ -92,7 +92,7 @@ static void compare_step(const struct constants *k, sph_walls walls, struct pict
             worst[0] = fmax(worst[0], fabs(acceleration - rates[axis]));
         }
         double density =
-            fmax(before.all[i].density + dt * rates[3], i < before.fluid_count ? 0 : SPH_DENSITY);
+            fmax(before.all[i].density + dt * rates[3], (i < before.fluid_count ? 0.95 : 1) * SPH_DENSITY);
         largest[1] = fmax(largest[1], fabs(rates[3]));
         worst[1] = fmax(worst[1], fabs(after.all[i].density - density) / dt);
     }
