@@ -26,7 +26,8 @@ extern const rigel_codelet sph_press_walls;
 /* R block, W rates, REDUCE limits, SCRATCH, R lists: likewise. */
 extern const rigel_codelet sph_forces;
 
-/* R block, R rates, R clock, W list, REDUCE escaped (int32_t). The new list is out of order. */
+/* R block, R rates, R clock, W list, REDUCE escaped (int32_t), R solids. The new list is out of
+ * order. */
 extern const rigel_codelet sph_integrate;
 
 /* R limits, RW clock. */

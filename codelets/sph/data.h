@@ -14,6 +14,7 @@
 /* The constants of a run. */
 struct sph_model {
     struct sph_grid grid;
+    struct sph_place inside; /* the tank's faces and its rim are at plus and minus this */
     double cfl, h, sound_speed;
     double shortest_step;
     float gravity;
@@ -27,6 +28,10 @@ struct sph_model {
     float settling;       /* g / c0^2: the excess that a metre of depth brings */
     bool has_dynamic_walls;
     int isa;
+};
+
+struct sph_solid {
+    struct sph_place low, high;
 };
 
 /* Aligned, so that a GPU moves one in a single instruction. */

@@ -1,5 +1,6 @@
 /* Checks the program's boxes and snaps them to the lattice. */
 #include "lattice.h"
+#include "physics.h"
 #include "refuse.h"
 
 enum {
@@ -145,19 +146,27 @@ double sph_lattice_most_particles(const struct sph_lattice *lattice) {
     return fmin(inside, room) + volume_of(lattice, &tank, lattice->layers) - room;
 }
 
+static struct sph_place corner_at(const struct sph_lattice *lattice, const int32_t cubes[3]) {
+    return (struct sph_place){(cubes[0] - lattice->size[0] / 2.0) * lattice->dp,
+                              (cubes[1] - lattice->size[1] / 2.0) * lattice->dp,
+                              (cubes[2] - lattice->size[2] / 2.0) * lattice->dp};
+}
+
+struct sph_solid sph_lattice_solid(const struct sph_lattice *lattice, size_t obstacle) {
+    const struct sph_cubes *cubes = &lattice->obstacles[obstacle];
+    return (struct sph_solid){corner_at(lattice, cubes->low), corner_at(lattice, cubes->high)};
+}
+
 bool sph_lattice_is_in_obstacle(const struct sph_lattice *lattice, struct sph_place place) {
-    double at[3] = {place.x, place.y, place.z};
-    for (size_t i = 0; i < lattice->obstacle_count; i++) {
-        bool is_in = true;
-        for (int axis = 0; axis < 3; axis++) {
-            double cubes = at[axis] / lattice->dp + lattice->size[axis] / 2.0;
-            is_in = is_in && cubes > lattice->obstacles[i].low[axis] + 1e-6 &&
-                    cubes < lattice->obstacles[i].high[axis] - 1e-6;
-        }
-        if (is_in)
-            return true;
+    double slack = 1e-6 * lattice->dp; /* a face is not inside */
+    bool is_in = false;
+    for (size_t i = 0; !is_in && i < lattice->obstacle_count; i++) {
+        struct sph_solid solid = sph_lattice_solid(lattice, i);
+        is_in = sph_is_between(place.x, solid.low.x + slack, solid.high.x - slack) &&
+                sph_is_between(place.y, solid.low.y + slack, solid.high.y - slack) &&
+                sph_is_between(place.z, solid.low.z + slack, solid.high.z - slack);
     }
-    return false;
+    return is_in;
 }
 
 struct sph_place sph_lattice_place(const struct sph_lattice *lattice, sph_point point) {

@@ -32,6 +32,7 @@ double sph_lattice_water_height(const struct sph_lattice *lattice);
 /* No fewer than there will be, without visiting any. */
 double sph_lattice_most_particles(const struct sph_lattice *lattice);
 
+struct sph_solid sph_lattice_solid(const struct sph_lattice *lattice, size_t obstacle);
 bool sph_lattice_is_in_obstacle(const struct sph_lattice *lattice, struct sph_place place);
 
 /* Between the program's coordinates and the solver's. */

@@ -82,23 +82,25 @@ static struct sph_model model_for(const sph_setup *setup, const struct sph_latti
     double h = setup->hdp * setup->dp, c0 = setup->sound_speed;
     double kernel_scale = (setup->dimensions == 2 ? 7 / (4 * PI) : 21 / (16 * PI)) /
                           pow(setup->hdp, setup->dimensions);
-    return (struct sph_model){.grid = grid_for(lattice, h),
-                              .cfl = setup->cfl,
-                              .h = h,
-                              .sound_speed = c0,
-                              .shortest_step =
-                                  setup->cfl * fmin(h / c0, sqrt(h / SPH_GRAVITY)) / COLLAPSE,
-                              .gravity = (float)SPH_GRAVITY,
-                              .per_support = (float)(1 / (2 * h)),
-                              .eta_squared = (float)(0.01 * h * h),
-                              .stiffness = (float)(c0 * c0 / 7),
-                              .kernel_scale = (float)kernel_scale,
-                              .gradient_scale = (float)(5 * kernel_scale / (h * h)),
-                              .viscosity = (float)(2 * setup->alpha * c0 * h),
-                              .diffusion = (float)(0.2 * h * c0),
-                              .settling = (float)(SPH_GRAVITY / (c0 * c0)),
-                              .has_dynamic_walls = setup->walls == SPH_DYNAMIC,
-                              .isa = (int)setup->isa};
+    return (struct sph_model){
+        .grid = grid_for(lattice, h),
+        .inside = {lattice->size[0] * setup->dp / 2, lattice->size[1] * setup->dp / 2,
+                   lattice->size[2] * setup->dp / 2},
+        .cfl = setup->cfl,
+        .h = h,
+        .sound_speed = c0,
+        .shortest_step = setup->cfl * fmin(h / c0, sqrt(h / SPH_GRAVITY)) / COLLAPSE,
+        .gravity = (float)SPH_GRAVITY,
+        .per_support = (float)(1 / (2 * h)),
+        .eta_squared = (float)(0.01 * h * h),
+        .stiffness = (float)(c0 * c0 / 7),
+        .kernel_scale = (float)kernel_scale,
+        .gradient_scale = (float)(5 * kernel_scale / (h * h)),
+        .viscosity = (float)(2 * setup->alpha * c0 * h),
+        .diffusion = (float)(0.2 * h * c0),
+        .settling = (float)(SPH_GRAVITY / (c0 * c0)),
+        .has_dynamic_walls = setup->walls == SPH_DYNAMIC,
+        .isa = (int)setup->isa};
 }
 
 static double key_count(const struct sph_grid *grid) {

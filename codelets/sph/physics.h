@@ -81,10 +81,59 @@ SPH_SHARED float sph_stepped(float from, double time, float rate) {
     return (float)((double)from + time * (double)rate);
 }
 
+/* What a step needs besides the particles. */
+struct sph_stage {
+    const struct sph_clock *clock;
+    const struct sph_solid *solids;
+    size_t solid_count;
+};
+
+SPH_SHARED bool sph_is_between(double value, double low, double high) {
+    return value > low && value < high;
+}
+
+/* Takes back the step along the axes that are named. */
+SPH_SHARED void sph_halt(struct sph_place *place, struct sph_motion *motion, struct sph_place from,
+                         bool x, bool y, bool z) {
+    if (x) {
+        place->x = from.x;
+        motion->now.vx = motion->before.vx = 0;
+    }
+    if (y) {
+        place->y = from.y;
+        motion->now.vy = motion->before.vy = 0;
+    }
+    if (z) {
+        place->z = from.z;
+        motion->now.vz = motion->before.vz = 0;
+    }
+}
+
+/* Pressure holds the water half a spacing off a face, but a drop without pressure would creep in.
+ * So nothing passes a face. False if the particle has gone over the rim instead. */
+SPH_SHARED bool sph_confine(const struct sph_model *model, const struct sph_stage *stage,
+                            struct sph_place from, struct sph_place *place,
+                            struct sph_motion *motion) {
+    bool past_x = fabs(place->x) > model->inside.x, past_y = fabs(place->y) > model->inside.y;
+    if ((past_x || past_y) && place->z > model->inside.z)
+        return false;
+    sph_halt(place, motion, from, past_x, past_y, place->z < -model->inside.z);
+    for (size_t i = 0; i < stage->solid_count; i++) {
+        struct sph_place low = stage->solids[i].low, high = stage->solids[i].high;
+        if (sph_is_between(place->x, low.x, high.x) && sph_is_between(place->y, low.y, high.y) &&
+            sph_is_between(place->z, low.z, high.z))
+            sph_halt(place, motion, from, !sph_is_between(from.x, low.x, high.x),
+                     !sph_is_between(from.y, low.y, high.y),
+                     !sph_is_between(from.z, low.z, high.z));
+    }
+    return true;
+}
+
 /* One Verlet step of a particle, into the same place of another list. Says whether it escaped. */
-SPH_SHARED bool sph_move(const struct sph_model *model, const struct sph_clock *clock,
+SPH_SHARED bool sph_move(const struct sph_model *model, const struct sph_stage *stage,
                          const struct sph_list *from, const struct sph_rate *rates,
                          const struct sph_list *to, int32_t index) {
+    const struct sph_clock *clock = stage->clock;
     struct sph_place place = from->places[index];
     struct sph_motion motion = from->motions[index];
     struct sph_label label = from->labels[index];
@@ -105,7 +154,9 @@ SPH_SHARED bool sph_move(const struct sph_model *model, const struct sph_clock *
         float least = is_wall ? 0 : SPH_TEARING_EXCESS;
         motion.now.excess = motion.now.excess < least ? least : motion.now.excess;
         if (!is_wall)
-            label.key = sph_key_of(&model->grid, place, false);
+            label.key = sph_confine(model, stage, from->places[index], &place, &motion)
+                            ? sph_key_of(&model->grid, place, false)
+                            : SPH_ESCAPED;
     }
     to->places[index] = place;
     to->motions[index] = motion;

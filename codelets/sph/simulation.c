@@ -25,6 +25,7 @@ struct sph_simulation {
     struct sph_blocks blocks;
     struct sph_instruments instruments;
     struct sph_snapshots snapshots;
+    struct sph_solid solids[SPH_MOST_BOXES];
     sph_box water[SPH_MOST_BOXES], obstacles[SPH_MOST_BOXES]; /* what `state.setup` points to */
     sph_point gauges[SPH_MOST_INSTRUMENTS], probes[SPH_MOST_INSTRUMENTS];
     rigel_status failure; /* that the program has been told of */
@@ -94,9 +95,13 @@ static rigel_status get_value(rigel_handle handle, void *value, size_t bytes) {
 
 static rigel_status register_globals(sph_simulation *sim) {
     struct sph_globals *globals = &sim->globals;
+    for (size_t i = 0; i < sim->lattice.obstacle_count; i++)
+        sim->solids[i] = sph_lattice_solid(&sim->lattice, i);
     rigel_status status =
         rigel_register_variable(&globals->clock, "clock", NULL, sizeof(struct sph_clock));
     if (status || (status = rigel_set_type(globals->clock, RIGEL_DOUBLE)) ||
+        (status = rigel_register_vector(&globals->solids, "solids", sim->solids,
+                                        sim->lattice.obstacle_count, sizeof *sim->solids)) ||
         (status = register_reduced(&globals->limits[0], "even limits", SPH_LIMITS, RIGEL_MAX,
                                    RIGEL_INT64)) ||
         (status = register_reduced(&globals->limits[1], "odd limits", SPH_LIMITS, RIGEL_MAX,
@@ -309,9 +314,9 @@ rigel_status sph_destroy(sph_simulation *sim) {
     char earlier[4096];
     snprintf(earlier, sizeof earlier, "%s", sim->failure ? rigel_error_message() : "");
     sph_blocks_destroy(&sim->blocks);
-    rigel_handle *globals[] = {&sim->globals.clock, &sim->globals.limits[0],
+    rigel_handle *globals[] = {&sim->globals.clock,     &sim->globals.limits[0],
                                &sim->globals.limits[1], &sim->globals.escaped,
-                               &sim->globals.census};
+                               &sim->globals.census,    &sim->globals.solids};
     for (size_t i = 0; i < sizeof globals / sizeof *globals; i++)
         sph_forget(globals[i]);
     rigel_status status = rigel_worker_count() ? rigel_wait_all() : RIGEL_OK;

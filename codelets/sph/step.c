@@ -79,7 +79,8 @@ static rigel_status integrate(const struct step *step, const struct sph_block *b
     return rigel_submit(&sph_integrate,
                         .data = {RIGEL_R(block->particles), RIGEL_R(block->rates),
                                  RIGEL_R(step->globals->clock), RIGEL_W(block->moved),
-                                 RIGEL_REDUCE(step->globals->escaped)},
+                                 RIGEL_REDUCE(step->globals->escaped),
+                                 RIGEL_R(step->globals->solids)},
                         .arg = RIGEL_VALUE(job));
 }
 

@@ -10,6 +10,7 @@ struct sph_globals {
     rigel_handle limits[2]; /* steps take turns, so that one can begin before the last has ended */
     rigel_handle escaped;
     rigel_handle census;
+    rigel_handle solids; /* the obstacles */
 };
 
 rigel_status sph_submit_step(const struct sph_blocks *blocks, const struct sph_globals *globals,

@@ -63,7 +63,7 @@ static void rates_of(const struct constants *k, struct picture at, size_t i, dou
                                              (softened * (a->density + b->density) / 2)
                                        : 0;
         double own = fmax(pressure_at(k, a->density), j < at.fluid_count ? -INFINITY : 0);
- double pressures = (own + pressure_at(k, b->density)) / (a->density * b->density);
+        double pressures = (own + pressure_at(k, b->density)) / (a->density * b->density);
         for (int axis = 0; axis < 3; axis++)
             rates[axis] -= k->mass * (pressures + viscosity) * slope * r[axis];
         rates[3] += a->density * k->mass / b->density * v_dot_r * slope;
@@ -74,9 +74,18 @@ static void rates_of(const struct constants *k, struct picture at, size_t i, dou
     }
 }
 
+/* By a face of the tank or the obstacle. */
+static bool was_halted(const sph_particle *before, const sph_particle *after, int axis) {
+    sph_point from = before->position, to = after->position;
+    return after->velocity[axis] == 0 && (axis == 0   ? from.x == to.x
+                                          : axis == 1 ? from.y == to.y
+                                                      : from.z == to.z);
+}
+
 static void compare_step(const struct constants *k, sph_walls walls, struct picture before,
                          struct picture after) {
     double dt = after.time - before.time, largest[2] = {0}, worst[2] = {0};
+    size_t halted = 0;
     for (size_t i = before.fluid_count; walls == SPH_ADAMI && i < before.count; i++) {
         double pressure = adami_pressure(k, before, &before.all[i]);
         assert_between(after.all[i].pressure - pressure, -0.5, 0.5);
@@ -86,16 +95,21 @@ static void compare_step(const struct constants *k, sph_walls walls, struct pict
         double rates[4];
         rates_of(k, before, i, rates);
         for (int axis = 0; i < before.fluid_count && axis < 3; axis++) {
+            if (was_halted(&before.all[i], &after.all[i], axis) && rates[axis] != 0) {
+                halted++;
+                continue;
+            }
             double acceleration =
                 ((double)after.all[i].velocity[axis] - before.all[i].velocity[axis]) / dt;
             largest[0] = fmax(largest[0], fabs(rates[axis]));
             worst[0] = fmax(worst[0], fabs(acceleration - rates[axis]));
         }
-        double density =
-            fmax(before.all[i].density + dt * rates[3], (i < before.fluid_count ? 0.95 : 1) * SPH_DENSITY);
+        double density = fmax(before.all[i].density + dt * rates[3],
+                              (i < before.fluid_count ? 0.95 : 1) * SPH_DENSITY);
         largest[1] = fmax(largest[1], fabs(rates[3]));
         worst[1] = fmax(worst[1], fabs(after.all[i].density - density) / dt);
     }
+    assert_in_range(halted, 0, before.fluid_count / 50);
     assert_between(largest[0], SPH_GRAVITY / 2, 1e4);
     assert_between(largest[1], 1, 1e5);
     assert_between(worst[0], 0, 1e-3 * SPH_GRAVITY);

@@ -112,8 +112,9 @@ TEST(a_dam_break_keeps_its_mass_and_volume_and_gains_no_energy) {
         for (const sph_particle *particle = last.all; particle < last.all + last.fluid_count;
              particle++) {
             volume += SPH_DENSITY / particle->density / (double)last.fluid_count;
-            assert_between(particle->position.x, -setup.dp / 2, 0.4 + setup.dp / 2);
-            assert_between(particle->position.z, -setup.dp / 2, 0.8);
+            assert_between(particle->position.x, 0, 0.4);
+            assert_between(particle->position.z,
+                           fabs(particle->position.x - 0.27) < 0.01 ? 0.037 : 0, 0.8);
         }
         assert_between(volume, 0.99, 1.01);
         assert_between(energy_of(last) / energy_of(first), 0.5, 1);
@@ -130,7 +131,7 @@ static void spill(void) {
                        .tank = {{0, 0, 0}, {1, 0, 0.2}},
                        .water = &water,
                        .water_count = 1,
-                       .dp = 0.02,
+                       .dp = 0.0125,
                        .hdp = 1.3,
                        .sound_speed = 12,
                        .blocks = 3};
@@ -143,7 +144,7 @@ static void spill(void) {
     struct picture picture = picture_of(sim);
     assert_true(state->escaped >= 3);
     assert_int_equal(picture.fluid_count, state->fluid);
-    assert_int_equal(state->fluid + state->escaped, 30 * 10);
+    assert_int_equal(state->fluid + state->escaped, 48 * 16);
     free(picture.all);
     must(sph_destroy(sim));
     must(rigel_shutdown());

@@ -86,7 +86,7 @@ TEST(water_that_leaves_the_tank_is_counted) {
     setenv("RIGEL_NCPU", "1", 1); /* a second would only spin */
     const char *output =
         rigel_sph(0, "--tank 0,0:1.2,0.6 --water 0,0:0.7,0.6 --obstacle 0.7,0.25:1.05,0.6 "
-                     "--dp 0.05 --time 0.8 --sound-speed 25 --alpha 0.05");
+                     "--dp 0.05 --time 0.8 --sound-speed 25 --alpha 0.01");
     double fluid = number_after(output, "Particles: "), escaped = number_after(output, " wall, ");
     assert_true(escaped > 0 && fluid + escaped == 168);
 }

@@ -6,8 +6,9 @@ int sph_integrate_cpu(const rigel_call *call) {
     const struct sph_job *job = call->arg;
     const struct sph_list *block = sph_list_at(call, 0), *moved = sph_list_at(call, 3);
     int32_t *escaped = call->data[4].ptr;
+    const struct sph_stage stage = {call->data[2].ptr, call->data[5].ptr, call->data[5].nx};
     for (int32_t i = 0; i < *block->count; i++)
-        if (sph_move(&job->model, call->data[2].ptr, block, call->data[1].ptr, moved, i))
+        if (sph_move(&job->model, &stage, block, call->data[1].ptr, moved, i))
             ++*escaped;
     *moved->count = *block->count;
     return 0;

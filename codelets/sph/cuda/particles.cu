@@ -3,18 +3,19 @@
 #include "sph/one_lane.h"
 
 static __global__ void move_particles(sph_model model, sph_list block, const sph_rate *rates,
-                                      const sph_clock *clock, sph_list moved, int32_t *escaped) {
+                                      sph_stage stage, sph_list moved, int32_t *escaped) {
     int32_t i = thread_index();
     if (i == 0)
         *moved.count = *block.count;
-    if (i < *block.count && sph_move(&model, clock, &block, rates, &moved, i))
+    if (i < *block.count && sph_move(&model, &stage, &block, rates, &moved, i))
         atomicAdd(escaped, 1);
 }
 
 static int integrate(const rigel_call *call) {
     const sph_list &block = *sph_list_at(call, 0);
     move_particles<<<blocks_for(block.capacity), THREADS, 0, call->stream>>>(
-        job_of(call).model, block, operand<sph_rate>(call, 1), operand<sph_clock>(call, 2),
+        job_of(call).model, block, operand<sph_rate>(call, 1),
+        {operand<sph_clock>(call, 2), operand<sph_solid>(call, 5), call->data[5].nx},
         *sph_list_at(call, 3), operand<int32_t>(call, 4));
     return 0;
 }
