@@ -83,6 +83,8 @@ typedef struct rigel_config {
     int dump_signal;          /* RIGEL_DUMP_SIGNAL */
     const char *check;        /* RIGEL_CHECK */
     const char *sched;        /* RIGEL_SCHED */
+    const char *trace;        /* RIGEL_TRACE, a file name */
+    const char *graph;        /* RIGEL_GRAPH, a file name */
 } rigel_config;
 
 /* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries

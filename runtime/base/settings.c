@@ -149,6 +149,28 @@ static rigel_status read_stats(char *value) {
     return parse_switch(value, &settings.stats);
 }
 
+static rigel_status read_file_name(const char *value, char **name) {
+    static const char *const switches[] = {"none", "off", "no",   "false", "0",
+                                           "on",   "yes", "true", "1"};
+    enum {
+        FIRST_ON = 5
+    };
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        if (strcasecmp(value, switches[i]) == 0)
+            return i < FIRST_ON ? RIGEL_OK
+                                : fail(RIGEL_EINVAL, "expected the name of a file to write");
+    *name = strdup(value);
+    return *name ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory");
+}
+
+static rigel_status read_trace(char *value) {
+    return read_file_name(value, &settings.trace);
+}
+
+static rigel_status read_graph(char *value) {
+    return read_file_name(value, &settings.graph);
+}
+
 static rigel_status read_window(char *value) {
     return parse_count(value, 1, 1 << 30, &settings.window);
 }
@@ -197,6 +219,7 @@ static rigel_status read_check(char *value) {
 enum field_type {
     FIELD_COUNT,
     FIELD_TEXT,
+    FIELD_FILE, /* keeps its case */
     FIELD_BYTES,
     FIELD_SWITCH,
     FIELD_SECONDS
@@ -229,6 +252,8 @@ static const struct setting table[] = {
     {"RIGEL_TASK_TIMEOUT", "off", read_task_timeout, FIELD(FIELD_SECONDS, task_timeout)},
     {"RIGEL_DUMP_SIGNAL", "none", read_dump_signal, FIELD(FIELD_COUNT, dump_signal)},
     {"RIGEL_CHECK", "none", read_check, FIELD(FIELD_TEXT, check)},
+    {"RIGEL_TRACE", "none", read_trace, FIELD(FIELD_FILE, trace)},
+    {"RIGEL_GRAPH", "none", read_graph, FIELD(FIELD_FILE, graph)},
 };
 
 static struct {
@@ -242,7 +267,8 @@ static const char *spell_field(const struct setting *setting, const rigel_config
     const void *field = (const char *)config + setting->offset;
     *scratch = (struct phrase){""};
     switch (setting->type) {
-    case FIELD_TEXT: return *(const char *const *)field;
+    case FIELD_TEXT:
+    case FIELD_FILE: return *(const char *const *)field;
     case FIELD_SWITCH: return *(const bool *)field ? "on" : "";
     case FIELD_COUNT: {
         int count = *(const int *)field;
@@ -285,7 +311,7 @@ static rigel_status load_one(size_t index, const rigel_config *config) {
     if (!copy)
         return fail(RIGEL_ENOMEM, "out of memory");
     char *value = parse_trim(copy);
-    for (char *letter = value; *letter; letter++)
+    for (char *letter = value; *letter && setting->type != FIELD_FILE; letter++)
         if (*letter >= 'A' && *letter <= 'Z')
             *letter += 'a' - 'A';
     in_force[index].value = strdup(value);
@@ -335,6 +361,8 @@ void settings_free(void) {
     }
     free(settings.cuda_devices);
     free(settings.sims);
+    free(settings.trace);
+    free(settings.graph);
     settings = (struct settings){0};
 }
 

@@ -49,6 +49,7 @@ struct settings {
     bool eager; /* RIGEL_SCHED */
     bool bind_cores;
     bool stats;
+    char *trace, *graph; /* file names with their placeholders, or NULL */
     int window;
     nanos stall_time;   /* 0 is off */
     nanos task_timeout; /* 0 is off */
