@@ -3,12 +3,14 @@ libinternal_la_SOURCES += \
 	drivers/cpu/host.c \
 	drivers/cpu/quota.c \
 	drivers/cpu/quota.h \
+	drivers/cuda/nvtx.c \
 	drivers/sim/sim.c
 
 if HAVE_CUDA
 libinternal_la_SOURCES += \
 	drivers/cuda/api.c \
 	drivers/cuda/api.h \
+	drivers/cuda/clock.c \
 	drivers/cuda/cuda.c \
 	drivers/cuda/gpu.h \
 	drivers/cuda/open.c

@@ -48,6 +48,7 @@ libinternal_la_SOURCES = \
 	runtime/data/custom.h \
 	runtime/data/handle.c \
 	runtime/data/handle.h \
+	runtime/data/history.h \
 	runtime/data/memory.c \
 	runtime/data/memory.h \
 	runtime/data/parking.c \
@@ -71,6 +72,7 @@ libinternal_la_SOURCES = \
 	runtime/device/kernels.h \
 	runtime/device/objects.c \
 	runtime/device/objects.h \
+	runtime/device/profiler.h \
 	runtime/entry.c \
 	runtime/entry.h \
 	runtime/events.c \
@@ -78,18 +80,24 @@ libinternal_la_SOURCES = \
 	runtime/graph/codelet.h \
 	runtime/graph/deadlock.c \
 	runtime/graph/deadlock.h \
+	runtime/graph/dot.c \
+	runtime/graph/dot.h \
 	runtime/graph/event.c \
 	runtime/graph/event.h \
 	runtime/graph/graph.c \
 	runtime/graph/graph.h \
 	runtime/graph/hold.c \
 	runtime/graph/hold.h \
+	runtime/graph/lineage.c \
+	runtime/graph/lineage.h \
 	runtime/graph/order.c \
 	runtime/graph/order.h \
 	runtime/graph/regroup.c \
 	runtime/graph/regroup.h \
 	runtime/graph/search.c \
 	runtime/graph/search.h \
+	runtime/graph/slices.c \
+	runtime/graph/slices.h \
 	runtime/graph/task.c \
 	runtime/graph/task.h \
 	runtime/graph/wait.c \
@@ -108,6 +116,8 @@ libinternal_la_SOURCES = \
 	runtime/sched/checks.h \
 	runtime/sched/chores.c \
 	runtime/sched/chores.h \
+	runtime/sched/diagnosis.c \
+	runtime/sched/diagnosis.h \
 	runtime/sched/dispatch.c \
 	runtime/sched/dispatch.h \
 	runtime/sched/dump.c \
@@ -131,6 +141,8 @@ libinternal_la_SOURCES = \
 	runtime/sched/locals.h \
 	runtime/sched/loss.c \
 	runtime/sched/mover.c \
+	runtime/sched/observe.c \
+	runtime/sched/observe.h \
 	runtime/sched/peers.c \
 	runtime/sched/peers.h \
 	runtime/sched/placement.c \
@@ -150,4 +162,17 @@ libinternal_la_SOURCES = \
 	runtime/shapes.c \
 	runtime/stretch.c \
 	runtime/stretch.h \
-	runtime/submit.c
+	runtime/submit.c \
+	runtime/trace/output.c \
+	runtime/trace/output.h \
+	runtime/trace/pen.c \
+	runtime/trace/pen.h \
+	runtime/trace/plain.c \
+	runtime/trace/plain.h \
+	runtime/trace/spool.c \
+	runtime/trace/spool.h \
+	runtime/trace/ticks.c \
+	runtime/trace/ticks.h \
+	runtime/trace/trace.c \
+	runtime/trace/trace.h \
+	runtime/trace/wire.h

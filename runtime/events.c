@@ -2,6 +2,7 @@
 #include "entry.h"
 
 #include "graph/event.h"
+#include "graph/slices.h"
 #include "graph/wait.h"
 #include "sched/dispatch.h"
 
@@ -50,6 +51,7 @@ static rigel_status signal_event(rigel_event event, rigel_status outcome, struct
                 cause_new_expected(outcome, phrase_of("%.100s was failed at %s",
                                                       task_label(node).chars, site_of(site).chars)
                                                 .chars);
+        slice_pass(node, cause);
         event_claim(node);
         ready = event_complete(node, cause);
         cause_drop(cause);

@@ -3,6 +3,7 @@
 
 #include "data/coherence.h"
 #include "graph/hold.h"
+#include "graph/slices.h"
 #include "graph/wait.h"
 #include "sched/chores.h"
 #include "sched/dispatch.h"
@@ -41,6 +42,10 @@ static rigel_status await_turn(struct visit *visit) {
     waiter_enter(&visit->waiter);
     bool ready = hold_insert(hold);
     rigel_status status = ready ? RIGEL_OK : deadlock_find_cycle(&visit->waiter);
+    if (status) { /* a wait that is refused shows in the trace too */
+        slice_begin_wait(&visit->waiter);
+        slice_end_wait(status);
+    }
     if (!status && visit->preceding) {
         unlock(visit);
         lock_take(&graph.lock);

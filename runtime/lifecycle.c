@@ -18,9 +18,11 @@
 #include "sched/dispatch.h"
 #include "sched/engine.h"
 #include "sched/locals.h"
+#include "sched/observe.h"
 #include "sched/placement.h"
 #include "sched/stats.h"
 #include "sched/watchdog.h"
+#include "trace/spool.h"
 
 #include <stdlib.h>
 
@@ -52,6 +54,7 @@ static void stop(void) {
     watchdog_stop();
     engines_stop(); /* their threads may still be waking a worker */
     workers_close();
+    observe_close();
     engines_close();
     locals_close();
     recordings_close();
@@ -72,7 +75,7 @@ static void stop(void) {
 static rigel_status start(const rigel_config *config) {
     static rigel_status (*const steps[])(void) = {
         host_open,      open_drivers, memories_open, transfers_open, parking_open,  open_workers,
-        placement_open, engines_open, workers_start, engines_start,  watchdog_start};
+        placement_open, engines_open, observe_open,  workers_start,  engines_start, watchdog_start};
     rigel_status status = settings_load(config);
     for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
         status = steps[i]();
@@ -151,6 +154,7 @@ __attribute__((destructor)) static void at_exit(void) {
         cause_report_uncollected();
     }
     status_report_unread();
+    spools_seal();
 }
 
 /* ---- The public calls ------------------------------------------------------------------------ */

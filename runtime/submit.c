@@ -136,7 +136,7 @@ static ALWAYS_INLINE rigel_status submit(const rigel_task *given, struct site si
         task->codelet = codelet;
         task->priority = given->priority;
         task->cpu_only = cpu_only && !given->on;
-        if (unlikely(task->special || has_options(given) || codelet->timeout || settings.checks))
+        if (unlikely(task->special || has_options(given) || codelet->is_special))
             status = apply_options(task, given, privileges);
     }
     if (unlikely(!task || status)) {

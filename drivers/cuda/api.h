@@ -28,6 +28,7 @@
     X(cuDriverGetVersion)          \
     X(cuEventCreate)               \
     X(cuEventDestroy)              \
+    X(cuEventQuery)                \
     X(cuEventRecord)               \
     X(cuGetErrorString)            \
     X(cuGraphDestroy)              \

@@ -29,7 +29,7 @@ static void gpu_leave(struct device *device) {
     cu.cuCtxPopCurrent(&(CUcontext){NULL});
 }
 
-/* Nothing else is ever queued on the memory stream, so waiting for it is immediate. */
+/* No work is ever queued on the memory stream, so waiting for it is immediate. */
 static rigel_status gpu_allocate(struct device *device, size_t bytes, void **ptr) {
     const struct gpu *gpu = device->state;
     CUdeviceptr address = 0;
@@ -137,15 +137,6 @@ static rigel_status gpu_mark(struct stream *stream, uint64_t ticket) {
     if (result == CUDA_SUCCESS)
         result = cu.cuEventRecord(own->done[ticket % STREAM_DEPTH], stream->native);
     return cuda_check(result, "write a ticket");
-}
-
-static nanos gpu_elapsed(struct stream *stream, uint64_t ticket) {
-    const struct gpu_stream *own = stream->state;
-    CUevent began = own->began[ticket % STREAM_DEPTH], ended = own->ended[ticket % STREAM_DEPTH];
-    float milliseconds = 0;
-    if (!began || !ended || cu.elapsed_time(&milliseconds, began, ended) != CUDA_SUCCESS)
-        return 0;
-    return (nanos)((double)milliseconds * (double)MILLISECOND);
 }
 
 static rigel_status fault_status(CUresult result) {
@@ -291,6 +282,7 @@ const struct driver gpu_driver = {
     .launch = gpu_launch,
     .mark = gpu_mark,
     .elapsed = gpu_elapsed,
+    .ended_at = gpu_ended_at,
     .finish = gpu_finish,
     .probe = gpu_probe,
     .connect = gpu_connect,

@@ -24,6 +24,14 @@ struct gpu_lane {
     size_t bytes_queued;
 };
 
+/* An event whose time on the host's clock is known, and a spare. The engine's thread's. */
+struct gpu_clock {
+    CUevent events[2];
+    bool current;
+    nanos fixed_at; /* 0 until there is one */
+    nanos renew_at;
+};
+
 struct gpu {
     CUdevice handle;
     CUcontext context; /* the primary one, which the program's CUDA runtime uses too */
@@ -32,10 +40,14 @@ struct gpu {
     struct gpu_lane lanes[LANE_COUNT];
     struct mailbox *mailboxes; /* by stream */
     size_t largest_pitch;
+    struct gpu_clock clock;
     struct gpu_stream streams[];
 };
 
 rigel_status gpus_open(void);
 void gpu_close(struct device *device);
+
+nanos gpu_elapsed(struct stream *stream, uint64_t ticket);
+nanos gpu_ended_at(struct stream *stream, uint64_t ticket);
 
 #endif

@@ -110,6 +110,7 @@ void gpu_close(struct device *device) {
             destroy_events(gpu->streams[i].ended, STREAM_DEPTH);
             destroy_stream(device->streams[i].native);
         }
+        destroy_events(gpu->clock.events, COUNT_OF(gpu->clock.events));
         for (int lane = 0; lane < LANE_COUNT; lane++)
             destroy_stream(gpu->lanes[lane].stream);
         if (gpu->memory_stream)

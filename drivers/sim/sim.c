@@ -35,7 +35,7 @@ struct sim_stream {
     struct operation queue[QUEUE_ROOM]; /* these three: the device's mutex */
     uint64_t queued, done;
     _Atomic uint32_t reached;
-    nanos elapsed[STREAM_DEPTH]; /* published by `reached` */
+    nanos elapsed[STREAM_DEPTH], ended_at[STREAM_DEPTH]; /* published by `reached` */
 };
 
 struct sim {
@@ -76,7 +76,8 @@ static void perform(struct sim *sim, struct sim_stream *own, const struct operat
         nanos start = clock_now();
         linger(sim);
         operation->launch.call(operation->launch.context);
-        own->elapsed[operation->ticket % STREAM_DEPTH] = clock_now() - start;
+        nanos end = own->ended_at[operation->ticket % STREAM_DEPTH] = clock_now();
+        own->elapsed[operation->ticket % STREAM_DEPTH] = end - start;
         pthread_mutex_lock(&sim->mutex);
     }
 }
@@ -142,8 +143,11 @@ static rigel_status sim_launch(struct stream *stream, uint64_t ticket,
     struct sim *sim = stream->device->state;
     bool injects = sim->spec.refuse_at || sim->spec.fault_at;
     int number = injects ? atomic_fetch_add(&sim->tasks, 1) + 1 : -1;
-    if (number == sim->spec.refuse_at)
+    if (number == sim->spec.refuse_at) {
+        struct sim_stream *own = stream->state;
+        own->elapsed[ticket % STREAM_DEPTH] = own->ended_at[ticket % STREAM_DEPTH] = 0;
         return fail(RIGEL_ELAUNCH, "a simulated refusal");
+    }
     struct operation operation = {
         .kind = number == sim->spec.fault_at ? FAULT : RUN, .ticket = ticket, .launch = *launch};
     return enqueue(stream, "launch", operation);
@@ -155,6 +159,10 @@ static rigel_status sim_mark(struct stream *stream, uint64_t ticket) {
 
 static nanos sim_elapsed(struct stream *stream, uint64_t ticket) {
     return ((struct sim_stream *)stream->state)->elapsed[ticket % STREAM_DEPTH];
+}
+
+static nanos sim_ended_at(struct stream *stream, uint64_t ticket) {
+    return ((struct sim_stream *)stream->state)->ended_at[ticket % STREAM_DEPTH];
 }
 
 static rigel_status sim_finish(struct device *device) {
@@ -276,6 +284,7 @@ const struct driver sim_driver = {
     .launch = sim_launch,
     .mark = sim_mark,
     .elapsed = sim_elapsed,
+    .ended_at = sim_ended_at,
     .finish = sim_finish,
     .probe = sim_probe,
     .connect = sim_connect,

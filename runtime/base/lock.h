@@ -3,7 +3,8 @@
  * driver call, body or callback, runs under one.
  *
  * Lock order: device queue, graph, data, then any one of the rest (ready queues, sleepers, codelet
- * table, failures).
+ * table, failures). The trace's shared pen comes after all these, and then its file. Only those two
+ * are held across a write.
  */
 #ifndef RIGEL_BASE_LOCK_H
 #define RIGEL_BASE_LOCK_H

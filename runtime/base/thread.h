@@ -9,6 +9,7 @@
 
 struct cpu_worker;
 struct device;
+struct pen;
 struct recording;
 struct task;
 
@@ -22,6 +23,7 @@ struct caller {
     struct task *device_task;       /* whose body it is calling for a device */
     const struct device *moves_for; /* a mover's device, and its lane */
     int lane;
+    struct pen *pen; /* a CPU worker's, while tasks are observed */
 };
 
 extern _Thread_local struct caller this_thread;

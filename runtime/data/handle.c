@@ -1,6 +1,7 @@
 #include "data/handle.h"
 
 #include "data/custom.h"
+#include "data/history.h"
 #include "data/memory.h"
 
 #include <stdlib.h>
@@ -118,6 +119,9 @@ void handle_init(struct handle *handle, const rigel_buffer *shape, struct site s
 struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site) {
     if (!free_handles && !add_free_handles())
         return NULL;
+    struct features_with_history *books = history_is_kept() ? calloc_lines(1, sizeof *books) : NULL;
+    if (history_is_kept() && !books)
+        return NULL;
     struct handle *handle = free_handles;
     free_handles = handle->next_free;
     if (++last_generation == 0)
@@ -125,6 +129,10 @@ struct handle *handle_new(const rigel_buffer *shape, char *name, struct site sit
     handle_init(handle, shape, site);
     handle->generation = last_generation;
     handle->name = name;
+    if (books) {
+        books->history.generation = last_generation;
+        handle->features = &books->features;
+    }
     return handle;
 }
 

@@ -78,7 +78,8 @@ struct driver {
     rigel_status (*wait)(struct stream *stream, struct stream *other, uint64_t ticket);
     rigel_status (*launch)(struct stream *stream, uint64_t ticket, const struct launch *launch);
     rigel_status (*mark)(struct stream *stream, uint64_t ticket);
-    nanos (*elapsed)(struct stream *stream, uint64_t ticket); /* of a timed launch; 0 if unknown */
+    nanos (*elapsed)(struct stream *stream, uint64_t ticket);  /* of a timed launch; 0 if unknown */
+    nanos (*ended_at)(struct stream *stream, uint64_t ticket); /* likewise, by the host's clock */
 
     /* Returns when nothing runs on the device, whoever launched it. Fails after a fault. */
     rigel_status (*finish)(struct device *device);

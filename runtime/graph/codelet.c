@@ -186,6 +186,7 @@ static rigel_status create(const rigel_codelet *given, struct codelet **created)
     codelet->timeout = given->timeout == 0 ? settings.task_timeout : 0;
     if (given->timeout > 0)
         codelet->timeout = 1 + (nanos)(given->timeout * (double)SECOND);
+    codelet->is_special = codelet->timeout || settings.checks || settings.graph;
 
     size_t workers = (size_t)table.cpu_workers + (size_t)devices.stream_count;
     codelet->verdicts = calloc((size_t)devices.count + 1, sizeof *codelet->verdicts);

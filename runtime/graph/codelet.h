@@ -37,7 +37,8 @@ struct codelet {
     rigel_cuda_body cuda;
     nanos timeout;            /* 0 for none */
     _Atomic int device_count; /* how many accept it */
-    atomic_bool is_brief;     /* its last timed CPU task was too short to time them all */
+    bool is_special; /* a time limit, a check or RIGEL_GRAPH keeps its tasks off the fast path */
+    atomic_bool is_brief; /* its last timed CPU task was too short to time them all */
     atomic_bool warned_untyped, warned_custom;
     struct verdict *verdicts;               /* by device */
     struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
@@ -81,5 +82,9 @@ bool codelet_strike_off(struct codelet *codelet, const struct device *device, in
 void codelet_list_refusals(const struct codelet *codelet, struct text *text);
 
 struct phrase codelet_label(const struct codelet *codelet);
+
+static inline const char *codelet_name(const struct codelet *codelet) {
+    return *codelet->key.name ? codelet->key.name : "(unnamed)";
+}
 
 #endif

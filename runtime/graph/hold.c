@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 #include "graph/order.h"
+#include "graph/slices.h"
 
 struct hold_counts hold_counts;
 
@@ -53,6 +54,7 @@ void hold_grant(struct task *hold) {
     hold->extra.hold.granted = true;
     hold->extra.hold.next_on_handle = handle->holds;
     handle->holds = hold;
+    slice_begin_hold(hold);
     graph.changes++;
     if (!hold->extra.hold.owner)
         return;
@@ -117,6 +119,7 @@ void hold_free(struct task *hold) {
 }
 
 struct task *hold_end(struct task *hold) {
+    slice_end_hold(hold);
     unlist(hold);
     struct task *ready = order_release(hold);
     hold_free(hold);

@@ -1,5 +1,8 @@
 #include "graph/order.h"
 
+#include "base/settings.h"
+#include "graph/dot.h"
+
 /* Graph lock. */
 static struct pool readers_pool;
 static struct readers *free_readers;
@@ -288,6 +291,8 @@ bool order_insert(struct task *task) {
         after_count = task->extra.after_count;
         if (task->extra.has_privates || task->extra.is_unordered)
             note_sharing_writers(task);
+        if (settings.graph)
+            dot_add(task);
     }
     uint32_t edges = count + after_count, needless = 0;
     store_relaxed(&task->successors, NULL);

@@ -16,6 +16,21 @@ const char *mode_name(unsigned mode) {
     return mode == RIGEL_READ ? "read" : mode == RIGEL_WRITE ? "write" : "read-write";
 }
 
+const char *access_name(unsigned access) {
+    return access == RIGEL_SCRATCH_SPACE     ? "scratch"
+           : access == RIGEL_REDUCTION       ? "reduce"
+           : access == RIGEL_COMMUTING_WRITE ? "commute"
+                                             : mode_name(access);
+}
+
+const char *task_kind_name(enum task_kind kind) {
+    static const char *const names[] = {
+        [TASK_HOLD] = "acquire", [TASK_DISCARD] = "discard", [TASK_UNREGISTER] = "unregister",
+        [TASK_EVENT] = "event",  [TASK_HINT] = "prefetch",   [TASK_SWITCH] = "change of view",
+        [TASK_MERGE] = "merge"};
+    return names[kind];
+}
+
 struct phrase task_label(const struct task *task) {
     struct phrase site = site_of(task_site(task));
     if (task->kind == TASK_BODY)
@@ -25,11 +40,7 @@ struct phrase task_label(const struct task *task) {
         return phrase_of("event %.90s (created at %s)", quoted(task->arg).chars, site.chars);
     if (task->kind == TASK_EVENT)
         return phrase_of("the event created at %s", site.chars);
-    static const char *const calls[] = {
-        [TASK_HOLD] = "acquire",          [TASK_DISCARD] = "discard",
-        [TASK_UNREGISTER] = "unregister", [TASK_HINT] = "prefetch",
-        [TASK_SWITCH] = "change of view", [TASK_MERGE] = "merge"};
-    const char *call = calls[task->kind];
+    const char *call = task_kind_name(task->kind);
     return phrase_of("the %s of %.90s at %s", call, handle_label(task->operands[0].handle).chars,
                      site.chars);
 }

@@ -76,6 +76,8 @@ struct hold {
     bool withdrawn; /* its call failed, and it only keeps its place in the order */
     atomic_bool go; /* tells the blocked owner to look again */
     rigel_acquired *callback;
+    unsigned lane; /* these two: slices.c */
+    nanos path;
 };
 
 /* What placing a task added to the books of sched/placement.c. */
@@ -192,5 +194,16 @@ size_t task_bytes(const struct task *task);
 struct phrase task_label(const struct task *task);
 
 const char *mode_name(unsigned mode);
+
+/* For any kind but TASK_BODY. */
+const char *task_kind_name(enum task_kind kind);
+
+/* The mode that the program gave, as far as the operand still tells; and its name. */
+static inline unsigned operand_access(const struct operand *operand) {
+    unsigned role = operand->role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
+    return role ? role : operand->mode;
+}
+
+const char *access_name(unsigned access);
 
 #endif

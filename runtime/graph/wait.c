@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "graph/slices.h"
 
 #define SPIN_TIME (50 * MICROSECOND)
 #define FIRST_NAP MILLISECOND
@@ -66,7 +67,9 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
 rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct waiter *waiter)) {
     int for_all = waiter->kind != WAIT_NODE;
     atomic_fetch_add(&graph.waiting_for_all, for_all);
+    slice_begin_wait(waiter);
     rigel_status status = watch_and_wait(waiter, is_over);
+    slice_end_wait(status);
     atomic_fetch_sub(&graph.waiting_for_all, for_all);
     return status;
 }
@@ -82,6 +85,7 @@ static bool window_must_grow(size_t in_flight, nanos waited) {
 void wait_for_window(const char *call, struct site site) {
     struct waiter waiter = {.kind = WAIT_WINDOW, .call = call, .site = site};
     waiter_enter(&waiter);
+    slice_begin_wait(&waiter);
     nanos start = clock_now();
     for (nanos nap = FIRST_WINDOW_NAP;; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
         size_t in_flight = graph_in_flight();
@@ -101,5 +105,6 @@ void wait_for_window(const char *call, struct site site) {
         atomic_fetch_sub(&graph.waiting_for_all, 1);
         lock_take(&graph.lock);
     }
+    slice_end_wait(RIGEL_OK);
     waiter_leave(&waiter);
 }

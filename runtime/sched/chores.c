@@ -3,6 +3,7 @@
 #include "data/coherence.h"
 #include "data/privates.h"
 #include "graph/regroup.h"
+#include "graph/slices.h"
 #include "sched/workers.h"
 
 #include <stdlib.h>
@@ -62,6 +63,7 @@ static bool do_switch(struct task *node) {
     }
     if (duty->passes_poison)
         data_record(node->operands, node->operand_count, &node->extra.cause);
+    slice_pass(node, node->extra.cause);
     if (duty->destroys && !is_seized && !node->extra.cause) {
         destroy_view(duty->destroys);
     } else if (duty->destroys) { /* a timed-out task still has a piece, so it goes with the whole */
@@ -78,6 +80,7 @@ static bool do_merge(struct task *node) {
     if (!claim_or_park(node, operands, count))
         return false;
     privates_merge(operands, count, &node->extra.cause);
+    slice_pass(node, node->extra.cause);
     return true;
 }
 

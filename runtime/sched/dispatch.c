@@ -7,6 +7,7 @@
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/order.h"
+#include "graph/slices.h"
 #include "sched/chores.h"
 #include "sched/engine.h"
 #include "sched/exclusion.h"
@@ -253,6 +254,7 @@ static bool postpone(struct task *task, task_post *post) {
         cause = is_endless ? cause_new(RIGEL_ETASK, "%s", status_message()) : NULL;
     }
     extra->cause = cause ? cause : event_failure(extra->ends_after.serial);
+    slice_late_failure(task, extra->cause);
     if (extra->cause && !order_has_released(task)) {
         task_record(task);
     } else if (extra->cause) { /* its handles may be gone */

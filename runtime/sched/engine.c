@@ -8,6 +8,7 @@
 #include "sched/dispatch.h"
 #include "sched/foresight.h"
 #include "sched/locals.h"
+#include "sched/observe.h"
 #include "sched/placement.h"
 #include "sched/timing.h"
 
@@ -73,6 +74,8 @@ struct task *engine_retire(struct engine *engine, struct track *track, struct pa
     }
     if (!task->extra.recorded)
         task_record(task);
+    if (observer.is_on)
+        observe_retire(track, task);
     while (*woken)
         woken = &(*woken)->next;
     *woken = data_retire(task->operands, task->operand_count, task->extra.stamp);
@@ -91,6 +94,8 @@ static bool retire_one(struct engine *engine) {
     struct parked *woken = NULL;
     lock_take(&engine->lock);
     struct track *track = engine_next_to_retire(engine, true);
+    while (observer.is_on && track && observe_measure(engine, track))
+        track = engine_next_to_retire(engine, true);
     bool timed = track && track->first->extra.timed;
     struct sample sample = timed ? begin_sample(engine, track) : (struct sample){0};
     struct task *task = track ? engine_retire(engine, track, &woken) : NULL;

@@ -9,6 +9,12 @@
 #include "sched/body.h"
 #include "sched/workers.h"
 
+/* When a task ran, by its device's account. */
+struct measurement {
+    uint64_t ticket;
+    nanos time, end; /* 0 if unknown */
+};
+
 /* A stream's unretired tasks, oldest first, along `next_issued`. */
 struct track {
     struct venue venue;
@@ -19,6 +25,7 @@ struct track {
     struct heap waiting; /* claimed tasks that belong on it, while it has no room */
     /* The usual times of its tasks, summed up to each ticket and up to the last retired. */
     nanos time_through[STREAM_DEPTH], time_issued, time_retired;
+    struct measurement measured; /* the latest, if tasks are observed */
     _Atomic uint64_t bodies;
 };
 

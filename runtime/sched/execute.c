@@ -5,24 +5,23 @@
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/order.h"
+#include "graph/slices.h"
 #include "sched/body.h"
 #include "sched/checks.h"
 #include "sched/chores.h"
 #include "sched/dispatch.h"
+#include "sched/observe.h"
 #include "sched/timing.h"
-
-enum {
-    TIMED_TURN =
-        509 /* brief codelets are timed this seldom; prime, so that cycles all get a turn */
-};
 
 static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
                                   const rigel_buffer *buffers, const struct venue *venue) {
     struct codelet *codelet = task->codelet;
     owner_add(&worker->bodies, 1);
-    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % TIMED_TURN != 0 &&
+    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % BRIEF_TURN != 0 &&
                !(task->special && task->extra.booking.probe)))
         return body_call(codelet->key.cpu, task, buffers, venue);
+    if (observer.is_on)
+        return observe_body(worker, task, buffers, venue);
     nanos start = clock_now();
     int result = body_call(codelet->key.cpu, task, buffers, venue);
     nanos time = clock_now() - start;
@@ -57,6 +56,8 @@ static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
         checks_run(task, buffers.at, &(struct runner){&venue, run_for_checks, &run}, &cause);
     else if (!cause)
         run_for_checks(&run, buffers.at, &cause);
+    if (cause && cause_status(cause) != RIGEL_ETASK)
+        slice_late_failure(task, cause);
     buffers_close(&buffers);
     return cause;
 }
@@ -105,6 +106,8 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
         return;
     if (!extra->cause)
         extra->cause = task_cancellation(task, true);
+    if (extra->cause)
+        slice_pass(task, extra->cause);
 
     if (!extra->cause && worker) {
         store_release(post, task);

@@ -1,6 +1,7 @@
 #include "sched/expiry.h"
 
 #include "base/log.h"
+#include "graph/slices.h"
 #include "sched/dispatch.h"
 #include "sched/execute.h"
 
@@ -21,6 +22,7 @@ void expiry_conclude(const struct cpu_worker *worker, struct task *task) {
         cause_new(RIGEL_ETIMEOUT, "%s passed its time limit of %s on %s, and may still be running",
                   task_label(task).chars, duration_of(task->codelet->timeout).chars, worker->name);
     log_line(LOG_ERROR, "%s", cause_message(cause));
+    slice_late_failure(task, cause);
     task->extra.cause = cause;
     task_make_zombie(task, cause);
     task_record(task);

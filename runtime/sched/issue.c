@@ -12,6 +12,7 @@
 #include "sched/dispatch.h"
 #include "sched/foresight.h"
 #include "sched/locals.h"
+#include "sched/observe.h"
 #include "sched/placement.h"
 #include "sched/timing.h"
 
@@ -92,7 +93,7 @@ static void plan_timing(struct engine *engine, struct track *track, struct task 
     const struct timing *timing = timing_for(task->codelet, engine->device, task_bytes(task));
     nanos usual = load_relaxed(&timing->time);
     unsigned samples = load_relaxed(&timing->samples);
-    task->extra.timed = settings.stats || engine->issue_count % TIMED_TURN == 0 ||
+    task->extra.timed = observer.times_tasks || engine->issue_count % TIMED_TURN == 0 ||
                         samples < FIRST_SAMPLES || usual > SHORT_KERNEL;
     track->time_issued += samples > 1 ? usual : 0;
     track->time_through[track->issued % STREAM_DEPTH] = track->time_issued;
@@ -129,7 +130,9 @@ struct device_run {
 static int call_for_device(rigel_body *body, struct task *task, const rigel_buffer *buffers,
                            const struct venue *venue) {
     this_thread.device_task = task;
+    observe_begin_range(task);
     int result = body_call(body, task, buffers, venue);
+    observe_end_range();
     this_thread.device_task = NULL;
     return result;
 }
@@ -292,6 +295,8 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task)
     struct device *device = engine->device;
     size_t locals = locals_made_by(track->venue.worker);
     enter_track(engine, track, task);
+    if (observer.is_on)
+        observe_begin_launch(task);
     engine->launching = task;
     engine->launched = !(settings.checks & (CHECK_SYNC | CHECK_DATA));
     lock_drop(&engine->lock);
@@ -303,6 +308,8 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task)
         status = run_body(&run, &cause);
     if (!status)
         status = device->driver->mark(track->venue.stream, task->extra.stamp.ticket);
+    if (observer.is_on)
+        observe_end_launch();
     if (status)
         engine_fault(engine);
 

@@ -8,6 +8,7 @@
 #include "data/transfer.h"
 #include "device/host.h"
 #include "sched/dispatch.h"
+#include "sched/observe.h"
 #include "sched/peers.h"
 
 #define SPIN_TIME (100 * MICROSECOND)
@@ -69,8 +70,12 @@ static void move_batch(const struct mover *mover, struct batch *batch) {
     for (size_t i = 0; possible && i < batch->count; i++)
         if (batch->pins[i])
             pinned_consider(batch->targets[i]->handle, device);
+    if (possible && observer.is_on)
+        observe_begin_copy(device, mover->lane, batch);
     nanos start = clock_now();
     bool copied = possible && perform(device, mover->lane, batch) == RIGEL_OK;
+    if (possible && observer.is_on)
+        observe_end_copy(device, mover->lane, batch, copied ? NULL : status_message());
     /* Either end may be at fault. Going through the host shows which. */
     if (possible && !copied && batch->peer)
         atomic_store(transfer_path(device, batch->peer), PATH_THROUGH_HOST);

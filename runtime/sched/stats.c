@@ -2,12 +2,8 @@
 
 #include "base/log.h"
 #include "data/transfer.h"
+#include "sched/diagnosis.h"
 #include "sched/workers.h"
-
-static const char *worker_name(int worker) {
-    return worker < cpus.count ? cpus.workers[worker].name
-                               : devices.streams[worker - cpus.count]->name;
-}
 
 static void add_usage(struct usage *sum, const struct usage *part) {
     sum->tasks += part->tasks;
@@ -62,4 +58,5 @@ void stats_print(nanos run_time) {
                 (struct usage){report.copies, report.bytes, report.time});
         }
     }
+    diagnosis_print();
 }

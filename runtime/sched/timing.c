@@ -1,5 +1,7 @@
 #include "sched/timing.h"
 
+#include "sched/observe.h"
+
 struct timing *timing_for(const struct codelet *codelet, const struct device *device,
                           size_t bytes) {
     int size_class = bytes ? 64 - __builtin_clzll(bytes) : 0;
@@ -33,7 +35,7 @@ void timing_add(struct codelet *codelet, const struct device *device, struct sam
     store_relaxed(&timing->bytes, sample.bytes);
     store_relaxed(&timing->samples, MIN(samples + 1, 1000));
 
-    bool brief = sample.time < BRIEF_TASK && !codelet->usage;
+    bool brief = sample.time < BRIEF_TASK && !observer.is_on;
     if (!device && brief != load_relaxed(&codelet->is_brief))
         store_relaxed(&codelet->is_brief, brief);
 }

@@ -7,6 +7,10 @@
 /* Below this, reading the clock around every task would show. */
 #define BRIEF_TASK (10 * MICROSECOND)
 
+enum {
+    BRIEF_TURN = 509 /* such tasks are timed this seldom; prime, so that cycles all get a turn */
+};
+
 struct sample {
     int worker;
     size_t bytes;

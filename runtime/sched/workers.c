@@ -9,6 +9,7 @@
 
 #include "device/host.h"
 #include "sched/execute.h"
+#include "sched/observe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -153,6 +154,7 @@ static struct task *search(struct cpu_worker *worker) {
 static void worker_main(void *arg) {
     struct cpu_worker *worker = arg;
     this_thread.worker = worker;
+    observe_worker(worker);
     host_place_worker(worker->index);
     for (;;) {
         struct task *task = find_task(worker);

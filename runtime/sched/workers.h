@@ -84,6 +84,12 @@ nanos workers_queued_time(void);
 /* A queued task that only stuck workers could run, or NULL. */
 struct task *workers_take_stranded(void);
 
+/* For a worker of any kind: the CPUs come first, and then the streams. */
+static inline const char *worker_name(int worker) {
+    return worker < cpus.count ? cpus.workers[worker].name
+                               : devices.streams[worker - cpus.count]->name;
+}
+
 /* These undo RIGEL_ON_DEVICE and RIGEL_ON_WORKER. */
 
 static inline bool is_tied_to_device(int on) {

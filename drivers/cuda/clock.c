@@ -1,0 +1,77 @@
+/* Puts a GPU's times on the host's clock.
+ *
+ * CUDA tells only the time between two events, as a float. So now and then an event is recorded on
+ * an idle stream while the host watches, and tasks are measured from that. It is renewed often
+ * enough that neither the drift of the clocks nor the float's 24 bits show.
+ */
+#include "cuda/gpu.h"
+
+#define FIX_LIFETIME (100 * MILLISECOND)
+#define RETRY_PAUSE (5 * MILLISECOND)
+/* Streams can share a hardware queue, so even an idle one may wait behind a kernel. */
+#define LONGEST_TRIP (60 * MICROSECOND)
+
+enum {
+    TRIES = 3
+};
+
+/* How long the event took to be seen done, or FOREVER. */
+static nanos time_trip(CUevent *event, CUstream stream, nanos *start) {
+    if (!*event && cu.cuEventCreate(event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+        return FOREVER;
+    *start = clock_now();
+    if (cu.cuEventRecord(*event, stream) != CUDA_SUCCESS)
+        return FOREVER;
+    for (;;) {
+        CUresult result = cu.cuEventQuery(*event);
+        nanos trip = clock_now() - *start;
+        if (trip > LONGEST_TRIP || (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY))
+            return FOREVER;
+        if (result == CUDA_SUCCESS)
+            return trip;
+    }
+}
+
+static void renew_fix(struct gpu *gpu) {
+    struct gpu_clock *clock = &gpu->clock;
+    nanos best = FOREVER;
+    for (int i = 0; i < TRIES; i++) {
+        nanos start = 0,
+              trip = time_trip(&clock->events[!clock->current], gpu->memory_stream, &start);
+        if (trip >= best)
+            continue;
+        best = trip;
+        clock->current = !clock->current;
+        clock->fixed_at = start + trip / 2;
+    }
+    clock->renew_at = clock_now() + (best == FOREVER ? RETRY_PAUSE : FIX_LIFETIME);
+}
+
+static bool time_between(CUevent first, CUevent second, nanos *time) {
+    float milliseconds = 0;
+    if (!first || !second || cu.elapsed_time(&milliseconds, first, second) != CUDA_SUCCESS)
+        return false;
+    *time = (nanos)((double)milliseconds * (double)MILLISECOND);
+    return true;
+}
+
+nanos gpu_elapsed(struct stream *stream, uint64_t ticket) {
+    const struct gpu_stream *own = stream->state;
+    nanos time = 0;
+    time_between(own->began[ticket % STREAM_DEPTH], own->ended[ticket % STREAM_DEPTH], &time);
+    return time;
+}
+
+nanos gpu_ended_at(struct stream *stream, uint64_t ticket) {
+    struct gpu *gpu = stream->device->state;
+    if (clock_now() >= gpu->clock.renew_at)
+        renew_fix(gpu);
+    if (!gpu->clock.fixed_at)
+        return 0;
+    CUevent fix = gpu->clock.events[gpu->clock.current];
+    CUevent ended = ((struct gpu_stream *)stream->state)->ended[ticket % STREAM_DEPTH];
+    nanos time = 0;
+    if (time_between(fix, ended, &time) && time > 0)
+        return gpu->clock.fixed_at + time;
+    return time_between(ended, fix, &time) ? gpu->clock.fixed_at - time : 0;
+}

@@ -1,0 +1,129 @@
+#include "graph/dot.h"
+
+#include "data/history.h"
+#include "trace/plain.h"
+#include "trace/spool.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    LONGEST_LABEL = 400 /* bytes of a name; escaping may make five of each */
+};
+
+static struct output output = {.setting = "RIGEL_GRAPH", .ending = "}\n"};
+static struct spool spool; /* graph lock */
+
+rigel_status dot_open(void) {
+    static const char opening[] = "digraph rigel {\n"
+                                  "node [shape=box, style=rounded, fontname=Helvetica];\n"
+                                  "edge [fontname=Helvetica, fontsize=10];\n";
+    if (!settings.graph)
+        return RIGEL_OK;
+    rigel_status status = output_open(&output, settings.graph);
+    if (!status)
+        status = output_begin(&output, opening, strlen(opening));
+    return status ? status : spool_open(&spool, &output);
+}
+
+void dot_close(void) {
+    output_close(&output);
+}
+
+/* Graphviz reads backslashes and HTML entities even between quotes. */
+static char *put_text(char *at, const char *text) {
+    struct plain plain = plain_of(text);
+    for (size_t i = 0; plain.chars[i]; i++) {
+        char letter = plain.chars[i];
+        if (i >= LONGEST_LABEL && (letter & 0xc0) != 0x80)
+            return stpcpy(at, "...");
+        if (letter == '"' || letter == '\\')
+            *at++ = '\\';
+        *at++ = letter;
+        if (letter == '&')
+            at = stpcpy(at, "amp;");
+    }
+    return at;
+}
+
+static void add_node(const struct task *node, uint64_t serial) {
+    char *at = spool_reserve(&spool);
+    at += sprintf(at, "n%" PRIu64 " [label=\"", serial);
+    at = put_text(at, node->kind == TASK_BODY ? codelet_name(node->codelet)
+                                              : task_kind_name(node->kind));
+    if (node->kind == TASK_EVENT && node->arg)
+        at = put_text(stpcpy(at, " "), node->arg);
+    at += sprintf(at, "\\n#%" PRIu64 ", ", serial);
+    at = put_text(at, site_of(task_site(node)).chars);
+    spool_commit(&spool, stpcpy(at, node->kind == TASK_BODY ? "\"];\n" : "\", style=dashed];\n"));
+}
+
+/* `handle` is NULL for an event's edge. */
+static void add_edge(const char *from, uint64_t to, const struct handle *handle) {
+    char *at = spool_reserve(&spool);
+    at += sprintf(at, "%s -> n%" PRIu64, from, to);
+    if (handle && handle->name)
+        at = stpcpy(put_text(stpcpy(at, " [label=\""), handle->name), "\"]");
+    spool_commit(&spool, stpcpy(at, handle ? ";\n" : " [style=dashed];\n"));
+}
+
+static struct phrase node_id(uint64_t serial) {
+    return phrase_of("n%" PRIu64, serial);
+}
+
+/* Readers beyond those that a handle can remember meet in a point, which the next writer follows.
+ */
+static struct phrase junction_id(const struct history *history) {
+    return phrase_of("j%" PRIu64 "_%" PRIu32, history->drawn_readers[0], history->generation);
+}
+
+static void join(const struct history *history, uint64_t reader) {
+    char *at = spool_reserve(&spool);
+    spool_commit(&spool, at + sprintf(at, "n%" PRIu64 " -> %s [arrowhead=none];\n", reader,
+                                      junction_id(history).chars));
+}
+
+static void add_reader(struct history *history, uint64_t serial) {
+    uint64_t place = history->drawn_reader_count++;
+    if (place < DRAWN_READERS) {
+        history->drawn_readers[place] = serial;
+        return;
+    }
+    if (place == DRAWN_READERS) {
+        char *at = spool_reserve(&spool);
+        spool_commit(&spool, at + sprintf(at, "%s [shape=point];\n", junction_id(history).chars));
+        for (size_t i = 0; i < DRAWN_READERS; i++)
+            join(history, history->drawn_readers[i]);
+    }
+    join(history, serial);
+}
+
+static void add_access(const struct operand *operand, uint64_t serial) {
+    struct history *history = handle_history(operand->handle);
+    uint64_t readers = operand->rank == RANK_EXCLUSIVE ? history->drawn_reader_count : 0;
+    if (readers == 0 && history->drawn_writer)
+        add_edge(node_id(history->drawn_writer).chars, serial, operand->handle);
+    if (readers > DRAWN_READERS)
+        add_edge(junction_id(history).chars, serial, operand->handle);
+    for (size_t i = 0; readers <= DRAWN_READERS && i < readers; i++)
+        add_edge(node_id(history->drawn_readers[i]).chars, serial, operand->handle);
+    if (operand->rank == RANK_EXCLUSIVE) {
+        history->drawn_writer = serial;
+        history->drawn_reader_count = 0;
+    } else {
+        add_reader(history, serial);
+    }
+}
+
+void dot_add(const struct task *node) {
+    uint64_t serial = load_relaxed(&node->serial);
+    add_node(node, serial);
+    for (size_t i = 0; i < node->operand_count; i++)
+        if (node->operands[i].rank != RANK_NONE)
+            add_access(&node->operands[i], serial);
+    for (size_t i = 0; i < node->extra.after_count; i++)
+        if (node->extra.after[i].serial)
+            add_edge(node_id(node->extra.after[i].serial).chars, serial, NULL);
+    if (node->extra.signals)
+        add_edge(node_id(serial).chars, load_relaxed(&node->extra.signals->serial), NULL);
+}

@@ -1,0 +1,117 @@
+#include "trace/trace.h"
+
+#include "base/pool.h"
+#include "base/settings.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "trace/plain.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* The number changes only if a reader of the old format would go wrong. */
+#define FORMAT_LABEL "Rigel trace format 1"
+
+struct trace trace;
+
+static struct output output = {.setting = "RIGEL_TRACE", .ending = ""};
+static struct lock shared_pen_lock;
+static _Atomic uint32_t lane_count;
+static uint32_t run; /* tells a thread's lane from that of an earlier run */
+
+static uint64_t draw_salt(void) {
+    uint64_t salt;
+    if (getrandom(&salt, sizeof salt, GRND_NONBLOCK) != sizeof salt)
+        salt = ((uint64_t)ticks_from_clock(clock_now()) ^ (uint64_t)getpid() << 40) *
+               0x9e3779b97f4a7c15U;
+    return salt >> 2 | 1;
+}
+
+static rigel_status write_process(void) {
+    struct phrase name = phrase_of("%.100s", program_invocation_short_name);
+    if (output_rank() >= 0)
+        name = phrase_of("%.100s, rank %d", name.chars, output_rank());
+    char bytes[LARGEST_RECORD];
+    char *packet = wire_open(bytes, TRACE_PACKET), *track = wire_open(packet, PACKET_TRACK);
+    char *at = wire_number(track, TRACK_UUID, trace_unique(0));
+    char *process =
+        wire_open(wire_number(at, TRACK_CHILD_ORDERING, ORDERING_EXPLICIT), TRACK_PROCESS);
+    at = wire_text(process, PROCESS_LABEL, FORMAT_LABEL);
+    at = wire_number(at, PROCESS_PID, (uint64_t)getpid());
+    at = wire_text(at, PROCESS_NAME, plain_of(name.chars).chars);
+    wire_close(packet, wire_close(track, wire_close(process, at)));
+    return output_begin(&output, bytes, (size_t)(at - bytes));
+}
+
+rigel_status trace_open(int cpu_workers) {
+    ticks_open();
+    run++;
+    trace = (struct trace){calloc_lines((size_t)cpu_workers + 1, sizeof *trace.pens), cpu_workers,
+                           draw_salt()};
+    if (!trace.pens)
+        return fail(RIGEL_ENOMEM, "out of memory for the trace");
+    rigel_status status = settings.trace ? output_open(&output, settings.trace) : RIGEL_OK;
+    if (!status && settings.trace)
+        status = write_process();
+    for (uint32_t i = 0; !status && i <= (uint32_t)cpu_workers; i++)
+        status = pen_open(&trace.pens[i], settings.trace ? &output : NULL, i + 1,
+                          i < (uint32_t)cpu_workers ? i + 1 : 0);
+    return status;
+}
+
+void trace_close(void) {
+    for (int i = 0; trace.pens && i <= trace.worker_count; i++)
+        pen_close(&trace.pens[i]);
+    free(trace.pens);
+    trace = (struct trace){0};
+    atomic_store(&lane_count, 0);
+    output_close(&output);
+}
+
+/* Straight to the file, so that it precedes its slices whichever pen draws them. */
+uint32_t trace_add_lane(const char *name) {
+    uint32_t lane = atomic_fetch_add(&lane_count, 1) + 1;
+    if (!settings.trace)
+        return lane;
+    char bytes[LARGEST_RECORD];
+    char *packet = wire_open(bytes, TRACE_PACKET), *track = wire_open(packet, PACKET_TRACK);
+    char *at = wire_number(track, TRACK_UUID, trace_unique(lane));
+    at = wire_number(at, TRACK_PARENT, trace_unique(0));
+    at = wire_number(at, TRACK_RANK, lane);
+    at = wire_text(at, TRACK_NAME, plain_of(name).chars);
+    wire_close(packet, wire_close(track, at));
+    lock_take(&output.lock);
+    output_write(&output, bytes, (size_t)(at - bytes));
+    lock_drop(&output.lock);
+    return lane;
+}
+
+uint32_t trace_own_lane(void) {
+    static _Thread_local uint32_t lane, lane_run;
+    if (this_thread.pen)
+        return this_thread.pen->lane;
+    if (lane_run == run)
+        return lane;
+    struct phrase name =
+        thread_id() == getpid() ? phrase_of("main thread") : phrase_of("thread %d", thread_id());
+    if (this_thread.is_ours)
+        pthread_getname_np(pthread_self(), name.chars, sizeof name.chars);
+    lane_run = run;
+    return lane = trace_add_lane(name.chars);
+}
+
+struct pen *trace_take_shared_pen(void) {
+    lock_take(&shared_pen_lock);
+    return &trace.pens[trace.worker_count];
+}
+
+struct pen *trace_take_pen(void) {
+    return this_thread.pen ? this_thread.pen : trace_take_shared_pen();
+}
+
+void trace_drop_pen(struct pen *pen) {
+    if (!pen->lane)
+        lock_drop(&shared_pen_lock);
+}

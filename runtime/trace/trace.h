@@ -1,0 +1,38 @@
+/* The trace of one run: its file, its lanes and its pens. docs/tracing.md describes the format. */
+#ifndef RIGEL_TRACE_TRACE_H
+#define RIGEL_TRACE_TRACE_H
+
+#include "trace/pen.h"
+
+/* Fixed while Rigel runs. */
+struct trace {
+    struct pen *pens; /* by CPU worker, and last the shared one; NULL if nothing is observed */
+    int worker_count;
+    uint64_t salt;
+};
+
+extern struct trace trace;
+
+/* Opens RIGEL_TRACE, if it is set. CPU worker i is to have lane i + 1. */
+rigel_status trace_open(int cpu_workers);
+
+/* After spools_close. */
+void trace_close(void);
+
+/* Lanes count from 1, and are shown in that order. From any thread. */
+uint32_t trace_add_lane(const char *name);
+
+/* The calling thread's lane, which is added on first use. */
+uint32_t trace_own_lane(void);
+
+/* Keeps the numbers of lanes and arrows apart when traces are put together. */
+static inline uint64_t trace_unique(uint64_t number) {
+    return trace.salt + number;
+}
+
+/* The thread's own pen, or else the shared one, which is then locked until trace_drop_pen. */
+struct pen *trace_take_pen(void);
+struct pen *trace_take_shared_pen(void);
+void trace_drop_pen(struct pen *pen);
+
+#endif
