@@ -39,25 +39,21 @@ static COLD uint32_t learn_handle(struct pen *pen, struct word_key key, struct h
     return pen_learn(pen, key, handle->name ? handle->name : handle_label(handle).chars, 0);
 }
 
-static COLD uint32_t learn_access(struct pen *pen, struct word_key key) {
-    return pen_learn(pen, key,
-                     phrase_of("%u %s", (unsigned)key.identity,
-                               key.variant ? access_name(key.variant) : "handle")
-                         .chars,
+static COLD uint32_t learn_access(struct pen *pen, struct word_key key, uint32_t place,
+                                  unsigned mode) {
+    return pen_learn(pen, key, phrase_of("%u %s", place, mode ? access_name(mode) : "handle").chars,
                      0);
 }
 
 static ALWAYS_INLINE void list_handle(struct pen *pen, struct mark *mark, uint32_t place,
                                       unsigned mode, struct handle *handle) {
     handle = handle_origin(handle);
-    struct word_key access = {place, mode & 0xff, INTERNED_ANNOTATION_NAME};
-    struct word_key label = {(uintptr_t)handle->file, (uint32_t)handle->line & 0x7fffff,
-                             INTERNED_WORD};
-    if (handle->name)
-        label =
-            (struct word_key){handle_history(handle)->generation, KEY_NAMED_HANDLE, INTERNED_WORD};
+    struct word_key access = word_key(INTERNED_ANNOTATION_NAME, place << 8 | mode, 0);
+    struct word_key label =
+        handle->name ? word_key(INTERNED_WORD, handle_history(handle)->generation, KEY_NAMED_HANDLE)
+                     : word_key(INTERNED_WORD, (uintptr_t)handle->file, (uint32_t)handle->line);
     uint32_t name = pen_recall(pen, access), word = pen_recall(pen, label);
-    mark_word(mark, likely(name) ? name : learn_access(pen, access),
+    mark_word(mark, likely(name) ? name : learn_access(pen, access, place, mode),
               likely(word) ? word : learn_handle(pen, label, handle));
 }
 
@@ -68,14 +64,14 @@ void slice_list_handle(struct pen *pen, struct mark *mark, uint32_t place, unsig
 
 static ALWAYS_INLINE void list_operands(struct pen *pen, struct mark *mark,
                                         const struct task *node) {
-    for (uint32_t i = 0; i < MIN(node->operand_count, LISTED_HANDLES); i++)
+    for (uint32_t i = 0, count = MIN(node->operand_count, LISTED_HANDLES); i < count; i++)
         list_handle(pen, mark, i, operand_access(&node->operands[i]), node->operands[i].handle);
     if (unlikely(node->operand_count > LISTED_HANDLES))
         mark_number(mark, NOTE_MORE_HANDLES, node->operand_count - LISTED_HANDLES);
 }
 
 static ALWAYS_INLINE uint32_t codelet_word(struct pen *pen, const struct codelet *codelet) {
-    struct word_key key = {(uintptr_t)codelet, 0, INTERNED_EVENT_NAME};
+    struct word_key key = word_key(INTERNED_EVENT_NAME, (uintptr_t)codelet, 0);
     uint32_t word = pen_recall(pen, key);
     return likely(word) ? word : pen_learn(pen, key, codelet_name(codelet), 0);
 }

@@ -13,6 +13,23 @@
 #include "sched/observe.h"
 #include "sched/timing.h"
 
+static struct venue venue_of(const struct cpu_worker *worker) {
+    return (struct venue){.worker = worker->index, .name = worker->name};
+}
+
+static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
+                                  const rigel_buffer *buffers) {
+    struct venue venue = venue_of(worker);
+    if (observer.is_on)
+        return observe_body(worker, task, buffers, &venue);
+    nanos start = clock_now();
+    int result = body_call(task->codelet->key.cpu, task, buffers, &venue);
+    nanos time = clock_now() - start;
+    store_relaxed(&worker->recent_time, time);
+    timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
+    return result;
+}
+
 static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
                                   const rigel_buffer *buffers, const struct venue *venue) {
     struct codelet *codelet = task->codelet;
@@ -20,18 +37,7 @@ static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
     if (likely(load_relaxed(&codelet->is_brief) && worker->turn % BRIEF_TURN != 0 &&
                !(task->special && task->extra.booking.probe)))
         return body_call(codelet->key.cpu, task, buffers, venue);
-    if (observer.is_on)
-        return observe_body(worker, task, buffers, venue);
-    nanos start = clock_now();
-    int result = body_call(codelet->key.cpu, task, buffers, venue);
-    nanos time = clock_now() - start;
-    store_relaxed(&worker->recent_time, time);
-    timing_add(codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
-    return result;
-}
-
-static struct venue venue_of(const struct cpu_worker *worker) {
-    return (struct venue){.worker = worker->index, .name = worker->name};
+    return run_timed(worker, task, buffers);
 }
 
 struct host_run {

@@ -91,8 +91,8 @@ void observe_end_range(void) {
         profiler_pop();
 }
 
-static inline int call_in_range(struct task *task, const rigel_buffer *buffers,
-                                const struct venue *venue) {
+static ALWAYS_INLINE int call_in_range(struct task *task, const rigel_buffer *buffers,
+                                       const struct venue *venue) {
     observe_begin_range(task);
     int result = body_call(task->codelet->key.cpu, task, buffers, venue);
     observe_end_range();
@@ -116,9 +116,9 @@ static COLD const char *explain(const struct task *task, int result) {
     return status_message();
 }
 
-static inline int call_in_slice(struct cpu_worker *worker, struct task *task,
-                                const rigel_buffer *buffers, const struct venue *venue,
-                                nanos *time) {
+static ALWAYS_INLINE int call_in_slice(struct cpu_worker *worker, struct task *task,
+                                       const rigel_buffer *buffers, const struct venue *venue,
+                                       nanos *time) {
     struct pen *pen = &trace.pens[worker->index];
     struct mark mark;
     struct origin origin = {.lane = pen->lane,
@@ -128,7 +128,7 @@ static inline int call_in_slice(struct cpu_worker *worker, struct task *task,
     if (unlikely(result || (task->special && (atomic_load(&task->state) & TASK_EXPIRED))))
         origin.end = pen_end(pen, pen->lane, OUTCOME_FAILED, explain(task, result));
     else
-        origin.end = pen_end(pen, pen->lane, OUTCOME_OK, NULL);
+        origin.end = pen_end_well(pen);
     leave(task, worker->index, begin, &origin);
     *time = origin.end - begin;
     return result;

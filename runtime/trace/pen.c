@@ -6,7 +6,11 @@
 
 #include <stdlib.h>
 
-_Static_assert(sizeof(struct plain) + (size_t)MOST_NOTES * 24 + (size_t)MOST_ARROWS * 10 + 128 <=
+enum {
+    PREFETCH_DISTANCE = 8 * CACHE_LINE
+};
+
+_Static_assert(sizeof(struct plain) + (size_t)MOST_NOTES * 24 + (size_t)MOST_ARROWS * 10 + 128 <
                    LARGEST_RECORD,
                "the largest mark must fit");
 
@@ -45,6 +49,31 @@ static char *put_entry(char *at, unsigned field, uint32_t word, const char *text
     return wire_close(entry, line > 0 ? wire_number(at, ENTRY_LINE, (uint64_t)line) : at);
 }
 
+static ALWAYS_INLINE char *put_note(char *at, struct note note) {
+    char *start = wire_open_short(at, EVENT_ANNOTATION);
+    at = wire_number(start, ANNOTATION_NAME, note.name);
+    return wire_close_short(start, note.word ? wire_number(at, ANNOTATION_WORD, note.word)
+                                             : wire_number(at, ANNOTATION_NUMBER, note.number));
+}
+
+static char *put_time_and_sequence(const struct pen *pen, char *packet) {
+    char *time = wire_tag(packet, PACKET_TIMESTAMP, WIRE_VARINT);
+    return put_sequence(pen, time + WIRE_TIME_BYTES, FLAG_NEEDS_STATE);
+}
+
+static void cut_stencils(struct pen *pen) {
+    char *packet = wire_open(pen->head.bytes, TRACE_PACKET);
+    char *event = wire_open(put_time_and_sequence(pen, packet), PACKET_EVENT);
+    pen->head.length = (size_t)(event - pen->head.bytes);
+
+    packet = wire_open_short(pen->good_end.bytes, TRACE_PACKET);
+    event = wire_open_short(put_time_and_sequence(pen, packet), PACKET_EVENT);
+    char *end = put_note(wire_number(event, EVENT_TYPE, MARK_END),
+                         (struct note){.name = NOTE_OUTCOME, .word = OUTCOME_OK});
+    wire_close_short(packet, wire_close_short(event, end));
+    pen->good_end.length = (size_t)(end - pen->good_end.bytes);
+}
+
 static void begin_sequence(struct pen *pen) {
     char *packet = wire_open(spool_reserve(&pen->spool), TRACE_PACKET);
     char *at = put_sequence(pen, packet, FLAG_STATE_CLEARED | FLAG_NEEDS_STATE);
@@ -59,6 +88,7 @@ static void begin_sequence(struct pen *pen) {
         at = put_entry(at, fixed_words[word].field, word, fixed_words[word].text, 0);
     spool_commit(&pen->spool, wire_close(packet, wire_close(interned, at)));
     pen->last_word = FIXED_WORDS - 1;
+    cut_stencils(pen);
 }
 
 rigel_status pen_open(struct pen *pen, struct output *output, uint32_t sequence, uint32_t lane) {
@@ -79,16 +109,18 @@ void pen_close(struct pen *pen) {
 
 uint32_t pen_learn(struct pen *pen, struct word_key key, const char *text, int line) {
     uint32_t word = ++pen->last_word;
-    *pen_place_for(pen, key) = (struct known_word){key.identity, word_key_rest(key), word};
+    struct known_word *place = pen_place_for(pen, key);
+    place[1] = place[0];
+    place[0] = (struct known_word){key.identity, key.kind, word};
     char *packet = wire_open(spool_reserve(&pen->spool), TRACE_PACKET);
     char *interned = wire_open(put_sequence(pen, packet, FLAG_NEEDS_STATE), PACKET_INTERNED);
-    char *end = put_entry(interned, key.field, word, plain_of(text).chars, line);
+    char *end = put_entry(interned, key.kind & 0xff, word, plain_of(text).chars, line);
     spool_commit(&pen->spool, wire_close(packet, wire_close(interned, end)));
     return word;
 }
 
 uint32_t pen_word(struct pen *pen, unsigned field, const char *text) {
-    struct word_key key = {0xcbf29ce484222325U, 0xffffff, field & 0xff};
+    struct word_key key = word_key(field, 0xcbf29ce484222325U, 0xffffff);
     for (const char *letter = text; *letter; letter++)
         key.identity = (key.identity ^ (unsigned char)*letter) * 0x100000001b3U;
     uint32_t word = pen_recall(pen, key);
@@ -102,10 +134,12 @@ struct draft {
 
 static ALWAYS_INLINE char *begin_event(struct pen *pen, struct draft *draft, enum mark_type type,
                                        uint32_t lane) {
-    draft->packet = wire_open(spool_reserve(&pen->spool), TRACE_PACKET);
+    char *start = spool_reserve(&pen->spool);
+    memcpy(start, pen->head.bytes, sizeof pen->head.bytes);
+    draft->packet = wire_open(start, TRACE_PACKET);
     draft->time = wire_tag(draft->packet, PACKET_TIMESTAMP, WIRE_VARINT);
-    draft->event =
-        wire_open(put_sequence(pen, draft->time + WIRE_TIME_BYTES, FLAG_NEEDS_STATE), PACKET_EVENT);
+    draft->event = start + pen->head.length;
+    prefetch_to_write(start + PREFETCH_DISTANCE); /* the writer's core had it last */
     char *at = wire_number(draft->event, EVENT_TYPE, type);
     return lane == pen->lane ? at : wire_number(at, EVENT_TRACK, trace_unique(lane));
 }
@@ -114,16 +148,6 @@ static ALWAYS_INLINE void end_event(struct pen *pen, const struct draft *draft, 
                                     nanos time) {
     wire_time(draft->time, (uint64_t)time);
     spool_commit(&pen->spool, wire_close(draft->packet, wire_close(draft->event, end)));
-}
-
-/* It is short enough for a length of one byte. */
-static ALWAYS_INLINE char *put_note(char *at, struct note note) {
-    char *length = wire_tag(at, EVENT_ANNOTATION, WIRE_BYTES);
-    at = wire_number(length + 1, ANNOTATION_NAME, note.name);
-    at = note.word ? wire_number(at, ANNOTATION_WORD, note.word)
-                   : wire_number(at, ANNOTATION_NUMBER, note.number);
-    *length = (char)(at - length - 1);
-    return at;
 }
 
 static COLD char *put_cause(char *at, const char *cause) {

@@ -38,7 +38,7 @@ enum word {
 };
 
 enum {
-    VOCABULARY_BITS = 12,
+    VOCABULARY_BITS = 13,
     MOST_NOTES = 40,
     MOST_ARROWS = 256
 };
@@ -46,13 +46,22 @@ enum {
 /* Tells a word from the others without a look at its text. */
 struct word_key {
     uint64_t identity;
-    uint32_t variant : 24;
-    uint32_t field : 8; /* INTERNED_* */
+    uint32_t kind; /* INTERNED_*, and a variant above it */
 };
+
+static inline struct word_key word_key(unsigned field, uint64_t identity, uint32_t variant) {
+    return (struct word_key){identity, variant << 8 | field};
+}
 
 struct known_word {
     uint64_t identity;
-    uint32_t rest, word;
+    uint32_t kind, word;
+};
+
+/* Bytes that many packets start with, or consist of. */
+struct stencil {
+    char bytes[32];
+    size_t length;
 };
 
 struct pen {
@@ -62,6 +71,8 @@ struct pen {
     uint32_t sequence;
     uint32_t lane; /* its worker's, which packets need not name; or 0 */
     uint32_t last_word;
+    struct stencil head;           /* of any event, up to its fields */
+    struct stencil good_end;       /* of a slice on its own lane */
     struct known_word *vocabulary; /* a cache: a word that drops out is written again */
 };
 
@@ -97,21 +108,20 @@ static inline bool pen_writes(const struct pen *pen) {
     return pen->spool.bytes != NULL;
 }
 
-static inline uint32_t word_key_rest(struct word_key key) {
-    return (uint32_t)key.variant << 8 | key.field;
-}
-
+/* The first of the two places that a word may have. */
 static inline struct known_word *pen_place_for(const struct pen *pen, struct word_key key) {
-    uint64_t hash = (key.identity + word_key_rest(key) * 0x9e3779b9ULL) * 0x9e3779b97f4a7c15U;
-    return &pen->vocabulary[hash >> (64 - VOCABULARY_BITS)];
+    uint64_t hash = (key.identity + ((uint64_t)key.kind << 20)) * 0x9e3779b97f4a7c15U;
+    return &pen->vocabulary[hash >> (64 - VOCABULARY_BITS) & ~1U];
 }
 
 /* These need a pen that writes. */
 
 /* 0 if it has to be learnt. */
-static inline uint32_t pen_recall(const struct pen *pen, struct word_key key) {
+static ALWAYS_INLINE uint32_t pen_recall(const struct pen *pen, struct word_key key) {
     const struct known_word *known = pen_place_for(pen, key);
-    return known->identity == key.identity && known->rest == word_key_rest(key) ? known->word : 0;
+    if (likely(known->identity == key.identity && known->kind == key.kind))
+        return known->word;
+    return known[1].identity == key.identity && known[1].kind == key.kind ? known[1].word : 0;
 }
 
 /* `line` is for INTERNED_SITE. */
@@ -120,8 +130,8 @@ uint32_t pen_learn(struct pen *pen, struct word_key key, const char *text, int l
 /* For a text that has no identity but its contents. */
 uint32_t pen_word(struct pen *pen, unsigned field, const char *text);
 
-static inline uint32_t pen_site(struct pen *pen, struct site site) {
-    struct word_key key = {(uintptr_t)site.file, (uint32_t)site.line & 0xffffff, INTERNED_SITE};
+static ALWAYS_INLINE uint32_t pen_site(struct pen *pen, struct site site) {
+    struct word_key key = word_key(INTERNED_SITE, (uintptr_t)site.file, (uint32_t)site.line);
     uint32_t word = pen_recall(pen, key);
     return likely(word) || !site.file ? word : pen_learn(pen, key, site.file, site.line);
 }
@@ -164,5 +174,20 @@ void pen_put_at(struct pen *pen, const struct mark *mark, nanos time);
 
 /* Ends the slice on that lane now, and returns the time. */
 nanos pen_end(struct pen *pen, uint32_t lane, enum word outcome, const char *cause);
+
+/* The same for a task that went well, on the pen's own lane. */
+static inline nanos pen_end_well(struct pen *pen) {
+    enum {
+        TIME_AT = 3
+    };
+    nanos now = pen_now(pen, 0);
+    if (likely(pen_writes(pen))) {
+        char *packet = spool_reserve(&pen->spool);
+        memcpy(packet, pen->good_end.bytes, sizeof pen->good_end.bytes);
+        wire_time(packet + TIME_AT, (uint64_t)now);
+        spool_commit(&pen->spool, packet + pen->good_end.length);
+    }
+    return now;
+}
 
 #endif

@@ -22,28 +22,57 @@ static struct {
     struct thread thread;
     struct bell bell;
     atomic_bool stopping;
-} timer;
+} writer;
+
+static char *block_at(const struct spool *spool, uint64_t number) {
+    return spool->bytes + number % SPOOL_BLOCKS * BLOCK_ROOM;
+}
+
+static void enter_block(struct spool *spool, uint64_t number) {
+    spool->limit = block_at(spool, number) + BLOCK_ROOM - LARGEST_RECORD;
+    store_release(&spool->current, number);
+    store_release(&spool->end, block_at(spool, number));
+}
 
 rigel_status spool_open(struct spool *spool, struct output *output) {
-    *spool = (struct spool){.bytes = malloc(SPOOL_ROOM), .output = output, .next = spools};
+    *spool = (struct spool){
+        .bytes = malloc((size_t)SPOOL_BLOCKS * BLOCK_ROOM), .output = output, .next = spools};
     if (!spool->bytes)
         return fail(RIGEL_ENOMEM, "out of memory for the buffers of %s", output->setting);
+    enter_block(spool, 0);
     spools = spool;
     return RIGEL_OK;
 }
 
-static void write_out(struct spool *spool) {
-    size_t filled = load_acquire(&spool->filled);
-    output_write(spool->output, spool->bytes + spool->written, filled - spool->written);
+static void write_up_to(struct spool *spool, const char *block, const char *end) {
+    size_t filled = (size_t)(end - block);
+    output_write(spool->output, block + spool->written, filled - spool->written);
     spool->written = filled;
 }
 
-void spool_empty(struct spool *spool) {
-    lock_take(&spool->output->lock);
-    write_out(spool);
-    spool->written = 0;
-    store_relaxed(&spool->filled, 0);
-    lock_drop(&spool->output->lock);
+static void write_out(struct spool *spool) {
+    uint64_t current = load_acquire(&spool->current);
+    for (uint64_t number = load_relaxed(&spool->unwritten); number < current; number++) {
+        write_up_to(spool, block_at(spool, number), spool->ends[number % SPOOL_BLOCKS]);
+        spool->written = 0;
+        store_release(&spool->unwritten, number + 1);
+    }
+    /* The owner may be on its way into this block or out of it, but cannot come round to it. */
+    const char *block = block_at(spool, current), *end = load_acquire(&spool->end);
+    if (end > block && end < block + BLOCK_ROOM)
+        write_up_to(spool, block, end);
+}
+
+void spool_advance(struct spool *spool) {
+    uint64_t current = load_relaxed(&spool->current);
+    if (current + 1 - load_acquire(&spool->unwritten) == SPOOL_BLOCKS) {
+        lock_take(&spool->output->lock);
+        write_out(spool);
+        lock_drop(&spool->output->lock);
+    }
+    spool->ends[current % SPOOL_BLOCKS] = load_relaxed(&spool->end);
+    enter_block(spool, current + 1);
+    bell_ring(&writer.bell);
 }
 
 static void write_out_all(void) {
@@ -54,14 +83,15 @@ static void write_out_all(void) {
     }
 }
 
-static void timer_main(void *unused) {
+static void writer_main(void *unused) {
     (void)unused;
-    while (!atomic_load(&timer.stopping)) {
-        uint32_t token = bell_listen(&timer.bell);
-        if (!atomic_load(&timer.stopping))
-            bell_sleep(&timer.bell, token, 0, WRITE_PERIOD);
-        bell_leave(&timer.bell);
+    for (bool stopping = false; !stopping;) {
+        uint32_t token = bell_listen(&writer.bell);
         write_out_all();
+        stopping = atomic_load(&writer.stopping);
+        if (!stopping)
+            bell_sleep(&writer.bell, token, 0, WRITE_PERIOD);
+        bell_leave(&writer.bell);
     }
 }
 
@@ -116,14 +146,14 @@ rigel_status spools_start(void) {
         return RIGEL_OK;
     atomic_store(&running_in, getpid());
     replace_handlers(SIG_DFL, on_fatal_signal);
-    return thread_start(&timer.thread, "rigel-trace", timer_main, NULL);
+    return thread_start(&writer.thread, "rigel-trace", writer_main, NULL);
 }
 
 void spools_close(void) {
-    atomic_store(&timer.stopping, true);
-    bell_ring(&timer.bell);
-    thread_join(&timer.thread);
-    atomic_store(&timer.stopping, false);
+    atomic_store(&writer.stopping, true);
+    bell_ring(&writer.bell);
+    thread_join(&writer.thread);
+    atomic_store(&writer.stopping, false);
     write_out_all();
     if (atomic_exchange(&running_in, 0))
         replace_handlers(on_fatal_signal, SIG_DFL);

@@ -76,14 +76,20 @@ enum {
 };
 
 static ALWAYS_INLINE char *wire_varint(char *at, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (char)(value | 0x80);
+    if (unlikely(value >= 0x80))
+        for (; value >= 0x80; value >>= 7)
+            *at++ = (char)(value | 0x80);
     *at = (char)value;
     return at + 1;
 }
 
+/* Spelled out, so that it becomes one store. */
 static ALWAYS_INLINE char *wire_tag(char *at, unsigned field, enum wire_type type) {
-    return wire_varint(at, field << 3 | type);
+    unsigned tag = field << 3 | type;
+    *at++ = (char)(tag < 0x80 ? tag : tag | 0x80);
+    if (tag >= 0x80)
+        *at++ = (char)(tag >> 7);
+    return at;
 }
 
 static ALWAYS_INLINE char *wire_number(char *at, unsigned field, uint64_t value) {
@@ -120,6 +126,16 @@ static ALWAYS_INLINE char *wire_open(char *at, unsigned field) {
 static ALWAYS_INLINE char *wire_close(char *start, char *end) {
     start[-2] = (char)((end - start) | 0x80);
     start[-1] = (char)((end - start) >> 7);
+    return end;
+}
+
+/* The same for under 128 bytes. */
+static ALWAYS_INLINE char *wire_open_short(char *at, unsigned field) {
+    return wire_tag(at, field, WIRE_BYTES) + 1;
+}
+
+static ALWAYS_INLINE char *wire_close_short(char *start, char *end) {
+    start[-1] = (char)(end - start);
     return end;
 }
 
