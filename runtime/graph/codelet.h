@@ -39,7 +39,7 @@ struct codelet {
     _Atomic int device_count; /* how many accept it */
     bool is_special; /* a time limit, a check or RIGEL_GRAPH keeps its tasks off the fast path */
     atomic_bool is_brief; /* its last timed CPU task was too short to time them all */
-    atomic_bool warned_untyped, warned_custom;
+    atomic_bool warned_untyped, warned_managed;
     struct verdict *verdicts;               /* by device */
     struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
     struct usage *usage;                    /* by worker */
