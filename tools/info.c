@@ -110,6 +110,10 @@ static void report_settings(struct report *report) {
     const char *name, *value, *source;
     report_open(report, "settings", false);
     for (int i = 0; rigel_get_setting(i, &name, &value, &source); i++) {
+        if (withheld_setting(name)) {
+            value = withheld_setting(name);
+            source = "environment";
+        }
         if (report->json) {
             report_open(report, name, false);
             report_text(report, "value", value);
@@ -130,7 +134,7 @@ int command_info(int count, char **words) {
         report.json = true;
     }
     rigel_machine_info machine;
-    if (rigel_init(NULL) != RIGEL_OK || rigel_get_machine(&machine) != RIGEL_OK) {
+    if (init_without_files(NULL) != RIGEL_OK || rigel_get_machine(&machine) != RIGEL_OK) {
         fprintf(stderr, "rigel: %s\n", rigel_error_message());
         return EXIT_TROUBLE;
     }

@@ -85,7 +85,7 @@ static bool add_named_target(struct inspection *inspection, const char *word) {
 
 static bool add_local_targets(struct inspection *inspection) {
     rigel_machine_info machine;
-    if (rigel_init(&(rigel_config){.cpu_workers = 1}) != RIGEL_OK ||
+    if (init_without_files(&(rigel_config){.cpu_workers = 1}) != RIGEL_OK ||
         rigel_get_machine(&machine) != RIGEL_OK)
         return false;
     rigel_device_info device;
