@@ -7,16 +7,19 @@
 #include "cuda/gpu.h"
 
 #define FIX_LIFETIME (100 * MILLISECOND)
-#define RETRY_PAUSE (5 * MILLISECOND)
-/* Streams can share a hardware queue, so even an idle one may wait behind a kernel. */
+#define RETRY_PAUSE (20 * MILLISECOND)
+/* Streams can share a hardware queue, so even an idle one may wait behind a kernel. A slow trip
+ * says less than an old fix, unless that is stale. */
 #define LONGEST_TRIP (60 * MICROSECOND)
+#define LONGEST_TRIP_IF_STALE MILLISECOND
+#define STALE_AGE (10 * SECOND)
 
 enum {
     TRIES = 3
 };
 
 /* How long the event took to be seen done, or FOREVER. */
-static nanos time_trip(CUevent *event, CUstream stream, nanos *start) {
+static nanos time_trip(CUevent *event, CUstream stream, nanos patience, nanos *start) {
     if (!*event && cu.cuEventCreate(event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
         return FOREVER;
     *start = clock_now();
@@ -25,7 +28,7 @@ static nanos time_trip(CUevent *event, CUstream stream, nanos *start) {
     for (;;) {
         CUresult result = cu.cuEventQuery(*event);
         nanos trip = clock_now() - *start;
-        if (trip > LONGEST_TRIP || (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY))
+        if (trip > patience || (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY))
             return FOREVER;
         if (result == CUDA_SUCCESS)
             return trip;
@@ -34,10 +37,13 @@ static nanos time_trip(CUevent *event, CUstream stream, nanos *start) {
 
 static void renew_fix(struct gpu *gpu) {
     struct gpu_clock *clock = &gpu->clock;
-    nanos best = FOREVER;
+    bool is_stale = !clock->fixed_at || clock_now() - clock->fixed_at > STALE_AGE;
+    nanos patience = is_stale ? LONGEST_TRIP_IF_STALE : LONGEST_TRIP, best = FOREVER;
     for (int i = 0; i < TRIES; i++) {
-        nanos start = 0,
-              trip = time_trip(&clock->events[!clock->current], gpu->memory_stream, &start);
+        nanos start = 0;
+        nanos trip =
+            time_trip(&clock->events[!clock->current], gpu->memory_stream, patience, &start);
+        patience = trip == FOREVER ? LONGEST_TRIP : trip; /* only a better one is of use */
         if (trip >= best)
             continue;
         best = trip;

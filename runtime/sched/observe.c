@@ -224,7 +224,7 @@ void observe_retire(const struct track *track, const struct task *task) {
     /* The clocks agree only to some microseconds, which must not put an effect before its cause. */
     nanos earliest = MAX(mark.not_before, observer.efforts[track->venue.worker].last_end) + 1;
     nanos begin = MAX(end - time, earliest);
-    origin.end = MAX(end, begin + 2);
+    origin.end = begin + time;
     pen_put_at(pen, &mark, begin);
     mark_init(&mark, MARK_END, origin.lane);
     if (task->extra.cause)
