@@ -46,11 +46,17 @@ static char *put_text(char *at, const char *text) {
     return at;
 }
 
+static const char *name_of(const struct task *node) {
+    if (node->kind == TASK_BODY)
+        return codelet_name(node->codelet);
+    bool is_last = node->kind == TASK_HOLD && node->operands[0].handle->order.closing;
+    return task_kind_name(is_last ? TASK_UNREGISTER : node->kind);
+}
+
 static void add_node(const struct task *node, uint64_t serial) {
     char *at = spool_reserve(&spool);
     at += sprintf(at, "n%" PRIu64 " [label=\"", serial);
-    at = put_text(at, node->kind == TASK_BODY ? codelet_name(node->codelet)
-                                              : task_kind_name(node->kind));
+    at = put_text(at, name_of(node));
     if (node->kind == TASK_EVENT && node->arg)
         at = put_text(stpcpy(at, " "), node->arg);
     at += sprintf(at, "\\n#%" PRIu64 ", ", serial);

@@ -47,8 +47,8 @@ static inline char *spool_reserve(struct spool *spool) {
     return load_relaxed(&spool->end);
 }
 
-static inline void spool_commit(struct spool *spool, char *end) {
-    store_release(&spool->end, end);
+static inline void spool_commit(struct spool *spool, const char *end) {
+    store_release(&spool->end, spool->bytes + (end - spool->bytes));
 }
 
 #endif

@@ -68,14 +68,15 @@ DEVICE_TEST(a_device_task_has_its_own_time_on_the_hosts_clock) {
     for (size_t i = 0; i < 2 * (size_t)ROUNDS; i++) {
         const struct slice *task = nth_slice(stream, "dawdle", i);
         const struct slice *launch = nth_slice(format("rigel-%s", device_name()), "dawdle", i);
+        int64_t slack = after[i / 2] - task->end;
         printf("begins %.1f us after its launch, takes %.1f us, ends %.1f us before the wait\n",
                (double)(task->begin - launch->begin) / 1e3, (double)(task->end - task->begin) / 1e3,
-               (double)(after[i / 2] - task->end) / 1e3);
+               (double)slack / 1e3);
         assert_int_equal(launch->serial, task->serial);
         must_contain(launch->notes, format("place=%s;", stream));
         assert_true(task->end - task->begin >= 9 * MS);
         assert_true(launch->begin > before[i / 2] - SLACK && task->begin > launch->begin - SLACK);
-        assert_true(task->end < after[i / 2] + SLACK);
+        assert_true(slack > -SLACK);
         assert_null(task->parent);
         /* The host hears of the second 40 ms late, but it was queued right behind the first. */
         const struct slice *first = nth_slice(stream, "dawdle", i - i % 2);
