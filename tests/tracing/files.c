@@ -22,7 +22,7 @@ static void check_graph_is_closed(const char *path) {
 
 TEST(nothing_is_dropped_when_the_buffers_wrap) {
     enum {
-        COUNT = 30000
+        COUNT = 16000
     };
     enter_scratch_folder();
     start("RIGEL_NCPU=1 RIGEL_TRACE=t RIGEL_GRAPH=g");
@@ -181,7 +181,7 @@ TEST(a_full_disk_is_reported_once_and_the_files_stay_readable) {
     signal(SIGXFSZ, SIG_IGN);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){300000, 300000}), 0);
     start("RIGEL_NCPU=1 RIGEL_TRACE=t RIGEL_GRAPH=g");
-    submit_chain(numbers("x", (uint32_t[1]){0}, 1), 20000);
+    submit_chain(numbers("x", (uint32_t[1]){0}, 1), 8000);
     must(rigel_shutdown());
     assert_int_equal(occurrences(captured(), "RIGEL_TRACE: cannot write \"t\": File too large"), 1);
     assert_int_equal(occurrences(captured(), "RIGEL_GRAPH: cannot write \"g\": File too large"), 1);

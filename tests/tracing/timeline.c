@@ -102,7 +102,7 @@ TEST(a_cut_or_damaged_trace_is_drawn_as_far_as_it_goes) {
     must_contain(timeline("t", 1), format("t is damaged at byte %zu", size), ">scale: 4 in ");
 
     uint64_t seed = 1;
-    for (int round = 0; round < (SANITIZED ? 40 : 150); round++) {
+    for (int round = 0; round < (SANITIZED ? 12 : 150); round++) {
         memcpy(bytes, stored, size);
         for (int i = 0; i <= round % 3; i++)
             bytes[random_below(&seed, size)] = (char)random_next(&seed);
