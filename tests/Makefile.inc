@@ -44,4 +44,5 @@ include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
 include tests/devices/Makefile.inc
 include tests/tracing/Makefile.inc
+include tests/sph_tool/Makefile.inc
 include tests/sph/Makefile.inc
