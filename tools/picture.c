@@ -12,7 +12,7 @@ enum {
     TOP = 30,
     ROW = 20,
     BAR = 16,
-    LETTER = 7,
+    LETTER = 8,
     NARROW = 2, /* slices below this are merged by column */
     KEY_WIDTH = 310
 };
