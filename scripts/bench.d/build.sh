@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # scripts/bench sets the options
+# shellcheck shell=bash disable=SC2153,SC2154 # scripts/bench sets the options
 # Installing the peers, building what the chosen sections need, and collecting it for another host.
 
 is_chosen() {

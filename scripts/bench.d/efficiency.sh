@@ -31,7 +31,7 @@ half_size() {
 # Adds a point to the curve of each runtime in `sizes`, and replaces its size by the next.
 extend_curves() {
     local runtime size length
-    length=$(calc "$seconds / 3")s
+    length=$(calc "$seconds / 2")s
     forget "${!sizes[@]}"
     for _ in $(seq "$rounds"); do
         for runtime in "${!sizes[@]}"; do

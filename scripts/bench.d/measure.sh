@@ -13,7 +13,14 @@ list_cpus() {
 }
 mapfile -t CPUS < <(list_cpus)
 
-gpu_is_in_use() { [[ $(timeout 60 "$folder/tools/rigel" info) == *'cuda.status: in use'* ]]; }
+# limited SECONDS COMMAND...: only the programs get the collected libraries, not this script's tools.
+limited() {
+    local libraries=()
+    [ ! -d "$folder/lib" ] || libraries=("LD_LIBRARY_PATH=$folder/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
+    timeout --foreground -k 2 "$1" env "${libraries[@]}" "${@:2}"
+}
+
+gpu_is_in_use() { [[ $(limited 60 "$folder/tools/rigel" info) == *'cuda.status: in use'* ]]; }
 
 has_gpu() {
     [ -n "${gpu_found-}" ] || { gpu_is_in_use && gpu_found=true; } || gpu_found=false
@@ -25,7 +32,6 @@ start_measuring() {
     work=$(mktemp -d)
     trap 'rm -r "$work"' EXIT
     SECONDS=0 held=0 missed=() failures=0
-    [ ! -d "$folder/lib" ] || export LD_LIBRARY_PATH=$folder/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export STARPU_HOME=$work STARPU_SILENT=1 STARPU_NCUDA=0 STARPU_NOPENCL=0 STARPU_WORKERS_GETBIND=1
     echo "CPU: $(sed -n '/^model name/ { s/.*: //p; q }' /proc/cpuinfo), ${#CPUS[@]} cores; $(uname -sr)"
     timeout 20 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null |
@@ -56,21 +62,20 @@ failed() {
 # report PROGRAM [ARGUMENT]...: for a program in bench/ that prints its own table.
 report() {
     local program=$folder/bench/$1
-    if [ ! -x "$program" ] || [[ $(ldd "$program") == *'not found'* ]]; then
+    if [ ! -x "$program" ] || [[ $(limited 20 ldd "$program") == *'not found'* ]]; then
         echo "bench/$1 is not built or lacks a library, so it is skipped."
     else
-        timeout -k 5 1800 "$program" "${@:2}" || failed $? "$@"
+        limited 1800 "$program" "${@:2}" || failed $? "$@"
     fi
 }
 
 # launch LIMIT "[VARIABLE=VALUE]... PROGRAM" [ARGUMENT]...
 # Runs a program of bench/overhead on the first $cores cores, for at most LIMIT seconds.
 launch() {
-    local words IFS=' '
+    local words cpus=${CPUS[*]:0:cores}
     read -r -a words <<<"$2"
     words[-1]=$folder/bench/overhead/${words[-1]}
-    IFS=,
-    timeout -k 1 "$1" taskset -c "${CPUS[*]:0:cores}" env "${words[@]}" "${@:3}"
+    limited "$1" taskset -c "${cpus// /,}" env "${words[@]}" "${@:3}"
 }
 
 # sample SERIES LIMIT COMMAND [ARGUMENT]...: adds the output of a launch to the series.

@@ -14,7 +14,8 @@ candidates() {
     starpu)
         for variant in lws ws eager; do
             echo "STARPU_SCHED=$variant STARPU_NCPU=$cores starpu"
-            echo "STARPU_SCHED=$variant STARPU_NCPU=$fewer STARPU_MAIN_THREAD_BIND=1 starpu"
+            # This takes one of those cores from the workers, for the submitting thread.
+            echo "STARPU_SCHED=$variant STARPU_NCPU=$cores STARPU_MAIN_THREAD_BIND=1 starpu"
         done
         ;;
     libgomp | libomp)
@@ -37,7 +38,7 @@ candidates() {
 # Sets `peers` to those that can run, and `commands` to the fastest way for each in a short trial.
 choose_settings() {
     local peer command output length
-    length=$(calc "$seconds / 5")s
+    length=$(calc "$seconds / 4")s
     peers=() commands=([rigel]=rigel)
     ! $alone || return 0
     for peer in starpu libgomp libomp taskflow; do

@@ -1,9 +1,9 @@
 # Only scripts/bench asks for these programs, so that no peer is a dependency of the build.
 PEERS = bench/overhead/peers
-PEER_PROGRAMS = bench/overhead/starpu bench/overhead/libgomp bench/overhead/libomp \
+PEER_FILES = bench/overhead/starpu bench/overhead/libgomp bench/overhead/libomp \
 	bench/overhead/taskflow bench/overhead/taskflow_pooled bench/overhead/cudastf
 EXTRA_DIST += $(PEERS)/starpu.c $(PEERS)/openmp.c $(PEERS)/taskflow.cpp $(PEERS)/cudastf.cu
-CLEANFILES += $(PEER_PROGRAMS)
+CLEANFILES += $(PEER_FILES)
 
 # The same object times and checks every runtime. It is rebuilt when the shared headers change.
 SHAPES = bench/overhead/shapes.$(OBJEXT)
