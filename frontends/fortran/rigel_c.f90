@@ -44,7 +44,7 @@ module rigel_c
         integer(c_int) :: window = 0
         real(c_double) :: stall_time = 0, task_timeout = 0
         integer(c_int) :: dump_signal = 0
-        type(c_ptr) :: check = c_null_ptr, sched = c_null_ptr
+        type(c_ptr) :: check = c_null_ptr, sched = c_null_ptr, trace = c_null_ptr, graph = c_null_ptr
     end type
 
     type, bind(C) :: c_grid

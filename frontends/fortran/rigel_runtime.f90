@@ -14,7 +14,7 @@ module rigel_runtime
         integer(c_size_t) :: cuda_memory = 0
         real(c_double) :: stall_time = 0, task_timeout = 0
         logical :: stats = .false.
-        character(:), allocatable :: cuda_devices, sim, bind, log, check, sched
+        character(:), allocatable :: cuda_devices, sim, bind, log, check, sched, trace, graph
     end type
 
 contains
@@ -38,6 +38,8 @@ contains
             if (allocated(config%log)) c%log = kept(config%log)
             if (allocated(config%check)) c%check = kept(config%check)
             if (allocated(config%sched)) c%sched = kept(config%sched)
+            if (allocated(config%trace)) c%trace = kept(config%trace)
+            if (allocated(config%graph)) c%graph = kept(config%graph)
         end if
         call report(c_init(c, c_sizeof(c), kept(file), given(line)), stat)
     end subroutine
