@@ -153,6 +153,7 @@ libinternal_la_SOURCES = \
 	runtime/sched/stall.h \
 	runtime/sched/stats.c \
 	runtime/sched/stats.h \
+	runtime/sched/tickets.c \
 	runtime/sched/timing.c \
 	runtime/sched/timing.h \
 	runtime/sched/watchdog.c \

@@ -190,13 +190,21 @@ static void grow(struct engine *engine, const struct shortage *shortage) {
 /* Issues the claimed task or queues it, and drops the lock. False, with the lock still held, if it
  * turns out to be cancelled. */
 static bool issue_or_queue(struct engine *engine, struct task *task, bool can_issue) {
-    struct track *track = can_issue ? engine_choose_track(engine, task) : NULL;
+    bool is_brief = can_issue && engine_finds_brief(engine, task);
+    if (can_issue && !is_brief && engine->unmarked) { /* the others must not wait for this one */
+        heap_push(&engine->claimed, task);
+        lock_drop(&engine->lock);
+        if (tickets_mark_all(engine))
+            engine_fault(engine);
+        return true;
+    }
+    struct track *track = can_issue ? engine_choose_track(engine, task, is_brief) : NULL;
     if (!can_issue)
         heap_push(&engine->claimed, task);
     if (track && (task->extra.cause = task_cancellation(task, true)))
         return false;
     if (track)
-        engine_issue(engine, track, task);
+        engine_issue(engine, track, task, is_brief);
     else
         lock_drop(&engine->lock);
     return true;
@@ -311,6 +319,8 @@ static void drive(struct engine *engine) {
             continue;
         }
         quiet_since = quiet_since ? quiet_since : now;
+        if (tickets_mark_all(engine))
+            engine_fault(engine);
         trim(engine);
         uint32_t token = bell_listen(&device->bell);
         bool news =

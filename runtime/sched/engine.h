@@ -19,7 +19,9 @@ struct measurement {
 struct track {
     struct venue venue;
     struct task *first, *last;
-    uint64_t issued;
+    uint64_t issued,
+        marked; /* the last ticket given out, and the last that the stream will write */
+    uint64_t marked_with[STREAM_DEPTH]; /* see ticket_shared_by */
     unsigned depth;
     uint64_t *gates;     /* for each ticket modulo STREAM_DEPTH, what it waits for on each stream */
     struct heap waiting; /* claimed tasks that belong on it, while it has no room */
@@ -59,6 +61,7 @@ struct engine {
     bool launched;          /* and that function has been called */
     struct task *zombies;   /* along `next_issued` */
     uint64_t issue_count, retire_count;
+    unsigned unmarked; /* issued tasks that no ticket covers yet */
     struct memento mementos[MEMENTOS];
     struct phrase copy_failure; /* empty if none */
 
@@ -99,11 +102,23 @@ static inline uint64_t *track_gates(const struct track *track, uint64_t ticket) 
     return &track->gates[ticket % STREAM_DEPTH * (size_t)track->venue.stream->device->stream_count];
 }
 
+/* Whether it is known to take about as long as its launch, and nothing needs its exact end. */
+bool engine_finds_brief(const struct engine *engine, const struct task *task);
+
 /* The track for a claimed task, given `engine->waits`; or NULL after making it wait. Lock held. */
-struct track *engine_choose_track(struct engine *engine, struct task *task);
+struct track *engine_choose_track(struct engine *engine, struct task *task, bool is_brief);
 
 /* Issues it. Takes the lock held, and returns with it dropped. */
-void engine_issue(struct engine *engine, struct track *track, struct task *task);
+void engine_issue(struct engine *engine, struct track *track, struct task *task, bool is_brief);
+
+/* These have the streams write tickets, for the tasks issued so far or as far as is due after a
+ * launch. They fail if the device did. For the engine's own thread, with no lock. */
+rigel_status tickets_mark(struct engine *engine, struct track *track);
+rigel_status tickets_mark_all(struct engine *engine);
+rigel_status tickets_after_launch(struct engine *engine, struct track *track, bool is_brief);
+
+/* The ticket that will tell that an unretired one is reached: its own, or a later task's. */
+uint64_t ticket_shared_by(const struct track *track, uint64_t ticket);
 
 /* The track whose first task is next to retire: the earliest issued among those that the device has
  * finished, or among all. NULL if there is none. Lock held. */
@@ -114,6 +129,9 @@ struct task *engine_retire(struct engine *engine, struct track *track, struct pa
 
 /* The first task of the track that the device has not finished, if it can have begun. Lock held. */
 struct task *engine_running_on(const struct engine *engine, const struct track *track);
+
+/* The task after it, if the stream cannot tell them apart; otherwise NULL. Lock held. */
+struct task *engine_next_sharer(const struct track *track, const struct task *task);
 
 /* The device faulted, for the reason in the message. For the engine's own thread, with no lock. */
 void engine_fault(struct engine *engine);

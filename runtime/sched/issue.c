@@ -21,6 +21,7 @@ enum {
     TIMED_TURN = 61 /* tasks about as short as their launch are timed this seldom */
 };
 
+#define BRIEF_KERNEL (15 * MICROSECOND) /* between two events, an empty one takes 5 */
 #define SHORT_KERNEL (100 * MICROSECOND)
 #define QUEUED_TIME MILLISECOND
 #define LONG_WAIT (500 * MICROSECOND)
@@ -32,6 +33,13 @@ static struct stamp awaited(const struct engine *engine, int stream_index) {
 bool engine_watches(const struct engine *engine, const struct task *task) {
     return (settings.checks & (CHECK_SYNC | CHECK_DATA)) ||
            task->codelet->verdicts[engine->device->index].is_on_probation;
+}
+
+bool engine_finds_brief(const struct engine *engine, const struct task *task) {
+    const struct timing *timing = timing_for(task->codelet, engine->device, task_bytes(task));
+    return load_relaxed(&timing->samples) >= FIRST_SAMPLES &&
+           load_relaxed(&timing->time) < BRIEF_KERNEL && !task->codelet->timeout &&
+           !task->codelet->key.settled && !engine_watches(engine, task);
 }
 
 bool track_has_room(const struct track *track) {
@@ -48,14 +56,16 @@ static bool is_emptier(const struct track *track, const struct track *other) {
 }
 
 /* Behind its predecessor if that is the last on its stream, which costs nothing; otherwise on the
- * emptiest stream. */
-static struct track *best_track(struct engine *engine, const struct task *task) {
+ * emptiest stream. For a brief task, a hop between streams costs more than any queue. */
+static struct track *best_track(struct engine *engine, const struct task *task, bool is_brief) {
     if (task->extra.track)
         return &engine->tracks[task->extra.track - 1];
     struct track *followed = NULL, *emptiest = engine->tracks;
     for (int i = 0; i < engine->device->stream_count; i++) {
         struct track *track = &engine->tracks[i];
-        if (track->first && engine->waits[i] == track->issued &&
+        bool follows = is_brief ? engine->waits[i] + track->depth > track->issued
+                                : engine->waits[i] == track->issued;
+        if (track->first && follows &&
             (!followed || track->last->extra.issue_number > followed->last->extra.issue_number))
             followed = track;
         if (is_emptier(track, emptiest))
@@ -69,8 +79,8 @@ static nanos time_until(const struct track *track, uint64_t ticket) {
     return is_pending ? track->time_through[ticket % STREAM_DEPTH] - track->time_retired : 0;
 }
 
-struct track *engine_choose_track(struct engine *engine, struct task *task) {
-    struct track *track = best_track(engine, task);
+struct track *engine_choose_track(struct engine *engine, struct task *task, bool is_brief) {
+    struct track *track = best_track(engine, task, is_brief);
     /* A stream that waits on another runs nothing meanwhile. For a long wait, a round trip through
      * the host is the cheaper. */
     for (int i = 0; i < engine->device->stream_count; i++) {
@@ -113,6 +123,7 @@ static void enter_track(struct engine *engine, struct track *track, struct task 
     *(track->first ? &track->last->extra.next_issued : &track->first) = task;
     track->last = task;
     track->depth++;
+    engine->unmarked++;
     owner_add(&track->bodies, 1);
     data_issue(task->operands, task->operand_count, extra->stamp);
 }
@@ -284,13 +295,18 @@ static rigel_status order_stream(struct engine *engine, struct stream *stream) {
         return status;
     }
     rigel_status status = RIGEL_OK;
-    for (int i = 0; !status && i < device->stream_count; i++)
-        if (&device->streams[i] != stream && !stamp_is_reached(awaited(engine, i)))
-            status = device->driver->wait(stream, &device->streams[i], engine->waits[i]);
+    for (int i = 0; !status && i < device->stream_count; i++) {
+        struct track *other = &engine->tracks[i];
+        if (&device->streams[i] == stream || stamp_is_reached(awaited(engine, i)))
+            continue;
+        if (engine->waits[i] <= other->marked || !(status = tickets_mark(engine, other)))
+            status = device->driver->wait(stream, &device->streams[i],
+                                          ticket_shared_by(other, engine->waits[i]));
+    }
     return status;
 }
 
-void engine_issue(struct engine *engine, struct track *track, struct task *task) {
+void engine_issue(struct engine *engine, struct track *track, struct task *task, bool is_brief) {
     assert_held(&engine->lock);
     struct device *device = engine->device;
     size_t locals = locals_made_by(track->venue.worker);
@@ -307,7 +323,7 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task)
     if (!status)
         status = run_body(&run, &cause);
     if (!status)
-        status = device->driver->mark(track->venue.stream, task->extra.stamp.ticket);
+        status = tickets_after_launch(engine, track, is_brief && !cause);
     if (observer.is_on)
         observe_end_launch();
     if (status)

@@ -5,6 +5,10 @@
 #include "data/coherence.h"
 #include "sched/dispatch.h"
 
+enum {
+    MOST_NAMED = 20
+};
+
 /* What is left to do once the lock is dropped. Lists run along `next`. */
 struct aftermath {
     struct task *retired, **last_retired;
@@ -42,22 +46,35 @@ static void begin(struct engine *engine, struct aftermath *after) {
     }
 }
 
+struct task *engine_next_sharer(const struct track *track, const struct task *task) {
+    uint64_t ticket = task->extra.stamp.ticket;
+    return ticket < ticket_shared_by(track, ticket) ? task->extra.next_issued : NULL;
+}
+
 static void name_suspects(const struct engine *engine, struct text *text) {
-    size_t count = 0;
-    for (int i = 0; i < engine->device->stream_count; i++)
-        count += engine_running_on(engine, &engine->tracks[i]) != NULL;
+    const struct track *end = engine->tracks + engine->device->stream_count;
+    size_t count = 0, named = 0;
+    for (const struct track *track = engine->tracks; track < end; track++)
+        for (const struct task *task = engine_running_on(engine, track); task;
+             task = engine_next_sharer(track, task))
+            count++;
     if (count == 0)
         text_add(text, "\n  no task was running there; the cause is other CUDA code, or a kernel "
                        "that a body left on a stream of its own");
     if (count > 1)
         text_add(text, "\n  %zu tasks were running; RIGEL_CHECK=sync tells which is to blame",
                  count);
-    for (int i = 0; i < engine->device->stream_count; i++) {
-        const struct task *task = engine_running_on(engine, &engine->tracks[i]);
-        if (task)
-            text_add(text, "\n  %s %s on %s", count > 1 ? "suspect:" : "it was running",
-                     task_label(task).chars, engine->tracks[i].venue.name);
+    for (const struct track *track = engine->tracks; track < end; track++) {
+        const struct task *last = NULL; /* a loop's tasks are named once */
+        for (const struct task *task = engine_running_on(engine, track); task;
+             last = task, task = engine_next_sharer(track, task))
+            if ((!last || task->codelet != last->codelet || task->line != last->line) &&
+                named++ < MOST_NAMED)
+                text_add(text, "\n  %s %s on %s", count > 1 ? "suspect:" : "it was running",
+                         task_label(task).chars, track->venue.name);
     }
+    if (named > MOST_NAMED)
+        text_add(text, "\n  and %zu more", named - MOST_NAMED);
 }
 
 static void list_history(const struct engine *engine, struct text *text) {

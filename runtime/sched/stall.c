@@ -57,6 +57,12 @@ void stall_describe_device(struct text *text, const struct engine *engine, struc
     add_usual_time(text, task, device);
     if (cuda->kernel_count)
         text_add(text, "\n  its kernel%s: %s", plural(cuda->kernel_count), cuda->kernel_names);
+    const struct track *track = &engine->tracks[task->extra.stamp.stream - device->streams];
+    for (const struct task *last = task, *next; (next = engine_next_sharer(track, last));
+         last = next)
+        if (next->codelet != last->codelet || next->line != last->line)
+            text_add(text, "\n  or it is %s, as brief tasks are watched together",
+                     task_label(next).chars);
     if (engine->launching == task)
         text_add(text, "\n  its body has not returned: it waits for its own kernel, or for another "
                        "on that GPU");
