@@ -321,7 +321,8 @@ typedef struct rigel_codelet {
     /* The CUDA body only queues work on its stream, and what it queues depends on nothing but its
      * buffers and its argument. A replay may then run it from a CUDA graph without calling it.
      * So it passes `arg` to kernels by value, never queues a copy from it, and has no
-     * `late_status`. */
+     * `late_status`. Tasks of a graph that do not depend on each other may run at once, unless one
+     * lists no kernels or uses rigel_get_local. */
     bool capturable;
     double timeout; /* seconds; overrides RIGEL_TASK_TIMEOUT; RIGEL_NONE for no limit */
     /* Handed to the bodies, so that one function can serve many operations. Each context has its

@@ -40,6 +40,8 @@ libinternal_la_SOURCES = \
 	runtime/base/text.h \
 	runtime/base/thread.c \
 	runtime/base/thread.h \
+	runtime/branches.c \
+	runtime/branches.h \
 	runtime/caller.c \
 	runtime/copies.c \
 	runtime/data/coherence.c \

@@ -3,6 +3,7 @@
 #include "stretch.h"
 
 #include "base/settings.h"
+#include "branches.h"
 #include "data/view.h"
 #include "device/kernels.h"
 #include "entry.h"
@@ -24,6 +25,7 @@ struct member {
     size_t arg_at, arg_size;
     size_t count;
     unsigned short operands[MEMBER_OPERANDS]; /* among the stretch's */
+    bool writes[MEMBER_OPERANDS];
 };
 
 struct stretch {
@@ -42,6 +44,7 @@ struct stretch {
     /* The stream's. */
     struct capture *graph;
     bool is_captured;
+    bool is_linear; /* its members may share more than their data, so none runs beside another */
     char *captured_args;
     void *captured_buffers[MOST_OPERANDS];
 
@@ -55,6 +58,8 @@ struct performance {
     struct stretch *stretch;
     const struct member *member;
     int result;
+    struct branches *branches; /* NULL unless a graph with branches is being captured */
+    bool cannot_branch;
 };
 
 static bool uses_cpu_bodies(const struct performance *performance) {
@@ -80,6 +85,27 @@ static int call_member(void *context) {
     return performance->result = late_status && !result ? body_late_result(late_status) : result;
 }
 
+static bool branch_for(struct performance *performance) {
+    const struct member *member = performance->member;
+    struct device *device = performance->stretch->device;
+    void *const *nodes;
+    size_t count = branches_before(performance->branches, member->operands, member->writes,
+                                   member->count, &nodes);
+    performance->cannot_branch = !device->driver->branch(device->streams, nodes, count);
+    return !performance->cannot_branch;
+}
+
+/* A library's handle has a workspace, which is not among the member's data. */
+static bool note_tip(struct performance *performance, bool has_asked_for_local) {
+    const struct member *member = performance->member;
+    struct device *device = performance->stretch->device;
+    void *tip = NULL;
+    performance->cannot_branch =
+        has_asked_for_local || !device->driver->find_tip(device->streams, &tip);
+    branches_add(performance->branches, member->operands, member->writes, member->count, tip);
+    return !performance->cannot_branch;
+}
+
 /* Returns as a body does. */
 static int call_members(void *context) {
     struct performance *performance = context;
@@ -87,6 +113,9 @@ static int call_members(void *context) {
     for (const struct member *member = stretch->members;
          member < stretch->members + stretch->member_count; member++) {
         performance->member = member;
+        size_t locals_asked = this_thread.locals_asked;
+        if (performance->branches && !branch_for(performance))
+            return 1;
         bool refused = false;
         if (uses_cpu_bodies(performance))
             call_member(performance);
@@ -94,8 +123,12 @@ static int call_members(void *context) {
             refused = kernels_launch(&(struct launch){.cuda = &member->codelet->cuda,
                                                       .call = call_member,
                                                       .context = performance}) != RIGEL_OK;
-        if (!refused && !performance->result)
+        if (!refused && !performance->result) {
+            if (performance->branches &&
+                !note_tip(performance, this_thread.locals_asked != locals_asked))
+                return 1;
             continue;
+        }
         if (!refused)
             body_explain(performance->result);
         fail(RIGEL_ETASK, "in task %s (recorded at %s): %s", codelet_label(member->codelet).chars,
@@ -112,6 +145,22 @@ static bool is_unchanged(const struct stretch *stretch, const rigel_call *call) 
     return stretch->is_captured && memcmp(stretch->captured_args, call->arg, call->arg_size) == 0;
 }
 
+static rigel_status capture(struct performance *performance) {
+    struct stretch *stretch = performance->stretch;
+    struct device *device = stretch->device;
+    size_t accesses = 0;
+    for (size_t i = 0; i < stretch->member_count; i++)
+        accesses += stretch->members[i].count;
+    performance->branches =
+        stretch->is_linear ? NULL : branches_new(stretch->operand_count, accesses);
+    performance->cannot_branch = false;
+    rigel_status status =
+        device->driver->capture(device->streams, &stretch->graph, call_members, performance);
+    branches_free(performance->branches);
+    stretch->is_linear |= performance->cannot_branch;
+    return performance->cannot_branch ? capture(performance) : status;
+}
+
 static int run_stretch(const rigel_call *call) {
     struct stretch *stretch = *(struct stretch *const *)call->arg;
     struct device *device = stretch->device;
@@ -121,8 +170,7 @@ static int run_stretch(const rigel_call *call) {
         return call_members(&performance);
     if (!is_unchanged(stretch, call)) {
         stretch->is_captured = false;
-        if (driver->capture &&
-            driver->capture(device->streams, &stretch->graph, call_members, &performance))
+        if (driver->capture && capture(&performance))
             return rigel_fail(status_message());
         for (size_t i = 0; i < call->count; i++)
             stretch->captured_buffers[i] = call->data[i].ptr;
@@ -226,6 +274,7 @@ static void add_accesses(struct stretch *stretch, struct member *member, const s
             stretch->accesses[stretch->operand_count++] = *access;
         stretch->accesses[place].mode |= place < known ? access->mode & RIGEL_WRITE : access->mode;
         member->operands[i] = (unsigned short)place;
+        member->writes[i] = access->mode & RIGEL_WRITE;
     }
 }
 
@@ -236,6 +285,7 @@ static bool add_member(struct stretch *stretch, const struct step *step) {
                               argument_offset(stretch->arg_size, step->task.arg.size),
                               step->task.arg.size,
                               step->task.more_count,
+                              {0},
                               {0}};
     if (member->arg_at + member->arg_size > RIGEL_MAX_ARG_SIZE ||
         stretch->operand_count + member->count > MOST_OPERANDS)
@@ -246,6 +296,7 @@ static bool add_member(struct stretch *stretch, const struct step *step) {
         return false;
     add_accesses(stretch, member, step);
     stretch->bytes += bytes;
+    stretch->is_linear |= step->codelet->cuda.kernel_count == 0;
     stretch->needs_device |= !placement_allows_cpus(step->codelet, step->task.on);
     stretch->arg_size = member->arg_at + member->arg_size;
     stretch->priority =

@@ -20,13 +20,37 @@ static struct {
     double quota;
 } host;
 
+/* hwloc loads its plug-ins with the first topology and unloads them with the last, which is half of
+ * a start and stop. So one that is empty stays until the library goes. */
+static hwloc_topology_t keeper;
+
+__attribute__((destructor)) static void drop_keeper(void) {
+    if (keeper)
+        hwloc_topology_destroy(keeper);
+    keeper = NULL;
+}
+
+/* What is left out here takes hundreds of files to find. */
+static void limit_discovery(void) {
+    unsigned long flags = 0;
+#if HWLOC_API_VERSION >= 0x00020500
+    flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING; /* or it visits every core, other jobs' too */
+#endif
+#if HWLOC_API_VERSION >= 0x00020800
+    flags |= HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
+             HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+#endif
+    hwloc_topology_set_flags(host.topology, flags);
+    hwloc_topology_set_type_filter(host.topology, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
+    hwloc_topology_set_type_filter(host.topology, HWLOC_OBJ_L2CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
+}
+
 static rigel_status load_topology(void) {
+    if (!keeper && hwloc_topology_init(&keeper) != 0)
+        keeper = NULL;
     if (hwloc_topology_init(&host.topology) != 0)
         return fail(RIGEL_ENOMEM, "hwloc cannot start: %s", strerror(errno));
-#if HWLOC_API_VERSION >= 0x00020500
-    /* Otherwise discovery visits every core, other jobs' too. */
-    hwloc_topology_set_flags(host.topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-#endif
+    limit_discovery();
     if (hwloc_topology_load(host.topology) != 0)
         return fail(RIGEL_ESYSTEM, "hwloc cannot read the machine: %s", strerror(errno));
     return RIGEL_OK;

@@ -33,7 +33,9 @@ static const char *find_functions(void *library) {
         const char *symbol;
         size_t offset;
     } functions[] = {
-        CUDA_FUNCTIONS(ENTRY){"cuEventElapsedTime", offsetof(struct cuda_api, elapsed_time)}};
+        CUDA_FUNCTIONS(ENTRY){"cuEventElapsedTime", offsetof(struct cuda_api, elapsed_time)},
+        {"cuStreamUpdateCaptureDependencies", offsetof(struct cuda_api, set_dependencies)},
+        {"cuStreamGetCaptureInfo_v2", offsetof(struct cuda_api, capture_info)}};
     const char *missing = NULL;
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         void *address = dlsym(library, functions[i].symbol);

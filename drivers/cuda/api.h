@@ -12,6 +12,7 @@
  * symbols that we look up alike. Every one of them is in the CUDA 12.0 driver. */
 #define CUDA_FUNCTIONS(X)          \
     X(cuCtxEnablePeerAccess)       \
+    X(cuCtxGetCurrent)             \
     X(cuCtxPopCurrent)             \
     X(cuCtxPushCurrent)            \
     X(cuCtxSetCurrent)             \
@@ -66,8 +67,11 @@ struct cuda_api {
 #define DECLARE(name) __typeof__(name) *(name);
     CUDA_FUNCTIONS(DECLARE)
 #undef DECLARE
-    /* cuda.h 12.8 moved on to a version of cuEventElapsedTime that older drivers lack */
+    /* Later cuda.h moved on to versions of these that older drivers lack. */
     CUresult (*elapsed_time)(float *milliseconds, CUevent start, CUevent end);
+    CUresult (*set_dependencies)(CUstream stream, CUgraphNode *nodes, size_t count, unsigned flags);
+    CUresult (*capture_info)(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                             CUgraph *graph, const CUgraphNode **nodes, size_t *count);
     int version;
 };
 

@@ -123,7 +123,9 @@ static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
         record_time(&own->began[ticket % STREAM_DEPTH], stream->native);
     rigel_status status = kernels_launch(launch);
     /* The body may have called cudaSetDevice. */
-    cu.cuCtxSetCurrent(((struct gpu *)stream->device->state)->context);
+    CUcontext current = NULL, context = ((struct gpu *)stream->device->state)->context;
+    if (cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != context)
+        cu.cuCtxSetCurrent(context);
     if (launch->timed)
         record_time(&own->ended[ticket % STREAM_DEPTH], stream->native);
     return status;
@@ -201,6 +203,22 @@ static rigel_status gpu_capture(struct stream *stream, struct capture **capture,
     if (graph)
         cu.cuGraphDestroy(graph);
     return queued ? cuda_check(result, "capture a graph") : RIGEL_ETASK;
+}
+
+static bool gpu_branch(struct stream *stream, void *const *nodes, size_t count) {
+    return cu.set_dependencies(stream->native, count ? (CUgraphNode *)nodes : NULL, count,
+                               CU_STREAM_SET_CAPTURE_DEPENDENCIES) == CUDA_SUCCESS;
+}
+
+static bool gpu_find_tip(struct stream *stream, void **node) {
+    CUstreamCaptureStatus status;
+    const CUgraphNode *nodes = NULL;
+    size_t count = 0;
+    bool is_one =
+        cu.capture_info(stream->native, &status, NULL, NULL, &nodes, &count) == CUDA_SUCCESS &&
+        status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
+    *node = is_one ? nodes[0] : NULL;
+    return is_one;
 }
 
 static rigel_status gpu_launch_capture(struct stream *stream, struct capture *capture) {
@@ -288,6 +306,8 @@ const struct driver gpu_driver = {
     .connect = gpu_connect,
     .capture = gpu_capture,
     .launch_capture = gpu_launch_capture,
+    .branch = gpu_branch,
+    .find_tip = gpu_find_tip,
     .free_capture = gpu_free_capture,
     .accepts = gpu_accepts,
     .owns = gpu_owns,

@@ -305,7 +305,27 @@ static void gather_waits(const struct operand *operand, const struct device_clai
     }
 }
 
+/* As in a loop on one device: nothing is to be waited for, allocated or copied. */
+static bool is_all_at_hand(const struct claim *claim, const struct device_claim *place) {
+    for (size_t i = 0; i < claim->count; i++) {
+        struct handle *handle = claim->operands[i].handle;
+        if (!handle->spread || handle->traits || handle->poison || handle->seizure ||
+            handle->spread->transfers || !handle_replica(handle, place->device)->valid ||
+            load_relaxed(&handle->plain))
+            return false;
+    }
+    return devices.count == 1 && !place->settled && !*place->reserved;
+}
+
 static enum claim_result claim_on_device(const struct claim *claim, struct device_claim *place) {
+    if (is_all_at_hand(claim, place)) {
+        for (size_t i = 0; i < claim->count; i++) {
+            memory_pin(handle_replica(claim->operands[i].handle, place->device));
+            gather_waits(&claim->operands[i], place);
+        }
+        *place->reserved = true;
+        return CLAIM_DONE;
+    }
     if (must_wait(claim, place->settled ? NULL : place->device))
         return CLAIM_PARKED;
     if (is_doomed(claim))

@@ -45,10 +45,6 @@ rigel_status shape_check(rigel_buffer *shape) {
     return RIGEL_OK;
 }
 
-size_t shape_bytes(const rigel_buffer *shape) {
-    return shape->nx * shape->ny * shape->nz * shape->element_size;
-}
-
 rigel_buffer shape_dense(const rigel_buffer *shape, void *ptr) {
     return (rigel_buffer){ptr,
                           shape->nx,
@@ -89,8 +85,8 @@ static bool add_free_handles(void) {
     return true;
 }
 
-size_t handle_bytes(const struct handle *handle) {
-    return handle_custom(handle) ? handle_custom(handle)->bytes : shape_bytes(&handle->host);
+size_t handle_custom_bytes(const struct handle *handle) {
+    return handle_custom(handle)->bytes;
 }
 
 struct features *handle_features(struct handle *handle) {

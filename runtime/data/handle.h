@@ -158,18 +158,25 @@ static inline bool operand_is_private(const struct operand *operand) {
 
 /* Checks a shape, and fills in the strides that are zero. */
 rigel_status shape_check(rigel_buffer *shape);
-size_t shape_bytes(const rigel_buffer *shape); /* without the gaps */
+/* Without the gaps. */
+static inline size_t shape_bytes(const rigel_buffer *shape) {
+    return shape->nx * shape->ny * shape->nz * shape->element_size;
+}
 rigel_buffer shape_dense(const rigel_buffer *shape, void *ptr);
 struct copy shape_copy(const rigel_buffer *to, bool to_host, const rigel_buffer *from,
                        bool from_host);
 
 size_t type_width(rigel_type type); /* in bytes; 1 if untyped */
 
-/* What a copy takes on a device. */
-size_t handle_bytes(const struct handle *handle);
-
 static inline struct custom *handle_custom(const struct handle *handle) {
     return handle->traits ? handle->traits->custom : NULL;
+}
+
+size_t handle_custom_bytes(const struct handle *handle);
+
+/* What a copy takes on a device. */
+static inline size_t handle_bytes(const struct handle *handle) {
+    return handle_custom(handle) ? handle_custom_bytes(handle) : shape_bytes(&handle->host);
 }
 
 static inline struct device *handle_home_device(const struct handle *handle) {

@@ -89,6 +89,14 @@ static struct block *take_spare(struct memory *memory, struct block **link) {
     return block;
 }
 
+void memory_pin(struct replica *replica) {
+    assert_held(&data_lock);
+    replica->pins++;
+    replica->is_victim = false;
+    list_remove(&replica->recency);
+    list_insert_before(&memory_of(replica->device)->replicas, &replica->recency);
+}
+
 void memory_unpin(struct replica *replica) {
     assert_held(&data_lock);
     if (--replica->pins == 0 && replica->device)
@@ -286,13 +294,9 @@ enum reservation memory_reserve(struct device *device, const struct operand *ope
     enum reservation result = make_room(device, operands, count, serial, shortage);
     for (size_t i = 0; i < count; i++) {
         struct replica *replica = handle_replica(operands[i].handle, device);
-        if (result != RESERVED) {
-            replica->pins--;
-        } else {
-            replica->is_victim = false;
-            list_remove(&replica->recency);
-            list_insert_before(&memory_of(device)->replicas, &replica->recency);
-        }
+        replica->pins--;
+        if (result == RESERVED)
+            memory_pin(replica);
     }
     return result;
 }

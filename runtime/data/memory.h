@@ -33,6 +33,7 @@ enum reservation memory_reserve(struct device *device, const struct operand *ope
                                 uint64_t serial, struct shortage *shortage);
 rigel_status memory_adopt(struct replica *replica); /* which lies in the program's own buffer */
 bool replica_is_only_copy(const struct replica *replica);
+void memory_pin(struct replica *replica); /* which has a block on a device, and is now its newest */
 void memory_unpin(struct replica *replica);
 void memory_give_up(struct replica *replica); /* its block, if it has one */
 struct list *memory_replicas(const struct device *device);

@@ -94,6 +94,11 @@ struct driver {
                             void *context);
     rigel_status (*launch_capture)(struct stream *stream, struct capture *graph);
 
+    /* Inside a capture: makes what is queued next follow just these nodes; and gives the one node
+     * that it would follow now. Either is false if it cannot. */
+    bool (*branch)(struct stream *stream, void *const *nodes, size_t count);
+    bool (*find_tip)(struct stream *stream, void **node);
+
     /* From any thread. */
     void (*free_capture)(struct device *device, struct capture *graph);
     rigel_status (*accepts)(struct device *device, const rigel_cuda_body *cuda);

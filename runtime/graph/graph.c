@@ -37,6 +37,7 @@ void graph_close(void) {
     store_relaxed(&graph.submitted, 0);
     store_relaxed(&graph.shared_tally.finished, 0);
     store_relaxed(&graph.other_slots, 0);
+    store_relaxed(&graph.is_overfull, false);
 }
 
 uint64_t graph_in_flight(void) {
@@ -73,6 +74,8 @@ rigel_status graph_renew_credit(bool may_wait) {
         graph.window = (size_t)settings.window;
     if (may_wait && in_flight >= graph.window)
         return RIGEL_EBUSY;
+    if (in_flight >= 2 * graph.window && !load_relaxed(&graph.is_overfull))
+        store_relaxed(&graph.is_overfull, true);
 
     /* A third of the ring stays free, which bounds the walk to the next free slot. */
     size_t occupied = in_flight + atomic_load(&graph.other_slots);
@@ -84,7 +87,7 @@ rigel_status graph_renew_credit(bool may_wait) {
         graph.cursor = old_count;
 
     /* Overshooting the window a little keeps a nearly full one from being counted at every task. */
-    size_t room = MAX(graph.window - MIN(in_flight, graph.window), graph.window / 8 + 1);
+    size_t room = MAX(graph.window - MIN(in_flight, graph.window), graph_window_slack());
     graph.credit = MIN(room, (graph.slots.count - occupied) / 2);
     return RIGEL_OK;
 }

@@ -33,6 +33,8 @@ struct graph {
     struct tally *tallies;                        /* one for each CPU worker */
     size_t tally_count;
 
+    atomic_bool is_overfull; /* by tasks that submit tasks, which cannot be made to wait */
+
     struct tally shared_tally;  /* for all other threads */
     _Atomic size_t other_slots; /* in use without being work: holds, events, zombies */
     _Atomic size_t zombies;     /* tasks that timed out and still run */
@@ -48,6 +50,14 @@ void graph_close(void);
 
 /* Work submitted and not finished. Never less than the truth. */
 uint64_t graph_in_flight(void);
+
+/* In tasks: how far the window drains before a thread that waits for it goes on, and how far it may
+ * be overshot. A submitter that wakes takes a worker's core, and all that waits for that worker's
+ * task stands still meanwhile, so its turns are short. Graph lock. */
+
+static inline size_t graph_window_slack(void) {
+    return graph.window / 64 + 1;
+}
 
 /* After adding to a tally and finding no more to do. */
 void graph_announce_idle(void);
@@ -78,16 +88,25 @@ static inline struct task *slot_take(void) {
     } while (unlikely(load_acquire(&task->state) != 0));
     graph.credit--;
 
-    /* A worker had these lines last. */
-    const char *ahead =
-        (const char *)slot_at((graph.cursor + 4) < graph.slots.count ? graph.cursor + 4 : 0);
-    prefetch_to_write(ahead);
-    prefetch_to_write(ahead + CACHE_LINE);
-
     if (unlikely(task->special || task->closed_readers))
         slot_clean(task);
     store_release(&task->serial, ++graph.last_serial);
     return task;
+}
+
+/* Fetches a slot that is soon to be taken, which a worker had last. Its task will likely need as
+ * many bytes as this one. */
+static inline void slot_prefetch_ahead(size_t bytes) {
+    enum {
+        AHEAD = 4
+    };
+    const char *slot =
+        (const char *)slot_at(graph.cursor + AHEAD < graph.slots.count ? graph.cursor + AHEAD : 0);
+    prefetch_to_write(slot);
+    prefetch_to_write(slot + CACHE_LINE);
+    for (size_t at = 2 * (size_t)CACHE_LINE; at < MIN(bytes, offsetof(struct task, extra));
+         at += CACHE_LINE)
+        prefetch_to_write(slot + at);
 }
 
 /* Memory for a payload above TASK_PAYLOAD, kept with the slot; or NULL. */

@@ -123,6 +123,11 @@ static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
     if (unlikely(mode < RIGEL_READ || mode > RIGEL_READ_WRITE) && take_role(task, operand))
         return RIGEL_EINVAL;
     struct ordering *order = &handle->order;
+    /* Workers had these last. Asking for them all now makes the misses overlap. */
+    if (operand->rank == RANK_EXCLUSIVE && order->reader_count)
+        prefetch_to_write(order->readers);
+    else if (order->writer)
+        prefetch_to_write(order->writer);
     if (unlikely(order->closing))
         return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(handle).chars);
     if (unlikely(order->is_intricate || operand->role))
@@ -176,6 +181,7 @@ static ALWAYS_INLINE rigel_status lay_out(struct task *task, const struct reques
     if (unlikely(!base || (free_reader_count < count && !stock_readers(count))))
         return fail(RIGEL_ENOMEM, "out of memory for a task");
 
+    slot_prefetch_ahead(arg_at + request->arg.size);
     task->kind = request->kind & 0x7f;
     task->cpu_only = false;
     task->operands = (struct operand *)(void *)(base + start);
@@ -247,11 +253,16 @@ static inline bool link_reader(struct task *task, struct link *link, struct orde
 
 static inline bool close_readers(struct task *task, struct link *link, struct ordering *order) {
     int64_t count = order->reader_count;
+    order->reader_count = 0;
+    /* With all of them done nobody else can touch the counter, and it serves the next readers. */
+    if (load_acquire(&order->readers->outstanding) == -count) {
+        store_relaxed(&order->readers->outstanding, 0);
+        return false;
+    }
     link->readers = order->readers;
     link->readers->closer = task;
     task->closed_readers = true;
     order->readers = NULL;
-    order->reader_count = 0;
     return atomic_fetch_add_explicit(&link->readers->outstanding, count, memory_order_acq_rel) !=
            -count;
 }

@@ -117,6 +117,7 @@ struct task_extra {
     struct cause *cause;
     struct device *device; /* where it is placed; NULL for the host */
     struct booking booking;
+    struct timing *timing;   /* of its kind and size on `device` */
     struct after ends_after; /* see rigel_defer */
 
     /* Fixed at issue; device lock. */

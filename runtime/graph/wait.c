@@ -88,14 +88,15 @@ void wait_for_window(const char *call, struct site site) {
     slice_begin_wait(&waiter);
     nanos start = clock_now();
     for (nanos nap = FIRST_WINDOW_NAP;; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
-        size_t in_flight = graph_in_flight();
-        if (in_flight <= graph.window / 2)
+        size_t in_flight = graph_in_flight(),
+               low_mark = graph.window - MIN(graph_window_slack(), graph.window);
+        if (in_flight <= low_mark)
             break;
         if (window_must_grow(in_flight, clock_now() - start)) {
             graph.window = MAX(graph.window, 2 * in_flight);
             break;
         }
-        size_t low_mark = graph.window / 2;
+
         lock_drop(&graph.lock);
         atomic_fetch_add(&graph.waiting_for_all, 1); /* workers that run dry wake us early */
         uint32_t token = bell_listen(&graph.bell);

@@ -22,12 +22,13 @@ struct engine *engines;
 
 bool engine_accept(struct task *task) {
     struct engine *engine = &engines[task->extra.device->index];
+
     lock_take(&engine->lock);
     bool lost = device_is_lost(engine->device);
     if (!lost)
         heap_push(task->extra.reserved ? &engine->claimed : &engine->unclaimed, task);
     lock_drop(&engine->lock);
-    if (!lost)
+    if (!lost && this_thread.drives != engine->device)
         bell_ring(&engine->device->bell);
     return !lost;
 }
@@ -39,10 +40,13 @@ struct track *engine_next_to_retire(struct engine *engine, bool only_finished) {
     struct track *best = NULL;
     /* Tickets move while we look. Once a task is seen finished, all that it followed is too, so a
      * pass that changes nothing has the earliest. */
-    for (bool changed = true; changed;) {
+    int busy = 0;
+    for (bool changed = true; changed && busy != 1;) {
         changed = false;
+        busy = 0;
         for (int i = 0; i < engine->device->stream_count; i++) {
             const struct task *task = engine->tracks[i].first;
+            busy += task != NULL;
             if (task && (!best || task->extra.issue_number < best->first->extra.issue_number) &&
                 (!only_finished || stamp_is_reached(task->extra.stamp))) {
                 best = &engine->tracks[i];
@@ -134,9 +138,10 @@ static struct task *pop_next(struct engine *engine, bool *can_issue) {
         engine->starved = NULL;
     struct heap *best = engine->starved ? NULL : better_of(NULL, &engine->unclaimed);
     *can_issue = false;
-    for (int i = 0; i < engine->device->stream_count; i++) {
-        if (track_has_room(&engine->tracks[i])) {
-            best = better_of(better_of(best, &engine->claimed), &engine->tracks[i].waiting);
+    for (struct track *track = engine->tracks, *end = track + engine->device->stream_count;
+         track < end; track++) {
+        if ((!*can_issue || track->waiting.top) && track_has_room(track)) {
+            best = better_of(better_of(best, &engine->claimed), &track->waiting);
             *can_issue = true;
         }
     }
@@ -293,7 +298,14 @@ static bool work(struct engine *engine) {
     bool worked = false;
     while (retire_one(engine))
         worked = true;
-    return advance_one(engine) || worked;
+    /* None of the brief tasks that share a ticket can retire before that is written. */
+    while (advance_one(engine)) {
+        worked = true;
+        if (!engine->last_track || engine->last_track->marked == engine->last_track->issued ||
+            engine->unmarked % 8 == 0)
+            break;
+    }
+    return worked;
 }
 
 /* By the clock and not by idleness: the engine can be busy with tasks that wait on a dead stream.
@@ -352,6 +364,7 @@ static void engine_main(void *arg) {
     struct engine *engine = arg;
     struct device *device = engine->device;
     host_place_near(device);
+    this_thread.drives = device;
 
     if (device->driver->attach(device))
         engine_fault(engine);

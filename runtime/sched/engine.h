@@ -70,6 +70,7 @@ struct engine {
 
     /* Its own thread's. */
     uint64_t *waits;            /* by stream */
+    struct track *last_track;   /* that it issued to */
     const struct task *starved; /* found no room; the unclaimed behind it wait too */
     uint64_t memory_changes;
     nanos foresee_at, probe_at;

@@ -25,7 +25,7 @@ static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
     nanos start = clock_now();
     int result = body_call(task->codelet->key.cpu, task, buffers, &venue);
     nanos time = clock_now() - start;
-    store_relaxed(&worker->recent_time, time);
+    worker_note_time(worker, time);
     timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
     return result;
 }

@@ -63,8 +63,8 @@ unsigned foresight_count_run(const struct task *task, const struct handle *handl
 
 static bool is_large_output(struct operand operand) {
     const struct handle *root = handle_root(operand.handle);
-    return (operand.mode & RIGEL_WRITE) && !root->owns_host && !handle_home_device(root) &&
-           handle_bytes(operand.handle) >= LARGE_OUTPUT;
+    return (operand.mode & RIGEL_WRITE) && handle_bytes(operand.handle) >= LARGE_OUTPUT &&
+           !root->owns_host && !handle_home_device(root);
 }
 
 /* A loop that waits after each pass always looks finished, but has shown that it comes back. */

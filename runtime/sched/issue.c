@@ -18,7 +18,7 @@
 
 enum {
     FIRST_SAMPLES = 3,
-    TIMED_TURN = 61 /* tasks about as short as their launch are timed this seldom */
+    TIMED_TURN = 251 /* tasks about as short as their launch are timed this seldom */
 };
 
 #define BRIEF_KERNEL (15 * MICROSECOND) /* between two events, an empty one takes 5 */
@@ -36,7 +36,7 @@ bool engine_watches(const struct engine *engine, const struct task *task) {
 }
 
 bool engine_finds_brief(const struct engine *engine, const struct task *task) {
-    const struct timing *timing = timing_for(task->codelet, engine->device, task_bytes(task));
+    const struct timing *timing = task->extra.timing;
     return load_relaxed(&timing->samples) >= FIRST_SAMPLES &&
            load_relaxed(&timing->time) < BRIEF_KERNEL && !task->codelet->timeout &&
            !task->codelet->key.settled && !engine_watches(engine, task);
@@ -60,7 +60,7 @@ static bool is_emptier(const struct track *track, const struct track *other) {
 static struct track *best_track(struct engine *engine, const struct task *task, bool is_brief) {
     if (task->extra.track)
         return &engine->tracks[task->extra.track - 1];
-    struct track *followed = NULL, *emptiest = engine->tracks;
+    struct track *followed = NULL;
     for (int i = 0; i < engine->device->stream_count; i++) {
         struct track *track = &engine->tracks[i];
         bool follows = is_brief ? engine->waits[i] + track->depth > track->issued
@@ -68,10 +68,16 @@ static struct track *best_track(struct engine *engine, const struct task *task, 
         if (track->first && follows &&
             (!followed || track->last->extra.issue_number > followed->last->extra.issue_number))
             followed = track;
-        if (is_emptier(track, emptiest))
-            emptiest = track;
     }
-    return followed ? followed : emptiest;
+    if (followed)
+        return followed;
+    if (is_brief && engine->last_track && engine->last_track->depth < STREAM_DEPTH / 2)
+        return engine->last_track;
+    struct track *emptiest = engine->tracks;
+    for (int i = 1; i < engine->device->stream_count; i++)
+        if (is_emptier(&engine->tracks[i], emptiest))
+            emptiest = &engine->tracks[i];
+    return emptiest;
 }
 
 static nanos time_until(const struct track *track, uint64_t ticket) {
@@ -84,7 +90,7 @@ struct track *engine_choose_track(struct engine *engine, struct task *task, bool
     /* A stream that waits on another runs nothing meanwhile. For a long wait, a round trip through
      * the host is the cheaper. */
     for (int i = 0; i < engine->device->stream_count; i++) {
-        if (&engine->tracks[i] == track ||
+        if (!engine->waits[i] || &engine->tracks[i] == track ||
             time_until(&engine->tracks[i], engine->waits[i]) < LONG_WAIT)
             continue;
         lock_take(&data_lock);
@@ -100,13 +106,20 @@ struct track *engine_choose_track(struct engine *engine, struct task *task, bool
 }
 
 static void plan_timing(struct engine *engine, struct track *track, struct task *task) {
-    const struct timing *timing = timing_for(task->codelet, engine->device, task_bytes(task));
+    const struct timing *timing = task->extra.timing;
     nanos usual = load_relaxed(&timing->time);
     unsigned samples = load_relaxed(&timing->samples);
     task->extra.timed = observer.times_tasks || engine->issue_count % TIMED_TURN == 0 ||
                         samples < FIRST_SAMPLES || usual > SHORT_KERNEL;
     track->time_issued += samples > 1 ? usual : 0;
     track->time_through[track->issued % STREAM_DEPTH] = track->time_issued;
+}
+
+/* The submitter had its slot last, and the launch will hide the misses. */
+static void prefetch_successor(const struct task *task) {
+    const struct edge *edge = load_acquire(&task->successors);
+    for (size_t at = 0; edge && at < offsetof(struct task, slot); at += CACHE_LINE)
+        prefetch_to_write((const char *)edge->successor + at);
 }
 
 static void enter_track(struct engine *engine, struct track *track, struct task *task) {
@@ -124,6 +137,7 @@ static void enter_track(struct engine *engine, struct track *track, struct task 
     track->last = task;
     track->depth++;
     engine->unmarked++;
+    engine->last_track = track;
     owner_add(&track->bodies, 1);
     data_issue(task->operands, task->operand_count, extra->stamp);
 }
@@ -297,7 +311,8 @@ static rigel_status order_stream(struct engine *engine, struct stream *stream) {
     rigel_status status = RIGEL_OK;
     for (int i = 0; !status && i < device->stream_count; i++) {
         struct track *other = &engine->tracks[i];
-        if (&device->streams[i] == stream || stamp_is_reached(awaited(engine, i)))
+        if (!engine->waits[i] || &device->streams[i] == stream ||
+            stamp_is_reached(awaited(engine, i)))
             continue;
         if (engine->waits[i] <= other->marked || !(status = tickets_mark(engine, other)))
             status = device->driver->wait(stream, &device->streams[i],
@@ -317,6 +332,7 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task,
     engine->launched = !(settings.checks & (CHECK_SYNC | CHECK_DATA));
     lock_drop(&engine->lock);
 
+    prefetch_successor(task);
     struct device_run run = {.engine = engine, .task = task, .venue = &track->venue};
     struct cause *cause = NULL;
     rigel_status status = order_stream(engine, track->venue.stream);
@@ -345,5 +361,7 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task,
     else if (!keeps_successors(task))
         ready = task_release(task);
     lock_drop(&engine->lock);
+    if (ready)
+        __builtin_prefetch(load_relaxed(&ready->successors)); /* for prefetch_successor */
     dispatch(ready);
 }

@@ -2,6 +2,7 @@
 
 #include "base/sized.h"
 #include "base/status.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,7 @@ int rigel_get_local_sized(const rigel_call *call, const rigel_local *given, size
     if (!kind.name || !kind.create)
         return rigel_fail("a rigel_local needs a name and a create function");
 
+    this_thread.locals_asked++;
     struct shelf *shelf = &shelves[call->worker];
     struct local *local = shelf->first;
     while (local &&

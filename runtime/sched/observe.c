@@ -147,7 +147,7 @@ int observe_body(struct cpu_worker *worker, struct task *task, const rigel_buffe
     }
     /* The estimates are shared between workers, so brief tasks add to them as seldom as ever. */
     if (time >= BRIEF_TASK || task->special || worker->turn % BRIEF_TURN == 0) {
-        store_relaxed(&worker->recent_time, time);
+        worker_note_time(worker, time);
         timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
     } else if (task->codelet->usage) {
         timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 0});

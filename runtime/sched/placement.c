@@ -103,7 +103,8 @@ static void book(struct task *task, struct estimate estimate) {
     if (was_empty || task->priority > load_relaxed(&backlog->highest))
         store_relaxed(&backlog->highest, task->priority);
     atomic_fetch_add(&backlog->work, task->extra.booking.work);
-    atomic_fetch_add(&backlog->copying, task->extra.booking.copying);
+    if (task->extra.booking.copying)
+        atomic_fetch_add(&backlog->copying, task->extra.booking.copying);
 }
 
 void placement_note_arrival(struct task *task) {
@@ -319,6 +320,15 @@ static void note_use(const struct task *task) {
     }
 }
 
+/* The commonest case on a GPU, where a task may cost little more than its launch. */
+static bool has_no_choice(const struct task *task, size_t bytes) {
+    int on = task->extra.on;
+    return devices.count == 1 &&
+           (on == RIGEL_ON_GPU || (on == 0 && !(task->codelet->key.cpu && cpus.count > 0))) &&
+           !task->extra.refusals && bytes <= devices.at[0]->memory_limit &&
+           codelet_runs_on(task->codelet, devices.at[0]);
+}
+
 bool placement_choose(struct task *task) {
     struct task_extra *extra = task_extra(task);
     extra->reserved = false;
@@ -328,6 +338,12 @@ bool placement_choose(struct task *task) {
         return true;
     }
     size_t bytes = task_bytes(task);
+    if (has_no_choice(task, bytes)) {
+        extra->device = devices.at[0];
+        extra->timing = timing_for(task->codelet, extra->device, bytes);
+        book(task, (struct estimate){.work = load_relaxed(&extra->timing->cost)});
+        return true;
+    }
     struct options options = options_of(task, bytes);
     if (!options.any_device && extra->falls_back) {
         extra->on = RIGEL_ON_CPU;
@@ -358,6 +374,7 @@ bool placement_choose(struct task *task) {
             return false;
         note_use(task);
     }
+    extra->timing = timing_for(task->codelet, extra->device, bytes);
     book(task, estimate);
     extra->booking.is_provisional =
         is_last_known && !extra->device && !estimate.guess && estimate.effort > WORTH_RECONSIDERING;

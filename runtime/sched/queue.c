@@ -35,15 +35,16 @@ struct task *ring_pop(struct ring *ring) {
     }
 }
 
-struct task *ring_steal(struct ring *from, struct ring *own, unsigned share) {
+struct task *ring_steal(struct ring *from, struct ring *own, unsigned share, unsigned least) {
     uint64_t own_tail = load_relaxed(&own->tail);
     own->known_head = load_acquire(&own->head);
     uint64_t room = own->mask + 1 - (own_tail - own->known_head);
     for (;;) {
         uint64_t head = load_acquire(&from->head);
-        uint64_t count = (load_acquire(&from->tail) - head + share - 1) / share;
-        if (count == 0)
+        uint64_t length = load_acquire(&from->tail) - head;
+        if (length == 0)
             return NULL;
+        uint64_t count = MAX((length + share - 1) / share, MIN(length, least));
         count = MIN(count, MIN(room + 1, MOST_STOLEN));
         struct task *first = load_relaxed(&from->entries[head & from->mask]);
         for (uint64_t i = 1; i < count; i++) {
@@ -125,5 +126,23 @@ struct task *shared_heap_pop(struct shared_heap *shared, int64_t least) {
         shared->heap.top && shared->heap.top->priority >= least ? heap_pop(&shared->heap) : NULL;
     publish_best(shared);
     lock_drop(&shared->lock);
+    return task;
+}
+
+void stack_push(struct stack *stack, struct task *task) {
+    lock_take(&stack->lock);
+    task->next = load_relaxed(&stack->top);
+    atomic_store(&stack->top, task);
+    lock_drop(&stack->lock);
+}
+
+struct task *stack_pop(struct stack *stack) {
+    if (!load_relaxed(&stack->top))
+        return NULL;
+    lock_take(&stack->lock);
+    struct task *task = load_relaxed(&stack->top);
+    if (task)
+        store_relaxed(&stack->top, task->next);
+    lock_drop(&stack->lock);
     return task;
 }

@@ -1,4 +1,4 @@
-/* Queues of ready tasks. Neither allocates, so making a task ready cannot fail. */
+/* Queues of ready tasks. None allocates, so making a task ready cannot fail. */
 #ifndef RIGEL_SCHED_QUEUE_H
 #define RIGEL_SCHED_QUEUE_H
 
@@ -38,9 +38,18 @@ static inline bool ring_is_empty(struct ring *ring) {
 
 struct task *ring_pop(struct ring *ring);
 
-/* Takes up to one `share`th of `from`: returns the first, and moves the rest to `own`, whose
- * producer the caller is. */
-struct task *ring_steal(struct ring *from, struct ring *own, unsigned share);
+/* Takes about one `share`th of `from`, but `least` if it has them: returns the first, and moves the
+ * rest to `own`, whose producer the caller is. */
+struct task *ring_steal(struct ring *from, struct ring *own, unsigned share, unsigned least);
+
+/* Last in, first out, for any thread. */
+struct stack {
+    LINE_ALIGNED _Atomic(struct task *) top;
+    struct lock lock;
+};
+
+void stack_push(struct stack *stack, struct task *task);
+struct task *stack_pop(struct stack *stack);
 
 /* Highest priority first, then in submission order. A pairing heap through the tasks themselves. */
 struct heap {

@@ -3,7 +3,7 @@
 #include "sched/engine.h"
 
 enum {
-    MOST_SHARERS = 16,
+    MOST_SHARERS = 32,
     MOST_UNMARKED = 64 /* on the whole device, so that a busy stream does not hold up a quiet one */
 };
 

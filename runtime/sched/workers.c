@@ -1,12 +1,19 @@
 /* Sleeping without stranding a task.
  *
- * A producer publishes a task, then reads `searching` and `sleeping`, and wakes a worker if none is
- * searching. A worker that stops searching, to sleep or to run something, first updates the counts
- * and then looks at the queues once more. All of these are sequentially consistent, so either the
- * producer sees that nobody is searching or the last searcher sees the task.
+ * A producer publishes a task, then reads `may_lack_searcher`; if that is set, it clears it, reads
+ * `searching` and `sleeping`, and wakes a worker if none is searching. A worker that stops
+ * searching, to sleep or to run something, first updates the counts, sets the flag if it was the
+ * last, and then looks at the queues once more. All of these are sequentially consistent, so either
+ * the producer sees that nobody is searching or the last searcher sees the task.
+ *
+ * Keeping tiny tasks on few workers. The submitter is then the bottleneck, and each look at its
+ * queue costs it two cache misses. So the workers together look only every so often, the one that
+ * looked last has the first right to the next batch, and tiny tasks are stolen only once they have
+ * waited. The workers that this leaves without work fall asleep.
  */
 #include "sched/workers.h"
 
+#include "base/settings.h"
 #include "device/host.h"
 #include "sched/execute.h"
 #include "sched/observe.h"
@@ -14,14 +21,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SEARCH_TIME (100 * MICROSECOND)
-/* Each look costs the submitter a cache miss, and lets it build a batch in the meantime. */
-#define SEARCH_PAUSE (4 * MICROSECOND)
+#define SEARCH_TIME (50 * MICROSECOND)
+#define SEARCH_PAUSE (2 * MICROSECOND)
+#define BATCH_TIME (2 * MICROSECOND) /* between looks at what is submitted */
+#define DEFERENCE (3 * MICROSECOND)  /* to the worker that looked last */
 
 enum {
     OWN_ROOM = 1024,
     SUBMITTED_ROOM = 32768,
-    SHARED_TURN = 32
+    LEAST_BATCH = 16,
+    SHARED_TURN = 32,
+    OVERFULL_TURN = 4096
 };
 
 struct cpu_pool cpus;
@@ -46,8 +56,15 @@ static void wake(struct cpu_worker *wanted) {
         bell_ring(&worker->bell);
 }
 
-void workers_wake_one(void) {
-    wake(NULL);
+void workers_wake_if_needed(void) {
+    atomic_store(&cpus.may_lack_searcher, false);
+    if (atomic_load(&cpus.searching) == 0 && atomic_load(&cpus.sleeping) > 0)
+        wake(NULL);
+}
+
+static void stop_searching(void) {
+    if (atomic_fetch_sub(&cpus.searching, 1) == 1 && atomic_load(&cpus.sleeping) > 0)
+        atomic_store(&cpus.may_lack_searcher, true);
 }
 
 void workers_push(struct task *task) {
@@ -60,13 +77,16 @@ void workers_push(struct task *task) {
         return;
     }
     struct cpu_worker *self = this_thread.worker;
-    if (!self || task->priority != 0 || !ring_push(&self->own, task))
+    if (unlikely(load_relaxed(&graph.is_overfull)) && self && task->priority == 0)
+        stack_push(&cpus.newest, task);
+    else if (!self || task->priority != 0 || !ring_push(&self->own, task))
         shared_heap_push(&cpus.ranked, task);
     workers_notify();
 }
 
 static bool shared_work_exists(void) {
-    if (!ring_is_empty(&cpus.submitted) || atomic_load(&cpus.ranked.best) != NO_PRIORITY)
+    if (!ring_is_empty(&cpus.submitted) || atomic_load(&cpus.ranked.best) != NO_PRIORITY ||
+        atomic_load(&cpus.newest.top))
         return true;
     for (int i = 0; i < cpus.thread_count; i++)
         if (!ring_is_empty(&cpus.workers[i].own))
@@ -79,24 +99,60 @@ static struct task *pop_ranked(struct cpu_worker *worker, int64_t least) {
     return shared_heap_pop(own_first ? &worker->inbox : &cpus.ranked, least);
 }
 
-static struct task *take_submitted(struct cpu_worker *worker) {
-    return ring_steal(&cpus.submitted, &worker->own, (unsigned)cpus.thread_count);
+static struct task *take_submitted(struct cpu_worker *worker, bool is_urgent) {
+    nanos now = clock_now(), last = load_relaxed(&cpus.looked_at);
+    bool was_last = load_relaxed(&cpus.looker) == worker->index;
+    bool defers = !was_last && load_relaxed(&worker->runs_tiny_tasks);
+    if (!is_urgent && (now < last + BATCH_TIME + (defers ? DEFERENCE : 0) ||
+                       !atomic_compare_exchange_strong(&cpus.looked_at, &last, now)))
+        return NULL;
+    uint64_t before = load_relaxed(&worker->own.tail);
+    struct task *task =
+        ring_steal(&cpus.submitted, &worker->own, (unsigned)cpus.thread_count, LEAST_BATCH);
+    if (task && !was_last)
+        store_relaxed(&cpus.looker, worker->index);
+    if (load_relaxed(&worker->own.tail) - before >= LEAST_BATCH - 1 &&
+        !ring_is_empty(&cpus.submitted))
+        store_relaxed(&cpus.looked_at, 0); /* there is more than one worker can keep up with */
+    return task;
+}
+
+static struct task *steal_from(struct victim *victim, struct cpu_worker *thief) {
+    struct cpu_worker *owner = &cpus.workers[victim->index];
+    uint64_t head = load_relaxed(&owner->own.head);
+    bool has_waited = head < victim->seen_tail;
+    victim->seen_tail = load_relaxed(&owner->own.tail);
+    return head < victim->seen_tail && (has_waited || !load_relaxed(&owner->runs_tiny_tasks))
+               ? ring_steal(&owner->own, &thief->own, 2, 1)
+               : NULL;
+}
+
+/* Going depth first ends the tasks that exist before their siblings make more. */
+static struct task *take_newest(void) {
+    struct task *task = stack_pop(&cpus.newest);
+    if (!task && load_relaxed(&graph.is_overfull) && graph_in_flight() < (uint64_t)settings.window)
+        store_relaxed(&graph.is_overfull, false);
+    return task;
 }
 
 static struct task *find_task(struct cpu_worker *worker) {
     /* Now and then each shared queue goes first, so that none can starve. */
-    unsigned look = ++worker->looks % (2 * SHARED_TURN);
-    struct task *task = pop_ranked(worker, look == 0 ? 0 : 1);
-    if (!task && look == SHARED_TURN)
-        task = take_submitted(worker);
+    unsigned looks = ++worker->looks, look = looks % (2 * SHARED_TURN);
+    bool is_fair = !load_relaxed(&cpus.newest.top) || looks % OVERFULL_TURN <= SHARED_TURN;
+    struct task *task = pop_ranked(worker, is_fair && look == 0 ? 0 : 1);
+    if (!task && is_fair && look == SHARED_TURN)
+        task =
+            take_submitted(worker, !ring_is_empty(&worker->own) || load_relaxed(&cpus.newest.top));
+    if (!task && looks % OVERFULL_TURN != 1)
+        task = take_newest();
     if (!task)
         task = ring_pop(&worker->own);
     if (!task)
         task = pop_ranked(worker, 0);
     if (!task)
-        task = take_submitted(worker);
+        task = take_submitted(worker, false);
     for (int i = 0; !task && i < cpus.thread_count - 1; i++)
-        task = ring_steal(&cpus.workers[worker->victims[i]].own, &worker->own, 2);
+        task = steal_from(&worker->victims[i], worker);
     return task ? task : pop_ranked(worker, INT_MIN);
 }
 
@@ -107,11 +163,11 @@ static void sleep_until_woken(struct cpu_worker *worker) {
     sleepers = worker;
     atomic_store(&worker->asleep, true);
     atomic_fetch_add(&cpus.sleeping, 1);
-    atomic_fetch_sub(&cpus.searching, 1);
+    stop_searching();
     lock_drop(&sleepers_lock);
 
-    if (shared_work_exists() || atomic_load(&worker->inbox.best) != NO_PRIORITY ||
-        atomic_load(&cpus.stopping))
+    if ((atomic_load(&cpus.searching) == 0 && shared_work_exists()) ||
+        atomic_load(&worker->inbox.best) != NO_PRIORITY || atomic_load(&cpus.stopping))
         wake(worker);
     for (bool asleep = true; asleep;) {
         uint32_t token = bell_listen(&worker->bell);
@@ -145,9 +201,10 @@ static struct task *search(struct cpu_worker *worker) {
         if (!task)
             task = poll_for_task(worker);
     }
-    atomic_fetch_sub(&cpus.searching, 1);
-    if (atomic_load(&cpus.sleeping) > 0 && shared_work_exists())
-        workers_wake_one();
+    stop_searching();
+    if (atomic_load(&cpus.searching) == 0 && atomic_load(&cpus.sleeping) > 0 &&
+        shared_work_exists())
+        wake(NULL);
     return task;
 }
 
@@ -198,6 +255,8 @@ struct task *workers_take_stranded(void) {
         task = ring_pop(&cpus.workers[i].own);
     if (!task)
         task = ring_pop(&cpus.submitted);
+    if (!task)
+        task = stack_pop(&cpus.newest);
     return task ? task : shared_heap_pop(&cpus.ranked, INT_MIN);
 }
 
@@ -208,7 +267,7 @@ static void order_victims(struct cpu_worker *worker) {
         for (int step = 1; step < cpus.thread_count; step++) {
             int other = (worker->index + step) % cpus.thread_count;
             if (MAX(host_distance(worker->index, other), 0) == distance)
-                worker->victims[listed++] = other;
+                worker->victims[listed++].index = other;
         }
     }
 }

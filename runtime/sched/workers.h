@@ -10,6 +10,11 @@
  * graph lock a task seen here is intact. */
 typedef _Atomic(struct task *) task_post;
 
+struct victim {
+    int index;
+    uint64_t seen_tail; /* of its ring, at the thief's last look */
+};
+
 struct cpu_worker {
     struct ring own;          /* what it made ready; others steal from here */
     struct shared_heap inbox; /* tasks tied to it */
@@ -20,12 +25,13 @@ struct cpu_worker {
     _Atomic nanos recent_time; /* of the last task that it timed */
     struct tally *tally;
     int index;
-    unsigned turn, looks; /* tasks run and queues searched, for what is done only now and then */
-    int *victims;         /* the other workers, nearest first */
-    atomic_bool stuck;    /* in a task that timed out; the watchdog sets it */
+    unsigned turn, looks;   /* tasks run and queues searched, for what is done only now and then */
+    struct victim *victims; /* the other workers, nearest first */
+    atomic_bool stuck;      /* in a task that timed out; the watchdog sets it */
 
     LINE_ALIGNED struct bell bell;
-    atomic_bool asleep; /* written under the sleepers' lock */
+    atomic_bool runs_tiny_tasks; /* which take less time than stealing them */
+    atomic_bool asleep;          /* written under the sleepers' lock */
     struct cpu_worker *next_sleeper;
     struct thread thread;
     char name[16];
@@ -35,8 +41,16 @@ struct cpu_pool {
     struct ring submitted;     /* ready at submit; the graph lock makes its producers one */
     struct shared_heap ranked; /* tasks with a priority, and those readied by other threads */
 
+    struct stack newest; /* what workers make ready while the graph is overfull */
+
+    LINE_ALIGNED _Atomic nanos looked_at; /* when `submitted` was last left empty, and by whom */
+    _Atomic int looker;
+
     LINE_ALIGNED _Atomic int searching;
     _Atomic int sleeping;
+
+    /* `searching` may be zero. It changes far less often, so producers read this first. */
+    LINE_ALIGNED atomic_bool may_lack_searcher;
 
     LINE_ALIGNED struct cpu_worker *workers;
     int count;        /* that run bodies */
@@ -50,12 +64,20 @@ rigel_status workers_open(int count);
 rigel_status workers_start(void);
 void workers_close(void);
 
-void workers_wake_one(void);
+void workers_wake_if_needed(void);
 
 /* After making work visible with a sequentially consistent store. */
 static inline void workers_notify(void) {
-    if (atomic_load(&cpus.searching) == 0 && atomic_load(&cpus.sleeping) > 0)
-        workers_wake_one();
+    if (atomic_load(&cpus.may_lack_searcher))
+        workers_wake_if_needed();
+}
+
+/* After timing a task. */
+static inline void worker_note_time(struct cpu_worker *worker, nanos time) {
+    bool is_tiny = time < MICROSECOND;
+    store_relaxed(&worker->recent_time, time);
+    if (is_tiny != load_relaxed(&worker->runs_tiny_tasks))
+        store_relaxed(&worker->runs_tiny_tasks, is_tiny);
 }
 
 /* Queues a task for any worker, or for the one that it is tied to. From any thread. */
