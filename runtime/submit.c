@@ -25,23 +25,21 @@ static COLD rigel_status intern_codelet(const rigel_task *given, struct codelet 
     return status;
 }
 
-static inline rigel_status find_codelet(const rigel_task *given, struct codelet **codelet) {
+static inline struct codelet *recent_codelet(const rigel_task *given) {
     const rigel_codelet *wanted = given->codelet;
-    if (likely(wanted && (wanted->size ? wanted->size : given->codelet_size) == sizeof *wanted)) {
-        *codelet = load_acquire(codelet_cache_for(wanted));
-        if (likely(*codelet && codelet_matches(*codelet, wanted)))
-            return RIGEL_OK;
-    }
-    return intern_codelet(given, codelet);
+    if (unlikely(!wanted || (wanted->size ? wanted->size : given->codelet_size) != sizeof *wanted))
+        return NULL;
+    struct codelet *codelet = load_acquire(codelet_cache_for(wanted));
+    return likely(codelet && codelet_matches(codelet, wanted)) ? codelet : NULL;
 }
 
 /* Up to the last entry that is not all zero, so that a gap is refused and not taken for the end. */
 static inline size_t count_data(const rigel_task *given) {
-    size_t count = 0;
 #pragma GCC unroll 8
-    for (size_t i = 0; i < RIGEL_INLINE_DATA; i++)
-        count = given->data[i].mode | given->data[i].handle.generation ? i + 1 : count;
-    return count;
+    for (size_t count = RIGEL_INLINE_DATA; count > 0; count--)
+        if (given->data[count - 1].mode | given->data[count - 1].handle.generation)
+            return count;
+    return 0;
 }
 
 static inline bool has_options(const rigel_task *given) {
@@ -103,13 +101,50 @@ static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_ta
     return RIGEL_OK;
 }
 
-static ALWAYS_INLINE rigel_status submit(const rigel_task *given, struct site site,
-                                         const struct privileges *privileges) {
-    struct codelet *codelet;
-    rigel_status status = find_codelet(given, &codelet);
+/* Takes the graph lock held and drops it, then hands the task on if it is ready. */
+static ALWAYS_INLINE void hand_on(struct task *task, bool is_ready, struct task *preceding) {
+    bool queued = is_ready && task->cpu_only && task->priority == 0 && !this_thread.worker &&
+                  ring_push(&cpus.submitted, task);
+    lock_drop(&graph.lock);
+    if (unlikely(preceding))
+        dispatch(preceding);
+    if (queued) {
+        workers_notify();
+    } else if (is_ready) {
+        if (!task->cpu_only)
+            task_extra(task)->found_idle = true;
+        task->next = NULL;
+        dispatch(task);
+    }
+}
+
+static inline bool is_for_cpus_alone(const struct codelet *codelet) {
+    return load_relaxed(&codelet->device_count) == 0 && codelet->key.cpu && cpus.count > 0;
+}
+
+/* The fast path, which only a task that needs nothing else takes. Otherwise nothing has changed. */
+static ALWAYS_INLINE bool submit_if_plain(const rigel_task *given, struct site site) {
+    struct codelet *codelet = recent_codelet(given);
+    if (unlikely(!codelet || codelet->is_special || !is_for_cpus_alone(codelet) ||
+                 has_options(given) || has_unusual_arrays(given) || this_thread.recording))
+        return false;
+    size_t count = count_data(given);
+    bool is_ready = false;
+    lock_take(&graph.lock);
+    struct task *task = likely(graph.accepting && graph.credit)
+                            ? order_add_plain(given, count, codelet, site, &is_ready)
+                            : NULL;
+    hand_on(task, is_ready, NULL);
+    return task != NULL;
+}
+
+rigel_status entry_submit(const rigel_task *given, struct site site,
+                          const struct privileges *privileges) {
+    struct codelet *codelet = recent_codelet(given);
+    rigel_status status = likely(codelet) ? RIGEL_OK : intern_codelet(given, &codelet);
     if (unlikely(status))
         return status;
-    bool cpu_only = codelet->device_count == 0 && codelet->key.cpu && cpus.count > 0;
+    bool cpu_only = is_for_cpus_alone(codelet);
     if (unlikely(!cpu_only || given->on) && (status = placement_check(codelet, given->on)))
         return status;
     if (unlikely(has_unusual_arrays(given)) && (status = check_arrays(given)))
@@ -144,21 +179,7 @@ static ALWAYS_INLINE rigel_status submit(const rigel_task *given, struct site si
         dispatch(preceding);
         return status;
     }
-    bool for_any_cpu = task->cpu_only && task->priority == 0 && !this_thread.worker;
-    bool ready = order_insert(task);
-    bool queued = ready && for_any_cpu && ring_push(&cpus.submitted, task);
-    lock_drop(&graph.lock);
-
-    if (unlikely(preceding))
-        dispatch(preceding);
-    if (queued) {
-        workers_notify();
-    } else if (ready) {
-        if (!task->cpu_only)
-            task_extra(task)->found_idle = true;
-        task->next = NULL;
-        dispatch(task);
-    }
+    hand_on(task, order_insert(task), preceding);
     return RIGEL_OK;
 }
 
@@ -173,20 +194,21 @@ static COLD rigel_status submit_resized(const rigel_task *given, struct site sit
     return status ? status : entry_submit(&copy, site, NULL);
 }
 
-rigel_status entry_submit(const rigel_task *task, struct site site,
-                          const struct privileges *privileges) {
-    return submit(task, site, privileges);
-}
-
-rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {
+static NEVER_INLINE rigel_status submit_any(const rigel_task *task, const char *file, int line) {
     struct site site = {file, line};
     rigel_status status = entry_check();
     if (likely(!status))
-        status = likely(task && task->size == sizeof *task) ? submit(task, site, NULL)
+        status = likely(task && task->size == sizeof *task) ? entry_submit(task, site, NULL)
                                                             : submit_resized(task, site);
     if (unlikely(status && this_thread.recording))
         recording_spoil();
     return entry_return(status, "rigel_submit", file, line);
+}
+
+rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {
+    bool is_done = likely(load_acquire(&phase) == PHASE_UP && task && task->size == sizeof *task) &&
+                   submit_if_plain(task, (struct site){file, line});
+    return likely(is_done) ? RIGEL_OK : submit_any(task, file, line);
 }
 
 static bool nothing_is_pending(const struct waiter *waiter) {

@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "device/kernels.h"
 
+#include <link.h>
 #include <stdlib.h>
 
 enum {
@@ -171,6 +172,21 @@ static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) 
     return status;
 }
 
+static int find_in_read_only_segment(struct dl_phdr_info *object, size_t size, void *address) {
+    (void)size;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) &&
+            (uintptr_t)address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+            return 1;
+    return 0;
+}
+
+/* Submit can then compare the address, and spare a tenth of its time. */
+static bool is_constant(const char *name) {
+    return dl_iterate_phdr(find_in_read_only_segment, (void *)name) != 0;
+}
+
 static rigel_status create(const rigel_codelet *given, struct codelet **created) {
     rigel_cuda_body cuda = {0};
     rigel_status status = validate(given, &cuda);
@@ -182,6 +198,8 @@ static rigel_status create(const rigel_codelet *given, struct codelet **created)
         return fail(RIGEL_ENOMEM, "out of memory for a codelet");
     codelet->key = *given;
     codelet->key.name = memcpy(codelet + 1, name, strlen(name) + 1);
+    codelet->literal_name =
+        !given->name || is_constant(given->name) ? given->name : codelet->key.name;
     codelet->cuda = cuda;
     codelet->timeout = given->timeout == 0 ? settings.task_timeout : 0;
     if (given->timeout > 0)

@@ -35,6 +35,7 @@ struct verdict {
 struct codelet {
     rigel_codelet key; /* as given, with our copy of the name */
     rigel_cuda_body cuda;
+    const char *literal_name; /* the program's own, if that cannot change; or our copy */
     nanos timeout;            /* 0 for none */
     _Atomic int device_count; /* how many accept it */
     bool is_special; /* a time limit, a check or RIGEL_GRAPH keeps its tasks off the fast path */
@@ -64,7 +65,8 @@ static inline bool codelet_matches(const struct codelet *codelet, const rigel_co
            key->capturable == given->capturable && key->timeout == given->timeout &&
            key->context == given->context &&
            (!given->cuda || codelet->cuda.body == given->cuda->body) &&
-           strcmp(key->name, given->name ? given->name : "") == 0;
+           (likely(given->name == codelet->literal_name) ||
+            strcmp(key->name, given->name ? given->name : "") == 0);
 }
 
 static inline _Atomic(struct codelet *) *codelet_cache_for(const rigel_codelet *given) {

@@ -294,11 +294,10 @@ static COLD void note_sharing_writers(const struct task *task) {
     }
 }
 
-bool order_insert(struct task *task) {
-    assert_held(&graph.lock);
+static ALWAYS_INLINE bool insert(struct task *task, bool is_plain) {
     uint32_t count = task->operand_count;
     uint32_t after_count = 0;
-    if (unlikely(task->special)) {
+    if (!is_plain && task->special) {
         after_count = task->extra.after_count;
         if (task->extra.has_privates || task->extra.is_unordered)
             note_sharing_writers(task);
@@ -309,7 +308,7 @@ bool order_insert(struct task *task) {
     store_relaxed(&task->successors, NULL);
     store_relaxed(&task->pending, edges);
     store_release(&task->state, TASK_LIVE);
-    if (likely(task_is_work(task)))
+    if (is_plain || task_is_work(task))
         owner_add(&graph.submitted, 1);
 
     for (uint32_t i = 0; i < count; i++) {
@@ -317,7 +316,7 @@ bool order_insert(struct task *task) {
         struct link *link = &task_links(task)[i];
         if (operand->rank == RANK_EXCLUSIVE) {
             if (operand->mode & RIGEL_WRITE)
-                operand->handle->order.has_contents = task->kind != TASK_DISCARD;
+                operand->handle->order.has_contents = is_plain || task->kind != TASK_DISCARD;
             needless += !link_writer(task, link, &operand->handle->order);
         } else {
             needless +=
@@ -335,6 +334,29 @@ bool order_insert(struct task *task) {
     }
     return needless &&
            atomic_fetch_sub_explicit(&task->pending, needless, memory_order_acq_rel) == needless;
+}
+
+bool order_insert(struct task *task) {
+    assert_held(&graph.lock);
+    return insert(task, false);
+}
+
+struct task *order_add_plain(const rigel_task *given, size_t count, struct codelet *codelet,
+                             struct site site, bool *is_ready) {
+    struct task *task = slot_take();
+    if (unlikely(lay_out(
+            task, &(struct request){
+                      .kind = TASK_BODY, .site = site, .data_count = count, .arg = given->arg})))
+        return NULL;
+    bool is_intricate = false;
+    for (size_t i = 0; i < count; i++)
+        if (unlikely(add_operand(task, i, &given->data[i], &is_intricate) || is_intricate))
+            return NULL;
+    task->codelet = codelet;
+    task->priority = given->priority;
+    task->cpu_only = true;
+    *is_ready = insert(task, true);
+    return task;
 }
 
 bool order_postpone(struct task *task) {

@@ -55,6 +55,12 @@ struct task *order_prepare_blank(enum task_kind kind, size_t count, rigel_value 
 /* Puts the node into the graph. If it is not ready, a predecessor may run it at any moment. */
 bool order_insert(struct task *task);
 
+/* order_prepare and order_insert in one, for a CPU task with no options and `count` inline
+ * accesses. NULL, with nothing changed, if one of them is wrong or needs more than ordering. Needs
+ * credit. */
+struct task *order_add_plain(const rigel_task *given, size_t count, struct codelet *codelet,
+                             struct site site, bool *is_ready);
+
 /* Makes a task that has run wait for `extra.ends_after`, as a successor. False if that is over. */
 bool order_postpone(struct task *task);
 
