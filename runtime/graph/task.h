@@ -189,6 +189,12 @@ static inline bool task_is_work(const struct task *task) {
     return task->kind != TASK_EVENT;
 }
 
+/* Whether a report would name them the same, as it does the tasks of a loop. */
+static inline bool tasks_look_alike(const struct task *task, const struct task *other) {
+    return task->codelet == other->codelet && task->file == other->file &&
+           task->line == other->line;
+}
+
 size_t task_bytes(const struct task *task);
 
 /* `task "scale" (submitted at main.c:45)`, and the like for the other kinds. */

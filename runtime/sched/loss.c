@@ -68,8 +68,7 @@ static void name_suspects(const struct engine *engine, struct text *text) {
         const struct task *last = NULL; /* a loop's tasks are named once */
         for (const struct task *task = engine_running_on(engine, track); task;
              last = task, task = engine_next_sharer(track, task))
-            if ((!last || task->codelet != last->codelet || task->line != last->line) &&
-                named++ < MOST_NAMED)
+            if (!(last && tasks_look_alike(task, last)) && named++ < MOST_NAMED)
                 text_add(text, "\n  %s %s on %s", count > 1 ? "suspect:" : "it was running",
                          task_label(task).chars, track->venue.name);
     }

@@ -1,6 +1,7 @@
 #include "sched/placement.h"
 
 #include "base/settings.h"
+#include "data/coherence.h"
 #include "sched/estimate.h"
 #include "sched/timing.h"
 #include "sched/workers.h"
@@ -320,6 +321,17 @@ static void note_use(const struct task *task) {
     }
 }
 
+/* If its inputs went with the device that it needed, that loss is the cause. */
+static void give_up(struct task *task) {
+    struct task_extra *extra = &task->extra;
+    extra->device = NULL;
+    data_inherit_poison(task->operands, task->operand_count, &extra->cause);
+    placement_check(task->codelet, extra->on);
+    if (!extra->cause)
+        extra->cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",
+                                 task_label(task).chars, status_message());
+}
+
 /* The commonest case on a GPU, where a task may cost little more than its launch. */
 static bool has_no_choice(const struct task *task, size_t bytes) {
     int on = task->extra.on;
@@ -350,10 +362,7 @@ bool placement_choose(struct task *task) {
         options.cpus = true;
     }
     if (!options.cpus && !options.any_device) {
-        placement_check(task->codelet, extra->on);
-        extra->cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",
-                                 task_label(task).chars, status_message());
-        extra->device = NULL;
+        give_up(task);
         return true;
     }
 

@@ -60,7 +60,7 @@ void stall_describe_device(struct text *text, const struct engine *engine, struc
     const struct track *track = &engine->tracks[task->extra.stamp.stream - device->streams];
     for (const struct task *last = task, *next; (next = engine_next_sharer(track, last));
          last = next)
-        if (next->codelet != last->codelet || next->line != last->line)
+        if (!tasks_look_alike(next, last))
             text_add(text, "\n  or it is %s, as brief tasks are watched together",
                      task_label(next).chars);
     if (engine->launching == task)

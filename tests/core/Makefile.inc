@@ -12,6 +12,7 @@ tests_core_tests_SOURCES = \
 	tests/core/model.c \
 	tests/core/model.h \
 	tests/core/process.c \
+	tests/core/queues.c \
 	tests/core/quota.c \
 	tests/core/random.c \
 	tests/core/tasks.c

@@ -374,3 +374,48 @@ TEST(misuse_of_recordings_is_refused) {
     must_fail(rigel_replay(recording), RIGEL_EINVAL, "freed");
     must(rigel_shutdown());
 }
+
+static void submit_web(const rigel_handle *handles, size_t count) {
+    const rigel_codelet codelet = capturable(mix);
+    uint64_t seed = 11;
+    for (uint32_t step = 0; step < 400; step++) {
+        struct mix how;
+        memset(&how, 0, sizeof how);
+        how.salt = step;
+        rigel_task task = {RIGEL_TASK_FIELDS(&codelet), .arg = RIGEL_VALUE(how),
+                           .on = RIGEL_ON_GPU};
+        for (size_t i = 0; i < 3; i++) {
+            how.modes[i] = i ? RIGEL_READ : RIGEL_READ_WRITE;
+            task.data[i] = (rigel_access){handles[random_below(&seed, count)], how.modes[i]};
+        }
+        must(rigel_submit_at(&task, __FILE__, __LINE__));
+    }
+}
+
+/* The vectors differ in length, so a branch that started too early would overtake another. */
+DEVICE_TEST(a_graph_with_many_branches_keeps_every_dependency) {
+    enum {
+        COUNT = 24
+    };
+    static uint32_t vectors[2][COUNT][LENGTH];
+    start_devices(1, "16M", "");
+    for (int replays = 0; replays < 2; replays++) {
+        rigel_handle handles[COUNT];
+        rigel_recording recording;
+        for (size_t i = 0; i < COUNT; i++)
+            handles[i] = numbers("vector", vectors[replays][i], i % 3 ? 2 : LENGTH);
+        if (replays)
+            must(rigel_record_begin());
+        for (int pass = 0; pass < (replays ? 1 : 3); pass++)
+            submit_web(handles, COUNT);
+        if (replays) {
+            must(rigel_record_end(&recording));
+            replay_times(recording, 3);
+        }
+        for (size_t i = 0; i < COUNT; i++)
+            must(rigel_unregister(handles[i]));
+    }
+    assert_memory_equal(vectors[0], vectors[1], sizeof vectors[0]);
+    expect_graphs(1, 3);
+    must(rigel_shutdown());
+}

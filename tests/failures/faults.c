@@ -197,3 +197,39 @@ DEVICE_TEST(sync_blames_a_body_that_faults_on_its_own_stream) {
     must_fail(rigel_wait_all(), RIGEL_EDEVICE, "step5");
     must(rigel_shutdown());
 }
+
+/* Brief tasks share tickets, so the culprit may come with a few innocent ones, but is never left
+ * out. */
+DEVICE_TEST(a_fault_among_brief_tasks_names_it_with_at_most_a_tickets_worth) {
+    enum {
+        WARM_UP = 50,
+        TASKS = 300,
+        CULPRIT = 170,
+        SHARERS = 32
+    };
+    const rigel_codelet brief = {.name = "brief", .cpu = nothing.cpu, .cuda = ON_GPU(wild_cuda)};
+    rigel_event done[TASKS];
+    if (on_real_gpu)
+        start_devices(1, "16M", "RIGEL_NCPU=1");
+    else
+        start(format("RIGEL_NCPU=1 RIGEL_SIM=sm_90:16M:fault=%d", WARM_UP + CULPRIT + 1));
+    capture_stderr();
+    rigel_handle x = zero("x");
+    for (int i = 0; i < WARM_UP + TASKS; i++) {
+        if (i == WARM_UP)
+            must(rigel_acquire(x, RIGEL_READ, NULL));
+        struct errand errand = {.faults = i == WARM_UP + CULPRIT};
+        rigel_task task = {RIGEL_TASK_FIELDS(&brief), .data = {RIGEL_RW(x)},
+                           .arg = RIGEL_VALUE(errand), .on = RIGEL_ON_GPU,
+                           .done = &done[i < WARM_UP ? 0 : i - WARM_UP]};
+        must(rigel_submit_at(&task, errand.faults ? "culprit.c" : "innocent.c", 1));
+    }
+    must(rigel_release(x));
+    must_fail(rigel_wait_all(), RIGEL_EDEVICE, "is lost", "culprit.c:1");
+    assert_in_range(occurrences(rigel_error_message(), "innocent.c"), 0, 2);
+    must(rigel_wait(done[CULPRIT - SHARERS]));
+    for (int i = CULPRIT; i < TASKS; i++)
+        must_fail(rigel_wait(done[i]), RIGEL_EDEVICE, "culprit.c:1");
+    must_fail(rigel_unregister(x), RIGEL_EDEVICE, "culprit.c:1");
+    must(rigel_shutdown());
+}
