@@ -128,7 +128,7 @@ static int report_cpu(const rigel_call *call) {
     for (size_t i = 0; i < setup->probe_count; i++)
         pressures[i] = wetness_of(samples[i]) < LEAST_WETNESS
                            ? 0
-                           : SPH_DENSITY * samples[i].pressure / samples[i].fluid;
+                           : SPH_DENSITY * fmax(samples[i].pressure, 0) / samples[i].fluid;
     return setup->read(setup->read_arg, &(sph_reading){clock->time, levels, pressures});
 }
 

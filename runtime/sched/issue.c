@@ -152,8 +152,8 @@ struct device_run {
     bool runs_again;
 };
 
-static int call_for_device(rigel_body *body, struct task *task, const rigel_buffer *buffers,
-                           const struct venue *venue) {
+static ALWAYS_INLINE int call_for_device(rigel_body *body, struct task *task,
+                                         const rigel_buffer *buffers, const struct venue *venue) {
     this_thread.device_task = task;
     observe_begin_range(task);
     int result = body_call(body, task, buffers, venue);
@@ -205,8 +205,8 @@ static int call_later(void *context) {
 }
 
 /* Fails only if the device did. */
-static rigel_status launch(struct device_run *run, int (*call)(void *), void *context,
-                           struct cause **cause) {
+static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(void *), void *context,
+                                         struct cause **cause) {
     struct device *device = run->engine->device;
     struct task *task = run->task;
     struct launch launch = {&task->codelet->cuda, call, context, task->extra.timed,
@@ -273,7 +273,7 @@ static rigel_status run_on_probation(struct device_run *run, struct cause **caus
     return status;
 }
 
-static rigel_status run_body(struct device_run *run, struct cause **cause) {
+static ALWAYS_INLINE rigel_status run_body(struct device_run *run, struct cause **cause) {
     struct device *device = run->engine->device;
     bool is_watched = engine_watches(run->engine, run->task);
     if (device->driver->runs_cpu_bodies && !is_watched)
