@@ -552,6 +552,7 @@ struct rigel_device_info {
     uint64_t bytes_in, bytes_out; /* copied so far */
     uint64_t allocations;
     uint64_t graph_captures, graph_launches;
+    uint64_t copies_in, copies_out;
 };
 
 /* CPU workers come first, then one worker for each stream of each device. 0 before init. */

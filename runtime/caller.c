@@ -1,6 +1,7 @@
 /* For front ends: who is calling, and from which task. */
 #include "entry.h"
 
+#include "base/settings.h"
 #include "sched/workers.h"
 
 void rigel_call_as(const char *call) {
@@ -10,6 +11,25 @@ void rigel_call_as(const char *call) {
 int rigel_this_cpu_worker(void) {
     const struct cpu_worker *worker = this_thread.worker;
     return worker && worker->index < cpus.count ? worker->index : -1;
+}
+
+size_t rigel_pending_count(void) {
+    if (entry_lock())
+        return 0;
+    size_t count = graph_in_flight();
+    lock_drop(&graph.lock);
+    return count;
+}
+
+rigel_status rigel_set_window(int tasks) {
+    rigel_status status =
+        tasks < 0 ? fail(RIGEL_EINVAL, "a window cannot hold %d tasks", tasks) : entry_lock();
+    if (!status) {
+        graph.window = graph.usual_window = (size_t)(tasks ? tasks : settings.window);
+        graph.credit = 0;
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_set_window", NULL, 0);
 }
 
 static rigel_status defer(const rigel_call *call, rigel_event event) {

@@ -156,6 +156,18 @@ rigel_status rigel_host_buffer(rigel_handle value, rigel_buffer *buffer) {
     return entry_return(status, "rigel_host_buffer", NULL, 0);
 }
 
+rigel_status rigel_set_name(rigel_handle value, const char *name) {
+    struct handle *handle;
+    struct device *none;
+    rigel_status status = lock_handle(value, RIGEL_HOST, &handle, &none);
+    if (!status) {
+        if (name && !handle->name && !(handle->name = strdup(name)))
+            status = fail(RIGEL_ENOMEM, "out of memory for a name");
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_set_name", NULL, 0);
+}
+
 rigel_status rigel_on_end(rigel_handle value, void (*ended)(void *arg), void *arg) {
     struct handle *handle;
     struct device *none;

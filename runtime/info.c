@@ -61,8 +61,12 @@ rigel_status rigel_get_device_sized(int device, rigel_device_info *info, size_t 
     if (!status) {
         rigel_device_info ours = device_info(devices.at[device]);
         memory_describe(devices.at[device], &ours);
-        ours.bytes_in = transfer_report(devices.at[device], LANE_IN).bytes;
-        ours.bytes_out = transfer_report(devices.at[device], LANE_OUT).bytes;
+        struct lane_report in = transfer_report(devices.at[device], LANE_IN);
+        struct lane_report out = transfer_report(devices.at[device], LANE_OUT);
+        ours.bytes_in = in.bytes;
+        ours.bytes_out = out.bytes;
+        ours.copies_in = in.copies;
+        ours.copies_out = out.copies;
         status = sized_write(info, size, &ours, sizeof ours);
     }
     return entry_return(status, "rigel_get_device", NULL, 0);

@@ -40,6 +40,15 @@ void rigel_call_as(const char *call);
 /* The CPU worker whose thread this is, or -1. Anywhere. */
 int rigel_this_cpu_worker(void);
 
+/* The tasks and other steps that rigel_wait_all would wait for now; 0 before init. Anywhere. */
+size_t rigel_pending_count(void);
+
+/* Replaces RIGEL_WINDOW from here on; 0 brings it back. Anywhere. */
+rigel_status rigel_set_window(int tasks);
+
+/* Names a handle for messages, if it has no name yet. The name is copied. Anywhere. */
+rigel_status rigel_set_name(rigel_handle handle, const char *name);
+
 /* Keeps the task from ending until `event` is complete, and fails it if that fails. Its worker goes
  * on to other tasks. The last call counts. On a simulated device only a `settled` codelet holds
  * back the tasks that follow it by data. Task bodies, outside a replayed CUDA graph. */

@@ -132,7 +132,7 @@ struct handle {
     unsigned seizures;
     int line;
     const char *file;
-    char *name;
+    char *_Atomic name;                  /* it may come late, but never changes */
     struct traits *traits;               /* NULL for most */
     _Atomic(struct features *) features; /* likewise */
 };

@@ -19,7 +19,7 @@ rigel_status graph_open(size_t cpu_workers) {
     if (!graph.tallies)
         return fail(RIGEL_ENOMEM, "out of memory for the workers' counts");
     graph.tally_count = cpu_workers;
-    graph.window = (size_t)settings.window;
+    graph.window = graph.usual_window = (size_t)settings.window;
     graph.first_serial = graph.last_serial + 1;
     return RIGEL_OK;
 }
@@ -69,8 +69,8 @@ static bool add_slots(void) {
 rigel_status graph_renew_credit(bool may_wait) {
     assert_held(&graph.lock);
     size_t in_flight = graph_in_flight();
-    if (in_flight < (size_t)settings.window)
-        graph.window = (size_t)settings.window;
+    if (in_flight < graph.usual_window)
+        graph.window = graph.usual_window;
     if (may_wait && in_flight >= graph.window)
         return RIGEL_EBUSY;
 

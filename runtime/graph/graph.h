@@ -24,6 +24,7 @@ struct graph {
 
     LINE_ALIGNED _Atomic uint64_t submitted; /* nodes that are work; written under the lock */
     size_t window;                           /* the setting, or more while nothing can run */
+    size_t usual_window;                     /* what it goes back to after growing */
     uint64_t
         changes; /* to holds, events and waiters; with `last_serial`, tells a search to rerun */
     struct list open; /* holds, and events that the program has yet to signal */
