@@ -37,6 +37,7 @@ include drivers/Makefile.inc
 include codelets/Makefile.inc
 include frontends/fortran/Makefile.inc
 include cmake/Makefile.inc
+include frontends/starpu/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc
 include examples/Makefile.inc

@@ -38,9 +38,11 @@ RIGEL_SANITIZER
 RIGEL_CUDA
 RIGEL_BLAS
 RIGEL_FORTRAN
+RIGEL_STARPU_LAYER
 
 AC_CONFIG_FILES([Makefile rigel.pc])
 AC_CONFIG_FILES([rigel-fortran.pc:frontends/fortran/rigel-fortran.pc.in])
+AC_CONFIG_FILES([frontends/starpu/rigel-starpu.pc frontends/starpu/rigel-starpu-cpu.pc])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Rigel $PACKAGE_VERSION

@@ -1,0 +1,113 @@
+# For programs in this tree. They define STARPU_USE_CUDA themselves if they want it.
+STARPU_LAYER_CPPFLAGS = -I$(srcdir)/frontends/starpu/include $(HWLOC_CFLAGS)
+
+lib_LTLIBRARIES += frontends/starpu/librigel-starpu.la
+frontends_starpu_librigel_starpu_la_CPPFLAGS = $(AM_CPPFLAGS) $(STARPU_LAYER_CPPFLAGS) \
+	-I$(srcdir)/frontends/starpu
+frontends_starpu_librigel_starpu_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
+frontends_starpu_librigel_starpu_la_LIBADD = librigel.la $(HWLOC_LIBS)
+# nodelete: Rigel's codelets and the fork handler point into the library.
+frontends_starpu_librigel_starpu_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete \
+	-Wl,--version-script=$(srcdir)/frontends/starpu/starpu.map
+EXTRA_frontends_starpu_librigel_starpu_la_DEPENDENCIES = frontends/starpu/starpu.map
+EXTRA_DIST += frontends/starpu/starpu.map
+
+frontends_starpu_librigel_starpu_la_SOURCES = \
+	frontends/starpu/base/cuda.c \
+	frontends/starpu/base/cuda.h \
+	frontends/starpu/base/frame.h \
+	frontends/starpu/base/helpers.c \
+	frontends/starpu/base/layer.h \
+	frontends/starpu/base/profiling.c \
+	frontends/starpu/base/profiling.h \
+	frontends/starpu/base/report.c \
+	frontends/starpu/base/workers.c \
+	frontends/starpu/base/workers.h \
+	frontends/starpu/data/filters.c \
+	frontends/starpu/data/handle.c \
+	frontends/starpu/data/handle.h \
+	frontends/starpu/data/holds.c \
+	frontends/starpu/data/interface.c \
+	frontends/starpu/data/interface.h \
+	frontends/starpu/data/managed.c \
+	frontends/starpu/data/managed.h \
+	frontends/starpu/data/memory.c \
+	frontends/starpu/data/memory.h \
+	frontends/starpu/data/operations.c \
+	frontends/starpu/data/partition.c \
+	frontends/starpu/data/residence.c \
+	frontends/starpu/data/shapes.c \
+	frontends/starpu/data/shapes.h \
+	frontends/starpu/libraries.c \
+	frontends/starpu/plain.c \
+	frontends/starpu/settings.c \
+	frontends/starpu/settings.h \
+	frontends/starpu/start.c \
+	frontends/starpu/tasks/body.c \
+	frontends/starpu/tasks/body.h \
+	frontends/starpu/tasks/build.c \
+	frontends/starpu/tasks/codelet.c \
+	frontends/starpu/tasks/codelet.h \
+	frontends/starpu/tasks/dependencies.c \
+	frontends/starpu/tasks/dependencies.h \
+	frontends/starpu/tasks/insert.c \
+	frontends/starpu/tasks/insert.h \
+	frontends/starpu/tasks/job.c \
+	frontends/starpu/tasks/job.h \
+	frontends/starpu/tasks/milestone.c \
+	frontends/starpu/tasks/milestone.h \
+	frontends/starpu/tasks/packet.h \
+	frontends/starpu/tasks/reduction.c \
+	frontends/starpu/tasks/reduction.h \
+	frontends/starpu/tasks/services.c \
+	frontends/starpu/tasks/submit.c \
+	frontends/starpu/tasks/submit.h \
+	frontends/starpu/tasks/tags.c \
+	frontends/starpu/tasks/tags.h \
+	frontends/starpu/tasks/task.c \
+	frontends/starpu/tasks/task_list.c \
+	frontends/starpu/tasks/values.c
+
+starpu_includedir = $(pkgincludedir)/starpu
+starpu_include_HEADERS = \
+	frontends/starpu/include/starpu.h \
+	frontends/starpu/include/starpu_config.h \
+	frontends/starpu/include/starpu_cublas.h \
+	frontends/starpu/include/starpu_cublasLt.h \
+	frontends/starpu/include/starpu_cublas_v2.h \
+	frontends/starpu/include/starpu_cuda.h \
+	frontends/starpu/include/starpu_cusolver.h \
+	frontends/starpu/include/starpu_data.h \
+	frontends/starpu/include/starpu_data_filters.h \
+	frontends/starpu/include/starpu_data_interfaces.h \
+	frontends/starpu/include/starpu_fxt.h \
+	frontends/starpu/include/starpu_hash.h \
+	frontends/starpu/include/starpu_helper.h \
+	frontends/starpu/include/starpu_perfmodel.h \
+	frontends/starpu/include/starpu_profiling.h \
+	frontends/starpu/include/starpu_rand.h \
+	frontends/starpu/include/starpu_rigel.h \
+	frontends/starpu/include/starpu_rigel_site.h \
+	frontends/starpu/include/starpu_scheduler.h \
+	frontends/starpu/include/starpu_stdlib.h \
+	frontends/starpu/include/starpu_task.h \
+	frontends/starpu/include/starpu_task_dep.h \
+	frontends/starpu/include/starpu_task_list.h \
+	frontends/starpu/include/starpu_task_util.h \
+	frontends/starpu/include/starpu_thread.h \
+	frontends/starpu/include/starpu_thread_util.h \
+	frontends/starpu/include/starpu_util.h \
+	frontends/starpu/include/starpu_worker.h
+
+starpu_with_cudadir = $(starpu_includedir)/with_cuda
+starpu_with_cuda_HEADERS = frontends/starpu/include/with_cuda/starpu_rigel_with_cuda.h
+
+pkgconfig_DATA += frontends/starpu/rigel-starpu.pc frontends/starpu/rigel-starpu-cpu.pc
+
+# StarPU's own names, in a folder that pkg-config searches only when it is told to.
+starpu_pkgconfigdir = $(libdir)/rigel-starpu
+STARPU_PC_FILES = $(patsubst %,frontends/starpu/starpu-%.pc,1.2 1.3 1.4)
+starpu_pkgconfig_DATA = $(STARPU_PC_FILES)
+CLEANFILES += $(STARPU_PC_FILES)
+$(STARPU_PC_FILES): frontends/starpu/rigel-starpu.pc
+	$(AM_V_GEN)sed 's/^Name:.*/Name: starpu/; s/^Version:.*/Version: 1.4.0/' $< >$@

@@ -1,0 +1,163 @@
+#include "base/cuda.h"
+
+#include "base/frame.h"
+
+#include <dlfcn.h>
+
+enum {
+    CUDA_NOT_READY = 600 /* an answer, which says nothing against the body */
+};
+
+/* The copies of the CUDA runtime. The lock keeps a plug-in loaded while its copy is asked. */
+static struct {
+    pthread_rwlock_t lock;
+    struct runtime {
+        int (*take_error)(void);
+        const char *(*error_text)(int error);
+        size_t objects;
+    } * at;
+    size_t count;
+} runtimes = {.lock = PTHREAD_RWLOCK_INITIALIZER};
+
+/* What this thread's body passed to STARPU_CUDA_REPORT_ERROR. */
+static _Thread_local struct report {
+    int error;
+    bool is_taken;
+    call_site site;
+} reported;
+
+static struct runtime *find_runtime(starpu_rigel_function *take_error) {
+    for (size_t i = 0; i < runtimes.count; i++)
+        if (runtimes.at[i].take_error == (int (*)(void))take_error)
+            return &runtimes.at[i];
+    return NULL;
+}
+
+void starpu_rigel_add_cuda_runtime(starpu_rigel_function *take_error,
+                                   starpu_rigel_function *error_text) {
+    if (!take_error || !error_text)
+        return;
+    pthread_rwlock_wrlock(&runtimes.lock);
+    struct runtime *known = find_runtime(take_error);
+    if (known) {
+        known->objects++;
+    } else {
+        runtimes.at = reallocate(runtimes.at, runtimes.count + 1, sizeof *runtimes.at);
+        runtimes.at[runtimes.count++] =
+            (struct runtime){(int (*)(void))take_error, (const char *(*)(int))error_text, 1};
+    }
+    pthread_rwlock_unlock(&runtimes.lock);
+}
+
+void starpu_rigel_remove_cuda_runtime(starpu_rigel_function *take_error) {
+    if (layer.is_forked)
+        return;
+    pthread_rwlock_wrlock(&runtimes.lock);
+    struct runtime *known = find_runtime(take_error);
+    if (known && --known->objects == 0)
+        *known = runtimes.at[--runtimes.count];
+    pthread_rwlock_unlock(&runtimes.lock);
+}
+
+int cuda_take_error(void) {
+    if (reported.is_taken)
+        reported = (struct report){0};
+    int first = reported.error;
+    reported.is_taken = first != 0;
+    pthread_rwlock_rdlock(&runtimes.lock);
+    for (size_t i = 0; i < runtimes.count; i++) {
+        int error = runtimes.at[i].take_error();
+        if (!first && error != CUDA_NOT_READY)
+            first = error;
+    }
+    pthread_rwlock_unlock(&runtimes.lock);
+    return first;
+}
+
+int cuda_peek_error(void) {
+    int error = cuda_take_error();
+    reported.error = error;
+    reported.is_taken = false;
+    return error;
+}
+
+const char *cuda_error_text(int error) {
+    static _Thread_local char text[512];
+    pthread_rwlock_rdlock(&runtimes.lock);
+    int length = snprintf(text, sizeof text, "%.200s",
+                          runtimes.count ? runtimes.at[0].error_text(error) : "see cudaError_t");
+    pthread_rwlock_unlock(&runtimes.lock);
+    if (reported.error == error && reported.site.file)
+        snprintf(text + length, sizeof text - (size_t)length, ", reported by %s at %s:%d",
+                 reported.site.call, reported.site.file, reported.site.line);
+    return text;
+}
+
+/* ---- Errors that a body reports -------------------------------------------------------------- */
+
+static void fail_body(call_site site, const char *library, int status, const char *words) {
+    if (!this_frame || !this_frame->call)
+        die(site, "%s error %d%s%s", library, status, *words ? ", " : "", words);
+    char text[1024];
+    snprintf(text, sizeof text, "%s error %d%s%s, reported by %s at %s:%d", library, status,
+             *words ? ", " : "", words, site.call, site.file, site.line);
+    if (!this_frame->failure)
+        this_frame->failure = rigel_fail(text);
+}
+
+void starpu_cuda_report_error(const char *function, const char *file, int line, int status) {
+    call_site site = {function, file, line};
+    if (status == 0)
+        return;
+    if (!starpu_cuda_get_local_stream() || status == CUDA_NOT_READY) {
+        fail_body(site, "CUDA", status, cuda_error_text(status));
+    } else if (!this_frame->failure) {
+        /* Rigel gets it as if the body had left it, and so can tell a binary that does not fit. */
+        reported = (struct report){status, false, site};
+        this_frame->failure = status;
+    }
+}
+
+void starpu_cublas_report_error(const char *function, const char *file, int line, int status) {
+    if (status)
+        fail_body((call_site){function, file, line}, "cuBLAS", status, "");
+}
+
+void starpu_cusolver_report_error(const char *function, const char *file, int line, int status) {
+    if (status)
+        fail_body((call_site){function, file, line}, "cuSOLVER", status, "");
+}
+
+/* ---- Streams --------------------------------------------------------------------------------- */
+
+struct CUstream_st *starpu_cuda_get_local_stream(void) {
+    const rigel_call *call = this_frame ? this_frame->call : NULL;
+    return call && node_is_gpu(node_of(call->device)) ? call->stream : NULL;
+}
+
+starpu_rigel_function *find_function(const char *const *libraries, const char *name) {
+    void *symbol = dlsym(RTLD_DEFAULT, name);
+    for (int loads = 0; !symbol && loads < 2; loads++) {
+        for (const char *const *file = libraries; !symbol && *file; file++) {
+            void *library = dlopen(*file, RTLD_LAZY | (loads ? 0 : RTLD_NOLOAD)); /* it stays */
+            symbol = library ? dlsym(library, name) : NULL;
+        }
+    }
+    starpu_rigel_function *function;
+    memcpy(&function, &symbol, sizeof function);
+    return function;
+}
+
+int cuda_finish(struct CUstream_st *stream) {
+    typedef int synchronizer(struct CUstream_st *);
+    static synchronizer *_Atomic synchronize;
+    if (!synchronize)
+        synchronize = (synchronizer *)find_function((const char *[]){"libcuda.so.1", NULL},
+                                                    "cuStreamSynchronize");
+    int error = synchronize ? synchronize(stream) : -1;
+    if (!error)
+        return 0;
+    char text[80];
+    snprintf(text, sizeof text, "waiting for its stream gave the CUDA error %d", error);
+    return rigel_fail(text);
+}

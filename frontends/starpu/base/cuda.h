@@ -1,0 +1,22 @@
+/* CUDA, reached through whatever the program has loaded. Errors are cudaError_t values. */
+#ifndef RIGEL_STARPU_BASE_CUDA_H
+#define RIGEL_STARPU_BASE_CUDA_H
+
+#include "base/layer.h"
+
+/* The first error that a body has reported, or that any copy of the CUDA runtime holds for this
+ * thread. It clears them all. */
+int cuda_take_error(void);
+/* The same, but the next cuda_take_error still gives it. */
+int cuda_peek_error(void);
+const char *cuda_error_text(int error);
+
+/* Waits for a stream of the current GPU; NULL is its default stream. Gives what a body should
+ * return. */
+int cuda_finish(struct CUstream_st *stream);
+
+/* A function of the first of those libraries that loads, the program's own choice first. The list
+ * ends with NULL. */
+starpu_rigel_function *find_function(const char *const *libraries, const char *name);
+
+#endif

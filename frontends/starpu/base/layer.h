@@ -1,0 +1,118 @@
+/* What every file of the layer shares: the machine as StarPU numbers it, and reports.
+ *
+ * Lock order: a job's lock, then the milestones' lock; a handle's lock, then the allocations' lock.
+ * None is held across a call that can wait for a task.
+ */
+#ifndef RIGEL_STARPU_LAYER_H
+#define RIGEL_STARPU_LAYER_H
+
+#include <rigel/ext.h>
+#include <starpu.h>
+
+#include <stdatomic.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define COLD __attribute__((cold, noinline))
+#define PRINTS(pattern) __attribute__((format(printf, pattern, (pattern) + 1)))
+
+typedef starpu_rigel_site call_site;
+
+/* For a call that has no macro to give its file and line. */
+#define UNSITED ((call_site){__func__, NULL, 0})
+
+/* Fixed from init to shutdown, except for the atomic fields. */
+extern struct layer {
+    atomic_bool is_up;
+    atomic_bool is_paused;
+    atomic_bool is_profiling;
+    bool is_forked;
+    bool has_gpu;     /* a real one */
+    unsigned session; /* counts the starts, since events do not outlive one */
+    int cpus, workers, devices;
+    double started_at; /* microseconds */
+    int device_of[STARPU_NMAXWORKERS];
+    int cuda_ordinal[STARPU_MAXNODES]; /* by device; -1 if simulated */
+} layer;
+
+static inline unsigned node_of(int device) {
+    return (unsigned)(device + 1);
+}
+
+static inline int device_of(unsigned node) {
+    return (int)node - 1;
+}
+
+static inline bool node_exists(long node) {
+    return node >= 0 && node <= layer.devices;
+}
+
+static inline bool node_is_gpu(unsigned node) {
+    return node != STARPU_MAIN_RAM && layer.cuda_ordinal[device_of(node)] >= 0;
+}
+
+static inline bool layer_is_up(void) {
+    return atomic_load_explicit(&layer.is_up, memory_order_acquire);
+}
+
+/* ---- Calling Rigel --------------------------------------------------------------------------- */
+
+static inline rigel_status end_call_as(rigel_status status) {
+    rigel_call_as(NULL);
+    return status;
+}
+
+/* AS(site, rigel_wait_at, event) makes that call in the name and at the site of StarPU's. */
+#define AS(site, function, ...) \
+    (rigel_call_as((site).call), end_call_as(function(__VA_ARGS__, (site).file, (site).line)))
+
+/* Prints Rigel's message and gives an errno, negated. A deadlock ends the program. */
+int report_failure(rigel_status status) COLD;
+_Noreturn void die_of_failure(void) COLD;
+_Noreturn void report_and_die(const char *message) COLD;
+
+/* Whether the last report that was returned to the program has the cause of this message. */
+bool was_reported(const char *message);
+
+static inline int result_of(rigel_status status) {
+    return likely(status == RIGEL_OK) ? 0 : report_failure(status);
+}
+
+static inline void require(rigel_status status) {
+    if (unlikely(status))
+        die_of_failure();
+}
+
+/* For a hint. Reading the message keeps Rigel from printing it at shutdown. */
+static inline rigel_status tolerate(rigel_status status) {
+    if (status)
+        rigel_error_message();
+    return status;
+}
+
+/* ---- The layer's own reports ----------------------------------------------------------------- */
+
+void warn(call_site site, const char *pattern, ...) PRINTS(2) COLD;
+
+/* Prints, and gives -error. */
+#define refuse(site, error, ...) (warn(site, __VA_ARGS__), -(error))
+
+_Noreturn void die(call_site site, const char *pattern, ...) PRINTS(2) COLD;
+
+/* For a call that cannot pass on an error which has been printed. */
+void die_if(int error);
+
+int refuse_while_down(call_site site) COLD;
+
+static inline int check_up(call_site site) {
+    return likely(layer_is_up()) ? 0 : refuse_while_down(site);
+}
+
+void require_node(call_site site, long node);
+
+/* These end the program if there is no memory. The first clears it. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *ptr, size_t count, size_t size) __attribute__((returns_nonnull));
+
+#endif

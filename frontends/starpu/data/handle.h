@@ -1,0 +1,111 @@
+/* The record behind a starpu_data_handle_t.
+ *
+ * Variables, vectors, matrices, blocks and void handles are plain: Rigel knows their shape, and an
+ * interface struct is made from its buffer. Any other is managed: the program's operations allocate
+ * and copy it, when Rigel says so.
+ */
+#ifndef RIGEL_STARPU_HANDLE_H
+#define RIGEL_STARPU_HANDLE_H
+
+#include "base/layer.h"
+
+typedef struct _starpu_data_state data_record;
+
+enum {
+    MOST_COORDINATES = 8
+};
+
+/* Bits of `traits`. An access to a handle that has none needs no thought. */
+enum {
+    IS_BLANK = 1 << 0,     /* no write has been submitted, and it has no contents */
+    IS_LOOSE = 1 << 1,     /* sequential consistency is off */
+    IS_MIRRORED = 1 << 2,  /* it has a write-through mask */
+    STAYS_ON_HOST = 1 << 3 /* its operations cannot copy it to every device */
+};
+
+/* A managed handle's memory on one node, or the memory that a hold on a device has borrowed. */
+struct place {
+    void *block;
+    bool is_allocated;
+};
+
+struct loan {
+    void *interface; /* NULL unless the node is held */
+    unsigned holds;
+    bool writes;
+};
+
+/* What Rigel's merges call. */
+struct reducer {
+    starpu_cpu_func_t _Atomic function;
+    void *_Atomic arg;
+};
+
+struct _starpu_data_state {
+    /* Fixed at registration. */
+    rigel_handle rigel;
+    void *host_ptr; /* a buffer with this `ptr` is described by `model` as it stands */
+    void *model;    /* the host's interface, or else one that has the shape and no memory */
+    struct starpu_data_interface_ops *ops;
+    _Atomic unsigned traits;
+    bool is_managed;
+    bool is_flat; /* a matrix that Rigel sees as `allocsize` bytes */
+    int home_node;
+    data_record *whole;
+    char *interfaces;
+    size_t interface_stride;
+    size_t block_bytes; /* if it is managed */
+    unsigned interface_count;
+
+    /* The program orders its own calls on these. */
+    data_record **children; /* from starpu_data_partition */
+    unsigned child_count, view_count;
+    struct starpu_codelet *merge_cl, *clear_cl;
+    void *merge_arg, *clear_arg;
+    struct reducer merge, clear;
+    uint32_t mirror_mask;
+    void *user_data;
+    bool is_out_of_core;
+    unsigned coordinate_count;
+    int coordinates[MOST_COORDINATES];
+
+    pthread_mutex_t lock;  /* these, and the interfaces other than `model` */
+    struct place *places;  /* by node, if it is managed */
+    struct loan *loans;    /* by node, once one has been made */
+    rigel_event *bypasses; /* the ends of tasks that took no place in its order */
+    size_t bypass_count, bypass_room;
+
+    data_record *previous, *next; /* the lock of the records */
+};
+
+static inline unsigned handle_traits(const data_record *handle) {
+    return atomic_load_explicit(&handle->traits, memory_order_relaxed);
+}
+
+static inline void *handle_slot(const data_record *handle, unsigned node) {
+    return handle->interfaces + node * handle->interface_stride;
+}
+
+/* 0, or a negative errno and a report if it is NULL or has ended. */
+int check_handle(call_site site, const data_record *handle);
+void require_handle(call_site site, const data_record *handle);
+
+/* A record with room for its interfaces. Once Rigel knows it, handle_adopt has it freed in time. */
+data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
+void handle_adopt(data_record *handle);
+
+/* A handle that is always there and holds nothing. */
+extern data_record *idle_handle;
+
+void handles_open(call_site site);
+/* Submits the end of each handle that is still registered. */
+void handles_abandon(call_site site);
+void handles_close(void);
+
+void handle_note_bypass(data_record *handle, rigel_event end);
+void handle_await_bypasses(call_site site, data_record *handle);
+
+/* Starts the copies that a write-through mask asks for. */
+void handle_mirror(call_site site, rigel_handle handle, uint32_t mask);
+
+#endif

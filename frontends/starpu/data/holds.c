@@ -1,0 +1,227 @@
+/* The program's own access to data. An acquire is a detached hold of Rigel's, which is on the host.
+ * On a device it also borrows memory there, and what was written comes back at the release. */
+#include "base/frame.h"
+#include "data/interface.h"
+#include "data/managed.h"
+#include "tasks/reduction.h"
+
+struct visit {
+    call_site site;
+    data_record *handle;
+    int node;
+    rigel_mode mode;
+    void (*callback)(void *arg);
+    void *arg;
+};
+
+/* ---- Loans ----------------------------------------------------------------------------------- */
+
+/* Handle's lock. Returns as a body does. */
+static int borrow(data_record *handle, unsigned node, void *host, bool reads) {
+    const struct starpu_data_interface_ops *ops = handle->ops;
+    void *interface = allocate(1, handle->interface_stride + 1);
+    memcpy(interface, handle->is_managed ? handle_slot(handle, node) : host, ops->interface_size);
+    if (!ops->allocate_data_on_node || ops->allocate_data_on_node(interface, node) < 0) {
+        free(interface);
+        return rigel_fail("the data cannot be allocated on that node");
+    }
+    int failure = reads ? copy_interface(ops, host, STARPU_MAIN_RAM, interface, node) : 0;
+    if (!failure) {
+        handle->loans[node].interface = interface;
+        return 0;
+    }
+    if (ops->free_data_on_node)
+        ops->free_data_on_node(interface, node);
+    free(interface);
+    return failure;
+}
+
+/* Completes a hold that Rigel has granted. Returns as a body does. */
+static int furnish(const struct visit *visit) {
+    data_record *handle = visit->handle;
+    if (visit->node < 0 || (visit->node == STARPU_MAIN_RAM && !handle->is_managed))
+        return 0;
+    void *host = host_interface(handle);
+    if (!host || visit->node == STARPU_MAIN_RAM)
+        return !host;
+    pthread_mutex_lock(&handle->lock);
+    if (!handle->loans)
+        handle->loans = allocate(STARPU_MAXNODES, sizeof *handle->loans);
+    struct loan *loan = &handle->loans[visit->node];
+    int failure =
+        loan->holds ? 0 : borrow(handle, (unsigned)visit->node, host, visit->mode & RIGEL_READ);
+    if (!failure) {
+        loan->holds++;
+        loan->writes = visit->mode & RIGEL_WRITE;
+    }
+    pthread_mutex_unlock(&handle->lock);
+    return failure;
+}
+
+static void settle_loan(call_site site, data_record *handle, unsigned node, bool ends) {
+    void *host = host_interface(handle);
+    pthread_mutex_lock(&handle->lock);
+    struct loan *loan = handle->loans ? &handle->loans[node] : NULL;
+    if (!loan || !loan->holds)
+        die(site, "the handle is not held on node %u", node);
+    if (loan->writes && copy_interface(handle->ops, loan->interface, node, host, STARPU_MAIN_RAM))
+        die(site, "%s", rigel_error_message());
+    loan->writes = false;
+    if (ends && --loan->holds == 0) {
+        if (handle->ops->free_data_on_node)
+            handle->ops->free_data_on_node(loan->interface, node);
+        free(loan->interface);
+        loan->interface = NULL;
+    }
+    pthread_mutex_unlock(&handle->lock);
+}
+
+/* ---- Acquiring ------------------------------------------------------------------------------- */
+
+static int plan(struct visit *visit, enum starpu_data_access_mode mode) {
+    int error = check_handle(visit->site, visit->handle);
+    if (error)
+        return error;
+    if (visit->node < STARPU_ACQUIRE_NO_NODE_LOCK_ALL || visit->node > layer.devices)
+        return refuse(visit->site, EINVAL, "there is no memory node %d among the %d", visit->node,
+                      layer.devices + 1);
+    if (!(mode & STARPU_RW) || (mode & (STARPU_SCRATCH | STARPU_REDUX)))
+        return refuse(visit->site, EINVAL, "the mode must be STARPU_R, STARPU_W or STARPU_RW");
+    visit->mode = (rigel_mode)(mode & STARPU_RW);
+    if (!(handle_traits(visit->handle) & IS_BLANK))
+        return 0;
+    if (visit->node < 0)
+        visit->mode = RIGEL_WRITE; /* it only wants a place in the order */
+    return visit->mode & RIGEL_READ ? reduction_fill_blank(visit->site, visit->handle) : 0;
+}
+
+static void note_write(const struct visit *visit) {
+    if ((visit->mode & RIGEL_WRITE) && (handle_traits(visit->handle) & IS_BLANK))
+        atomic_fetch_and(&visit->handle->traits, ~(unsigned)IS_BLANK);
+}
+
+static int acquire(struct visit visit, enum starpu_data_access_mode mode, bool waits) {
+    call_site site = visit.site;
+    int error = plan(&visit, mode);
+    if (error || (error = check_may_block(site)))
+        return error;
+    rigel_handle handle = visit.handle->rigel;
+    rigel_status status =
+        AS(site, (waits ? rigel_acquire_at : rigel_try_acquire_at), handle, visit.mode, NULL);
+    if (status)
+        return status == RIGEL_EBUSY ? -EAGAIN : report_failure(status);
+    note_write(&visit);
+    if (furnish(&visit))
+        error = refuse(site, ENOMEM, "%s", rigel_error_message());
+    require(AS(site, (error ? rigel_release_at : rigel_detach_at), handle));
+    return error;
+}
+
+int starpu_data_acquire_on_node_at(call_site site, starpu_data_handle_t handle, int node,
+                                   enum starpu_data_access_mode mode) {
+    return acquire((struct visit){.site = site, .handle = handle, .node = node}, mode, true);
+}
+
+int starpu_data_acquire_at(call_site site, starpu_data_handle_t handle,
+                           enum starpu_data_access_mode mode) {
+    return starpu_data_acquire_on_node_at(site, handle, STARPU_MAIN_RAM, mode);
+}
+
+int starpu_data_acquire_on_node_try_at(call_site site, starpu_data_handle_t handle, int node,
+                                       enum starpu_data_access_mode mode) {
+    return acquire((struct visit){.site = site, .handle = handle, .node = node}, mode, false);
+}
+
+int starpu_data_acquire_try_at(call_site site, starpu_data_handle_t handle,
+                               enum starpu_data_access_mode mode) {
+    return starpu_data_acquire_on_node_try_at(site, handle, STARPU_MAIN_RAM, mode);
+}
+
+/* StarPU's callback has no way to hear of an error. */
+static void on_acquired(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    struct visit visit = *(struct visit *)arg;
+    (void)buffer;
+    free(arg);
+    if (status == RIGEL_ECANCELED)
+        return;
+    if (status || furnish(&visit))
+        die(visit.site, "%s", rigel_error_message());
+    struct frame frame = {.worker = rigel_this_cpu_worker()};
+    frame_enter(&frame);
+    if (visit.callback)
+        visit.callback(visit.arg);
+    frame_leave(&frame);
+}
+
+int starpu_data_acquire_on_node_cb_at(call_site site, starpu_data_handle_t handle, int node,
+                                      enum starpu_data_access_mode mode, void (*callback)(void *),
+                                      void *arg) {
+    struct visit visit = {site, handle, node, 0, callback, arg};
+    int error = plan(&visit, mode);
+    if (error)
+        return error;
+    struct visit *kept = allocate(1, sizeof *kept);
+    *kept = visit;
+    note_write(&visit);
+    error =
+        result_of(AS(site, rigel_acquire_async_at, handle->rigel, visit.mode, on_acquired, kept));
+    if (error)
+        free(kept);
+    return error;
+}
+
+int starpu_data_acquire_cb_at(call_site site, starpu_data_handle_t handle,
+                              enum starpu_data_access_mode mode, void (*callback)(void *),
+                              void *arg) {
+    return starpu_data_acquire_on_node_cb_at(site, handle, STARPU_MAIN_RAM, mode, callback, arg);
+}
+
+int starpu_data_acquire_on_node_cb_sequential_consistency_at(call_site site,
+                                                             starpu_data_handle_t handle, int node,
+                                                             enum starpu_data_access_mode mode,
+                                                             void (*callback)(void *), void *arg,
+                                                             int consistent) {
+    if (!consistent)
+        return refuse(site, ENOSYS, "an acquire without sequential consistency is not supported");
+    return starpu_data_acquire_on_node_cb_at(site, handle, node, mode, callback, arg);
+}
+
+int starpu_data_acquire_cb_sequential_consistency_at(call_site site, starpu_data_handle_t handle,
+                                                     enum starpu_data_access_mode mode,
+                                                     void (*callback)(void *), void *arg,
+                                                     int consistent) {
+    return starpu_data_acquire_on_node_cb_sequential_consistency_at(
+        site, handle, STARPU_MAIN_RAM, mode, callback, arg, consistent);
+}
+
+/* ---- Releasing ------------------------------------------------------------------------------- */
+
+void starpu_data_release_to_on_node_at(call_site site, starpu_data_handle_t handle,
+                                       enum starpu_data_access_mode mode, int node) {
+    require_handle(site, handle);
+    if (mode & STARPU_W)
+        return; /* a hold that may write keeps everyone out, whether or not it reads */
+    bool ends = !(mode & STARPU_R);
+    if (node > STARPU_MAIN_RAM) {
+        require_node(site, node);
+        settle_loan(site, handle, (unsigned)node, ends);
+    }
+    /* Another thread may unregister it from here on. */
+    rigel_handle held = handle->rigel;
+    uint32_t mask = handle_traits(handle) & IS_MIRRORED ? handle->mirror_mask : 0;
+    require(AS(site, (ends ? rigel_release_at : rigel_weaken_at), held));
+    handle_mirror(site, held, mask);
+}
+
+void starpu_data_release_to_at(call_site site, starpu_data_handle_t handle,
+                               enum starpu_data_access_mode mode) {
+    starpu_data_release_to_on_node_at(site, handle, mode, STARPU_MAIN_RAM);
+}
+
+void starpu_data_release_on_node_at(call_site site, starpu_data_handle_t handle, int node) {
+    starpu_data_release_to_on_node_at(site, handle, STARPU_NONE, node);
+}
+
+void starpu_data_release_at(call_site site, starpu_data_handle_t handle) {
+    starpu_data_release_on_node_at(site, handle, STARPU_MAIN_RAM);
+}

@@ -1,0 +1,153 @@
+#include "data/managed.h"
+
+#include "base/cuda.h"
+#include "data/memory.h"
+
+enum {
+    SLACK = 4 * DEVICE_ALIGNMENT /* so that a few arrays fit, each one aligned */
+};
+
+/* ---- Copying --------------------------------------------------------------------------------- */
+
+static _Thread_local bool has_failed_copy;
+
+void note_copy_failure(void) {
+    has_failed_copy = true;
+}
+
+struct method {
+    starpu_rigel_copy *copy;
+    starpu_rigel_stream_copy *stream_copy;
+};
+
+/* A simulated device's memory is the host's. */
+static struct method method_for(const struct starpu_data_copy_methods *methods, unsigned from_node,
+                                unsigned to_node) {
+    if (node_is_gpu(from_node) && node_is_gpu(to_node))
+        return (struct method){methods->cuda_to_cuda, methods->cuda_to_cuda_async};
+    if (node_is_gpu(from_node))
+        return (struct method){methods->cuda_to_ram, methods->cuda_to_ram_async};
+    if (node_is_gpu(to_node))
+        return (struct method){methods->ram_to_cuda, methods->ram_to_cuda_async};
+    return (struct method){methods->ram_to_ram, NULL};
+}
+
+static bool can_copy(const struct starpu_data_copy_methods *methods, unsigned from_node,
+                     unsigned to_node) {
+    if (!methods || methods->any_to_any)
+        return methods != NULL;
+    struct method method = method_for(methods, from_node, to_node);
+    return method.copy || method.stream_copy;
+}
+
+static int complain(const struct starpu_data_interface_ops *ops, const char *what, int number) {
+    char text[256];
+    snprintf(text, sizeof text, "interface \"%.100s\": %s %d", ops->name ? ops->name : "", what,
+             number);
+    return rigel_fail(text);
+}
+
+int copy_interface(const struct starpu_data_interface_ops *ops, void *from, unsigned from_node,
+                   void *to, unsigned to_node) {
+    const struct starpu_data_copy_methods *methods = ops->copy_methods;
+    if (!can_copy(methods, from_node, to_node))
+        return complain(ops, "it has no method to copy to node", (int)to_node);
+    if (methods->any_to_any) {
+        has_failed_copy = false;
+        int result = methods->any_to_any(from, from_node, to, to_node, NULL);
+        if (has_failed_copy)
+            return rigel_fail(rigel_error_message());
+        return result && result != -EAGAIN ? complain(ops, "its any_to_any returned", result) : 0;
+    }
+    struct method method = method_for(methods, from_node, to_node);
+    int result = method.copy ? method.copy(from, from_node, to, to_node)
+                             : method.stream_copy(from, from_node, to, to_node, NULL);
+    if (result && result != -EAGAIN)
+        return complain(ops, "its copy method returned", result);
+    /* Even cudaMemcpy may return before the data has arrived. */
+    return node_is_gpu(from_node) || node_is_gpu(to_node) ? cuda_finish(NULL) : 0;
+}
+
+static int copy(void *arg, rigel_place to, rigel_place from) {
+    data_record *handle = arg;
+    void *source = managed_interface(handle, node_of(from.device), from.memory);
+    void *target = source ? managed_interface(handle, node_of(to.device), to.memory) : NULL;
+    if (!target)
+        return rigel_fail(rigel_error_message());
+    return copy_interface(handle->ops, source, node_of(from.device), target, node_of(to.device));
+}
+
+/* ---- Memory ---------------------------------------------------------------------------------- */
+
+static void vacate(data_record *handle, unsigned node) {
+    if (handle->places[node].is_allocated && handle->ops->free_data_on_node)
+        handle->ops->free_data_on_node(handle_slot(handle, node), node);
+    handle->places[node].is_allocated = false;
+}
+
+void *managed_interface(data_record *handle, unsigned node, void *block) {
+    void *interface = handle_slot(handle, node);
+    if (node == STARPU_MAIN_RAM && handle->host_ptr)
+        return interface;
+    if (node == STARPU_MAIN_RAM)
+        block = NULL;
+    struct place *place = &handle->places[node];
+    pthread_mutex_lock(&handle->lock);
+    if (place->block != block)
+        vacate(handle, node);
+    if (!place->is_allocated && handle->ops->allocate_data_on_node) {
+        struct carving carving = {node, block, block ? handle->block_bytes : 0};
+        memory_carve(&carving);
+        *place = (struct place){block, handle->ops->allocate_data_on_node(interface, node) >= 0};
+        memory_carve(NULL);
+    }
+    bool has_memory = place->is_allocated;
+    pthread_mutex_unlock(&handle->lock);
+    if (!has_memory)
+        complain(handle->ops, "allocate_data_on_node is missing, or failed on node", (int)node);
+    return has_memory ? interface : NULL;
+}
+
+void managed_end(data_record *handle) {
+    for (unsigned node = 0; node < STARPU_MAXNODES; node++)
+        vacate(handle, node);
+    if (handle->ops->unregister_data_handle)
+        handle->ops->unregister_data_handle(handle);
+    free(handle->places);
+}
+
+/* ---- Registering ----------------------------------------------------------------------------- */
+
+static rigel_managed describe(call_site site, data_record *handle, bool has_host) {
+    const struct starpu_data_interface_ops *ops = handle->ops;
+    if (ops->is_multiformat)
+        die(site, "multiformat interfaces are not supported");
+    handle->model = handle_slot(handle, STARPU_MAIN_RAM);
+    handle->host_ptr = has_host ? handle : NULL;
+    handle->places = allocate(STARPU_MAXNODES, sizeof *handle->places);
+    handle->block_bytes = SLACK + (layer.devices ? starpu_data_get_alloc_size(handle) : 0);
+    for (unsigned node = 1; node_exists(node); node++)
+        if (!ops->allocate_data_on_node || !can_copy(ops->copy_methods, STARPU_MAIN_RAM, node) ||
+            !can_copy(ops->copy_methods, node, STARPU_MAIN_RAM))
+            handle->traits |= STAYS_ON_HOST;
+    return (rigel_managed){.size = sizeof(rigel_managed),
+                           .arg = handle,
+                           .block_bytes = handle->block_bytes,
+                           .has_contents = has_host,
+                           .copy = copy};
+}
+
+void managed_register(call_site site, data_record *handle, void *interface) {
+    if (!handle->ops->register_data_handle)
+        die(site, "the interface has no register_data_handle");
+    if (handle->home_node > STARPU_MAIN_RAM)
+        die(site, "an interface of the program's own cannot have its home on a device");
+    handle->ops->register_data_handle(handle, handle->home_node, interface);
+    rigel_managed managed = describe(site, handle, handle->home_node == STARPU_MAIN_RAM);
+    handle->traits |= managed.has_contents ? 0 : IS_BLANK;
+    require(AS(site, rigel_register_managed_at, &handle->rigel, NULL, &managed));
+}
+
+rigel_managed managed_adopt_piece(call_site site, data_record *piece) {
+    return describe(site, piece, true);
+}

@@ -1,0 +1,25 @@
+/* Interfaces of the program's own. Rigel gives such a handle one block on each device, and the
+ * program's allocate_data_on_node carves that up through starpu_malloc_on_node. */
+#ifndef RIGEL_STARPU_MANAGED_H
+#define RIGEL_STARPU_MANAGED_H
+
+#include "data/handle.h"
+
+void managed_register(call_site site, data_record *handle, void *interface);
+
+/* For a piece whose interfaces a filter has filled. */
+rigel_managed managed_adopt_piece(call_site site, data_record *piece);
+
+/* The interface on a node, with memory behind it. NULL, and Rigel's message, if there is none. */
+void *managed_interface(data_record *handle, unsigned node, void *block);
+
+void managed_end(data_record *handle);
+
+/* Copies between two interfaces of one kind, plain or not. Returns as a body does. */
+int copy_interface(const struct starpu_data_interface_ops *ops, void *from, unsigned from_node,
+                   void *to, unsigned to_node);
+
+/* Fails the copy_interface that this thread is in, with Rigel's message. */
+void note_copy_failure(void);
+
+#endif

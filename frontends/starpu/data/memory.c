@@ -1,0 +1,214 @@
+/* Memory that the program asks for, on the host and on devices. */
+#include "data/memory.h"
+
+#include <search.h>
+
+enum {
+    WORTH_PINNING = 64 << 10 /* for memory that the program did not ask to have pinned */
+};
+
+/* Memory that came from Rigel. Any other is malloc's on the host, and part of a block elsewhere. */
+struct allocation {
+    void *ptr;
+    unsigned node;
+    size_t bytes;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *allocations;
+static size_t bytes_on[STARPU_MAXNODES];
+
+static _Atomic size_t alignment = 64;
+static starpu_malloc_hook malloc_hook;
+static starpu_free_hook free_hook;
+
+static _Thread_local struct carving *block;
+
+static int compare(const void *a, const void *b) {
+    const struct allocation *left = a, *right = b;
+    if (left->node != right->node)
+        return left->node < right->node ? -1 : 1;
+    return ((uintptr_t)left->ptr > (uintptr_t)right->ptr) -
+           ((uintptr_t)left->ptr < (uintptr_t)right->ptr);
+}
+
+static void note(void *ptr, unsigned node, size_t bytes) {
+    struct allocation *allocation = allocate(1, sizeof *allocation);
+    *allocation = (struct allocation){ptr, node, bytes};
+    pthread_mutex_lock(&lock);
+    if (!tsearch(allocation, &allocations, compare))
+        die(UNSITED, "out of memory");
+    bytes_on[node] += bytes;
+    pthread_mutex_unlock(&lock);
+}
+
+/* Whether it was noted. */
+static bool forget(void *ptr, unsigned node) {
+    pthread_mutex_lock(&lock);
+    struct allocation **found = tfind(&(struct allocation){ptr, node, 0}, &allocations, compare);
+    struct allocation *allocation = found ? *found : NULL;
+    if (allocation) {
+        tdelete(allocation, &allocations, compare);
+        bytes_on[node] -= allocation->bytes;
+    }
+    pthread_mutex_unlock(&lock);
+    free(allocation);
+    return found != NULL;
+}
+
+/* The program may free pinned memory after shutdown. */
+static void keep_if_pinned(void *item) {
+    struct allocation *allocation = item;
+    if (allocation->node == STARPU_MAIN_RAM)
+        note(allocation->ptr, STARPU_MAIN_RAM, allocation->bytes);
+    else
+        tolerate(rigel_device_free(device_of(allocation->node), allocation->ptr));
+    free(allocation);
+}
+
+void memory_close(void) {
+    pthread_mutex_lock(&lock);
+    void *all = allocations;
+    allocations = NULL;
+    memset(bytes_on, 0, sizeof bytes_on);
+    pthread_mutex_unlock(&lock);
+    tdestroy(all, keep_if_pinned);
+}
+
+/* ---- The host -------------------------------------------------------------------------------- */
+
+void starpu_malloc_set_align(size_t wanted) {
+    if (wanted == 0 || (wanted & (wanted - 1)))
+        die(UNSITED, "%zu is no power of two", wanted);
+    if (wanted > alignment)
+        alignment = wanted;
+}
+
+void starpu_malloc_set_hooks(starpu_malloc_hook allocator, starpu_free_hook releaser) {
+    malloc_hook = allocator;
+    free_hook = releaser;
+}
+
+int starpu_malloc_flags(void **ptr, size_t bytes, int flags) {
+    if (!ptr)
+        return refuse(UNSITED, EINVAL, "the place for the pointer is NULL");
+    if (malloc_hook)
+        return malloc_hook(STARPU_MAIN_RAM, ptr, bytes, flags);
+    *ptr = NULL;
+    if (((unsigned)flags & STARPU_MALLOC_PINNED) && layer_is_up() && layer.has_gpu &&
+        alignment <= (size_t)sysconf(_SC_PAGESIZE)) {
+        int error = result_of(rigel_alloc(ptr, bytes));
+        if (!error)
+            note(*ptr, STARPU_MAIN_RAM, bytes);
+        return error;
+    }
+    if (bytes > PTRDIFF_MAX || posix_memalign(ptr, alignment, STARPU_MAX(bytes, 1)) != 0)
+        return refuse(UNSITED, ENOMEM, "out of host memory for %zu bytes", bytes);
+    return 0;
+}
+
+int starpu_malloc(void **ptr, size_t bytes) {
+    return starpu_malloc_flags(ptr, bytes, STARPU_MALLOC_PINNED);
+}
+
+int starpu_free_flags(void *ptr, size_t bytes, int flags) {
+    if (free_hook)
+        return free_hook(STARPU_MAIN_RAM, ptr, bytes, flags);
+    if (!layer.is_forked && forget(ptr, STARPU_MAIN_RAM))
+        return result_of(rigel_free(ptr));
+    free(ptr);
+    return 0;
+}
+
+int starpu_free_noflag(void *ptr, size_t bytes) {
+    return starpu_free_flags(ptr, bytes, STARPU_MALLOC_PINNED);
+}
+
+int starpu_free(void *ptr) {
+    return starpu_free_noflag(ptr, 0);
+}
+
+/* Hints. Rigel pins a large registered buffer when it first copies it. */
+
+int starpu_memory_pin(void *ptr, size_t bytes) {
+    (void)ptr, (void)bytes;
+    return 0;
+}
+
+int starpu_memory_unpin(void *ptr, size_t bytes) {
+    (void)ptr, (void)bytes;
+    return 0;
+}
+
+/* ---- Any node -------------------------------------------------------------------------------- */
+
+void memory_carve(struct carving *carving) {
+    block = carving;
+}
+
+uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {
+    require_node(UNSITED, node);
+    void *ptr = NULL;
+    if (node == STARPU_MAIN_RAM)
+        return starpu_malloc_flags(&ptr, bytes, flags) ? 0 : (uintptr_t)ptr;
+    bytes = STARPU_MAX(bytes, 1);
+    if (block && block->node == node && bytes <= block->left) {
+        size_t taken = STARPU_MIN(bytes + -bytes % DEVICE_ALIGNMENT, block->left);
+        ptr = block->next;
+        block->next += taken;
+        block->left -= taken;
+        return (uintptr_t)ptr;
+    }
+    if (result_of(rigel_device_alloc(device_of(node), &ptr, bytes)))
+        return 0;
+    note(ptr, node, bytes);
+    return (uintptr_t)ptr;
+}
+
+uintptr_t starpu_malloc_on_node(unsigned node, size_t bytes) {
+    return starpu_malloc_on_node_flags(node, bytes,
+                                       bytes >= WORTH_PINNING ? STARPU_MALLOC_PINNED : 0);
+}
+
+void starpu_free_on_node_flags(unsigned node, uintptr_t address, size_t bytes, int flags) {
+    if (node == STARPU_MAIN_RAM)
+        starpu_free_flags((void *)address, bytes, flags);
+    else if (forget((void *)address, node))
+        tolerate(rigel_device_free(device_of(node), (void *)address)); /* it may be lost */
+}
+
+void starpu_free_on_node(unsigned node, uintptr_t address, size_t bytes) {
+    starpu_free_on_node_flags(node, address, bytes,
+                              bytes >= WORTH_PINNING ? STARPU_MALLOC_PINNED : 0);
+}
+
+void starpu_malloc_on_node_set_default_flags(unsigned node, int flags) {
+    (void)node, (void)flags;
+}
+
+static rigel_device_info device_at(call_site site, unsigned node) {
+    rigel_device_info device;
+    require_node(site, node);
+    require(rigel_get_device(device_of(node), &device));
+    return device;
+}
+
+size_t starpu_memory_get_used(unsigned node) {
+    if (node == STARPU_MAIN_RAM)
+        return 0;
+    size_t used = device_at(UNSITED, node).memory_used;
+    pthread_mutex_lock(&lock);
+    used += bytes_on[node];
+    pthread_mutex_unlock(&lock);
+    return used;
+}
+
+starpu_ssize_t starpu_memory_get_total(unsigned node) {
+    return node == STARPU_MAIN_RAM ? -1 : (starpu_ssize_t)device_at(UNSITED, node).memory_limit;
+}
+
+starpu_ssize_t starpu_memory_get_available(unsigned node) {
+    starpu_ssize_t total = starpu_memory_get_total(node);
+    starpu_ssize_t used = (starpu_ssize_t)starpu_memory_get_used(node);
+    return total < 0 ? total : STARPU_MAX(total - used, 0);
+}

@@ -1,0 +1,23 @@
+#ifndef RIGEL_STARPU_MEMORY_H
+#define RIGEL_STARPU_MEMORY_H
+
+#include "base/layer.h"
+
+enum {
+    DEVICE_ALIGNMENT = 256
+};
+
+/* What is left of a handle's block on a device. */
+struct carving {
+    unsigned node;
+    char *next;
+    size_t left;
+};
+
+/* Has this thread's starpu_malloc_on_node take from that block first, until called with NULL. */
+void memory_carve(struct carving *carving);
+
+/* Frees the device memory that the program has not. */
+void memory_close(void);
+
+#endif

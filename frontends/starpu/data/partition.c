@@ -1,0 +1,251 @@
+/* Cuts. A filter runs on the interface in main memory, and its pieces become a view of Rigel's. */
+#include "base/frame.h"
+#include "data/interface.h"
+#include "data/managed.h"
+#include "data/shapes.h"
+
+static data_record *new_piece(data_record *whole, struct starpu_data_interface_ops *ops) {
+    data_record *piece = handle_new(ops, whole->home_node);
+    piece->whole = whole;
+    piece->traits = handle_traits(whole) & (IS_LOOSE | IS_MIRRORED);
+    piece->mirror_mask = whole->mirror_mask;
+    piece->is_out_of_core = whole->is_out_of_core;
+    piece->merge_cl = whole->merge_cl;
+    piece->merge_arg = whole->merge_arg;
+    piece->clear_cl = whole->clear_cl;
+    piece->clear_arg = whole->clear_arg;
+    return piece;
+}
+
+/* A managed piece needs its shape on every node. Its pointers there are set when it gets memory. */
+static void filter_on_devices(data_record *piece, struct starpu_data_filter *filter, unsigned id,
+                              unsigned count) {
+    data_record *whole = piece->whole;
+    pthread_mutex_lock(&whole->lock);
+    for (unsigned node = 1; node_exists(node); node++)
+        filter->filter_func(whole->is_managed ? handle_slot(whole, node) : whole->model,
+                            handle_slot(piece, node), filter, id, count);
+    pthread_mutex_unlock(&whole->lock);
+}
+
+static unsigned count_pieces(call_site site, data_record *whole,
+                             struct starpu_data_filter *filter) {
+    require_handle(site, whole);
+    if (!filter || !filter->filter_func)
+        die(site, "the filter or its filter_func is NULL");
+    unsigned count =
+        filter->get_nchildren ? filter->get_nchildren(filter, whole) : filter->nchildren;
+    if (count == 0)
+        die(site, "the filter makes no pieces: set its nchildren");
+    return count;
+}
+
+static void cut(call_site site, data_record *whole, struct starpu_data_filter *filter,
+                unsigned count, data_record **pieces) {
+    handle_await_bypasses(site, whole);
+    void *host = host_interface(whole);
+    if (!host)
+        die(site, "%s", rigel_error_message());
+    rigel_part *parts = allocate(count, sizeof *parts);
+    rigel_managed *managed = allocate(count, sizeof *managed);
+    rigel_handle *values = allocate(count, sizeof *values);
+    for (unsigned i = 0; i < count; i++) {
+        data_record *piece = pieces[i] =
+            new_piece(whole, filter->get_child_ops ? filter->get_child_ops(filter, i) : whole->ops);
+        filter->filter_func(host, handle_slot(piece, STARPU_MAIN_RAM), filter, i, count);
+        if (piece->is_managed) {
+            filter_on_devices(piece, filter, i, count);
+            managed[i] = managed_adopt_piece(site, piece);
+            parts[i].managed = &managed[i];
+        } else {
+            parts[i].buffer = shape_adopt_piece(piece);
+        }
+    }
+    require(AS(site, rigel_partition_parts_at, whole->rigel, values, parts, count));
+    for (unsigned i = 0; i < count; i++) {
+        pieces[i]->rigel = values[i];
+        handle_adopt(pieces[i]);
+    }
+    whole->view_count++;
+    atomic_fetch_and(&whole->traits, ~(unsigned)IS_BLANK); /* the pieces may fill it unseen */
+    free(values);
+    free(managed);
+    free(parts);
+}
+
+/* ---- One cut at a time ----------------------------------------------------------------------- */
+
+void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
+                              struct starpu_data_filter *filter) {
+    unsigned count = count_pieces(site, whole, filter);
+    if (whole->child_count)
+        die(site, "the handle is cut already; cut its pieces, or use starpu_data_partition_plan");
+    data_record **children = allocate(count, sizeof *children);
+    cut(site, whole, filter, count, children);
+    whole->children = children;
+    whole->child_count = count;
+}
+
+static void await_bypasses_below(call_site site, data_record *whole) {
+    for (unsigned i = 0; i < whole->child_count; i++) {
+        handle_await_bypasses(site, whole->children[i]);
+        await_bypasses_below(site, whole->children[i]);
+    }
+}
+
+void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsigned node) {
+    require_handle(site, whole);
+    require_node(site, node);
+    die_if(check_may_block(site));
+    if (!whole->child_count)
+        die(site, "the handle is not cut");
+    await_bypasses_below(site, whole);
+    require(AS(site, rigel_unpartition_at, whole->children[0]->rigel));
+    free(whole->children);
+    whole->children = NULL;
+    whole->child_count = 0;
+    whole->view_count--;
+
+    /* A write waits for the readers too. It cannot read if some piece was never written. */
+    rigel_status status =
+        tolerate(AS(site, rigel_acquire_at, whole->rigel, RIGEL_READ_WRITE, NULL));
+    require(status == RIGEL_EINVAL ? AS(site, rigel_acquire_at, whole->rigel, RIGEL_WRITE, NULL)
+                                   : status);
+    require(AS(site, rigel_release_at, whole->rigel));
+    if (node != STARPU_MAIN_RAM)
+        die_if(starpu_data_fetch_on_node_at(site, whole, node, true));
+}
+
+static void cut_leaves(call_site site, data_record *whole, struct starpu_data_filter *filter) {
+    require_handle(site, whole);
+    if (!whole->child_count) {
+        starpu_data_partition_at(site, whole, filter);
+        return;
+    }
+    for (unsigned i = 0; i < whole->child_count; i++)
+        cut_leaves(site, whole->children[i], filter);
+}
+
+void starpu_data_vmap_filters_at(call_site site, starpu_data_handle_t whole, unsigned count,
+                                 va_list filters) {
+    for (unsigned i = 0; i < count; i++)
+        cut_leaves(site, whole, va_arg(filters, struct starpu_data_filter *));
+}
+
+void starpu_data_map_filters_at(call_site site, starpu_data_handle_t whole, unsigned count, ...) {
+    va_list filters;
+    va_start(filters, count);
+    starpu_data_vmap_filters_at(site, whole, count, filters);
+    va_end(filters);
+}
+
+void starpu_data_map_filters_array_at(call_site site, starpu_data_handle_t whole, int count,
+                                      struct starpu_data_filter *filters) {
+    for (int i = 0; i < count; i++)
+        cut_leaves(site, whole, &filters[i]);
+}
+
+void starpu_data_map_filters_parray_at(call_site site, starpu_data_handle_t whole, int count,
+                                       struct starpu_data_filter **filters) {
+    for (int i = 0; i < count; i++)
+        cut_leaves(site, whole, filters[i]);
+}
+
+int starpu_data_get_nb_children(starpu_data_handle_t whole) {
+    require_handle(UNSITED, whole);
+    return (int)whole->child_count;
+}
+
+starpu_data_handle_t starpu_data_get_child(starpu_data_handle_t whole, unsigned index) {
+    require_handle(UNSITED, whole);
+    if (index >= whole->child_count)
+        die(UNSITED, "there is no piece %u among the %u", index, whole->child_count);
+    return whole->children[index];
+}
+
+starpu_data_handle_t starpu_data_vget_sub_data(starpu_data_handle_t whole, unsigned depth,
+                                               va_list indices) {
+    for (unsigned i = 0; i < depth; i++)
+        whole = starpu_data_get_child(whole, va_arg(indices, unsigned));
+    return whole;
+}
+
+starpu_data_handle_t starpu_data_get_sub_data(starpu_data_handle_t whole, unsigned depth, ...) {
+    va_list indices;
+    va_start(indices, depth);
+    starpu_data_handle_t piece = starpu_data_vget_sub_data(whole, depth, indices);
+    va_end(indices);
+    return piece;
+}
+
+/* ---- Planned cuts ---------------------------------------------------------------------------- */
+
+void starpu_data_partition_plan_at(call_site site, starpu_data_handle_t whole,
+                                   struct starpu_data_filter *filter,
+                                   starpu_data_handle_t *pieces) {
+    unsigned count = count_pieces(site, whole, filter);
+    if (!pieces)
+        die(site, "the place for the pieces is NULL");
+    cut(site, whole, filter, count, pieces);
+}
+
+static void require_plan(call_site site, data_record *whole, unsigned count, data_record **pieces) {
+    require_handle(site, whole);
+    if (!count || !pieces)
+        die(site, "no pieces are given");
+    for (unsigned i = 0; i < count; i++) {
+        require_handle(site, pieces[i]);
+        if (pieces[i]->whole != whole)
+            die(site, "handle %u is no piece of that whole", i);
+    }
+}
+
+static void gather(call_site site, data_record *whole, int node) {
+    if (node >= 0)
+        die_if(starpu_data_fetch_on_node_at(site, whole, (unsigned)node, true));
+}
+
+void starpu_data_partition_clean_node_at(call_site site, starpu_data_handle_t whole, unsigned count,
+                                         starpu_data_handle_t *pieces, int node) {
+    require_plan(site, whole, count, pieces);
+    whole->view_count--;
+    require(AS(site, rigel_unpartition_at, pieces[0]->rigel));
+    gather(site, whole, node);
+}
+
+void starpu_data_partition_clean_at(call_site site, starpu_data_handle_t whole, unsigned count,
+                                    starpu_data_handle_t *pieces) {
+    starpu_data_partition_clean_node_at(site, whole, count, pieces, -1);
+}
+
+void starpu_data_partition_submit(starpu_data_handle_t whole, unsigned count,
+                                  starpu_data_handle_t *pieces) {
+    require_plan(UNSITED, whole, count, pieces);
+}
+
+void starpu_data_partition_readonly_submit(starpu_data_handle_t whole, unsigned count,
+                                           starpu_data_handle_t *pieces) {
+    require_plan(UNSITED, whole, count, pieces);
+}
+
+void starpu_data_partition_readwrite_upgrade_submit(starpu_data_handle_t whole, unsigned count,
+                                                    starpu_data_handle_t *pieces) {
+    require_plan(UNSITED, whole, count, pieces);
+}
+
+void starpu_data_partition_readonly_downgrade_submit(starpu_data_handle_t whole, unsigned count,
+                                                     starpu_data_handle_t *pieces) {
+    require_plan(UNSITED, whole, count, pieces);
+}
+
+void starpu_data_unpartition_submit(starpu_data_handle_t whole, unsigned count,
+                                    starpu_data_handle_t *pieces, int node) {
+    require_plan(UNSITED, whole, count, pieces);
+    gather(UNSITED, whole, node);
+}
+
+void starpu_data_unpartition_readonly_submit(starpu_data_handle_t whole, unsigned count,
+                                             starpu_data_handle_t *pieces, int node) {
+    require_plan(UNSITED, whole, count, pieces);
+    gather(UNSITED, whole, node);
+}

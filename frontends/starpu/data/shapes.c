@@ -1,0 +1,242 @@
+#include "data/shapes.h"
+
+#include "data/interface.h"
+
+static char nothing; /* where Rigel finds data without a byte, which is never short of contents */
+
+bool shape_is_built_in(const struct starpu_data_interface_ops *ops) {
+    return ops == &starpu_interface_variable_ops || ops == &starpu_interface_vector_ops ||
+           ops == &starpu_interface_matrix_ops || ops == &starpu_interface_block_ops ||
+           ops == &starpu_interface_void_ops;
+}
+
+rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface) {
+    const struct starpu_variable_interface *variable = interface;
+    const struct starpu_vector_interface *vector = interface;
+    const struct starpu_matrix_interface *matrix = interface;
+    const struct starpu_block_interface *block = interface;
+    switch (kind) {
+    case STARPU_VARIABLE_INTERFACE_ID:
+        return (rigel_buffer){(void *)variable->ptr, 1, 1, 1, 1, 1, variable->elemsize};
+    case STARPU_VECTOR_INTERFACE_ID:
+        return (rigel_buffer){(void *)vector->ptr, vector->nx,      1, 1, vector->nx,
+                              vector->nx,          vector->elemsize};
+    case STARPU_MATRIX_INTERFACE_ID:
+        return (rigel_buffer){(void *)matrix->ptr, matrix->nx,
+                              matrix->ny,          1,
+                              matrix->ld,          (size_t)matrix->ld * matrix->ny,
+                              matrix->elemsize};
+    case STARPU_BLOCK_INTERFACE_ID:
+        return (rigel_buffer){(void *)block->ptr, block->nx,  block->ny,      block->nz,
+                              block->ldy,         block->ldz, block->elemsize};
+    default: return (rigel_buffer){.element_size = 1};
+    }
+}
+
+static rigel_buffer bytes_at(void *ptr, size_t count) {
+    return (rigel_buffer){ptr, count, 1, 1, count, count, 1};
+}
+
+rigel_buffer shape_buffer(const data_record *handle, const void *interface) {
+    enum starpu_data_interface_id kind = handle->ops->interfaceid;
+    rigel_buffer buffer = shape_elements(kind, interface);
+    if (handle->is_flat)
+        return bytes_at(buffer.ptr, kind == STARPU_VECTOR_INTERFACE_ID
+                                        ? STARPU_VECTOR_GET_ALLOCSIZE(interface)
+                                        : STARPU_MATRIX_GET_ALLOCSIZE(interface));
+    if (!buffer.nx || !buffer.ny || !buffer.nz || !buffer.element_size)
+        return bytes_at(buffer.ptr, 0);
+    /* StarPU never looks at a stride that leads nowhere. */
+    if (buffer.ny == 1 || !buffer.ptr)
+        buffer.ldy = buffer.nx;
+    if (buffer.nz == 1 || !buffer.ptr)
+        buffer.ldz = buffer.ldy * buffer.ny;
+    return buffer;
+}
+
+static void set_pointer(void *interface, void *ptr) {
+    struct starpu_variable_interface start = {.ptr = (uintptr_t)ptr, .dev_handle = (uintptr_t)ptr};
+    size_t from = offsetof(struct starpu_variable_interface, ptr);
+    memcpy((char *)interface + from, (char *)&start + from,
+           offsetof(struct starpu_variable_interface, elemsize) - from);
+}
+
+void shape_point(enum starpu_data_interface_id kind, void *interface, const rigel_buffer *buffer) {
+    if (kind != STARPU_VOID_INTERFACE_ID)
+        set_pointer(interface, buffer->ptr);
+    if (kind == STARPU_MATRIX_INTERFACE_ID)
+        STARPU_MATRIX_GET_LD(interface) = (uint32_t)buffer->ldy;
+    if (kind == STARPU_BLOCK_INTERFACE_ID) {
+        STARPU_BLOCK_GET_LDY(interface) = (uint32_t)buffer->ldy;
+        STARPU_BLOCK_GET_LDZ(interface) = (uint32_t)buffer->ldz;
+    }
+}
+
+void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union shape *shape) {
+    memcpy(shape, handle->model, handle->ops->interface_size);
+    if (handle->is_flat)
+        set_pointer(shape, buffer->ptr);
+    else
+        shape_point(handle->ops->interfaceid, shape, buffer);
+    return shape;
+}
+
+/* It writes only what has changed, since the program may be reading the model. */
+void shape_keep_lengths(data_record *handle, const union shape *shape) {
+    struct starpu_vector_interface *vector = handle->model;
+    struct starpu_matrix_interface *matrix = handle->model;
+    if (handle->ops == &starpu_interface_vector_ops && vector->nx != shape->vector.nx)
+        vector->nx = shape->vector.nx;
+    if (handle->ops != &starpu_interface_matrix_ops)
+        return;
+    if (matrix->nx != shape->matrix.nx)
+        matrix->nx = shape->matrix.nx;
+    if (matrix->ny != shape->matrix.ny)
+        matrix->ny = shape->matrix.ny;
+    if (handle->is_flat && matrix->ld != shape->matrix.ld)
+        matrix->ld = shape->matrix.ld;
+}
+
+/* ---- Registering ----------------------------------------------------------------------------- */
+
+static bool has_spare_room(enum starpu_data_interface_id kind, const void *interface) {
+    rigel_buffer elements = shape_elements(kind, interface);
+    size_t bytes = elements.nx * elements.ny * elements.element_size;
+    if (kind == STARPU_VECTOR_INTERFACE_ID)
+        return STARPU_VECTOR_GET_ALLOCSIZE(interface) > bytes;
+    return kind == STARPU_MATRIX_INTERFACE_ID && STARPU_MATRIX_GET_ALLOCSIZE(interface) > bytes &&
+           STARPU_MATRIX_GET_ALLOCSIZE(interface) >= elements.ldz * elements.element_size;
+}
+
+static void set_kind(const data_record *handle) {
+    *(enum starpu_data_interface_id *)handle->model = handle->ops->interfaceid;
+}
+
+void shape_register(call_site site, data_record *handle, const void *interface) {
+    enum starpu_data_interface_id kind = handle->ops->interfaceid;
+    bool has_host = handle->home_node == STARPU_MAIN_RAM && shape_elements(kind, interface).ptr;
+    handle->model = handle_slot(handle, has_host ? 0 : handle->interface_count - 1);
+    memcpy(handle->model, interface, handle->ops->interface_size);
+    set_kind(handle);
+    handle->is_flat = has_spare_room(kind, interface);
+    rigel_buffer home = shape_buffer(handle, interface);
+    if (!has_host && kind != STARPU_VOID_INTERFACE_ID)
+        set_pointer(handle->model, NULL);
+
+    if (handle->home_node > STARPU_MAIN_RAM) {
+        handle->host_ptr = &nothing;
+        require(AS(site, rigel_register_on_device_at, &handle->rigel, NULL,
+                   device_of((unsigned)handle->home_node), &home));
+        return;
+    }
+    handle->host_ptr = has_host ? home.ptr : &nothing;
+    if (!has_host) {
+        home = shape_buffer(handle, handle->model);
+        home.ptr = home.nx ? NULL : &nothing;
+        handle->traits |= home.nx ? IS_BLANK : 0;
+    }
+    require(AS(site, rigel_register_at, &handle->rigel, NULL, home.ptr, home.nx, home.ny, home.nz,
+               home.ldy, home.ldz, home.element_size));
+}
+
+rigel_buffer shape_adopt_piece(data_record *piece) {
+    piece->model = handle_slot(piece, STARPU_MAIN_RAM);
+    set_kind(piece);
+    rigel_buffer buffer = shape_buffer(piece, piece->model);
+    if (!buffer.ptr && !buffer.nx)
+        buffer.ptr = &nothing;
+    piece->host_ptr = buffer.ptr;
+    return buffer;
+}
+
+void starpu_void_data_register_at(call_site site, starpu_data_handle_t *handle) {
+    enum starpu_data_interface_id kind = STARPU_VOID_INTERFACE_ID;
+    starpu_data_register_at(site, handle, STARPU_MAIN_RAM, &kind, &starpu_interface_void_ops);
+}
+
+void starpu_variable_data_register_at(call_site site, starpu_data_handle_t *handle, int home_node,
+                                      uintptr_t ptr, size_t size) {
+    struct starpu_variable_interface variable = {STARPU_VARIABLE_INTERFACE_ID, ptr, ptr, 0, size};
+    starpu_data_register_at(site, handle, home_node, &variable, &starpu_interface_variable_ops);
+}
+
+void starpu_vector_data_register_allocsize_at(call_site site, starpu_data_handle_t *handle,
+                                              int home_node, uintptr_t ptr, uint32_t nx,
+                                              size_t elemsize, size_t allocsize) {
+    struct starpu_vector_interface vector = {
+        STARPU_VECTOR_INTERFACE_ID, ptr, ptr, 0, nx, elemsize, 0, allocsize};
+    starpu_data_register_at(site, handle, home_node, &vector, &starpu_interface_vector_ops);
+}
+
+void starpu_vector_data_register_at(call_site site, starpu_data_handle_t *handle, int home_node,
+                                    uintptr_t ptr, uint32_t nx, size_t elemsize) {
+    starpu_vector_data_register_allocsize_at(site, handle, home_node, ptr, nx, elemsize,
+                                             nx * elemsize);
+}
+
+void starpu_matrix_data_register_allocsize_at(call_site site, starpu_data_handle_t *handle,
+                                              int home_node, uintptr_t ptr, uint32_t ld,
+                                              uint32_t nx, uint32_t ny, size_t elemsize,
+                                              size_t allocsize) {
+    struct starpu_matrix_interface matrix = {
+        STARPU_MATRIX_INTERFACE_ID, ptr,      ptr,      0, nx, ny,
+        home_node < 0 ? nx : ld,    elemsize, allocsize};
+    starpu_data_register_at(site, handle, home_node, &matrix, &starpu_interface_matrix_ops);
+}
+
+void starpu_matrix_data_register_at(call_site site, starpu_data_handle_t *handle, int home_node,
+                                    uintptr_t ptr, uint32_t ld, uint32_t nx, uint32_t ny,
+                                    size_t elemsize) {
+    starpu_matrix_data_register_allocsize_at(site, handle, home_node, ptr, ld, nx, ny, elemsize,
+                                             elemsize * nx * ny);
+}
+
+void starpu_block_data_register_at(call_site site, starpu_data_handle_t *handle, int home_node,
+                                   uintptr_t ptr, uint32_t ldy, uint32_t ldz, uint32_t nx,
+                                   uint32_t ny, uint32_t nz, size_t elemsize) {
+    struct starpu_block_interface block = {
+        STARPU_BLOCK_INTERFACE_ID, ptr, ptr, 0, nx, ny, nz, ldy, ldz, elemsize};
+    starpu_data_register_at(site, handle, home_node, &block, &starpu_interface_block_ops);
+}
+
+/* ---- Accessors ------------------------------------------------------------------------------- */
+
+/* An interface of the program's own may extend a built-in one. */
+static data_record *of_kind(call_site site, data_record *handle, enum starpu_data_interface_id kind,
+                            const char *name) {
+    require_handle(site, handle);
+    if (handle->ops->interfaceid != kind && !handle->is_managed)
+        die(site, "the handle is no %s", name);
+    return handle;
+}
+
+#define ACCESSOR(type, kind, KIND, name, source, field)                            \
+    type starpu_##kind##_get_##name(starpu_data_handle_t handle) {                 \
+        const struct starpu_##kind##_interface *interface =                        \
+            source(of_kind(UNSITED, handle, STARPU_##KIND##_INTERFACE_ID, #kind)); \
+        return interface->field;                                                   \
+    }
+
+static void *model_of(const data_record *handle) {
+    return handle->model;
+}
+
+ACCESSOR(size_t, variable, VARIABLE, elemsize, model_of, elemsize)
+ACCESSOR(uintptr_t, variable, VARIABLE, local_ptr, local_interface, ptr)
+ACCESSOR(uint32_t, vector, VECTOR, nx, model_of, nx)
+ACCESSOR(size_t, vector, VECTOR, elemsize, model_of, elemsize)
+ACCESSOR(size_t, vector, VECTOR, allocsize, model_of, allocsize)
+ACCESSOR(uintptr_t, vector, VECTOR, local_ptr, local_interface, ptr)
+ACCESSOR(uint32_t, matrix, MATRIX, nx, model_of, nx)
+ACCESSOR(uint32_t, matrix, MATRIX, ny, model_of, ny)
+ACCESSOR(size_t, matrix, MATRIX, elemsize, model_of, elemsize)
+ACCESSOR(size_t, matrix, MATRIX, allocsize, model_of, allocsize)
+ACCESSOR(uint32_t, matrix, MATRIX, local_ld, local_interface, ld)
+ACCESSOR(uintptr_t, matrix, MATRIX, local_ptr, local_interface, ptr)
+ACCESSOR(uint32_t, block, BLOCK, nx, model_of, nx)
+ACCESSOR(uint32_t, block, BLOCK, ny, model_of, ny)
+ACCESSOR(uint32_t, block, BLOCK, nz, model_of, nz)
+ACCESSOR(size_t, block, BLOCK, elemsize, model_of, elemsize)
+ACCESSOR(uint32_t, block, BLOCK, local_ldy, local_interface, ldy)
+ACCESSOR(uint32_t, block, BLOCK, local_ldz, local_interface, ldz)
+ACCESSOR(uintptr_t, block, BLOCK, local_ptr, local_interface, ptr)

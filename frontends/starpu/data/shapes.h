@@ -1,0 +1,36 @@
+/* The built-in interfaces, as Rigel's buffers. */
+#ifndef RIGEL_STARPU_SHAPES_H
+#define RIGEL_STARPU_SHAPES_H
+
+#include "data/handle.h"
+
+/* They all start as a variable does, up to `offset`. */
+union shape {
+    struct starpu_variable_interface variable;
+    struct starpu_vector_interface vector;
+    struct starpu_matrix_interface matrix;
+    struct starpu_block_interface block;
+};
+
+bool shape_is_built_in(const struct starpu_data_interface_ops *ops);
+
+/* The elements that an interface of that kind describes. */
+rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface);
+
+/* What Rigel is to keep and move for one of the handle's interfaces: perhaps more than that. */
+rigel_buffer shape_buffer(const data_record *handle, const void *interface);
+
+void shape_point(enum starpu_data_interface_id kind, void *interface, const rigel_buffer *buffer);
+
+/* Fills `shape` with the handle's interface for that buffer. */
+void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union shape *shape);
+
+/* Keeps a length that a body has changed in such an interface. */
+void shape_keep_lengths(data_record *handle, const union shape *shape);
+
+void shape_register(call_site site, data_record *handle, const void *interface);
+
+/* For a piece whose host interface a filter has filled. */
+rigel_buffer shape_adopt_piece(data_record *piece);
+
+#endif

@@ -1,0 +1,24 @@
+/* Priorities and footprints. A scheduler of the program's own is not supported. */
+#include <starpu.h>
+
+#ifndef RIGEL_STARPU_SCHEDULER_H
+#define RIGEL_STARPU_SCHEDULER_H
+
+STARPU_RIGEL_BEGIN
+
+/* Any int is a priority, and the higher runs first. The bounds are only remembered. */
+int starpu_sched_get_min_priority(void);
+int starpu_sched_get_max_priority(void);
+int starpu_sched_set_min_priority(int priority);
+int starpu_sched_set_max_priority(int priority);
+
+#define STARPU_MIN_PRIO (starpu_sched_get_min_priority())
+#define STARPU_MAX_PRIO (starpu_sched_get_max_priority())
+#define STARPU_DEFAULT_PRIO 0
+
+/* A hash of the shapes of the task's data. */
+uint32_t starpu_task_data_footprint(struct starpu_task *task);
+
+STARPU_RIGEL_END
+
+#endif

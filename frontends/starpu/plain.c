@@ -1,0 +1,207 @@
+/* The plain functions behind the macros that add a site: for build systems that probe for them,
+ * for function pointers, and for other languages. */
+#include "tasks/dependencies.h"
+#include "tasks/insert.h"
+#include "tasks/tags.h"
+
+typedef starpu_data_handle_t handle_t;
+typedef enum starpu_data_access_mode access_t;
+typedef void callback_t(void *arg);
+
+#define UNPACK(...) __VA_ARGS__
+#define GIVES(type, name, parameters, arguments)     \
+    type(name) parameters {                          \
+        return name##_at(UNSITED, UNPACK arguments); \
+    }
+#define DOES(name, parameters, arguments)     \
+    void(name) parameters {                   \
+        name##_at(UNSITED, UNPACK arguments); \
+    }
+
+/* clang-format off */
+GIVES(int, starpu_init, (struct starpu_conf *conf), (conf))
+GIVES(int, starpu_initialize, (struct starpu_conf *conf, int *argc, char ***argv), (conf, argc,
+    argv))
+DOES(starpu_data_unregister, (handle_t handle), (handle))
+DOES(starpu_data_unregister_no_coherency, (handle_t handle), (handle))
+DOES(starpu_data_unregister_submit, (handle_t handle), (handle))
+DOES(starpu_data_invalidate, (handle_t handle), (handle))
+DOES(starpu_data_invalidate_submit, (handle_t handle), (handle))
+DOES(starpu_data_deinitialize, (handle_t handle), (handle))
+DOES(starpu_data_deinitialize_submit, (handle_t handle), (handle))
+GIVES(int, starpu_data_acquire, (handle_t handle, access_t mode), (handle, mode))
+GIVES(int, starpu_data_acquire_on_node, (handle_t handle, int node, access_t mode), (handle, node,
+    mode))
+GIVES(int, starpu_data_acquire_try, (handle_t handle, access_t mode), (handle, mode))
+GIVES(int, starpu_data_acquire_on_node_try, (handle_t handle, int node, access_t mode), (handle,
+    node, mode))
+GIVES(int, starpu_data_acquire_cb, (handle_t handle, access_t mode, callback_t *callback,
+    void *arg), (handle, mode, callback, arg))
+GIVES(int, starpu_data_acquire_on_node_cb, (handle_t handle, int node, access_t mode,
+    callback_t *callback, void *arg), (handle, node, mode, callback, arg))
+GIVES(int, starpu_data_acquire_cb_sequential_consistency, (handle_t handle, access_t mode,
+    callback_t *callback, void *arg, int consistent), (handle, mode, callback, arg, consistent))
+GIVES(int, starpu_data_acquire_on_node_cb_sequential_consistency, (handle_t handle, int node,
+    access_t mode, callback_t *callback, void *arg, int consistent), (handle, node, mode, callback,
+    arg, consistent))
+DOES(starpu_data_release, (handle_t handle), (handle))
+DOES(starpu_data_release_on_node, (handle_t handle, int node), (handle, node))
+DOES(starpu_data_release_to, (handle_t handle, access_t mode), (handle, mode))
+DOES(starpu_data_release_to_on_node, (handle_t handle, access_t mode, int node), (handle, mode,
+    node))
+GIVES(int, starpu_data_fetch_on_node, (handle_t handle, unsigned node, unsigned async), (handle,
+    node, async))
+GIVES(int, starpu_data_prefetch_on_node, (handle_t handle, unsigned node, unsigned async), (handle,
+    node, async))
+GIVES(int, starpu_data_prefetch_on_node_prio, (handle_t handle, unsigned node, unsigned async,
+    int priority), (handle, node, async, priority))
+GIVES(int, starpu_data_idle_prefetch_on_node, (handle_t handle, unsigned node, unsigned async),
+    (handle, node, async))
+GIVES(int, starpu_data_idle_prefetch_on_node_prio, (handle_t handle, unsigned node, unsigned async,
+    int priority), (handle, node, async, priority))
+DOES(starpu_data_partition, (handle_t whole, struct starpu_data_filter *filter), (whole, filter))
+DOES(starpu_data_unpartition, (handle_t whole, unsigned node), (whole, node))
+DOES(starpu_data_vmap_filters, (handle_t whole, unsigned count, va_list filters), (whole, count,
+    filters))
+DOES(starpu_data_map_filters_array, (handle_t whole, int count, struct starpu_data_filter *filters),
+    (whole, count, filters))
+DOES(starpu_data_map_filters_parray, (handle_t whole, int count,
+    struct starpu_data_filter **filters), (whole, count, filters))
+DOES(starpu_data_partition_plan, (handle_t whole, struct starpu_data_filter *filter,
+    handle_t *pieces), (whole, filter, pieces))
+DOES(starpu_data_partition_clean, (handle_t whole, unsigned count, handle_t *pieces), (whole, count,
+    pieces))
+DOES(starpu_data_partition_clean_node, (handle_t whole, unsigned count, handle_t *pieces, int node),
+    (whole, count, pieces, node))
+DOES(starpu_data_register, (handle_t *handle, int home_node, void *interface,
+    struct starpu_data_interface_ops *ops), (handle, home_node, interface, ops))
+DOES(starpu_data_register_same, (handle_t *handle, handle_t model), (handle, model))
+DOES(starpu_variable_data_register, (handle_t *handle, int home_node, uintptr_t ptr, size_t size),
+    (handle, home_node, ptr, size))
+DOES(starpu_vector_data_register, (handle_t *handle, int home_node, uintptr_t ptr, uint32_t nx,
+    size_t elemsize), (handle, home_node, ptr, nx, elemsize))
+DOES(starpu_vector_data_register_allocsize, (handle_t *handle, int home_node, uintptr_t ptr,
+    uint32_t nx, size_t elemsize, size_t allocsize), (handle, home_node, ptr, nx, elemsize,
+    allocsize))
+DOES(starpu_matrix_data_register, (handle_t *handle, int home_node, uintptr_t ptr, uint32_t ld,
+    uint32_t nx, uint32_t ny, size_t elemsize), (handle, home_node, ptr, ld, nx, ny, elemsize))
+DOES(starpu_matrix_data_register_allocsize, (handle_t *handle, int home_node, uintptr_t ptr,
+    uint32_t ld, uint32_t nx, uint32_t ny, size_t elemsize, size_t allocsize), (handle, home_node,
+    ptr, ld, nx, ny, elemsize, allocsize))
+DOES(starpu_block_data_register, (handle_t *handle, int home_node, uintptr_t ptr, uint32_t ldy,
+    uint32_t ldz, uint32_t nx, uint32_t ny, uint32_t nz, size_t elemsize), (handle, home_node, ptr,
+    ldy, ldz, nx, ny, nz, elemsize))
+DOES(starpu_void_data_register, (handle_t *handle), (handle))
+DOES(starpu_execute_on_each_worker, (callback_t *function, void *arg, uint32_t where), (function,
+    arg, where))
+DOES(starpu_execute_on_each_worker_ex, (callback_t *function, void *arg, uint32_t where,
+    const char *name), (function, arg, where, name))
+DOES(starpu_execute_on_specific_workers, (callback_t *function, void *arg, unsigned count,
+    unsigned *workers, const char *name), (function, arg, count, workers, name))
+GIVES(int, starpu_data_cpy, (handle_t to, handle_t from, int async, callback_t *callback,
+    void *arg), (to, from, async, callback, arg))
+GIVES(int, starpu_data_cpy_priority, (handle_t to, handle_t from, int async, callback_t *callback,
+    void *arg, int priority), (to, from, async, callback, arg, priority))
+GIVES(int, starpu_data_dup_ro, (handle_t *copy, handle_t from, int async), (copy, from, async))
+GIVES(int, starpu_task_submit, (struct starpu_task *task), (task))
+GIVES(int, starpu_task_wait, (struct starpu_task *task), (task))
+GIVES(int, starpu_task_wait_array, (struct starpu_task **tasks, unsigned count), (tasks, count))
+GIVES(int, starpu_task_wait_for_n_submitted, (unsigned count), (count))
+DOES(starpu_create_sync_task, (starpu_tag_t tag, unsigned count, starpu_tag_t *after,
+    callback_t *callback, void *arg), (tag, count, after, callback, arg))
+DOES(starpu_create_callback_task, (callback_t *callback, void *arg), (callback, arg))
+DOES(starpu_task_declare_deps_array, (struct starpu_task *task, unsigned count,
+    struct starpu_task *after[]), (task, count, after))
+DOES(starpu_task_declare_end_deps_array, (struct starpu_task *task, unsigned count,
+    struct starpu_task *after[]), (task, count, after))
+DOES(starpu_task_end_dep_add, (struct starpu_task *task, int count), (task, count))
+DOES(starpu_task_end_dep_release, (struct starpu_task *task), (task))
+DOES(starpu_tag_declare_deps_array, (starpu_tag_t tag, unsigned count, starpu_tag_t *after), (tag,
+    count, after))
+GIVES(int, starpu_tag_wait, (starpu_tag_t tag), (tag))
+GIVES(int, starpu_tag_wait_array, (unsigned count, starpu_tag_t *tags), (count, tags))
+DOES(starpu_tag_notify_from_apps, (starpu_tag_t tag), (tag))
+DOES(starpu_tag_notify_restart_from_apps, (starpu_tag_t tag), (tag))
+/* clang-format on */
+
+void(starpu_shutdown)(void) {
+    starpu_shutdown_at(UNSITED);
+}
+
+void(starpu_pause)(void) {
+    starpu_pause_at(UNSITED);
+}
+
+void(starpu_resume)(void) {
+    starpu_resume_at(UNSITED);
+}
+
+int(starpu_task_wait_for_all)(void) {
+    return starpu_task_wait_for_all_at(UNSITED);
+}
+
+unsigned(starpu_worker_get_id_check)(void) {
+    return starpu_worker_get_id_check_at(UNSITED);
+}
+
+/* ---- Lists of arguments ---------------------------------------------------------------------- */
+
+int(starpu_task_insert)(struct starpu_codelet *cl, ...) {
+    va_list list;
+    va_start(list, cl);
+    int result = insert_list(UNSITED, cl, list);
+    va_end(list);
+    return result;
+}
+
+int(starpu_insert_task)(struct starpu_codelet *cl, ...) {
+    va_list list;
+    va_start(list, cl);
+    int result = insert_list(UNSITED, cl, list);
+    va_end(list);
+    return result;
+}
+
+struct starpu_task *(starpu_task_build)(struct starpu_codelet *cl, ...) {
+    va_list list;
+    va_start(list, cl);
+    struct starpu_task *result = build_list(UNSITED, cl, list);
+    va_end(list);
+    return result;
+}
+
+int(starpu_task_set)(struct starpu_task *task, struct starpu_codelet *cl, ...) {
+    va_list list;
+    va_start(list, cl);
+    int result = starpu_rigel_task_vset(UNSITED, task, cl, list);
+    va_end(list);
+    return result;
+}
+
+void(starpu_task_declare_deps)(struct starpu_task *task, unsigned count, ...) {
+    va_list list;
+    va_start(list, count);
+    declare_list(UNSITED, starpu_task_declare_deps_array_at, task, count, list);
+    va_end(list);
+}
+
+void(starpu_task_declare_end_deps)(struct starpu_task *task, unsigned count, ...) {
+    va_list list;
+    va_start(list, count);
+    declare_list(UNSITED, starpu_task_declare_end_deps_array_at, task, count, list);
+    va_end(list);
+}
+
+void(starpu_tag_declare_deps)(starpu_tag_t tag, unsigned count, ...) {
+    va_list list;
+    va_start(list, count);
+    tag_declare_list(UNSITED, tag, count, list);
+    va_end(list);
+}
+
+void(starpu_data_map_filters)(handle_t whole, unsigned count, ...) {
+    va_list list;
+    va_start(list, count);
+    starpu_data_vmap_filters_at(UNSITED, whole, count, list);
+    va_end(list);
+}

@@ -1,0 +1,18 @@
+/* From a starpu_conf and the STARPU_* variables to a rigel_config, which RIGEL_* ones override. */
+#ifndef RIGEL_STARPU_SETTINGS_H
+#define RIGEL_STARPU_SETTINGS_H
+
+#include "base/layer.h"
+
+struct settings {
+    rigel_config rigel; /* it points into the arrays below */
+    int reserved_cpus;  /* to take from the default number of workers */
+    bool is_profiling;
+    char cuda_devices[256];
+    char trace[PATH_MAX];
+};
+
+/* Gives 0, or -EINVAL and a report. */
+int settings_read(call_site site, const struct starpu_conf *conf, struct settings *settings);
+
+#endif

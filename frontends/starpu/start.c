@@ -1,0 +1,160 @@
+/* Init, shutdown and fork. */
+#include "base/frame.h"
+#include "base/workers.h"
+#include "data/memory.h"
+#include "settings.h"
+#include "tasks/submit.h"
+#include "tasks/tags.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
+static int users;
+
+static void after_fork_in_child(void) {
+    layer.is_forked = layer.is_forked || atomic_exchange(&layer.is_up, false);
+}
+
+__attribute__((constructor)) static void at_load(void) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+static rigel_status shut_down_rigel(call_site site) {
+    rigel_call_as(site.call);
+    return end_call_as(rigel_shutdown_at(site.file, site.line));
+}
+
+/* ---- Starting -------------------------------------------------------------------------------- */
+
+/* Only a running Rigel knows how many cores the process may use. */
+static rigel_status reserve_cpus(call_site site, struct settings *settings) {
+    rigel_config probe = {.cpu_workers = 1, .cuda_count = RIGEL_NONE, .log = "error"};
+    rigel_machine_info machine;
+    rigel_status status = AS(site, rigel_init_at, &probe, sizeof probe);
+    if (status)
+        return status;
+    require(rigel_get_machine(&machine));
+    int cores = machine.allowed_cores;
+    if (machine.cpu_quota > 0 && machine.cpu_quota < cores)
+        cores = (int)machine.cpu_quota;
+    settings->rigel.cpu_workers = STARPU_MAX(cores - settings->reserved_cpus, 1);
+    return shut_down_rigel(site);
+}
+
+static void bind_worker(void *arg) {
+    const struct starpu_conf *conf = arg;
+    int worker = starpu_worker_get_id();
+    /* StarPU numbers its CUDA workers first. */
+    unsigned bindid = conf->workers_bindid[worker + layer.workers - layer.cpus];
+    if (!worker_bind(bindid) && starpu_getenv_number("STARPU_SILENT") <= 0)
+        warn((call_site){.call = "starpu_init"},
+             "worker %d stays unpinned, since the process may not use hardware thread %u", worker,
+             bindid);
+}
+
+static int start(call_site site, struct starpu_conf *conf) {
+    struct settings settings;
+    int error = settings_read(site, conf, &settings);
+    if (!error && settings.reserved_cpus > 0)
+        error = result_of(reserve_cpus(site, &settings));
+    if (error ||
+        (error = result_of(AS(site, rigel_init_at, &settings.rigel, sizeof settings.rigel))))
+        return error;
+    if ((error = workers_open(site))) {
+        require(shut_down_rigel(site));
+        return error;
+    }
+    layer.session++;
+    layer.started_at += starpu_timing_now();
+    bool has_bounds =
+        conf->global_sched_ctx_min_priority != -1 || conf->global_sched_ctx_max_priority != -1;
+    starpu_sched_set_min_priority(has_bounds ? conf->global_sched_ctx_min_priority : INT_MIN);
+    starpu_sched_set_max_priority(has_bounds ? conf->global_sched_ctx_max_priority : INT_MAX);
+    atomic_store(&layer.is_up, true);
+    handles_open(site);
+    if (conf->use_explicit_workers_bindid && starpu_getenv_number("STARPU_WORKERS_NOBIND") <= 0 &&
+        !getenv("RIGEL_BIND"))
+        starpu_execute_on_each_worker_at(site, bind_worker, conf, STARPU_CPU);
+    starpu_profiling_init();
+    starpu_profiling_status_set(settings.is_profiling);
+    return 0;
+}
+
+int starpu_init_at(call_site site, struct starpu_conf *conf) {
+    if (layer.is_forked)
+        return refuse_while_down(site);
+    int error = check_may_block(site);
+    if (error)
+        return error;
+    struct starpu_conf defaults;
+    starpu_conf_init(&defaults);
+    pthread_mutex_lock(&lock);
+    error = users ? 0 : start(site, conf ? conf : &defaults);
+    users += !error;
+    pthread_cond_broadcast(&started);
+    pthread_mutex_unlock(&lock);
+    return error;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is StarPU's */
+int starpu_initialize_at(call_site site, struct starpu_conf *conf, int *argc, char ***argv) {
+    (void)argc, (void)argv;
+    return starpu_init_at(site, conf);
+}
+
+int starpu_is_initialized(void) {
+    return layer_is_up();
+}
+
+void starpu_wait_initialized(void) {
+    pthread_mutex_lock(&lock);
+    while (!users)
+        pthread_cond_wait(&started, &lock);
+    pthread_mutex_unlock(&lock);
+}
+
+/* ---- Stopping -------------------------------------------------------------------------------- */
+
+static rigel_status wait_all(call_site site) {
+    rigel_call_as(site.call);
+    return end_call_as(rigel_wait_all_at(site.file, site.line));
+}
+
+/* StarPU runs what can run, and drops tasks whose dependencies will never be met. */
+static void finish_tasks(call_site site) {
+    bool has_dropped = false;
+    for (rigel_status status; (status = wait_all(site));) {
+        char *message = strdup(rigel_error_message());
+        if (!message)
+            die_of_failure();
+        if (status == RIGEL_EDEADLOCK && milestones_cancel()) {
+            if (starpu_getenv_number("STARPU_SILENT") <= 0)
+                warn(site, "tasks that can never run are dropped; %s", message);
+            has_dropped = true;
+        } else if (!(has_dropped && status == RIGEL_ECANCELED) && !was_reported(message)) {
+            report_and_die(message);
+        }
+        free(message);
+    }
+}
+
+static void stop(call_site site) {
+    pause_cancel(site);
+    finish_tasks(site);
+    handles_abandon(site);
+    finish_tasks(site);
+    milestones_cancel();
+    tags_close();
+    memory_close();
+    handles_close();
+    atomic_store(&layer.is_up, false);
+    require(shut_down_rigel(site));
+    workers_close();
+}
+
+void starpu_shutdown_at(call_site site) {
+    die_if(check_up(site) || check_may_block(site));
+    pthread_mutex_lock(&lock);
+    if (users > 0 && --users == 0)
+        stop(site);
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,238 @@
+#include "tasks/body.h"
+
+#include "base/cuda.h"
+#include "base/frame.h"
+#include "base/profiling.h"
+#include "data/interface.h"
+#include "data/managed.h"
+#include "data/shapes.h"
+#include "tasks/codelet.h"
+#include "tasks/job.h"
+
+enum {
+    FEW = 16 /* operands, whose interfaces fit on the stack */
+};
+
+void *interface_for(data_record *handle, const rigel_buffer *buffer, int device,
+                    union shape *shape) {
+    if (likely(buffer->ptr == handle->host_ptr && device < 0))
+        return handle->model;
+    return handle->is_managed ? managed_interface(handle, node_of(device), buffer->ptr)
+                              : shape_fill(handle, buffer, shape);
+}
+
+static void *cl_arg_of(const struct packet *packet, size_t count) {
+    return packet->has_values ? (void *)&packet->operands[count] : packet->cl_arg;
+}
+
+/* Whether the function has succeeded so far; on a GPU, after waiting for it if asked to. */
+static bool settle(struct frame *frame, bool waits) {
+    if (frame->failure || !node_is_gpu(node_of(frame->call->device)))
+        return !frame->failure;
+    if (!(frame->failure = cuda_peek_error()) && waits)
+        frame->failure = cuda_finish(frame->call->stream);
+    return !frame->failure;
+}
+
+static void call_timed(struct frame *frame, starpu_cpu_func_t function, void *cl_arg) {
+    double start = starpu_timing_now();
+    function(frame->buffers, cl_arg);
+    if (!settle(frame, true))
+        return;
+    double end = starpu_timing_now();
+    struct starpu_task *task = frame->task;
+    if (frame->packet->cl)
+        profiling_count_task(frame->worker, end - start, task ? task->flops : frame->packet->flops);
+    struct starpu_profiling_task_info *info = task ? task->profiling_info : NULL;
+    if (!info)
+        return;
+    info->workerid = frame->worker;
+    info->pop_start_time = info->pop_end_time = info->acquire_data_start_time =
+        info->acquire_data_end_time = info->start_time = timespec_of(start);
+    info->end_time = info->release_data_start_time = info->release_data_end_time = timespec_of(end);
+}
+
+static inline void call(struct frame *frame, starpu_cpu_func_t function, void *cl_arg) {
+    if (unlikely(is_profiling()))
+        call_timed(frame, function, cl_arg);
+    else
+        function(frame->buffers, cl_arg);
+}
+
+/* ---- Operands that a body on a device wants in main memory ------------------------------------
+ */
+
+/* The task has the handle to itself, or else the host gets the bytes that it should have anyway. */
+static int stage_in(const struct operand *operand, unsigned node, void **buffer) {
+    data_record *handle = operand->handle;
+    void *host = host_interface(handle), *local = *buffer;
+    if (!host)
+        return rigel_fail(rigel_error_message());
+    *buffer = host;
+    return (operand->mode & STARPU_R) && !starpu_data_is_on_node(handle, STARPU_MAIN_RAM)
+               ? copy_interface(handle->ops, local, node, host, STARPU_MAIN_RAM)
+               : 0;
+}
+
+static void call_staged(struct frame *frame, starpu_cpu_func_t function) {
+    const struct operand *operands = frame->packet->operands;
+    size_t count = frame->call->count;
+    unsigned node = node_of(frame->call->device);
+    void **local = memcpy(allocate(count, sizeof *local), frame->buffers, count * sizeof *local);
+    for (size_t i = 0; !frame->failure && i < count; i++)
+        if (operands[i].is_on_host)
+            frame->failure = stage_in(&operands[i], node, &frame->buffers[i]);
+    if (!frame->failure)
+        call(frame, function, frame->task->cl_arg);
+    for (size_t i = 0; i < count; i++)
+        if (operands[i].is_on_host && (operands[i].mode & STARPU_W) && settle(frame, true))
+            frame->failure = copy_interface(operands[i].handle->ops, frame->buffers[i],
+                                            STARPU_MAIN_RAM, local[i], node);
+    free(local);
+}
+
+/* ---- A starpu_task --------------------------------------------------------------------------- */
+
+static void show_interfaces(struct starpu_task *task, const struct frame *frame) {
+    size_t count = STARPU_MIN(frame->call->count, STARPU_NMAXBUFS);
+    memcpy(task->interfaces, frame->buffers, count * sizeof *task->interfaces);
+    task->dyn_interfaces = task->dyn_handles ? frame->buffers : NULL;
+}
+
+static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t function) {
+    struct starpu_task *task = frame->task = run->task;
+    show_interfaces(task, frame);
+    if (run_start(run, frame->worker)) { /* a probation may bring it here twice */
+        if (task->prologue_callback_func)
+            task->prologue_callback_func(task->prologue_callback_arg);
+        if (task->prologue_callback_pop_func)
+            task->prologue_callback_pop_func(task->prologue_callback_pop_arg);
+    }
+    int implementation = run->has_choice ? codelet_implementation(task, frame->worker) : -1;
+    if (implementation >= 0) {
+        frame->implementation = (unsigned)implementation;
+        function =
+            codelet_function(task->cl, node_is_gpu(node_of(frame->call->device)), implementation);
+    }
+    if (run->wants_host && frame->call->device >= 0)
+        call_staged(frame, function);
+    else
+        call(frame, function, task->cl_arg);
+    if (settle(frame, task->epilogue_callback_func) && task->epilogue_callback_func)
+        task->epilogue_callback_func(task->epilogue_callback_arg);
+    task->dyn_interfaces = NULL;
+    if (!frame->failure)
+        run_return(run, frame->call);
+}
+
+/* ---- An inserted task, whose struct is made only if the body asks ------------------------------
+ */
+
+static struct starpu_task *make_task(const struct frame *frame) {
+    const struct packet *packet = frame->packet;
+    size_t count = frame->call->count;
+    struct starpu_task *task = starpu_task_create();
+    task->cl = packet->cl;
+    task->name = packet->name;
+    task->nbuffers = (int)count;
+    task->cl_arg = cl_arg_of(packet, count);
+    task->cl_arg_size = packet->cl_arg_size;
+    task->priority = packet->priority;
+    task->flops = packet->flops;
+    task->status = STARPU_TASK_RUNNING;
+    if (count > STARPU_NMAXBUFS) {
+        task->dyn_handles = allocate(count, sizeof *task->dyn_handles);
+        task->dyn_modes = allocate(count, sizeof *task->dyn_modes);
+    }
+    for (size_t i = 0; i < count; i++) {
+        STARPU_TASK_SET_HANDLE(task, packet->operands[i].handle, i);
+        (task->dyn_modes ? task->dyn_modes : task->modes)[i] = packet->operands[i].mode;
+    }
+    show_interfaces(task, frame);
+    return task;
+}
+
+/* If the body gave it dependencies or a callback, an empty task carries those from here. */
+static COLD void end_made_task(struct frame *frame) {
+    struct starpu_task *task = frame->task;
+    task->dyn_interfaces = NULL;
+    task->status = STARPU_TASK_FINISHED;
+    if (!task->starpu_private && !task->callback_func) {
+        starpu_task_destroy(task);
+        return;
+    }
+    settle(frame, true);
+    task->cl = NULL;
+    job_carry_on(task, frame->call);
+}
+
+struct starpu_task *starpu_task_get_current(void) {
+    if (this_frame && !this_frame->task && this_frame->packet)
+        this_frame->task = make_task(this_frame);
+    return this_frame ? this_frame->task : NULL;
+}
+
+int starpu_task_get_current_data_node(unsigned index) {
+    const struct frame *frame = this_frame;
+    if (!frame || !frame->packet || index >= frame->call->count)
+        return -1;
+    return frame->packet->operands[index].is_on_host ? STARPU_MAIN_RAM
+                                                     : (int)node_of(frame->call->device);
+}
+
+unsigned starpu_task_get_implementation(struct starpu_task *task) {
+    return this_frame && this_frame->task == task ? this_frame->implementation : 0;
+}
+
+/* ---- The bodies ------------------------------------------------------------------------------ */
+
+static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, void **buffers,
+                           union shape *shapes) {
+    struct run *run = *(struct run *const *)rigel->arg;
+    const struct packet *packet = run ? run->packet : rigel->arg;
+    const struct operand *operands = packet->operands;
+    for (size_t i = 0; i < rigel->count; i++)
+        if (!(buffers[i] =
+                  interface_for(operands[i].handle, &rigel->data[i], rigel->device, &shapes[i])))
+            return rigel_fail(rigel_error_message());
+
+    struct frame frame = {
+        .call = rigel, .packet = packet, .buffers = buffers, .worker = rigel->worker};
+    frame_enter(&frame);
+    if (run)
+        call_for_run(&frame, run, function);
+    else
+        call(&frame, function, cl_arg_of(packet, rigel->count));
+    if (unlikely(!run && frame.task))
+        end_made_task(&frame);
+    frame_leave(&frame);
+
+    for (size_t i = 0; i < rigel->count; i++)
+        if (buffers[i] == &shapes[i] && (operands[i].mode & STARPU_W))
+            shape_keep_lengths(operands[i].handle, &shapes[i]);
+    return frame.failure;
+}
+
+static COLD int run_with_many(const rigel_call *rigel, starpu_cpu_func_t function) {
+    void **buffers = allocate(rigel->count, sizeof *buffers);
+    union shape *shapes = allocate(rigel->count, sizeof *shapes);
+    int failure = run_with(rigel, function, buffers, shapes);
+    free(shapes);
+    free(buffers);
+    return failure;
+}
+
+static int run_function(const rigel_call *rigel, starpu_cpu_func_t function) {
+    void *buffers[FEW];
+    union shape shapes[FEW];
+    return likely(rigel->count <= FEW) ? run_with(rigel, function, buffers, shapes)
+                                       : run_with_many(rigel, function);
+}
+
+int body_on_cpu(const rigel_call *rigel) {
+    return run_function(rigel, ((const struct operation *)rigel->context)->cpu);
+}
+
+int body_on_gpu(const rigel_call *rigel) {
+    return run_function(rigel, ((const struct operation *)rigel->context)->cuda);
+}

@@ -1,0 +1,46 @@
+/* From a starpu_codelet to one of Rigel's, and to where it may run. */
+#ifndef RIGEL_STARPU_CODELET_H
+#define RIGEL_STARPU_CODELET_H
+
+#include "base/layer.h"
+
+#include <rigel/cuda_body.h>
+
+/* In `flags`: the CUDA function is the layer's, or launches nothing that could be judged. */
+#define CODELET_IS_OURS (1 << 30)
+
+/* Programs edit codelets and reuse their addresses, so this is found by contents. It is the
+ * context of Rigel's codelet, and lasts as long as the process. */
+struct operation {
+    rigel_codelet rigel;
+    starpu_cpu_func_t cpu, cuda;
+    const char *given_name; /* a copy */
+    rigel_cuda_body cuda_body;
+    struct operation *next;
+};
+
+struct choice {
+    const struct operation *operation;
+    int on;
+};
+
+/* `task` is NULL for a task that leaves everything to the codelet. -ENODEV without any worker. */
+int codelet_choose(call_site site, const struct starpu_codelet *cl, struct starpu_task *task,
+                   struct choice *choice);
+
+/* Whether such a task only takes its place in the order. Either may be NULL. */
+bool codelet_runs_nowhere(const struct starpu_codelet *cl, const struct starpu_task *task);
+
+/* The first implementation that can_execute allows on a worker, or -1. */
+int codelet_implementation(struct starpu_task *task, int worker);
+
+starpu_cpu_func_t codelet_function(const struct starpu_codelet *cl, bool on_gpu,
+                                   int implementation);
+
+/* The node that a codelet wants an operand on, or -1 for the worker's own. */
+int codelet_node(const struct starpu_codelet *cl, size_t index);
+
+/* The layer's view of the CUDA runtimes, for a body that runs on a GPU. */
+rigel_cuda_body cuda_body_of(rigel_body *body);
+
+#endif

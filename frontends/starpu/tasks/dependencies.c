@@ -1,0 +1,120 @@
+/* Dependencies between tasks, on their starts and on their ends. */
+#include "tasks/dependencies.h"
+
+#include "tasks/job.h"
+#include "tasks/submit.h"
+
+static void require_task(call_site site, const struct starpu_task *task) {
+    die_if(check_up(site));
+    if (!task || task->magic != STARPU_RIGEL_MAGIC)
+        die(site, "a task is NULL, was destroyed, or skipped starpu_task_init");
+}
+
+/* One dependency on the task, in a list of its own. Two jobs' locks are never held together. */
+static struct dependencies dependency_on(call_site site, struct starpu_task *task) {
+    struct dependencies one = {0};
+    require_task(site, task);
+    struct job *job = job_lock(task);
+    job->users++; /* it may end while its submitter is awaited */
+    dependencies_add(&one, job_milestone(job, task), site);
+    pthread_mutex_unlock(&milestones_lock);
+    job_unlock_and_leave(job);
+    return one;
+}
+
+void starpu_task_declare_deps_array_at(call_site site, struct starpu_task *task, unsigned count,
+                                       struct starpu_task *after[]) {
+    require_task(site, task);
+    for (unsigned i = 0; i < count; i++) {
+        struct dependencies one = dependency_on(site, after[i]);
+        struct job *job = job_lock(task);
+        struct dependencies *all = &job->dependencies;
+        if (all->count == all->room) {
+            all->room = 2 * all->room + 2;
+            all->at = reallocate(all->at, all->room, sizeof *all->at);
+        }
+        all->at[all->count++] = *one.at;
+        pthread_mutex_unlock(&job->lock);
+        free(one.at);
+    }
+}
+
+void declare_list(call_site site, declarer *declare, struct starpu_task *task, unsigned count,
+                  va_list list) {
+    for (unsigned i = 0; i < count; i++)
+        declare(site, task, 1, (struct starpu_task *[]){va_arg(list, struct starpu_task *)});
+}
+
+void starpu_task_declare_deps_at(call_site site, struct starpu_task *task, unsigned count, ...) {
+    va_list list;
+    va_start(list, count);
+    declare_list(site, starpu_task_declare_deps_array_at, task, count, list);
+    va_end(list);
+}
+
+/* ---- Ends ------------------------------------------------------------------------------------ */
+
+void starpu_task_end_dep_add_at(call_site site, struct starpu_task *task, int count) {
+    require_task(site, task);
+    struct job *job = job_lock(task);
+    job->end_dependencies += count;
+    pthread_mutex_unlock(&job->lock);
+}
+
+/* Takes the job locked, and as one of its users. */
+static void release_end(call_site site, struct job *job, rigel_status status) {
+    if (job->end_dependencies <= 0)
+        die(site, "the task has no end dependency left");
+    rigel_event end = {0};
+    if (--job->end_dependencies == 0 || status) {
+        end = job->deferred_end;
+        job->deferred_end = (rigel_event){0};
+    }
+    job_unlock_and_leave(job);
+    if (end.serial)
+        require(AS(site, rigel_event_signal_at, end, status));
+}
+
+void starpu_task_end_dep_release_at(call_site site, struct starpu_task *task) {
+    require_task(site, task);
+    struct job *job = job_lock(task);
+    job->users++;
+    release_end(site, job, RIGEL_OK);
+}
+
+static void on_dependency_end(void *arg, rigel_status status) {
+    struct job *job = arg;
+    pthread_mutex_lock(&job->lock);
+    release_end((call_site){.call = "starpu_task_declare_end_deps"}, job, status);
+}
+
+void starpu_task_declare_end_deps_array_at(call_site site, struct starpu_task *task, unsigned count,
+                                           struct starpu_task *after[]) {
+    require_task(site, task);
+    for (unsigned i = 0; i < count; i++) {
+        struct dependencies one = dependency_on(site, after[i]);
+        struct events end = {0};
+        pthread_mutex_lock(&milestones_lock);
+        dependencies_advance(&one, &end);
+        dependencies_free(&one);
+        milestones_unlock();
+
+        struct job *job = job_lock(task);
+        job->end_dependencies++;
+        job->users++;
+        pthread_mutex_unlock(&job->lock);
+        require(submit_nothing(site, &(rigel_task){.after = end.at,
+                                                   .after_count = end.count,
+                                                   .callback = on_dependency_end,
+                                                   .callback_arg = job}));
+        free(end.at);
+    }
+}
+
+void starpu_task_declare_end_deps_at(call_site site, struct starpu_task *task, unsigned count,
+                                     ...) {
+    va_list list;
+    va_start(list, count);
+    declare_list(site, starpu_task_declare_end_deps_array_at, task, count, list);
+    va_end(list);
+}

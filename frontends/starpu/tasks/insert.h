@@ -1,0 +1,15 @@
+#ifndef RIGEL_STARPU_INSERT_H
+#define RIGEL_STARPU_INSERT_H
+
+#include "base/layer.h"
+
+static inline bool is_mode(int keyword) {
+    return keyword > 0 && keyword < STARPU_ACCESS_MODE_MAX;
+}
+
+int insert_list(call_site site, struct starpu_codelet *cl, va_list list);
+
+/* NULL after an error. */
+struct starpu_task *build_list(call_site site, struct starpu_codelet *cl, va_list list);
+
+#endif

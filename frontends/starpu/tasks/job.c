@@ -1,0 +1,378 @@
+/* Submitting a starpu_task, its end, and waiting for it. */
+#include "tasks/job.h"
+
+#include "base/frame.h"
+#include "base/profiling.h"
+#include "tasks/submit.h"
+#include "tasks/tags.h"
+
+#include <sched.h>
+
+/* ---- Jobs ------------------------------------------------------------------------------------ */
+
+struct job *job_lock(struct starpu_task *task) {
+    struct job *job = __atomic_load_n(&task->starpu_private, __ATOMIC_ACQUIRE);
+    if (!job) {
+        struct job *made = allocate(1, sizeof *made);
+        *made = (struct job){.lock = PTHREAD_MUTEX_INITIALIZER, .users = 1};
+        job = __sync_val_compare_and_swap(&task->starpu_private, NULL, made);
+        if (job)
+            free(made);
+        else
+            job = made;
+    }
+    pthread_mutex_lock(&job->lock);
+    return job;
+}
+
+void job_unlock_and_leave(struct job *job) {
+    bool is_last = --job->users == 0;
+    pthread_mutex_unlock(&job->lock);
+    if (!is_last)
+        return;
+    if (job->milestone || job->dependencies.count) {
+        pthread_mutex_lock(&milestones_lock);
+        milestone_drop(job->milestone);
+        dependencies_free(&job->dependencies);
+        milestones_unlock();
+    }
+    free(job);
+}
+
+/* The end of the latest run. Its submitter learns that only once Rigel has the task. Job's lock. */
+static rigel_event latest_end(struct job *job) {
+    while (job->published != job->runs) {
+        pthread_mutex_unlock(&job->lock);
+        sched_yield();
+        pthread_mutex_lock(&job->lock);
+    }
+    return job->session == layer.session ? job->done : (rigel_event){0};
+}
+
+struct milestone *job_milestone(struct job *job, const struct starpu_task *task) {
+    rigel_event latest = job->milestone ? (rigel_event){0} : latest_end(job);
+    pthread_mutex_lock(&milestones_lock);
+    if (!job->milestone) {
+        char name[64];
+        const char *given = starpu_task_get_name((struct starpu_task *)task);
+        snprintf(name, sizeof name, "the end of %.40s", given ? given : "a task");
+        job->milestone = milestone_new(name, job->runs, latest);
+    }
+    return job->milestone;
+}
+
+/* ---- Running and ending ---------------------------------------------------------------------- */
+
+bool run_start(struct run *run, int worker) {
+    bool is_first = !run->has_started;
+    run->has_started = true;
+    run->worker = worker;
+    pthread_mutex_lock(&run->job->lock);
+    run->task->status = STARPU_TASK_RUNNING;
+    pthread_mutex_unlock(&run->job->lock);
+    return is_first;
+}
+
+void run_return(struct run *run, const rigel_call *call) {
+    struct job *job = run->job;
+    pthread_mutex_lock(&job->lock);
+    job->returned = run->number;
+    if (job->end_dependencies > 0) {
+        if (!job->deferred_end.serial)
+            require(
+                AS(run->site, rigel_event_create_at, &job->deferred_end, "its end dependencies"));
+        require(rigel_defer(call, job->deferred_end));
+    }
+    pthread_mutex_unlock(&job->lock);
+}
+
+static void (*callback_of(const struct starpu_task *task))(void *) {
+    return task->callback_func || !task->cl ? task->callback_func : task->cl->callback_func;
+}
+
+static void call_back(const struct run *run, void (*callback)(void *)) {
+    struct starpu_task *task = run->task;
+    struct starpu_profiling_task_info *info = is_profiling() ? task->profiling_info : NULL;
+    int here = rigel_this_cpu_worker();
+    struct frame frame = {.task = task, .worker = here >= 0 ? here : run->worker};
+    if (info)
+        info->callback_start_time = timespec_of(starpu_timing_now());
+    frame_enter(&frame);
+    callback(task->callback_arg);
+    frame_leave(&frame);
+    if (info)
+        info->callback_end_time = timespec_of(starpu_timing_now());
+}
+
+static void free_run(struct run *run) {
+    free(run->packet);
+    free(run);
+}
+
+static void on_end(void *arg, rigel_status status) {
+    struct run *run = arg;
+    struct job *job = run->job;
+    struct starpu_task *task = run->task;
+    pthread_mutex_lock(&job->lock);
+    job->returned = STARPU_MAX(job->returned, run->number);
+    job->ended = STARPU_MAX(job->ended, run->number);
+    void (*callback)(void *) = job->is_cleaned ? NULL : callback_of(task);
+    if (!job->is_cleaned && job->runs == run->number)
+        task->status = STARPU_TASK_FINISHED;
+    if (callback && status != RIGEL_ECANCELED) {
+        pthread_mutex_unlock(&job->lock);
+        if (status) /* to call it would claim a success, and not to call it could hang */
+            die(run->site, "the task's callback cannot be told of this: %s", rigel_error_message());
+        call_back(run, callback);
+        pthread_mutex_lock(&job->lock);
+    }
+    if (!job->is_cleaned && job->runs == run->number && task->regenerate && !status) {
+        pthread_mutex_unlock(&job->lock);
+        die_if(job_submit(run->site, task, NULL));
+        pthread_mutex_lock(&job->lock);
+    }
+    if (!job->is_cleaned && job->runs == run->number && task->detach && task->destroy &&
+        !task->synchronous)
+        job->is_doomed = true;
+    bool destroys = --job->open_runs == 0 && job->is_doomed && !job->is_cleaned;
+    job_unlock_and_leave(job);
+    if (destroys)
+        starpu_task_destroy(task);
+    free_run(run);
+}
+
+/* ---- Submitting ------------------------------------------------------------------------------ */
+
+static int count_operands(call_site site, const struct starpu_task *task, size_t *count) {
+    const struct starpu_codelet *cl = task->cl;
+    int given = !cl ? 0 : cl->nbuffers == STARPU_VARIABLE_NBUFFERS ? task->nbuffers : cl->nbuffers;
+    if (given < 0)
+        return refuse(site, EINVAL, "nbuffers is %d", given);
+    if (given > STARPU_NMAXBUFS &&
+        !(task->dyn_handles &&
+          (task->dyn_modes || (cl->dyn_modes && cl->nbuffers != STARPU_VARIABLE_NBUFFERS))))
+        return refuse(site, EINVAL,
+                      "%d handles need dyn_handles and dyn_modes; only %d fit without", given,
+                      STARPU_NMAXBUFS);
+    *count = (size_t)given;
+    return 0;
+}
+
+static struct operand operand_of(const struct starpu_task *task, size_t index, bool runs_nowhere) {
+    struct operand operand = {
+        .handle = STARPU_TASK_GET_HANDLE(task, index),
+        .mode = STARPU_TASK_GET_MODE(task, index),
+        .is_on_host = layer.devices && codelet_node(task->cl, index) == STARPU_MAIN_RAM,
+        .bypasses =
+            !task->sequential_consistency ||
+            (task->handles_sequential_consistency && !task->handles_sequential_consistency[index])};
+    const data_record *handle = operand.handle;
+    /* Nothing writes it, so the old contents must come along. */
+    if (runs_nowhere && (operand.mode & STARPU_W) && handle && !handle->whole &&
+        !handle->view_count && !(handle_traits(handle) & IS_BLANK))
+        operand.mode |= STARPU_R;
+    return operand;
+}
+
+static struct run *make_run(call_site site, struct starpu_task *task, size_t count,
+                            bool *bypasses) {
+    bool runs_nowhere = codelet_runs_nowhere(task->cl, task);
+    struct run *run = allocate(1, sizeof *run);
+    *run =
+        (struct run){.packet = allocate(1, sizeof(struct packet) + count * sizeof(struct operand)),
+                     .task = task,
+                     .site = site,
+                     .has_choice = !runs_nowhere && task->cl->can_execute,
+                     .worker = -1};
+    *run->packet = (struct packet){
+        .run = run, .cl = runs_nowhere ? NULL : task->cl, .priority = task->priority};
+    for (size_t i = 0; i < count; i++) {
+        struct operand operand = run->packet->operands[i] = operand_of(task, i, runs_nowhere);
+        run->wants_host |= operand.is_on_host;
+        *bypasses |= operand.bypasses;
+    }
+    return run;
+}
+
+/* The events that a run waits for, and the two that its end may have to signal. */
+struct links {
+    struct events after;
+    rigel_event ends[2];
+};
+
+/* Job's lock. */
+static struct links link_run(struct run *run, bool needs_milestone) {
+    struct job *job = run->job;
+    struct starpu_task *task = run->task;
+    struct links links = {0};
+    needs_milestone |= job->milestone || task->regenerate;
+    if (!needs_milestone && !job->dependencies.count && !task->use_tag)
+        return links;
+    if (needs_milestone)
+        job_milestone(job, task);
+    else
+        pthread_mutex_lock(&milestones_lock);
+    dependencies_advance(&job->dependencies, &links.after);
+    if (job->milestone)
+        links.ends[0] = milestone_begin(job->milestone, run->site);
+    if (task->use_tag) {
+        links.ends[1] = tag_take(run->site, task, task->regenerate || job->runs, &links.after);
+        job->has_tag = true;
+        job->tag = task->tag_id;
+    }
+    pthread_mutex_unlock(&milestones_lock);
+    return links;
+}
+
+static void start_profiling(struct job *job, struct starpu_task *task) {
+    if (!task->profiling_info) {
+        task->profiling_info = allocate(1, sizeof *task->profiling_info);
+        job->owns_profiling_info = true;
+    }
+    struct timespec now = timespec_of(starpu_timing_now());
+    *task->profiling_info = (struct starpu_profiling_task_info){
+        .submit_time = now, .push_start_time = now, .push_end_time = now, .workerid = -1};
+}
+
+/* The run may be gone when this returns. An event in `.signals` is complete only after the
+ * callback, so if the program has one, an empty task that follows the body signals instead. */
+static int launch(struct run *run, struct choice choice, size_t count, struct links links,
+                  rigel_event *done) {
+    call_site site = run->site;
+    rigel_event *own = callback_of(run->task) ? NULL : &links.ends[!links.ends[0].serial];
+    for (size_t i = 0; i < count; i++) {
+        struct operand *operand = &run->packet->operands[i];
+        if (operand->bypasses && operand->handle && operand->handle->ops)
+            handle_note_bypass(operand->handle, links.ends[0]);
+    }
+    if (run->wants_host && !choice.on && layer.cpus && choice.operation->cpu)
+        choice.on = RIGEL_ON_CPU;
+    rigel_task task = {.arg = RIGEL_VALUE(run),
+                       .after = links.after.at,
+                       .after_count = links.after.count,
+                       .signals = own ? *own : (rigel_event){0},
+                       .done = done,
+                       .callback = on_end,
+                       .callback_arg = run};
+    int error = submit_packet(site, &task, choice, run->packet, count);
+    free(links.after.at);
+    for (rigel_event *end = links.ends; end < links.ends + COUNT_OF(links.ends); end++) {
+        if (end->serial && error)
+            require(AS(site, rigel_event_signal_at, *end, RIGEL_ECANCELED));
+        else if (end->serial && end != own)
+            require(submit_nothing(
+                site, &(rigel_task){.after = done, .after_count = 1, .signals = *end}));
+    }
+    return error;
+}
+
+int job_submit(call_site site, struct starpu_task *task, rigel_event *end) {
+    struct choice choice;
+    size_t count = 0;
+    int error = count_operands(site, task, &count);
+    if (error || (error = codelet_choose(site, task->cl, task, &choice)))
+        return error;
+    struct job *job = job_lock(task);
+    if (job->returned != job->runs) {
+        pthread_mutex_unlock(&job->lock);
+        return refuse(site, EINVAL, "the task was submitted before, and has not run yet");
+    }
+    latest_end(job);
+    bool bypasses = false;
+    struct run *run = make_run(site, task, count, &bypasses);
+    run->job = job;
+    struct links links = link_run(run, bypasses);
+    uint64_t number = run->number = ++job->runs;
+    job->users += 2;
+    job->open_runs++;
+    task->status = STARPU_TASK_BLOCKED;
+    if (is_profiling())
+        start_profiling(job, task);
+    pthread_mutex_unlock(&job->lock);
+
+    rigel_event done = {0};
+    error = launch(run, choice, count, links, &done);
+
+    pthread_mutex_lock(&job->lock);
+    if (error) {
+        job->runs--;
+        job->users--;
+        job->open_runs--;
+        task->status = STARPU_TASK_INIT;
+        free_run(run);
+    } else {
+        job->published = number;
+        job->done = done;
+        job->session = layer.session;
+    }
+    job_unlock_and_leave(job);
+    if (end)
+        *end = done;
+    return error;
+}
+
+void job_carry_on(struct starpu_task *task, const rigel_call *call) {
+    rigel_event end;
+    die_if(job_submit((call_site){.call = "starpu_task_get_current"}, task, &end));
+    require(rigel_defer(call, end));
+}
+
+/* ---- Waiting --------------------------------------------------------------------------------- */
+
+int job_wait(call_site site, struct starpu_task *task) {
+    struct job *job = job_lock(task);
+    rigel_status status = RIGEL_OK;
+    if (job->runs == 0) { /* another thread, or a callback, is yet to submit it */
+        rigel_event first = milestone_event(job_milestone(job, task), site);
+        pthread_mutex_unlock(&milestones_lock);
+        pthread_mutex_unlock(&job->lock);
+        status = AS(site, rigel_wait_at, first);
+        pthread_mutex_lock(&job->lock);
+    }
+    for (uint64_t awaited = 0; !status && awaited != job->runs;) { /* it may regenerate */
+        rigel_event end = latest_end(job);
+        awaited = job->runs;
+        pthread_mutex_unlock(&job->lock);
+        status = AS(site, rigel_wait_at, end);
+        pthread_mutex_lock(&job->lock);
+    }
+    pthread_mutex_unlock(&job->lock);
+    return result_of(status);
+}
+
+static int wait_and_dispose(call_site site, struct starpu_task *task) {
+    int error = job_wait(site, task);
+    if (task->destroy)
+        starpu_task_destroy(task);
+    return error;
+}
+
+static int check_task(call_site site, const struct starpu_task *task) {
+    int error = check_up(site);
+    if (!error && (!task || task->magic != STARPU_RIGEL_MAGIC))
+        return refuse(site, EINVAL, "the task is NULL, was destroyed, or skipped starpu_task_init");
+    return error;
+}
+
+int starpu_task_submit_at(call_site site, struct starpu_task *task) {
+    int error = check_task(site, task);
+    if (error)
+        return error;
+    if (task->file)
+        site = (call_site){site.call, task->file, task->line};
+    if (!task->synchronous)
+        return job_submit(site, task, NULL);
+    if ((error = check_may_block(site)) || (error = job_submit(site, task, NULL)))
+        return error;
+    return wait_and_dispose(site, task);
+}
+
+int starpu_task_wait_at(call_site site, struct starpu_task *task) {
+    int error = check_task(site, task);
+    if (error || (error = check_may_block(site)))
+        return error;
+    if (task->detach || task->synchronous)
+        return refuse(site, EINVAL, "the task is %s, so it cannot be waited for",
+                      task->synchronous ? "synchronous" : "detached");
+    return wait_and_dispose(site, task);
+}

@@ -1,0 +1,60 @@
+/* The layer's side of a starpu_task. A job lasts as long as the task, and a run is one submission.
+ * A run's callback may still be pending when its successors resubmit the task, so runs overlap. */
+#ifndef RIGEL_STARPU_JOB_H
+#define RIGEL_STARPU_JOB_H
+
+#include "tasks/milestone.h"
+#include "tasks/packet.h"
+
+struct job {
+    pthread_mutex_t lock; /* all of these */
+    unsigned users;       /* the task, its runs, and calls that are under way */
+    unsigned session;
+    uint64_t runs, published, returned, ended; /* the latest run to have got that far */
+    unsigned open_runs;
+    rigel_event done; /* of the `published` run */
+    bool is_doomed;   /* the last open run destroys the task */
+    bool is_cleaned;  /* the task may be gone */
+    bool owns_profiling_info;
+    bool has_tag;
+    starpu_tag_t tag;
+
+    int end_dependencies;
+    rigel_event deferred_end; /* while the body has returned and they are not all released */
+
+    struct milestone *milestone; /* NULL until another task depends on it */
+    struct dependencies dependencies;
+};
+
+struct run {
+    struct packet *packet;
+    struct starpu_task *task;
+    struct job *job;
+    uint64_t number;
+    call_site site;
+    bool has_choice; /* of implementations */
+    bool wants_host;
+    bool has_started; /* these two: the worker's */
+    int worker;
+};
+
+/* Finds or makes the task's job, and takes its lock. */
+struct job *job_lock(struct starpu_task *task);
+/* Drops the lock, and one user. */
+void job_unlock_and_leave(struct job *job);
+
+/* The milestone of a locked job. It takes the milestones' lock, and keeps it. */
+struct milestone *job_milestone(struct job *job, const struct starpu_task *task);
+
+/* `end` may be NULL. Both give 0 or a negative errno, and neither destroys the task. */
+int job_submit(call_site site, struct starpu_task *task, rigel_event *end);
+int job_wait(call_site site, struct starpu_task *task);
+
+/* Around the body. The first says whether this is its first call. */
+bool run_start(struct run *run, int worker);
+void run_return(struct run *run, const rigel_call *call);
+
+/* Submits the task that a running body has had made, and defers that body's end until its own. */
+void job_carry_on(struct starpu_task *task, const rigel_call *call);
+
+#endif

@@ -1,0 +1,127 @@
+#include "tasks/milestone.h"
+
+struct milestone {
+    unsigned users, session;
+    uint64_t rounds; /* that have begun */
+    bool is_rearmed;
+    rigel_event latest;
+    rigel_event next; /* zero until something waits for a round that has not begun */
+    struct milestone *next_awaited, **link; /* among those that have a `next` */
+    char name[64];
+};
+
+pthread_mutex_t milestones_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct milestone *awaited;
+static struct events abandoned;
+
+static void events_add(struct events *events, rigel_event event) {
+    if ((events->count & (events->count - 1)) == 0) /* it doubles at each power of two */
+        events->at = reallocate(events->at, 2 * events->count, sizeof event);
+    events->at[events->count++] = event;
+}
+
+struct milestone *milestone_new(const char *name, uint64_t rounds, rigel_event latest) {
+    struct milestone *milestone = allocate(1, sizeof *milestone);
+    *milestone = (struct milestone){
+        .users = 1, .session = layer.session, .rounds = rounds, .latest = latest};
+    snprintf(milestone->name, sizeof milestone->name, "%s", name);
+    return milestone;
+}
+
+static rigel_event take_next(struct milestone *milestone) {
+    rigel_event next = milestone->next;
+    if (next.serial && (*milestone->link = milestone->next_awaited))
+        milestone->next_awaited->link = milestone->link;
+    milestone->next = (rigel_event){0};
+    return next;
+}
+
+void milestone_drop(struct milestone *milestone) {
+    if (!milestone || --milestone->users)
+        return;
+    if (milestone->next.serial)
+        events_add(&abandoned, take_next(milestone));
+    free(milestone);
+}
+
+void milestones_unlock(void) {
+    struct events events = abandoned;
+    abandoned = (struct events){0};
+    pthread_mutex_unlock(&milestones_lock);
+    for (size_t i = 0; i < events.count; i++)
+        tolerate(rigel_event_signal_at(events.at[i], RIGEL_ECANCELED, NULL, 0));
+    free(events.at);
+}
+
+bool milestones_cancel(void) {
+    pthread_mutex_lock(&milestones_lock);
+    bool any = awaited != NULL;
+    while (awaited)
+        events_add(&abandoned, take_next(awaited));
+    milestones_unlock();
+    return any;
+}
+
+bool milestone_is_armed(const struct milestone *milestone) {
+    return milestone->rounds == 0 || milestone->is_rearmed;
+}
+
+void milestone_rearm(struct milestone *milestone) {
+    milestone->is_rearmed = true;
+}
+
+static uint64_t current_round(const struct milestone *milestone) {
+    return milestone->rounds - !milestone_is_armed(milestone);
+}
+
+static rigel_event event_of_round(struct milestone *milestone, uint64_t round, call_site site) {
+    if (round < milestone->rounds)
+        return round + 1 == milestone->rounds && milestone->session == layer.session
+                   ? milestone->latest
+                   : (rigel_event){0};
+    if (!milestone->next.serial) {
+        require(AS(site, rigel_event_create_at, &milestone->next, milestone->name));
+        if ((milestone->next_awaited = awaited))
+            awaited->link = &milestone->next_awaited;
+        milestone->link = &awaited;
+        awaited = milestone;
+    }
+    return milestone->next;
+}
+
+rigel_event milestone_event(struct milestone *milestone, call_site site) {
+    return event_of_round(milestone, current_round(milestone), site);
+}
+
+rigel_event milestone_begin(struct milestone *milestone, call_site site) {
+    event_of_round(milestone, milestone->rounds, site);
+    milestone->rounds++;
+    milestone->is_rearmed = false;
+    milestone->session = layer.session;
+    return milestone->latest = take_next(milestone);
+}
+
+void dependencies_add(struct dependencies *list, struct milestone *milestone, call_site site) {
+    if (list->count == list->room) {
+        list->room = 2 * list->room + 2;
+        list->at = reallocate(list->at, list->room, sizeof *list->at);
+    }
+    milestone->users++;
+    list->at[list->count++] = (struct dependency){milestone, current_round(milestone), site};
+}
+
+void dependencies_advance(struct dependencies *list, struct events *events) {
+    for (struct dependency *each = list->at; list->count && each < list->at + list->count; each++) {
+        rigel_event event = event_of_round(each->milestone, each->round++, each->site);
+        if (event.serial)
+            events_add(events, event);
+    }
+}
+
+void dependencies_free(struct dependencies *list) {
+    for (size_t i = 0; i < list->count; i++)
+        milestone_drop(list->at[i].milestone);
+    free(list->at);
+    *list = (struct dependencies){0};
+}

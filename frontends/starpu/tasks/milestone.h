@@ -1,0 +1,55 @@
+/* Something that others wait for, and that can be reached again and again: a tag, or the end of a
+ * task that may be resubmitted. Each round is one event of Rigel's. A dependency waits for one
+ * round each time that its task is submitted, so that cyclic graphs keep in step.
+ *
+ * All of these need the milestones' lock. */
+#ifndef RIGEL_STARPU_MILESTONE_H
+#define RIGEL_STARPU_MILESTONE_H
+
+#include "base/layer.h"
+
+extern pthread_mutex_t milestones_lock;
+
+struct milestone;
+
+struct dependencies {
+    struct dependency {
+        struct milestone *milestone;
+        uint64_t round;
+        call_site site;
+    } * at;
+    size_t count, room;
+};
+
+struct events {
+    rigel_event *at;
+    size_t count;
+};
+
+/* `latest` is the end of the last of the rounds that have begun. */
+struct milestone *milestone_new(const char *name, uint64_t rounds, rigel_event latest);
+void milestone_drop(struct milestone *milestone);
+
+/* Drops the lock, and then fails what waits for milestones that have gone. */
+void milestones_unlock(void);
+
+/* Whether a wait would now be for a round that has not begun. */
+bool milestone_is_armed(const struct milestone *milestone);
+void milestone_rearm(struct milestone *milestone);
+
+/* The event that a wait needs now. */
+rigel_event milestone_event(struct milestone *milestone, call_site site);
+
+/* Begins a round, and gives the event that must end it. */
+rigel_event milestone_begin(struct milestone *milestone, call_site site);
+
+void dependencies_add(struct dependencies *list, struct milestone *milestone, call_site site);
+/* Adds the events of each one's next round. */
+void dependencies_advance(struct dependencies *list, struct events *events);
+void dependencies_free(struct dependencies *list);
+
+/* Cancels all that waits for a round that has not begun. Says whether there was such a round. It
+ * takes the lock itself. */
+bool milestones_cancel(void);
+
+#endif

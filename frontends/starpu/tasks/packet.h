@@ -1,0 +1,29 @@
+/* What a body needs to know of its task. An inserted task's packet is its argument in Rigel, so it
+ * costs no allocation. For a starpu_task, the argument only points to the run, which has one. */
+#ifndef RIGEL_STARPU_PACKET_H
+#define RIGEL_STARPU_PACKET_H
+
+#include "data/handle.h"
+
+struct run;
+
+struct operand {
+    data_record *handle;
+    enum starpu_data_access_mode mode;
+    bool is_on_host; /* wherever the body runs */
+    bool bypasses;   /* sequential consistency is off for this task */
+};
+
+struct packet {
+    struct run *run;
+    struct starpu_codelet *cl;
+    const char *name;
+    void *cl_arg;
+    size_t cl_arg_size;
+    double flops;
+    int priority;
+    bool has_values; /* they follow the operands, and are the cl_arg */
+    struct operand operands[];
+};
+
+#endif

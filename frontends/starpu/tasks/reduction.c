@@ -1,0 +1,78 @@
+#include "tasks/reduction.h"
+
+#include "base/frame.h"
+#include "data/shapes.h"
+#include "tasks/submit.h"
+
+/* The merge may be under way in a body's submit, whose frame must not show through. */
+static void call_on_host(struct reducer *reducer, void **buffers) {
+    struct frame frame = {.worker = starpu_worker_get_id()};
+    frame_enter(&frame);
+    reducer->function(buffers, reducer->arg);
+    frame_leave(&frame);
+}
+
+static void identity(const rigel_buffer *buffer, void *arg) {
+    data_record *handle = arg;
+    union shape shape;
+    call_on_host(&handle->clear, (void *[]){shape_fill(handle, buffer, &shape)});
+}
+
+static void combine(const rigel_buffer *into, const rigel_buffer *from, void *arg) {
+    data_record *handle = arg;
+    union shape result, contribution;
+    call_on_host(&handle->merge, (void *[]){shape_fill(handle, into, &result),
+                                            shape_fill(handle, from, &contribution)});
+}
+
+static starpu_cpu_func_t host_function_of(const struct starpu_codelet *cl) {
+    return cl->where && !(cl->where & STARPU_CPU) ? NULL : codelet_function(cl, false, 0);
+}
+
+bool reduction_make_native(call_site site, data_record *handle) {
+    starpu_cpu_func_t merge = host_function_of(handle->merge_cl);
+    starpu_cpu_func_t clear = host_function_of(handle->clear_cl);
+    if (handle->is_managed || !merge || !clear)
+        return false;
+    if (handle->merge.function == merge && handle->merge.arg == handle->merge_arg &&
+        handle->clear.function == clear && handle->clear.arg == handle->clear_arg)
+        return true;
+    handle->merge.arg = handle->merge_arg;
+    handle->clear.arg = handle->clear_arg;
+    handle->clear.function = clear;
+    require(AS(site, rigel_set_custom_reduction_at, handle->rigel, identity, combine, handle));
+    handle->merge.function = merge; /* last, since it tells other submitters that all is set */
+    return true;
+}
+
+static int submit_method(call_site site, struct starpu_codelet *cl, void *cl_arg,
+                         const struct operand *operands, size_t count) {
+    struct choice choice;
+    int error = codelet_choose(site, cl, NULL, &choice);
+    if (error)
+        return error;
+    size_t size = sizeof(struct packet) + count * sizeof *operands;
+    struct packet *packet = allocate(1, size);
+    *packet = (struct packet){.cl = cl, .cl_arg = cl_arg};
+    memcpy(packet->operands, operands, count * sizeof *operands);
+    error = submit_packet(site, &(rigel_task){.arg = {packet, size}}, choice, packet, count);
+    free(packet);
+    return error;
+}
+
+int reduction_clear(call_site site, const data_record *methods, data_record *target) {
+    return submit_method(site, methods->clear_cl, methods->clear_arg,
+                         &(struct operand){.handle = target, .mode = STARPU_W}, 1);
+}
+
+int reduction_merge(call_site site, data_record *result, data_record *contribution) {
+    struct operand operands[] = {{.handle = result, .mode = STARPU_RW | STARPU_COMMUTE},
+                                 {.handle = contribution, .mode = STARPU_R}};
+    return submit_method(site, result->merge_cl, result->merge_arg, operands, COUNT_OF(operands));
+}
+
+int reduction_fill_blank(call_site site, data_record *handle) {
+    return (handle_traits(handle) & IS_BLANK) && handle->clear_cl
+               ? reduction_clear(site, handle, handle)
+               : 0;
+}

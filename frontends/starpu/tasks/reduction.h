@@ -1,0 +1,18 @@
+/* STARPU_REDUX and STARPU_SCRATCH. Rigel's own modes serve plain data, if the host can merge it.
+ * Otherwise each access gets a temporary handle, and tasks clear and merge that. */
+#ifndef RIGEL_STARPU_REDUCTION_H
+#define RIGEL_STARPU_REDUCTION_H
+
+#include "data/handle.h"
+
+/* Gives Rigel the handle's methods, if it can use them. */
+bool reduction_make_native(call_site site, data_record *handle);
+
+/* Submits the handle's codelets, on any data of its shape. */
+int reduction_clear(call_site site, const data_record *methods, data_record *target);
+int reduction_merge(call_site site, data_record *result, data_record *contribution);
+
+/* Data that is read before any write starts from the neutral value, if it has one. */
+int reduction_fill_blank(call_site site, data_record *handle);
+
+#endif

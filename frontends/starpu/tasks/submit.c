@@ -1,0 +1,258 @@
+#include "tasks/submit.h"
+
+#include "tasks/reduction.h"
+
+/* ---- The pause ------------------------------------------------------------------------------- */
+
+static struct {
+    pthread_mutex_t lock;
+    unsigned depth;
+    rigel_event end;
+} paused = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void starpu_pause_at(call_site site) {
+    die_if(check_up(site));
+    pthread_mutex_lock(&paused.lock);
+    if (paused.depth++ == 0)
+        require(AS(site, rigel_event_create_at, &paused.end, "starpu_resume"));
+    atomic_store(&layer.is_paused, true);
+    pthread_mutex_unlock(&paused.lock);
+}
+
+static void resume(call_site site, bool wholly) {
+    pthread_mutex_lock(&paused.lock);
+    bool ends = paused.depth == 1 || (paused.depth && wholly);
+    rigel_event end = paused.end;
+    paused.depth = ends || !paused.depth ? 0 : paused.depth - 1;
+    atomic_store(&layer.is_paused, paused.depth > 0);
+    pthread_mutex_unlock(&paused.lock);
+    if (ends)
+        require(AS(site, rigel_event_signal_at, end, RIGEL_OK));
+}
+
+void starpu_resume_at(call_site site) {
+    die_if(check_up(site));
+    resume(site, false);
+}
+
+void pause_cancel(call_site site) {
+    resume(site, true);
+}
+
+int starpu_is_paused(void) {
+    return atomic_load(&layer.is_paused);
+}
+
+static rigel_event end_of_pause(void) {
+    pthread_mutex_lock(&paused.lock);
+    rigel_event end = paused.depth ? paused.end : (rigel_event){0};
+    pthread_mutex_unlock(&paused.lock);
+    return end;
+}
+
+/* ---- Accesses that need thought -------------------------------------------------------------- */
+
+/* What must follow the task, for one of its operands. */
+struct sequel {
+    data_record *temporary;
+    data_record *merges_into;
+    rigel_handle mirrored;
+    uint32_t mask;
+    data_record *was_blank;
+};
+
+static int take_temporary(call_site site, struct operand *operand, struct sequel *sequel) {
+    data_record *handle = operand->handle;
+    bool reduces = operand->mode & STARPU_REDUX;
+    starpu_data_register_same_at(site, &sequel->temporary, handle);
+    atomic_fetch_and(&sequel->temporary->traits, ~(unsigned)IS_LOOSE);
+    sequel->merges_into = reduces ? handle : NULL;
+    operand->handle = sequel->temporary;
+    operand->mode = reduces ? STARPU_RW : STARPU_W;
+    operand->bypasses = false;
+    return reduces ? reduction_clear(site, handle, sequel->temporary) : 0;
+}
+
+/* Rigel refuses a handle that is listed both as commuting and otherwise. */
+static bool may_commute(const struct packet *packet, size_t count, const data_record *handle) {
+    for (size_t i = 0; i < count; i++) {
+        const struct operand *other = &packet->operands[i];
+        if (other->handle == handle &&
+            (other->mode & (STARPU_W | STARPU_COMMUTE)) != (STARPU_W | STARPU_COMMUTE))
+            return false;
+    }
+    return !(handle_traits(handle) & IS_BLANK);
+}
+
+static int mode_of(call_site site, struct packet *packet, size_t count, size_t index,
+                   struct sequel *sequel, unsigned *mode) {
+    struct operand *operand = &packet->operands[index];
+    int error = 0;
+    if (operand->mode & (STARPU_SCRATCH | STARPU_REDUX)) {
+        bool reduces = operand->mode & STARPU_REDUX;
+        if (reduces && !(operand->handle->merge_cl && operand->handle->clear_cl))
+            return refuse(site, EINVAL,
+                          "handle %zu is reduced, but starpu_data_set_reduction_methods has not "
+                          "been called on it",
+                          index);
+        *mode = reduces ? RIGEL_REDUCTION : RIGEL_SCRATCH_SPACE;
+        if (!operand->is_on_host && !operand->handle->is_managed &&
+            (!reduces || reduction_make_native(site, operand->handle)))
+            return 0;
+        error = take_temporary(site, operand, sequel);
+    }
+    if (!error && (operand->mode & STARPU_R))
+        error = reduction_fill_blank(site, operand->handle);
+    *mode = operand->mode & STARPU_RW;
+    if (operand->bypasses)
+        *mode |= RIGEL_BYPASS;
+    else if (handle_traits(operand->handle) & IS_LOOSE)
+        *mode |= RIGEL_LOOSE;
+    else if ((operand->mode & STARPU_COMMUTE) && may_commute(packet, count, operand->handle))
+        *mode = RIGEL_COMMUTING_WRITE;
+    return error;
+}
+
+static int translate(call_site site, rigel_task *task, struct packet *packet, size_t count,
+                     rigel_access *accesses, struct sequel *sequels) {
+    for (size_t i = 0; i < count; i++) {
+        struct operand *operand = &packet->operands[i];
+        if (!(operand->mode & (STARPU_RW | STARPU_SCRATCH | STARPU_REDUX))) {
+            if (!(operand->mode & STARPU_NONE))
+                return refuse(site, EINVAL, "handle %zu has no access mode", i);
+            *operand = (struct operand){.handle = idle_handle, .mode = STARPU_R};
+        }
+        unsigned mode = 0;
+        int error = check_handle(site, operand->handle);
+        if (error || (error = mode_of(site, packet, count, i, &sequels[i], &mode)))
+            return error;
+        data_record *handle = operand->handle;
+        accesses[i] = (rigel_access){handle->rigel, (rigel_mode)mode};
+        if ((handle_traits(handle) & STAYS_ON_HOST) && !task->on)
+            task->on = RIGEL_ON_CPU;
+        if ((operand->mode & STARPU_W) && (handle_traits(handle) & IS_MIRRORED)) {
+            sequels[i].mirrored = handle->rigel;
+            sequels[i].mask = handle->mirror_mask;
+        }
+    }
+    /* Before the submit, since the task may end, and its handles with it, at any time after. */
+    for (size_t i = 0; i < count; i++) {
+        data_record *handle = packet->operands[i].handle;
+        if ((packet->operands[i].mode & (STARPU_W | STARPU_REDUX)) &&
+            (handle_traits(handle) & IS_BLANK)) {
+            atomic_fetch_and(&handle->traits, ~(unsigned)IS_BLANK);
+            sequels[i].was_blank = handle;
+        }
+    }
+    return 0;
+}
+
+static void follow_up(call_site site, const struct sequel *sequel, bool was_submitted) {
+    if (!was_submitted && sequel->was_blank)
+        atomic_fetch_or(&sequel->was_blank->traits, IS_BLANK);
+    if (was_submitted && sequel->merges_into)
+        die_if(reduction_merge(site, sequel->merges_into, sequel->temporary));
+    if (sequel->temporary)
+        starpu_data_unregister_submit_at(site, sequel->temporary);
+    if (was_submitted)
+        handle_mirror(site, sequel->mirrored, sequel->mask);
+}
+
+/* The task waits for `first` and `second` too, either of which may be zero. */
+static rigel_status submit_after(call_site site, rigel_task *task, rigel_event first,
+                                 rigel_event second) {
+    if (!first.serial && !second.serial)
+        return AS(site, rigel_submit_at, task);
+    rigel_event *after = allocate(task->after_count + 2, sizeof *after);
+    for (size_t i = 0; i < task->after_count; i++)
+        after[i] = task->after[i];
+    after[task->after_count++] = first;
+    after[task->after_count++] = second;
+    task->after = after;
+    rigel_status status = AS(site, rigel_submit_at, task);
+    free(after);
+    return status;
+}
+
+static __attribute__((noinline)) int submit_with_thought(call_site site, rigel_task *task,
+                                                         struct packet *packet, size_t count) {
+    struct sequel few_sequels[RIGEL_INLINE_DATA];
+    bool has_many = count > RIGEL_INLINE_DATA;
+    struct sequel *sequels = has_many ? allocate(count, sizeof *sequels)
+                                      : memset(few_sequels, 0, count * sizeof *sequels);
+    rigel_access *accesses = has_many ? allocate(count, sizeof *accesses) : task->data;
+    task->more_data = has_many ? accesses : NULL;
+    task->more_count = has_many ? count : 0;
+    int error = translate(site, task, packet, count, accesses, sequels);
+
+    /* The task's callback may read the result, so its merges must be in the order by then. */
+    rigel_event gate = {0};
+    for (size_t i = 0; !error && !gate.serial && i < count; i++)
+        if (sequels[i].merges_into)
+            require(AS(site, rigel_event_create_at, &gate, "its merges are submitted"));
+    if (!error)
+        error = result_of(submit_after(
+            site, task, gate, atomic_load(&layer.is_paused) ? end_of_pause() : (rigel_event){0}));
+    for (size_t i = 0; i < count; i++)
+        follow_up(site, &sequels[i], !error);
+    if (gate.serial)
+        require(AS(site, rigel_event_signal_at, gate, RIGEL_OK));
+    if (has_many) {
+        free(accesses);
+        free(sequels);
+    }
+    return error;
+}
+
+/* ---- Submitting ------------------------------------------------------------------------------ */
+
+_Static_assert((int)STARPU_R == RIGEL_READ && (int)STARPU_W == RIGEL_WRITE, "the modes carry over");
+
+static inline bool is_ordinary(const struct operand *operand) {
+    const data_record *handle = operand->handle;
+    return operand->mode >= STARPU_R && operand->mode <= STARPU_RW && !operand->bypasses &&
+           handle && handle->ops && !handle_traits(handle);
+}
+
+int submit_packet(call_site site, rigel_task *task, struct choice choice, struct packet *packet,
+                  size_t count) {
+    task->size = sizeof *task;
+    task->codelet = &choice.operation->rigel;
+    task->on = choice.on;
+    task->priority = packet->priority;
+    if (unlikely(count > RIGEL_INLINE_DATA ||
+                 atomic_load_explicit(&layer.is_paused, memory_order_relaxed)))
+        return submit_with_thought(site, task, packet, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct operand *operand = &packet->operands[i];
+        if (unlikely(!is_ordinary(operand)))
+            return submit_with_thought(site, task, packet, count);
+        task->data[i] = (rigel_access){operand->handle->rigel, (rigel_mode)operand->mode};
+    }
+    return result_of(AS(site, rigel_submit_at, task));
+}
+
+static int empty_body(const rigel_call *call) {
+    (void)call;
+    return 0;
+}
+
+static rigel_cuda_body empty_cuda_body;
+
+__attribute__((constructor)) static void describe_empty_body(void) {
+    empty_cuda_body = cuda_body_of(empty_body);
+}
+
+rigel_status submit_nothing(call_site site, rigel_task *task) {
+    static const rigel_codelet nothing = {.size = sizeof nothing,
+                                          .name = "synchronisation",
+                                          .cpu = empty_body,
+                                          .cuda = &empty_cuda_body,
+                                          .settled = true};
+    task->size = sizeof *task;
+    task->codelet = &nothing;
+    task->priority = INT_MAX;
+    if (!task->on && layer.cpus && layer.devices)
+        task->on = RIGEL_ON_CPU;
+    return AS(site, rigel_submit_at, task);
+}

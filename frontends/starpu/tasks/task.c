@@ -1,0 +1,174 @@
+/* Making and destroying a starpu_task, and waiting for many. */
+#include "base/frame.h"
+#include "tasks/job.h"
+#include "tasks/tags.h"
+
+#define STALL_MICROSECONDS 10e6
+
+void starpu_task_init(struct starpu_task *task) {
+    *task = (struct starpu_task)STARPU_TASK_INITIALIZER;
+}
+
+struct starpu_task *starpu_task_create(void) {
+    struct starpu_task *task = reallocate(NULL, 1, sizeof *task);
+    starpu_task_init(task);
+    task->destroy = 1;
+    return task;
+}
+
+static void *duplicate(const void *array, size_t count, size_t size) {
+    return array ? memcpy(allocate(count, size), array, count * size) : NULL;
+}
+
+struct starpu_task *starpu_task_dup(struct starpu_task *task) {
+    struct starpu_task *copy = duplicate(task, 1, sizeof *task);
+    size_t count = task->cl ? STARPU_TASK_GET_NBUFFERS(task) : 0;
+    copy->dyn_handles = duplicate(task->dyn_handles, count, sizeof *task->dyn_handles);
+    copy->dyn_modes = duplicate(task->dyn_modes, count, sizeof *task->dyn_modes);
+    copy->dyn_interfaces = NULL;
+    copy->profiling_info = NULL;
+    copy->starpu_private = NULL;
+    copy->status = STARPU_TASK_INIT;
+    return copy;
+}
+
+void starpu_task_clean(struct starpu_task *task) {
+    if (task->starpu_private) {
+        struct job *job = job_lock(task);
+        if (job->open_runs && !this_frame && layer_is_up()) { /* its callback may be pending */
+            pthread_mutex_unlock(&job->lock);
+            job_wait(UNSITED, task);
+            pthread_mutex_lock(&job->lock);
+        }
+        if (job->returned != job->runs && layer_is_up())
+            die(UNSITED, "the task has not run yet");
+        if (job->has_tag) {
+            pthread_mutex_lock(&milestones_lock);
+            tag_forget_task(job->tag, task);
+            pthread_mutex_unlock(&milestones_lock);
+        }
+        if (job->owns_profiling_info) {
+            free(task->profiling_info);
+            task->profiling_info = NULL;
+        }
+        job->is_cleaned = true;
+        task->starpu_private = NULL;
+        job_unlock_and_leave(job);
+    }
+    free(task->dyn_handles);
+    free(task->dyn_modes);
+    task->dyn_handles = NULL;
+    task->dyn_modes = NULL;
+}
+
+void starpu_task_destroy(struct starpu_task *task) {
+    if (task->starpu_private) {
+        struct job *job = job_lock(task);
+        bool is_in_use = job->is_doomed = job->open_runs > 0;
+        pthread_mutex_unlock(&job->lock);
+        if (is_in_use)
+            return;
+    } else if (this_frame && this_frame->task == task && task->status == STARPU_TASK_RUNNING) {
+        return; /* an inserted task's, which goes when its body returns */
+    }
+    starpu_task_clean(task);
+    free(task->cl_arg_free ? task->cl_arg : NULL);
+    free(task->callback_arg_free ? task->callback_arg : NULL);
+    free(task->epilogue_callback_arg_free ? task->epilogue_callback_arg : NULL);
+    free(task->prologue_callback_arg_free ? task->prologue_callback_arg : NULL);
+    free(task->prologue_callback_pop_arg_free ? task->prologue_callback_pop_arg : NULL);
+    task->magic = 0;
+    free(task);
+}
+
+void starpu_task_set_destroy(struct starpu_task *task) {
+    struct job *job = job_lock(task);
+    bool was_submitted = job->runs > 0;
+    pthread_mutex_unlock(&job->lock);
+    if (was_submitted)
+        starpu_task_destroy(task);
+    else
+        task->destroy = 1;
+}
+
+int starpu_task_finished(struct starpu_task *task) {
+    struct job *job = job_lock(task);
+    bool is_finished = job->runs > 0 && job->open_runs == 0;
+    pthread_mutex_unlock(&job->lock);
+    return is_finished;
+}
+
+const char *starpu_task_get_model_name(struct starpu_task *task) {
+    const struct starpu_codelet *cl = task ? task->cl : NULL;
+    if (!cl)
+        return NULL;
+    return cl->model && cl->model->symbol ? cl->model->symbol : cl->name;
+}
+
+const char *starpu_task_get_name(struct starpu_task *task) {
+    return task && task->name ? task->name : starpu_task_get_model_name(task);
+}
+
+uint32_t starpu_task_data_footprint(struct starpu_task *task) {
+    uint32_t hash = 0;
+    for (unsigned i = 0; task->cl && i < STARPU_TASK_GET_NBUFFERS(task); i++) {
+        data_record *handle = STARPU_TASK_GET_HANDLE(task, i);
+        if (STARPU_TASK_GET_MODE(task, i) & (STARPU_NOFOOTPRINT | STARPU_NONE))
+            continue;
+        require_handle(UNSITED, handle);
+        hash = starpu_hash_crc32c_be((uint32_t)handle->ops->interfaceid, hash);
+        if (handle->ops->footprint)
+            hash = starpu_hash_crc32c_be(handle->ops->footprint(handle), hash);
+    }
+    return hash;
+}
+
+/* ---- Many tasks ------------------------------------------------------------------------------ */
+
+int starpu_task_wait_array_at(call_site site, struct starpu_task **tasks, unsigned count) {
+    int first = 0;
+    for (unsigned i = 0; i < count; i++) {
+        int error = starpu_task_wait_at(site, tasks[i]);
+        first = first ? first : error;
+    }
+    return first;
+}
+
+int starpu_task_wait_for_all_at(call_site site) {
+    int error = check_up(site);
+    if (error || (error = check_may_block(site)))
+        return error;
+    rigel_call_as(site.call);
+    return result_of(end_call_as(rigel_wait_all_at(site.file, site.line)));
+}
+
+int starpu_task_nsubmitted(void) {
+    return layer_is_up() ? (int)STARPU_MIN(rigel_pending_count(), INT_MAX) : 0;
+}
+
+/* Rigel has no such wait, so this polls, and has to speak up by itself. */
+int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {
+    if (count == 0 || this_frame || !layer_is_up())
+        return starpu_task_wait_for_all_at(site);
+    double last_change = starpu_timing_now();
+    for (size_t pending, before = 0; (pending = rigel_pending_count()) > count; before = pending) {
+        if (pending != before)
+            last_change = starpu_timing_now();
+        if (starpu_timing_now() - last_change > STALL_MICROSECONDS) {
+            warn(site, "stall: %zu tasks have been pending for 10 s; the wait goes on", pending);
+            rigel_dump();
+            last_change = (double)INFINITY;
+        }
+        starpu_usleep(100);
+    }
+    return 0;
+}
+
+void starpu_set_limit_max_submitted_tasks(int limit) {
+    if (layer_is_up() && !getenv("RIGEL_WINDOW"))
+        require(rigel_set_window(STARPU_MAX(limit, 0)));
+}
+
+void starpu_set_limit_min_submitted_tasks(int limit) {
+    (void)limit;
+}
