@@ -34,6 +34,13 @@ RIGEL_SANITIZER
 RIGEL_CUDA
 RIGEL_BLAS
 
+# The tests compare the StarPU layer with a real StarPU, which is not built for a sanitizer.
+AS_IF([test -z "$SANITIZER_FLAGS"],
+  [PKG_CHECK_MODULES([REFERENCE_STARPU], [starpu-1.3 < 1.4], [reference_starpu=1], [reference_starpu=0])],
+  [reference_starpu=0])
+AC_DEFINE_UNQUOTED([HAVE_REFERENCE_STARPU], [$reference_starpu], [1 if the tests can use StarPU.])
+AM_CONDITIONAL([HAVE_REFERENCE_STARPU], [test "$reference_starpu" = 1])
+
 AC_CONFIG_FILES([Makefile rigel.pc])
 AC_OUTPUT
 

@@ -42,3 +42,4 @@ include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
 include tests/devices/Makefile.inc
+include tests/starpu/Makefile.inc
