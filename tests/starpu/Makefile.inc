@@ -24,7 +24,7 @@ tests_starpu_on_rigel_CPPFLAGS = -D_GNU_SOURCE $(STARPU_LAYER_CPPFLAGS)
 tests_starpu_on_rigel_CFLAGS = $(BASE_CFLAGS) $(STARPU_PROGRAM_WARNINGS)
 tests_starpu_on_rigel_CXXFLAGS = $(STARPU_PROGRAM_CXXFLAGS)
 tests_starpu_on_rigel_LDFLAGS = $(IN_TREE)
-tests_starpu_on_rigel_LDADD = frontends/starpu/librigel-starpu.la
+tests_starpu_on_rigel_LDADD = frontends/starpu/librigel-starpu.la $(HWLOC_LIBS)
 
 if HAVE_REFERENCE_STARPU
 check_PROGRAMS += tests/starpu/on_starpu

@@ -190,23 +190,12 @@ BODY(fill_with_length) {
 PROGRAM(pieces_with_no_home) {
     static struct starpu_codelet cl = {.cpu_funcs = {fill_with_length}, .nbuffers = 1};
     struct starpu_data_filter filter = cut(starpu_vector_filter_block, 3);
-    starpu_data_handle_t whole = vector(NULL, 10), pieces[3];
+    starpu_data_handle_t whole = vector(NULL, 10);
     starpu_data_partition(whole, &filter);
     for (int i = 0; i < 3; i++)
         OK(starpu_task_insert(&cl, STARPU_W, starpu_data_get_child(whole, i), 0));
     starpu_data_unpartition(whole, STARPU_MAIN_RAM);
     SHOW(sum_of(whole), 34);
-    starpu_data_unregister(whole);
-
-    whole = vector(NULL, 7);
-    starpu_data_partition_plan(whole, &filter, pieces);
-    starpu_data_partition_submit(whole, 3, pieces);
-    for (int i = 0; i < 3; i++)
-        OK(starpu_task_insert(&cl, STARPU_W, pieces[i], 0));
-    starpu_data_unpartition_submit(whole, 3, pieces, -1);
-    insert_add(whole, 1);
-    SHOW(sum_of(whole), 24);
-    starpu_data_partition_clean(whole, 3, pieces);
     starpu_data_unregister(whole);
 }
 

@@ -165,6 +165,8 @@ PROGRAM(pack_and_unpack) {
 
 /* ---- Sparse matrices. Each body adds 100 * row + 10 * column to the entries. ----------------- */
 
+#ifdef STARPU_CSR_GET_NNZ
+
 BODY(number_csr) {
     const uint32_t *rows = STARPU_CSR_GET_ROWPTR(buffers[0]),
                    *columns = STARPU_CSR_GET_COLIND(buffers[0]);
@@ -235,3 +237,15 @@ PROGRAM(sparse_bcsr_and_coo) {
     starpu_data_unregister(handle);
     SHOW_INTS(entries, "1 122 313");
 }
+
+#else
+
+PROGRAM(sparse_csr) {
+    skip("needs the sparse interfaces");
+}
+
+PROGRAM(sparse_bcsr_and_coo) {
+    skip("needs the sparse interfaces");
+}
+
+#endif

@@ -56,6 +56,14 @@ static void free_pairs(void *replica, unsigned node) {
     live_replicas--;
 }
 
+#if SINCE_1_4
+static void reuse_pairs(void *replica, const void *cached, unsigned node) {
+    (void)node;
+    memcpy(((struct pairs *)replica)->sides, ((const struct pairs *)cached)->sides,
+           sizeof(uintptr_t[2]));
+}
+#endif
+
 static int copy_pairs(void *source, unsigned from, void *target, unsigned to, void *async) {
     const struct pairs *in = source, *out = target;
     int pending =
@@ -139,6 +147,7 @@ static struct starpu_data_interface_ops pairs_ops = {.register_data_handle = reg
                                                      .pack_data = pack_pairs,
 #if SINCE_1_4
                                                      .peek_data = peek_pairs,
+                                                     .reuse_data_on_node = reuse_pairs,
 #endif
                                                      .unpack_data = unpack_pairs,
                                                      .name = "pairs"};

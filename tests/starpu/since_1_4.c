@@ -143,6 +143,23 @@ PROGRAM(pick_variables_and_downgrade) {
     SHOW_INTS(values, "1 2 37 48 5");
 }
 
+/* StarPU 1.3 loses what such pieces hold. */
+PROGRAM(plan_with_no_home) {
+    starpu_data_handle_t whole = vector(NULL, 3), picked[3];
+    struct starpu_data_filter filter = {.filter_func = starpu_vector_filter_pick_variable,
+                                        .nchildren = 3,
+                                        .get_child_ops =
+                                            starpu_vector_filter_pick_variable_child_ops};
+    starpu_data_partition_plan(whole, &filter, picked);
+    for (int i = 0; i < 3; i++)
+        insert_set(picked[i], i + 1);
+    insert_add(whole, 10);
+    SHOW(value_of(picked[2]), 13);
+    SHOW(sum_of(whole), 36);
+    starpu_data_partition_clean(whole, 3, picked);
+    starpu_data_unregister(whole);
+}
+
 PROGRAM(eviction_and_memory_used) {
     enum {
         BYTES = 1 << 16
@@ -187,6 +204,7 @@ NEEDS_1_4(dup_ro)
 NEEDS_1_4(deinitialize)
 NEEDS_1_4(redux_with_arguments)
 NEEDS_1_4(pick_variables_and_downgrade)
+NEEDS_1_4(plan_with_no_home)
 NEEDS_1_4(eviction_and_memory_used)
 
 #endif

@@ -1,10 +1,13 @@
 /* Starting and stopping, settings, workers, and the small helpers. */
 #include "program.h"
 
+#include <signal.h>
 #include <starpu_fxt.h>
 #include <starpu_profiling.h>
 #include <starpu_scheduler.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 static int append_twice(void) {
     int x = 0;
@@ -45,6 +48,7 @@ PROGRAM_THAT(STARTS_ITSELF | CPU_ONLY, conf_and_environment) {
 
     unsetenv("STARPU_NCPU");
     OK(starpu_conf_init(&conf));
+    CHECK(conf.magic != 0);
     SHOW(conf.ncpus, -1);
     conf.ncpus = conf.ncuda = conf.nopencl = conf.nmpi_ms = 0;
     SHOW(starpu_init(&conf), -ENODEV);
@@ -174,6 +178,21 @@ PROGRAM(worker_queries) {
     starpu_topology_print(file);
     CHECK(names_end > 0 && ftell(file) > names_end);
     fclose(file);
+}
+
+PROGRAM_THAT(STARTS_ITSELF | CPU_ONLY, worker_binding) {
+    unsetenv("STARPU_WORKERS_NOBIND");
+    OK(starpu_init(NULL));
+    for (unsigned worker = 0; worker < starpu_worker_get_count(); worker++) {
+        CHECK(starpu_worker_get_bindid(worker) >= 0);
+#ifdef STARPU_HAVE_HWLOC
+        hwloc_cpuset_t cpus = starpu_worker_get_hwloc_cpuset(worker);
+        CHECK(hwloc_bitmap_weight(cpus) > 0);
+        hwloc_bitmap_free(cpus);
+#endif
+    }
+    SHOW(append_twice(), 12);
+    starpu_shutdown();
 }
 
 static void visit(void *visits) {
@@ -338,4 +357,28 @@ PROGRAM(helpers) {
     starpu_cublas_init();
     SHOW(append_twice(), 12);
     starpu_cublas_shutdown();
+}
+
+static int signal_from(int mistake) {
+    fflush(stdout);
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        STARPU_ASSERT(mistake != 1);
+        STARPU_ASSERT_MSG(mistake != 2, "mistake %d", mistake);
+        STARPU_CHECK_RETURN_VALUE(mistake == 3 ? -ENODEV : 0, "mistake %d", mistake);
+        if (mistake == 4)
+            STARPU_ABORT();
+        _exit(EXIT_SUCCESS);
+    }
+    int status;
+    EQUAL(waitpid(child, &status, 0), child);
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
+PROGRAM_THAT(STARTS_ITSELF, assertions_abort) {
+    SHOW(signal_from(0), 0);
+    for (int mistake = 1; mistake <= 4; mistake++)
+        SHOW(signal_from(mistake), SIGABRT);
 }
