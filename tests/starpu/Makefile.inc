@@ -14,14 +14,12 @@ STARPU_PROGRAM_FILES = \
 	tests/starpu/since_1_4.c \
 	tests/starpu/startup.c \
 	tests/starpu/tasks.c
-# Programs still use the fields that StarPU has deprecated, and leave most fields out.
-STARPU_PROGRAM_WARNINGS = -Wno-deprecated-declarations -Wno-missing-field-initializers
-STARPU_PROGRAM_CXXFLAGS = -std=c++20 -pthread -Wall $(STARPU_PROGRAM_WARNINGS) $(SANITIZER_FLAGS)
+STARPU_PROGRAM_CXXFLAGS = -std=c++20 -pthread -Wall $(SANITIZER_FLAGS)
 
 check_PROGRAMS += tests/starpu/on_rigel
 tests_starpu_on_rigel_SOURCES = $(STARPU_PROGRAM_FILES)
 tests_starpu_on_rigel_CPPFLAGS = -D_GNU_SOURCE $(STARPU_LAYER_CPPFLAGS)
-tests_starpu_on_rigel_CFLAGS = $(BASE_CFLAGS) $(STARPU_PROGRAM_WARNINGS)
+tests_starpu_on_rigel_CFLAGS = $(BASE_CFLAGS)
 tests_starpu_on_rigel_CXXFLAGS = $(STARPU_PROGRAM_CXXFLAGS)
 tests_starpu_on_rigel_LDFLAGS = $(IN_TREE)
 tests_starpu_on_rigel_LDADD = frontends/starpu/librigel-starpu.la $(HWLOC_LIBS)
@@ -30,7 +28,7 @@ if HAVE_REFERENCE_STARPU
 check_PROGRAMS += tests/starpu/on_starpu
 tests_starpu_on_starpu_SOURCES = $(STARPU_PROGRAM_FILES)
 tests_starpu_on_starpu_CPPFLAGS = -D_GNU_SOURCE $(REFERENCE_STARPU_CFLAGS:-I%=-isystem %)
-tests_starpu_on_starpu_CFLAGS = $(BASE_CFLAGS) $(STARPU_PROGRAM_WARNINGS)
+tests_starpu_on_starpu_CFLAGS = $(BASE_CFLAGS)
 tests_starpu_on_starpu_CXXFLAGS = $(STARPU_PROGRAM_CXXFLAGS)
 tests_starpu_on_starpu_LDADD = $(REFERENCE_STARPU_LIBS)
 endif

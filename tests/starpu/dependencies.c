@@ -149,7 +149,7 @@ BODY(add_neighbours) {
 PROGRAM(tag_wavefront) {
     struct starpu_codelet cl = {.cpu_funcs = {add_neighbours}};
     int paths[SIDE * SIDE];
-    for (starpu_tag_t cell = SIDE * SIDE; cell-- > 0;) {
+    for (starpu_tag_t cell = COUNT(paths); cell-- > 0;) {
         if (cell < SIDE || cell % SIDE == 0) {
             paths[cell] = 1;
             starpu_tag_notify_from_apps(cell);

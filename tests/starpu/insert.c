@@ -101,6 +101,7 @@ static void note_no_argument(void *arg) {
 }
 
 /* A leak checker sees whether the first forms free their pointers; the others would crash. */
+// NOLINTBEGIN(clang-analyzer-unix.Malloc)
 PROGRAM(callback_keywords) {
     OK(starpu_task_insert(&note_cl, STARPU_CL_ARGS, strdup("b"), (size_t)2, STARPU_CALLBACK, note,
                           STARPU_CALLBACK_ARG, strdup("c"), STARPU_PROLOGUE_CALLBACK, note,
@@ -122,6 +123,7 @@ PROGRAM(callback_keywords) {
     OK(starpu_task_wait_for_all());
     SHOW_NOTES("freed kept none");
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 BODY(check_fields) {
     const struct starpu_task *task = starpu_task_get_current();

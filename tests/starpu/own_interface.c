@@ -155,7 +155,7 @@ static struct starpu_data_interface_ops pairs_ops = {.register_data_handle = reg
 static starpu_data_handle_t make_pairs(const int *left, const int *right, unsigned count) {
     if (pairs_ops.interfaceid == STARPU_UNKNOWN_INTERFACE_ID)
         pairs_ops.interfaceid = starpu_data_interface_get_next_id();
-    struct pairs pairs = {{(uintptr_t)left, (uintptr_t)right}, count};
+    struct pairs pairs = {.sides = {(uintptr_t)left, (uintptr_t)right}, .count = count};
     starpu_data_handle_t handle;
     starpu_data_register(&handle, left ? STARPU_MAIN_RAM : -1, &pairs, &pairs_ops);
     return handle;

@@ -11,6 +11,9 @@
 
 #include <starpu.h>
 
+/* Many programs still set cpu_func. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -3,6 +3,9 @@
 
 #if SINCE_1_4
 
+#include <starpu_cublasLt.h>
+#include <starpu_cusolver.h>
+
 PROGRAM_THAT(STARTS_ITSELF | CPU_ONLY, conf_noworker) {
     struct starpu_conf conf;
     unsetenv("STARPU_NCPU");
@@ -19,6 +22,18 @@ PROGRAM_THAT(STARTS_ITSELF | CPU_ONLY, conf_noworker) {
         .where = STARPU_HIP, .hip_funcs = {note_cl.cpu_funcs[0]}, .hip_flags = {STARPU_HIP_ASYNC}};
     SHOW(starpu_task_insert(&hip_cl, 0), -ENODEV);
     starpu_shutdown();
+}
+
+PROGRAM(library_handles_need_no_gpu) {
+    int x = 1;
+    starpu_cublasLt_init();
+    starpu_cusolver_init();
+    starpu_data_handle_t handle = variable(&x);
+    insert_append(handle, 2);
+    starpu_data_unregister(handle);
+    starpu_cusolver_shutdown();
+    starpu_cublasLt_shutdown();
+    SHOW(x, 12);
 }
 
 PROGRAM(nop_and_none) {
@@ -198,6 +213,7 @@ PROGRAM(eviction_and_memory_used) {
     }
 
 NEEDS_1_4(conf_noworker)
+NEEDS_1_4(library_handles_need_no_gpu)
 NEEDS_1_4(nop_and_none)
 NEEDS_1_4(release_to)
 NEEDS_1_4(dup_ro)

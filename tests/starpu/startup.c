@@ -367,7 +367,8 @@ static int signal_from(int mistake) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         STARPU_ASSERT(mistake != 1);
         STARPU_ASSERT_MSG(mistake != 2, "mistake %d", mistake);
-        STARPU_CHECK_RETURN_VALUE(mistake == 3 ? -ENODEV : 0, "mistake %d", mistake);
+        int status = mistake == 3 ? -ENODEV : 0;
+        STARPU_CHECK_RETURN_VALUE(status, "mistake %d", mistake);
         if (mistake == 4)
             STARPU_ABORT();
         _exit(EXIT_SUCCESS);
