@@ -127,6 +127,8 @@ PROGRAM(prefetch_and_write_back) {
         starpu_data_wont_use(handle);
     }
     SHOW(value_of(handle), 12345);
+    /* In StarPU 1.3, unregistering races with a starpu_data_wont_use that is under way. */
+    OK(starpu_task_wait_for_all());
     starpu_data_unregister(handle);
 }
 

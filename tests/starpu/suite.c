@@ -35,11 +35,9 @@ static char *output_of(const char *variables, const char *executable, const char
     const char *output = run_command(
         format("%s exec '%s' %s 2>&%d", variables, built(executable), name, errors), &status);
     close(errors);
-    fputs(output, stderr);
-    if (status == EXIT_SKIPPED) {
-        fputs(output, stdout);
+    fputs(output, status == EXIT_SKIPPED ? stdout : stderr);
+    if (status == EXIT_SKIPPED)
         exit(EXIT_SKIPPED);
-    }
     assert_int_equal(status, 0);
     assert_true(*output);
     return strdup(output);
