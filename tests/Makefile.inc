@@ -45,3 +45,4 @@ include tests/failures/Makefile.inc
 include tests/devices/Makefile.inc
 include tests/sph_tool/Makefile.inc
 include tests/sph/Makefile.inc
+include tests/starpu/Makefile.inc
