@@ -8,6 +8,12 @@ bench_deadlock_SOURCES = bench/deadlock.c bench/bench.h
 bench_deadlock_LDADD = librigel.la
 bench_deadlock_LDFLAGS = $(IN_TREE)
 
+noinst_PROGRAMS += bench/insert_rigel
+bench_insert_rigel_SOURCES = bench/insert_starpu.c bench/bench.h
+bench_insert_rigel_CPPFLAGS = $(AM_CPPFLAGS) $(STARPU_LAYER_CPPFLAGS)
+bench_insert_rigel_LDADD = frontends/starpu/librigel-starpu.la
+bench_insert_rigel_LDFLAGS = $(IN_TREE)
+
 # Built by scripts/bench, so that StarPU is no dependency of the build.
 EXTRA_DIST += bench/tasks_starpu.c
 

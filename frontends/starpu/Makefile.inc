@@ -38,6 +38,9 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/data/residence.c \
 	frontends/starpu/data/shapes.c \
 	frontends/starpu/data/shapes.h \
+	frontends/starpu/data/sparse.c \
+	frontends/starpu/data/stand_in.c \
+	frontends/starpu/data/stand_in.h \
 	frontends/starpu/libraries.c \
 	frontends/starpu/plain.c \
 	frontends/starpu/settings.c \

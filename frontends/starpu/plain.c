@@ -122,6 +122,16 @@ GIVES(int, starpu_tag_wait, (starpu_tag_t tag), (tag))
 GIVES(int, starpu_tag_wait_array, (unsigned count, starpu_tag_t *tags), (count, tags))
 DOES(starpu_tag_notify_from_apps, (starpu_tag_t tag), (tag))
 DOES(starpu_tag_notify_restart_from_apps, (starpu_tag_t tag), (tag))
+DOES(starpu_csr_data_register, (handle_t *handle, int home_node, uint32_t nnz, uint32_t nrow,
+    uintptr_t nzval, uint32_t *colind, uint32_t *rowptr, uint32_t firstentry, size_t elemsize),
+    (handle, home_node, nnz, nrow, nzval, colind, rowptr, firstentry, elemsize))
+DOES(starpu_bcsr_data_register, (handle_t *handle, int home_node, uint32_t nnz, uint32_t nrow,
+    uintptr_t nzval, uint32_t *colind, uint32_t *rowptr, uint32_t firstentry, uint32_t r,
+    uint32_t c, size_t elemsize), (handle, home_node, nnz, nrow, nzval, colind, rowptr, firstentry,
+    r, c, elemsize))
+DOES(starpu_coo_data_register, (handle_t *handle, int home_node, uint32_t nx, uint32_t ny,
+    uint32_t n_values, uint32_t *columns, uint32_t *rows, uintptr_t values, size_t elemsize),
+    (handle, home_node, nx, ny, n_values, columns, rows, values, elemsize))
 /* clang-format on */
 
 void(starpu_shutdown)(void) {

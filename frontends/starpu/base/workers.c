@@ -262,13 +262,9 @@ bool worker_bind(unsigned bindid) {
     return binds;
 }
 
-int starpu_worker_get_bindid(int worker) {
-    require_worker(UNSITED, worker);
-    return bindids[worker];
-}
-
 hwloc_cpuset_t starpu_worker_get_hwloc_cpuset(int worker) {
-    if (starpu_worker_get_bindid(worker) >= 0)
+    require_worker(UNSITED, worker);
+    if (bindids[worker] >= 0)
         return hwloc_bitmap_dup(hardware_thread((unsigned)bindids[worker])->cpuset);
     rigel_machine_info machine;
     require(rigel_get_machine(&machine));
@@ -276,6 +272,19 @@ hwloc_cpuset_t starpu_worker_get_hwloc_cpuset(int worker) {
     if (allowed)
         hwloc_bitmap_list_sscanf(allowed, machine.allowed_cpus);
     return allowed;
+}
+
+/* Programs index by it, so an unpinned worker gets one of the hardware threads that it may use. */
+int starpu_worker_get_bindid(int worker) {
+    hwloc_cpuset_t allowed = starpu_worker_get_hwloc_cpuset(worker);
+    hwloc_topology_t machine = starpu_get_hwloc_topology();
+    int count =
+        allowed ? hwloc_get_nbobjs_inside_cpuset_by_type(machine, allowed, HWLOC_OBJ_PU) : 0;
+    hwloc_obj_t thread = count > 0 ? hwloc_get_obj_inside_cpuset_by_type(
+                                         machine, allowed, HWLOC_OBJ_PU, (unsigned)(worker % count))
+                                   : NULL;
+    hwloc_bitmap_free(allowed);
+    return thread ? (int)thread->logical_index : -1;
 }
 
 void starpu_topology_print(FILE *output) {

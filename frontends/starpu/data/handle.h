@@ -69,10 +69,11 @@ struct _starpu_data_state {
     unsigned coordinate_count;
     int coordinates[MOST_COORDINATES];
 
-    pthread_mutex_t lock;  /* these, and the interfaces other than `model` */
-    struct place *places;  /* by node, if it is managed */
-    struct loan *loans;    /* by node, once one has been made */
-    rigel_event *bypasses; /* the ends of tasks that took no place in its order */
+    pthread_mutex_t lock;       /* these, and the interfaces other than `model` */
+    struct place *places;       /* by node, if it is managed */
+    struct stand_in *stand_ins; /* holds that are outside the order */
+    struct loan *loans;         /* by node, once one has been made */
+    rigel_event *bypasses;      /* the ends of tasks that took no place in its order */
     size_t bypass_count, bypass_room;
 
     data_record *previous, *next; /* the lock of the records */

@@ -3,6 +3,7 @@
 #include "base/frame.h"
 #include "data/interface.h"
 #include "data/managed.h"
+#include "data/stand_in.h"
 #include "tasks/reduction.h"
 
 struct visit {
@@ -106,6 +107,12 @@ static int acquire(struct visit visit, enum starpu_data_access_mode mode, bool w
     if (error || (error = check_may_block(site)))
         return error;
     rigel_handle handle = visit.handle->rigel;
+    if (waits && (handle_traits(visit.handle) & IS_LOOSE)) {
+        note_write(&visit);
+        if (!(error = stand_in_acquire(site, visit.handle, visit.mode)) && furnish(&visit))
+            die(site, "%s", rigel_error_message());
+        return error;
+    }
     rigel_status status =
         AS(site, (waits ? rigel_acquire_at : rigel_try_acquire_at), handle, visit.mode, NULL);
     if (status)
@@ -153,9 +160,11 @@ static void on_acquired(void *arg, rigel_status status, const rigel_buffer *buff
     frame_leave(&frame);
 }
 
-int starpu_data_acquire_on_node_cb_at(call_site site, starpu_data_handle_t handle, int node,
-                                      enum starpu_data_access_mode mode, void (*callback)(void *),
-                                      void *arg) {
+int starpu_data_acquire_on_node_cb_sequential_consistency_at(call_site site,
+                                                             starpu_data_handle_t handle, int node,
+                                                             enum starpu_data_access_mode mode,
+                                                             void (*callback)(void *), void *arg,
+                                                             int consistent) {
     struct visit visit = {site, handle, node, 0, callback, arg};
     int error = plan(&visit, mode);
     if (error)
@@ -163,27 +172,27 @@ int starpu_data_acquire_on_node_cb_at(call_site site, starpu_data_handle_t handl
     struct visit *kept = allocate(1, sizeof *kept);
     *kept = visit;
     note_write(&visit);
-    error =
-        result_of(AS(site, rigel_acquire_async_at, handle->rigel, visit.mode, on_acquired, kept));
+    if (!consistent || (handle_traits(handle) & IS_LOOSE))
+        error = stand_in_acquire_async(site, handle, visit.mode, !consistent, on_acquired, kept);
+    else
+        error = result_of(
+            AS(site, rigel_acquire_async_at, handle->rigel, visit.mode, on_acquired, kept));
     if (error)
         free(kept);
     return error;
+}
+
+int starpu_data_acquire_on_node_cb_at(call_site site, starpu_data_handle_t handle, int node,
+                                      enum starpu_data_access_mode mode, void (*callback)(void *),
+                                      void *arg) {
+    return starpu_data_acquire_on_node_cb_sequential_consistency_at(site, handle, node, mode,
+                                                                    callback, arg, true);
 }
 
 int starpu_data_acquire_cb_at(call_site site, starpu_data_handle_t handle,
                               enum starpu_data_access_mode mode, void (*callback)(void *),
                               void *arg) {
     return starpu_data_acquire_on_node_cb_at(site, handle, STARPU_MAIN_RAM, mode, callback, arg);
-}
-
-int starpu_data_acquire_on_node_cb_sequential_consistency_at(call_site site,
-                                                             starpu_data_handle_t handle, int node,
-                                                             enum starpu_data_access_mode mode,
-                                                             void (*callback)(void *), void *arg,
-                                                             int consistent) {
-    if (!consistent)
-        return refuse(site, ENOSYS, "an acquire without sequential consistency is not supported");
-    return starpu_data_acquire_on_node_cb_at(site, handle, node, mode, callback, arg);
 }
 
 int starpu_data_acquire_cb_sequential_consistency_at(call_site site, starpu_data_handle_t handle,
@@ -209,7 +218,8 @@ void starpu_data_release_to_on_node_at(call_site site, starpu_data_handle_t hand
     /* Another thread may unregister it from here on. */
     rigel_handle held = handle->rigel;
     uint32_t mask = handle_traits(handle) & IS_MIRRORED ? handle->mirror_mask : 0;
-    require(AS(site, (ends ? rigel_release_at : rigel_weaken_at), held));
+    if (!stand_in_release(site, handle, ends))
+        require(AS(site, (ends ? rigel_release_at : rigel_weaken_at), held));
     handle_mirror(site, held, mask);
 }
 

@@ -7,11 +7,13 @@ enum {
     WORTH_PINNING = 64 << 10 /* for memory that the program did not ask to have pinned */
 };
 
-/* Memory that came from Rigel. Any other is malloc's on the host, and part of a block elsewhere. */
+/* Memory that came from Rigel, or is counted. Any other is malloc's on the host, and part of a
+ * block elsewhere. */
 struct allocation {
     void *ptr;
     unsigned node;
-    size_t bytes;
+    size_t bytes; /* that count as used */
+    bool is_rigels;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -32,9 +34,9 @@ static int compare(const void *a, const void *b) {
            ((uintptr_t)left->ptr < (uintptr_t)right->ptr);
 }
 
-static void note(void *ptr, unsigned node, size_t bytes) {
+static void note(void *ptr, unsigned node, size_t bytes, bool is_rigels) {
     struct allocation *allocation = allocate(1, sizeof *allocation);
-    *allocation = (struct allocation){ptr, node, bytes};
+    *allocation = (struct allocation){ptr, node, bytes, is_rigels};
     pthread_mutex_lock(&lock);
     if (!tsearch(allocation, &allocations, compare))
         die(UNSITED, "out of memory");
@@ -42,25 +44,27 @@ static void note(void *ptr, unsigned node, size_t bytes) {
     pthread_mutex_unlock(&lock);
 }
 
-/* Whether it was noted. */
+/* Whether it came from Rigel. */
 static bool forget(void *ptr, unsigned node) {
     pthread_mutex_lock(&lock);
-    struct allocation **found = tfind(&(struct allocation){ptr, node, 0}, &allocations, compare);
+    struct allocation **found =
+        tfind(&(struct allocation){.ptr = ptr, .node = node}, &allocations, compare);
     struct allocation *allocation = found ? *found : NULL;
     if (allocation) {
         tdelete(allocation, &allocations, compare);
         bytes_on[node] -= allocation->bytes;
     }
     pthread_mutex_unlock(&lock);
+    bool is_rigels = allocation && allocation->is_rigels;
     free(allocation);
-    return found != NULL;
+    return is_rigels;
 }
 
-/* The program may free pinned memory after shutdown. */
-static void keep_if_pinned(void *item) {
+/* The program may free host memory after shutdown. */
+static void keep_if_on_host(void *item) {
     struct allocation *allocation = item;
     if (allocation->node == STARPU_MAIN_RAM)
-        note(allocation->ptr, STARPU_MAIN_RAM, allocation->bytes);
+        note(allocation->ptr, STARPU_MAIN_RAM, allocation->bytes, allocation->is_rigels);
     else
         tolerate(rigel_device_free(device_of(allocation->node), allocation->ptr));
     free(allocation);
@@ -72,7 +76,7 @@ void memory_close(void) {
     allocations = NULL;
     memset(bytes_on, 0, sizeof bytes_on);
     pthread_mutex_unlock(&lock);
-    tdestroy(all, keep_if_pinned);
+    tdestroy(all, keep_if_on_host);
 }
 
 /* ---- The host -------------------------------------------------------------------------------- */
@@ -95,15 +99,18 @@ int starpu_malloc_flags(void **ptr, size_t bytes, int flags) {
     if (malloc_hook)
         return malloc_hook(STARPU_MAIN_RAM, ptr, bytes, flags);
     *ptr = NULL;
+    size_t counted = (unsigned)flags & STARPU_MALLOC_COUNT ? bytes : 0;
     if (((unsigned)flags & STARPU_MALLOC_PINNED) && layer_is_up() && layer.has_gpu &&
         alignment <= (size_t)sysconf(_SC_PAGESIZE)) {
         int error = result_of(rigel_alloc(ptr, bytes));
         if (!error)
-            note(*ptr, STARPU_MAIN_RAM, bytes);
+            note(*ptr, STARPU_MAIN_RAM, counted, true);
         return error;
     }
     if (bytes > PTRDIFF_MAX || posix_memalign(ptr, alignment, STARPU_MAX(bytes, 1)) != 0)
         return refuse(UNSITED, ENOMEM, "out of host memory for %zu bytes", bytes);
+    if (counted)
+        note(*ptr, STARPU_MAIN_RAM, counted, false);
     return 0;
 }
 
@@ -161,7 +168,7 @@ uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {
     }
     if (result_of(rigel_device_alloc(device_of(node), &ptr, bytes)))
         return 0;
-    note(ptr, node, bytes);
+    note(ptr, node, bytes, true);
     return (uintptr_t)ptr;
 }
 
@@ -194,9 +201,7 @@ static rigel_device_info device_at(call_site site, unsigned node) {
 }
 
 size_t starpu_memory_get_used(unsigned node) {
-    if (node == STARPU_MAIN_RAM)
-        return 0;
-    size_t used = device_at(UNSITED, node).memory_used;
+    size_t used = node == STARPU_MAIN_RAM ? 0 : device_at(UNSITED, node).memory_used;
     pthread_mutex_lock(&lock);
     used += bytes_on[node];
     pthread_mutex_unlock(&lock);

@@ -90,7 +90,7 @@ STARPU_RIGEL_SITED(int, starpu_data_acquire_on_node_cb, starpu_data_handle_t han
 #define starpu_data_acquire_on_node_cb(...) \
     STARPU_RIGEL_CALL(starpu_data_acquire_on_node_cb, __VA_ARGS__)
 
-/* A hold always keeps its place in the order, so these two refuse a `consistent` of 0. */
+/* With a `consistent` of 0 the hold neither waits for earlier tasks nor holds back later ones. */
 STARPU_RIGEL_SITED(int, starpu_data_acquire_cb_sequential_consistency, starpu_data_handle_t handle,
                    enum starpu_data_access_mode mode, void (*callback)(void *), void *arg,
                    int consistent);

@@ -117,6 +117,14 @@ starpu_rigel_piece_ops starpu_block_filter_pick_matrix_child_ops;
 starpu_rigel_filter starpu_block_filter_pick_variable; /* filter_arg_ptr: uint32_t x, y and z */
 starpu_rigel_piece_ops starpu_block_filter_pick_variable_child_ops;
 
+/* The first two cut between rows. The third makes a matrix of each block, with the next two. */
+starpu_rigel_filter starpu_csr_filter_vertical_block;
+starpu_rigel_filter starpu_bcsr_filter_vertical_block;
+starpu_rigel_filter starpu_bcsr_filter_canonical_block;
+starpu_rigel_piece_ops starpu_bcsr_filter_canonical_block_child_ops;
+unsigned starpu_bcsr_filter_canonical_block_get_nchildren(struct starpu_data_filter *filter,
+                                                          starpu_data_handle_t whole);
+
 /* The length of part `id` of `length` items, and where it starts in bytes. `offset` may be NULL. */
 void starpu_filter_nparts_compute_chunk_size_and_offset(unsigned length, unsigned parts,
                                                         size_t elemsize, unsigned id,

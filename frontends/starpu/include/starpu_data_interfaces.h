@@ -37,8 +37,11 @@ enum starpu_data_interface_id {
     STARPU_MATRIX_INTERFACE_ID = 0,
     STARPU_BLOCK_INTERFACE_ID = 1,
     STARPU_VECTOR_INTERFACE_ID = 2,
+    STARPU_CSR_INTERFACE_ID = 3,
+    STARPU_BCSR_INTERFACE_ID = 4,
     STARPU_VARIABLE_INTERFACE_ID = 5,
     STARPU_VOID_INTERFACE_ID = 6,
+    STARPU_COO_INTERFACE_ID = 8,
     STARPU_MAX_INTERFACE_ID = 9,
     STARPU_RIGEL_LAST_INTERFACE_ID = INT_MAX /* lets C++ store the program's own numbers */
 };
@@ -282,6 +285,125 @@ uintptr_t starpu_block_get_local_ptr(starpu_data_handle_t handle);
 #define STARPU_BLOCK_GET_LDZ(interface) (((struct starpu_block_interface *)(interface))->ldz)
 #define STARPU_BLOCK_GET_ELEMSIZE(interface) \
     (((struct starpu_block_interface *)(interface))->elemsize)
+
+/* ---- Compressed sparse rows ------------------------------------------------------------------ */
+
+extern struct starpu_data_interface_ops starpu_interface_csr_ops;
+
+struct starpu_csr_interface {
+    enum starpu_data_interface_id id;
+    uint32_t nnz;
+    uint32_t nrow;
+    uintptr_t nzval;
+    uint32_t *colind;
+    uint32_t *rowptr;
+    uint32_t *ram_colind; /* these two: in main memory */
+    uint32_t *ram_rowptr;
+    uint32_t firstentry;
+    size_t elemsize;
+};
+
+STARPU_RIGEL_SITED(void, starpu_csr_data_register, starpu_data_handle_t *handle, int home_node,
+                   uint32_t nnz, uint32_t nrow, uintptr_t nzval, uint32_t *colind, uint32_t *rowptr,
+                   uint32_t firstentry, size_t elemsize);
+#define starpu_csr_data_register(...) STARPU_RIGEL_CALL(starpu_csr_data_register, __VA_ARGS__)
+uint32_t starpu_csr_get_nnz(starpu_data_handle_t handle);
+uint32_t starpu_csr_get_nrow(starpu_data_handle_t handle);
+uint32_t starpu_csr_get_firstentry(starpu_data_handle_t handle);
+size_t starpu_csr_get_elemsize(starpu_data_handle_t handle);
+uintptr_t starpu_csr_get_local_nzval(starpu_data_handle_t handle);
+uint32_t *starpu_csr_get_local_colind(starpu_data_handle_t handle);
+uint32_t *starpu_csr_get_local_rowptr(starpu_data_handle_t handle);
+
+#define STARPU_CSR_GET_NNZ(interface) (((struct starpu_csr_interface *)(interface))->nnz)
+#define STARPU_CSR_GET_NROW(interface) (((struct starpu_csr_interface *)(interface))->nrow)
+#define STARPU_CSR_GET_NZVAL(interface) (((struct starpu_csr_interface *)(interface))->nzval)
+#define STARPU_CSR_GET_COLIND(interface) (((struct starpu_csr_interface *)(interface))->colind)
+#define STARPU_CSR_GET_ROWPTR(interface) (((struct starpu_csr_interface *)(interface))->rowptr)
+#define STARPU_CSR_GET_RAM_COLIND(interface) \
+    (((struct starpu_csr_interface *)(interface))->ram_colind)
+#define STARPU_CSR_GET_RAM_ROWPTR(interface) \
+    (((struct starpu_csr_interface *)(interface))->ram_rowptr)
+#define STARPU_CSR_GET_FIRSTENTRY(interface) \
+    (((struct starpu_csr_interface *)(interface))->firstentry)
+#define STARPU_CSR_GET_ELEMSIZE(interface) (((struct starpu_csr_interface *)(interface))->elemsize)
+
+/* ---- Compressed sparse rows of r by c blocks ------------------------------------------------- */
+
+extern struct starpu_data_interface_ops starpu_interface_bcsr_ops;
+
+struct starpu_bcsr_interface {
+    enum starpu_data_interface_id id;
+    uint32_t nnz;
+    uint32_t nrow;
+    uintptr_t nzval;
+    uint32_t *colind;
+    uint32_t *rowptr;
+    uint32_t *ram_colind; /* these two: in main memory */
+    uint32_t *ram_rowptr;
+    uint32_t firstentry;
+    uint32_t r;
+    uint32_t c;
+    size_t elemsize;
+};
+
+STARPU_RIGEL_SITED(void, starpu_bcsr_data_register, starpu_data_handle_t *handle, int home_node,
+                   uint32_t nnz, uint32_t nrow, uintptr_t nzval, uint32_t *colind, uint32_t *rowptr,
+                   uint32_t firstentry, uint32_t r, uint32_t c, size_t elemsize);
+#define starpu_bcsr_data_register(...) STARPU_RIGEL_CALL(starpu_bcsr_data_register, __VA_ARGS__)
+uint32_t starpu_bcsr_get_nnz(starpu_data_handle_t handle);
+uint32_t starpu_bcsr_get_nrow(starpu_data_handle_t handle);
+uint32_t starpu_bcsr_get_firstentry(starpu_data_handle_t handle);
+uint32_t starpu_bcsr_get_r(starpu_data_handle_t handle);
+uint32_t starpu_bcsr_get_c(starpu_data_handle_t handle);
+size_t starpu_bcsr_get_elemsize(starpu_data_handle_t handle);
+uintptr_t starpu_bcsr_get_local_nzval(starpu_data_handle_t handle);
+uint32_t *starpu_bcsr_get_local_colind(starpu_data_handle_t handle);
+uint32_t *starpu_bcsr_get_local_rowptr(starpu_data_handle_t handle);
+
+#define STARPU_BCSR_GET_NNZ(interface) (((struct starpu_bcsr_interface *)(interface))->nnz)
+#define STARPU_BCSR_GET_NROW(interface) (((struct starpu_bcsr_interface *)(interface))->nrow)
+#define STARPU_BCSR_GET_NZVAL(interface) (((struct starpu_bcsr_interface *)(interface))->nzval)
+#define STARPU_BCSR_GET_COLIND(interface) (((struct starpu_bcsr_interface *)(interface))->colind)
+#define STARPU_BCSR_GET_ROWPTR(interface) (((struct starpu_bcsr_interface *)(interface))->rowptr)
+#define STARPU_BCSR_GET_RAM_COLIND(interface) \
+    (((struct starpu_bcsr_interface *)(interface))->ram_colind)
+#define STARPU_BCSR_GET_RAM_ROWPTR(interface) \
+    (((struct starpu_bcsr_interface *)(interface))->ram_rowptr)
+#define STARPU_BCSR_GET_FIRSTENTRY(interface) \
+    (((struct starpu_bcsr_interface *)(interface))->firstentry)
+#define STARPU_BCSR_GET_R(interface) (((struct starpu_bcsr_interface *)(interface))->r)
+#define STARPU_BCSR_GET_C(interface) (((struct starpu_bcsr_interface *)(interface))->c)
+#define STARPU_BCSR_GET_ELEMSIZE(interface) \
+    (((struct starpu_bcsr_interface *)(interface))->elemsize)
+
+/* ---- Lists of coordinates -------------------------------------------------------------------- */
+
+extern struct starpu_data_interface_ops starpu_interface_coo_ops;
+
+struct starpu_coo_interface {
+    enum starpu_data_interface_id id;
+    uint32_t *columns;
+    uint32_t *rows;
+    uintptr_t values;
+    uint32_t nx;
+    uint32_t ny;
+    uint32_t n_values;
+    size_t elemsize;
+};
+
+STARPU_RIGEL_SITED(void, starpu_coo_data_register, starpu_data_handle_t *handle, int home_node,
+                   uint32_t nx, uint32_t ny, uint32_t n_values, uint32_t *columns, uint32_t *rows,
+                   uintptr_t values, size_t elemsize);
+#define starpu_coo_data_register(...) STARPU_RIGEL_CALL(starpu_coo_data_register, __VA_ARGS__)
+
+#define STARPU_COO_GET_COLUMNS(interface) (((struct starpu_coo_interface *)(interface))->columns)
+#define STARPU_COO_GET_ROWS(interface) (((struct starpu_coo_interface *)(interface))->rows)
+#define STARPU_COO_GET_VALUES(interface) (((struct starpu_coo_interface *)(interface))->values)
+#define STARPU_COO_GET_NX(interface) (((struct starpu_coo_interface *)(interface))->nx)
+#define STARPU_COO_GET_NY(interface) (((struct starpu_coo_interface *)(interface))->ny)
+#define STARPU_COO_GET_NVALUES(interface) (((struct starpu_coo_interface *)(interface))->n_values)
+#define STARPU_COO_GET_ELEMSIZE(interface) (((struct starpu_coo_interface *)(interface))->elemsize)
 
 /* ---- Handles that only order tasks ----------------------------------------------------------- */
 

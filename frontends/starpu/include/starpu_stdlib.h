@@ -7,8 +7,8 @@
 STARPU_RIGEL_BEGIN
 
 #define STARPU_MALLOC_PINNED (1ULL << 1)
+#define STARPU_MALLOC_COUNT (1ULL << 2) /* in starpu_memory_get_used */
 /* These have no effect. */
-#define STARPU_MALLOC_COUNT (1ULL << 2)
 #define STARPU_MALLOC_NORECLAIM (1ULL << 3)
 #define STARPU_MEMORY_WAIT (1ULL << 4)
 #define STARPU_MEMORY_OVERFLOW (1ULL << 5)
@@ -28,10 +28,11 @@ typedef int (*starpu_malloc_hook)(unsigned node, void **ptr, size_t bytes, int f
 typedef int (*starpu_free_hook)(unsigned node, void *ptr, size_t bytes, int flags);
 void starpu_malloc_set_hooks(starpu_malloc_hook allocate, starpu_free_hook release);
 
+/* Hints. Rigel pins a large registered buffer by itself. */
 int starpu_memory_pin(void *ptr, size_t bytes);
 int starpu_memory_unpin(void *ptr, size_t bytes);
 
-/* Rigel does not count main memory, for which these give -1, -1 and 0. */
+/* Main memory has no limit, so the first two give -1 for it. */
 starpu_ssize_t starpu_memory_get_total(unsigned node);
 starpu_ssize_t starpu_memory_get_available(unsigned node);
 size_t starpu_memory_get_used(unsigned node);

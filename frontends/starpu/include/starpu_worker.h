@@ -67,7 +67,7 @@ unsigned starpu_worker_get_ids_by_type(enum starpu_worker_archtype type, int *wo
 int starpu_worker_get_by_type(enum starpu_worker_archtype type, int index);
 int starpu_worker_get_by_devid(enum starpu_worker_archtype type, int devid);
 
-/* Where the worker may run; the caller frees the set. The id is -1 unless the worker is pinned. */
+/* Where the worker may run; the caller frees the set. The id is one hardware thread of that set. */
 hwloc_cpuset_t starpu_worker_get_hwloc_cpuset(int worker);
 int starpu_worker_get_bindid(int worker);
 hwloc_topology_t starpu_get_hwloc_topology(void);
