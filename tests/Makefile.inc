@@ -46,3 +46,4 @@ include tests/devices/Makefile.inc
 include tests/sph_tool/Makefile.inc
 include tests/sph/Makefile.inc
 include tests/starpu/Makefile.inc
+include tests/starpu_layer/Makefile.inc

@@ -1,0 +1,314 @@
+/* A StarPU program with CUDA functions: `program SCENE`. It is linked with either build of
+ * kernels.cu or both, since a GPU is judged by the whole executable. A scene checks its own results
+ * and prints where its tasks ran. */
+#include "kernels.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+#define CHECK(condition) STARPU_ASSERT(condition)
+#define OK(call) STARPU_ASSERT((call) == 0)
+
+enum {
+    LENGTH = 1 << 14,
+    VECTORS = 8,
+    ROUNDS = 4
+};
+
+extern const struct cuda_functions fitting __attribute__((weak)), unfitting __attribute__((weak));
+
+static float values[VECTORS][LENGTH];
+static starpu_data_handle_t vectors[VECTORS];
+static atomic_int on_cpus, prologues;
+
+static void scale_cpu(void *buffers[], void *cl_arg) {
+    (void)cl_arg;
+    for (unsigned i = 0; i < STARPU_VECTOR_GET_NX(buffers[0]); i++)
+        ((float *)STARPU_VECTOR_GET_PTR(buffers[0]))[i] *= 2;
+    on_cpus += starpu_worker_get_type(starpu_worker_get_id()) == STARPU_CPU_WORKER;
+    starpu_usleep(1000); /* so that a GPU is always worth trying */
+}
+
+static struct starpu_codelet scaler(const char *name, starpu_cpu_func_t cpu,
+                                    starpu_cuda_func_t cuda, char flags) {
+    return (struct starpu_codelet){.cpu_funcs = {cpu},
+                                   .cuda_funcs = {cuda},
+                                   .cuda_flags = {flags},
+                                   .nbuffers = 1,
+                                   .modes = {STARPU_RW},
+                                   .name = name};
+}
+
+static void register_vectors(void) {
+    for (int v = 0; v < VECTORS; v++) {
+        for (int i = 0; i < LENGTH; i++)
+            values[v][i] = (float)(v + i);
+        starpu_vector_data_register(&vectors[v], STARPU_MAIN_RAM, (uintptr_t)values[v], LENGTH,
+                                    sizeof(float));
+    }
+}
+
+static void check_vectors(int doublings) {
+    for (int v = 0; v < VECTORS; v++) {
+        starpu_data_unregister(vectors[v]);
+        for (int i = 0; i < LENGTH; i++)
+            CHECK(values[v][i] == (float)((v + i) << doublings));
+    }
+    printf("right, with %d tasks on the CPUs\n", on_cpus);
+}
+
+static void count_prologue(void *arg) {
+    (void)arg;
+    prologues++;
+}
+
+static void scale_all(struct starpu_codelet *first, struct starpu_codelet *second) {
+    register_vectors();
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int v = 0; v < VECTORS; v++) {
+            OK(starpu_task_insert(first, STARPU_RW, vectors[v], STARPU_PROLOGUE_CALLBACK,
+                                  count_prologue, 0));
+            OK(starpu_task_insert(second, STARPU_RW, vectors[v], 0));
+        }
+    }
+    check_vectors(2 * ROUNDS);
+    CHECK(prologues == ROUNDS * VECTORS);
+}
+
+/* ---- The binary and the card ----------------------------------------------------------------- */
+
+static void wrong_card(void) {
+    struct starpu_codelet cl = scaler("scale", scale_cpu, unfitting.scale_async, STARPU_CUDA_ASYNC);
+    scale_all(&cl, &cl);
+}
+
+static void mix(struct starpu_codelet misfit) {
+    struct starpu_codelet fit = scaler("fit", NULL, fitting.scale_async, STARPU_CUDA_ASYNC);
+    scale_all(&misfit, &fit);
+}
+
+static void mixed_unchecked(void) {
+    mix(scaler("misfit", scale_cpu, unfitting.scale_async, STARPU_CUDA_ASYNC));
+}
+
+static void mixed_checked(void) {
+    mix(scaler("misfit", scale_cpu, unfitting.scale_sync, 0));
+}
+
+/* ---- Launches -------------------------------------------------------------------------------- */
+
+static void both_kinds(void) {
+    struct starpu_codelet async = scaler("async", NULL, fitting.scale_async, STARPU_CUDA_ASYNC);
+    struct starpu_codelet sync = scaler("sync", NULL, fitting.scale_sync, 0);
+    scale_all(&async, &sync);
+}
+
+static void refuse(starpu_cuda_func_t function) {
+    struct starpu_codelet cl = scaler("refused", NULL, function, 0);
+    register_vectors();
+    OK(starpu_task_insert(&cl, STARPU_RW, vectors[0], 0));
+    starpu_data_unregister(vectors[0]);
+}
+
+static void refused_unchecked(void) {
+    refuse(fitting.refused_unchecked);
+}
+
+static void refused_checked(void) {
+    refuse(fitting.refused_checked);
+}
+
+/* Found at run time, so that the other scenes need neither cuBLAS nor its header. */
+struct cublasContext *starpu_cublas_get_local_handle(void);
+static int (*sscal)(struct cublasContext *, int, const float *, float *, int);
+
+static void scale_with_cublas(void *buffers[], void *cl_arg) {
+    (void)cl_arg;
+    int status = sscal(starpu_cublas_get_local_handle(), (int)STARPU_VECTOR_GET_NX(buffers[0]),
+                       &(float){2}, (float *)STARPU_VECTOR_GET_PTR(buffers[0]), 1);
+    if (status)
+        STARPU_CUBLAS_REPORT_ERROR(status);
+}
+
+static void cublas(void) {
+    char file[32];
+    snprintf(file, sizeof file, "libcublas.so.%d", CUDART_VERSION / 1000);
+    void *library = dlopen(file, RTLD_LAZY);
+    STARPU_ASSERT_MSG(library, "%s", dlerror());
+    sscal = dlsym(library, "cublasSscal_v2");
+    struct starpu_codelet blas = scaler("blas", NULL, scale_with_cublas, STARPU_CUDA_ASYNC);
+    struct starpu_codelet own = scaler("own", NULL, fitting.scale_async, STARPU_CUDA_ASYNC);
+    starpu_cublas_init();
+    scale_all(&blas, &own);
+    starpu_cublas_shutdown();
+}
+
+/* ---- Data ------------------------------------------------------------------------------------ */
+
+static void partitions(void) {
+    struct starpu_codelet gpu = scaler("gpu", NULL, fitting.scale_async, STARPU_CUDA_ASYNC);
+    struct starpu_codelet cpu = scaler("cpu", scale_cpu, NULL, 0);
+    struct starpu_data_filter thirds = {.filter_func = starpu_vector_filter_block, .nchildren = 3};
+    register_vectors();
+    for (int v = 0; v < VECTORS; v++) {
+        starpu_data_handle_t pieces[3];
+        starpu_data_partition_plan(vectors[v], &thirds, pieces);
+        for (int round = 0; round < 2; round++) {
+            OK(starpu_task_insert(&gpu, STARPU_RW, vectors[v], 0));
+            for (int i = 0; i < 3; i++)
+                OK(starpu_task_insert(i == round ? &cpu : &gpu, STARPU_RW, pieces[i], 0));
+        }
+        starpu_data_partition_clean(vectors[v], 3, pieces);
+    }
+    check_vectors(4);
+}
+
+static void clear_cpu(void *buffers[], void *cl_arg) {
+    (void)cl_arg;
+    *(float *)STARPU_VARIABLE_GET_PTR(buffers[0]) = 0;
+}
+
+static void add_cpu(void *buffers[], void *cl_arg) {
+    (void)cl_arg;
+    *(float *)STARPU_VARIABLE_GET_PTR(buffers[0]) += *(float *)STARPU_VARIABLE_GET_PTR(buffers[1]);
+}
+
+/* With CPU functions the host merges, and without them tasks on the GPU do. */
+static void reductions(void) {
+    for (int on_host = 0; on_host < 2; on_host++) {
+        struct starpu_codelet clear = {.cpu_funcs = {on_host ? clear_cpu : NULL},
+                                       .cuda_funcs = {fitting.clear},
+                                       .cuda_flags = {STARPU_CUDA_ASYNC},
+                                       .nbuffers = 1};
+        struct starpu_codelet merge = {.cpu_funcs = {on_host ? add_cpu : NULL},
+                                       .cuda_funcs = {fitting.add},
+                                       .cuda_flags = {STARPU_CUDA_ASYNC},
+                                       .nbuffers = 2};
+        struct starpu_codelet add = {
+            .cuda_funcs = {fitting.add}, .cuda_flags = {STARPU_CUDA_ASYNC}, .nbuffers = 2};
+        float sum = 5, term = 3;
+        starpu_data_handle_t result, operand;
+        starpu_variable_data_register(&result, STARPU_MAIN_RAM, (uintptr_t)&sum, sizeof sum);
+        starpu_variable_data_register(&operand, STARPU_MAIN_RAM, (uintptr_t)&term, sizeof term);
+        starpu_data_set_reduction_methods(result, &merge, &clear);
+        for (int i = 0; i < 20; i++)
+            OK(starpu_task_insert(&add, STARPU_REDUX, result, STARPU_R, operand, 0));
+        starpu_data_unregister(result);
+        starpu_data_unregister(operand);
+        CHECK(sum == 65);
+    }
+    puts("right");
+}
+
+static void register_pair(starpu_data_handle_t handle, int home_node, void *given) {
+    for (int node = 0; node < STARPU_MAXNODES; node++)
+        *(struct pair *)starpu_data_get_interface_on_node(handle, node) =
+            node == home_node ? *(struct pair *)given
+                              : (struct pair){.count = ((struct pair *)given)->count};
+}
+
+static starpu_ssize_t allocate_pair(void *interface, unsigned node) {
+    struct pair *pair = interface;
+    for (int i = 0; i < 2; i++)
+        CHECK(pair->halves[i] = (float *)starpu_malloc_on_node(node, pair->count * sizeof(float)));
+    return (starpu_ssize_t)(2 * sizeof(float) * pair->count);
+}
+
+static void free_pair(void *interface, unsigned node) {
+    struct pair *pair = interface;
+    for (int i = 0; i < 2; i++)
+        starpu_free_on_node(node, (uintptr_t)pair->halves[i], pair->count * sizeof(float));
+}
+
+static int copy_pair(void *from, unsigned from_node, void *to, unsigned to_node, void *async) {
+    const struct pair *source = from, *target = to;
+    for (int i = 0; i < 2; i++)
+        starpu_interface_copy((uintptr_t)source->halves[i], 0, from_node,
+                              (uintptr_t)target->halves[i], 0, to_node,
+                              source->count * sizeof(float), async);
+    return 0;
+}
+
+static int memcpy_pair(void *from, unsigned from_node, void *to, unsigned to_node) {
+    const struct pair *source = from, *target = to;
+    (void)from_node, (void)to_node;
+    for (int i = 0; i < 2; i++)
+        OK(cudaMemcpy(target->halves[i], source->halves[i], source->count * sizeof(float),
+                      cudaMemcpyDefault));
+    return 0;
+}
+
+static size_t size_of_pair(starpu_data_handle_t handle) {
+    return 2 * sizeof(float) * ((struct pair *)starpu_data_get_interface_on_node(handle, 0))->count;
+}
+
+/* The second kind of pair gives no size, and so overflows its block. */
+static void own_interface(void) {
+    static const struct starpu_data_copy_methods methods[] = {
+        {.any_to_any = copy_pair}, {.ram_to_cuda = memcpy_pair, .cuda_to_ram = memcpy_pair}};
+    static struct starpu_data_interface_ops ops[2];
+    for (int i = 0; i < 2; i++)
+        ops[i] =
+            (struct starpu_data_interface_ops){.register_data_handle = register_pair,
+                                               .allocate_data_on_node = allocate_pair,
+                                               .free_data_on_node = free_pair,
+                                               .copy_methods = &methods[i],
+                                               .get_size = i ? NULL : size_of_pair,
+                                               .interfaceid = starpu_data_interface_get_next_id(),
+                                               .interface_size = sizeof(struct pair)};
+    struct starpu_codelet cl = scaler("pair", NULL, fitting.scale_pair, STARPU_CUDA_ASYNC);
+    register_vectors();
+    for (int v = 0; v < VECTORS; v++) {
+        starpu_data_unregister(vectors[v]);
+        struct pair pair = {{values[v], values[v] + LENGTH / 2}, LENGTH / 2};
+        starpu_data_register(&vectors[v], STARPU_MAIN_RAM, &pair, &ops[v % 2]);
+        for (int round = 0; round < ROUNDS; round++) {
+            OK(starpu_task_insert(&cl, STARPU_RW, vectors[v], 0));
+            OK(starpu_data_acquire(vectors[v], STARPU_RW));
+            starpu_data_release(vectors[v]);
+        }
+    }
+    check_vectors(ROUNDS);
+}
+
+static void hold_on_the_gpu(void) {
+    register_vectors();
+    for (int v = 0; v < VECTORS; v++) {
+        OK(starpu_data_acquire_on_node(vectors[v], 1, STARPU_RW));
+        fitting.scale_sync((void *[]){starpu_data_get_interface_on_node(vectors[v], 1)}, NULL);
+        starpu_data_release_on_node(vectors[v], 1);
+    }
+    check_vectors(1);
+}
+
+static void unregister_while_holding(void) {
+    struct starpu_codelet cl = scaler("scale", NULL, fitting.scale_async, STARPU_CUDA_ASYNC);
+    register_vectors();
+    OK(starpu_task_insert(&cl, STARPU_RW, vectors[0], 0));
+    OK(starpu_data_acquire(vectors[0], STARPU_R));
+    starpu_data_unregister(vectors[0]);
+}
+
+/* clang-format off */
+#define SCENE(name) {#name, name}
+/* clang-format on */
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenes[] = {SCENE(wrong_card),    SCENE(mixed_unchecked),   SCENE(mixed_checked),
+                  SCENE(both_kinds),    SCENE(refused_unchecked), SCENE(refused_checked),
+                  SCENE(cublas),        SCENE(partitions),        SCENE(reductions),
+                  SCENE(own_interface), SCENE(hold_on_the_gpu),   SCENE(unregister_while_holding)};
+    for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
+        if (strcmp(argv[1], scenes[i].name) != 0)
+            continue;
+        OK(starpu_init(NULL));
+        scenes[i].run();
+        starpu_shutdown();
+        return 0;
+    }
+    fprintf(stderr, "usage: %s SCENE\n", argv[0]);
+    return 2;
+}

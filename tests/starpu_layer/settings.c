@@ -1,0 +1,117 @@
+/* StarPU's variables and conf, and what wins over what. */
+#include "scene.h"
+
+#include <rigel/ext.h>
+
+static const char *setting(const char *wanted) {
+    const char *name, *value, *source;
+    for (int i = 0; rigel_get_setting(i, &name, &value, &source); i++)
+        if (strcmp(name, wanted) == 0)
+            return value;
+    return "no such setting";
+}
+
+static unsigned cpus_with(const char *assignments, int ncpus, int precedence) {
+    struct starpu_conf conf;
+    OK(starpu_conf_init(&conf));
+    conf.ncpus = ncpus;
+    conf.reserve_ncpus = -1;
+    conf.precedence_over_environment_variables = precedence;
+    OK(try_starpu(assignments, &conf));
+    unsigned count = starpu_cpu_worker_get_count();
+    starpu_shutdown();
+    return count;
+}
+
+TEST(rigel_variables_beat_starpu_ones_which_beat_the_conf) {
+    assert_int_equal(cpus_with("", 3, 0), 3);
+    assert_int_equal(cpus_with("STARPU_NCPU=4", 3, 0), 4);
+    assert_int_equal(cpus_with("STARPU_NCPUS=5", 3, 0), 5);
+    assert_int_equal(cpus_with("STARPU_NCPU=4", 3, 1), 3);
+    assert_int_equal(cpus_with("STARPU_NCPU=4 RIGEL_NCPU=6", 3, 0), 6);
+    assert_int_equal(cpus_with("STARPU_NCPU=4 RIGEL_NCPU=6", 3, 1), 6);
+}
+
+TEST(reserved_cores_come_off_the_default) {
+    unsigned all = cpus_with("", -1, 0);
+    assert_int_equal(cpus_with("STARPU_RESERVE_NCPU=1", -1, 0), all > 1 ? all - 1 : 1);
+    assert_int_equal(cpus_with("STARPU_RESERVE_NCPU=1 STARPU_NCPU=3", -1, 0), 3);
+}
+
+TEST(variables_become_rigels_settings) {
+    start_starpu("STARPU_SCHED=eager STARPU_SILENT=1 STARPU_WORKERS_NOBIND=0 "
+                 "STARPU_NWORKER_PER_CUDA=3 STARPU_LIMIT_CUDA_MEM=512 STARPU_WORKER_STATS=1 "
+                 "STARPU_LIMIT_MAX_SUBMITTED_TASKS=77 STARPU_WATCHDOG_TIMEOUT=2500000 "
+                 "RIGEL_SIM=sm_90");
+    assert_string_equal(setting("RIGEL_SCHED"), "eager");
+    assert_string_equal(setting("RIGEL_LOG"), "error");
+    assert_string_equal(setting("RIGEL_BIND"), "core");
+    assert_string_equal(setting("RIGEL_WINDOW"), "77");
+    must_contain(setting("RIGEL_CUDA_MEMORY"), "536870912");
+    must_contain(setting("RIGEL_STALL_TIME"), "2.5");
+    assert_int_equal(starpu_cuda_worker_get_count(), 3);
+    OK(starpu_task_insert(&increment, STARPU_RW, register_int(&(int){0}), 0));
+    capture_stderr();
+    starpu_shutdown();
+    must_contain(captured(), "increment");
+
+    start_starpu("STARPU_SCHED=dmdas RIGEL_SIM=sm_90");
+    assert_string_equal(setting("RIGEL_SCHED"), "default");
+    assert_int_equal(starpu_cuda_worker_get_count(), 1);
+    starpu_shutdown();
+}
+
+TEST(the_list_of_gpus_is_cut_to_their_count) {
+    start_starpu("STARPU_WORKERS_CUDAID=3,0-2 STARPU_NCUDA=3");
+    assert_string_equal(setting("RIGEL_CUDA_DEVICES"), "3,0,1");
+    starpu_shutdown();
+}
+
+TEST(bad_settings_fail_init_by_name) {
+    static const char *const bad[] = {"STARPU_NCPU=two",
+                                      "STARPU_NCUDA=-4",
+                                      "STARPU_LIMIT_CUDA_MEM=1G",
+                                      "STARPU_WORKERS_CUDAID=0,x",
+                                      "STARPU_WATCHDOG_TIMEOUT=1s",
+                                      "RIGEL_WINDOW=wide"};
+    for (size_t i = 0; i < COUNT(bad); i++) {
+        capture_stderr();
+        assert_int_equal(try_starpu(bad[i], NULL), -EINVAL);
+        must_contain(captured(), format("%.*s", (int)strcspn(bad[i], "="), bad[i]));
+        assert_false(starpu_is_initialized());
+    }
+    assert_int_equal(try_starpu("STARPU_NCPU=0", NULL), -ENODEV);
+}
+
+static atomic_int most_pending;
+
+static void watch_pending(void *buffers[], void *cl_arg) {
+    (void)buffers, (void)cl_arg;
+    most_pending = STARPU_MAX(most_pending, starpu_task_nsubmitted());
+    starpu_usleep(50);
+}
+
+TEST(the_submission_limit_can_change) {
+    struct starpu_codelet watch = {.cpu_funcs = {watch_pending}, .nbuffers = 1};
+    start_starpu("");
+    starpu_data_handle_t handle;
+    starpu_void_data_register(&handle);
+    starpu_set_limit_max_submitted_tasks(16);
+    for (int i = 0; i < 300; i++)
+        OK(starpu_task_insert(&watch, STARPU_RW, handle, 0));
+    starpu_data_unregister(handle);
+    starpu_shutdown();
+    assert_in_range(most_pending, 1, 32);
+}
+
+TEST(the_layer_shares_a_running_rigel) {
+    int x = 0;
+    start("RIGEL_NCPU=3");
+    OK(starpu_init(NULL));
+    assert_int_equal(starpu_worker_get_count(), 3);
+    OK(starpu_task_insert(&increment, STARPU_RW, register_int(&x), 0));
+    starpu_shutdown();
+    assert_int_equal(rigel_worker_count(), 3);
+    must(rigel_shutdown());
+    assert_int_equal(x, 1);
+}
