@@ -21,7 +21,7 @@ bench_insert_rigel_LDADD = frontends/starpu/librigel-starpu.la
 bench_insert_rigel_LDFLAGS = $(IN_TREE)
 
 # Built by scripts/bench, so that no peer is a dependency of the build.
-EXTRA_DIST += bench/overhead/peers bench/tasks_starpu.c
+EXTRA_DIST += bench/overhead/peers
 
 if HAVE_CUDA
 GPU_OVERHEAD = bench/overhead/gpu.c bench/overhead/gpu.h bench/bench.h

@@ -132,6 +132,17 @@ static int choose_devices(call_site site, const struct starpu_conf *conf, int wa
     return 0;
 }
 
+static int choose_trace(call_site site, struct settings *settings) {
+    const char *folder = getenv("STARPU_FXT_PREFIX");
+    if (count_in("STARPU_FXT_TRACE") <= 0)
+        return 0;
+    if (snprintf(settings->trace, sizeof settings->trace, "%s/rigel_trace.json",
+                 folder && *folder ? folder : ".") >= (int)sizeof settings->trace)
+        return refuse(site, EINVAL, "STARPU_FXT_PREFIX is too long");
+    settings->rigel.trace = settings->trace;
+    return 0;
+}
+
 int settings_read(call_site site, const struct starpu_conf *conf, struct settings *settings) {
     if (conf->magic != STARPU_RIGEL_MAGIC)
         return refuse(site, EINVAL, "the conf has not been through starpu_conf_init");
@@ -160,5 +171,6 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
         .reserved_cpus =
             cpus < 0 ? either(conf, conf->reserve_ncpus, count_in("STARPU_RESERVE_NCPU")) : 0,
         .is_profiling = count_in("STARPU_PROFILING") > 0};
-    return choose_devices(site, conf, gpus, settings);
+    error = choose_devices(site, conf, gpus, settings);
+    return error ? error : choose_trace(site, settings);
 }

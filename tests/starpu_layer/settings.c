@@ -67,6 +67,17 @@ TEST(the_list_of_gpus_is_cut_to_their_count) {
     starpu_shutdown();
 }
 
+TEST(a_trace_goes_into_the_prefix) {
+    char folder[] = "/tmp/rigel-test-XXXXXX";
+    int x = 0, status;
+    assert_non_null(mkdtemp(folder));
+    start_starpu(format("STARPU_FXT_TRACE=1 STARPU_FXT_PREFIX=%s", folder));
+    OK(starpu_task_insert(&increment, STARPU_RW, register_int(&x), 0));
+    starpu_shutdown();
+    must_contain(run_command(format("cat %s/rigel_trace.json; rm -r %s", folder, folder), &status),
+                 "traceEvents", "\"increment\"");
+}
+
 TEST(bad_settings_fail_init_by_name) {
     static const char *const bad[] = {"STARPU_NCPU=two",
                                       "STARPU_NCUDA=-4",
