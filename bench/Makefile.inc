@@ -20,8 +20,7 @@ bench_insert_rigel_CPPFLAGS = $(AM_CPPFLAGS) $(STARPU_LAYER_CPPFLAGS)
 bench_insert_rigel_LDADD = frontends/starpu/librigel-starpu.la
 bench_insert_rigel_LDFLAGS = $(IN_TREE)
 
-# Built by scripts/bench, so that no peer is a dependency of the build.
-EXTRA_DIST += bench/overhead/peers
+include bench/overhead/peers/Makefile.inc
 
 if HAVE_CUDA
 GPU_OVERHEAD = bench/overhead/gpu.c bench/overhead/gpu.h bench/bench.h
