@@ -14,11 +14,11 @@ bench_deadlock_SOURCES = bench/deadlock.c bench/bench.h
 bench_deadlock_LDADD = librigel.la
 bench_deadlock_LDFLAGS = $(IN_TREE)
 
-noinst_PROGRAMS += bench/insert_rigel
-bench_insert_rigel_SOURCES = bench/insert_starpu.c bench/bench.h
-bench_insert_rigel_CPPFLAGS = $(AM_CPPFLAGS) $(STARPU_LAYER_CPPFLAGS)
-bench_insert_rigel_LDADD = frontends/starpu/librigel-starpu.la
-bench_insert_rigel_LDFLAGS = $(IN_TREE)
+noinst_PROGRAMS += bench/overhead/insert_rigel
+bench_overhead_insert_rigel_SOURCES = bench/insert_starpu.c bench/bench.h
+bench_overhead_insert_rigel_CPPFLAGS = $(AM_CPPFLAGS) $(STARPU_LAYER_CPPFLAGS)
+bench_overhead_insert_rigel_LDADD = frontends/starpu/librigel-starpu.la
+bench_overhead_insert_rigel_LDFLAGS = $(IN_TREE)
 
 include bench/overhead/peers/Makefile.inc
 

@@ -136,7 +136,7 @@ static int choose_trace(call_site site, struct settings *settings) {
     const char *folder = getenv("STARPU_FXT_PREFIX");
     if (count_in("STARPU_FXT_TRACE") <= 0)
         return 0;
-    if (snprintf(settings->trace, sizeof settings->trace, "%s/rigel_trace.json",
+    if (snprintf(settings->trace, sizeof settings->trace, "%s/rigel.pftrace",
                  folder && *folder ? folder : ".") >= (int)sizeof settings->trace)
         return refuse(site, EINVAL, "STARPU_FXT_PREFIX is too long");
     settings->rigel.trace = settings->trace;

@@ -43,6 +43,7 @@ build_peers() {
         peers+=(starpu libgomp libomp)
         if need_conda_packages; then peers+=(taskflow taskflow_pooled); fi
     fi
+    if is_chosen insert; then peers+=(insert_starpu); fi
     if [[ " ${programs[*]} " == */gpu_bare\ * ]] && { [ -n "$collected" ] || gpu_is_in_use; }; then
         if need_conda_packages; then peers+=(cudastf); fi
     fi
@@ -56,7 +57,7 @@ build_peers() {
 
 build_sections() {
     local section name available
-    if ! $alone && is_chosen "${SHAPES[@]}" efficiency; then
+    if ! $alone && is_chosen "${SHAPES[@]}" efficiency insert; then
         need_packages libstarpu-dev clang libomp-dev
     fi
     if is_chosen cholesky; then need_packages libopenblas-dev liblapacke-dev; fi

@@ -3,11 +3,11 @@
 
 static int x, y;
 
-#define REFUSED(call, error, ...)                                  \
-    do {                                                           \
-        capture_stderr();                                          \
-        assert_int_equal(call, -(error));                          \
-        must_contain(captured(), "at " __FILE__ ":", __VA_ARGS__); \
+#define REFUSED(call, error, ...)                              \
+    do {                                                       \
+        capture_stderr();                                      \
+        assert_int_equal(call, -(error));                      \
+        must_contain(captured(), "at errors.c:", __VA_ARGS__); \
     } while (0)
 
 #define FATAL(name, ...)                                   \

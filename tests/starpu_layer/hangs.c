@@ -178,7 +178,7 @@ TEST(a_callback_may_not_block) {
     end();
     assert_int_equal(y, 0);
     assert_int_equal(occurrences(captured(), "must not block"), 4);
-    assert_int_equal(occurrences(captured(), " at " __FILE__ ":"), 4);
+    assert_int_equal(occurrences(captured(), " at hangs.c:"), 4);
 }
 
 static void unregister_b(void *buffers[], void *cl_arg) {
@@ -236,7 +236,7 @@ TEST(a_hold_that_another_thread_may_release_is_only_a_stall) {
     pthread_join(other, NULL);
     end();
     assert_int_equal(x, 11);
-    must_contain(captured(), "starpu_task_wait_for_all", format("%s:%d", __FILE__, acquired_at));
+    must_contain(captured(), "starpu_task_wait_for_all", format("hangs.c:%d", acquired_at));
     assert_int_equal(occurrences(captured(), "deadlock"), 0);
 }
 

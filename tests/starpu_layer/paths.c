@@ -180,3 +180,28 @@ TEST(rigels_own_tasks_share_a_handle) {
     starpu_shutdown();
     assert_int_equal(x, 4);
 }
+
+TEST(small_helpers) {
+    struct timespec a = {1, 900000000}, b = {0, 200000000}, sum, difference;
+    starpu_timespec_add(&a, &b, &sum);
+    starpu_timespec_sub(&sum, &a, &difference);
+    assert_true(sum.tv_sec == 2 && sum.tv_nsec == 100000000);
+    assert_true(starpu_timespec_cmp(&difference, &b, ==) && starpu_timespec_cmp(&b, &a, <));
+    assert_int_equal(starpu_hash_crc32c_string("abc", 0), 0x72eb4694); /* as on StarPU */
+
+    start_starpu("RIGEL_SIM=sm_90");
+    char from[] = "abcdefghijklmnop", to[5] = "";
+    OK(starpu_interface_copy4d((uintptr_t)from, 1, 0, (uintptr_t)to, 0, 0, 1, 2, 2, 1, 1, 0, 0, 2,
+                               8, 2, NULL));
+    assert_string_equal(to, "bdjl");
+
+    struct starpu_task task = {.cl = &increment, .where = STARPU_CPU};
+    assert_true(starpu_worker_can_execute_task(0, &task, 0));
+    assert_false(starpu_worker_can_execute_task(0, &task, 1) ||
+                 starpu_worker_can_execute_task(2, &task, 0));
+
+    struct starpu_data_interface_ops ops = {.interfaceid = STARPU_UNKNOWN_INTERFACE_ID};
+    starpu_data_register_ops(&ops);
+    assert_true(ops.interfaceid >= STARPU_MAX_INTERFACE_ID);
+    starpu_shutdown();
+}

@@ -42,7 +42,7 @@ void start_starpu_with_device(const char *assignments) {
 }
 
 void announce(const char *file, int line) {
-    fprintf(stderr, ANNOUNCEMENT "%s:%d\n", file, line);
+    fprintf(stderr, ANNOUNCEMENT "%s:%d\n", basename(file), line);
 }
 
 const char *must_die(void (*scene)(void)) {

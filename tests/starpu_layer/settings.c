@@ -48,7 +48,7 @@ TEST(variables_become_rigels_settings) {
     assert_string_equal(setting("RIGEL_BIND"), "core");
     assert_string_equal(setting("RIGEL_WINDOW"), "77");
     must_contain(setting("RIGEL_CUDA_MEMORY"), "536870912");
-    must_contain(setting("RIGEL_STALL_TIME"), "2.5");
+    assert_string_equal(setting("RIGEL_STALL_TIME"), "2500000us");
     assert_int_equal(starpu_cuda_worker_get_count(), 3);
     OK(starpu_task_insert(&increment, STARPU_RW, register_int(&(int){0}), 0));
     capture_stderr();
@@ -74,8 +74,8 @@ TEST(a_trace_goes_into_the_prefix) {
     start_starpu(format("STARPU_FXT_TRACE=1 STARPU_FXT_PREFIX=%s", folder));
     OK(starpu_task_insert(&increment, STARPU_RW, register_int(&x), 0));
     starpu_shutdown();
-    must_contain(run_command(format("cat %s/rigel_trace.json; rm -r %s", folder, folder), &status),
-                 "traceEvents", "\"increment\"");
+    run_command(format("grep -q increment %s/rigel.pftrace && rm -r %s", folder, folder), &status);
+    assert_int_equal(status, 0);
 }
 
 TEST(bad_settings_fail_init_by_name) {

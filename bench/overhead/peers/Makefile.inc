@@ -1,7 +1,8 @@
 # Only scripts/bench asks for these programs, so that no peer is a dependency of the build.
 PEERS = bench/overhead/peers
 PEER_FILES = bench/overhead/starpu bench/overhead/libgomp bench/overhead/libomp \
-	bench/overhead/taskflow bench/overhead/taskflow_pooled bench/overhead/cudastf
+	bench/overhead/taskflow bench/overhead/taskflow_pooled bench/overhead/cudastf \
+	bench/overhead/insert_starpu
 EXTRA_DIST += $(PEERS)/starpu.c $(PEERS)/openmp.c $(PEERS)/taskflow.cpp $(PEERS)/cudastf.cu
 CLEANFILES += $(PEER_FILES)
 
@@ -12,6 +13,8 @@ TASKFLOW_BUILD = g++ -std=c++20 -Iconda/include $(PEER_BUILD)
 
 bench/overhead/starpu: $(PEERS)/starpu.c $(SHAPES)
 	$(AM_V_GEN)gcc $(PEER_BUILD) `pkg-config --cflags --libs $(STARPU_PACKAGE)`
+bench/overhead/insert_starpu: bench/insert_starpu.c
+	$(AM_V_GEN)gcc -O2 -o $@ $< `pkg-config --cflags --libs $(STARPU_PACKAGE)`
 bench/overhead/libgomp: $(PEERS)/openmp.c $(SHAPES)
 	$(AM_V_GEN)gcc -fopenmp $(PEER_BUILD)
 bench/overhead/libomp: $(PEERS)/openmp.c $(SHAPES)

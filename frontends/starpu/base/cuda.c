@@ -89,7 +89,7 @@ const char *cuda_error_text(int error) {
     pthread_rwlock_unlock(&runtimes.lock);
     if (reported.error == error && reported.site.file)
         snprintf(text + length, sizeof text - (size_t)length, ", reported by %s at %s:%d",
-                 reported.site.call, reported.site.file, reported.site.line);
+                 reported.site.call, file_of(reported.site), reported.site.line);
     return text;
 }
 
@@ -100,7 +100,7 @@ static void fail_body(call_site site, const char *library, int status, const cha
         die(site, "%s error %d%s%s", library, status, *words ? ", " : "", words);
     char text[1024];
     snprintf(text, sizeof text, "%s error %d%s%s, reported by %s at %s:%d", library, status,
-             *words ? ", " : "", words, site.call, site.file, site.line);
+             *words ? ", " : "", words, site.call, file_of(site), site.line);
     if (!this_frame->failure)
         this_frame->failure = rigel_fail(text);
 }

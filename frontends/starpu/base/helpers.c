@@ -63,6 +63,29 @@ double starpu_timing_timespec_delay_us(const struct timespec *start, const struc
            1e-3 * (double)(end->tv_nsec - start->tv_nsec);
 }
 
+static struct timespec normalised(time_t seconds, long nanoseconds) {
+    const long second = 1000000000;
+    long carry = (nanoseconds >= second) - (nanoseconds < 0);
+    return (struct timespec){seconds + carry, nanoseconds - carry * second};
+}
+
+void starpu_timespec_clear(struct timespec *time) {
+    *time = (struct timespec){0};
+}
+
+void starpu_timespec_add(const struct timespec *a, const struct timespec *b, struct timespec *sum) {
+    *sum = normalised(a->tv_sec + b->tv_sec, a->tv_nsec + b->tv_nsec);
+}
+
+void starpu_timespec_sub(const struct timespec *a, const struct timespec *b,
+                         struct timespec *difference) {
+    *difference = normalised(a->tv_sec - b->tv_sec, a->tv_nsec - b->tv_nsec);
+}
+
+void starpu_timespec_accumulate(struct timespec *sum, const struct timespec *term) {
+    starpu_timespec_add(sum, term, sum);
+}
+
 double starpu_timing_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -28,6 +28,7 @@ extern struct layer {
     atomic_bool is_paused;
     atomic_bool is_profiling;
     bool is_forked;
+    bool has_simulator;
     bool has_gpu;     /* a real one */
     unsigned session; /* counts the starts, since events do not outlive one */
     int cpus, workers, devices;
@@ -92,6 +93,9 @@ static inline rigel_status tolerate(rigel_status status) {
 }
 
 /* ---- The layer's own reports ----------------------------------------------------------------- */
+
+/* Without its folders, as in Rigel's messages. */
+const char *file_of(call_site site);
 
 void warn(call_site site, const char *pattern, ...) PRINTS(2) COLD;
 

@@ -31,13 +31,18 @@ static _Noreturn void leave(void) {
     _exit(EXIT_FAILURE);
 }
 
+const char *file_of(call_site site) {
+    const char *slash = strrchr(site.file, '/');
+    return slash ? slash + 1 : site.file;
+}
+
 static void print_at(call_site site, const char *what, const char *pattern, va_list list)
     __attribute__((format(printf, 3, 0)));
 
 static void print_at(call_site site, const char *what, const char *pattern, va_list list) {
     char text[REPORT_ROOM];
     int length = site.file ? snprintf(text, sizeof text, "%.200s at %.1000s:%d: %.1000s", site.call,
-                                      site.file, site.line, what)
+                                      file_of(site), site.line, what)
                            : snprintf(text, sizeof text, "%.200s: %.1000s", site.call, what);
     if (*what && *pattern)
         length += snprintf(text + length, sizeof text - (size_t)length, ": ");

@@ -34,6 +34,7 @@ int workers_open(call_site site) {
         rigel_device_info device;
         require(rigel_get_device(i, &device));
         layer.cuda_ordinal[i] = device.cuda_ordinal;
+        layer.has_simulator |= device.cuda_ordinal < 0;
         layer.has_gpu |= device.cuda_ordinal >= 0;
     }
     return 0;
@@ -41,7 +42,7 @@ int workers_open(call_site site) {
 
 void workers_close(void) {
     layer.workers = layer.cpus = layer.devices = 0;
-    layer.has_gpu = false;
+    layer.has_gpu = layer.has_simulator = false;
     if (topology)
         hwloc_topology_destroy(topology);
     topology = NULL;

@@ -53,6 +53,8 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
     if (!handle)
         handle = allocate(1, sizeof *handle);
     bool is_managed = !shape_is_built_in(ops);
+    if (is_managed)
+        starpu_data_register_ops(ops);
     *handle = (data_record){
         .ops = ops,
         .traits = atomic_load(&is_loose_by_default) ? IS_LOOSE : 0,
@@ -159,6 +161,13 @@ void starpu_data_register_same_at(call_site site, starpu_data_handle_t *place,
 int starpu_data_interface_get_next_id(void) {
     static _Atomic int next = STARPU_MAX_INTERFACE_ID;
     return next++;
+}
+
+void starpu_data_register_ops(struct starpu_data_interface_ops *ops) {
+    pthread_mutex_lock(&records.lock);
+    if (ops->interfaceid == STARPU_UNKNOWN_INTERFACE_ID)
+        ops->interfaceid = starpu_data_interface_get_next_id();
+    pthread_mutex_unlock(&records.lock);
 }
 
 /* ---- Tasks outside the order ----------------------------------------------------------------- */

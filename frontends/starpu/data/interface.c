@@ -175,6 +175,20 @@ int starpu_interface_copy3d(uintptr_t from, size_t from_offset, unsigned from_no
     return result_of(status);
 }
 
+int starpu_interface_copy4d(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
+                            size_t to_offset, unsigned to_node, size_t row_bytes, size_t rows,
+                            size_t from_pitch, size_t to_pitch, size_t planes,
+                            size_t from_plane_pitch, size_t to_plane_pitch, size_t boxes,
+                            size_t from_box_pitch, size_t to_box_pitch, void *async_data) {
+    int error = 0;
+    for (size_t i = 0; !error && i < boxes; i++)
+        error = starpu_interface_copy3d(from, from_offset + i * from_box_pitch, from_node, to,
+                                        to_offset + i * to_box_pitch, to_node, row_bytes, rows,
+                                        from_pitch, to_pitch, planes, from_plane_pitch,
+                                        to_plane_pitch, async_data);
+    return error;
+}
+
 int starpu_interface_copy2d(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
                             size_t to_offset, unsigned to_node, size_t row_bytes, size_t rows,
                             size_t from_pitch, size_t to_pitch, void *async_data) {

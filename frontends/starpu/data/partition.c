@@ -249,3 +249,19 @@ void starpu_data_unpartition_readonly_submit(starpu_data_handle_t whole, unsigne
     require_plan(UNSITED, whole, count, pieces);
     gather(UNSITED, whole, node);
 }
+
+void starpu_data_partition_submit_sequential_consistency(starpu_data_handle_t whole, unsigned count,
+                                                         starpu_data_handle_t *pieces,
+                                                         int consistent) {
+    (void)consistent;
+    require_plan(UNSITED, whole, count, pieces);
+}
+
+void starpu_data_unpartition_submit_sequential_consistency(starpu_data_handle_t whole,
+                                                           unsigned count,
+                                                           starpu_data_handle_t *pieces, int node,
+                                                           int consistent) {
+    (void)consistent;
+    require_plan(UNSITED, whole, count, pieces);
+    gather(UNSITED, whole, node);
+}

@@ -9,14 +9,13 @@
 #include <assert.h>
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
@@ -76,6 +75,8 @@ struct starpu_conf {
     unsigned workers_bindid[STARPU_NMAXWORKERS];
     unsigned use_explicit_workers_cuda_gpuid; /* STARPU_WORKERS_CUDAID */
     unsigned workers_cuda_gpuid[STARPU_NMAXWORKERS];
+    unsigned use_explicit_workers_hip_gpuid;
+    unsigned workers_hip_gpuid[STARPU_NMAXWORKERS];
     unsigned use_explicit_workers_opencl_gpuid;
     unsigned workers_opencl_gpuid[STARPU_NMAXWORKERS];
     int bus_calibrate;
@@ -86,6 +87,7 @@ struct starpu_conf {
     int disable_asynchronous_cuda_copy;
     int disable_asynchronous_hip_copy;
     int disable_asynchronous_opencl_copy;
+    int enable_map;
     uint64_t trace_buffer_size;
     int global_sched_ctx_min_priority; /* these two: what STARPU_MIN_PRIO and STARPU_MAX_PRIO give
                                         */

@@ -114,6 +114,16 @@ STARPU_RIGEL_SITED(void, starpu_data_release_to_on_node, starpu_data_handle_t ha
 #define starpu_data_release_to_on_node(...) \
     STARPU_RIGEL_CALL(starpu_data_release_to_on_node, __VA_ARGS__)
 
+/* Runs `code` under a hold, and releases that. It is a nested function, so it needs GNU C. */
+#define STARPU_DATA_ACQUIRE_CB(handle, mode, code)                             \
+    do {                                                                       \
+        void starpu_rigel_under_hold(void *starpu_rigel_held) {                \
+            code;                                                              \
+            starpu_data_release((starpu_data_handle_t)starpu_rigel_held);      \
+        }                                                                      \
+        starpu_data_acquire_cb(handle, mode, starpu_rigel_under_hold, handle); \
+    } while (0)
+
 /* ---- Where the copies are -------------------------------------------------------------------- */
 
 STARPU_RIGEL_SITED(int, starpu_data_fetch_on_node, starpu_data_handle_t handle, unsigned node,

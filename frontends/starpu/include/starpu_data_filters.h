@@ -80,6 +80,14 @@ void starpu_data_unpartition_submit(starpu_data_handle_t whole, unsigned count,
                                     starpu_data_handle_t *pieces, int node);
 void starpu_data_unpartition_readonly_submit(starpu_data_handle_t whole, unsigned count,
                                              starpu_data_handle_t *pieces, int node);
+/* The same; the switch keeps its place in the order whatever `consistent` says. */
+void starpu_data_partition_submit_sequential_consistency(starpu_data_handle_t whole, unsigned count,
+                                                         starpu_data_handle_t *pieces,
+                                                         int consistent);
+void starpu_data_unpartition_submit_sequential_consistency(starpu_data_handle_t whole,
+                                                           unsigned count,
+                                                           starpu_data_handle_t *pieces, int node,
+                                                           int consistent);
 
 /* ---- Filters. The first pieces take the remainder. --------------------------------------------
  */

@@ -86,6 +86,9 @@ STARPU_RIGEL_SITED(void, starpu_data_register_same, starpu_data_handle_t *handle
                    starpu_data_handle_t model);
 #define starpu_data_register_same(...) STARPU_RIGEL_CALL(starpu_data_register_same, __VA_ARGS__)
 int starpu_data_interface_get_next_id(void);
+/* Gives the operations the next id, if theirs is STARPU_UNKNOWN_INTERFACE_ID. Registering does too.
+ */
+void starpu_data_register_ops(struct starpu_data_interface_ops *ops);
 
 /* For allocate_data_on_node and free_data_on_node. 0 if there is no room. */
 uintptr_t starpu_malloc_on_node(unsigned node, size_t bytes);
@@ -104,6 +107,11 @@ int starpu_interface_copy3d(uintptr_t from, size_t from_offset, unsigned from_no
                             size_t to_offset, unsigned to_node, size_t row_bytes, size_t rows,
                             size_t from_pitch, size_t to_pitch, size_t planes,
                             size_t from_plane_pitch, size_t to_plane_pitch, void *async_data);
+int starpu_interface_copy4d(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
+                            size_t to_offset, unsigned to_node, size_t row_bytes, size_t rows,
+                            size_t from_pitch, size_t to_pitch, size_t planes,
+                            size_t from_plane_pitch, size_t to_plane_pitch, size_t boxes,
+                            size_t from_box_pitch, size_t to_box_pitch, void *async_data);
 /* Hints for StarPU's statistics. Rigel counts copies by itself. */
 void starpu_interface_data_copy(unsigned from_node, unsigned to_node, size_t bytes);
 void starpu_interface_start_driver_copy_async(unsigned from_node, unsigned to_node, double *start);

@@ -72,6 +72,13 @@ void starpu_profiling_worker_helper_display_summary(void);
 double starpu_timing_timespec_to_us(const struct timespec *time);
 double starpu_timing_timespec_delay_us(const struct timespec *start, const struct timespec *end);
 
+void starpu_timespec_clear(struct timespec *time);
+void starpu_timespec_add(const struct timespec *a, const struct timespec *b, struct timespec *sum);
+void starpu_timespec_sub(const struct timespec *a, const struct timespec *b,
+                         struct timespec *difference);
+void starpu_timespec_accumulate(struct timespec *sum, const struct timespec *term);
+#define starpu_timespec_cmp(a, b, OPERATOR) (starpu_timing_timespec_delay_us(b, a) OPERATOR 0)
+
 STARPU_RIGEL_END
 
 #endif

@@ -19,6 +19,10 @@ int starpu_sched_set_max_priority(int priority);
 /* A hash of the shapes of the task's data. */
 uint32_t starpu_task_data_footprint(struct starpu_task *task);
 
+/* Whether the codelet has that implementation for the worker, and can_execute allows it. */
+int starpu_worker_can_execute_task(unsigned worker, struct starpu_task *task,
+                                   unsigned implementation);
+
 STARPU_RIGEL_END
 
 #endif

@@ -21,6 +21,7 @@ STARPU_RIGEL_BEGIN
 #define STARPU_DEPRECATED __attribute__((deprecated))
 #define STARPU_INLINE __inline__
 #define STARPU_CACHELINE_SIZE 64
+#define STARPU_POISON_PTR ((void *)0xdeadbeef)
 
 #define STARPU_MIN(a, b) ((b) < (a) ? (b) : (a))
 #define STARPU_MAX(a, b) ((b) > (a) ? (b) : (a))

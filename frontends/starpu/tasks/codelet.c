@@ -143,6 +143,18 @@ static bool is_gpu(int worker) {
     return node_is_gpu(node_of(layer.device_of[worker]));
 }
 
+int starpu_worker_can_execute_task(unsigned worker, struct starpu_task *task,
+                                   unsigned implementation) {
+    require_worker(UNSITED, (int)worker);
+    const struct starpu_codelet *cl = task->cl;
+    if (!cl || implementation >= STARPU_MAXIMPLEMENTATIONS)
+        return 0;
+    uint32_t where = where_of(cl, task);
+    return (!where || (where & ((int)worker < layer.cpus ? STARPU_CPU : STARPU_CUDA))) &&
+           codelet_function(cl, is_gpu((int)worker), (int)implementation) &&
+           (!cl->can_execute || cl->can_execute(worker, task, implementation));
+}
+
 int codelet_implementation(struct starpu_task *task, int worker) {
     const struct starpu_codelet *cl = task->cl;
     for (int i = 0; i < STARPU_MAXIMPLEMENTATIONS; i++)
@@ -211,19 +223,15 @@ static int apply_where(uint32_t where, struct key *key) {
     if (!(where & STARPU_CUDA))
         key->cuda = NULL;
     if (where & STARPU_CPU)
-        return !key->cuda && layer.devices && layer.cpus ? RIGEL_ON_CPU : 0;
+        return !key->cuda && layer.has_simulator && layer.cpus ? RIGEL_ON_CPU : 0;
     if (!key->cuda || layer.has_gpu)
         key->cpu = NULL;
     return RIGEL_ON_GPU;
 }
 
 static bool has_worker(const struct key *key, int on) {
-    if (key->cuda && layer.has_gpu)
-        return true;
-    for (int device = 0; key->cpu && device < layer.devices; device++)
-        if (!node_is_gpu(node_of(device)))
-            return true;
-    return key->cpu && layer.cpus && on != RIGEL_ON_GPU;
+    return (key->cuda && layer.has_gpu) ||
+           (key->cpu && (layer.has_simulator || (layer.cpus && on != RIGEL_ON_GPU)));
 }
 
 static const char *name_of(const struct starpu_codelet *cl) {

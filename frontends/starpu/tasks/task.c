@@ -3,6 +3,8 @@
 #include "tasks/job.h"
 #include "tasks/tags.h"
 
+#include <float.h>
+
 #define STALL_MICROSECONDS 10e6
 
 void starpu_task_init(struct starpu_task *task) {
@@ -157,7 +159,7 @@ int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {
         if (starpu_timing_now() - last_change > STALL_MICROSECONDS) {
             warn(site, "stall: %zu tasks have been pending for 10 s; the wait goes on", pending);
             rigel_dump();
-            last_change = (double)INFINITY;
+            last_change = DBL_MAX;
         }
         starpu_usleep(100);
     }
