@@ -9,6 +9,7 @@ typedef enum starpu_data_access_mode access_t;
 typedef void callback_t(void *arg);
 
 #define UNPACK(...) __VA_ARGS__
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists come with their own */
 #define GIVES(type, name, parameters, arguments)     \
     type(name) parameters {                          \
         return name##_at(UNSITED, UNPACK arguments); \
@@ -17,6 +18,7 @@ typedef void callback_t(void *arg);
     void(name) parameters {                   \
         name##_at(UNSITED, UNPACK arguments); \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 GIVES(int, starpu_init, (struct starpu_conf *conf), (conf))

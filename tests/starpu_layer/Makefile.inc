@@ -26,8 +26,7 @@ $(STARPU_KERNELS): tests/starpu_layer/%.o: tests/starpu_layer/kernels.cu
 
 check_LIBRARIES += tests/starpu_layer/libprogram.a
 tests_starpu_layer_libprogram_a_SOURCES = tests/starpu_layer/kernels.h tests/starpu_layer/program.c
-tests_starpu_layer_libprogram_a_CPPFLAGS = -D_GNU_SOURCE -DSTARPU_USE_CUDA \
-	$(STARPU_LAYER_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_starpu_layer_libprogram_a_CPPFLAGS = -D_GNU_SOURCE $(STARPU_LAYER_CPPFLAGS) $(CUDA_CPPFLAGS)
 tests_starpu_layer_libprogram_a_CFLAGS = $(BASE_CFLAGS)
 STARPU_PROGRAM_LIBS = tests/starpu_layer/libprogram.a frontends/starpu/librigel-starpu.la
 

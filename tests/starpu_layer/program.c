@@ -1,6 +1,7 @@
 /* A StarPU program with CUDA functions: `program SCENE`. It is linked with either build of
  * kernels.cu or both, since a GPU is judged by the whole executable. A scene checks its own results
  * and prints where its tasks ran. */
+#define STARPU_USE_CUDA 1
 #include "kernels.h"
 
 #include <dlfcn.h>

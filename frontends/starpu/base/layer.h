@@ -105,7 +105,12 @@ void warn(call_site site, const char *pattern, ...) PRINTS(2) COLD;
 _Noreturn void die(call_site site, const char *pattern, ...) PRINTS(2) COLD;
 
 /* For a call that cannot pass on an error which has been printed. */
-void die_if(int error);
+_Noreturn void die_quietly(void) COLD;
+
+static inline void die_if(int error) {
+    if (error)
+        die_quietly();
+}
 
 int refuse_while_down(call_site site) COLD;
 

@@ -26,7 +26,7 @@ static void flush_output(void) {
 }
 
 /* No exit handler runs: a destructor that calls starpu_shutdown would meet the same trouble. */
-static _Noreturn void leave(void) {
+void die_quietly(void) {
     flush_output();
     _exit(EXIT_FAILURE);
 }
@@ -62,17 +62,12 @@ void die(call_site site, const char *pattern, ...) {
     va_start(list, pattern);
     print_at(site, "", pattern, list);
     va_end(list);
-    leave();
-}
-
-void die_if(int error) {
-    if (error)
-        leave();
+    die_quietly();
 }
 
 void report_and_die(const char *message) {
     print_line(message);
-    leave();
+    die_quietly();
 }
 
 void die_of_failure(void) {

@@ -33,10 +33,6 @@ int check_handle(call_site site, const data_record *handle) {
     return error;
 }
 
-void require_handle(call_site site, const data_record *handle) {
-    die_if(check_handle(site, handle));
-}
-
 static data_record *take_ended(size_t leaving) {
     pthread_mutex_lock(&records.lock);
     data_record *handle = records.ended_count > leaving ? records.oldest_ended : NULL;
@@ -308,7 +304,7 @@ void starpu_data_set_name(starpu_data_handle_t handle, const char *name) {
 }
 
 void starpu_data_set_coordinates_array(starpu_data_handle_t handle, unsigned dimensions,
-                                       int coordinates[]) {
+                                       const int coordinates[]) {
     require_handle(UNSITED, handle);
     handle->coordinate_count = STARPU_MIN(dimensions, MOST_COORDINATES);
     for (unsigned i = 0; i < handle->coordinate_count; i++)

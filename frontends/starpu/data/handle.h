@@ -89,7 +89,11 @@ static inline void *handle_slot(const data_record *handle, unsigned node) {
 
 /* 0, or a negative errno and a report if it is NULL or has ended. */
 int check_handle(call_site site, const data_record *handle);
-void require_handle(call_site site, const data_record *handle);
+
+static inline void require_handle(call_site site, const data_record *handle) {
+    if (check_handle(site, handle) || !handle)
+        die_quietly();
+}
 
 /* A record with room for its interfaces. Once Rigel knows it, handle_adopt has it freed in time. */
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);

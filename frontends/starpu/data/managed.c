@@ -50,16 +50,16 @@ static int complain(const struct starpu_data_interface_ops *ops, const char *wha
 int copy_interface(const struct starpu_data_interface_ops *ops, void *from, unsigned from_node,
                    void *to, unsigned to_node) {
     const struct starpu_data_copy_methods *methods = ops->copy_methods;
-    if (!can_copy(methods, from_node, to_node))
-        return complain(ops, "it has no method to copy to node", (int)to_node);
-    if (methods->any_to_any) {
+    if (methods && methods->any_to_any) {
         has_failed_copy = false;
         int result = methods->any_to_any(from, from_node, to, to_node, NULL);
         if (has_failed_copy)
             return rigel_fail(rigel_error_message());
         return result && result != -EAGAIN ? complain(ops, "its any_to_any returned", result) : 0;
     }
-    struct method method = method_for(methods, from_node, to_node);
+    struct method method = methods ? method_for(methods, from_node, to_node) : (struct method){0};
+    if (!method.copy && !method.stream_copy)
+        return complain(ops, "it has no method to copy to node", (int)to_node);
     int result = method.copy ? method.copy(from, from_node, to, to_node)
                              : method.stream_copy(from, from_node, to, to_node, NULL);
     if (result && result != -EAGAIN)

@@ -165,7 +165,7 @@ void starpu_data_query_status(starpu_data_handle_t handle, int node, int *is_all
 void starpu_data_set_name(starpu_data_handle_t handle, const char *name);
 void starpu_data_set_coordinates(starpu_data_handle_t handle, unsigned dimensions, ...);
 void starpu_data_set_coordinates_array(starpu_data_handle_t handle, unsigned dimensions,
-                                       int coordinates[]);
+                                       const int coordinates[]);
 unsigned starpu_data_get_coordinates_array(starpu_data_handle_t handle, unsigned dimensions,
                                            int coordinates[]);
 void starpu_data_set_user_data(starpu_data_handle_t handle, void *user_data);

@@ -77,6 +77,7 @@ void starpu_timespec_add(const struct timespec *a, const struct timespec *b, str
 void starpu_timespec_sub(const struct timespec *a, const struct timespec *b,
                          struct timespec *difference);
 void starpu_timespec_accumulate(struct timespec *sum, const struct timespec *term);
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define starpu_timespec_cmp(a, b, OPERATOR) (starpu_timing_timespec_delay_us(b, a) OPERATOR 0)
 
 STARPU_RIGEL_END

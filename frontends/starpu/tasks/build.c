@@ -191,6 +191,7 @@ static bool set_field(struct starpu_task *task, int keyword, va_list *list) {
 static int take(struct builder *builder, int keyword, va_list *list) {
     call_site site = builder->site;
     struct starpu_task *task = builder->task;
+    /* NOLINTNEXTLINE(bugprone-branch-clone): the types differ */
     if (keyword == STARPU_NONE || keyword == STARPU_EXECUTE_ON_DATA) {
         (void)va_arg(*list, starpu_data_handle_t);
     } else if (keyword == STARPU_EXECUTE_ON_NODE || keyword == STARPU_NODE_SELECTION_POLICY) {

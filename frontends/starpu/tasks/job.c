@@ -312,7 +312,7 @@ int job_submit(call_site site, struct starpu_task *task, rigel_event *end) {
 }
 
 void job_carry_on(struct starpu_task *task, const rigel_call *call) {
-    rigel_event end;
+    rigel_event end = {0};
     die_if(job_submit((call_site){.call = "starpu_task_get_current"}, task, &end));
     require(rigel_defer(call, end));
 }

@@ -182,7 +182,8 @@ void starpu_tag_remove(starpu_tag_t id) {
     if (!layer_is_up())
         return; /* shutdown has removed them all */
     lock_tags(UNSITED);
-    if (find(id))
-        remove_at(place_of(id));
+    struct tag **place = bucket_count ? place_of(id) : NULL;
+    if (place && *place)
+        remove_at(place);
     milestones_unlock();
 }
