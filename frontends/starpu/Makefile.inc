@@ -1,15 +1,22 @@
 # For programs in this tree. They define STARPU_USE_CUDA themselves if they want it.
 STARPU_LAYER_CPPFLAGS = -I$(srcdir)/frontends/starpu/include $(HWLOC_CFLAGS)
 
+# The library finds librigel beside itself. If libtool knew of that dependency, `make install` would
+# link it again in the build tree, under any program that is starting.
+BESIDE_LIBRIGEL = -Wl,.libs/librigel.so -Wl,-rpath,'$$ORIGIN'
+frontends/starpu/.libs/librigel.so.0: librigel.la
+	$(AM_V_at)$(MKDIR_P) $(@D) && ln -sf ../../../.libs/$(@F) $@ && touch -c $@
+
 lib_LTLIBRARIES += frontends/starpu/librigel-starpu.la
 frontends_starpu_librigel_starpu_la_CPPFLAGS = $(AM_CPPFLAGS) $(STARPU_LAYER_CPPFLAGS) \
 	-I$(srcdir)/frontends/starpu
 frontends_starpu_librigel_starpu_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
-frontends_starpu_librigel_starpu_la_LIBADD = librigel.la $(HWLOC_LIBS)
+frontends_starpu_librigel_starpu_la_LIBADD = $(HWLOC_LIBS)
 # nodelete: Rigel's codelets and the fork handler point into the library.
 frontends_starpu_librigel_starpu_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete \
-	-Wl,--version-script=$(srcdir)/frontends/starpu/starpu.map
-EXTRA_frontends_starpu_librigel_starpu_la_DEPENDENCIES = frontends/starpu/starpu.map
+	-Wl,--version-script=$(srcdir)/frontends/starpu/starpu.map $(BESIDE_LIBRIGEL)
+EXTRA_frontends_starpu_librigel_starpu_la_DEPENDENCIES = frontends/starpu/starpu.map \
+	frontends/starpu/.libs/librigel.so.0
 EXTRA_DIST += frontends/starpu/starpu.map
 
 frontends_starpu_librigel_starpu_la_SOURCES = \

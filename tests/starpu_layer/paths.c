@@ -205,3 +205,26 @@ TEST(small_helpers) {
     assert_true(ops.interfaceid >= STARPU_MAX_INTERFACE_ID);
     starpu_shutdown();
 }
+
+static char order[8];
+
+BODY(sign) {
+    (void)buffers;
+    order[strlen(order)] = *(const char *)cl_arg;
+}
+
+TEST(after_a_pause_one_worker_goes_by_priority_and_then_by_age) {
+    struct starpu_codelet cl = {.cpu_funcs = {sign}};
+    OK(try_starpu("STARPU_NCPU=1", NULL));
+    for (int round = 0; round < 200; round++) {
+        memset(order, 0, sizeof order);
+        starpu_pause();
+        for (const char *name = "cdafeb"; *name; name++)
+            OK(starpu_task_insert(&cl, STARPU_CL_ARGS_NFREE, name, (size_t)1, STARPU_PRIORITY,
+                                  (*name < 'c') - (*name > 'e'), 0));
+        starpu_resume();
+        OK(starpu_task_wait_for_all());
+        assert_string_equal(order, "abcdef");
+    }
+    starpu_shutdown();
+}

@@ -26,8 +26,9 @@ static void resume(call_site site, bool wholly) {
     paused.depth = ends || !paused.depth ? 0 : paused.depth - 1;
     atomic_store(&layer.is_paused, paused.depth > 0);
     pthread_mutex_unlock(&paused.lock);
+    /* A worker queues them all before it takes one, so their priorities count from the first. */
     if (ends)
-        require(AS(site, rigel_event_signal_at, end, RIGEL_OK));
+        require(submit_nothing(site, &(rigel_task){.signals = end}));
 }
 
 void starpu_resume_at(call_site site) {
