@@ -60,6 +60,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/codelet.h \
 	frontends/starpu/tasks/dependencies.c \
 	frontends/starpu/tasks/dependencies.h \
+	frontends/starpu/tasks/guard.c \
+	frontends/starpu/tasks/guard.h \
 	frontends/starpu/tasks/insert.c \
 	frontends/starpu/tasks/insert.h \
 	frontends/starpu/tasks/job.c \

@@ -285,3 +285,40 @@ PROGRAM(consistency_off_for_a_task) {
     SHOW(x, 12345);
     SHOW(y, 1234);
 }
+
+static void append_slowly(int *value, int digit) {
+    int old = *value;
+    linger();
+    *value = 10 * old + digit;
+}
+
+BODY(slow_child) {
+    append_slowly(&VARIABLE(0), 2);
+}
+
+static struct starpu_codelet slow_child_cl = {
+    .cpu_funcs = {slow_child}, .nbuffers = 1, .modes = {STARPU_RW}};
+
+BODY(slow_parent) {
+    struct starpu_task *self = starpu_task_get_current();
+    for (int i = 0; i < 2; i++) {
+        struct starpu_task *child = starpu_task_build(&slow_child_cl, STARPU_RW, self->handles[0],
+                                                      STARPU_SEQUENTIAL_CONSISTENCY, 0, 0);
+        starpu_task_declare_end_deps(self, 1, child);
+        OK(starpu_task_submit(child));
+    }
+    append_slowly(&VARIABLE(0), 1);
+}
+
+/* They come while the program is in starpu_data_unregister, too. */
+PROGRAM_THAT(CPU_ONLY, subtasks_without_consistency_still_exclude_each_other) {
+    struct starpu_codelet parent = {
+        .cpu_funcs = {slow_parent}, .nbuffers = 1, .modes = {STARPU_RW}};
+    int x = 0;
+    starpu_data_handle_t handle = variable(&x);
+    OK(starpu_task_insert(&slow_child_cl, STARPU_RW, handle, 0));
+    OK(starpu_task_insert(&parent, STARPU_RW, handle, 0));
+    insert_append(handle, 3);
+    starpu_data_unregister(handle);
+    SHOW(x, 21223);
+}

@@ -228,3 +228,25 @@ TEST(after_a_pause_one_worker_goes_by_priority_and_then_by_age) {
     }
     starpu_shutdown();
 }
+
+BODY(count_to_ten) {
+    struct starpu_task *self = starpu_task_get_current();
+    sleep_ms(1);
+    if (++INT_AT(0) < 10)
+        OK(starpu_task_insert(self->cl, STARPU_RW, self->handles[0], 0));
+}
+
+TEST(unregister_waits_for_tasks_that_tasks_submit) {
+    struct starpu_codelet cl = {.cpu_funcs = {count_to_ten}, .nbuffers = 1, .modes = {STARPU_RW}};
+    start_starpu("RIGEL_SIM=sm_90");
+    starpu_data_handle_t a = register_int(&x), homeless;
+    OK(starpu_data_dup_ro(&homeless, a, true));
+    OK(starpu_task_insert(&cl, STARPU_RW, a, 0));
+    starpu_data_unregister(a);
+    assert_int_equal(x, 10);
+    capture_stderr();
+    OK(starpu_task_insert(&cl, STARPU_RW, homeless, 0));
+    starpu_data_unregister(homeless);
+    starpu_shutdown();
+    assert_string_equal(captured(), "");
+}

@@ -14,6 +14,8 @@ struct frame {
     int worker;
     int failure; /* what the body is to return */
     unsigned implementation;
+    starpu_data_handle_t *guards; /* see tasks/guard.h */
+    size_t guard_count;
     struct frame *outer;
 };
 

@@ -1,6 +1,7 @@
 /* Registering and ending handles, and their properties. */
 #include "data/handle.h"
 
+#include "base/frame.h"
 #include "data/managed.h"
 #include "data/shapes.h"
 #include "tasks/submit.h"
@@ -60,6 +61,7 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
         /* A program's register_data_handle fills every node's. A plain handle has a spare one. */
         .interface_count = is_managed ? STARPU_MAXNODES : (unsigned)layer.devices + 2,
         .is_out_of_core = true,
+        .guard = PTHREAD_RWLOCK_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER};
     handle->interfaces = allocate(1, handle->interface_count * handle->interface_stride + 1);
     for (unsigned node = 0; is_managed && ops->init && node < STARPU_MAXNODES; node++)
@@ -209,6 +211,28 @@ void handle_await_bypasses(call_site site, data_record *handle) {
     }
 }
 
+/* An empty task leaves data that has no home in main memory wherever it is. */
+static rigel_status await_users(call_site site, data_record *handle) {
+    if (handle->home_node == STARPU_MAIN_RAM) {
+        rigel_status status = AS(site, rigel_acquire_at, handle->rigel, RIGEL_READ_WRITE, NULL);
+        return status ? status : AS(site, rigel_release_at, handle->rigel);
+    }
+    rigel_event done;
+    rigel_task task = {.data = {RIGEL_RW(handle->rigel)}, .done = &done};
+    rigel_status status = submit_nothing(site, &task);
+    return status ? status : AS(site, rigel_wait_at, done);
+}
+
+/* Any other failure is for the call that follows to report. */
+void handle_drain(call_site site, data_record *handle) {
+    do {
+        handle_await_bypasses(site, handle);
+        if (!this_frame && rigel_pending_count() &&
+            tolerate(await_users(site, handle)) == RIGEL_EDEADLOCK)
+            die_of_failure();
+    } while (atomic_exchange(&handle->has_late_tasks, false));
+}
+
 /* ---- Ending ---------------------------------------------------------------------------------- */
 
 static void require_root(call_site site, const data_record *handle) {
@@ -220,7 +244,7 @@ static void require_root(call_site site, const data_record *handle) {
 
 void starpu_data_unregister_at(call_site site, starpu_data_handle_t handle) {
     require_root(site, handle);
-    handle_await_bypasses(site, handle);
+    handle_drain(site, handle);
     if (handle->is_managed && handle->home_node == -1)
         require(AS(site, rigel_discard_at, handle->rigel)); /* nobody could read it on the host */
     require(AS(site, rigel_unregister_at, handle->rigel));
@@ -228,7 +252,10 @@ void starpu_data_unregister_at(call_site site, starpu_data_handle_t handle) {
 
 void starpu_data_unregister_no_coherency_at(call_site site, starpu_data_handle_t handle) {
     require_root(site, handle);
-    handle_await_bypasses(site, handle);
+    if (layer.devices) /* draining would bring the data home */
+        handle_await_bypasses(site, handle);
+    else
+        handle_drain(site, handle);
     require(AS(site, rigel_discard_at, handle->rigel));
     require(AS(site, rigel_unregister_at, handle->rigel));
 }

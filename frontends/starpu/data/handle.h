@@ -20,7 +20,8 @@ enum {
     IS_BLANK = 1 << 0,     /* no write has been submitted, and it has no contents */
     IS_LOOSE = 1 << 1,     /* sequential consistency is off */
     IS_MIRRORED = 1 << 2,  /* it has a write-through mask */
-    STAYS_ON_HOST = 1 << 3 /* its operations cannot copy it to every device */
+    IS_BYPASSED = 1 << 3,  /* some task has had sequential consistency off */
+    STAYS_ON_HOST = 1 << 4 /* its operations cannot copy it to every device */
 };
 
 /* A managed handle's memory on one node, or the memory that a hold on a device has borrowed. */
@@ -69,6 +70,9 @@ struct _starpu_data_state {
     unsigned coordinate_count;
     int coordinates[MOST_COORDINATES];
 
+    pthread_rwlock_t guard;     /* see tasks/guard.h */
+    atomic_bool has_late_tasks; /* a body or callback has submitted on it, or on a piece */
+
     pthread_mutex_t lock;       /* these, and the interfaces other than `model` */
     struct place *places;       /* by node, if it is managed */
     struct stand_in *stand_ins; /* holds that are outside the order */
@@ -109,6 +113,10 @@ void handles_close(void);
 
 void handle_note_bypass(data_record *handle, rigel_event end);
 void handle_await_bypasses(call_site site, data_record *handle);
+
+/* Waits for the handle's tasks, and for those that they submit on it. Rigel refuses such tasks once
+ * the end of a handle or a view is in the order. */
+void handle_drain(call_site site, data_record *handle);
 
 /* Starts the copies that a write-through mask asks for. */
 void handle_mirror(call_site site, rigel_handle handle, uint32_t mask);

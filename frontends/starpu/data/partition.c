@@ -100,6 +100,7 @@ void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsi
     if (!whole->child_count)
         die(site, "the handle is not cut");
     await_bypasses_below(site, whole);
+    handle_drain(site, whole);
     require(AS(site, rigel_unpartition_at, whole->children[0]->rigel));
     free(whole->children);
     whole->children = NULL;

@@ -7,6 +7,7 @@
 #include "data/managed.h"
 #include "data/shapes.h"
 #include "tasks/codelet.h"
+#include "tasks/guard.h"
 #include "tasks/job.h"
 
 enum {
@@ -191,18 +192,25 @@ static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, 
     struct run *run = *(struct run *const *)rigel->arg;
     const struct packet *packet = run ? run->packet : rigel->arg;
     const struct operand *operands = packet->operands;
-    for (size_t i = 0; i < rigel->count; i++)
-        if (!(buffers[i] =
-                  interface_for(operands[i].handle, &rigel->data[i], rigel->device, &shapes[i])))
+    bool is_guarded = false;
+    for (size_t i = 0; i < rigel->count; i++) {
+        buffers[i] = interface_for(operands[i].handle, &rigel->data[i], rigel->device, &shapes[i]);
+        if (!buffers[i])
             return rigel_fail(rigel_error_message());
+        is_guarded |= needs_guard(operands[i].handle);
+    }
 
     struct frame frame = {
         .call = rigel, .packet = packet, .buffers = buffers, .worker = rigel->worker};
     frame_enter(&frame);
+    if (unlikely(is_guarded))
+        guards_take(&frame);
     if (run)
         call_for_run(&frame, run, function);
     else
         call(&frame, function, cl_arg_of(packet, rigel->count));
+    if (unlikely(frame.guards))
+        guards_drop(&frame);
     if (unlikely(!run && frame.task))
         end_made_task(&frame);
     frame_leave(&frame);

@@ -46,7 +46,7 @@ static int add_handle(struct builder *builder, starpu_data_handle_t handle, unsi
     int index = builder->count++;
     STARPU_TASK_SET_HANDLE(task, handle, index);
     if (is_variable || task->dyn_modes) {
-        bool is_declared = !is_variable && (index < STARPU_NMAXBUFS || cl->dyn_modes);
+        bool is_declared = index < STARPU_NMAXBUFS || cl->dyn_modes;
         (task->dyn_modes ? task->dyn_modes : task->modes)[index] =
             mode || !is_declared ? mode : STARPU_CODELET_GET_MODE(cl, index);
         return 0;

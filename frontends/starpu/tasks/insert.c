@@ -29,7 +29,7 @@ static inline bool add_operand(struct draft *draft, data_record *handle, unsigne
             return false;
         mode = declared;
     }
-    if (index >= MOST_OPERANDS)
+    if (index >= MOST_OPERANDS || !mode)
         return false;
     draft->packet->operands[index] = (struct operand){.handle = handle, .mode = mode};
     return true;

@@ -3,6 +3,7 @@
 
 #include "base/frame.h"
 #include "base/profiling.h"
+#include "tasks/guard.h"
 #include "tasks/submit.h"
 #include "tasks/tags.h"
 
@@ -239,13 +240,18 @@ static void start_profiling(struct job *job, struct starpu_task *task) {
 static int launch(struct run *run, struct choice choice, size_t count, struct links links,
                   rigel_event *done) {
     call_site site = run->site;
+    bool prefers_cpus = run->wants_host;
     rigel_event *own = callback_of(run->task) ? NULL : &links.ends[!links.ends[0].serial];
     for (size_t i = 0; i < count; i++) {
         struct operand *operand = &run->packet->operands[i];
-        if (operand->bypasses && operand->handle && operand->handle->ops)
-            handle_note_bypass(operand->handle, links.ends[0]);
+        if (!operand->bypasses || operand->mode == STARPU_NONE || !operand->handle ||
+            !operand->handle->ops)
+            continue;
+        handle_note_bypass(operand->handle, links.ends[0]);
+        /* A copy to a device would be made while the submitting body is still at work. */
+        prefers_cpus |= guard_for_bypass(operand->handle);
     }
-    if (run->wants_host && !choice.on && layer.cpus && choice.operation->cpu)
+    if (prefers_cpus && !choice.on && layer.cpus && choice.operation->cpu)
         choice.on = RIGEL_ON_CPU;
     rigel_task task = {.arg = RIGEL_VALUE(run),
                        .after = links.after.at,

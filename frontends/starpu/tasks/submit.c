@@ -1,5 +1,6 @@
 #include "tasks/submit.h"
 
+#include "base/frame.h"
 #include "tasks/reduction.h"
 
 /* ---- The pause ------------------------------------------------------------------------------- */
@@ -215,12 +216,23 @@ static inline bool is_ordinary(const struct operand *operand) {
            handle && handle->ops && !handle_traits(handle);
 }
 
+static void note_late_task(const struct packet *packet, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const struct operand *operand = &packet->operands[i];
+        data_record *handle = operand->mode == STARPU_NONE ? NULL : operand->handle;
+        for (; handle && handle->ops; handle = handle->whole)
+            atomic_store_explicit(&handle->has_late_tasks, true, memory_order_relaxed);
+    }
+}
+
 int submit_packet(call_site site, rigel_task *task, struct choice choice, struct packet *packet,
                   size_t count) {
     task->size = sizeof *task;
     task->codelet = &choice.operation->rigel;
     task->on = choice.on;
     task->priority = packet->priority;
+    if (unlikely(this_frame))
+        note_late_task(packet, count);
     if (unlikely(count > RIGEL_INLINE_DATA ||
                  atomic_load_explicit(&layer.is_paused, memory_order_relaxed)))
         return submit_with_thought(site, task, packet, count);
@@ -253,7 +265,7 @@ rigel_status submit_nothing(call_site site, rigel_task *task) {
     task->size = sizeof *task;
     task->codelet = &nothing;
     task->priority = INT_MAX;
-    if (!task->on && layer.cpus && layer.devices)
+    if (!task->on && !task->data[0].mode && layer.cpus && layer.devices)
         task->on = RIGEL_ON_CPU;
     return AS(site, rigel_submit_at, task);
 }
