@@ -56,7 +56,8 @@ rigel_status rigel_defer(const rigel_call *call, rigel_event event);
 
 /* For a task's accesses, added to RIGEL_READ, RIGEL_WRITE or RIGEL_READ_WRITE. The data is brought
  * to the task as always, and events must supply the order that is left out. A read of data that
- * has no contents fails when it runs, not at submit. */
+ * was never written fails when it runs, not at submit. On a view each counts as a write, so a task
+ * cannot list both a whole and its piece this way. */
 enum {
     /* Keeps its place among ordinary accesses, but not among neighbouring loose or commuting ones.
      * Two that write never run at once. */

@@ -445,7 +445,10 @@ bool order_withdraw(struct task *task, const struct ordering *before) {
         return true;
     }
 
-    if (order->writer != task || order->reader_count)
+    /* A hold that was weakened meanwhile has joined the readers that `before` counts. */
+    const struct task *earlier = slot_if_live(before->writer, before->writer_serial);
+    if (order->writer != task || order->reader_count ||
+        (earlier && earlier->kind == TASK_HOLD && earlier->operands->rank == RANK_SHARED))
         return false;
     struct readers *unused = order->readers; /* left by a reader that was withdrawn in its turn */
     bool is_intricate = order->is_intricate; /* a view may have been added, which takes no node */

@@ -274,7 +274,8 @@ static rigel_status check_overlap(const struct handle *handle, bool writes, uint
 static rigel_status check_access(const struct regrouping *regrouping, struct handle *handle,
                                  unsigned mode, uint64_t submission) {
     rigel_status status = check_overlap(
-        handle, mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE), submission);
+        handle, !access_bypasses(handle, mode) && mode != RIGEL_READ && mode != RIGEL_SCRATCH_SPACE,
+        submission);
     if (status)
         return status;
     if (mode & (RIGEL_LOOSE | RIGEL_BYPASS))

@@ -156,7 +156,7 @@ void dispatch_parked(struct parked *parked) {
         parked = parked->next;
         if (task->kind != TASK_BODY && !task->extra.device)
             dispatch(dispatch_one(task));
-        else if (!task->extra.device)
+        else if (!task->extra.device || task->extra.is_ending)
             workers_push(task);
         else if (!engine_accept(task))
             dispatch_place(task);
@@ -235,24 +235,31 @@ static void leave_gate(struct task *task) {
     }
 }
 
+/* A device task releases its successors when it is issued, long before its event is complete. */
+static bool park_behind(struct task *task, const struct task *node) {
+    lock_take(&data_lock);
+    bool parked = park_until_retired(node->extra.stamp, &task->parked);
+    lock_drop(&data_lock);
+    return parked;
+}
+
 /* Says whether the task now belongs to whoever completes the event that it is deferred to. */
 static bool postpone(struct task *task, task_post *post) {
     struct task_extra *extra = &task->extra;
-    struct cause *cause = NULL;
-    if (!extra->is_ending) {
-        extra->is_ending = true;
-        leave_gate(task);
-        lock_take(&graph.lock);
-        const struct task *node = slot_if_live(extra->ends_after.node, extra->ends_after.serial);
-        bool is_endless = node && deadlock_find_endless_task(task, node);
-        bool waits = node && !is_endless && order_postpone(task);
-        if (waits && post)
-            store_release(post, NULL);
-        lock_drop(&graph.lock);
-        if (waits)
-            return true;
-        cause = is_endless ? cause_new(RIGEL_ETASK, "%s", status_message()) : NULL;
-    }
+    bool is_first = !extra->is_ending;
+    extra->is_ending = true;
+    leave_gate(task);
+    lock_take(&graph.lock);
+    const struct task *node = slot_if_live(extra->ends_after.node, extra->ends_after.serial);
+    bool is_endless = node && is_first && deadlock_find_endless_task(task, node);
+    bool waits =
+        node && !is_endless && ((is_first && order_postpone(task)) || park_behind(task, node));
+    if (waits && post)
+        store_release(post, NULL);
+    lock_drop(&graph.lock);
+    if (waits)
+        return true;
+    struct cause *cause = is_endless ? cause_new(RIGEL_ETASK, "%s", status_message()) : NULL;
     extra->cause = cause ? cause : event_failure(extra->ends_after.serial);
     slice_late_failure(task, extra->cause);
     if (extra->cause && !order_has_released(task)) {

@@ -84,6 +84,7 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
     struct task_extra *extra = task_extra(task);
     task_post *post = worker ? &worker->running : NULL;
     if (extra->is_ending) {
+        atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
         if (post)
             store_release(post, task);
         task_conclude(task, post);

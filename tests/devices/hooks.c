@@ -4,6 +4,8 @@
 #include <rigel/cuda_body.h>
 #include <rigel/ext.h>
 
+#include <pthread.h>
+
 #define LOOSE(handle, mode) \
     { handle, (rigel_mode)((mode) | RIGEL_LOOSE) }
 #define BYPASS(handle, mode) \
@@ -93,6 +95,26 @@ DEVICE_TEST(a_deferred_task_ends_with_its_event) {
     must(rigel_shutdown());
 }
 
+static int fail_slowly(const rigel_call *call) {
+    (void)call;
+    sleep_ms(50);
+    return rigel_fail("too late");
+}
+
+TEST(a_task_deferred_to_a_device_task_waits_for_its_outcome) {
+    uint32_t value = 1;
+    start_devices(1, "16M", "RIGEL_NCPU=1");
+    rigel_handle x = numbers("x", &value, 1);
+    rigel_event slow, done;
+    must(rigel_submit(&(rigel_codelet){.cpu = fail_slowly}, .on = RIGEL_ON_GPU, .done = &slow));
+    must(rigel_submit(&deferring, .data = {RIGEL_RW(x)}, .arg = RIGEL_VALUE(slow),
+                      .on = RIGEL_ON_CPU, .done = &done));
+    must_fail(rigel_wait(done), RIGEL_ETASK, "too late");
+    must_fail(rigel_unregister(x), RIGEL_ETASK, "too late");
+    assert_int_equal(rigel_wait_all(), RIGEL_ETASK);
+    must(rigel_shutdown());
+}
+
 TEST(a_task_deferred_to_its_own_successor_fails_with_the_cycle) {
     uint32_t value = 1;
     start("");
@@ -132,6 +154,8 @@ DEVICE_TEST(loose_accesses_follow_events_and_exclude_each_others_writes) {
     read_before_the_write(halves[0], y, RIGEL_ON_CPU);
     read_before_the_write(halves[1], y, RIGEL_ON_GPU);
     assert_int_equal(value_of(whole), 207);
+    must_fail(rigel_submit(&nothing, .data = {RIGEL_R(whole), LOOSE(halves[0], RIGEL_READ)}),
+              RIGEL_EINVAL, "overlap");
 
     must(rigel_submit(&copy, .data = {LOOSE(numbers("empty", NULL, 100), RIGEL_READ), RIGEL_W(y)}));
     must_fail(rigel_wait_all(), RIGEL_EINVAL, "\"empty\" has no contents");
@@ -179,6 +203,39 @@ TEST(a_weakened_hold_lets_readers_go_and_keeps_writers_waiting) {
         }
     }
     must(rigel_shutdown());
+}
+
+struct holder {
+    rigel_handle handle;
+    struct latch reader;
+    atomic_bool has_submitted;
+};
+
+static void *weaken_and_exit(void *arg) {
+    struct holder *holder = arg;
+    must(rigel_acquire(holder->handle, RIGEL_READ_WRITE, NULL));
+    must(
+        rigel_submit(&blocker, .data = {RIGEL_R(holder->handle)}, .arg = POINTER(&holder->reader)));
+    holder->has_submitted = true;
+    sleep_ms(50); /* for the other thread to block; the test holds either way */
+    must(rigel_weaken(holder->handle));
+    return NULL;
+}
+
+TEST(a_writer_that_gives_up_behind_a_weakened_hold_leaves_the_readers_intact) {
+    uint32_t value = 1;
+    pthread_t thread;
+    start("");
+    struct holder holder = {.handle = numbers("x", &value, 1)};
+    pthread_create(&thread, NULL, weaken_and_exit, &holder);
+    await(holder.has_submitted);
+    must_fail(rigel_acquire(holder.handle, RIGEL_WRITE, NULL), RIGEL_EDEADLOCK, "exited");
+    pthread_join(thread, NULL);
+    holder.reader.open = true;
+    must(rigel_release(holder.handle));
+    must(rigel_submit(&add, .data = {RIGEL_RW(holder.handle)}, .arg = NUMBER(1)));
+    must(rigel_shutdown());
+    assert_int_equal(value, 2);
 }
 
 enum {
