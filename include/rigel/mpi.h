@@ -1,0 +1,287 @@
+/* Rigel across MPI ranks: `pkg-config rigel-mpi`. See docs/mpi.md.
+ *
+ * Each handle has an owning rank. Every rank runs the same submission code; a task runs where its
+ * written data lives, and Rigel derives the messages. Handles are those of rigel.h. A rank
+ * registers what it does not own without memory, and gets some only while it keeps a copy.
+ *
+ * Conventions, besides those of rigel.h
+ * - "Replicated": every rank makes the call, in the same order among such calls, from one thread at
+ *   a time. It waits for no other rank unless it says so. With `prunes`, ranks that it does not
+ *   concern may leave it out.
+ * - "Collective": the same, but no rank may leave it out, and it waits for all. Program threads.
+ * - If the ranks' calls differ, pending messages fail and these calls return RIGEL_ESTATE on every
+ *   rank, naming the first difference. Only unregistering and shutting down still take effect.
+ * - The calls of rigel.h act on this rank's copy alone. On the owner that is the current value,
+ *   except for partial results on other ranks. After writing it that way, call rigel_mpi_flush.
+ * - Ranks are those of the communicator given to rigel_mpi_init.
+ */
+#ifndef RIGEL_MPI_H
+#define RIGEL_MPI_H
+
+#include <mpi.h>
+#include <rigel.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RIGEL_MPI_NO_RANK (-1)
+#define RIGEL_MPI_EVERY_RANK (-2)
+
+/* ---- Start and stop -------------------------------------------------------------------------- */
+
+typedef struct rigel_mpi_config {
+    size_t size;
+    const MPI_Comm *comm;        /* duplicated; by default MPI_COMM_WORLD */
+    const rigel_config *runtime; /* for rigel_init */
+    /* Ranks may leave out the calls that do not concern them: see rigel_mpi_concerns. Each pair of
+     * ranks then compares its messages, and not all calls. */
+    bool prunes;
+    /* Calls kept for naming a difference, at about 128 bytes each; by default 32768. */
+    size_t history;
+    /* Go on below MPI_THREAD_SERIALIZED, for an MPI that is known to bear it. */
+    bool ignores_thread_level;
+} rigel_mpi_config;
+
+/* rigel_mpi_init(config) shares out the node, calls rigel_init and starts a thread for the
+ * messages; `config` may be NULL. If it fails on one rank it fails on all. It does not nest.
+ *
+ * If MPI is not initialised, this does it and rigel_mpi_shutdown finalises it. Otherwise MPI must
+ * provide MPI_THREAD_MULTIPLE; MPI_THREAD_SERIALIZED is enough if the program calls MPI only while
+ * no message of Rigel's is pending, as after rigel_mpi_wait_all. Collective. */
+rigel_status rigel_mpi_init_at(const rigel_mpi_config *config, size_t config_size,
+                               size_t runtime_size, const char *file, int line);
+#define rigel_mpi_init(...)                                                                  \
+    rigel_mpi_init_at(__VA_ARGS__, sizeof(rigel_mpi_config), sizeof(rigel_config), __FILE__, \
+                      __LINE__)
+
+/* The first step of that, for a program that calls rigel_init itself beforehand. Ranks of one node
+ * that have the same affinity mask divide its cores, and those that see the same GPUs divide them.
+ * Settings that name cores or GPUs win. MPI must be initialised. Collective over `comm`. */
+rigel_status rigel_mpi_share_node(MPI_Comm comm);
+
+/* rigel_mpi_wait_all, and then undoes rigel_mpi_init. Everything is still up after RIGEL_EDEADLOCK.
+ * A rank that exits or finalises MPI without this aborts the job. Collective. */
+rigel_status rigel_mpi_shutdown_at(const char *file, int line);
+#define rigel_mpi_shutdown() rigel_mpi_shutdown_at(__FILE__, __LINE__)
+
+/* This rank, and how many there are; RIGEL_MPI_NO_RANK and 0 before init. Anywhere. */
+int rigel_mpi_rank(void);
+int rigel_mpi_size(void);
+
+/* Merges all partial results, and waits for the tasks and messages of every rank. If a rank has had
+ * a failure since the last such wait, all return one: their own, or the lowest rank's. Collective.
+ */
+rigel_status rigel_mpi_wait_all_at(const char *file, int line);
+#define rigel_mpi_wait_all() rigel_mpi_wait_all_at(__FILE__, __LINE__)
+
+/* The same for this rank's tasks and messages alone. It merges nothing. Program threads. */
+rigel_status rigel_mpi_wait_local_at(const char *file, int line);
+#define rigel_mpi_wait_local() rigel_mpi_wait_local_at(__FILE__, __LINE__)
+
+/* A barrier that waits for no task, and lets all ranks take the same branch. If some give a failure
+ * as `status`, all return one: their own, or the lowest rank's, with the message that
+ * rigel_error_message() had there. Collective. */
+rigel_status rigel_mpi_agree_at(rigel_status status, const char *file, int line);
+#define rigel_mpi_agree(status) rigel_mpi_agree_at(status, __FILE__, __LINE__)
+
+/* ---- Data ------------------------------------------------------------------------------------ */
+
+/* Says which rank has the handle's value. All ranks register it with one shape or layout, and one
+ * reduction; strides may differ. With RIGEL_MPI_EVERY_RANK each has a value of its own, which never
+ * travels. Scratch space needs no owner. Give owners to a whole or to the pieces of one view, since
+ * ranks do not track how those overlap. A later call moves nothing: see rigel_mpi_move. Replicated.
+ */
+rigel_status rigel_mpi_set_owner_at(rigel_handle handle, int rank, const char *file, int line);
+#define rigel_mpi_set_owner(handle, rank) rigel_mpi_set_owner_at(handle, rank, __FILE__, __LINE__)
+
+/* Ranks know a handle by the order in which handles got their first owner. With `prunes`, a rank
+ * need not register what never concerns it, if all name the handle by a tag instead, before its
+ * first task. Tags only detect mistakes: nothing is matched by them. As for a replicated call. */
+rigel_status rigel_mpi_set_tag(rigel_handle handle, uint64_t tag);
+
+/* How a handle travels, instead of by its shape. Data from rigel_register_managed needs this. The
+ * functions get the host's copy, on Rigel's thread for messages, and return as a body does. */
+typedef struct rigel_mpi_packing {
+    size_t size;
+    int (*pack)(void *arg, const rigel_buffer *data, void **bytes, size_t *count);
+    int (*unpack)(void *arg, const rigel_buffer *data, const void *bytes, size_t count);
+    void (*free_packed)(void *arg, void *bytes, size_t count); /* by default, free */
+    void *arg;
+} rigel_mpi_packing;
+
+/* The struct is copied. The handle needs no owner. Anywhere, before the handle first travels. */
+rigel_status rigel_mpi_set_packing(rigel_handle handle, const rigel_mpi_packing *packing);
+
+/* These three answer for the calls made so far, to the thread that makes them. */
+
+/* The owner, RIGEL_MPI_EVERY_RANK, or RIGEL_MPI_NO_RANK if it has none. */
+int rigel_mpi_owner(rigel_handle handle);
+
+/* Whether `rank` has the current value. The owner knows that of every rank; another rank knows it
+ * of itself and the owner. */
+bool rigel_mpi_has_copy(rigel_handle handle, int rank);
+
+/* Whether this rank owns the handle, or keeps a copy or a partial result of it. With `prunes`, a
+ * rank may leave out a call if it is not where the task runs or the data goes, and this is false
+ * for each handle. Copies of what the call only reads do not count. */
+bool rigel_mpi_concerns(rigel_handle handle);
+
+/* Sends the value to `rank`, or to RIGEL_MPI_EVERY_RANK, where rigel_acquire can then read it. It
+ * lands in the memory that the rank registered, if any. To the owner, this only merges partial
+ * results. Replicated. */
+rigel_status rigel_mpi_fetch_at(rigel_handle handle, int rank, const char *file, int line);
+#define rigel_mpi_fetch(handle, rank) rigel_mpi_fetch_at(handle, rank, __FILE__, __LINE__)
+
+/* The same for many handles. Replicated. */
+rigel_status rigel_mpi_gather_at(const rigel_handle *handles, size_t count, int rank,
+                                 const char *file, int line);
+#define rigel_mpi_gather(handles, count, rank) \
+    rigel_mpi_gather_at(handles, count, rank, __FILE__, __LINE__)
+
+/* rigel_acquire on every rank, after fetching what it reads; end it with rigel_release. To write,
+ * all ranks must write the same value. It waits for the owner. Replicated, program threads. */
+rigel_status rigel_mpi_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
+                                  const char *file, int line);
+#define rigel_mpi_acquire(handle, mode, buffer) \
+    rigel_mpi_acquire_at(handle, mode, buffer, __FILE__, __LINE__)
+
+/* Makes `rank` the owner and sends it the value, which must exist. The others drop their copies.
+ * Replicated. */
+rigel_status rigel_mpi_move_at(rigel_handle handle, int rank, const char *file, int line);
+#define rigel_mpi_move(handle, rank) rigel_mpi_move_at(handle, rank, __FILE__, __LINE__)
+
+/* A received copy is kept until the data is rewritten. These drop the copies of one handle or of
+ * all, after the tasks submitted so far, and give their memory back. Replicated. */
+rigel_status rigel_mpi_flush_at(rigel_handle handle, const char *file, int line);
+#define rigel_mpi_flush(handle) rigel_mpi_flush_at(handle, __FILE__, __LINE__)
+rigel_status rigel_mpi_flush_all_at(const char *file, int line);
+#define rigel_mpi_flush_all() rigel_mpi_flush_all_at(__FILE__, __LINE__)
+
+/* rigel_discard for the value, its copies and its partial results. Replicated. */
+rigel_status rigel_mpi_discard_at(rigel_handle handle, const char *file, int line);
+#define rigel_mpi_discard(handle) rigel_mpi_discard_at(handle, __FILE__, __LINE__)
+
+/* rigel_unregister and rigel_unregister_async, after merging partial results. Where there are none,
+ * the plain calls do as well. Replicated. */
+rigel_status rigel_mpi_unregister_at(rigel_handle handle, const char *file, int line);
+#define rigel_mpi_unregister(handle) rigel_mpi_unregister_at(handle, __FILE__, __LINE__)
+rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file, int line);
+#define rigel_mpi_unregister_async(handle) rigel_mpi_unregister_async_at(handle, __FILE__, __LINE__)
+
+/* ---- Tasks ----------------------------------------------------------------------------------- */
+
+/* rigel_mpi_submit(&codelet, .data = {...}, ...)
+ * rigel_mpi_submit_on(rank, &codelet, .data = {...}, ...)
+ *
+ * Submits a task on one rank, or on RIGEL_MPI_EVERY_RANK. With RIGEL_MPI_NO_RANK that is the owner
+ * of the first handle that it writes; failing that, that it reads; then that it reduces into; then
+ * rank 0. Handles of every rank count only if it writes those alone, and then it runs on every
+ * rank. What it writes elsewhere goes back to the owner. Each rank's RIGEL_REDUCE tasks build a
+ * partial result there, and the owner merges those before any other access.
+ *
+ * Events and the callback belong to the rank that runs it. On the others `done` is complete and
+ * `signals` is signalled at once. If that rank refuses the task, it alone returns the error, and
+ * what the task would write is poisoned. Replicated. */
+rigel_status rigel_mpi_submit_at(const rigel_task *task, int rank, const char *file, int line);
+#ifdef __cplusplus
+static inline rigel_status rigel_mpi_submit_temporary(const rigel_task &task, int rank,
+                                                      const char *file, int line) {
+    return rigel_mpi_submit_at(&task, rank, file, line);
+}
+/* clang-format off */
+#define rigel_mpi_submit_on(rank, ...) __extension__({                             \
+    _Pragma("GCC diagnostic push")                                                 \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")             \
+    rigel_status rigel_submitted = rigel_mpi_submit_temporary(                     \
+        rigel_task{RIGEL_TASK_FIELDS(__VA_ARGS__)}, rank, __FILE__, __LINE__);     \
+    _Pragma("GCC diagnostic pop")                                                  \
+    rigel_submitted; })
+/* clang-format on */
+#else
+#define rigel_mpi_submit_on(rank, ...) \
+    rigel_mpi_submit_at(&(rigel_task){RIGEL_TASK_FIELDS(__VA_ARGS__)}, rank, __FILE__, __LINE__)
+#endif
+#define rigel_mpi_submit(...) rigel_mpi_submit_on(RIGEL_MPI_NO_RANK, __VA_ARGS__)
+
+/* The same in steps, for a front end that submits the task itself, or a program that does the work
+ * under rigel_acquire:
+ *
+ *     rigel_mpi_plan plan = {.name = "scale", .data = data, .count = 2, .rank = RIGEL_MPI_NO_RANK};
+ *     if (rigel_mpi_before_task(&plan) == RIGEL_OK)
+ *         status = rigel_mpi_after_task(&plan, plan.runs_here ? submit(...) : RIGEL_OK);
+ */
+typedef struct rigel_mpi_plan {
+    size_t size;
+    const char *name; /* the same on every rank; may be NULL */
+    const rigel_access *data;
+    size_t count;
+    int rank;       /* as for rigel_mpi_submit_at, so 0 is rank 0; receives the choice */
+    bool runs_here; /* receives whether this rank must run it */
+} rigel_mpi_plan;
+
+/* Chooses the rank, and posts the messages that bring the task its data. Replicated. */
+rigel_status rigel_mpi_before_task_at(rigel_mpi_plan *plan, const char *file, int line);
+#define rigel_mpi_before_task(plan) rigel_mpi_before_task_at(plan, __FILE__, __LINE__)
+
+/* The next replicated call after that succeeded. It sends back what the task wrote and drops stale
+ * copies. If `submitted` is a failure, it poisons what the task would write with this thread's
+ * rigel_error_message(), and returns both unchanged. */
+rigel_status rigel_mpi_after_task_at(const rigel_mpi_plan *plan, rigel_status submitted,
+                                     const char *file, int line);
+#define rigel_mpi_after_task(plan, submitted) \
+    rigel_mpi_after_task_at(plan, submitted, __FILE__, __LINE__)
+
+/* ---- Explicit messages ----------------------------------------------------------------------- */
+
+typedef struct rigel_mpi_message {
+    size_t size;
+    int peer; /* may be this rank */
+    uint64_t tag;
+    uint64_t channel;  /* a second tag, which keeps libraries or communicators apart */
+    rigel_event *done; /* receives the event of its end, callback included */
+    /* Runs on Rigel's thread for messages, once the handle is free again. It must not block. */
+    rigel_callback *callback;
+    void *callback_arg;
+} rigel_mpi_message;
+
+/* rigel_mpi_send(handle, .peer = 1, .tag = 7) and rigel_mpi_receive(handle, .peer = 0, .tag = 7)
+ *
+ * A send reads this rank's copy and a receive overwrites it, each in its place among the tasks.
+ * Neither waits, and only these two ranks call. Messages with one peer, tag and channel match in
+ * the order of the calls. The handles need no owner, and must have as many bytes or the same
+ * layout. Poison travels too. A large send ends only once its receive has begun. Anywhere. */
+rigel_status rigel_mpi_send_at(rigel_handle handle, const rigel_mpi_message *message,
+                               const char *file, int line);
+rigel_status rigel_mpi_receive_at(rigel_handle handle, const rigel_mpi_message *message,
+                                  const char *file, int line);
+#ifndef __cplusplus
+#define rigel_mpi_send(handle, ...)                                                         \
+    rigel_mpi_send_at(handle,                                                               \
+                      &(rigel_mpi_message){.size = sizeof(rigel_mpi_message), __VA_ARGS__}, \
+                      __FILE__, __LINE__)
+#define rigel_mpi_receive(handle, ...)                                                         \
+    rigel_mpi_receive_at(handle,                                                               \
+                         &(rigel_mpi_message){.size = sizeof(rigel_mpi_message), __VA_ARGS__}, \
+                         __FILE__, __LINE__)
+#endif
+
+/* ---- Looking inside -------------------------------------------------------------------------- */
+
+/* This rank's messages of data so far, without their envelopes. */
+typedef struct rigel_mpi_traffic {
+    size_t size;
+    uint64_t messages_sent, messages_received;
+    uint64_t bytes_sent, bytes_received;
+} rigel_mpi_traffic;
+
+/* Anywhere. */
+rigel_status rigel_mpi_get_traffic_sized(rigel_mpi_traffic *traffic, size_t size);
+#define rigel_mpi_get_traffic(traffic) \
+    rigel_mpi_get_traffic_sized(traffic, sizeof(rigel_mpi_traffic))
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
