@@ -98,6 +98,7 @@ libinternal_la_SOURCES = \
 	runtime/holds.c \
 	runtime/info.c \
 	runtime/lifecycle.c \
+	runtime/outside.c \
 	runtime/recording.c \
 	runtime/recording.h \
 	runtime/sched/backup.c \

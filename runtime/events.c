@@ -33,7 +33,8 @@ rigel_status rigel_event_create_at(rigel_event *event, const char *name, const c
                         line);
 }
 
-static rigel_status signal_event(rigel_event event, rigel_status outcome, struct site site) {
+static rigel_status signal_event(rigel_event event, rigel_status outcome, const char *message,
+                                 struct site site) {
     if ((unsigned)outcome > RIGEL_ECHECK)
         return fail(RIGEL_EINVAL, "%d is not a rigel_status", (int)outcome);
     /* From a wait, these two say that it is not over. */
@@ -45,7 +46,9 @@ static rigel_status signal_event(rigel_event event, rigel_status outcome, struct
     struct task *node = event_find_unsignalled(event), *ready = NULL;
     if (node) {
         struct cause *cause = NULL;
-        if (outcome)
+        if (outcome && message)
+            cause = cause_new_expected(outcome, message);
+        else if (outcome)
             cause =
                 cause_new_expected(outcome, phrase_of("%.100s was failed at %s",
                                                       task_label(node).chars, site_of(site).chars)
@@ -61,8 +64,14 @@ static rigel_status signal_event(rigel_event event, rigel_status outcome, struct
 
 rigel_status rigel_event_signal_at(rigel_event event, rigel_status status, const char *file,
                                    int line) {
-    return entry_return(signal_event(event, status, (struct site){file, line}),
+    return entry_return(signal_event(event, status, NULL, (struct site){file, line}),
                         "rigel_event_signal", file, line);
+}
+
+rigel_status rigel_event_end(rigel_event event, rigel_status outcome, const char *message) {
+    return entry_return(
+        signal_event(event, outcome, message ? message : "no reason was given", (struct site){0}),
+        "rigel_event_end", NULL, 0);
 }
 
 static bool is_complete(const struct waiter *waiter) {

@@ -20,6 +20,8 @@ static struct {
     double quota;
 } host;
 
+struct host_share host_share;
+
 static rigel_status load_topology(void) {
     if (hwloc_topology_init(&host.topology) != 0)
         return fail(RIGEL_ENOMEM, "hwloc cannot start: %s", strerror(errno));
@@ -30,6 +32,18 @@ static rigel_status load_topology(void) {
     if (hwloc_topology_load(host.topology) != 0)
         return fail(RIGEL_ESYSTEM, "hwloc cannot read the machine: %s", strerror(errno));
     return RIGEL_OK;
+}
+
+/* The list has neighbours first, so a process's cores share their caches. */
+static void keep_own_share(void) {
+    int first, count = share_of(host_share.cores, host.core_count, &first);
+    if (settings.cpu_workers > count)
+        return;
+    for (int i = 0; i < host.core_count; i++)
+        if (i < first || i >= first + count)
+            hwloc_bitmap_andnot(host.mask, host.mask, host.cores[i]->cpuset);
+    memmove(host.cores, host.cores + first, (size_t)count * sizeof(hwloc_obj_t));
+    host.core_count = count;
 }
 
 rigel_status host_open(void) {
@@ -55,7 +69,9 @@ rigel_status host_open(void) {
             host.cores[host.core_count++] = core;
     if (host.core_count == 0)
         return fail(RIGEL_ESYSTEM, "hwloc finds no core among CPUs %s", host.mask_text);
-    host.quota = cpu_quota("");
+    keep_own_share();
+    hwloc_bitmap_list_snprintf(host.mask_text, sizeof host.mask_text, host.mask);
+    host.quota = cpu_quota("") / MAX(host_share.quota.count, 1);
     return RIGEL_OK;
 }
 

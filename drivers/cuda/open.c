@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/status.h"
+#include "device/host.h"
 #include "drivers.h"
 
 #include <ctype.h>
@@ -191,9 +192,12 @@ rigel_status gpus_open(void) {
                                 : why_no_gpu.chars);
 
     rigel_status status = RIGEL_OK;
-    for (int i = 0; !status && i < (listed ? listed : visible); i++)
+    int first, own = share_of(host_share.gpus, visible, &first);
+    int candidates = listed ? listed : settings.cuda_count == AUTOMATIC ? own : visible;
+    for (int i = 0; !status && i < candidates; i++)
         if (settings.cuda_count == AUTOMATIC || devices.count < settings.cuda_count)
-            status = open_one(listed ? settings.cuda_devices[i] : i, listed > 0);
+            status =
+                open_one(listed ? settings.cuda_devices[i] : (first + i) % visible, listed > 0);
     if (!status && settings.cuda_count > devices.count)
         log_line(LOG_WARNING, "RIGEL_NCUDA asks for %d GPU%s, but %s", settings.cuda_count,
                  plural((size_t)settings.cuda_count),

@@ -145,6 +145,64 @@ rigel_status rigel_partition_parts_at(rigel_handle whole, rigel_handle *pieces,
 #define rigel_partition_parts(whole, pieces, parts, count) \
     rigel_partition_parts_at(whole, pieces, parts, count, __FILE__, __LINE__)
 
+/* ---- Data that travels between processes. All of these: anywhere. ---------------------------- */
+
+typedef struct rigel_handle_info {
+    size_t size;
+    const char *name;           /* may be NULL; this and `layout` last as long as the handle */
+    rigel_buffer shape;         /* dense, without `ptr` */
+    const rigel_layout *layout; /* of custom data, or NULL */
+    bool is_managed;
+    bool has_contents;      /* once everything submitted has run */
+    rigel_combine *combine; /* of its reduction, or NULL */
+    void *combine_arg;
+} rigel_handle_info;
+
+rigel_status rigel_get_handle_sized(rigel_handle handle, rigel_handle_info *info, size_t size);
+#define rigel_get_handle(handle, info) \
+    rigel_get_handle_sized(handle, info, sizeof(rigel_handle_info))
+
+/* A loan is an asynchronous hold that something outside the process ends, such as a message. The
+ * submission window takes it for running work, up to the stall time. `callback` needs no worker: it
+ * runs at once on the thread that clears the way, perhaps in this call, so it must be brief. */
+rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
+                           void *arg, const char *file, int line);
+#define rigel_lend(handle, mode, callback, arg) \
+    rigel_lend_at(handle, mode, callback, arg, __FILE__, __LINE__)
+
+/* Ends a loan, which rigel_release does not. If it writes, an `outcome` other than RIGEL_OK poisons
+ * the data with `message`. */
+rigel_status rigel_end_loan(rigel_handle handle, rigel_status outcome, const char *message);
+
+/* rigel_event_signal, with the words that a failure's waiters get. */
+rigel_status rigel_event_end(rigel_event event, rigel_status outcome, const char *message);
+
+/* Under a write hold: gives the whole pages of the host's copy back to the system, if Rigel
+ * allocated it. The contents are then undefined. */
+rigel_status rigel_trim(rigel_handle handle);
+
+/* Makes this thread count as one of Rigel's for good: the window never pauses it, and calls that
+ * block are refused. */
+void rigel_adopt_thread(void);
+
+/* How many of the threads for CPU tasks have nothing to do at this moment. */
+int rigel_idle_threads(void);
+
+/* `describe` adds lines, each after a line feed, to the report of a stalled wait and to a dump. It
+ * writes a string of under `room` bytes. The last call counts, and NULL ends it. */
+void rigel_add_to_reports(void (*describe)(char *text, size_t room));
+
+/* This process is number `index`, from 0, of `count` that divide something. Zero is alone. */
+typedef struct rigel_turn {
+    int index, count;
+} rigel_turn;
+
+/* Makes later calls of rigel_init take only a part of the affinity mask's cores, of the cgroup's
+ * quota and of the GPUs. If there are too few, processes share them. A count of workers beyond the
+ * part gets the whole mask, and RIGEL_NCUDA or RIGEL_CUDA_DEVICES all GPUs to choose from. Before
+ * init. */
+rigel_status rigel_share_machine(rigel_turn cores, rigel_turn quota, rigel_turn gpus);
+
 /* ---- GPU code in files. These need no rigel_init. -------------------------------------------- */
 
 typedef enum rigel_image_kind {

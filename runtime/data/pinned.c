@@ -136,6 +136,14 @@ void pinned_forget(struct handle *handle) {
     }
 }
 
+bool pinned_undo(struct handle *handle) {
+    if (pinned_obstacle(handle))
+        return false;
+    pinned_forget(handle);
+    atomic_store(&handle->pinning, NOT_TRIED);
+    return true;
+}
+
 static void unpin_node(const void *node, VISIT visit, int depth) {
     (void)depth;
     if (visit == leaf || visit == postorder)

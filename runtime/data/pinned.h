@@ -18,6 +18,9 @@ const struct device *pinned_obstacle(const struct handle *handle);
 /* Undoes pinned_consider. */
 void pinned_forget(struct handle *handle);
 
+/* The same for a handle that lives on, and that nothing is copying. False after an obstacle. */
+bool pinned_undo(struct handle *handle);
+
 /* Before the devices close. */
 void pinned_unpin_all(void);
 

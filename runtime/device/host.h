@@ -6,6 +6,17 @@
 
 #include <rigel/ext.h>
 
+/* See rigel_share_machine. It changes only while Rigel is down. */
+extern struct host_share { rigel_turn cores, quota, gpus; } host_share;
+
+/* The part of `total` things that a turn gets: at least one, if there is any. */
+static inline int share_of(rigel_turn turn, int total, int *first) {
+    int64_t count = turn.count ? turn.count : 1;
+    *first = (int)((int64_t)total * turn.index / count);
+    int end = (int)((int64_t)total * (turn.index + 1) / count);
+    return end > *first || total == 0 ? end - *first : 1;
+}
+
 rigel_status host_open(void);
 void host_close(void);
 

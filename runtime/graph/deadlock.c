@@ -300,6 +300,17 @@ size_t deadlock_blocked_work(void) {
     return search.work;
 }
 
+size_t deadlock_work_blocked_from_inside(void) {
+    struct search search = search_begin();
+    LIST_EACH(item, &graph.open) {
+        struct task *node = CONTAINER_OF(item, struct task, extra.open);
+        if (is_open_event(node) || (is_granted(node) && !node->extra.hold.is_loan))
+            search_add(&search, node, NULL);
+    }
+    search_finish(&search);
+    return search.work;
+}
+
 bool deadlock_describe_wait(const struct waiter *waiter, struct text *text) {
     struct search search = search_begin();
     add_roots(&search, false);

@@ -55,6 +55,9 @@ rigel_status deadlock_find_endless_task(struct task *task, const struct task *no
 /* How much work is behind a hold or an open event. */
 size_t deadlock_blocked_work(void);
 
+/* The same without what waits only for loans. */
+size_t deadlock_work_blocked_from_inside(void);
+
 /* Describes the chain from the waiter to a hold or an open event; false if there is none. */
 bool deadlock_describe_wait(const struct waiter *waiter, struct text *text);
 

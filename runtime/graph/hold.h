@@ -21,6 +21,9 @@ void hold_grant(struct task *hold);
  * message that says whose hold it is. */
 struct task *hold_find(struct handle *handle, bool own_only);
 
+/* A granted loan; else NULL, with a message. Several at once all read, so any will do. */
+struct task *hold_find_loan(struct handle *handle);
+
 void hold_detach(struct task *hold);
 
 /* Ends a hold that was ready, granted or not. Returns the nodes that became ready. */

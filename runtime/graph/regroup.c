@@ -230,7 +230,7 @@ bool regroup_meets_obstacle(const struct handle *handle, unsigned mode, obstacle
 
 /* ---- Checking a request ---------------------------------------------------------------------- */
 
-static bool will_have_contents(const struct handle *handle) {
+bool will_have_contents(const struct handle *handle) {
     if (view_of(handle) && view_of(handle)->state == VIEW_CLOSED)
         return will_have_contents(view_of(handle)->whole);
     for (const struct view *view = first_view(handle); view; view = view->next) {

@@ -26,6 +26,9 @@ typedef bool obstacle_test(const struct handle *handle, unsigned mode, void *con
 bool regroup_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
                             void *context);
 
+/* Once all that is submitted has run, and its pieces and partial results are brought back. */
+bool will_have_contents(const struct handle *handle);
+
 /* Brings everything back into the handle itself: partial results, and what its pieces hold. */
 rigel_status regroup_for_end(struct regrouping *regrouping, struct handle *handle);
 

@@ -72,6 +72,7 @@ struct hold {
     struct task *next_on_handle;
     pid_t owner; /* 0 if detached */
     bool granted;
+    bool is_loan;   /* see rigel_lend */
     bool orphaned;  /* its owner exited */
     bool withdrawn; /* its call failed, and it only keeps its place in the order */
     atomic_bool go; /* tells the blocked owner to look again */

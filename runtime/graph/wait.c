@@ -12,6 +12,16 @@
 #define FIRST_WINDOW_NAP (50 * MICROSECOND)
 #define LONGEST_WINDOW_NAP (5 * MILLISECOND)
 
+void (*_Atomic outside_describer)(char *text, size_t room);
+
+void wait_describe_outside(struct text *text) {
+    void (*describe)(char *, size_t) = atomic_load(&outside_describer);
+    char lines[TEXT_CAPACITY / 2] = "";
+    if (describe)
+        describe(lines, sizeof lines);
+    text_add(text, "%s", lines);
+}
+
 /* Stalls behind a running task are the watchdog's to report. */
 static bool report_stall(const struct waiter *waiter, nanos waited) {
     struct text chain;
@@ -19,9 +29,9 @@ static bool report_stall(const struct waiter *waiter, nanos waited) {
     if (!deadlock_describe_wait(waiter, &chain))
         return false;
     lock_drop(&graph.lock);
-    log_line(LOG_ERROR,
-             "stall: for %s, %s;\n  another thread may still end that, so the wait goes on",
-             duration_of(waited).chars, chain.chars);
+    text_add(&chain, ";\n  another thread may still end that, so the wait goes on");
+    wait_describe_outside(&chain);
+    log_line(LOG_ERROR, "stall: for %s, %s", duration_of(waited).chars, chain.chars);
     lock_take(&graph.lock);
     return true;
 }
@@ -71,11 +81,13 @@ rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct wait
     return status;
 }
 
-/* What runs may be about to release a hold, so it gets the stall time to do that. */
+/* What runs may be about to release a hold, so it gets the stall time to do that. So do loans,
+ * unless their end could not make enough room. */
 static bool window_must_grow(size_t in_flight, nanos waited) {
     size_t blocked = deadlock_blocked_work();
     nanos patience = settings.stall_time ? settings.stall_time : 10 * SECOND;
-    return blocked == in_flight || (waited > patience && blocked > graph.window / 2);
+    return (blocked == in_flight && deadlock_work_blocked_from_inside() > graph.window / 2) ||
+           (waited > patience && blocked > graph.window / 2);
 }
 
 /* It polls, so that finishing a task costs nothing for the window's sake. */

@@ -106,7 +106,34 @@ static void dispatch_body(struct task *task) {
         place(task);
 }
 
+/* A failure is only passed on, so it stays uncollected. */
+static struct task *grant_loan(struct task *loan) {
+    struct task_extra *extra = &loan->extra;
+    if (data_claim_on_host(&(struct claim){loan->operands, 1, &loan->parked, &extra->cause, 0}) ==
+        CLAIM_PARKED)
+        return NULL;
+    data_record(loan->operands, 1, &extra->cause);
+    rigel_buffer buffer = extra->cause ? (rigel_buffer){0} : loan->operands[0].handle->host;
+    struct task *ready = NULL;
+    lock_take(&graph.lock);
+    if (extra->cause)
+        ready = hold_end(loan);
+    else
+        hold_grant(loan);
+    lock_drop(&graph.lock);
+
+    if (extra->cause)
+        status_show(cause_message(extra->cause));
+    extra->hold.callback(extra->callback_arg, extra->cause ? cause_status(extra->cause) : RIGEL_OK,
+                         extra->cause ? NULL : &buffer);
+    hold_free(loan);
+    worker_count_finished(this_thread.worker);
+    return ready;
+}
+
 static struct task *dispatch_hold(struct task *hold) {
+    if (hold->extra.hold.is_loan)
+        return grant_loan(hold);
     if (!hold->extra.hold.withdrawn) {
         wake_owner(hold);
         return NULL;

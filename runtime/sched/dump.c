@@ -4,6 +4,7 @@
 #include "graph/deadlock.h"
 #include "graph/hold.h"
 #include "graph/order.h"
+#include "graph/wait.h"
 #include "sched/engine.h"
 
 /* Printing may block, so the lock is held for one page at a time. */
@@ -112,4 +113,7 @@ void dump_pending(void) {
     dump_workers(&text);
     dump_nodes(&text);
     dump_waiters(&text);
+    wait_describe_outside(&text);
+    if (text.length)
+        log_line(LOG_OFF, "dump: beyond this process:%s", text.chars);
 }
