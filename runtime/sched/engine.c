@@ -8,6 +8,7 @@
 #include "sched/dispatch.h"
 #include "sched/foresight.h"
 #include "sched/locals.h"
+#include "sched/observe.h"
 #include "sched/placement.h"
 #include "sched/timing.h"
 
@@ -73,6 +74,8 @@ struct task *engine_retire(struct engine *engine, struct track *track, struct pa
     }
     if (!task->extra.recorded)
         task_record(task);
+    if (observer.is_on)
+        observe_retire(track, task);
     while (*woken)
         woken = &(*woken)->next;
     *woken = data_retire(task->operands, task->operand_count, task->extra.stamp);
@@ -91,6 +94,8 @@ static bool retire_one(struct engine *engine) {
     struct parked *woken = NULL;
     lock_take(&engine->lock);
     struct track *track = engine_next_to_retire(engine, true);
+    while (observer.is_on && track && observe_measure(engine, track))
+        track = engine_next_to_retire(engine, true);
     bool timed = track && track->first->extra.timed;
     struct sample sample = timed ? begin_sample(engine, track) : (struct sample){0};
     struct task *task = track ? engine_retire(engine, track, &woken) : NULL;
@@ -185,13 +190,21 @@ static void grow(struct engine *engine, const struct shortage *shortage) {
 /* Issues the claimed task or queues it, and drops the lock. False, with the lock still held, if it
  * turns out to be cancelled. */
 static bool issue_or_queue(struct engine *engine, struct task *task, bool can_issue) {
-    struct track *track = can_issue ? engine_choose_track(engine, task) : NULL;
+    bool is_brief = can_issue && engine_finds_brief(engine, task);
+    if (can_issue && !is_brief && engine->unmarked) { /* the others must not wait for this one */
+        heap_push(&engine->claimed, task);
+        lock_drop(&engine->lock);
+        if (tickets_mark_all(engine))
+            engine_fault(engine);
+        return true;
+    }
+    struct track *track = can_issue ? engine_choose_track(engine, task, is_brief) : NULL;
     if (!can_issue)
         heap_push(&engine->claimed, task);
     if (track && (task->extra.cause = task_cancellation(task, true)))
         return false;
     if (track)
-        engine_issue(engine, track, task);
+        engine_issue(engine, track, task, is_brief);
     else
         lock_drop(&engine->lock);
     return true;
@@ -306,6 +319,8 @@ static void drive(struct engine *engine) {
             continue;
         }
         quiet_since = quiet_since ? quiet_since : now;
+        if (tickets_mark_all(engine))
+            engine_fault(engine);
         trim(engine);
         uint32_t token = bell_listen(&device->bell);
         bool news =

@@ -5,34 +5,39 @@
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/order.h"
+#include "graph/slices.h"
 #include "sched/body.h"
 #include "sched/checks.h"
 #include "sched/chores.h"
 #include "sched/dispatch.h"
+#include "sched/observe.h"
 #include "sched/timing.h"
 
-enum {
-    TIMED_TURN =
-        509 /* brief codelets are timed this seldom; prime, so that cycles all get a turn */
-};
+static struct venue venue_of(const struct cpu_worker *worker) {
+    return (struct venue){.worker = worker->index, .name = worker->name};
+}
+
+static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
+                                  const rigel_buffer *buffers) {
+    struct venue venue = venue_of(worker);
+    if (observer.is_on)
+        return observe_body(worker, task, buffers, &venue);
+    nanos start = clock_now();
+    int result = body_call(task->codelet->key.cpu, task, buffers, &venue);
+    nanos time = clock_now() - start;
+    store_relaxed(&worker->recent_time, time);
+    timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
+    return result;
+}
 
 static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
                                   const rigel_buffer *buffers, const struct venue *venue) {
     struct codelet *codelet = task->codelet;
     owner_add(&worker->bodies, 1);
-    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % TIMED_TURN != 0 &&
+    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % BRIEF_TURN != 0 &&
                !(task->special && task->extra.booking.probe)))
         return body_call(codelet->key.cpu, task, buffers, venue);
-    nanos start = clock_now();
-    int result = body_call(codelet->key.cpu, task, buffers, venue);
-    nanos time = clock_now() - start;
-    store_relaxed(&worker->recent_time, time);
-    timing_add(codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
-    return result;
-}
-
-static struct venue venue_of(const struct cpu_worker *worker) {
-    return (struct venue){.worker = worker->index, .name = worker->name};
+    return run_timed(worker, task, buffers);
 }
 
 struct host_run {
@@ -57,6 +62,8 @@ static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
         checks_run(task, buffers.at, &(struct runner){&venue, run_for_checks, &run}, &cause);
     else if (!cause)
         run_for_checks(&run, buffers.at, &cause);
+    if (cause && cause_status(cause) != RIGEL_ETASK)
+        slice_late_failure(task, cause);
     buffers_close(&buffers);
     return cause;
 }
@@ -105,6 +112,8 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
         return;
     if (!extra->cause)
         extra->cause = task_cancellation(task, true);
+    if (extra->cause)
+        slice_pass(task, extra->cause);
 
     if (!extra->cause && worker) {
         store_release(post, task);
