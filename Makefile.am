@@ -36,6 +36,7 @@ include runtime/Makefile.inc
 include drivers/Makefile.inc
 include codelets/Makefile.inc
 include frontends/fortran/Makefile.inc
+include frontends/mpi/Makefile.inc
 include cmake/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc

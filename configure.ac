@@ -38,9 +38,11 @@ RIGEL_SANITIZER
 RIGEL_CUDA
 RIGEL_BLAS
 RIGEL_FORTRAN
+RIGEL_MPI
 
 AC_CONFIG_FILES([Makefile rigel.pc])
 AC_CONFIG_FILES([rigel-fortran.pc:frontends/fortran/rigel-fortran.pc.in])
+AC_CONFIG_FILES([rigel-mpi.pc:frontends/mpi/rigel-mpi.pc.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Rigel $PACKAGE_VERSION
@@ -49,4 +51,5 @@ AC_MSG_NOTICE([Rigel $PACKAGE_VERSION
   Cholesky  $blas_summary
   rigel-sph $have_png
   Fortran   $fortran_summary
+  MPI       $mpi_summary
   tests     $have_tests])

@@ -37,7 +37,7 @@ typedef struct rigel_mpi_config {
     /* Ranks may leave out the calls that do not concern them: see rigel_mpi_concerns. Each pair of
      * ranks then compares its messages, and not all calls. */
     bool prunes;
-    /* Calls kept for naming a difference, at about 128 bytes each; by default 32768. */
+    /* Calls kept for naming a difference, at about 200 bytes each; by default 32768. */
     size_t history;
     /* Go on below MPI_THREAD_SERIALIZED, for an MPI that is known to bear it. */
     bool ignores_thread_level;
@@ -60,8 +60,8 @@ rigel_status rigel_mpi_init_at(const rigel_mpi_config *config, size_t config_siz
  * Settings that name cores or GPUs win. MPI must be initialised. Collective over `comm`. */
 rigel_status rigel_mpi_share_node(MPI_Comm comm);
 
-/* rigel_mpi_wait_all, and then undoes rigel_mpi_init. Everything is still up after RIGEL_EDEADLOCK.
- * A rank that exits or finalises MPI without this aborts the job. Collective. */
+/* rigel_mpi_wait_all, and then undoes rigel_mpi_init. After RIGEL_EDEADLOCK, release and call it
+ * again. A rank that exits or finalises MPI without this aborts the job. Collective. */
 rigel_status rigel_mpi_shutdown_at(const char *file, int line);
 #define rigel_mpi_shutdown() rigel_mpi_shutdown_at(__FILE__, __LINE__)
 
@@ -96,8 +96,9 @@ rigel_status rigel_mpi_set_owner_at(rigel_handle handle, int rank, const char *f
 #define rigel_mpi_set_owner(handle, rank) rigel_mpi_set_owner_at(handle, rank, __FILE__, __LINE__)
 
 /* Ranks know a handle by the order in which handles got their first owner. With `prunes`, a rank
- * need not register what never concerns it, if all name the handle by a tag instead, before its
- * first task. Tags only detect mistakes: nothing is matched by them. As for a replicated call. */
+ * need not register what never concerns it, if all name the handle by a tag instead, right after
+ * rigel_mpi_set_owner. Tags only detect mistakes: nothing is matched by them. As for a replicated
+ * call. */
 rigel_status rigel_mpi_set_tag(rigel_handle handle, uint64_t tag);
 
 /* How a handle travels, instead of by its shape. Data from rigel_register_managed needs this. The

@@ -1,0 +1,32 @@
+/* Keeps the ranks' copies of a handle coherent. Every rank runs these with the same arguments, and
+ * each posts its own end of the messages that they imply. A `rank` may be RIGEL_MPI_EVERY_RANK, and
+ * handles of every rank are left alone. For the thread in a replicated call.
+ */
+#ifndef RIGEL_MPI_COPIES_H
+#define RIGEL_MPI_COPIES_H
+
+#include "history.h"
+
+/* Before and after the work that accesses the handle on `rank`. */
+void copies_prepare(const struct step *step, struct record *record, rigel_mode mode, int rank);
+void copies_conclude(const struct step *step, struct record *record, rigel_mode mode, int rank);
+
+/* Has the owner merge the other ranks' partial results. */
+void copies_merge(const struct step *step, struct record *record);
+void copies_merge_all(const struct step *step);
+
+/* Drops what the ranks other than the owner have of that kind. */
+void copies_drop(struct record *record, enum share kind, struct site site);
+
+/* Drops the copies, and gives their memory back at once. */
+void copies_flush(struct record *record, struct site site);
+
+/* Changes the owner, with or without sending it the value. */
+void copies_move(const struct step *step, struct record *record, int rank);
+void copies_reassign(struct record *record, int rank, struct site site);
+
+/* The handle is ending, or gone. */
+void copies_forget(struct record *record);
+void copies_close(void);
+
+#endif

@@ -1,0 +1,21 @@
+/* Finding and naming the first difference between two ranks' calls. For the progress thread. */
+#ifndef RIGEL_MPI_DIVERGENCE_H
+#define RIGEL_MPI_DIVERGENCE_H
+
+#include "wire.h"
+
+void divergence_open(void);
+
+/* Nothing has moved for a while: compares notes with the ranks that this one waits for. */
+void divergence_probe(void);
+
+/* This rank and the peer are known to differ. */
+void divergence_investigate(int peer);
+
+/* Takes over an envelope that carries no data. A rank that is stopping sends nothing more. */
+void divergence_accept(int peer, struct envelope *envelope, bool is_stopping);
+
+/* The message that all ranks fail with, or NULL. It lasts until the next init. Anywhere. */
+const char *divergence_verdict(void);
+
+#endif

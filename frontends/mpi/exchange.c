@@ -1,0 +1,322 @@
+#include "exchange.h"
+
+#include "divergence.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* With its envelope, this is about what MPI sends through shared memory without a handshake. */
+    SMALL_BYTES = 3840,
+    /* One message in so many waits for its receive, so that a fast rank cannot flood a slow one. */
+    PACING = 1024
+};
+
+struct arrival {
+    struct ticket ticket;
+    struct envelope *envelope;
+};
+
+static struct {
+    size_t waiting; /* transfers that are ready and not finished */
+    bool is_closed;
+    _Atomic size_t early;
+    _Atomic uint64_t messages_sent, messages_received, bytes_sent, bytes_received;
+} exchange;
+
+void exchange_open(void) {
+    exchange.is_closed = false;
+    exchange.messages_sent = exchange.messages_received = 0;
+    exchange.bytes_sent = exchange.bytes_received = 0;
+}
+
+static void finish(struct transfer *transfer) {
+    if (transfer->duty == SEND && transfer->packing.free_packed && transfer->staging)
+        transfer->packing.free_packed(transfer->packing.arg, transfer->staging,
+                                      transfer->staging_bytes);
+    else
+        free(transfer->staging);
+    exchange.waiting--;
+    transfer_finish(transfer);
+}
+
+static struct transfer *transfer_at(struct ticket *ticket) {
+    return ticket ? CONTAINER_OF(ticket, struct transfer, ticket) : NULL;
+}
+
+/* ---- Sending --------------------------------------------------------------------------------- */
+
+static void end_send(struct bulk *bulk) {
+    finish(CONTAINER_OF(bulk, struct transfer, bulk));
+}
+
+/* A cause that came from another rank names that rank already. */
+static void send_failure(struct transfer *transfer, struct envelope head) {
+    struct words cause = {0};
+    if (strncmp(transfer->cause, "on rank ", strlen("on rank ")) != 0)
+        words_add(&cause, "on rank %d: ", world.rank);
+    words_add(&cause, "%s", transfer->cause);
+    head.status = (uint16_t)transfer->status;
+    head.preface_bytes = (uint32_t)cause.length + 1;
+    wire_send(transfer->ticket.address.peer, head, cause.chars, NULL);
+    finish(transfer);
+}
+
+/* Leaves a layout's preface in `staging`. */
+static struct payload outgoing_payload(struct transfer *transfer) {
+    const rigel_mpi_packing *packing = &transfer->packing;
+    const rigel_layout *layout = transfer->info.layout;
+    if (packing->pack) {
+        rigel_fail("its pack function failed"); /* unless it says why */
+        if (packing->pack(packing->arg, &transfer->buffer, &transfer->staging,
+                          &transfer->staging_bytes) != 0) {
+            transfer->staging = NULL;
+            transfer_blame(transfer, RIGEL_ETASK, rigel_error_message());
+        }
+        return payload_of_bytes(transfer->staging, transfer->staging_bytes);
+    }
+    if (layout) {
+        struct words reason = {0};
+        transfer->staging = allocate(preface_size(layout));
+        if (!preface_make(layout, transfer->buffer.ptr, transfer->staging, &reason))
+            transfer_blame(transfer, RIGEL_EINVAL, reason.chars);
+    }
+    return (struct payload){transfer->buffer, layout, transfer->staging};
+}
+
+static void send(struct transfer *transfer) {
+    const struct address *address = &transfer->ticket.address;
+    struct envelope head = {.letter = (uint8_t)address->letter,
+                            .is_packed = transfer->packing.pack != NULL,
+                            .key = {address->key[0], address->key[1]},
+                            .stamp = transfer->stamp};
+    struct payload payload = transfer->status ? (struct payload){0} : outgoing_payload(transfer);
+    if (transfer->status) {
+        send_failure(transfer, head);
+        return;
+    }
+    if (payload.layout) {
+        head.preface_bytes = (uint32_t)preface_size(payload.layout);
+        head.array_count = (uint32_t)payload.layout->array_count;
+    }
+    size_t bytes = payload_size(&payload);
+    if (transfer->has_loan) {
+        exchange.messages_sent++;
+        exchange.bytes_sent += bytes;
+    }
+    bool paces = address->letter == DERIVED && address->key[0] % PACING == PACING - 1;
+    if (transfer->has_loan && bytes > (paces ? 0 : SMALL_BYTES)) {
+        transfer->bulk.ended = end_send;
+        wire_send_bulk(address->peer, head, transfer->staging, &payload, &transfer->bulk);
+    } else {
+        wire_send(address->peer, head, transfer->staging, &payload);
+        finish(transfer);
+    }
+}
+
+static void send_in_turn(struct address address) {
+    for (struct transfer *first;
+         (first = transfer_at(matching_first(&address, SENDER))) && first->is_ready;) {
+        matching_remove(&first->ticket);
+        send(first);
+    }
+}
+
+/* ---- Receiving ------------------------------------------------------------------------------- */
+
+static void end_receive(struct bulk *bulk) {
+    struct transfer *transfer = CONTAINER_OF(bulk, struct transfer, bulk);
+    const rigel_mpi_packing *packing = &transfer->packing;
+    if (transfer->duty == COMBINE) {
+        rigel_buffer partial = transfer->info.shape;
+        partial.ptr = transfer->staging;
+        transfer->info.combine(&transfer->buffer, &partial, transfer->info.combine_arg);
+    } else if (packing->unpack) {
+        rigel_fail("its unpack function failed"); /* unless it says why */
+        if (packing->unpack(packing->arg, &transfer->buffer, transfer->staging,
+                            transfer->envelope->payload_bytes) != 0)
+            transfer_blame(transfer, RIGEL_ETASK, rigel_error_message());
+    }
+    if (transfer->has_loan) {
+        exchange.messages_received++;
+        exchange.bytes_received += transfer->envelope->payload_bytes;
+    }
+    finish(transfer);
+}
+
+/* Says whether the message suits the handle, and gives custom data its plain fields. */
+static bool prepare_handle(struct transfer *transfer, struct words *reason) {
+    struct envelope *envelope = transfer->envelope;
+    const rigel_layout *layout = transfer->info.layout;
+    size_t bytes = layout ? 0 : payload_size(&(struct payload){.buffer = transfer->buffer});
+    if (envelope->is_packed != (transfer->packing.unpack != NULL))
+        words_add(reason, "only one of the two ranks has given the handle a packing");
+    else if (envelope->is_packed)
+        return true;
+    else if (envelope->array_count != (layout ? layout->array_count : 0) ||
+             envelope->preface_bytes != (layout ? preface_size(layout) : 0))
+        words_add(reason, "the two handles have different layouts");
+    else if (layout)
+        return preface_apply(layout, transfer->buffer.ptr, envelope_preface(envelope), reason);
+    else if (envelope->payload_bytes != bytes)
+        words_add(reason, "the message has %" PRIu64 " bytes, and the handle %zu",
+                  envelope->payload_bytes, bytes);
+    else if (transfer->duty == COMBINE && !transfer->info.combine)
+        words_add(reason, "the handle has no reduction on its owner");
+    else
+        return true;
+    return false;
+}
+
+static void receive(struct transfer *transfer) {
+    struct envelope *envelope = transfer->envelope;
+    int peer = transfer->ticket.address.peer;
+    struct words reason;
+    reason.length = 0;
+    if (envelope->status)
+        transfer_fail(transfer, envelope->status, envelope_preface(envelope));
+    else if (!transfer->status && !prepare_handle(transfer, &reason))
+        transfer_blame(transfer, RIGEL_EINVAL, reason.chars);
+    if (transfer->status) {
+        if (envelope->bulk_tag)
+            wire_discard_bulk(peer, envelope);
+        finish(transfer);
+        return;
+    }
+    struct payload payload = {transfer->buffer, transfer->info.layout, envelope_preface(envelope)};
+    if (envelope->is_packed || transfer->duty == COMBINE) {
+        transfer->staging = allocate(envelope->payload_bytes);
+        payload = payload_of_bytes(transfer->staging, envelope->payload_bytes);
+    }
+    transfer->bulk.ended = end_receive;
+    if (envelope->bulk_tag) {
+        wire_receive_bulk(peer, envelope->bulk_tag, &payload, &transfer->bulk);
+    } else {
+        payload_write(&payload, envelope_payload(envelope));
+        end_receive(&transfer->bulk);
+    }
+}
+
+/* ---- Matching -------------------------------------------------------------------------------- */
+
+/* If the two ends disagree on what came before, both stay where they are until the verdict. */
+static bool may_match(const struct transfer *transfer, const struct envelope *envelope) {
+    bool agrees = transfer->stamp.length == envelope->stamp.length &&
+                  transfer->stamp.digest == envelope->stamp.digest;
+    if (!agrees)
+        divergence_investigate(transfer->ticket.address.peer);
+    return agrees;
+}
+
+static void seek_envelope(struct transfer *transfer) {
+    struct ticket *ticket = matching_first(&transfer->ticket.address, ARRIVAL);
+    struct arrival *arrival = ticket ? CONTAINER_OF(ticket, struct arrival, ticket) : NULL;
+    if (!arrival || !may_match(transfer, arrival->envelope)) {
+        matching_add(&transfer->ticket);
+        return;
+    }
+    matching_remove(ticket);
+    transfer->envelope = arrival->envelope;
+    exchange.early--;
+    free(arrival);
+}
+
+static void throw_away(int peer, struct envelope *envelope) {
+    if (envelope->letter == EXPLICIT && !divergence_verdict()) {
+        struct words words = {0};
+        words_add(&words, "rank %d never received the message with tag %" PRIu64 " from rank %d",
+                  world.rank, envelope->key[1], peer);
+        transfers_note_failure(RIGEL_ESTATE, words.chars);
+    }
+    if (envelope->bulk_tag)
+        wire_discard_bulk(peer, envelope);
+    free(envelope);
+}
+
+void exchange_accept(int peer, struct envelope *envelope) {
+    if (exchange.is_closed || divergence_verdict()) {
+        throw_away(peer, envelope);
+        return;
+    }
+    struct address address = {peer, envelope->letter, {envelope->key[0], envelope->key[1]}};
+    struct transfer *transfer = transfer_at(matching_first(&address, RECEIVER));
+    if (transfer && may_match(transfer, envelope)) {
+        matching_remove(&transfer->ticket);
+        transfer->envelope = envelope;
+        if (transfer->is_ready)
+            receive(transfer);
+        return;
+    }
+    struct arrival *arrival = allocate(sizeof *arrival);
+    *arrival = (struct arrival){{.address = address, .side = ARRIVAL}, envelope};
+    matching_add(&arrival->ticket);
+    exchange.early++;
+}
+
+void exchange_announce(struct transfer *transfer) {
+    if (divergence_verdict())
+        return;
+    if (transfer->duty == SEND)
+        matching_add(&transfer->ticket);
+    else
+        seek_envelope(transfer);
+}
+
+static void give_up(struct transfer *transfer) {
+    transfer_fail(transfer, RIGEL_ESTATE, divergence_verdict());
+    finish(transfer);
+}
+
+void exchange_begin(struct transfer *transfer) {
+    bool is_explicit = transfer->ticket.address.letter == EXPLICIT;
+    atomic_store_explicit(&transfer->is_ready, true, memory_order_relaxed);
+    exchange.waiting++;
+    if (transfer->duty == SPOIL) {
+        finish(transfer);
+    } else if (divergence_verdict() && !transfer->envelope) {
+        give_up(transfer);
+    } else if (transfer->duty == SEND && is_explicit) {
+        send_in_turn(transfer->ticket.address);
+    } else if (transfer->duty == SEND) {
+        send(transfer);
+    } else {
+        if (!is_explicit)
+            seek_envelope(transfer);
+        if (transfer->envelope)
+            receive(transfer);
+    }
+}
+
+void exchange_abandon(void) {
+    for (struct ticket *ticket = matching_take_all(), *next; ticket; ticket = next) {
+        next = ticket->next;
+        if (ticket->side == ARRIVAL) {
+            struct arrival *arrival = CONTAINER_OF(ticket, struct arrival, ticket);
+            throw_away(ticket->address.peer, arrival->envelope);
+            exchange.early--;
+            free(arrival);
+        } else if (transfer_at(ticket)->is_ready) {
+            give_up(transfer_at(ticket));
+        }
+    }
+}
+
+void exchange_close(void) {
+    exchange.is_closed = true;
+    exchange_abandon();
+}
+
+bool exchange_is_waiting(void) {
+    return exchange.waiting > 0;
+}
+
+size_t exchange_early_count(void) {
+    return exchange.early;
+}
+
+rigel_mpi_traffic exchange_traffic(void) {
+    return (rigel_mpi_traffic){sizeof(rigel_mpi_traffic), exchange.messages_sent,
+                               exchange.messages_received, exchange.bytes_sent,
+                               exchange.bytes_received};
+}

@@ -1,0 +1,218 @@
+/* Init, shutdown, and the rank that leaves without it. */
+#include "collectives.h"
+#include "data.h"
+#include "divergence.h"
+#include "exchange.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    USUAL_HISTORY = 32768,
+    LONGEST_HISTORY = 1 << 24
+};
+
+static struct {
+    bool has_initialised_mpi;
+    bool owes_shutdown; /* of the runtime */
+    bool is_watching;
+    pid_t process;
+} state;
+
+/* ---- Leaving without shutdown ---------------------------------------------------------------- */
+
+static void check_exit(int exit_status, void *unused) {
+    (void)unused;
+    if (world.is_up && getpid() == state.process)
+        abort_job("exits without rigel_mpi_shutdown",
+                  exit_status & 255 ? exit_status : EXIT_FAILURE);
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF before anything else. */
+static int check_finalize(MPI_Comm comm, int key, void *value, void *unused) {
+    (void)comm, (void)key, (void)value, (void)unused;
+    if (world.is_up)
+        abort_job("calls MPI_Finalize before rigel_mpi_shutdown", EXIT_FAILURE);
+    return MPI_SUCCESS;
+}
+
+static void watch_for_leaving(void) {
+    state.process = getpid();
+    if (state.is_watching)
+        return;
+    state.is_watching = true;
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, check_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_free_keyval(&key);
+    on_exit(check_exit, NULL);
+}
+
+/* ---- Init ------------------------------------------------------------------------------------ */
+
+static rigel_status start_mpi(int *level, struct site site) {
+    int has_begun, has_ended;
+    MPI_Initialized(&has_begun);
+    MPI_Finalized(&has_ended);
+    if (has_ended)
+        return refuse(RIGEL_ESTATE, site,
+                      "MPI is finalised; to start Rigel more than once, initialise MPI yourself");
+    if (has_begun)
+        MPI_Query_thread(level);
+    else if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, level) != MPI_SUCCESS)
+        return refuse(RIGEL_ESYSTEM, site, "MPI_Init_thread failed");
+    state.has_initialised_mpi |= !has_begun;
+    return RIGEL_OK;
+}
+
+static rigel_status check_config(const rigel_mpi_config *config, int level, MPI_Comm comm,
+                                 struct site site) {
+    int prunes = config->prunes, pruning_ranks;
+    MPI_Allreduce(&prunes, &pruning_ranks, 1, MPI_INT, MPI_SUM, comm);
+    if (pruning_ranks != 0 && pruning_ranks != world.size)
+        return refuse(RIGEL_EINVAL, site, "`prunes` is set on %d of the %d ranks", pruning_ranks,
+                      world.size);
+    if (config->history > LONGEST_HISTORY)
+        return refuse(RIGEL_EINVAL, site, "`history` is %zu and the limit is %d", config->history,
+                      LONGEST_HISTORY);
+    if (level < MPI_THREAD_SERIALIZED && !config->ignores_thread_level)
+        return refuse(
+            RIGEL_ESTATE, site,
+            "Rigel calls MPI from a thread of its own; initialise MPI with MPI_Init_thread "
+            "and MPI_THREAD_MULTIPLE, or at least MPI_THREAD_SERIALIZED");
+    return RIGEL_OK;
+}
+
+/* Gives all ranks a failure if any has one. */
+static rigel_status share_failure(rigel_status status, MPI_Comm comm, struct site site) {
+    struct {
+        rigel_status status;
+        char message[1024];
+    } failure = {status, ""};
+    int own = status ? world.rank : world.size, lowest;
+    MPI_Allreduce(&own, &lowest, 1, MPI_INT, MPI_MIN, comm);
+    if (lowest == world.size)
+        return RIGEL_OK;
+    snprintf(failure.message, sizeof failure.message, "%s", status ? rigel_error_message() : "");
+    MPI_Bcast(&failure, sizeof failure, MPI_BYTE, lowest, comm);
+    return status ? status
+                  : refuse(failure.status, site, "rank %d failed: %s", lowest, failure.message);
+}
+
+static void stop_sharing(void) {
+    ignore(rigel_share_machine((rigel_turn){0}, (rigel_turn){0}, (rigel_turn){0}));
+}
+
+static rigel_status start_runtime(const rigel_mpi_config *config, size_t runtime_size, int level,
+                                  MPI_Comm comm, struct site site) {
+    ignore(rigel_mpi_share_node(comm)); /* too late, if the program has started Rigel itself */
+    rigel_status own = check_config(config, level, comm, site);
+    if (!own)
+        own = rigel_init_at(config->runtime, runtime_size, site.file, site.line);
+    rigel_status status = share_failure(own, comm, site);
+    if (!status)
+        return RIGEL_OK;
+    struct words words = {0};
+    words_add(&words, "%s", rigel_error_message());
+    if (!own)
+        ignore(rigel_shutdown_at(site.file, site.line));
+    stop_sharing();
+    rigel_fail(words.chars);
+    return status;
+}
+
+rigel_status rigel_mpi_init_at(const rigel_mpi_config *given, size_t config_size,
+                               size_t runtime_size, const char *file, int line) {
+    struct site site = {"rigel_mpi_init", file, line};
+    if (state.owes_shutdown)
+        return refuse(RIGEL_ESTATE, site, "it has been called already, and does not nest");
+    rigel_mpi_config config = {0};
+    rigel_status status = given ? read_sized(&config, sizeof config, given,
+                                             given->size ? given->size : config_size, site)
+                                : RIGEL_OK;
+    int level = MPI_THREAD_SINGLE;
+    if (status || (status = start_mpi(&level, site)))
+        return status;
+    MPI_Comm comm = config.comm ? *config.comm : MPI_COMM_WORLD;
+    if (comm == MPI_COMM_NULL)
+        return refuse(RIGEL_EINVAL, site, "the communicator is MPI_COMM_NULL");
+    MPI_Comm_rank(comm, &world.rank);
+    MPI_Comm_size(comm, &world.size);
+    if ((status = start_runtime(&config, runtime_size, level, comm, site)))
+        return status;
+
+    world.prunes = config.prunes;
+    world.shares_mpi = level == MPI_THREAD_MULTIPLE;
+    history_open(config.history ? config.history : USUAL_HISTORY);
+    wire_open(comm);
+    exchange_open();
+    divergence_open();
+    watch_for_leaving();
+    progress_start();
+    rigel_add_to_reports(transfers_describe);
+    state.owes_shutdown = true;
+    world.is_up = true;
+    return RIGEL_OK;
+}
+
+int rigel_mpi_rank(void) {
+    return world.is_up ? world.rank : RIGEL_MPI_NO_RANK;
+}
+
+int rigel_mpi_size(void) {
+    return world.is_up ? world.size : 0;
+}
+
+/* ---- Shutdown -------------------------------------------------------------------------------- */
+
+static void stop_messages(void) {
+    world.is_up = false;
+    progress_stop();
+    rigel_add_to_reports(NULL);
+    wire_close();
+    history_close();
+    data_close();
+}
+
+struct failure {
+    rigel_status status;
+    struct words words;
+};
+
+static void keep_first(struct failure *first, rigel_status status) {
+    const char *message = status ? rigel_error_message() : "";
+    if (!status || first->status)
+        return;
+    first->status = status;
+    words_add(&first->words, "%s", message);
+}
+
+rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
+    struct site site = {"rigel_mpi_shutdown", file, line};
+    struct failure first = {0};
+    if (!state.owes_shutdown)
+        return check_up(site);
+    if (world.is_up) {
+        bool has_met;
+        rigel_status status = collective_wait(site, &has_met);
+        if (!has_met)
+            return status;
+        keep_first(&first, status);
+        stop_messages();
+        keep_first(&first, transfers_collect_failure());
+        if (first.status && !divergence_verdict())
+            log_error(first.words.chars); /* as rigel_shutdown prints what no call has returned */
+    }
+    rigel_status status = rigel_shutdown_at(file, line);
+    if (status == RIGEL_EDEADLOCK)
+        return status;
+    keep_first(&first, status);
+    state.owes_shutdown = false;
+    stop_sharing();
+    if (state.has_initialised_mpi)
+        MPI_Finalize();
+    if (first.status)
+        rigel_fail(first.words.chars);
+    return first.status;
+}

@@ -1,0 +1,33 @@
+/* Where receives wait for their envelopes and envelopes for their receives. Tickets with one
+ * address come out in the order in which they went in. For the progress thread. */
+#ifndef RIGEL_MPI_MATCHING_H
+#define RIGEL_MPI_MATCHING_H
+
+#include "wire.h"
+
+enum side {
+    RECEIVER,
+    ARRIVAL,
+    SENDER /* explicit sends wait for earlier ones with the same tag */
+};
+
+struct address {
+    int peer;
+    enum letter letter;
+    uint64_t key[2];
+};
+
+struct ticket {
+    struct ticket *next;
+    struct address address;
+    enum side side;
+};
+
+void matching_add(struct ticket *ticket);
+void matching_remove(struct ticket *ticket);
+struct ticket *matching_first(const struct address *address, enum side side);
+
+/* Empties the table, and returns all that it had as a list. */
+struct ticket *matching_take_all(void);
+
+#endif

@@ -1,0 +1,63 @@
+/* Explicit sends and receives. */
+#include "exchange.h"
+#include "replicated.h"
+
+#include <string.h>
+
+static rigel_status check(struct transfer *transfer, const rigel_mpi_message *message) {
+    struct site site = transfer->site;
+    if (!transfer->handle.generation)
+        return refuse(RIGEL_EINVAL, site, "the handle is zero: it was never registered");
+    if (transfer->status)
+        return refuse(transfer->status, site, "%s", transfer->cause);
+    if (transfer->duty == SEND && !transfer->info.has_contents)
+        return refuse(RIGEL_EINVAL, site, "\"%s\" has no contents on this rank", transfer->name);
+    return message->done ? rigel_event_create_at(&transfer->done, "the end of a message", site.file,
+                                                 site.line)
+                         : RIGEL_OK;
+}
+
+static rigel_status post(enum duty duty, rigel_handle handle, const rigel_mpi_message *given,
+                         struct site site) {
+    if (!given)
+        return refuse(RIGEL_EINVAL, site, "the message is NULL");
+    rigel_mpi_message message;
+    rigel_status status = check_up(site);
+    if (status || (status = check_agreement(site)) ||
+        (status = read_sized(&message, sizeof message, given, given->size, site)) ||
+        (status = check_rank(message.peer, false, site)))
+        return status;
+    struct transfer *transfer = transfer_new(duty, handle, site);
+    if ((status = check(transfer, &message))) {
+        transfer_free(transfer);
+        return status;
+    }
+    transfer->ticket.address =
+        (struct address){message.peer, EXPLICIT, {message.channel, message.tag}};
+    transfer->callback = message.callback;
+    transfer->callback_arg = message.callback_arg;
+    if (message.done)
+        *message.done = transfer->done;
+    transfer_post(transfer);
+    return RIGEL_OK;
+}
+
+rigel_status rigel_mpi_send_at(rigel_handle handle, const rigel_mpi_message *message,
+                               const char *file, int line) {
+    return post(SEND, handle, message, (struct site){"rigel_mpi_send", file, line});
+}
+
+rigel_status rigel_mpi_receive_at(rigel_handle handle, const rigel_mpi_message *message,
+                                  const char *file, int line) {
+    return post(RECEIVE, handle, message, (struct site){"rigel_mpi_receive", file, line});
+}
+
+rigel_status rigel_mpi_get_traffic_sized(rigel_mpi_traffic *traffic, size_t size) {
+    struct site site = {.call = "rigel_mpi_get_traffic"};
+    if (!traffic)
+        return refuse(RIGEL_EINVAL, site, "the place for the answer is NULL");
+    rigel_mpi_traffic ours = exchange_traffic();
+    memset(traffic, 0, size);
+    memcpy(traffic, &ours, MIN(size, sizeof ours));
+    return check_up(site);
+}

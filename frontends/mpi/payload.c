@@ -1,0 +1,104 @@
+#include "payload.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct payload payload_of_bytes(void *bytes, size_t count) {
+    return (struct payload){.buffer = {bytes, count, 1, 1, count, count, 1}};
+}
+
+size_t payload_size(const struct payload *payload) {
+    const rigel_buffer *buffer = &payload->buffer;
+    if (!payload->layout)
+        return buffer->nx * buffer->ny * buffer->nz * buffer->element_size;
+    size_t bytes = 0;
+    for (size_t i = 0; i < payload->layout->array_count; i++)
+        bytes += payload->used[i];
+    return bytes;
+}
+
+static struct run run_in_arrays(const struct payload *payload, size_t offset, size_t most) {
+    size_t i = 0;
+    for (; offset >= payload->used[i]; i++)
+        offset -= payload->used[i];
+    char *array;
+    memcpy(&array, (char *)payload->buffer.ptr + payload->layout->arrays[i].offset, sizeof array);
+    return (struct run){array + offset, MIN(payload->used[i] - offset, most), 1, 0};
+}
+
+/* Joins the rows, and then the planes, that have no gap between them. */
+static rigel_buffer simplified(rigel_buffer buffer) {
+    for (int i = 0; i < 2 && (buffer.ny == 1 || buffer.ldy == buffer.nx); i++) {
+        buffer.nx *= buffer.ny;
+        buffer.ny = buffer.nz;
+        buffer.ldy = buffer.ldz;
+        buffer.nz = 1;
+    }
+    return buffer;
+}
+
+struct run payload_run(const struct payload *payload, size_t offset, size_t end) {
+    size_t most = end - offset;
+    if (payload->layout)
+        return run_in_arrays(payload, offset, most);
+    rigel_buffer buffer = simplified(payload->buffer);
+    size_t width = buffer.nx * buffer.element_size, row = offset / width, within = offset % width;
+    size_t y = row % buffer.ny, z = row / buffer.ny;
+    char *start = (char *)buffer.ptr + (y * buffer.ldy + z * buffer.ldz) * buffer.element_size;
+    if (within || most < width)
+        return (struct run){start + within, MIN(width - within, most), 1, 0};
+    return (struct run){start, width, MIN(buffer.ny - y, most / width),
+                        buffer.ldy * buffer.element_size};
+}
+
+void payload_read(const struct payload *payload, char *to) {
+    for (size_t offset = 0, end = payload_size(payload); offset < end;) {
+        struct run run = payload_run(payload, offset, end);
+        for (size_t row = 0; row < run.rows; row++, offset += run.width)
+            memcpy(to + offset, run.start + row * run.pitch, run.width);
+    }
+}
+
+void payload_write(const struct payload *payload, const char *from) {
+    for (size_t offset = 0, end = payload_size(payload); offset < end;) {
+        struct run run = payload_run(payload, offset, end);
+        for (size_t row = 0; row < run.rows; row++, offset += run.width)
+            memcpy(run.start + row * run.pitch, from + offset, run.width);
+    }
+}
+
+size_t preface_size(const rigel_layout *layout) {
+    return layout->array_count * sizeof(uint64_t) + layout->descriptor_size;
+}
+
+static bool fits(const rigel_layout *layout, const uint64_t *used, struct words *reason) {
+    for (size_t i = 0; i < layout->array_count; i++) {
+        if (used[i] > layout->arrays[i].capacity) {
+            words_add(reason, "array %zu uses %" PRIu64 " bytes, and its capacity is %zu", i,
+                      used[i], layout->arrays[i].capacity);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool preface_make(const rigel_layout *layout, const void *descriptor, uint64_t *preface,
+                  struct words *reason) {
+    for (size_t i = 0; i < layout->array_count; i++)
+        preface[i] = layout->used ? layout->used(descriptor, i) : layout->arrays[i].capacity;
+    memcpy(preface + layout->array_count, descriptor, layout->descriptor_size);
+    return fits(layout, preface, reason);
+}
+
+bool preface_apply(const rigel_layout *layout, void *descriptor, uint64_t *preface,
+                   struct words *reason) {
+    if (!fits(layout, preface, reason))
+        return false;
+    char *theirs = (char *)(preface + layout->array_count);
+    for (size_t i = 0; i < layout->array_count; i++) {
+        size_t offset = layout->arrays[i].offset;
+        memcpy(theirs + offset, (char *)descriptor + offset, sizeof(void *));
+    }
+    memcpy(descriptor, theirs, layout->descriptor_size);
+    return true;
+}

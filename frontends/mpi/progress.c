@@ -1,0 +1,200 @@
+/* MPI has no call that sleeps until a message comes, so this thread polls. It spins only while one
+ * of the rank's cores is free anyway, and its naps grow with the time since anything happened. */
+#include "progress.h"
+
+#include "divergence.h"
+#include "exchange.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+#define SPIN_TIME MILLISECOND             /* for a message that is due */
+#define IDLE_SPIN_TIME (50 * MICROSECOND) /* for an errand */
+#define SHORTEST_NAP (30 * MICROSECOND)
+#define BUSY_NAP (250 * MICROSECOND) /* each waking takes a few microseconds from a worker */
+#define LONGEST_NAP (5 * MILLISECOND)
+#define IDLE_NAP (50 * MILLISECOND) /* only another rank's probe can come */
+#define FIRST_PROBE (200 * MILLISECOND)
+#define LONGEST_PROBE_PERIOD (4000 * MILLISECOND)
+
+enum {
+    NAPS_PER_SILENCE = 32, /* so a message is late by about 3% of the wait for it */
+    ENVELOPES_PER_ROUND = 64
+};
+
+struct settler {
+    struct errand errand;
+    rigel_event event;
+};
+
+static struct {
+    pthread_t thread;
+    pthread_mutex_t mutex;
+    pthread_cond_t woken;
+    atomic_bool is_asleep;
+    struct errand *_Atomic errands; /* the latest first */
+
+    /* The thread's own. */
+    struct errand *settlers;
+    bool is_stopping;
+    nanos active_at, probe_at;
+} progress = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+/* The giver publishes and then reads `is_asleep`; the sleeper sets that and then looks again. */
+void progress_give(struct errand *errand) {
+    errand->next = atomic_load(&progress.errands);
+    while (!atomic_compare_exchange_weak(&progress.errands, &errand->next, errand)) {
+    }
+    if (!atomic_load(&progress.is_asleep))
+        return;
+    pthread_mutex_lock(&progress.mutex);
+    pthread_mutex_unlock(&progress.mutex);
+    pthread_cond_signal(&progress.woken);
+}
+
+static void nap(nanos duration) {
+    nanos end = now() + duration, second = 1000 * MILLISECOND;
+    pthread_mutex_lock(&progress.mutex);
+    atomic_store(&progress.is_asleep, true);
+    if (!atomic_load(&progress.errands))
+        pthread_cond_timedwait(&progress.woken, &progress.mutex,
+                               &(struct timespec){end / second, end % second});
+    atomic_store(&progress.is_asleep, false);
+    pthread_mutex_unlock(&progress.mutex);
+}
+
+static bool run_errands(void) {
+    if (!atomic_load_explicit(&progress.errands, memory_order_relaxed))
+        return false;
+    struct errand *oldest = NULL, *next;
+    for (struct errand *errand = atomic_exchange(&progress.errands, NULL); errand; errand = next) {
+        next = errand->next;
+        errand->next = oldest;
+        oldest = errand;
+    }
+    for (; oldest; oldest = next) {
+        next = oldest->next;
+        oldest->run(oldest);
+    }
+    return true;
+}
+
+static bool awaits_others(void) {
+    return exchange_is_waiting() || wire_is_busy() || progress.is_stopping;
+}
+
+/* Says whether data moved. Probes are no sign of life. */
+static bool poll_mpi(void) {
+    bool has_moved = false;
+    for (int i = 0, peer; i < ENVELOPES_PER_ROUND; i++) {
+        struct envelope *envelope = wire_receive(&peer);
+        if (!envelope)
+            break;
+        has_moved |= envelope->letter < PROBE;
+        if (envelope->letter < PROBE)
+            exchange_accept(peer, envelope);
+        else
+            divergence_accept(peer, envelope, progress.is_stopping);
+    }
+    uint64_t finished = transfers_finished();
+    wire_poll();
+    return has_moved || transfers_finished() != finished;
+}
+
+static void release_settlers(void) {
+    while (progress.settlers) {
+        struct settler *settler = CONTAINER_OF(progress.settlers, struct settler, errand);
+        progress.settlers = settler->errand.next;
+        rigel_event_signal(settler->event, RIGEL_OK);
+    }
+}
+
+static void rest(void) {
+    nanos time = now(), silence = time - progress.active_at;
+    bool is_due = awaits_others(), is_hot = time < wire_hot_until();
+    if (is_due && time >= progress.probe_at && !progress.is_stopping) {
+        divergence_probe();
+        progress.probe_at = time + MIN(silence, LONGEST_PROBE_PERIOD);
+    }
+    bool has_free_core = rigel_idle_threads() > 0;
+    if (has_free_core && (is_hot || silence < (is_due ? SPIN_TIME : IDLE_SPIN_TIME)))
+        sched_yield();
+    else if (!is_due)
+        nap(IDLE_NAP);
+    else if (is_hot)
+        nap(SHORTEST_NAP);
+    else
+        nap(MIN(MAX(silence / NAPS_PER_SILENCE, has_free_core ? SHORTEST_NAP : BUSY_NAP),
+                LONGEST_NAP));
+}
+
+static void *run(void *unused) {
+    pthread_setname_np(pthread_self(), "rigel-mpi");
+    prctl(PR_SET_TIMERSLACK, 1000UL); /* the default would add 50 us to every nap */
+    rigel_adopt_thread();
+    while (!(progress.is_stopping && wire_is_drained())) {
+        bool is_active = run_errands();
+        if (world.shares_mpi || awaits_others())
+            is_active |= poll_mpi();
+        if (progress.settlers && !wire_is_busy() && transfers_pending() == 0)
+            release_settlers();
+        if (is_active) {
+            progress.active_at = now();
+            progress.probe_at = progress.active_at + FIRST_PROBE;
+        } else {
+            rest();
+        }
+    }
+    return unused;
+}
+
+void progress_start(void) {
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&progress.woken, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    progress.is_stopping = false;
+
+    static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF};
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++)
+        sigdelset(&blocked, synchronous[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    int error = pthread_create(&progress.thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (error)
+        abort_job("cannot start the thread for its messages", 1);
+}
+
+static void begin_stopping(struct errand *errand) {
+    (void)errand;
+    progress.is_stopping = true;
+    exchange_close();
+    wire_begin_draining();
+}
+
+void progress_stop(void) {
+    struct errand stop = {.run = begin_stopping};
+    progress_give(&stop);
+    pthread_join(progress.thread, NULL);
+}
+
+static void add_settler(struct errand *errand) {
+    errand->next = progress.settlers;
+    progress.settlers = errand;
+}
+
+rigel_status progress_settle(struct site site) {
+    struct settler settler = {.errand.run = add_settler};
+    rigel_status status = rigel_event_create_at(&settler.event, "the end of this rank's messages",
+                                                site.file, site.line);
+    if (status)
+        return status;
+    progress_give(&settler.errand);
+    return rigel_wait_at(settler.event, site.file, site.line);
+}

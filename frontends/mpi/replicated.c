@@ -1,0 +1,47 @@
+#include "replicated.h"
+
+#include "divergence.h"
+
+/* Waiting for it instead could stop a worker behind a thread that waits for the window. */
+static atomic_flag is_entered = ATOMIC_FLAG_INIT;
+
+rigel_status replicated_enter(struct site site) {
+    rigel_status status = check_up(site);
+    if (!status && atomic_flag_test_and_set_explicit(&is_entered, memory_order_acquire))
+        return refuse(
+            RIGEL_ESTATE, site,
+            "another thread is in a replicated call, so the ranks could not keep one order");
+    return status;
+}
+
+rigel_status check_agreement(struct site site) {
+    const char *verdict = divergence_verdict();
+    return verdict ? refuse(RIGEL_ESTATE, site, "%s", verdict) : RIGEL_OK;
+}
+
+rigel_status replicated_leave(rigel_status status, struct site site) {
+    atomic_flag_clear_explicit(&is_entered, memory_order_release);
+    return status ? status : check_agreement(site);
+}
+
+rigel_status check_rank(int rank, bool may_be_every, struct site site) {
+    if ((rank >= 0 && rank < world.size) || (may_be_every && rank == RIGEL_MPI_EVERY_RANK))
+        return RIGEL_OK;
+    return refuse(RIGEL_EINVAL, site, "there is no rank %d among the %d", rank, world.size);
+}
+
+rigel_status find_owned(rigel_handle handle, struct record **record, struct site site) {
+    if ((*record = record_find(handle)))
+        return RIGEL_OK;
+    rigel_handle_info info;
+    rigel_status status = rigel_get_handle(handle, &info);
+    char name[64];
+    copy_name(name, sizeof name, status ? NULL : info.name);
+    if (status)
+        refuse(status, site, "%s", rigel_error_message());
+    else if (*name)
+        refuse(status, site, "\"%s\" has no owner: call rigel_mpi_set_owner first", name);
+    else
+        refuse(status, site, "a handle has no owner: call rigel_mpi_set_owner first");
+    return status ? status : RIGEL_EINVAL;
+}

@@ -1,0 +1,21 @@
+/* What every replicated call starts and ends with. */
+#ifndef RIGEL_MPI_REPLICATED_H
+#define RIGEL_MPI_REPLICATED_H
+
+#include "records.h"
+
+/* Refuses the call before init, or while another thread is in one. After RIGEL_OK, leave. */
+rigel_status replicated_enter(struct site site);
+
+/* Returns `status`; or the verdict, if that is RIGEL_OK and the ranks are known to differ. */
+rigel_status replicated_leave(rigel_status status, struct site site);
+
+/* RIGEL_ESTATE if the ranks are known to differ. */
+rigel_status check_agreement(struct site site);
+
+rigel_status check_rank(int rank, bool may_be_every, struct site site);
+
+/* Refuses a handle that has no owner, or is not registered. */
+rigel_status find_owned(rigel_handle handle, struct record **record, struct site site);
+
+#endif

@@ -1,0 +1,209 @@
+/* Submitting across ranks. */
+#include "copies.h"
+#include "replicated.h"
+#include "transfer.h"
+
+#include <stdlib.h>
+
+/* A task's accesses, in up to two arrays. */
+struct accesses {
+    const rigel_access *first, *more;
+    size_t first_count, count;
+};
+
+static const rigel_access *access_at(const struct accesses *accesses, size_t index) {
+    return index < accesses->first_count ? &accesses->first[index]
+                                         : &accesses->more[index - accesses->first_count];
+}
+
+static rigel_mode mode_of(const rigel_access *access) {
+    return (rigel_mode)(access->mode & ~(unsigned)(RIGEL_LOOSE | RIGEL_BYPASS));
+}
+
+/* NULL for scratch space. */
+static struct record *record_of(const rigel_access *access) {
+    return access->mode == RIGEL_SCRATCH_SPACE ? NULL : record_find(access->handle);
+}
+
+/* How strongly an access draws the task to its owner. */
+enum pull {
+    NO_PULL,
+    REDUCES,
+    READS,
+    WRITES_EVERYWHERE,
+    WRITES
+};
+
+static enum pull pull_of(const struct record *record, rigel_mode mode) {
+    bool is_everywhere = record->owner == RIGEL_MPI_EVERY_RANK;
+    if (mode & (RIGEL_WRITE | RIGEL_COMMUTING_WRITE))
+        return is_everywhere ? WRITES_EVERYWHERE : WRITES;
+    return is_everywhere ? NO_PULL : mode == RIGEL_REDUCTION ? REDUCES : READS;
+}
+
+static bool is_mode(rigel_mode mode) {
+    return (mode >= RIGEL_READ && mode <= RIGEL_READ_WRITE) || mode == RIGEL_REDUCTION ||
+           mode == RIGEL_COMMUTING_WRITE;
+}
+
+/* Checks the accesses on every rank, since only one will submit them. */
+static rigel_status choose_rank(const struct accesses *accesses, int *rank, struct site site) {
+    enum pull strongest = NO_PULL;
+    int choice = 0;
+    for (size_t i = 0; i < accesses->count; i++) {
+        const rigel_access *access = access_at(accesses, i);
+        if (access->mode == RIGEL_SCRATCH_SPACE)
+            continue;
+        if (!is_mode(mode_of(access)))
+            return refuse(RIGEL_EINVAL, site, "access %zu: %d is not a mode", i, (int)access->mode);
+        struct record *record;
+        rigel_status status = find_owned(access->handle, &record, site);
+        if (status)
+            return status;
+        enum pull pull = pull_of(record, mode_of(access));
+        choice = pull > strongest ? record->owner : choice;
+        strongest = MAX(pull, strongest);
+    }
+    if (*rank != RIGEL_MPI_NO_RANK)
+        return check_rank(*rank, true, site);
+    *rank = choice;
+    return RIGEL_OK;
+}
+
+static bool runs_here(int rank) {
+    return rank == world.rank || rank == RIGEL_MPI_EVERY_RANK;
+}
+
+static rigel_status prepare(struct step *step, const char *name, const struct accesses *accesses,
+                            int *rank, struct site site) {
+    rigel_status status = check_agreement(site);
+    if (status || (status = choose_rank(accesses, rank, site)))
+        return status;
+    step_begin(step, site, name ? name : "", *rank);
+    for (size_t i = 0; i < accesses->count; i++) {
+        const rigel_access *access = access_at(accesses, i);
+        if (record_of(access))
+            step_add_handle(step, record_of(access), mode_of(access));
+    }
+    history_add(step);
+    for (size_t i = 0; i < accesses->count; i++) {
+        const rigel_access *access = access_at(accesses, i);
+        if (record_of(access))
+            copies_prepare(step, record_of(access), mode_of(access), *rank);
+    }
+    return RIGEL_OK;
+}
+
+static void conclude(const struct step *step, const struct accesses *accesses) {
+    for (size_t i = 0; i < accesses->count; i++) {
+        const rigel_access *access = access_at(accesses, i);
+        if (record_of(access))
+            copies_conclude(step, record_of(access), mode_of(access), step->rank);
+    }
+}
+
+/* The other ranks take the task for submitted, and must not go on with the old values. */
+static void conclude_refused(const struct step *step, const struct accesses *accesses,
+                             rigel_status status) {
+    struct words cause = {0};
+    words_add(&cause, "%s", rigel_error_message());
+    for (size_t i = 0; runs_here(step->rank) && i < accesses->count; i++) {
+        const rigel_access *access = access_at(accesses, i);
+        if (!record_of(access) || mode_of(access) == RIGEL_READ)
+            continue;
+        struct transfer *transfer = transfer_new(SPOIL, access->handle, step->site);
+        transfer_fail(transfer, status, cause.chars);
+        transfer_post(transfer);
+    }
+    conclude(step, accesses);
+    rigel_fail(cause.chars);
+}
+
+/* ---- In one call ----------------------------------------------------------------------------- */
+
+static rigel_status list_accesses(const rigel_task *task, struct accesses *accesses,
+                                  struct site site) {
+    if (!task || task->size < sizeof *task || !task->codelet)
+        return refuse(
+            RIGEL_EINVAL, site,
+            "the task has no size or no codelet; start it with RIGEL_TASK_FIELDS(&codelet)");
+    if (task->more_count && !task->more_data)
+        return refuse(RIGEL_EINVAL, site, "more_data has a count and no array");
+    size_t count = RIGEL_INLINE_DATA;
+    while (count && !task->data[count - 1].mode && !task->data[count - 1].handle.generation)
+        count--;
+    *accesses = (struct accesses){task->data, task->more_data, count, count + task->more_count};
+    return RIGEL_OK;
+}
+
+static rigel_status pass_over(const rigel_task *task, struct site site) {
+    if (task->done)
+        *task->done = (rigel_event){0};
+    return task->signals.serial
+               ? rigel_event_signal_at(task->signals, RIGEL_OK, site.file, site.line)
+               : RIGEL_OK;
+}
+
+static rigel_status submit(const rigel_task *task, int rank, struct site site) {
+    struct accesses accesses = {0};
+    struct step step;
+    rigel_status status = list_accesses(task, &accesses, site);
+    if (status || (status = prepare(&step, task->codelet->name, &accesses, &rank, site)))
+        return status;
+    status = runs_here(rank) ? rigel_submit_at(task, site.file, site.line) : pass_over(task, site);
+    if (status)
+        conclude_refused(&step, &accesses, status);
+    else
+        conclude(&step, &accesses);
+    return status;
+}
+
+rigel_status rigel_mpi_submit_at(const rigel_task *task, int rank, const char *file, int line) {
+    struct site site = {"rigel_mpi_submit", file, line};
+    rigel_status status = replicated_enter(site);
+    return status ? status : replicated_leave(submit(task, rank, site), site);
+}
+
+/* ---- In steps -------------------------------------------------------------------------------- */
+
+static struct step planned; /* between the two calls */
+
+static rigel_status list_planned(const rigel_mpi_plan *plan, struct accesses *accesses,
+                                 struct site site) {
+    if (!plan || (plan->count && !plan->data))
+        return refuse(RIGEL_EINVAL, site, "the plan is NULL, or has a count and no array");
+    *accesses = (struct accesses){plan->data, NULL, plan->count, plan->count};
+    return RIGEL_OK;
+}
+
+rigel_status rigel_mpi_before_task_at(rigel_mpi_plan *plan, const char *file, int line) {
+    struct site site = {"rigel_mpi_before_task", file, line};
+    struct accesses accesses = {0};
+    rigel_status status = replicated_enter(site);
+    if (status)
+        return status;
+    if (!(status = list_planned(plan, &accesses, site)) &&
+        !(status = prepare(&planned, plan->name, &accesses, &plan->rank, site)))
+        plan->runs_here = runs_here(plan->rank);
+    return replicated_leave(status, site);
+}
+
+rigel_status rigel_mpi_after_task_at(const rigel_mpi_plan *plan, rigel_status submitted,
+                                     const char *file, int line) {
+    struct site site = {"rigel_mpi_after_task", file, line};
+    struct accesses accesses = {0};
+    rigel_status status = replicated_enter(site);
+    if (status)
+        return status;
+    if (!(status = list_planned(plan, &accesses, site)) &&
+        (!planned.is_task || planned.rank != plan->rank))
+        status = refuse(RIGEL_ESTATE, site, "it must follow rigel_mpi_before_task, with that plan");
+    if (status)
+        return replicated_leave(status, site);
+    if (submitted)
+        conclude_refused(&planned, &accesses, submitted);
+    else
+        conclude(&planned, &accesses);
+    planned.is_task = false;
+    return replicated_leave(submitted, site);
+}

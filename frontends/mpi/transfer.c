@@ -1,0 +1,215 @@
+#include "transfer.h"
+
+#include "exchange.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MESSAGES_LISTED = 10
+};
+
+static struct {
+    pthread_mutex_t mutex;
+    struct transfer *oldest, *newest;
+    _Atomic size_t count; /* these two may be read without the mutex */
+    _Atomic uint64_t finished;
+    rigel_status failure;
+    struct words failure_words;
+} pending = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+/* ---- Failures -------------------------------------------------------------------------------- */
+
+void transfer_fail(struct transfer *transfer, rigel_status status, const char *cause) {
+    if (transfer->status)
+        return;
+    size_t bytes = strlen(cause) + 1;
+    transfer->status = status;
+    transfer->cause = memcpy(allocate(bytes), cause, bytes);
+}
+
+static void describe(const struct transfer *transfer, struct words *words) {
+    const struct address *address = &transfer->ticket.address;
+    words_add(words, transfer->duty == SEND ? "the send" : "the receive");
+    if (*transfer->name)
+        words_add(words, " of \"%s\"", transfer->name);
+    words_add(words, " %s rank %d", transfer->duty == SEND ? "to" : "from", address->peer);
+    if (address->letter == EXPLICIT)
+        words_add(words, " with tag %" PRIu64, address->key[1]);
+    if (address->letter == EXPLICIT && address->key[0])
+        words_add(words, " on channel %" PRIu64, address->key[0]);
+    words_add(words, ", for %s", transfer->site.call);
+    words_add_site(words, transfer->site);
+}
+
+void transfer_blame(struct transfer *transfer, rigel_status status, const char *reason) {
+    struct words words = {0};
+    describe(transfer, &words);
+    words_add(&words, ", failed: %s", reason);
+    transfer_fail(transfer, status, words.chars);
+    if (!transfer->callback && !transfer->done.serial)
+        transfers_note_failure(status, words.chars);
+}
+
+void transfers_note_failure(rigel_status status, const char *message) {
+    pthread_mutex_lock(&pending.mutex);
+    if (!pending.failure) {
+        pending.failure = status;
+        pending.failure_words.length = 0;
+        words_add(&pending.failure_words, "%s", message);
+    }
+    pthread_mutex_unlock(&pending.mutex);
+}
+
+rigel_status transfers_collect_failure(void) {
+    pthread_mutex_lock(&pending.mutex);
+    rigel_status status = pending.failure;
+    if (status)
+        rigel_fail(pending.failure_words.chars);
+    pending.failure = RIGEL_OK;
+    pthread_mutex_unlock(&pending.mutex);
+    return status;
+}
+
+/* ---- From start to end ----------------------------------------------------------------------- */
+
+struct transfer *transfer_new(enum duty duty, rigel_handle handle, struct site site) {
+    struct transfer *transfer = allocate(sizeof *transfer);
+    *transfer = (struct transfer){.duty = duty,
+                                  .ticket.side = duty == SEND ? SENDER : RECEIVER,
+                                  .site = site,
+                                  .handle = handle};
+    if (!handle.generation)
+        return transfer;
+    rigel_status status = rigel_get_handle(handle, &transfer->info);
+    if (status)
+        transfer_fail(transfer, status, rigel_error_message());
+    copy_name(transfer->name, sizeof transfer->name, transfer->info.name);
+    transfer->packing = record_packing(handle);
+    if (transfer->info.is_managed && !transfer->packing.pack && duty != SPOIL)
+        transfer_fail(transfer, RIGEL_EINVAL,
+                      "managed data cannot travel without rigel_mpi_set_packing");
+    return transfer;
+}
+
+void transfer_derive(struct transfer *transfer, const struct step *step,
+                     const struct record *record, int peer) {
+    uint64_t number =
+        history_add_message(step, record, peer, transfer->duty == SEND, &transfer->stamp);
+    transfer->ticket.address = (struct address){peer, DERIVED, {number, 0}};
+}
+
+static void on_posted(struct errand *errand) {
+    exchange_announce(CONTAINER_OF(errand, struct transfer, posted));
+}
+
+static void on_granted(struct errand *errand) {
+    exchange_begin(CONTAINER_OF(errand, struct transfer, granted));
+}
+
+static void take_loan(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    struct transfer *transfer = arg;
+    transfer->has_loan = !status;
+    if (status)
+        transfer_fail(transfer, status, rigel_error_message());
+    else
+        transfer->buffer = *buffer;
+    progress_give(&transfer->granted);
+}
+
+void transfer_post(struct transfer *transfer) {
+    transfer->posted.run = on_posted;
+    transfer->granted.run = on_granted;
+    pthread_mutex_lock(&pending.mutex);
+    transfer->older = pending.newest;
+    *(pending.newest ? &pending.newest->newer : &pending.oldest) = transfer;
+    pending.newest = transfer;
+    pending.count++;
+    pthread_mutex_unlock(&pending.mutex);
+
+    if (transfer->ticket.address.letter == EXPLICIT)
+        progress_give(&transfer->posted);
+    rigel_mode mode = transfer->duty == SEND      ? RIGEL_READ
+                      : transfer->duty == COMBINE ? RIGEL_READ_WRITE
+                                                  : RIGEL_WRITE;
+    if (!transfer->handle.generation) {
+        progress_give(&transfer->granted);
+        return;
+    }
+    rigel_status status = rigel_lend_at(transfer->handle, mode, take_loan, transfer,
+                                        transfer->site.file, transfer->site.line);
+    if (status)
+        take_loan(transfer, status, NULL);
+}
+
+void transfer_free(struct transfer *transfer) {
+    free(transfer->envelope);
+    free(transfer->cause);
+    free(transfer);
+}
+
+void transfer_finish(struct transfer *transfer) {
+    if (transfer->has_loan)
+        rigel_end_loan(transfer->handle, transfer->status, transfer->cause);
+    if (transfer->callback && transfer->status)
+        rigel_fail(transfer->cause);
+    if (transfer->callback)
+        transfer->callback(transfer->callback_arg, transfer->status);
+
+    pthread_mutex_lock(&pending.mutex);
+    *(transfer->older ? &transfer->older->newer : &pending.oldest) = transfer->newer;
+    *(transfer->newer ? &transfer->newer->older : &pending.newest) = transfer->older;
+    pending.finished++;
+    pending.count--;
+    pthread_mutex_unlock(&pending.mutex);
+
+    if (transfer->done.serial)
+        rigel_event_end(transfer->done, transfer->status, transfer->cause);
+    transfer_free(transfer);
+}
+
+/* ---- Looking at them all --------------------------------------------------------------------- */
+
+size_t transfers_pending(void) {
+    return pending.count;
+}
+
+uint64_t transfers_finished(void) {
+    return pending.finished;
+}
+
+void transfers_mark_peers(bool *peers) {
+    pthread_mutex_lock(&pending.mutex);
+    for (const struct transfer *transfer = pending.oldest; transfer; transfer = transfer->newer)
+        if (transfer->is_ready)
+            peers[transfer->ticket.address.peer] = true;
+    pthread_mutex_unlock(&pending.mutex);
+}
+
+void transfers_describe(char *text, size_t room) {
+    struct words words = {0};
+    size_t unmatched = 0, behind = 0;
+    pthread_mutex_lock(&pending.mutex);
+    for (const struct transfer *transfer = pending.oldest; transfer; transfer = transfer->newer) {
+        if (!transfer->is_ready) {
+            behind++;
+        } else if (unmatched++ < MESSAGES_LISTED) {
+            words_add(&words, "\n  unmatched on rank %d: ", world.rank);
+            describe(transfer, &words);
+        }
+    }
+    pthread_mutex_unlock(&pending.mutex);
+    if (unmatched > MESSAGES_LISTED)
+        words_add(&words, "\n  and %zu more", unmatched - MESSAGES_LISTED);
+    if (behind)
+        words_add(&words, "\n  messages of rank %d that wait for their data: %zu", world.rank,
+                  behind);
+    size_t early = exchange_early_count();
+    if (early)
+        words_add(&words, "\n  messages that rank %d has got, with no receive ready: %zu",
+                  world.rank, early);
+    snprintf(text, room, "%s", words.chars);
+}

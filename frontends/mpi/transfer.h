@@ -1,0 +1,80 @@
+/* One end of one message. It belongs to whoever posts it until it has its handle, and from then on
+ * to the progress thread. */
+#ifndef RIGEL_MPI_TRANSFER_H
+#define RIGEL_MPI_TRANSFER_H
+
+#include "matching.h"
+#include "progress.h"
+
+enum duty {
+    SEND,
+    RECEIVE,
+    COMBINE, /* a receive that merges a partial result */
+    SPOIL    /* no message: it poisons the handle */
+};
+
+struct transfer {
+    /* Fixed before it is posted. */
+    enum duty duty;
+    struct ticket ticket;
+    struct stamp stamp;
+    struct site site;
+    rigel_handle handle; /* zero if the data is `buffer`, which is the poster's own */
+    rigel_handle_info info;
+    rigel_mpi_packing packing;
+    char name[32];
+    rigel_event done;
+    rigel_callback *callback;
+    void *callback_arg;
+
+    rigel_buffer buffer;
+    bool has_loan;
+    rigel_status status; /* the first failure, and its words */
+    char *cause;
+    struct errand posted, granted;
+
+    /* The progress thread's. */
+    atomic_bool is_ready; /* reports read it too */
+    struct envelope *envelope;
+    struct bulk bulk;
+    void *staging; /* packed bytes, or a partial result */
+    size_t staging_bytes;
+
+    struct transfer *older, *newer; /* among the pending ones, under their lock */
+};
+
+/* For a handle, or for none if that is zero. If the handle cannot travel, the transfer has failed
+ * already; posting it then keeps the other end from waiting. */
+struct transfer *transfer_new(enum duty duty, rigel_handle handle, struct site site);
+
+/* Makes it the next derived message between this rank and the peer. */
+void transfer_derive(struct transfer *transfer, const struct step *step,
+                     const struct record *record, int peer);
+
+/* Gives it its place among the handle's tasks. That may wait for room in the window. */
+void transfer_post(struct transfer *transfer);
+
+/* Keeps the first failure. */
+void transfer_fail(struct transfer *transfer, rigel_status status, const char *cause);
+
+/* The same for a failure of the message itself, which the next wait returns as well. */
+void transfer_blame(struct transfer *transfer, rigel_status status, const char *reason);
+
+/* Gives the handle back, tells whoever waits, and frees it. */
+void transfer_finish(struct transfer *transfer);
+void transfer_free(struct transfer *transfer);
+
+size_t transfers_pending(void);
+uint64_t transfers_finished(void);
+
+/* Sets `peers[rank]` for each rank that a transfer waits for. */
+void transfers_mark_peers(bool *peers);
+
+/* For rigel_add_to_reports. */
+void transfers_describe(char *text, size_t room);
+
+/* The first failure of a message since the last call, with its words as this thread's message. */
+void transfers_note_failure(rigel_status status, const char *message);
+rigel_status transfers_collect_failure(void);
+
+#endif

@@ -1,0 +1,240 @@
+#include "wire.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ENVELOPE_TAG = 0,
+    CHUNK_BYTES = 1 << 30 /* MPI-3 counts in an int */
+};
+
+/* What a request stands for: a buffer to free, a chunk of a payload, or neither. */
+struct purpose {
+    void *buffer;
+    struct bulk *bulk;
+};
+
+static struct {
+    MPI_Comm envelopes, payloads;
+    MPI_Request *requests;
+    struct purpose *purposes;
+    int *finished;
+    size_t count, room;
+    int *free_tags;
+    int free_tag_count, tags_made, last_tag;
+    uint64_t *sent; /* envelopes, by peer */
+    uint64_t received, expected;
+    nanos hot_until;
+} wire;
+
+void wire_open(MPI_Comm comm) {
+    MPI_Comm_dup(comm, &wire.envelopes);
+    MPI_Comm_set_errhandler(wire.envelopes, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_dup(wire.envelopes, &wire.payloads);
+    int *bound, has_bound;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &bound, &has_bound);
+    wire.last_tag = has_bound ? *bound : INT16_MAX;
+    wire.sent = allocate_zeroed((size_t)world.size, sizeof *wire.sent);
+}
+
+void wire_close(void) {
+    MPI_Comm_free(&wire.payloads);
+    MPI_Comm_free(&wire.envelopes);
+    free(wire.requests);
+    free(wire.purposes);
+    free(wire.finished);
+    free(wire.free_tags);
+    free(wire.sent);
+    memset(&wire, 0, sizeof wire);
+}
+
+/* ---- Requests -------------------------------------------------------------------------------- */
+
+static MPI_Request *new_request(struct purpose purpose) {
+    if (wire.count == wire.room) {
+        wire.room = MAX(2 * wire.room, 64);
+        wire.requests = reallocate(wire.requests, wire.room, sizeof(MPI_Request));
+        wire.purposes = reallocate(wire.purposes, wire.room, sizeof *wire.purposes);
+        wire.finished = reallocate(wire.finished, wire.room, sizeof *wire.finished);
+    }
+    wire.purposes[wire.count] = purpose;
+    return &wire.requests[wire.count++];
+}
+
+static void end_request(struct purpose purpose) {
+    free(purpose.buffer);
+    if (!purpose.bulk || --purpose.bulk->chunks_left > 0)
+        return;
+    if (purpose.bulk->tag)
+        wire.free_tags[wire.free_tag_count++] = purpose.bulk->tag;
+    purpose.bulk->ended(purpose.bulk);
+}
+
+bool wire_poll(void) {
+    int finished = 0;
+    if (wire.count)
+        MPI_Testsome((int)wire.count, wire.requests, &finished, wire.finished, MPI_STATUSES_IGNORE);
+    for (size_t i = wire.count; finished > 0 && i-- > 0;) {
+        if (wire.requests[i] != MPI_REQUEST_NULL)
+            continue;
+        struct purpose purpose = wire.purposes[i];
+        wire.requests[i] = wire.requests[--wire.count];
+        wire.purposes[i] = wire.purposes[wire.count];
+        end_request(purpose);
+    }
+    return finished > 0;
+}
+
+bool wire_is_busy(void) {
+    return wire.count > 0;
+}
+
+/* ---- Envelopes ------------------------------------------------------------------------------- */
+
+void wire_send(int peer, struct envelope head, const void *preface, const struct payload *payload) {
+    if (payload)
+        head.payload_bytes = payload_size(payload);
+    size_t bytes = sizeof head + head.preface_bytes + (payload ? head.payload_bytes : 0);
+    struct envelope *envelope = allocate(bytes);
+    *envelope = head;
+    if (head.preface_bytes)
+        memcpy(envelope_preface(envelope), preface, head.preface_bytes);
+    if (payload)
+        payload_read(payload, envelope_payload(envelope));
+    wire.sent[peer]++;
+    MPI_Isend(envelope, (int)bytes, MPI_BYTE, peer, ENVELOPE_TAG, wire.envelopes,
+              new_request((struct purpose){.buffer = envelope}));
+}
+
+struct envelope *wire_receive(int *peer) {
+    int has_come, bytes;
+    MPI_Message message;
+    MPI_Status status;
+    MPI_Improbe(MPI_ANY_SOURCE, ENVELOPE_TAG, wire.envelopes, &has_come, &message, &status);
+    if (!has_come)
+        return NULL;
+    MPI_Get_count(&status, MPI_BYTE, &bytes);
+    struct envelope *envelope = allocate((size_t)bytes);
+    MPI_Mrecv(envelope, bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    *peer = status.MPI_SOURCE;
+    wire.received++;
+    return envelope;
+}
+
+/* ---- Large payloads -------------------------------------------------------------------------- */
+
+/* The arguments of a send or a receive. */
+struct chunk {
+    void *start;
+    int count;
+    MPI_Datatype type;
+};
+
+static MPI_Datatype scattered_type(const struct payload *payload, size_t offset, size_t end) {
+    size_t count = 0;
+    for (size_t at = offset; at < end; count++) {
+        struct run run = payload_run(payload, at, end);
+        at += run.width * run.rows;
+    }
+    MPI_Datatype *types = allocate_zeroed(count, sizeof(MPI_Datatype)), whole;
+    MPI_Aint *addresses = allocate_zeroed(count, sizeof *addresses);
+    int *ones = allocate_zeroed(count, sizeof *ones);
+    for (size_t i = 0; i < count; i++) {
+        struct run run = payload_run(payload, offset, end);
+        offset += run.width * run.rows;
+        MPI_Type_create_hvector((int)run.rows, (int)run.width, (MPI_Aint)run.pitch, MPI_BYTE,
+                                &types[i]);
+        MPI_Get_address(run.start, &addresses[i]);
+        ones[i] = 1;
+    }
+    MPI_Type_create_struct((int)count, ones, addresses, types, &whole);
+    MPI_Type_commit(&whole);
+    for (size_t i = 0; i < count; i++)
+        MPI_Type_free(&types[i]);
+    free(types);
+    free(addresses);
+    free(ones);
+    return whole;
+}
+
+static struct chunk chunk_of(const struct payload *payload, size_t offset, size_t end) {
+    struct run run = payload_run(payload, offset, end);
+    if (run.width == end - offset)
+        return (struct chunk){run.start, (int)run.width, MPI_BYTE};
+    return (struct chunk){MPI_BOTTOM, 1, scattered_type(payload, offset, end)};
+}
+
+/* Each array of a layout goes by itself, so that MPI can copy it straight across. */
+static size_t chunk_end(const struct payload *payload, size_t offset, size_t size) {
+    size_t end = MIN(offset + CHUNK_BYTES, size);
+    return payload->layout ? offset + payload_run(payload, offset, end).width : end;
+}
+
+static void start_chunks(int peer, int tag, const struct payload *payload, struct bulk *bulk) {
+    size_t size = payload_size(payload);
+    for (size_t offset = 0, end; offset < size; offset = end) {
+        end = chunk_end(payload, offset, size);
+        struct chunk chunk = chunk_of(payload, offset, end);
+        MPI_Request *request = new_request((struct purpose){.bulk = bulk});
+        bulk->chunks_left++;
+        if (bulk->tag)
+            MPI_Issend(chunk.start, chunk.count, chunk.type, peer, tag, wire.payloads, request);
+        else
+            MPI_Irecv(chunk.start, chunk.count, chunk.type, peer, tag, wire.payloads, request);
+        if (chunk.type != MPI_BYTE)
+            MPI_Type_free(&chunk.type);
+    }
+    nanos hot_until = now() + 100 * MICROSECOND + (nanos)size; /* at a byte a nanosecond */
+    wire.hot_until = MAX(wire.hot_until, hot_until);
+}
+
+static int take_tag(void) {
+    if (wire.free_tag_count)
+        return wire.free_tags[--wire.free_tag_count];
+    if (wire.tags_made == wire.last_tag)
+        abort_job("has more large messages pending than MPI has tags", EXIT_FAILURE);
+    if ((wire.tags_made & (wire.tags_made - 1)) == 0)
+        wire.free_tags = reallocate(wire.free_tags, 2 * (size_t)wire.tags_made + 1, sizeof(int));
+    return ++wire.tags_made;
+}
+
+void wire_send_bulk(int peer, struct envelope head, const void *preface,
+                    const struct payload *payload, struct bulk *bulk) {
+    head.bulk_tag = bulk->tag = take_tag();
+    head.payload_bytes = payload_size(payload);
+    wire_send(peer, head, preface, NULL);
+    start_chunks(peer, bulk->tag, payload, bulk);
+}
+
+void wire_receive_bulk(int peer, int tag, const struct payload *payload, struct bulk *bulk) {
+    start_chunks(peer, tag, payload, bulk);
+}
+
+/* It must ask for the chunks that the sender made. */
+void wire_discard_bulk(int peer, struct envelope *envelope) {
+    const uint64_t *sizes =
+        envelope->array_count ? envelope_preface(envelope) : &envelope->payload_bytes;
+    for (size_t i = 0; i < MAX(envelope->array_count, 1); i++) {
+        for (size_t offset = 0; offset < sizes[i]; offset += CHUNK_BYTES) {
+            size_t bytes = MIN(sizes[i] - offset, CHUNK_BYTES);
+            void *sink = allocate(bytes);
+            MPI_Irecv(sink, (int)bytes, MPI_BYTE, peer, envelope->bulk_tag, wire.payloads,
+                      new_request((struct purpose){.buffer = sink}));
+        }
+    }
+}
+
+nanos wire_hot_until(void) {
+    return wire.count ? wire.hot_until : 0;
+}
+
+/* ---- Draining -------------------------------------------------------------------------------- */
+
+void wire_begin_draining(void) {
+    MPI_Ireduce_scatter_block(wire.sent, &wire.expected, 1, MPI_UINT64_T, MPI_SUM, wire.payloads,
+                              new_request((struct purpose){0}));
+}
+
+bool wire_is_drained(void) {
+    return wire.count == 0 && wire.received == wire.expected;
+}

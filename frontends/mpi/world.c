@@ -1,0 +1,105 @@
+#include "world.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+struct world world;
+
+__attribute__((format(printf, 2, 0))) static void add_list(struct words *words, const char *format,
+                                                           va_list arguments) {
+    size_t room = sizeof words->chars - words->length;
+    int added = vsnprintf(words->chars + words->length, room, format, arguments);
+    words->length += MIN((size_t)MAX(added, 0), room - 1);
+}
+
+void words_add(struct words *words, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_list(words, format, arguments);
+    va_end(arguments);
+}
+
+void words_add_site(struct words *words, struct site site) {
+    const char *slash = site.file ? strrchr(site.file, '/') : NULL;
+    if (site.file)
+        words_add(words, " at %s:%d", slash ? slash + 1 : site.file, site.line);
+}
+
+void copy_name(char *to, size_t room, const char *name) {
+    size_t length = 0;
+    for (; name && name[length] && length + 1 < room; length++)
+        to[length] = (char)((unsigned char)name[length] < ' ' ? '?' : name[length]);
+    to[length] = '\0';
+}
+
+rigel_status refuse(rigel_status status, struct site site, const char *format, ...) {
+    struct words words = {0};
+    words_add(&words, "%s", site.call);
+    words_add_site(&words, site);
+    words_add(&words, ": ");
+    va_list arguments;
+    va_start(arguments, format);
+    add_list(&words, format, arguments);
+    va_end(arguments);
+    rigel_fail(words.chars);
+    return status;
+}
+
+rigel_status check_up(struct site site) {
+    return atomic_load_explicit(&world.is_up, memory_order_acquire)
+               ? RIGEL_OK
+               : refuse(RIGEL_ESTATE, site, "call rigel_mpi_init first");
+}
+
+rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t size,
+                        struct site site) {
+    size = size ? size : our_size;
+    memset(ours, 0, our_size);
+    memcpy(ours, given, MIN(size, our_size));
+    for (size_t i = our_size; i < size; i++)
+        if (((const char *)given)[i])
+            return refuse(RIGEL_EINVAL, site, "the struct sets a field that this version lacks");
+    return RIGEL_OK;
+}
+
+void log_error(const char *message) {
+    const char *name, *value, *source;
+    for (int i = 0; rigel_get_setting(i, &name, &value, &source); i++)
+        if (strcmp(name, "RIGEL_LOG") == 0 && strcmp(value, "off") == 0)
+            return;
+    fprintf(stderr, "rigel: %s\n", message);
+}
+
+void abort_job(const char *reason, int exit_status) {
+    fprintf(stderr, "rigel: rank %d %s, so the job is aborted\n", world.rank, reason);
+    fflush(NULL);
+    MPI_Abort(MPI_COMM_WORLD, exit_status);
+    _Exit(exit_status);
+}
+
+static void *granted(void *memory) {
+    if (!memory)
+        abort_job("has no memory left for its messages", EXIT_FAILURE);
+    return memory;
+}
+
+void *allocate(size_t bytes) {
+    return granted(malloc(MAX(bytes, 1)));
+}
+
+void *allocate_zeroed(size_t count, size_t size) {
+    return granted(calloc(MAX(count, 1), size));
+}
+
+void *reallocate(void *old, size_t count, size_t size) {
+    return granted(reallocarray(old, count, size));
+}
+
+nanos now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000 * MILLISECOND + time.tv_nsec;
+}

@@ -1,0 +1,83 @@
+/* What all parts of the MPI front end share: who this rank is, and how errors are worded.
+ *
+ * Replicated calls run on the program's thread, and decide which messages there are (copies.h).
+ * Each message is a transfer that borrows its handle from the runtime (transfer.h). Once it has the
+ * handle it goes to the progress thread, which alone calls MPI (exchange.h, wire.h).
+ */
+#ifndef RIGEL_MPI_WORLD_H
+#define RIGEL_MPI_WORLD_H
+
+#include <rigel/ext.h>
+#include <rigel/mpi.h>
+
+#include <stdatomic.h>
+
+#define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Set by init, before `is_up`. */
+extern struct world {
+    atomic_bool is_up;
+    int rank, size;
+    bool prunes;
+    bool shares_mpi; /* MPI_THREAD_MULTIPLE: the program may be in MPI at the same time */
+} world;
+
+/* A public call, and where the program made it. */
+struct site {
+    const char *call;
+    const char *file; /* may be NULL */
+    int line;
+};
+
+/* What does not fit is cut. */
+struct words {
+    size_t length;
+    char chars[2048];
+};
+
+void words_add(struct words *words, const char *format, ...) PRINTF(2);
+void words_add_site(struct words *words, struct site site); /* " at main.c:42" */
+
+/* Copies a user's name, cut to fit and without control characters. */
+void copy_name(char *to, size_t room, const char *name);
+
+/* Sets this thread's message to "call at file:line: ...", and returns `status`. */
+rigel_status refuse(rigel_status status, struct site site, const char *format, ...) PRINTF(3);
+
+/* RIGEL_ESTATE unless the front end is up. */
+rigel_status check_up(struct site site);
+
+/* Reads a public struct of `size` bytes, or of ours if that is 0. */
+rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t size,
+                        struct site site);
+
+/* For a call of the runtime whose failure does not matter: the runtime reports unread ones. */
+static inline void ignore(rigel_status status) {
+    if (status)
+        rigel_error_message();
+}
+
+/* To stderr, unless RIGEL_LOG is off. */
+void log_error(const char *message);
+
+/* Ends all ranks, for a failure after which this one could not keep its side of the protocol. */
+_Noreturn void abort_job(const char *reason, int exit_status);
+
+/* These abort the job if memory runs out. */
+void *allocate(size_t bytes);
+void *allocate_zeroed(size_t count, size_t size);
+void *reallocate(void *old, size_t count, size_t size);
+
+typedef int64_t nanos;
+#define MICROSECOND ((nanos)1000)
+#define MILLISECOND (1000 * MICROSECOND)
+nanos now(void);
+
+static inline uint64_t mix(uint64_t digest, uint64_t value) {
+    digest = (digest ^ value) * 0x9e3779b97f4a7c15U;
+    return (digest ^ digest >> 29) + 1;
+}
+
+#endif
