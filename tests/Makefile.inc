@@ -39,6 +39,7 @@ include tests/bindings/Makefile.inc
 include tests/cholesky/Makefile.inc
 include tests/core/Makefile.inc
 include tests/modes/Makefile.inc
+include tests/mpi/Makefile.inc
 include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc

@@ -125,7 +125,8 @@ bool rigel_mpi_has_copy(rigel_handle handle, int rank);
 
 /* Whether this rank owns the handle, or keeps a copy or a partial result of it. With `prunes`, a
  * rank may leave out a call if it is not where the task runs or the data goes, and this is false
- * for each handle. Copies of what the call only reads do not count. */
+ * for each handle. Copies of what the call only reads do not count. A rank that leaves out a
+ * change of owner must not use the handle again. */
 bool rigel_mpi_concerns(rigel_handle handle);
 
 /* Sends the value to `rank`, or to RIGEL_MPI_EVERY_RANK, where rigel_acquire can then read it. It
@@ -137,8 +138,7 @@ rigel_status rigel_mpi_fetch_at(rigel_handle handle, int rank, const char *file,
 /* The same for many handles. Replicated. */
 rigel_status rigel_mpi_gather_at(const rigel_handle *handles, size_t count, int rank,
                                  const char *file, int line);
-#define rigel_mpi_gather(handles, count, rank) \
-    rigel_mpi_gather_at(handles, count, rank, __FILE__, __LINE__)
+#define rigel_mpi_gather(...) rigel_mpi_gather_at(__VA_ARGS__, __FILE__, __LINE__)
 
 /* rigel_acquire on every rank, after fetching what it reads; end it with rigel_release. To write,
  * all ranks must write the same value. It waits for the owner. Replicated, program threads. */

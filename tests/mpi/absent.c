@@ -1,0 +1,5 @@
+#include "support/harness.h"
+
+TEST(mpi) {
+    skip_test("needs MPI");
+}

@@ -1,0 +1,124 @@
+#include "launch.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+int me, ranks;
+
+#ifdef __SANITIZE_ADDRESS__
+/* Open MPI leaks from plug-ins that it has unloaded by the time of the check, so those leaks have
+ * no names to be suppressed by. Whatever it allocates while it starts and stops is left out
+ * instead. */
+#include <sanitizer/lsan_interface.h>
+
+const char *__lsan_default_suppressions(void) {
+    return "leak:libmpi.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libpmix.so\n"
+           "leak:libevent\nleak:mca_\nleak:<unknown module>\n";
+}
+#else
+#define __lsan_disable()
+#define __lsan_enable()
+#endif
+
+#ifdef __SANITIZE_THREAD__
+/* Open MPI is not instrumented, so its atomics are unseen and its own calls of libc would race. */
+const char *__tsan_default_suppressions(void) {
+    return "race:libmpi.so\nrace:libopen-pal.so\nrace:libopen-rte.so\nrace:libpmix.so\nrace:mca_\n"
+           "deadlock:libopen-pal.so\ndeadlock:libmpi.so\ndeadlock:libpmix.so\ndeadlock:mca_\n";
+}
+#endif
+
+bool is_launched(void) {
+    return getenv("TEST_IS_A_RANK") != NULL;
+}
+
+const char *run_ranks(int count, const char *command, int *exit_status) {
+    if (!strstr(run_command("mpirun --version", exit_status), "Open MPI"))
+        skip_test("needs Open MPI's mpirun");
+    static const char *const variables[][2] = {
+        {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+        {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+        {"OMPI_MCA_pml", "ob1"}, /* shared memory, and no look at any network */
+        {"OMPI_MCA_btl", "self,vader"},
+        {"OMPI_MCA_osc", "sm"},
+        {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"}, /* containers often forbid it */
+        {"OMPI_MCA_mpi_yield_when_idle", "1"},
+        {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
+        {"OMPI_MCA_plm_rsh_agent", "false"}, /* it wants one even for local ranks */
+        {"OPENBLAS_NUM_THREADS", "1"}};
+    for (size_t i = 0; i < COUNT(variables); i++)
+        setenv(variables[i][0], variables[i][1], 1);
+    /* Two mpiruns that start together race to make the same session folder. */
+    return run_command(
+        format("folder=$(mktemp -d); TMPDIR=$folder mpirun --oversubscribe --bind-to "
+               "none -n %d %s; status=$?; rm -r $folder; exit $status",
+               count, command),
+        exit_status);
+}
+
+const char *launch(int count, const char *test, int *exit_status) {
+    char self[PATH_MAX] = "";
+    assert_true(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
+    return run_ranks(count, format("-x TEST_IS_A_RANK=1 %s %s", self, test), exit_status);
+}
+
+void begin_mpi(int level) {
+    int provided;
+    __lsan_disable();
+    MPI_Init_thread(NULL, NULL, level, &provided);
+    __lsan_enable();
+    assert_int_equal(provided, level);
+    MPI_Comm_rank(MPI_COMM_WORLD, &me);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+}
+
+void run_as_ranks(int count, const char *test, void (*body)(void)) {
+    if (is_launched()) {
+        begin_mpi(MPI_THREAD_MULTIPLE);
+        body();
+        MPI_Finalize();
+        return;
+    }
+    if (count == 0)
+        skip_test("too slow under a sanitizer");
+    if (on_real_gpu) {
+        start_devices(1, "64M", ""); /* skips without one */
+        must(rigel_shutdown());
+    }
+    int status;
+    const char *output = launch(count, on_real_gpu ? format("%s_gpu", test) : test, &status);
+    if (status != 0) {
+        puts(output);
+        fail_msg("mpirun gave %d", status);
+    }
+    assert_int_equal(occurrences(output, "[  PASSED  ]"), count);
+}
+
+void start_ranks(const char *assignments, rigel_mpi_config config) {
+    set_environment(format("%s RIGEL_NCPU=1 %s", on_real_gpu ? "" : "RIGEL_NCUDA=0", assignments));
+    must(rigel_mpi_init(&config));
+}
+
+rigel_handle owned_numbers(const char *name, int owner, uint32_t *values, size_t count) {
+    rigel_handle handle = numbers(name, owner == rigel_mpi_rank() ? values : NULL, count);
+    must(rigel_mpi_set_owner(handle, owner));
+    return handle;
+}
+
+uint32_t common_value(rigel_handle handle) {
+    must(rigel_mpi_fetch(handle, RIGEL_MPI_EVERY_RANK));
+    return value_of(handle);
+}
+
+rigel_mpi_traffic traffic(void) {
+    rigel_mpi_traffic now;
+    must(rigel_mpi_get_traffic(&now));
+    return now;
+}
+
+void meet(void) {
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int is_over = 0; MPI_Test(&request, &is_over, MPI_STATUS_IGNORE), !is_over;)
+        usleep(100);
+}

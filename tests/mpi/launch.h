@@ -1,0 +1,51 @@
+/* An MPI test starts its own program again under mpirun, and each rank then runs the test's body.
+ */
+#ifndef RIGEL_TESTS_MPI_LAUNCH_H
+#define RIGEL_TESTS_MPI_LAUNCH_H
+
+#include "support/codelets.h"
+
+#include <rigel/ext.h>
+#include <rigel/mpi.h>
+
+/* In MPI_COMM_WORLD, once the body runs. */
+extern int me, ranks;
+
+bool is_launched(void);
+
+/* Runs a command on local ranks, or skips without mpirun. Gives stdout and stderr. */
+const char *run_ranks(int count, const char *command, int *exit_status);
+
+/* The same for this program's test of that name. */
+const char *launch(int count, const char *test, int *exit_status);
+
+void begin_mpi(int level);
+void run_as_ranks(int count, const char *test, void (*body)(void));
+
+#define ON_RANKS(kind, name, count)              \
+    static void name##_body(void);               \
+    kind(name) {                                 \
+        run_as_ranks(count, #name, name##_body); \
+    }                                            \
+    static void name##_body(void)
+
+/* The body runs between MPI_Init_thread and MPI_Finalize. A count of 0 skips it. */
+#define MPI_TEST(name, count) ON_RANKS(TEST, name, count)
+#define MPI_GPU_TEST(name, count) ON_RANKS(GPU_TEST, name, count)
+
+/* rigel_mpi_init with these variables, and no real GPU. */
+void start_ranks(const char *assignments, rigel_mpi_config config);
+#define USUAL ((rigel_mpi_config){0})
+
+/* `count` numbers that only the owner has memory for, at `values`; that may be NULL. */
+rigel_handle owned_numbers(const char *name, int owner, uint32_t *values, size_t count);
+
+/* value_of on every rank. */
+uint32_t common_value(rigel_handle handle);
+
+rigel_mpi_traffic traffic(void);
+
+/* MPI_Barrier that leaves the cores to others. */
+void meet(void);
+
+#endif
