@@ -3,8 +3,10 @@
 
 #include "sched/workers.h"
 
-void rigel_call_as(const char *call) {
+const char *rigel_call_as(const char *call) {
+    const char *before = this_thread.call_name;
     this_thread.call_name = call;
+    return before;
 }
 
 int rigel_this_cpu_worker(void) {

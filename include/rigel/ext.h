@@ -34,8 +34,9 @@ bool rigel_get_setting(int index, const char **name, const char **value, const c
 /* ---- Calls and tasks ------------------------------------------------------------------------- */
 
 /* Makes this thread's messages and deadlock reports name `call` where they would name a function of
- * Rigel's, until it is called with NULL. The string must last that long. Anywhere. */
-void rigel_call_as(const char *call);
+ * Rigel's, until it is called with NULL. The string must last that long. Returns the name
+ * that it replaces. Anywhere. */
+const char *rigel_call_as(const char *call);
 
 /* The CPU worker whose thread this is, or -1. Anywhere. */
 int rigel_this_cpu_worker(void);
