@@ -51,7 +51,6 @@ static rigel_status lend(rigel_access access, rigel_acquired *callback, void *ar
     struct task *loan = entry_prepare_access(TASK_HOLD, access, site, &ready, &status);
     if (loan) {
         loan->cpu_only = false;
-        loan->extra.hold.is_loan = true;
         loan->extra.hold.callback = callback;
         loan->extra.callback_arg = arg;
     }

@@ -304,7 +304,7 @@ size_t deadlock_work_blocked_from_inside(void) {
     struct search search = search_begin();
     LIST_EACH(item, &graph.open) {
         struct task *node = CONTAINER_OF(item, struct task, extra.open);
-        if (is_open_event(node) || (is_granted(node) && !node->extra.hold.is_loan))
+        if (is_open_event(node) || (is_granted(node) && !hold_is_loan(node)))
             search_add(&search, node, NULL);
     }
     search_finish(&search);

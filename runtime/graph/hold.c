@@ -71,7 +71,7 @@ struct task *hold_find(struct handle *handle, bool own_only) {
     struct task *ownerless = NULL, *foreign = NULL;
     for (struct task *node = handle->holds; node; node = node->extra.hold.next_on_handle) {
         const struct hold *hold = &node->extra.hold;
-        if (hold->is_loan)
+        if (hold_is_loan(node))
             continue;
         if (is_mine(hold) || (!own_only && !hold->owner && this_thread.holds == 0))
             return node;
@@ -93,7 +93,7 @@ struct task *hold_find(struct handle *handle, bool own_only) {
 struct task *hold_find_loan(struct handle *handle) {
     assert_held(&graph.lock);
     for (struct task *node = handle->holds; node; node = node->extra.hold.next_on_handle)
-        if (node->extra.hold.is_loan)
+        if (hold_is_loan(node))
             return node;
     fail(RIGEL_EINVAL, "%s is not lent", handle_label(handle).chars);
     return NULL;
@@ -153,7 +153,7 @@ struct phrase hold_label(const struct task *node, bool name_handle) {
         phrase_of("%s hold%s%.60s", mode_name(node->operands[0].mode), name_handle ? " on " : "",
                   name_handle ? handle_label(node->operands[0].handle).chars : "");
     struct phrase site = site_of(task_site(node));
-    if (hold->is_loan)
+    if (hold_is_loan(node))
         return phrase_of("a %s for a message, from %s", what.chars, site.chars);
     if (!hold->owner)
         return phrase_of("a detached %s taken at %s", what.chars, site.chars);

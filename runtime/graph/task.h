@@ -72,7 +72,6 @@ struct hold {
     struct task *next_on_handle;
     pid_t owner; /* 0 if detached */
     bool granted;
-    bool is_loan;   /* see rigel_lend */
     bool orphaned;  /* its owner exited */
     bool withdrawn; /* its call failed, and it only keeps its place in the order */
     atomic_bool go; /* tells the blocked owner to look again */
@@ -181,6 +180,11 @@ static inline struct task_extra *task_extra(struct task *task) {
     if (!task->special)
         task->special = true;
     return &task->extra;
+}
+
+/* See rigel_lend. Any other hold with a callback goes to a CPU worker. */
+static inline bool hold_is_loan(const struct task *hold) {
+    return hold->extra.hold.callback && !hold->cpu_only;
 }
 
 /* Whether rigel_wait_all waits for it. */

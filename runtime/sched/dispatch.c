@@ -133,7 +133,7 @@ static struct task *grant_loan(struct task *loan) {
 }
 
 static struct task *dispatch_hold(struct task *hold) {
-    if (hold->extra.hold.is_loan)
+    if (hold_is_loan(hold))
         return grant_loan(hold);
     if (!hold->extra.hold.withdrawn) {
         wake_owner(hold);
