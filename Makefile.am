@@ -43,4 +43,6 @@ include tools/sph/Makefile.inc
 include examples/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc
+include examples/mpi/Makefile.inc
+include bench/mpi/Makefile.inc
 include tests/Makefile.inc

@@ -25,6 +25,14 @@ if HAVE_CUDA_BLAS
 codelets_libcholesky_a_SOURCES += codelets/cholesky/tiles_cuda.c
 CHOLESKY_LIBS += $(CUDART_LIBS) -lcusolver -lcublas
 endif
+if HAVE_MPI
+noinst_LIBRARIES += codelets/libcholesky_mpi.a
+codelets_libcholesky_mpi_a_CPPFLAGS = $(CHOLESKY_INCLUDES) $(MPI_INCLUDES)
+codelets_libcholesky_mpi_a_SOURCES = \
+	codelets/cholesky/distributed.c \
+	codelets/cholesky/distributed.h
+CHOLESKY_MPI_LIBS = codelets/libcholesky_mpi.a $(CHOLESKY_LIBS) $(RIGEL_MPI_LIBS)
+endif
 endif
 
 include codelets/sph/Makefile.inc

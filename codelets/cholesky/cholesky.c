@@ -7,10 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    MOST_TILES_ACROSS = 1024
-};
-
 /* Handles that are not in use stay zero. */
 struct tiling {
     size_t across;
@@ -38,7 +34,7 @@ static size_t gpu_memory(void) {
 }
 
 /* Large enough for BLAS to run at its best, and small enough to keep every worker busy. */
-size_t cholesky_default_tile(size_t n) {
+size_t cholesky_tile_for(size_t n, size_t processes) {
     size_t memory = gpu_memory(), across = 16;
     if (memory) {
         size_t tile = clamp(n / across / 256 * 256, 512, 2048);
@@ -46,9 +42,13 @@ size_t cholesky_default_tile(size_t n) {
             tile /= 2;
         return tile;
     }
-    while (across * across < 64 * (size_t)rigel_worker_count())
+    while (across * across < 64 * processes * (size_t)rigel_worker_count())
         across++;
     return clamp(n / across / 64 * 64, 128, 1024);
+}
+
+size_t cholesky_default_tile(size_t n) {
+    return cholesky_tile_for(n, 1);
 }
 
 static rigel_status register_tiles(const struct tiling *tiling, double *a, size_t n, size_t ld,
@@ -71,7 +71,7 @@ static rigel_status register_tiles(const struct tiling *tiling, double *a, size_
 /* One kernel fills a GPU, so it goes row by row: that needs the fewest tiles to have arrived. Cores
  * need many tasks at a time, right to the end, and that is column by column. */
 static int priority_of(const struct tiling *tiling, size_t i, size_t j) {
-    return -(int)(tiling->on_gpu ? i * tiling->across + j : 2 * j + (i != j));
+    return tiling->on_gpu ? -(int)(i * tiling->across + j) : priority_by_column(i, j);
 }
 
 static rigel_status submit_below(const struct tiling *tiling, size_t i, size_t j) {

@@ -14,4 +14,7 @@ rigel_status cholesky_factor(double *a, size_t n, size_t ld, size_t tile);
 
 size_t cholesky_default_tile(size_t n);
 
+/* The same for that many processes like this one. */
+size_t cholesky_tile_for(size_t n, size_t processes);
+
 #endif

@@ -13,8 +13,8 @@ static double noise(size_t i, size_t j) {
     return (double)(int64_t)(bits >> 11) * 0x1p-53 - 0.5;
 }
 
-/* For i >= j. The diagonal dominates. */
-static double entry(size_t i, size_t j, size_t n) {
+/* The diagonal dominates. */
+double cholesky_sample_entry(size_t i, size_t j, size_t n) {
     return noise(i, j) + (i == j ? 1 + (double)n / 2 : 0);
 }
 
@@ -26,7 +26,7 @@ struct panel {
 static void fill_panel(const struct panel *panel) {
     for (size_t j = panel->first; j < panel->first + PANEL && j < panel->n; j++)
         for (size_t i = j; i < panel->n; i++)
-            panel->a[j * panel->ld + i] = entry(i, j, panel->n);
+            panel->a[j * panel->ld + i] = cholesky_sample_entry(i, j, panel->n);
 }
 
 static int fill_as_a_task(const rigel_call *call) {
@@ -68,9 +68,9 @@ double cholesky_sample_residual(const double *l, size_t n, size_t ld) {
     for (size_t i = 0; i < n; i++)
         x[i] = noise(i, n);
     for (size_t j = 0; j < n; j++) {
-        double mirrored = entry(j, j, n) * x[j];
+        double mirrored = cholesky_sample_entry(j, j, n) * x[j];
         for (size_t i = j + 1; i < n; i++) {
-            double value = entry(i, j, n);
+            double value = cholesky_sample_entry(i, j, n);
             expected[i] += value * x[j];
             mirrored += value * x[i];
         }

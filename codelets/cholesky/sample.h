@@ -4,6 +4,9 @@
 
 #include <rigel.h>
 
+/* For i >= j. */
+double cholesky_sample_entry(size_t i, size_t j, size_t n);
+
 /* Fills the lower triangle, with Rigel's CPU workers if it has any. */
 void cholesky_sample_fill(double *a, size_t n, size_t ld);
 

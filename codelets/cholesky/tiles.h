@@ -22,6 +22,15 @@ static inline int block_at(int start, int end) {
     return end - start < INVERTED_BLOCK ? end - start : INVERTED_BLOCK;
 }
 
+enum {
+    MOST_TILES_ACROSS = 1024
+};
+
+/* For the tasks that write tile (i, j). */
+static inline int priority_by_column(size_t i, size_t j) {
+    return -(int)(2 * j + (i != j));
+}
+
 /* A tile as BLAS wants it. */
 struct tile {
     double *at;

@@ -37,7 +37,7 @@ static rigel_status pass(enum duty duty, const struct step *step, int peer,
     transfer->done = done;
     transfer_derive(transfer, step, NULL, peer);
     transfer_post(transfer);
-    return rigel_wait_at(done, site.file, site.line);
+    return wait_as(site, done);
 }
 
 /* Leaves the root's opinion with every rank. */
@@ -94,7 +94,9 @@ static rigel_status wait_for_own(struct site site, struct opinion *opinion) {
     uint64_t finished;
     do {
         finished = transfers_finished();
+        const char *outer = call_as(site);
         rigel_status status = rigel_wait_all_at(site.file, site.line);
+        rigel_call_as(outer);
         if (status == RIGEL_EDEADLOCK)
             return status;
         keep_first(opinion, status);

@@ -167,10 +167,13 @@ rigel_status rigel_mpi_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
     struct site site = {"rigel_mpi_acquire", file, line};
     if (mode < RIGEL_READ || mode > RIGEL_READ_WRITE)
         return refuse(RIGEL_EINVAL, site, "the mode must be RIGEL_READ, RIGEL_WRITE or both");
-    rigel_status status = rigel_wait_at((rigel_event){0}, file, line); /* may this thread block? */
+    rigel_status status = wait_as(site, (rigel_event){0}); /* may this thread block? */
     if (status || (status = act(share_with_all, handle, mode, RIGEL_MPI_EVERY_RANK, site)))
         return status;
-    return rigel_acquire_at(handle, mode, buffer, file, line);
+    const char *outer = call_as(site);
+    status = rigel_acquire_at(handle, mode, buffer, file, line);
+    rigel_call_as(outer);
+    return status;
 }
 
 static rigel_status move(const struct step *step, struct record *record) {

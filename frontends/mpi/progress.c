@@ -114,7 +114,7 @@ static void release_settlers(void) {
 
 static void rest(void) {
     nanos time = now(), silence = time - progress.active_at;
-    bool is_due = awaits_others(), is_hot = time < wire_hot_until();
+    bool is_due = awaits_others(), is_hot = wire_is_streaming();
     if (is_due && time >= progress.probe_at && !progress.is_stopping) {
         divergence_probe();
         progress.probe_at = time + MIN(silence, LONGEST_PROBE_PERIOD);
@@ -196,5 +196,5 @@ rigel_status progress_settle(struct site site) {
     if (status)
         return status;
     progress_give(&settler.errand);
-    return rigel_wait_at(settler.event, site.file, site.line);
+    return wait_as(site, settler.event);
 }

@@ -139,8 +139,10 @@ void transfer_post(struct transfer *transfer) {
         progress_give(&transfer->granted);
         return;
     }
+    const char *outer = call_as(transfer->site);
     rigel_status status = rigel_lend_at(transfer->handle, mode, take_loan, transfer,
                                         transfer->site.file, transfer->site.line);
+    rigel_call_as(outer);
     if (status)
         take_loan(transfer, status, NULL);
 }

@@ -12,6 +12,7 @@ enum {
 struct purpose {
     void *buffer;
     struct bulk *bulk;
+    bool is_incoming;
 };
 
 static struct {
@@ -24,7 +25,9 @@ static struct {
     int free_tag_count, tags_made, last_tag;
     uint64_t *sent; /* envelopes, by peer */
     uint64_t received, expected;
-    nanos hot_until;
+    int64_t outgoing; /* payloads that are being taken; a send may end before it hears of that */
+    size_t incoming;  /* chunks */
+    bool is_draining;
 } wire;
 
 void wire_open(MPI_Comm comm) {
@@ -58,15 +61,19 @@ static MPI_Request *new_request(struct purpose purpose) {
         wire.finished = reallocate(wire.finished, wire.room, sizeof *wire.finished);
     }
     wire.purposes[wire.count] = purpose;
+    wire.incoming += purpose.is_incoming;
     return &wire.requests[wire.count++];
 }
 
 static void end_request(struct purpose purpose) {
     free(purpose.buffer);
+    wire.incoming -= purpose.is_incoming;
     if (!purpose.bulk || --purpose.bulk->chunks_left > 0)
         return;
-    if (purpose.bulk->tag)
+    if (purpose.bulk->tag) {
         wire.free_tags[wire.free_tag_count++] = purpose.bulk->tag;
+        wire.outgoing--;
+    }
     purpose.bulk->ended(purpose.bulk);
 }
 
@@ -106,7 +113,7 @@ void wire_send(int peer, struct envelope head, const void *preface, const struct
               new_request((struct purpose){.buffer = envelope}));
 }
 
-struct envelope *wire_receive(int *peer) {
+static struct envelope *receive_any(int *peer) {
     int has_come, bytes;
     MPI_Message message;
     MPI_Status status;
@@ -118,6 +125,15 @@ struct envelope *wire_receive(int *peer) {
     MPI_Mrecv(envelope, bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
     *peer = status.MPI_SOURCE;
     wire.received++;
+    return envelope;
+}
+
+struct envelope *wire_receive(int *peer) {
+    struct envelope *envelope;
+    while ((envelope = receive_any(peer)) && envelope->letter == TAKING) {
+        wire.outgoing++;
+        free(envelope);
+    }
     return envelope;
 }
 
@@ -175,7 +191,8 @@ static void start_chunks(int peer, int tag, const struct payload *payload, struc
     for (size_t offset = 0, end; offset < size; offset = end) {
         end = chunk_end(payload, offset, size);
         struct chunk chunk = chunk_of(payload, offset, end);
-        MPI_Request *request = new_request((struct purpose){.bulk = bulk});
+        MPI_Request *request =
+            new_request((struct purpose){.bulk = bulk, .is_incoming = !bulk->tag});
         bulk->chunks_left++;
         if (bulk->tag)
             MPI_Issend(chunk.start, chunk.count, chunk.type, peer, tag, wire.payloads, request);
@@ -184,8 +201,6 @@ static void start_chunks(int peer, int tag, const struct payload *payload, struc
         if (chunk.type != MPI_BYTE)
             MPI_Type_free(&chunk.type);
     }
-    nanos hot_until = now() + 100 * MICROSECOND + (nanos)size; /* at a byte a nanosecond */
-    wire.hot_until = MAX(wire.hot_until, hot_until);
 }
 
 static int take_tag(void) {
@@ -206,12 +221,19 @@ void wire_send_bulk(int peer, struct envelope head, const void *preface,
     start_chunks(peer, bulk->tag, payload, bulk);
 }
 
+static void announce_taking(int peer) {
+    if (!wire.is_draining)
+        wire_send(peer, (struct envelope){.letter = TAKING}, NULL, NULL);
+}
+
 void wire_receive_bulk(int peer, int tag, const struct payload *payload, struct bulk *bulk) {
+    announce_taking(peer);
     start_chunks(peer, tag, payload, bulk);
 }
 
 /* It must ask for the chunks that the sender made. */
 void wire_discard_bulk(int peer, struct envelope *envelope) {
+    announce_taking(peer);
     const uint64_t *sizes =
         envelope->array_count ? envelope_preface(envelope) : &envelope->payload_bytes;
     for (size_t i = 0; i < MAX(envelope->array_count, 1); i++) {
@@ -219,18 +241,20 @@ void wire_discard_bulk(int peer, struct envelope *envelope) {
             size_t bytes = MIN(sizes[i] - offset, CHUNK_BYTES);
             void *sink = allocate(bytes);
             MPI_Irecv(sink, (int)bytes, MPI_BYTE, peer, envelope->bulk_tag, wire.payloads,
-                      new_request((struct purpose){.buffer = sink}));
+                      new_request((struct purpose){.buffer = sink, .is_incoming = true}));
         }
     }
 }
 
-nanos wire_hot_until(void) {
-    return wire.count ? wire.hot_until : 0;
+bool wire_is_streaming(void) {
+    bool is_sending = wire.free_tag_count < wire.tags_made;
+    return wire.incoming > 0 || wire.outgoing > 0 || (wire.is_draining && is_sending);
 }
 
 /* ---- Draining -------------------------------------------------------------------------------- */
 
 void wire_begin_draining(void) {
+    wire.is_draining = true;
     MPI_Ireduce_scatter_block(wire.sent, &wire.expected, 1, MPI_UINT64_T, MPI_SUM, wire.payloads,
                               new_request((struct purpose){0}));
 }

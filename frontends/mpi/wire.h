@@ -13,6 +13,7 @@
 enum letter {
     DERIVED,  /* `key[0]` is its number between the two ranks */
     EXPLICIT, /* `key` is the channel and the tag */
+    TAKING,   /* the receiver has begun on a large payload; only wire.c sees it */
     PROBE,    /* from here on: see divergence.c */
     PROBE_REPLY,
     DIGESTS,
@@ -71,8 +72,8 @@ struct envelope *wire_receive(int *peer);
 bool wire_poll(void);
 bool wire_is_busy(void);
 
-/* Until when large payloads may need both ends to poll often. */
-nanos wire_hot_until(void);
+/* Whether both ends have begun on some large payload. MPI may move that only while both poll. */
+bool wire_is_streaming(void);
 
 /* After the last send, all ranks add up what was sent to each. Once that much has been received and
  * nothing is busy, the wire is drained. */

@@ -65,6 +65,13 @@ rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t s
     return RIGEL_OK;
 }
 
+rigel_status wait_as(struct site site, rigel_event event) {
+    const char *outer = call_as(site);
+    rigel_status status = rigel_wait_at(event, site.file, site.line);
+    rigel_call_as(outer);
+    return status;
+}
+
 void log_error(const char *message) {
     const char *name, *value, *source;
     for (int i = 0; rigel_get_setting(i, &name, &value, &source); i++)

@@ -59,6 +59,18 @@ static inline void ignore(rigel_status status) {
         rigel_error_message();
 }
 
+/* Has the runtime's messages name the call, unless a front end above has named its own. Returns
+ * what to give rigel_call_as afterwards. */
+static inline const char *call_as(struct site site) {
+    const char *outer = rigel_call_as(site.call);
+    if (outer)
+        rigel_call_as(outer);
+    return outer;
+}
+
+/* rigel_wait, under that name. */
+rigel_status wait_as(struct site site, rigel_event event);
+
 /* To stderr, unless RIGEL_LOG is off. */
 void log_error(const char *message);
 

@@ -13,7 +13,13 @@ tests_mpi_tests_SOURCES += \
 	tests/mpi/launch.c \
 	tests/mpi/launch.h \
 	tests/mpi/lists.h \
+	tests/mpi/machine.c \
+	tests/mpi/programs.c \
 	tests/mpi/random.c
+if HAVE_BLAS
+tests_mpi_tests_SOURCES += tests/mpi/cholesky.c
+tests_mpi_tests_LDADD += $(CHOLESKY_MPI_LIBS)
+endif
 else
 tests_mpi_tests_SOURCES += tests/mpi/absent.c
 endif

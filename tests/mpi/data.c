@@ -22,7 +22,7 @@ static void copies_are_kept_until_rewritten(void) {
     must(rigel_mpi_submit(&add, .data = {RIGEL_RW(source)}, .arg = NUMBER(3)));
     assert_false(rigel_mpi_has_copy(source, 1));
     if (me == 1)
-        must_fail(rigel_acquire(source, RIGEL_READ, NULL), RIGEL_EINVAL, "has not been written");
+        must_fail(rigel_acquire(source, RIGEL_READ, NULL), RIGEL_EINVAL, "is read, but");
     must(rigel_mpi_submit(&copy, .data = {RIGEL_R(source), RIGEL_W(target)}));
     must(rigel_mpi_flush(source));
     must(rigel_mpi_submit(&copy, .data = {RIGEL_R(source), RIGEL_W(target)}));

@@ -59,7 +59,7 @@ static void a_refused_task_poisons_its_output(void) {
 static void unwritten_data_is_an_error_where_it_is_read(void) {
     rigel_handle blank = owned_numbers("blank", 1, NULL, 1);
     must(rigel_mpi_submit_on(2, &nothing, .data = {RIGEL_R(blank)}));
-    must_fail(rigel_mpi_wait_all(), RIGEL_EINVAL, "on rank 1", "\"blank\"", "has not been written");
+    must_fail(rigel_mpi_wait_all(), RIGEL_EINVAL, "on rank 1", "\"blank\"", "is read, but");
 }
 
 static void unlike_handles_are_refused(void) {

@@ -91,7 +91,7 @@ void run_as_ranks(int count, const char *test, void (*body)(void)) {
         puts(output);
         fail_msg("mpirun gave %d", status);
     }
-    assert_int_equal(occurrences(output, "[  PASSED  ]"), count);
+    assert_int_equal(occurrences(output, "[       OK ]"), count);
 }
 
 void start_ranks(const char *assignments, rigel_mpi_config config) {

@@ -1,0 +1,112 @@
+/* E1: ranks on one node, thread levels and communicators. */
+#include "launch.h"
+
+#include <sched.h>
+
+static int note_mask_cpu(const rigel_call *call) {
+    return sched_getaffinity(0, sizeof(cpu_set_t), pointer_in(call));
+}
+
+/* Starts the ranks, and gives the CPUs that both ranks' workers may run on. */
+static int overlap_with(const char *assignments, int *workers) {
+    static const rigel_codelet note_mask = {.name = "note mask", .cpu = note_mask_cpu};
+    cpu_set_t masks[2], own;
+    set_environment(format("RIGEL_NCUDA=0 %s", assignments));
+    must(rigel_mpi_init(NULL));
+    *workers = rigel_worker_count();
+    must(rigel_submit(&note_mask, .arg = POINTER(&own)));
+    must(rigel_mpi_shutdown());
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, masks, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
+    CPU_AND(&own, &masks[0], &masks[1]);
+    return CPU_COUNT(&own);
+}
+
+static void ranks_divide_the_cores(void) {
+    rigel_machine_info machine;
+    start("");
+    int alone = rigel_worker_count(), workers;
+    must(rigel_get_machine(&machine));
+    must(rigel_shutdown());
+
+    assert_int_equal(overlap_with("", &workers) == 0, machine.allowed_cores > 1);
+    assert_in_range(workers, alone / 2 > 1 ? alone / 2 : 1, (alone + 1) / 2);
+    assert_true(overlap_with(format("RIGEL_NCPU=%d", machine.allowed_cores), &workers) > 0);
+    assert_int_equal(workers, machine.allowed_cores);
+
+    start(""); /* and afterwards a process has them all again */
+    assert_int_equal(rigel_worker_count(), alone);
+    must(rigel_shutdown());
+}
+
+static void a_communicator_has_its_own_ranks(void) {
+    MPI_Comm reversed, alone;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -me, &reversed);
+    MPI_Comm_split(MPI_COMM_WORLD, me, 0, &alone);
+    uint32_t value = (uint32_t)me;
+    start_ranks("", (rigel_mpi_config){.comm = &reversed});
+    MPI_Comm_free(&reversed);
+    assert_int_equal(rigel_mpi_rank(), 1 - me);
+    assert_int_equal(common_value(owned_numbers("first", 0, &value, 1)), 1);
+    must(rigel_mpi_shutdown());
+
+    start(""); /* the program's own init nests with it */
+    start_ranks("", (rigel_mpi_config){.comm = &alone});
+    assert_int_equal(rigel_mpi_size(), 1);
+    must(rigel_mpi_shutdown());
+    must(rigel_shutdown());
+    MPI_Comm_free(&alone);
+}
+
+/* C1 */
+static void shutdown_can_be_repeated_after_a_release(void) {
+    uint32_t value = 1;
+    start_ranks("", USUAL);
+    rigel_handle held = owned_numbers("held", 0, &value, 1);
+    must(rigel_mpi_acquire(held, RIGEL_READ, NULL));
+    if (me == 1)
+        must_fail(rigel_mpi_shutdown(), RIGEL_EDEADLOCK, "\"held\"");
+    must(rigel_release(held));
+    must(rigel_mpi_shutdown());
+    must_fail(rigel_mpi_shutdown(), RIGEL_ESTATE, "rigel_mpi_init first");
+}
+
+MPI_TEST(ranks_on_one_node, 2) {
+    ranks_divide_the_cores();
+    a_communicator_has_its_own_ranks();
+    shutdown_can_be_repeated_after_a_release();
+}
+
+static bool begin_at_level(const char *test, int count, int level) {
+    int status = 0;
+    const char *output = is_launched() ? NULL : launch(count, test, &status);
+    if (status != 0)
+        fail_msg("%s", output);
+    if (!output)
+        begin_mpi(level);
+    return !output;
+}
+
+TEST(serialized_threads_are_enough_between_waits) {
+    if (!begin_at_level(__func__, 2, MPI_THREAD_SERIALIZED))
+        return;
+    uint32_t values[2000] = {0};
+    start_ranks("", USUAL);
+    rigel_handle handle = owned_numbers("passed", 0, values, COUNT(values));
+    for (uint32_t round = 1; round <= 20; round++) {
+        must(rigel_mpi_submit_on(round % 2, &add, .data = {RIGEL_RW(handle)}, .arg = NUMBER(1)));
+        uint32_t own = common_value(handle), sum;
+        must(rigel_mpi_wait_all());
+        MPI_Allreduce(&own, &sum, 1, MPI_UINT32_T, MPI_SUM, MPI_COMM_WORLD);
+        assert_int_equal(sum, 2 * round);
+    }
+    must(rigel_mpi_shutdown());
+    MPI_Finalize();
+}
+
+TEST(a_lower_thread_level_is_refused) {
+    if (!begin_at_level(__func__, 1, MPI_THREAD_FUNNELED))
+        return;
+    must_fail(rigel_mpi_init(NULL), RIGEL_ESTATE, "MPI_Init_thread", "MPI_THREAD_MULTIPLE");
+    MPI_Finalize();
+    must_fail(rigel_mpi_init(NULL), RIGEL_ESTATE, "MPI is finalised");
+}
