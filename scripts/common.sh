@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 BUILD_PACKAGES=(gcc g++ make autoconf automake libtool pkg-config libhwloc-dev libpng-dev)
 # shellcheck disable=SC2034 # for the scripts that test
 TEST_PACKAGES=(libcmocka-dev libjansson-dev libopenblas-dev liblapacke-dev gfortran cmake graphviz
-    libstarpu-dev)
+    libstarpu-dev libopenmpi-dev openmpi-bin)
 
 # Installs those of the Debian packages that are missing. Where it cannot, it names them and goes
 # on: they may be there under other names, and configure says what is not.

@@ -46,6 +46,10 @@ build_peers() {
     if [[ " ${programs[*]} " == */gpu_bare\ * ]] && { [ -n "$collected" ] || gpu_is_in_use; }; then
         if need_conda_packages; then peers+=(cudastf); fi
     fi
+    if [[ " ${programs[*]} " == *" bench/mpi/costs "* ]] &&
+        make_quietly STARPU_PACKAGE="$starpu" bench/mpi/hop_starpu; then
+        programs+=(bench/mpi/hop_starpu)
+    fi
     [ ${#peers[@]} -gt 0 ] || return 0
     make_quietly -k STARPU_PACKAGE="$starpu" "${peers[@]/#/bench/overhead/}" || true
     for name in "${peers[@]/#/bench/overhead/}"; do
@@ -59,9 +63,11 @@ build_sections() {
     if ! $alone && is_chosen "${SHAPES[@]}" efficiency; then
         need_packages libstarpu-dev clang libomp-dev
     fi
-    if is_chosen cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
+    if ! $alone && is_chosen mpi-costs; then need_packages libstarpu-dev; fi
+    if is_chosen cholesky mpi-cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
+    if is_chosen mpi-costs mpi-cholesky; then need_packages libopenmpi-dev openmpi-bin; fi
     echo "Building in build/ ..." >&2
-    if is_chosen cholesky || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
+    if is_chosen cholesky mpi-costs mpi-cholesky || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
 
     available=" $(make_variable noinst_PROGRAMS) "
     programs=(tools/rigel)
@@ -74,8 +80,8 @@ build_sections() {
     $alone || build_peers
 }
 
-# The other host supplies the C and C++ libraries, CUDA's, and the large ones of bench/cholesky.
-HOST_LIBRARIES='^lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cu[a-zA-Z]*|nv[a-zA-Z]*|[a-z]*blas|lapacke?|tmglib|gfortran|quadmath)\.so'
+# The other host supplies the C and C++ libraries, CUDA's, MPI's, and the large ones of bench/cholesky.
+HOST_LIBRARIES='^lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cu[a-zA-Z]*|nv[a-zA-Z]*|[a-z]*blas|lapacke?|tmglib|gfortran|quadmath|mpi|mpi_cxx|open-pal|open-rte|event_[a-z]*-[0-9.]*)\.so'
 
 collect_into() {
     local name file library path

@@ -28,7 +28,8 @@ TEST(an_outside_program_builds_against_the_install) {
     if (access(built("libtool"), X_OK) != 0)
         skip_test("needs the whole build tree");
     assert_non_null(mkdtemp(root));
-    succeed(format("MAKEFLAGS= make -s -C %s install DESTDIR=%s", built(""), root));
+    succeed(
+        format("MAKEFLAGS= flock %s make -s -C %s install DESTDIR=%s", built(""), built(""), root));
     char *library = strdup(succeed(format("find %s -name librigel.so -printf %%h", root)));
     setenv("LD_LIBRARY_PATH", library, 1);
     setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", library), 1);

@@ -11,6 +11,7 @@ tests_device_tests_SOURCES = \
 	tests/devices/hints.c \
 	tests/devices/hooks.c \
 	tests/devices/late_status.c \
+	tests/devices/loans.c \
 	tests/devices/locals.c \
 	tests/devices/managed.c \
 	tests/devices/memory.c \

@@ -1,7 +1,7 @@
 SUITES += tests/mpi_tests
 tests_mpi_tests_CFLAGS = $(BASE_CFLAGS)
 tests_mpi_tests_LDFLAGS = $(IN_TREE)
-tests_mpi_tests_CPPFLAGS = $(SUITE_INCLUDES) $(MPI_INCLUDES)
+tests_mpi_tests_CPPFLAGS = $(SUITE_INCLUDES) $(MPI_INCLUDES) -DSOURCE_FOLDER='"$(abs_srcdir)"'
 tests_mpi_tests_LDADD = $(SUITE_LIBS)
 tests_mpi_tests_SOURCES =
 if HAVE_MPI

@@ -14,7 +14,7 @@ static const char *succeed(const char *command) {
 static void run_heat(int count, const char *program) {
     int status;
     setenv("RIGEL_NCUDA", "0", 1);
-    must_contain(run_ranks(count, program, &status), "heat 16.000000, sum of squares HEATSQ\n");
+    must_contain(run_ranks(count, program, &status), "heat 16.000000, sum of squares 6.540554\n");
     assert_int_equal(status, 0);
 }
 
@@ -41,10 +41,12 @@ TEST(an_outside_mpi_program_builds_against_the_install) {
     skip_if_sanitized();
     if (access(built("libtool"), X_OK) != 0)
         skip_test("needs the whole build tree");
+    if (!*succeed("command -v cmake || true"))
+        skip_test("needs cmake");
     assert_non_null(mkdtemp(root));
     /* Installing relinks the library in the build tree, and two tests must not do that at once. */
-    succeed(format("MAKEFLAGS= flock %s make -s -C %s install DESTDIR=%s", built("libtool"),
-                   built(""), root));
+    succeed(
+        format("MAKEFLAGS= flock %s make -s -C %s install DESTDIR=%s", built(""), built(""), root));
     char *library = strdup(succeed(format("find %s -name librigel-mpi.so -printf %%h", root)));
     setenv("LD_LIBRARY_PATH", library, 1);
     setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", library), 1);
@@ -62,6 +64,12 @@ TEST(an_outside_mpi_program_builds_against_the_install) {
                                        "rigel_mpi_.*@@RIGEL_\\| A RIGEL_' || true",
                                        library)),
                         "");
+    succeed(format("cd %s && printf 'cmake_minimum_required(VERSION 3.19)\\nproject(heat C)\\n"
+                   "find_package(Rigel REQUIRED COMPONENTS mpi)\\n"
+                   "add_executable(heat %s/examples/mpi/heat.c)\\n"
+                   "target_link_libraries(heat Rigel::mpi)\\n' >CMakeLists.txt && "
+                   "cmake -S . -B made -DRigel_DIR=%s/cmake/Rigel && MAKEFLAGS= cmake --build made",
+                   root, SOURCE_FOLDER, library));
     succeed(format("rm -r %s", root));
     free(library);
 }

@@ -1,0 +1,153 @@
+/* The hooks of rigel/ext.h for data that travels between processes. */
+#include "support/codelets.h"
+
+#include <rigel/ext.h>
+
+#include <pthread.h>
+
+struct loan {
+    atomic_bool has_come;
+    rigel_status status;
+    rigel_buffer buffer;
+};
+
+static void note_loan(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    struct loan *loan = arg;
+    loan->status = status;
+    if (buffer)
+        loan->buffer = *buffer;
+    loan->has_come = true;
+}
+
+TEST(a_loan_needs_no_worker_and_can_end_with_poison) {
+    struct latch latch = {0};
+    struct loan writing = {0}, reading = {0};
+    start("RIGEL_NCPU=1");
+    rigel_handle x = numbers("x", NULL, 4);
+    must(rigel_submit(&blocker, .arg = POINTER(&latch)));
+    await(latch.entered);
+    assert_int_equal(rigel_idle_threads(), 0);
+    must_fail(rigel_end_loan(x, RIGEL_OK, NULL), RIGEL_EINVAL, "\"x\" is not lent");
+    must(rigel_lend(x, RIGEL_WRITE, note_loan, &writing));
+    must(rigel_lend(x, RIGEL_READ, note_loan, &reading));
+    assert_true(writing.has_come && writing.buffer.ptr && !reading.has_come);
+    must_fail(rigel_release(x), RIGEL_EINVAL, "\"x\" is not held");
+    must(rigel_end_loan(x, RIGEL_EDEVICE, "the cable is cut"));
+    assert_true(reading.has_come && reading.status == RIGEL_EDEVICE);
+    must_fail(rigel_acquire(x, RIGEL_READ, NULL), RIGEL_EDEVICE, "the cable is cut");
+
+    rigel_event event;
+    must(rigel_event_create(&event, "message"));
+    must(rigel_event_end(event, RIGEL_ETASK, "in its own words"));
+    must_fail(rigel_wait(event), RIGEL_ETASK, "in its own words");
+    latch.open = true;
+    await(rigel_idle_threads() == 1);
+    must(rigel_shutdown());
+}
+
+DEVICE_TEST(a_loan_gets_what_a_device_wrote) {
+    struct loan loan = {0};
+    start_devices(1, "64M", "RIGEL_NCPU=0");
+    rigel_handle x = numbers("x", NULL, 1000);
+    must(rigel_submit(&fill, .data = {RIGEL_W(x)}, .arg = NUMBER(6)));
+    must(rigel_lend(x, RIGEL_READ_WRITE, note_loan, &loan));
+    must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1)));
+    await(loan.has_come);
+    for (size_t i = 0; i < 1000; i++)
+        *element_of(&loan.buffer, i) *= 7;
+    must(rigel_end_loan(x, RIGEL_OK, NULL));
+    assert_int_equal(value_of(x), 43);
+    must(rigel_shutdown());
+}
+
+/* C9: the loan's end would not make room, so the window must not wait for it. */
+TEST(the_window_grows_behind_an_own_hold_beside_a_loan) {
+    struct loan loan = {0};
+    uint32_t values[2] = {0};
+    start("RIGEL_WINDOW=16 RIGEL_STALL_TIME=1h");
+    rigel_handle held = numbers("held", &values[0], 1), lent = numbers("lent", &values[1], 1);
+    must(rigel_lend(lent, RIGEL_WRITE, note_loan, &loan));
+    must(rigel_submit(&add, .data = {RIGEL_RW(lent)}, .arg = NUMBER(1)));
+    must(rigel_acquire(held, RIGEL_READ, NULL));
+    for (int i = 0; i < 200; i++)
+        must(rigel_submit(&add, .data = {RIGEL_RW(held)}, .arg = NUMBER(1)));
+    must(rigel_release(held));
+    must(rigel_end_loan(lent, RIGEL_OK, NULL));
+    must(rigel_shutdown());
+    assert_int_equal(values[0] + values[1], 201);
+}
+
+TEST(trimming_spares_the_programs_own_memory) {
+    enum {
+        LENGTH = 1 << 18
+    };
+    static uint32_t own[LENGTH];
+    start("");
+    for (int is_own = 0; is_own < 2; is_own++) {
+        rigel_buffer buffer;
+        rigel_handle x = numbers("x", is_own ? own : NULL, LENGTH);
+        must(rigel_submit(&fill, .data = {RIGEL_W(x)}, .arg = NUMBER(9)));
+        must_fail(rigel_trim(x), RIGEL_EINVAL, "not held for writing");
+        must(rigel_acquire(x, RIGEL_READ_WRITE, &buffer));
+        must(rigel_trim(x));
+        assert_int_equal(*element_of(&buffer, LENGTH / 2), is_own ? 9 : 0);
+        must(rigel_release(x));
+    }
+    must(rigel_shutdown());
+}
+
+TEST(a_handle_describes_itself) {
+    rigel_handle x;
+    rigel_handle_info info;
+    start("");
+    must(rigel_register_matrix(&x, "x", NULL, 3, 4, 0, sizeof(uint32_t)));
+    must(rigel_get_handle(x, &info));
+    assert_string_equal(info.name, "x");
+    assert_true(length_of(&info.shape) == 12 && !info.has_contents && !info.combine &&
+                !info.layout);
+    must(rigel_set_reduction(x, RIGEL_SUM, RIGEL_INT32));
+    must(rigel_submit(&add, .data = {RIGEL_REDUCE(x)}, .arg = NUMBER(1)));
+    must(rigel_get_handle(x, &info));
+    assert_true(info.has_contents && info.combine);
+    must(rigel_unregister(x));
+    must_fail(rigel_get_handle(x, &info), RIGEL_EINVAL, "unregistered");
+    must(rigel_shutdown());
+}
+
+static void *try_to_block(void *unused) {
+    rigel_adopt_thread();
+    must_fail(rigel_wait_all(), RIGEL_ESTATE, "must not block");
+    return unused;
+}
+
+static void describe_outside(char *text, size_t room) {
+    snprintf(text, room, "\n  a letter is in the post");
+}
+
+TEST(a_front_end_adds_a_thread_and_lines_to_reports) {
+    pthread_t thread;
+    start("");
+    pthread_create(&thread, NULL, try_to_block, NULL);
+    pthread_join(thread, NULL);
+    capture_stderr();
+    rigel_add_to_reports(describe_outside);
+    must(rigel_dump());
+    rigel_add_to_reports(NULL);
+    must(rigel_dump());
+    assert_int_equal(occurrences(captured(), "a letter is in the post"), 1);
+    must(rigel_shutdown());
+}
+
+/* E1 */
+TEST(more_processes_than_cores_get_one_each) {
+    const rigel_turn alone = {0}, last = {99999, 100000};
+    rigel_machine_info machine;
+    must_fail(rigel_share_machine((rigel_turn){2, 2}, alone, alone), RIGEL_EINVAL,
+              "below its count");
+    must(rigel_share_machine(last, last, last));
+    start("");
+    must(rigel_get_machine(&machine));
+    assert_true(rigel_worker_count() == 1 && machine.allowed_cores == 1);
+    must_fail(rigel_share_machine(alone, alone, alone), RIGEL_ESTATE, "is running");
+    must(rigel_shutdown());
+}
