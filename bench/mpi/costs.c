@@ -1,6 +1,6 @@
 /* What a task costs across two ranks. Rank 0 prints one figure, once the result is checked.
  *
- *     costs hop        microseconds a hop, in a chain that alternates between the ranks
+ *     costs hop HOPS   microseconds a hop, in a chain that alternates between the ranks
  *     costs passed     nanoseconds that a task of three handles costs a rank it does not concern
  *     costs pruned     the same with `prunes`, where the rank still makes the call
  *     costs own        nanoseconds to submit that task on the rank that runs it
@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 enum {
-    HOPS = 20000,
     TASKS = 500000,
     MESSAGES = 100000,
     HANDLES = 64
@@ -55,12 +54,13 @@ static uint64_t sum_of(const rigel_handle *handles, size_t length) {
     return sum;
 }
 
-static double measure_hop(void) {
+static double measure_hop(int hops) {
+    require(hops > 0 && hops % 20 == 0, "HOPS must be a multiple of 20");
     rigel_handle ends[2];
     for (int rank = 0; rank < 2; rank++)
         ends[rank] = counter_on(rank);
     double start = 0;
-    for (int hop = -HOPS / 10; hop < HOPS; hop++) { /* the first ones warm up */
+    for (int hop = -hops / 10; hop < hops; hop++) { /* the first ones warm up */
         if (hop == 0) {
             must(rigel_mpi_wait_all());
             start = seconds_now();
@@ -69,8 +69,15 @@ static double measure_hop(void) {
     }
     must(rigel_mpi_wait_all());
     double elapsed = seconds_now() - start;
-    require(sum_of(ends, 1) == HOPS + HOPS / 10, "the chain's result is wrong");
-    return 1e6 * elapsed / HOPS;
+    require(sum_of(ends, 1) == (uint64_t)(hops + hops / 10), "the chain's result is wrong");
+    return 1e6 * elapsed / hops;
+}
+
+/* It leaves out pauses for the window. */
+static double thread_seconds(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
 }
 
 static double measure_submission(int runner) {
@@ -78,11 +85,11 @@ static double measure_submission(int runner) {
     for (size_t i = 0; i < HANDLES; i++)
         handles[i] = counter_on(runner);
     must(rigel_mpi_wait_all());
-    double start = seconds_now();
+    double start = thread_seconds();
     for (size_t i = 0; i < TASKS; i++)
         must(rigel_mpi_submit(&count, .data = {RIGEL_R(handles[0]), RIGEL_R(handles[1]),
                                                RIGEL_RW(handles[2 + i % (HANDLES - 2)])}));
-    double elapsed = seconds_now() - start;
+    double elapsed = thread_seconds() - start;
     require(sum_of(handles, HANDLES) == TASKS, "some tasks did not run");
     return 1e9 * elapsed / TASKS;
 }
@@ -109,32 +116,32 @@ static double measure_message(void) {
 static double measure_idle(void) {
     rigel_handle late = counter_on(1);
     if (rigel_mpi_rank() == 1)
-        usleep(1000000);
+        sleep(3);
     double start = seconds_now();
     clock_t used = clock();
     require(sum_of(&late, 1) == 0, "the value is wrong");
     return 100 * (double)(clock() - used) / CLOCKS_PER_SEC / (seconds_now() - start);
 }
 
-static double measure(const char *what) {
+static double measure(const char *what, const char *amount) {
     if (strcmp(what, "hop") == 0)
-        return measure_hop();
+        return measure_hop((int)strtol(amount, NULL, 10));
     if (strcmp(what, "message") == 0)
         return measure_message();
     if (strcmp(what, "idle") == 0)
         return measure_idle();
     require(strcmp(what, "own") == 0 || strcmp(what, "passed") == 0 || strcmp(what, "pruned") == 0,
-            "usage: costs hop|passed|pruned|own|message|idle");
+            "usage: costs hop HOPS|passed|pruned|own|message|idle");
     return measure_submission(strcmp(what, "own") != 0);
 }
 
 int main(int argc, char **argv) {
-    const char *what = argc == 2 ? argv[1] : "";
+    const char *what = argc > 1 ? argv[1] : "";
     must(rigel_mpi_init(
         &(rigel_mpi_config){.runtime = &(rigel_config){.cpu_workers = 1, .cuda_count = RIGEL_NONE},
                             .prunes = strcmp(what, "pruned") == 0}));
     require(rigel_mpi_size() == 2, "this needs two ranks");
-    double figure = measure(what);
+    double figure = measure(what, argc > 2 ? argv[2] : "");
     if (rigel_mpi_rank() == 0)
         printf("%.2f\n", figure);
     must(rigel_mpi_shutdown());

@@ -1,11 +1,10 @@
-/* The chain of `costs hop` on StarPU-MPI. Rank 0 prints the microseconds a hop. */
+/* The chain of `costs hop` on StarPU-MPI. Rank 0 prints the microseconds a hop.
+ *
+ *     hop_starpu HOPS
+ */
 #include "../bench.h"
 
 #include <starpu_mpi.h>
-
-enum {
-    HOPS = 20000
-};
 
 static void follow_cpu(void *buffers[], void *arg) {
     (void)arg;
@@ -22,6 +21,12 @@ static void wait_for_everyone(void) {
 }
 
 int main(int argc, char **argv) {
+    int hops = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+    require(hops > 0 && hops % 20 == 0, "usage: hop_starpu HOPS, a multiple of 20");
+    /* Ranks that share a name race to write its calibration files. */
+    const char *own_rank = getenv("OMPI_COMM_WORLD_RANK");
+    if (own_rank)
+        setenv("STARPU_HOSTNAME", own_rank, 1);
     require(starpu_mpi_init_conf(&argc, &argv, 1, MPI_COMM_WORLD, NULL) == 0,
             "StarPU does not start");
     require(starpu_mpi_world_size() == 2, "this needs two ranks");
@@ -34,7 +39,7 @@ int main(int argc, char **argv) {
         starpu_mpi_data_register(ends[rank], rank, rank);
     }
     double start = 0;
-    for (int hop = -HOPS / 10; hop < HOPS; hop++) {
+    for (int hop = -hops / 10; hop < hops; hop++) {
         if (hop == 0) {
             wait_for_everyone();
             start = seconds_now();
@@ -47,9 +52,9 @@ int main(int argc, char **argv) {
     double elapsed = seconds_now() - start;
     for (int rank = 0; rank < 2; rank++)
         starpu_data_unregister(ends[rank]);
-    require(value == HOPS + HOPS / 10 - (uint64_t)me, "the chain's result is wrong");
+    require(value == (uint64_t)(hops + hops / 10 - me), "the chain's result is wrong");
     if (me == 0)
-        printf("%.2f\n", 1e6 * elapsed / HOPS);
+        printf("%.2f\n", 1e6 * elapsed / hops);
     starpu_mpi_shutdown();
     return 0;
 }

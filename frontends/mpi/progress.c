@@ -15,8 +15,10 @@
 #define IDLE_SPIN_TIME (50 * MICROSECOND) /* for an errand */
 #define SHORTEST_NAP (30 * MICROSECOND)
 #define BUSY_NAP (250 * MICROSECOND) /* each waking takes a few microseconds from a worker */
-#define LONGEST_NAP (5 * MILLISECOND)
+#define LONGEST_NAP (20 * MILLISECOND)
 #define IDLE_NAP (50 * MILLISECOND) /* only another rank's probe can come */
+#define SLOW_YIELD (500 * MICROSECOND)
+#define CROWDED_TIME (10 * MILLISECOND)
 #define FIRST_PROBE (200 * MILLISECOND)
 #define LONGEST_PROBE_PERIOD (4000 * MILLISECOND)
 
@@ -40,7 +42,7 @@ static struct {
     /* The thread's own. */
     struct errand *settlers;
     bool is_stopping;
-    nanos active_at, probe_at;
+    nanos active_at, probe_at, crowded_until;
 } progress = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* The giver publishes and then reads `is_asleep`; the sleeper sets that and then looks again. */
@@ -112,6 +114,15 @@ static void release_settlers(void) {
     }
 }
 
+/* An idle worker does not prove a free core: other processes may want it. Yielding to one costs a
+ * whole time slice, while a thread that wakes from a nap goes first. */
+static void yield_core(nanos time) {
+    sched_yield();
+    nanos end = now();
+    if (end - time > SLOW_YIELD)
+        progress.crowded_until = end + CROWDED_TIME;
+}
+
 static void rest(void) {
     nanos time = now(), silence = time - progress.active_at;
     bool is_due = awaits_others(), is_hot = wire_is_streaming();
@@ -120,8 +131,9 @@ static void rest(void) {
         progress.probe_at = time + MIN(silence, LONGEST_PROBE_PERIOD);
     }
     bool has_free_core = rigel_idle_threads() > 0;
-    if (has_free_core && (is_hot || silence < (is_due ? SPIN_TIME : IDLE_SPIN_TIME)))
-        sched_yield();
+    if (has_free_core && time >= progress.crowded_until &&
+        (is_hot || silence < (is_due ? SPIN_TIME : IDLE_SPIN_TIME)))
+        yield_core(time);
     else if (!is_due)
         nap(IDLE_NAP);
     else if (is_hot)

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # scripts/bench sets the options
+# shellcheck shell=bash disable=SC2153,SC2154 # scripts/bench sets the options
 # Ranks on this one machine: the cost of a hop, of replicated submission, and Cholesky.
 
 # on_ranks SERIES COUNT "[VARIABLE=VALUE]... PROGRAM" [ARGUMENT]...
@@ -8,9 +8,9 @@ on_ranks() {
     read -r -a words <<<"$3"
     words[-1]=$folder/bench/mpi/${words[-1]}
     # mpirun itself must not get the collected libraries.
-    timeout --foreground -k 2 120 env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+    timeout --foreground -k 2 60 env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
         mpirun -n "$2" --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader \
-        --mca osc sm --mca plm_rsh_agent false --mca mpi_yield_when_idle $((cores < 4 * $2)) \
+        --mca osc sm --mca plm_rsh_agent false --mca mpi_yield_when_idle 0 \
         taskset -c "${cpus// /,}" env LD_LIBRARY_PATH="$libraries" OPENBLAS_NUM_THREADS=1 \
         "${words[@]}" "${@:4}" >>"$work/$1" </dev/null || failed $? "${@:3}"
 }
@@ -23,12 +23,13 @@ has_ranks() {
 
 section_mpi_costs() {
     has_ranks costs || return 0
-    local round name
+    # On few cores, StarPU's spinning threads wait for each other's time slices.
+    local round name hops=$((cores >= 8 ? 10000 : 100))
     for ((round = 0; round < rounds; round++)); do
-        on_ranks mpi-hop 2 costs hop
+        on_ranks mpi-hop 2 costs hop "$hops"
         # Each rank of StarPU would bind its threads to the same cores.
         $alone || [ ! -x "$folder/bench/mpi/hop_starpu" ] ||
-            on_ranks mpi-starpu 2 "STARPU_NCPU=1 STARPU_WORKERS_NOBIND=1 hop_starpu"
+            on_ranks mpi-starpu 2 "STARPU_NCPU=1 STARPU_WORKERS_NOBIND=1 hop_starpu" "$hops"
     done
     echo "A chain that alternates between two ranks of one worker, on $cores cores, in us a hop:"
     row Rigel mpi-hop
