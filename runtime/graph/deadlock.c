@@ -142,12 +142,22 @@ static void add_holds_of(struct search *search, pid_t owner, bool orphaned, stru
     }
 }
 
-/* Open events and granted holds: all of them, or those that any thread may end. */
-static void add_roots(struct search *search, bool only_ownerless) {
+/* Which granted holds a search starts from, besides the open events. */
+enum roots {
+    ALL_HOLDS,
+    ALL_BUT_LOANS,
+    OWNERLESS_HOLDS /* that any thread may end; loans are not among them */
+};
+
+static bool is_root(const struct task *hold, enum roots roots) {
+    return roots == ALL_HOLDS ||
+           (!hold_is_loan(hold) && (roots == ALL_BUT_LOANS || !hold->extra.hold.owner));
+}
+
+static void add_roots(struct search *search, enum roots roots) {
     LIST_EACH(item, &graph.open) {
         struct task *node = CONTAINER_OF(item, struct task, extra.open);
-        if (is_open_event(node) ||
-            (is_granted(node) && !(only_ownerless && node->extra.hold.owner)))
+        if (is_open_event(node) || (is_granted(node) && is_root(node, roots)))
             search_add(search, node, NULL);
     }
 }
@@ -241,11 +251,11 @@ static bool some_waiter_can_go_on(const struct search *search) {
 rigel_status deadlock_find_abandonment(const struct waiter *waiter) {
     assert_held(&graph.lock);
     struct search search = search_begin();
-    add_roots(&search, true);
+    add_roots(&search, OWNERLESS_HOLDS);
     const struct task *node = reach(&search, waiter, false);
     if (!node)
         return RIGEL_OK;
-    add_roots(&search, false);
+    add_roots(&search, ALL_HOLDS);
     search_finish(&search);
     if (graph_in_flight() != search.work || atomic_load(&graph.zombies) ||
         some_waiter_can_go_on(&search) || thread_strangers_exist(is_waiting))
@@ -295,25 +305,21 @@ rigel_status deadlock_find_endless_task(struct task *task, const struct task *no
 
 size_t deadlock_blocked_work(void) {
     struct search search = search_begin();
-    add_roots(&search, false);
+    add_roots(&search, ALL_HOLDS);
     search_finish(&search);
     return search.work;
 }
 
 size_t deadlock_work_blocked_from_inside(void) {
     struct search search = search_begin();
-    LIST_EACH(item, &graph.open) {
-        struct task *node = CONTAINER_OF(item, struct task, extra.open);
-        if (is_open_event(node) || (is_granted(node) && !hold_is_loan(node)))
-            search_add(&search, node, NULL);
-    }
+    add_roots(&search, ALL_BUT_LOANS);
     search_finish(&search);
     return search.work;
 }
 
 bool deadlock_describe_wait(const struct waiter *waiter, struct text *text) {
     struct search search = search_begin();
-    add_roots(&search, false);
+    add_roots(&search, ALL_HOLDS);
     const struct task *node = reach(&search, waiter, false);
     if (node)
         describe_chain(text, waiter, node);

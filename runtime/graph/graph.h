@@ -26,7 +26,7 @@ struct graph {
     size_t window;                           /* the setting, or more while nothing can run */
     uint64_t
         changes; /* to holds, events and waiters; with `last_serial`, tells a search to rerun */
-    struct list open; /* holds, and events that the program has yet to signal */
+    struct list open; /* holds but waiting loans, and events that are yet to be signalled */
 
     LINE_ALIGNED _Atomic uint64_t cancel_through; /* tasks up to this serial do not start */
     uint64_t first_serial;                        /* of this run */

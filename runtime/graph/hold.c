@@ -41,7 +41,10 @@ bool hold_insert(struct task *hold) {
     extra->hold.owner = extra->hold.callback ? 0 : thread_id();
 
     store_relaxed(&handle->streak, 0);
-    list_insert_before(&graph.open, &extra->open);
+    if (hold_is_loan(hold)) /* a window can be full of them, and searches walk this list */
+        list_init(&extra->open);
+    else
+        list_insert_before(&graph.open, &extra->open);
     atomic_fetch_add(&graph.other_slots, 1);
     hold_counts.all++;
     graph.changes++;
@@ -54,6 +57,8 @@ void hold_grant(struct task *hold) {
     hold->extra.hold.granted = true;
     hold->extra.hold.next_on_handle = handle->holds;
     handle->holds = hold;
+    if (hold_is_loan(hold))
+        list_insert_before(&graph.open, &hold->extra.open);
     slice_begin_hold(hold);
     graph.changes++;
     if (!hold->extra.hold.owner)
@@ -117,6 +122,7 @@ static void unlist(struct task *node) {
     list_remove(&node->extra.open);
     this_thread.holds -= hold->granted && is_mine(hold);
     hold_counts.orphaned -= hold->orphaned;
+    hold_counts.loans_ended += hold_is_loan(node);
     hold_counts.all--;
     graph.changes++;
 }

@@ -8,6 +8,7 @@
 struct hold_counts {
     _Atomic size_t all; /* granted or not; shutdown reads it without the lock */
     size_t orphaned;
+    uint64_t loans_ended;
 };
 
 extern struct hold_counts hold_counts;

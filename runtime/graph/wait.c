@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "graph/hold.h"
 #include "graph/slices.h"
 
 #define SPIN_TIME (50 * MICROSECOND)
@@ -21,6 +22,14 @@ void wait_describe_outside(struct text *text) {
     if (describe)
         describe(lines, sizeof lines);
     text_add(text, "%s", lines);
+}
+
+/* Messages that come and go are no stall, however long the wait. Says whether a loan has ended
+ * since the count was taken, and takes it again. */
+static bool loans_have_moved(uint64_t *count) {
+    uint64_t before = *count;
+    *count = hold_counts.loans_ended;
+    return *count != before;
 }
 
 /* Stalls behind a running task are the watchdog's to report. */
@@ -57,6 +66,7 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
     nanos start = clock_now();
     nanos report_at = settings.stall_time ? start + settings.stall_time : FOREVER;
     nanos search_at = start;
+    uint64_t loans = hold_counts.loans_ended;
     for (nanos nap = FIRST_NAP; !is_over(waiter); nap = MIN(2 * nap, LONGEST_NAP)) {
         rigel_status status = deadlock_find_cycle(waiter);
         nanos now = clock_now();
@@ -66,6 +76,8 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
         }
         if (status)
             return status;
+        if (loans_have_moved(&loans) && report_at != FOREVER)
+            report_at = now + settings.stall_time;
         if (now >= report_at)
             report_at = report_stall(waiter, now - start) ? FOREVER : now + settings.stall_time;
         if (sleep_until(waiter, is_over, nap))
@@ -87,10 +99,11 @@ rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct wait
 /* What runs may be about to release a hold, so it gets the stall time to do that. So do loans,
  * unless their end could not make enough room. */
 static bool window_must_grow(size_t in_flight, nanos waited) {
-    size_t blocked = deadlock_blocked_work();
     nanos patience = settings.stall_time ? settings.stall_time : 10 * SECOND;
-    return (blocked == in_flight && deadlock_work_blocked_from_inside() > graph.window / 2) ||
-           (waited > patience && blocked > graph.window / 2);
+    if (waited > patience)
+        return deadlock_blocked_work() > graph.window / 2;
+    return deadlock_work_blocked_from_inside() > graph.window / 2 &&
+           deadlock_blocked_work() == in_flight;
 }
 
 /* It polls, so that finishing a task costs nothing for the window's sake. */
@@ -99,11 +112,14 @@ void wait_for_window(const char *call, struct site site) {
     waiter_enter(&waiter);
     slice_begin_wait(&waiter);
     nanos start = clock_now();
+    uint64_t loans = hold_counts.loans_ended;
     for (nanos nap = FIRST_WINDOW_NAP;; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
         size_t in_flight = graph_in_flight(),
                low_mark = graph.window - MIN(graph_window_slack(), graph.window);
         if (in_flight <= low_mark)
             break;
+        if (loans_have_moved(&loans))
+            start = clock_now();
         if (window_must_grow(in_flight, clock_now() - start)) {
             graph.window = MAX(graph.window, 2 * in_flight);
             break;

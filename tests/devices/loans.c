@@ -77,6 +77,30 @@ TEST(the_window_grows_behind_an_own_hold_beside_a_loan) {
     assert_int_equal(values[0] + values[1], 201);
 }
 
+static void *end_loans_slowly(void *arg) {
+    for (int i = 0; i < 60; i++) {
+        sleep_ms(10);
+        must(rigel_end_loan(*(rigel_handle *)arg, RIGEL_OK, NULL));
+    }
+    return NULL;
+}
+
+/* C8 */
+TEST(loans_that_keep_ending_are_no_stall) {
+    struct loan loan = {0};
+    pthread_t thread;
+    start("RIGEL_STALL_TIME=500ms");
+    capture_stderr();
+    rigel_handle x = numbers("x", NULL, 1);
+    for (int i = 0; i < 60; i++)
+        must(rigel_lend(x, RIGEL_WRITE, note_loan, &loan));
+    pthread_create(&thread, NULL, end_loans_slowly, &x);
+    must(rigel_wait_all());
+    pthread_join(thread, NULL);
+    assert_string_equal(captured(), "");
+    must(rigel_shutdown());
+}
+
 TEST(trimming_spares_the_programs_own_memory) {
     enum {
         LENGTH = 1 << 18
