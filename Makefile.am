@@ -38,6 +38,7 @@ include codelets/Makefile.inc
 include frontends/fortran/Makefile.inc
 include frontends/mpi/Makefile.inc
 include cmake/Makefile.inc
+include frontends/starpu/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc
 include examples/Makefile.inc
