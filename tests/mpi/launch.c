@@ -6,18 +6,17 @@
 int me, ranks;
 
 #ifdef __SANITIZE_ADDRESS__
-/* Open MPI leaks from plug-ins that it has unloaded by the time of the check, so those leaks have
- * no names to be suppressed by. Whatever it allocates while it starts and stops is left out
- * instead. */
 #include <sanitizer/lsan_interface.h>
 
+/* Open MPI leaks. The stacks of its asprintf end in libc, and Rigel has none of its own. */
 const char *__lsan_default_suppressions(void) {
     return "leak:libmpi.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libpmix.so\n"
-           "leak:libevent\nleak:mca_\nleak:<unknown module>\n";
+           "leak:libevent\nleak:mca_\nleak:vasprintf\n";
 }
 #else
 #define __lsan_disable()
 #define __lsan_enable()
+#define __lsan_do_leak_check()
 #endif
 
 #ifdef __SANITIZE_THREAD__
@@ -62,6 +61,14 @@ const char *launch(int count, const char *test, int *exit_status) {
     return run_ranks(count, format("-x TEST_IS_A_RANK=1 %s %s", self, test), exit_status);
 }
 
+void must_succeed(const char *output, int exit_status) {
+    if (exit_status == 0)
+        return;
+    puts(output); /* cmocka would cut it short */
+    fflush(stdout);
+    fail_msg("mpirun gave %d", exit_status);
+}
+
 void begin_mpi(int level) {
     int provided;
     __lsan_disable();
@@ -72,11 +79,16 @@ void begin_mpi(int level) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 }
 
+void end_mpi(void) {
+    __lsan_do_leak_check(); /* now and not at exit, while MPI's plug-ins still have names */
+    MPI_Finalize();
+}
+
 void run_as_ranks(int count, const char *test, void (*body)(void)) {
     if (is_launched()) {
         begin_mpi(MPI_THREAD_MULTIPLE);
         body();
-        MPI_Finalize();
+        end_mpi();
         return;
     }
     if (count == 0)
@@ -87,10 +99,7 @@ void run_as_ranks(int count, const char *test, void (*body)(void)) {
     }
     int status;
     const char *output = launch(count, on_real_gpu ? format("%s_gpu", test) : test, &status);
-    if (status != 0) {
-        puts(output);
-        fail_msg("mpirun gave %d", status);
-    }
+    must_succeed(output, status);
     assert_int_equal(occurrences(output, "[       OK ]"), count);
 }
 

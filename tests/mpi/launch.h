@@ -19,7 +19,10 @@ const char *run_ranks(int count, const char *command, int *exit_status);
 /* The same for this program's test of that name. */
 const char *launch(int count, const char *test, int *exit_status);
 
+void must_succeed(const char *output, int exit_status);
+
 void begin_mpi(int level);
+void end_mpi(void);
 void run_as_ranks(int count, const char *test, void (*body)(void));
 
 #define ON_RANKS(kind, name, count)              \

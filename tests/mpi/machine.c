@@ -79,8 +79,7 @@ MPI_TEST(ranks_on_one_node, 2) {
 static bool begin_at_level(const char *test, int count, int level) {
     int status = 0;
     const char *output = is_launched() ? NULL : launch(count, test, &status);
-    if (status != 0)
-        fail_msg("%s", output);
+    must_succeed(output, status);
     if (!output)
         begin_mpi(level);
     return !output;
@@ -100,13 +99,13 @@ TEST(serialized_threads_are_enough_between_waits) {
         assert_int_equal(sum, 2 * round);
     }
     must(rigel_mpi_shutdown());
-    MPI_Finalize();
+    end_mpi();
 }
 
 TEST(a_lower_thread_level_is_refused) {
     if (!begin_at_level(__func__, 1, MPI_THREAD_FUNNELED))
         return;
     must_fail(rigel_mpi_init(NULL), RIGEL_ESTATE, "MPI_Init_thread", "MPI_THREAD_MULTIPLE");
-    MPI_Finalize();
+    end_mpi();
     must_fail(rigel_mpi_init(NULL), RIGEL_ESTATE, "MPI is finalised");
 }
