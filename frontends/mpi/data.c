@@ -145,8 +145,9 @@ rigel_status rigel_mpi_fetch_at(rigel_handle handle, int rank, const char *file,
 rigel_status rigel_mpi_gather_at(const rigel_handle *handles, size_t count, int rank,
                                  const char *file, int line) {
     struct site site = {"rigel_mpi_gather", file, line};
-    rigel_status status =
-        handles || !count ? check_up(site) : refuse(RIGEL_EINVAL, site, "the handles are NULL");
+    if (count && !handles)
+        return refuse(RIGEL_EINVAL, site, "the handles are NULL");
+    rigel_status status = check_up(site);
     struct record *record;
     for (size_t i = 0; !status && i < count; i++)
         status = find_owned(handles[i], &record, site);

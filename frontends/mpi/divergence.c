@@ -21,7 +21,8 @@ static struct {
 } inquiry;
 
 void divergence_open(void) {
-    inquiry.is_investigating = inquiry.has_ruled = inquiry.has_verdict = false;
+    inquiry.is_investigating = inquiry.has_ruled = false;
+    inquiry.has_verdict = false;
     inquiry.verdict.length = 0;
 }
 

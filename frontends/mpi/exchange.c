@@ -27,8 +27,10 @@ static struct {
 
 void exchange_open(void) {
     exchange.is_closed = false;
-    exchange.messages_sent = exchange.messages_received = 0;
-    exchange.bytes_sent = exchange.bytes_received = 0;
+    exchange.messages_sent = 0;
+    exchange.messages_received = 0;
+    exchange.bytes_sent = 0;
+    exchange.bytes_received = 0;
 }
 
 static void finish(struct transfer *transfer) {
@@ -150,10 +152,10 @@ static bool prepare_handle(struct transfer *transfer, struct words *reason) {
     struct envelope *envelope = transfer->envelope;
     const rigel_layout *layout = transfer->info.layout;
     size_t bytes = layout ? 0 : payload_size(&(struct payload){.buffer = transfer->buffer});
-    if (envelope->is_packed != (transfer->packing.unpack != NULL))
-        words_add(reason, "only one of the two ranks has given the handle a packing");
-    else if (envelope->is_packed)
+    if (envelope->is_packed && transfer->packing.unpack)
         return true;
+    if (envelope->is_packed || transfer->packing.unpack)
+        words_add(reason, "only one of the two ranks has given the handle a packing");
     else if (envelope->array_count != (layout ? layout->array_count : 0) ||
              envelope->preface_bytes != (layout ? preface_size(layout) : 0))
         words_add(reason, "the two handles have different layouts");

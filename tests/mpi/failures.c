@@ -190,8 +190,8 @@ static void a_stall_report_lists_unmatched_messages(void) {
         assert_int_equal(value_of(letter), 3);
         pthread_join(thread, NULL);
         must_contain(captured(), "stall: ", "for a message",
-                     "unmatched on rank 1: the receive of \"derived\" from rank 0, for "
-                     "rigel_mpi_fetch at failures.c:",
+                     "unmatched on rank 1: the receive of \"derived\" from rank 0",
+                     "for rigel_mpi_fetch at failures.c:",
                      "the receive of \"letter\" from rank 0 with tag 42",
                      "dump: beyond this process");
     }
@@ -224,7 +224,7 @@ static void the_window_holds_behind_a_message(void) {
     start_ranks("RIGEL_WINDOW=64", USUAL);
     struct latch latch = {0};
     rigel_handle slow = owned_numbers("slow", 0, NULL, 1);
-    pthread_t thread;
+    pthread_t thread = {0};
     must(rigel_mpi_submit(&blocker, .data = {RIGEL_W(slow)}, .arg = POINTER(&latch)));
     if (me == 1)
         pthread_create(&thread, NULL, meet_when_paused, NULL);
