@@ -69,7 +69,7 @@ static double measure_hop(int hops) {
     }
     must(rigel_mpi_wait_all());
     double elapsed = seconds_now() - start;
-    require(sum_of(ends, 1) == (uint64_t)(hops + hops / 10), "the chain's result is wrong");
+    require(sum_of(ends, 1) == (uint64_t)hops / 10 * 11, "the chain's result is wrong");
     return 1e6 * elapsed / hops;
 }
 

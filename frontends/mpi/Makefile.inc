@@ -5,10 +5,14 @@ pkgconfig_DATA += rigel-mpi.pc
 
 librigel_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_INCLUDES)
 librigel_mpi_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
-librigel_mpi_la_LIBADD = librigel.la $(MPI_LIBS)
+# Given librigel.la, libtool would relink at install, and take this library from the build tree
+# meanwhile. The two always share a folder.
+librigel_mpi_la_LIBADD = $(MPI_LIBS)
+EXTRA_librigel_mpi_la_DEPENDENCIES = librigel.la runtime/rigel.map
 # nodelete: an exit handler points into the library.
 librigel_mpi_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete \
-	-Wl,--version-script=$(srcdir)/runtime/rigel.map
+	-Wl,--version-script=$(srcdir)/runtime/rigel.map \
+	-Wl,--no-as-needed,.libs/librigel.so,--as-needed -Wl,-rpath,'$$ORIGIN'
 librigel_mpi_la_SOURCES = \
 	frontends/mpi/collectives.c \
 	frontends/mpi/collectives.h \

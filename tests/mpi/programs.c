@@ -44,7 +44,7 @@ TEST(an_outside_mpi_program_builds_against_the_install) {
     if (!*succeed("command -v cmake || true"))
         skip_test("needs cmake");
     assert_non_null(mkdtemp(root));
-    /* Installing relinks the library in the build tree, and two tests must not do that at once. */
+    /* One at a time, since libtool may relink in the build tree. */
     succeed(
         format("MAKEFLAGS= flock %s make -s -C %s install DESTDIR=%s", built(""), built(""), root));
     char *library = strdup(succeed(format("find %s -name librigel-mpi.so -printf %%h", root)));
