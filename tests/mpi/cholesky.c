@@ -21,7 +21,7 @@ static double indefinite(size_t i, size_t j, size_t n) {
     return i == 40 && j == 40 ? -1 : cholesky_sample_entry(i, j, n);
 }
 
-MPI_TEST(cholesky_on_a_grid_of_ranks, 4) {
+MPI_TEST(cholesky_on_a_grid_of_ranks, UNLESS_RACE_CHECKED(4)) {
     start_ranks("", USUAL);
     factor_and_check(1, 0);
     factor_and_check(301, 32);

@@ -143,7 +143,7 @@ static void events_belong_to_the_rank_that_runs(void) {
     must(rigel_wait(signalled));
 }
 
-MPI_TEST(copies_and_partial_results, 2) {
+MPI_TEST(copies_and_partial_results, UNLESS_RACE_CHECKED(2)) {
     start_ranks("", USUAL);
     copies_are_kept_until_rewritten();
     only_used_bytes_travel();

@@ -36,6 +36,13 @@ void run_as_ranks(int count, const char *test, void (*body)(void));
 #define MPI_TEST(name, count) ON_RANKS(TEST, name, count)
 #define MPI_GPU_TEST(name, count) ON_RANKS(GPU_TEST, name, count)
 
+/* A count of ranks for a test whose threads do nothing that other tests do not. */
+#ifdef __SANITIZE_THREAD__
+#define UNLESS_RACE_CHECKED(count) 0
+#else
+#define UNLESS_RACE_CHECKED(count) (count)
+#endif
+
 /* rigel_mpi_init with these variables, and no real GPU. */
 void start_ranks(const char *assignments, rigel_mpi_config config);
 #define USUAL ((rigel_mpi_config){0})

@@ -70,7 +70,7 @@ static void shutdown_can_be_repeated_after_a_release(void) {
     must_fail(rigel_mpi_shutdown(), RIGEL_ESTATE, "rigel_mpi_init first");
 }
 
-MPI_TEST(ranks_on_one_node, 2) {
+MPI_TEST(ranks_on_one_node, UNLESS_RACE_CHECKED(2)) {
     ranks_divide_the_cores();
     a_communicator_has_its_own_ranks();
     shutdown_can_be_repeated_after_a_release();

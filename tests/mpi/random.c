@@ -340,7 +340,7 @@ static void run_on_cpus_and_simulators(void) {
     run_programs(settings, COUNT(settings));
 }
 
-MPI_TEST(random_programs_on_one_rank, 1) {
+MPI_TEST(random_programs_on_one_rank, UNLESS_RACE_CHECKED(1)) {
     run_on_cpus_and_simulators();
 }
 
