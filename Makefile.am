@@ -36,6 +36,7 @@ include runtime/Makefile.inc
 include drivers/Makefile.inc
 include codelets/Makefile.inc
 include frontends/fortran/Makefile.inc
+include frontends/mpi/Makefile.inc
 include cmake/Makefile.inc
 include frontends/starpu/Makefile.inc
 include tools/Makefile.inc
@@ -43,4 +44,6 @@ include tools/sph/Makefile.inc
 include examples/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc
+include examples/mpi/Makefile.inc
+include bench/mpi/Makefile.inc
 include tests/Makefile.inc

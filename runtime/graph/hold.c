@@ -41,7 +41,10 @@ bool hold_insert(struct task *hold) {
     extra->hold.owner = extra->hold.callback ? 0 : thread_id();
 
     store_relaxed(&handle->streak, 0);
-    list_insert_before(&graph.open, &extra->open);
+    if (hold_is_loan(hold)) /* a window can be full of them, and searches walk this list */
+        list_init(&extra->open);
+    else
+        list_insert_before(&graph.open, &extra->open);
     atomic_fetch_add(&graph.other_slots, 1);
     hold_counts.all++;
     graph.changes++;
@@ -54,6 +57,8 @@ void hold_grant(struct task *hold) {
     hold->extra.hold.granted = true;
     hold->extra.hold.next_on_handle = handle->holds;
     handle->holds = hold;
+    if (hold_is_loan(hold))
+        list_insert_before(&graph.open, &hold->extra.open);
     slice_begin_hold(hold);
     graph.changes++;
     if (!hold->extra.hold.owner)
@@ -71,6 +76,8 @@ struct task *hold_find(struct handle *handle, bool own_only) {
     struct task *ownerless = NULL, *foreign = NULL;
     for (struct task *node = handle->holds; node; node = node->extra.hold.next_on_handle) {
         const struct hold *hold = &node->extra.hold;
+        if (hold_is_loan(node))
+            continue;
         if (is_mine(hold) || (!own_only && !hold->owner && this_thread.holds == 0))
             return node;
         if (own_only || (hold->owner && !hold->orphaned))
@@ -86,6 +93,15 @@ struct task *hold_find(struct handle *handle, bool own_only) {
         fail(RIGEL_EINVAL, "%s is not held: it was released already, or never acquired",
              handle_label(handle).chars);
     return ownerless;
+}
+
+struct task *hold_find_loan(struct handle *handle) {
+    assert_held(&graph.lock);
+    for (struct task *node = handle->holds; node; node = node->extra.hold.next_on_handle)
+        if (hold_is_loan(node))
+            return node;
+    fail(RIGEL_EINVAL, "%s is not lent", handle_label(handle).chars);
+    return NULL;
 }
 
 void hold_detach(struct task *hold) {
@@ -106,6 +122,7 @@ static void unlist(struct task *node) {
     list_remove(&node->extra.open);
     this_thread.holds -= hold->granted && is_mine(hold);
     hold_counts.orphaned -= hold->orphaned;
+    hold_counts.loans_ended += hold_is_loan(node);
     hold_counts.all--;
     graph.changes++;
 }
@@ -142,6 +159,8 @@ struct phrase hold_label(const struct task *node, bool name_handle) {
         phrase_of("%s hold%s%.60s", mode_name(node->operands[0].mode), name_handle ? " on " : "",
                   name_handle ? handle_label(node->operands[0].handle).chars : "");
     struct phrase site = site_of(task_site(node));
+    if (hold_is_loan(node))
+        return phrase_of("a %s for a message, from %s", what.chars, site.chars);
     if (!hold->owner)
         return phrase_of("a detached %s taken at %s", what.chars, site.chars);
     if (is_mine(hold))

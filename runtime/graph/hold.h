@@ -8,6 +8,7 @@
 struct hold_counts {
     _Atomic size_t all; /* granted or not; shutdown reads it without the lock */
     size_t orphaned;
+    uint64_t loans_ended;
 };
 
 extern struct hold_counts hold_counts;
@@ -20,6 +21,9 @@ void hold_grant(struct task *hold);
 /* The granted hold that this thread would release or, with `own_only`, detach; else NULL, with a
  * message that says whose hold it is. */
 struct task *hold_find(struct handle *handle, bool own_only);
+
+/* A granted loan; else NULL, with a message. Several at once all read, so any will do. */
+struct task *hold_find_loan(struct handle *handle);
 
 void hold_detach(struct task *hold);
 

@@ -182,6 +182,11 @@ static inline struct task_extra *task_extra(struct task *task) {
     return &task->extra;
 }
 
+/* See rigel_lend. Any other hold with a callback goes to a CPU worker. */
+static inline bool hold_is_loan(const struct task *hold) {
+    return hold->extra.hold.callback && !hold->cpu_only;
+}
+
 /* Whether rigel_wait_all waits for it. */
 static inline bool task_is_work(const struct task *task) {
     if (task->kind == TASK_HOLD)
