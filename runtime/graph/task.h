@@ -72,7 +72,6 @@ struct hold {
     struct task *next_on_handle;
     pid_t owner; /* 0 if detached */
     bool granted;
-    bool is_loan;   /* see rigel_lend */
     bool orphaned;  /* its owner exited */
     bool withdrawn; /* its call failed, and it only keeps its place in the order */
     atomic_bool go; /* tells the blocked owner to look again */
@@ -183,11 +182,22 @@ static inline struct task_extra *task_extra(struct task *task) {
     return &task->extra;
 }
 
+/* See rigel_lend. Any other hold with a callback goes to a CPU worker. */
+static inline bool hold_is_loan(const struct task *hold) {
+    return hold->extra.hold.callback && !hold->cpu_only;
+}
+
 /* Whether rigel_wait_all waits for it. */
 static inline bool task_is_work(const struct task *task) {
     if (task->kind == TASK_HOLD)
         return task->extra.hold.callback && !task->extra.hold.granted;
     return task->kind != TASK_EVENT;
+}
+
+/* Whether a report would name them the same, as it does the tasks of a loop. */
+static inline bool tasks_look_alike(const struct task *task, const struct task *other) {
+    return task->codelet == other->codelet && task->file == other->file &&
+           task->line == other->line;
 }
 
 size_t task_bytes(const struct task *task);
