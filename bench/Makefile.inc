@@ -56,7 +56,15 @@ bench_cholesky_LDFLAGS = $(IN_TREE)
 endif
 
 noinst_PROGRAMS += bench/sph
-bench_sph_SOURCES = bench/sph.c bench/bench.h
+bench_sph_SOURCES = bench/sph.c bench/bench.h bench/spheric2.h
 bench_sph_CPPFLAGS = $(CODELET_CPPFLAGS)
 bench_sph_LDADD = $(SPH_LIBS)
 bench_sph_LDFLAGS = $(IN_TREE)
+
+if HAVE_MPI
+noinst_PROGRAMS += bench/mpi/sph
+bench_mpi_sph_SOURCES = bench/mpi/sph.c bench/bench.h bench/spheric2.h
+bench_mpi_sph_CPPFLAGS = $(CODELET_CPPFLAGS) $(MPI_INCLUDES)
+bench_mpi_sph_LDADD = $(SPH_LIBS) $(RIGEL_MPI_LIBS)
+bench_mpi_sph_LDFLAGS = $(IN_TREE)
+endif

@@ -1,5 +1,4 @@
-/* The SPH solver on SPHERIC test 2 from rest, with the settings of the DualSPHysics figures that it
- * is held against: h/dp = 2, dynamic walls, no output.
+/* The SPH solver on SPHERIC test 2.
  *
  *     sph cpu|gpu
  *
@@ -8,9 +7,8 @@
 #include <rigel.h>
 
 #include "bench.h"
-#include "sph/sph.h"
+#include "spheric2.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -37,30 +35,9 @@ static double resident_bytes(void) {
     return 1024.0 * (double)usage.ru_maxrss;
 }
 
-/* The water moves towards the dry end and not sideways, and none is lost. */
-static int check_water(void *arg, const sph_snapshot *snapshot) {
-    double momentum[3] = {0};
-    for (size_t i = 0; i < snapshot->fluid_count; i++)
-        for (int axis = 0; axis < 3; axis++)
-            momentum[axis] += (double)snapshot->fluid[i].velocity[axis];
-    bool is_sound = snapshot->fluid_count == ((const sph_state *)arg)->fluid && momentum[0] < 0 &&
-                    fabs(momentum[1]) < -0.01 * momentum[0];
-    return is_sound ? 0 : rigel_fail("the water does not run down the tank");
-}
-
 /* Waits until `gate` is closed before it starts the clock. */
 static struct result simulate(const struct run *run, int gate) {
-    const sph_box water = {{1.992, 0, 0}, {3.22, 1, 0.55}},
-                  obstacle = {{0.6635, 0.2985, 0}, {0.8245, 0.7015, 0.161}};
-    const sph_setup setup = {.dimensions = 3,
-                             .tank = {{0, 0, 0}, {3.22, 1, 1}},
-                             .water = &water,
-                             .water_count = 1,
-                             .obstacles = &obstacle,
-                             .obstacle_count = 1,
-                             .dp = run->dp,
-                             .hdp = 2,
-                             .walls = SPH_DYNAMIC};
+    const sph_setup setup = spheric2(run->dp);
     sph_simulation *sim;
     must(rigel_init(&run->config));
     double idle_bytes = resident_bytes();

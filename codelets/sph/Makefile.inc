@@ -1,5 +1,5 @@
 noinst_LIBRARIES += codelets/libsph.a
-codelets_libsph_a_CPPFLAGS = $(CODELET_CPPFLAGS)
+codelets_libsph_a_CPPFLAGS = $(CODELET_CPPFLAGS) $(MPI_INCLUDES)
 # Strict C11 would forbid fused multiply-adds, and make each square root set errno.
 codelets_libsph_a_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast -fno-math-errno
 codelets_libsph_a_SOURCES = \
@@ -26,18 +26,24 @@ codelets_libsph_a_SOURCES = \
 	codelets/sph/instruments.h \
 	codelets/sph/lattice.c \
 	codelets/sph/lattice.h \
+	codelets/sph/launcher.c \
+	codelets/sph/launcher.h \
 	codelets/sph/model.c \
 	codelets/sph/model.h \
 	codelets/sph/one_lane.h \
 	codelets/sph/pairs.h \
 	codelets/sph/physics.h \
+	codelets/sph/ranks.c \
+	codelets/sph/ranks.h \
 	codelets/sph/refuse.h \
 	codelets/sph/simulation.c \
 	codelets/sph/snapshots.c \
 	codelets/sph/snapshots.h \
 	codelets/sph/sph.h \
 	codelets/sph/step.c \
-	codelets/sph/step.h
+	codelets/sph/step.h \
+	codelets/sph/team.c \
+	codelets/sph/team.h
 if HAVE_CUDA
 codelets_libsph_a_SOURCES += \
 	codelets/sph/cuda/launch.cuh \
@@ -45,4 +51,4 @@ codelets_libsph_a_SOURCES += \
 	codelets/sph/cuda/neighbours.cu \
 	codelets/sph/cuda/particles.cu
 endif
-SPH_LIBS = codelets/libsph.a librigel.la $(CUDART_LIBS) -lm
+SPH_LIBS = codelets/libsph.a librigel.la $(CUDART_LIBS) -ldl -lm

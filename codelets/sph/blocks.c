@@ -16,7 +16,8 @@ static size_t list_bytes_used(const void *descriptor, size_t array) {
     return array == 0 ? sizeof *list->count : (size_t)*list->count * sizes[array];
 }
 
-rigel_status sph_register_list(rigel_handle *list, const char *name, int block, int32_t capacity) {
+rigel_status sph_register_list(rigel_handle *list, const char *name, int block, int32_t capacity,
+                               int owner) {
     static const rigel_type types[] = {RIGEL_INT32, RIGEL_DOUBLE, RIGEL_FLOAT, RIGEL_INT32};
     const rigel_array arrays[] = {
         {offsetof(struct sph_list, count), sizeof(int32_t)},
@@ -25,12 +26,14 @@ rigel_status sph_register_list(rigel_handle *list, const char *name, int block, 
         {offsetof(struct sph_list, labels), (size_t)capacity * sizeof(struct sph_label)}};
     char label[64];
     snprintf(label, sizeof label, "%s %d", name, block);
-    return rigel_register_custom(list, label, &(struct sph_list){.capacity = capacity},
-                                 &(rigel_layout){.descriptor_size = sizeof(struct sph_list),
-                                                 .arrays = arrays,
-                                                 .array_count = sizeof arrays / sizeof *arrays,
-                                                 .used = list_bytes_used,
-                                                 .types = types});
+    rigel_status status =
+        rigel_register_custom(list, label, &(struct sph_list){.capacity = capacity},
+                              &(rigel_layout){.descriptor_size = sizeof(struct sph_list),
+                                              .arrays = arrays,
+                                              .array_count = sizeof arrays / sizeof *arrays,
+                                              .used = list_bytes_used,
+                                              .types = types});
+    return status ? status : sph_set_owner(*list, owner);
 }
 
 /* The pressure forces on a particle are each about g H / h and cancel to about g, so rounding
@@ -42,7 +45,8 @@ static rigel_status register_rates(struct sph_block *block, int number,
     double force = model->sound_speed * model->sound_speed / 400 / model->h;
     rigel_status status = rigel_register_vector(
         &block->rates, label, NULL, (size_t)block->room.particles, sizeof(struct sph_rate));
-    if (status || (status = rigel_set_type(block->rates, RIGEL_FLOAT)))
+    if (status || (status = rigel_set_type(block->rates, RIGEL_FLOAT)) ||
+        (status = sph_set_owner(block->rates, block->rank)))
         return status;
     return rigel_set_tolerance(block->rates, 2e-5 * force);
 }
@@ -50,14 +54,16 @@ static rigel_status register_rates(struct sph_block *block, int number,
 static rigel_status register_block(const struct sph_blocks *blocks, int number) {
     struct sph_block *block = &blocks->at[number];
     rigel_status status =
-        sph_register_list(&block->particles, "block", number, block->room.particles);
+        sph_register_list(&block->particles, "block", number, block->room.particles, block->rank);
     /* A wall at the surface has an excess near zero, from the water's of up to 1 / 400. */
     if (status || (status = rigel_set_tolerance(block->particles, 1e-8)) ||
-        (status = sph_register_list(&block->moved, "moved", number, block->room.particles)) ||
+        (status = sph_register_list(&block->moved, "moved", number, block->room.particles,
+                                    block->rank)) ||
         (status = register_rates(block, number, blocks->model)) || blocks->count == 1 ||
-        (status = sph_register_list(&block->border, "border", number, block->room.border)))
+        (status =
+             sph_register_list(&block->border, "border", number, block->room.border, block->rank)))
         return status;
-    return sph_register_list(&block->leavers, "leavers", number, block->room.border);
+    return sph_register_list(&block->leavers, "leavers", number, block->room.border, block->rank);
 }
 
 static struct sph_range overlapping(const struct sph_blocks *blocks, struct sph_range columns) {
@@ -100,8 +106,10 @@ static rigel_status register_blocks(struct sph_blocks *blocks, const struct sph_
                                     const struct sph_range *cuts, const struct sph_blocks *old) {
     if (!(blocks->at = calloc((size_t)blocks->count, sizeof *blocks->at)))
         return sph_out_of_memory("the blocks");
-    for (int i = 0; i < blocks->count; i++)
+    for (int i = 0; i < blocks->count; i++) {
         blocks->at[i].columns = cuts[i];
+        blocks->at[i].rank = sph_team_owner(blocks->team, i, blocks->count);
+    }
     rigel_status status = RIGEL_OK;
     for (int i = 0; !status && i < blocks->count; i++) {
         struct sph_block *block = &blocks->at[i];
@@ -110,6 +118,8 @@ static rigel_status register_blocks(struct sph_blocks *blocks, const struct sph_
                                         with_spare_room(needed.border, census)};
         block->halo = overlapping(blocks, sph_widen(census->grid, block->columns, SPH_REACH));
         block->arrivals = overlapping(blocks, sph_widen(census->grid, block->columns, 1));
+        block->priority =
+            blocks->at[block->halo.first].rank != blocks->at[block->halo.end - 1].rank;
         status = register_block(blocks, i);
     }
     return status ? status
@@ -134,11 +144,11 @@ static int seed_cpu(const rigel_call *call) {
 
 rigel_status sph_blocks_create(struct sph_blocks *blocks, const struct sph_model *model,
                                const struct sph_lattice *lattice, const struct sph_census *census,
-                               int count) {
+                               const struct sph_team *team, int count) {
     static const rigel_codelet seeding = {.name = "seed", .cpu = seed_cpu};
     struct sph_range cuts[SPH_MOST_BLOCKS];
     sph_cut(census, cuts, count);
-    *blocks = (struct sph_blocks){.model = model, .count = count};
+    *blocks = (struct sph_blocks){.model = model, .team = team, .count = count};
     rigel_status status = register_blocks(blocks, census, cuts, NULL);
     for (int i = 0; !status && i < count; i++) {
         int32_t first = cuts[i].first, fluid = census->fluid_before[census->columns];
@@ -146,7 +156,8 @@ rigel_status sph_blocks_create(struct sph_blocks *blocks, const struct sph_model
                             model,
                             cuts[i],
                             {census->fluid_before[first], fluid + census->walls_before[first]}};
-        status = sph_host_task(&seeding, &(rigel_access)RIGEL_W(blocks->at[i].particles), 1,
+        status = sph_host_task(blocks->at[i].rank, &seeding,
+                               &(rigel_access)RIGEL_W(blocks->at[i].particles), 1,
                                (rigel_value)RIGEL_VALUE(seed), NULL);
     }
     return status;
@@ -166,7 +177,8 @@ static bool must_recut(const struct sph_blocks *blocks, const struct sph_census 
     return heaviest > TOLERATED_IMBALANCE * heaviest_if_recut;
 }
 
-/* The same task as a step's migration, with whole blocks for sources. */
+/* The same task as a step's migration, with whole blocks for sources. A block keeps its rank, so
+ * this is also how particles follow a cut that moves between two ranks. */
 static rigel_status inherit(const struct sph_blocks *blocks, const struct sph_block *block,
                             const struct sph_blocks *old) {
     rigel_access sources[SPH_MOST_BLOCKS];
@@ -174,10 +186,10 @@ static rigel_status inherit(const struct sph_blocks *blocks, const struct sph_bl
     for (int i = from.first; i < from.end; i++)
         sources[i - from.first] = (rigel_access)RIGEL_R(old->at[i].particles);
     struct sph_job job = sph_job_for(blocks->model, block->columns);
-    return rigel_submit(&sph_collect,
-                        .data = {RIGEL_W(block->particles), RIGEL_SCRATCH(blocks->scratch)},
-                        .more_data = sources, .more_count = (size_t)(from.end - from.first),
-                        .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_collect,
+                      .data = {RIGEL_W(block->particles), RIGEL_SCRATCH(blocks->scratch)},
+                      .more_data = sources, .more_count = (size_t)(from.end - from.first),
+                      .arg = RIGEL_VALUE(job));
 }
 
 rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_census *census,
@@ -188,18 +200,12 @@ rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_censu
     if (!*has_recut)
         return RIGEL_OK;
     struct sph_blocks old = *blocks;
-    *blocks = (struct sph_blocks){.model = old.model, .count = old.count};
+    *blocks = (struct sph_blocks){.model = old.model, .team = old.team, .count = old.count};
     rigel_status status = register_blocks(blocks, census, cuts, &old);
     for (int i = 0; !status && i < blocks->count; i++)
         status = inherit(blocks, &blocks->at[i], &old);
     sph_blocks_destroy(&old);
     return status;
-}
-
-void sph_forget(rigel_handle *handle) {
-    if (handle->generation && rigel_discard(*handle) == RIGEL_OK)
-        rigel_unregister_async(*handle);
-    *handle = (rigel_handle){0};
 }
 
 void sph_blocks_destroy(struct sph_blocks *blocks) {

@@ -4,11 +4,15 @@
 
 #include "cuts.h"
 #include "lattice.h"
+#include "ranks.h"
+#include "team.h"
 
 struct sph_block {
     struct sph_range columns;
     struct sph_range halo, arrivals; /* the blocks that those may come from, itself among them */
     struct sph_room room;
+    int rank;     /* that owns its handles, and so runs its tasks */
+    int priority; /* 1 if another rank waits for it: its messages then hide behind the others */
     rigel_handle particles; /* sorted */
     rigel_handle rates;
     rigel_handle moved;           /* the particles after a step, not yet sorted */
@@ -17,15 +21,16 @@ struct sph_block {
 
 struct sph_blocks {
     const struct sph_model *model;
+    const struct sph_team *team;
     int count;
     struct sph_block *at;
     rigel_handle scratch;
 };
 
-/* Cuts the lattice into `count` blocks and fills them. The lattice must outlive them. */
+/* Cuts the lattice into `count` blocks and fills them. The lattice and team must outlive them. */
 rigel_status sph_blocks_create(struct sph_blocks *blocks, const struct sph_model *model,
                                const struct sph_lattice *lattice, const struct sph_census *census,
-                               int count);
+                               const struct sph_team *team, int count);
 
 /* Cuts again if a block could overflow before the next census, or has far more than its share. */
 rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_census *census,
@@ -34,12 +39,10 @@ rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_censu
 /* Their handles end after the tasks submitted so far. */
 void sph_blocks_destroy(struct sph_blocks *blocks);
 
-/* An empty list. `name` gets the block's number. */
-rigel_status sph_register_list(rigel_handle *list, const char *name, int block, int32_t capacity);
-
-/* Ends a handle whose contents no longer matter, after the tasks submitted so far. It may be unset.
+/* An empty list, which takes memory only on the ranks that use it. `name` gets the block's number.
  */
-void sph_forget(rigel_handle *handle);
+rigel_status sph_register_list(rigel_handle *list, const char *name, int block, int32_t capacity,
+                               int owner);
 
 static inline struct sph_job sph_job_for(const struct sph_model *model, struct sph_range columns) {
     return (struct sph_job){

@@ -1,5 +1,6 @@
 #include "host_task.h"
 
+#include "ranks.h"
 #include "refuse.h"
 
 #include <stdlib.h>
@@ -38,11 +39,22 @@ static rigel_status call_here(const rigel_codelet *codelet, const rigel_access *
     return status;
 }
 
-rigel_status sph_host_task(const rigel_codelet *codelet, const rigel_access *data, size_t count,
-                           rigel_value arg, rigel_event *last) {
+static rigel_status run_on_this_rank(const rigel_codelet *codelet, const rigel_access *data,
+                                     size_t count, rigel_value arg, rigel_event *last) {
     if (sph_cpu_workers() == 0)
         return call_here(codelet, data, count, arg);
     rigel_event before = last ? *last : (rigel_event){0};
     return rigel_submit(codelet, .more_data = data, .more_count = count, .arg = arg,
                         .on = RIGEL_ON_CPU, .after = &before, .after_count = 1, .done = last);
+}
+
+rigel_status sph_host_task(int rank, const rigel_codelet *codelet, const rigel_access *data,
+                           size_t count, rigel_value arg, rigel_event *last) {
+    rigel_status status = RIGEL_OK;
+    for (size_t i = 0; !status && i < count; i++)
+        if (data[i].mode & RIGEL_READ)
+            status = sph_fetch(data[i].handle, rank);
+    if (status || rank != sph_rank())
+        return status;
+    return sph_defer(run_on_this_rank(codelet, data, count, arg, last));
 }

@@ -6,9 +6,10 @@
 
 int sph_cpu_workers(void);
 
-/* Submits the task for a CPU worker. If there is none (RIGEL_NCPU=0), this thread acquires the data
- * and calls the body itself. Unless `last` is NULL, the task follows that event and replaces it. */
-rigel_status sph_host_task(const rigel_codelet *codelet, const rigel_access *data, size_t count,
-                           rigel_value arg, rigel_event *last);
+/* Submits the task for a CPU worker of that rank, which must own what it writes. If there is none
+ * (RIGEL_NCPU=0), this thread acquires the data and calls the body itself. Unless `last` is NULL,
+ * the task follows that event and replaces it, on that rank. */
+rigel_status sph_host_task(int rank, const rigel_codelet *codelet, const rigel_access *data,
+                           size_t count, rigel_value arg, rigel_event *last);
 
 #endif

@@ -85,7 +85,9 @@ rigel_status sph_instruments_create(struct sph_instruments *instruments, const s
         (status = rigel_register_vector(&instruments->points, "points", instruments->places, count,
                                         sizeof(struct sph_place))) ||
         (status = rigel_register_vector(&instruments->samples, "samples", NULL, count,
-                                        sizeof(struct sph_sample))))
+                                        sizeof(struct sph_sample))) ||
+        (status = sph_set_owner(instruments->points, SPH_EVERY_RANK)) ||
+        (status = sph_set_owner(instruments->samples, SPH_LEADER)))
         return status;
     return rigel_set_reduction(instruments->samples, RIGEL_SUM, RIGEL_DOUBLE);
 }
@@ -137,20 +139,21 @@ rigel_status sph_submit_reading(struct sph_instruments *instruments,
     static const rigel_codelet report = {.name = "report", .cpu = report_cpu};
     if (!instruments->setup->read)
         return RIGEL_OK;
-    rigel_status status = rigel_discard(instruments->samples);
+    rigel_status status = sph_discard(instruments->samples);
     for (const struct sph_block *block = blocks->at; !status && block < blocks->at + blocks->count;
          block++) {
         struct sph_job job =
             sph_job_for(blocks->model, sph_widen(&blocks->model->grid, block->columns, SPH_REACH));
-        status = rigel_submit(&sph_measure,
-                              .data = {RIGEL_R(block->particles), RIGEL_R(instruments->points),
-                                       RIGEL_REDUCE(instruments->samples)},
-                              .arg = RIGEL_VALUE(job));
+        status = sph_submit(&sph_measure,
+                            .data = {RIGEL_R(block->particles), RIGEL_R(instruments->points),
+                                     RIGEL_REDUCE(instruments->samples)},
+                            .arg = RIGEL_VALUE(job));
     }
     const rigel_access data[] = {RIGEL_R(instruments->samples), RIGEL_R(clock)};
-    return status ? status
-                  : sph_host_task(&report, data, 2, (rigel_value)RIGEL_VALUE(instruments),
-                                  &instruments->last_reading);
+    return status
+               ? status
+               : sph_host_task(SPH_LEADER, &report, data, 2, (rigel_value)RIGEL_VALUE(instruments),
+                               &instruments->last_reading);
 }
 
 void sph_instruments_destroy(struct sph_instruments *instruments) {

@@ -1,16 +1,15 @@
 #include "model.h"
 
 #include "cpu/neighbours.h"
+#include "ranks.h"
 #include "refuse.h"
-
-#include <stdlib.h>
-#include <unistd.h>
 
 #define PI 3.14159265358979323846
 #define MOST_PARTICLES 5e8 /* a sort counts several lists' capacities in 32 bits */
 
 enum {
     BYTES_PER_PARTICLE = 350, /* four lists, the rates, scratch space and a snapshot */
+    BYTES_PER_GATHERED = 130, /* for the snapshot of a particle from another node */
     BYTES_PER_KEY = 16,
     COLLAPSE = 50 /* a step this much shorter than the first has collapsed */
 };
@@ -111,30 +110,34 @@ double sph_model_bytes(const struct sph_model *model, double particles) {
     return BYTES_PER_PARTICLE * particles + BYTES_PER_KEY * key_count(&model->grid);
 }
 
-/* The machine's, or a container's share of it. */
-static double host_memory(void) {
-    static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
-                                         "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
-        char text[32];
-        FILE *file = fopen(limits[i], "re");
-        double limit = file && fgets(text, sizeof text, file) ? strtod(text, NULL) : 0;
-        bytes = limit > 0 ? fmin(bytes, limit) : bytes;
-        if (file)
-            fclose(file);
-    }
-    return bytes;
+/* For all the ranks on the same node as `rank`. */
+static double bytes_on_node(const struct sph_model *model, double particles,
+                            const struct sph_team *team, int rank) {
+    const char *node = team->at[rank].node;
+    double share = 0;
+    for (int other = 0; other < team->count; other++)
+        share += strcmp(team->at[other].node, node) == 0 ? sph_team_share(team, other) : 0;
+    bool gathers = strcmp(team->at[SPH_LEADER].node, node) == 0;
+    return share * sph_model_bytes(model, particles) +
+           (gathers ? (1 - share) * particles * BYTES_PER_GATHERED : 0);
 }
 
-static rigel_status check_size(const struct sph_lattice *lattice, const struct sph_model *model) {
+rigel_status sph_model_check_size(const struct sph_model *model, const struct sph_lattice *lattice,
+                                  const struct sph_team *team) {
     double particles = sph_lattice_most_particles(lattice), keys = key_count(&model->grid);
-    double needed = sph_model_bytes(model, particles), there = host_memory(), gibibyte = 1 << 30;
-    if (needed > there)
+    for (int rank = 0; rank < team->count; rank++) {
+        double needed = bytes_on_node(model, particles, team, rank),
+               there = team->at[rank].host_memory, gibibyte = 1 << 30;
+        if (needed <= there)
+            continue;
+        char where[128] = ", and this machine";
+        if (team->count > 1)
+            snprintf(where, sizeof where, " on the node of rank %d, and that", rank);
         return sph_refuse(RIGEL_ENOMEM,
                           "at dp = %g m there are about %.3g particles in %.3g cells, which need "
-                          "%.3g GiB of memory, and this machine has %.3g GiB; use a larger dp",
-                          lattice->dp, particles, keys, needed / gibibyte, there / gibibyte);
+                          "%.3g GiB of memory%s has %.3g GiB; use a larger dp",
+                          lattice->dp, particles, keys, needed / gibibyte, where, there / gibibyte);
+    }
     if (particles > MOST_PARTICLES || keys >= INT32_MAX - 2)
         return sph_refuse(RIGEL_ENOMEM,
                           "at dp = %g m there are about %.3g particles in %.3g cells, and the "
@@ -152,5 +155,5 @@ rigel_status sph_model_make(sph_setup *setup, struct sph_lattice *lattice,
                     1e-3, 1e7, "the speed of sound")))
         return status;
     *model = model_for(setup, lattice);
-    return check_size(lattice, model);
+    return RIGEL_OK;
 }

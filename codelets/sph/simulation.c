@@ -11,15 +11,14 @@
 
 enum {
     LONGEST_BATCH = 20,
-    READING_PERIOD = 5, /* steps; sound crosses h in about as many */
-    BLOCKS_PER_CPU = 3,
-    LEAST_BLOCK = 600 /* fluid particles; below that a block is mostly halo */
+    READING_PERIOD = 5 /* steps; sound crosses h in about as many */
 };
 
 struct sph_simulation {
     sph_state state;
     struct sph_lattice lattice;
     struct sph_model model;
+    struct sph_team team;
     struct sph_census census;
     struct sph_globals globals;
     struct sph_blocks blocks;
@@ -93,24 +92,34 @@ static rigel_status get_value(rigel_handle handle, void *value, size_t bytes) {
     return rigel_release(handle);
 }
 
-static rigel_status register_globals(sph_simulation *sim) {
-    struct sph_globals *globals = &sim->globals;
-    for (size_t i = 0; i < sim->lattice.obstacle_count; i++)
-        sim->solids[i] = sph_lattice_solid(&sim->lattice, i);
+static rigel_status register_clock(struct sph_globals *globals) {
     rigel_status status =
         rigel_register_variable(&globals->clock, "clock", NULL, sizeof(struct sph_clock));
     if (status || (status = rigel_set_type(globals->clock, RIGEL_DOUBLE)) ||
-        (status = rigel_register_vector(&globals->solids, "solids", sim->solids,
-                                        sim->lattice.obstacle_count, sizeof *sim->solids)) ||
         (status = register_reduced(&globals->limits[0], "even limits", SPH_LIMITS, RIGEL_MAX,
-                                   RIGEL_INT64)) ||
-        (status = register_reduced(&globals->limits[1], "odd limits", SPH_LIMITS, RIGEL_MAX,
-                                   RIGEL_INT64)) ||
+                                   RIGEL_INT64)))
+        return status;
+    return register_reduced(&globals->limits[1], "odd limits", SPH_LIMITS, RIGEL_MAX, RIGEL_INT64);
+}
+
+/* The leader's clock is the only one, so ranks with unlike processors still take the same steps. */
+static rigel_status share_globals(sph_simulation *sim) {
+    struct sph_globals *globals = &sim->globals;
+    for (size_t i = 0; i < sim->lattice.obstacle_count; i++)
+        sim->solids[i] = sph_lattice_solid(&sim->lattice, i);
+    rigel_status status = rigel_register_vector(&globals->solids, "solids", sim->solids,
+                                                sim->lattice.obstacle_count, sizeof *sim->solids);
+    if (status || (status = sph_set_owner(globals->solids, SPH_EVERY_RANK)) ||
         (status = register_reduced(&globals->census, "census", 2 * (size_t)sim->census.columns,
                                    RIGEL_SUM, RIGEL_INT32)) ||
-        (status = register_reduced(&globals->escaped, "escaped", 1, RIGEL_SUM, RIGEL_INT32)))
+        (status = register_reduced(&globals->escaped, "escaped", 1, RIGEL_SUM, RIGEL_INT32)) ||
+        (status = set_value(globals->escaped, &(int32_t){0}, sizeof(int32_t))))
         return status;
-    return set_value(globals->escaped, &(int32_t){0}, sizeof(int32_t));
+    const rigel_handle leaders[] = {globals->clock, globals->limits[0], globals->limits[1],
+                                    globals->census, globals->escaped};
+    for (size_t i = 0; !status && i < sizeof leaders / sizeof *leaders; i++)
+        status = sph_set_owner(leaders[i], SPH_LEADER);
+    return status ? status : sph_fetch(globals->clock, SPH_EVERY_RANK);
 }
 
 /* Sizes the first step, for water at rest. Asking a device to do that also tells whether any can
@@ -135,48 +144,47 @@ static rigel_status start_clock(const sph_simulation *sim, bool *has_devices) {
     return status ? status : rigel_discard(globals->limits[0]);
 }
 
-/* A GPU is fastest on one block, unless that would not fit. CPUs need a few each, so that one which
- * falls behind is made up for. */
-static int usual_block_count(const sph_simulation *sim, bool has_devices) {
-    int cpus = sph_cpu_workers(), devices = has_devices ? rigel_device_count() : 0;
-    int worthwhile = (int)(sim->state.fluid / LEAST_BLOCK);
-    rigel_device_info device;
-    if (devices && rigel_get_device(0, &device) == RIGEL_OK) {
-        double fill = sph_model_bytes(&sim->model, (double)(sim->state.fluid + sim->state.walls)) /
-                      (double)device.memory_limit;
-        if (fill > 1)
-            return (int)fmin(fmax(8 * fill, 2 * devices), SPH_MOST_BLOCKS);
-        if (device.cuda_ordinal >= 0)
-            return devices == 1 ? 1 : 2 * devices;
-    }
-    int workers = cpus + devices, wanted = workers == 1 ? 1 : BLOCKS_PER_CPU * workers;
-    worthwhile = worthwhile > workers ? worthwhile - worthwhile % workers : worthwhile;
-    return (int)fmin(fmax(fmin(wanted, worthwhile), 1), SPH_MOST_BLOCKS);
+/* What each rank does by itself, and may fail at by itself. */
+static rigel_status start_alone(sph_simulation *sim, bool *has_devices) {
+    rigel_status status = sph_model_make(&sim->state.setup, &sim->lattice, &sim->model);
+    if (status || (status = register_clock(&sim->globals)))
+        return status;
+    return start_clock(sim, has_devices);
+}
+
+static rigel_status fill_blocks(sph_simulation *sim) {
+    sph_state *state = &sim->state;
+    int *count = &state->setup.blocks;
+    double bytes = sph_model_bytes(&sim->model, (double)(state->fluid + state->walls));
+    *count = *count ? *count : sph_team_block_count(&sim->team, state->fluid, bytes);
+    *count = *count < sim->census.columns ? *count : sim->census.columns;
+    rigel_status status = sph_blocks_create(&sim->blocks, &sim->model, &sim->lattice, &sim->census,
+                                            &sim->team, *count);
+    /* So that the program can time the steps alone. */
+    for (int i = 0; !status && i < *count; i++)
+        if (sim->blocks.at[i].rank == sph_rank())
+            status = get_value(sim->blocks.at[i].particles, &(struct sph_list){0},
+                               sizeof(struct sph_list));
+    return status;
 }
 
 static rigel_status start(sph_simulation *sim) {
-    sph_setup *setup = &sim->state.setup;
+    sph_state *state = &sim->state;
     bool has_devices = false;
-    struct sph_clock clock;
-    rigel_status status = sph_model_make(setup, &sim->lattice, &sim->model);
-    if (status || (status = sph_instruments_create(&sim->instruments, setup, &sim->lattice)) ||
-        (status = count_lattice(sim)) || (status = register_globals(sim)) ||
-        (status = start_clock(sim, &has_devices)) ||
-        (status = get_value(sim->globals.clock, &clock, sizeof clock)))
+    struct sph_clock clock = {0};
+    rigel_status status = sph_agree(start_alone(sim, &has_devices));
+    if (status || (status = sph_team_gather(&sim->team, has_devices)) ||
+        (status = sph_model_check_size(&sim->model, &sim->lattice, &sim->team)) ||
+        (status = sph_instruments_create(&sim->instruments, &state->setup, &sim->lattice)) ||
+        (status = sph_agree(count_lattice(sim))) || (status = share_globals(sim)) ||
+        (status = sph_agree(get_value(sim->globals.clock, &clock, sizeof clock))))
         return status;
     keep_arrays(sim);
     sim->snapshots.lattice = &sim->lattice;
-    sim->state.step_size = clock.step;
-    setup->blocks = setup->blocks ? setup->blocks : usual_block_count(sim, has_devices);
-    setup->blocks = setup->blocks < sim->census.columns ? setup->blocks : sim->census.columns;
-    if ((status = sph_blocks_create(&sim->blocks, &sim->model, &sim->lattice, &sim->census,
-                                    setup->blocks)))
-        return status;
-    for (int i = 0; !status && i < setup->blocks;
-         i++) /* so that the program can time the steps alone */
-        status =
-            get_value(sim->blocks.at[i].particles, &(struct sph_list){0}, sizeof(struct sph_list));
-    return status;
+    state->step_size = clock.step;
+    state->cpus = sim->team.cpus;
+    state->devices = sim->team.devices;
+    return sph_agree(fill_blocks(sim));
 }
 
 rigel_status sph_create(const sph_setup *setup, sph_simulation **simulation) {
@@ -221,13 +229,16 @@ static rigel_status read_census(const sph_simulation *sim) {
     return rigel_release(sim->globals.census);
 }
 
-/* The only place where the program waits for the steps. */
+/* The only place where the program waits for the steps. Every rank reads the same figures. */
 static rigel_status take_stock(sph_simulation *sim) {
     sph_state *state = &sim->state;
     struct sph_clock clock;
     int32_t escaped;
     rigel_status status = sph_submit_census(&sim->blocks, &sim->globals);
-    if (status || (status = get_value(sim->globals.escaped, &escaped, sizeof escaped)) ||
+    if (status || (status = sph_fetch(sim->globals.escaped, SPH_EVERY_RANK)) ||
+        (status = sph_fetch(sim->globals.clock, SPH_EVERY_RANK)) ||
+        (status = sph_fetch(sim->globals.census, SPH_EVERY_RANK)) ||
+        (status = get_value(sim->globals.escaped, &escaped, sizeof escaped)) ||
         (status = get_value(sim->globals.clock, &clock, sizeof clock)) ||
         (status = read_census(sim)))
         return status;
@@ -291,7 +302,8 @@ static rigel_status refuse_after_failure(void) {
 }
 
 rigel_status sph_advance(sph_simulation *sim, double time, uint64_t steps) {
-    return sim->failure ? refuse_after_failure() : (sim->failure = advance(sim, time, steps));
+    return sim->failure ? refuse_after_failure()
+                        : (sim->failure = sph_agree(advance(sim, time, steps)));
 }
 
 const sph_state *sph_state_of(const sph_simulation *sim) {
@@ -319,13 +331,14 @@ rigel_status sph_destroy(sph_simulation *sim) {
                                &sim->globals.census,    &sim->globals.solids};
     for (size_t i = 0; i < sizeof globals / sizeof *globals; i++)
         sph_forget(globals[i]);
-    rigel_status status = rigel_worker_count() ? rigel_wait_all() : RIGEL_OK;
+    rigel_status status = rigel_worker_count() ? sph_wait_all() : RIGEL_OK;
     if (sim->failure) { /* the tasks' failures follow from that one */
         rigel_error_message();
         rigel_fail(earlier);
         status = RIGEL_OK;
     }
     sph_instruments_destroy(&sim->instruments);
+    free(sim->team.at);
     free(sim->census.fluid_before);
     free(sim->census.walls_before);
     free(sim);

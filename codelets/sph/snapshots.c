@@ -53,16 +53,15 @@ rigel_status sph_submit_snapshot(struct sph_snapshots *snapshots, const struct s
     rigel_access copies[SPH_MOST_BLOCKS] = {0};
     struct sph_job everything = {.model = *blocks->model};
     rigel_status status =
-        rigel_wait(snapshots->before_last); /* bounds the memory that copies take */
+        sph_agree(rigel_wait(snapshots->before_last)); /* bounds the memory that copies take */
     for (int i = 0; !status && i < blocks->count; i++) {
         copies[i].mode = RIGEL_READ;
         if (!(status = sph_register_list(&copies[i].handle, "snapshot", i,
-                                         blocks->at[i].room.particles)))
-            status =
-                rigel_submit(&sph_extract,
-                             .data = {RIGEL_R(blocks->at[i].particles), RIGEL_W(copies[i].handle),
-                                      RIGEL_SCRATCH(blocks->scratch)},
-                             .arg = RIGEL_VALUE(everything));
+                                         blocks->at[i].room.particles, blocks->at[i].rank)))
+            status = sph_submit(&sph_extract,
+                                .data = {RIGEL_R(blocks->at[i].particles),
+                                         RIGEL_W(copies[i].handle), RIGEL_SCRATCH(blocks->scratch)},
+                                .arg = RIGEL_VALUE(everything));
     }
     struct delivery delivery = {blocks->model,
                                 snapshots->lattice,
@@ -74,7 +73,7 @@ rigel_status sph_submit_snapshot(struct sph_snapshots *snapshots, const struct s
                                 arg};
     if (!status) {
         snapshots->before_last = snapshots->last;
-        status = sph_host_task(&deliver, copies, (size_t)blocks->count,
+        status = sph_host_task(SPH_LEADER, &deliver, copies, (size_t)blocks->count,
                                (rigel_value)RIGEL_VALUE(delivery), &snapshots->last);
     }
     for (int i = 0; i < blocks->count; i++)

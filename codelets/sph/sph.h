@@ -1,7 +1,11 @@
 /* Weakly compressible SPH for water in a tank, in 2-D and 3-D, as Rigel tasks. See docs/sph.md.
  *
  * Units are SI and z is up; in 2-D every y is ignored. Call these between rigel_init and
- * rigel_shutdown, from one program thread. After a failure, rigel_error_message() has the cause. */
+ * rigel_shutdown, from one program thread. After a failure, rigel_error_message() has the cause.
+ *
+ * To run under mpirun too, start Rigel as ranks.h says. Every rank then makes the same calls with
+ * the same setup, and sees the same state and a failure at the same call. Readers run on rank 0
+ * alone. */
 #ifndef SPH_H
 #define SPH_H
 
@@ -75,6 +79,7 @@ typedef struct sph_state {
     uint64_t particle_steps; /* of the fluid, summed over the steps */
     size_t fluid, escaped;   /* together, always as many as at the start */
     size_t walls;
+    int cpus, devices;     /* the workers of all ranks that can run the solver */
     unsigned repartitions; /* how often the blocks have been cut anew */
 } sph_state;
 

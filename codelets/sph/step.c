@@ -3,7 +3,8 @@
  * run ahead as far as they allow.
  *
  * Blocks never read each other. One publishes what others need in a small list of its own, and that
- * is all that travels between devices.
+ * is all that travels between devices, or between ranks. Under mpirun every rank runs this same
+ * program, and a task runs where its block lives: see ranks.h.
  */
 #include "step.h"
 
@@ -36,10 +37,10 @@ static struct sph_job job_around(const struct step *step, const struct sph_block
 static rigel_status publish_border(const struct step *step, const struct sph_block *block) {
     const struct sph_model *model = step->blocks->model;
     struct sph_job job = sph_job_for(model, sph_narrow(&model->grid, block->columns, SPH_REACH));
-    return rigel_submit(&sph_extract,
-                        .data = {RIGEL_R(block->particles), RIGEL_W(block->border),
-                                 RIGEL_SCRATCH(step->blocks->scratch)},
-                        .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_extract,
+                      .data = {RIGEL_R(block->particles), RIGEL_W(block->border),
+                               RIGEL_SCRATCH(step->blocks->scratch)},
+                      .arg = RIGEL_VALUE(job), .priority = block->priority);
 }
 
 static size_t list_halo(const struct step *step, const struct sph_block *block,
@@ -58,40 +59,40 @@ static size_t list_halo(const struct step *step, const struct sph_block *block,
 static rigel_status press_walls(const struct step *step, const struct sph_block *block) {
     rigel_access lists[SPH_MOST_BLOCKS];
     struct sph_job job = job_around(step, block, SPH_REACH);
-    return rigel_submit(&sph_press_walls,
-                        .data = {RIGEL_RW(block->particles), RIGEL_SCRATCH(step->blocks->scratch)},
-                        .more_data = lists, .more_count = list_halo(step, block, lists),
-                        .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_press_walls,
+                      .data = {RIGEL_RW(block->particles), RIGEL_SCRATCH(step->blocks->scratch)},
+                      .more_data = lists, .more_count = list_halo(step, block, lists),
+                      .arg = RIGEL_VALUE(job), .priority = block->priority);
 }
 
 static rigel_status add_forces(const struct step *step, const struct sph_block *block) {
     rigel_access lists[SPH_MOST_BLOCKS];
     struct sph_job job = job_around(step, block, SPH_REACH);
-    return rigel_submit(&sph_forces,
-                        .data = {RIGEL_R(block->particles), RIGEL_W(block->rates),
-                                 RIGEL_REDUCE(step->limits), RIGEL_SCRATCH(step->blocks->scratch)},
-                        .more_data = lists, .more_count = list_halo(step, block, lists),
-                        .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_forces,
+                      .data = {RIGEL_R(block->particles), RIGEL_W(block->rates),
+                               RIGEL_REDUCE(step->limits), RIGEL_SCRATCH(step->blocks->scratch)},
+                      .more_data = lists, .more_count = list_halo(step, block, lists),
+                      .arg = RIGEL_VALUE(job), .priority = block->priority);
 }
 
 static rigel_status integrate(const struct step *step, const struct sph_block *block) {
     struct sph_job job = job_around(step, block, 0);
-    return rigel_submit(&sph_integrate,
-                        .data = {RIGEL_R(block->particles), RIGEL_R(block->rates),
-                                 RIGEL_R(step->globals->clock), RIGEL_W(block->moved),
-                                 RIGEL_REDUCE(step->globals->escaped),
-                                 RIGEL_R(step->globals->solids)},
-                        .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_integrate,
+                      .data = {RIGEL_R(block->particles), RIGEL_R(block->rates),
+                               RIGEL_R(step->globals->clock), RIGEL_W(block->moved),
+                               RIGEL_REDUCE(step->globals->escaped),
+                               RIGEL_R(step->globals->solids)},
+                      .arg = RIGEL_VALUE(job), .priority = block->priority);
 }
 
 /* This step's limits size the next step, not this one. So the only task that needs every block has
  * a whole pass of forces to hide behind, and a step has no barrier. */
 static rigel_status size_next_step(const struct step *step) {
     struct sph_job job = {.model = *step->blocks->model};
-    rigel_status status = rigel_submit(
-        &sph_next_step, .data = {RIGEL_R(step->limits), RIGEL_RW(step->globals->clock)},
-        .arg = RIGEL_VALUE(job), .priority = 1);
-    return status ? status : rigel_discard(step->limits); /* the next reduction starts afresh */
+    rigel_status status =
+        sph_submit(&sph_next_step, .data = {RIGEL_R(step->limits), RIGEL_RW(step->globals->clock)},
+                   .arg = RIGEL_VALUE(job), .priority = 2);
+    return status ? status : sph_discard(step->limits); /* the next reduction starts afresh */
 }
 
 /* ---- Migration ---------------------------------------------------------------------------------
@@ -99,10 +100,10 @@ static rigel_status size_next_step(const struct step *step) {
 
 static rigel_status publish_leavers(const struct step *step, const struct sph_block *block) {
     struct sph_job job = job_around(step, block, 0);
-    return rigel_submit(&sph_extract,
-                        .data = {RIGEL_R(block->moved), RIGEL_W(block->leavers),
-                                 RIGEL_SCRATCH(step->blocks->scratch)},
-                        .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_extract,
+                      .data = {RIGEL_R(block->moved), RIGEL_W(block->leavers),
+                               RIGEL_SCRATCH(step->blocks->scratch)},
+                      .arg = RIGEL_VALUE(job), .priority = block->priority);
 }
 
 static rigel_status collect(const struct step *step, const struct sph_block *block) {
@@ -113,9 +114,10 @@ static rigel_status collect(const struct step *step, const struct sph_block *blo
         lists[count++] = (rigel_access)RIGEL_R(other == block ? other->moved : other->leavers);
     }
     struct sph_job job = job_around(step, block, 0);
-    return rigel_submit(&sph_collect,
-                        .data = {RIGEL_W(block->particles), RIGEL_SCRATCH(step->blocks->scratch)},
-                        .more_data = lists, .more_count = count, .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_collect,
+                      .data = {RIGEL_W(block->particles), RIGEL_SCRATCH(step->blocks->scratch)},
+                      .more_data = lists, .more_count = count, .arg = RIGEL_VALUE(job),
+                      .priority = block->priority);
 }
 
 /* ---- The whole step ----------------------------------------------------------------------------
@@ -141,13 +143,13 @@ rigel_status sph_submit_step(const struct sph_blocks *blocks, const struct sph_g
 
 static rigel_status count_rows(const struct step *step, const struct sph_block *block) {
     struct sph_job job = job_around(step, block, 0);
-    return rigel_submit(&sph_count,
-                        .data = {RIGEL_R(block->particles), RIGEL_REDUCE(step->globals->census)},
-                        .arg = RIGEL_VALUE(job));
+    return sph_submit(&sph_count,
+                      .data = {RIGEL_R(block->particles), RIGEL_REDUCE(step->globals->census)},
+                      .arg = RIGEL_VALUE(job));
 }
 
 rigel_status sph_submit_census(const struct sph_blocks *blocks, const struct sph_globals *globals) {
-    rigel_status status = rigel_discard(globals->census);
+    rigel_status status = sph_discard(globals->census);
     return status
                ? status
                : for_each_block(&(struct step){.blocks = blocks, .globals = globals}, count_rows);

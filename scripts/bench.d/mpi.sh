@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # scripts/bench sets the options
-# Ranks on this one machine: the cost of a hop, of replicated submission, and Cholesky.
+# Ranks on this one machine: the cost of a hop, of replicated submission, Cholesky and SPH.
 
 # on_ranks SERIES COUNT "[VARIABLE=VALUE]... PROGRAM" [ARGUMENT]...
 # Adds the output of a program of bench/mpi, on the first $cores cores, to the series.
@@ -57,4 +57,19 @@ section_mpi_cholesky() {
     best=$(printf '%s\n' "$(median mpi-whole)" "$(median mpi-tiles)" | sort -g | tail -n 1)
     target "Cholesky on $ranks ranks, as a share of one process's best" \
         "$(ratio "$(median mpi-ranks)" "$best")" '>=' 0.85
+}
+
+section_mpi_sph() {
+    has_ranks sph || return 0
+    local round dp=0.01 ranks=$((cores >= 4 ? 4 : 2))
+    [ "$cores" -ge 8 ] || dp=0.02
+    for ((round = 0; round < rounds; round++)); do
+        on_ranks mpi-sph-alone 1 sph "$dp"
+        on_ranks mpi-sph-ranks "$ranks" sph "$dp"
+    done
+    echo "SPHERIC 2, dp = $dp m, on $cores cores, in million fluid particle-steps a second:"
+    row "one process" mpi-sph-alone
+    row "$ranks ranks" mpi-sph-ranks mpi-sph-alone
+    target "SPH on $ranks ranks, as a share of one process" \
+        "$(ratio "$(median mpi-sph-ranks)" "$(median mpi-sph-alone)")" '>=' 0.85
 }

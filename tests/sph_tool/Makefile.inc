@@ -10,6 +10,7 @@ tests_sph_tool_tests_SOURCES = \
 	tests/sph_tool/options.c \
 	tests/sph_tool/program.c \
 	tests/sph_tool/program.h \
+	tests/sph_tool/ranks.c \
 	tests/sph_tool/runs.c \
 	tests/sph_tool/scores.c
 tests_sph_tool_tests_LDADD += $(SPH_TOOL_LIBS)

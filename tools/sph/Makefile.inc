@@ -5,6 +5,10 @@ SPH_TOOL_LIBS = tools/sph/libprogram.a $(SPH_LIBS) $(PNG_LIBS) -lm
 bin_PROGRAMS += tools/rigel-sph
 tools_rigel_sph_CPPFLAGS = $(SPH_TOOL_INCLUDES)
 tools_rigel_sph_LDADD = $(SPH_TOOL_LIBS)
+if HAVE_MPI
+# It loads this under a launcher, and does not link it.
+EXTRA_tools_rigel_sph_DEPENDENCIES = librigel-mpi.la
+endif
 tools_rigel_sph_SOURCES = tools/sph/main.c
 
 # All but main, so that the tests can give its parts made-up flows.

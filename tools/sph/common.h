@@ -2,6 +2,7 @@
 #ifndef RIGEL_SPH_COMMON_H
 #define RIGEL_SPH_COMMON_H
 
+#include "sph/ranks.h"
 #include "sph/sph.h"
 
 #define PROGRAM "rigel-sph"

@@ -35,24 +35,36 @@ static void handle_signals(void) {
     signal(SIGXFSZ, SIG_IGN); /* a file past its limit is then a write error like any other */
 }
 
-int main(int argc, char **argv) {
+static enum outcome obey(char **words) {
     static struct options options;
-    enum outcome outcome = FINISHED;
-    if (!parse_options(argv + (argc > 0), &options)) {
-        fprintf(stderr, PROGRAM ": %s; see " PROGRAM " --help\n", rigel_error_message());
-        outcome = REFUSED;
-    } else if (options.help) {
-        fputs(options_help, stdout);
-    } else if (options.version) {
-        printf(PROGRAM " %s\n", rigel_version());
-    } else {
-        handle_signals();
-        outcome = run_simulation(&options, stop_requested);
+    if (!parse_options(words, &options)) {
+        const char *message = rigel_error_message();
+        if (sph_is_leader())
+            fprintf(stderr, PROGRAM ": %s; see " PROGRAM " --help\n", message);
+        return REFUSED;
     }
+    if (!options.help && !options.version) {
+        handle_signals();
+        return run_simulation(&options, stop_requested);
+    }
+    if (sph_is_leader() && options.help)
+        fputs(options_help, stdout);
+    else if (sph_is_leader())
+        printf(PROGRAM " %s\n", rigel_version());
+    return FINISHED;
+}
+
+int main(int argc, char **argv) {
+    if (sph_join_ranks() != RIGEL_OK) { /* no rank can know whether another will say so */
+        fprintf(stderr, PROGRAM ": %s\n", rigel_error_message());
+        return REFUSED;
+    }
+    enum outcome outcome = obey(argv + (argc > 0));
     if (fflush(stdout) != 0 || ferror(stdout)) {
         perror(PROGRAM ": cannot write to standard output");
         outcome = FAILED;
     }
+    sph_leave_ranks(); /* after the last word, since a launcher ends all once one has failed */
     /* So that a shell's loop over several runs stops too. */
     if (outcome == FINISHED && stop_signal)
         end_by_signal(stop_signal);

@@ -1,5 +1,7 @@
 /* The program thread advances the solver and asks for snapshots. Everything that is written, drawn
  * or measured on the way is done by the solver's readers, which are tasks beside the computation.
+ *
+ * Under mpirun all ranks do the stepping alike. The leader alone reads, writes and prints.
  */
 #include "run.h"
 #include "picture.h"
@@ -44,9 +46,16 @@ struct moment {
 static const struct moment never = {INFINITY, NO_STEP_LIMIT};
 
 static enum outcome complain(enum outcome outcome) {
+    const char *message = rigel_error_message();
     fflush(stdout);
-    fprintf(stderr, PROGRAM ": %s\n", rigel_error_message());
+    if (sph_is_leader())
+        fprintf(stderr, PROGRAM ": %s\n", message);
     return outcome;
+}
+
+/* Lets all ranks take the same branch. If not, there is a message. */
+static bool holds_on_all_ranks(bool holds) {
+    return sph_agree(holds ? RIGEL_OK : RIGEL_ECANCELED) == RIGEL_OK;
 }
 
 /* ---- The readers ----------------------------------------------------------------------------- */
@@ -120,12 +129,20 @@ static bool take_snapshot(struct run *run, sph_snapshot_reader *read) {
     return sph_take_snapshot(run->simulation, read, run) == RIGEL_OK;
 }
 
+/* A signal to any rank stops them all, after the same step. */
+static bool is_interrupted(const struct run *run) {
+    if (holds_on_all_ranks(!run->stop_requested()))
+        return false;
+    (void)rigel_error_message();
+    return true;
+}
+
 static bool step_to_the_end(struct run *run, struct progress *progress) {
     const struct options *options = run->options;
     const sph_state *state = sph_state_of(run->simulation);
     const struct moment end = {options->time, options->steps};
     unsigned frame = 0, sample = 0; /* the next of each */
-    while (!has_come(end, state) && !run->stop_requested()) {
+    while (!has_come(end, state) && !is_interrupted(run)) {
         /* One step may pass several moments, and then serves for them all. */
         unsigned first_frame = frame, first_sample = sample;
         while (has_come(frame_moment(options, frame), state))
@@ -140,9 +157,10 @@ static bool step_to_the_end(struct run *run, struct progress *progress) {
             end, earlier(frame_moment(options, frame), sample_moment(&run->comparison, sample)));
         if (sph_advance(run->simulation, next.time, next.steps) != RIGEL_OK)
             return false;
-        progress_show(progress,
-                      fmax(state->time / end.time, (double)state->steps / (double)end.steps),
-                      state);
+        if (sph_is_leader())
+            progress_show(progress,
+                          fmax(state->time / end.time, (double)state->steps / (double)end.steps),
+                          state);
     }
     return true;
 }
@@ -173,6 +191,15 @@ static enum outcome simulate(struct run *run) {
 }
 
 /* ---- Before and after ------------------------------------------------------------------------ */
+
+/* The measurements say when samples are due, which every rank must know. */
+static bool prepare_scores(struct run *run) {
+    struct comparison *comparison = &run->comparison;
+    return holds_on_all_ranks(!sph_is_leader() ||
+                              run->scoring->prepare(comparison, run->options->compare)) &&
+           sph_broadcast(&comparison->sample_interval, sizeof(double), SPH_LEADER) == RIGEL_OK &&
+           sph_broadcast(&comparison->sample_until, sizeof(double), SPH_LEADER) == RIGEL_OK;
+}
 
 static rigel_status create_simulation(struct run *run) {
     const struct options *options = run->options;
@@ -250,24 +277,28 @@ static enum outcome report(struct run *run) {
 }
 
 static enum outcome run_with_workers(struct run *run) {
+    if (run->scoring && !prepare_scores(run))
+        return complain(REFUSED);
     rigel_status status = create_simulation(run);
     if (status != RIGEL_OK)
         return complain(status == RIGEL_EINVAL || status == RIGEL_ENOMEM ? REFUSED : FAILED);
-    if (!open_output(run))
+    if (!holds_on_all_ranks(!sph_is_leader() || open_output(run)))
         return complain(FAILED);
-    print_setup(run->options, sph_state_of(run->simulation));
+    if (sph_is_leader())
+        print_setup(run->options, sph_state_of(run->simulation));
     enum outcome outcome = simulate(run);
-    return outcome == FINISHED ? report(run) : outcome;
+    return outcome == FINISHED && sph_is_leader() ? report(run) : outcome;
 }
 
 static enum outcome run_with_rigel(struct run *run) {
-    if (rigel_init(NULL) != RIGEL_OK)
+    if (sph_init(NULL) != RIGEL_OK)
         return complain(REFUSED);
     enum outcome outcome = run_with_workers(run);
+    fflush(stdout); /* an interrupted launcher may not wait for the rest */
     /* After a failure these only repeat its cause; reading it keeps Rigel from printing it. */
     if (sph_destroy(run->simulation) != RIGEL_OK)
         (void)rigel_error_message();
-    if (rigel_shutdown() != RIGEL_OK && rigel_error_message() && outcome == FINISHED)
+    if (sph_shutdown() != RIGEL_OK && rigel_error_message() && outcome == FINISHED)
         outcome = complain(FAILED);
     return outcome;
 }
@@ -281,8 +312,7 @@ enum outcome run_simulation(const struct options *options, bool (*stop_requested
         run.comparison.setup = &scored_setup;
         run.scoring = options->flow_case->scoring;
     }
-    bool prepared = !run.scoring || run.scoring->prepare(&run.comparison, options->compare);
-    enum outcome outcome = prepared ? run_with_rigel(&run) : complain(REFUSED);
+    enum outcome outcome = run_with_rigel(&run);
     comparison_free(&run.comparison);
     instruments_free(&run.gauges);
     instruments_free(&run.probes);

@@ -20,6 +20,14 @@ static void print_machine(const sph_setup *setup) {
     printf("; %d block%s\n", setup->blocks, plural((uint64_t)setup->blocks));
 }
 
+static void print_ranks(const sph_state *state) {
+    printf("Machine: %d ranks with %d CPU worker%s (%s)", sph_rank_count(), state->cpus,
+           plural((uint64_t)state->cpus), sph_isa_name(state->setup.isa));
+    if (state->devices)
+        printf(" and %d device%s", state->devices, plural((uint64_t)state->devices));
+    printf(" in all; %d block%s\n", state->setup.blocks, plural((uint64_t)state->setup.blocks));
+}
+
 void print_setup(const struct options *options, const sph_state *state) {
     const sph_setup *setup = &state->setup;
     printf("Setup: %s in %d-D, %zu fluid and %zu wall particles, for ",
@@ -32,7 +40,10 @@ void print_setup(const struct options *options, const sph_state *state) {
     printf("\nMethod: dp %g m, h/dp %g, %s walls, alpha %g, CFL %g, sound speed %.4g m/s\n",
            setup->dp, setup->hdp, setup->walls == SPH_ADAMI ? "adami" : "dynamic",
            setup->alpha > NO_VISCOSITY ? setup->alpha : 0, setup->cfl, setup->sound_speed);
-    print_machine(setup);
+    if (sph_rank_count() > 1)
+        print_ranks(state);
+    else
+        print_machine(setup);
     fflush(stdout);
 }
 
@@ -44,6 +55,8 @@ void print_result(const sph_state *state, double seconds, bool readings, bool sn
            plural(state->steps), seconds);
     printf("Particles: %zu fluid, %zu wall, %zu escaped\n", state->fluid, state->walls,
            state->escaped);
+    if (sph_rank_count() > 1)
+        printf("Blocks: cut anew %u time%s\n", state->repartitions, plural(state->repartitions));
     printf("Speed: %.4g million fluid particle-steps a second (whole steps %s; no set-up)\n",
            millions, included[readings][snapshots]);
 }
