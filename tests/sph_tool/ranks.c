@@ -66,7 +66,7 @@ static void must_be_the_same(const char *a, const char *b) {
 
 static void must_say_once(const char *output, const char *words) {
     must_contain(output, words);
-    if (occurrences(output, "rigel") != 1)
+    if (occurrences(output, "rigel-sph: ") != 1 || strstr(output, "rigel: "))
         fail_msg("there is more than one message:\n%s", output);
 }
 
