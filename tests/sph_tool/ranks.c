@@ -95,6 +95,12 @@ TEST(unlike_ranks_with_simulated_devices_give_the_same_bits) {
     must_be_the_same("a", "b");
 }
 
+TEST(the_block_count_comes_from_the_workers_of_all_ranks) {
+    need_mpirun();
+    must_contain(on_unlike_ranks("", "RIGEL_NCPU=2", 0, "--case column --dp 0.018 --steps 1"),
+                 "2 ranks with 3 CPU workers", "in all; 9 blocks");
+}
+
 GPU_TEST(two_ranks_that_share_a_gpu_give_the_same_bits_as_one) {
     start_devices(1, "64M", ""); /* to skip where there is no GPU */
     must(rigel_shutdown());

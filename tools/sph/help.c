@@ -40,5 +40,6 @@ const char options_help[] =
     "  rigel-sph --tank 0,0:4,2 --water 0,0:1,1 --obstacle 2,0:2.2,0.3 --probe 2,0.1 --out weir\n"
     "\n"
     "RIGEL_NCPU and RIGEL_NCUDA choose the workers. Ctrl-C ends a run early, with valid files.\n"
+    "Under mpirun, the ranks share the tank, and rank 0 prints and writes the files.\n"
     "Exit status: 0 for a finished run, whatever its scores; 1 for a failed one; 2 for a bad\n"
     "command line, geometry or file of measurements.\n";
