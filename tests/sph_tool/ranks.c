@@ -106,7 +106,7 @@ GPU_TEST(two_ranks_that_share_a_gpu_give_the_same_bits_as_one) {
     must(rigel_shutdown());
     need_mpirun();
     set_environment("RIGEL_NCPU=0 RIGEL_NCUDA=1");
-    const char *flow = "--case spheric2 --dp 0.04 --steps 600 --frames 2 --out";
+    const char *flow = "--case spheric2 --dp 0.04 --steps 900 --frames 2 --out";
     must_contain(rigel_sph(0, format("%s a", flow)), "cuda0");
     const char *output = on_ranks(2, 0, format("%s b", flow));
     must_contain(output, "2 ranks with 0 CPU workers", "2 devices in all; 4 blocks");
