@@ -16,7 +16,7 @@ int sph_cpu_workers(void) {
 
 static rigel_status call_here(const rigel_codelet *codelet, const rigel_access *data, size_t count,
                               rigel_value arg) {
-    rigel_buffer *buffers = calloc(count, sizeof *buffers);
+    rigel_buffer *buffers = calloc(count + 1, sizeof *buffers);
     rigel_status status = buffers ? RIGEL_OK : sph_out_of_memory("a task");
     size_t held = 0;
     while (!status && held < count &&
