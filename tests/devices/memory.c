@@ -263,8 +263,12 @@ TEST(d3_a_refused_allocation_larger_than_all_that_is_resident_is_tried_again) {
 TEST(a_fault_is_noticed_while_a_task_waits_for_memory) {
     capture_stderr();
     start("RIGEL_NCPU=0 RIGEL_SIM=sm_90:4K:fault=1");
+    rigel_event submitted; /* or the second could find the device lost already */
+    must(rigel_event_create(&submitted, NULL));
     for (int i = 0; i < 2; i++)
-        must(rigel_submit(&fill, .data = {RIGEL_W(numbers(NULL, NULL, TILE))}, .arg = NUMBER(1)));
+        must(rigel_submit(&fill, .data = {RIGEL_W(numbers(NULL, NULL, TILE))}, .arg = NUMBER(1),
+                          .after = &submitted, .after_count = 1));
+    must(rigel_event_signal(submitted, RIGEL_OK));
     must_fail(rigel_wait_all(), RIGEL_EDEVICE, "a simulated fault");
     must(rigel_shutdown());
 }

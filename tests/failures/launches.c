@@ -174,3 +174,51 @@ GPU_TEST(a_handled_error_is_blamed_on_nobody) {
 }
 
 #endif
+
+static atomic_int calls_by_order[3];
+
+/* Its argument is 1 to fail, and 2 if its input has failed. */
+static int obey(const rigel_call *call) {
+    int order = *(const int *)call->arg;
+    calls_by_order[order]++;
+    return order == 1 ? rigel_fail("out of turn") : 0;
+}
+
+static int no_error(void) {
+    return 0;
+}
+
+/* Brief tasks are launched in lots, after their successors have been released. */
+DEVICE_TEST(a_failure_among_brief_tasks_skips_just_those_that_depend_on_it) {
+    enum {
+        WARM_UP = 400,
+        TASKS = 200,
+        FAILING = 10,
+        HEALING = 150
+    };
+    const rigel_cuda_body cuda = {
+        .size = sizeof cuda, .body = obey, .take_error = no_error, .error_text = error_text};
+    const rigel_codelet brief = {.name = "brief", .cpu = obey, .cuda = &cuda};
+    for (int healing = FAILING + 5; healing <= HEALING; healing += HEALING - FAILING - 5) {
+        uint32_t value = 0;
+        if (on_real_gpu)
+            start_devices(1, "16M", "");
+        else
+            start(format("RIGEL_SIM=sm_90:16M:refuse=%d", WARM_UP + FAILING + 1));
+        rigel_handle x = numbers("x", &value, 1);
+        calls_by_order[0] = 0;
+        for (int i = -WARM_UP; i < TASKS; i++) {
+            int order = i < FAILING || i >= healing ? 0 : i == FAILING ? 1 : 2;
+            if (i == 0)
+                must(rigel_acquire(x, RIGEL_READ, NULL));
+            must(rigel_submit(&brief, .data = {{x, i == healing ? RIGEL_WRITE : RIGEL_READ_WRITE}},
+                              .arg = RIGEL_VALUE(order), .on = RIGEL_ON_GPU));
+        }
+        must(rigel_release(x));
+        must_fail(rigel_wait_all(), on_real_gpu ? RIGEL_ETASK : RIGEL_ELAUNCH, "brief");
+        must(rigel_unregister(x));
+        assert_int_equal(calls_by_order[0], WARM_UP + TASKS - (healing - FAILING));
+        assert_int_equal(calls_by_order[2], 0);
+        must(rigel_shutdown());
+    }
+}
