@@ -123,11 +123,7 @@ static uint32_t where_of(const struct starpu_codelet *cl, const struct starpu_ta
 }
 
 bool codelet_runs_nowhere(const struct starpu_codelet *cl, const struct starpu_task *task) {
-    if (!cl || where_of(cl, task))
-        return !cl || where_of(cl, task) == STARPU_NOWHERE;
-    return !codelet_function(cl, false, first_implementation(cl, false)) &&
-           !codelet_function(cl, true, first_implementation(cl, true)) && !cl->hip_funcs[0] &&
-           !cl->opencl_funcs[0] && !cl->opencl_func;
+    return !cl || where_of(cl, task) == STARPU_NOWHERE;
 }
 
 int codelet_node(const struct starpu_codelet *cl, size_t index) {
