@@ -114,6 +114,8 @@ static void on_end(void *arg, rigel_status status) {
     struct run *run = arg;
     struct job *job = run->job;
     struct starpu_task *task = run->task;
+    if (run->tag)
+        tag_finish(run->site, run->tag, status);
     pthread_mutex_lock(&job->lock);
     job->returned = STARPU_MAX(job->returned, run->number);
     job->ended = STARPU_MAX(job->ended, run->number);
@@ -217,7 +219,10 @@ static struct links link_run(struct run *run, bool needs_milestone) {
     if (job->milestone)
         links.ends[0] = milestone_begin(job->milestone, run->site);
     if (task->use_tag) {
-        links.ends[1] = tag_take(run->site, task, task->regenerate || job->runs, &links.after);
+        if (task->regenerate)
+            run->tag = tag_take_loosely(task, &links.after);
+        else
+            links.ends[1] = tag_take(run->site, task, job->runs > 0, &links.after);
         job->has_tag = true;
         job->tag = task->tag_id;
     }
@@ -262,6 +267,8 @@ static int launch(struct run *run, struct choice choice, size_t count, struct li
                        .callback_arg = run};
     int error = submit_packet(site, &task, choice, run->packet, count);
     free(links.after.at);
+    if (error && run->tag)
+        tag_finish(site, run->tag, RIGEL_ECANCELED);
     for (rigel_event *end = links.ends; end < links.ends + COUNT_OF(links.ends); end++) {
         if (end->serial && error)
             require(AS(site, rigel_event_signal_at, *end, RIGEL_ECANCELED));

@@ -32,7 +32,8 @@ struct run {
     struct job *job;
     uint64_t number;
     call_site site;
-    bool has_choice; /* of implementations */
+    struct milestone *tag; /* of a task that regenerates */
+    bool has_choice;       /* of implementations */
     bool wants_host;
     bool has_started; /* these two: the worker's */
     int worker;

@@ -29,6 +29,11 @@ struct milestone *milestone_new(const char *name, uint64_t rounds, rigel_event l
     return milestone;
 }
 
+struct milestone *milestone_keep(struct milestone *milestone) {
+    milestone->users++;
+    return milestone;
+}
+
 static rigel_event take_next(struct milestone *milestone) {
     rigel_event next = milestone->next;
     if (next.serial && (*milestone->link = milestone->next_awaited))

@@ -28,6 +28,7 @@ struct events {
 
 /* `latest` is the end of the last of the rounds that have begun. */
 struct milestone *milestone_new(const char *name, uint64_t rounds, rigel_event latest);
+struct milestone *milestone_keep(struct milestone *milestone);
 void milestone_drop(struct milestone *milestone);
 
 /* Drops the lock, and then fails what waits for milestones that have gone. */

@@ -84,13 +84,32 @@ void tags_close(void) {
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
 
-rigel_event tag_take(call_site site, struct starpu_task *task, bool is_repeated,
-                     struct events *after) {
+static struct milestone *take(struct starpu_task *task, struct events *after) {
     struct tag *tag = find_or_add(task->tag_id);
     tag->task = task;
     dependencies_advance(&tag->dependencies, after);
-    return is_repeated || milestone_is_armed(tag->milestone) ? milestone_begin(tag->milestone, site)
-                                                             : (rigel_event){0};
+    return tag->milestone;
+}
+
+rigel_event tag_take(call_site site, struct starpu_task *task, bool is_repeated,
+                     struct events *after) {
+    struct milestone *milestone = take(task, after);
+    return is_repeated || milestone_is_armed(milestone) ? milestone_begin(milestone, site)
+                                                        : (rigel_event){0};
+}
+
+struct milestone *tag_take_loosely(struct starpu_task *task, struct events *after) {
+    struct milestone *milestone = take(task, after);
+    milestone_rearm(milestone);
+    return milestone_keep(milestone);
+}
+
+void tag_finish(call_site site, struct milestone *milestone, rigel_status status) {
+    pthread_mutex_lock(&milestones_lock);
+    rigel_event end = milestone_begin(milestone, site);
+    milestone_drop(milestone);
+    milestones_unlock();
+    require(AS(site, rigel_event_signal_at, end, status));
 }
 
 void tag_forget_task(starpu_tag_t id, const struct starpu_task *task) {
