@@ -78,6 +78,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/tags.h \
 	frontends/starpu/tasks/task.c \
 	frontends/starpu/tasks/task_list.c \
+	frontends/starpu/tasks/turns.c \
+	frontends/starpu/tasks/turns.h \
 	frontends/starpu/tasks/values.c
 
 starpu_includedir = $(pkgincludedir)/starpu

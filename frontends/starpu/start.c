@@ -5,6 +5,7 @@
 #include "settings.h"
 #include "tasks/submit.h"
 #include "tasks/tags.h"
+#include "tasks/turns.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
@@ -144,6 +145,7 @@ static void stop(call_site site) {
     finish_tasks(site);
     milestones_cancel();
     tags_close();
+    turns_close();
     memory_close();
     handles_close();
     atomic_store(&layer.is_up, false);

@@ -6,6 +6,7 @@
 #include "tasks/guard.h"
 #include "tasks/submit.h"
 #include "tasks/tags.h"
+#include "tasks/turns.h"
 
 #include <sched.h>
 
@@ -197,10 +198,10 @@ static struct run *make_run(call_site site, struct starpu_task *task, size_t cou
     return run;
 }
 
-/* The events that a run waits for, and the two that its end may have to signal. */
+/* The events that a run waits for, and those that its end may have to signal. */
 struct links {
     struct events after;
-    rigel_event ends[2];
+    rigel_event ends[3]; /* of the task, its tag and its turn */
 };
 
 /* Job's lock. */
@@ -208,8 +209,9 @@ static struct links link_run(struct run *run, bool needs_milestone) {
     struct job *job = run->job;
     struct starpu_task *task = run->task;
     struct links links = {0};
+    bool takes_turn = has_turn(task);
     needs_milestone |= job->milestone || task->regenerate;
-    if (!needs_milestone && !job->dependencies.count && !task->use_tag)
+    if (!needs_milestone && !job->dependencies.count && !task->use_tag && !takes_turn)
         return links;
     if (needs_milestone)
         job_milestone(job, task);
@@ -226,6 +228,8 @@ static struct links link_run(struct run *run, bool needs_milestone) {
         job->has_tag = true;
         job->tag = task->tag_id;
     }
+    if (takes_turn)
+        links.ends[2] = turn_take(run->site, task, &links.after);
     pthread_mutex_unlock(&milestones_lock);
     return links;
 }

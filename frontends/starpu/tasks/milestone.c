@@ -15,7 +15,7 @@ pthread_mutex_t milestones_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct milestone *awaited;
 static struct events abandoned;
 
-static void events_add(struct events *events, rigel_event event) {
+void events_add(struct events *events, rigel_event event) {
     if ((events->count & (events->count - 1)) == 0) /* it doubles at each power of two */
         events->at = reallocate(events->at, 2 * events->count, sizeof event);
     events->at[events->count++] = event;

@@ -26,6 +26,8 @@ struct events {
     size_t count;
 };
 
+void events_add(struct events *events, rigel_event event);
+
 /* `latest` is the end of the last of the rounds that have begun. */
 struct milestone *milestone_new(const char *name, uint64_t rounds, rigel_event latest);
 struct milestone *milestone_keep(struct milestone *milestone);

@@ -1,0 +1,16 @@
+/* The order that `workerorder` gives to one worker's tasks. */
+#ifndef RIGEL_STARPU_TURNS_H
+#define RIGEL_STARPU_TURNS_H
+
+#include "tasks/milestone.h"
+
+static inline bool has_turn(const struct starpu_task *task) {
+    return task->execute_on_a_specific_worker && task->workerorder;
+}
+
+/* Adds the end of the turn before, and gives the event that ends this one. Milestones' lock. */
+rigel_event turn_take(call_site site, const struct starpu_task *task, struct events *after);
+
+void turns_close(void);
+
+#endif
