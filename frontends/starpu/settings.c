@@ -4,7 +4,8 @@
 
 enum {
     UNSET = -1,
-    MALFORMED = -2
+    MALFORMED = -2,
+    LARGEST_ID = 9999
 };
 
 static long number_in(const char *name) {
@@ -90,22 +91,37 @@ static int as_count(int count) {
 }
 
 /* The variable's numbers may be parted by spaces or commas, and may be ranges such as 0-3. */
-static int read_device_ids(call_site site, const char *text, unsigned *ids, int *count) {
-    for (const char *rest = text; *(rest += strspn(rest, " ,\t\r\n"));) {
+static int read_ids(call_site site, const char *name, const char *things, unsigned *ids, int room,
+                    int *count) {
+    const char *text = getenv(name);
+    for (const char *rest = text ? text : ""; *(rest += strspn(rest, " ,\t\r\n"));) {
         char *end;
         long first = strtol(rest, &end, 10), last = first;
         if (*end == '-' && isdigit((unsigned char)end[1]))
             last = strtol(end + 1, &end, 10);
-        if (!isdigit((unsigned char)*rest) || last < first || last > 999 ||
-            last - first >= STARPU_MAXCUDADEVS - *count)
-            return refuse(site, EINVAL,
-                          "STARPU_WORKERS_CUDAID is \"%.100s\", which is no list of up to %d GPUs",
-                          text, STARPU_MAXCUDADEVS);
+        if (!isdigit((unsigned char)*rest) || last < first || last > LARGEST_ID ||
+            last - first >= room - *count)
+            return refuse(site, EINVAL, "%s is \"%.100s\", which is no list of up to %d %s", name,
+                          text, room, things);
         while (first <= last)
             ids[(*count)++] = (unsigned)first++;
         rest = end;
     }
     return 0;
+}
+
+static int choose_bindids(call_site site, const struct starpu_conf *conf,
+                          struct settings *settings) {
+    if (count_in("STARPU_WORKERS_NOBIND") > 0 || getenv("RIGEL_BIND"))
+        return 0;
+    int error = read_ids(site, "STARPU_WORKERS_CPUID", "hardware threads", settings->bindids,
+                         STARPU_NMAXWORKERS, &settings->bindid_count);
+    if (conf->use_explicit_workers_bindid &&
+        (!settings->bindid_count || conf->precedence_over_environment_variables)) {
+        memcpy(settings->bindids, conf->workers_bindid, sizeof settings->bindids);
+        settings->bindid_count = STARPU_NMAXWORKERS;
+    }
+    return error;
 }
 
 static int choose_devices(call_site site, const struct starpu_conf *conf, int wanted,
@@ -120,7 +136,8 @@ static int choose_devices(call_site site, const struct starpu_conf *conf, int wa
         count = STARPU_MIN(wanted, STARPU_MAXCUDADEVS);
         for (count = STARPU_MAX(count, 1); wanted < 0 && count < STARPU_MAXCUDADEVS && ids[count];)
             count++;
-    } else if (text && (error = read_device_ids(site, text, listed, &count))) {
+    } else if ((error = read_ids(site, "STARPU_WORKERS_CUDAID", "GPUs", listed, STARPU_MAXCUDADEVS,
+                                 &count))) {
         return error;
     }
     size_t length = 0;
@@ -171,6 +188,8 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
         .reserved_cpus =
             cpus < 0 ? either(conf, conf->reserve_ncpus, count_in("STARPU_RESERVE_NCPU")) : 0,
         .is_profiling = count_in("STARPU_PROFILING") > 0};
-    error = choose_devices(site, conf, gpus, settings);
-    return error ? error : choose_trace(site, settings);
+    if ((error = choose_devices(site, conf, gpus, settings)) ||
+        (error = choose_bindids(site, conf, settings)))
+        return error;
+    return choose_trace(site, settings);
 }

@@ -8,6 +8,8 @@ struct settings {
     rigel_config rigel; /* it points into the arrays below */
     int reserved_cpus;  /* to take from the default number of workers */
     bool is_profiling;
+    int bindid_count; /* 0 leaves the workers unpinned */
+    unsigned bindids[STARPU_NMAXWORKERS];
     char cuda_devices[256];
     char trace[PATH_MAX];
 };

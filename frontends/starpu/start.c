@@ -42,10 +42,11 @@ static rigel_status reserve_cpus(call_site site, struct settings *settings) {
 }
 
 static void bind_worker(void *arg) {
-    const struct starpu_conf *conf = arg;
+    const struct settings *settings = arg;
     int worker = starpu_worker_get_id();
     /* StarPU numbers its CUDA workers first. */
-    unsigned bindid = conf->workers_bindid[worker + layer.workers - layer.cpus];
+    unsigned bindid =
+        settings->bindids[(worker + layer.workers - layer.cpus) % settings->bindid_count];
     if (!worker_bind(bindid) && starpu_getenv_number("STARPU_SILENT") <= 0)
         warn((call_site){.call = "starpu_init"},
              "worker %d stays unpinned, since the process may not use hardware thread %u", worker,
@@ -72,9 +73,8 @@ static int start(call_site site, struct starpu_conf *conf) {
     starpu_sched_set_max_priority(has_bounds ? conf->global_sched_ctx_max_priority : INT_MAX);
     atomic_store(&layer.is_up, true);
     handles_open(site);
-    if (conf->use_explicit_workers_bindid && starpu_getenv_number("STARPU_WORKERS_NOBIND") <= 0 &&
-        !getenv("RIGEL_BIND"))
-        starpu_execute_on_each_worker_at(site, bind_worker, conf, STARPU_CPU);
+    if (settings.bindid_count)
+        starpu_execute_on_each_worker_at(site, bind_worker, &settings, STARPU_CPU);
     starpu_profiling_init();
     starpu_profiling_status_set(settings.is_profiling);
     return 0;

@@ -263,29 +263,36 @@ bool worker_bind(unsigned bindid) {
     return binds;
 }
 
-hwloc_cpuset_t starpu_worker_get_hwloc_cpuset(int worker) {
+/* Programs index by it, so unpinned workers are spread over the hardware threads that they may use.
+ */
+int starpu_worker_get_bindid(int worker) {
     require_worker(UNSITED, worker);
     if (bindids[worker] >= 0)
-        return hwloc_bitmap_dup(hardware_thread((unsigned)bindids[worker])->cpuset);
-    rigel_machine_info machine;
-    require(rigel_get_machine(&machine));
-    hwloc_cpuset_t allowed = hwloc_bitmap_alloc();
-    if (allowed)
-        hwloc_bitmap_list_sscanf(allowed, machine.allowed_cpus);
-    return allowed;
-}
-
-/* Programs index by it, so an unpinned worker gets one of the hardware threads that it may use. */
-int starpu_worker_get_bindid(int worker) {
-    hwloc_cpuset_t allowed = starpu_worker_get_hwloc_cpuset(worker);
+        return bindids[worker];
+    rigel_machine_info info;
+    require(rigel_get_machine(&info));
     hwloc_topology_t machine = starpu_get_hwloc_topology();
-    int count =
-        allowed ? hwloc_get_nbobjs_inside_cpuset_by_type(machine, allowed, HWLOC_OBJ_PU) : 0;
-    hwloc_obj_t thread = count > 0 ? hwloc_get_obj_inside_cpuset_by_type(
-                                         machine, allowed, HWLOC_OBJ_PU, (unsigned)(worker % count))
-                                   : NULL;
+    hwloc_cpuset_t allowed = hwloc_bitmap_alloc();
+    if (!allowed)
+        die(UNSITED, "out of memory");
+    hwloc_bitmap_list_sscanf(allowed, info.allowed_cpus);
+    int count = hwloc_get_nbobjs_inside_cpuset_by_type(machine, allowed, HWLOC_OBJ_PU);
+    int stride = STARPU_MAX(count / layer.workers, 1);
+    hwloc_obj_t thread =
+        count > 0 ? hwloc_get_obj_inside_cpuset_by_type(machine, allowed, HWLOC_OBJ_PU,
+                                                        (unsigned)(worker * stride % count))
+                  : NULL;
     hwloc_bitmap_free(allowed);
     return thread ? (int)thread->logical_index : -1;
+}
+
+hwloc_obj_t starpu_worker_get_hwloc_obj(int worker) {
+    int bindid = starpu_worker_get_bindid(worker);
+    return hardware_thread((unsigned)STARPU_MAX(bindid, 0));
+}
+
+hwloc_cpuset_t starpu_worker_get_hwloc_cpuset(int worker) {
+    return hwloc_bitmap_dup(starpu_worker_get_hwloc_obj(worker)->cpuset);
 }
 
 void starpu_topology_print(FILE *output) {

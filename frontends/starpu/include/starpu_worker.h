@@ -67,8 +67,10 @@ unsigned starpu_worker_get_ids_by_type(enum starpu_worker_archtype type, int *wo
 int starpu_worker_get_by_type(enum starpu_worker_archtype type, int index);
 int starpu_worker_get_by_devid(enum starpu_worker_archtype type, int devid);
 
-/* Where the worker may run; the caller frees the set. The id is one hardware thread of that set. */
+/* The worker's hardware thread. One that is not pinned is given one all the same, and keeps it to
+ * itself if there are enough. The caller frees the set. */
 hwloc_cpuset_t starpu_worker_get_hwloc_cpuset(int worker);
+hwloc_obj_t starpu_worker_get_hwloc_obj(int worker);
 int starpu_worker_get_bindid(int worker);
 hwloc_topology_t starpu_get_hwloc_topology(void);
 
