@@ -81,9 +81,7 @@ static int check_numbers(call_site site) {
 }
 
 static int either(const struct starpu_conf *conf, int field, int variable) {
-    return variable == UNSET || (conf->precedence_over_environment_variables && field >= 0)
-               ? field
-               : variable;
+    return variable == UNSET || conf->precedence_over_environment_variables ? field : variable;
 }
 
 static int as_count(int count) {

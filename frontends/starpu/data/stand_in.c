@@ -105,6 +105,11 @@ static void wake(void *granted, rigel_status status, const rigel_buffer *buffer)
 }
 
 int stand_in_acquire(call_site site, data_record *handle, rigel_mode mode) {
+    /* A copy that a stand-in makes from a device does not count for Rigel, which would write the
+     * program's buffer again at the unregister. So Rigel brings the data home, if it can now. */
+    if (!layer.cpus && (mode & RIGEL_READ) &&
+        !tolerate(AS(site, rigel_try_acquire_at, handle->rigel, RIGEL_READ, NULL)))
+        require(AS(site, rigel_release_at, handle->rigel));
     rigel_event granted, done;
     require(AS(site, rigel_event_create_at, &granted, "the hold is granted"));
     int error = submit(
