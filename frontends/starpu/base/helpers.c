@@ -163,6 +163,39 @@ void starpu_perfmodel_init(struct starpu_perfmodel *model) {
     model->is_init = 1;
 }
 
+struct starpu_perfmodel_per_arch *
+starpu_perfmodel_get_model_per_devices(struct starpu_perfmodel *model, int implementation, ...) {
+    static _Thread_local struct starpu_perfmodel_per_arch unread;
+    (void)model, (void)implementation;
+    return &unread;
+}
+
+int starpu_perfmodel_set_per_devices_cost_function(struct starpu_perfmodel *model,
+                                                   int implementation,
+                                                   starpu_perfmodel_per_arch_cost_function function,
+                                                   ...) {
+    (void)model, (void)implementation, (void)function;
+    return 0;
+}
+
+int starpu_perfmodel_set_per_devices_size_base(struct starpu_perfmodel *model, int implementation,
+                                               starpu_perfmodel_per_arch_size_base function, ...) {
+    (void)model, (void)implementation, (void)function;
+    return 0;
+}
+
+starpu_arbiter_t starpu_arbiter_create(void) {
+    return allocate(1, 1);
+}
+
+void starpu_data_assign_arbiter(starpu_data_handle_t handle, starpu_arbiter_t arbiter) {
+    (void)handle, (void)arbiter;
+}
+
+void starpu_arbiter_destroy(starpu_arbiter_t arbiter) {
+    free(arbiter);
+}
+
 void starpu_do_schedule(void) {
 }
 
@@ -189,4 +222,16 @@ void starpu_fxt_trace_user_event(unsigned long code) {
 
 void starpu_fxt_trace_user_event_string(const char *text) {
     (void)text;
+}
+
+int starpu_asynchronous_copy_disabled(void) {
+    return 0;
+}
+
+int starpu_asynchronous_cuda_copy_disabled(void) {
+    return 0;
+}
+
+int starpu_asynchronous_opencl_copy_disabled(void) {
+    return 0;
 }

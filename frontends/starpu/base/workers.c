@@ -144,6 +144,28 @@ void starpu_worker_get_name(int worker, char *name, size_t room) {
     snprintf(name, room, "CUDA %d.%d (%s)", devid, worker - first, device.model);
 }
 
+/* ---- The team of a parallel task, which is one worker ---------------------------------------- */
+
+int starpu_combined_worker_get_size(void) {
+    return starpu_worker_get_id() < 0 ? -1 : 1;
+}
+
+int starpu_combined_worker_get_rank(void) {
+    return starpu_worker_get_id() < 0 ? -1 : 0;
+}
+
+int starpu_combined_worker_get_id(void) {
+    return starpu_worker_get_id();
+}
+
+unsigned starpu_combined_worker_get_count(void) {
+    return 0;
+}
+
+unsigned starpu_worker_is_combined_worker(int worker) {
+    return worker >= layer.workers;
+}
+
 /* ---- Finding workers ------------------------------------------------------------------------- */
 
 int starpu_worker_get_by_type(enum starpu_worker_archtype type, int index) {

@@ -71,6 +71,12 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
 
 static void on_end(void *arg) {
     data_record *handle = arg;
+    pthread_mutex_lock(&records.lock);
+    *(handle->previous ? &handle->previous->next : &records.live) = handle->next;
+    if (handle->next)
+        handle->next->previous = handle->previous;
+    pthread_mutex_unlock(&records.lock);
+
     if (handle->is_managed)
         managed_end(handle);
     free(handle->interfaces);
@@ -81,9 +87,6 @@ static void on_end(void *arg) {
     handle->children = NULL;
 
     pthread_mutex_lock(&records.lock);
-    *(handle->previous ? &handle->previous->next : &records.live) = handle->next;
-    if (handle->next)
-        handle->next->previous = handle->previous;
     *(records.ended_count++ ? &records.newest_ended->next : &records.oldest_ended) = handle;
     records.newest_ended = handle;
     pthread_mutex_unlock(&records.lock);
@@ -125,6 +128,18 @@ void handles_abandon(call_site site) {
 void handles_close(void) {
     for (data_record *handle; (handle = take_ended(0));)
         free(handle);
+}
+
+/* Memory that Rigel allocated is in the slot once the program has asked where it is. */
+starpu_data_handle_t starpu_data_lookup(const void *ptr) {
+    pthread_mutex_lock(&records.lock);
+    data_record *handle = ptr ? records.live : NULL;
+    while (handle &&
+           !(handle->ops->to_pointer &&
+             handle->ops->to_pointer(handle_slot(handle, STARPU_MAIN_RAM), STARPU_MAIN_RAM) == ptr))
+        handle = handle->next;
+    pthread_mutex_unlock(&records.lock);
+    return handle;
 }
 
 rigel_handle starpu_rigel_handle(starpu_data_handle_t handle) {

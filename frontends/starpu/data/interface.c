@@ -86,6 +86,14 @@ void *starpu_data_handle_to_pointer(starpu_data_handle_t handle, unsigned node) 
     return handle->ops->handle_to_pointer ? handle->ops->handle_to_pointer(handle, node) : NULL;
 }
 
+int starpu_data_pointer_is_inside(starpu_data_handle_t handle, unsigned node, void *ptr) {
+    void *interface = starpu_data_get_interface_on_node(handle, node);
+    if (!handle->ops->pointer_is_inside)
+        return -1;
+    return starpu_data_test_if_allocated_on_node(handle, node) &&
+           handle->ops->pointer_is_inside(interface, node, ptr);
+}
+
 void *starpu_data_get_local_ptr(starpu_data_handle_t handle) {
     return starpu_data_handle_to_pointer(handle, local_node(handle));
 }

@@ -217,3 +217,18 @@ starpu_ssize_t starpu_memory_get_available(unsigned node) {
     starpu_ssize_t used = (starpu_ssize_t)starpu_memory_get_used(node);
     return total < 0 ? total : STARPU_MAX(total - used, 0);
 }
+
+static starpu_ssize_t sum_over_devices(starpu_ssize_t (*bytes_at)(unsigned node)) {
+    starpu_ssize_t sum = 0;
+    for (unsigned node = 1; node_exists(node); node++)
+        sum += bytes_at(node);
+    return sum;
+}
+
+starpu_ssize_t starpu_memory_get_total_all_nodes(void) {
+    return sum_over_devices(starpu_memory_get_total);
+}
+
+starpu_ssize_t starpu_memory_get_available_all_nodes(void) {
+    return sum_over_devices(starpu_memory_get_available);
+}

@@ -74,6 +74,16 @@ static void *to_pointer(void *interface, unsigned node) {
     return elements_of(interface).ptr;
 }
 
+/* The gaps between rows count as inside. */
+static int pointer_is_inside(void *interface, unsigned node, void *ptr) {
+    rigel_buffer shape = elements_of(interface);
+    (void)node;
+    if (!shape.ptr || !bytes_of(shape))
+        return 0;
+    size_t span = (shape.nz - 1) * shape.ldz + (shape.ny - 1) * shape.ldy + shape.nx;
+    return (uintptr_t)ptr - (uintptr_t)shape.ptr < span * shape.element_size;
+}
+
 static size_t get_size(starpu_data_handle_t handle) {
     return bytes_of(elements_of(handle->model));
 }
@@ -139,6 +149,7 @@ static const struct starpu_data_copy_methods copy_methods = {.any_to_any = copy}
         .free_data_on_node = free_on,                                  \
         .copy_methods = &copy_methods,                                 \
         .to_pointer = to_pointer,                                      \
+        .pointer_is_inside = pointer_is_inside,                        \
         .get_size = get_size,                                          \
         .get_alloc_size = get_alloc_size,                              \
         .footprint = footprint,                                        \

@@ -12,6 +12,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,6 +122,11 @@ int starpu_is_paused(void);
 
 void starpu_topology_print(FILE *output);
 void starpu_get_version(int *major, int *minor, int *release);
+
+/* Always 0: the conf's fields for these have no effect. */
+int starpu_asynchronous_copy_disabled(void);
+int starpu_asynchronous_cuda_copy_disabled(void);
+int starpu_asynchronous_opencl_copy_disabled(void);
 
 STARPU_RIGEL_END
 

@@ -185,6 +185,12 @@ void starpu_data_set_reduction_methods_with_args(starpu_data_handle_t handle,
                                                  struct starpu_codelet *merge, void *merge_arg,
                                                  struct starpu_codelet *clear, void *clear_arg);
 
+/* Hints for StarPU's scheduling of commuting tasks, with no effect. */
+typedef struct starpu_arbiter *starpu_arbiter_t;
+starpu_arbiter_t starpu_arbiter_create(void);
+void starpu_data_assign_arbiter(starpu_data_handle_t handle, starpu_arbiter_t arbiter);
+void starpu_arbiter_destroy(starpu_arbiter_t arbiter);
+
 STARPU_RIGEL_END
 
 #endif

@@ -21,14 +21,32 @@ struct starpu_data_copy_methods {
                     unsigned handling_node);
     starpu_rigel_copy *ram_to_ram;
     starpu_rigel_copy *ram_to_cuda;
+    starpu_rigel_copy *ram_to_hip;
     starpu_rigel_copy *ram_to_opencl;
+    starpu_rigel_copy *ram_to_mic;
     starpu_rigel_copy *cuda_to_ram;
     starpu_rigel_copy *cuda_to_cuda;
+    starpu_rigel_copy *cuda_to_opencl;
+    starpu_rigel_copy *hip_to_ram;
+    starpu_rigel_copy *hip_to_hip;
     starpu_rigel_copy *opencl_to_ram;
+    starpu_rigel_copy *opencl_to_cuda;
     starpu_rigel_copy *opencl_to_opencl;
+    starpu_rigel_copy *mic_to_ram;
+    starpu_rigel_copy *ram_to_mpi_ms;
+    starpu_rigel_copy *mpi_ms_to_ram;
+    starpu_rigel_copy *mpi_ms_to_mpi_ms;
     starpu_rigel_stream_copy *ram_to_cuda_async;
     starpu_rigel_stream_copy *cuda_to_ram_async;
     starpu_rigel_stream_copy *cuda_to_cuda_async;
+    starpu_rigel_stream_copy *ram_to_opencl_async;
+    starpu_rigel_stream_copy *opencl_to_ram_async;
+    starpu_rigel_stream_copy *opencl_to_opencl_async;
+    starpu_rigel_stream_copy *ram_to_mpi_ms_async;
+    starpu_rigel_stream_copy *mpi_ms_to_ram_async;
+    starpu_rigel_stream_copy *mpi_ms_to_mpi_ms_async;
+    starpu_rigel_stream_copy *ram_to_mic_async;
+    starpu_rigel_stream_copy *mic_to_ram_async;
     int (*any_to_any)(void *from, unsigned from_node, void *to, unsigned to_node, void *async_data);
 };
 
@@ -45,6 +63,8 @@ enum starpu_data_interface_id {
     STARPU_MAX_INTERFACE_ID = 9,
     STARPU_RIGEL_LAST_INTERFACE_ID = INT_MAX /* lets C++ store the program's own numbers */
 };
+
+struct starpu_multiformat_data_interface_ops;
 
 /* Rigel recycles device memory itself, so it calls none of the operations for StarPU's cache. */
 struct starpu_data_interface_ops {
@@ -72,6 +92,7 @@ struct starpu_data_interface_ops {
     size_t interface_size;
     char is_multiformat; /* must be 0 */
     char dontcache;
+    struct starpu_multiformat_data_interface_ops *(*get_mf_ops)(void *interface);
     int (*pack_data)(starpu_data_handle_t handle, unsigned node, void **ptr, starpu_ssize_t *count);
     int (*peek_data)(starpu_data_handle_t handle, unsigned node, void *ptr, size_t count);
     int (*unpack_data)(starpu_data_handle_t handle, unsigned node, void *ptr, size_t count);
@@ -125,6 +146,9 @@ struct starpu_data_interface_ops *starpu_data_get_interface_ops(starpu_data_hand
 enum starpu_data_interface_id starpu_data_get_interface_id(starpu_data_handle_t handle);
 void *starpu_data_handle_to_pointer(starpu_data_handle_t handle, unsigned node);
 void *starpu_data_get_local_ptr(starpu_data_handle_t handle);
+int starpu_data_pointer_is_inside(starpu_data_handle_t handle, unsigned node, void *ptr);
+/* The newest handle whose data starts there in main memory, or NULL. It searches all handles. */
+starpu_data_handle_t starpu_data_lookup(const void *ptr);
 int starpu_data_get_home_node(starpu_data_handle_t handle);
 size_t starpu_data_get_size(starpu_data_handle_t handle);
 size_t starpu_data_get_alloc_size(starpu_data_handle_t handle);

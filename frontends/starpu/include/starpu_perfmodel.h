@@ -54,6 +54,28 @@ extern struct starpu_perfmodel starpu_perfmodel_nop;
 
 void starpu_perfmodel_init(struct starpu_perfmodel *model);
 
+typedef double (*starpu_perfmodel_per_arch_cost_function)(struct starpu_task *task,
+                                                          struct starpu_perfmodel_arch *arch,
+                                                          unsigned implementation);
+typedef size_t (*starpu_perfmodel_per_arch_size_base)(struct starpu_task *task,
+                                                      struct starpu_perfmodel_arch *arch,
+                                                      unsigned implementation);
+
+struct starpu_perfmodel_per_arch {
+    starpu_perfmodel_per_arch_cost_function cost_function;
+    starpu_perfmodel_per_arch_size_base size_base;
+};
+
+/* Hints, with no effect. The first gives a place to write them, which all models share. */
+struct starpu_perfmodel_per_arch *
+starpu_perfmodel_get_model_per_devices(struct starpu_perfmodel *model, int implementation, ...);
+int starpu_perfmodel_set_per_devices_cost_function(struct starpu_perfmodel *model,
+                                                   int implementation,
+                                                   starpu_perfmodel_per_arch_cost_function function,
+                                                   ...);
+int starpu_perfmodel_set_per_devices_size_base(struct starpu_perfmodel *model, int implementation,
+                                               starpu_perfmodel_per_arch_size_base function, ...);
+
 STARPU_RIGEL_END
 
 #endif

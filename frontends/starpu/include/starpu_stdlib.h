@@ -36,6 +36,9 @@ int starpu_memory_unpin(void *ptr, size_t bytes);
 starpu_ssize_t starpu_memory_get_total(unsigned node);
 starpu_ssize_t starpu_memory_get_available(unsigned node);
 size_t starpu_memory_get_used(unsigned node);
+/* These two add up the nodes that have a limit. */
+starpu_ssize_t starpu_memory_get_total_all_nodes(void);
+starpu_ssize_t starpu_memory_get_available_all_nodes(void);
 
 void starpu_sleep(float seconds);
 void starpu_usleep(float microseconds);

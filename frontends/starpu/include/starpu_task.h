@@ -229,6 +229,8 @@ int starpu_task_get_current_data_node(unsigned index);
 
 const char *starpu_task_get_name(struct starpu_task *task);
 const char *starpu_task_get_model_name(struct starpu_task *task);
+/* A number from 1 that no other task has, given when it is first asked for. */
+unsigned long starpu_task_get_job_id(struct starpu_task *task);
 unsigned starpu_task_get_implementation(struct starpu_task *task);
 
 /* Tasks without a codelet. */

@@ -24,6 +24,10 @@ struct starpu_task *starpu_task_list_begin(const struct starpu_task_list *list);
 struct starpu_task *starpu_task_list_end(const struct starpu_task_list *list);
 struct starpu_task *starpu_task_list_next(const struct starpu_task *task);
 
+int starpu_task_list_ismember(const struct starpu_task_list *list, const struct starpu_task *task);
+/* Replaces `to` with `from`, which is left empty. */
+void starpu_task_list_move(struct starpu_task_list *to, struct starpu_task_list *from);
+
 STARPU_RIGEL_END
 
 #endif

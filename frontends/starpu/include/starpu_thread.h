@@ -59,6 +59,13 @@
 #define starpu_pthread_spin_lock pthread_spin_lock
 #define starpu_pthread_spin_trylock pthread_spin_trylock
 #define starpu_pthread_spin_unlock pthread_spin_unlock
+#define starpu_sem_t sem_t
+#define starpu_sem_init sem_init
+#define starpu_sem_destroy sem_destroy
+#define starpu_sem_post sem_post
+#define starpu_sem_wait sem_wait
+#define starpu_sem_trywait sem_trywait
+#define starpu_sem_getvalue sem_getvalue
 
 #define STARPU_PTHREAD_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
 #define STARPU_PTHREAD_COND_INITIALIZER PTHREAD_COND_INITIALIZER

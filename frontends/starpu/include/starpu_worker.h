@@ -74,6 +74,13 @@ hwloc_obj_t starpu_worker_get_hwloc_obj(int worker);
 int starpu_worker_get_bindid(int worker);
 hwloc_topology_t starpu_get_hwloc_topology(void);
 
+/* A parallel task runs on one worker: its team has the size 1, and no workers are combined. */
+int starpu_combined_worker_get_size(void);
+int starpu_combined_worker_get_rank(void);
+int starpu_combined_worker_get_id(void);
+unsigned starpu_combined_worker_get_count(void);
+unsigned starpu_worker_is_combined_worker(int worker);
+
 unsigned starpu_memory_nodes_get_count(void);
 unsigned starpu_memory_nodes_get_numa_count(void);
 unsigned starpu_worker_get_memory_node(unsigned worker);

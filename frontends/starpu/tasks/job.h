@@ -10,6 +10,7 @@ struct job {
     pthread_mutex_t lock; /* all of these */
     unsigned users;       /* the task, its runs, and calls that are under way */
     unsigned session;
+    unsigned long id;                          /* 0 until it is asked for */
     uint64_t runs, published, returned, ended; /* the latest run to have got that far */
     unsigned open_runs;
     rigel_event done; /* of the `published` run */

@@ -100,6 +100,16 @@ int starpu_task_finished(struct starpu_task *task) {
     return is_finished;
 }
 
+unsigned long starpu_task_get_job_id(struct starpu_task *task) {
+    static _Atomic unsigned long last_id;
+    struct job *job = job_lock(task);
+    if (!job->id)
+        job->id = ++last_id;
+    unsigned long id = job->id;
+    pthread_mutex_unlock(&job->lock);
+    return id;
+}
+
 const char *starpu_task_get_model_name(struct starpu_task *task) {
     const struct starpu_codelet *cl = task ? task->cl : NULL;
     if (!cl)

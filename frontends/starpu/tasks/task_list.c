@@ -64,3 +64,15 @@ struct starpu_task *starpu_task_list_end(const struct starpu_task_list *list) {
 struct starpu_task *starpu_task_list_next(const struct starpu_task *task) {
     return task->next;
 }
+
+int starpu_task_list_ismember(const struct starpu_task_list *list, const struct starpu_task *task) {
+    const struct starpu_task *each = list->head;
+    while (each && each != task)
+        each = each->next;
+    return each != NULL;
+}
+
+void starpu_task_list_move(struct starpu_task_list *to, struct starpu_task_list *from) {
+    *to = *from;
+    starpu_task_list_init(from);
+}
