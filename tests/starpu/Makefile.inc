@@ -11,6 +11,7 @@ STARPU_PROGRAM_FILES = \
 	tests/starpu/own_interface.c \
 	tests/starpu/program.c \
 	tests/starpu/program.h \
+	tests/starpu/relatives.c \
 	tests/starpu/since_1_4.c \
 	tests/starpu/startup.c \
 	tests/starpu/tasks.c

@@ -251,3 +251,16 @@ PROGRAM(handle_properties) {
     starpu_data_unregister(handle);
     SHOW_INTS(values, "2 2 2");
 }
+
+/* Programs free the buffer before the unregister, once they have read it. */
+PROGRAM(unregister_leaves_a_buffer_that_was_read_without_consistency) {
+    int x = 0;
+    starpu_data_handle_t handle = variable(&x);
+    starpu_data_set_sequential_consistency_flag(handle, 0);
+    insert_set(handle, 5);
+    OK(starpu_task_wait_for_all());
+    SHOW(value_of(handle), 5);
+    x = -1;
+    starpu_data_unregister(handle);
+    SHOW(x, -1);
+}

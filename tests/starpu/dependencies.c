@@ -322,3 +322,47 @@ PROGRAM_THAT(CPU_ONLY, subtasks_without_consistency_still_exclude_each_other) {
     starpu_data_unregister(handle);
     SHOW(x, 21223);
 }
+
+enum {
+    LAPS = 3
+};
+
+static void stop_after_the_laps(void *laps) {
+    if (++*(int *)laps == LAPS)
+        starpu_task_get_current()->regenerate = 0;
+}
+
+PROGRAM(a_notified_tag_starts_a_cycle) {
+    int laps[2] = {0};
+    struct starpu_task *tasks[] = {note_task("tick"), note_task("tock")};
+    for (int i = 0; i < 2; i++) {
+        struct starpu_task *task = tasks[i];
+        task->destroy = 0;
+        task->use_tag = task->regenerate = 1;
+        task->tag_id = 70 + i;
+        task->callback_func = stop_after_the_laps;
+        task->callback_arg = &laps[i];
+        starpu_tag_declare_deps(task->tag_id, 1, (starpu_tag_t)(71 - i));
+        OK(starpu_task_submit(task));
+    }
+    linger();
+    note("notify");
+    starpu_tag_notify_restart_from_apps(71);
+    OK(starpu_task_wait_for_all());
+    SHOW_NOTES("notify tick tock tick tock tick tock");
+    starpu_task_destroy(tasks[0]);
+    starpu_task_destroy(tasks[1]);
+}
+
+PROGRAM(workerorder_beats_submission_and_priority) {
+    const char *const turns[] = {"3", "1", "5", "4", "2"};
+    for (int i = 0; i < COUNT(turns); i++) {
+        struct starpu_task *task = note_task(turns[i]);
+        task->execute_on_a_specific_worker = 1;
+        task->workerid = 1;
+        task->workerorder = task->priority = *turns[i] - '0';
+        OK(starpu_task_submit(task));
+    }
+    OK(starpu_task_wait_for_all());
+    SHOW_NOTES("1 2 3 4 5");
+}

@@ -3,7 +3,7 @@ tests_starpu_layer_tests_CPPFLAGS = $(SUITE_INCLUDES) $(STARPU_LAYER_CPPFLAGS) \
 	-DSOURCE_FOLDER='"$(abs_srcdir)"'
 tests_starpu_layer_tests_CFLAGS = $(BASE_CFLAGS)
 tests_starpu_layer_tests_LDFLAGS = $(IN_TREE)
-tests_starpu_layer_tests_LDADD = frontends/starpu/librigel-starpu.la $(SUITE_LIBS)
+tests_starpu_layer_tests_LDADD = frontends/starpu/librigel-starpu.la $(SUITE_LIBS) $(HWLOC_LIBS)
 tests_starpu_layer_tests_SOURCES = \
 	tests/starpu_layer/errors.c \
 	tests/starpu_layer/gpu.c \

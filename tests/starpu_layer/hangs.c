@@ -301,3 +301,10 @@ TEST(a_forked_child_is_refused) {
     end();
     assert_int_equal(x, 1);
 }
+
+DEADLOCK(a_gap_in_the_workerorder, "workerorder 1 of worker 0") {
+    begin("");
+    NAMED(starpu_task_insert(&increment, STARPU_RW, a, STARPU_EXECUTE_ON_WORKER, 0,
+                             STARPU_WORKER_ORDER, 2, 0));
+    NAMED(starpu_task_wait_for_all());
+}

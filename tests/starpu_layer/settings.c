@@ -28,6 +28,7 @@ TEST(rigel_variables_beat_starpu_ones_which_beat_the_conf) {
     assert_int_equal(cpus_with("STARPU_NCPU=4", 3, 0), 4);
     assert_int_equal(cpus_with("STARPU_NCPUS=5", 3, 0), 5);
     assert_int_equal(cpus_with("STARPU_NCPU=4", 3, 1), 3);
+    assert_int_equal(cpus_with("STARPU_NCPU=0", -1, 1), cpus_with("", -1, 0));
     assert_int_equal(cpus_with("STARPU_NCPU=4 RIGEL_NCPU=6", 3, 0), 6);
     assert_int_equal(cpus_with("STARPU_NCPU=4 RIGEL_NCPU=6", 3, 1), 6);
 }
@@ -125,4 +126,42 @@ TEST(the_layer_shares_a_running_rigel) {
     assert_int_equal(rigel_worker_count(), 3);
     must(rigel_shutdown());
     assert_int_equal(x, 1);
+}
+
+static void store_cpuset(void *sets) {
+    hwloc_get_cpubind(starpu_get_hwloc_topology(), ((hwloc_cpuset_t *)sets)[starpu_worker_get_id()],
+                      HWLOC_CPUBIND_THREAD);
+}
+
+TEST(workers_have_their_own_cpusets_unless_cpuid_says_otherwise) {
+    start_starpu("STARPU_NCPU=2");
+    hwloc_cpuset_t sets[] = {starpu_worker_get_hwloc_cpuset(0), starpu_worker_get_hwloc_cpuset(1)};
+    bool overlap = hwloc_bitmap_intersects(sets[0], sets[1]);
+    int last = starpu_worker_get_bindid(1);
+    hwloc_cpuset_t wanted = hwloc_bitmap_dup(sets[1]);
+    OK(hwloc_get_cpubind(starpu_get_hwloc_topology(), sets[0], HWLOC_CPUBIND_THREAD));
+    assert_int_equal(overlap, hwloc_bitmap_weight(sets[0]) == 1);
+    starpu_shutdown();
+
+    start_starpu(format("STARPU_NCPU=2 STARPU_WORKERS_CPUID=%d", last));
+    starpu_execute_on_each_worker(store_cpuset, sets, STARPU_CPU);
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(starpu_worker_get_bindid(i), last);
+        assert_true(hwloc_bitmap_isequal(sets[i], wanted));
+        hwloc_bitmap_free(sets[i]);
+    }
+    hwloc_bitmap_free(wanted);
+    starpu_shutdown();
+    assert_int_equal(try_starpu("STARPU_WORKERS_CPUID=first", NULL), -EINVAL);
+}
+
+TEST(all_nodes_add_up_the_devices) {
+    start_starpu("RIGEL_SIM=sm_90:16M,sm_90:32M");
+    assert_int_equal(starpu_memory_get_total_all_nodes(),
+                     starpu_memory_get_total(1) + starpu_memory_get_total(2));
+    uintptr_t block = starpu_malloc_on_node(2, 4096);
+    assert_int_equal(starpu_memory_get_total_all_nodes() - starpu_memory_get_available_all_nodes(),
+                     4096);
+    starpu_free_on_node(2, block, 4096);
+    starpu_shutdown();
 }
