@@ -131,12 +131,17 @@ void handles_close(void) {
 }
 
 /* Memory that Rigel allocated is in the slot once the program has asked where it is. */
+static void *host_start(const data_record *handle) {
+    void *interface = handle_slot(handle, STARPU_MAIN_RAM);
+    if (!handle->is_managed)
+        return shape_elements(handle->ops->interfaceid, interface).ptr;
+    return handle->ops->to_pointer ? handle->ops->to_pointer(interface, STARPU_MAIN_RAM) : NULL;
+}
+
 starpu_data_handle_t starpu_data_lookup(const void *ptr) {
     pthread_mutex_lock(&records.lock);
     data_record *handle = ptr ? records.live : NULL;
-    while (handle &&
-           !(handle->ops->to_pointer &&
-             handle->ops->to_pointer(handle_slot(handle, STARPU_MAIN_RAM), STARPU_MAIN_RAM) == ptr))
+    while (handle && host_start(handle) != ptr)
         handle = handle->next;
     pthread_mutex_unlock(&records.lock);
     return handle;
