@@ -6,6 +6,7 @@
 #include "tasks/guard.h"
 #include "tasks/submit.h"
 #include "tasks/tags.h"
+#include "tasks/turns.h"
 
 #include <sched.h>
 
@@ -114,6 +115,8 @@ static void on_end(void *arg, rigel_status status) {
     struct run *run = arg;
     struct job *job = run->job;
     struct starpu_task *task = run->task;
+    if (run->tag)
+        tag_finish(run->site, run->tag, status);
     pthread_mutex_lock(&job->lock);
     job->returned = STARPU_MAX(job->returned, run->number);
     job->ended = STARPU_MAX(job->ended, run->number);
@@ -195,10 +198,10 @@ static struct run *make_run(call_site site, struct starpu_task *task, size_t cou
     return run;
 }
 
-/* The events that a run waits for, and the two that its end may have to signal. */
+/* The events that a run waits for, and those that its end may have to signal. */
 struct links {
     struct events after;
-    rigel_event ends[2];
+    rigel_event ends[3]; /* of the task, its tag and its turn */
 };
 
 /* Job's lock. */
@@ -206,8 +209,9 @@ static struct links link_run(struct run *run, bool needs_milestone) {
     struct job *job = run->job;
     struct starpu_task *task = run->task;
     struct links links = {0};
+    bool takes_turn = has_turn(task);
     needs_milestone |= job->milestone || task->regenerate;
-    if (!needs_milestone && !job->dependencies.count && !task->use_tag)
+    if (!needs_milestone && !job->dependencies.count && !task->use_tag && !takes_turn)
         return links;
     if (needs_milestone)
         job_milestone(job, task);
@@ -217,10 +221,15 @@ static struct links link_run(struct run *run, bool needs_milestone) {
     if (job->milestone)
         links.ends[0] = milestone_begin(job->milestone, run->site);
     if (task->use_tag) {
-        links.ends[1] = tag_take(run->site, task, task->regenerate || job->runs, &links.after);
+        if (task->regenerate)
+            run->tag = tag_take_loosely(task, &links.after);
+        else
+            links.ends[1] = tag_take(run->site, task, job->runs > 0, &links.after);
         job->has_tag = true;
         job->tag = task->tag_id;
     }
+    if (takes_turn)
+        links.ends[2] = turn_take(run->site, task, &links.after);
     pthread_mutex_unlock(&milestones_lock);
     return links;
 }
@@ -262,6 +271,8 @@ static int launch(struct run *run, struct choice choice, size_t count, struct li
                        .callback_arg = run};
     int error = submit_packet(site, &task, choice, run->packet, count);
     free(links.after.at);
+    if (error && run->tag)
+        tag_finish(site, run->tag, RIGEL_ECANCELED);
     for (rigel_event *end = links.ends; end < links.ends + COUNT_OF(links.ends); end++) {
         if (end->serial && error)
             require(AS(site, rigel_event_signal_at, *end, RIGEL_ECANCELED));
