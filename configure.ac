@@ -38,6 +38,7 @@ RIGEL_SANITIZER
 RIGEL_CUDA
 RIGEL_BLAS
 RIGEL_FORTRAN
+RIGEL_MPI
 RIGEL_STARPU_LAYER
 
 # The tests compare the StarPU layer with a real StarPU, which is not built for a sanitizer.
@@ -49,6 +50,7 @@ AM_CONDITIONAL([HAVE_REFERENCE_STARPU], [test "$reference_starpu" = 1])
 
 AC_CONFIG_FILES([Makefile rigel.pc])
 AC_CONFIG_FILES([rigel-fortran.pc:frontends/fortran/rigel-fortran.pc.in])
+AC_CONFIG_FILES([rigel-mpi.pc:frontends/mpi/rigel-mpi.pc.in])
 AC_CONFIG_FILES([frontends/starpu/rigel-starpu.pc frontends/starpu/rigel-starpu-cpu.pc])
 AC_OUTPUT
 
@@ -58,4 +60,5 @@ AC_MSG_NOTICE([Rigel $PACKAGE_VERSION
   Cholesky  $blas_summary
   rigel-sph $have_png
   Fortran   $fortran_summary
+  MPI       $mpi_summary
   tests     $have_tests])
