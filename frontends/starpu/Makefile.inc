@@ -48,6 +48,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/data/sparse.c \
 	frontends/starpu/data/stand_in.c \
 	frontends/starpu/data/stand_in.h \
+	frontends/starpu/hooks.c \
+	frontends/starpu/hooks.h \
 	frontends/starpu/libraries.c \
 	frontends/starpu/plain.c \
 	frontends/starpu/settings.c \

@@ -4,6 +4,7 @@
 #include "base/frame.h"
 #include "data/managed.h"
 #include "data/shapes.h"
+#include "hooks.h"
 #include "tasks/submit.h"
 
 #include <starpu_rigel.h>
@@ -71,6 +72,9 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
 
 static void on_end(void *arg) {
     data_record *handle = arg;
+    struct starpu_rigel_annex *annex = handle->annex;
+    if (annex)
+        annex->end(annex);
     if (handle->is_managed)
         managed_end(handle);
     free(handle->interfaces);

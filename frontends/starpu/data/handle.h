@@ -80,6 +80,8 @@ struct _starpu_data_state {
     rigel_event *bypasses;      /* the ends of tasks that took no place in its order */
     size_t bypass_count, bypass_room;
 
+    struct starpu_rigel_annex *_Atomic annex; /* see hooks.h */
+
     data_record *previous, *next; /* the lock of the records */
 };
 

@@ -1,6 +1,8 @@
 /* Filling a starpu_task from a list of arguments. */
 #include "tasks/insert.h"
 
+#include "hooks.h"
+
 typedef void callback(void *arg);
 
 struct builder {
@@ -188,6 +190,11 @@ static bool set_field(struct starpu_task *task, int keyword, va_list *list) {
     return true;
 }
 
+static int refuse_keyword(call_site site, int keyword) {
+    return refuse(site, EINVAL, "%#x is no access mode and no keyword; does the list end with 0?",
+                  (unsigned)keyword);
+}
+
 static int take(struct builder *builder, int keyword, va_list *list) {
     call_site site = builder->site;
     struct starpu_task *task = builder->task;
@@ -213,9 +220,7 @@ static int take(struct builder *builder, int keyword, va_list *list) {
     } else if (keyword == STARPU_TASK_END_DEP) {
         starpu_task_end_dep_add_at(site, task, va_arg(*list, int));
     } else if (!set_field(task, keyword, list) && !set_callback(task, keyword, list)) {
-        return refuse(site, EINVAL,
-                      "%#x is no access mode and no keyword; does the list end with 0?",
-                      (unsigned)keyword);
+        return refuse_keyword(site, keyword);
     }
     return 0;
 }
@@ -278,4 +283,66 @@ struct starpu_task *starpu_task_build_at(call_site site, struct starpu_codelet *
     struct starpu_task *task = build_list(site, cl, list);
     va_end(list);
     return task;
+}
+
+/* ---- Reading a list for a task that may run in another process ------------------------------- */
+
+static unsigned declared_mode(const struct starpu_codelet *cl, int index) {
+    bool is_declared = cl && index < cl->nbuffers && (index < STARPU_NMAXBUFS || cl->dyn_modes);
+    return is_declared ? STARPU_CODELET_GET_MODE(cl, index) : 0;
+}
+
+/* Says whether it knows the keyword. */
+static bool pass_over(int keyword, va_list *list) {
+    struct starpu_task unused;
+    unused.use_tag = false; /* the one field that is read */
+    /* NOLINTBEGIN(bugprone-branch-clone): the types differ */
+    if (keyword == STARPU_NONE) {
+        (void)va_arg(*list, starpu_data_handle_t);
+    } else if (keyword == STARPU_TASK_END_DEP) {
+        (void)va_arg(*list, int);
+    } else if (keyword == STARPU_VALUE) {
+        (void)va_arg(*list, const void *);
+        (void)va_arg(*list, size_t);
+    } else if (keyword == STARPU_TASK_DEPS_ARRAY || keyword == STARPU_TASK_END_DEPS_ARRAY) {
+        (void)va_arg(*list, unsigned);
+        (void)va_arg(*list, struct starpu_task **);
+    } else {
+        return set_field(&unused, keyword, list) || set_callback(&unused, keyword, list);
+    }
+    /* NOLINTEND(bugprone-branch-clone) */
+    return true;
+}
+
+int starpu_rigel_survey(call_site site, const struct starpu_codelet *cl, va_list list,
+                        struct starpu_rigel_survey *survey) {
+    int error = 0, count = 0;
+    va_list copy;
+    va_copy(copy, list);
+    for (int keyword; !error && (keyword = va_arg(copy, int));) {
+        if (is_mode(keyword) && keyword != STARPU_NONE) {
+            survey->add(survey, va_arg(copy, starpu_data_handle_t), (unsigned)keyword);
+            count++;
+        } else if (keyword == STARPU_DATA_ARRAY) {
+            starpu_data_handle_t *handles = va_arg(copy, starpu_data_handle_t *);
+            for (int i = 0, length = va_arg(copy, int); i < length; i++)
+                survey->add(survey, handles[i], declared_mode(cl, count++));
+        } else if (keyword == STARPU_DATA_MODE_ARRAY) {
+            const struct starpu_data_descr *descrs = va_arg(copy, struct starpu_data_descr *);
+            for (int i = 0, length = va_arg(copy, int); i < length; i++, count++)
+                survey->add(survey, descrs[i].handle,
+                            descrs[i].mode ? descrs[i].mode : declared_mode(cl, count));
+        } else if (keyword == STARPU_EXECUTE_ON_NODE) {
+            survey->rank = va_arg(copy, int);
+        } else if (keyword == STARPU_EXECUTE_ON_DATA) {
+            survey->follows_data = true;
+            survey->data = va_arg(copy, starpu_data_handle_t);
+        } else if (keyword == STARPU_NODE_SELECTION_POLICY) {
+            survey->policy = va_arg(copy, int);
+        } else if (!pass_over(keyword, &copy)) {
+            error = refuse_keyword(site, keyword);
+        }
+    }
+    va_end(copy);
+    return error;
 }

@@ -1,0 +1,42 @@
+#include "hooks.h"
+
+#include "data/interface.h"
+#include "tasks/insert.h"
+#include "tasks/reduction.h"
+
+void starpu_rigel_report(call_site site, const char *text) {
+    warn(site, "%s", text);
+}
+
+void starpu_rigel_die(const char *message) {
+    if (message)
+        report_and_die(message);
+    die_quietly();
+}
+
+int starpu_rigel_task_vinsert(call_site site, struct starpu_codelet *cl, va_list list) {
+    return insert_list(site, cl, list);
+}
+
+struct starpu_rigel_insight starpu_rigel_look_into(call_site site, starpu_data_handle_t handle) {
+    require_handle(site, handle);
+    return (struct starpu_rigel_insight){handle->rigel, handle->is_managed,
+                                         handle->merge_cl && handle->clear_cl, &handle->annex};
+}
+
+bool starpu_rigel_furnish_host(starpu_data_handle_t handle) {
+    return host_interface(handle) != NULL;
+}
+
+int starpu_rigel_clear(call_site site, starpu_data_handle_t handle) {
+    return reduction_clear(site, handle, handle);
+}
+
+int starpu_rigel_fill_blank(call_site site, starpu_data_handle_t handle) {
+    return reduction_fill_blank(site, handle);
+}
+
+int starpu_rigel_merge(call_site site, starpu_data_handle_t result,
+                       starpu_data_handle_t contribution) {
+    return reduction_merge(site, result, contribution);
+}
