@@ -18,8 +18,9 @@ enum starpu_data_access_mode {
     STARPU_SCRATCH = 1 << 2,
     STARPU_REDUX = 1 << 3,
     STARPU_COMMUTE = 1 << 4, /* added to a write */
-    STARPU_SSEND = 1 << 5,   /* these four are hints, with no effect */
+    STARPU_SSEND = 1 << 5,   /* this, LOCALITY, NOPLAN and NOFOOTPRINT are hints, with no effect */
     STARPU_LOCALITY = 1 << 6,
+    STARPU_MPI_REDUX = 1 << 7, /* within one process, STARPU_RW | STARPU_COMMUTE */
     STARPU_NOPLAN = 1 << 8,
     STARPU_NOFOOTPRINT = 1 << 10,
     STARPU_NONE = 1 << 11, /* starpu_task_insert skips the handle after it */

@@ -57,7 +57,7 @@ static int add_handle(struct builder *builder, starpu_data_handle_t handle, unsi
     if (!declared)
         STARPU_CODELET_SET_MODE(cl, mode, index);
     const unsigned meaningful = STARPU_RW | STARPU_SCRATCH | STARPU_REDUX;
-    if (declared && mode && ((declared ^ mode) & meaningful))
+    if (declared && mode && ((local_mode(declared) ^ local_mode(mode)) & meaningful))
         return refuse(builder->site, EINVAL,
                       "handle %d has the mode %#x here, and %#x in the codelet's modes", index,
                       mode, declared);

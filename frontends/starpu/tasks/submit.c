@@ -1,6 +1,7 @@
 #include "tasks/submit.h"
 
 #include "base/frame.h"
+#include "tasks/insert.h"
 #include "tasks/reduction.h"
 
 /* ---- The pause ------------------------------------------------------------------------------- */
@@ -119,6 +120,7 @@ static int translate(call_site site, rigel_task *task, struct packet *packet, si
                      rigel_access *accesses, struct sequel *sequels) {
     for (size_t i = 0; i < count; i++) {
         struct operand *operand = &packet->operands[i];
+        operand->mode = local_mode(operand->mode);
         if (!(operand->mode & (STARPU_RW | STARPU_SCRATCH | STARPU_REDUX))) {
             if (!(operand->mode & STARPU_NONE))
                 return refuse(site, EINVAL, "handle %zu has no access mode", i);
