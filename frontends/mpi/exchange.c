@@ -106,7 +106,7 @@ static void send(struct transfer *transfer) {
         exchange.bytes_sent += bytes;
     }
     bool paces = address->letter == DERIVED && address->key[0] % PACING == PACING - 1;
-    if (transfer->has_loan && bytes > (paces ? 0 : SMALL_BYTES)) {
+    if (transfer->has_loan && bytes > (paces || transfer->is_synchronous ? 0 : SMALL_BYTES)) {
         transfer->bulk.ended = end_send;
         wire_send_bulk(address->peer, head, transfer->staging, &payload, &transfer->bulk);
     } else {

@@ -34,6 +34,7 @@ static rigel_status post(enum duty duty, rigel_handle handle, const rigel_mpi_me
     }
     transfer->ticket.address =
         (struct address){message.peer, EXPLICIT, {message.channel, message.tag}};
+    transfer->is_synchronous = message.is_synchronous;
     transfer->callback = message.callback;
     transfer->callback_arg = message.callback_arg;
     if (message.done)

@@ -26,6 +26,7 @@ struct transfer {
     rigel_event done;
     rigel_callback *callback;
     void *callback_arg;
+    bool is_synchronous;
 
     rigel_buffer buffer;
     bool has_loan;

@@ -244,6 +244,7 @@ typedef struct rigel_mpi_message {
     /* Runs on Rigel's thread for messages, once the handle is free again. It must not block. */
     rigel_callback *callback;
     void *callback_arg;
+    bool is_synchronous; /* a send of any bytes at all ends only once its receive has begun */
 } rigel_mpi_message;
 
 /* rigel_mpi_send(handle, .peer = 1, .tag = 7) and rigel_mpi_receive(handle, .peer = 0, .tag = 7)
