@@ -32,10 +32,6 @@ int starpu_rigel_clear(call_site site, starpu_data_handle_t handle) {
     return reduction_clear(site, handle, handle);
 }
 
-int starpu_rigel_fill_blank(call_site site, starpu_data_handle_t handle) {
-    return reduction_fill_blank(site, handle);
-}
-
 int starpu_rigel_merge(call_site site, starpu_data_handle_t result,
                        starpu_data_handle_t contribution) {
     return reduction_merge(site, result, contribution);

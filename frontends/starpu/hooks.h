@@ -49,7 +49,6 @@ bool starpu_rigel_furnish_host(starpu_data_handle_t handle);
 
 /* These submit the handle's reduction codelets: see tasks/reduction.h. */
 int starpu_rigel_clear(starpu_rigel_site site, starpu_data_handle_t handle);
-int starpu_rigel_fill_blank(starpu_rigel_site site, starpu_data_handle_t handle);
 int starpu_rigel_merge(starpu_rigel_site site, starpu_data_handle_t result,
                        starpu_data_handle_t contribution);
 
