@@ -39,6 +39,7 @@ include frontends/fortran/Makefile.inc
 include frontends/mpi/Makefile.inc
 include cmake/Makefile.inc
 include frontends/starpu/Makefile.inc
+include frontends/starpu_mpi/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc
 include examples/Makefile.inc

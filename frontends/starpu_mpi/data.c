@@ -1,0 +1,336 @@
+#include "data.h"
+
+#include "packing.h"
+#include "reduction.h"
+
+static pthread_mutex_t order = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static uint64_t flushes_of_all; /* a record's `delivered` holds only until the next */
+
+void order_lock(void) {
+    pthread_mutex_lock(&order);
+}
+
+void order_unlock(void) {
+    pthread_mutex_unlock(&order);
+}
+
+/* ---- Records --------------------------------------------------------------------------------- */
+
+static void end_record(struct starpu_rigel_annex *annex) {
+    struct record *record = (struct record *)annex;
+    reduction_end(record);
+    free(record->delivered);
+    free(record);
+}
+
+static struct record *find(call_site site, starpu_data_handle_t handle) {
+    return (struct record *)atomic_load(starpu_rigel_look_into(site, handle).annex);
+}
+
+/* The order's lock. */
+static struct record *find_or_add(call_site site, starpu_data_handle_t handle) {
+    struct record *record = find(site, handle);
+    if (record)
+        return record;
+    struct starpu_rigel_insight insight = starpu_rigel_look_into(site, handle);
+    record = allocate(1, sizeof *record);
+    *record = (struct record){.annex.end = end_record,
+                              .handle = handle,
+                              .rigel = insight.rigel,
+                              .rank = NOT_SET,
+                              .tag = NOT_SET};
+    *insight.annex = &record->annex;
+    return record;
+}
+
+struct record *record_of(call_site site, starpu_data_handle_t handle) {
+    struct record *record = find(site, handle);
+    if (!record || record->rank == NOT_SET)
+        die(site, "a handle has no owner: call starpu_mpi_data_register first");
+    return record;
+}
+
+static bool is_known_to_rigel(const struct record *record) {
+    return record && job.is_up && rigel_mpi_owner(record->rigel) != RIGEL_MPI_NO_RANK;
+}
+
+static void forget_deliveries(struct record *record) {
+    free(record->delivered);
+    record->delivered = NULL;
+}
+
+struct record *record_in(call_site site, const struct group *group, starpu_data_handle_t handle) {
+    struct record *record = record_of(site, handle);
+    int owner = peer_or_all(site, group, record->rank);
+    if (rigel_mpi_owner(record->rigel) == owner)
+        return record;
+    REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, owner);
+    require(rigel_mpi_set_tag(record->rigel, (uint64_t)record->tag));
+    packing_attach(site, handle, record->rigel);
+    return record;
+}
+
+void starpu_mpi_data_set_tag_at(call_site site, starpu_data_handle_t handle, starpu_mpi_tag_t tag) {
+    order_lock();
+    struct record *record = find_or_add(site, handle);
+    record->tag = tag;
+    if (is_known_to_rigel(record))
+        require(rigel_mpi_set_tag(record->rigel, (uint64_t)tag));
+    order_unlock();
+}
+
+void starpu_mpi_data_set_rank_comm_at(call_site site, starpu_data_handle_t handle, int rank,
+                                      MPI_Comm comm) {
+    if (rank < 0 && rank != NOT_SET && rank != STARPU_MPI_PER_NODE)
+        die(site, "there is no rank %d", rank);
+    order_lock();
+    struct record *record = find_or_add(site, handle);
+    bool moves = record->rank != rank && is_known_to_rigel(record);
+    if (moves) {
+        reduction_merge(site, record);
+        forget_deliveries(record);
+    }
+    record->comm = comm;
+    record->rank = rank;
+    if (moves && rank != NOT_SET)
+        record_in(site, group_of(site, comm), handle);
+    order_unlock();
+}
+
+void starpu_mpi_data_register_comm_at(call_site site, starpu_data_handle_t handle,
+                                      starpu_mpi_tag_t tag, int rank, MPI_Comm comm) {
+    if (tag != NOT_SET)
+        starpu_mpi_data_set_tag_at(site, handle, tag);
+    if (rank != NOT_SET)
+        starpu_mpi_data_set_rank_comm_at(site, handle, rank, comm);
+}
+
+int starpu_mpi_data_get_rank(starpu_data_handle_t handle) {
+    const struct record *record = find(UNSITED, handle);
+    return record ? record->rank : NOT_SET;
+}
+
+starpu_mpi_tag_t starpu_mpi_data_get_tag(starpu_data_handle_t handle) {
+    const struct record *record = find(UNSITED, handle);
+    return record ? record->tag : NOT_SET;
+}
+
+/* ---- Copies ---------------------------------------------------------------------------------- */
+
+static bool was_delivered(const struct record *record, int peer) {
+    return record->delivered && record->delivered_in == flushes_of_all && record->delivered[peer];
+}
+
+static bool has_copy(const struct record *record, int peer) {
+    return was_delivered(record, peer) || rigel_mpi_has_copy(record->rigel, peer);
+}
+
+/* Unlike a flush, this leaves each rank its value. */
+static void forget_copies(call_site site, const struct record *record) {
+    int owner = rigel_mpi_owner(record->rigel);
+    REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, RIGEL_MPI_EVERY_RANK);
+    REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, owner);
+}
+
+/* Says whether a message is needed, and readies this rank's end of it. */
+static bool prepare_message(call_site site, const struct group *group, struct record *record,
+                            int rank) {
+    int peer = peer_of(site, group, rank);
+    if ((rank != group->me && record->rank != group->me) || has_copy(record, peer))
+        return false;
+    if (rank == group->me) {
+        starpu_rigel_handle(record->handle);
+    } else {
+        require_value(site, record->handle);
+        count_bytes_sent(peer, record->handle);
+    }
+    return true;
+}
+
+bool record_bring(call_site site, const struct group *group, struct record *record, int rank) {
+    bool is_involved = false;
+    if (rank == STARPU_MPI_PER_NODE) {
+        for (int each = 0; each < group->size; each++)
+            is_involved |= record_bring(site, group, record, each);
+    } else if ((is_involved = prepare_message(site, group, record, rank))) {
+        REQUIRE(site, rigel_mpi_fetch_at, record->rigel, group->peers[rank]);
+    }
+    return is_involved;
+}
+
+void record_flush(call_site site, struct record *record) {
+    forget_deliveries(record);
+    REQUIRE(site, rigel_mpi_flush_at, record->rigel);
+}
+
+/* A plan of its own for each write lets a program have several built tasks open at once. */
+void record_written(call_site site, const struct group *group, struct record *record, int rank,
+                    const char *task, const char *failure) {
+    rigel_mpi_plan plan = {.size = sizeof plan,
+                           .name = task,
+                           .data = &(rigel_access){record->rigel, RIGEL_WRITE},
+                           .count = 1,
+                           .rank = peer_or_all(site, group, rank)};
+    bool travels = rank != record->rank && rank >= 0 && record->rank >= 0;
+    if (travels && rank == group->me)
+        count_bytes_sent(group->peers[record->rank], record->handle);
+    if (travels && record->rank == group->me)
+        starpu_rigel_handle(record->handle);
+    REQUIRE(site, rigel_mpi_before_task_at, &plan);
+    if (failure)
+        rigel_fail(failure);
+    rigel_status outcome = failure ? RIGEL_ENOWORKER : RIGEL_OK;
+    rigel_status status = rigel_mpi_after_task_at(&plan, outcome, site.file, site.line);
+    require(status == outcome ? RIGEL_OK : status);
+    forget_deliveries(record);
+    if (rank != record->rank) /* Rigel would keep the writer's copy, and programs expect none */
+        record_flush(site, record);
+}
+
+static bool fetch(call_site site, const struct group *group, starpu_data_handle_t handle,
+                  int rank) {
+    order_lock();
+    struct record *record = record_in(site, group, handle);
+    reduction_merge(site, record);
+    bool is_involved = record_bring(site, group, record, rank);
+    if (!job.keeps_copies)
+        forget_copies(site, record);
+    order_unlock();
+    return is_involved;
+}
+
+int starpu_mpi_get_data_on_node_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle,
+                                   int rank) {
+    const struct group *group = group_of(site, comm);
+    bool is_involved = fetch(site, group, handle, rank);
+    /* The sender waits too if the program's next MPI call needs that. */
+    if (rank == group->me ? is_involved || record_of(site, handle)->rank != rank
+                          : is_involved && !job.shares_mpi) {
+        die_if(starpu_data_acquire_at(site, handle, rank == group->me ? STARPU_R : STARPU_RW));
+        starpu_data_release_at(site, handle);
+    }
+    return 0;
+}
+
+int starpu_mpi_get_data_on_node_detached_at(call_site site, MPI_Comm comm,
+                                            starpu_data_handle_t handle, int rank,
+                                            callback_function *callback, void *arg) {
+    static struct starpu_codelet arrival = {
+        .where = STARPU_NOWHERE, .nbuffers = 1, .modes = {STARPU_R}, .name = "arrival"};
+    const struct group *group = group_of(site, comm);
+    if (fetch(site, group, handle, rank) && rank == group->me && callback)
+        die_if(starpu_task_insert_at(site, &arrival, STARPU_R, handle,
+                                     STARPU_CALLBACK_WITH_ARG_NFREE, callback, arg, 0));
+    return 0;
+}
+
+int starpu_mpi_get_data_on_all_nodes_detached_at(call_site site, MPI_Comm comm,
+                                                 starpu_data_handle_t handle) {
+    fetch(site, group_of(site, comm), handle, STARPU_MPI_PER_NODE);
+    return 0;
+}
+
+/* The old owner keeps a value in memory that the program gave it. */
+void starpu_mpi_data_migrate_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle,
+                                int rank) {
+    const struct group *group = group_of(site, comm);
+    order_lock();
+    struct record *record = record_in(site, group, handle);
+    bool leaves = record->rank == group->me && rank != group->me && rank != STARPU_MPI_PER_NODE;
+    reduction_merge(site, record);
+    record_bring(site, group, record, rank);
+    starpu_mpi_data_set_rank_comm_at(site, handle, rank, comm);
+    if (leaves && starpu_data_get_home_node(handle) == -1)
+        starpu_data_invalidate_submit_at(site, handle);
+    order_unlock();
+}
+
+/* ---- The program's control of the copies ----------------------------------------------------- */
+
+int starpu_mpi_cache_is_enabled(void) {
+    return job.keeps_copies;
+}
+
+int starpu_mpi_cache_set_at(call_site site, int is_enabled) {
+    require_up(site);
+    if (!is_enabled)
+        starpu_mpi_cache_flush_all_data_at(site, job.comm);
+    job.keeps_copies = is_enabled;
+    return 0;
+}
+
+void starpu_mpi_cache_flush_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle) {
+    (void)comm;
+    order_lock();
+    struct record *record = handle ? find(site, handle) : NULL;
+    if (is_known_to_rigel(record))
+        record_flush(site, record);
+    order_unlock();
+}
+
+void starpu_mpi_cache_flush_all_data_at(call_site site, MPI_Comm comm) {
+    (void)comm;
+    require_up(site);
+    order_lock();
+    flushes_of_all++;
+    require(rigel_mpi_flush_all_at(site.file, site.line));
+    order_unlock();
+}
+
+/* Of the copy on `rank`, or on this rank if that is NOT_SET. */
+static bool is_cached(call_site site, starpu_data_handle_t handle, int rank, bool delivers) {
+    require_up(site);
+    order_lock();
+    struct record *record = find(site, handle);
+    bool answer = false;
+    if (job.keeps_copies && record && record->rank >= 0 &&
+        (delivers || is_known_to_rigel(record))) {
+        const struct group *group = group_of(site, record->comm);
+        if (!is_known_to_rigel(record))
+            record_in(site, group, handle);
+        int peer = rank == NOT_SET ? job.me : peer_of(site, group, rank);
+        int owner = rigel_mpi_owner(record->rigel);
+        answer = (rank == NOT_SET || owner == job.me) && peer != owner && has_copy(record, peer);
+        if (record->delivered_in != flushes_of_all)
+            forget_deliveries(record);
+        record->delivered_in = flushes_of_all;
+        if (delivers && !record->delivered)
+            record->delivered = allocate((size_t)job.size, sizeof *record->delivered);
+        if (delivers)
+            record->delivered[peer] = true;
+    }
+    order_unlock();
+    return answer;
+}
+
+int starpu_mpi_cached_receive(starpu_data_handle_t handle) {
+    return is_cached(UNSITED, handle, NOT_SET, false);
+}
+
+int starpu_mpi_cached_receive_set(starpu_data_handle_t handle) {
+    return is_cached(UNSITED, handle, NOT_SET, true);
+}
+
+int starpu_mpi_cached_send(starpu_data_handle_t handle, int rank) {
+    return is_cached(UNSITED, handle, rank, false);
+}
+
+int starpu_mpi_cached_send_set(starpu_data_handle_t handle, int rank) {
+    return is_cached(UNSITED, handle, rank, true);
+}
+
+static void clear_side(call_site site, starpu_data_handle_t handle, bool of_owner) {
+    order_lock();
+    struct record *record = find(site, handle);
+    if (is_known_to_rigel(record) && (rigel_mpi_owner(record->rigel) == job.me) == of_owner)
+        record_flush(site, record);
+    order_unlock();
+}
+
+void starpu_mpi_cached_receive_clear(starpu_data_handle_t handle) {
+    clear_side(UNSITED, handle, false);
+}
+
+void starpu_mpi_cached_send_clear(starpu_data_handle_t handle) {
+    clear_side(UNSITED, handle, true);
+}

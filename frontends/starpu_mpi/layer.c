@@ -1,0 +1,65 @@
+/* Reports, memory and counts. */
+#include "layer.h"
+
+struct job job;
+
+__attribute__((format(printf, 2, 0))) static void report(call_site site, const char *pattern,
+                                                         va_list list) {
+    char text[1024] = "";
+    int length = job.is_up ? snprintf(text, sizeof text, "on rank %d: ", job.me) : 0;
+    vsnprintf(text + length, sizeof text - (size_t)length, pattern, list);
+    starpu_rigel_report(site, text);
+}
+
+void warn(call_site site, const char *pattern, ...) {
+    va_list list;
+    va_start(list, pattern);
+    report(site, pattern, list);
+    va_end(list);
+}
+
+void die(call_site site, const char *pattern, ...) {
+    va_list list;
+    va_start(list, pattern);
+    report(site, pattern, list);
+    va_end(list);
+    starpu_rigel_die(NULL);
+}
+
+static void *granted(void *ptr, size_t count, size_t size) {
+    if (!ptr)
+        die((call_site){.call = "StarPU-MPI"}, "out of memory for %zu items of %zu bytes", count,
+            size);
+    return ptr;
+}
+
+void *allocate(size_t count, size_t size) {
+    return granted(calloc(STARPU_MAX(count, 1), size), count, size);
+}
+
+void *reallocate(void *ptr, size_t count, size_t size) {
+    return granted(reallocarray(ptr, STARPU_MAX(count, 1), size), count, size);
+}
+
+void count_bytes_sent(int peer, starpu_data_handle_t handle) {
+    if (job.counts_bytes)
+        job.bytes_sent[peer] += starpu_data_get_size(handle);
+}
+
+void starpu_mpi_comm_stats_retrieve(size_t *bytes) {
+    require_up(UNSITED);
+    for (int peer = 0; peer < job.size; peer++)
+        bytes[peer] = job.bytes_sent[peer];
+}
+
+void starpu_mpi_comm_amounts_retrieve(size_t *bytes) {
+    starpu_mpi_comm_stats_retrieve(bytes);
+}
+
+void starpu_mpi_comm_stats_enable(void) {
+    job.counts_bytes = true;
+}
+
+void starpu_mpi_comm_stats_disable(void) {
+    job.counts_bytes = false;
+}

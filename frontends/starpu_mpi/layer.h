@@ -1,0 +1,68 @@
+/* What every file of librigel-starpumpi shares. A "peer" is a rank of Rigel's communicator, and a
+ * "rank" one of the communicator that the program names. */
+#ifndef RIGEL_STARPU_MPI_LAYER_H
+#define RIGEL_STARPU_MPI_LAYER_H
+
+#include "hooks.h"
+
+#include <rigel/ext.h>
+#include <rigel/mpi.h>
+#include <starpu_mpi.h>
+#include <starpu_rigel.h>
+
+#include <stdatomic.h>
+
+typedef starpu_rigel_site call_site;
+typedef void callback_function(void *arg);
+
+#define UNSITED ((call_site){__func__, NULL, 0})
+
+_Static_assert(STARPU_MPI_PER_NODE == RIGEL_MPI_EVERY_RANK, "that owner carries over");
+
+/* Fixed from init to shutdown, except for the atomic fields. */
+extern struct job {
+    atomic_bool is_up;
+    MPI_Comm comm;
+    int me, size;
+    bool shares_mpi; /* the program may call MPI while messages are pending */
+    atomic_bool keeps_copies;
+    atomic_bool counts_bytes;
+    _Atomic size_t *bytes_sent; /* by peer */
+} job;
+
+#define PRINTS __attribute__((format(printf, 2, 3), cold))
+
+void warn(call_site site, const char *pattern, ...) PRINTS;
+_Noreturn void die(call_site site, const char *pattern, ...) PRINTS;
+
+/* For an error that has been printed. */
+static inline void die_if(int error) {
+    if (error)
+        starpu_rigel_die(NULL);
+}
+
+static inline void require(rigel_status status) {
+    if (status)
+        starpu_rigel_die(rigel_error_message());
+}
+
+/* REQUIRE(site, rigel_wait_at, event) makes that call in the name and at the site of StarPU's. */
+#define REQUIRE(site, function, ...)                              \
+    do {                                                          \
+        const char *outer_call = rigel_call_as((site).call);      \
+        require(function(__VA_ARGS__, (site).file, (site).line)); \
+        rigel_call_as(outer_call);                                \
+    } while (0)
+
+static inline void require_up(call_site site) {
+    if (!atomic_load_explicit(&job.is_up, memory_order_acquire))
+        die(site, "StarPU-MPI is not running: call starpu_mpi_init_conf or starpu_mpi_init first");
+}
+
+/* These end the program if there is no memory. The first clears it. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *ptr, size_t count, size_t size) __attribute__((returns_nonnull));
+
+void count_bytes_sent(int peer, starpu_data_handle_t handle);
+
+#endif

@@ -1,0 +1,254 @@
+#include "messages.h"
+
+#include "packing.h"
+
+struct flight {
+    struct message message;
+    enum duty duty;
+    int peer;
+    starpu_data_handle_t handle;
+    rigel_handle proxy; /* if it is outside the order */
+};
+
+struct request {
+    rigel_event end;
+    int rank;
+    starpu_mpi_tag_t tag;
+    size_t bytes;
+};
+
+/* ---- Posting --------------------------------------------------------------------------------- */
+
+static void land(void *arg, rigel_status status) {
+    struct flight flight = *(struct flight *)arg;
+    call_site site = flight.message.site;
+    free(arg);
+    if (status)
+        die(site, "%s", rigel_error_message());
+    if (flight.proxy.generation) {
+        REQUIRE(site, rigel_unregister_async_at, flight.proxy);
+        starpu_data_release_at(site, flight.handle);
+    }
+    if (flight.message.callback)
+        flight.message.callback(flight.message.arg);
+}
+
+static void take_off(struct flight *flight, rigel_handle carrier) {
+    call_site site = flight->message.site;
+    rigel_mpi_message message = {.size = sizeof message,
+                                 .peer = flight->peer,
+                                 .tag = (uint64_t)flight->message.tag,
+                                 .channel =
+                                     flight->message.group->first_channel + flight->message.channel,
+                                 .callback = land,
+                                 .callback_arg = flight,
+                                 .is_synchronous = flight->duty == SEND_SYNCHRONOUSLY};
+    packing_attach(site, flight->handle, carrier);
+    REQUIRE(site, (flight->duty == RECEIVE ? rigel_mpi_receive_at : rigel_mpi_send_at), carrier,
+            &message);
+}
+
+/* Rigel's messages always keep their place in the order. So one that must not goes under a hold
+ * without sequential consistency, by another handle for the same memory. */
+static void take_off_by_proxy(void *arg) {
+    struct flight *flight = arg;
+    call_site site = flight->message.site;
+    struct starpu_rigel_insight insight = starpu_rigel_look_into(site, flight->handle);
+    rigel_replica_info host = {.buffer = {flight, 1, 1, 1, 1, 1, 1}}; /* a packing ignores it */
+    if (!insight.is_managed)
+        require(rigel_get_replica(insight.rigel, RIGEL_HOST, &host));
+    rigel_buffer at = host.buffer;
+    REQUIRE(site, rigel_register_at, &flight->proxy, NULL, at.ptr, at.nx, at.ny, at.nz, at.ldy,
+            at.ldz, at.element_size);
+    take_off(flight, flight->proxy);
+}
+
+void message_post(struct message message, enum duty duty, starpu_data_handle_t handle, int rank) {
+    call_site site = message.site;
+    if (duty == RECEIVE && rank == MPI_ANY_SOURCE)
+        die(site, "MPI_ANY_SOURCE is not supported: name the rank that sends");
+    int peer = peer_of(site, message.group, rank);
+    rigel_handle carrier = starpu_rigel_look_into(site, handle).rigel;
+    struct flight *flight = allocate(1, sizeof *flight);
+    *flight = (struct flight){message, duty, peer, handle, {0}};
+    if (duty != RECEIVE)
+        count_bytes_sent(peer, handle);
+    if (message.bypasses || !starpu_data_get_sequential_consistency_flag(handle)) {
+        die_if(starpu_data_acquire_cb_sequential_consistency_at(
+            site, handle, duty == RECEIVE ? STARPU_W : STARPU_R, take_off_by_proxy, flight, false));
+        return;
+    }
+    if (duty != RECEIVE)
+        require_value(site, handle);
+    take_off(flight, duty == RECEIVE ? starpu_rigel_handle(handle) : carrier);
+}
+
+struct message message_for(call_site site, MPI_Comm comm, starpu_mpi_tag_t tag,
+                           callback_function *callback, void *arg) {
+    if (tag < 0)
+        die(site, "the tag is %lld; it must not be negative, and MPI_ANY_TAG is not supported",
+            (long long)tag);
+    return (struct message){
+        .site = site, .group = group_of(site, comm), .tag = tag, .callback = callback, .arg = arg};
+}
+
+/* ---- Requests -------------------------------------------------------------------------------- */
+
+static void end_request(void *request) {
+    require(rigel_event_signal(((struct request *)request)->end, RIGEL_OK));
+}
+
+static void post_request(struct message message, enum duty duty, starpu_data_handle_t handle,
+                         int rank, starpu_mpi_req *place) {
+    if (!place)
+        die(message.site, "the place for the request is NULL");
+    starpu_rigel_look_into(message.site, handle);
+    struct request *request = allocate(1, sizeof *request);
+    *request = (struct request){{0}, rank, message.tag, starpu_data_get_size(handle)};
+    REQUIRE(message.site, rigel_event_create_at, &request->end, "the end of a message");
+    *place = message.arg = request;
+    message.callback = end_request;
+    message_post(message, duty, handle, rank);
+}
+
+static struct request *request_at(call_site site, starpu_mpi_req *place) {
+    if (!place || !*place)
+        die(site, "the request is NULL, or has ended already");
+    return *place;
+}
+
+static void collect(starpu_mpi_req *place, MPI_Status *status) {
+    struct request *request = *place;
+    if (status && status != MPI_STATUS_IGNORE) {
+        *status = (MPI_Status){
+            .MPI_SOURCE = request->rank, .MPI_TAG = (int)request->tag, .MPI_ERROR = MPI_SUCCESS};
+        MPI_Status_set_elements_x(status, MPI_BYTE, (MPI_Count)request->bytes);
+    }
+    free(request);
+    *place = NULL;
+}
+
+int starpu_mpi_wait_at(call_site site, starpu_mpi_req *request, MPI_Status *status) {
+    REQUIRE(site, rigel_wait_at, request_at(site, request)->end);
+    collect(request, status);
+    return 0;
+}
+
+int starpu_mpi_test_at(call_site site, starpu_mpi_req *request, int *has_ended,
+                       MPI_Status *status) {
+    rigel_status outcome = rigel_try_wait_at(request_at(site, request)->end, site.file, site.line);
+    if ((*has_ended = outcome != RIGEL_EBUSY)) {
+        require(outcome);
+        collect(request, status);
+    }
+    return 0;
+}
+
+void message_await(struct message message, enum duty duty, starpu_data_handle_t handle, int rank) {
+    starpu_mpi_req request;
+    post_request(message, duty, handle, rank, &request);
+    starpu_mpi_wait_at(message.site, &request, MPI_STATUS_IGNORE);
+}
+
+/* ---- The calls ------------------------------------------------------------------------------- */
+
+int starpu_mpi_isend_at(call_site site, starpu_data_handle_t handle, starpu_mpi_req *request,
+                        int to, starpu_mpi_tag_t tag, MPI_Comm comm) {
+    post_request(message_for(site, comm, tag, NULL, NULL), SEND, handle, to, request);
+    return 0;
+}
+
+int starpu_mpi_isend_prio_at(call_site site, starpu_data_handle_t handle, starpu_mpi_req *request,
+                             int to, starpu_mpi_tag_t tag, int priority, MPI_Comm comm) {
+    (void)priority;
+    return starpu_mpi_isend_at(site, handle, request, to, tag, comm);
+}
+
+int starpu_mpi_isend_detached_at(call_site site, starpu_data_handle_t handle, int to,
+                                 starpu_mpi_tag_t tag, MPI_Comm comm, callback_function *callback,
+                                 void *arg) {
+    message_post(message_for(site, comm, tag, callback, arg), SEND, handle, to);
+    return 0;
+}
+
+int starpu_mpi_isend_detached_prio_at(call_site site, starpu_data_handle_t handle, int to,
+                                      starpu_mpi_tag_t tag, int priority, MPI_Comm comm,
+                                      callback_function *callback, void *arg) {
+    (void)priority;
+    return starpu_mpi_isend_detached_at(site, handle, to, tag, comm, callback, arg);
+}
+
+int starpu_mpi_issend_at(call_site site, starpu_data_handle_t handle, starpu_mpi_req *request,
+                         int to, starpu_mpi_tag_t tag, MPI_Comm comm) {
+    post_request(message_for(site, comm, tag, NULL, NULL), SEND_SYNCHRONOUSLY, handle, to, request);
+    return 0;
+}
+
+int starpu_mpi_issend_prio_at(call_site site, starpu_data_handle_t handle, starpu_mpi_req *request,
+                              int to, starpu_mpi_tag_t tag, int priority, MPI_Comm comm) {
+    (void)priority;
+    return starpu_mpi_issend_at(site, handle, request, to, tag, comm);
+}
+
+int starpu_mpi_issend_detached_at(call_site site, starpu_data_handle_t handle, int to,
+                                  starpu_mpi_tag_t tag, MPI_Comm comm, callback_function *callback,
+                                  void *arg) {
+    message_post(message_for(site, comm, tag, callback, arg), SEND_SYNCHRONOUSLY, handle, to);
+    return 0;
+}
+
+int starpu_mpi_issend_detached_prio_at(call_site site, starpu_data_handle_t handle, int to,
+                                       starpu_mpi_tag_t tag, int priority, MPI_Comm comm,
+                                       callback_function *callback, void *arg) {
+    (void)priority;
+    return starpu_mpi_issend_detached_at(site, handle, to, tag, comm, callback, arg);
+}
+
+int starpu_mpi_irecv_at(call_site site, starpu_data_handle_t handle, starpu_mpi_req *request,
+                        int from, starpu_mpi_tag_t tag, MPI_Comm comm) {
+    post_request(message_for(site, comm, tag, NULL, NULL), RECEIVE, handle, from, request);
+    return 0;
+}
+
+int starpu_mpi_irecv_detached_at(call_site site, starpu_data_handle_t handle, int from,
+                                 starpu_mpi_tag_t tag, MPI_Comm comm, callback_function *callback,
+                                 void *arg) {
+    message_post(message_for(site, comm, tag, callback, arg), RECEIVE, handle, from);
+    return 0;
+}
+
+int starpu_mpi_irecv_detached_prio_at(call_site site, starpu_data_handle_t handle, int from,
+                                      starpu_mpi_tag_t tag, int priority, MPI_Comm comm,
+                                      callback_function *callback, void *arg) {
+    (void)priority;
+    return starpu_mpi_irecv_detached_at(site, handle, from, tag, comm, callback, arg);
+}
+
+int starpu_mpi_irecv_detached_sequential_consistency_at(call_site site, starpu_data_handle_t handle,
+                                                        int from, starpu_mpi_tag_t tag,
+                                                        MPI_Comm comm, callback_function *callback,
+                                                        void *arg, int consistent) {
+    struct message message = message_for(site, comm, tag, callback, arg);
+    message.bypasses = !consistent;
+    message_post(message, RECEIVE, handle, from);
+    return 0;
+}
+
+int starpu_mpi_send_at(call_site site, starpu_data_handle_t handle, int to, starpu_mpi_tag_t tag,
+                       MPI_Comm comm) {
+    message_await(message_for(site, comm, tag, NULL, NULL), SEND, handle, to);
+    return 0;
+}
+
+int starpu_mpi_send_prio_at(call_site site, starpu_data_handle_t handle, int to,
+                            starpu_mpi_tag_t tag, int priority, MPI_Comm comm) {
+    (void)priority;
+    return starpu_mpi_send_at(site, handle, to, tag, comm);
+}
+
+int starpu_mpi_recv_at(call_site site, starpu_data_handle_t handle, int from, starpu_mpi_tag_t tag,
+                       MPI_Comm comm, MPI_Status *status) {
+    starpu_mpi_req request;
+    starpu_mpi_irecv_at(site, handle, &request, from, tag, comm);
+    return starpu_mpi_wait_at(site, &request, status);
+}
