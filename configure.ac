@@ -47,11 +47,18 @@ AS_IF([test -z "$SANITIZER_FLAGS"],
   [reference_starpu=0])
 AC_DEFINE_UNQUOTED([HAVE_REFERENCE_STARPU], [$reference_starpu], [1 if the tests can use StarPU.])
 AM_CONDITIONAL([HAVE_REFERENCE_STARPU], [test "$reference_starpu" = 1])
+AS_IF([test "$reference_starpu$have_mpi" = 1yes],
+  [PKG_CHECK_MODULES([REFERENCE_STARPU_MPI], [starpumpi-1.3 < 1.4], [], [reference_starpu=0])],
+  [reference_starpu=0])
+AC_DEFINE_UNQUOTED([HAVE_REFERENCE_STARPU_MPI], [$reference_starpu], [The same for StarPU-MPI.])
+AM_CONDITIONAL([HAVE_REFERENCE_STARPU_MPI], [test "$reference_starpu" = 1])
 
 AC_CONFIG_FILES([Makefile rigel.pc])
 AC_CONFIG_FILES([rigel-fortran.pc:frontends/fortran/rigel-fortran.pc.in])
 AC_CONFIG_FILES([rigel-mpi.pc:frontends/mpi/rigel-mpi.pc.in])
 AC_CONFIG_FILES([frontends/starpu/rigel-starpu.pc frontends/starpu/rigel-starpu-cpu.pc])
+AC_CONFIG_FILES([frontends/starpu_mpi/rigel-starpumpi.pc
+                 frontends/starpu_mpi/rigel-starpumpi-cpu.pc])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Rigel $PACKAGE_VERSION

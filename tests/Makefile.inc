@@ -49,3 +49,4 @@ include tests/sph_tool/Makefile.inc
 include tests/sph/Makefile.inc
 include tests/starpu/Makefile.inc
 include tests/starpu_layer/Makefile.inc
+include tests/starpu_mpi/Makefile.inc

@@ -1,0 +1,210 @@
+/* The cache, fetching, changes of owner and reductions. */
+#include "program.h"
+
+/* How many ints rank 0 sends for two reads by the last rank, with `between` in between. */
+static size_t sent_for_two_reads(void (*between)(starpu_data_handle_t)) {
+    int values[] = {5, 0};
+    starpu_data_handle_t term = owned(0, 1, &values[0]), sum = owned(last, 2, &values[1]);
+    size_t before = bytes_sent();
+    insert_add(sum, term);
+    if (between)
+        between(term);
+    insert_add(sum, term);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    starpu_data_unregister(term);
+    starpu_data_unregister(sum);
+    SHOW_ON(last, values[1], 10);
+    return (bytes_sent() - before) / sizeof(int);
+}
+
+static void flush_one(starpu_data_handle_t handle) {
+    SHOW(starpu_mpi_cached_receive(handle), me == last && last);
+    SHOW(starpu_mpi_cached_send(handle, last), me == 0 && last);
+    starpu_mpi_cache_flush(WORLD, handle);
+    SHOW(starpu_mpi_cached_receive(handle), 0);
+}
+
+static void flush_all(starpu_data_handle_t handle) {
+    starpu_mpi_cache_flush_all_data(WORLD);
+    SHOW(starpu_mpi_cached_send(handle, last), 0);
+}
+
+static void rewrite(starpu_data_handle_t handle) {
+    OK(starpu_mpi_task_insert(WORLD, &set_cl, STARPU_W, handle, INT_VALUE(5), 0));
+}
+
+PROGRAM(a_copy_is_kept_until_it_is_flushed_or_rewritten) {
+    int sends = me == 0 && last;
+    SHOW(starpu_mpi_cache_is_enabled(), 1);
+    SHOW(sent_for_two_reads(NULL), sends);
+    SHOW(sent_for_two_reads(flush_one), 2 * sends);
+    SHOW(sent_for_two_reads(flush_all), 2 * sends);
+    SHOW(sent_for_two_reads(rewrite), 2 * sends);
+}
+
+/* StarPU 1.3 cannot turn it on again. */
+PROGRAM_IN(LAST_TURN, the_cache_can_be_off) {
+    OK(starpu_mpi_cache_set(0));
+    SHOW(starpu_mpi_cache_is_enabled(), 0);
+    SHOW(sent_for_two_reads(NULL), 2 * (me == 0 && last));
+    int value = 1;
+    starpu_data_handle_t a = owned(0, 1, &value);
+    SHOW(common_value(a), 1);
+    if (me == 0)
+        OK(starpu_task_insert(&append_cl, STARPU_RW, a, INT_VALUE(2), 0));
+    SHOW(common_value(a), 12);
+    starpu_data_unregister(a);
+}
+
+PROGRAM(the_program_may_deliver_a_copy_itself) {
+    int values[] = {5, 1};
+    starpu_data_handle_t term = owned(0, 1, &values[0]), sum = owned(last, 2, &values[1]);
+    size_t before = bytes_sent();
+    if (last && me == 0 && !starpu_mpi_cached_send_set(term, last))
+        OK(starpu_mpi_isend_detached(term, last, 9, WORLD, NULL, NULL));
+    if (last && me == last && !starpu_mpi_cached_receive_set(term))
+        OK(starpu_mpi_irecv_detached(term, 0, 9, WORLD, NULL, NULL));
+    insert_add(sum, term);
+    starpu_mpi_cached_send_clear(term);
+    starpu_mpi_cached_receive_clear(term);
+    insert_add(sum, term);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    SHOW(bytes_sent() - before, 2 * sizeof(int) * (me == 0 && last));
+    SHOW(common_value(sum), 11);
+    starpu_data_unregister(term);
+    starpu_data_unregister(sum);
+}
+
+PROGRAM(only_two_ranks_need_take_part_in_a_fetch) {
+    int value = me ? -1 : 4, calls = 0;
+    starpu_data_handle_t a = variable(&value);
+    starpu_mpi_data_register(a, 1, 0);
+    if (me == 0 || me == last)
+        starpu_mpi_get_data_on_node(WORLD, a, last);
+    SHOW_ON(last, value_of(a), 4);
+    insert_append(a, 2);
+    if (me == 0 || me == last)
+        starpu_mpi_get_data_on_node_detached(WORLD, a, last, count_call, &calls);
+    await_calls(&calls, me == last && last);
+    starpu_data_unregister(a);
+    SHOW_ON(last, value, 42);
+    SHOW(calls, me == last && last);
+}
+
+PROGRAM(data_migrates) {
+    int values[] = {1, 0};
+    starpu_data_handle_t a = owned(0, 1, &values[0]), where = owned(0, 2, &values[1]);
+    for (int hop = 1; hop <= 4; hop++) {
+        starpu_mpi_data_migrate(WORLD, a, hop % ranks);
+        SHOW(starpu_mpi_data_get_rank(a), hop % ranks);
+        insert_append(a, hop);
+        OK(starpu_mpi_task_insert(WORLD, &where_cl, STARPU_W, where, STARPU_EXECUTE_ON_DATA, a, 0));
+        SHOW(common_value(where), hop % ranks);
+    }
+    if (SINCE_1_4) { /* StarPU 1.3 still takes the value for a copy, and drops it */
+        starpu_mpi_get_data_on_node_detached(WORLD, a, last, NULL, NULL);
+        starpu_mpi_data_set_rank(a, last);
+    }
+    insert_append(a, 5);
+    starpu_mpi_data_migrate(WORLD, a, 0);
+    starpu_data_unregister(a);
+    starpu_data_unregister(where);
+    SHOW_ON(0, values[0], 112345);
+}
+
+PROGRAM(scatter_and_gather) {
+    int values[6], calls = 0;
+    starpu_data_handle_t parts[6] = {0};
+    for (int i = 0; i < 6; i++) {
+        values[i] = i;
+        if (me == 0 || me == i % ranks) {
+            parts[i] = variable(me ? NULL : &values[i]);
+            starpu_mpi_data_register(parts[i], i, i % ranks);
+        }
+    }
+    starpu_mpi_scatter_detached(parts, 6, 0, WORLD, count_call, &calls, count_call, &calls);
+    for (int i = me; i < 6; i += ranks)
+        OK(starpu_task_insert(&append_cl, STARPU_RW, parts[i], INT_VALUE(me), 0));
+    starpu_mpi_gather_detached(parts, 6, 0, WORLD, count_call, &calls, count_call, &calls);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    for (int i = 0; i < 6; i++) {
+        if (parts[i])
+            starpu_data_unregister(parts[i]);
+        SHOW_ON(0, values[i], 10 * i + i % ranks);
+    }
+    if (last)
+        SHOW(calls, 2);
+}
+
+BODY(contribute_body) {
+    VARIABLE(0) += me + 1;
+}
+
+static struct starpu_codelet contribute_cl = {
+    .cpu_funcs = {contribute_body}, .nbuffers = 1, .modes = {STARPU_REDUX}};
+
+PROGRAM(a_reduction_spans_the_ranks) {
+    int value = 1000, each = ranks * (ranks + 1) / 2;
+    starpu_data_handle_t sum = owned(last, 1, &value);
+    set_sum_methods(sum);
+    for (int i = 0; i < 3 * ranks; i++)
+        OK(starpu_mpi_task_insert(WORLD, &contribute_cl, STARPU_REDUX, sum, STARPU_EXECUTE_ON_NODE,
+                                  i % ranks, 0));
+    starpu_mpi_redux_data(WORLD, sum);
+    SHOW_ON(last, value_of(sum), 1000 + 3 * each);
+    OK(starpu_task_insert(&contribute_cl, STARPU_REDUX, sum, 0));
+    starpu_mpi_redux_data_prio(WORLD, sum, 1);
+    SHOW(common_value(sum), 1000 + 4 * each);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    starpu_data_unregister(sum);
+}
+
+#if SINCE_1_4
+static void contribute_on_each(starpu_data_handle_t sum) {
+    static struct starpu_codelet commuting_cl = {
+        .cpu_funcs = {contribute_body}, .nbuffers = 1, .modes = {STARPU_RW | STARPU_COMMUTE}};
+    for (int i = 0; i < 2 * ranks; i++)
+        if (me == 0 || me == i % ranks)
+            OK(starpu_mpi_task_insert(WORLD, &commuting_cl, STARPU_MPI_REDUX, sum,
+                                      STARPU_EXECUTE_ON_NODE, i % ranks, 0));
+}
+
+PROGRAM(partial_results_are_merged_when_needed) {
+    int value = 0, round = ranks * (ranks + 1);
+    starpu_data_handle_t sum = owned(0, 1, &value);
+    set_sum_methods(sum);
+    contribute_on_each(sum);
+    OK(starpu_mpi_redux_data_prio_tree(WORLD, sum, 0, 2));
+    EQUAL(common_value(sum), round);
+    contribute_on_each(sum);
+    EQUAL(common_value(sum), 2 * round);
+    OK(starpu_mpi_redux_data(WORLD, sum));
+    contribute_on_each(sum);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    starpu_data_unregister(sum);
+    EQUAL(value, me ? 0 : 3 * round);
+}
+
+PROGRAM(data_is_copied_between_owners) {
+    int values[] = {8, 0}, calls = 0;
+    starpu_data_handle_t from = owned(0, 1, &values[0]), to = owned(last, 2, &values[1]);
+    EQUAL(common_value(to), 0);
+    OK(starpu_mpi_data_cpy(to, from, WORLD, 1, count_call, &calls));
+    EQUAL(common_value(to), 8);
+    await_calls(&calls, me == last);
+    starpu_data_unregister(from);
+    starpu_data_unregister(to);
+}
+
+PROGRAM(ranges_of_tags_are_handed_out) {
+    int64_t first = starpu_mpi_tags_allocate(10), second = starpu_mpi_tags_allocate(5);
+    EQUAL(second, first + 10);
+    starpu_mpi_tags_free(first);
+    EQUAL(starpu_mpi_tags_allocate(11), second + 5);
+    EQUAL(starpu_mpi_tags_allocate(10), first);
+    EQUAL(starpu_mpi_tags_allocate(INT64_MAX), -1);
+    starpu_mpi_tags_free(first);
+    starpu_mpi_tags_free(second);
+    starpu_mpi_tags_free(second + 5);
+}
+#endif

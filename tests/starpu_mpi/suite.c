@@ -1,0 +1,180 @@
+/* Launches the programs of this folder: see program.h. */
+#include "mpi/launch.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ON_RIGEL "tests/starpu_mpi/on_rigel"
+#define ON_STARPU "tests/starpu_mpi/on_starpu"
+#define ON_CPUS "STARPU_NCPU=1 RIGEL_NCUDA=0"
+#define ON_DEVICES "STARPU_NCPU=0 RIGEL_NCUDA=0 RIGEL_SIM=sm_90:64M"
+
+struct launch {
+    int ranks;
+    const char *start, *program;
+};
+
+static const char *succeed(const char *command) {
+    int status;
+    const char *output = run_command(command, &status);
+    if (status != 0)
+        fail_msg("%s failed:\n%s", command, output);
+    return output;
+}
+
+/* Gives what mpirun printed, and leaves what the ranks showed in `shown`. Free both. */
+static char *run(struct launch launch, const char *variables, const char *executable, char **shown,
+                 int *status) {
+#ifdef __SANITIZE_THREAD__
+    skip_test("Open MPI is not built for TSan");
+#endif
+    char folder[] = "/tmp/rigel-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    char *output = strdup(
+        run_ranks(launch.ranks,
+                  format("env STARPU_COMM_STATS=1 %s '%s' %s %s %s", variables, built(executable),
+                         launch.start, folder, launch.program ? launch.program : ""),
+                  status));
+    *shown = strdup(succeed(format("cd %s; grep -s '' [0-9] /dev/null; rm -r $PWD", folder)));
+    return output;
+}
+
+static char *results_of(struct launch launch, const char *variables, const char *executable) {
+    char *shown;
+    int status;
+    char *output = run(launch, variables, executable, &shown, &status);
+    if (status != 0 || strstr(output, "rigel: ")) {
+        printf("%s%s", shown, output);
+        fail_msg("%s %s gave %d", variables, executable, status);
+    }
+    assert_int_equal(occurrences(shown, "shutdown: has_ended"), launch.ranks);
+    free(output);
+    return shown;
+}
+
+static void compare(struct launch launch, const char *variables, const char *executable) {
+    char *theirs = results_of(launch, variables, executable);
+    char *ours = results_of(launch, ON_CPUS, ON_RIGEL);
+    assert_string_equal(ours, theirs);
+    free(ours);
+    free(theirs);
+}
+
+static void compare_with_devices(int count, const char *start) {
+    if (SANITIZED && count != 2)
+        skip_test("two ranks are enough under a sanitizer");
+    compare((struct launch){count, start, NULL}, ON_DEVICES, ON_RIGEL);
+}
+
+/* Each test has a home of its own, where StarPU keeps its measurements of the machine. */
+static void compare_with_starpu(int count, const char *start) {
+    if (!HAVE_REFERENCE_STARPU_MPI)
+        skip_test("needs StarPU-MPI 1.3 (libstarpu-dev), and a build without a sanitizer");
+    char *variables =
+        strdup(format("STARPU_HOME='%s/%d' STARPU_SILENT=1 STARPU_NCPU=1 STARPU_NCUDA=0 "
+                      "STARPU_NOPENCL=0 STARPU_WORKERS_NOBIND=1 STARPU_MPI_NOBIND=1",
+                      built("tests/starpu_mpi/home"), count));
+    compare((struct launch){count, start, NULL}, variables, ON_STARPU);
+    free(variables);
+}
+
+TEST(one_rank_on_devices) {
+    compare_with_devices(1, "late");
+}
+
+TEST(two_ranks_on_devices) {
+    compare_with_devices(2, "conf");
+}
+
+TEST(four_ranks_on_devices) {
+    compare_with_devices(4, "serialized");
+}
+
+TEST(one_rank_like_starpu) {
+    compare_with_starpu(1, "conf");
+}
+
+TEST(two_ranks_like_starpu) {
+    compare_with_starpu(2, "serialized");
+}
+
+TEST(four_ranks_like_starpu) {
+    compare_with_starpu(4, "late");
+}
+
+GPU_TEST(two_ranks_share_a_card) {
+    start_devices(1, "64M", ""); /* skips without one */
+    must(rigel_shutdown());
+    set_environment("");
+    compare((struct launch){2, "conf", "a_block_hops_between_workers"},
+            "STARPU_NCPU=0 STARPU_NCUDA=1", ON_RIGEL);
+}
+
+/* ---- Mistakes -------------------------------------------------------------------------------- */
+
+static const char *report_of(const char *program) {
+    static char *output;
+    char *shown;
+    int status;
+    output = run((struct launch){2, "conf", program}, ON_CPUS, ON_RIGEL, &shown, &status);
+    free(shown);
+    if (status == 0)
+        fail_msg("the job succeeded:\n%s", output);
+    return output;
+}
+
+#define REPORTS(program, ...)                           \
+    TEST(reported_if_##program) {                       \
+        must_contain(report_of(#program), __VA_ARGS__); \
+    }
+
+REPORTS(one_rank_skips_an_insert, "ranks 0 and 1 submit different things", "a receive (#2)",
+        "mistakes.c:9")
+REPORTS(the_tags_differ, "a receive (#20)", "a send (#21)", "mistakes.c:16")
+REPORTS(a_handle_has_no_owner, "starpu_mpi_task_insert at mistakes.c:20",
+        "starpu_mpi_data_register")
+REPORTS(the_rank_does_not_exist, "starpu_mpi_isend_detached at mistakes.c:24", "no rank 2")
+REPORTS(the_sizes_differ, "starpu_mpi_recv at mistakes.c:", "has 8 bytes, and the handle 4")
+REPORTS(the_owner_has_no_value, "starpu_mpi_get_data_on_node at mistakes.c:", "has no value")
+REPORTS(nobody_receives, "never received the message with tag 77")
+REPORTS(no_worker_can_run_the_task, "starpu_data_unregister", "on rank 1", "no worker can run")
+
+/* ---- The install ----------------------------------------------------------------------------- */
+
+TEST(pkg_config_switches_an_mpi_project_over) {
+    char root[] = "/tmp/rigel-test-XXXXXX";
+    if (SANITIZED)
+        skip_test("a sanitized library needs a sanitized program");
+    if (access(built("libtool"), X_OK) != 0)
+        skip_test("needs the whole build tree");
+    assert_non_null(mkdtemp(root));
+    succeed(format("MAKEFLAGS= make -s -C %s install DESTDIR=%s", built(""), root));
+    char *library =
+        strdup(succeed(format("find %s -name librigel-starpumpi.so -printf %%h", root)));
+    assert_null(strstr(succeed(format("readelf -d %s/librigel-starpu.so", library)), "libmpi"));
+
+    /* Every function of the header is exported, and nothing but StarPU's names. */
+    assert_string_equal(
+        succeed(
+            format("cd %s && nm -D --defined-only librigel-starpumpi.so | cut -d' ' -f3 | sort "
+                   ">names; grep -v '^starpu_mpi_' names; cat $(find %s -name starpu_mpi.h) | "
+                   "grep -oP '(?<!define )starpu_mpi_\\w+(?=[(,])' | sort -u | comm -23 - names",
+                   library, root)),
+        "");
+    setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", library), 1);
+    assert_null(strstr(succeed("pkg-config --libs starpumpi-1.3 || true"), "rigel"));
+    assert_null(strstr(succeed("pkg-config --cflags --libs rigel-starpumpi-cpu"), "CUDA"));
+    must_contain(succeed("pkg-config --libs rigel-starpumpi"), "-lrigel-starpumpi", "-lrigel ");
+
+    setenv("PKG_CONFIG_PATH", format("%s/rigel-starpu", library), 1);
+    assert_string_equal(
+        succeed("pkg-config --modversion starpumpi-1.2 starpumpi-1.3 starpumpi-1.4"),
+        "1.4.0\n1.4.0\n1.4.0\n");
+    succeed(format("sed -i 's|^prefix=|&%s|' %s/rigel-starpu/*.pc", root, library));
+    succeed(format("cc -Wall -Werror %s/tests/starpu_mpi/program.c -o %s/program $(pkg-config "
+                   "--cflags --libs starpumpi-1.3)",
+                   SOURCE_FOLDER, root));
+    must_contain(succeed(format("readelf -d %s/program", root)), "librigel-starpumpi.so");
+    succeed(format("rm -r %s", root));
+    free(library);
+}
