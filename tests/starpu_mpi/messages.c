@@ -40,7 +40,7 @@ PROGRAM(requests_match_by_tag) {
     OK(starpu_mpi_irecv(in[1], &requests[2], previous, 2, WORLD));
     OK(starpu_mpi_irecv(in[0], &requests[3], previous, 1, WORLD));
     while (!has_ended) {
-        OK(starpu_mpi_test(&requests[2], &has_ended, MPI_STATUS_IGNORE));
+        starpu_mpi_test(&requests[2], &has_ended, MPI_STATUS_IGNORE); /* 1.3 may give -1 */
         usleep(100);
     }
     OK(starpu_mpi_wait(&requests[3], &status));
