@@ -55,8 +55,8 @@ AM_CONDITIONAL([HAVE_REFERENCE_STARPU_MPI], [test "$reference_starpu" = 1])
 
 AC_CONFIG_FILES([Makefile rigel.pc])
 AC_CONFIG_FILES([rigel-fortran.pc:frontends/fortran/rigel-fortran.pc.in])
-AC_CONFIG_FILES([rigel-mpi.pc:frontends/mpi/rigel-mpi.pc.in])
 AC_CONFIG_FILES([frontends/starpu/rigel-starpu.pc frontends/starpu/rigel-starpu-cpu.pc])
+AC_CONFIG_FILES([rigel-mpi.pc:frontends/mpi/rigel-mpi.pc.in])
 AC_CONFIG_FILES([frontends/starpu_mpi/rigel-starpumpi.pc
                  frontends/starpu_mpi/rigel-starpumpi-cpu.pc])
 AC_OUTPUT
