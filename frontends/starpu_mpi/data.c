@@ -204,7 +204,7 @@ int starpu_mpi_get_data_on_node_at(call_site site, MPI_Comm comm, starpu_data_ha
     const struct group *group = group_of(site, comm);
     bool is_involved = fetch(site, group, handle, rank);
     /* The sender waits too if the program's next MPI call needs that. */
-    if (rank == group->me ? is_involved || record_of(site, handle)->rank != rank
+    if (rank == group->me ? record_of(site, handle)->rank != rank && has_value(site, handle)
                           : is_involved && !job.shares_mpi) {
         die_if(starpu_data_acquire_at(site, handle, rank == group->me ? STARPU_R : STARPU_RW));
         starpu_data_release_at(site, handle);

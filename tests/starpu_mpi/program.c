@@ -1,12 +1,12 @@
 #include "program.h"
 
 #ifdef __SANITIZE_ADDRESS__
-/* As in tests/mpi/launch.c: what Open MPI allocates while it starts is left out. */
+/* Open MPI leaks, also from plug-ins that are unloaded by the time of the check. */
 #include <sanitizer/lsan_interface.h>
 
 const char *__lsan_default_suppressions(void) {
     return "leak:libmpi.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libpmix.so\n"
-           "leak:libevent\nleak:mca_\nleak:<unknown module>\n";
+           "leak:libevent\nleak:mca_\nleak:vasprintf\nleak:<unknown module>\n";
 }
 #else
 #define __lsan_disable()
