@@ -48,8 +48,8 @@ void count_call(void *counter) {
     __atomic_fetch_add((int *)counter, 1, __ATOMIC_SEQ_CST);
 }
 
-void await_calls(int *counter, int count) {
-    while (__atomic_fetch_add(counter, 0, __ATOMIC_SEQ_CST) < count)
+void await_calls(const int *counter, int count) {
+    while (__atomic_load_n(counter, __ATOMIC_SEQ_CST) < count)
         usleep(200);
 }
 

@@ -68,7 +68,7 @@ int common_value(starpu_data_handle_t handle);
 
 /* A callback that adds 1 to an int, and a wait for that. */
 void count_call(void *counter);
-void await_calls(int *counter, int count);
+void await_calls(const int *counter, int count);
 
 size_t bytes_sent(void);
 
