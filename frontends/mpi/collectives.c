@@ -4,6 +4,7 @@
 #include "collectives.h"
 
 #include "copies.h"
+#include "divergence.h"
 #include "replicated.h"
 #include "transfer.h"
 
@@ -126,7 +127,7 @@ rigel_status rigel_mpi_wait_local_at(const char *file, int line) {
     return own.status;
 }
 
-rigel_status collective_wait(struct site site, bool *has_met) {
+rigel_status collective_wait(struct site site, bool is_last, bool *has_met) {
     static bool is_resumed; /* after a deadlock, which the other ranks know nothing of */
     struct opinion own = {0};
     struct step step;
@@ -140,6 +141,8 @@ rigel_status collective_wait(struct site site, bool *has_met) {
     copies_merge_all(&step);
     is_resumed = (status = wait_for_own(site, &own)) != RIGEL_OK;
     if (!status) {
+        if (is_last)
+            divergence_retire();
         status = meet(&step, &own);
         progress_settle(site);
         *has_met = true;
@@ -149,7 +152,7 @@ rigel_status collective_wait(struct site site, bool *has_met) {
 
 rigel_status rigel_mpi_wait_all_at(const char *file, int line) {
     bool has_met;
-    return collective_wait((struct site){"rigel_mpi_wait_all", file, line}, &has_met);
+    return collective_wait((struct site){"rigel_mpi_wait_all", file, line}, false, &has_met);
 }
 
 rigel_status rigel_mpi_agree_at(rigel_status given, const char *file, int line) {

@@ -5,6 +5,9 @@
  *   DIFFERENCE  the peer finds the first that is not its own, and answers with its side of that
  * step; REPORT      the first adds its side, and tells rank 0; VERDICT     rank 0 passes the first
  * report on to all, so that all fail with the same words.
+ *
+ * A rank that will post nothing more also answers a PROBE with FAREWELL, which follows all that it
+ * has sent. An explicit message that still lacks its other end then leads to a REPORT too.
  */
 #include "divergence.h"
 
@@ -16,14 +19,19 @@
 
 static struct {
     bool is_investigating, has_ruled;
-    atomic_bool has_verdict;
+    atomic_bool has_verdict, has_retired;
     struct words verdict;
 } inquiry;
 
 void divergence_open(void) {
     inquiry.is_investigating = inquiry.has_ruled = false;
     inquiry.has_verdict = false;
+    inquiry.has_retired = false;
     inquiry.verdict.length = 0;
+}
+
+void divergence_retire(void) {
+    inquiry.has_retired = true;
 }
 
 const char *divergence_verdict(void) {
@@ -107,6 +115,20 @@ static void report(int peer, uint64_t length, const char *their_side) {
     tell(0, REPORT, 0, words.chars, words.length + 1);
 }
 
+static void bid_farewell(int peer) {
+    const struct ticket *stray = matching_stray(peer);
+    tell(peer, FAREWELL, 0, stray ? (const void *)stray->address.key : "",
+         stray ? sizeof stray->address.key : 0);
+}
+
+static void report_orphan(int peer, const uint64_t *stray) {
+    struct words words = {0};
+    words_add(&words, "rank %d has come to shutdown, and rank %d still waits for ", peer,
+              world.rank);
+    if (transfers_describe_orphan(peer, stray, &words))
+        tell(0, REPORT, 0, words.chars, words.length + 1);
+}
+
 static void rule(const char *verdict) {
     if (inquiry.has_ruled)
         return;
@@ -130,10 +152,13 @@ static void answer(int peer, struct envelope *envelope) {
                        envelope->preface_bytes / sizeof(uint64_t));
         break;
     case DIFFERENCE: report(peer, envelope->key[0], contents); break;
+    case FAREWELL: report_orphan(peer, envelope->preface_bytes ? contents : NULL); break;
     case REPORT: rule(contents); break;
     case VERDICT: accept_verdict(contents); break;
     default: answer_probe(peer, contents, envelope->letter == PROBE);
     }
+    if (envelope->letter == PROBE && inquiry.has_retired)
+        bid_farewell(peer);
 }
 
 void divergence_accept(int peer, struct envelope *envelope, bool is_stopping) {

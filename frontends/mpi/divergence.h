@@ -6,6 +6,9 @@
 
 void divergence_open(void);
 
+/* This rank is in shutdown and all its messages have ended. Anywhere. */
+void divergence_retire(void);
+
 /* Nothing has moved for a while: compares notes with the ranks that this one waits for. */
 void divergence_probe(void);
 

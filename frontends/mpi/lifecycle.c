@@ -195,7 +195,7 @@ rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
         return check_up(site);
     if (world.is_up) {
         bool has_met;
-        rigel_status status = collective_wait(site, &has_met);
+        rigel_status status = collective_wait(site, true, &has_met);
         if (!has_met)
             return status;
         keep_first(&first, status);

@@ -77,3 +77,12 @@ struct ticket *matching_first(const struct address *address, enum side side) {
         ticket = ticket->next;
     return ticket;
 }
+
+const struct ticket *matching_stray(int peer) {
+    for (size_t i = 0; i < table.room; i++)
+        for (const struct ticket *ticket = table.buckets[i].first; ticket; ticket = ticket->next)
+            if (ticket->side == ARRIVAL && ticket->address.letter == EXPLICIT &&
+                ticket->address.peer == peer)
+                return ticket;
+    return NULL;
+}

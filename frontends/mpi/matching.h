@@ -27,6 +27,9 @@ void matching_add(struct ticket *ticket);
 void matching_remove(struct ticket *ticket);
 struct ticket *matching_first(const struct address *address, enum side side);
 
+/* Any explicit message from the peer that has no receive, or NULL. */
+const struct ticket *matching_stray(int peer);
+
 /* Empties the table, and returns all that it had as a list. */
 struct ticket *matching_take_all(void);
 

@@ -191,6 +191,25 @@ void transfers_mark_peers(bool *peers) {
     pthread_mutex_unlock(&pending.mutex);
 }
 
+static bool is_orphan(const struct transfer *transfer, int peer, const uint64_t *stray) {
+    const struct address *address = &transfer->ticket.address;
+    if (address->letter != EXPLICIT || address->peer != peer || !transfer->is_ready)
+        return false;
+    return transfer->duty == SEND ? stray && memcmp(stray, address->key, sizeof address->key) == 0
+                                  : !transfer->envelope;
+}
+
+bool transfers_describe_orphan(int peer, const uint64_t *stray, struct words *words) {
+    pthread_mutex_lock(&pending.mutex);
+    const struct transfer *transfer = pending.newest;
+    while (transfer && !is_orphan(transfer, peer, stray))
+        transfer = transfer->older;
+    if (transfer)
+        describe(transfer, words);
+    pthread_mutex_unlock(&pending.mutex);
+    return transfer != NULL;
+}
+
 void transfers_describe(char *text, size_t room) {
     struct words words = {0};
     size_t unmatched = 0, behind = 0;

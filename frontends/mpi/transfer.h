@@ -71,6 +71,10 @@ uint64_t transfers_finished(void);
 /* Sets `peers[rank]` for each rank that a transfer waits for. */
 void transfers_mark_peers(bool *peers);
 
+/* Describes an explicit message that waits in vain for a peer that posts no more: a receive, or a
+ * send with the key `stray`, unless that is NULL. False if there is none. The progress thread. */
+bool transfers_describe_orphan(int peer, const uint64_t *stray, struct words *words);
+
 /* For rigel_add_to_reports. */
 void transfers_describe(char *text, size_t room);
 

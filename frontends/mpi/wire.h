@@ -16,6 +16,7 @@ enum letter {
     TAKING,   /* the receiver has begun on a large payload; only wire.c sees it */
     PROBE,    /* from here on: see divergence.c */
     PROBE_REPLY,
+    FAREWELL,
     DIGESTS,
     DIFFERENCE,
     REPORT,
