@@ -49,3 +49,15 @@ MISTAKE(no_worker_can_run_the_task) {
           me ? -ENODEV : 0);
     starpu_data_unregister(a);
 }
+
+MISTAKE(nobody_sends) {
+    if (me == 1)
+        OK(starpu_mpi_recv(variable(values), 0, 78, WORLD, MPI_STATUS_IGNORE));
+    OK(starpu_mpi_shutdown());
+}
+
+MISTAKE(nobody_takes_a_synchronous_send) {
+    if (me == 0)
+        OK(starpu_mpi_issend_detached(variable(values), 1, 79, WORLD, NULL, NULL));
+    OK(starpu_mpi_shutdown());
+}

@@ -137,6 +137,8 @@ REPORTS(the_rank_does_not_exist, "starpu_mpi_isend_detached at mistakes.c:24", "
 REPORTS(the_sizes_differ, "starpu_mpi_recv at mistakes.c:", "has 8 bytes, and the handle 4")
 REPORTS(the_owner_has_no_value, "starpu_mpi_get_data_on_node at mistakes.c:", "has no value")
 REPORTS(nobody_receives, "never received the message with tag 77")
+REPORTS(nobody_sends, "rank 0 has come to shutdown", "from rank 0 with tag 78", "mistakes.c:")
+REPORTS(nobody_takes_a_synchronous_send, "rank 1 has come to shutdown", "to rank 1 with tag 79")
 REPORTS(no_worker_can_run_the_task, "starpu_data_unregister", "on rank 1", "no worker can run")
 
 /* ---- The install ----------------------------------------------------------------------------- */
