@@ -1,16 +1,17 @@
 #include "program.h"
 
 #ifdef __SANITIZE_ADDRESS__
-/* Open MPI leaks, also from plug-ins that are unloaded by the time of the check. */
+/* Open MPI leaks. The stacks of its asprintf end in libc, and Rigel has none of its own. */
 #include <sanitizer/lsan_interface.h>
 
 const char *__lsan_default_suppressions(void) {
     return "leak:libmpi.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libpmix.so\n"
-           "leak:libevent\nleak:mca_\nleak:vasprintf\nleak:<unknown module>\n";
+           "leak:libevent\nleak:mca_\nleak:vasprintf\n";
 }
 #else
 #define __lsan_disable()
 #define __lsan_enable()
+#define __lsan_do_leak_check()
 #endif
 
 enum {
@@ -174,6 +175,7 @@ static void stop(const char *way) {
         starpu_shutdown();
     MPI_Finalized(&has_ended);
     SHOW(has_ended, strcmp(way, "serialized") != 0);
+    __lsan_do_leak_check(); /* if it can, while MPI's plug-ins still have names */
     if (!has_ended)
         MPI_Finalize();
 }

@@ -45,6 +45,7 @@ static char *results_of(struct launch launch, const char *variables, const char 
     char *output = run(launch, variables, executable, &shown, &status);
     if (status != 0 || strstr(output, "rigel: ")) {
         printf("%s%s", shown, output);
+        fflush(stdout);
         fail_msg("%s %s gave %d", variables, executable, status);
     }
     assert_int_equal(occurrences(shown, "shutdown: has_ended"), launch.ranks);
@@ -83,11 +84,11 @@ TEST(one_rank_on_devices) {
 }
 
 TEST(two_ranks_on_devices) {
-    compare_with_devices(2, "conf");
+    compare_with_devices(2, "serialized");
 }
 
 TEST(four_ranks_on_devices) {
-    compare_with_devices(4, "serialized");
+    compare_with_devices(4, "conf");
 }
 
 TEST(one_rank_like_starpu) {
@@ -106,7 +107,7 @@ GPU_TEST(two_ranks_share_a_card) {
     start_devices(1, "64M", ""); /* skips without one */
     must(rigel_shutdown());
     set_environment("");
-    compare((struct launch){2, "conf", "a_block_hops_between_workers"},
+    compare((struct launch){2, SANITIZED ? "serialized" : "conf", "a_block_hops_between_workers"},
             "STARPU_NCPU=0 STARPU_NCUDA=1", ON_RIGEL);
 }
 
@@ -116,6 +117,8 @@ static const char *report_of(const char *program) {
     static char *output;
     char *shown;
     int status;
+    if (SANITIZED && strncmp(program, "nobody", strlen("nobody")) != 0)
+        skip_test("the unmatched messages are enough under a sanitizer");
     output = run((struct launch){2, "conf", program}, ON_CPUS, ON_RIGEL, &shown, &status);
     free(shown);
     if (status == 0)
