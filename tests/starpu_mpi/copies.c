@@ -132,6 +132,7 @@ PROGRAM(scatter_and_gather) {
             starpu_data_unregister(parts[i]);
         SHOW_ON(0, values[i], 10 * i + i % ranks);
     }
+    await_calls(&calls, last ? 2 : 0);
     if (last)
         SHOW(calls, 2);
 }
