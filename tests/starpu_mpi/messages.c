@@ -1,6 +1,12 @@
 /* Explicit messages and communicators. StarPU cannot send to the rank itself, so these need two. */
 #include "program.h"
 
+/* Now and then StarPU 1.3.10 fails an assertion of its own after MPI_Issend. */
+#if !SINCE_1_4
+#define starpu_mpi_issend_detached starpu_mpi_isend_detached
+#define starpu_mpi_issend_prio starpu_mpi_isend_prio
+#endif
+
 PROGRAM(the_job_is_described) {
     int64_t *bound = NULL;
     int is_found = 0;
