@@ -4,6 +4,7 @@
 #include "base/frame.h"
 #include "data/managed.h"
 #include "data/shapes.h"
+#include "hooks.h"
 #include "tasks/submit.h"
 
 #include <starpu_rigel.h>
@@ -77,6 +78,9 @@ static void on_end(void *arg) {
         handle->next->previous = handle->previous;
     pthread_mutex_unlock(&records.lock);
 
+    struct starpu_rigel_annex *annex = handle->annex;
+    if (annex)
+        annex->end(annex);
     if (handle->is_managed)
         managed_end(handle);
     free(handle->interfaces);
