@@ -153,7 +153,8 @@ TEST(pkg_config_switches_an_mpi_project_over) {
     if (access(built("libtool"), X_OK) != 0)
         skip_test("needs the whole build tree");
     assert_non_null(mkdtemp(root));
-    succeed(format("MAKEFLAGS= make -s -C %s install DESTDIR=%s", built(""), root));
+    succeed(
+        format("MAKEFLAGS= flock %s make -s -C %s install DESTDIR=%s", built(""), built(""), root));
     char *library =
         strdup(succeed(format("find %s -name librigel-starpumpi.so -printf %%h", root)));
     assert_null(strstr(succeed(format("readelf -d %s/librigel-starpu.so", library)), "libmpi"));
