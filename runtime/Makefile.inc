@@ -143,7 +143,6 @@ libinternal_la_SOURCES = \
 	runtime/sched/locals.c \
 	runtime/sched/locals.h \
 	runtime/sched/loss.c \
-	runtime/sched/lots.c \
 	runtime/sched/mover.c \
 	runtime/sched/observe.c \
 	runtime/sched/observe.h \

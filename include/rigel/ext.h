@@ -51,9 +51,8 @@ rigel_status rigel_set_window(int tasks);
 rigel_status rigel_set_name(rigel_handle handle, const char *name);
 
 /* Keeps the task from ending until `event` is complete, and fails it if that fails. Its worker goes
- * on to other tasks. The last call counts. On a device it surely holds back the tasks that follow
- * it by data only if the codelet is `settled`, or on a GPU has a `host_function`. Task bodies,
- * outside a replayed CUDA graph. */
+ * on to other tasks. The last call counts. On a simulated device only a `settled` codelet holds
+ * back the tasks that follow it by data. Task bodies, outside a replayed CUDA graph. */
 rigel_status rigel_defer(const rigel_call *call, rigel_event event);
 
 /* For a task's accesses, added to RIGEL_READ, RIGEL_WRITE or RIGEL_READ_WRITE. The data is brought

@@ -133,8 +133,6 @@ static struct heap *better_of(struct heap *best, struct heap *other) {
 
 /* While the streams are full, it still claims, so that copies run ahead of need. */
 static struct task *pop_next(struct engine *engine, bool *can_issue) {
-    if (!stamp_is_retired(engine->halt))
-        return NULL;
     if (engine->starved && (engine->starved != engine->unclaimed.top ||
                             engine->memory_changes != memory_changes(engine->device)))
         engine->starved = NULL;
@@ -198,23 +196,19 @@ static void grow(struct engine *engine, const struct shortage *shortage) {
  * turns out to be cancelled. */
 static bool issue_or_queue(struct engine *engine, struct task *task, bool can_issue) {
     bool is_brief = can_issue && engine_finds_brief(engine, task);
-    struct track *track = can_issue ? engine_choose_track(engine, task, is_brief) : NULL;
-    bool is_put_off = track && is_brief && engine_may_put_off(engine, track, task);
-    /* The brief tasks before it must not wait for this one, and may yet fail it. */
-    if (track && ((!is_brief && engine->unmarked) || (!is_put_off && engine->lot))) {
+    if (can_issue && !is_brief && engine->unmarked) { /* the others must not wait for this one */
         heap_push(&engine->claimed, task);
         lock_drop(&engine->lock);
         if (tickets_mark_all(engine))
             engine_fault(engine);
         return true;
     }
+    struct track *track = can_issue ? engine_choose_track(engine, task, is_brief) : NULL;
     if (!can_issue)
         heap_push(&engine->claimed, task);
     if (track && (task->extra.cause = task_cancellation(task, true)))
         return false;
-    if (is_put_off)
-        engine_put_off(engine, track, task);
-    else if (track)
+    if (track)
         engine_issue(engine, track, task, is_brief);
     else
         lock_drop(&engine->lock);
@@ -307,7 +301,8 @@ static bool work(struct engine *engine) {
     /* None of the brief tasks that share a ticket can retire before that is written. */
     while (advance_one(engine)) {
         worked = true;
-        if (!engine->last_track || engine->last_track->marked == engine->last_track->issued)
+        if (!engine->last_track || engine->last_track->marked == engine->last_track->issued ||
+            engine->unmarked % 8 == 0)
             break;
     }
     return worked;

@@ -69,10 +69,8 @@ struct engine {
     _Atomic nanos in_driver_since; /* while it allocates or frees; 0 otherwise */
 
     /* Its own thread's. */
-    uint64_t *waits;          /* by stream */
-    struct track *last_track; /* that it issued to */
-    struct task *lot;  /* the first of that track's tasks that are issued and not yet launched */
-    struct stamp halt; /* nothing is issued until this has retired */
+    uint64_t *waits;            /* by stream */
+    struct track *last_track;   /* that it issued to */
     const struct task *starved; /* found no room; the unclaimed behind it wait too */
     uint64_t memory_changes;
     nanos foresee_at, probe_at;
@@ -113,21 +111,6 @@ struct track *engine_choose_track(struct engine *engine, struct task *task, bool
 
 /* Issues it. Takes the lock held, and returns with it dropped. */
 void engine_issue(struct engine *engine, struct track *track, struct task *task, bool is_brief);
-
-/* The two halves of that: the books, with the lock held, and the launch, without. */
-void engine_enter_track(struct engine *engine, struct track *track, struct task *task);
-rigel_status engine_call_body(struct engine *engine, struct track *track, struct task *task,
-                              struct cause **cause);
-
-/* The submitter had that slot last. */
-void engine_prefetch_successor(const struct task *task);
-
-/* Issues a brief task, and leaves its launch for later; see lots.c. Lock held, and the second
- * function drops it. */
-bool engine_may_put_off(const struct engine *engine, const struct track *track,
-                        const struct task *task);
-void engine_put_off(struct engine *engine, struct track *track, struct task *task);
-rigel_status engine_launch_lot(struct engine *engine); /* no lock; fails if the device did */
 
 /* These have the streams write tickets, for the tasks issued so far or as far as is due after a
  * launch. They fail if the device did. For the engine's own thread, with no lock. */

@@ -115,13 +115,14 @@ static void plan_timing(struct engine *engine, struct track *track, struct task 
     track->time_through[track->issued % STREAM_DEPTH] = track->time_issued;
 }
 
-void engine_prefetch_successor(const struct task *task) {
+/* The submitter had its slot last, and the launch will hide the misses. */
+static void prefetch_successor(const struct task *task) {
     const struct edge *edge = load_acquire(&task->successors);
     for (size_t at = 0; edge && at < offsetof(struct task, slot); at += CACHE_LINE)
         prefetch_to_write((const char *)edge->successor + at);
 }
 
-void engine_enter_track(struct engine *engine, struct track *track, struct task *task) {
+static void enter_track(struct engine *engine, struct track *track, struct task *task) {
     struct task_extra *extra = &task->extra;
     extra->stamp = (struct stamp){track->venue.stream, ++track->issued};
     extra->issue_number = ++engine->issue_count;
@@ -324,14 +325,14 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task,
     assert_held(&engine->lock);
     struct device *device = engine->device;
     size_t locals = locals_made_by(track->venue.worker);
-    engine_enter_track(engine, track, task);
+    enter_track(engine, track, task);
     if (observer.is_on)
         observe_begin_launch(task);
     engine->launching = task;
     engine->launched = !(settings.checks & (CHECK_SYNC | CHECK_DATA));
     lock_drop(&engine->lock);
 
-    engine_prefetch_successor(task);
+    prefetch_successor(task);
     struct device_run run = {.engine = engine, .task = task, .venue = &track->venue};
     struct cause *cause = NULL;
     rigel_status status = order_stream(engine, track->venue.stream);
@@ -361,13 +362,6 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task,
         ready = task_release(task);
     lock_drop(&engine->lock);
     if (ready)
-        __builtin_prefetch(
-            load_relaxed(&ready->successors)); /* for the prefetch of its successor */
+        __builtin_prefetch(load_relaxed(&ready->successors)); /* for prefetch_successor */
     dispatch(ready);
-}
-
-rigel_status engine_call_body(struct engine *engine, struct track *track, struct task *task,
-                              struct cause **cause) {
-    return run_body(&(struct device_run){.engine = engine, .task = task, .venue = &track->venue},
-                    cause);
 }

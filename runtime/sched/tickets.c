@@ -10,10 +10,6 @@ enum {
 rigel_status tickets_mark(struct engine *engine, struct track *track) {
     if (track->marked == track->issued)
         return RIGEL_OK;
-    rigel_status status =
-        engine->lot && track == engine->last_track ? engine_launch_lot(engine) : RIGEL_OK;
-    if (status)
-        return status;
     lock_take(&engine->lock);
     engine->unmarked -= (unsigned)(track->issued - track->marked);
     while (track->marked < track->issued)

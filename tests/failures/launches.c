@@ -188,7 +188,7 @@ static int no_error(void) {
     return 0;
 }
 
-/* Brief tasks are launched in lots, after their successors have been released. */
+/* Brief tasks share a ticket, so a failure is recorded well after its launch. */
 DEVICE_TEST(a_failure_among_brief_tasks_skips_just_those_that_depend_on_it) {
     enum {
         WARM_UP = 400,

@@ -35,7 +35,8 @@ TEST(pkg_config_switches_a_project_over) {
     if (access(built("libtool"), X_OK) != 0)
         skip_test("needs the whole build tree");
     assert_non_null(mkdtemp(root));
-    succeed(format("MAKEFLAGS= make -s -C %s install DESTDIR=%s", built(""), root));
+    succeed(
+        format("MAKEFLAGS= flock %s make -s -C %s install DESTDIR=%s", built(""), built(""), root));
     char *library = strdup(succeed(format("find %s -name librigel-starpu.so -printf %%h", root)));
     check_library(library);
     setenv("LD_LIBRARY_PATH", library, 1);
