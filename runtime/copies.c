@@ -161,8 +161,10 @@ rigel_status rigel_set_name(rigel_handle value, const char *name) {
     struct device *none;
     rigel_status status = lock_handle(value, RIGEL_HOST, &handle, &none);
     if (!status) {
-        if (name && !handle->name && !(handle->name = strdup(name)))
-            status = fail(RIGEL_ENOMEM, "out of memory for a name");
+        if (name && !handle->name) {
+            handle->name = strdup(name);
+            status = handle->name ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for a name");
+        }
         lock_drop(&graph.lock);
     }
     return entry_return(status, "rigel_set_name", NULL, 0);

@@ -112,6 +112,7 @@ void handle_init(struct handle *handle, const rigel_buffer *shape, struct site s
                               .line = site.line};
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the handle owns the name, in an atomic */
 struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site) {
     if (!free_handles && !add_free_handles())
         return NULL;

@@ -157,17 +157,14 @@ static void *point_descriptor(const struct subject *first, int run,
 
 static void set_buffers(const struct trial *trial, int run,
                         rigel_buffer (*buffer_of)(const struct subject *)) {
-    const struct subject *next = trial->subjects;
+    const struct subject *end = trial->subjects + trial->count;
     for (size_t i = 0; i < trial->task->operand_count; i++) {
-        const struct operand *operand = &trial->task->operands[i];
-        trial->buffers[i] = trial->given[i];
-        if (is_managed(operand->handle))
-            continue;
-        const struct subject *subject = operand->mode ? next : trial->subjects;
-        while (subject->operand->handle != operand->handle)
+        const struct subject *subject = trial->subjects;
+        while (subject < end && subject->operand->handle != trial->task->operands[i].handle)
             subject++;
-        if (operand->mode)
-            next += subject->layout ? subject->layout->array_count : 1;
+        trial->buffers[i] = trial->given[i];
+        if (subject == end) /* it is managed */
+            continue;
         if (subject->layout) {
             memcpy(subject->descriptors[run], trial->given[i].ptr,
                    subject->layout->descriptor_size);

@@ -64,7 +64,7 @@ double farthest_apart(struct picture a, struct picture b) {
 }
 
 double speed_of(const sph_particle *particle) {
-    return hypot(hypot(particle->velocity[0], particle->velocity[1]), particle->velocity[2]);
+    return hypotf(hypotf(particle->velocity[0], particle->velocity[1]), particle->velocity[2]);
 }
 
 void check_between(double value, double low, double high, const char *name, int line) {
