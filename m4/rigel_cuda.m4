@@ -10,12 +10,14 @@ AC_DEFUN([RIGEL_CUDA], [
   AC_ARG_VAR([NVCC], [the CUDA compiler])
   AC_ARG_VAR([NVCCFLAGS], [more flags for the CUDA compiler])
 
+  AS_IF([test -n "$with_cuda_arch" && test "$with_cuda" = no],
+    [AC_MSG_ERROR([--with-cuda-arch and --without-cuda exclude each other])],
+    [test -n "$with_cuda_arch" && test "$with_cuda" = check], [with_cuda=yes])
+
   have_cuda=no
-  cuda_summary="no (--without-cuda)"
   AS_IF([test "$with_cuda" != no], [_RIGEL_CUDA_FIND])
-  AS_IF([test "$have_cuda" = yes], [_RIGEL_CUDA_ARCH],
-        [test "$with_cuda" != no && test "$with_cuda" != check],
-        [AC_MSG_ERROR([CUDA was asked for: $cuda_summary])])
+  AS_IF([test "$have_cuda" = yes], [_RIGEL_CUDA_ARCH])
+  RIGEL_CONCLUDE([cuda])
 
   AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
   AM_CONDITIONAL([HAVE_CUDA_FAMILIES], [test "$have_cuda" = yes && test "$cuda_families" = yes])
@@ -29,7 +31,9 @@ AC_DEFUN([_RIGEL_CUDA_FIND], [
     [yes|check], [cuda_path="$PATH:${CUDA_HOME:-/usr/local/cuda}/bin"],
     [cuda_path="$with_cuda/bin"])
   AC_PATH_PROG([NVCC], [nvcc], [], [$cuda_path])
-  cuda_summary="no (nvcc is not found; put it on PATH, or use --with-cuda=DIR)"
+  AS_CASE([$with_cuda],
+    [yes|check], [cuda_cure="put the toolkit's nvcc on PATH, or give --with-cuda=DIR"],
+    [cuda_cure="name the folder that holds bin/nvcc"])
   AS_IF([test -n "$NVCC"], [
     # nvcc may be a wrapper far from its toolkit, so ask it where it looks.
     echo '__global__ void kernel() {}' > conftest.cu
@@ -42,7 +46,7 @@ AC_DEFUN([_RIGEL_CUDA_FIND], [
     done
 
     AC_MSG_CHECKING([for a working CUDA toolkit, 12.0 or newer])
-    cuda_summary="no ($NVCC is older than 12.0 or does not work; see config.log)"
+    cuda_cure="$NVCC is older than 12.0 or does not work; see config.log, or give --with-cuda=DIR"
     saved_CPPFLAGS=$CPPFLAGS
     CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS"
     AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <cuda.h>

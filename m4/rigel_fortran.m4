@@ -2,20 +2,16 @@
 # it, so its runtime library cannot end up in librigel.
 # Sets HAVE_FORTRAN, FC, FCFLAGS, BASE_FCFLAGS, STRICT_FCFLAGS, USER_FCFLAGS and fortran_summary.
 AC_DEFUN([RIGEL_FORTRAN], [
-  AC_ARG_WITH([fortran],
-    [AS_HELP_STRING([--without-fortran], [leave out the Fortran module])],
-    [], [with_fortran=check])
+  RIGEL_SWITCH([fortran], [the Fortran module], [FC names the compiler])
   AC_ARG_VAR([FC], [the Fortran compiler])
   AC_ARG_VAR([FCFLAGS], [flags for the Fortran compiler])
   # Optimising under a sanitizer is slow.
   AS_IF([test -n "$SANITIZER_FLAGS"], [: "${FCFLAGS=-g}"], [: "${FCFLAGS=-g -O2}"])
 
   have_fortran=no
-  fortran_summary="no (--without-fortran)"
   AS_IF([test "$with_fortran" != no], [_RIGEL_FORTRAN_FIND])
-  AS_IF([test "$have_fortran" = yes], [_RIGEL_FORTRAN_FLAGS],
-        [test "$with_fortran" != no && test "$with_fortran" != check],
-        [AC_MSG_ERROR([Fortran was asked for: $fortran_summary])])
+  AS_IF([test "$have_fortran" = yes], [_RIGEL_FORTRAN_FLAGS])
+  RIGEL_CONCLUDE([fortran])
 
   AM_CONDITIONAL([HAVE_FORTRAN], [test "$have_fortran" = yes])
   AC_SUBST([BASE_FCFLAGS])
@@ -25,7 +21,7 @@ AC_DEFUN([RIGEL_FORTRAN], [
 
 AC_DEFUN([_RIGEL_FORTRAN_FIND], [
   AC_CHECK_PROGS([FC], [gfortran ifx nvfortran flang flang-new])
-  fortran_summary="no (install gfortran, or name a compiler with FC=...)"
+  fortran_cure="install gfortran, or name a compiler with FC=..."
   AS_IF([test -n "$FC"], [
     AC_MSG_CHECKING([whether $FC has the C interoperability of Fortran 2018])
     cat > conftest.F90 <<_EOF
@@ -39,7 +35,7 @@ end program
 _EOF
     AS_IF([$FC $FCFLAGS -fPIC conftest.F90 -o conftest >&AS_MESSAGE_LOG_FD 2>&1],
       [have_fortran=yes fortran_summary="yes ($FC)"],
-      [fortran_summary="no ($FC is too old or does not work; see config.log, or set FC)"])
+      [fortran_cure="$FC is too old or does not work; see config.log, or name another with FC=..."])
     rm -f conftest conftest.F90 conftest.o
     AC_MSG_RESULT([$have_fortran])
   ])
