@@ -15,7 +15,7 @@ check_LIBRARIES += tests/libsupport.a
 test-programs: $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS) $(check_DATA)
 else
 test-programs:
-	@echo "The tests need cmocka and jansson: install them, and configure again." >&2; exit 1
+	@echo "The tests are off: $(tests_cure), and configure again." >&2; exit 1
 endif
 check-local: test-programs
 	@$(srcdir)/tests/run --only '$(ONLY)' $(SUITES)
@@ -45,6 +45,7 @@ include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
 include tests/devices/Makefile.inc
 include tests/tracing/Makefile.inc
+include tests/release/Makefile.inc
 include tests/sph_tool/Makefile.inc
 include tests/sph/Makefile.inc
 include tests/starpu/Makefile.inc

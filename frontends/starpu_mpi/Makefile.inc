@@ -1,3 +1,5 @@
+EXTRA_DIST += frontends/starpu_mpi/starpu_mpi.map
+
 if HAVE_MPI
 # For programs in this tree.
 STARPU_MPI_CPPFLAGS = -I$(srcdir)/frontends/starpu_mpi/include $(STARPU_LAYER_CPPFLAGS) \
@@ -16,9 +18,9 @@ librigel_starpumpi_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 librigel_starpumpi_la_LIBADD = $(MPI_LIBS)
 # nodelete: handles point into the library.
 librigel_starpumpi_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete \
-	-Wl,--version-script=$(srcdir)/frontends/starpu/starpu.map \
+	-Wl,--version-script=$(srcdir)/frontends/starpu_mpi/starpu_mpi.map \
 	-Wl,.libs/librigel-starpu.so.0 -Wl,.libs/librigel-mpi.so $(BESIDE_LIBRIGEL)
-EXTRA_librigel_starpumpi_la_DEPENDENCIES = frontends/starpu/starpu.map $(STARPU_MPI_NEEDS)
+EXTRA_librigel_starpumpi_la_DEPENDENCIES = frontends/starpu_mpi/starpu_mpi.map $(STARPU_MPI_NEEDS)
 librigel_starpumpi_la_SOURCES = \
 	frontends/starpu_mpi/batches.c \
 	frontends/starpu_mpi/data.c \

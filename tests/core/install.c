@@ -41,10 +41,6 @@ TEST(an_outside_program_builds_against_the_install) {
     assert_string_equal(succeed(format("%s/minimal", root)), "10 20 30 40\n");
     must_contain(succeed(format("$(find %s -type f -name rigel) --version", root)),
                  rigel_version());
-    assert_string_equal(succeed(format("nm -D --defined-only %s/librigel.so | grep -v ' T "
-                                       "rigel_.*@@RIGEL_\\| A RIGEL_' || true",
-                                       library)),
-                        "");
     assert_string_equal(succeed(format("readelf -d %s/librigel.so | grep NEEDED | grep -vE "
                                        "'lib(hwloc|pthread|c|dl)\\.so|ld-linux' || true",
                                        library)),

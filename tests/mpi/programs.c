@@ -60,10 +60,6 @@ TEST(an_outside_mpi_program_builds_against_the_install) {
                "return rigel_mpi_submit(&c, .data = {RIGEL_R(h)}) != RIGEL_ESTATE; }' | "
                "c++ -Wall -Wextra -Werror -x c++ - -o %s/early %s && %s/early",
                root, flags, root));
-    assert_string_equal(succeed(format("nm -D --defined-only %s/librigel-mpi.so | grep -v ' T "
-                                       "rigel_mpi_.*@@RIGEL_\\| A RIGEL_' || true",
-                                       library)),
-                        "");
     succeed(format("cd %s && printf 'cmake_minimum_required(VERSION 3.19)\\nproject(heat C)\\n"
                    "find_package(Rigel REQUIRED COMPONENTS mpi)\\n"
                    "add_executable(heat %s/examples/mpi/heat.c)\\n"

@@ -10,10 +10,6 @@ static const char *succeed(const char *command) {
 }
 
 static void check_library(const char *folder) {
-    assert_string_equal(succeed(format("nm -D --defined-only %s/librigel-starpu.so | grep -v ' "
-                                       "[TDB] starpu_' || true",
-                                       folder)),
-                        "");
     assert_string_equal(succeed(format("readelf -d %s/librigel-starpu.so | grep NEEDED | grep -vE "
                                        "'lib(rigel|hwloc|pthread|c|dl)\\.so|ld-linux' || true",
                                        folder)),

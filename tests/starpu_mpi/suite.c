@@ -159,14 +159,6 @@ TEST(pkg_config_switches_an_mpi_project_over) {
         strdup(succeed(format("find %s -name librigel-starpumpi.so -printf %%h", root)));
     assert_null(strstr(succeed(format("readelf -d %s/librigel-starpu.so", library)), "libmpi"));
 
-    /* Every function of the header is exported, and nothing but StarPU's names. */
-    assert_string_equal(
-        succeed(
-            format("cd %s && nm -D --defined-only librigel-starpumpi.so | cut -d' ' -f3 | sort "
-                   ">names; grep -v '^starpu_mpi_' names; cat $(find %s -name starpu_mpi.h) | "
-                   "grep -oP '(?<!define )starpu_mpi_\\w+(?=[(,])' | sort -u | comm -23 - names",
-                   library, root)),
-        "");
     setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", library), 1);
     assert_null(strstr(succeed("pkg-config --libs starpumpi-1.3 || true"), "rigel"));
     assert_null(strstr(succeed("pkg-config --cflags --libs rigel-starpumpi-cpu"), "CUDA"));

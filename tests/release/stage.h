@@ -1,0 +1,24 @@
+/* A scratch folder with the headers as `make install` lays them out. */
+#ifndef RIGEL_TESTS_RELEASE_STAGE_H
+#define RIGEL_TESTS_RELEASE_STAGE_H
+
+#include "support/harness.h"
+
+#ifndef OTHERS_INCLUDES
+#define OTHERS_INCLUDES ""
+#endif
+
+/* What pkg-config gives a program, within that folder. */
+#define INCLUDES "-Iinclude -Iinclude/rigel/starpu -DOMPI_SKIP_MPICXX " OTHERS_INCLUDES
+
+/* Installs the headers under include/ in a new folder, and changes to it. */
+void enter_stage(void);
+void leave_stage(void);
+
+/* Runs a shell command that must succeed, and gives its output as run_command does. */
+const char *succeed(const char *command);
+
+/* Whether this build can use the installed header: those for CUDA come without it too. */
+bool is_usable(const char *header);
+
+#endif
