@@ -17,7 +17,7 @@ check_PROGRAMS =
 noinst_LIBRARIES =
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh README.md docs scripts
+EXTRA_DIST = .ci .clang-format .clang-tidy autogen.sh README.md abi docs scripts
 
 # CUDA sources. Programs are linked by the C compiler, with the static runtime as nvcc would.
 NVCC_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -O2 -Xcompiler -fPIC,-Wall \
@@ -31,6 +31,28 @@ CLEANFILES += $(CUDA_DEPS)
 if HAVE_CUDA
 CUDART_LIBS = $(CUDA_LDFLAGS) -lcudart_static -lstdc++ -ldl -lrt
 endif
+
+# In a checkout, a tarball must hold what git tracks and nothing else.
+dist-hook:
+	@test ! -e $(srcdir)/.git || $(srcdir)/scripts/release.d/contents $(abs_builddir)/$(distdir)
+
+# The loader finds libraries in its own folders through a cache, which only root can renew.
+RENEW_LOADER_CACHE = PATH=$$PATH:/sbin:/usr/sbin; \
+	if test -z "$(DESTDIR)" && ldconfig -NXv 2>/dev/null | grep -q '^$(libdir):'; then \
+		ldconfig 2>/dev/null || echo "As root, run: ldconfig"; \
+	fi
+install-exec-hook:
+	@$(RENEW_LOADER_CACHE)
+uninstall-hook:
+	@$(RENEW_LOADER_CACHE)
+	@for folder in "$(pkgincludedir)" "$(cmakedir)" "$(starpu_pkgconfigdir)"; do \
+		test ! -d "$(DESTDIR)$$folder" || find "$(DESTDIR)$$folder" -type d -empty -delete; \
+	done
+install-data-hook:
+	@test -n "$(DESTDIR)" || test "`$(PKG_CONFIG) --variable=libdir rigel`" = "$(libdir)" || \
+		printf '\nSo that builds find Rigel:\n  %s\n  %s\n' \
+		'export PKG_CONFIG_PATH=$(pkgconfigdir)$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}' \
+		'cmake -DRigel_DIR=$(cmakedir) ...'
 
 include runtime/Makefile.inc
 include drivers/Makefile.inc

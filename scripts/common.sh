@@ -2,10 +2,12 @@
 # What the scripts share. Sourcing this changes to the top of the tree.
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-BUILD_PACKAGES=(gcc g++ make autoconf automake libtool pkg-config libhwloc-dev libpng-dev)
+BUILD_PACKAGES=(gcc g++ make pkg-config libhwloc-dev libpng-dev)
+# A tarball needs none of these.
+[ -x configure ] && [ ! -e .git ] || BUILD_PACKAGES+=(autoconf automake libtool)
 # shellcheck disable=SC2034 # for the scripts that test
 TEST_PACKAGES=(libcmocka-dev libjansson-dev libopenblas-dev liblapacke-dev gfortran cmake graphviz
-    libstarpu-dev libopenmpi-dev openmpi-bin)
+    libstarpu-dev libopenmpi-dev openmpi-bin mandoc)
 
 # Installs those of the Debian packages that are missing. Where it cannot, it names them and goes
 # on: they may be there under other names, and configure says what is not.
@@ -21,11 +23,20 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     [ "$(id -u)" = 0 ] || as_root=(sudo)
+    if [ ${#as_root[@]} -gt 0 ] && ! command -v sudo >/dev/null; then
+        echo "Some packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+        return
+    fi
     echo "Installing: ${missing[*]}" >&2
     "${as_root[@]}" apt-get update -qq >&2 || true
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
         echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
+}
+
+# make_variable FOLDER NAME...: prints those variables of the folder's Makefile, on one line.
+make_variable() {
+    make -s --no-print-directory -C "$1" --eval "show: ; @echo \$(foreach name,${*:2},\$(\$(name)))" show | tail -n 1
 }
 
 # build FOLDER [CONFIGURE OPTION]...

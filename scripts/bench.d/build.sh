@@ -10,7 +10,6 @@ is_chosen() {
 }
 
 make_quietly() { make -s -C "$folder" -j "$(nproc)" V=0 "$@" >/dev/null; }
-make_variable() { make -s -C "$folder" --eval "show: ; @echo \$($1)" show | tail -n 1; }
 
 # Taskflow and CUDASTF are headers alone.
 need_conda_packages() {
@@ -70,7 +69,7 @@ build_sections() {
     echo "Building in build/ ..." >&2
     if is_chosen cholesky mpi-costs mpi-cholesky mpi-sph || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
 
-    available=" $(make_variable noinst_PROGRAMS) "
+    available=" $(make_variable "$folder" noinst_PROGRAMS) "
     programs=(tools/rigel)
     for section in "${sections[@]}"; do
         for name in ${PROGRAMS[$section]}; do
