@@ -1,0 +1,63 @@
+# shellcheck shell=bash disable=SC2154,SC2164 # scripts/release-check sets the variables, and -e
+# The checks that run on this system. Each has a folder of its own.
+
+AS_NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+
+enter() { mkdir "$work/$1" && cd "$work/$1"; }
+unpack() { mkdir "$1" && tar -xzf "$work/rigel.tar.gz" -C "$1" --strip-components 1 --no-same-owner; }
+
+# Runs a command of outside.sh without root, with the current folder as its home.
+as_user() {
+    local drop_root=()
+    if [ "$(id -u)" = 0 ]; then
+        chown -R 65534:65534 .
+        drop_root=("${AS_NOBODY[@]}")
+    fi
+    HOME=$PWD "${drop_root[@]}" bash -c "$(script_for "$@")"
+}
+
+check_options() {
+    local off=(--without-{cuda,mpi,fortran,blas,png}) configure
+    enter options
+    unpack source
+    configure=(source/configure --quiet --config-cache "${off[@]}")
+    prints 'no: leave out --without-mpi' "${configure[@]}"
+    fails_with 'unrecognized options: --with-cude' "${configure[@]}" --with-cude
+    fails_with '--with-cuda cannot be honoured' "${configure[@]}" --with-cuda="$PWD"
+    fails_with 'exclude each other' "${configure[@]}" --with-cuda-arch=90
+    fails_with '--with-mpi cannot be honoured' "${configure[@]}" --with-mpi="$PWD"
+    fails_with '--with-fortran takes no value' "${configure[@]}" --with-fortran=gfortran
+}
+
+check_distcheck() {
+    enter distcheck
+    unpack source
+    source/configure "${options[@]}"
+    make -j "$(nproc)" distcheck DISTCHECK_CONFIGURE_FLAGS="${options[*]@Q}"
+    grep -E '^[1-9][0-9]* passed, 0 failed' "$work/distcheck.log"
+}
+
+check_tarball() {
+    enter tarball
+    unpack source
+    as_user install_and_use source clang "${options[@]}"
+}
+
+check_clone() {
+    enter clone
+    git clone -q "file://$work/rigel.git" source
+    as_user source/autogen.sh
+    as_user install_and_use source gcc "${options[@]}"
+}
+
+check_staged() {
+    enter staged
+    unpack source
+    DESTDIR=$PWD/stage install_from source "$PWD/prefix" --libdir="$PWD/prefix/lib64" "${options[@]}"
+    [ ! -e prefix ]
+    mv "stage$PWD/prefix" prefix
+    rm -r stage
+    use_pkg_config "$PWD/prefix" "$PWD/prefix/lib64" cc
+    # Debian's CMake does not look in lib64.
+    use_cmake cc -DRigel_DIR="$PWD/prefix/lib64/cmake/Rigel"
+}
