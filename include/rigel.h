@@ -4,13 +4,20 @@
  * of worker) and submits tasks. The result is that of running the tasks in submission order.
  *
  * Conventions
- * - A call that can fail returns a status, and rigel_error_message() then gives the cause.
- * - "Anywhere": any thread, task body or callback. "Program threads": the call can block, so a body
- *   or a callback gets RIGEL_ESTATE. No call is safe in a signal handler.
- * - A macro `f` adds the caller's file and line and calls the plain function `f_at`. The file
- *   string must outlive what the call creates.
- * - In every struct that the program fills, zero means the default. That includes `size`, which
- *   the macros supply; a binding for another language sets it to the size of its own struct.
+ * - A call that can fail returns a status, and rigel_error_message() then gives the cause. Any such
+ *   call may be refused with RIGEL_EINVAL, RIGEL_ESTATE or RIGEL_ENOMEM, and its comment names the
+ *   other failures. "A task's failure" is RIGEL_ETASK or a status after it, or what kept the task
+ *   from running, such as RIGEL_ENOMEM or RIGEL_ENOWORKER.
+ * - Each comment ends with where the call may be made. "Anywhere": any thread, task body or
+ *   callback. "Program threads": the call can block, so a body or a callback gets RIGEL_ESTATE.
+ *   Unless it says otherwise, a call needs rigel_init first. None is safe in a signal handler.
+ * - What a call makes or acts on is its first argument, and what it reports is its last.
+ * - Call the macros. A macro `f` adds the caller's file and line and the sizes of structs. It calls
+ *   the plain function `f_at`, or `f_sized` if that takes no line. Those are for other languages;
+ *   their file string may be NULL, and must outlive what the call creates.
+ * - In every struct that the program fills, zero means the default. That includes `size`, which the
+ *   macros supply. Later releases add fields only at the end of structs that have a `size`, and of
+ *   rigel_call; so a program keeps working with them, without being compiled again.
  */
 #ifndef RIGEL_H
 #define RIGEL_H
@@ -22,6 +29,23 @@
 #define RIGEL_VERSION_MAJOR 0
 #define RIGEL_VERSION_MINOR 1
 #define RIGEL_VERSION_PATCH 0
+
+/* For the macros that take designators. In C++, -Wextra reports every field that those leave out,
+ * and here that is the point. */
+/* clang-format off */
+#ifdef __cplusplus
+#define RIGEL_ADDRESS(type, ...) &static_cast<const type &>(type{__VA_ARGS__})
+#define RIGEL_DESIGNATED(...) __extension__({                          \
+    _Pragma("GCC diagnostic push")                                     \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
+    rigel_status rigel_result = __VA_ARGS__;                           \
+    _Pragma("GCC diagnostic pop")                                      \
+    rigel_result; })
+#else
+#define RIGEL_ADDRESS(type, ...) &(type){__VA_ARGS__}
+#define RIGEL_DESIGNATED(...) __VA_ARGS__
+#endif
+/* clang-format on */
 
 #ifdef __cplusplus
 extern "C" {
@@ -47,17 +71,19 @@ typedef enum rigel_status {
 } rigel_status;
 
 /* The cause of this thread's last failed call, valid until its next one. If a failed call's
- * message is never read, the first such message is printed at shutdown or exit. Anywhere. */
+ * message is never read, the first such message is printed at shutdown or exit. Never NULL.
+ * Anywhere, also without init. */
 const char *rigel_error_message(void);
 
-/* The name of the constant, such as "RIGEL_EINVAL". Anywhere. */
+/* The name of the constant, such as "RIGEL_EINVAL". Anywhere, also without init. */
 const char *rigel_status_name(rigel_status status);
 
 /* Gives a failing body its own words: `return rigel_fail("negative pivot");`. Copies the text and
- * returns non-zero. Elsewhere it only sets rigel_error_message(), for a library's own errors. */
+ * returns non-zero. Elsewhere it only sets rigel_error_message(), for a library's own errors.
+ * Anywhere, also without init. */
 int rigel_fail(const char *message);
 
-/* The library's version, such as "0.1.0". Anywhere. */
+/* The library's version, such as "0.1.0". Anywhere, also without init. */
 const char *rigel_version(void);
 
 /* ---- Start and stop -------------------------------------------------------------------------- */
@@ -88,7 +114,8 @@ typedef struct rigel_config {
 } rigel_config;
 
 /* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries
- * share one runtime: the first config holds. Program threads. */
+ * share one runtime: the first config holds. RIGEL_ESYSTEM or RIGEL_EDEVICE if a thread, a file or
+ * a GPU that was asked for cannot be had. Program threads. */
 rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const char *file,
                            int line);
 #define rigel_init(...) rigel_init_at(__VA_ARGS__, sizeof(rigel_config), __FILE__, __LINE__)
@@ -116,9 +143,10 @@ typedef struct rigel_buffer {
     size_t element_size;
 } rigel_buffer;
 
-/* Registers data. `name` is copied, for messages, and may be NULL. With a `ptr`, CPU bodies work in
- * that memory: keep it alive until unregister or shutdown, and touch it only under rigel_acquire.
- * With NULL, Rigel allocates on first use, which must be a write. Anywhere. */
+/* Registers data, through one of the four macros below. Strides count elements, and 0 is dense.
+ * `name` is copied, for messages, and may be NULL. With a `ptr`, CPU bodies work in that memory:
+ * keep it alive until unregister or shutdown, and touch it only under rigel_acquire. With NULL,
+ * Rigel allocates on first use, which must be a write. Anywhere. */
 rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr, size_t nx,
                                size_t ny, size_t nz, size_t ldy, size_t ldz, size_t element_size,
                                const char *file, int line);
@@ -133,7 +161,7 @@ rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr
 
 /* The same for memory on a device, given by Rigel's index; an `ny` or `nz` of 0 is 1. What fills it
  * must have finished. It gets the last value at unregister, and does not count against
- * RIGEL_CUDA_MEMORY. Anywhere. */
+ * RIGEL_CUDA_MEMORY. RIGEL_EDEVICE if the device is lost. Anywhere. */
 rigel_status rigel_register_on_device_at(rigel_handle *handle, const char *name, int device,
                                          const rigel_buffer *buffer, const char *file, int line);
 #define rigel_register_on_device(handle, name, device, ...) \
@@ -181,8 +209,8 @@ rigel_status rigel_register_custom_at(rigel_handle *handle, const char *name, vo
 typedef struct rigel_grid {
     size_t size;
     size_t parts[3]; /* 0 is 1 */
-    const size_t
-        *lengths[3]; /* of each part; by default even, the first ones taking the remainder */
+    /* Of each part. By default they are even, and the first ones take the remainder. */
+    const size_t *lengths[3];
 } rigel_grid;
 
 /* rigel_partition(matrix, pieces, &(rigel_grid){.parts = {4, 4}})
@@ -224,25 +252,29 @@ rigel_status rigel_set_reduction_at(rigel_handle handle, rigel_operation operati
 #define rigel_set_reduction(handle, operation, type) \
     rigel_set_reduction_at(handle, operation, type, __FILE__, __LINE__)
 
-/* The same with an operation of the program's own, which must be associative and commutative. Both
- * functions run on Rigel's threads or the submitter's, on host memory. */
+/* These run on Rigel's threads or the submitter's, on host memory. */
 typedef void rigel_identity(const rigel_buffer *buffer, void *arg);
 typedef void rigel_combine(const rigel_buffer *into, const rigel_buffer *from, void *arg);
+
+/* rigel_set_reduction with an operation of the program's own, which must be associative and
+ * commutative. Anywhere. */
 rigel_status rigel_set_custom_reduction_at(rigel_handle handle, rigel_identity *identity,
                                            rigel_combine *combine, void *arg, const char *file,
                                            int line);
 #define rigel_set_custom_reduction(handle, identity, combine, arg) \
     rigel_set_custom_reduction_at(handle, identity, combine, arg, __FILE__, __LINE__)
 
-/* Hints: after the writes submitted so far, copy the data to a device if it has room, or back to
- * the host. They change no result and do not wait. Anywhere. */
+/* A hint: after the writes submitted so far, copy the data to a device if it has room. It changes
+ * no result and does not wait. Anywhere. */
 rigel_status rigel_prefetch_at(rigel_handle handle, int device, const char *file, int line);
 #define rigel_prefetch(handle, device) rigel_prefetch_at(handle, device, __FILE__, __LINE__)
+
+/* The same hint for a copy to the host. Anywhere. */
 rigel_status rigel_write_back_at(rigel_handle handle, const char *file, int line);
 #define rigel_write_back(handle) rigel_write_back_at(handle, __FILE__, __LINE__)
 
 /* Waits for the handle's tasks, leaves the last value in the program's buffer and ends the handle.
- * If a failure poisoned the data, returns that cause and still ends it. The handle stays after
+ * If a task's failure poisoned the data, returns that and still ends it. The handle stays after
  * RIGEL_EDEADLOCK, and while a timed-out task may still touch it. Program threads. */
 rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line);
 #define rigel_unregister(handle) rigel_unregister_at(handle, __FILE__, __LINE__)
@@ -256,8 +288,8 @@ rigel_status rigel_unregister_async_at(rigel_handle handle, const char *file, in
 rigel_status rigel_discard_at(rigel_handle handle, const char *file, int line);
 #define rigel_discard(handle) rigel_discard_at(handle, __FILE__, __LINE__)
 
-/* Page-aligned host memory, pinned while a GPU is in use so that it moves at full speed. Between
- * init and shutdown, anywhere. */
+/* Page-aligned host memory, pinned while a GPU is in use so that it moves at full speed.
+ * Anywhere. */
 rigel_status rigel_alloc(void **ptr, size_t bytes);
 
 /* Frees what rigel_alloc gave, also after shutdown. NULL is fine. Anywhere. */
@@ -337,10 +369,9 @@ typedef enum rigel_mode {
     RIGEL_WRITE = 2, /* every element is written, and the old contents are not fetched */
     RIGEL_READ_WRITE = 3,
     /* These three are for tasks alone. */
-    RIGEL_SCRATCH_SPACE = 4, /* the worker's own buffer of the handle's shape, with no contents */
-    RIGEL_REDUCTION = 8,     /* the worker's own partial result, merged before any other access */
-    RIGEL_COMMUTING_WRITE =
-        16 /* read and write, one task at a time, in any order among themselves */
+    RIGEL_SCRATCH_SPACE = 4,   /* the worker's own buffer of the handle's shape, with no contents */
+    RIGEL_REDUCTION = 8,       /* the worker's own partial result, merged before any other access */
+    RIGEL_COMMUTING_WRITE = 16 /* read and write, one task at a time, in any order */
 } rigel_mode;
 
 typedef struct rigel_access {
@@ -404,33 +435,21 @@ typedef struct rigel_task {
 /* rigel_submit(&codelet, .data = {RIGEL_R(a), RIGEL_RW(b)}, .arg = RIGEL_VALUE(x), ...)
  *
  * Submits a task. A handle listed twice gets the sum of its modes. A program thread pauses here
- * while the submission window is full and tasks are running. Anywhere. */
+ * while the submission window is full and tasks are running. RIGEL_ENOWORKER if no worker may run
+ * it, and RIGEL_EDEADLOCK if it would wait for the event that it signals. The task's own failure
+ * comes from a later wait, acquire or unregister. Anywhere. */
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line);
+#define rigel_submit(...)                                                                       \
+    RIGEL_DESIGNATED(rigel_submit_at(RIGEL_ADDRESS(rigel_task, RIGEL_TASK_FIELDS(__VA_ARGS__)), \
+                                     __FILE__, __LINE__))
+
 /* To fill a task step by step: `rigel_task task = {RIGEL_TASK_FIELDS(&codelet)};` */
 #define RIGEL_TASK_FIELDS(...) \
     .size = sizeof(rigel_task), .codelet_size = sizeof(rigel_codelet), .codelet = __VA_ARGS__
-#ifdef __cplusplus
-static inline rigel_status rigel_submit_temporary(const rigel_task &task, const char *file,
-                                                  int line) {
-    return rigel_submit_at(&task, file, line);
-}
-/* In C++, -Wextra reports every field that designators leave out, and here that is the point. */
-/* clang-format off */
-#define rigel_submit(...) __extension__({                                                       \
-    _Pragma("GCC diagnostic push")                                                              \
-    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                          \
-    rigel_status rigel_submitted =                                                              \
-        rigel_submit_temporary(rigel_task{RIGEL_TASK_FIELDS(__VA_ARGS__)}, __FILE__, __LINE__); \
-    _Pragma("GCC diagnostic pop")                                                               \
-    rigel_submitted; })
-/* clang-format on */
-#else
-#define rigel_submit(...) \
-    rigel_submit_at(&(rigel_task){RIGEL_TASK_FIELDS(__VA_ARGS__)}, __FILE__, __LINE__)
-#endif
 
-/* Waits until no thread has a task or callback pending. Returns the first failure since the last
- * such wait. Data stays where it is: read it through rigel_acquire. Program threads. */
+/* Waits until no thread has a task or callback pending. Returns the first task's failure since the
+ * last such wait, or RIGEL_EDEADLOCK. Data stays where it is: read it through rigel_acquire.
+ * Program threads. */
 rigel_status rigel_wait_all_at(const char *file, int line);
 #define rigel_wait_all() rigel_wait_all_at(__FILE__, __LINE__)
 
@@ -454,7 +473,8 @@ typedef struct rigel_recording {
 rigel_status rigel_record_begin_at(const char *file, int line);
 #define rigel_record_begin() rigel_record_begin_at(__FILE__, __LINE__)
 
-/* Fails, and keeps nothing, if one of those calls was refused. */
+/* Ends the recording. It fails, and keeps nothing, if one of those calls was refused. The thread
+ * that began it. */
 rigel_status rigel_record_end_at(rigel_recording *recording, const char *file, int line);
 #define rigel_record_end(recording) rigel_record_end_at(recording, __FILE__, __LINE__)
 
@@ -470,7 +490,8 @@ rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const
 rigel_status rigel_replay_at(rigel_recording recording, const char *file, int line);
 #define rigel_replay(recording) rigel_replay_at(recording, __FILE__, __LINE__)
 
-/* Replays that are pending go on. Shutdown frees the recordings that are left. Anywhere. */
+/* Frees a recording; its pending replays go on. Shutdown frees the recordings that are left.
+ * Anywhere. */
 rigel_status rigel_recording_free_at(rigel_recording recording, const char *file, int line);
 #define rigel_recording_free(recording) rigel_recording_free_at(recording, __FILE__, __LINE__)
 
@@ -487,7 +508,7 @@ rigel_status rigel_event_signal_at(rigel_event event, rigel_status status, const
                                    int line);
 #define rigel_event_signal(event, status) rigel_event_signal_at(event, status, __FILE__, __LINE__)
 
-/* Waits for an event and returns its outcome. Program threads. */
+/* Waits for an event and returns its outcome, or RIGEL_EDEADLOCK. Program threads. */
 rigel_status rigel_wait_at(rigel_event event, const char *file, int line);
 #define rigel_wait(event) rigel_wait_at(event, __FILE__, __LINE__)
 
@@ -498,8 +519,9 @@ rigel_status rigel_try_wait_at(rigel_event event, const char *file, int line);
 /* ---- Holds: the program's own access to data ------------------------------------------------- */
 
 /* Waits for earlier tasks, brings the data to host memory and holds it: later conflicting tasks
- * wait for the release. `buffer` may be NULL. The hold belongs to this thread. After any error
- * there is no hold. Program threads. */
+ * wait for the release. `buffer` may be NULL. The hold belongs to this thread. Returns the
+ * task's failure that poisoned what it would read, or RIGEL_EDEADLOCK. After any error there is no
+ * hold. Program threads. */
 rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                               const char *file, int line);
 #define rigel_acquire(handle, mode, buffer) \
@@ -516,7 +538,7 @@ rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
 /* With RIGEL_OK the data is held, detached. Otherwise `buffer` is NULL and there is no hold. */
 typedef void rigel_acquired(void *arg, rigel_status status, const rigel_buffer *buffer);
 
-/* The same without waiting: `callback` runs on one of Rigel's threads. Anywhere. */
+/* rigel_acquire without waiting: `callback` runs on one of Rigel's threads. Anywhere. */
 rigel_status rigel_acquire_async_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
                                     void *arg, const char *file, int line);
 #define rigel_acquire_async(handle, mode, callback, arg) \
@@ -532,7 +554,7 @@ rigel_status rigel_detach_at(rigel_handle handle, const char *file, int line);
 rigel_status rigel_release_at(rigel_handle handle, const char *file, int line);
 #define rigel_release(handle) rigel_release_at(handle, __FILE__, __LINE__)
 
-/* ---- Looking inside. All of these: anywhere. ------------------------------------------------- */
+/* ---- Looking inside -------------------------------------------------------------------------- */
 
 typedef struct rigel_worker_info {
     size_t size;
@@ -558,19 +580,24 @@ struct rigel_device_info {
     uint64_t copies_in, copies_out;
 };
 
-/* CPU workers come first, then one worker for each stream of each device. 0 before init. */
+/* The number of workers: the CPU's come first, then one for each stream of each device. 0 without
+ * init. Anywhere. */
 int rigel_worker_count(void);
+
+/* The number of devices, lost ones included. 0 without init. Anywhere. */
 int rigel_device_count(void);
 
+/* Describes a worker, from 0. Anywhere. */
 rigel_status rigel_get_worker_sized(int worker, rigel_worker_info *info, size_t size);
 #define rigel_get_worker(worker, info) \
     rigel_get_worker_sized(worker, info, sizeof(rigel_worker_info))
 
+/* Describes a device, from 0. Anywhere. */
 rigel_status rigel_get_device_sized(int device, rigel_device_info *info, size_t size);
 #define rigel_get_device(device, info) \
     rigel_get_device_sized(device, info, sizeof(rigel_device_info))
 
-/* Prints every pending task, hold, event and waiting thread to stderr. */
+/* Prints every pending task, hold, event and waiting thread to stderr. Anywhere. */
 rigel_status rigel_dump(void);
 
 #ifdef __cplusplus

@@ -4,7 +4,7 @@
 #include "base/settings.h"
 #include "sched/workers.h"
 
-const char *rigel_call_as(const char *call) {
+const char *rigel_set_call_name(const char *call) {
     const char *before = this_thread.call_name;
     this_thread.call_name = call;
     return before;

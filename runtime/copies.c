@@ -29,7 +29,7 @@ static void leave(struct device *device) {
         device->driver->leave(device);
 }
 
-rigel_status rigel_device_alloc(int index, void **ptr, size_t bytes) {
+rigel_status rigel_alloc_on_device(void **ptr, int index, size_t bytes) {
     struct device *device = NULL;
     rigel_status status =
         ptr ? find_memory(index, &device) : fail(RIGEL_EINVAL, "the place for the pointer is NULL");
@@ -39,10 +39,10 @@ rigel_status rigel_device_alloc(int index, void **ptr, size_t bytes) {
     }
     if (status && ptr)
         *ptr = NULL;
-    return entry_return(status, "rigel_device_alloc", NULL, 0);
+    return entry_return(status, "rigel_alloc_on_device", NULL, 0);
 }
 
-rigel_status rigel_device_free(int index, void *ptr) {
+rigel_status rigel_free_on_device(void *ptr, int index) {
     struct device *device;
     rigel_status status = find_memory(index, &device);
     /* A lost GPU may never answer, and its memory goes with its context. */
@@ -52,7 +52,7 @@ rigel_status rigel_device_free(int index, void *ptr) {
         device->driver->free(device, ptr);
         leave(device);
     }
-    return entry_return(status, "rigel_device_free", NULL, 0);
+    return entry_return(status, "rigel_free_on_device", NULL, 0);
 }
 
 /* At most one device takes part. */
@@ -143,7 +143,7 @@ rigel_status rigel_evict(rigel_handle value, int index) {
     return entry_return(status, "rigel_evict", NULL, 0);
 }
 
-rigel_status rigel_host_buffer(rigel_handle value, rigel_buffer *buffer) {
+rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) {
     struct handle *handle = NULL;
     struct device *none;
     rigel_status status = buffer ? lock_handle(value, RIGEL_HOST, &handle, &none)
@@ -153,7 +153,7 @@ rigel_status rigel_host_buffer(rigel_handle value, rigel_buffer *buffer) {
             *buffer = handle->host;
         lock_drop(&graph.lock);
     }
-    return entry_return(status, "rigel_host_buffer", NULL, 0);
+    return entry_return(status, "rigel_ensure_host_buffer", NULL, 0);
 }
 
 rigel_status rigel_set_name(rigel_handle value, const char *name) {
@@ -170,7 +170,7 @@ rigel_status rigel_set_name(rigel_handle value, const char *name) {
     return entry_return(status, "rigel_set_name", NULL, 0);
 }
 
-rigel_status rigel_on_end(rigel_handle value, void (*ended)(void *arg), void *arg) {
+rigel_status rigel_set_end_callback(rigel_handle value, void (*ended)(void *arg), void *arg) {
     struct handle *handle;
     struct device *none;
     rigel_status status = lock_handle(value, RIGEL_HOST, &handle, &none);
@@ -183,5 +183,5 @@ rigel_status rigel_on_end(rigel_handle value, void (*ended)(void *arg), void *ar
         lock_drop(&graph.lock);
         status = features ? RIGEL_OK : RIGEL_ENOMEM;
     }
-    return entry_return(status, "rigel_on_end", NULL, 0);
+    return entry_return(status, "rigel_set_end_callback", NULL, 0);
 }

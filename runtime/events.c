@@ -70,10 +70,10 @@ rigel_status rigel_event_signal_at(rigel_event event, rigel_status status, const
                         "rigel_event_signal", file, line);
 }
 
-rigel_status rigel_event_end(rigel_event event, rigel_status outcome, const char *message) {
+rigel_status rigel_event_signal_with(rigel_event event, rigel_status outcome, const char *message) {
     return entry_return(
         signal_event(event, outcome, message ? message : "no reason was given", (struct site){0}),
-        "rigel_event_end", NULL, 0);
+        "rigel_event_signal_with", NULL, 0);
 }
 
 static bool is_complete(const struct waiter *waiter) {

@@ -125,12 +125,13 @@ rigel_status rigel_register_custom_at(rigel_handle *handle, const char *name, vo
 }
 
 rigel_status rigel_register_managed_at(rigel_handle *handle, const char *name,
-                                       const rigel_managed *managed, const char *file, int line) {
+                                       const rigel_managed *managed, size_t managed_size,
+                                       const char *file, int line) {
     struct traits traits = {0};
     rigel_buffer shape;
     rigel_status status = begin_registering(handle);
     if (!status)
-        status = managed ? custom_new_managed(managed, &traits.custom, &shape)
+        status = managed ? custom_new_managed(managed, managed_size, &traits.custom, &shape)
                          : fail(RIGEL_EINVAL, "the layout is NULL");
     if (!status &&
         (status = add_handle(handle, name, shape, &traits, NULL, (struct site){file, line})))

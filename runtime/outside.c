@@ -23,7 +23,7 @@ static rigel_handle_info describe(const struct handle *handle) {
     return (rigel_handle_info){.name = handle->name,
                                .shape = shape_dense(&shape, NULL),
                                .layout = custom && !custom->managed.copy ? &custom->layout : NULL,
-                               .is_managed = custom && custom->managed.copy,
+                               .managed = custom && custom->managed.copy,
                                .has_contents = will_have_contents(handle),
                                .combine = reduction.combine,
                                .combine_arg = reduction.arg};
@@ -131,11 +131,11 @@ void rigel_adopt_thread(void) {
     this_thread.is_ours = true;
 }
 
-int rigel_idle_threads(void) {
+int rigel_idle_count(void) {
     return load_relaxed(&cpus.searching) + load_relaxed(&cpus.sleeping);
 }
 
-void rigel_add_to_reports(void (*describe_outside)(char *text, size_t room)) {
+void rigel_set_reporter(void (*describe_outside)(char *text, size_t room)) {
     atomic_store(&outside_describer, describe_outside);
 }
 

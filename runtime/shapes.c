@@ -43,8 +43,8 @@ rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, const 
 }
 
 rigel_status rigel_partition_parts_at(rigel_handle value, rigel_handle *pieces,
-                                      const rigel_part *parts, size_t count, const char *file,
-                                      int line) {
+                                      const rigel_part *parts, size_t count, size_t managed_size,
+                                      const char *file, int line) {
     rigel_status status = pieces && parts
                               ? entry_lock()
                               : fail(RIGEL_EINVAL, "the place for the pieces or the parts is NULL");
@@ -52,7 +52,8 @@ rigel_status rigel_partition_parts_at(rigel_handle value, rigel_handle *pieces,
         struct handle *whole;
         struct view *view = NULL;
         if (!(status = find_open(value, &whole)))
-            status = view_of_parts(whole, parts, count, (struct site){file, line}, &view);
+            status =
+                view_of_parts(whole, parts, count, managed_size, (struct site){file, line}, &view);
         name_pieces(view, pieces);
         lock_drop(&graph.lock);
     }

@@ -97,7 +97,7 @@ static rigel_status wait_for_own(struct site site, struct opinion *opinion) {
         finished = transfers_finished();
         const char *outer = call_as(site);
         rigel_status status = rigel_wait_all_at(site.file, site.line);
-        rigel_call_as(outer);
+        rigel_set_call_name(outer);
         if (status == RIGEL_EDEADLOCK)
             return status;
         keep_first(opinion, status);

@@ -65,8 +65,8 @@ rigel_status rigel_mpi_set_owner_at(rigel_handle handle, int rank, const char *f
     return status ? status : replicated_leave(set_owner(handle, rank, site), site);
 }
 
-rigel_status rigel_mpi_set_tag(rigel_handle handle, uint64_t tag) {
-    struct site site = {.call = "rigel_mpi_set_tag"};
+rigel_status rigel_mpi_set_tag_at(rigel_handle handle, uint64_t tag, const char *file, int line) {
+    struct site site = {"rigel_mpi_set_tag", file, line};
     struct record *record;
     rigel_status status = replicated_enter(site);
     if (status)
@@ -76,15 +76,16 @@ rigel_status rigel_mpi_set_tag(rigel_handle handle, uint64_t tag) {
     return replicated_leave(status, site);
 }
 
-rigel_status rigel_mpi_set_packing(rigel_handle handle, const rigel_mpi_packing *given) {
-    struct site site = {.call = "rigel_mpi_set_packing"};
+rigel_status rigel_mpi_set_packing_at(rigel_handle handle, const rigel_mpi_packing *given,
+                                      size_t size, const char *file, int line) {
+    struct site site = {"rigel_mpi_set_packing", file, line};
     if (!given || !given->pack || !given->unpack)
         return refuse(RIGEL_EINVAL, site, "a packing needs `pack` and `unpack`");
     rigel_mpi_packing packing;
     rigel_handle_info info;
     struct record *slot;
     rigel_status status = check_up(site);
-    if (!status && !(status = read_sized(&packing, sizeof packing, given, given->size, site)) &&
+    if (!status && !(status = read_sized(&packing, sizeof packing, given, size, site)) &&
         !(status = find_slot(handle, &info, &slot, site)))
         record_set_packing(slot, handle, packing);
     return status;
@@ -173,7 +174,7 @@ rigel_status rigel_mpi_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
         return status;
     const char *outer = call_as(site);
     status = rigel_acquire_at(handle, mode, buffer, file, line);
-    rigel_call_as(outer);
+    rigel_set_call_name(outer);
     return status;
 }
 

@@ -128,9 +128,8 @@ rigel_status rigel_mpi_init_at(const rigel_mpi_config *given, size_t config_size
     if (state.owes_shutdown)
         return refuse(RIGEL_ESTATE, site, "it has been called already, and does not nest");
     rigel_mpi_config config = {0};
-    rigel_status status = given ? read_sized(&config, sizeof config, given,
-                                             given->size ? given->size : config_size, site)
-                                : RIGEL_OK;
+    rigel_status status =
+        given ? read_sized(&config, sizeof config, given, config_size, site) : RIGEL_OK;
     int level = MPI_THREAD_SINGLE;
     if (status || (status = start_mpi(&level, site)))
         return status;
@@ -150,7 +149,7 @@ rigel_status rigel_mpi_init_at(const rigel_mpi_config *given, size_t config_size
     divergence_open();
     watch_for_leaving();
     progress_start();
-    rigel_add_to_reports(transfers_describe);
+    rigel_set_reporter(transfers_describe);
     state.owes_shutdown = true;
     world.is_up = true;
     return RIGEL_OK;
@@ -169,7 +168,7 @@ int rigel_mpi_size(void) {
 static void stop_messages(void) {
     world.is_up = false;
     progress_stop();
-    rigel_add_to_reports(NULL);
+    rigel_set_reporter(NULL);
     wire_close();
     history_close();
     data_close();

@@ -18,13 +18,13 @@ static rigel_status check(struct transfer *transfer, const rigel_mpi_message *me
 }
 
 static rigel_status post(enum duty duty, rigel_handle handle, const rigel_mpi_message *given,
-                         struct site site) {
+                         size_t size, struct site site) {
     if (!given)
         return refuse(RIGEL_EINVAL, site, "the message is NULL");
     rigel_mpi_message message;
     rigel_status status = check_up(site);
     if (status || (status = check_agreement(site)) ||
-        (status = read_sized(&message, sizeof message, given, given->size, site)) ||
+        (status = read_sized(&message, sizeof message, given, size, site)) ||
         (status = check_rank(message.peer, false, site)))
         return status;
     struct transfer *transfer = transfer_new(duty, handle, site);
@@ -34,7 +34,7 @@ static rigel_status post(enum duty duty, rigel_handle handle, const rigel_mpi_me
     }
     transfer->ticket.address =
         (struct address){message.peer, EXPLICIT, {message.channel, message.tag}};
-    transfer->is_synchronous = message.is_synchronous;
+    transfer->is_synchronous = message.synchronous;
     transfer->callback = message.callback;
     transfer->callback_arg = message.callback_arg;
     if (message.done)
@@ -43,14 +43,14 @@ static rigel_status post(enum duty duty, rigel_handle handle, const rigel_mpi_me
     return RIGEL_OK;
 }
 
-rigel_status rigel_mpi_send_at(rigel_handle handle, const rigel_mpi_message *message,
+rigel_status rigel_mpi_send_at(rigel_handle handle, const rigel_mpi_message *message, size_t size,
                                const char *file, int line) {
-    return post(SEND, handle, message, (struct site){"rigel_mpi_send", file, line});
+    return post(SEND, handle, message, size, (struct site){"rigel_mpi_send", file, line});
 }
 
 rigel_status rigel_mpi_receive_at(rigel_handle handle, const rigel_mpi_message *message,
-                                  const char *file, int line) {
-    return post(RECEIVE, handle, message, (struct site){"rigel_mpi_receive", file, line});
+                                  size_t size, const char *file, int line) {
+    return post(RECEIVE, handle, message, size, (struct site){"rigel_mpi_receive", file, line});
 }
 
 rigel_status rigel_mpi_get_traffic_sized(rigel_mpi_traffic *traffic, size_t size) {

@@ -130,7 +130,7 @@ static void rest(void) {
         divergence_probe();
         progress.probe_at = time + MIN(silence, LONGEST_PROBE_PERIOD);
     }
-    bool has_free_core = rigel_idle_threads() > 0;
+    bool has_free_core = rigel_idle_count() > 0;
     if (has_free_core && time >= progress.crowded_until &&
         (is_hot || silence < (is_due ? SPIN_TIME : IDLE_SPIN_TIME)))
         yield_core(time);

@@ -123,7 +123,8 @@ static void conclude_refused(const struct step *step, const struct accesses *acc
 
 static rigel_status list_accesses(const rigel_task *task, struct accesses *accesses,
                                   struct site site) {
-    if (!task || task->size < sizeof *task || !task->codelet)
+    /* No field after `done` is read here, and the runtime judges the rest. */
+    if (!task || task->size < offsetof(rigel_task, callback) || !task->codelet)
         return refuse(
             RIGEL_EINVAL, site,
             "the task has no size or no codelet; start it with RIGEL_TASK_FIELDS(&codelet)");
@@ -168,35 +169,45 @@ rigel_status rigel_mpi_submit_at(const rigel_task *task, int rank, const char *f
 
 static struct step planned; /* between the two calls */
 
-static rigel_status list_planned(const rigel_mpi_plan *plan, struct accesses *accesses,
-                                 struct site site) {
-    if (!plan || (plan->count && !plan->data))
-        return refuse(RIGEL_EINVAL, site, "the plan is NULL, or has a count and no array");
+static rigel_status read_plan(rigel_mpi_plan *plan, struct accesses *accesses,
+                              const rigel_mpi_plan *given, size_t size, struct site site) {
+    if (!given)
+        return refuse(RIGEL_EINVAL, site, "the plan is NULL");
+    rigel_status status = read_sized(plan, sizeof *plan, given, size, site);
+    if (status)
+        return status;
+    if (plan->count && !plan->data)
+        return refuse(RIGEL_EINVAL, site, "the plan has a count and no array");
     *accesses = (struct accesses){plan->data, NULL, plan->count, plan->count};
     return RIGEL_OK;
 }
 
-rigel_status rigel_mpi_before_task_at(rigel_mpi_plan *plan, const char *file, int line) {
+rigel_status rigel_mpi_before_task_at(rigel_mpi_plan *given, size_t size, const char *file,
+                                      int line) {
     struct site site = {"rigel_mpi_before_task", file, line};
     struct accesses accesses = {0};
     rigel_status status = replicated_enter(site);
     if (status)
         return status;
-    if (!(status = list_planned(plan, &accesses, site)) &&
-        !(status = prepare(&planned, plan->name, &accesses, &plan->rank, site)))
-        plan->runs_here = runs_here(plan->rank);
+    rigel_mpi_plan plan = {0};
+    if (!(status = read_plan(&plan, &accesses, given, size, site)) &&
+        !(status = prepare(&planned, plan.name, &accesses, &plan.rank, site))) {
+        given->rank = plan.rank;
+        given->runs_here = runs_here(plan.rank);
+    }
     return replicated_leave(status, site);
 }
 
-rigel_status rigel_mpi_after_task_at(const rigel_mpi_plan *plan, rigel_status submitted,
-                                     const char *file, int line) {
+rigel_status rigel_mpi_after_task_at(const rigel_mpi_plan *given, size_t size,
+                                     rigel_status submitted, const char *file, int line) {
     struct site site = {"rigel_mpi_after_task", file, line};
     struct accesses accesses = {0};
     rigel_status status = replicated_enter(site);
     if (status)
         return status;
-    if (!(status = list_planned(plan, &accesses, site)) &&
-        (!planned.is_task || planned.rank != plan->rank))
+    rigel_mpi_plan plan = {0};
+    if (!(status = read_plan(&plan, &accesses, given, size, site)) &&
+        (!planned.is_task || planned.rank != plan.rank))
         status = refuse(RIGEL_ESTATE, site, "it must follow rigel_mpi_before_task, with that plan");
     if (status)
         return replicated_leave(status, site);

@@ -89,7 +89,7 @@ struct transfer *transfer_new(enum duty duty, rigel_handle handle, struct site s
         transfer_fail(transfer, status, rigel_error_message());
     copy_name(transfer->name, sizeof transfer->name, transfer->info.name);
     transfer->packing = record_packing(handle);
-    if (transfer->info.is_managed && !transfer->packing.pack && duty != SPOIL)
+    if (transfer->info.managed && !transfer->packing.pack && duty != SPOIL)
         transfer_fail(transfer, RIGEL_EINVAL,
                       "managed data cannot travel without rigel_mpi_set_packing");
     return transfer;
@@ -142,7 +142,7 @@ void transfer_post(struct transfer *transfer) {
     const char *outer = call_as(transfer->site);
     rigel_status status = rigel_lend_at(transfer->handle, mode, take_loan, transfer,
                                         transfer->site.file, transfer->site.line);
-    rigel_call_as(outer);
+    rigel_set_call_name(outer);
     if (status)
         take_loan(transfer, status, NULL);
 }
@@ -169,7 +169,7 @@ void transfer_finish(struct transfer *transfer) {
     pthread_mutex_unlock(&pending.mutex);
 
     if (transfer->done.serial)
-        rigel_event_end(transfer->done, transfer->status, transfer->cause);
+        rigel_event_signal_with(transfer->done, transfer->status, transfer->cause);
     transfer_free(transfer);
 }
 

@@ -75,7 +75,7 @@ void transfers_mark_peers(bool *peers);
  * send with the key `stray`, unless that is NULL. False if there is none. The progress thread. */
 bool transfers_describe_orphan(int peer, const uint64_t *stray, struct words *words);
 
-/* For rigel_add_to_reports. */
+/* For rigel_set_reporter. */
 void transfers_describe(char *text, size_t room);
 
 /* The first failure of a message since the last call, with its words as this thread's message. */

@@ -54,9 +54,18 @@ rigel_status check_up(struct site site) {
                : refuse(RIGEL_ESTATE, site, "call rigel_mpi_init first");
 }
 
+enum {
+    LARGEST_STRUCT = 4096
+};
+
 rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t size,
                         struct site site) {
-    size = size ? size : our_size;
+    size_t own_size;
+    memcpy(&own_size, given, sizeof own_size);
+    size = own_size ? own_size : size;
+    if (size < sizeof own_size || size > LARGEST_STRUCT)
+        return refuse(RIGEL_EINVAL, site, "%zu is not the size of its struct; is that initialised?",
+                      size);
     memset(ours, 0, our_size);
     memcpy(ours, given, MIN(size, our_size));
     for (size_t i = our_size; i < size; i++)
@@ -68,7 +77,7 @@ rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t s
 rigel_status wait_as(struct site site, rigel_event event) {
     const char *outer = call_as(site);
     rigel_status status = rigel_wait_at(event, site.file, site.line);
-    rigel_call_as(outer);
+    rigel_set_call_name(outer);
     return status;
 }
 

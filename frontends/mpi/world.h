@@ -49,7 +49,7 @@ rigel_status refuse(rigel_status status, struct site site, const char *format, .
 /* RIGEL_ESTATE unless the front end is up. */
 rigel_status check_up(struct site site);
 
-/* Reads a public struct of `size` bytes, or of ours if that is 0. */
+/* Reads a public struct that starts with its size, or has `size` bytes if that is 0. */
 rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t size,
                         struct site site);
 
@@ -60,11 +60,11 @@ static inline void ignore(rigel_status status) {
 }
 
 /* Has the runtime's messages name the call, unless a front end above has named its own. Returns
- * what to give rigel_call_as afterwards. */
+ * what to give rigel_set_call_name afterwards. */
 static inline const char *call_as(struct site site) {
-    const char *outer = rigel_call_as(site.call);
+    const char *outer = rigel_set_call_name(site.call);
     if (outer)
-        rigel_call_as(outer);
+        rigel_set_call_name(outer);
     return outer;
 }
 

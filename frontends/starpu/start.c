@@ -20,7 +20,7 @@ __attribute__((constructor)) static void at_load(void) {
 }
 
 static rigel_status shut_down_rigel(call_site site) {
-    rigel_call_as(site.call);
+    rigel_set_call_name(site.call);
     return end_call_as(rigel_shutdown_at(site.file, site.line));
 }
 
@@ -116,7 +116,7 @@ void starpu_wait_initialized(void) {
 /* ---- Stopping -------------------------------------------------------------------------------- */
 
 static rigel_status wait_all(call_site site) {
-    rigel_call_as(site.call);
+    rigel_set_call_name(site.call);
     return end_call_as(rigel_wait_all_at(site.file, site.line));
 }
 

@@ -166,8 +166,7 @@ void record_flush(call_site site, struct record *record) {
 /* A plan of its own for each write lets a program have several built tasks open at once. */
 void record_written(call_site site, const struct group *group, struct record *record, int rank,
                     const char *task, const char *failure) {
-    rigel_mpi_plan plan = {.size = sizeof plan,
-                           .name = task,
+    rigel_mpi_plan plan = {.name = task,
                            .data = &(rigel_access){record->rigel, RIGEL_WRITE},
                            .count = 1,
                            .rank = peer_or_all(site, group, rank)};
@@ -176,11 +175,12 @@ void record_written(call_site site, const struct group *group, struct record *re
         count_bytes_sent(group->peers[record->rank], record->handle);
     if (travels && record->rank == group->me)
         starpu_rigel_handle(record->handle);
-    REQUIRE(site, rigel_mpi_before_task_at, &plan);
+    REQUIRE(site, rigel_mpi_before_task_at, &plan, sizeof plan);
     if (failure)
         rigel_fail(failure);
     rigel_status outcome = failure ? RIGEL_ENOWORKER : RIGEL_OK;
-    rigel_status status = rigel_mpi_after_task_at(&plan, outcome, site.file, site.line);
+    rigel_status status =
+        rigel_mpi_after_task_at(&plan, sizeof plan, outcome, site.file, site.line);
     require(status == outcome ? RIGEL_OK : status);
     forget_deliveries(record);
     if (rank != record->rank) /* Rigel would keep the writer's copy, and programs expect none */

@@ -47,11 +47,11 @@ static inline void require(rigel_status status) {
 }
 
 /* REQUIRE(site, rigel_wait_at, event) makes that call in the name and at the site of StarPU's. */
-#define REQUIRE(site, function, ...)                              \
-    do {                                                          \
-        const char *outer_call = rigel_call_as((site).call);      \
-        require(function(__VA_ARGS__, (site).file, (site).line)); \
-        rigel_call_as(outer_call);                                \
+#define REQUIRE(site, function, ...)                               \
+    do {                                                           \
+        const char *outer_call = rigel_set_call_name((site).call); \
+        require(function(__VA_ARGS__, (site).file, (site).line));  \
+        rigel_set_call_name(outer_call);                           \
     } while (0)
 
 static inline void require_up(call_site site) {

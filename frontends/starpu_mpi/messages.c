@@ -35,17 +35,16 @@ static void land(void *arg, rigel_status status) {
 
 static void take_off(struct flight *flight, rigel_handle carrier) {
     call_site site = flight->message.site;
-    rigel_mpi_message message = {.size = sizeof message,
-                                 .peer = flight->peer,
+    rigel_mpi_message message = {.peer = flight->peer,
                                  .tag = (uint64_t)flight->message.tag,
                                  .channel =
                                      flight->message.group->first_channel + flight->message.channel,
                                  .callback = land,
                                  .callback_arg = flight,
-                                 .is_synchronous = flight->duty == SEND_SYNCHRONOUSLY};
+                                 .synchronous = flight->duty == SEND_SYNCHRONOUSLY};
     packing_attach(site, flight->handle, carrier);
     REQUIRE(site, (flight->duty == RECEIVE ? rigel_mpi_receive_at : rigel_mpi_send_at), carrier,
-            &message);
+            &message, sizeof message);
 }
 
 /* Rigel's messages always keep their place in the order. So one that must not goes under a hold

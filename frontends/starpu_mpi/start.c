@@ -95,9 +95,9 @@ int starpu_mpi_initialize_extended_at(call_site site, int *rank, int *size) {
 int starpu_mpi_wait_for_all_at(call_site site, MPI_Comm comm) {
     group_of(site, comm);
     reductions_merge_all(site);
-    const char *outer = rigel_call_as(site.call);
+    const char *outer = rigel_set_call_name(site.call);
     require(rigel_mpi_wait_local_at(site.file, site.line));
-    rigel_call_as(outer);
+    rigel_set_call_name(outer);
     return 0;
 }
 
@@ -128,9 +128,9 @@ int starpu_mpi_barrier_at(call_site site, MPI_Comm comm) {
 int starpu_mpi_shutdown_at(call_site site) {
     require_up(site);
     reductions_abandon(site);
-    const char *outer = rigel_call_as(site.call);
+    const char *outer = rigel_set_call_name(site.call);
     require(rigel_mpi_shutdown_at(site.file, site.line));
-    rigel_call_as(outer);
+    rigel_set_call_name(outer);
     job.is_up = false;
     groups_close();
     free(job.bytes_sent);

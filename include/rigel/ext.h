@@ -1,4 +1,4 @@
-/* Hooks for tools and front ends. Programs need only rigel.h. */
+/* Hooks for tools and front ends. Programs need only rigel.h, whose conventions hold here too. */
 #ifndef RIGEL_EXT_H
 #define RIGEL_EXT_H
 
@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/* ---- The machine and the settings. Between init and shutdown, anywhere. ---------------------- */
+/* ---- The machine and the settings ------------------------------------------------------------ */
 
 typedef struct rigel_machine_info {
     size_t size;
@@ -24,19 +24,20 @@ typedef struct rigel_machine_info {
     const char *compiler;
 } rigel_machine_info;
 
+/* Describes the machine. Its strings last until shutdown. Anywhere. */
 rigel_status rigel_get_machine_sized(rigel_machine_info *info, size_t size);
 #define rigel_get_machine(info) rigel_get_machine_sized(info, sizeof(rigel_machine_info))
 
 /* Lists the settings in force in a fixed order; false past the last. `source` is "default",
- * "config" or "environment". */
+ * "config" or "environment". Anywhere. */
 bool rigel_get_setting(int index, const char **name, const char **value, const char **source);
 
 /* ---- Calls and tasks ------------------------------------------------------------------------- */
 
 /* Makes this thread's messages and deadlock reports name `call` where they would name a function of
  * Rigel's, until it is called with NULL. The string must last that long. Returns the name
- * that it replaces. Anywhere. */
-const char *rigel_call_as(const char *call);
+ * that it replaces. Anywhere, also without init. */
+const char *rigel_set_call_name(const char *call);
 
 /* The CPU worker whose thread this is, or -1. Anywhere. */
 int rigel_this_cpu_worker(void);
@@ -74,17 +75,19 @@ enum {
 rigel_status rigel_weaken_at(rigel_handle handle, const char *file, int line);
 #define rigel_weaken(handle) rigel_weaken_at(handle, __FILE__, __LINE__)
 
-/* ---- Memory and copies. A `device` is Rigel's index, or RIGEL_HOST. All of these: anywhere. ----
- */
+/* ---- Memory and copies. A `device` is Rigel's index, or RIGEL_HOST. -------------------------- */
 
 #define RIGEL_HOST (-1)
 
-/* Device memory that Rigel neither moves nor counts against RIGEL_CUDA_MEMORY. Free it before
- * shutdown, once nothing uses it. */
-rigel_status rigel_device_alloc(int device, void **ptr, size_t bytes);
-rigel_status rigel_device_free(int device, void *ptr);
+/* Allocates device memory that Rigel neither moves nor counts against RIGEL_CUDA_MEMORY.
+ * RIGEL_EDEVICE if the device is lost. Anywhere. */
+rigel_status rigel_alloc_on_device(void **ptr, int device, size_t bytes);
 
-/* Copies between two buffers of one shape, and waits for that. It does not wait for any task. */
+/* Frees that, once nothing uses it and before shutdown. NULL is fine. Anywhere. */
+rigel_status rigel_free_on_device(void *ptr, int device);
+
+/* Copies between two buffers of one shape, and waits for that. It does not wait for any task.
+ * RIGEL_EDEVICE if a device is lost. Anywhere. */
 rigel_status rigel_copy(const rigel_buffer *to, int to_device, const rigel_buffer *from,
                         int from_device);
 
@@ -95,14 +98,14 @@ typedef struct rigel_replica_info {
     bool evictable;      /* no task or copy relies on it now */
 } rigel_replica_info;
 
-/* The handle's copy in one memory, as of this moment. */
+/* Describes the handle's copy in one memory, as of this moment. Anywhere. */
 rigel_status rigel_get_replica_sized(rigel_handle handle, int device, rigel_replica_info *info,
                                      size_t size);
 #define rigel_get_replica(handle, device, info) \
     rigel_get_replica_sized(handle, device, info, sizeof(rigel_replica_info))
 
 /* Frees the handle's copy on a device. RIGEL_EBUSY while it is in use, or is the only good one; in
- * the second case a write-back has been started. */
+ * the second case a write-back has been started. Anywhere. */
 rigel_status rigel_evict(rigel_handle handle, int device);
 
 /* ---- Layouts that a front end manages -------------------------------------------------------- */
@@ -127,17 +130,18 @@ typedef struct rigel_managed {
     int (*copy)(void *arg, rigel_place to, rigel_place from);
 } rigel_managed;
 
-/* Unregister leaves the last value on the host, unless it is discarded first. Such data cannot be
- * scratch space or be reduced. Anywhere. */
+/* Registers such data. Unregister leaves the last value on the host, unless it is discarded first.
+ * Such data cannot be scratch space or be reduced. Anywhere. */
 rigel_status rigel_register_managed_at(rigel_handle *handle, const char *name,
-                                       const rigel_managed *managed, const char *file, int line);
+                                       const rigel_managed *managed, size_t managed_size,
+                                       const char *file, int line);
 #define rigel_register_managed(handle, name, ...) \
-    rigel_register_managed_at(handle, name, __VA_ARGS__, __FILE__, __LINE__)
+    rigel_register_managed_at(handle, name, __VA_ARGS__, sizeof(rigel_managed), __FILE__, __LINE__)
 
 /* Calls `ended(arg)` once the handle is gone and nothing touches its memory any more, whichever
  * call ended it: also for a piece, and at shutdown. It may run on any thread, and must not block.
  * The last call counts. Anywhere. */
-rigel_status rigel_on_end(rigel_handle handle, void (*ended)(void *arg), void *arg);
+rigel_status rigel_set_end_callback(rigel_handle handle, void (*ended)(void *arg), void *arg);
 
 /* A part of a whole's host memory: `managed` if that is not NULL, and otherwise `buffer`. */
 typedef struct rigel_part {
@@ -145,63 +149,66 @@ typedef struct rigel_part {
     const rigel_managed *managed; /* its `has_contents` is ignored */
 } rigel_part;
 
-/* Gives a handle that was registered without a buffer its host memory now, and says where. */
-rigel_status rigel_host_buffer(rigel_handle handle, rigel_buffer *buffer);
+/* Gives a handle that was registered without a buffer its host memory now, and says where.
+ * Anywhere. */
+rigel_status rigel_ensure_host_buffer(rigel_handle handle, rigel_buffer *buffer);
 
 /* rigel_partition with pieces of any shape. They need not cover the whole. They may overlap, but
  * what a task writes where two do is undefined. Anywhere. */
 rigel_status rigel_partition_parts_at(rigel_handle whole, rigel_handle *pieces,
-                                      const rigel_part *parts, size_t count, const char *file,
-                                      int line);
+                                      const rigel_part *parts, size_t count, size_t managed_size,
+                                      const char *file, int line);
 #define rigel_partition_parts(whole, pieces, parts, count) \
-    rigel_partition_parts_at(whole, pieces, parts, count, __FILE__, __LINE__)
+    rigel_partition_parts_at(whole, pieces, parts, count, sizeof(rigel_managed), __FILE__, __LINE__)
 
-/* ---- Data that travels between processes. All of these: anywhere. ---------------------------- */
+/* ---- Data that travels between processes ----------------------------------------------------- */
 
 typedef struct rigel_handle_info {
     size_t size;
     const char *name;           /* may be NULL; this and `layout` last as long as the handle */
     rigel_buffer shape;         /* dense, without `ptr` */
     const rigel_layout *layout; /* of custom data, or NULL */
-    bool is_managed;
+    bool managed;
     bool has_contents;      /* once everything submitted has run */
     rigel_combine *combine; /* of its reduction, or NULL */
     void *combine_arg;
 } rigel_handle_info;
 
+/* Describes a handle. Anywhere. */
 rigel_status rigel_get_handle_sized(rigel_handle handle, rigel_handle_info *info, size_t size);
 #define rigel_get_handle(handle, info) \
     rigel_get_handle_sized(handle, info, sizeof(rigel_handle_info))
 
-/* A loan is an asynchronous hold that something outside the process ends, such as a message. The
- * submission window takes it for running work, up to the stall time. `callback` needs no worker: it
- * runs at once on the thread that clears the way, perhaps in this call, so it must be brief. */
+/* Starts a loan: an asynchronous hold that something outside the process ends, such as a message.
+ * The submission window takes it for running work, up to the stall time. `callback` needs no
+ * worker: it runs at once on the thread that clears the way, perhaps in this call, so it must be
+ * brief. Anywhere. */
 rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
                            void *arg, const char *file, int line);
 #define rigel_lend(handle, mode, callback, arg) \
     rigel_lend_at(handle, mode, callback, arg, __FILE__, __LINE__)
 
-/* Ends a loan, which rigel_release does not. If it writes, an `outcome` other than RIGEL_OK poisons
- * the data with `message`. */
-rigel_status rigel_end_loan(rigel_handle handle, rigel_status outcome, const char *message);
+/* Ends a loan, which rigel_release does not. If it writes, a `status` other than RIGEL_OK poisons
+ * the data with `message`. Anywhere. */
+rigel_status rigel_end_loan(rigel_handle handle, rigel_status status, const char *message);
 
-/* rigel_event_signal, with the words that a failure's waiters get. */
-rigel_status rigel_event_end(rigel_event event, rigel_status outcome, const char *message);
+/* rigel_event_signal, with the words that a failure's waiters get. Anywhere. */
+rigel_status rigel_event_signal_with(rigel_event event, rigel_status status, const char *message);
 
 /* Under a write hold: gives the whole pages of the host's copy back to the system, if Rigel
- * allocated it. The contents are then undefined. */
+ * allocated it. The contents are then undefined. Anywhere. */
 rigel_status rigel_trim(rigel_handle handle);
 
 /* Makes this thread count as one of Rigel's for good: the window never pauses it, and calls that
- * block are refused. */
+ * block are refused. Any thread that the front end has started. */
 void rigel_adopt_thread(void);
 
-/* How many of the threads for CPU tasks have nothing to do at this moment. */
-int rigel_idle_threads(void);
+/* How many of the threads for CPU tasks have nothing to do at this moment. Anywhere. */
+int rigel_idle_count(void);
 
 /* `describe` adds lines, each after a line feed, to the report of a stalled wait and to a dump. It
- * writes a string of under `room` bytes. The last call counts, and NULL ends it. */
-void rigel_add_to_reports(void (*describe)(char *text, size_t room));
+ * writes a string of under `room` bytes. The last call counts, and NULL ends it. Anywhere. */
+void rigel_set_reporter(void (*describe)(char *text, size_t room));
 
 /* This process is number `index`, from 0, of `count` that divide something. Zero is alone. */
 typedef struct rigel_turn {
@@ -211,10 +218,10 @@ typedef struct rigel_turn {
 /* Makes later calls of rigel_init take only a part of the affinity mask's cores, of the cgroup's
  * quota and of the GPUs. If there are too few, processes share them. A count of workers beyond the
  * part gets the whole mask, and RIGEL_NCUDA or RIGEL_CUDA_DEVICES all GPUs to choose from. Before
- * init. */
+ * init, on one thread. */
 rigel_status rigel_share_machine(rigel_turn cores, rigel_turn quota, rigel_turn gpus);
 
-/* ---- GPU code in files. These need no rigel_init. -------------------------------------------- */
+/* ---- GPU code in files ----------------------------------------------------------------------- */
 
 typedef enum rigel_image_kind {
     RIGEL_IMAGE_MACHINE_CODE,
@@ -241,12 +248,13 @@ typedef struct rigel_binary {
 } rigel_binary;
 
 /* Calls `visit` for each fat binary with code in an executable, library, archive, object or .fatbin
- * file. A damaged file gives RIGEL_EINVAL. */
+ * file. A damaged file gives RIGEL_EINVAL. Anywhere, also without init. */
 rigel_status rigel_inspect(const char *path, void (*visit)(void *arg, const rigel_binary *binary),
                            void *arg);
 
 /* RIGEL_OK if a GPU of that capability can load the binary, or RIGEL_ENOWORKER with the reason as
- * the message. `cuda_driver` is as in rigel_machine_info; 0 accepts any PTX version. */
+ * the message. `cuda_driver` is as in rigel_machine_info; 0 accepts any PTX version. Anywhere,
+ * also without init. */
 rigel_status rigel_binary_fits(const rigel_binary *binary, int capability, int cuda_driver);
 
 #ifdef __cplusplus

@@ -65,8 +65,10 @@ rigel_status rigel_mpi_share_node(MPI_Comm comm);
 rigel_status rigel_mpi_shutdown_at(const char *file, int line);
 #define rigel_mpi_shutdown() rigel_mpi_shutdown_at(__FILE__, __LINE__)
 
-/* This rank, and how many there are; RIGEL_MPI_NO_RANK and 0 before init. Anywhere. */
+/* This rank, or RIGEL_MPI_NO_RANK without init. Anywhere. */
 int rigel_mpi_rank(void);
+
+/* The number of ranks, or 0 without init. Anywhere. */
 int rigel_mpi_size(void);
 
 /* Merges all partial results, and waits for the tasks and messages of every rank. If a rank has had
@@ -97,9 +99,9 @@ rigel_status rigel_mpi_set_owner_at(rigel_handle handle, int rank, const char *f
 
 /* Ranks know a handle by the order in which handles got their first owner. With `prunes`, a rank
  * need not register what never concerns it, if all name the handle by a tag instead, right after
- * rigel_mpi_set_owner. Tags only detect mistakes: nothing is matched by them. As for a replicated
- * call. */
-rigel_status rigel_mpi_set_tag(rigel_handle handle, uint64_t tag);
+ * rigel_mpi_set_owner. Tags only detect mistakes: nothing is matched by them. Replicated. */
+rigel_status rigel_mpi_set_tag_at(rigel_handle handle, uint64_t tag, const char *file, int line);
+#define rigel_mpi_set_tag(handle, tag) rigel_mpi_set_tag_at(handle, tag, __FILE__, __LINE__)
 
 /* How a handle travels, instead of by its shape. Data from rigel_register_managed needs this. The
  * functions get the host's copy, on Rigel's thread for messages, and return as a body does. */
@@ -111,22 +113,25 @@ typedef struct rigel_mpi_packing {
     void *arg;
 } rigel_mpi_packing;
 
-/* The struct is copied. The handle needs no owner. Anywhere, before the handle first travels. */
-rigel_status rigel_mpi_set_packing(rigel_handle handle, const rigel_mpi_packing *packing);
+/* Makes the handle travel that way. The struct is copied, and the handle needs no owner. Anywhere,
+ * before the handle first travels. */
+rigel_status rigel_mpi_set_packing_at(rigel_handle handle, const rigel_mpi_packing *packing,
+                                      size_t packing_size, const char *file, int line);
+#define rigel_mpi_set_packing(handle, ...) \
+    rigel_mpi_set_packing_at(handle, __VA_ARGS__, sizeof(rigel_mpi_packing), __FILE__, __LINE__)
 
-/* These three answer for the calls made so far, to the thread that makes them. */
-
-/* The owner, RIGEL_MPI_EVERY_RANK, or RIGEL_MPI_NO_RANK if it has none. */
+/* The owner, RIGEL_MPI_EVERY_RANK, or RIGEL_MPI_NO_RANK if it has none, after the calls made so
+ * far. The thread that makes the replicated calls. */
 int rigel_mpi_owner(rigel_handle handle);
 
 /* Whether `rank` has the current value. The owner knows that of every rank; another rank knows it
- * of itself and the owner. */
+ * of itself and the owner. The thread that makes the replicated calls. */
 bool rigel_mpi_has_copy(rigel_handle handle, int rank);
 
 /* Whether this rank owns the handle, or keeps a copy or a partial result of it. With `prunes`, a
  * rank may leave out a call if it is not where the task runs or the data goes, and this is false
  * for each handle. Copies of what the call only reads do not count. A rank that leaves out a
- * change of owner must not use the handle again. */
+ * change of owner must not use the handle again. The thread that makes the replicated calls. */
 bool rigel_mpi_concerns(rigel_handle handle);
 
 /* Sends the value to `rank`, or to RIGEL_MPI_EVERY_RANK, where rigel_acquire can then read it. It
@@ -152,10 +157,12 @@ rigel_status rigel_mpi_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
 rigel_status rigel_mpi_move_at(rigel_handle handle, int rank, const char *file, int line);
 #define rigel_mpi_move(handle, rank) rigel_mpi_move_at(handle, rank, __FILE__, __LINE__)
 
-/* A received copy is kept until the data is rewritten. These drop the copies of one handle or of
- * all, after the tasks submitted so far, and give their memory back. Replicated. */
+/* A received copy is kept until the data is rewritten. This drops the handle's copies after the
+ * tasks submitted so far, and gives their memory back. Replicated. */
 rigel_status rigel_mpi_flush_at(rigel_handle handle, const char *file, int line);
 #define rigel_mpi_flush(handle) rigel_mpi_flush_at(handle, __FILE__, __LINE__)
+
+/* The same for every handle. Replicated. */
 rigel_status rigel_mpi_flush_all_at(const char *file, int line);
 #define rigel_mpi_flush_all() rigel_mpi_flush_all_at(__FILE__, __LINE__)
 
@@ -163,10 +170,12 @@ rigel_status rigel_mpi_flush_all_at(const char *file, int line);
 rigel_status rigel_mpi_discard_at(rigel_handle handle, const char *file, int line);
 #define rigel_mpi_discard(handle) rigel_mpi_discard_at(handle, __FILE__, __LINE__)
 
-/* rigel_unregister and rigel_unregister_async, after merging partial results. Where there are none,
- * the plain calls do as well. Replicated. */
+/* rigel_unregister, after merging partial results. Where there are none, the plain call does as
+ * well. Replicated, program threads. */
 rigel_status rigel_mpi_unregister_at(rigel_handle handle, const char *file, int line);
 #define rigel_mpi_unregister(handle) rigel_mpi_unregister_at(handle, __FILE__, __LINE__)
+
+/* The same for rigel_unregister_async. Replicated. */
 rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file, int line);
 #define rigel_mpi_unregister_async(handle) rigel_mpi_unregister_async_at(handle, __FILE__, __LINE__)
 
@@ -185,24 +194,9 @@ rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file
  * `signals` is signalled at once. If that rank refuses the task, it alone returns the error, and
  * what the task would write is poisoned. Replicated. */
 rigel_status rigel_mpi_submit_at(const rigel_task *task, int rank, const char *file, int line);
-#ifdef __cplusplus
-static inline rigel_status rigel_mpi_submit_temporary(const rigel_task &task, int rank,
-                                                      const char *file, int line) {
-    return rigel_mpi_submit_at(&task, rank, file, line);
-}
-/* clang-format off */
-#define rigel_mpi_submit_on(rank, ...) __extension__({                             \
-    _Pragma("GCC diagnostic push")                                                 \
-    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")             \
-    rigel_status rigel_submitted = rigel_mpi_submit_temporary(                     \
-        rigel_task{RIGEL_TASK_FIELDS(__VA_ARGS__)}, rank, __FILE__, __LINE__);     \
-    _Pragma("GCC diagnostic pop")                                                  \
-    rigel_submitted; })
-/* clang-format on */
-#else
-#define rigel_mpi_submit_on(rank, ...) \
-    rigel_mpi_submit_at(&(rigel_task){RIGEL_TASK_FIELDS(__VA_ARGS__)}, rank, __FILE__, __LINE__)
-#endif
+#define rigel_mpi_submit_on(rank, ...)    \
+    RIGEL_DESIGNATED(rigel_mpi_submit_at( \
+        RIGEL_ADDRESS(rigel_task, RIGEL_TASK_FIELDS(__VA_ARGS__)), rank, __FILE__, __LINE__))
 #define rigel_mpi_submit(...) rigel_mpi_submit_on(RIGEL_MPI_NO_RANK, __VA_ARGS__)
 
 /* The same in steps, for a front end that submits the task itself, or a program that does the work
@@ -222,16 +216,18 @@ typedef struct rigel_mpi_plan {
 } rigel_mpi_plan;
 
 /* Chooses the rank, and posts the messages that bring the task its data. Replicated. */
-rigel_status rigel_mpi_before_task_at(rigel_mpi_plan *plan, const char *file, int line);
-#define rigel_mpi_before_task(plan) rigel_mpi_before_task_at(plan, __FILE__, __LINE__)
+rigel_status rigel_mpi_before_task_at(rigel_mpi_plan *plan, size_t plan_size, const char *file,
+                                      int line);
+#define rigel_mpi_before_task(plan) \
+    rigel_mpi_before_task_at(plan, sizeof(rigel_mpi_plan), __FILE__, __LINE__)
 
 /* The next replicated call after that succeeded. It sends back what the task wrote and drops stale
  * copies. If `submitted` is a failure, it poisons what the task would write with this thread's
- * rigel_error_message(), and returns both unchanged. */
-rigel_status rigel_mpi_after_task_at(const rigel_mpi_plan *plan, rigel_status submitted,
-                                     const char *file, int line);
+ * rigel_error_message(), and returns both unchanged. Replicated. */
+rigel_status rigel_mpi_after_task_at(const rigel_mpi_plan *plan, size_t plan_size,
+                                     rigel_status submitted, const char *file, int line);
 #define rigel_mpi_after_task(plan, submitted) \
-    rigel_mpi_after_task_at(plan, submitted, __FILE__, __LINE__)
+    rigel_mpi_after_task_at(plan, sizeof(rigel_mpi_plan), submitted, __FILE__, __LINE__)
 
 /* ---- Explicit messages ----------------------------------------------------------------------- */
 
@@ -244,29 +240,29 @@ typedef struct rigel_mpi_message {
     /* Runs on Rigel's thread for messages, once the handle is free again. It must not block. */
     rigel_callback *callback;
     void *callback_arg;
-    bool is_synchronous; /* a send of any bytes at all ends only once its receive has begun */
+    bool synchronous; /* a send of any bytes at all ends only once its receive has begun */
 } rigel_mpi_message;
 
-/* rigel_mpi_send(handle, .peer = 1, .tag = 7) and rigel_mpi_receive(handle, .peer = 0, .tag = 7)
+/* rigel_mpi_send(handle, .peer = 1, .tag = 7)
  *
- * A send reads this rank's copy and a receive overwrites it, each in its place among the tasks.
- * Neither waits, and only these two ranks call. Messages with one peer, tag and channel match in
- * the order of the calls. The handles need no owner, and must have as many bytes or the same
- * layout. Poison travels too. A large send ends only once its receive has begun. Anywhere. */
+ * Sends this rank's copy, read in its place among the tasks. It does not wait, and only the two
+ * ranks call. Messages with one peer, tag and channel match in the order of the calls. The handles
+ * need no owner, and must have as many bytes or the same layout. Poison travels too. A large send
+ * ends only once its receive has begun. Anywhere. */
 rigel_status rigel_mpi_send_at(rigel_handle handle, const rigel_mpi_message *message,
-                               const char *file, int line);
+                               size_t message_size, const char *file, int line);
+#define rigel_mpi_send(handle, ...)                                                           \
+    RIGEL_DESIGNATED(rigel_mpi_send_at(handle, RIGEL_ADDRESS(rigel_mpi_message, __VA_ARGS__), \
+                                       sizeof(rigel_mpi_message), __FILE__, __LINE__))
+
+/* rigel_mpi_receive(handle, .peer = 0, .tag = 7)
+ *
+ * The other end: overwrites this rank's copy, in its place among the tasks. Anywhere. */
 rigel_status rigel_mpi_receive_at(rigel_handle handle, const rigel_mpi_message *message,
-                                  const char *file, int line);
-#ifndef __cplusplus
-#define rigel_mpi_send(handle, ...)                                                         \
-    rigel_mpi_send_at(handle,                                                               \
-                      &(rigel_mpi_message){.size = sizeof(rigel_mpi_message), __VA_ARGS__}, \
-                      __FILE__, __LINE__)
-#define rigel_mpi_receive(handle, ...)                                                         \
-    rigel_mpi_receive_at(handle,                                                               \
-                         &(rigel_mpi_message){.size = sizeof(rigel_mpi_message), __VA_ARGS__}, \
-                         __FILE__, __LINE__)
-#endif
+                                  size_t message_size, const char *file, int line);
+#define rigel_mpi_receive(handle, ...)                                                           \
+    RIGEL_DESIGNATED(rigel_mpi_receive_at(handle, RIGEL_ADDRESS(rigel_mpi_message, __VA_ARGS__), \
+                                          sizeof(rigel_mpi_message), __FILE__, __LINE__))
 
 /* ---- Looking inside -------------------------------------------------------------------------- */
 
@@ -277,7 +273,7 @@ typedef struct rigel_mpi_traffic {
     uint64_t bytes_sent, bytes_received;
 } rigel_mpi_traffic;
 
-/* Anywhere. */
+/* Reports them. Anywhere. */
 rigel_status rigel_mpi_get_traffic_sized(rigel_mpi_traffic *traffic, size_t size);
 #define rigel_mpi_get_traffic(traffic) \
     rigel_mpi_get_traffic_sized(traffic, sizeof(rigel_mpi_traffic))

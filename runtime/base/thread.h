@@ -20,7 +20,7 @@ struct caller {
     pid_t id;                       /* see thread_id */
     size_t locals_asked;            /* calls of rigel_get_local */
     size_t holds;                   /* that it owns; graph lock */
-    const char *call_name;          /* see rigel_call_as */
+    const char *call_name;          /* see rigel_set_call_name */
     struct task *device_task;       /* whose body it is calling for a device */
     const struct device *drives;    /* on the thread of its engine */
     const struct device *moves_for; /* a mover's device, and its lane */

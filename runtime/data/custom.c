@@ -98,11 +98,11 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
     return RIGEL_OK;
 }
 
-rigel_status custom_new_managed(const rigel_managed *given, struct custom **made,
+rigel_status custom_new_managed(const rigel_managed *given, size_t size, struct custom **made,
                                 rigel_buffer *shape) {
     rigel_managed managed;
     rigel_status status = sized_read(&managed, sizeof managed, given,
-                                     given->size ? given->size : sizeof managed, "rigel_managed");
+                                     given->size ? given->size : size, "rigel_managed");
     if (status)
         return status;
     if (!managed.arg || !managed.copy || managed.block_bytes > PTRDIFF_MAX)

@@ -19,7 +19,7 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
                         void **own_host);
 
 /* The same for a layout that a front end manages, with the shape that its handle gets. */
-rigel_status custom_new_managed(const rigel_managed *managed, struct custom **custom,
+rigel_status custom_new_managed(const rigel_managed *managed, size_t size, struct custom **custom,
                                 rigel_buffer *shape);
 
 char *custom_array(const void *descriptor, const rigel_array *array);

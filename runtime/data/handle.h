@@ -77,7 +77,7 @@ struct features {
     bool visited_twice, visited_to_write;
     const struct handle *visitor;
 
-    void (*ended)(void *arg); /* see rigel_on_end; graph lock */
+    void (*ended)(void *arg); /* see rigel_set_end_callback; graph lock */
     void *ended_arg;
 
     _Atomic double tolerance; /* see rigel_set_tolerance */

@@ -154,11 +154,13 @@ static uintptr_t end_of(const rigel_buffer *shape) {
                shape->element_size;
 }
 
-static rigel_status add_part(struct view *view, const rigel_part *part, struct site site) {
+static rigel_status add_part(struct view *view, const rigel_part *part, size_t managed_size,
+                             struct site site) {
     struct custom *custom = NULL;
     rigel_buffer shape = part->buffer;
-    rigel_status status =
-        part->managed ? custom_new_managed(part->managed, &custom, &shape) : shape_check(&shape);
+    rigel_status status = part->managed
+                              ? custom_new_managed(part->managed, managed_size, &custom, &shape)
+                              : shape_check(&shape);
     if (status)
         return status;
     const struct handle *root = handle_root(view->whole);
@@ -175,7 +177,7 @@ static rigel_status add_part(struct view *view, const rigel_part *part, struct s
 }
 
 rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t count,
-                           struct site site, struct view **made) {
+                           size_t managed_size, struct site site, struct view **made) {
     if (count == 0 || count > MOST_PIECES)
         return fail(RIGEL_EINVAL, "a view has 1 to %d pieces, not %zu", MOST_PIECES, count);
     struct view *view;
@@ -183,7 +185,7 @@ rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t
     if (status)
         return status;
     while (!status && view->count < count)
-        if ((status = add_part(view, &parts[view->count], site)))
+        if ((status = add_part(view, &parts[view->count], managed_size, site)))
             fail(status, "piece %zu: %s", view->count, status_message());
     return end_view(view, status, made);
 }

@@ -32,7 +32,7 @@ static inline struct view *first_view(const struct handle *whole) {
 rigel_status view_new(struct handle *whole, const rigel_grid *grid, struct site site,
                       struct view **view);
 rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t count,
-                           struct site site, struct view **view);
+                           size_t managed_size, struct site site, struct view **view);
 
 /* Puts it into the whole's list, or takes it out. */
 void view_link(struct view *view);

@@ -12,7 +12,7 @@ rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct wait
  */
 void wait_for_window(const char *call, struct site site);
 
-/* See rigel_add_to_reports. No lock held. */
+/* See rigel_set_reporter. No lock held. */
 extern void (*_Atomic outside_describer)(char *text, size_t room);
 void wait_describe_outside(struct text *text);
 

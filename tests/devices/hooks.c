@@ -32,9 +32,9 @@ TEST(reports_name_the_front_ends_call) {
     start("");
     rigel_handle x = numbers("x", &value, 1);
     must(rigel_acquire(x, RIGEL_READ, NULL));
-    rigel_call_as("their_unregister");
+    rigel_set_call_name("their_unregister");
     must_fail(rigel_unregister(x), RIGEL_EDEADLOCK, "their_unregister(\"x\")");
-    rigel_call_as(NULL);
+    rigel_set_call_name(NULL);
     must(rigel_release(x));
     must_fail(rigel_release(x), RIGEL_EINVAL, "rigel_release");
     assert_int_equal(rigel_this_cpu_worker(), -1);

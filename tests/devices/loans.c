@@ -26,7 +26,7 @@ TEST(a_loan_needs_no_worker_and_can_end_with_poison) {
     rigel_handle x = numbers("x", NULL, 4);
     must(rigel_submit(&blocker, .arg = POINTER(&latch)));
     await(latch.entered);
-    assert_int_equal(rigel_idle_threads(), 0);
+    assert_int_equal(rigel_idle_count(), 0);
     must_fail(rigel_end_loan(x, RIGEL_OK, NULL), RIGEL_EINVAL, "\"x\" is not lent");
     must(rigel_lend(x, RIGEL_WRITE, note_loan, &writing));
     must(rigel_lend(x, RIGEL_READ, note_loan, &reading));
@@ -38,10 +38,10 @@ TEST(a_loan_needs_no_worker_and_can_end_with_poison) {
 
     rigel_event event;
     must(rigel_event_create(&event, "message"));
-    must(rigel_event_end(event, RIGEL_ETASK, "in its own words"));
+    must(rigel_event_signal_with(event, RIGEL_ETASK, "in its own words"));
     must_fail(rigel_wait(event), RIGEL_ETASK, "in its own words");
     latch.open = true;
-    await(rigel_idle_threads() == 1);
+    await(rigel_idle_count() == 1);
     must(rigel_shutdown());
 }
 
@@ -154,9 +154,9 @@ TEST(a_front_end_adds_a_thread_and_lines_to_reports) {
     pthread_create(&thread, NULL, try_to_block, NULL);
     pthread_join(thread, NULL);
     capture_stderr();
-    rigel_add_to_reports(describe_outside);
+    rigel_set_reporter(describe_outside);
     must(rigel_dump());
-    rigel_add_to_reports(NULL);
+    rigel_set_reporter(NULL);
     must(rigel_dump());
     assert_int_equal(occurrences(captured(), "a letter is in the post"), 1);
     must(rigel_shutdown());

@@ -22,7 +22,7 @@ DEVICE_TEST(copies_pass_between_any_two_memories) {
     for (size_t i = 0; i < COUNT(route); i++) {
         stops[i] = numbers_at(i ? to : from, LENGTH);
         if (route[i] != RIGEL_HOST)
-            must(rigel_device_alloc(route[i], &stops[i].ptr, sizeof from));
+            must(rigel_alloc_on_device(&stops[i].ptr, route[i], sizeof from));
         if (i)
             must(rigel_copy(&stops[i], route[i], &stops[i - 1], route[i - 1]));
     }
@@ -30,9 +30,9 @@ DEVICE_TEST(copies_pass_between_any_two_memories) {
     rigel_buffer shorter = numbers_at(to, 5);
     must_fail(rigel_copy(&shorter, RIGEL_HOST, &stops[1], 0), RIGEL_EINVAL, "differ in shape");
     must_fail(rigel_copy(stops, 2, stops, 0), RIGEL_EINVAL, "no device 2");
-    must_fail(rigel_device_alloc(RIGEL_HOST, &shorter.ptr, 1), RIGEL_EINVAL, "not a device");
+    must_fail(rigel_alloc_on_device(&shorter.ptr, RIGEL_HOST, 1), RIGEL_EINVAL, "not a device");
     for (size_t i = 1; i < 4; i++)
-        must(rigel_device_free(route[i], stops[i].ptr));
+        must(rigel_free_on_device(stops[i].ptr, route[i]));
     must(rigel_shutdown());
 }
 
@@ -125,7 +125,7 @@ DEVICE_TEST(a_managed_layout_moves_and_is_cut) {
         must(rigel_submit(&bumping, .data = {RIGEL_RW(handles[i % 3])},
                           .arg = POINTER(&strips[i % 3]), .on = places[i % 4]));
     for (int i = 0; i < 3; i++)
-        must(rigel_on_end(handles[i], count_end, &strips[i]));
+        must(rigel_set_end_callback(handles[i], count_end, &strips[i]));
     must(rigel_unregister(handles[0]));
     for (size_t i = 0; i < LENGTH; i++)
         assert_int_equal(values[i], 20);
@@ -169,7 +169,7 @@ DEVICE_TEST(parts_may_overlap_and_must_lie_in_the_whole) {
     start_devices(1, "16M", "RIGEL_NCPU=1");
     rigel_handle whole = numbers("whole", NULL, 10), y = numbers("y", NULL, 6), pieces[2];
     rigel_buffer host;
-    must(rigel_host_buffer(whole, &host));
+    must(rigel_ensure_host_buffer(whole, &host));
     uint32_t *first = host.ptr;
     rigel_part parts[] = {{.buffer = numbers_at(first, 6)}, {.buffer = numbers_at(first + 5, 6)}};
     must_fail(rigel_partition_parts(whole, pieces, parts, 2), RIGEL_EINVAL, "piece 1",

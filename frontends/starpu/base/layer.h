@@ -60,13 +60,13 @@ static inline bool layer_is_up(void) {
 /* ---- Calling Rigel --------------------------------------------------------------------------- */
 
 static inline rigel_status end_call_as(rigel_status status) {
-    rigel_call_as(NULL);
+    rigel_set_call_name(NULL);
     return status;
 }
 
 /* AS(site, rigel_wait_at, event) makes that call in the name and at the site of StarPU's. */
 #define AS(site, function, ...) \
-    (rigel_call_as((site).call), end_call_as(function(__VA_ARGS__, (site).file, (site).line)))
+    (rigel_set_call_name((site).call), end_call_as(function(__VA_ARGS__, (site).file, (site).line)))
 
 /* Prints Rigel's message and gives an errno, negated. A deadlock ends the program. */
 int report_failure(rigel_status status) COLD;

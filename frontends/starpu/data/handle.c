@@ -102,7 +102,7 @@ void handle_adopt(data_record *handle) {
         handle->next->previous = handle;
     records.live = handle;
     pthread_mutex_unlock(&records.lock);
-    require(rigel_on_end(handle->rigel, on_end, handle));
+    require(rigel_set_end_callback(handle->rigel, on_end, handle));
 }
 
 void handles_open(call_site site) {

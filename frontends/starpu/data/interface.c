@@ -74,7 +74,8 @@ void *host_interface(data_record *handle) {
     if (handle->model == handle_slot(handle, STARPU_MAIN_RAM))
         return handle->model;
     rigel_buffer buffer;
-    return rigel_host_buffer(handle->rigel, &buffer) ? NULL : refresh(handle, STARPU_MAIN_RAM);
+    return rigel_ensure_host_buffer(handle->rigel, &buffer) ? NULL
+                                                            : refresh(handle, STARPU_MAIN_RAM);
 }
 
 void *starpu_data_handle_to_pointer(starpu_data_handle_t handle, unsigned node) {

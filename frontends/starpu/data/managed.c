@@ -145,7 +145,7 @@ void managed_register(call_site site, data_record *handle, void *interface) {
     handle->ops->register_data_handle(handle, handle->home_node, interface);
     rigel_managed managed = describe(site, handle, handle->home_node == STARPU_MAIN_RAM);
     handle->traits |= managed.has_contents ? 0 : IS_BLANK;
-    require(AS(site, rigel_register_managed_at, &handle->rigel, NULL, &managed));
+    require(AS(site, rigel_register_managed_at, &handle->rigel, NULL, &managed, sizeof managed));
 }
 
 rigel_managed managed_adopt_piece(call_site site, data_record *piece) {

@@ -66,7 +66,7 @@ static void keep_if_on_host(void *item) {
     if (allocation->node == STARPU_MAIN_RAM)
         note(allocation->ptr, STARPU_MAIN_RAM, allocation->bytes, allocation->is_rigels);
     else
-        tolerate(rigel_device_free(device_of(allocation->node), allocation->ptr));
+        tolerate(rigel_free_on_device(allocation->ptr, device_of(allocation->node)));
     free(allocation);
 }
 
@@ -166,7 +166,7 @@ uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {
         block->left -= taken;
         return (uintptr_t)ptr;
     }
-    if (result_of(rigel_device_alloc(device_of(node), &ptr, bytes)))
+    if (result_of(rigel_alloc_on_device(&ptr, device_of(node), bytes)))
         return 0;
     note(ptr, node, bytes, true);
     return (uintptr_t)ptr;
@@ -181,7 +181,7 @@ void starpu_free_on_node_flags(unsigned node, uintptr_t address, size_t bytes, i
     if (node == STARPU_MAIN_RAM)
         starpu_free_flags((void *)address, bytes, flags);
     else if (forget((void *)address, node))
-        tolerate(rigel_device_free(device_of(node), (void *)address)); /* it may be lost */
+        tolerate(rigel_free_on_device((void *)address, device_of(node))); /* it may be lost */
 }
 
 void starpu_free_on_node(unsigned node, uintptr_t address, size_t bytes) {

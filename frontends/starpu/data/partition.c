@@ -61,7 +61,8 @@ static void cut(call_site site, data_record *whole, struct starpu_data_filter *f
             parts[i].buffer = shape_adopt_piece(piece);
         }
     }
-    require(AS(site, rigel_partition_parts_at, whole->rigel, values, parts, count));
+    require(AS(site, rigel_partition_parts_at, whole->rigel, values, parts, count,
+               sizeof(rigel_managed)));
     for (unsigned i = 0; i < count; i++) {
         pieces[i]->rigel = values[i];
         handle_adopt(pieces[i]);

@@ -150,7 +150,7 @@ int starpu_task_wait_for_all_at(call_site site) {
     int error = check_up(site);
     if (error || (error = check_may_block(site)))
         return error;
-    rigel_call_as(site.call);
+    rigel_set_call_name(site.call);
     return result_of(end_call_as(rigel_wait_all_at(site.file, site.line)));
 }
 
