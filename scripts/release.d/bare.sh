@@ -3,6 +3,7 @@
 
 # inside USER FOLDER COMMAND...: the mounts are private, and end with the command.
 inside() {
+    local - && set +x
     # shellcheck disable=SC2016 # for the inner shell
     unshare --mount sh -ec 'mount -t proc proc "$0/proc"; mount -t sysfs -o ro sysfs "$0/sys"; exec "$@"' "$root" \
         chroot --userspec "$1:$1" "$root" env -i -C "$2" HOME="$2" PATH=/usr/local/bin:/usr/sbin:/usr/bin \
@@ -23,7 +24,8 @@ bare_user() {
     give $user $home
     inside $user $home fails_with 'As root, run: apt-get install gcc' source/scripts/demo
     add_packages gcc libc6-dev make pkg-config libhwloc-dev cmake
-    for absent in c++ gfortran git autoconf sudo; do [ ! -e "$root/usr/bin/$absent" ]; done
+    rm -f "$root"/usr/bin/{auto,aclocal}* # Debian's hwloc brings them along
+    for absent in c++ gfortran git sudo; do [ ! -e "$root/usr/bin/$absent" ]; done
     for absent in cuda mpi fortran blas png; do
         inside $user $home/source/build fails_with "--with-$absent cannot be honoured" \
             ../configure --quiet --config-cache --with-$absent

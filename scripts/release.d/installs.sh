@@ -8,7 +8,7 @@ unpack() { mkdir "$1" && tar -xzf "$work/rigel.tar.gz" -C "$1" --strip-component
 
 # Runs a command of outside.sh without root, with the current folder as its home.
 as_user() {
-    local drop_root=()
+    local - drop_root=() && set +x
     if [ "$(id -u)" = 0 ]; then
         chown -R 65534:65534 .
         drop_root=("${AS_NOBODY[@]}")
