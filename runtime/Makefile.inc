@@ -104,11 +104,11 @@ libinternal_la_SOURCES = \
 	runtime/graph/task.h \
 	runtime/graph/wait.c \
 	runtime/graph/wait.h \
+	runtime/handle_hooks.c \
 	runtime/handles.c \
 	runtime/holds.c \
 	runtime/info.c \
 	runtime/lifecycle.c \
-	runtime/outside.c \
 	runtime/recording.c \
 	runtime/recording.h \
 	runtime/sched/backup.c \
@@ -179,4 +179,5 @@ libinternal_la_SOURCES = \
 	runtime/trace/ticks.h \
 	runtime/trace/trace.c \
 	runtime/trace/trace.h \
-	runtime/trace/wire.h
+	runtime/trace/wire.h \
+	runtime/visits.c

@@ -1,7 +1,8 @@
-/* For front ends: who is calling, and from which task. */
+/* For front ends: who is calling, from which task, and how busy the runtime is. */
 #include "entry.h"
 
 #include "base/settings.h"
+#include "graph/wait.h"
 #include "sched/workers.h"
 
 const char *rigel_set_call_name(const char *call) {
@@ -51,4 +52,16 @@ static rigel_status defer(const rigel_call *call, rigel_event event) {
 
 rigel_status rigel_defer(const rigel_call *call, rigel_event event) {
     return entry_return(defer(call, event), "rigel_defer", NULL, 0);
+}
+
+void rigel_adopt_thread(void) {
+    this_thread.is_ours = true;
+}
+
+int rigel_idle_count(void) {
+    return load_relaxed(&cpus.searching) + load_relaxed(&cpus.sleeping);
+}
+
+void rigel_set_reporter(void (*describe_outside)(char *text, size_t room)) {
+    atomic_store(&outside_describer, describe_outside);
 }

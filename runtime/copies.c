@@ -1,20 +1,9 @@
-/* For front ends: device memory and copies outside any task, and a look at a handle's replicas. */
+/* For front ends: device memory and copies outside any task. */
 #include "entry.h"
 
-#include "base/sized.h"
 #include "base/thread.h"
-#include "data/coherence.h"
 
 #include <stdlib.h>
-
-/* Gives NULL for RIGEL_HOST. */
-static rigel_status find_memory(int index, struct device **device) {
-    rigel_status status = entry_check();
-    if (!status && index != RIGEL_HOST)
-        status = entry_check_device(index);
-    *device = status || index == RIGEL_HOST ? NULL : devices.at[index];
-    return status;
-}
 
 static rigel_status enter(struct device *device) {
     if (!device)
@@ -31,8 +20,8 @@ static void leave(struct device *device) {
 
 rigel_status rigel_alloc_on_device(void **ptr, int index, size_t bytes) {
     struct device *device = NULL;
-    rigel_status status =
-        ptr ? find_memory(index, &device) : fail(RIGEL_EINVAL, "the place for the pointer is NULL");
+    rigel_status status = ptr ? entry_find_memory(index, &device)
+                              : fail(RIGEL_EINVAL, "the place for the pointer is NULL");
     if (!status && !(status = enter(device))) {
         status = device->driver->allocate(device, MAX(bytes, 1), ptr);
         leave(device);
@@ -44,7 +33,7 @@ rigel_status rigel_alloc_on_device(void **ptr, int index, size_t bytes) {
 
 rigel_status rigel_free_on_device(void *ptr, int index) {
     struct device *device;
-    rigel_status status = find_memory(index, &device);
+    rigel_status status = entry_find_memory(index, &device);
     /* A lost GPU may never answer, and its memory goes with its context. */
     bool is_gone = device && device_is_lost(device) && device->driver->enter;
     if (!status && ptr && !is_gone &&
@@ -76,9 +65,9 @@ static rigel_status copy_once(const rigel_buffer *to, struct device *to_device,
 
 static rigel_status copy_between(rigel_buffer to, int to_index, rigel_buffer from, int from_index) {
     struct device *to_device, *from_device;
-    rigel_status status = find_memory(to_index, &to_device);
-    if (status || (status = find_memory(from_index, &from_device)) || (status = shape_check(&to)) ||
-        (status = shape_check(&from)))
+    rigel_status status = entry_find_memory(to_index, &to_device);
+    if (status || (status = entry_find_memory(from_index, &from_device)) ||
+        (status = shape_check(&to)) || (status = shape_check(&from)))
         return status;
     if (to.nx * to.element_size != from.nx * from.element_size || to.ny != from.ny ||
         to.nz != from.nz)
@@ -104,84 +93,4 @@ rigel_status rigel_copy(const rigel_buffer *to, int to_device, const rigel_buffe
     return entry_return(to && from ? copy_between(*to, to_device, *from, from_device)
                                    : fail(RIGEL_EINVAL, "a buffer is NULL"),
                         "rigel_copy", NULL, 0);
-}
-
-/* On success the graph lock is held, which keeps the handle. An unregister may be under way. */
-static rigel_status lock_handle(rigel_handle value, int index, struct handle **handle,
-                                struct device **device) {
-    rigel_status status = find_memory(index, device);
-    if (status || (status = entry_lock()))
-        return status;
-    if ((*handle = handle_find(value)))
-        return RIGEL_OK;
-    lock_drop(&graph.lock);
-    return RIGEL_EINVAL;
-}
-
-rigel_status rigel_get_replica_sized(rigel_handle value, int index, rigel_replica_info *info,
-                                     size_t size) {
-    struct handle *handle;
-    struct device *device;
-    rigel_status status = lock_handle(value, index, &handle, &device);
-    if (!status) {
-        rigel_replica_info ours = data_describe(handle, device);
-        lock_drop(&graph.lock);
-        status = sized_write(info, size, &ours, sizeof ours);
-    }
-    return entry_return(status, "rigel_get_replica", NULL, 0);
-}
-
-rigel_status rigel_evict(rigel_handle value, int index) {
-    struct handle *handle;
-    struct device *device;
-    rigel_status status = lock_handle(value, index, &handle, &device);
-    if (!status) {
-        status = device ? data_evict(handle, device)
-                        : fail(RIGEL_EINVAL, "the host's copy cannot be evicted");
-        lock_drop(&graph.lock);
-    }
-    return entry_return(status, "rigel_evict", NULL, 0);
-}
-
-rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) {
-    struct handle *handle = NULL;
-    struct device *none;
-    rigel_status status = buffer ? lock_handle(value, RIGEL_HOST, &handle, &none)
-                                 : fail(RIGEL_EINVAL, "the place for the buffer is NULL");
-    if (!status) {
-        if (!(status = data_allocate_host(handle)))
-            *buffer = handle->host;
-        lock_drop(&graph.lock);
-    }
-    return entry_return(status, "rigel_ensure_host_buffer", NULL, 0);
-}
-
-rigel_status rigel_set_name(rigel_handle value, const char *name) {
-    struct handle *handle;
-    struct device *none;
-    rigel_status status = lock_handle(value, RIGEL_HOST, &handle, &none);
-    if (!status) {
-        if (name && !handle->name) {
-            handle->name = strdup(name);
-            status = handle->name ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for a name");
-        }
-        lock_drop(&graph.lock);
-    }
-    return entry_return(status, "rigel_set_name", NULL, 0);
-}
-
-rigel_status rigel_set_end_callback(rigel_handle value, void (*ended)(void *arg), void *arg) {
-    struct handle *handle;
-    struct device *none;
-    rigel_status status = lock_handle(value, RIGEL_HOST, &handle, &none);
-    if (!status) {
-        struct features *features = handle_features(handle);
-        if (features) {
-            features->ended = ended;
-            features->ended_arg = arg;
-        }
-        lock_drop(&graph.lock);
-        status = features ? RIGEL_OK : RIGEL_ENOMEM;
-    }
-    return entry_return(status, "rigel_set_end_callback", NULL, 0);
 }

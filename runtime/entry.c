@@ -78,6 +78,23 @@ rigel_status entry_check_device(int device) {
     return fail(RIGEL_EINVAL, "there is no device %d among the %d", device, devices.count);
 }
 
+rigel_status entry_find_memory(int index, struct device **device) {
+    rigel_status status = entry_check();
+    if (!status && index != RIGEL_HOST)
+        status = entry_check_device(index);
+    *device = status || index == RIGEL_HOST ? NULL : devices.at[index];
+    return status;
+}
+
+rigel_status entry_check_outcome(rigel_status *outcome) {
+    if ((unsigned)*outcome > RIGEL_ECHECK)
+        return fail(RIGEL_EINVAL, "%d is not a rigel_status", (int)*outcome);
+    /* From a wait, these two would say that it is not over. */
+    if (*outcome == RIGEL_EBUSY || *outcome == RIGEL_EDEADLOCK)
+        *outcome = RIGEL_ETASK;
+    return RIGEL_OK;
+}
+
 rigel_status entry_report(struct cause *cause) {
     return cause ? fail(cause_collect(cause), "%s", cause_message(cause)) : RIGEL_OK;
 }

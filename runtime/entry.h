@@ -72,6 +72,12 @@ rigel_status entry_check_unregistrable(rigel_handle handle);
 
 rigel_status entry_check_device(int device);
 
+/* entry_check, and the device of that index: NULL for RIGEL_HOST. */
+rigel_status entry_find_memory(int index, struct device **device);
+
+/* Makes a status that the program gives fit to be what a wait returns. */
+rigel_status entry_check_outcome(rigel_status *outcome);
+
 /* What Rigel's own tasks may ask for; see struct task_extra. */
 struct privileges {
     void (*finalize)(const struct task *task);

@@ -36,13 +36,8 @@ rigel_status rigel_event_create_at(rigel_event *event, const char *name, const c
 
 static rigel_status signal_event(rigel_event event, rigel_status outcome, const char *message,
                                  struct site site) {
-    if ((unsigned)outcome > RIGEL_ECHECK)
-        return fail(RIGEL_EINVAL, "%d is not a rigel_status", (int)outcome);
-    /* From a wait, these two say that it is not over. */
-    if (outcome == RIGEL_EBUSY || outcome == RIGEL_EDEADLOCK)
-        outcome = RIGEL_ETASK;
-    rigel_status status = entry_lock();
-    if (status)
+    rigel_status status = entry_check_outcome(&outcome);
+    if (status || (status = entry_lock()))
         return status;
     struct task *node = event_find_unsignalled(event), *ready = NULL;
     if (node) {
@@ -70,9 +65,9 @@ rigel_status rigel_event_signal_at(rigel_event event, rigel_status status, const
                         "rigel_event_signal", file, line);
 }
 
-rigel_status rigel_event_signal_with(rigel_event event, rigel_status outcome, const char *message) {
+rigel_status rigel_event_signal_with(rigel_event event, rigel_status status, const char *message) {
     return entry_return(
-        signal_event(event, outcome, message ? message : "no reason was given", (struct site){0}),
+        signal_event(event, status, message ? message : "no reason was given", (struct site){0}),
         "rigel_event_signal_with", NULL, 0);
 }
 

@@ -1,226 +1,51 @@
-/* The program's own access to data: acquire, release, and the blocking unregister. */
+/* Holds that are taken without waiting, loans among them; and letting go of any hold. */
 #include "entry.h"
 
 #include "data/coherence.h"
 #include "graph/hold.h"
-#include "graph/slices.h"
-#include "graph/wait.h"
-#include "sched/chores.h"
 #include "sched/dispatch.h"
 
-/* A blocking call that takes a place in a handle's order. */
-struct visit {
-    struct waiter waiter;
-    struct task *hold;
-    struct handle *handle;
-    bool is_last; /* an unregister */
-    bool is_try;
-    bool had_contents;
-    struct cause *cause;
-    struct task *preceding; /* ready nodes of a regrouping, yet to be dispatched */
-};
-
-static void unlock(struct visit *visit) {
-    lock_drop(&graph.lock);
-    dispatch(visit->preceding);
-    visit->preceding = NULL;
-}
-
-static bool may_go(const struct waiter *waiter) {
-    return atomic_load(&waiter->node->extra.hold.go);
-}
-
-/* Waits for the predecessors. On a deadlock the hold is taken out again. Graph lock. */
-static rigel_status await_turn(struct visit *visit) {
-    struct task *hold = visit->hold;
-    struct ordering before = visit->handle->order;
-    visit->had_contents = before.has_contents;
-    visit->handle->order.closing = visit->is_last;
-    visit->waiter.kind = WAIT_NODE;
-    visit->waiter.node = hold;
-    visit->waiter.serial = load_relaxed(&hold->serial);
-    waiter_enter(&visit->waiter);
-    bool ready = hold_insert(hold);
-    rigel_status status = ready ? RIGEL_OK : deadlock_find_cycle(&visit->waiter);
-    if (status) { /* a wait that is refused shows in the trace too */
-        slice_begin_wait(&visit->waiter);
-        slice_end_wait(status);
-    }
-    if (!status && visit->preceding) {
-        unlock(visit);
-        lock_take(&graph.lock);
-    }
-    if (ready || (!status && wait_until(&visit->waiter, may_go) == RIGEL_OK))
-        return RIGEL_OK;
-    waiter_leave(&visit->waiter);
-    hold_withdraw(hold, &before);
-    if (visit->is_last)
-        visit->handle->order.closing = false;
-    return RIGEL_EDEADLOCK;
-}
-
-/* Waits for devices and copies, which cannot deadlock. Graph lock, before and after. */
-static enum claim_result await_data(struct visit *visit) {
-    struct task *hold = visit->hold;
-    struct claim claim = {hold->operands, 1, &hold->parked, &visit->cause, 0};
-    for (;;) {
-        lock_drop(&graph.lock);
-        atomic_store(&hold->extra.hold.go, false);
-        enum claim_result result =
-            visit->is_last
-                ? data_claim_last(visit->handle, visit->had_contents, &hold->parked, &visit->cause)
-                : data_claim_on_host(&claim);
-        if (result == CLAIM_DONE && !visit->is_last && !visit->cause)
-            data_record(hold->operands, 1, &visit->cause);
-        lock_take(&graph.lock);
-        if (result != CLAIM_PARKED) {
-            waiter_leave(&visit->waiter);
-            return result;
-        }
-        wait_until(&visit->waiter, may_go);
-    }
-}
-
-static bool is_in_use(const struct handle *handle, unsigned mode, void *unused) {
-    (void)unused;
-    return !order_is_clear(handle, mode);
-}
-
-/* A change of view cannot be taken back, and would keep the siblings of a held piece waiting. So a
- * call that is going to fail must find out before it makes one. Graph lock. */
-static rigel_status look_ahead(const struct visit *visit, rigel_handle value, rigel_mode mode) {
-    const struct handle *handle = handle_find(value);
-    if (!handle || !handle->order.is_intricate || handle->order.closing || mode < RIGEL_READ ||
-        mode > RIGEL_READ_WRITE || !(visit->is_try || this_thread.holds) ||
-        !regroup_meets_obstacle(handle, mode, is_in_use, NULL))
-        return RIGEL_OK;
-    return visit->is_try ? fail(RIGEL_EBUSY, "%s is in use", handle_label(handle).chars)
-                         : deadlock_foresee(visit->waiter, handle, mode);
-}
-
-static rigel_status prepare_visit(struct visit *visit, rigel_handle handle, rigel_mode mode,
-                                  const char *instead) {
-    rigel_status status = entry_check_blocking(instead);
-    if (status || (status = entry_lock_for_node(visit->waiter.call, visit->waiter.site, false)))
-        return status;
-    if (visit->is_last)
-        status = entry_check_unregistrable(handle);
-    if (!status && !(status = look_ahead(visit, handle, mode)))
-        visit->hold = entry_prepare_access(TASK_HOLD, (rigel_access){handle, mode},
-                                           visit->waiter.site, &visit->preceding, &status);
-    if (status) {
-        unlock(visit);
-        return status;
-    }
-    visit->handle = visit->hold->operands[0].handle;
-    return RIGEL_OK;
-}
-
-static rigel_status finish_visit(struct visit *visit, struct task *ready) {
-    dispatch(ready);
-    rigel_status status = entry_report(visit->cause);
-    cause_drop(visit->cause);
-    return status;
-}
-
-static rigel_status acquire(struct visit *visit, rigel_handle handle, rigel_mode mode,
-                            rigel_buffer *buffer) {
-    bool waits = !visit->is_try;
-    const char *instead = "use rigel_acquire_async";
-    rigel_status status = prepare_visit(visit, handle, mode, instead);
-    if (!status && !waits && visit->preceding) { /* a change of view may need no more than this */
-        unlock(visit);
-        status = prepare_visit(visit, handle, mode, instead);
-    }
-    if (status)
-        return status;
-    if (!waits && !(order_is_clear(visit->handle, mode) && data_is_settled(visit->hold->operands)))
-        status = fail(RIGEL_EBUSY, "%s is in use", handle_label(visit->handle).chars);
-    if (status || (status = await_turn(visit))) {
-        unlock(visit);
-        return status;
-    }
-    await_data(visit);
+static rigel_status ask_for_hold(rigel_access access, rigel_acquired *callback, void *arg,
+                                 bool is_loan, struct site site) {
+    const char *call = is_loan ? "rigel_lend" : "rigel_acquire_async";
+    rigel_status status =
+        callback ? entry_check_not_recording() : fail(RIGEL_EINVAL, "the callback is NULL");
+    if (status || (status = entry_lock_for_node(call, site, true)))
+        return entry_return(status, call, site.file, site.line);
     struct task *ready = NULL;
-    if (visit->cause)
-        ready = hold_end(visit->hold);
-    else
-        hold_grant(visit->hold);
-    if (buffer && !visit->cause)
-        *buffer = visit->handle->host;
-    lock_drop(&graph.lock);
-    return finish_visit(visit, ready);
-}
-
-rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
-                              const char *file, int line) {
-    struct visit visit = {.waiter = {.call = "rigel_acquire", .site = {file, line}}};
-    return entry_return(acquire(&visit, handle, mode, buffer), visit.waiter.call, file, line);
-}
-
-rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
-                                  const char *file, int line) {
-    struct visit visit = {.waiter = {.call = "rigel_try_acquire", .site = {file, line}},
-                          .is_try = true};
-    return entry_return(acquire(&visit, handle, mode, buffer), visit.waiter.call, file, line);
-}
-
-static rigel_status unregister(struct visit *visit, rigel_handle handle) {
-    rigel_status status = prepare_visit(visit, handle, RIGEL_WRITE, "use rigel_unregister_async");
-    if (status)
-        return status;
-    if ((status = await_turn(visit))) {
-        unlock(visit);
-        return status;
-    }
-    bool is_seized = await_data(visit) == CLAIM_NEVER;
-    struct phrase label = is_seized ? handle_label(visit->handle) : (struct phrase){""};
-    if (is_seized) {
-        visit->handle->order.closing = false;
-        visit->handle->order.has_contents = visit->had_contents;
-    }
-    struct task *ready = hold_end(visit->hold);
-    lock_drop(&graph.lock);
-    if (!is_seized)
-        chore_destroy_handle(visit->handle);
-    status = finish_visit(visit, ready);
-    return is_seized ? fail(status, "%s stays registered: %s", label.chars, status_message())
-                     : status;
-}
-
-rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line) {
-    struct visit visit = {.waiter = {.call = "rigel_unregister", .site = {file, line}},
-                          .is_last = true};
-    return entry_return(unregister(&visit, handle), visit.waiter.call, file, line);
-}
-
-static rigel_status acquire_async(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
-                                  void *arg, struct site site) {
-    if (!callback)
-        return fail(RIGEL_EINVAL, "the callback is NULL");
-    rigel_status status = entry_check_not_recording();
-    if (status || (status = entry_lock_for_node("rigel_acquire_async", site, true)))
-        return status;
-    struct task *preceding = NULL;
-    struct task *hold =
-        entry_prepare_access(TASK_HOLD, (rigel_access){handle, mode}, site, &preceding, &status);
+    struct task *hold = entry_prepare_access(TASK_HOLD, access, site, &ready, &status);
     if (hold) {
-        hold->cpu_only = true;
+        hold->cpu_only = !is_loan;
         hold->extra.hold.callback = callback;
         hold->extra.callback_arg = arg;
     }
-    bool ready = hold && hold_insert(hold);
+    if (hold && hold_insert(hold)) {
+        hold->next = ready;
+        ready = hold;
+    }
     lock_drop(&graph.lock);
-    dispatch(preceding);
-    if (ready)
-        workers_push(hold);
-    return status;
+    dispatch(ready);
+    return entry_return(status, call, site.file, site.line);
 }
 
 rigel_status rigel_acquire_async_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
                                     void *arg, const char *file, int line) {
-    return entry_return(acquire_async(handle, mode, callback, arg, (struct site){file, line}),
-                        "rigel_acquire_async", file, line);
+    return ask_for_hold((rigel_access){handle, mode}, callback, arg, false,
+                        (struct site){file, line});
+}
+
+rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
+                           void *arg, const char *file, int line) {
+    return ask_for_hold((rigel_access){handle, mode}, callback, arg, true,
+                        (struct site){file, line});
+}
+
+/* Drops the graph lock, and lets go on what waited for a hold. */
+static void unlock_and_wake(struct task *ready) {
+    lock_drop(&graph.lock);
+    dispatch(ready);
+    if (atomic_load(&graph.waiting_for_all))
+        bell_ring(&graph.bell); /* shutdown waits for holds too */
 }
 
 enum letting_go {
@@ -241,10 +66,7 @@ static rigel_status let_go(rigel_handle value, enum letting_go how) {
         ready = order_weaken(hold);
     else if (hold)
         ready = hold_end(hold);
-    lock_drop(&graph.lock);
-    dispatch(ready);
-    if (atomic_load(&graph.waiting_for_all))
-        bell_ring(&graph.bell); /* shutdown waits for holds too */
+    unlock_and_wake(ready);
     return hold ? RIGEL_OK : RIGEL_EINVAL;
 }
 
@@ -258,4 +80,24 @@ rigel_status rigel_detach_at(rigel_handle handle, const char *file, int line) {
 
 rigel_status rigel_weaken_at(rigel_handle handle, const char *file, int line) {
     return entry_return(let_go(handle, WEAKEN), "rigel_weaken", file, line);
+}
+
+static rigel_status end_loan(rigel_handle value, rigel_status outcome, const char *message) {
+    rigel_status status = entry_check_outcome(&outcome);
+    if (status || (status = entry_lock()))
+        return status;
+    struct handle *handle = handle_find(value);
+    struct task *loan = handle ? hold_find_loan(handle) : NULL;
+    if (loan && outcome && (loan->operands[0].mode & RIGEL_WRITE)) {
+        struct cause *cause =
+            cause_new_expected(outcome, message ? message : "no reason was given");
+        data_poison(handle, cause);
+        cause_drop(cause);
+    }
+    unlock_and_wake(loan ? hold_end(loan) : NULL);
+    return loan ? RIGEL_OK : RIGEL_EINVAL;
+}
+
+rigel_status rigel_end_loan(rigel_handle handle, rigel_status status, const char *message) {
+    return entry_return(end_loan(handle, status, message), "rigel_end_loan", NULL, 0);
 }

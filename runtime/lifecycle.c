@@ -279,3 +279,18 @@ static rigel_status shut_down(struct site site) {
 rigel_status rigel_shutdown_at(const char *file, int line) {
     return entry_return(shut_down((struct site){file, line}), "rigel_shutdown", file, line);
 }
+
+static bool is_turn(rigel_turn turn) {
+    return turn.index >= 0 && turn.count >= 0 && turn.index < MAX(turn.count, 1);
+}
+
+rigel_status rigel_share_machine(rigel_turn cores, rigel_turn quota, rigel_turn gpus) {
+    rigel_status status = RIGEL_OK;
+    if (!is_turn(cores) || !is_turn(quota) || !is_turn(gpus))
+        status = fail(RIGEL_EINVAL, "an index is negative, or not below its count");
+    else if (load_acquire(&phase) != PHASE_DOWN)
+        status = fail(RIGEL_ESTATE, "Rigel is running, and has taken its cores and GPUs");
+    else
+        host_share = (struct host_share){cores, quota, gpus};
+    return entry_return(status, "rigel_share_machine", NULL, 0);
+}

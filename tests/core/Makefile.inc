@@ -15,6 +15,9 @@ tests_core_tests_SOURCES = \
 	tests/core/queues.c \
 	tests/core/quota.c \
 	tests/core/random.c \
+	tests/core/random_program.c \
+	tests/core/random_program.h \
+	tests/core/soak.c \
 	tests/core/tasks.c
 if HAVE_CUDA
 tests_core_tests_SOURCES += tests/core/blend_cuda.cu
