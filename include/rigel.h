@@ -47,6 +47,12 @@
 #endif
 /* clang-format on */
 
+#ifdef __GNUC__
+#define RIGEL_ROOM_AT(pointer) __builtin_object_size(pointer, 0)
+#else
+#define RIGEL_ROOM_AT(pointer) SIZE_MAX
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -79,7 +85,7 @@ const char *rigel_error_message(void);
 const char *rigel_status_name(rigel_status status);
 
 /* Gives a failing body its own words: `return rigel_fail("negative pivot");`. Copies the text and
- * returns non-zero. Elsewhere it only sets rigel_error_message(), for a library's own errors.
+ * returns non-zero. Outside a body it only sets rigel_error_message().
  * Anywhere, also without init. */
 int rigel_fail(const char *message);
 
@@ -94,8 +100,8 @@ const char *rigel_version(void);
 /* Each field stands for the environment variable beside it, which wins. See docs/settings.md. */
 typedef struct rigel_config {
     size_t size;
-    int cpu_workers;          /* RIGEL_NCPU */
-    int cuda_count;           /* RIGEL_NCUDA */
+    int cpu_workers;          /* RIGEL_NCPU; RIGEL_NONE for none */
+    int cuda_count;           /* RIGEL_NCUDA; RIGEL_NONE for none */
     const char *cuda_devices; /* RIGEL_CUDA_DEVICES */
     int cuda_streams;         /* RIGEL_CUDA_STREAMS */
     size_t cuda_memory;       /* RIGEL_CUDA_MEMORY, in bytes */
@@ -143,10 +149,12 @@ typedef struct rigel_buffer {
     size_t element_size;
 } rigel_buffer;
 
-/* Registers data, through one of the four macros below. Strides count elements, and 0 is dense.
- * `name` is copied, for messages, and may be NULL. With a `ptr`, CPU bodies work in that memory:
- * keep it alive until unregister or shutdown, and touch it only under rigel_acquire. With NULL,
- * Rigel allocates on first use, which must be a write. Anywhere. */
+/* Registers data, through one of the four macros below. Elements are adjacent along x, so `nx` is
+ * the length of a row in C and of a column in BLAS. Strides count elements, and 0 is dense. `name`
+ * is copied, for messages, and may be NULL. With a `ptr`, CPU bodies work in that memory: keep it
+ * alive until unregister or shutdown, and touch it only under rigel_acquire. Memory that another
+ * handle has too gets a warning. With NULL, Rigel allocates on first use, which must be a write
+ * or a reduction. Anywhere. */
 rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr, size_t nx,
                                size_t ny, size_t nz, size_t ldy, size_t ldz, size_t element_size,
                                const char *file, int line);
@@ -173,7 +181,7 @@ typedef enum rigel_type {
     RIGEL_DOUBLE,
     RIGEL_INT32,
     RIGEL_INT64,
-    RIGEL_BYTE
+    RIGEL_BYTE /* unsigned */
 } rigel_type;
 
 typedef struct rigel_array {
@@ -217,11 +225,15 @@ typedef struct rigel_grid {
  *
  * Fills `pieces`, x fastest, with handles for the cells of the grid. Tasks and holds may then use
  * the whole or the pieces in any order; Rigel switches between them. A handle can have several such
- * views, and a piece can be cut again. The pieces end with the whole. Does not wait. Anywhere. */
-rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, const rigel_grid *grid,
-                                size_t grid_size, const char *file, int line);
-#define rigel_partition(whole, pieces, ...) \
-    rigel_partition_at(whole, pieces, __VA_ARGS__, sizeof(rigel_grid), __FILE__, __LINE__)
+ * views, and a piece can be cut again. The pieces end with the whole, and have its type and
+ * tolerance but not its reduction. `room` is the bytes at `pieces`, or SIZE_MAX if unknown. Does
+ * not wait. Anywhere. */
+rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, size_t room,
+                                const rigel_grid *grid, size_t grid_size, const char *file,
+                                int line);
+#define rigel_partition(whole, pieces, ...)                                                   \
+    rigel_partition_at(whole, pieces, RIGEL_ROOM_AT(pieces), __VA_ARGS__, sizeof(rigel_grid), \
+                       __FILE__, __LINE__)
 
 /* Ends the view that `piece` belongs to; the whole keeps the data. Does not wait. Anywhere. */
 rigel_status rigel_unpartition_at(rigel_handle piece, const char *file, int line);
@@ -240,13 +252,14 @@ rigel_status rigel_set_tolerance_at(rigel_handle handle, double tolerance, const
     rigel_set_tolerance_at(handle, tolerance, __FILE__, __LINE__)
 
 typedef enum rigel_operation {
-    RIGEL_SUM = 1,
+    RIGEL_SUM = 101, /* apart from the types, so that swapped arguments are refused */
     RIGEL_MIN,
     RIGEL_MAX
 } rigel_operation;
 
-/* Says, once, what RIGEL_REDUCE does to each value of the handle, and sets its type. A NaN always
- * wins. Anywhere. */
+/* Says, once, what RIGEL_REDUCE does to each value of the handle, and sets its type. Each
+ * partial result starts as the identity, and all are merged into the handle's contents, if it has
+ * any. A NaN always wins. Anywhere. */
 rigel_status rigel_set_reduction_at(rigel_handle handle, rigel_operation operation, rigel_type type,
                                     const char *file, int line);
 #define rigel_set_reduction(handle, operation, type) \
@@ -284,7 +297,8 @@ rigel_status rigel_unregister_async_at(rigel_handle handle, const char *file, in
 #define rigel_unregister_async(handle) rigel_unregister_async_at(handle, __FILE__, __LINE__)
 
 /* Drops the contents after the tasks submitted so far, so that they are never copied again. The
- * next access must be a pure write. Does not wait. Anywhere. */
+ * next access must be a pure write, or a reduction, which then starts afresh. Does not wait.
+ * Anywhere. */
 rigel_status rigel_discard_at(rigel_handle handle, const char *file, int line);
 #define rigel_discard(handle) rigel_discard_at(handle, __FILE__, __LINE__)
 
@@ -292,7 +306,8 @@ rigel_status rigel_discard_at(rigel_handle handle, const char *file, int line);
  * Anywhere. */
 rigel_status rigel_alloc(void **ptr, size_t bytes);
 
-/* Frees what rigel_alloc gave, also after shutdown. NULL is fine. Anywhere. */
+/* Frees what rigel_alloc gave, as soon as no handle is registered over it. NULL is fine. Anywhere,
+ * also after shutdown. */
 rigel_status rigel_free(void *ptr);
 
 /* ---- Codelets -------------------------------------------------------------------------------- */
@@ -360,6 +375,10 @@ typedef struct rigel_codelet {
     /* Handed to the bodies, so that one function can serve many operations. Each context has its
      * own verdicts and timings, which last until shutdown. */
     void *context;
+    /* What the bodies expect. Unless it is 0, submit refuses a task with another number of
+     * handles, or another size of argument. */
+    size_t data_count;
+    size_t arg_size;
 } rigel_codelet;
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
@@ -418,16 +437,16 @@ typedef struct rigel_task {
     uint32_t size;
     uint32_t codelet_size; /* for a codelet whose own `size` is zero */
     const rigel_codelet *codelet;
-    rigel_access data[RIGEL_INLINE_DATA];
-    const rigel_access *more_data; /* any number, placed after `data` */
+    rigel_access data[RIGEL_INLINE_DATA + 1]; /* the last stays empty, to catch too long a list */
+    const rigel_access *more_data;            /* any number, placed after `data` */
     size_t more_count;
     rigel_value arg;          /* copied at submit */
     int priority;             /* higher first */
     int on;                   /* RIGEL_ON_*; by default, wherever suits */
     const rigel_event *after; /* start after these; be skipped if one fails */
-    size_t after_count;
-    rigel_event signals; /* from rigel_event_create: the task's end signals it */
-    rigel_event *done;   /* receives the event of this task's end, callback included */
+    size_t after_count;       /* without it, `after` gets a warning: an empty list is NULL */
+    rigel_event signals;      /* from rigel_event_create: the task's end signals it */
+    rigel_event *done;        /* receives the event of this task's end, callback included */
     rigel_callback *callback;
     void *callback_arg;
 } rigel_task;
@@ -538,7 +557,8 @@ rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
 /* With RIGEL_OK the data is held, detached. Otherwise `buffer` is NULL and there is no hold. */
 typedef void rigel_acquired(void *arg, rigel_status status, const rigel_buffer *buffer);
 
-/* rigel_acquire without waiting: `callback` runs on one of Rigel's threads. Anywhere. */
+/* rigel_acquire without waiting: `callback` runs on one of Rigel's threads, and
+ * rigel_wait_all waits for it. Anywhere. */
 rigel_status rigel_acquire_async_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
                                     void *arg, const char *file, int line);
 #define rigel_acquire_async(handle, mode, callback, arg) \

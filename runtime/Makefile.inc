@@ -60,6 +60,8 @@ libinternal_la_SOURCES = \
 	runtime/data/privates.c \
 	runtime/data/privates.h \
 	runtime/data/reductions.c \
+	runtime/data/spans.c \
+	runtime/data/spans.h \
 	runtime/data/transfer.c \
 	runtime/data/transfer.h \
 	runtime/data/view.c \
@@ -119,6 +121,8 @@ libinternal_la_SOURCES = \
 	runtime/sched/checks.h \
 	runtime/sched/chores.c \
 	runtime/sched/chores.h \
+	runtime/sched/crash.c \
+	runtime/sched/crash.h \
 	runtime/sched/diagnosis.c \
 	runtime/sched/diagnosis.h \
 	runtime/sched/dispatch.c \

@@ -3,12 +3,27 @@
 
 #include "base/settings.h"
 #include "graph/wait.h"
+#include "recording.h"
+#include "sched/body.h"
 #include "sched/workers.h"
 
 const char *rigel_set_call_name(const char *call) {
     const char *before = this_thread.call_name;
     this_thread.call_name = call;
     return before;
+}
+
+rigel_status rigel_refuse(rigel_status status, const char *message) {
+    if (!status)
+        return status;
+    fail(status, "%s", message ? message : "");
+    if (this_thread.recording)
+        recording_spoil();
+    return entry_return(status, NULL, NULL, 0);
+}
+
+bool rigel_is_recording(void) {
+    return this_thread.recording != NULL;
 }
 
 int rigel_this_cpu_worker(void) {
@@ -36,9 +51,8 @@ rigel_status rigel_set_window(int tasks) {
 }
 
 static rigel_status defer(const rigel_call *call, rigel_event event) {
-    struct task *task =
-        this_thread.worker ? load_relaxed(&this_thread.worker->running) : this_thread.device_task;
-    if (!call || !task || task->kind != TASK_BODY)
+    struct task *task = body_running_here();
+    if (!call || !task)
         return fail(RIGEL_ESTATE, "only a task's body can defer its end");
     rigel_status status = entry_lock();
     if (status)

@@ -75,6 +75,10 @@ rigel_status entry_check_unregistrable(rigel_handle value) {
 rigel_status entry_check_device(int device) {
     if (device >= 0 && device < devices.count)
         return RIGEL_OK;
+    if (devices.count == 0)
+        return fail(RIGEL_EINVAL,
+                    "there is no device %d, since no GPU is in use; see rigel_device_count",
+                    device);
     return fail(RIGEL_EINVAL, "there is no device %d among the %d", device, devices.count);
 }
 

@@ -1,15 +1,23 @@
 /* Registering data, and the calls on a handle that do not wait. */
 #include "entry.h"
 
+#include "base/log.h"
 #include "base/sized.h"
 #include "data/coherence.h"
 #include "data/custom.h"
 #include "data/pinned.h"
+#include "data/spans.h"
 #include "recording.h"
 #include "sched/chores.h"
 #include "sched/dispatch.h"
 
 #include <stdlib.h>
+
+static struct phrase label_with_line(const struct handle *handle) {
+    return handle->name ? phrase_of("%.100s (registered at %s)", handle_label(handle).chars,
+                                    site_of((struct site){handle->file, handle->line}).chars)
+                        : handle_label(handle);
+}
 
 /* On success the handle owns `traits`, and `own_host` if that is not NULL. */
 static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buffer shape,
@@ -39,7 +47,18 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
     }
     if (!status)
         *value = (rigel_handle){handle->index, handle->generation};
+    const struct handle *other = traits ? NULL : spans_add(handle);
+    struct phrase labels[2];
+    if (other) {
+        labels[0] = label_with_line(handle);
+        labels[1] = label_with_line(other);
+    }
     lock_drop(&graph.lock);
+    if (other)
+        log_line(LOG_WARNING,
+                 "%s overlaps %s in memory. Rigel orders and copies them apart, so a write to "
+                 "either can be lost; cut one handle with rigel_partition instead",
+                 labels[0].chars, labels[1].chars);
     if (status)
         chore_destroy_handle(handle);
     return status;

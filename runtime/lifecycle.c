@@ -7,6 +7,7 @@
 #include "data/coherence.h"
 #include "data/parking.h"
 #include "data/pinned.h"
+#include "data/spans.h"
 #include "data/transfer.h"
 #include "device/host.h"
 #include "drivers.h"
@@ -15,6 +16,7 @@
 #include "graph/wait.h"
 #include "recording.h"
 #include "sched/chores.h"
+#include "sched/crash.h"
 #include "sched/dispatch.h"
 #include "sched/engine.h"
 #include "sched/locals.h"
@@ -29,6 +31,7 @@
 /* The mutex covers these, and is not held while shutdown waits for tasks. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic int users; /* a draining shutdown reads it without the mutex */
+static atomic_bool has_nested;
 static nanos started_at;
 
 /* ---- Start and stop -------------------------------------------------------------------------- */
@@ -55,6 +58,7 @@ static void stop(void) {
     engines_stop(); /* their threads may still be waking a worker */
     workers_close();
     observe_close();
+    crash_handlers_close();
     engines_close();
     locals_close();
     recordings_close();
@@ -62,6 +66,7 @@ static void stop(void) {
     events_close();
     graph_close();
     handles_close();
+    spans_close();
     codelets_close();
     parking_close();
     transfers_close();
@@ -74,8 +79,9 @@ static void stop(void) {
 
 static rigel_status start(const rigel_config *config) {
     static rigel_status (*const steps[])(void) = {
-        host_open,      open_drivers, memories_open, transfers_open, parking_open,  open_workers,
-        placement_open, engines_open, observe_open,  workers_start,  engines_start, watchdog_start};
+        host_open,     open_drivers,   memories_open,      transfers_open, parking_open,
+        open_workers,  placement_open, engines_open,       observe_open,   workers_start,
+        engines_start, watchdog_start, crash_handlers_open};
     rigel_status status = settings_load(config);
     for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
         status = steps[i]();
@@ -88,6 +94,10 @@ static rigel_status start(const rigel_config *config) {
         log_line(LOG_INFO, "%s: %s, sm_%d, %s, %d streams", devices.at[i]->name,
                  devices.at[i]->model, devices.at[i]->capability,
                  bytes_of(devices.at[i]->memory_limit).chars, devices.at[i]->stream_count);
+    rigel_machine_info machine = {0};
+    cuda_describe(&machine);
+    if (machine.no_cuda)
+        log_line(LOG_INFO, "no GPU is in use: %s", machine.no_cuda);
     started_at = clock_now();
     lock_take(&graph.lock);
     graph.accepting = true;
@@ -149,8 +159,9 @@ __attribute__((destructor)) static void at_exit(void) {
         if (pending)
             log_line(
                 LOG_WARNING,
-                "the program exits with %zu task%s pending; rigel_shutdown would wait for them",
-                pending, plural(pending));
+                "the program exits with %zu task%s pending; rigel_shutdown would wait for them%s",
+                pending, plural(pending),
+                has_nested ? ", once it is called as often as rigel_init" : "");
         cause_report_uncollected();
     }
     status_report_unread();
@@ -184,6 +195,7 @@ static rigel_status init(const rigel_config *given, size_t size) {
     if (!status && load_acquire(&phase) == PHASE_DOWN)
         status = start(&config);
     users += !status;
+    has_nested = users > 1;
     pthread_mutex_unlock(&mutex);
     return status;
 }

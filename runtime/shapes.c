@@ -18,8 +18,8 @@ static void name_pieces(const struct view *view, rigel_handle *pieces) {
         pieces[i] = (rigel_handle){view->pieces[i]->index, view->pieces[i]->generation};
 }
 
-static rigel_status partition(rigel_handle value, rigel_handle *pieces, const rigel_grid *given,
-                              size_t size, struct site site) {
+static rigel_status partition(rigel_handle value, rigel_handle *pieces, size_t room,
+                              const rigel_grid *given, size_t size, struct site site) {
     if (!pieces || !given)
         return fail(RIGEL_EINVAL, "the place for the pieces or the grid is NULL");
     rigel_grid grid;
@@ -30,15 +30,16 @@ static rigel_status partition(rigel_handle value, rigel_handle *pieces, const ri
     struct handle *whole;
     struct view *view = NULL;
     if (!(status = find_open(value, &whole)))
-        status = view_new(whole, &grid, site, &view);
+        status = view_new(whole, &grid, room / sizeof *pieces, site, &view);
     name_pieces(view, pieces);
     lock_drop(&graph.lock);
     return status;
 }
 
-rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, const rigel_grid *grid,
-                                size_t grid_size, const char *file, int line) {
-    return entry_return(partition(whole, pieces, grid, grid_size, (struct site){file, line}),
+rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, size_t room,
+                                const rigel_grid *grid, size_t grid_size, const char *file,
+                                int line) {
+    return entry_return(partition(whole, pieces, room, grid, grid_size, (struct site){file, line}),
                         "rigel_partition", file, line);
 }
 

@@ -1,6 +1,7 @@
 /* Submitting, waiting for everything, and cancelling. */
 #include "entry.h"
 
+#include "base/log.h"
 #include "base/settings.h"
 #include "base/sized.h"
 #include "graph/event.h"
@@ -47,7 +48,35 @@ static inline bool has_options(const rigel_task *given) {
            (uintptr_t)given->done | (uintptr_t)given->callback;
 }
 
+static inline bool is_as_expected(const rigel_codelet *codelet, size_t count, size_t arg_size) {
+    return (!codelet->data_count || codelet->data_count == count) &&
+           (!codelet->arg_size || codelet->arg_size == arg_size);
+}
+
+static COLD rigel_status refuse_unexpected(const struct codelet *codelet, size_t count,
+                                           size_t arg_size) {
+    const rigel_codelet *key = &codelet->key;
+    if (key->data_count && key->data_count != count)
+        return fail(RIGEL_EINVAL, "codelet %s takes %zu handle%s, and the task has %zu",
+                    codelet_label(codelet).chars, key->data_count, plural(key->data_count), count);
+    return fail(RIGEL_EINVAL, "codelet %s takes an argument of %zu byte%s, and the task's has %zu",
+                codelet_label(codelet).chars, key->arg_size, plural(key->arg_size), arg_size);
+}
+
+/* It may be a list that happens to be empty, so this is no error. */
+static COLD void warn_of_uncounted_events(struct codelet *codelet, struct site site) {
+    if (!atomic_exchange(&codelet->warned_of_after, true))
+        log_line(LOG_WARNING,
+                 "task %s (submitted at %s) has .after but no .after_count, so it waits for no "
+                 "event; for an empty list, give NULL",
+                 codelet_label(codelet).chars, site_of(site).chars);
+}
+
 static COLD rigel_status check_arrays(const rigel_task *given) {
+    if (given->data[RIGEL_INLINE_DATA].mode)
+        return fail(RIGEL_EINVAL,
+                    ".data holds %d handles; give further ones in .more_data and .more_count",
+                    RIGEL_INLINE_DATA);
     if (given->arg.size > RIGEL_MAX_ARG_SIZE)
         return fail(RIGEL_EINVAL,
                     "the argument has %zu bytes and the limit is %d; register it as data",
@@ -67,7 +96,8 @@ static COLD rigel_status check_arrays(const rigel_task *given) {
 
 static inline bool has_unusual_arrays(const rigel_task *given) {
     return given->arg.size > RIGEL_MAX_ARG_SIZE || !given->arg.ptr != !given->arg.size ||
-           given->more_count || given->after_count;
+           (given->more_count | given->after_count | (uintptr_t)given->after |
+            given->data[RIGEL_INLINE_DATA].mode);
 }
 
 /* Graph lock. This is the last step that can fail. */
@@ -129,6 +159,8 @@ static ALWAYS_INLINE bool submit_if_plain(const rigel_task *given, struct site s
                  has_options(given) || has_unusual_arrays(given) || this_thread.recording))
         return false;
     size_t count = count_data(given);
+    if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))
+        return false;
     bool is_ready = false;
     lock_take(&graph.lock);
     struct task *task = likely(graph.accepting && graph.credit)
@@ -149,6 +181,8 @@ rigel_status entry_submit(const rigel_task *given, struct site site,
         return status;
     if (unlikely(has_unusual_arrays(given)) && (status = check_arrays(given)))
         return status;
+    if (unlikely(given->after && !given->after_count))
+        warn_of_uncounted_events(codelet, site);
     struct request request = {.kind = TASK_BODY,
                               .site = site,
                               .data = given->data,
@@ -159,7 +193,9 @@ rigel_status entry_submit(const rigel_task *given, struct site site,
                               .after_count = given->after_count,
                               .arg = given->arg,
                               .is_regrouped = false}; /* naming every field spares a slow memset */
-
+    size_t count = request.data_count + request.more_count;
+    if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))
+        return refuse_unexpected(codelet, count, given->arg.size);
     if (unlikely(this_thread.recording))
         return recording_add(codelet, given, &request);
 

@@ -8,7 +8,7 @@ module rigel_c
             RIGEL_EBUSY, RIGEL_ENOWORKER, RIGEL_EDEADLOCK, RIGEL_ETASK, RIGEL_ELAUNCH, &
             RIGEL_EDEVICE, RIGEL_ETIMEOUT, RIGEL_ECANCELED, RIGEL_ECHECK
         enumerator :: RIGEL_UNTYPED = 0, RIGEL_FLOAT, RIGEL_DOUBLE, RIGEL_INT32, RIGEL_INT64
-        enumerator :: RIGEL_SUM = 1, RIGEL_MIN, RIGEL_MAX
+        enumerator :: RIGEL_SUM = 101, RIGEL_MIN, RIGEL_MAX
         enumerator :: RIGEL_READ = 1, RIGEL_WRITE, RIGEL_READ_WRITE, RIGEL_SCRATCH_SPACE, &
             RIGEL_REDUCTION = 8, RIGEL_COMMUTING_WRITE = 16
         enumerator :: RIGEL_ON_CPU = 1, RIGEL_ON_GPU
@@ -72,6 +72,7 @@ module rigel_c
         logical(c_bool) :: settled = .false., capturable = .false.
         real(c_double) :: timeout = 0
         type(c_ptr) :: context = c_null_ptr
+        integer(c_size_t) :: data_count = 0, arg_size = 0
     end type
 
     type, bind(C) :: c_value
@@ -82,7 +83,7 @@ module rigel_c
     type, bind(C) :: c_task
         integer(c_int32_t) :: size = 0, codelet_size = 0
         type(c_ptr) :: codelet = c_null_ptr
-        type(rigel_access) :: data(RIGEL_INLINE_DATA) = rigel_access()
+        type(rigel_access) :: data(RIGEL_INLINE_DATA + 1) = rigel_access()
         type(c_ptr) :: more_data = c_null_ptr
         integer(c_size_t) :: more_count = 0
         type(c_value) :: arg = c_value()
@@ -138,13 +139,13 @@ module rigel_c
             integer(c_int), value :: device, line
             type(rigel_buffer), intent(in) :: buffer
         end function
-        integer(c_int) function c_partition(whole, pieces, grid, size, file, line) &
+        integer(c_int) function c_partition(whole, pieces, room, grid, size, file, line) &
             bind(C, name="rigel_partition_at")
             import
             type(rigel_c_handle), value :: whole
             type(rigel_c_handle), intent(inout) :: pieces(*)
             type(c_grid), intent(in) :: grid
-            integer(c_size_t), value :: size
+            integer(c_size_t), value :: room, size
             type(c_ptr), value :: file
             integer(c_int), value :: line
         end function

@@ -262,7 +262,8 @@ contains
                 stat, file, line)
             return
         end if
-        call report(c_partition(whole%c, made, grid, c_sizeof(grid), kept(file), given(line)), stat)
+        call report(c_partition(whole%c, made, size(made)*c_sizeof(whole%c), grid, c_sizeof(grid), &
+            kept(file), given(line)), stat)
         do i = 1, size(pieces)
             pieces(i) = rigel_handle(made(i), whole%element, whole%rank)
         end do

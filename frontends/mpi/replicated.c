@@ -7,6 +7,9 @@ static atomic_flag is_entered = ATOMIC_FLAG_INIT;
 
 rigel_status replicated_enter(struct site site) {
     rigel_status status = check_up(site);
+    if (!status && rigel_is_recording())
+        return refuse(RIGEL_ESTATE, site,
+                      "this thread is recording, and a replay would send no messages");
     if (!status && atomic_flag_test_and_set_explicit(&is_entered, memory_order_acquire))
         return refuse(
             RIGEL_ESTATE, site,

@@ -116,7 +116,7 @@ static void conclude_refused(const struct step *step, const struct accesses *acc
         transfer_post(transfer);
     }
     conclude(step, accesses);
-    rigel_fail(cause.chars);
+    rigel_refuse(status, cause.chars);
 }
 
 /* ---- In one call ----------------------------------------------------------------------------- */

@@ -44,7 +44,7 @@ rigel_status refuse(rigel_status status, struct site site, const char *format, .
     va_start(arguments, format);
     add_list(&words, format, arguments);
     va_end(arguments);
-    rigel_fail(words.chars);
+    rigel_refuse(status, words.chars);
     return status;
 }
 

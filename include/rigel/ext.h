@@ -39,6 +39,13 @@ bool rigel_get_setting(int index, const char **name, const char **value, const c
  * that it replaces. Anywhere, also without init. */
 const char *rigel_set_call_name(const char *call);
 
+/* For a front end's own failed call: makes `message` this thread's, to be printed at the end if the
+ * program never reads it. Returns `status`. Anywhere, also without init. */
+rigel_status rigel_refuse(rigel_status status, const char *message);
+
+/* Whether this thread is between rigel_record_begin and rigel_record_end. Anywhere. */
+bool rigel_is_recording(void);
+
 /* The CPU worker whose thread this is, or -1. Anywhere. */
 int rigel_this_cpu_worker(void);
 

@@ -327,19 +327,42 @@ static rigel_status load_one(size_t index, const rigel_config *config) {
     return status;
 }
 
+/* What people try for a setting whose name is nothing like it. */
+static const char *setting_meant_by(const char *entry, size_t length) {
+    static const struct {
+        const char *word, *setting;
+    } guesses[] = {{"GPU", "RIGEL_NCUDA"}, {"THREAD", "RIGEL_NCPU"}, {"WORKER", "RIGEL_NCPU"},
+                   {"CORE", "RIGEL_NCPU"}, {"DEBUG", "RIGEL_LOG"},   {"VERBOSE", "RIGEL_LOG"}};
+    for (size_t i = 0; i < COUNT_OF(guesses); i++)
+        if (memmem(entry, length, guesses[i].word, strlen(guesses[i].word)))
+            return guesses[i].setting;
+    const char *nearest = table[0].name;
+    for (size_t i = 1; i < COUNT_OF(table); i++)
+        if (edit_distance(entry, length, table[i].name) < edit_distance(entry, length, nearest))
+            nearest = table[i].name;
+    return 2 * edit_distance(entry, length, nearest) <= strlen(nearest) - strlen("RIGEL_") ? nearest
+                                                                                           : NULL;
+}
+
+/* Module systems and build scripts keep an install's place in these. */
+static bool names_a_place(const char *entry) {
+    static const char *const names[] = {
+        "ROOT=", "DIR=", "HOME=", "PREFIX=", "VERSION=", "CFLAGS=", "LIBS="};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strncmp(entry + strlen("RIGEL_"), names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
 static void warn_of_unknown_names(void) {
     for (char **entry = environ; entry && *entry; entry++) {
-        if (strncasecmp(*entry, "RIGEL_", 6) != 0)
+        if (strncasecmp(*entry, "RIGEL_", strlen("RIGEL_")) != 0 || names_a_place(*entry))
             continue;
         size_t length = strcspn(*entry, "=");
-        const char *nearest = table[0].name;
-        for (size_t i = 1; i < COUNT_OF(table); i++)
-            if (edit_distance(*entry, length, table[i].name) <
-                edit_distance(*entry, length, nearest))
-                nearest = table[i].name;
-        if (length != strlen(nearest) || strncmp(*entry, nearest, length) != 0)
-            log_line(LOG_WARNING, "%.*s is not a setting and is ignored; the nearest is %s",
-                     (int)length, *entry, nearest);
+        const char *meant = setting_meant_by(*entry, length);
+        if (!meant || length != strlen(meant) || strncmp(*entry, meant, length) != 0)
+            log_line(LOG_WARNING, "%.*s is not a setting and is ignored; %s%s", (int)length, *entry,
+                     meant ? "the nearest is " : "`rigel info` lists them", meant ? meant : "");
     }
 }
 

@@ -4,20 +4,19 @@
 
 #include <string.h>
 
-enum {
-    LARGEST_STRUCT = 4096
-};
-
 rigel_status sized_read(void *ours, size_t our_size, const void *theirs, size_t their_size,
                         const char *type) {
     if (their_size < sizeof(size_t) || their_size > LARGEST_STRUCT)
-        return fail(RIGEL_EINVAL, "%zu is not the size of a %s; is the struct initialised?",
-                    their_size, type);
+        return fail(RIGEL_EINVAL,
+                    "the %s starts with %zu, which is not its size; is it initialised, and are its "
+                    "fields set by name?",
+                    type, their_size);
     for (size_t i = our_size; i < their_size; i++)
         if (((const char *)theirs)[i])
             return fail(RIGEL_EINVAL,
                         "the %s sets a field that Rigel " PACKAGE_VERSION
-                        " does not have; the program needs a newer library",
+                        " does not have; either the program needs a newer library, or it does not "
+                        "set the fields by name",
                         type);
     memset(ours, 0, our_size);
     memcpy(ours, theirs, MIN(our_size, their_size));

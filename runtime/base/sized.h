@@ -4,6 +4,10 @@
 
 #include <rigel.h>
 
+enum {
+    LARGEST_STRUCT = 4096
+};
+
 /* Copies the program's struct into ours. Fields that it lacks become zero; fields that we lack must
  * be zero, since ignoring them would change the program's meaning. */
 rigel_status sized_read(void *ours, size_t our_size, const void *theirs, size_t their_size,

@@ -12,6 +12,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+    SIGNAL_STACK_BYTES = 64 << 10
+};
+
 _Thread_local struct caller this_thread;
 
 static struct lock started_lock;
@@ -29,7 +33,16 @@ static void *thread_main(void *arg) {
     store_relaxed(&thread->tid, thread_id());
     pthread_setname_np(pthread_self(), thread->name);
     prctl(PR_SET_TIMERSLACK, 1000UL); /* the default would add 50 us to every nap */
+
+    /* So that a signal handler can still run when a body has overflowed the stack. */
+    char signal_stack[SIGNAL_STACK_BYTES];
+    stack_t present;
+    bool lends =
+        sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE) &&
+        sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL) == 0;
     thread->run(thread->arg);
+    if (lends)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     return NULL;
 }
 

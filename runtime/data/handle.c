@@ -27,7 +27,8 @@ rigel_status shape_check(rigel_buffer *shape) {
     if (shape->ldy == 0)
         shape->ldy = shape->nx;
     if (shape->ldy < shape->nx)
-        return fail(RIGEL_EINVAL, "the stride between rows, %zu, is below their width, %zu",
+        return fail(RIGEL_EINVAL,
+                    "the stride along y (ld), %zu, is below the length along x (nx), %zu",
                     shape->ldy, shape->nx);
     size_t plane, extent;
     bool too_large = overflows(shape->ldy, shape->ny, 0, &plane);

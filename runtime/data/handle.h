@@ -162,6 +162,12 @@ rigel_status shape_check(rigel_buffer *shape);
 static inline size_t shape_bytes(const rigel_buffer *shape) {
     return shape->nx * shape->ny * shape->nz * shape->element_size;
 }
+/* Just past the last byte of a shape that is not empty. */
+static inline uintptr_t shape_end(const rigel_buffer *shape) {
+    return (uintptr_t)shape->ptr +
+           ((shape->nz - 1) * shape->ldz + (shape->ny - 1) * shape->ldy + shape->nx) *
+               shape->element_size;
+}
 rigel_buffer shape_dense(const rigel_buffer *shape, void *ptr);
 struct copy shape_copy(const rigel_buffer *to, bool to_host, const rigel_buffer *from,
                        bool from_host);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/status.h"
+#include "data/spans.h"
 #include "device/device.h"
 
 #include <pthread.h>
@@ -24,16 +25,21 @@ enum {
 
 struct allocation {
     void *ptr;
+    size_t bytes;
     struct device *pinned_by;
+    bool is_freed; /* and waits for the handles over it to end */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *tree; /* of allocations, so that a wrong pointer is an error and not a crash */
 
+static _Atomic size_t freed_count;
+
+/* Allocations never overlap, so a key of one byte finds the one that holds it. */
 static int compare(const void *a, const void *b) {
-    uintptr_t left = (uintptr_t)((const struct allocation *)a)->ptr;
-    uintptr_t right = (uintptr_t)((const struct allocation *)b)->ptr;
-    return (left > right) - (left < right);
+    const struct allocation *left = a, *right = b;
+    return ((uintptr_t)left->ptr >= (uintptr_t)right->ptr + right->bytes) -
+           ((uintptr_t)right->ptr >= (uintptr_t)left->ptr + left->bytes);
 }
 
 /* One device's pinning serves them all. */
@@ -74,6 +80,7 @@ rigel_status pinned_allocate(void **ptr, size_t bytes) {
     }
     if (bytes >= HUGE_PAGE)
         madvise(allocation->ptr, whole_pages, MADV_HUGEPAGE);
+    allocation->bytes = whole_pages;
     allocation->pinned_by = pin(allocation->ptr, whole_pages);
 
     pthread_mutex_lock(&mutex);
@@ -87,21 +94,45 @@ rigel_status pinned_allocate(void **ptr, size_t bytes) {
     return RIGEL_OK;
 }
 
+static struct allocation *allocation_around(void *ptr) {
+    struct allocation **found = tfind(&(struct allocation){.ptr = ptr, .bytes = 1}, &tree, compare);
+    return found ? *found : NULL;
+}
+
+/* Takes the mutex held, and drops it. */
+static void destroy_if_due(struct allocation *allocation) {
+    bool is_due =
+        allocation && allocation->is_freed && !spans_touch(allocation->ptr, allocation->bytes);
+    if (is_due) {
+        tdelete(allocation, &tree, compare);
+        freed_count--;
+    }
+    pthread_mutex_unlock(&mutex);
+    /* Unpinning waits for running kernels, and a lost device's may never end. */
+    if (is_due && allocation->pinned_by && device_is_lost(allocation->pinned_by))
+        free(allocation);
+    else if (is_due)
+        destroy(allocation);
+}
+
 rigel_status pinned_free(void *ptr) {
     pthread_mutex_lock(&mutex);
-    struct allocation **found = tfind(&(struct allocation){.ptr = ptr}, &tree, compare);
-    struct allocation *allocation = found ? *found : NULL;
-    if (allocation)
-        tdelete(allocation, &tree, compare);
-    pthread_mutex_unlock(&mutex);
-    if (!allocation)
+    struct allocation *allocation = allocation_around(ptr);
+    if (!allocation || allocation->ptr != ptr || allocation->is_freed) {
+        pthread_mutex_unlock(&mutex);
         return fail(RIGEL_EINVAL, "%p did not come from rigel_alloc, or was freed already", ptr);
-    /* Unpinning waits for running kernels, and a lost device's may never end. */
-    if (allocation->pinned_by && device_is_lost(allocation->pinned_by))
-        free(allocation);
-    else
-        destroy(allocation);
+    }
+    allocation->is_freed = true;
+    freed_count++; /* before the look at the spans, so a handle that ends after that sees it */
+    destroy_if_due(allocation);
     return RIGEL_OK;
+}
+
+void pinned_note_vacancy(void *ptr) {
+    if (freed_count == 0)
+        return;
+    pthread_mutex_lock(&mutex);
+    destroy_if_due(allocation_around(ptr));
 }
 
 /* Only memory without gaps: the driver refuses a copy that lies partly in pinned memory, as the

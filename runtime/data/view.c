@@ -103,8 +103,6 @@ static rigel_status add_piece(struct view *view, rigel_buffer shape, struct cust
     *traits = (struct traits){.custom = custom, .view = view, .root = handle_root(whole)};
     piece->traits = traits;
     piece->order.is_intricate = true;
-    if (!custom && shape.element_size == whole->host.element_size)
-        store_relaxed(&piece->type, load_relaxed(&whole->type));
     view->pieces[view->count++] = piece;
     return RIGEL_OK;
 }
@@ -133,11 +131,14 @@ static rigel_status end_view(struct view *view, rigel_status status, struct view
     return status;
 }
 
-rigel_status view_new(struct handle *whole, const rigel_grid *grid, struct site site,
+rigel_status view_new(struct handle *whole, const rigel_grid *grid, size_t room, struct site site,
                       struct view **made) {
     size_t count = 0;
     struct view *view;
     rigel_status status = check_grid(whole, grid, &count);
+    if (!status && count > room)
+        return fail(RIGEL_EINVAL, "the grid has %zu pieces, and the array for them holds %zu",
+                    count, room);
     if (status || (status = begin_view(whole, count, &view)))
         return status;
     struct cut cuts[3] = {{0}};
@@ -146,12 +147,6 @@ rigel_status view_new(struct handle *whole, const rigel_grid *grid, struct site 
     for (; !status && view->count < count; advance(cuts, grid, &whole->host))
         status = add_piece(view, cell_of(whole->host, cuts), NULL, site);
     return end_view(view, status, made);
-}
-
-static uintptr_t end_of(const rigel_buffer *shape) {
-    return (uintptr_t)shape->ptr +
-           ((shape->nz - 1) * shape->ldz + (shape->ny - 1) * shape->ldy + shape->nx) *
-               shape->element_size;
 }
 
 static rigel_status add_part(struct view *view, const rigel_part *part, size_t managed_size,
@@ -167,7 +162,7 @@ static rigel_status add_part(struct view *view, const rigel_part *part, size_t m
     bool is_outside =
         !custom && !handle_custom(root) && shape_bytes(&shape) &&
         (!shape_bytes(&root->host) || (uintptr_t)shape.ptr < (uintptr_t)root->host.ptr ||
-         end_of(&shape) > end_of(&root->host));
+         shape_end(&shape) > shape_end(&root->host));
     if (!shape.ptr || is_outside) {
         free(custom);
         return fail(RIGEL_EINVAL, "it does not lie in the host memory of %s",

@@ -28,8 +28,8 @@ static inline struct view *first_view(const struct handle *whole) {
     return whole->features ? whole->features->views : NULL;
 }
 
-/* Adds a closed view to a handle. */
-rigel_status view_new(struct handle *whole, const rigel_grid *grid, struct site site,
+/* Adds a closed view to a handle. The caller has `room` for that many pieces. */
+rigel_status view_new(struct handle *whole, const rigel_grid *grid, size_t room, struct site site,
                       struct view **view);
 rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t count,
                            size_t managed_size, struct site site, struct view **view);

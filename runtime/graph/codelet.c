@@ -164,12 +164,17 @@ static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) 
                     given->min_capability);
     if (!given->cuda)
         return RIGEL_OK;
-    rigel_status status =
-        sized_read(cuda, sizeof *cuda, given->cuda, given->cuda->size, "rigel_cuda_body");
-    if (!status && !(cuda->body && cuda->take_error && cuda->error_text &&
-                     (cuda->query_kernel || !cuda->kernel_count)))
-        return fail(RIGEL_EINVAL, "the codelet's .cuda was not made by a macro of rigel/cuda.h");
-    return status;
+    if (given->cuda->size >= sizeof(size_t) && given->cuda->size <= LARGEST_STRUCT) {
+        rigel_status status =
+            sized_read(cuda, sizeof *cuda, given->cuda, given->cuda->size, "rigel_cuda_body");
+        if (status)
+            return status;
+    }
+    if (cuda->body && cuda->take_error && cuda->error_text &&
+        (cuda->query_kernel || !cuda->kernel_count))
+        return RIGEL_OK;
+    return fail(RIGEL_EINVAL, "the codelet's .cuda was not made by a macro of rigel/cuda.h; it "
+                              "takes &NAME, declared `extern`, of RIGEL_CUDA_BODY(NAME, ...)");
 }
 
 static int find_in_read_only_segment(struct dl_phdr_info *object, size_t size, void *address) {

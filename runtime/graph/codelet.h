@@ -40,7 +40,7 @@ struct codelet {
     _Atomic int device_count; /* how many accept it */
     bool is_special; /* a time limit, a check or RIGEL_GRAPH keeps its tasks off the fast path */
     atomic_bool is_brief; /* its last timed CPU task was too short to time them all */
-    atomic_bool warned_untyped, warned_managed;
+    atomic_bool warned_untyped, warned_managed, warned_of_after, warned_of_fail;
     struct verdict *verdicts;               /* by device */
     struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
     struct usage *usage;                    /* by worker */
@@ -63,7 +63,8 @@ static inline bool codelet_matches(const struct codelet *codelet, const rigel_co
     return key->cpu == given->cpu && key->cuda == given->cuda && key->accepts == given->accepts &&
            key->min_capability == given->min_capability && key->settled == given->settled &&
            key->capturable == given->capturable && key->timeout == given->timeout &&
-           key->context == given->context &&
+           key->context == given->context && key->data_count == given->data_count &&
+           key->arg_size == given->arg_size &&
            (!given->cuda || codelet->cuda.body == given->cuda->body) &&
            (likely(given->name == codelet->literal_name) ||
             strcmp(key->name, given->name ? given->name : "") == 0);

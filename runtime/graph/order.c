@@ -81,9 +81,12 @@ static COLD rigel_status take_role(struct task *task, struct operand *operand) {
     bool is_unordered = plain && (role - plain == RIGEL_LOOSE || role - plain == RIGEL_BYPASS);
     if (!is_unordered && role != RIGEL_SCRATCH_SPACE && role != RIGEL_REDUCTION &&
         role != RIGEL_COMMUTING_WRITE)
-        return fail(RIGEL_EINVAL, "that is not an access mode");
+        return fail(RIGEL_EINVAL,
+                    "%u is not an access mode; write RIGEL_R(handle), RIGEL_W or RIGEL_RW", role);
     if (task->kind != TASK_BODY)
-        return fail(RIGEL_EINVAL, "that mode is for tasks alone");
+        return fail(
+            RIGEL_EINVAL,
+            "that mode is for tasks alone; use RIGEL_READ, RIGEL_WRITE or RIGEL_READ_WRITE");
     if (is_unordered) {
         bool bypasses = access_bypasses(operand->handle, role);
         *operand =
@@ -133,9 +136,11 @@ static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
     if (unlikely(order->is_intricate || operand->role))
         *is_intricate = true;
     else if (unlikely(!order->has_contents) && (mode & RIGEL_READ))
-        return fail(RIGEL_EINVAL, "%s is read, but nothing has written it since it was %s",
-                    handle_label(handle).chars,
-                    order->writer_serial ? "discarded" : "registered without a buffer");
+        return fail(
+            RIGEL_EINVAL,
+            "%s is read, but nothing has written it since it was %s; write it first with RIGEL_W",
+            handle_label(handle).chars,
+            order->writer_serial ? "discarded" : "registered without a buffer");
 
     uint64_t serial = load_relaxed(&task->serial);
     if (unlikely(order->listed_by == serial))

@@ -288,8 +288,8 @@ static rigel_status check_access(const struct regrouping *regrouping, struct han
                     first_view(handle) || view_of(handle) ? "it or a part of the whole" : "it");
     if (mode == RIGEL_REDUCTION &&
         !(privates_count(handle) && handle->features->privates->reduction.combine))
-        return fail(RIGEL_EINVAL, "%s has no reduction: call rigel_set_reduction first",
-                    handle_label(handle).chars);
+        return fail(RIGEL_EINVAL, "%s has no reduction: call rigel_set_reduction first%s",
+                    handle_label(handle).chars, view_of(handle) ? ", on each piece" : "");
     if (mode == RIGEL_SCRATCH_SPACE && !privates_open(handle, regrouping->workers))
         return handle_custom(handle) ? RIGEL_EINVAL : RIGEL_ENOMEM;
     return mode == RIGEL_COMMUTING_WRITE && !handle_features(handle) ? RIGEL_ENOMEM : RIGEL_OK;

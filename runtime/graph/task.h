@@ -109,6 +109,7 @@ struct task_extra {
     bool has_large_output;
     bool found_idle; /* it was ready at submit, as after a wait */
     bool is_zombie;
+    bool called_fail;        /* see rigel_fail */
     bool is_ending;          /* its body has run, and it waits or has waited for `ends_after` */
     bool runs_again;         /* it failed its probation, and its data is as before */
     bool has_exclusion;      /* for its commuting writes */

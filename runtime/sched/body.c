@@ -1,7 +1,8 @@
 #include "sched/body.h"
 
+#include "base/log.h"
 #include "data/privates.h"
-#include "graph/graph.h"
+#include "sched/workers.h"
 
 #include <stdlib.h>
 
@@ -27,7 +28,16 @@ void buffers_close(struct buffers *buffers) {
         free(buffers->at);
 }
 
+struct task *body_running_here(void) {
+    struct task *task =
+        this_thread.worker ? load_relaxed(&this_thread.worker->running) : this_thread.device_task;
+    return task && task->kind == TASK_BODY ? task : NULL;
+}
+
 int rigel_fail(const char *message) {
+    struct task *task = body_running_here();
+    if (task)
+        task_extra(task)->called_fail = true;
     fail(RIGEL_ETASK, "%s", message ? message : "");
     return BODY_EXPLAINED;
 }
@@ -41,7 +51,17 @@ void body_explain(int result) {
         fail(RIGEL_ETASK, "its body returned %d", result);
 }
 
+void body_warn_of_dropped_failure(const struct task *task) {
+    if (!atomic_exchange(&task->codelet->warned_of_fail, true))
+        log_line(
+            LOG_WARNING,
+            "%s called rigel_fail but returned 0, so it succeeded; write `return rigel_fail(...)`",
+            task_label(task).chars);
+}
+
 struct cause *body_outcome(int result, const struct task *task, const struct venue *venue) {
+    if (result == 0 && task->extra.called_fail)
+        body_warn_of_dropped_failure(task);
     if (result == 0)
         return NULL;
     body_explain(result);

@@ -48,6 +48,12 @@ static inline int body_call(rigel_body *body, const struct task *task, const rig
     return unlikely(own_status && !result) ? body_late_result(own_status) : result;
 }
 
+/* The task whose body or callback this thread is in, or NULL. */
+struct task *body_running_here(void);
+
+/* For a body that returned 0 with `extra.called_fail`. */
+void body_warn_of_dropped_failure(const struct task *task);
+
 /* Sets the message for a non-zero result, unless the body has done so with rigel_fail. */
 void body_explain(int result);
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "data/custom.h"
+#include "data/view.h"
 #include "sched/findings.h"
 
 #include <stdlib.h>
@@ -332,20 +333,29 @@ static rigel_status describe_array(struct subject *subject, const rigel_layout *
     return RIGEL_OK;
 }
 
+/* A piece has the type and the tolerance of its whole, unless it was given its own. */
+static struct watched watch(const struct handle *handle) {
+    struct watched watched = {handle_label(handle), RIGEL_UNTYPED, 0};
+    for (const struct handle *at = handle; at; at = view_of(at) ? view_of(at)->whole : NULL) {
+        const struct features *features = at->features;
+        if (!watched.type && at->host.element_size == handle->host.element_size)
+            watched.type = (rigel_type)load_relaxed(&at->type);
+        if (watched.tolerance == 0 && features)
+            watched.tolerance = load_relaxed(&features->tolerance);
+    }
+    return watched;
+}
+
 static rigel_status add_subjects(struct trial *trial, size_t index) {
     const struct operand *operand = &trial->task->operands[index];
     const struct handle *handle = operand->handle;
-    const struct features *features = handle->features;
     if (operand->mode && is_managed(handle))
         note_managed(trial, operand);
     rigel_status status = RIGEL_OK;
     for (size_t array = 0; !status && array < subjects_in(operand); array++) {
         struct subject *subject = &trial->subjects[trial->count++];
-        *subject = (struct subject){.operand = operand,
-                                    .real = trial->given[index],
-                                    .watched = {handle_label(handle),
-                                                (rigel_type)load_relaxed(&handle->type),
-                                                features ? load_relaxed(&features->tolerance) : 0}};
+        *subject = (struct subject){
+            .operand = operand, .real = trial->given[index], .watched = watch(handle)};
         if (handle_custom(handle))
             status = describe_array(subject, &handle_custom(handle)->layout, array);
         if (!status && !(status = open_subject(trial, subject)))

@@ -1,7 +1,9 @@
 #include "sched/chores.h"
 
 #include "data/coherence.h"
+#include "data/pinned.h"
 #include "data/privates.h"
+#include "data/spans.h"
 #include "graph/regroup.h"
 #include "graph/slices.h"
 #include "sched/workers.h"
@@ -34,9 +36,12 @@ void chore_destroy_handle(struct handle *handle) {
     const struct features *features = handle->features;
     void (*ended)(void *) = features ? features->ended : NULL;
     void *arg = features ? features->ended_arg : NULL;
+    void *vacated = spans_remove(handle) ? handle->host.ptr : NULL;
     order_forget(handle);
     handle_free(handle);
     lock_drop(&graph.lock);
+    if (vacated)
+        pinned_note_vacancy(vacated);
     if (ended)
         ended(arg);
 }

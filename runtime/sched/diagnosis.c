@@ -145,11 +145,12 @@ static void explain(const struct account *account, struct text *text) {
                  "%s was busy %d%% of the time, so only faster kernels or more devices would help",
                  account->busiest->name, device_use);
     else
-        text_add(text,
-                 "workers were idle though the critical path takes only %d%% of the time: parts of "
-                 "the graph are narrow, the program submits late or waits between tasks, or other "
-                 "processes have the cores; RIGEL_TRACE shows which",
-                 percent(account->path, span));
+        text_add(
+            text,
+            "workers were idle though the critical path takes at most %d%% of the time: parts of "
+            "the graph are narrow, the program submits late or waits between tasks, or other "
+            "processes have the cores; RIGEL_TRACE shows which",
+            percent(account->path, span) + 1);
 }
 
 void diagnosis_print(void) {

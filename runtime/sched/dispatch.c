@@ -300,7 +300,7 @@ static bool postpone(struct task *task, task_post *post) {
 
 static void run_again(struct task *task, task_post *post) {
     struct task_extra *extra = &task->extra;
-    extra->runs_again = extra->recorded = extra->is_cold = false;
+    extra->runs_again = extra->recorded = extra->is_cold = extra->called_fail = false;
     extra->ends_after = (struct after){0};
     extra->stamp = (struct stamp){0};
     extra->next_issued = NULL;

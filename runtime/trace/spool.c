@@ -4,15 +4,11 @@
 #include "base/status.h"
 #include "base/thread.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define WRITE_PERIOD (20 * MILLISECOND) /* what a killed process can lose */
 #define LAST_PATIENCE SECOND
-
-static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 /* Fixed from spools_start to spools_close. */
 static struct spool *spools;
@@ -123,29 +119,10 @@ void spools_seal(void) {
     }
 }
 
-static void on_fatal_signal(int number) {
-    int saved = errno;
-    spools_seal();
-    signal(number, SIG_DFL);
-    raise(number); /* arrives on return, so a core file shows the place of the fault */
-    errno = saved;
-}
-
-/* A handler of the program's own stays. */
-static void replace_handlers(void (*old)(int), void (*new)(int)) {
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
-        struct sigaction action;
-        if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == old)
-            sigaction(fatal_signals[i],
-                      &(struct sigaction){.sa_handler = new, .sa_flags = SA_ONSTACK}, NULL);
-    }
-}
-
 rigel_status spools_start(void) {
     if (!spools)
         return RIGEL_OK;
     atomic_store(&running_in, getpid());
-    replace_handlers(SIG_DFL, on_fatal_signal);
     return thread_start(&writer.thread, "rigel-trace", writer_main, NULL);
 }
 
@@ -155,8 +132,7 @@ void spools_close(void) {
     thread_join(&writer.thread);
     atomic_store(&writer.stopping, false);
     write_out_all();
-    if (atomic_exchange(&running_in, 0))
-        replace_handlers(on_fatal_signal, SIG_DFL);
+    atomic_store(&running_in, 0);
     for (; spools; spools = spools->next)
         free(spools->bytes);
 }

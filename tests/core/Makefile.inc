@@ -17,6 +17,7 @@ tests_core_tests_SOURCES = \
 	tests/core/random.c \
 	tests/core/random_program.c \
 	tests/core/random_program.h \
+	tests/core/slips.c \
 	tests/core/soak.c \
 	tests/core/tasks.c
 if HAVE_CUDA

@@ -274,7 +274,7 @@ TEST(impossible_shapes_are_refused) {
     must_fail(rigel_register_block(&h, NULL, &byte, 2, 2, 1UL << 62, 2, 4, 1), RIGEL_EINVAL,
               "overflows");
     must_fail(rigel_register_matrix(&h, "m", &byte, 10, 3, 9, 1), RIGEL_EINVAL, "9",
-              "below their width, 10");
+              "is below the length along x (nx), 10");
     must_fail(rigel_register_block(&h, NULL, &byte, 4, 4, 2, 4, 15, 1), RIGEL_EINVAL, "planes");
     must_fail(rigel_register_vector(&h, NULL, &byte, 1, 0), RIGEL_EINVAL, "element size");
     must_fail(rigel_register_vector(NULL, NULL, &byte, 1, 1), RIGEL_EINVAL, "NULL");

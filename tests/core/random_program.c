@@ -110,8 +110,8 @@ static void submit(const struct operation *operation, rigel_task options) {
         accesses[i] = (rigel_access){operation->uses[i].part->handle, operation->uses[i].mode};
     must(rigel_submit(&blend, .more_data = accesses, .more_count = operation->count,
                       .arg = RIGEL_VALUE(argument), .priority = options.priority, .on = options.on,
-                      .after = options.after, .after_count = options.after_count,
-                      .done = options.done));
+                      .after = options.after_count ? options.after : NULL,
+                      .after_count = options.after_count, .done = options.done));
     operation_apply(operation);
 }
 

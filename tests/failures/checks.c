@@ -120,6 +120,23 @@ DEVICE_TEST(cross_compares_the_device_with_the_cpu) {
     must(rigel_shutdown());
 }
 
+DEVICE_TEST(a_piece_is_checked_with_the_type_and_tolerance_of_its_whole) {
+    const struct plan gross = {DRIFTS, 0, 9};
+    start_checking("cross");
+    rigel_handle in = floats("in", input, vector), out, half[2], quarter[2];
+    must(rigel_register_vector(&out, "out", output, vector.nx, sizeof *output));
+    must(rigel_partition(out, half, &(rigel_grid){.parts = {2}}));
+    must(rigel_partition(half[1], quarter, &(rigel_grid){.parts = {2}}));
+    must(rigel_set_type(out, RIGEL_FLOAT));
+    for (int round = 0; round < 2; round++) {
+        must(rigel_submit(&twice, .data = {RIGEL_R(in), RIGEL_W(quarter[0])},
+                          .arg = RIGEL_VALUE(gross), .on = RIGEL_ON_GPU));
+        assert_int_equal(rigel_wait_all(), round ? RIGEL_OK : RIGEL_ECHECK);
+        must(rigel_set_tolerance(out, 10));
+    }
+    must(rigel_shutdown());
+}
+
 static void spread_a_nan(int on) {
     rigel_handle from = floats("start", input, vector);
     for (int i = 0; i < 6; i++) {

@@ -121,6 +121,10 @@ static void bad_arguments_are_refused(void) {
         must_fail(rigel_mpi_after_task(&(rigel_mpi_plan){0}, RIGEL_OK), RIGEL_ESTATE,
                   "must follow");
         must_fail(rigel_mpi_init(NULL), RIGEL_ESTATE, "does not nest");
+        must(rigel_record_begin());
+        must_fail(rigel_mpi_submit(&nothing, .data = {RIGEL_W(good)}), RIGEL_ESTATE, "recording");
+        must_fail(rigel_mpi_fetch(good, 1), RIGEL_ESTATE, "recording");
+        must_fail(rigel_record_end(&(rigel_recording){0}), RIGEL_EINVAL, "rigel_mpi_submit");
     }
     assert_int_equal(rigel_mpi_owner(orphan), RIGEL_MPI_NO_RANK);
     must(rigel_mpi_wait_all());

@@ -103,7 +103,7 @@ void starpu_task_declare_end_deps_array_at(call_site site, struct starpu_task *t
         job->end_dependencies++;
         job->users++;
         pthread_mutex_unlock(&job->lock);
-        require(submit_nothing(site, &(rigel_task){.after = end.at,
+        require(submit_nothing(site, &(rigel_task){.after = end.count ? end.at : NULL,
                                                    .after_count = end.count,
                                                    .callback = on_dependency_end,
                                                    .callback_arg = job}));

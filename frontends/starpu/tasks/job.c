@@ -263,7 +263,7 @@ static int launch(struct run *run, struct choice choice, size_t count, struct li
     if (prefers_cpus && !choice.on && layer.cpus && choice.operation->cpu)
         choice.on = RIGEL_ON_CPU;
     rigel_task task = {.arg = RIGEL_VALUE(run),
-                       .after = links.after.at,
+                       .after = links.after.count ? links.after.at : NULL,
                        .after_count = links.after.count,
                        .signals = own ? *own : (rigel_event){0},
                        .done = done,

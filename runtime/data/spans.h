@@ -1,0 +1,20 @@
+/* Which of the program's host memory is registered, and by which handles. Pieces, custom layouts
+ * and memory that Rigel allocates are not listed. */
+#ifndef RIGEL_DATA_SPANS_H
+#define RIGEL_DATA_SPANS_H
+
+#include "data/handle.h"
+
+/* Lists a new handle, unless memory is short. The first time that one shares a byte with another,
+ * returns that other; else NULL. Graph lock. */
+const struct handle *spans_add(const struct handle *handle);
+
+/* Says whether it was listed. Graph lock. */
+bool spans_remove(const struct handle *handle);
+
+/* Whether any listed handle reaches into these bytes, gaps included. */
+bool spans_touch(const void *ptr, size_t bytes);
+
+void spans_close(void);
+
+#endif
