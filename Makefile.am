@@ -43,6 +43,7 @@ include frontends/starpu_mpi/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc
 include examples/Makefile.inc
+include examples/cg/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc
 include examples/mpi/Makefile.inc

@@ -36,6 +36,7 @@ tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
 endif
 
 include tests/bindings/Makefile.inc
+include tests/cg/Makefile.inc
 include tests/cholesky/Makefile.inc
 include tests/core/Makefile.inc
 include tests/modes/Makefile.inc

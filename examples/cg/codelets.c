@@ -1,0 +1,45 @@
+#include "codelets.h"
+
+#include "cells.h"
+
+static int stencil_cpu(const rigel_call *call) {
+    const rigel_buffer *y = &call->data[0], *x = &call->data[1];
+    const rigel_buffer *before = &call->data[2], *after = &call->data[3];
+    double weight = *(const double *)call->arg;
+    for (size_t j = 0; j < y->ny; j++)
+        for (size_t i = 0; i < y->nx; i++)
+            *cell(y, i, j) = stencil_at(x, before, after, weight, i, j);
+    return 0;
+}
+
+static int dot_cpu(const rigel_call *call) {
+    const rigel_buffer *x = &call->data[0], *y = &call->data[1];
+    double *sum = call->data[2].ptr, part = 0;
+    for (size_t j = 0; j < x->ny; j++)
+        for (size_t i = 0; i < x->nx; i++)
+            part += *cell(x, i, j) * *cell(y, i, j);
+    *sum += part; /* it already holds this worker's earlier strips */
+    return 0;
+}
+
+static int axpy_cpu(const rigel_call *call) {
+    const rigel_buffer *y = &call->data[0], *x = &call->data[1];
+    const double *numerator = call->data[2].ptr, *denominator = call->data[3].ptr;
+    double factor = *(const double *)call->arg * *numerator / *denominator;
+    for (size_t j = 0; j < y->ny; j++)
+        for (size_t i = 0; i < y->nx; i++)
+            *cell(y, i, j) += factor * *cell(x, i, j);
+    return 0;
+}
+
+#ifdef HAVE_CUDA
+extern const rigel_cuda_body cg_stencil_cuda, cg_dot_cuda, cg_axpy_cuda;
+#define IF_CUDA(body) (body)
+#else
+#define IF_CUDA(body) NULL
+#endif
+
+const rigel_codelet cg_stencil = {
+    .name = "stencil", .cpu = stencil_cpu, .cuda = IF_CUDA(&cg_stencil_cuda)};
+const rigel_codelet cg_dot = {.name = "dot", .cpu = dot_cpu, .cuda = IF_CUDA(&cg_dot_cuda)};
+const rigel_codelet cg_axpy = {.name = "axpy", .cpu = axpy_cpu, .cuda = IF_CUDA(&cg_axpy_cuda)};
