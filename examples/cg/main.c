@@ -38,10 +38,13 @@ static grid register_grid(const char *name, double *cells, size_t side) {
     rigel_handle whole;
     grid pieces;
     must(rigel_register_matrix(&whole, name, cells, side, side, side, sizeof(double)));
-    /* For RIGEL_CHECK: where a cell's terms cancel, a GPU's rounding is all that is left. */
-    must(rigel_set_type(whole, RIGEL_DOUBLE));
-    must(rigel_set_tolerance(whole, 1e-9));
     must(rigel_partition(whole, pieces.strip, &(rigel_grid){.parts = {1, STRIPS}}));
+
+    /* For RIGEL_CHECK. Where a cell's terms cancel, rounding is all that is left to compare. */
+    for (int s = 0; s < STRIPS; s++) {
+        must(rigel_set_type(pieces.strip[s], RIGEL_DOUBLE));
+        must(rigel_set_tolerance(pieces.strip[s], 1e-9));
+    }
     return pieces;
 }
 
