@@ -39,7 +39,15 @@ extern const rigel_cuda_body cg_stencil_cuda, cg_dot_cuda, cg_axpy_cuda;
 #define IF_CUDA(body) NULL
 #endif
 
-const rigel_codelet cg_stencil = {
-    .name = "stencil", .cpu = stencil_cpu, .cuda = IF_CUDA(&cg_stencil_cuda)};
-const rigel_codelet cg_dot = {.name = "dot", .cpu = dot_cpu, .cuda = IF_CUDA(&cg_dot_cuda)};
-const rigel_codelet cg_axpy = {.name = "axpy", .cpu = axpy_cpu, .cuda = IF_CUDA(&cg_axpy_cuda)};
+const rigel_codelet cg_stencil = {.name = "stencil",
+                                  .cpu = stencil_cpu,
+                                  .cuda = IF_CUDA(&cg_stencil_cuda),
+                                  .data_count = 4,
+                                  .arg_size = sizeof(double)};
+const rigel_codelet cg_dot = {
+    .name = "dot", .cpu = dot_cpu, .cuda = IF_CUDA(&cg_dot_cuda), .data_count = 3};
+const rigel_codelet cg_axpy = {.name = "axpy",
+                               .cpu = axpy_cpu,
+                               .cuda = IF_CUDA(&cg_axpy_cuda),
+                               .data_count = 4,
+                               .arg_size = sizeof(double)};

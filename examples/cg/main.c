@@ -41,10 +41,8 @@ static grid register_grid(const char *name, double *cells, size_t side) {
     must(rigel_partition(whole, pieces.strip, &(rigel_grid){.parts = {1, STRIPS}}));
 
     /* For RIGEL_CHECK. Where a cell's terms cancel, rounding is all that is left to compare. */
-    for (int s = 0; s < STRIPS; s++) {
-        must(rigel_set_type(pieces.strip[s], RIGEL_DOUBLE));
-        must(rigel_set_tolerance(pieces.strip[s], 1e-9));
-    }
+    must(rigel_set_type(whole, RIGEL_DOUBLE));
+    must(rigel_set_tolerance(whole, 1e-9));
     return pieces;
 }
 
