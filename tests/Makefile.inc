@@ -44,6 +44,7 @@ include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
 include tests/devices/Makefile.inc
+include tests/drivers/Makefile.inc
 include tests/tracing/Makefile.inc
 include tests/sph_tool/Makefile.inc
 include tests/sph/Makefile.inc

@@ -3,7 +3,10 @@
 #include "base/status.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
+
+#define LIBRARY "libcuda.so.1"
 
 enum {
     OLDEST_DRIVER = 12000
@@ -46,16 +49,25 @@ static const char *find_functions(void *library) {
     return missing;
 }
 
+/* A file that is there, but damaged or in need of another, is a broken driver. */
+static rigel_status explain_absence(void) {
+    const char *why = dlerror();
+    if (!why ||
+        (strncmp(why, LIBRARY ":", strlen(LIBRARY ":")) == 0 && strstr(why, strerror(ENOENT))))
+        return fail(RIGEL_ENOWORKER, "no NVIDIA driver is installed (" LIBRARY ")");
+    return fail(RIGEL_EDEVICE, "the NVIDIA driver cannot be loaded: %s", why);
+}
+
 rigel_status cuda_api_load(void) {
     static void *library; /* never closed: the driver's threads outlive us */
     if (!library)
-        library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+        library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return fail(RIGEL_ENOWORKER, "no NVIDIA driver is installed (libcuda.so.1)");
+        return explain_absence();
     const char *missing = find_functions(library);
     CUresult result = cu.cuInit ? cu.cuInit(0) : CUDA_ERROR_STUB_LIBRARY;
     if (result == CUDA_ERROR_STUB_LIBRARY)
-        return fail(RIGEL_ENOWORKER, "libcuda.so.1 is the toolkit's stub and not a driver");
+        return fail(RIGEL_ENOWORKER, LIBRARY " is the toolkit's stub and not a driver");
     if (!cu.cuDriverGetVersion || cu.cuDriverGetVersion(&cu.version) != CUDA_SUCCESS)
         cu.version = 0;
     if (result == CUDA_ERROR_NO_DEVICE)
@@ -63,7 +75,10 @@ rigel_status cuda_api_load(void) {
     if (cu.version && cu.version < OLDEST_DRIVER)
         return fail(RIGEL_EDEVICE, "the driver supports CUDA %d.%d, and Rigel needs 12.0",
                     cu.version / 1000, cu.version % 1000 / 10);
+    if (missing && cu.version)
+        return fail(RIGEL_EDEVICE, "the driver (CUDA %d.%d) lacks %s", cu.version / 1000,
+                    cu.version % 1000 / 10, missing);
     if (missing)
-        return fail(RIGEL_EDEVICE, "the driver is too old: it lacks %s", missing);
+        return fail(RIGEL_EDEVICE, "the driver lacks %s", missing);
     return cuda_check(result, "start the CUDA driver") ? RIGEL_EDEVICE : RIGEL_OK;
 }

@@ -53,6 +53,7 @@
     X(cuMemPoolSetAttribute)       \
     X(cuMemcpy2DAsync)             \
     X(cuMemcpyAsync)               \
+    X(cuMemsetD32Async)            \
     X(cuPointerGetAttributes)      \
     X(cuStreamBeginCapture)        \
     X(cuStreamCreate)              \

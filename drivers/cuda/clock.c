@@ -20,7 +20,7 @@ enum {
 
 /* How long the event took to be seen done, or FOREVER. */
 static nanos time_trip(CUevent *event, CUstream stream, nanos patience, nanos *start) {
-    if (!*event && cu.cuEventCreate(event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+    if (!*event && gpu_make_event(event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
         return FOREVER;
     *start = clock_now();
     if (cu.cuEventRecord(*event, stream) != CUDA_SUCCESS)

@@ -10,6 +10,10 @@
  * most of a copy, as judged by the fastest rate that it has seen. */
 #define SHORTEST_NAP (40 * MICROSECOND)
 
+enum {
+    RUNTIME_INSUFFICIENT_DRIVER = 35 /* of cudaError_t */
+};
+
 static CUdeviceptr address_of(const void *ptr) {
     return (CUdeviceptr)(uintptr_t)ptr;
 }
@@ -29,27 +33,29 @@ static void gpu_leave(struct device *device) {
     cu.cuCtxPopCurrent(&(CUcontext){NULL});
 }
 
+/* cuMemFree takes memory from a pool too. */
+static void gpu_free(struct device *device, void *ptr) {
+    const struct gpu *gpu = device->state;
+    if (gpu->pool && cu.cuMemFreeAsync(address_of(ptr), gpu->memory_stream) == CUDA_SUCCESS)
+        cu.cuStreamSynchronize(gpu->memory_stream); /* the pool trims itself only here */
+    else
+        cu.cuMemFree(address_of(ptr));
+}
+
 /* No work is ever queued on the memory stream, so waiting for it is immediate. */
 static rigel_status gpu_allocate(struct device *device, size_t bytes, void **ptr) {
     const struct gpu *gpu = device->state;
     CUdeviceptr address = 0;
     CUresult result =
         gpu->pool ? cu.cuMemAllocFromPoolAsync(&address, bytes, gpu->pool, gpu->memory_stream)
-                  : cu.cuMemAlloc(&address, bytes);
-    if (result == CUDA_SUCCESS)
-        result = cu.cuStreamSynchronize(gpu->memory_stream);
-    *ptr = (void *)(uintptr_t)address;
+                  : CUDA_ERROR_NOT_SUPPORTED;
+    if (result == CUDA_ERROR_NOT_SUPPORTED)
+        result = cu.cuMemAlloc(&address, bytes);
+    if (result == CUDA_SUCCESS &&
+        (result = cu.cuStreamSynchronize(gpu->memory_stream)) != CUDA_SUCCESS)
+        gpu_free(device, (void *)(uintptr_t)address);
+    *ptr = result == CUDA_SUCCESS ? (void *)(uintptr_t)address : NULL;
     return cuda_check(result, "allocate");
-}
-
-static void gpu_free(struct device *device, void *ptr) {
-    const struct gpu *gpu = device->state;
-    if (gpu->pool) {
-        cu.cuMemFreeAsync(address_of(ptr), gpu->memory_stream);
-        cu.cuStreamSynchronize(gpu->memory_stream); /* the pool trims itself only here */
-    } else {
-        cu.cuMemFree(address_of(ptr));
-    }
 }
 
 static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct copy *copy,
@@ -68,7 +74,10 @@ static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct 
             .dstPitch = copy->to.row_pitch,
             .WidthInBytes = copy->row_bytes,
             .Height = copy->rows};
-        return cu.cuMemcpy2DAsync(&plane, stream);
+        CUresult result = cu.cuMemcpy2DAsync(&plane, stream);
+        /* It may refuse any pitch that did not come from cuMemAllocPitch. */
+        if (result != CUDA_ERROR_INVALID_VALUE)
+            return result;
     }
     CUresult result = CUDA_SUCCESS;
     for (size_t y = 0; result == CUDA_SUCCESS && y < copy->rows; y++)
@@ -110,10 +119,13 @@ static rigel_status gpu_wait(struct stream *stream, struct stream *other, uint64
     return cuda_check(cu.cuStreamWaitEvent(stream->native, done, 0), "order two streams");
 }
 
-/* A timing that fails is merely unknown. */
+/* A timing that fails is merely unknown. The event must go, or it would tell an earlier task's. */
 static void record_time(CUevent *event, CUstream stream) {
-    if (*event || cu.cuEventCreate(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS)
-        cu.cuEventRecord(*event, stream);
+    if ((*event || gpu_make_event(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS) &&
+        cu.cuEventRecord(*event, stream) != CUDA_SUCCESS) {
+        cu.cuEventDestroy(*event);
+        *event = NULL;
+    }
 }
 
 static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
@@ -124,18 +136,32 @@ static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
     rigel_status status = kernels_launch(launch);
     /* The body may have called cudaSetDevice. */
     CUcontext current = NULL, context = ((struct gpu *)stream->device->state)->context;
-    if (cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != context)
-        cu.cuCtxSetCurrent(context);
+    if ((cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != context) &&
+        gpu_attach(stream->device))
+        return RIGEL_EDEVICE;
     if (launch->timed)
         record_time(&own->ended[ticket % STREAM_DEPTH], stream->native);
     return status;
 }
 
+/* Every driver since 12.0 has stream memory operations, but a device may still refuse them. */
+static CUresult write_ticket(struct stream *stream, uint32_t ticket) {
+    struct gpu *gpu = stream->device->state;
+    CUdeviceptr address = ((struct gpu_stream *)stream->state)->ticket_address;
+    if (likely(!gpu->lacks_memory_operations)) {
+        CUresult result =
+            cu.cuStreamWriteValue32(stream->native, address, ticket, CU_STREAM_WRITE_VALUE_DEFAULT);
+        if (likely(result != CUDA_ERROR_NOT_SUPPORTED))
+            return result;
+        gpu->lacks_memory_operations = true;
+    }
+    return cu.cuMemsetD32Async(address, ticket, 1, stream->native);
+}
+
 /* The ticket goes first, so that whoever passes the event finds the ticket written. */
 static rigel_status gpu_mark(struct stream *stream, uint64_t ticket) {
     const struct gpu_stream *own = stream->state;
-    CUresult result = cu.cuStreamWriteValue32(stream->native, own->ticket_address,
-                                              (cuuint32_t)ticket, CU_STREAM_WRITE_VALUE_DEFAULT);
+    CUresult result = write_ticket(stream, (uint32_t)ticket);
     if (result == CUDA_SUCCESS)
         result = cu.cuEventRecord(own->done[ticket % STREAM_DEPTH], stream->native);
     return cuda_check(result, "write a ticket");
@@ -147,9 +173,16 @@ static rigel_status fault_status(CUresult result) {
     return fail(RIGEL_EDEVICE, "%s (CUDA error %d)", cuda_words(result), (int)result);
 }
 
+/* A context cannot be waited for while another thread captures one of its streams. That is no
+ * fault, and Rigel's own streams can be. */
 static rigel_status gpu_finish(struct device *device) {
-    (void)device;
-    return fault_status(cu.cuCtxSynchronize());
+    CUresult result = cu.cuCtxSynchronize();
+    if (result != CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+        return fault_status(result);
+    rigel_status status = RIGEL_OK;
+    for (int i = 0; !status && i < device->stream_count; i++)
+        status = fault_status(cu.cuStreamSynchronize(device->streams[i].native));
+    return status;
 }
 
 static rigel_status gpu_probe(struct device *device) {
@@ -237,9 +270,23 @@ struct inquiry {
     struct text reason;
 };
 
+/* A body that lists no kernels has nothing to ask about, but its runtime may still refuse the
+ * driver, and would then fail every task. */
+static rigel_status check_runtime(const rigel_cuda_body *cuda) {
+    if (cuda->kernel_count || cu.version >= CUDA_VERSION ||
+        cuda->take_error() != RUNTIME_INSUFFICIENT_DRIVER)
+        return RIGEL_OK;
+    return fail(RIGEL_ENOWORKER,
+                "the driver (CUDA %d.%d) is too old for the CUDA runtime that the body is linked "
+                "with; update it, or build with an older toolkit",
+                cu.version / 1000, cu.version % 1000 / 10);
+}
+
 static void inquire(void *arg) {
     struct inquiry *inquiry = arg;
     inquiry->status = gpu_attach(inquiry->device);
+    if (!inquiry->status)
+        inquiry->status = check_runtime(inquiry->cuda);
     if (!inquiry->status)
         inquiry->status =
             kernels_fit_by_driver(inquiry->cuda, inquiry->device->capability, cu.version);
@@ -262,7 +309,10 @@ static rigel_status gpu_owns(struct device *device, const void *ptr) {
                                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     unsigned type = 0;
     int ordinal = -1;
-    cu.cuPointerGetAttributes(2, wanted, (void *[]){&type, &ordinal}, address_of(ptr));
+    CUresult result =
+        cu.cuPointerGetAttributes(2, wanted, (void *[]){&type, &ordinal}, address_of(ptr));
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_INVALID_VALUE)
+        return cuda_check(result, "tell where the memory lies");
     if (type != CU_MEMORYTYPE_DEVICE)
         return fail(RIGEL_EINVAL, "%p is not device memory", ptr);
     if (ordinal != device->cuda_ordinal)

@@ -7,6 +7,7 @@
 
 /* Events are indexed by ticket modulo STREAM_DEPTH. */
 struct gpu_stream {
+    CUstream native;
     CUdeviceptr ticket_address;
     CUevent done[STREAM_DEPTH];
     CUevent began[STREAM_DEPTH], ended[STREAM_DEPTH]; /* for timed launches; made on first use */
@@ -33,6 +34,7 @@ struct gpu_clock {
 };
 
 struct gpu {
+    int ordinal;
     CUdevice handle;
     CUcontext context; /* the primary one, which the program's CUDA runtime uses too */
     CUmemoryPool pool; /* NULL where the device has no pools */
@@ -40,12 +42,17 @@ struct gpu {
     struct gpu_lane lanes[LANE_COUNT];
     struct mailbox *mailboxes; /* by stream */
     size_t largest_pitch;
+    bool lacks_memory_operations; /* found out by the engine's thread */
     struct gpu_clock clock;
+    int stream_count;
     struct gpu_stream streams[];
 };
 
 rigel_status gpus_open(void);
 void gpu_close(struct device *device);
+
+/* Leaves NULL on failure. */
+CUresult gpu_make_event(CUevent *event, unsigned flags);
 
 nanos gpu_elapsed(struct stream *stream, uint64_t ticket);
 nanos gpu_ended_at(struct stream *stream, uint64_t ticket);

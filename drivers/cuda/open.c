@@ -13,48 +13,69 @@
 
 static struct phrase why_no_gpu;
 
+/* For what has a fallback: 0 if the driver does not tell. */
 static int attribute(const struct gpu *gpu, CUdevice_attribute which) {
     int value = 0;
-    cu.cuDeviceGetAttribute(&value, which, gpu->handle);
-    return value;
+    return cu.cuDeviceGetAttribute(&value, which, gpu->handle) == CUDA_SUCCESS ? value : 0;
 }
 
-static rigel_status read_facts(struct device *device, struct gpu *gpu) {
-    device->cuda_driver = cu.version;
-    device->capability = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                         attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+static rigel_status read_facts(struct device *facts, struct gpu *gpu) {
+    int major = 0, minor = 0;
+    CUresult result =
+        cu.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu->handle);
+    if (result == CUDA_SUCCESS)
+        result = cu.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                                         gpu->handle);
+    if (result != CUDA_SUCCESS)
+        return cuda_check(result, "read its compute capability");
+    facts->capability = 10 * major + minor;
     gpu->largest_pitch = (size_t)attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
-    cu.cuDeviceGetName(device->model, sizeof device->model, gpu->handle);
-    cu.cuDeviceGetPCIBusId(device->pci_address, sizeof device->pci_address, gpu->handle);
-    for (char *letter = device->pci_address; *letter; letter++)
+    if (cu.cuDeviceGetName(facts->model, sizeof facts->model, gpu->handle) != CUDA_SUCCESS)
+        strcpy(facts->model, "unknown");
+    if (cu.cuDeviceGetPCIBusId(facts->pci_address, sizeof facts->pci_address, gpu->handle) !=
+        CUDA_SUCCESS)
+        *facts->pci_address = '\0';
+    for (char *letter = facts->pci_address; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter); /* as in sysfs */
     rigel_status status =
-        cuda_check(cu.cuDeviceTotalMem(&device->memory, gpu->handle), "read its memory size");
-    device->memory_limit =
-        settings.cuda_memory ? MIN(settings.cuda_memory, device->memory) : device->memory;
+        cuda_check(cu.cuDeviceTotalMem(&facts->memory, gpu->handle), "read its memory size");
+    facts->memory_limit =
+        settings.cuda_memory ? MIN(settings.cuda_memory, facts->memory) : facts->memory;
     return status;
+}
+
+CUresult gpu_make_event(CUevent *event, unsigned flags) {
+    CUresult result = cu.cuEventCreate(event, flags);
+    if (result != CUDA_SUCCESS)
+        *event = NULL;
+    return result;
 }
 
 /* Non-blocking, so that the program's use of the default stream does not stall Rigel's. */
 static rigel_status make_stream(CUstream *stream) {
-    return cuda_check(cu.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "create a stream");
+    CUresult result = cu.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING);
+    if (result != CUDA_SUCCESS)
+        *stream = NULL;
+    return cuda_check(result, "create a stream");
 }
 
-static rigel_status make_pool(const struct device *device, struct gpu *gpu) {
+static void make_pool(const struct device *facts, struct gpu *gpu) {
     if (!attribute(gpu, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED))
-        return RIGEL_OK;
+        return;
     CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->cuda_ordinal}};
-    rigel_status status = cuda_check(cu.cuMemPoolCreate(&gpu->pool, &properties), "create a pool");
+                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu->ordinal}};
+    if (cuda_check(cu.cuMemPoolCreate(&gpu->pool, &properties), "create a pool")) {
+        log_line(LOG_INFO, "GPU %d: %s; allocation will be slower", gpu->ordinal, status_message());
+        gpu->pool = NULL;
+        return;
+    }
     /* Freed memory up to here is kept for reuse; the rest goes back to whoever shares the card. */
-    cuuint64_t kept = MIN(device->memory_limit, device->memory / 4);
-    if (!status)
-        cu.cuMemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
-    return status;
+    cuuint64_t kept = MIN(facts->memory_limit, facts->memory / 4);
+    cu.cuMemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
 }
 
-static rigel_status make_task_streams(struct device *device, struct gpu *gpu) {
-    size_t bytes = (size_t)device->stream_count * sizeof(struct mailbox);
+static rigel_status make_task_streams(struct gpu *gpu) {
+    size_t bytes = (size_t)gpu->stream_count * sizeof(struct mailbox);
     void *mailboxes = NULL;
     CUdeviceptr tickets = 0;
     rigel_status status = cuda_check(
@@ -64,28 +85,26 @@ static rigel_status make_task_streams(struct device *device, struct gpu *gpu) {
     gpu->mailboxes = memset(mailboxes, 0, bytes);
     status =
         cuda_check(cu.cuMemHostGetDevicePointer(&tickets, gpu->mailboxes, 0), "map its tickets");
-    for (size_t i = 0; !status && i < (size_t)device->stream_count; i++) {
-        struct stream *stream = &device->streams[i];
+    for (size_t i = 0; !status && i < (size_t)gpu->stream_count; i++) {
         struct gpu_stream *own = &gpu->streams[i];
-        stream->state = own;
-        stream->reached = &gpu->mailboxes[i].ticket;
-        stream->late_statuses = gpu->mailboxes[i].late_statuses;
         own->ticket_address = tickets + i * sizeof(struct mailbox);
-        status = make_stream(&stream->native);
+        status = make_stream(&own->native);
         for (int e = 0; !status && e < STREAM_DEPTH; e++)
-            status = cuda_check(cu.cuEventCreate(&own->done[e], CU_EVENT_DISABLE_TIMING),
+            status = cuda_check(gpu_make_event(&own->done[e], CU_EVENT_DISABLE_TIMING),
                                 "create an event");
     }
     return status;
 }
 
-static rigel_status make_resources(struct device *device, struct gpu *gpu) {
-    rigel_status status = make_task_streams(device, gpu);
+static rigel_status make_resources(const struct device *facts, struct gpu *gpu) {
+    rigel_status status = make_task_streams(gpu);
     for (int lane = 0; !status && lane < LANE_COUNT; lane++)
         status = make_stream(&gpu->lanes[lane].stream);
     if (!status)
         status = make_stream(&gpu->memory_stream);
-    return status ? status : make_pool(device, gpu);
+    if (!status)
+        make_pool(facts, gpu);
+    return status;
 }
 
 static void destroy_events(CUevent *events, size_t count) {
@@ -100,16 +119,13 @@ static void destroy_stream(CUstream stream) {
 }
 
 /* Errors are ignored: after a fault every call fails, and the context is past mending. */
-void gpu_close(struct device *device) {
-    struct gpu *gpu = device->state;
-    if (!gpu)
-        return;
-    if (cu.cuCtxPushCurrent(gpu->context) == CUDA_SUCCESS) {
-        for (int i = 0; i < device->stream_count; i++) {
+static void destroy(struct gpu *gpu) {
+    if (gpu->context && cu.cuCtxPushCurrent(gpu->context) == CUDA_SUCCESS) {
+        for (int i = 0; i < gpu->stream_count; i++) {
             destroy_events(gpu->streams[i].done, STREAM_DEPTH);
             destroy_events(gpu->streams[i].began, STREAM_DEPTH);
             destroy_events(gpu->streams[i].ended, STREAM_DEPTH);
-            destroy_stream(device->streams[i].native);
+            destroy_stream(gpu->streams[i].native);
         }
         destroy_events(gpu->clock.events, COUNT_OF(gpu->clock.events));
         for (int lane = 0; lane < LANE_COUNT; lane++)
@@ -123,49 +139,83 @@ void gpu_close(struct device *device) {
             cu.cuMemFreeHost(gpu->mailboxes);
         cu.cuCtxPopCurrent(&(CUcontext){NULL});
     }
-    cu.cuDevicePrimaryCtxRelease(gpu->handle);
+    if (gpu->context)
+        cu.cuDevicePrimaryCtxRelease(gpu->handle);
     free(gpu);
 }
 
-static rigel_status equip(struct device *device, struct gpu *gpu) {
-    rigel_status status = read_facts(device, gpu);
-    if (!status)
-        status = cuda_check(cu.cuCtxPushCurrent(gpu->context), "enter its context");
+void gpu_close(struct device *device) {
+    destroy(device->state);
+}
+
+/* For a prohibited GPU, the driver's own words are "unknown error". */
+static rigel_status explain_no_context(const struct gpu *gpu, rigel_status status) {
+    int mode = attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
+    if (mode == CU_COMPUTEMODE_PROHIBITED)
+        return fail(status, "%s; its compute mode is Prohibited", status_message());
+    if (mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS)
+        return fail(status, "%s; its compute mode allows one process at a time", status_message());
+    return status;
+}
+
+static rigel_status equip(struct device *facts, struct gpu *gpu) {
+    rigel_status status = cuda_check(cu.cuDeviceGet(&gpu->handle, gpu->ordinal), "find it");
     if (status)
         return status;
-    status = make_resources(device, gpu);
+    CUcontext context = NULL;
+    if ((status = cuda_check(cu.cuDevicePrimaryCtxRetain(&context, gpu->handle), "open it")))
+        return explain_no_context(gpu, status);
+    gpu->context = context;
+    if ((status = read_facts(facts, gpu)) ||
+        (status = cuda_check(cu.cuCtxPushCurrent(context), "enter its context")))
+        return status;
+    status = make_resources(facts, gpu);
     cu.cuCtxPopCurrent(&(CUcontext){NULL});
     return status;
 }
 
-/* A GPU that gives no context is passed over, unless it was asked for by number: another job may
+static rigel_status add_to_table(const struct device *facts, struct gpu *gpu) {
+    struct device *device = device_add(&gpu_driver, "cuda", devices.count);
+    if (!device) {
+        destroy(gpu);
+        return RIGEL_ENOMEM;
+    }
+    device->state = gpu;
+    device->cuda_ordinal = gpu->ordinal;
+    device->cuda_driver = cu.version;
+    device->capability = facts->capability;
+    device->memory = facts->memory;
+    device->memory_limit = facts->memory_limit;
+    memcpy(device->model, facts->model, sizeof device->model);
+    memcpy(device->pci_address, facts->pci_address, sizeof device->pci_address);
+    for (int i = 0; i < gpu->stream_count; i++) {
+        struct stream *stream = &device->streams[i];
+        stream->state = &gpu->streams[i];
+        stream->native = gpu->streams[i].native;
+        stream->reached = &gpu->mailboxes[i].ticket;
+        stream->late_statuses = gpu->mailboxes[i].late_statuses;
+    }
+    return RIGEL_OK;
+}
+
+/* A GPU that cannot be equipped is passed over, unless it was asked for by number: another job may
  * have it to itself, or have filled its memory. */
 static rigel_status open_one(int ordinal, bool required) {
     struct gpu *gpu = calloc(1, sizeof *gpu + (size_t)settings.streams * sizeof *gpu->streams);
     if (!gpu)
         return fail(RIGEL_ENOMEM, "out of memory for GPU %d", ordinal);
-    rigel_status status = cuda_check(cu.cuDeviceGet(&gpu->handle, ordinal), "find it");
+    gpu->ordinal = ordinal;
+    gpu->stream_count = settings.streams;
+    struct device facts = {0};
+    rigel_status status = equip(&facts, gpu);
     if (!status)
-        status = cuda_check(cu.cuDevicePrimaryCtxRetain(&gpu->context, gpu->handle), "open it");
-    if (status) {
-        free(gpu);
-        why_no_gpu = phrase_of("GPU %d: %s", ordinal, status_message());
-        if (required)
-            return fail(status, "RIGEL_CUDA_DEVICES: %s", why_no_gpu.chars);
-        log_line(LOG_WARNING, "%s; going on without it", why_no_gpu.chars);
-        return RIGEL_OK;
-    }
-
-    struct device *device = device_add(&gpu_driver, "cuda", devices.count);
-    if (!device) {
-        cu.cuDevicePrimaryCtxRelease(gpu->handle);
-        free(gpu);
-        return RIGEL_ENOMEM;
-    }
-    device->state = gpu;
-    device->cuda_ordinal = ordinal;
-    status = equip(device, gpu);
-    return status ? fail(status, "GPU %d: %s", ordinal, status_message()) : RIGEL_OK;
+        return add_to_table(&facts, gpu);
+    destroy(gpu);
+    why_no_gpu = phrase_of("GPU %d: %s", ordinal, status_message());
+    if (required)
+        return fail(status, "RIGEL_CUDA_DEVICES: %s", why_no_gpu.chars);
+    log_line(LOG_WARNING, "%s; going on without it", why_no_gpu.chars);
+    return RIGEL_OK;
 }
 
 static int count_visible(void) {
@@ -173,10 +223,10 @@ static int count_visible(void) {
     rigel_status status = cuda_api_load();
     if (!status)
         status = cuda_check(cu.cuDeviceGetCount(&visible), "count the GPUs");
-    if (status == RIGEL_EDEVICE)
+    if (status && status != RIGEL_ENOWORKER)
         log_line(LOG_WARNING, "%s; going on without GPUs", status_message());
     why_no_gpu = phrase_of("%s", status ? status_message() : "the driver shows no GPU");
-    return visible;
+    return status ? 0 : visible;
 }
 
 rigel_status gpus_open(void) {

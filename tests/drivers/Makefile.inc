@@ -1,0 +1,27 @@
+SUITES += tests/driver_tests
+tests_driver_tests_CPPFLAGS = $(SUITE_INCLUDES) -I$(srcdir)/runtime $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
+tests_driver_tests_CFLAGS = $(BASE_CFLAGS)
+tests_driver_tests_LDFLAGS = $(IN_TREE)
+tests_driver_tests_LDADD = $(SUITE_INTERNAL_LIBS)
+tests_driver_tests_SOURCES =
+
+if HAVE_CUDA
+tests_driver_tests_SOURCES += \
+	tests/drivers/cuda_calls.c \
+	tests/drivers/cuda_start.c \
+	tests/drivers/mock.h \
+	tests/drivers/mock_program.c \
+	tests/drivers/mock_program.h
+
+# It lies in a folder of its own, where no search for the real driver finds it.
+MOCK_CUDA = tests/drivers/libcuda.so.1
+MOCK_CUDA_FILES = $(srcdir)/tests/drivers/mock_calls.c $(srcdir)/tests/drivers/mock_state.c \
+	$(srcdir)/tests/drivers/mock.h $(srcdir)/tests/drivers/mock_state.h
+EXTRA_tests_driver_tests_DEPENDENCIES = $(MOCK_CUDA)
+CLEANFILES += $(MOCK_CUDA)
+$(MOCK_CUDA): $(MOCK_CUDA_FILES)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE $(CUDA_CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) \
+		-Wno-unused-parameter -fPIC -fvisibility=hidden -shared -Wl,-soname,libcuda.so.1 \
+		-o $@ $(filter %.c,$^)
+endif
+EXTRA_DIST += tests/drivers/mock_calls.c tests/drivers/mock_state.c tests/drivers/mock_state.h

@@ -1,0 +1,131 @@
+/* What Rigel makes of the driver's return codes. */
+#include "mock_program.h"
+
+#include <rigel/ext.h>
+
+#include <cuda.h>
+
+static void check_runs_well(const char *assignments) {
+    use_mock(assignments);
+    if (run_program())
+        fail_msg("%s", first_message);
+    assert_int_equal(mock->calls("cuGraphLaunch"), 2);
+    assert_int_equal(mock->sweep_up(), 0);
+}
+
+TEST(a_healthy_mock_driver_needs_no_fallback) {
+    capture_stderr();
+    check_runs_well("MOCK_CUDA_DEVICES=2");
+    assert_int_equal(mock->calls("cuMemAlloc") + mock->calls("cuMemFree"), 0);
+    assert_int_equal(mock->calls("cuMemsetD32Async") + mock->calls("cuCtxSynchronize"), 0);
+    assert_string_equal(captured(), "");
+}
+
+TEST(a_mock_gpu_without_working_pools_allocates_plainly) {
+    static const char *const cases[] = {
+        "MOCK_CUDA_POOLS=0", "MOCK_CUDA_FAIL=cuMemPoolCreate:1:801",
+        "MOCK_CUDA_FAIL=cuMemPoolCreate:1:2",
+        "MOCK_CUDA_FAIL=cuMemAllocFromPoolAsync:1:801 MOCK_CUDA_FOR=ever"};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        check_runs_well(cases[i]);
+        assert_true(mock->calls("cuMemAlloc") > 0);
+    }
+    check_runs_well("MOCK_CUDA_FAIL=cuMemFreeAsync:1:801 MOCK_CUDA_FOR=ever");
+}
+
+TEST(a_mock_gpu_without_stream_memory_operations_still_writes_tickets) {
+    check_runs_well("MOCK_CUDA_FAIL=cuStreamWriteValue32:1:801 MOCK_CUDA_FOR=ever");
+    assert_int_equal(mock->calls("cuStreamWriteValue32"), 1);
+}
+
+TEST(a_pitch_that_the_mock_gpu_refuses_is_copied_by_rows) {
+    check_runs_well("MOCK_CUDA_PITCH=64");
+    assert_int_equal(mock->calls("cuMemcpy2DAsync"), 0);
+    check_runs_well("MOCK_CUDA_FAIL=cuMemcpy2DAsync:1:1 MOCK_CUDA_FOR=ever");
+}
+
+TEST(mock_gpus_work_without_peer_access_pinning_or_timings) {
+    static const char *const functions[] = {"cuDeviceCanAccessPeer", "cuCtxEnablePeerAccess",
+                                            "cuMemPoolSetAccess",    "cuMemHostRegister",
+                                            "cuEventElapsedTime",    "cuGraphExecUpdate"};
+    for (size_t i = 0; i < COUNT(functions); i++) {
+        check_runs_well(
+            format("MOCK_CUDA_DEVICES=2 MOCK_CUDA_FAIL=%s:1:801 MOCK_CUDA_FOR=ever", functions[i]));
+        assert_true(mock->calls(functions[i]) > 0);
+    }
+}
+
+/* Some other thread's capture makes the driver refuse to wait for the whole context. */
+TEST(a_capture_elsewhere_does_not_lose_the_mock_gpu) {
+    use_mock("RIGEL_CHECK=sync MOCK_CUDA_FAIL=cuCtxSynchronize:1:900 MOCK_CUDA_FOR=ever");
+    must(run_program());
+    assert_true(mock->calls("cuCtxSynchronize") > 0);
+}
+
+TEST(a_mock_driver_that_cannot_place_a_pointer_is_not_taken_to_have_said_no) {
+    use_mock("MOCK_CUDA_FAIL=cuPointerGetAttributes:1:201");
+    assert_int_equal(run_program(), RIGEL_EDEVICE);
+    must_contain(first_message, "CUDA error 201");
+}
+
+/* ---- Each call fails in turn ----------------------------------------------------------------- */
+
+/* After these, and after a lost device, some of the driver's objects go only with the context. */
+static bool may_leak(const char *function) {
+    static const char *const parts[] = {"Destroy", "FreeHost", "Release", "Unregister", "Push"};
+    for (size_t i = 0; i < COUNT(parts); i++)
+        if (strstr(function, parts[i]))
+            return true;
+    return strstr(captured(), "is lost");
+}
+
+static void fail_one(const char *function, int turn, CUresult error, const char *span) {
+    const char *plan = format("MOCK_CUDA_DEVICES=2 MOCK_CUDA_FAIL=%s:%d:%d MOCK_CUDA_FOR=%s",
+                              function, turn, error, span);
+    fprintf(stderr, "%s\n", plan);
+    use_mock(plan);
+    capture_stderr();
+    if (run_program() && !strstr(first_message, " is lost") && !strstr(first_message, "no room"))
+        must_contain(first_message, format("CUDA error %d", error));
+    if (strstr(first_message, " is lost"))
+        must_contain(captured(), "(CUDA error ");
+    assert_true(mock->calls(function) > 0);
+    int left = mock->sweep_up();
+    if (strcmp(span, "all") != 0 && !may_leak(function))
+        assert_int_equal(left, 0);
+}
+
+/* Each function's first call, its last and, by the seed, one between. */
+static void fail_each(CUresult error, const char *span) {
+    struct {
+        const char *name;
+        int calls;
+    } functions[64];
+    size_t count = 0;
+    uint64_t seed = (uint64_t)error;
+    check_runs_well("MOCK_CUDA_DEVICES=2");
+    for (; (functions[count].name = mock->function(count)); count++)
+        functions[count].calls = mock->calls(functions[count].name);
+    assert_true(count > 45);
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(functions[i].name, "cuCtxSetCurrent") == 0 && strcmp(span, "all") != 0)
+            continue; /* shutdown would wait for ever for a mover that alone has no context */
+        int calls = functions[i].calls;
+        int between = calls > 2 ? 2 + (int)random_below(&seed, (size_t)calls - 2) : 1;
+        for (int turn = 1; turn <= calls; turn++)
+            if (turn == 1 || turn == between || turn == calls)
+                fail_one(functions[i].name, turn, error, span);
+    }
+}
+
+TEST(each_call_of_the_mock_driver_may_fail_once) {
+    fail_each(CUDA_ERROR_UNKNOWN, "once");
+}
+
+TEST(each_call_of_the_mock_driver_may_be_the_first_to_see_a_fault) {
+    fail_each(CUDA_ERROR_ILLEGAL_ADDRESS, "all");
+}
+
+TEST(each_call_of_the_mock_driver_may_run_out_of_memory) {
+    fail_each(CUDA_ERROR_OUT_OF_MEMORY, "ever");
+}

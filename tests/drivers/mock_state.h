@@ -1,0 +1,69 @@
+/* What the mock's files share. All of it is under the lock that `begin` takes. */
+#ifndef RIGEL_TESTS_DRIVERS_MOCK_STATE_H
+#define RIGEL_TESTS_DRIVERS_MOCK_STATE_H
+
+#include <cuda.h>
+#include <stdbool.h>
+
+enum kind {
+    STREAM,
+    EVENT,
+    POOL,
+    GRAPH,
+    EXECUTABLE,
+    DEVICE_MEMORY,
+    HOST_MEMORY,
+    REGISTRATION
+};
+
+enum {
+    MOST_DEVICES = 4,
+    MOST_NODES = 8
+};
+
+struct object {
+    struct object *next;
+    enum kind kind;
+    int device;
+    char *memory;
+    size_t bytes;
+    int recorded_at;        /* of an event */
+    struct object *capture; /* of a stream */
+    int node_count;         /* of a graph */
+    struct node {
+        void (*kernel)(void *);
+        void *arg;
+    } nodes[MOST_NODES];
+};
+
+/* A function's first line. It returns the error that is due, or else holds the lock to the end. */
+#define BEGIN(name)                                            \
+    __attribute__((cleanup(end))) CUresult due = begin(#name); \
+    if (due)                                                   \
+    return due
+
+CUresult begin(const char *function);
+void end(const CUresult *due);
+void restart(void);
+int variable(const char *name, int otherwise);
+
+#define require(condition) require_at(condition, #condition)
+void require_at(bool holds, const char *condition);
+
+struct object *make(enum kind kind, int device);
+struct object *find(const void *handle, enum kind kind);         /* which must be live */
+struct object *find_memory(CUdeviceptr address, enum kind kind); /* or NULL */
+void destroy(struct object *object);
+
+CUcontext context_of(int device);
+int device_of(CUcontext context);
+extern int references[MOST_DEVICES];
+
+extern _Thread_local struct stack {
+    CUcontext at[8];
+    int depth;
+} stack;
+
+int current_device(void); /* there must be one */
+
+#endif
