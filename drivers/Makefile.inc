@@ -1,5 +1,7 @@
 libinternal_la_SOURCES += \
 	drivers/drivers.h \
+	drivers/cpu/affinity.c \
+	drivers/cpu/affinity.h \
 	drivers/cpu/host.c \
 	drivers/cpu/quota.c \
 	drivers/cpu/quota.h \

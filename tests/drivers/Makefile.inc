@@ -1,9 +1,10 @@
 SUITES += tests/driver_tests
-tests_driver_tests_CPPFLAGS = $(SUITE_INCLUDES) -I$(srcdir)/runtime $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
+tests_driver_tests_CPPFLAGS = $(SUITE_INCLUDES) -I$(srcdir)/drivers $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
 tests_driver_tests_CFLAGS = $(BASE_CFLAGS)
-tests_driver_tests_LDFLAGS = $(IN_TREE)
+tests_driver_tests_LDFLAGS = $(IN_TREE) -Wl,--wrap=hwloc_topology_init,--wrap=hwloc_topology_load \
+	-Wl,--wrap=sched_getaffinity,--wrap=sched_setaffinity
 tests_driver_tests_LDADD = $(SUITE_INTERNAL_LIBS)
-tests_driver_tests_SOURCES =
+tests_driver_tests_SOURCES = tests/drivers/cpus.c
 
 if HAVE_CUDA
 tests_driver_tests_SOURCES += \
@@ -13,7 +14,6 @@ tests_driver_tests_SOURCES += \
 	tests/drivers/mock_program.c \
 	tests/drivers/mock_program.h
 
-# It lies in a folder of its own, where no search for the real driver finds it.
 MOCK_CUDA = tests/drivers/libcuda.so.1
 MOCK_CUDA_FILES = $(srcdir)/tests/drivers/mock_calls.c $(srcdir)/tests/drivers/mock_state.c \
 	$(srcdir)/tests/drivers/mock.h $(srcdir)/tests/drivers/mock_state.h

@@ -144,7 +144,7 @@ static void use_own_memory(void) {
     there.ldy = NX;
     must(rigel_alloc(&pinned, 64));
     must(rigel_free(pinned));
-    if (!rigel_device_count() || !went(rigel_device_alloc(0, &there.ptr, sizeof values)))
+    if (!rigel_device_count() || !went(rigel_alloc_on_device(&there.ptr, 0, sizeof values)))
         return;
     if (went(rigel_copy(&there, 0, &from, RIGEL_HOST)) &&
         went(rigel_register_on_device(&handle, "there", 0, &there))) {
@@ -152,7 +152,7 @@ static void use_own_memory(void) {
         if (went(rigel_unregister(handle)) && went(rigel_copy(&to, RIGEL_HOST, &there, 0)))
             check(copied, doubled);
     }
-    went(rigel_device_free(0, there.ptr));
+    went(rigel_free_on_device(there.ptr, 0));
 }
 
 rigel_status run_program(void) {

@@ -1,0 +1,58 @@
+#include "cpu/affinity.h"
+
+#include "base/text.h"
+
+#include <dirent.h>
+#include <hwloc/linux.h>
+#include <sched.h>
+#include <stdlib.h>
+
+enum {
+    MOST_CPUS = 16384, /* twice what Linux can be built for; a cpu_set_t holds only 1024 */
+    WORDS = MOST_CPUS / (8 * sizeof(unsigned long))
+};
+
+static bool add_cpus_of(pid_t thread, hwloc_bitmap_t cpus) {
+    unsigned long words[WORDS];
+    bool added = sched_getaffinity(thread, sizeof words, (cpu_set_t *)words) == 0;
+    for (unsigned i = 0; added && i < WORDS; i++)
+        if (words[i])
+            added = hwloc_bitmap_set_ith_ulong(cpus, i,
+                                               words[i] | hwloc_bitmap_to_ith_ulong(cpus, i)) == 0;
+    return added;
+}
+
+bool affinity_of_process(hwloc_bitmap_t cpus) {
+    hwloc_bitmap_zero(cpus);
+    if (!add_cpus_of(0, cpus))
+        return false;
+    DIR *threads = opendir("/proc/self/task");
+    for (const struct dirent *entry; threads && (entry = readdir(threads));)
+        if (*entry->d_name != '.')
+            add_cpus_of((pid_t)strtol(entry->d_name, NULL, 10), cpus); /* it may have exited */
+    if (threads)
+        closedir(threads);
+    return true;
+}
+
+bool affinity_bind(hwloc_const_bitmap_t cpus) {
+    unsigned long words[WORDS];
+    for (unsigned i = 0; i < WORDS; i++)
+        words[i] = hwloc_bitmap_to_ith_ulong(cpus, i);
+    return sched_setaffinity(0, sizeof words, (cpu_set_t *)words) == 0;
+}
+
+/* Where the kernel shows no siblings, as in some sandboxes, each CPU counts as a core. */
+int affinity_count_cores(const char *root, hwloc_const_bitmap_t cpus) {
+    hwloc_bitmap_t left = hwloc_bitmap_dup(cpus), siblings = hwloc_bitmap_alloc();
+    int count = 0;
+    for (int cpu = -1; left && siblings && (cpu = hwloc_bitmap_next(left, cpu)) >= 0; count++) {
+        struct phrase path =
+            phrase_of("%s/sys/devices/system/cpu/cpu%d/topology/thread_siblings", root, cpu);
+        if (hwloc_linux_read_path_as_cpumask(path.chars, siblings) == 0)
+            hwloc_bitmap_andnot(left, left, siblings);
+    }
+    hwloc_bitmap_free(left);
+    hwloc_bitmap_free(siblings);
+    return count;
+}
