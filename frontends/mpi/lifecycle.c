@@ -43,8 +43,8 @@ static void watch_for_leaving(void) {
         return;
     state.is_watching = true;
     int key;
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, check_finalize, &key, NULL);
-    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    REQUIRE(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, check_finalize, &key, NULL));
+    REQUIRE(MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL));
     MPI_Comm_free_keyval(&key);
     on_exit(check_exit, NULL);
 }
@@ -69,7 +69,7 @@ static rigel_status start_mpi(int *level, struct site site) {
 static rigel_status check_config(const rigel_mpi_config *config, int level, MPI_Comm comm,
                                  struct site site) {
     int prunes = config->prunes, pruning_ranks;
-    MPI_Allreduce(&prunes, &pruning_ranks, 1, MPI_INT, MPI_SUM, comm);
+    REQUIRE(MPI_Allreduce(&prunes, &pruning_ranks, 1, MPI_INT, MPI_SUM, comm));
     if (pruning_ranks != 0 && pruning_ranks != world.size)
         return refuse(RIGEL_EINVAL, site, "`prunes` is set on %d of the %d ranks", pruning_ranks,
                       world.size);
@@ -91,11 +91,11 @@ static rigel_status share_failure(rigel_status status, MPI_Comm comm, struct sit
         char message[1024];
     } failure = {status, ""};
     int own = status ? world.rank : world.size, lowest;
-    MPI_Allreduce(&own, &lowest, 1, MPI_INT, MPI_MIN, comm);
+    REQUIRE(MPI_Allreduce(&own, &lowest, 1, MPI_INT, MPI_MIN, comm));
     if (lowest == world.size)
         return RIGEL_OK;
     snprintf(failure.message, sizeof failure.message, "%s", status ? rigel_error_message() : "");
-    MPI_Bcast(&failure, sizeof failure, MPI_BYTE, lowest, comm);
+    REQUIRE(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, lowest, comm));
     return status ? status
                   : refuse(failure.status, site, "rank %d failed: %s", lowest, failure.message);
 }
@@ -134,8 +134,8 @@ rigel_status rigel_mpi_init_at(const rigel_mpi_config *given, size_t config_size
     if (status || (status = start_mpi(&level, site)))
         return status;
     MPI_Comm comm = config.comm ? *config.comm : MPI_COMM_WORLD;
-    if (comm == MPI_COMM_NULL)
-        return refuse(RIGEL_EINVAL, site, "the communicator is MPI_COMM_NULL");
+    if ((status = check_communicator(comm, site)))
+        return status;
     MPI_Comm_rank(comm, &world.rank);
     MPI_Comm_size(comm, &world.size);
     if ((status = start_runtime(&config, runtime_size, level, comm, site)))

@@ -3,14 +3,20 @@
 #include "world.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     CORES,
     QUOTA,
     GPUS,
     RESOURCES
+};
+
+enum {
+    MOST_GPUS = 64
 };
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
@@ -25,25 +31,35 @@ static uint64_t hash_mask(void) {
     return hash_bytes(0, mask, sizeof mask);
 }
 
+/* Where a cgroup gives each rank its own GPUs, CUDA numbers them from 0 for every one. */
 static uint64_t hash_visible_gpus(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    return visible ? hash_bytes(1, visible, strlen(visible)) : 0;
+    uint64_t hash = visible ? hash_bytes(1, visible, strlen(visible)) : 0;
+    for (int i = 0; i < MOST_GPUS; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "/dev/nvidia%d", i);
+        hash = mix(hash, access(path, R_OK | W_OK) == 0);
+    }
+    return hash;
 }
 
 rigel_status rigel_mpi_share_node(MPI_Comm comm) {
+    struct site site = {.call = "rigel_mpi_share_node"};
     int has_begun, has_ended, rank, size;
     MPI_Initialized(&has_begun);
     MPI_Finalized(&has_ended);
     if (!has_begun || has_ended)
-        return refuse(RIGEL_ESTATE, (struct site){.call = "rigel_mpi_share_node"},
-                      "MPI is not running");
+        return refuse(RIGEL_ESTATE, site, "MPI is not running");
+    rigel_status status = check_communicator(comm, site);
+    if (status)
+        return status;
     MPI_Comm node;
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    REQUIRE(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
     MPI_Comm_rank(node, &rank);
     MPI_Comm_size(node, &size);
     uint64_t own[RESOURCES] = {[CORES] = hash_mask(), [GPUS] = hash_visible_gpus()};
     uint64_t(*all)[RESOURCES] = allocate_zeroed((size_t)size, sizeof own);
-    MPI_Allgather(own, RESOURCES, MPI_UINT64_T, all, RESOURCES, MPI_UINT64_T, node);
+    REQUIRE(MPI_Allgather(own, RESOURCES, MPI_UINT64_T, all, RESOURCES, MPI_UINT64_T, node));
     MPI_Comm_free(&node);
 
     rigel_turn turns[RESOURCES] = {0};

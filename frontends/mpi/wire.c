@@ -30,12 +30,14 @@ static struct {
     bool is_draining;
 } wire;
 
+/* A duplicate would take over the program's attributes, and hints such as that messages may
+ * overtake each other. */
 void wire_open(MPI_Comm comm) {
-    MPI_Comm_dup(comm, &wire.envelopes);
+    REQUIRE(MPI_Comm_split(comm, 0, world.rank, &wire.envelopes));
     MPI_Comm_set_errhandler(wire.envelopes, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_dup(wire.envelopes, &wire.payloads);
     int *bound, has_bound;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &bound, &has_bound);
+    REQUIRE(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &bound, &has_bound));
     wire.last_tag = has_bound ? *bound : INT16_MAX;
     wire.sent = allocate_zeroed((size_t)world.size, sizeof *wire.sent);
 }
@@ -80,7 +82,8 @@ static void end_request(struct purpose purpose) {
 bool wire_poll(void) {
     int finished = 0;
     if (wire.count)
-        MPI_Testsome((int)wire.count, wire.requests, &finished, wire.finished, MPI_STATUSES_IGNORE);
+        REQUIRE(MPI_Testsome((int)wire.count, wire.requests, &finished, wire.finished,
+                             MPI_STATUSES_IGNORE));
     for (size_t i = wire.count; finished > 0 && i-- > 0;) {
         if (wire.requests[i] != MPI_REQUEST_NULL)
             continue;
@@ -122,7 +125,7 @@ static struct envelope *receive_any(int *peer) {
         return NULL;
     MPI_Get_count(&status, MPI_BYTE, &bytes);
     struct envelope *envelope = allocate((size_t)bytes);
-    MPI_Mrecv(envelope, bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    REQUIRE(MPI_Mrecv(envelope, bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE));
     *peer = status.MPI_SOURCE;
     wire.received++;
     return envelope;
@@ -158,13 +161,13 @@ static MPI_Datatype scattered_type(const struct payload *payload, size_t offset,
     for (size_t i = 0; i < count; i++) {
         struct run run = payload_run(payload, offset, end);
         offset += run.width * run.rows;
-        MPI_Type_create_hvector((int)run.rows, (int)run.width, (MPI_Aint)run.pitch, MPI_BYTE,
-                                &types[i]);
+        REQUIRE(MPI_Type_create_hvector((int)run.rows, (int)run.width, (MPI_Aint)run.pitch,
+                                        MPI_BYTE, &types[i]));
         MPI_Get_address(run.start, &addresses[i]);
         ones[i] = 1;
     }
-    MPI_Type_create_struct((int)count, ones, addresses, types, &whole);
-    MPI_Type_commit(&whole);
+    REQUIRE(MPI_Type_create_struct((int)count, ones, addresses, types, &whole));
+    REQUIRE(MPI_Type_commit(&whole));
     for (size_t i = 0; i < count; i++)
         MPI_Type_free(&types[i]);
     free(types);

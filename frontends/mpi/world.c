@@ -96,6 +96,27 @@ void abort_job(const char *reason, int exit_status) {
     _Exit(exit_status);
 }
 
+void require_success(int error, const char *call) {
+    if (error == MPI_SUCCESS)
+        return;
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length;
+    MPI_Error_string(error, text, &length);
+    struct words reason = {0};
+    words_add(&reason, "got an error from %.*s (%s)", (int)strcspn(call, "("), call, text);
+    abort_job(reason.chars, EXIT_FAILURE);
+}
+
+rigel_status check_communicator(MPI_Comm comm, struct site site) {
+    if (comm == MPI_COMM_NULL)
+        return refuse(RIGEL_EINVAL, site, "the communicator is MPI_COMM_NULL");
+    int is_inter;
+    REQUIRE(MPI_Comm_test_inter(comm, &is_inter));
+    return is_inter ? refuse(RIGEL_EINVAL, site,
+                             "it is an intercommunicator; MPI_Intercomm_merge makes one that suits")
+                    : RIGEL_OK;
+}
+
 static void *granted(void *memory) {
     if (!memory)
         abort_job("has no memory left for its messages", EXIT_FAILURE);

@@ -77,6 +77,14 @@ void log_error(const char *message);
 /* Ends all ranks, for a failure after which this one could not keep its side of the protocol. */
 _Noreturn void abort_job(const char *reason, int exit_status);
 
+/* For a call of MPI whose errors go to a handler of the program's, which may be MPI_ERRORS_RETURN.
+ * The state of MPI is undefined after one, and the other ranks may not have seen it. */
+#define REQUIRE(call) require_success(call, #call)
+void require_success(int error, const char *call);
+
+/* RIGEL_EINVAL unless Rigel can run on it. */
+rigel_status check_communicator(MPI_Comm comm, struct site site);
+
 /* These abort the job if memory runs out. */
 void *allocate(size_t bytes);
 void *allocate_zeroed(size_t count, size_t size);

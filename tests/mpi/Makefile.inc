@@ -16,6 +16,7 @@ tests_mpi_tests_SOURCES += \
 	tests/mpi/machine.c \
 	tests/mpi/programs.c \
 	tests/mpi/random.c
+EXTRA_tests_mpi_tests_DEPENDENCIES = $(MOCK_CUDA)
 if HAVE_BLAS
 tests_mpi_tests_SOURCES += tests/mpi/cholesky.c
 tests_mpi_tests_LDADD += $(CHOLESKY_MPI_LIBS)

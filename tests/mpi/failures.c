@@ -329,3 +329,19 @@ TEST(a_rank_that_exits_ends_the_job) {
 TEST(a_rank_that_finalises_early_ends_the_job) {
     expect_end(__func__, finalize, "rank 1 calls MPI_Finalize before rigel_mpi_shutdown");
 }
+
+static bool splits_fail;
+
+/* As when MPI has no communicator left to give, under MPI_ERRORS_RETURN. */
+int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *part) {
+    return splits_fail ? MPI_ERR_INTERN : PMPI_Comm_split_type(comm, type, key, info, part);
+}
+
+static void fail_in_mpi(void) {
+    splits_fail = true;
+    rigel_mpi_share_node(MPI_COMM_SELF);
+}
+
+TEST(an_error_that_mpi_returns_ends_the_job) {
+    expect_end(__func__, fail_in_mpi, "rank 1 got an error from MPI_Comm_split_type");
+}

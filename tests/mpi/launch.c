@@ -31,6 +31,14 @@ bool is_launched(void) {
     return getenv("TEST_IS_A_RANK") != NULL;
 }
 
+#ifdef MPICH
+const char *run_ranks(int count, const char *command, int *exit_status) {
+    if (!strstr(run_command("mpirun --version", exit_status), "HYDRA"))
+        skip_test("needs MPICH's mpirun");
+    setenv("UCX_TLS", "self,sm", 1); /* shared memory, and no look at any network */
+    return run_command(format("mpirun -launcher fork -n %d %s", count, command), exit_status);
+}
+#else
 const char *run_ranks(int count, const char *command, int *exit_status) {
     if (!strstr(run_command("mpirun --version", exit_status), "Open MPI"))
         skip_test("needs Open MPI's mpirun");
@@ -54,11 +62,12 @@ const char *run_ranks(int count, const char *command, int *exit_status) {
                count, command),
         exit_status);
 }
+#endif
 
 const char *launch(int count, const char *test, int *exit_status) {
     char self[PATH_MAX] = "";
     assert_true(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
-    return run_ranks(count, format("-x TEST_IS_A_RANK=1 %s %s", self, test), exit_status);
+    return run_ranks(count, format("env TEST_IS_A_RANK=1 %s %s", self, test), exit_status);
 }
 
 void must_succeed(const char *output, int exit_status) {

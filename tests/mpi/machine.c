@@ -1,7 +1,10 @@
 /* E1: ranks on one node, thread levels and communicators. */
 #include "launch.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 static int note_mask_cpu(const rigel_call *call) {
     return sched_getaffinity(0, sizeof(cpu_set_t), pointer_in(call));
@@ -57,6 +60,63 @@ static void a_communicator_has_its_own_ranks(void) {
     MPI_Comm_free(&alone);
 }
 
+static int refuse_copy(MPI_Comm comm, int key, void *state, void *value, void *copy, int *is_kept) {
+    (void)comm, (void)key, (void)state, (void)value, (void)copy;
+    *is_kept = 0;
+    return MPI_ERR_OTHER;
+}
+
+static void a_communicators_attributes_and_hints_stay_its_own(void) {
+    MPI_Comm comm;
+    MPI_Info hints;
+    int key;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "mpi_assert_no_any_source", "true");
+    MPI_Comm_dup_with_info(MPI_COMM_WORLD, hints, &comm);
+    MPI_Comm_create_keyval(refuse_copy, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(comm, key, NULL);
+    uint32_t value = 7;
+    start_ranks("", (rigel_mpi_config){.comm = &comm});
+    assert_int_equal(common_value(owned_numbers("sent", 1, &value, 1)), 7);
+    must(rigel_mpi_shutdown());
+    MPI_Comm_free(&comm);
+    MPI_Comm_free_keyval(&key);
+    MPI_Info_free(&hints);
+}
+
+static void a_null_or_an_intercommunicator_is_refused(void) {
+    MPI_Comm comms[2] = {MPI_COMM_NULL};
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, 1 - me, 0, &comms[1]);
+    for (int i = 0; i < 2; i++) {
+        const char *words = i ? "intercommunicator" : "MPI_COMM_NULL";
+        must_fail(rigel_mpi_init(&(rigel_mpi_config){.comm = &comms[i]}), RIGEL_EINVAL, words);
+        must_fail(rigel_mpi_share_node(comms[i]), RIGEL_EINVAL, words);
+    }
+    MPI_Comm_free(&comms[1]);
+}
+
+static bool has_own_gpus;
+
+/* Stands for a cgroup that lets each rank open two GPUs of the four. */
+int access(const char *path, int mode) {
+    if (!has_own_gpus || strncmp(path, "/dev/nvidia", strlen("/dev/nvidia")) != 0)
+        return faccessat(AT_FDCWD, path, mode, 0);
+    return strtol(path + strlen("/dev/nvidia"), NULL, 10) / 2 == me ? 0 : -1;
+}
+
+static void only_ranks_that_can_open_the_same_mock_gpus_divide_them(void) {
+#ifdef HAVE_CUDA
+    assert_non_null(dlopen(built("tests/drivers/libcuda.so.1"), RTLD_NOW));
+    for (int gpus = 1; gpus <= 2; gpus++) {
+        has_own_gpus = gpus == 2;
+        set_environment("RIGEL_NCPU=1 MOCK_CUDA_DEVICES=2");
+        must(rigel_mpi_init(NULL));
+        assert_int_equal(rigel_device_count(), gpus);
+        must(rigel_mpi_shutdown());
+    }
+#endif
+}
+
 /* C1 */
 static void shutdown_can_be_repeated_after_a_release(void) {
     uint32_t value = 1;
@@ -73,7 +133,10 @@ static void shutdown_can_be_repeated_after_a_release(void) {
 MPI_TEST(ranks_on_one_node, UNLESS_RACE_CHECKED(2)) {
     ranks_divide_the_cores();
     a_communicator_has_its_own_ranks();
+    a_communicators_attributes_and_hints_stay_its_own();
+    a_null_or_an_intercommunicator_is_refused();
     shutdown_can_be_repeated_after_a_release();
+    only_ranks_that_can_open_the_same_mock_gpus_divide_them();
 }
 
 static bool begin_at_level(const char *test, int count, int level) {
