@@ -47,6 +47,17 @@ TEST(an_unusable_mock_driver_is_passed_over_with_a_warning) {
     }
 }
 
+TEST(a_damaged_mock_driver_is_not_called_absent) {
+    int status;
+    const char *output = run_command(
+        format("folder=$(mktemp -d); echo damaged > $folder/libcuda.so.1; "
+               "LD_LIBRARY_PATH=$folder %s info; status=$?; rm -r $folder; exit $status",
+               built("tools/rigel")),
+        &status);
+    assert_int_equal(status, 0);
+    must_contain(output, "the NVIDIA driver cannot be loaded", "/libcuda.so.1");
+}
+
 TEST(a_mock_gpu_that_is_closed_to_the_process_says_why) {
     check_passed_over("MOCK_CUDA_MODE=2 MOCK_CUDA_FAIL=cuDevicePrimaryCtxRetain:1:999",
                       "its compute mode is Prohibited");
