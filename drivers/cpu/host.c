@@ -109,12 +109,12 @@ static rigel_status list_cores(void) {
     if (host.is_foreign || !hwloc_bitmap_intersects(host.mask, machine))
         hwloc_bitmap_fill(host.mask);
     int threads = hwloc_get_nbobjs_by_type(host.topology, HWLOC_OBJ_PU);
-    host.cores = calloc((size_t)threads + 1, sizeof(hwloc_obj_t));
+    host.cores = calloc((size_t)MAX(threads, 1), sizeof(hwloc_obj_t));
     if (!host.cores || hwloc_bitmap_and(host.mask, host.mask, machine) != 0)
         return out_of_memory();
 
-    for (unsigned i = 0; i < (unsigned)threads; i++) {
-        hwloc_obj_t thread = hwloc_get_obj_by_type(host.topology, HWLOC_OBJ_PU, i);
+    for (int i = 0; i < threads; i++) {
+        hwloc_obj_t thread = hwloc_get_obj_by_type(host.topology, HWLOC_OBJ_PU, (unsigned)i);
         hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(host.topology, HWLOC_OBJ_CORE, thread);
         bool is_listed = host.core_count && host.cores[host.core_count - 1] == core;
         if (!is_listed && hwloc_bitmap_intersects(thread->cpuset, host.mask))
