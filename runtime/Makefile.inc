@@ -60,6 +60,8 @@ libinternal_la_SOURCES = \
 	runtime/data/privates.c \
 	runtime/data/privates.h \
 	runtime/data/reductions.c \
+	runtime/data/spans.c \
+	runtime/data/spans.h \
 	runtime/data/transfer.c \
 	runtime/data/transfer.h \
 	runtime/data/view.c \
@@ -104,11 +106,11 @@ libinternal_la_SOURCES = \
 	runtime/graph/task.h \
 	runtime/graph/wait.c \
 	runtime/graph/wait.h \
+	runtime/handle_hooks.c \
 	runtime/handles.c \
 	runtime/holds.c \
 	runtime/info.c \
 	runtime/lifecycle.c \
-	runtime/outside.c \
 	runtime/recording.c \
 	runtime/recording.h \
 	runtime/sched/backup.c \
@@ -119,6 +121,8 @@ libinternal_la_SOURCES = \
 	runtime/sched/checks.h \
 	runtime/sched/chores.c \
 	runtime/sched/chores.h \
+	runtime/sched/crash.c \
+	runtime/sched/crash.h \
 	runtime/sched/diagnosis.c \
 	runtime/sched/diagnosis.h \
 	runtime/sched/dispatch.c \
@@ -179,4 +183,5 @@ libinternal_la_SOURCES = \
 	runtime/trace/ticks.h \
 	runtime/trace/trace.c \
 	runtime/trace/trace.h \
-	runtime/trace/wire.h
+	runtime/trace/wire.h \
+	runtime/visits.c

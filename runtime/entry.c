@@ -75,7 +75,28 @@ rigel_status entry_check_unregistrable(rigel_handle value) {
 rigel_status entry_check_device(int device) {
     if (device >= 0 && device < devices.count)
         return RIGEL_OK;
+    if (devices.count == 0)
+        return fail(RIGEL_EINVAL,
+                    "there is no device %d, since no GPU is in use; see rigel_device_count",
+                    device);
     return fail(RIGEL_EINVAL, "there is no device %d among the %d", device, devices.count);
+}
+
+rigel_status entry_find_memory(int index, struct device **device) {
+    rigel_status status = entry_check();
+    if (!status && index != RIGEL_HOST)
+        status = entry_check_device(index);
+    *device = status || index == RIGEL_HOST ? NULL : devices.at[index];
+    return status;
+}
+
+rigel_status entry_check_outcome(rigel_status *outcome) {
+    if ((unsigned)*outcome > RIGEL_ECHECK)
+        return fail(RIGEL_EINVAL, "%d is not a rigel_status", (int)*outcome);
+    /* From a wait, these two would say that it is not over. */
+    if (*outcome == RIGEL_EBUSY || *outcome == RIGEL_EDEADLOCK)
+        *outcome = RIGEL_ETASK;
+    return RIGEL_OK;
 }
 
 rigel_status entry_report(struct cause *cause) {

@@ -36,6 +36,7 @@ tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
 endif
 
 include tests/bindings/Makefile.inc
+include tests/cg/Makefile.inc
 include tests/cholesky/Makefile.inc
 include tests/core/Makefile.inc
 include tests/modes/Makefile.inc
@@ -44,6 +45,7 @@ include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
 include tests/failures/Makefile.inc
 include tests/devices/Makefile.inc
+include tests/drivers/Makefile.inc
 include tests/tracing/Makefile.inc
 include tests/release/Makefile.inc
 include tests/sph_tool/Makefile.inc

@@ -121,6 +121,10 @@ static void bad_arguments_are_refused(void) {
         must_fail(rigel_mpi_after_task(&(rigel_mpi_plan){0}, RIGEL_OK), RIGEL_ESTATE,
                   "must follow");
         must_fail(rigel_mpi_init(NULL), RIGEL_ESTATE, "does not nest");
+        must(rigel_record_begin());
+        must_fail(rigel_mpi_submit(&nothing, .data = {RIGEL_W(good)}), RIGEL_ESTATE, "recording");
+        must_fail(rigel_mpi_fetch(good, 1), RIGEL_ESTATE, "recording");
+        must_fail(rigel_record_end(&(rigel_recording){0}), RIGEL_EINVAL, "rigel_mpi_submit");
     }
     assert_int_equal(rigel_mpi_owner(orphan), RIGEL_MPI_NO_RANK);
     must(rigel_mpi_wait_all());
@@ -328,4 +332,20 @@ TEST(a_rank_that_exits_ends_the_job) {
 
 TEST(a_rank_that_finalises_early_ends_the_job) {
     expect_end(__func__, finalize, "rank 1 calls MPI_Finalize before rigel_mpi_shutdown");
+}
+
+static bool splits_fail;
+
+/* As when MPI has no communicator left to give, under MPI_ERRORS_RETURN. */
+int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *part) {
+    return splits_fail ? MPI_ERR_INTERN : PMPI_Comm_split_type(comm, type, key, info, part);
+}
+
+static void fail_in_mpi(void) {
+    splits_fail = true;
+    rigel_mpi_share_node(MPI_COMM_SELF);
+}
+
+TEST(an_error_that_mpi_returns_ends_the_job) {
+    expect_end(__func__, fail_in_mpi, "rank 1 got an error from MPI_Comm_split_type");
 }
