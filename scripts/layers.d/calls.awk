@@ -15,7 +15,9 @@ BEGIN {
     allow("frontends/mpi", "librigel")
     allow("frontends/fortran", "librigel")
     allow("frontends/starpu/base", "librigel")
-    allow("frontends/starpu", "frontends/starpu/base librigel")
+    allow("frontends/starpu/data", "frontends/starpu/base librigel")
+    allow("frontends/starpu/tasks", "frontends/starpu/data" below["frontends/starpu/data"])
+    allow("frontends/starpu", "frontends/starpu/tasks" below["frontends/starpu/tasks"])
     allow("frontends/starpu_mpi", "librigel librigel-mpi librigel-starpu")
 
     allow("codelets", "librigel librigel-mpi")

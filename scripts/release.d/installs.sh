@@ -37,6 +37,17 @@ check_distcheck() {
     grep -E '^[1-9][0-9]* passed, 0 failed' "$work/distcheck.log"
 }
 
+check_scripts() {
+    local tool
+    enter scripts
+    unpack source
+    mkdir absent
+    for tool in git auto{conf,header,m4te,make,reconf} aclocal {aclocal,automake}-1.{16,17,18}; do
+        ln -s /bin/false "absent/$tool"
+    done
+    PATH=$PWD/absent:$PATH ONLY=release_tests source/scripts/test "${options[@]}"
+}
+
 check_tarball() {
     enter tarball
     unpack source
