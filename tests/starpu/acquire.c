@@ -264,3 +264,16 @@ PROGRAM(unregister_leaves_a_buffer_that_was_read_without_consistency) {
     starpu_data_unregister(handle);
     SHOW(x, -1);
 }
+
+PROGRAM(a_hold_without_consistency_is_no_task) {
+    int x = 1;
+    starpu_data_handle_t handle = variable(&x);
+    starpu_data_set_sequential_consistency_flag(handle, 0);
+    OK(starpu_data_acquire(handle, STARPU_RW));
+    OK(starpu_task_submit(note_task("ran")));
+    OK(starpu_task_wait_for_all());
+    SHOW_NOTES("ran");
+    SHOW(starpu_task_nsubmitted(), 0);
+    starpu_data_release(handle);
+    starpu_data_unregister(handle);
+}

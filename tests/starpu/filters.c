@@ -197,6 +197,37 @@ PROGRAM(pieces_with_no_home) {
     starpu_data_unpartition(whole, STARPU_MAIN_RAM);
     SHOW(sum_of(whole), 34);
     starpu_data_unregister(whole);
+
+    /* A piece that is read first starts from the neutral value. */
+    static struct starpu_codelet neutral_cl = {
+        .cpu_funcs = {fill_with_length}, .nbuffers = 1, .modes = {STARPU_W}};
+    whole = vector(NULL, 10);
+    starpu_data_set_reduction_methods(whole, NULL, &neutral_cl);
+    starpu_data_partition(whole, &filter);
+    for (int i = 0; i < 3; i++)
+        SHOW(sum_of(starpu_data_get_child(whole, i)), i ? 9 : 16);
+    starpu_data_unpartition(whole, STARPU_MAIN_RAM);
+    starpu_data_unregister(whole);
+}
+
+BODY(choose_lengths) {
+    linger();
+    *(uint32_t *)arg = 3;
+}
+
+PROGRAM(partition_waits_for_earlier_tasks) {
+    static struct starpu_codelet cl = {
+        .cpu_funcs = {choose_lengths}, .nbuffers = 1, .modes = {STARPU_RW}};
+    int values[4] = {0};
+    uint32_t lengths[] = {2, 1};
+    struct starpu_data_filter filter = cut(starpu_vector_filter_list, 2);
+    filter.filter_arg_ptr = lengths;
+    starpu_data_handle_t whole = vector(values, 4);
+    OK(starpu_task_insert(&cl, STARPU_RW, whole, STARPU_CL_ARGS_NFREE, lengths, sizeof lengths, 0));
+    starpu_data_partition(whole, &filter);
+    SHOW(starpu_vector_get_nx(starpu_data_get_child(whole, 0)), 3);
+    starpu_data_unpartition(whole, STARPU_MAIN_RAM);
+    starpu_data_unregister(whole);
 }
 
 /* ---- Plans ----------------------------------------------------------------------------------- */

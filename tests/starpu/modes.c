@@ -142,6 +142,36 @@ PROGRAM(redux) {
     starpu_data_unregister(homeless);
 }
 
+BODY(set_one) {
+    VARIABLE(0) = 1;
+}
+
+BODY(multiply) {
+    VARIABLE(0) *= VARIABLE(1);
+}
+
+PROGRAM(redux_with_other_methods) {
+    static struct starpu_codelet one_cl = {
+        .cpu_funcs = {set_one}, .nbuffers = 1, .modes = {STARPU_W}};
+    static struct starpu_codelet product_cl = {
+        .cpu_funcs = {multiply}, .nbuffers = 2, .modes = {STARPU_RW, STARPU_R}};
+    static struct starpu_codelet factor_cl = {
+        .cpu_funcs = {multiply}, .nbuffers = 2, .modes = {STARPU_REDUX, STARPU_R}};
+    int x = 0, two = 2;
+    starpu_data_handle_t handle = variable(&x), factor = variable(&two);
+    for (int round = 0; round < 2; round++) {
+        starpu_data_set_reduction_methods(handle, &merge_cl, &zero_cl);
+        contribute_55(handle);
+        SHOW(value_of(handle), round ? 495 : 55);
+        starpu_data_set_reduction_methods(handle, &product_cl, &one_cl);
+        for (int i = 0; i < 3; i++)
+            OK(starpu_task_insert(&factor_cl, STARPU_REDUX, handle, STARPU_R, factor, 0));
+        SHOW(value_of(handle), round ? 3960 : 440);
+    }
+    starpu_data_unregister(handle);
+    starpu_data_unregister(factor);
+}
+
 /* The vector holds a minimum and a maximum. */
 BODY(empty_range) {
     VECTOR(0)[0] = INT32_MAX;

@@ -111,6 +111,13 @@ PROGRAM(pause_and_resume) {
     OK(starpu_task_wait_for_all());
     SHOW_NOTES("resume task");
     SHOW(starpu_task_nsubmitted(), 0);
+
+    /* The calls are counted, so these two cancel. */
+    starpu_resume();
+    starpu_pause();
+    OK(starpu_task_submit(note_task("unpaused")));
+    OK(starpu_task_wait_for_all());
+    SHOW_NOTES("unpaused");
 }
 
 PROGRAM_THAT(STARTS_ITSELF | CPU_ONLY, higher_priority_first) {

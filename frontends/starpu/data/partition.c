@@ -81,8 +81,13 @@ void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
     unsigned count = count_pieces(site, whole, filter);
     if (whole->child_count)
         die(site, "the handle is cut already; cut its pieces, or use starpu_data_partition_plan");
+    handle_drain(site, whole); /* a filter may read what earlier tasks write */
+    unsigned blank = handle_traits(whole) & IS_BLANK;
     data_record **children = allocate(count, sizeof *children);
     cut(site, whole, filter, count, children);
+    /* Unlike a plan's pieces, these cannot be filled through the whole. */
+    for (unsigned i = 0; i < count; i++)
+        children[i]->traits |= blank;
     whole->children = children;
     whole->child_count = count;
 }

@@ -12,7 +12,7 @@ struct stand_in {
     rigel_event release;
     rigel_acquired *callback;
     void *arg;
-    bool is_granted;
+    bool is_awaited, is_granted;
 
     /* Without CPU workers it runs on a device, and passes the data through the host. */
     unsigned node;
@@ -21,6 +21,12 @@ struct stand_in {
 
     struct stand_in *next; /* the handle's lock */
 };
+
+static _Atomic size_t awaited_holds;
+
+size_t stand_in_count(void) {
+    return awaited_holds;
+}
 
 static int grant(const rigel_call *call) {
     struct stand_in *hold = *(struct stand_in *const *)call->arg;
@@ -38,6 +44,7 @@ static int grant(const rigel_call *call) {
     }
     require(rigel_defer(call, hold->release));
     hold->is_granted = true;
+    awaited_holds += hold->is_awaited;
     pthread_mutex_lock(&handle->lock);
     hold->next = handle->stand_ins;
     handle->stand_ins = hold;
@@ -113,7 +120,9 @@ int stand_in_acquire(call_site site, data_record *handle, rigel_mode mode) {
     rigel_event granted, done;
     require(AS(site, rigel_event_create_at, &granted, "the hold is granted"));
     int error = submit(
-        site, (struct stand_in){.handle = handle, .mode = mode, .callback = wake, .arg = &granted},
+        site,
+        (struct stand_in){
+            .handle = handle, .mode = mode, .callback = wake, .arg = &granted, .is_awaited = true},
         false, &done);
     if (error) {
         wake(&granted, RIGEL_OK, NULL);
@@ -136,6 +145,7 @@ bool stand_in_release(call_site site, data_record *handle, bool ends) {
         copy_interface(handle->ops, host_interface(handle), STARPU_MAIN_RAM, hold->local,
                        hold->node))
         die(site, "%s", rigel_error_message());
+    awaited_holds -= hold->is_awaited;
     require(AS(site, rigel_event_signal_at, hold->release, RIGEL_OK));
     return true;
 }

@@ -7,11 +7,14 @@
 #include <dlfcn.h>
 
 enum {
-    BUCKETS = 1024
+    FUNCTION_BUCKETS = 1024,
+    NAME_BUCKETS = 16384
 };
 
-/* Operations are only ever added, at the head, so finding one takes no lock. */
-static struct operation *_Atomic buckets[BUCKETS];
+/* Operations are only ever added, at the head, so finding one takes no lock. Most functions have
+ * one name, and are found without hashing it. Some programs give each task a name of its own. */
+static struct operation *_Atomic first_by_function[FUNCTION_BUCKETS];
+static struct operation *_Atomic by_name[NAME_BUCKETS];
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
 struct starpu_codelet starpu_codelet_nop = {.where = STARPU_NOWHERE,
@@ -80,13 +83,15 @@ static struct operation *make(const struct key *key) {
     return made;
 }
 
-static COLD const struct operation *add(struct operation *_Atomic *bucket, const struct key *key) {
+static COLD const struct operation *add(struct operation *_Atomic *first,
+                                        struct operation *_Atomic *bucket, const struct key *key) {
     struct operation *made = make(key);
     pthread_mutex_lock(&adding);
-    struct operation *found = find(*bucket, key);
-    if (!found) {
-        made->next = *bucket;
-        *bucket = made;
+    struct operation *found = find(*first, key);
+    if (!found && !(found = find(*bucket, key))) {
+        struct operation *_Atomic *place = *first ? bucket : first;
+        made->next = *place;
+        *place = made;
     }
     pthread_mutex_unlock(&adding);
     if (found)
@@ -94,11 +99,21 @@ static COLD const struct operation *add(struct operation *_Atomic *bucket, const
     return found ? found : made;
 }
 
+static size_t spread(uint64_t hash, size_t buckets) {
+    return (hash * 0x9e3779b97f4a7c15U >> 32) % buckets;
+}
+
 static const struct operation *intern(const struct key *key) {
-    uint64_t hash = ((uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda) * 0x9e3779b97f4a7c15U;
-    struct operation *_Atomic *bucket = &buckets[(hash >> 32) % BUCKETS];
-    const struct operation *found = find(atomic_load_explicit(bucket, memory_order_acquire), key);
-    return likely(found) ? found : add(bucket, key);
+    uint64_t hash = (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda;
+    struct operation *_Atomic *first = &first_by_function[spread(hash, FUNCTION_BUCKETS)];
+    const struct operation *found = find(atomic_load_explicit(first, memory_order_acquire), key);
+    if (likely(found))
+        return found;
+    for (const char *letter = key->name; *letter; letter++)
+        hash = hash * 31 + (unsigned char)*letter;
+    struct operation *_Atomic *bucket = &by_name[spread(hash, NAME_BUCKETS)];
+    found = find(atomic_load_explicit(bucket, memory_order_acquire), key);
+    return found ? found : add(first, bucket, key);
 }
 
 /* ---- Reading a codelet ----------------------------------------------------------------------- */

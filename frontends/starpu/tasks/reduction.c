@@ -34,9 +34,10 @@ bool reduction_make_native(call_site site, data_record *handle) {
     starpu_cpu_func_t clear = host_function_of(handle->clear_cl);
     if (handle->is_managed || !merge || !clear)
         return false;
-    if (handle->merge.function == merge && handle->merge.arg == handle->merge_arg &&
-        handle->clear.function == clear && handle->clear.arg == handle->clear_arg)
-        return true;
+    /* Rigel keeps its partial results at the first methods' neutral value between uses. */
+    if (handle->merge.function)
+        return handle->merge.function == merge && handle->merge.arg == handle->merge_arg &&
+               handle->clear.function == clear && handle->clear.arg == handle->clear_arg;
     handle->merge.arg = handle->merge_arg;
     handle->clear.arg = handle->clear_arg;
     handle->clear.function = clear;

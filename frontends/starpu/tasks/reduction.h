@@ -5,7 +5,7 @@
 
 #include "data/handle.h"
 
-/* Gives Rigel the handle's methods, if it can use them. */
+/* Gives Rigel the handle's methods, if it can use them and has had no others. */
 bool reduction_make_native(call_site site, data_record *handle);
 
 /* Submits the handle's codelets, on any data of its shape. */

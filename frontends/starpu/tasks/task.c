@@ -1,5 +1,6 @@
 /* Making and destroying a starpu_task, and waiting for many. */
 #include "base/frame.h"
+#include "data/stand_in.h"
 #include "tasks/job.h"
 #include "tasks/tags.h"
 
@@ -146,24 +147,23 @@ int starpu_task_wait_array_at(call_site site, struct starpu_task **tasks, unsign
     return first;
 }
 
-int starpu_task_wait_for_all_at(call_site site) {
-    int error = check_up(site);
-    if (error || (error = check_may_block(site)))
-        return error;
-    rigel_set_call_name(site.call);
-    return result_of(end_call_as(rigel_wait_all_at(site.file, site.line)));
+/* StarPU does not count a hold among the tasks. */
+static size_t pending_tasks(void) {
+    size_t holds = stand_in_count(), pending = rigel_pending_count();
+    size_t holds_now = stand_in_count(); /* another thread may have taken or released one */
+    holds = STARPU_MIN(holds, holds_now);
+    return pending - STARPU_MIN(holds, pending);
 }
 
 int starpu_task_nsubmitted(void) {
-    return layer_is_up() ? (int)STARPU_MIN(rigel_pending_count(), INT_MAX) : 0;
+    size_t pending = layer_is_up() ? pending_tasks() : 0;
+    return (int)STARPU_MIN(pending, INT_MAX);
 }
 
 /* Rigel has no such wait, so this polls, and has to speak up by itself. */
-int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {
-    if (count == 0 || this_frame || !layer_is_up())
-        return starpu_task_wait_for_all_at(site);
+static void await_at_most(call_site site, size_t count) {
     double last_change = starpu_timing_now();
-    for (size_t pending, before = 0; (pending = rigel_pending_count()) > count; before = pending) {
+    for (size_t pending, before = 0; (pending = pending_tasks()) > count; before = pending) {
         if (pending != before)
             last_change = starpu_timing_now();
         if (starpu_timing_now() - last_change > STALL_MICROSECONDS) {
@@ -173,6 +173,25 @@ int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {
         }
         starpu_usleep(100);
     }
+}
+
+int starpu_task_wait_for_all_at(call_site site) {
+    int error = check_up(site);
+    if (error || (error = check_may_block(site)))
+        return error;
+    /* Rigel would wait for the release too. A failure is then left for a later call to report. */
+    if (stand_in_count()) {
+        await_at_most(site, 0);
+        return 0;
+    }
+    rigel_set_call_name(site.call);
+    return result_of(end_call_as(rigel_wait_all_at(site.file, site.line)));
+}
+
+int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {
+    if (count == 0 || this_frame || !layer_is_up())
+        return starpu_task_wait_for_all_at(site);
+    await_at_most(site, count);
     return 0;
 }
 
