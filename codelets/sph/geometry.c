@@ -157,14 +157,30 @@ struct sph_solid sph_lattice_solid(const struct sph_lattice *lattice, size_t obs
     return (struct sph_solid){corner_at(lattice, cubes->low), corner_at(lattice, cubes->high)};
 }
 
-bool sph_lattice_is_in_obstacle(const struct sph_lattice *lattice, struct sph_place place) {
-    double slack = 1e-6 * lattice->dp; /* a face is not inside */
+static bool is_in_one_obstacle(const struct sph_lattice *lattice, struct sph_place place) {
     bool is_in = false;
     for (size_t i = 0; !is_in && i < lattice->obstacle_count; i++) {
         struct sph_solid solid = sph_lattice_solid(lattice, i);
-        is_in = sph_is_between(place.x, solid.low.x + slack, solid.high.x - slack) &&
-                sph_is_between(place.y, solid.low.y + slack, solid.high.y - slack) &&
-                sph_is_between(place.z, solid.low.z + slack, solid.high.z - slack);
+        is_in = sph_is_between(place.x, solid.low.x, solid.high.x) &&
+                sph_is_between(place.y, solid.low.y, solid.high.y) &&
+                sph_is_between(place.z, solid.low.z, solid.high.z);
+    }
+    return is_in;
+}
+
+/* It looks a hair's breadth to every side, as far as the tank's walls and floor allow. */
+bool sph_lattice_is_in_obstacle(const struct sph_lattice *lattice, struct sph_place place) {
+    double hair = 1e-6 * lattice->dp;
+    struct sph_place wall = corner_at(lattice, lattice->size);
+    bool is_in = true;
+    for (int side = 0; is_in && side < 8; side++) {
+        struct sph_place near = {place.x + (side & 1 ? hair : -hair),
+                                 place.y + (side & 2 ? hair : -hair),
+                                 place.z + (side & 4 ? hair : -hair)};
+        near.x = fmin(fmax(near.x, hair - wall.x), wall.x - hair);
+        near.y = fmin(fmax(near.y, hair - wall.y), wall.y - hair);
+        near.z = fmax(near.z, hair - wall.z);
+        is_in = is_in_one_obstacle(lattice, near);
     }
     return is_in;
 }

@@ -103,16 +103,25 @@ static double sharpened(double wetness) {
     return fmin(fmax((wetness - LEAST_WETNESS) / (1 - 2 * LEAST_WETNESS), 0), 1);
 }
 
-/* An obstacle counts as what is under it: as bed on the floor, and as wet if the water is. */
+/* An obstacle on the floor counts as bed, and any other as wet only if it is submerged. */
 static double level_of(const struct sph_instruments *instruments, const struct sph_sample *samples,
                        size_t gauge) {
     const sph_setup *setup = instruments->setup;
     size_t height = (size_t)instruments->lattice->size[2],
-           first = setup->probe_count + gauge * height;
-    double level = setup->tank.low.z, wetness = 1;
-    for (size_t point = first; point < first + height; point++) {
-        wetness = instruments->is_solid[point] ? wetness : sharpened(wetness_of(samples[point]));
+           point = setup->probe_count + gauge * height, end = point + height;
+    double level = setup->tank.low.z, below = 0;
+    for (; point < end && instruments->is_solid[point]; point++)
+        level += setup->dp;
+    for (size_t solid = 0; point < end; point++) {
+        if (instruments->is_solid[point]) {
+            solid++;
+            continue;
+        }
+        double wetness = sharpened(wetness_of(samples[point]));
+        for (; solid > 0; solid--)
+            level += fmin(below, wetness) * setup->dp;
         level += wetness * setup->dp;
+        below = wetness;
     }
     return level;
 }

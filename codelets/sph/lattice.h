@@ -33,6 +33,8 @@ double sph_lattice_water_height(const struct sph_lattice *lattice);
 double sph_lattice_most_particles(const struct sph_lattice *lattice);
 
 struct sph_solid sph_lattice_solid(const struct sph_lattice *lattice, size_t obstacle);
+
+/* A face that water can touch is not inside; one against another obstacle or the tank is. */
 bool sph_lattice_is_in_obstacle(const struct sph_lattice *lattice, struct sph_place place);
 
 /* Between the program's coordinates and the solver's. */

@@ -118,13 +118,20 @@ SPH_SHARED bool sph_confine(const struct sph_model *model, const struct sph_stag
     if ((past_x || past_y) && place->z > model->inside.z)
         return false;
     sph_halt(place, motion, from, past_x, past_y, place->z < -model->inside.z);
-    for (size_t i = 0; i < stage->solid_count; i++) {
-        struct sph_place low = stage->solids[i].low, high = stage->solids[i].high;
+    /* Halting at one solid can leave the particle in another that touches it. Each halt takes back
+     * an axis, so there are three at most. */
+    size_t next = 0;
+    for (int halts = 0; halts < 3 && next < stage->solid_count;) {
+        struct sph_place low = stage->solids[next].low, high = stage->solids[next].high;
+        next++;
         if (sph_is_between(place->x, low.x, high.x) && sph_is_between(place->y, low.y, high.y) &&
-            sph_is_between(place->z, low.z, high.z))
+            sph_is_between(place->z, low.z, high.z)) {
             sph_halt(place, motion, from, !sph_is_between(from.x, low.x, high.x),
                      !sph_is_between(from.y, low.y, high.y),
                      !sph_is_between(from.z, low.z, high.z));
+            halts++;
+            next = 0;
+        }
     }
     return true;
 }

@@ -149,3 +149,18 @@ TEST(a_block_has_room_for_whatever_can_reach_it) {
         assert_int_equal(cuts[count - 1].end, census.columns);
     }
 }
+
+/* One step takes a drop past the tread of a stair and its riser, which are two obstacles. */
+TEST(nothing_slips_between_obstacles_that_touch) {
+    const struct sph_model model = {.inside = {9, 9, 9}};
+    const struct sph_solid tread = {{0, -1, 0}, {1, 1, 1}}, riser = {{1, -1, 0}, {2, 1, 2}};
+    const struct sph_solid orders[2][2] = {{tread, riser}, {riser, tread}};
+    for (int i = 0; i < 2; i++) {
+        struct sph_place from = {0.99, 0, 1.01}, place = {1.01, 0.5, 0.99};
+        struct sph_motion motion = {.now = {1, 1, -1, 0}};
+        assert_true(
+            sph_confine(&model, &(struct sph_stage){NULL, orders[i], 2}, from, &place, &motion));
+        assert_true(place.x == from.x && place.y == 0.5 && place.z == from.z);
+        assert_true(motion.now.vx == 0 && motion.now.vy == 1 && motion.now.vz == 0);
+    }
+}

@@ -103,3 +103,17 @@ DEVICE_TEST(devices_alone_can_run_the_program) {
                         "fluid.pvd fluid_0000.vtp frame_0000.png gauges.csv walls.vtp ");
     assert_near(number_after(read_file("a/gauges.csv", NULL), "\n0,"), 0.2, 0.03);
 }
+
+#define POND                                                                         \
+    "--tank 0,0:2,0.7 --water 0,0:2,0.4 --dp 0.05 --steps 1 --obstacle 0,0:0.3,0.2 " \
+    "--obstacle 0.3,0:0.6,0.2 --obstacle 0.8,0.15:1.2,0.25 --obstacle 1.4,0.2:1.8,0.6 "
+
+TEST(gauges_read_the_water_among_obstacles) {
+    enter_scratch();
+    const char *output = rigel_sph(0, POND "--gauge 0 --gauge 0.3 --gauge 1 --gauge 1.6");
+    assert_near(number_after(output, "H1 at x=0: "), 0.4, 0.02);   /* a bed against the wall */
+    assert_near(number_after(output, "H2 at x=0.3: "), 0.4, 0.02); /* a joint in the bed */
+    assert_near(number_after(output, "H3 at x=1: "), 0.4, 0.02);   /* a submerged plate */
+    assert_near(number_after(output, "H4 at x=1.6: "), 0.2, 0.02); /* under a hull */
+    must_contain(rigel_sph(2, POND "--probe 0.3,0.05"), "inside an obstacle");
+}
