@@ -20,20 +20,28 @@ EXTRA_frontends_starpu_librigel_starpu_la_DEPENDENCIES = frontends/starpu/starpu
 EXTRA_DIST += frontends/starpu/starpu.map
 
 frontends_starpu_librigel_starpu_la_SOURCES = \
+	frontends/starpu/base/clock.c \
 	frontends/starpu/base/cuda.c \
 	frontends/starpu/base/cuda.h \
+	frontends/starpu/base/environment.c \
+	frontends/starpu/base/frame.c \
 	frontends/starpu/base/frame.h \
-	frontends/starpu/base/helpers.c \
+	frontends/starpu/base/hashes.c \
+	frontends/starpu/base/hints.c \
 	frontends/starpu/base/layer.h \
+	frontends/starpu/base/nothing.c \
+	frontends/starpu/base/nothing.h \
+	frontends/starpu/base/packet.h \
 	frontends/starpu/base/profiling.c \
 	frontends/starpu/base/profiling.h \
 	frontends/starpu/base/report.c \
 	frontends/starpu/base/workers.c \
 	frontends/starpu/base/workers.h \
+	frontends/starpu/data/copies.c \
+	frontends/starpu/data/ending.c \
 	frontends/starpu/data/filters.c \
 	frontends/starpu/data/handle.c \
 	frontends/starpu/data/handle.h \
-	frontends/starpu/data/holds.c \
 	frontends/starpu/data/interface.c \
 	frontends/starpu/data/interface.h \
 	frontends/starpu/data/managed.c \
@@ -42,12 +50,14 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/data/memory.h \
 	frontends/starpu/data/operations.c \
 	frontends/starpu/data/partition.c \
+	frontends/starpu/data/properties.c \
 	frontends/starpu/data/residence.c \
 	frontends/starpu/data/shapes.c \
 	frontends/starpu/data/shapes.h \
 	frontends/starpu/data/sparse.c \
 	frontends/starpu/data/stand_in.c \
 	frontends/starpu/data/stand_in.h \
+	frontends/starpu/holds.c \
 	frontends/starpu/hooks.c \
 	frontends/starpu/hooks.h \
 	frontends/starpu/libraries.c \
@@ -70,7 +80,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/job.h \
 	frontends/starpu/tasks/milestone.c \
 	frontends/starpu/tasks/milestone.h \
-	frontends/starpu/tasks/packet.h \
+	frontends/starpu/tasks/pause.c \
+	frontends/starpu/tasks/pause.h \
 	frontends/starpu/tasks/reduction.c \
 	frontends/starpu/tasks/reduction.h \
 	frontends/starpu/tasks/services.c \
@@ -82,7 +93,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/task_list.c \
 	frontends/starpu/tasks/turns.c \
 	frontends/starpu/tasks/turns.h \
-	frontends/starpu/tasks/values.c
+	frontends/starpu/tasks/values.c \
+	frontends/starpu/tasks/waiting.c
 
 starpu_includedir = $(pkgincludedir)/starpu
 starpu_include_HEADERS = \

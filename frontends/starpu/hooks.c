@@ -18,6 +18,10 @@ int starpu_rigel_task_vinsert(call_site site, struct starpu_codelet *cl, va_list
     return insert_list(site, cl, list);
 }
 
+int starpu_rigel_submit_built(call_site site, struct starpu_task *task) {
+    return submit_built(site, task);
+}
+
 struct starpu_rigel_insight starpu_rigel_look_into(call_site site, starpu_data_handle_t handle) {
     require_handle(site, handle);
     return (struct starpu_rigel_insight){handle->rigel, handle->is_managed,

@@ -26,6 +26,9 @@ int starpu_rigel_survey(starpu_rigel_site site, const struct starpu_codelet *cl,
                         struct starpu_rigel_survey *survey);
 int starpu_rigel_task_vinsert(starpu_rigel_site site, struct starpu_codelet *cl, va_list list);
 
+/* Submits the task as an insert would, and has it destroyed. */
+int starpu_rigel_submit_built(starpu_rigel_site site, struct starpu_task *task);
+
 /* ---- Handles --------------------------------------------------------------------------------- */
 
 /* Something that lives as long as a handle. `end` may run on any thread, and must not block. */

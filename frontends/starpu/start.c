@@ -1,9 +1,10 @@
 /* Init, shutdown and fork. */
 #include "base/frame.h"
 #include "base/workers.h"
+#include "data/handle.h"
 #include "data/memory.h"
 #include "settings.h"
-#include "tasks/submit.h"
+#include "tasks/pause.h"
 #include "tasks/tags.h"
 #include "tasks/turns.h"
 
@@ -115,15 +116,10 @@ void starpu_wait_initialized(void) {
 
 /* ---- Stopping -------------------------------------------------------------------------------- */
 
-static rigel_status wait_all(call_site site) {
-    rigel_set_call_name(site.call);
-    return end_call_as(rigel_wait_all_at(site.file, site.line));
-}
-
 /* StarPU runs what can run, and drops tasks whose dependencies will never be met. */
 static void finish_tasks(call_site site) {
     bool has_dropped = false;
-    for (rigel_status status; (status = wait_all(site));) {
+    for (rigel_status status; (status = wait_all_as(site));) {
         char *message = strdup(rigel_error_message());
         if (!message)
             die_of_failure();

@@ -35,6 +35,8 @@ librigel_starpumpi_la_SOURCES = \
 	frontends/starpu_mpi/placement.c \
 	frontends/starpu_mpi/placement.h \
 	frontends/starpu_mpi/plain.c \
+	frontends/starpu_mpi/records.c \
+	frontends/starpu_mpi/records.h \
 	frontends/starpu_mpi/reduction.c \
 	frontends/starpu_mpi/reduction.h \
 	frontends/starpu_mpi/start.c \

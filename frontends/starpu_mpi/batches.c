@@ -1,6 +1,6 @@
 /* Several messages with one end: those that finish a task tag, scatter and gather. */
-#include "data.h"
 #include "messages.h"
+#include "records.h"
 
 struct batch {
     _Atomic size_t open; /* its messages, and one while they are being posted */

@@ -3,16 +3,7 @@
 #include "packing.h"
 #include "reduction.h"
 
-static pthread_mutex_t order = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static uint64_t flushes_of_all; /* a record's `delivered` holds only until the next */
-
-void order_lock(void) {
-    pthread_mutex_lock(&order);
-}
-
-void order_unlock(void) {
-    pthread_mutex_unlock(&order);
-}
 
 /* ---- Records --------------------------------------------------------------------------------- */
 
@@ -23,13 +14,9 @@ static void end_record(struct starpu_rigel_annex *annex) {
     free(record);
 }
 
-static struct record *find(call_site site, starpu_data_handle_t handle) {
-    return (struct record *)atomic_load(starpu_rigel_look_into(site, handle).annex);
-}
-
 /* The order's lock. */
 static struct record *find_or_add(call_site site, starpu_data_handle_t handle) {
-    struct record *record = find(site, handle);
+    struct record *record = record_find(site, handle);
     if (record)
         return record;
     struct starpu_rigel_insight insight = starpu_rigel_look_into(site, handle);
@@ -43,31 +30,8 @@ static struct record *find_or_add(call_site site, starpu_data_handle_t handle) {
     return record;
 }
 
-struct record *record_of(call_site site, starpu_data_handle_t handle) {
-    struct record *record = find(site, handle);
-    if (!record || record->rank == NOT_SET)
-        die(site, "a handle has no owner: call starpu_mpi_data_register first");
-    return record;
-}
-
 static bool is_known_to_rigel(const struct record *record) {
     return record && job.is_up && rigel_mpi_owner(record->rigel) != RIGEL_MPI_NO_RANK;
-}
-
-static void forget_deliveries(struct record *record) {
-    free(record->delivered);
-    record->delivered = NULL;
-}
-
-struct record *record_in(call_site site, const struct group *group, starpu_data_handle_t handle) {
-    struct record *record = record_of(site, handle);
-    int owner = peer_or_all(site, group, record->rank);
-    if (rigel_mpi_owner(record->rigel) == owner)
-        return record;
-    REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, owner);
-    require(rigel_mpi_set_tag(record->rigel, (uint64_t)record->tag));
-    packing_attach(site, handle, record->rigel);
-    return record;
 }
 
 void starpu_mpi_data_set_tag_at(call_site site, starpu_data_handle_t handle, starpu_mpi_tag_t tag) {
@@ -88,7 +52,7 @@ void starpu_mpi_data_set_rank_comm_at(call_site site, starpu_data_handle_t handl
     bool moves = record->rank != rank && is_known_to_rigel(record);
     if (moves) {
         reduction_merge(site, record);
-        forget_deliveries(record);
+        record_forget_deliveries(record);
     }
     record->comm = comm;
     record->rank = rank;
@@ -106,12 +70,12 @@ void starpu_mpi_data_register_comm_at(call_site site, starpu_data_handle_t handl
 }
 
 int starpu_mpi_data_get_rank(starpu_data_handle_t handle) {
-    const struct record *record = find(UNSITED, handle);
+    const struct record *record = record_find(UNSITED, handle);
     return record ? record->rank : NOT_SET;
 }
 
 starpu_mpi_tag_t starpu_mpi_data_get_tag(starpu_data_handle_t handle) {
-    const struct record *record = find(UNSITED, handle);
+    const struct record *record = record_find(UNSITED, handle);
     return record ? record->tag : NOT_SET;
 }
 
@@ -158,11 +122,6 @@ bool record_bring(call_site site, const struct group *group, struct record *reco
     return is_involved;
 }
 
-void record_flush(call_site site, struct record *record) {
-    forget_deliveries(record);
-    REQUIRE(site, rigel_mpi_flush_at, record->rigel);
-}
-
 /* A plan of its own for each write lets a program have several built tasks open at once. */
 void record_written(call_site site, const struct group *group, struct record *record, int rank,
                     const char *task, const char *failure) {
@@ -182,7 +141,7 @@ void record_written(call_site site, const struct group *group, struct record *re
     rigel_status status =
         rigel_mpi_after_task_at(&plan, sizeof plan, outcome, site.file, site.line);
     require(status == outcome ? RIGEL_OK : status);
-    forget_deliveries(record);
+    record_forget_deliveries(record);
     if (rank != record->rank) /* Rigel would keep the writer's copy, and programs expect none */
         record_flush(site, record);
 }
@@ -262,7 +221,7 @@ int starpu_mpi_cache_set_at(call_site site, int is_enabled) {
 void starpu_mpi_cache_flush_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle) {
     (void)comm;
     order_lock();
-    struct record *record = handle ? find(site, handle) : NULL;
+    struct record *record = handle ? record_find(site, handle) : NULL;
     if (is_known_to_rigel(record))
         record_flush(site, record);
     order_unlock();
@@ -281,7 +240,7 @@ void starpu_mpi_cache_flush_all_data_at(call_site site, MPI_Comm comm) {
 static bool is_cached(call_site site, starpu_data_handle_t handle, int rank, bool delivers) {
     require_up(site);
     order_lock();
-    struct record *record = find(site, handle);
+    struct record *record = record_find(site, handle);
     bool answer = false;
     if (job.keeps_copies && record && record->rank >= 0 &&
         (delivers || is_known_to_rigel(record))) {
@@ -292,7 +251,7 @@ static bool is_cached(call_site site, starpu_data_handle_t handle, int rank, boo
         int owner = rigel_mpi_owner(record->rigel);
         answer = (rank == NOT_SET || owner == job.me) && peer != owner && has_copy(record, peer);
         if (record->delivered_in != flushes_of_all)
-            forget_deliveries(record);
+            record_forget_deliveries(record);
         record->delivered_in = flushes_of_all;
         if (delivers && !record->delivered)
             record->delivered = allocate((size_t)job.size, sizeof *record->delivered);
@@ -321,7 +280,7 @@ int starpu_mpi_cached_send_set(starpu_data_handle_t handle, int rank) {
 
 static void clear_side(call_site site, starpu_data_handle_t handle, bool of_owner) {
     order_lock();
-    struct record *record = find(site, handle);
+    struct record *record = record_find(site, handle);
     if (is_known_to_rigel(record) && (rigel_mpi_owner(record->rigel) == job.me) == of_owner)
         record_flush(site, record);
     order_unlock();

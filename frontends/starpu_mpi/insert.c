@@ -1,4 +1,5 @@
 /* Inserting a task across ranks: messages before it, the task on one rank, and messages after. */
+#include "data.h"
 #include "placement.h"
 #include "reduction.h"
 
@@ -71,12 +72,7 @@ static int submit(call_site site, struct starpu_codelet *cl, va_list list) {
         return starpu_rigel_task_vinsert(site, cl, list);
     struct starpu_task *task = build(site, cl, list);
     hook(task);
-    bool is_synchronous = task->synchronous;
-    task->destroy = !is_synchronous;
-    int error = starpu_task_submit_at(site, task);
-    if (error || is_synchronous)
-        starpu_task_destroy(task);
-    return error;
+    return starpu_rigel_submit_built(site, task);
 }
 
 /* Programs test for -ENODEV, and then skip or stop. The other ranks get poison. */

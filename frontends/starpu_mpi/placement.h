@@ -2,7 +2,7 @@
 #ifndef RIGEL_STARPU_MPI_PLACEMENT_H
 #define RIGEL_STARPU_MPI_PLACEMENT_H
 
-#include "data.h"
+#include "records.h"
 
 enum {
     FEW_HANDLES = 16

@@ -4,7 +4,7 @@
 #ifndef RIGEL_STARPU_MPI_REDUCTION_H
 #define RIGEL_STARPU_MPI_REDUCTION_H
 
-#include "data.h"
+#include "records.h"
 
 /* Before a task on `rank` that reduces into it. The order's lock. */
 void reduction_contribute(call_site site, const struct group *group, struct record *record,

@@ -93,6 +93,19 @@ const char *cuda_error_text(int error) {
     return text;
 }
 
+static int query_no_kernel(const void *kernel, rigel_kernel_limits *limits) {
+    (void)kernel, (void)limits;
+    return -1;
+}
+
+rigel_cuda_body cuda_body_of(rigel_body *body) {
+    return (rigel_cuda_body){.size = sizeof(rigel_cuda_body),
+                             .body = body,
+                             .take_error = cuda_take_error,
+                             .error_text = cuda_error_text,
+                             .query_kernel = query_no_kernel};
+}
+
 /* ---- Errors that a body reports -------------------------------------------------------------- */
 
 static void fail_body(call_site site, const char *library, int status, const char *words) {

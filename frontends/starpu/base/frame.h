@@ -2,9 +2,7 @@
 #ifndef RIGEL_STARPU_FRAME_H
 #define RIGEL_STARPU_FRAME_H
 
-#include "base/layer.h"
-
-struct packet;
+#include "base/packet.h"
 
 struct frame {
     const rigel_call *call;      /* NULL in a callback */

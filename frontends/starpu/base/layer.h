@@ -68,6 +68,11 @@ static inline rigel_status end_call_as(rigel_status status) {
 #define AS(site, function, ...) \
     (rigel_set_call_name((site).call), end_call_as(function(__VA_ARGS__, (site).file, (site).line)))
 
+static inline rigel_status wait_all_as(call_site site) {
+    rigel_set_call_name(site.call);
+    return end_call_as(rigel_wait_all_at(site.file, site.line));
+}
+
 /* Prints Rigel's message and gives an errno, negated. A deadlock ends the program. */
 int report_failure(rigel_status status) COLD;
 _Noreturn void die_of_failure(void) COLD;

@@ -1,3 +1,4 @@
+/* What a task's body tells the profiling counters. */
 #ifndef RIGEL_STARPU_BASE_PROFILING_H
 #define RIGEL_STARPU_BASE_PROFILING_H
 

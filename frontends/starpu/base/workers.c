@@ -3,16 +3,10 @@
 
 #include "base/frame.h"
 
-_Thread_local struct frame *this_frame;
-
 static int bindids[STARPU_NMAXWORKERS]; /* written during init */
 
 static pthread_mutex_t topology_lock = PTHREAD_MUTEX_INITIALIZER;
 static hwloc_topology_t topology; /* loaded on demand, since few programs ask */
-
-int check_may_block(call_site site) {
-    return this_frame ? refuse(site, EDEADLK, "a task or callback must not block") : 0;
-}
 
 int workers_open(call_site site) {
     int workers = rigel_worker_count(), devices = rigel_device_count();

@@ -1,3 +1,4 @@
+/* Starting, pinning and checking workers. */
 #ifndef RIGEL_STARPU_WORKERS_H
 #define RIGEL_STARPU_WORKERS_H
 

@@ -1,3 +1,4 @@
+/* How the program's allocations on a device come out of a handle's block. */
 #ifndef RIGEL_STARPU_MEMORY_H
 #define RIGEL_STARPU_MEMORY_H
 

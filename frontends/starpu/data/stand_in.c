@@ -1,10 +1,9 @@
 #include "data/stand_in.h"
 
+#include "base/cuda.h"
 #include "data/interface.h"
 #include "data/managed.h"
 #include "data/shapes.h"
-#include "tasks/body.h"
-#include "tasks/codelet.h"
 
 struct stand_in {
     data_record *handle;

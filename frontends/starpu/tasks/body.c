@@ -14,14 +14,6 @@ enum {
     FEW = 16 /* operands, whose interfaces fit on the stack */
 };
 
-void *interface_for(data_record *handle, const rigel_buffer *buffer, int device,
-                    union shape *shape) {
-    if (likely(buffer->ptr == handle->host_ptr && device < 0))
-        return handle->model;
-    return handle->is_managed ? managed_interface(handle, node_of(device), buffer->ptr)
-                              : shape_fill(handle, buffer, shape);
-}
-
 static void *cl_arg_of(const struct packet *packet, size_t count) {
     return packet->has_values ? (void *)&packet->operands[count] : packet->cl_arg;
 }
@@ -171,14 +163,6 @@ struct starpu_task *starpu_task_get_current(void) {
     if (this_frame && !this_frame->task && this_frame->packet)
         this_frame->task = make_task(this_frame);
     return this_frame ? this_frame->task : NULL;
-}
-
-int starpu_task_get_current_data_node(unsigned index) {
-    const struct frame *frame = this_frame;
-    if (!frame || !frame->packet || index >= frame->call->count)
-        return -1;
-    return frame->packet->operands[index].is_on_host ? STARPU_MAIN_RAM
-                                                     : (int)node_of(frame->call->device);
 }
 
 unsigned starpu_task_get_implementation(struct starpu_task *task) {

@@ -34,19 +34,6 @@ struct key {
     bool is_settled, is_ours;
 };
 
-static int query_no_kernel(const void *kernel, rigel_kernel_limits *limits) {
-    (void)kernel, (void)limits;
-    return -1;
-}
-
-rigel_cuda_body cuda_body_of(rigel_body *body) {
-    return (rigel_cuda_body){.size = sizeof(rigel_cuda_body),
-                             .body = body,
-                             .take_error = cuda_take_error,
-                             .error_text = cuda_error_text,
-                             .query_kernel = query_no_kernel};
-}
-
 static const void *address_of(starpu_cpu_func_t function) {
     const void *address;
     memcpy(&address, &function, sizeof address);

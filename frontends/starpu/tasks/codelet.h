@@ -40,7 +40,4 @@ starpu_cpu_func_t codelet_function(const struct starpu_codelet *cl, bool on_gpu,
 /* The node that a codelet wants an operand on, or -1 for the worker's own. */
 int codelet_node(const struct starpu_codelet *cl, size_t index);
 
-/* The layer's view of the CUDA runtimes, for a body that runs on a GPU. */
-rigel_cuda_body cuda_body_of(rigel_body *body);
-
 #endif

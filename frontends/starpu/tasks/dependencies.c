@@ -1,13 +1,12 @@
 /* Dependencies between tasks, on their starts and on their ends. */
 #include "tasks/dependencies.h"
 
+#include "base/nothing.h"
 #include "tasks/job.h"
-#include "tasks/submit.h"
 
 static void require_task(call_site site, const struct starpu_task *task) {
-    die_if(check_up(site));
-    if (!task || task->magic != STARPU_RIGEL_MAGIC)
-        die(site, "a task is NULL, was destroyed, or skipped starpu_task_init");
+    if (check_task(site, task) || !task)
+        die_quietly();
 }
 
 /* One dependency on the task, in a list of its own. Two jobs' locks are never held together. */
@@ -28,12 +27,7 @@ void starpu_task_declare_deps_array_at(call_site site, struct starpu_task *task,
     for (unsigned i = 0; i < count; i++) {
         struct dependencies one = dependency_on(site, after[i]);
         struct job *job = job_lock(task);
-        struct dependencies *all = &job->dependencies;
-        if (all->count == all->room) {
-            all->room = 2 * all->room + 2;
-            all->at = reallocate(all->at, all->room, sizeof *all->at);
-        }
-        all->at[all->count++] = *one.at;
+        dependencies_append(&job->dependencies, *one.at);
         pthread_mutex_unlock(&job->lock);
         free(one.at);
     }

@@ -1,3 +1,4 @@
+/* Dependencies that come as a list of arguments. */
 #ifndef RIGEL_STARPU_DEPENDENCIES_H
 #define RIGEL_STARPU_DEPENDENCIES_H
 

@@ -4,7 +4,8 @@
 #define RIGEL_STARPU_GUARD_H
 
 #include "base/frame.h"
-#include "tasks/packet.h"
+#include "base/packet.h"
+#include "data/handle.h"
 
 static inline bool needs_guard(const data_record *handle) {
     return handle_traits(handle) & (IS_LOOSE | IS_BYPASSED);

@@ -131,18 +131,20 @@ static inline int submit_draft(call_site site, struct draft *draft) {
     return error;
 }
 
+int submit_built(call_site site, struct starpu_task *task) {
+    bool is_synchronous = task->synchronous;
+    task->destroy = !is_synchronous;
+    int error = starpu_task_submit_at(site, task);
+    if (error || is_synchronous)
+        starpu_task_destroy(task);
+    return error;
+}
+
 static __attribute__((noinline)) int build_and_submit(call_site site, struct starpu_codelet *cl,
                                                       va_list list) {
     int error = check_up(site);
     struct starpu_task *task = error ? NULL : build_list(site, cl, list);
-    if (!task)
-        return -EINVAL;
-    bool is_synchronous = task->synchronous;
-    task->destroy = !is_synchronous;
-    error = starpu_task_submit_at(site, task);
-    if (error || is_synchronous)
-        starpu_task_destroy(task);
-    return error;
+    return task ? submit_built(site, task) : -EINVAL;
 }
 
 int insert_list(call_site site, struct starpu_codelet *cl, va_list list) {

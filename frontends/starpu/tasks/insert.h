@@ -1,3 +1,4 @@
+/* From a list of arguments to a task. */
 #ifndef RIGEL_STARPU_INSERT_H
 #define RIGEL_STARPU_INSERT_H
 
@@ -15,5 +16,8 @@ int insert_list(call_site site, struct starpu_codelet *cl, va_list list);
 
 /* NULL after an error. */
 struct starpu_task *build_list(call_site site, struct starpu_codelet *cl, va_list list);
+
+/* Submits what that gave, and has it destroyed whatever happens. */
+int submit_built(call_site site, struct starpu_task *task);
 
 #endif

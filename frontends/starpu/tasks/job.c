@@ -2,6 +2,7 @@
 #include "tasks/job.h"
 
 #include "base/frame.h"
+#include "base/nothing.h"
 #include "base/profiling.h"
 #include "tasks/guard.h"
 #include "tasks/submit.h"
@@ -364,7 +365,7 @@ static int wait_and_dispose(call_site site, struct starpu_task *task) {
     return error;
 }
 
-static int check_task(call_site site, const struct starpu_task *task) {
+int check_task(call_site site, const struct starpu_task *task) {
     int error = check_up(site);
     if (!error && (!task || task->magic != STARPU_RIGEL_MAGIC))
         return refuse(site, EINVAL, "the task is NULL, was destroyed, or skipped starpu_task_init");

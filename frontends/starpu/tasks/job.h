@@ -3,8 +3,9 @@
 #ifndef RIGEL_STARPU_JOB_H
 #define RIGEL_STARPU_JOB_H
 
+#include "base/packet.h"
+#include "data/handle.h"
 #include "tasks/milestone.h"
-#include "tasks/packet.h"
 
 struct job {
     pthread_mutex_t lock; /* all of these */
@@ -39,6 +40,9 @@ struct run {
     bool has_started; /* these two: the worker's */
     int worker;
 };
+
+/* 0, or a negative errno and a report if the program cannot use the task. */
+int check_task(call_site site, const struct starpu_task *task);
 
 /* Finds or makes the task's job, and takes its lock. */
 struct job *job_lock(struct starpu_task *task);

@@ -107,13 +107,17 @@ rigel_event milestone_begin(struct milestone *milestone, call_site site) {
     return milestone->latest = take_next(milestone);
 }
 
-void dependencies_add(struct dependencies *list, struct milestone *milestone, call_site site) {
+void dependencies_append(struct dependencies *list, struct dependency dependency) {
     if (list->count == list->room) {
         list->room = 2 * list->room + 2;
         list->at = reallocate(list->at, list->room, sizeof *list->at);
     }
-    milestone->users++;
-    list->at[list->count++] = (struct dependency){milestone, current_round(milestone), site};
+    list->at[list->count++] = dependency;
+}
+
+void dependencies_add(struct dependencies *list, struct milestone *milestone, call_site site) {
+    dependencies_append(
+        list, (struct dependency){milestone_keep(milestone), current_round(milestone), site});
 }
 
 void dependencies_advance(struct dependencies *list, struct events *events) {

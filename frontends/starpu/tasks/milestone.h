@@ -47,6 +47,9 @@ rigel_event milestone_event(struct milestone *milestone, call_site site);
 rigel_event milestone_begin(struct milestone *milestone, call_site site);
 
 void dependencies_add(struct dependencies *list, struct milestone *milestone, call_site site);
+/* Takes one over from another list. This alone needs no lock. */
+void dependencies_append(struct dependencies *list, struct dependency dependency);
+
 /* Adds the events of each one's next round. */
 void dependencies_advance(struct dependencies *list, struct events *events);
 void dependencies_free(struct dependencies *list);

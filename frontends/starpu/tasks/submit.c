@@ -2,56 +2,8 @@
 
 #include "base/frame.h"
 #include "tasks/insert.h"
+#include "tasks/pause.h"
 #include "tasks/reduction.h"
-
-/* ---- The pause ------------------------------------------------------------------------------- */
-
-static struct {
-    pthread_mutex_t lock;
-    int depth; /* negative if starpu_resume came first */
-    rigel_event end;
-} paused = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-void starpu_pause_at(call_site site) {
-    die_if(check_up(site));
-    pthread_mutex_lock(&paused.lock);
-    if (++paused.depth == 1)
-        require(AS(site, rigel_event_create_at, &paused.end, "starpu_resume"));
-    atomic_store(&layer.is_paused, paused.depth > 0);
-    pthread_mutex_unlock(&paused.lock);
-}
-
-static void resume(call_site site, bool wholly) {
-    pthread_mutex_lock(&paused.lock);
-    bool ends = paused.depth == 1 || (paused.depth > 1 && wholly);
-    rigel_event end = paused.end;
-    paused.depth = wholly ? 0 : paused.depth - 1;
-    atomic_store(&layer.is_paused, paused.depth > 0);
-    pthread_mutex_unlock(&paused.lock);
-    /* A worker queues them all before it takes one, so their priorities count from the first. */
-    if (ends)
-        require(submit_nothing(site, &(rigel_task){.signals = end}));
-}
-
-void starpu_resume_at(call_site site) {
-    die_if(check_up(site));
-    resume(site, false);
-}
-
-void pause_cancel(call_site site) {
-    resume(site, true);
-}
-
-int starpu_is_paused(void) {
-    return atomic_load(&layer.is_paused);
-}
-
-static rigel_event end_of_pause(void) {
-    pthread_mutex_lock(&paused.lock);
-    rigel_event end = paused.depth > 0 ? paused.end : (rigel_event){0};
-    pthread_mutex_unlock(&paused.lock);
-    return end;
-}
 
 /* ---- Accesses that need thought -------------------------------------------------------------- */
 
@@ -196,7 +148,7 @@ static __attribute__((noinline)) int submit_with_thought(call_site site, rigel_t
             require(AS(site, rigel_event_create_at, &gate, "its merges are submitted"));
     if (!error)
         error = result_of(submit_after(
-            site, task, gate, atomic_load(&layer.is_paused) ? end_of_pause() : (rigel_event){0}));
+            site, task, gate, atomic_load(&layer.is_paused) ? pause_end() : (rigel_event){0}));
     for (size_t i = 0; i < count; i++)
         follow_up(site, &sequels[i], !error);
     if (gate.serial)
@@ -245,29 +197,4 @@ int submit_packet(call_site site, rigel_task *task, struct choice choice, struct
         task->data[i] = (rigel_access){operand->handle->rigel, (rigel_mode)operand->mode};
     }
     return result_of(AS(site, rigel_submit_at, task));
-}
-
-static int empty_body(const rigel_call *call) {
-    (void)call;
-    return 0;
-}
-
-static rigel_cuda_body empty_cuda_body;
-
-__attribute__((constructor)) static void describe_empty_body(void) {
-    empty_cuda_body = cuda_body_of(empty_body);
-}
-
-rigel_status submit_nothing(call_site site, rigel_task *task) {
-    static const rigel_codelet nothing = {.size = sizeof nothing,
-                                          .name = "synchronisation",
-                                          .cpu = empty_body,
-                                          .cuda = &empty_cuda_body,
-                                          .settled = true};
-    task->size = sizeof *task;
-    task->codelet = &nothing;
-    task->priority = INT_MAX;
-    if (!task->on && !task->data[0].mode && layer.cpus && layer.devices)
-        task->on = RIGEL_ON_CPU;
-    return AS(site, rigel_submit_at, task);
 }

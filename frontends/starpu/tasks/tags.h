@@ -1,3 +1,4 @@
+/* What a task does with its tag. */
 #ifndef RIGEL_STARPU_TAGS_H
 #define RIGEL_STARPU_TAGS_H
 

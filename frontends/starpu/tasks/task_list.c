@@ -1,3 +1,4 @@
+/* Lists of tasks, which the program keeps. */
 #include "base/layer.h"
 
 void starpu_task_list_init(struct starpu_task_list *list) {

@@ -3,12 +3,12 @@
 #ifndef RIGEL_STARPU_PACKET_H
 #define RIGEL_STARPU_PACKET_H
 
-#include "data/handle.h"
+#include "base/layer.h"
 
 struct run;
 
 struct operand {
-    data_record *handle;
+    starpu_data_handle_t handle;
     enum starpu_data_access_mode mode;
     bool is_on_host; /* wherever the body runs */
     bool bypasses;   /* sequential consistency is off for this task */

@@ -1,0 +1,152 @@
+/* Waiting for a handle's tasks, and ending it or its contents. */
+#include "base/frame.h"
+#include "base/nothing.h"
+#include "data/handle.h"
+
+/* ---- Tasks outside the order ----------------------------------------------------------------- */
+
+void handle_note_bypass(data_record *handle, rigel_event end) {
+    pthread_mutex_lock(&handle->lock);
+    if (handle->bypass_count == handle->bypass_room) {
+        size_t kept = 0;
+        for (size_t i = 0; i < handle->bypass_count; i++)
+            if (tolerate(rigel_try_wait(handle->bypasses[i])) == RIGEL_EBUSY)
+                handle->bypasses[kept++] = handle->bypasses[i];
+        handle->bypass_count = kept;
+        handle->bypass_room = 2 * kept + 8;
+        handle->bypasses = reallocate(handle->bypasses, handle->bypass_room, sizeof end);
+    }
+    handle->bypasses[handle->bypass_count++] = end;
+    pthread_mutex_unlock(&handle->lock);
+}
+
+/* The caller frees them. */
+static rigel_event *take_bypasses(data_record *handle, size_t *count) {
+    pthread_mutex_lock(&handle->lock);
+    rigel_event *ends = handle->bypasses;
+    *count = handle->bypass_count;
+    handle->bypasses = NULL;
+    handle->bypass_count = handle->bypass_room = 0;
+    pthread_mutex_unlock(&handle->lock);
+    return ends;
+}
+
+/* A task that failed has poisoned what it wrote, so only a wait that cannot end matters here. */
+void handle_await_bypasses(call_site site, data_record *handle) {
+    for (rigel_event *ends;;) {
+        size_t count;
+        if (!(ends = take_bypasses(handle, &count)))
+            return;
+        for (size_t i = 0; i < count; i++) {
+            rigel_status status = tolerate(AS(site, rigel_wait_at, ends[i]));
+            if (status == RIGEL_EDEADLOCK || status == RIGEL_ESTATE)
+                die_of_failure();
+        }
+        free(ends);
+    }
+}
+
+/* An empty task leaves data that has no home in main memory wherever it is. */
+static rigel_status await_users(call_site site, data_record *handle) {
+    if (handle->home_node == STARPU_MAIN_RAM) {
+        rigel_status status = AS(site, rigel_acquire_at, handle->rigel, RIGEL_READ_WRITE, NULL);
+        return status ? status : AS(site, rigel_release_at, handle->rigel);
+    }
+    rigel_event done;
+    rigel_task task = {.data = {RIGEL_RW(handle->rigel)}, .done = &done};
+    rigel_status status = submit_nothing(site, &task);
+    return status ? status : AS(site, rigel_wait_at, done);
+}
+
+/* Any other failure is for the call that follows to report. */
+void handle_drain(call_site site, data_record *handle) {
+    do {
+        handle_await_bypasses(site, handle);
+        if (!this_frame && rigel_pending_count() &&
+            tolerate(await_users(site, handle)) == RIGEL_EDEADLOCK)
+            die_of_failure();
+    } while (atomic_exchange(&handle->has_late_tasks, false));
+}
+
+/* ---- Ending ---------------------------------------------------------------------------------- */
+
+static void require_root(call_site site, const data_record *handle) {
+    require_handle(site, handle);
+    if (handle->whole)
+        die(site, "the handle is a piece; it ends with starpu_data_unpartition or "
+                  "starpu_data_partition_clean");
+}
+
+void starpu_data_unregister_at(call_site site, starpu_data_handle_t handle) {
+    require_root(site, handle);
+    handle_drain(site, handle);
+    if (handle->is_managed && handle->home_node == -1)
+        require(AS(site, rigel_discard_at, handle->rigel)); /* nobody could read it on the host */
+    require(AS(site, rigel_unregister_at, handle->rigel));
+}
+
+void starpu_data_unregister_no_coherency_at(call_site site, starpu_data_handle_t handle) {
+    require_root(site, handle);
+    if (layer.devices) /* draining would bring the data home */
+        handle_await_bypasses(site, handle);
+    else
+        handle_drain(site, handle);
+    require(AS(site, rigel_discard_at, handle->rigel));
+    require(AS(site, rigel_unregister_at, handle->rigel));
+}
+
+struct farewell {
+    call_site site;
+    data_record *handle;
+};
+
+static void resume_unregistering(void *arg, rigel_status status) {
+    struct farewell farewell = *(struct farewell *)arg;
+    (void)status;
+    free(arg);
+    starpu_data_unregister_submit_at(farewell.site, farewell.handle);
+}
+
+/* Nothing is brought home: the program cannot know when that would write to its buffer. */
+void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handle) {
+    require_root(site, handle);
+    size_t count;
+    rigel_event *ends = take_bypasses(handle, &count);
+    if (count) {
+        struct farewell *farewell = allocate(1, sizeof *farewell);
+        *farewell = (struct farewell){site, handle};
+        require(submit_nothing(site, &(rigel_task){.after = ends,
+                                                   .after_count = count,
+                                                   .callback = resume_unregistering,
+                                                   .callback_arg = farewell}));
+    } else {
+        require(AS(site, rigel_discard_at, handle->rigel));
+        require(AS(site, rigel_unregister_async_at, handle->rigel));
+    }
+    free(ends);
+}
+
+void starpu_data_invalidate_submit_at(call_site site, starpu_data_handle_t handle) {
+    require_handle(site, handle);
+    if (!handle->view_count && !handle->whole)
+        atomic_fetch_or(&handle->traits, IS_BLANK);
+    require(AS(site, rigel_discard_at, handle->rigel));
+}
+
+void starpu_data_invalidate_at(call_site site, starpu_data_handle_t handle) {
+    require_handle(site, handle);
+    handle_await_bypasses(site, handle);
+    require(AS(site, rigel_acquire_at, handle->rigel, RIGEL_WRITE, NULL));
+    require(AS(site, rigel_release_at, handle->rigel));
+    starpu_data_invalidate_submit_at(site, handle);
+}
+
+/* Rigel keeps or recycles the memory as it sees fit, so these two differ only in name. */
+
+void starpu_data_deinitialize_at(call_site site, starpu_data_handle_t handle) {
+    starpu_data_invalidate_at(site, handle);
+}
+
+void starpu_data_deinitialize_submit_at(call_site site, starpu_data_handle_t handle) {
+    starpu_data_invalidate_submit_at(site, handle);
+}

@@ -1,0 +1,72 @@
+/* Waiting for many tasks, and limiting how many are pending. */
+#include "base/frame.h"
+#include "data/stand_in.h"
+
+#include <float.h>
+
+#define STALL_MICROSECONDS 10e6
+
+int starpu_task_wait_array_at(call_site site, struct starpu_task **tasks, unsigned count) {
+    int first = 0;
+    for (unsigned i = 0; i < count; i++) {
+        int error = starpu_task_wait_at(site, tasks[i]);
+        first = first ? first : error;
+    }
+    return first;
+}
+
+/* StarPU does not count a hold among the tasks. */
+static size_t pending_tasks(void) {
+    size_t holds = stand_in_count(), pending = rigel_pending_count();
+    size_t holds_now = stand_in_count(); /* another thread may have taken or released one */
+    holds = STARPU_MIN(holds, holds_now);
+    return pending - STARPU_MIN(holds, pending);
+}
+
+int starpu_task_nsubmitted(void) {
+    size_t pending = layer_is_up() ? pending_tasks() : 0;
+    return (int)STARPU_MIN(pending, INT_MAX);
+}
+
+/* Rigel has no such wait, so this polls, and has to speak up by itself. */
+static void await_at_most(call_site site, size_t count) {
+    double last_change = starpu_timing_now();
+    for (size_t pending, before = 0; (pending = pending_tasks()) > count; before = pending) {
+        if (pending != before)
+            last_change = starpu_timing_now();
+        if (starpu_timing_now() - last_change > STALL_MICROSECONDS) {
+            warn(site, "stall: %zu tasks have been pending for 10 s; the wait goes on", pending);
+            rigel_dump();
+            last_change = DBL_MAX;
+        }
+        starpu_usleep(100);
+    }
+}
+
+int starpu_task_wait_for_all_at(call_site site) {
+    int error = check_up(site);
+    if (error || (error = check_may_block(site)))
+        return error;
+    /* Rigel would wait for the release too. A failure is then left for a later call to report. */
+    if (stand_in_count()) {
+        await_at_most(site, 0);
+        return 0;
+    }
+    return result_of(wait_all_as(site));
+}
+
+int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {
+    if (count == 0 || this_frame || !layer_is_up())
+        return starpu_task_wait_for_all_at(site);
+    await_at_most(site, count);
+    return 0;
+}
+
+void starpu_set_limit_max_submitted_tasks(int limit) {
+    if (layer_is_up() && !getenv("RIGEL_WINDOW"))
+        require(rigel_set_window(STARPU_MAX(limit, 0)));
+}
+
+void starpu_set_limit_min_submitted_tasks(int limit) {
+    (void)limit;
+}

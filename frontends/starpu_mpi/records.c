@@ -1,0 +1,45 @@
+#include "records.h"
+
+#include "packing.h"
+
+static pthread_mutex_t order = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void order_lock(void) {
+    pthread_mutex_lock(&order);
+}
+
+void order_unlock(void) {
+    pthread_mutex_unlock(&order);
+}
+
+struct record *record_find(call_site site, starpu_data_handle_t handle) {
+    return (struct record *)atomic_load(starpu_rigel_look_into(site, handle).annex);
+}
+
+struct record *record_of(call_site site, starpu_data_handle_t handle) {
+    struct record *record = record_find(site, handle);
+    if (!record || record->rank == NOT_SET)
+        die(site, "a handle has no owner: call starpu_mpi_data_register first");
+    return record;
+}
+
+void record_forget_deliveries(struct record *record) {
+    free(record->delivered);
+    record->delivered = NULL;
+}
+
+struct record *record_in(call_site site, const struct group *group, starpu_data_handle_t handle) {
+    struct record *record = record_of(site, handle);
+    int owner = peer_or_all(site, group, record->rank);
+    if (rigel_mpi_owner(record->rigel) == owner)
+        return record;
+    REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, owner);
+    require(rigel_mpi_set_tag(record->rigel, (uint64_t)record->tag));
+    packing_attach(site, handle, record->rigel);
+    return record;
+}
+
+void record_flush(call_site site, struct record *record) {
+    record_forget_deliveries(record);
+    REQUIRE(site, rigel_mpi_flush_at, record->rigel);
+}
