@@ -30,7 +30,9 @@ tests_libsupport_a_SOURCES = \
 	tests/support/codelets.c \
 	tests/support/codelets.h \
 	tests/support/harness.c \
-	tests/support/harness.h
+	tests/support/harness.h \
+	tests/support/shell.c \
+	tests/support/shell.h
 if HAVE_CUDA
 tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
 endif

@@ -59,10 +59,6 @@ rigel_codelet fixture_codelet(const char *file) {
     return (rigel_codelet){.name = fixture->file, .cpu = increment, .cuda = body};
 }
 
-const char *tool(const char *arguments, int wanted_status) {
-    int status;
-    const char *output = run_command(format("'%s' %s", built("tools/rigel"), arguments), &status);
-    if (status != wanted_status)
-        fail_msg("rigel %s gave %d and not %d:\n%s", arguments, status, wanted_status, output);
-    return output;
+const char *tool(const char *arguments, int status) {
+    return shell(status, format("'%s' %s", built("tools/rigel"), arguments));
 }

@@ -3,6 +3,7 @@
 #define RIGEL_TESTS_FIXTURES_H
 
 #include "support/codelets.h"
+#include "support/shell.h"
 
 struct fixture {
     const char *file;

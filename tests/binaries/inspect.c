@@ -53,16 +53,11 @@ TEST(inspect_explains_bad_files) {
                                            {"\177ELF", "cut short"},
                                            {"!<arch>\nx", "damaged"},
                                            {"!<thin>\n", "thin archive"}};
-    char folder[] = "/tmp/rigel-inspect-XXXXXX", path[64];
-    assert_non_null(mkdtemp(folder));
-    snprintf(path, sizeof path, "%s/file", folder);
+    const char *folder = enter_scratch_folder(), *path = "some-file";
     must_contain(tool(format("inspect --arch 90 %s", folder), 2), "not a regular file");
     must_contain(tool(format("inspect --arch 90 %s", path), 2), path, "No such file");
     for (size_t i = 0; i < COUNT(cases); i++) {
-        FILE *file = fopen(path, "we");
-        assert_non_null(file);
-        fputs(cases[i][0], file);
-        fclose(file);
+        write_file(path, cases[i][0]);
         const char *output = tool(format("inspect --arch 90 %s", path), 2);
         must_contain(output, path, cases[i][1]);
         assert_int_equal(occurrences(output, "\n"), 1);
@@ -70,8 +65,6 @@ TEST(inspect_explains_bad_files) {
     unlink(path);
     assert_int_equal(mkfifo(path, 0600), 0);
     must_contain(tool(format("inspect --arch 90 %s", path), 2), "not a regular file");
-    unlink(path);
-    rmdir(folder);
 }
 
 TEST(the_tool_explains_bad_arguments) {

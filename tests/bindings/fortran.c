@@ -1,5 +1,5 @@
 /* The Fortran module, through the programs cases.F90 and gpu.f90, and the example. */
-#include "support/harness.h"
+#include "support/shell.h"
 
 #define ON_CPUS "RIGEL_NCUDA=0 RIGEL_NCPU=3"
 #define ON_SIMULATED_DEVICES "RIGEL_NCUDA=0 RIGEL_NCPU=0 RIGEL_SIM=sm_90:16M,sm_80:16M"
@@ -11,12 +11,8 @@ static void require_fortran(void) {
 }
 
 static const char *run(const char *variables, const char *program, int wanted_status) {
-    int status;
     require_fortran();
-    const char *output = run_command(format("%s %s", variables, built(program)), &status);
-    if (status != wanted_status)
-        fail_msg("%s %s gave %d:\n%s", variables, program, status, output);
-    return output;
+    return shell(wanted_status, format("%s %s", variables, built(program)));
 }
 
 static const char *run_case(const char *variables, const char *name) {

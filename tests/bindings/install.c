@@ -1,7 +1,5 @@
 /* The examples, built as outside projects against an install that has been moved. */
-#include "support/harness.h"
-
-#include <unistd.h>
+#include "support/shell.h"
 
 #ifndef NVCC_PATH
 #define NVCC_PATH "nvcc"
@@ -9,48 +7,17 @@
 
 #define SAXPY_RESULT "y lies between 10101 and 10101\n"
 
-static char root[] = "/tmp/rigel-test-XXXXXX";
-
-static const char *finish(const char *command, int wanted_status) {
-    int status;
-    const char *output = run_command(format("cd %s && %s", root, command), &status);
-    if (status != wanted_status)
-        fail_msg("%s gave %d:\n%s", command, status, output);
-    return output;
-}
-
-static const char *succeed(const char *command) {
-    return finish(command, 0);
-}
-
-static void require_tool(const char *tool) {
-    int status;
-    run_command(format("command -v %s", tool), &status);
-    if (status != 0)
-        skip_test(format("needs %s", tool));
-}
-
-/* Afterwards $LIBDIR is the installed library's folder. */
+/* Afterwards $LIBDIR is the installed library's folder. What CMake builds must find it alone. */
 static void install(void) {
-    if (SANITIZED)
-        skip_test("a sanitized library needs a sanitized program");
-    if (access(built("libtool"), X_OK) != 0)
-        skip_test("needs the whole build tree");
-    assert_non_null(mkdtemp(root));
-    unsetenv("MAKEFLAGS");
-    /* One at a time, since libtool may relink in the build tree. */
-    succeed(format("flock %s make -s -C %s install DESTDIR=$PWD/staged", built(""), built("")));
-    setenv("LIBDIR", succeed("find $PWD -name librigel.so -printf %h"), 1);
-    setenv("Rigel_DIR", format("%s/cmake/Rigel", getenv("LIBDIR")), 1);
-    setenv("RIGEL_NCUDA", "0", 1);
-}
-
-static void remove_install(void) {
-    succeed(format("rm -r %s", root));
+    require_program("cmake");
+    const char *libraries = install_in_scratch_folder();
+    setenv("LIBDIR", libraries, 1);
+    setenv("Rigel_DIR", format("%s/cmake/Rigel", libraries), 1);
+    unsetenv("LD_LIBRARY_PATH");
+    unsetenv("PKG_CONFIG_PATH");
 }
 
 static void build_saxpy(const char *options) {
-    require_tool("cmake");
     install();
     succeed(format("cmake -S %s/examples/cmake -B saxpy %s "
                    "-DCMAKE_CXX_FLAGS='-Wall -Wextra -Werror' && cmake --build saxpy",
@@ -60,8 +27,7 @@ static void build_saxpy(const char *options) {
 TEST(the_cmake_example_needs_no_cuda_compiler) {
     build_saxpy("-DCMAKE_CUDA_COMPILER=NOTFOUND");
     must_contain(succeed("saxpy/saxpy"), SAXPY_RESULT);
-    must_contain(finish("saxpy/saxpy 100", 1), "\"bound\"", "main.cpp:", "above the limit");
-    remove_install();
+    must_contain(shell(1, "saxpy/saxpy 100"), "\"bound\"", "main.cpp:", "above the limit");
 }
 
 TEST(the_cmake_example_builds_with_the_defaults_of_nvcc) {
@@ -73,26 +39,22 @@ TEST(the_cmake_example_builds_with_the_defaults_of_nvcc) {
     must_contain(succeed("RIGEL_SIM=sm_90:64M RIGEL_NCPU=0 saxpy/saxpy"), SAXPY_RESULT, "sim0");
     must_contain(succeed("RIGEL_SIM=sm_35:64M saxpy/saxpy"), SAXPY_RESULT,
                  "\"saxpy\" will run only on the CPUs");
-    remove_install();
 }
 
 static void write_project(const char *languages, const char *lines) {
-    FILE *file = fopen(format("%s/CMakeLists.txt", root), "we");
-    assert_non_null(file);
-    fprintf(file, "cmake_minimum_required(VERSION 3.19)\nproject(outside %s)\n%s\n", languages,
-            lines);
-    fclose(file);
+    write_file("CMakeLists.txt",
+               format("cmake_minimum_required(VERSION 3.19)\nproject(outside %s)\n%s\n", languages,
+                      lines));
 }
 
 static const char *find_package(const char *request, int wanted_status) {
     write_project("NONE", format("find_package(Rigel %s REQUIRED)\nfind_package(Rigel REQUIRED)\n"
                                  "if(TARGET Rigel::starpu)\nmessage(\"has starpu\")\nendif()",
                                  request));
-    return finish("rm -rf outside && cmake -S . -B outside", wanted_status);
+    return shell(wanted_status, "rm -rf outside && cmake -S . -B outside");
 }
 
 TEST(cmake_checks_versions_and_components) {
-    require_tool("cmake");
     install();
     find_package(format("%s EXACT", rigel_version()), 0);
     find_package("0.0.1...99", 0);
@@ -107,7 +69,6 @@ TEST(cmake_checks_versions_and_components) {
     must_contain(find_package("COMPONENTS starpu", 0), "has starpu");
     succeed("rm $LIBDIR/librigel-starpu.so");
     assert_int_equal(occurrences(find_package("", 0), "has starpu"), 0);
-    remove_install();
 }
 
 #ifdef FORTRAN_COMPILER
@@ -115,7 +76,6 @@ TEST(cmake_checks_versions_and_components) {
 #define PKG_CONFIG "pkg-config --define-prefix rigel-fortran"
 
 TEST(the_fortran_example_builds_against_the_install) {
-    require_tool("cmake");
     install();
     write_project("Fortran", "find_package(Rigel REQUIRED COMPONENTS fortran)\n"
                              "add_executable(heat " HEAT ")\n"
@@ -130,17 +90,16 @@ TEST(the_fortran_example_builds_against_the_install) {
 
     /* The compiler must know that tasks change a registered array. */
     succeed("sed 's/allocatable, target/allocatable/' " HEAT " >untargeted.F90");
-    must_contain(finish(FORTRAN_COMPILER " -c untargeted.F90 $(" PKG_CONFIG " --cflags)", 1),
+    must_contain(shell(1, FORTRAN_COMPILER " -c untargeted.F90 $(" PKG_CONFIG " --cflags)"),
                  "rigel_register");
 
     /* As for a compiler that cannot read the installed .mod files. */
-    succeed("find staged -name '*.mod' -delete && rm a.out");
+    succeed("find . -name '*.mod' -delete && rm a.out");
     succeed(FORTRAN_COMPILER " -c $(" PKG_CONFIG " --variable=source)");
     must_contain(
         succeed(FORTRAN_COMPILER " " HEAT " rigel.o $(" PKG_CONFIG " --cflags --libs) && ./a.out"),
         "total heat 1000.000");
     assert_int_equal(occurrences(succeed("readelf -d $LIBDIR/librigel.so"), "fortran"), 0);
-    remove_install();
 }
 #else
 TEST(the_fortran_example_builds_against_the_install) {

@@ -2,7 +2,7 @@
 #ifndef RIGEL_TESTS_SPH_TOOL_PROGRAM_H
 #define RIGEL_TESTS_SPH_TOOL_PROGRAM_H
 
-#include "support/harness.h"
+#include "support/shell.h"
 
 #include <math.h>
 
@@ -13,20 +13,14 @@
     if (!(fabs((double)(got) - (wanted)) <= (within))) \
     fail_msg("%s is %g, not %g", #got, (double)(got), (double)(wanted))
 
-/* Moves to a new empty folder, which is removed at exit, and asks for two CPU workers. */
+/* Enters the scratch folder, and asks for two CPU workers. */
 void enter_scratch(void);
 
-/* Runs a shell command, which must exit with `status`, and gives all that it printed. */
-const char *shell(int status, const char *command);
+/* It must exit with `status`. Gives all that it printed. */
 const char *rigel_sph(int status, const char *arguments);
 
 /* The current folder's entries below `path`, each followed by a space. */
 const char *listing(const char *path);
-
-void write_file(const char *path, const char *text);
-
-/* With a NUL after it; valid until the next call. `size` may be NULL. */
-const char *read_file(const char *path, size_t *size);
 
 double number_after(const char *text, const char *words);
 

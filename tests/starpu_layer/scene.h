@@ -2,7 +2,7 @@
 #ifndef RIGEL_TESTS_SCENE_H
 #define RIGEL_TESTS_SCENE_H
 
-#include "support/harness.h"
+#include "support/shell.h"
 
 #include <starpu.h>
 

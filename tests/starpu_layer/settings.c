@@ -69,14 +69,13 @@ TEST(the_list_of_gpus_is_cut_to_their_count) {
 }
 
 TEST(a_trace_goes_into_the_prefix) {
-    char folder[] = "/tmp/rigel-test-XXXXXX";
-    int x = 0, status;
-    assert_non_null(mkdtemp(folder));
+    const char *folder = enter_scratch_folder();
+    int x = 0;
+    assert_int_equal(chdir("/"), 0); /* the default prefix is the current folder */
     start_starpu(format("STARPU_FXT_TRACE=1 STARPU_FXT_PREFIX=%s", folder));
     OK(starpu_task_insert(&increment, STARPU_RW, register_int(&x), 0));
     starpu_shutdown();
-    run_command(format("grep -q increment %s/rigel.pftrace && rm -r %s", folder, folder), &status);
-    assert_int_equal(status, 0);
+    succeed(format("grep -q increment %s/rigel.pftrace", folder));
 }
 
 TEST(bad_settings_fail_init_by_name) {

@@ -1,5 +1,6 @@
 /* Launches the programs of this folder: see program.h. */
 #include "mpi/launch.h"
+#include "support/shell.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,28 +15,19 @@ struct launch {
     const char *start, *program;
 };
 
-static const char *succeed(const char *command) {
-    int status;
-    const char *output = run_command(command, &status);
-    if (status != 0)
-        fail_msg("%s failed:\n%s", command, output);
-    return output;
-}
-
 /* Gives what mpirun printed, and leaves what the ranks showed in `shown`. Free both. */
 static char *run(struct launch launch, const char *variables, const char *executable, char **shown,
                  int *status) {
 #ifdef __SANITIZE_THREAD__
     skip_test("Open MPI is not built for TSan");
 #endif
-    char folder[] = "/tmp/rigel-test-XXXXXX";
-    assert_non_null(mkdtemp(folder));
+    const char *folder = enter_scratch_folder();
     char *output = strdup(
         run_ranks(launch.ranks,
                   format("env STARPU_COMM_STATS=1 %s '%s' %s %s %s", variables, built(executable),
                          launch.start, folder, launch.program ? launch.program : ""),
                   status));
-    *shown = strdup(succeed(format("cd %s; grep -s '' [0-9] /dev/null; rm -r $PWD", folder)));
+    *shown = strdup(succeed("grep -s '' [0-9] /dev/null; rm -f [0-9]"));
     return output;
 }
 
@@ -147,16 +139,7 @@ REPORTS(no_worker_can_run_the_task, "starpu_data_unregister", "on rank 1", "no w
 /* ---- The install ----------------------------------------------------------------------------- */
 
 TEST(pkg_config_switches_an_mpi_project_over) {
-    char root[] = "/tmp/rigel-test-XXXXXX";
-    if (SANITIZED)
-        skip_test("a sanitized library needs a sanitized program");
-    if (access(built("libtool"), X_OK) != 0)
-        skip_test("needs the whole build tree");
-    assert_non_null(mkdtemp(root));
-    succeed(
-        format("MAKEFLAGS= flock %s make -s -C %s install DESTDIR=%s", built(""), built(""), root));
-    char *library =
-        strdup(succeed(format("find %s -name librigel-starpumpi.so -printf %%h", root)));
+    const char *library = install_in_scratch_folder(), *root = enter_scratch_folder();
     assert_null(strstr(succeed(format("readelf -d %s/librigel-starpu.so", library)), "libmpi"));
 
     /* Every function of the header is exported, and nothing but StarPU's names. */
@@ -181,6 +164,4 @@ TEST(pkg_config_switches_an_mpi_project_over) {
                    "--cflags --libs starpumpi-1.3)",
                    SOURCE_FOLDER, root));
     must_contain(succeed(format("readelf -d %s/program", root)), "librigel-starpumpi.so");
-    succeed(format("rm -r %s", root));
-    free(library);
 }

@@ -62,7 +62,7 @@ static void check_arrows(uint64_t first) {
 
 static void check_edges(uint64_t first) {
     static bool is_drawn[TASKS][TASKS];
-    const char *graph = contents_of("g", NULL);
+    const char *graph = read_file("g", NULL);
     for (const char *line = graph; (line = strchr(line, '\n')); line++) {
         char *rest;
         uint64_t from = strtoull(line + 1 + (line[1] == 'n'), &rest, 10);
@@ -118,7 +118,7 @@ TEST(a_huge_fan_in_is_bounded_and_counted) {
     must_contain(only_slice("next")->notes, "arrows not drawn=984;");
     must_contain(only_slice("gather")->notes, "15 read=part 15;", "handles not listed=984;",
                  "arrows not drawn=744;");
-    assert_int_equal(occurrences(contents_of("g", NULL), " -> "), 3 * READERS + 1);
+    assert_int_equal(occurrences(read_file("g", NULL), " -> "), 3 * READERS + 1);
 }
 
 TEST(arrows_pass_through_events) {
@@ -139,7 +139,7 @@ TEST(arrows_pass_through_events) {
     assert_true(has_arrow(only_slice("yields"), only_slice("last")));
     assert_true(has_arrow(only_slice("signals"), only_slice("last")));
     assert_true(has_arrow(only_slice("signal \"go\""), only_slice("last")));
-    must_contain(contents_of("g", NULL), "n2 [label=\"event later", "n1 -> n4", "n2 -> n4",
+    must_contain(read_file("g", NULL), "n2 [label=\"event later", "n1 -> n4", "n2 -> n4",
                  "n3 -> n4", "n5 -> n2");
 }
 
@@ -176,7 +176,7 @@ DEVICE_TEST(arrows_pass_through_merges_and_changes_of_view) {
     }
     assert_true(has_arrow(only_slice("merge"), only_slice("total")));
     assert_false(leads(nth_slice(NULL, "add", 0), nth_slice(NULL, "add", 1)));
-    must_contain(contents_of("g", NULL), "\"merge\\n", "\"change of view\\n");
+    must_contain(read_file("g", NULL), "\"merge\\n", "\"change of view\\n");
 }
 
 TEST(commuting_writes_are_joined_in_the_order_that_they_took) {

@@ -15,7 +15,7 @@ static void submit_chain(rigel_handle handle, int count) {
 
 static void check_graph_is_closed(const char *path) {
     size_t size;
-    const char *graph = contents_of(path, &size);
+    const char *graph = read_file(path, &size);
     assert_string_equal(graph + size - 4, ";\n}\n");
     assert_int_equal(occurrences(graph, "}"), occurrences(graph, "digraph rigel {"));
 }
@@ -34,7 +34,7 @@ TEST(nothing_is_dropped_when_the_buffers_wrap) {
     for (size_t i = 0; i < viewer.arrow_count; i++)
         assert_int_equal(viewer.arrows[i].to->serial, viewer.arrows[i].from->serial + 1);
     size_t edges = 0;
-    for (const char *letter = contents_of("g", NULL); *letter; letter++)
+    for (const char *letter = read_file("g", NULL); *letter; letter++)
         edges += *letter == '>';
     assert_int_equal(edges, COUNT - 1);
 }
@@ -82,7 +82,7 @@ static int end_badly(const rigel_call *call) {
 
 static bool has_appeared(const char *path, const char *word) {
     size_t size = 0;
-    const char *bytes = access(path, R_OK) == 0 ? contents_of(path, &size) : "";
+    const char *bytes = access(path, R_OK) == 0 ? read_file(path, &size) : "";
     return memmem(bytes, size, word, strlen(word));
 }
 
@@ -115,7 +115,7 @@ static int check_ending(int ending) {
     assert_int_equal(count_slices("cpu0", "nothing"), 10);
     assert_int_equal(only_slice("culprit")->end, 0);
     check_graph_is_closed("g");
-    must_contain(contents_of("g", NULL), "\"never");
+    must_contain(read_file("g", NULL), "\"never");
     must_contain(run_command(format("%s timeline t", built("tools/rigel")), &(int){0}),
                  "did not end: 1");
     return status;
@@ -249,8 +249,7 @@ TEST(names_stay_plain_text) {
     must_contain(only_slice(SHOWN("\"", "\\", "<", "&", ">"))->notes, "site=\"\\xff.c:5;",
                  "0 read-write=" SHOWN("\"", "\\", "<", "&", ">") ";", "&&&...;");
     assert_int_equal(
-        occurrences(contents_of("g", NULL), "[label=\"" SHOWN("\\\"", "\\\\", "<", "&amp;", ">")),
-        2);
+        occurrences(read_file("g", NULL), "[label=\"" SHOWN("\\\"", "\\\\", "<", "&amp;", ">")), 2);
     must_contain(run_command(format("%s timeline t", built("tools/rigel")), &(int){0}),
                  "<title>" SHOWN("\"", "\\", "&lt;", "&amp;", "&gt;") ", ");
 }

@@ -179,7 +179,7 @@ TEST(each_waiting_thread_has_a_lane) {
     pthread_t thread;
     pthread_create(&thread, NULL, wait_for, &event);
     for (size_t size = 0;; sleep_ms(1)) {
-        const char *bytes = contents_of("t", &size);
+        const char *bytes = read_file("t", &size);
         if (memmem(bytes, size, "rigel_wait", strlen("rigel_wait")))
             break;
     }

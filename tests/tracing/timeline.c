@@ -5,18 +5,8 @@
  * device, in which a task fails and the program exits from another. */
 #define STORED SOURCE_FOLDER "/tests/tracing/format1.pftrace"
 
-static const char *timeline(const char *arguments, int wanted_status) {
-    int status;
-    const char *output =
-        run_command(format("%s timeline %s", built("tools/rigel"), arguments), &status);
-    if (status != wanted_status)
-        fail_msg("timeline %s gave %d:\n%.2000s", arguments, status, output);
-    return output;
-}
-
-static void write_file(const char *path, const char *bytes, size_t size) {
-    FILE *file = fopen(path, "wbe");
-    assert_true(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
+static const char *timeline(const char *arguments, int status) {
+    return shell(status, format("%s timeline %s", built("tools/rigel"), arguments));
 }
 
 TEST(a_stored_trace_of_format_1_is_drawn) {
@@ -41,7 +31,7 @@ TEST(several_traces_share_one_picture_and_one_clock) {
     timeline("t1 t0 -o apart.svg", 0);
     const char *joined = timeline("both", 0);
     must_contain(joined, "rank 0", "rank 1", "dawdle: 2 in");
-    assert_string_equal(joined, contents_of("apart.svg", NULL));
+    assert_string_equal(joined, read_file("apart.svg", NULL));
     must_contain(timeline("both --to 10ms", 0), "rank 1");
     assert_null(strstr(timeline("both --to 10ms", 0), "dawdle: 2 in"));
 }
@@ -95,10 +85,10 @@ TEST(a_cut_or_damaged_trace_is_drawn_as_far_as_it_goes) {
     static char bytes[1 << 16];
     enter_scratch_folder();
     size_t size;
-    const char *stored = contents_of(STORED, &size);
-    write_file("t", stored, size - 1);
+    const char *stored = read_file(STORED, &size);
+    write_bytes("t", stored, size - 1);
     must_contain(timeline("t", 1), "t is cut short at byte ", ">cpu1<", "</svg>");
-    write_file("t", memcpy(bytes, stored, size), size + 100);
+    write_bytes("t", memcpy(bytes, stored, size), size + 100);
     must_contain(timeline("t", 1), format("t is damaged at byte %zu", size), ">scale: 4 in ");
 
     uint64_t seed = 1;
@@ -106,7 +96,7 @@ TEST(a_cut_or_damaged_trace_is_drawn_as_far_as_it_goes) {
         memcpy(bytes, stored, size);
         for (int i = 0; i <= round % 3; i++)
             bytes[random_below(&seed, size)] = (char)random_next(&seed);
-        write_file("t", bytes, round % 4 ? size : random_below(&seed, size));
+        write_bytes("t", bytes, round % 4 ? size : random_below(&seed, size));
         int status;
         const char *output = run_command(format("%s timeline t", built("tools/rigel")), &status);
         assert_in_range(status, 0, 2);

@@ -216,7 +216,7 @@ static void play(const struct event *event) {
 
 void view(const char *path) {
     size_t size;
-    const unsigned char *start = (const unsigned char *)contents_of(path, &size);
+    const unsigned char *start = (const unsigned char *)read_file(path, &size);
     flow_room = size / 8 + 1;
     flows = take(flow_room * sizeof *flows);
     events = take(size / 20 * sizeof *events);
@@ -269,34 +269,4 @@ bool has_arrow(const struct slice *from, const struct slice *to) {
         if (viewer.arrows[i].from == from && viewer.arrows[i].to == to)
             return true;
     return false;
-}
-
-static char folder[] = "/tmp/rigel-tracing-XXXXXX";
-static pid_t folder_owner;
-
-static void remove_folder(void) {
-    if (getpid() == folder_owner)
-        run_command(format("rm -r %s", folder), &(int){0});
-}
-
-void enter_scratch_folder(void) {
-    assert_true(mkdtemp(folder) && chdir(folder) == 0);
-    folder_owner = getpid();
-    atexit(remove_folder);
-}
-
-char *contents_of(const char *path, size_t *size) {
-    static char *contents;
-    FILE *file = fopen(path, "rbe");
-    if (!file || fseek(file, 0, SEEK_END) != 0)
-        abort();
-    size_t length = (size_t)ftell(file);
-    rewind(file);
-    free(contents);
-    contents = calloc(1, length + 1);
-    assert_int_equal(fread(contents, 1, length, file), length);
-    fclose(file);
-    if (size)
-        *size = length;
-    return contents;
 }

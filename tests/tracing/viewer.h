@@ -5,6 +5,7 @@
 #define RIGEL_TESTS_VIEWER_H
 
 #include "support/codelets.h"
+#include "support/shell.h"
 
 struct slice {
     const char *lane, *category, *name;
@@ -36,12 +37,6 @@ const struct slice *nth_slice(const char *lane, const char *name, size_t index);
 const struct slice *only_slice(const char *name);
 
 bool has_arrow(const struct slice *from, const struct slice *to);
-
-/* Moves into a new folder, which is removed at exit. */
-void enter_scratch_folder(void);
-
-/* Valid until the next call. */
-char *contents_of(const char *path, size_t *size);
 
 /* A codelet that does nothing. */
 #define NAMED(text) (&(rigel_codelet){.name = (text), .cpu = nothing.cpu})
