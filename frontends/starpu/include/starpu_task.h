@@ -219,7 +219,7 @@ STARPU_RIGEL_SITED(int, starpu_task_wait_for_n_submitted, unsigned count);
 int starpu_task_finished(struct starpu_task *task);
 int starpu_task_nsubmitted(void);
 
-/* Submit pauses at the maximum, until half of those tasks are done. The minimum is a hint. */
+/* Submit pauses at the maximum, and resumes just below it. The minimum is a hint. */
 void starpu_set_limit_max_submitted_tasks(int limit);
 void starpu_set_limit_min_submitted_tasks(int limit);
 
