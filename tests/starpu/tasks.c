@@ -180,6 +180,24 @@ PROGRAM(codelets_edited_in_place) {
     SHOW(x, 2);
 }
 
+PROGRAM(one_function_under_many_names) {
+    static char names[100][16];
+    static struct starpu_codelet codelets[COUNT(names)];
+    int x = 0;
+    starpu_data_handle_t handle = variable(&x);
+    for (int i = 0; i < COUNT(names); i++) {
+        snprintf(names[i], sizeof *names, "tile %d", i / 2);
+        codelets[i] = (struct starpu_codelet){.cpu_funcs = {i % 2 ? negate : increment},
+                                              .nbuffers = 1,
+                                              .modes = {STARPU_RW},
+                                              .name = names[i]};
+    }
+    for (int i = 0; i < 2 * COUNT(names) + 1; i++)
+        OK(starpu_task_insert(&codelets[i % COUNT(names)], STARPU_RW, handle, 0));
+    starpu_data_unregister(handle);
+    SHOW(x, 1);
+}
+
 PROGRAM_THAT(CPU_ONLY, no_usable_worker) {
     struct starpu_codelet gpu_cl = {.cuda_funcs = {never_runs}, .cuda_flags = {STARPU_CUDA_ASYNC}};
     struct starpu_codelet opencl_cl = {.where = STARPU_OPENCL,

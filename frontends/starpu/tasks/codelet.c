@@ -90,17 +90,21 @@ static size_t spread(uint64_t hash, size_t buckets) {
     return (hash * 0x9e3779b97f4a7c15U >> 32) % buckets;
 }
 
-static const struct operation *intern(const struct key *key) {
-    uint64_t hash = (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda;
-    struct operation *_Atomic *first = &first_by_function[spread(hash, FUNCTION_BUCKETS)];
-    const struct operation *found = find(atomic_load_explicit(first, memory_order_acquire), key);
-    if (likely(found))
-        return found;
+static __attribute__((noinline)) const struct operation *
+intern_by_name(struct operation *_Atomic *first, const struct key *key) {
+    uint64_t hash = (uintptr_t)first;
     for (const char *letter = key->name; *letter; letter++)
         hash = hash * 31 + (unsigned char)*letter;
     struct operation *_Atomic *bucket = &by_name[spread(hash, NAME_BUCKETS)];
-    found = find(atomic_load_explicit(bucket, memory_order_acquire), key);
+    const struct operation *found = find(atomic_load_explicit(bucket, memory_order_acquire), key);
     return found ? found : add(first, bucket, key);
+}
+
+static const struct operation *intern(const struct key *key) {
+    struct operation *_Atomic *first = &first_by_function[spread(
+        (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda, FUNCTION_BUCKETS)];
+    const struct operation *found = find(atomic_load_explicit(first, memory_order_acquire), key);
+    return likely(found) ? found : intern_by_name(first, key);
 }
 
 /* ---- Reading a codelet ----------------------------------------------------------------------- */
