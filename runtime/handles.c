@@ -88,6 +88,18 @@ rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr
     return end_registering(status, name, file, line);
 }
 
+rigel_status rigel_register_alias_at(rigel_handle *handle, const rigel_buffer *buffer,
+                                     const char *file, int line) {
+    rigel_buffer shape = buffer ? *buffer : (rigel_buffer){0};
+    rigel_status status = begin_registering(handle);
+    if (!status)
+        status = shape.ptr ? shape_check(&shape) : fail(RIGEL_EINVAL, "the buffer is NULL");
+    if (!status) /* a handle with traits is left out of the spans */
+        status =
+            add_handle(handle, NULL, shape, &(struct traits){0}, NULL, (struct site){file, line});
+    return end_registering(status, NULL, file, line);
+}
+
 static rigel_status register_on_device(rigel_handle *value, const char *name, int index,
                                        const rigel_buffer *buffer, struct site site) {
     rigel_status status = begin_registering(value);

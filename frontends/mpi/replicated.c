@@ -42,9 +42,9 @@ rigel_status find_owned(rigel_handle handle, struct record **record, struct site
     copy_name(name, sizeof name, status ? NULL : info.name);
     if (status)
         refuse(status, site, "%s", rigel_error_message());
-    else if (*name)
-        refuse(status, site, "\"%s\" has no owner: call rigel_mpi_set_owner first", name);
     else
-        refuse(status, site, "a handle has no owner: call rigel_mpi_set_owner first");
+        refuse(RIGEL_EINVAL, site,
+               "%s%s%s has no owner: call rigel_mpi_set_owner first, on each piece if it is one",
+               *name ? "\"" : "", *name ? name : "a handle", *name ? "\"" : "");
     return status ? status : RIGEL_EINVAL;
 }

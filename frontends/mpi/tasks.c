@@ -151,7 +151,13 @@ static rigel_status submit(const rigel_task *task, int rank, struct site site) {
     rigel_status status = list_accesses(task, &accesses, site);
     if (status || (status = prepare(&step, task->codelet->name, &accesses, &rank, site)))
         return status;
-    status = runs_here(rank) ? rigel_submit_at(task, site.file, site.line) : pass_over(task, site);
+    if (!runs_here(rank)) {
+        status = pass_over(task, site);
+    } else {
+        const char *outer = call_as(site);
+        status = rigel_submit_at(task, site.file, site.line);
+        rigel_set_call_name(outer);
+    }
     if (status)
         conclude_refused(&step, &accesses, status);
     else

@@ -56,9 +56,7 @@ static void take_off_by_proxy(void *arg) {
     rigel_replica_info host = {.buffer = {flight, 1, 1, 1, 1, 1, 1}}; /* a packing ignores it */
     if (!insight.is_managed)
         require(rigel_get_replica(insight.rigel, RIGEL_HOST, &host));
-    rigel_buffer at = host.buffer;
-    REQUIRE(site, rigel_register_at, &flight->proxy, NULL, at.ptr, at.nx, at.ny, at.nz, at.ldy,
-            at.ldz, at.element_size);
+    REQUIRE(site, rigel_register_alias_at, &flight->proxy, &host.buffer);
     take_off(flight, flight->proxy);
 }
 

@@ -31,7 +31,8 @@ static int start_starpu(call_site site, MPI_Comm comm, struct starpu_conf *conf)
     if (rigel_mpi_share_node(comm)) /* too late, if the program has called starpu_init */
         rigel_error_message();
     int own = starpu_init_at(site, conf), worst;
-    MPI_Allreduce(&own, &worst, 1, MPI_INT, MPI_MIN, comm);
+    if (MPI_Allreduce(&own, &worst, 1, MPI_INT, MPI_MIN, comm) != MPI_SUCCESS)
+        die(site, "MPI_Allreduce failed on the communicator");
     if (worst && !own) {
         warn(site, "starpu_init failed on another rank");
         starpu_shutdown_at(site);

@@ -186,6 +186,13 @@ rigel_status rigel_get_handle_sized(rigel_handle handle, rigel_handle_info *info
 #define rigel_get_handle(handle, info) \
     rigel_get_handle_sized(handle, info, sizeof(rigel_handle_info))
 
+/* Registers host memory that another handle has too, without the warning. The front end keeps their
+ * uses apart. Anywhere. */
+rigel_status rigel_register_alias_at(rigel_handle *handle, const rigel_buffer *buffer,
+                                     const char *file, int line);
+#define rigel_register_alias(handle, ...) \
+    rigel_register_alias_at(handle, __VA_ARGS__, __FILE__, __LINE__)
+
 /* Starts a loan: an asynchronous hold that something outside the process ends, such as a message.
  * The submission window takes it for running work, up to the stall time. `callback` needs no
  * worker: it runs at once on the thread that clears the way, perhaps in this call, so it must be

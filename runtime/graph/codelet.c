@@ -84,7 +84,8 @@ static rigel_status judge(struct codelet *codelet, struct device *device, bool i
     rigel_status status = RIGEL_OK;
     if (codelet->cuda.host_function)
         status = judge_host_function(codelet, device, is_last_resort);
-    else if (key->cuda)
+    /* A binary that fits is no help if its CUDA runtime refuses the driver. */
+    if (!status && key->cuda && (!codelet->cuda.host_function || device->has_old_driver))
         status = device->driver->accepts(device, &codelet->cuda);
     if (status)
         return status;

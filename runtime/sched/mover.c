@@ -58,7 +58,7 @@ static void report_failure(struct engine *engine) {
     lock_drop(&engine->lock);
     atomic_store(&device->suspect, true);
     bell_ring(&device->bell);
-    while (!device_is_lost(device))
+    while (!device_is_lost(device) && !atomic_load(&engine->stopping))
         clock_sleep(200 * MICROSECOND);
 }
 

@@ -180,6 +180,9 @@ TEST(an_overlap_among_many_handles_names_both_once) {
         numbers("half", &values[i * 7 % MANY * 2 + 1], 1);
     }
     assert_string_equal(captured(), "");
+    rigel_handle meant;
+    must(rigel_register_alias(&meant, &(rigel_buffer){values, 4, 1, 1, 0, 0, sizeof *values}));
+    assert_string_equal(captured(), "");
     numbers("alias", &values[2 * 1234 + 1], 1);
     numbers("another", values, 1);
     must(rigel_shutdown());

@@ -68,6 +68,15 @@ TEST(a_mock_driver_that_cannot_place_a_pointer_is_not_taken_to_have_said_no) {
     must_contain(first_message, "CUDA error 201");
 }
 
+TEST(shutdown_does_not_wait_for_a_thread_that_got_no_mock_context) {
+    for (int round = 0; round < 30; round++) {
+        use_mock(format("MOCK_CUDA_FAIL=cuCtxSetCurrent:%d:999", 1 + round % 3));
+        must(rigel_init(NULL));
+        rigel_status status = rigel_shutdown();
+        assert_true(status == RIGEL_OK || status == RIGEL_EDEVICE);
+    }
+}
+
 /* ---- Each call fails in turn ----------------------------------------------------------------- */
 
 /* After these, and after a lost device, some of the driver's objects go only with the context. */
@@ -108,8 +117,6 @@ static void fail_each(CUresult error, const char *span) {
         functions[count].calls = mock->calls(functions[count].name);
     assert_true(count > 45);
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(functions[i].name, "cuCtxSetCurrent") == 0 && strcmp(span, "all") != 0)
-            continue; /* shutdown would wait for ever for a mover that alone has no context */
         int calls = functions[i].calls;
         int between = calls > 2 ? 2 + (int)random_below(&seed, (size_t)calls - 2) : 1;
         for (int turn = 1; turn <= calls; turn++)

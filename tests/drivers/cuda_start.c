@@ -106,6 +106,9 @@ TEST(a_library_body_stays_off_a_mock_driver_that_is_older_than_its_runtime) {
     rigel_codelet codelet = {.name = "library", .cuda = &library_cuda};
     must_fail(rigel_submit(&codelet), RIGEL_ENOWORKER, "the driver (CUDA 12.4) is too old",
               "older toolkit");
+    rigel_cuda_body bare = library_cuda;
+    bare.host_function = (const void *)(uintptr_t)do_nothing;
+    must_fail(rigel_submit(&(rigel_codelet){.cuda = &bare}), RIGEL_ENOWORKER, "is too old");
     codelet.cpu = do_nothing;
     for (int i = 0; i < 20; i++)
         must(rigel_submit(&codelet));
