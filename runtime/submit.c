@@ -49,6 +49,8 @@ static inline bool has_options(const rigel_task *given) {
 }
 
 static inline bool is_as_expected(const rigel_codelet *codelet, size_t count, size_t arg_size) {
+    if (likely(!(codelet->data_count | codelet->arg_size)))
+        return true;
     return (!codelet->data_count || codelet->data_count == count) &&
            (!codelet->arg_size || codelet->arg_size == arg_size);
 }

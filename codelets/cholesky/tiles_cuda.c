@@ -1,3 +1,4 @@
+/* The CUDA bodies of the tile operations: calls of cuBLAS and cuSOLVER. */
 #include "tiles.h"
 
 #include <rigel/cublas.h>
