@@ -11,7 +11,6 @@ static void compile_each_header(const char *compiler) {
                            "-pedantic -Wall -Wextra -Werror -fsyntax-only " INCLUDES " -",
                            name, name, compiler));
     free(headers);
-    leave_stage();
 }
 
 TEST(each_header_compiles_alone_as_c99) {

@@ -2,31 +2,16 @@
 
 #include <unistd.h>
 
-static char stage[] = "/tmp/rigel-test-XXXXXX";
-
-const char *succeed(const char *command) {
-    int status;
-    const char *output = run_command(command, &status);
-    if (status != 0)
-        fail_msg("%s failed:\n%s", command, output);
-    return output;
-}
-
 void enter_stage(void) {
     if (SANITIZED)
         skip_test("the plain build checks this");
     if (access(built("libtool"), X_OK) != 0)
         skip_test("needs the whole build tree");
-    assert_non_null(mkdtemp(stage));
-    assert_int_equal(chdir(stage), 0);
+    const char *stage = enter_scratch_folder();
     setenv("LC_ALL", "C", 1);
     succeed(format("MAKEFLAGS= make -s -C %s DESTDIR= includedir=%s/include "
                    "$(grep -o '^install-[a-z_]*HEADERS' %s)",
                    built(""), stage, built("Makefile")));
-}
-
-void leave_stage(void) {
-    succeed(format("rm -r %s", stage));
 }
 
 bool is_usable(const char *header) {

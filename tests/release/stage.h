@@ -2,7 +2,7 @@
 #ifndef RIGEL_TESTS_RELEASE_STAGE_H
 #define RIGEL_TESTS_RELEASE_STAGE_H
 
-#include "support/harness.h"
+#include "support/shell.h"
 
 #ifndef OTHERS_INCLUDES
 #define OTHERS_INCLUDES ""
@@ -13,10 +13,6 @@
 
 /* Installs the headers under include/ in a new folder, and changes to it. */
 void enter_stage(void);
-void leave_stage(void);
-
-/* Runs a shell command that must succeed, and gives its output as run_command does. */
-const char *succeed(const char *command);
 
 /* Whether this build can use the installed header: those for CUDA come without it too. */
 bool is_usable(const char *header);

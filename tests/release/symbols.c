@@ -1,8 +1,6 @@
 /* Each library exports what its installed headers declare, and nothing else. */
 #include "stage.h"
 
-#include <unistd.h>
-
 #define STARPU_LIBRARY "frontends/starpu/.libs/librigel-starpu.so"
 
 /* Writes the file "declared". `headers` is a command that lists them. */
@@ -53,7 +51,6 @@ static void check_library(const char *library, const char *headers) {
     must_be_empty("exported without a version", "cat exported");
     must_contain(succeed(format("readelf -d %s", built(library))),
                  format("soname: [%s.0]", strrchr(library, '/') + 1));
-    leave_stage();
 }
 
 static void require_mpi(void) {
@@ -85,7 +82,6 @@ TEST(the_private_symbols_are_the_hooks_between_the_starpu_layers) {
     list_declared("ls " SOURCE_FOLDER "/frontends/starpu/hooks.h");
     list_exported(STARPU_LIBRARY, "_PRIVATE$");
     compare_lists();
-    leave_stage();
 }
 
 /* It is an archive, so all that it defines lands among the program's own names. */
@@ -103,5 +99,4 @@ TEST(librigel_fortran_calls_only_exports_and_defines_only_names_of_rigel) {
     must_be_empty("defined without Rigel's name", "sed /rigel/d defined");
     must_be_empty("defined for C, but never called",
                   "grep ^rigel_fortran_ defined | comm -23 - called");
-    leave_stage();
 }
