@@ -42,6 +42,7 @@ include frontends/starpu/Makefile.inc
 include frontends/starpu_mpi/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc
+include man/Makefile.inc
 include examples/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc
