@@ -38,6 +38,7 @@ endif
 include tests/bindings/Makefile.inc
 include tests/cholesky/Makefile.inc
 include tests/core/Makefile.inc
+include tests/manual/Makefile.inc
 include tests/modes/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/hangs/Makefile.inc
