@@ -35,8 +35,8 @@ static void find_commands(struct block *block) {
     if (block->untested)
         return;
     block->commands = block->run;
-    if (block->run && strcmp(block->language, "text") == 0)
-        block->output = block->text;
+    /* Rigel reports a failed call that a fragment ignores, so silence shows that there was none. */
+    block->output = strcmp(block->language, "text") == 0 ? block->text : "";
     if (!is_console && !is_shell)
         return;
     block->output = is_console ? "" : NULL;

@@ -93,7 +93,7 @@ static const char *masked(const char *text, const char *pattern) {
 }
 
 static const char *steady(const struct block *block, const char *text) {
-        if (block->varies)
+    if (block->varies)
         text = masked(text, *block->varies ? block->varies : FIGURES);
     return masked(text, THREADS_AND_WORKERS);
 }
