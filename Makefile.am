@@ -44,6 +44,7 @@ include tools/Makefile.inc
 include tools/sph/Makefile.inc
 include man/Makefile.inc
 include examples/Makefile.inc
+include examples/cg/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc
 include examples/mpi/Makefile.inc
