@@ -65,7 +65,7 @@ static struct block *new_block(void) {
 
 struct block *read_blocks(const char *page) {
     struct block *first = NULL, **end = &first, *block = new_block();
-    char *rest = read_file(page);
+    char *rest = contents_of(page);
     bool follows_blank = true, has_comment = false;
     int number = 0;
     for (const char *line; (line = next_line(&rest)); follows_blank = !*line) {

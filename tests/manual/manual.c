@@ -36,7 +36,7 @@ char *text_of(const char *pattern, ...) {
     return text;
 }
 
-char *read_file(const char *path) {
+char *contents_of(const char *path) {
     char *text = NULL;
     size_t room = 0;
     FILE *file = fopen(path, "re");

@@ -13,7 +13,7 @@ _Noreturn void complain(const char *pattern, ...) __attribute__((format(printf, 
 
 /* These three give text that is never freed. */
 char *text_of(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
-char *read_file(const char *path);
+char *contents_of(const char *path);
 char *output_of(const char *command); /* which must succeed */
 
 /* Takes the first line off `*rest`; NULL after the last. */

@@ -131,7 +131,7 @@ static bool is_a_mistake(const struct block *block) {
     if (!path)
         return false;
     const char *name = path + strlen("build/examples/mistakes/");
-    must_contain(read_file(SOURCE_FOLDER "/tests/binaries/mistakes.c"),
+    must_contain(contents_of(SOURCE_FOLDER "/tests/binaries/mistakes.c"),
                  format("%.*s", (int)strcspn(name, " \n"), name));
     return strncmp(block->place, "docs/troubleshooting.md:", 24) == 0;
 }

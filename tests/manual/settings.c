@@ -81,7 +81,8 @@ TEST(the_build_options_are_those_of_configure) {
         text_of("%s | grep -E '^[|] `[-A-Z]' | cut -d '|' -f 2 | grep -oE '`[A-Za-z_-]+' | "
                 "sed -E 's/`(--(without|with|enable|disable)-)?//'",
                 section("docs/settings.md", "## Building")),
-        "grep -ohE 'AC_ARG_(WITH|ENABLE|VAR)\\(\\[[A-Za-z_-]+' configure.ac m4/rigel_*.m4 | "
+        "grep -ohE '(AC_ARG_(WITH|ENABLE|VAR)|RIGEL_SWITCH)\\(\\[[A-Za-z_-]+' configure.ac "
+        "m4/rigel_*.m4 | "
         "cut -d '[' -f 2; echo --prefix");
 }
 
