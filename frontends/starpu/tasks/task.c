@@ -1,11 +1,7 @@
-/* Making and destroying a starpu_task, and waiting for many. */
+/* Making and destroying a starpu_task, and asking about it. */
 #include "base/frame.h"
 #include "tasks/job.h"
 #include "tasks/tags.h"
-
-#include <float.h>
-
-#define STALL_MICROSECONDS 10e6
 
 void starpu_task_init(struct starpu_task *task) {
     *task = (struct starpu_task)STARPU_TASK_INITIALIZER;
@@ -133,54 +129,4 @@ uint32_t starpu_task_data_footprint(struct starpu_task *task) {
             hash = starpu_hash_crc32c_be(handle->ops->footprint(handle), hash);
     }
     return hash;
-}
-
-/* ---- Many tasks ------------------------------------------------------------------------------ */
-
-int starpu_task_wait_array_at(call_site site, struct starpu_task **tasks, unsigned count) {
-    int first = 0;
-    for (unsigned i = 0; i < count; i++) {
-        int error = starpu_task_wait_at(site, tasks[i]);
-        first = first ? first : error;
-    }
-    return first;
-}
-
-int starpu_task_wait_for_all_at(call_site site) {
-    int error = check_up(site);
-    if (error || (error = check_may_block(site)))
-        return error;
-    rigel_set_call_name(site.call);
-    return result_of(end_call_as(rigel_wait_all_at(site.file, site.line)));
-}
-
-int starpu_task_nsubmitted(void) {
-    return layer_is_up() ? (int)STARPU_MIN(rigel_pending_count(), INT_MAX) : 0;
-}
-
-/* Rigel has no such wait, so this polls, and has to speak up by itself. */
-int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {
-    if (count == 0 || this_frame || !layer_is_up())
-        return starpu_task_wait_for_all_at(site);
-    double last_change = starpu_timing_now();
-    for (size_t pending, before = 0; (pending = rigel_pending_count()) > count; before = pending) {
-        if (pending != before)
-            last_change = starpu_timing_now();
-        if (starpu_timing_now() - last_change > STALL_MICROSECONDS) {
-            warn(site, "stall: %zu tasks have been pending for 10 s; the wait goes on", pending);
-            rigel_dump();
-            last_change = DBL_MAX;
-        }
-        starpu_usleep(100);
-    }
-    return 0;
-}
-
-void starpu_set_limit_max_submitted_tasks(int limit) {
-    if (layer_is_up() && !getenv("RIGEL_WINDOW"))
-        require(rigel_set_window(STARPU_MAX(limit, 0)));
-}
-
-void starpu_set_limit_min_submitted_tasks(int limit) {
-    (void)limit;
 }
