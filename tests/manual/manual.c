@@ -37,13 +37,7 @@ char *text_of(const char *pattern, ...) {
 }
 
 char *contents_of(const char *path) {
-    char *text = NULL;
-    size_t room = 0;
-    FILE *file = fopen(path, "re");
-    if (!file || getdelim(&text, &room, '\0', file) < 0)
-        complain("cannot read %s", path);
-    fclose(file);
-    return text;
+    return text_of("%s", read_file(path, NULL));
 }
 
 char *output_of(const char *command) {
@@ -91,10 +85,4 @@ void must_list_the_same(const char *one, const char *other) {
     print_missing(these, those, one);
     print_missing(those, these, other);
     complain("The two lists differ.");
-}
-
-bool has_program(const char *name) {
-    int status;
-    run_command(format("command -v %s", name), &status);
-    return status == 0;
 }

@@ -2,7 +2,7 @@
 #ifndef RIGEL_TESTS_MANUAL_H
 #define RIGEL_TESTS_MANUAL_H
 
-#include "support/harness.h"
+#include "support/shell.h"
 
 /* Every test starts with this. It changes to the top of the source tree, and sets $SOURCE to that
  * and $BUILT to the build tree. */
@@ -28,7 +28,5 @@ char *section(const char *page, const char *heading);
 
 /* Fails unless both shell commands print the same lines, in any order, and at least one. */
 void must_list_the_same(const char *one, const char *other);
-
-bool has_program(const char *name);
 
 #endif

@@ -53,8 +53,8 @@ static void meet_need(const char *need) {
         need_built("librigel-fortran.a", "needs a Fortran compiler");
     if (strcmp(need, "fortran") == 0 && strcmp(configured("FC"), "gfortran") != 0)
         skip_test("needs a module that gfortran built");
-    if (strcmp(need, "cmake") == 0 && !has_program(need))
-        skip_test(format("needs %s", need));
+    if (strcmp(need, "cmake") == 0)
+        require_program(need);
 }
 
 /* Sets the variables that the tutorial has a reader set. */
@@ -73,10 +73,8 @@ static void use_the_install(void) {
 
 /* ---- Running a page -------------------------------------------------------------------------- */
 
-static void write_file(const char *path, const char *mode, const char *text) {
-    FILE *file = fopen(path, mode);
-    if (!file || fputs(text, file) < 0 || fclose(file) != 0)
-        complain("cannot write %s", path);
+static void append_to_file(const char *path, const char *text) {
+    write_file(path, text_of("%s%s", access(path, F_OK) == 0 ? read_file(path, NULL) : "", text));
 }
 
 /* The text with a star for each match. */
@@ -115,7 +113,7 @@ static bool matches(const char *shown, const char *printed) {
 
 static void run_block(const struct block *block) {
     int status;
-    write_file("commands", "we", block->commands);
+    write_file("commands", block->commands);
     const char *printed = run_command("sh -e commands", &status);
     if ((status != 0) != (block->fails != NULL))
         complain("%s:\n%sgave the exit status %d, and:\n%s", block->place, block->commands, status,
@@ -142,27 +140,23 @@ static const char *need_of(const struct block *block) {
 
 /* Writes all of the page's files into a new folder, and runs the blocks that have this need. */
 static void run_page(const char *page, const char *need) {
-    char folder[] = "/tmp/rigel-test-XXXXXX";
     enter_source_tree();
     meet_need(need);
     use_the_install();
     const struct block *blocks = read_blocks(page);
-    assert_non_null(mkdtemp(folder));
-    assert_int_equal(chdir(folder), 0);
-    setenv("TMPDIR", folder, 1);
+    setenv("TMPDIR", enter_scratch_folder(), 1);
     output_of("ln -s \"$BUILT\" build && for file in \"$SOURCE\"/tests/manual/context/*.in; do "
               "name=${file##*/}; ln -s \"$file\" \"${name%.in}\"; done");
     size_t count = 0;
     for (const struct block *block = blocks; block; block = block->next) {
         if (block->file)
-            write_file(block->file, "ae", block->text);
+            append_to_file(block->file, block->text);
         if (block->commands && strcmp(need_of(block), need) == 0 && !is_a_mistake(block)) {
             run_block(block);
             count++;
         }
     }
     assert_true(count > 0);
-    output_of(format("rm -r %s", folder));
 }
 
 static char covered[1024];

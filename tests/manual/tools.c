@@ -65,8 +65,7 @@ TEST(rigel_sph_names_its_options_everywhere) {
 
 TEST(the_man_pages_are_clean) {
     enter_source_tree();
-    if (!has_program("mandoc"))
-        skip_test("needs mandoc");
+    require_program("mandoc");
     assert_string_equal(output_of("mandoc -Tlint man/*.[1-8]"), "");
 }
 
