@@ -64,6 +64,7 @@ include frontends/starpu/Makefile.inc
 include frontends/starpu_mpi/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc
+include man/Makefile.inc
 include examples/Makefile.inc
 include examples/cg/Makefile.inc
 include examples/fortran/Makefile.inc

@@ -41,6 +41,7 @@ include tests/bindings/Makefile.inc
 include tests/cg/Makefile.inc
 include tests/cholesky/Makefile.inc
 include tests/core/Makefile.inc
+include tests/manual/Makefile.inc
 include tests/modes/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/hangs/Makefile.inc
