@@ -165,7 +165,9 @@ static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) 
                     given->min_capability);
     if (!given->cuda)
         return RIGEL_OK;
-    if (given->cuda->size >= sizeof(size_t) && given->cuda->size <= LARGEST_STRUCT) {
+    /* A function given here by mistake lies at any address. */
+    const bool aligned = (uintptr_t)given->cuda % _Alignof(rigel_cuda_body) == 0;
+    if (aligned && given->cuda->size >= sizeof(size_t) && given->cuda->size <= LARGEST_STRUCT) {
         rigel_status status =
             sized_read(cuda, sizeof *cuda, given->cuda, given->cuda->size, "rigel_cuda_body");
         if (status)

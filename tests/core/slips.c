@@ -101,8 +101,12 @@ TEST(a_failure_that_is_not_returned_gets_one_warning) {
 
 TEST(a_function_is_no_cuda_body) {
     start("");
-    const void *function = (const void *)(uintptr_t)forget_to_return;
-    must_fail(rigel_submit(&(rigel_codelet){.cuda = function}), RIGEL_EINVAL, "RIGEL_CUDA_BODY");
+    /* The compiler may put a function at any address. */
+    for (uintptr_t offset = 0; offset < 8; offset++) {
+        const void *function = (const void *)((uintptr_t)forget_to_return + offset);
+        must_fail(rigel_submit(&(rigel_codelet){.cuda = function}), RIGEL_EINVAL,
+                  "RIGEL_CUDA_BODY");
+    }
     must(rigel_shutdown());
 }
 
