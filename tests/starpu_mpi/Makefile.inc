@@ -39,8 +39,3 @@ endif
 else
 tests_starpu_mpi_tests_SOURCES += tests/mpi/absent.c
 endif
-
-clean-local: clean-starpu-mpi-home
-clean-starpu-mpi-home:
-	rm -rf tests/starpu_mpi/home
-.PHONY: clean-starpu-mpi-home

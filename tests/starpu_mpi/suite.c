@@ -59,16 +59,14 @@ static void compare_with_devices(int count, const char *start) {
     compare((struct launch){count, start, NULL}, ON_DEVICES, ON_RIGEL);
 }
 
-/* Each test has a home of its own, where StarPU keeps its measurements of the machine. */
+/* StarPU measures the machine into files of its home, and ranks that share one race for them. */
 static void compare_with_starpu(int count, const char *start) {
     if (!HAVE_REFERENCE_STARPU_MPI)
         skip_test("needs StarPU-MPI 1.3 (libstarpu-dev), and a build without a sanitizer");
-    char *variables =
-        strdup(format("STARPU_HOME='%s/%d' STARPU_SILENT=1 STARPU_NCPU=1 STARPU_NCUDA=0 "
-                      "STARPU_NOPENCL=0 STARPU_WORKERS_NOBIND=1 STARPU_MPI_NOBIND=1",
-                      built("tests/starpu_mpi/home"), count));
-    compare((struct launch){count, start, NULL}, variables, ON_STARPU);
-    free(variables);
+    compare((struct launch){count, start, NULL},
+            "STARPU_SILENT=1 STARPU_NCPU=1 STARPU_NCUDA=0 STARPU_NOPENCL=0 STARPU_WORKERS_NOBIND=1 "
+            "STARPU_MPI_NOBIND=1 sh -c 'STARPU_HOME=$PWD/home$$ exec \"$@\"' sh",
+            ON_STARPU);
 }
 
 TEST(one_rank_on_devices) {
