@@ -65,10 +65,7 @@ static void use_the_install(void) {
     const char *libraries = output_of(format("find '%s' -name librigel.so -printf %%h", root));
     const char *tools = output_of(format("find '%s' -name rigel -type f -printf %%h", root));
     setenv("PATH", text_of("%s:%s", tools, getenv("PATH")), 1);
-    if (*configured("PC_RPATH"))
-        unsetenv("LD_LIBRARY_PATH");
-    else
-        setenv("LD_LIBRARY_PATH", libraries, 1);
+    setenv("LD_LIBRARY_PATH", libraries, 1); /* the tools would look in the real prefix */
     setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", libraries), 1);
     setenv("CMAKE_PREFIX_PATH", format("%s/cmake/Rigel", libraries), 1);
     unsetenv("MAKEFLAGS");
