@@ -192,7 +192,8 @@ static rigel_status copy_tile(const cholesky_matrix *matrix, size_t i, size_t j,
 }
 
 /* A row of tiles at a time, so that rank 0 needs little memory besides `a`. */
-rigel_status cholesky_matrix_collect(const cholesky_matrix *matrix, double *a, size_t ld) {
+/* Copies the lower triangle into rank 0's column-major `a`. The other ranks' is ignored. */
+static rigel_status cholesky_matrix_collect(const cholesky_matrix *matrix, double *a, size_t ld) {
     bool is_root = rigel_mpi_rank() == 0;
     rigel_status status =
         rigel_mpi_agree(is_root && (!a || ld < matrix->n)

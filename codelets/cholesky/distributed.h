@@ -24,9 +24,6 @@ rigel_status cholesky_matrix_fill(const cholesky_matrix *matrix,
 /* As cholesky_factor, and it waits for all ranks. */
 rigel_status cholesky_matrix_factor(const cholesky_matrix *matrix);
 
-/* Copies the lower triangle into rank 0's column-major `a`. The other ranks' is ignored. */
-rigel_status cholesky_matrix_collect(const cholesky_matrix *matrix, double *a, size_t ld);
-
 /* Collects the factor of the sample matrix, and gives rank 0 its cholesky_sample_residual. The
  * other ranks get 0. */
 rigel_status cholesky_matrix_residual(const cholesky_matrix *matrix, double *residual);

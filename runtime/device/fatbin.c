@@ -158,7 +158,8 @@ static int newest_ptx(int cuda_driver) {
     return (major - 4) * 10 + minor - (major == 12 && minor >= 6);
 }
 
-void fatbin_list(struct text *text, const rigel_image *images, size_t count) {
+/* "sm_80, compute_80 (PTX 9.0)" */
+static void fatbin_list(struct text *text, const rigel_image *images, size_t count) {
     for (size_t i = 0; i < count; i++) {
         static const char *const prefixes[] = {"sm", "compute", "lto"};
         const rigel_image *image = &images[i];

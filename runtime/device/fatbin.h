@@ -37,9 +37,6 @@ rigel_status fatbin_read_loaded(const void *start, struct fatbin *fatbin);
 /* RIGEL_ENOWORKER, with the reason and its cure as the message, unless one image fits. */
 rigel_status fatbin_fits(const rigel_image *images, size_t count, int capability, int cuda_driver);
 
-/* "sm_80, compute_80 (PTX 9.0)" */
-void fatbin_list(struct text *text, const rigel_image *images, size_t count);
-
 /* "add -gencode arch=compute_90,code=sm_90 to the nvcc flags" */
 struct phrase nvcc_advice(int capability);
 

@@ -17,7 +17,8 @@ enum {
     CUDA_OUT_OF_RESOURCES = 701
 };
 
-struct phrase kernel_name(const rigel_cuda_body *cuda, size_t index) {
+/* The kernel as the program spelled it in its list. */
+static struct phrase kernel_name(const rigel_cuda_body *cuda, size_t index) {
     const char *start = cuda->kernel_names ? cuda->kernel_names : "";
     const char *end = start;
     for (int depth = 0; *end; end++) {

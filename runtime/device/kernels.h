@@ -4,9 +4,6 @@
 
 #include "device/driver.h"
 
-/* The kernel as the program spelled it in its list. */
-struct phrase kernel_name(const rigel_cuda_body *cuda, size_t index);
-
 /* Judges by the fat binary alone: RIGEL_ENOWORKER, with the reason, if it surely does not fit. */
 rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, int cuda_driver);
 

@@ -13,7 +13,7 @@ enum {
     KEY_NAMED_HANDLE = 0xfffffe
 };
 
-bool slices_are_on;
+static bool slices_are_on;
 
 /* Holds overlap and end in any order, so each takes a lane that is free. Graph lock. */
 static struct {

@@ -6,8 +6,6 @@
 #include "graph/deadlock.h"
 #include "graph/lineage.h"
 
-extern bool slices_are_on;
-
 rigel_status slices_open(void);
 void slices_close(void);
 

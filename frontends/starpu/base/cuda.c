@@ -59,7 +59,8 @@ void starpu_rigel_remove_cuda_runtime(starpu_rigel_function *take_error) {
     pthread_rwlock_unlock(&runtimes.lock);
 }
 
-int cuda_take_error(void) {
+/* Gives the first error, and clears them all. */
+static int cuda_take_error(void) {
     if (reported.is_taken)
         reported = (struct report){0};
     int first = reported.error;
@@ -81,7 +82,7 @@ int cuda_peek_error(void) {
     return error;
 }
 
-const char *cuda_error_text(int error) {
+static const char *cuda_error_text(int error) {
     static _Thread_local char text[512];
     pthread_rwlock_rdlock(&runtimes.lock);
     int length = snprintf(text, sizeof text, "%.200s",

@@ -7,11 +7,8 @@
 #include <rigel/cuda_body.h>
 
 /* The first error that a body has reported, or that any copy of the CUDA runtime holds for this
- * thread. It clears them all. */
-int cuda_take_error(void);
-/* The same, but the next cuda_take_error still gives it. */
+ * thread. It still fails the task. */
 int cuda_peek_error(void);
-const char *cuda_error_text(int error);
 
 /* The layer's view of the CUDA runtimes, for a body that runs on a GPU. */
 rigel_cuda_body cuda_body_of(rigel_body *body);

@@ -37,7 +37,8 @@ static rigel_buffer bytes_at(void *ptr, size_t count) {
     return (rigel_buffer){ptr, count, 1, 1, count, count, 1};
 }
 
-rigel_buffer shape_buffer(const data_record *handle, const void *interface) {
+/* What Rigel is to keep and move for one of the handle's interfaces: perhaps more than that. */
+static rigel_buffer shape_buffer(const data_record *handle, const void *interface) {
     enum starpu_data_interface_id kind = handle->ops->interfaceid;
     rigel_buffer buffer = shape_elements(kind, interface);
     if (handle->is_flat)

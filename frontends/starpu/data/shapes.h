@@ -17,9 +17,6 @@ bool shape_is_built_in(const struct starpu_data_interface_ops *ops);
 /* The elements that an interface of that kind describes. */
 rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface);
 
-/* What Rigel is to keep and move for one of the handle's interfaces: perhaps more than that. */
-rigel_buffer shape_buffer(const data_record *handle, const void *interface);
-
 void shape_point(enum starpu_data_interface_id kind, void *interface, const rigel_buffer *buffer);
 
 /* Fills `shape` with the handle's interface for that buffer. */

@@ -42,6 +42,9 @@ void job_unlock_and_leave(struct job *job) {
     free(job);
 }
 
+/* `end` may be NULL. Gives 0 or a negative errno, and does not destroy the task. */
+static int job_submit(call_site site, struct starpu_task *task, rigel_event *end);
+
 /* The end of the latest run. Its submitter learns that only once Rigel has the task. Job's lock. */
 static rigel_event latest_end(struct job *job) {
     while (job->published != job->runs) {
@@ -284,7 +287,7 @@ static int launch(struct run *run, struct choice choice, size_t count, struct li
     return error;
 }
 
-int job_submit(call_site site, struct starpu_task *task, rigel_event *end) {
+static int job_submit(call_site site, struct starpu_task *task, rigel_event *end) {
     struct choice choice;
     size_t count = 0;
     int error = count_operands(site, task, &count);

@@ -52,8 +52,7 @@ void job_unlock_and_leave(struct job *job);
 /* The milestone of a locked job. It takes the milestones' lock, and keeps it. */
 struct milestone *job_milestone(struct job *job, const struct starpu_task *task);
 
-/* `end` may be NULL. Both give 0 or a negative errno, and neither destroys the task. */
-int job_submit(call_site site, struct starpu_task *task, rigel_event *end);
+/* Gives 0 or a negative errno, and does not destroy the task. */
 int job_wait(call_site site, struct starpu_task *task);
 
 /* Around the body. The first says whether this is its first call. */
