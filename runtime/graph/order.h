@@ -112,6 +112,25 @@ static inline struct task *order_release(struct task *task) {
     return ready;
 }
 
+/* For a running task, whose worker has other work to hide the cache misses of order_release behind.
+ * This starts on the readers' counters, and returns the first edge for order_warm_edge. The edges
+ * of a special task may be released by another thread, so it gets none. */
+static inline const struct edge *order_warm(const struct task *task) {
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (task->operands[i].rank == RANK_SHARED)
+            prefetch_to_write(task_links(task)[i].readers);
+    return task->special ? NULL : load_acquire(&task->successors);
+}
+
+/* Returns the next edge. */
+static inline const struct edge *order_warm_edge(const struct edge *edge) {
+    if (!edge)
+        return NULL;
+    prefetch_to_write(edge->successor);
+    __builtin_prefetch(edge->next);
+    return edge->next;
+}
+
 static inline bool order_has_released(const struct task *task) {
     return load_acquire(&task->successors) == SUCCESSORS_CLOSED;
 }

@@ -3,6 +3,7 @@
 #include "data/history.h"
 #include "device/profiler.h"
 #include "graph/dot.h"
+#include "graph/order.h"
 #include "graph/slices.h"
 #include "sched/timing.h"
 #include "trace/plain.h"
@@ -121,10 +122,15 @@ static ALWAYS_INLINE int call_in_slice(struct cpu_worker *worker, struct task *t
                                        nanos *time) {
     struct pen *pen = &trace.pens[worker->index];
     struct mark mark;
+    const struct edge *edge = order_warm(task);
     struct origin origin = {.lane = pen->lane,
                             .path = slice_describe_task(pen, &mark, task, pen->lane)};
+    edge = order_warm_edge(edge);
     nanos begin = pen_put(pen, &mark);
+    edge = order_warm_edge(edge);
     int result = call_in_range(task, buffers, venue);
+    if (!task->special)
+        order_warm_edge(edge);
     if (unlikely(result || (task->special && (atomic_load(&task->state) & TASK_EXPIRED))))
         origin.end = pen_end(pen, pen->lane, OUTCOME_FAILED, explain(task, result));
     else

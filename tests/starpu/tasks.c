@@ -181,7 +181,7 @@ PROGRAM(codelets_edited_in_place) {
 }
 
 PROGRAM(one_function_under_many_names) {
-    static char names[100][16];
+    static char names[100][24];
     static struct starpu_codelet codelets[COUNT(names)];
     int x = 0;
     starpu_data_handle_t handle = variable(&x);
