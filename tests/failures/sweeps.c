@@ -27,6 +27,16 @@ static const struct outcome *run(const char *checks, struct trouble trouble) {
     return outcome;
 }
 
+/* A run under the checks is so slow with TSan that only the other builds try every step. */
+static int stride(const char *checks) {
+#ifdef __SANITIZE_THREAD__
+    return strcmp(checks, "all") == 0 ? 3 : 1;
+#else
+    (void)checks;
+    return 1;
+#endif
+}
+
 static bool saw(const struct outcome *outcome, rigel_status status) {
     return outcome->statuses & 1U << status;
 }
@@ -37,7 +47,7 @@ static void assert_tells_of_memory(const struct outcome *outcome) {
 }
 
 static void sweep_requests(const char *checks, bool lasting) {
-    for (int request = 1;; request++) {
+    for (int request = 1;; request += stride(checks)) {
         const struct outcome *outcome =
             run(checks, (struct trouble){.request = request, .lasting = lasting});
         if (!was_refused()) {
@@ -56,8 +66,8 @@ static void sweep_requests(const char *checks, bool lasting) {
 
 static void sweep_device(const char *checks, const char *option, rigel_status status,
                          const char *words) {
-    int reported = 0;
-    for (int operation = 1, quiet = 0; quiet < QUIET_RUNS; operation++) {
+    int reported = 0, step = strcmp(option, "fail") == 0 ? stride(checks) : 1;
+    for (int operation = 1, quiet = 0; quiet < QUIET_RUNS; operation += step) {
         const struct outcome *outcome =
             run(checks, (struct trouble){.option = option, .operation = operation});
         quiet = outcome->errors ? 0 : quiet + 1;

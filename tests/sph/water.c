@@ -151,6 +151,9 @@ static void spill(void) {
 }
 
 TEST(water_that_leaves_the_tank_is_counted) {
+#ifdef __SANITIZE_THREAD__
+    skip_test("too slow with TSan, under which the tool's test makes a smaller spill");
+#endif
     start("");
     spill();
 }
