@@ -34,7 +34,7 @@ check_distcheck() {
     unpack source
     source/configure "${options[@]}"
     make -j "$(nproc)" distcheck DISTCHECK_CONFIGURE_FLAGS="${options[*]@Q}"
-    grep -E '^[1-9][0-9]* passed, 0 failed' "$work/distcheck.log"
+    grep -qE '^[1-9][0-9]* passed, 0 failed' "$work/distcheck.log"
 }
 
 check_scripts() {
