@@ -54,6 +54,7 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
         labels[1] = label_with_line(other);
     }
     lock_drop(&graph.lock);
+    pinned_count_user(handle, true);
     if (other)
         log_line(LOG_WARNING,
                  "%s overlaps %s in memory. Rigel orders and copies them apart, so a write to "

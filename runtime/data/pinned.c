@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/status.h"
-#include "data/spans.h"
+#include "data/custom.h"
 #include "device/device.h"
 
 #include <pthread.h>
@@ -27,13 +27,13 @@ struct allocation {
     void *ptr;
     size_t bytes;
     struct device *pinned_by;
-    bool is_freed; /* and waits for the handles over it to end */
+    size_t users;  /* pointers of handles that lead into it */
+    bool is_freed; /* and waits for those to end */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *tree; /* of allocations, so that a wrong pointer is an error and not a crash */
-
-static _Atomic size_t freed_count;
+static _Atomic size_t allocation_count;
 
 /* Allocations never overlap, so a key of one byte finds the one that holds it. */
 static int compare(const void *a, const void *b) {
@@ -85,6 +85,7 @@ rigel_status pinned_allocate(void **ptr, size_t bytes) {
 
     pthread_mutex_lock(&mutex);
     bool listed = tsearch(allocation, &tree, compare) != NULL;
+    allocation_count += listed;
     pthread_mutex_unlock(&mutex);
     if (!listed) {
         destroy(allocation);
@@ -101,11 +102,10 @@ static struct allocation *allocation_around(void *ptr) {
 
 /* Takes the mutex held, and drops it. */
 static void destroy_if_due(struct allocation *allocation) {
-    bool is_due =
-        allocation && allocation->is_freed && !spans_touch(allocation->ptr, allocation->bytes);
+    bool is_due = allocation && allocation->is_freed && allocation->users == 0;
     if (is_due) {
         tdelete(allocation, &tree, compare);
-        freed_count--;
+        allocation_count--;
     }
     pthread_mutex_unlock(&mutex);
     /* Unpinning waits for running kernels, and a lost device's may never end. */
@@ -123,16 +123,29 @@ rigel_status pinned_free(void *ptr) {
         return fail(RIGEL_EINVAL, "%p did not come from rigel_alloc, or was freed already", ptr);
     }
     allocation->is_freed = true;
-    freed_count++; /* before the look at the spans, so a handle that ends after that sees it */
     destroy_if_due(allocation);
     return RIGEL_OK;
 }
 
-void pinned_note_vacancy(void *ptr) {
-    if (freed_count == 0)
-        return;
+static void count_user(void *ptr, bool comes) {
     pthread_mutex_lock(&mutex);
-    destroy_if_due(allocation_around(ptr));
+    struct allocation *allocation = allocation_around(ptr);
+    if (allocation && comes)
+        allocation->users++;
+    else if (allocation && allocation->users) /* a dangling pointer was never counted */
+        allocation->users--;
+    destroy_if_due(allocation);
+}
+
+void pinned_count_user(const struct handle *handle, bool comes) {
+    if (allocation_count == 0 || handle->owns_host || (handle->traits && handle->traits->view) ||
+        shape_bytes(&handle->host) == 0)
+        return;
+    count_user(handle->host.ptr, comes);
+    const struct custom *custom = handle_custom(handle);
+    for (size_t i = 0; custom && i < custom->layout.array_count; i++)
+        if (custom->layout.arrays[i].capacity)
+            count_user(custom_array(custom->descriptors, &custom->layout.arrays[i]), comes);
 }
 
 /* Only memory without gaps: the driver refuses a copy that lies partly in pinned memory, as the

@@ -8,8 +8,8 @@
 rigel_status pinned_allocate(void **ptr, size_t bytes);
 rigel_status pinned_free(void *ptr);
 
-/* A handle that started at `ptr` has ended, and a free may have been waiting for that. */
-void pinned_note_vacancy(void *ptr);
+/* As a handle comes or goes: a free waits for all that lie in its memory. No lock held. */
+void pinned_count_user(const struct handle *handle, bool comes);
 
 /* Pins the host memory of a large handle that is being copied again, once. For a lane's thread. */
 void pinned_consider(struct handle *handle, struct device *device);

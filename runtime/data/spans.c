@@ -17,7 +17,7 @@ struct span {
     place children[2];
 };
 
-static struct lock lock;
+/* Graph lock. */
 static struct pool pool;
 static place root;
 static bool has_found_overlap;
@@ -111,7 +111,7 @@ static bool share_a_byte(const rigel_buffer *a, const rigel_buffer *b) {
 
 struct search {
     uintptr_t start, end;
-    const rigel_buffer *shape; /* with which a handle must share a byte; NULL takes any */
+    const rigel_buffer *shape; /* with which a handle must share a byte */
     int tries_left;
 };
 
@@ -123,8 +123,7 @@ static bool is_match(place at, struct search *search) {
     if (span_at(at)->start >= search->end || span_at(at)->end <= search->start)
         return false;
     search->tries_left--;
-    return !search->shape ||
-           (!handle_of(at)->order.closing && share_a_byte(search->shape, &handle_of(at)->host));
+    return !handle_of(at)->order.closing && share_a_byte(search->shape, &handle_of(at)->host);
 }
 
 static place find(place at, struct search *search) {
@@ -143,7 +142,6 @@ const struct handle *spans_add(const struct handle *handle) {
     if (!shape->ptr || shape_bytes(shape) == 0)
         return NULL;
     struct search search = {(uintptr_t)shape->ptr, shape_end(shape), shape, MOST_TRIED};
-    lock_take(&lock);
     place other = has_found_overlap ? 0 : find(root, &search), added = handle->index + 1;
     has_found_overlap = has_found_overlap || other;
     while (pool.count < added && pool_grow(&pool, sizeof(struct span))) {
@@ -152,33 +150,19 @@ const struct handle *spans_add(const struct handle *handle) {
         *span_at(added) = (struct span){search.start, search.end, search.end, {0, 0}};
         root = with(root, added);
     }
-    lock_drop(&lock);
     return other ? handle_of(other) : NULL;
 }
 
-bool spans_remove(const struct handle *handle) {
+void spans_remove(const struct handle *handle) {
     place removed = handle->index + 1;
-    lock_take(&lock);
-    bool is_listed = pool.count >= removed && span_at(removed)->end;
-    if (is_listed) {
+    if (pool.count >= removed && span_at(removed)->end) {
         root = without(root, removed);
         span_at(removed)->end = 0;
     }
-    lock_drop(&lock);
-    return is_listed;
-}
-
-bool spans_touch(const void *ptr, size_t bytes) {
-    lock_take(&lock);
-    bool touches = find(root, &(struct search){(uintptr_t)ptr, (uintptr_t)ptr + bytes, NULL, 1});
-    lock_drop(&lock);
-    return touches;
 }
 
 void spans_close(void) {
-    lock_take(&lock);
     pool_free(&pool);
     root = 0;
     has_found_overlap = false;
-    lock_drop(&lock);
 }

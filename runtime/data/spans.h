@@ -9,11 +9,8 @@
  * returns that other; else NULL. Graph lock. */
 const struct handle *spans_add(const struct handle *handle);
 
-/* Says whether it was listed. Graph lock. */
-bool spans_remove(const struct handle *handle);
-
-/* Whether any listed handle reaches into these bytes, gaps included. */
-bool spans_touch(const void *ptr, size_t bytes);
+/* Does nothing if it is not listed. Graph lock. */
+void spans_remove(const struct handle *handle);
 
 void spans_close(void);
 

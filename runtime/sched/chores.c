@@ -32,16 +32,15 @@ void chore_destroy_handle(struct handle *handle) {
         destroy_view(view);
     }
     data_destroy(handle);
+    pinned_count_user(handle, false);
     lock_take(&graph.lock);
     const struct features *features = handle->features;
     void (*ended)(void *) = features ? features->ended : NULL;
     void *arg = features ? features->ended_arg : NULL;
-    void *vacated = spans_remove(handle) ? handle->host.ptr : NULL;
+    spans_remove(handle);
     order_forget(handle);
     handle_free(handle);
     lock_drop(&graph.lock);
-    if (vacated)
-        pinned_note_vacancy(vacated);
     if (ended)
         ended(arg);
 }

@@ -215,6 +215,32 @@ TEST(memory_is_freed_only_once_its_handles_have_ended) {
     must(rigel_shutdown());
 }
 
+TEST(memory_outlasts_custom_layouts_and_aliases_over_it) {
+    enum {
+        BYTES = 64 << 20
+    };
+    static const rigel_array array = {0, 4};
+    const rigel_layout layout = {.descriptor_size = 8, .arrays = &array, .array_count = 1};
+    start("");
+    for (int round = 0; round < 3; round++) {
+        void *memory, *outside = &(uint32_t){0};
+        rigel_handle handle;
+        must(rigel_alloc(&memory, BYTES));
+        size_t mapped = mallinfo2().hblkhd;
+        *(void **)memory = outside;
+        if (round == 0)
+            must(rigel_register_alias(&handle, &(rigel_buffer){memory, 1, 1, 1, 0, 0, 4}));
+        else /* first its array lies there, and then its descriptor */
+            must(rigel_register_custom(&handle, "bag", round == 1 ? (void *)&memory : memory,
+                                       &layout));
+        must(rigel_free(memory));
+        assert_ptr_equal(*(void **)memory, outside);
+        must(rigel_unregister(handle));
+        assert_true(SANITIZED || mallinfo2().hblkhd + BYTES <= mapped);
+    }
+    must(rigel_shutdown());
+}
+
 /* ---- Crashes --------------------------------------------------------------------------------- */
 
 static int raise_signal(const rigel_call *call) {
