@@ -21,6 +21,17 @@ _Thread_local struct caller this_thread;
 static struct lock started_lock;
 static struct thread *started;
 
+static pthread_key_t started_key;
+static bool has_started_key;
+
+__attribute__((constructor)) static void make_started_key(void) {
+    has_started_key = pthread_key_create(&started_key, NULL) == 0;
+}
+
+bool thread_was_started_here(void) {
+    return has_started_key && pthread_getspecific(started_key);
+}
+
 pid_t thread_id(void) {
     if (!this_thread.id)
         this_thread.id = (pid_t)syscall(SYS_gettid);
@@ -30,6 +41,8 @@ pid_t thread_id(void) {
 static void *thread_main(void *arg) {
     struct thread *thread = arg;
     this_thread.is_ours = true;
+    if (has_started_key)
+        pthread_setspecific(started_key, thread);
     store_relaxed(&thread->tid, thread_id());
     pthread_setname_np(pthread_self(), thread->name);
     prctl(PR_SET_TIMERSLACK, 1000UL); /* the default would add 50 us to every nap */

@@ -48,6 +48,10 @@ void thread_join(struct thread *thread);
 
 pid_t thread_id(void);
 
+/* Whether thread_start made this thread. A signal handler must ask before it touches `this_thread`:
+ * in a library that came by dlopen, a thread's first use of that calls malloc. */
+bool thread_was_started_here(void);
+
 /* Whether the process has any thread besides Rigel's, the CUDA driver's and those that
  * `is_accounted_for` claims. When in doubt, it has. */
 bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid));

@@ -35,7 +35,7 @@ static void name_culprit(const char *signal) {
 static void on_fatal_signal(int number) {
     int saved = errno;
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        if (fatal_signals[i].number == number)
+        if (fatal_signals[i].number == number && thread_was_started_here())
             name_culprit(fatal_signals[i].name);
     spools_seal();
     signal(number, SIG_DFL);

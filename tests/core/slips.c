@@ -3,8 +3,11 @@
 
 #include <rigel/ext.h>
 
+#include <dlfcn.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -277,6 +280,39 @@ TEST(a_crash_names_its_task) {
     check_crash(raise_signal, SIGFPE, RIGEL_ON_GPU, "SIGFPE");
     if (!SANITIZED) /* they have their own limit on depth */
         check_crash(overflow_stack, SIGSEGV, 0, "SIGSEGV");
+}
+
+/* The allocator aborts while it holds its lock. */
+static void *free_twice(void *unused) {
+    void *volatile blocks[2] = {malloc(2000), malloc(2000)};
+    free(blocks[0]);
+    free(blocks[0]); // NOLINT(clang-analyzer-unix.Malloc)
+    return unused;
+}
+
+/* As in an interpreter: a thread's first look at the library's thread-local data allocates it. */
+TEST(a_crash_inside_malloc_does_not_hang_a_program_that_opened_the_library) {
+    Dl_info library;
+    int status, copy_of_it = memfd_create("librigel", 0);
+    if (SANITIZED || !dladdr(rigel_version(), &library) || !strstr(library.dli_fname, ".so"))
+        skip_test("needs the shared library and the system's allocator");
+    run_command(format("cat '%s' >/proc/self/fd/%d", library.dli_fname, copy_of_it), &status);
+    void *opened = dlopen(format("/proc/self/fd/%d", copy_of_it), RTLD_NOW);
+    assert_non_null(opened);
+    __typeof__(rigel_init_at) *init;
+    *(void **)&init = dlsym(opened, "rigel_init_at");
+    pid_t child = fork();
+    if (child == 0) {
+        pthread_t thread;
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        mallopt(M_ARENA_MAX, 1);
+        alarm(10);
+        must(init(&(rigel_config){.cuda_count = RIGEL_NONE}, sizeof(rigel_config), NULL, 0));
+        pthread_create(&thread, NULL, free_twice, NULL);
+        _exit(pthread_join(thread, NULL));
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(WTERMSIG(status), SIGABRT);
 }
 
 static void own_handler(int number) {
