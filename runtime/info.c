@@ -110,5 +110,8 @@ rigel_status rigel_inspect(const char *path, void (*visit)(void *arg, const rige
 rigel_status rigel_binary_fits(const rigel_binary *binary, int capability, int cuda_driver) {
     if (!binary || (binary->image_count && !binary->images))
         return entry_return(fail(RIGEL_EINVAL, "the binary is NULL"), "rigel_binary_fits", NULL, 0);
-    return fatbin_fits(binary->images, binary->image_count, capability, cuda_driver);
+    rigel_status status = fatbin_fits(binary->images, binary->image_count, capability, cuda_driver);
+    if (status)
+        status_show(status_message());
+    return status;
 }

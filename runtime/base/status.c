@@ -4,7 +4,8 @@
 #include "base/log.h"
 #include "base/thread.h"
 
-static _Thread_local struct text message;
+/* A call that succeeds may meet failures on its way, so the program reads a copy. */
+static _Thread_local struct text message, shown;
 static _Thread_local uint64_t message_number; /* non-zero while it is returned and unread */
 
 /* A program that ignores a status must still hear of it. */
@@ -18,8 +19,8 @@ static struct {
 
 void status_show(const char *text) {
     message_number = 0;
-    text_clear(&message);
-    text_add(&message, "%s", text);
+    text_clear(&shown);
+    text_add(&shown, "%s", text);
 }
 
 void status_format(const char *format, ...) {
@@ -29,7 +30,8 @@ void status_format(const char *format, ...) {
     va_start(arguments, format);
     text_add_list(&fresh, format, arguments);
     va_end(arguments);
-    status_show(fresh.chars);
+    text_clear(&message);
+    text_add(&message, "%s", fresh.chars);
 }
 
 const char *status_message(void) {
@@ -43,6 +45,7 @@ rigel_status status_return(rigel_status status, const char *call, struct site si
         fail(status, "%s at %s: %s", call, site_of(site).chars, message.chars);
     else if (call)
         fail(status, "%s: %s", call, message.chars);
+    status_show(message.chars);
     if (status == RIGEL_EBUSY)
         return status; /* an answer, not a mistake */
 
@@ -83,7 +86,7 @@ const char *rigel_error_message(void) {
         lock_drop(&unread.lock);
         message_number = 0;
     }
-    return message.chars;
+    return shown.chars;
 }
 
 const char *rigel_status_name(rigel_status status) {

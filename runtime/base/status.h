@@ -18,8 +18,8 @@ static inline rigel_status status_as_given(rigel_status status) {
 /* This thread's message, without counting it as read by the program. */
 const char *status_message(void);
 
-/* Makes `message` what rigel_error_message() gives a callback. */
-void status_show(const char *message);
+/* Makes `text` what rigel_error_message() gives, as to a callback. `fail` alone does not. */
+void status_show(const char *text);
 
 /* A public call's last step on failure: puts "call at file:line: " before the message (unless
  * `call` is NULL), and remembers it until the program reads it. */

@@ -151,7 +151,7 @@ static rigel_status copy_managed(const struct replica *target, struct device *de
                                  struct cause **cause) {
     const struct custom *custom = handle_custom(target->handle);
     *bytes += custom->bytes;
-    status_show("no reason was given");
+    status_format("no reason was given");
     if (custom->managed.copy(custom->managed.arg, place_of(target), place_of(target->source)) == 0)
         return RIGEL_OK;
     struct phrase reason = phrase_of("%s", status_message());

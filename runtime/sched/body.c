@@ -39,6 +39,7 @@ int rigel_fail(const char *message) {
     if (task)
         task_extra(task)->called_fail = true;
     fail(RIGEL_ETASK, "%s", message ? message : "");
+    status_show(status_message());
     return BODY_EXPLAINED;
 }
 

@@ -223,7 +223,7 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
     text_add(&why, "%s", status_message());
     if (device->driver->probe(device))
         return RIGEL_EDEVICE;
-    status_show(why.chars);
+    status_format("%s", why.chars);
     if (!status && !device->driver->runs_cpu_bodies &&
         kernels_explain_result(launch.cuda, run->result))
         run->result = rigel_fail(status_message());

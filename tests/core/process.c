@@ -157,6 +157,19 @@ TEST(an_ignored_status_is_reported_at_shutdown) {
     must_contain(captured(), "1 call failed and the program never read why", "no worker can run");
 }
 
+TEST(a_message_outlasts_calls_that_succeed) {
+    capture_stderr();
+    assert_int_equal(rigel_submit(&nothing), RIGEL_ESTATE);
+    start("RIGEL_SIM=sm_52");
+    must(rigel_submit(&(rigel_codelet){.cpu = nothing.cpu, .min_capability = 80}));
+    must(rigel_wait_all());
+    must_contain(rigel_error_message(), "rigel_submit at process.c:", "call rigel_init first");
+    must(rigel_shutdown());
+    assert_int_equal(rigel_pending_count(), 0);
+    must_contain(rigel_error_message(), "rigel_submit at process.c:");
+    assert_string_equal(captured(), "");
+}
+
 static int use_rigel_in_a_child(rigel_handle handle) {
     bool refused =
         rigel_submit(&add, .data = {RIGEL_RW(handle)}, .arg = NUMBER(1)) == RIGEL_ESTATE &&

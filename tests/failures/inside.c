@@ -1,5 +1,6 @@
 #include "inside.h"
 
+#include "base/status.h"
 #include "device/device.h"
 #include "device/kernels.h"
 
@@ -18,6 +19,8 @@ static int call_body(void *context) {
 }
 
 rigel_status launch_directly(const rigel_cuda_body *cuda, const rigel_call *call) {
-    return kernels_launch(
+    rigel_status status = kernels_launch(
         &(struct launch){.cuda = cuda, .call = call_body, .context = &(struct direct){cuda, call}});
+    status_show(status_message());
+    return status;
 }
