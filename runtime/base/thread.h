@@ -25,10 +25,30 @@ struct caller {
     const struct device *drives;    /* on the thread of its engine */
     const struct device *moves_for; /* a mover's device, and its lane */
     int lane;
-    struct pen *pen; /* a CPU worker's, while tasks are observed */
+    struct task **later_loans; /* during a loan's callback: the list of those that must follow it */
+    struct pen *pen;           /* a CPU worker's, while tasks are observed */
 };
 
 extern _Thread_local struct caller this_thread;
+
+/* Around a callback that may run inside a call of the program's. That call may have work in hand,
+ * so the callback must no more block or be paused than on one of Rigel's threads. */
+struct interruption {
+    bool was_ours;
+    struct recording *recording;
+};
+
+static inline struct interruption thread_begin_callback(void) {
+    struct interruption before = {this_thread.is_ours, this_thread.recording};
+    this_thread.is_ours = true;
+    this_thread.recording = NULL;
+    return before;
+}
+
+static inline void thread_end_callback(struct interruption before) {
+    this_thread.is_ours = before.was_ours;
+    this_thread.recording = before.recording;
+}
 
 struct thread {
     pthread_t id;

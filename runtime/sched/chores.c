@@ -41,8 +41,11 @@ void chore_destroy_handle(struct handle *handle) {
     order_forget(handle);
     handle_free(handle);
     lock_drop(&graph.lock);
-    if (ended)
+    if (ended) {
+        struct interruption interruption = thread_begin_callback();
         ended(arg);
+        thread_end_callback(interruption);
+    }
 }
 
 static bool claim_or_park(struct task *node, const struct operand *operands, size_t count) {

@@ -110,6 +110,11 @@ static void dispatch_body(struct task *task) {
 /* A failure is only passed on, so it stays uncollected. */
 static struct task *grant_loan(struct task *loan) {
     struct task_extra *extra = &loan->extra;
+    if (this_thread.later_loans) { /* or callbacks that end their loans would nest without bound */
+        loan->next = *this_thread.later_loans;
+        *this_thread.later_loans = loan;
+        return NULL;
+    }
     if (data_claim_on_host(&(struct claim){loan->operands, 1, &loan->parked, &extra->cause, 0}) ==
         CLAIM_PARKED)
         return NULL;
@@ -125,8 +130,12 @@ static struct task *grant_loan(struct task *loan) {
 
     if (extra->cause)
         status_show(cause_message(extra->cause));
+    struct interruption interruption = thread_begin_callback();
+    this_thread.later_loans = &ready;
     extra->hold.callback(extra->callback_arg, extra->cause ? cause_status(extra->cause) : RIGEL_OK,
                          extra->cause ? NULL : &buffer);
+    this_thread.later_loans = NULL;
+    thread_end_callback(interruption);
     hold_free(loan);
     worker_count_finished(this_thread.worker);
     return ready;

@@ -101,6 +101,49 @@ TEST(loans_that_keep_ending_are_no_stall) {
     must(rigel_shutdown());
 }
 
+static size_t loans_given_back;
+
+static void give_back(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    assert_true(!status && buffer);
+    loans_given_back++;
+    must(rigel_end_loan(*(rigel_handle *)arg, RIGEL_OK, NULL));
+}
+
+TEST(a_long_chain_of_loans_may_end_in_their_callbacks) {
+    enum {
+        LENGTH = 50000
+    };
+    start("RIGEL_WINDOW=100000");
+    rigel_handle x = numbers("x", NULL, 1);
+    must(rigel_acquire(x, RIGEL_WRITE, NULL));
+    for (int i = 0; i < LENGTH; i++)
+        must(rigel_lend(x, RIGEL_WRITE, give_back, &x));
+    must(rigel_release(x));
+    assert_int_equal(loans_given_back, LENGTH);
+    must(rigel_shutdown());
+}
+
+static void submit_many(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    for (int i = 0; i < 100; i++)
+        must(rigel_submit(&nothing));
+    give_back(arg, status, buffer);
+}
+
+TEST(a_loans_callback_on_a_program_thread_is_neither_paused_nor_recorded) {
+    rigel_recording recording;
+    start("RIGEL_WINDOW=1");
+    rigel_handle x = numbers("x", NULL, 1);
+    must(rigel_acquire(x, RIGEL_WRITE, NULL));
+    must(rigel_lend(x, RIGEL_WRITE, submit_many, &x));
+    must(rigel_record_begin());
+    must(rigel_release(x));
+    must(rigel_record_end(&recording));
+    must(rigel_lend(x, RIGEL_WRITE, submit_many, &x));
+    must(rigel_wait_all());
+    assert_int_equal(tasks_run_on(-1), 200);
+    must(rigel_shutdown());
+}
+
 TEST(trimming_spares_the_programs_own_memory) {
     enum {
         LENGTH = 1 << 18
