@@ -26,6 +26,10 @@ static void destroy_view(struct view *view) {
 void chore_destroy_handle(struct handle *handle) {
     lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
     struct view *view = first_view(handle);
+    /* From here on no call finds it, or gets to its views through a piece that is left. */
+    handle->generation = 0;
+    if (view)
+        handle->features->views = NULL;
     lock_drop(&graph.lock);
     for (struct view *next; view; view = next) {
         next = view->next;

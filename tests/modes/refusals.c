@@ -1,6 +1,8 @@
 /* Bad input is refused, and changes nothing. */
 #include "support/codelets.h"
 
+#include <rigel/ext.h>
+
 #define must_refuse(call, ...) must_fail(call, RIGEL_EINVAL, __VA_ARGS__)
 #define GRID(...) (&(rigel_grid){__VA_ARGS__})
 
@@ -134,4 +136,32 @@ TEST(a_refused_reducer_gives_no_contents) {
     must_refuse(rigel_submit(&nothing, .data = {RIGEL_REDUCE(h)}, .signals = signalled), "signals");
     must_refuse(rigel_acquire(h, RIGEL_READ, NULL), "\"x\" is read");
     must(rigel_shutdown());
+}
+
+static int looks;
+
+static void look_at_the_whole(void *whole) {
+    must_refuse(rigel_get_handle(*(rigel_handle *)whole, &(rigel_handle_info){0}), "stale");
+    must_refuse(rigel_ensure_host_buffer(*(rigel_handle *)whole, &(rigel_buffer){0}), "stale");
+    looks++;
+}
+
+static void look_at_a_sibling(void *piece) {
+    must(rigel_get_handle(*(rigel_handle *)piece, &(rigel_handle_info){0}));
+    looks++;
+}
+
+/* Any thread may look while an asynchronous unregister runs; the callbacks choose the moment. */
+TEST(a_handle_that_is_half_destroyed_is_not_looked_into) {
+    rigel_handle older[2], newer[2];
+    start("");
+    rigel_handle whole = numbers("whole", NULL, 4);
+    must(rigel_partition(whole, older, GRID(.parts = {2})));
+    must(rigel_partition(whole, newer, GRID(.parts = {2})));
+    must(rigel_set_end_callback(older[0], look_at_a_sibling, &older[1]));
+    must(rigel_set_end_callback(older[1], look_at_the_whole, &whole));
+    must(rigel_unregister_async(whole));
+    must(rigel_wait_all());
+    must(rigel_shutdown());
+    assert_int_equal(looks, 2);
 }
