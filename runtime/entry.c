@@ -2,6 +2,8 @@
 
 #include "base/thread.h"
 #include "graph/wait.h"
+#include "sched/chores.h"
+#include "sched/dispatch.h"
 
 _Atomic enum phase phase;
 
@@ -38,6 +40,19 @@ rigel_status entry_await_credit(const char *call, struct site site, bool throttl
     if (status)
         lock_drop(&graph.lock);
     return status;
+}
+
+void entry_unlock_and_finish(struct task *ready, struct handle *ended) {
+    if (!ready && !ended) {
+        lock_drop(&graph.lock);
+        return;
+    }
+    atomic_fetch_add(&graph.finishing_calls, 1);
+    lock_drop(&graph.lock);
+    if (ended)
+        chore_destroy_handle(ended);
+    dispatch(ready);
+    atomic_fetch_sub(&graph.finishing_calls, 1);
 }
 
 struct regrouping entry_regrouping(struct site site) {

@@ -46,6 +46,10 @@ static inline rigel_status entry_lock_for_node(const char *call, struct site sit
                                                   : status;
 }
 
+/* For a call that shutdown may be waiting for, and must go on waiting for: drops the graph lock,
+ * destroys `ended` unless it is NULL, and dispatches. */
+void entry_unlock_and_finish(struct task *ready, struct handle *ended);
+
 /* For a call that would overtake what the thread has recorded. */
 rigel_status entry_check_not_recording(void);
 

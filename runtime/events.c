@@ -4,7 +4,6 @@
 #include "graph/event.h"
 #include "graph/slices.h"
 #include "graph/wait.h"
-#include "sched/dispatch.h"
 
 enum {
     LONGEST_NAME = 128
@@ -54,8 +53,7 @@ static rigel_status signal_event(rigel_event event, rigel_status outcome, const 
         ready = event_complete(node, cause);
         cause_drop(cause);
     }
-    lock_drop(&graph.lock);
-    dispatch(ready);
+    entry_unlock_and_finish(ready, NULL);
     return node ? RIGEL_OK : RIGEL_EINVAL;
 }
 

@@ -42,8 +42,7 @@ rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired 
 
 /* Drops the graph lock, and lets go on what waited for a hold. */
 static void unlock_and_wake(struct task *ready) {
-    lock_drop(&graph.lock);
-    dispatch(ready);
+    entry_unlock_and_finish(ready, NULL);
     if (atomic_load(&graph.waiting_for_all))
         bell_ring(&graph.bell); /* shutdown waits for holds too */
 }

@@ -207,7 +207,8 @@ rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const
 
 static bool is_quiet(const struct waiter *waiter) {
     (void)waiter;
-    return users > 1 || (graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1);
+    return users > 1 || (graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1 &&
+                         graph.finishing_calls == 0);
 }
 
 /* Has partial results and pieces gathered into their handles. Says whether that is under way. */

@@ -1,12 +1,11 @@
 /* The calls that wait for their turn on a handle: acquire and unregister. */
 #include "entry.h"
 
+#include "base/thread.h"
 #include "data/coherence.h"
 #include "graph/hold.h"
 #include "graph/slices.h"
 #include "graph/wait.h"
-#include "sched/chores.h"
-#include "sched/dispatch.h"
 
 /* A blocking call that takes a place in a handle's order. */
 struct visit {
@@ -21,8 +20,7 @@ struct visit {
 };
 
 static void unlock(struct visit *visit) {
-    lock_drop(&graph.lock);
-    dispatch(visit->preceding);
+    entry_unlock_and_finish(visit->preceding, NULL);
     visit->preceding = NULL;
 }
 
@@ -116,8 +114,9 @@ static rigel_status prepare_visit(struct visit *visit, rigel_handle handle, rige
     return RIGEL_OK;
 }
 
-static rigel_status finish_visit(struct visit *visit, struct task *ready) {
-    dispatch(ready);
+/* Takes the graph lock held. */
+static rigel_status finish_visit(struct visit *visit, struct task *ready, struct handle *ended) {
+    entry_unlock_and_finish(ready, ended);
     rigel_status status = entry_report(visit->cause);
     cause_drop(visit->cause);
     return status;
@@ -148,8 +147,7 @@ static rigel_status acquire(struct visit *visit, rigel_handle handle, rigel_mode
         hold_grant(visit->hold);
     if (buffer && !visit->cause)
         *buffer = visit->handle->host;
-    lock_drop(&graph.lock);
-    return finish_visit(visit, ready);
+    return finish_visit(visit, ready, NULL);
 }
 
 rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
@@ -179,11 +177,7 @@ static rigel_status unregister(struct visit *visit, rigel_handle handle) {
         visit->handle->order.closing = false;
         visit->handle->order.has_contents = visit->had_contents;
     }
-    struct task *ready = hold_end(visit->hold);
-    lock_drop(&graph.lock);
-    if (!is_seized)
-        chore_destroy_handle(visit->handle);
-    status = finish_visit(visit, ready);
+    status = finish_visit(visit, hold_end(visit->hold), is_seized ? NULL : visit->handle);
     return is_seized ? fail(status, "%s stays registered: %s", label.chars, status_message())
                      : status;
 }

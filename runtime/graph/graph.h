@@ -42,6 +42,7 @@ struct graph {
 
     LINE_ALIGNED struct bell bell; /* program threads sleep here */
     _Atomic int waiting_for_all;
+    _Atomic int finishing_calls; /* see entry_unlock_and_finish */
 };
 
 extern struct graph graph;

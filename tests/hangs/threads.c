@@ -1,6 +1,8 @@
 /* Holds among several threads: cycles, exits, and holds that are handed over. */
 #include "hangs.h"
 
+#include <rigel/ext.h>
+
 static uint32_t values[3];
 static rigel_handle handles[3];
 static pthread_barrier_t all_hold;
@@ -313,4 +315,29 @@ DEVICE_TEST(a_hold_may_be_handed_to_a_slow_task) {
         assert_int_equal(value_of(handles[0]), 0);
     }
     must(rigel_shutdown());
+}
+
+static void linger_until_shutdown_waits(void *stage) {
+    ++*(atomic_int *)stage;
+    await_one_waiter();
+    ++*(atomic_int *)stage;
+}
+
+static void *unregister_first(void *unused) {
+    must(rigel_unregister(handles[0]));
+    return unused;
+}
+
+TEST(shutdown_waits_for_the_end_of_another_threads_unregister) {
+    atomic_int stage = 0;
+    rigel_handle piece;
+    start("");
+    register_all();
+    must(rigel_partition(handles[0], &piece, &(rigel_grid){0}));
+    must(rigel_set_end_callback(piece, linger_until_shutdown_waits, &stage));
+    pthread_t thread = spawn(unregister_first, NULL);
+    await(stage == 1);
+    must(rigel_shutdown());
+    assert_int_equal(stage, 2);
+    join(thread);
 }
