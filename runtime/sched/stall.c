@@ -22,8 +22,13 @@ static void add_waiters(struct text *text, struct search *search) {
     deadlock_list_waiters(search, text);
 }
 
+bool stall_is_in_callback(const struct task *task) {
+    return task->kind != TASK_BODY ||
+           (order_has_released(task) && !(atomic_load(&task->state) & TASK_EXPIRED));
+}
+
 void stall_describe_host(struct text *text, struct task *task, const char *worker, nanos duration) {
-    bool in_callback = task->kind != TASK_BODY || order_has_released(task);
+    bool in_callback = stall_is_in_callback(task);
     text_add(text, "stall: %s%s has run on %s for %s", in_callback ? "the callback of " : "",
              task_label(task).chars, worker, duration_of(duration).chars);
     if (!in_callback)

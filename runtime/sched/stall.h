@@ -4,6 +4,9 @@
 
 #include "sched/engine.h"
 
+/* For what a thread has on its post. In the callback its operands may be gone. Graph lock. */
+bool stall_is_in_callback(const struct task *task);
+
 /* Graph lock. */
 void stall_describe_host(struct text *text, struct task *task, const char *worker, nanos duration);
 

@@ -62,12 +62,13 @@ static bool is_task_overdue(struct watcher *watcher, const struct task *task,
     if (!task)
         return is_overdue(watcher, 0, 0);
     nanos limit = watcher->enforces_limits ? 0 : settings.stall_time;
-    if (task->kind == TASK_BODY && watcher->enforces_limits)
+    bool in_callback = !device && stall_is_in_callback(task); /* which has a time of its own */
+    if (!in_callback && watcher->enforces_limits)
         limit = task->codelet->timeout;
-    else if (task->kind == TASK_BODY && limit)
+    else if (!in_callback && limit)
         limit =
             MAX(limit, USUAL_TIMES_ALLOWED * timing_usual(task->codelet, device, task_bytes(task)));
-    return is_overdue(watcher, load_relaxed(&task->serial), limit);
+    return is_overdue(watcher, 2 * load_relaxed(&task->serial) + in_callback, limit);
 }
 
 static void speak(const struct text *report) {

@@ -181,3 +181,36 @@ TEST(exit_prints_errors_that_nobody_collected) {
     assert_int_equal(status, 0);
     must_contain(captured(), "the program exits with", "\"failing\"");
 }
+
+static void linger(void *arg, rigel_status status) {
+    struct latch *latch = arg;
+    must(status);
+    latch->entered++;
+    await(latch->open);
+}
+
+TEST(reports_on_a_callback_keep_off_the_scratch_space_that_went_with_its_handle) {
+    struct latch latch = {0};
+    capture_stderr();
+    start("RIGEL_NCPU=2 RIGEL_STALL_TIME=50ms");
+    rigel_handle space = numbers("space", NULL, 1);
+    must(rigel_submit(&nothing, .data = {RIGEL_SCRATCH(space)}, .callback = linger,
+                      .callback_arg = &latch));
+    await(latch.entered);
+    must(rigel_unregister(space));
+    await_output("stall: the callback of task \"nothing\"");
+    must_contain(dumped(), "): issued\n");
+    latch.open = true;
+    must(rigel_shutdown());
+}
+
+TEST(a_body_past_its_limit_stalls_as_itself_and_not_as_its_callback) {
+    static struct latch latch;
+    capture_stderr();
+    start("RIGEL_TASK_TIMEOUT=10ms RIGEL_STALL_TIME=100ms");
+    must(rigel_submit(&blocker, .arg = POINTER(&latch)));
+    must_fail(rigel_wait_all(), RIGEL_ETIMEOUT, "blocker");
+    await_output("stall: ");
+    must_contain(captured(), "stall: task \"blocker\"");
+    must_fail(rigel_shutdown(), RIGEL_ETIMEOUT, "still running");
+}
