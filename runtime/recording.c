@@ -8,6 +8,7 @@
 
 struct recording {
     uint64_t id;
+    uint64_t run; /* that it began in, and whose codelets it points to */
     struct recording *next;
     struct step *steps;
     size_t count, room;
@@ -20,6 +21,8 @@ struct recording {
 static struct lock lock;
 static struct recording *recordings;
 static uint64_t last_id;
+
+static _Atomic uint64_t runs_ended;
 
 static void destroy(struct recording *recording) {
     for (size_t i = 0; i < recording->count; i++) {
@@ -46,6 +49,7 @@ static struct recording *find(uint64_t id, bool removes) {
 }
 
 void recordings_close(void) {
+    runs_ended++;
     while (recordings)
         destroy(find(recordings->id, true));
 }
@@ -59,6 +63,7 @@ static rigel_status begin(void) {
     struct recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return fail(RIGEL_ENOMEM, "out of memory for a recording");
+    recording->run = runs_ended;
     this_thread.recording = recording;
     return RIGEL_OK;
 }
@@ -139,6 +144,8 @@ static rigel_status end(rigel_recording *made) {
         return fail(RIGEL_ESTATE, "this thread is not recording");
     rigel_status status =
         made ? entry_check() : fail(RIGEL_EINVAL, "the place for the recording is NULL");
+    if (!status && recording->run != runs_ended)
+        status = fail(RIGEL_ESTATE, "Rigel was shut down since the recording began");
     if (!status && *recording->spoiled_by.chars)
         status = fail(RIGEL_EINVAL, "a call in the recording was refused: %s",
                       recording->spoiled_by.chars);

@@ -341,3 +341,18 @@ TEST(shutdown_waits_for_the_end_of_another_threads_unregister) {
     assert_int_equal(stage, 2);
     join(thread);
 }
+
+static void *restart(void *unused) {
+    must(rigel_shutdown());
+    start("");
+    return unused;
+}
+
+TEST(a_recording_does_not_outlive_a_shutdown_on_another_thread) {
+    start("");
+    must(rigel_record_begin());
+    must(rigel_submit(&nothing));
+    join(spawn(restart, NULL));
+    must_fail(rigel_record_end(&(rigel_recording){0}), RIGEL_ESTATE, "shut down");
+    must(rigel_shutdown());
+}
