@@ -14,7 +14,7 @@
  * - What a call makes or acts on is its first argument, and what it reports is its last.
  * - Call the macros. A macro `f` adds the caller's file and line and the sizes of structs. It calls
  *   the plain function `f_at`, or `f_sized` if that takes no line. Those are for other languages;
- *   their file string may be NULL, and must outlive what the call creates.
+ *   their file string may be NULL, and must last until shutdown.
  * - In every struct that the program fills, zero means the default. That includes `size`, which the
  *   macros supply. Later releases add fields only at the end of structs that have a `size`, and of
  *   rigel_call; so a program keeps working with them, without being compiled again.
@@ -121,14 +121,16 @@ typedef struct rigel_config {
 
 /* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries
  * share one runtime: the first config holds. RIGEL_ESYSTEM or RIGEL_EDEVICE if a thread, a file or
- * a GPU that was asked for cannot be had. Program threads. */
+ * a GPU that was asked for by number cannot be had; RIGEL_ENOWORKER if there would be no worker;
+ * RIGEL_ETIMEOUT while a task of the last run is still past its limit. Program threads. */
 rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const char *file,
                            int line);
 #define rigel_init(...) rigel_init_at(__VA_ARGS__, sizeof(rigel_config), __FILE__, __LINE__)
 
 /* Undoes one rigel_init. The last waits for all tasks, brings the data of handles that are still
  * registered home, and stops. It prints failures that no call has returned, and returns the first.
- * The runtime is still up after RIGEL_EDEADLOCK, or if there was no memory to gather pieces.
+ * The runtime is still up after RIGEL_EDEADLOCK, or if there was no memory to gather pieces. Other
+ * threads may meanwhile be in calls that block, release or signal, but in no other.
  * Program threads. */
 rigel_status rigel_shutdown_at(const char *file, int line);
 #define rigel_shutdown() rigel_shutdown_at(__FILE__, __LINE__)
@@ -141,7 +143,8 @@ typedef struct rigel_handle {
 } rigel_handle;
 
 /* Where one copy of the data lies. Element (x, y, z) is number x + y * ldy + z * ldz from `ptr`.
- * Copies that Rigel allocates are dense, so take the strides from here. */
+ * Copies that Rigel allocates are dense, so take the strides from here. In one that the program
+ * fills, a stride of 0 is dense, but a length of 0 is empty unless the call says otherwise. */
 typedef struct rigel_buffer {
     void *ptr;
     size_t nx, ny, nz;
@@ -455,8 +458,9 @@ typedef struct rigel_task {
  *
  * Submits a task. A handle listed twice gets the sum of its modes. A program thread pauses here
  * while the submission window is full and tasks are running. RIGEL_ENOWORKER if no worker may run
- * it, and RIGEL_EDEADLOCK if it would wait for the event that it signals. The task's own failure
- * comes from a later wait, acquire or unregister. Anywhere. */
+ * it, RIGEL_EDEADLOCK if it would wait for the event that it signals, and RIGEL_ESYSTEM if a new
+ * codelet needs a thread that cannot start. The task's own failure comes from a later wait, acquire
+ * or unregister. Anywhere. */
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line);
 #define rigel_submit(...)                                                                       \
     RIGEL_DESIGNATED(rigel_submit_at(RIGEL_ADDRESS(rigel_task, RIGEL_TASK_FIELDS(__VA_ARGS__)), \
@@ -488,7 +492,8 @@ typedef struct rigel_recording {
 } rigel_recording;
 
 /* From here to rigel_record_end, this thread's submits and discards are kept and not run. They may
- * not use events, and the thread may not wait, acquire or unregister. Program threads. */
+ * not use events, and the thread may not wait, acquire, unpartition or unregister. Its hints are
+ * dropped. Program threads. */
 rigel_status rigel_record_begin_at(const char *file, int line);
 #define rigel_record_begin() rigel_record_begin_at(__FILE__, __LINE__)
 
@@ -505,7 +510,8 @@ rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const
     rigel_set_argument_at(recording, task, &(variable), sizeof(variable), __FILE__, __LINE__)
 
 /* Submits what was recorded. A run of capturable tasks that can all go to one and the same GPU
- * becomes one CUDA graph there, which succeeds or fails as a whole. Anywhere. */
+ * becomes one CUDA graph there, which succeeds or fails as a whole. It fails as a submit does, and
+ * the calls before the one that failed may then be submitted. Anywhere. */
 rigel_status rigel_replay_at(rigel_recording recording, const char *file, int line);
 #define rigel_replay(recording) rigel_replay_at(recording, __FILE__, __LINE__)
 

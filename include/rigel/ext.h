@@ -13,7 +13,7 @@ extern "C" {
 typedef struct rigel_machine_info {
     size_t size;
     const char *cpu_model;
-    int packages, cores, threads; /* of the whole machine */
+    int packages, cores, threads; /* of the machine, as far as a cpuset leaves it visible */
     const char *allowed_cpus;     /* the affinity mask, such as "0-3,8" */
     int allowed_cores;
     double cpu_quota;    /* the cgroup's limit in cores; 0 without one */
@@ -90,7 +90,7 @@ rigel_status rigel_weaken_at(rigel_handle handle, const char *file, int line);
  * RIGEL_EDEVICE if the device is lost. Anywhere. */
 rigel_status rigel_alloc_on_device(void **ptr, int device, size_t bytes);
 
-/* Frees that, once nothing uses it and before shutdown. NULL is fine. Anywhere. */
+/* Frees that at once: call it when nothing uses it, and before shutdown. NULL is fine. Anywhere. */
 rigel_status rigel_free_on_device(void *ptr, int device);
 
 /* Copies between two buffers of one shape, and waits for that. It does not wait for any task.
@@ -262,7 +262,8 @@ typedef struct rigel_binary {
 } rigel_binary;
 
 /* Calls `visit` for each fat binary with code in an executable, library, archive, object or .fatbin
- * file. A damaged file gives RIGEL_EINVAL. Anywhere, also without init. */
+ * file. A damaged file gives RIGEL_EINVAL, and one that cannot be read RIGEL_ESYSTEM. Anywhere,
+ * also without init. */
 rigel_status rigel_inspect(const char *path, void (*visit)(void *arg, const rigel_binary *binary),
                            void *arg);
 

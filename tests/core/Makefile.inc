@@ -6,6 +6,7 @@ tests_core_tests_LDADD = $(SUITE_LIBS)
 tests_core_tests_SOURCES = \
 	drivers/cpu/quota.c \
 	tests/core/blend.h \
+	tests/core/calls.c \
 	tests/core/data.c \
 	tests/core/headers.cpp \
 	tests/core/install.c \
