@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -90,12 +91,28 @@ rigel_status output_open(struct output *output, const char *pattern) {
     return RIGEL_OK;
 }
 
+/* A pipe whose reader has left must not end the process, on whichever thread this runs. */
+static ssize_t write_to_stream(int descriptor, const char *bytes, size_t count) {
+    sigset_t broken_pipe, before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    ssize_t written = write(descriptor, bytes, count);
+    int error = errno;
+    if (written != (ssize_t)count) /* also a write that got part of the way raises it */
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = error;
+    return written;
+}
+
 /* 0, or the error number. */
 static int write_at(const struct output *output, off_t offset, const char *bytes, size_t count) {
     for (size_t done = 0; done < count;) {
-        ssize_t step = output->is_regular ? pwrite(output->descriptor, bytes + done, count - done,
-                                                   offset + (off_t)done)
-                                          : write(output->descriptor, bytes + done, count - done);
+        ssize_t step =
+            output->is_regular
+                ? pwrite(output->descriptor, bytes + done, count - done, offset + (off_t)done)
+                : write_to_stream(output->descriptor, bytes + done, count - done);
         if (step == 0 || (step < 0 && errno != EINTR))
             return step ? errno : ENOSPC;
         done += (size_t)MAX(step, 0);

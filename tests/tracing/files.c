@@ -1,6 +1,7 @@
 /* The files themselves: their names, their limits, and what is left when a run ends badly. */
 #include "viewer.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -173,6 +174,21 @@ TEST(a_bad_file_name_fails_init) {
     start("RIGEL_TRACE=OFF");
     must(rigel_shutdown());
     assert_int_not_equal(access("OFF", F_OK), 0);
+}
+
+TEST(a_reader_that_leaves_a_pipe_does_not_end_the_run) {
+    enter_scratch_folder();
+    capture_stderr();
+    signal(SIGPIPE, SIG_DFL);
+    assert_int_equal(mkfifo("pipe", 0600), 0);
+    for (int tasks = 0; tasks <= 100; tasks += 100) { /* with none, only shutdown writes */
+        int reader = open("pipe", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        start("RIGEL_NCPU=1 RIGEL_GRAPH=pipe");
+        assert_int_equal(close(reader), 0);
+        submit_chain(numbers("x", (uint32_t[1]){0}, 1), tasks);
+        must(rigel_shutdown());
+    }
+    must_contain(captured(), "RIGEL_GRAPH: cannot write \"pipe\": Broken pipe");
 }
 
 TEST(a_full_disk_is_reported_once_and_the_files_stay_readable) {
