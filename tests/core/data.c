@@ -110,8 +110,11 @@ DEVICE_TEST(dependent_tasks_are_issued_before_their_predecessor_ends) {
     rigel_event slow;
     start_devices(1, "1M", "RIGEL_NCPU=1");
     rigel_handle hx = numbers("x", &x, 1), hy = numbers("y", &y, 1);
-    must(rigel_submit(&add, .data = {RIGEL_RW(hx)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
-    must(rigel_submit(&add, .data = {RIGEL_RW(hy)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
+    /* `add` must have no timings: on a busy machine they could make a wait for it count as long. */
+    rigel_codelet warm_up = add;
+    warm_up.name = "warm up";
+    must(rigel_submit(&warm_up, .data = {RIGEL_RW(hx)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
+    must(rigel_submit(&warm_up, .data = {RIGEL_RW(hy)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
     must(rigel_wait_all());
     must(rigel_submit(&dawdle, .data = {RIGEL_RW(hx)}, .arg = MILLISECONDS(3000),
                       .on = RIGEL_ON_WORKER(1), .done = &slow));
