@@ -112,6 +112,12 @@ PROGRAM(pause_and_resume) {
     SHOW_NOTES("resume task");
     SHOW(starpu_task_nsubmitted(), 0);
 
+    starpu_pause();
+    OK(starpu_task_insert(NULL, STARPU_CALLBACK_WITH_ARG_NFREE, note, "no codelet", 0));
+    OK(starpu_task_wait_for_all());
+    SHOW_NOTES("no codelet");
+    starpu_resume();
+
     /* The calls are counted, so these two cancel. */
     starpu_resume();
     starpu_pause();
@@ -276,6 +282,10 @@ static void check_buses(void) {
     starpu_profiling_bus_helper_display_summary();
 }
 
+BODY(see_profiling) {
+    CHECK(starpu_task_get_current()->profiling_info);
+}
+
 PROGRAM(profiling) {
     struct starpu_codelet nap_cl = {.cpu_funcs = {nap}};
     starpu_profiling_init();
@@ -314,6 +324,9 @@ PROGRAM(profiling) {
     SHOW(executed, 3);
     SHOW(flops, 3000);
     check_buses();
+    struct starpu_codelet see_cl = {.cpu_funcs = {see_profiling}};
+    OK(starpu_task_insert(&see_cl, 0));
+    OK(starpu_task_wait_for_all());
     SHOW(starpu_profiling_status_set(STARPU_PROFILING_DISABLE), STARPU_PROFILING_ENABLE);
 }
 

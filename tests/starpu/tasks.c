@@ -267,6 +267,26 @@ static void note_late(void *text) {
     note(text);
 }
 
+static void replace_codelet(void *cl) {
+    starpu_task_get_current()->cl = cl;
+}
+
+BODY(stand_in) {
+    note("replaced");
+}
+
+PROGRAM(a_prologue_replaces_the_codelet) {
+    struct starpu_codelet other = {.cpu_funcs = {stand_in}}, *replacements[] = {NULL, &other};
+    for (int i = 0; i < 2; i++) {
+        struct starpu_task *task = note_task("planned");
+        task->prologue_callback_func = replace_codelet;
+        task->prologue_callback_arg = replacements[i];
+        OK(starpu_task_submit(task));
+        OK(starpu_task_wait_for_all());
+    }
+    SHOW_NOTES("replaced");
+}
+
 PROGRAM(callbacks_and_prologues) {
     struct starpu_task *task = note_task("body");
     task->prologue_callback_func = note;

@@ -27,7 +27,7 @@ TEST(bad_tasks_are_refused_and_change_nothing) {
     REFUSED(starpu_task_insert(&increment, STARPU_R, a, 0), EINVAL, "codelet's modes");
     REFUSED(starpu_task_insert(&increment, STARPU_RW, NULL, 0), EINVAL, "is NULL");
     REFUSED(starpu_task_insert(&increment, STARPU_RW, gone, 0), EINVAL, "unregistered");
-    REFUSED(starpu_task_insert(&increment, STARPU_RW, blank, 0), EINVAL, "nothing has written");
+    REFUSED(starpu_task_insert(&increment, STARPU_RW, blank, 0), EINVAL, "first with STARPU_W\n");
     REFUSED(starpu_task_insert(&increment, STARPU_RW, a, -7, 0), EINVAL, "end with 0");
     REFUSED(starpu_task_insert(&starpu_codelet_nop, STARPU_REDUX, a, 0), EINVAL,
             "reduction_methods");
@@ -142,6 +142,27 @@ FATAL(a_filter_that_overruns_the_whole, "starpu_vector_filter_list", "does not f
     struct starpu_data_filter filter = {starpu_vector_filter_list, 2,
                                         .filter_arg_ptr = (uint32_t[]){5, 5}};
     starpu_data_partition(a, &filter);
+}
+
+static void point_elsewhere(void *buffers[], void *arg) {
+    (void)arg;
+    STARPU_VARIABLE_GET_PTR(buffers[0]) = (uintptr_t)&y;
+}
+
+static void insert_a_move(const char *settings, int *home) {
+    static struct starpu_codelet mover = {
+        .cpu_funcs = {point_elsewhere}, .nbuffers = 1, .modes = {STARPU_W}, .name = "mover"};
+    start_starpu(settings);
+    OK(starpu_task_insert(&mover, STARPU_W, register_int(home), STARPU_EXECUTE_ON_WORKER, 0, 0));
+    starpu_task_wait_for_all();
+}
+
+FATAL(a_task_that_moves_rigels_memory, "\"mover\" changed the pointer in buffers[0]") {
+    insert_a_move("", NULL);
+}
+
+FATAL(a_task_that_moves_memory_that_a_device_may_copy, "changed the pointer") {
+    insert_a_move("RIGEL_SIM=sm_90", &x);
 }
 
 TEST(a_refused_launch_on_a_device_reaches_the_wait) {

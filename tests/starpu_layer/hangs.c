@@ -193,7 +193,8 @@ static void unregister_in_a_body(void) {
 }
 
 TEST(a_body_may_not_unregister) {
-    must_contain(must_die(unregister_in_a_body), "starpu_data_unregister", "must not block");
+    must_contain(must_die(unregister_in_a_body), "starpu_data_unregister", "must not block",
+                 "use starpu_data_unregister_submit");
 }
 
 /* C7 */

@@ -2,7 +2,6 @@
 #include "support/harness.h"
 
 #include <starpu.h>
-#include <starpu_cublasLt.h>
 #include <starpu_cublas_v2.h>
 #include <starpu_cusolver.h>
 

@@ -10,10 +10,27 @@ struct layer layer;
 static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER;
 static char last_returned[REPORT_ROOM];
 
+/* Rigel's messages may end in advice that names its own interface. Takes that name off `length`,
+ * and gives StarPU's; or "". */
+static const char *translate_advice(const char *text, size_t *length) {
+    static const char *const names[][2] = {
+        {"RIGEL_W", "STARPU_W"}, {"rigel_unregister_async", "starpu_data_unregister_submit"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        size_t count = strlen(names[i][0]);
+        if (*length >= count && strcmp(text + *length - count, names[i][0]) == 0) {
+            *length -= count;
+            return names[i][1];
+        }
+    }
+    return "";
+}
+
 /* One write and no stdio, since a stuck thread may hold stderr's lock. */
 static void print_line(const char *text) {
-    char line[REPORT_ROOM + sizeof "rigel: \n"];
-    int length = snprintf(line, sizeof line, "rigel: %.*s\n", REPORT_ROOM, text);
+    char line[REPORT_ROOM + 64];
+    size_t kept = strnlen(text, REPORT_ROOM);
+    const char *ending = translate_advice(text, &kept);
+    int length = snprintf(line, sizeof line, "rigel: %.*s%s\n", (int)kept, text, ending);
     while (write(STDERR_FILENO, line, (size_t)length) < 0 && errno == EINTR) {
     }
 }

@@ -9,6 +9,8 @@ STARPU_RIGEL_BEGIN
 /* Makes the handles now, so that no task pays for that. Does nothing without a GPU. */
 void starpu_cublas_init(void);
 void starpu_cublas_shutdown(void);
+void starpu_cublasLt_init(void);
+void starpu_cublasLt_shutdown(void);
 
 /* Points the handle-less cuBLAS interface at the running function's stream. */
 void starpu_cublas_set_stream(void);

@@ -10,8 +10,6 @@
 
 STARPU_RIGEL_BEGIN
 
-void starpu_cublasLt_init(void);
-void starpu_cublasLt_shutdown(void);
 struct cublasLtContext *starpu_cublasLt_get_local_handle(void);
 
 STARPU_RIGEL_END

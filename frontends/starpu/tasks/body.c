@@ -92,6 +92,24 @@ static void show_interfaces(struct starpu_task *task, const struct frame *frame)
     task->dyn_interfaces = task->dyn_handles ? frame->buffers : NULL;
 }
 
+/* A prologue may have given the task another codelet, or taken its codelet away. */
+static starpu_cpu_func_t function_after_prologues(struct frame *frame, const struct run *run,
+                                                  starpu_cpu_func_t planned) {
+    struct starpu_task *task = run->task;
+    if (codelet_runs_nowhere(task->cl, task))
+        return codelet_do_nothing;
+    bool is_replaced = task->cl != run->packet->cl;
+    int implementation =
+        is_replaced || run->has_choice ? codelet_implementation(task, frame->worker) : -1;
+    if (is_replaced && (implementation < 0 || STARPU_TASK_GET_NBUFFERS(task) != frame->call->count))
+        die(run->site, "a prologue gave the task a codelet that has another number of handles, or "
+                       "no function for the worker that was chosen already");
+    if (implementation < 0)
+        return planned;
+    frame->implementation = (unsigned)implementation;
+    return codelet_function(task->cl, node_is_gpu(node_of(frame->call->device)), implementation);
+}
+
 static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t function) {
     struct starpu_task *task = frame->task = run->task;
     show_interfaces(task, frame);
@@ -101,12 +119,8 @@ static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t
         if (task->prologue_callback_pop_func)
             task->prologue_callback_pop_func(task->prologue_callback_pop_arg);
     }
-    int implementation = run->has_choice ? codelet_implementation(task, frame->worker) : -1;
-    if (implementation >= 0) {
-        frame->implementation = (unsigned)implementation;
-        function =
-            codelet_function(task->cl, node_is_gpu(node_of(frame->call->device)), implementation);
-    }
+    if (run->has_choice || task->prologue_callback_func || task->prologue_callback_pop_func)
+        function = function_after_prologues(frame, run, function);
     if (run->wants_host && frame->call->device >= 0)
         call_staged(frame, function);
     else
@@ -133,6 +147,10 @@ static struct starpu_task *make_task(const struct frame *frame) {
     task->priority = packet->priority;
     task->flops = packet->flops;
     task->status = STARPU_TASK_RUNNING;
+    if (is_profiling()) {
+        task->profiling_info = allocate(1, sizeof *task->profiling_info);
+        task->profiling_info->workerid = frame->worker;
+    }
     if (count > STARPU_NMAXBUFS) {
         task->dyn_handles = allocate(count, sizeof *task->dyn_handles);
         task->dyn_modes = allocate(count, sizeof *task->dyn_modes);
@@ -151,10 +169,13 @@ static COLD void end_made_task(struct frame *frame) {
     task->dyn_interfaces = NULL;
     task->status = STARPU_TASK_FINISHED;
     if (!task->starpu_private && !task->callback_func) {
+        free(task->profiling_info);
         starpu_task_destroy(task);
         return;
     }
     settle(frame, true);
+    free(task->profiling_info);
+    task->profiling_info = NULL;
     task->cl = NULL;
     job_carry_on(task, frame->call);
 }
@@ -170,6 +191,27 @@ unsigned starpu_task_get_implementation(struct starpu_task *task) {
 }
 
 /* ---- The bodies ------------------------------------------------------------------------------ */
+
+/* The function may have freed memory of Rigel's, so nothing can go on. */
+static COLD _Noreturn void die_of_moved_data(const rigel_call *rigel, size_t index) {
+    const struct operation *operation = rigel->context;
+    die((call_site){.call = "a task"},
+        "codelet \"%.100s\" changed the pointer in buffers[%zu]; a task may reallocate or swap the "
+        "memory only of an interface of the program's own",
+        operation->rigel.name, index);
+}
+
+/* The host's own interface keeps whatever is written to it, but devices would not follow. */
+static inline void keep_changes(const rigel_call *rigel, size_t index, data_record *handle,
+                                const void *interface, bool is_copy) {
+    if (!is_copy && (!layer.devices || handle->is_managed || rigel->device >= 0))
+        return;
+    void *ptr = shape_elements(handle->ops->interfaceid, interface).ptr;
+    if (unlikely(ptr && ptr != rigel->data[index].ptr && rigel->data[index].nx))
+        die_of_moved_data(rigel, index);
+    if (is_copy)
+        shape_keep_lengths(handle, interface);
+}
 
 static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, void **buffers,
                            union shape *shapes) {
@@ -200,8 +242,8 @@ static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, 
     frame_leave(&frame);
 
     for (size_t i = 0; i < rigel->count; i++)
-        if (buffers[i] == &shapes[i] && (operands[i].mode & STARPU_W))
-            shape_keep_lengths(operands[i].handle, &shapes[i]);
+        if (operands[i].mode & STARPU_W)
+            keep_changes(rigel, i, operands[i].handle, buffers[i], buffers[i] == &shapes[i]);
     return frame.failure;
 }
 

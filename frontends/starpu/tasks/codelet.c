@@ -168,7 +168,7 @@ int codelet_implementation(struct starpu_task *task, int worker) {
 
 /* ---- Placing --------------------------------------------------------------------------------- */
 
-static void do_nothing(void **buffers, void *cl_arg) {
+void codelet_do_nothing(void **buffers, void *cl_arg) {
     (void)buffers, (void)cl_arg;
 }
 
@@ -188,7 +188,7 @@ static bool is_allowed(struct starpu_task *task, const struct key *key, int on, 
     if (task->workerids &&
         (word >= task->workerids_len || !(task->workerids[word] >> worker % 32 & 1)))
         return false;
-    if (key->cpu == do_nothing)
+    if (key->cpu == codelet_do_nothing)
         return true;
     for (size_t i = 0; cl->specific_nodes && i < STARPU_TASK_GET_NBUFFERS(task); i++)
         if (codelet_node(cl, i) > 0 && codelet_node(cl, i) != (int)node_of(layer.device_of[worker]))
@@ -244,7 +244,8 @@ static const char *name_of(const struct starpu_codelet *cl) {
 
 int codelet_choose(call_site site, const struct starpu_codelet *cl, struct starpu_task *task,
                    struct choice *choice) {
-    struct key key = {do_nothing, do_nothing, cl ? name_of(cl) : "no codelet", true, true};
+    struct key key = {codelet_do_nothing, codelet_do_nothing, cl ? name_of(cl) : "no codelet", true,
+                      true};
     int on = layer.cpus && layer.devices ? RIGEL_ON_CPU : 0;
     if (likely(!codelet_runs_nowhere(cl, task))) {
         int implementation = layer.devices ? first_implementation(cl, true) : 0;

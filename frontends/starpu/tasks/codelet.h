@@ -31,6 +31,9 @@ int codelet_choose(call_site site, const struct starpu_codelet *cl, struct starp
 /* Whether such a task only takes its place in the order. Either may be NULL. */
 bool codelet_runs_nowhere(const struct starpu_codelet *cl, const struct starpu_task *task);
 
+/* The function of such a task. */
+void codelet_do_nothing(void **buffers, void *cl_arg);
+
 /* The first implementation that can_execute allows on a worker, or -1. */
 int codelet_implementation(struct starpu_task *task, int worker);
 

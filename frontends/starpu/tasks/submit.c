@@ -146,9 +146,11 @@ static __attribute__((noinline)) int submit_with_thought(call_site site, rigel_t
     for (size_t i = 0; !error && !gate.serial && i < count; i++)
         if (sequels[i].merges_into)
             require(AS(site, rigel_event_create_at, &gate, "its merges are submitted"));
+    /* A pause stops StarPU's workers, and a task without a function needs none of those. */
+    bool is_paused = packet->cl && atomic_load(&layer.is_paused);
     if (!error)
-        error = result_of(submit_after(
-            site, task, gate, atomic_load(&layer.is_paused) ? pause_end() : (rigel_event){0}));
+        error =
+            result_of(submit_after(site, task, gate, is_paused ? pause_end() : (rigel_event){0}));
     for (size_t i = 0; i < count; i++)
         follow_up(site, &sequels[i], !error);
     if (gate.serial)
