@@ -3,9 +3,9 @@
 #include "picture.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define LATEST_TIME 1e18 /* nanoseconds */
@@ -13,8 +13,9 @@
 struct request {
     const char **paths;
     size_t path_count;
-    const char *output; /* NULL for stdout */
-    double from, to;    /* `to` is 0 for the end */
+    const char *output;                    /* NULL for stdout */
+    double from, to;                       /* `to` is 0 for the end */
+    char beside[PATH_MAX + sizeof ".svg"]; /* the output, instead of a terminal */
 };
 
 static bool parse_time(const char *word, double *nanoseconds) {
@@ -33,39 +34,47 @@ static bool parse_time(const char *word, double *nanoseconds) {
     return false;
 }
 
-static bool is_same_file(const char *one, const char *other) {
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+static bool is_option(const char *word, const char *name) {
+    return strcspn(word, "=") == strlen(name) && strncmp(word, name, strlen(name)) == 0;
+}
+
+/* The traces are often named by a pattern, whose first match follows a -o that lacks its file. */
+static int check_output(const char *output) {
+    static const char *const other_formats[] = {".png", ".pdf", ".jpg", ".jpeg", ".html"};
+    const char *suffix = strrchr(output, '.');
+    for (size_t i = 0; suffix && i < sizeof other_formats / sizeof *other_formats; i++)
+        if (strcasecmp(suffix, other_formats[i]) == 0)
+            return usage_error("the picture is an SVG file, so it cannot be called", output);
+    return is_trace(output) ? usage_error("the picture would overwrite the trace", output) : 0;
 }
 
 static int parse(int count, char **words, struct request *request) {
     bool has_end = false;
     for (int i = 0; i < count; i++) {
-        const char *word = words[i];
-        bool is_output = strcmp(word, "-o") == 0, is_end = strcmp(word, "--to") == 0;
+        const char *word = words[i], *equals = strchr(word, '=');
+        bool is_output = strcmp(word, "-o") == 0, is_end = is_option(word, "--to");
         has_end |= is_end;
         if (*word != '-')
             request->paths[request->path_count++] = word;
-        else if (!is_output && !is_end && strcmp(word, "--from") != 0)
+        else if (!is_output && !is_end && !is_option(word, "--from"))
             return usage_error("no such option", word);
-        else if (++i == count)
+        else if (!equals && ++i == count)
             return usage_error("a value is missing after", word);
         else if (is_output)
             request->output = words[i];
-        else if (!parse_time(words[i], is_end ? &request->to : &request->from))
+        else if (!parse_time(equals ? equals + 1 : words[i],
+                             is_end ? &request->to : &request->from))
             return usage_error("expected a time such as 1.5s, 20ms or 300us, and not", words[i]);
     }
     if (request->path_count == 0)
         return usage_error("a trace is missing", NULL);
     if (has_end && request->to < request->from + 1)
         return usage_error("--to must be later than --from", NULL);
-    for (size_t i = 0; request->output && i < request->path_count; i++)
-        if (is_same_file(request->output, request->paths[i]))
-            return usage_error("the picture would overwrite the trace", request->output);
-    if (!request->output && isatty(STDOUT_FILENO))
-        return usage_error("name a file for the picture with -o, or redirect it", NULL);
-    return 0;
+    if (!request->output && isatty(STDOUT_FILENO)) {
+        snprintf(request->beside, sizeof request->beside, "%s.svg", request->paths[0]);
+        request->output = request->beside;
+    }
+    return request->output ? check_output(request->output) : 0;
 }
 
 static int draw(const struct traces *traces, const struct request *request) {
@@ -86,6 +95,8 @@ static int draw(const struct traces *traces, const struct request *request) {
         fprintf(stderr, "rigel: cannot write %s: %s\n", request->output, strerror(errno));
         return EXIT_TROUBLE;
     }
+    if (request->output == request->beside)
+        printf("%s\n", request->output);
     return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define FORMAT_LABEL "Rigel trace format "
 
@@ -286,6 +287,18 @@ static enum reading read_file(struct reader *reader, FILE *file, const char *pat
         return READ_WHOLE;
     }
     return READ_NOTHING;
+}
+
+bool is_trace(const char *path) {
+    char start[1024];
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    size_t length = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return length && start[0] == PACKET_TAG &&
+           memmem(start, length, FORMAT_LABEL, strlen(FORMAT_LABEL));
 }
 
 enum reading traces_read(struct traces *traces, const char *path) {

@@ -58,6 +58,10 @@ enum reading {
 
 /* Adds a file. Unless that is whole, it says on stderr what is wrong. */
 enum reading traces_read(struct traces *traces, const char *path);
+
+/* Whether a file is there that starts as a trace does. */
+bool is_trace(const char *path);
+
 void traces_free(struct traces *traces);
 
 #endif

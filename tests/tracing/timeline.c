@@ -1,6 +1,9 @@
 /* rigel timeline. */
 #include "viewer.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 /* Every release must read this file as it is. It shows a run on two CPU workers and a simulated
  * device, in which a task fails and the program exits from another. */
 #define STORED SOURCE_FOLDER "/tests/tracing/format1.pftrace"
@@ -15,6 +18,20 @@ TEST(a_stored_trace_of_format_1_is_drawn) {
                  ">failed: 1 in ", ">skipped: 1 in ", ">did not end: 1 in ", "</svg>\n");
     view(STORED);
     assert_int_equal(count_slices(NULL, "scale"), 4);
+}
+
+TEST(on_a_terminal_the_picture_goes_beside_the_trace) {
+    int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+    if (terminal < 0 || unlockpt(terminal) != 0)
+        skip_test("needs a pseudo-terminal");
+    enter_scratch_folder();
+    shell(0, format("cp " STORED " t && (%s timeline t >%s)", built("tools/rigel"),
+                    ptsname(terminal)));
+    char said[6] = "";
+    assert_int_equal(read(terminal, said, sizeof said - 1), sizeof said - 1);
+    assert_string_equal(said, "t.svg");
+    assert_string_equal(read_file("t.svg", NULL), timeline("t", 0));
+    close(terminal);
 }
 
 TEST(several_traces_share_one_picture_and_one_clock) {
@@ -63,11 +80,15 @@ TEST(a_bad_file_or_command_line_gets_its_reason) {
         {"future", "in trace format 2, and this release reads up to 1"},
         {"t empty", "it is empty"},
         {"t -o ./t", "would overwrite the trace"},
+        {"-o future t", "would overwrite the trace: future"},
+        {"t -o t.PNG", "is an SVG file"},
         {"t -o no/such", "cannot write no/such"},
         {"t -o /dev/full", "No space left"},
         {"t -o", "a value is missing after: -o"},
         {"t --wide", "no such option: --wide"},
         {"t --from 1,5ms", "expected a time"},
+        {"t --from=", "expected a time"},
+        {"t --from=2ms --to=1ms", "--to must be later"},
         {"t --from nan", "expected a time"},
         {"t --from 2ms --to 1ms", "--to must be later"},
         {"t --from 1h", "past the end"}};
