@@ -42,6 +42,16 @@ TEST(without_a_folder_the_last_readings_are_printed) {
     assert_string_equal(listing("."), "");
 }
 
+TEST(an_obstacle_that_pressure_acts_through_gets_a_note) {
+    enter_scratch();
+    const char *run = "--tank 0,0:2,1 --water 0,0:0.4,0.4 --dp 0.1 --steps 1 --obstacle";
+    must_contain(rigel_sph(0, format("%s 1,0:1.15,1", run)),
+                 "obstacle 1 is only 0.15 m in x, so pressure acts through it; a dp of 0.05 m");
+    /* Water cannot be on both sides of a step on the floor, or of one plate of two. */
+    assert_null(strstr(rigel_sph(0, format("%s 1,0:1.5,0.1", run)), "Note"));
+    assert_null(strstr(rigel_sph(0, format("%s 1,0:1.2,1 --obstacle 1.2,0:1.4,1", run)), "Note"));
+}
+
 TEST(a_terminal_gets_a_bar_with_the_time_left) {
     enter_scratch();
     int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC), status;

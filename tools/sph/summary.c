@@ -28,6 +28,50 @@ static void print_ranks(const sph_state *state) {
     printf(" in all; %d block%s\n", state->setup.blocks, plural((uint64_t)state->setup.blocks));
 }
 
+static bool encloses(const sph_box *box, sph_point point, int dimensions) {
+    return point.x > box->low.x && point.x < box->high.x && point.z > box->low.z &&
+           point.z < box->high.z &&
+           (dimensions == 2 || (point.y > box->low.y && point.y < box->high.y));
+}
+
+static bool is_open(const sph_setup *setup, sph_point point) {
+    for (size_t i = 0; i < setup->obstacle_count; i++)
+        if (encloses(&setup->obstacles[i], point, setup->dimensions))
+            return false;
+    return encloses(&setup->tank, point, setup->dimensions);
+}
+
+static double *along(sph_point *point, int axis) {
+    return axis == 0 ? &point->x : axis == 1 ? &point->y : &point->z;
+}
+
+/* In metres; infinite unless water can be on both sides. */
+static double thickness_between_waters(const sph_setup *setup, sph_box box, int axis) {
+    sph_point before = {(box.low.x + box.high.x) / 2, (box.low.y + box.high.y) / 2,
+                        (box.low.z + box.high.z) / 2},
+              after = before;
+    double low = *along(&box.low, axis), high = *along(&box.high, axis);
+    *along(&before, axis) = low - setup->dp / 2;
+    *along(&after, axis) = high + setup->dp / 2;
+    return is_open(setup, before) && is_open(setup, after) ? high - low : (double)INFINITY;
+}
+
+/* The nearest particle lies half a spacing off a face, and the kernel reaches 2h from it. */
+static void note_thin_obstacle(const sph_setup *setup) {
+    double reach = 2 * setup->hdp - 0.5; /* in spacings */
+    for (size_t i = 0; i < setup->obstacle_count; i++) {
+        for (int axis = 0; axis < 3; axis += setup->dimensions == 2 ? 2 : 1) {
+            double thickness = thickness_between_waters(setup, setup->obstacles[i], axis);
+            if (thickness >= reach * setup->dp)
+                continue;
+            printf("Note: obstacle %zu is only %g m in %c, so pressure acts through it; a dp of "
+                   "%.2g m or less prevents that\n",
+                   i + 1, thickness, 'x' + axis, thickness / ceil(2 * setup->hdp));
+            return;
+        }
+    }
+}
+
 void print_setup(const struct options *options, const sph_state *state) {
     const sph_setup *setup = &state->setup;
     printf("Setup: %s in %d-D, %zu fluid and %zu wall particles, for ",
@@ -44,6 +88,7 @@ void print_setup(const struct options *options, const sph_state *state) {
         print_ranks(state);
     else
         print_machine(setup);
+    note_thin_obstacle(setup);
     fflush(stdout);
 }
 
