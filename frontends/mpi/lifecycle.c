@@ -203,7 +203,9 @@ rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
         if (first.status && !divergence_verdict())
             log_error(first.words.chars); /* as rigel_shutdown prints what no call has returned */
     }
+    const char *outer = call_as(site);
     rigel_status status = rigel_shutdown_at(file, line);
+    rigel_set_call_name(outer);
     if (status == RIGEL_EDEADLOCK)
         return status;
     keep_first(&first, status);
