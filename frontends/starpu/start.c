@@ -42,6 +42,28 @@ static rigel_status reserve_cpus(call_site site, struct settings *settings) {
     return shut_down_rigel(site);
 }
 
+/* StarPU ignores a list of GPUs on a machine that has none, and job scripts rely on that. */
+static int start_rigel(call_site site, rigel_config config) {
+    rigel_status status = AS(site, rigel_init_at, &config, sizeof config);
+    if (!status || !config.cuda_devices)
+        return result_of(status);
+    char cause[1024];
+    snprintf(cause, sizeof cause, "%s", rigel_error_message());
+    config.cuda_devices = NULL;
+    if (!tolerate(AS(site, rigel_init_at, &config, sizeof config))) {
+        rigel_machine_info machine;
+        require(rigel_get_machine(&machine));
+        if (machine.no_cuda) {
+            if (starpu_getenv_number("STARPU_SILENT") <= 0)
+                warn(site, "the list of GPUs is ignored: %s", machine.no_cuda);
+            return 0;
+        }
+        require(shut_down_rigel(site));
+    }
+    rigel_fail(cause);
+    return report_failure(status);
+}
+
 static void bind_worker(void *arg) {
     const struct settings *settings = arg;
     int worker = starpu_worker_get_id();
@@ -59,8 +81,7 @@ static int start(call_site site, struct starpu_conf *conf) {
     int error = settings_read(site, conf, &settings);
     if (!error && settings.reserved_cpus > 0)
         error = result_of(reserve_cpus(site, &settings));
-    if (error ||
-        (error = result_of(AS(site, rigel_init_at, &settings.rigel, sizeof settings.rigel))))
+    if (error || (error = start_rigel(site, settings.rigel)))
         return error;
     if ((error = workers_open(site))) {
         require(shut_down_rigel(site));

@@ -68,6 +68,14 @@ TEST(the_list_of_gpus_is_cut_to_their_count) {
     starpu_shutdown();
 }
 
+TEST(a_list_of_gpus_does_not_stop_a_machine_that_has_none) {
+    capture_stderr();
+    start_starpu("STARPU_WORKERS_CUDAID=1 RIGEL_NCUDA=all CUDA_VISIBLE_DEVICES=-1");
+    must_contain(captured(), "the list of GPUs is ignored");
+    assert_int_equal(starpu_cuda_worker_get_count(), 0);
+    starpu_shutdown();
+}
+
 TEST(a_trace_goes_into_the_prefix) {
     const char *folder = enter_scratch_folder();
     int x = 0;
