@@ -10,11 +10,12 @@ struct layer layer;
 static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER;
 static char last_returned[REPORT_ROOM];
 
-/* Rigel's messages may end in advice that names its own interface. Takes that name off `length`,
+/* Rigel's messages may end in advice that names its own interface. Takes that off `length`,
  * and gives StarPU's; or "". */
 static const char *translate_advice(const char *text, size_t *length) {
     static const char *const names[][2] = {
-        {"RIGEL_W", "STARPU_W"}, {"rigel_unregister_async", "starpu_data_unregister_submit"}};
+        {"with RIGEL_W", "with STARPU_W"},
+        {"use rigel_unregister_async", "use starpu_data_unregister_submit"}};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         size_t count = strlen(names[i][0]);
         if (*length >= count && strcmp(text + *length - count, names[i][0]) == 0) {
