@@ -26,24 +26,30 @@ static void destroy_view(struct view *view) {
 void chore_destroy_handle(struct handle *handle) {
     lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
     struct view *view = first_view(handle);
+    /* From here on no call finds it, or gets to its views through a piece that is left. */
+    handle->generation = 0;
+    if (view)
+        handle->features->views = NULL;
     lock_drop(&graph.lock);
     for (struct view *next; view; view = next) {
         next = view->next;
         destroy_view(view);
     }
     data_destroy(handle);
+    pinned_count_user(handle, false);
     lock_take(&graph.lock);
     const struct features *features = handle->features;
     void (*ended)(void *) = features ? features->ended : NULL;
     void *arg = features ? features->ended_arg : NULL;
-    void *vacated = spans_remove(handle) ? handle->host.ptr : NULL;
+    spans_remove(handle);
     order_forget(handle);
     handle_free(handle);
     lock_drop(&graph.lock);
-    if (vacated)
-        pinned_note_vacancy(vacated);
-    if (ended)
+    if (ended) {
+        struct interruption interruption = thread_begin_callback();
         ended(arg);
+        thread_end_callback(interruption);
+    }
 }
 
 static bool claim_or_park(struct task *node, const struct operand *operands, size_t count) {

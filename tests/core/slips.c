@@ -3,8 +3,11 @@
 
 #include <rigel/ext.h>
 
+#include <dlfcn.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -215,6 +218,32 @@ TEST(memory_is_freed_only_once_its_handles_have_ended) {
     must(rigel_shutdown());
 }
 
+TEST(memory_outlasts_custom_layouts_and_aliases_over_it) {
+    enum {
+        BYTES = 64 << 20
+    };
+    static const rigel_array array = {0, 4};
+    const rigel_layout layout = {.descriptor_size = 8, .arrays = &array, .array_count = 1};
+    start("");
+    for (int round = 0; round < 3; round++) {
+        void *memory, *outside = &(uint32_t){0};
+        rigel_handle handle;
+        must(rigel_alloc(&memory, BYTES));
+        size_t mapped = mallinfo2().hblkhd;
+        *(void **)memory = outside;
+        if (round == 0)
+            must(rigel_register_alias(&handle, &(rigel_buffer){memory, 1, 1, 1, 0, 0, 4}));
+        else /* first its array lies there, and then its descriptor */
+            must(rigel_register_custom(&handle, "bag", round == 1 ? (void *)&memory : memory,
+                                       &layout));
+        must(rigel_free(memory));
+        assert_ptr_equal(*(void **)memory, outside);
+        must(rigel_unregister(handle));
+        assert_true(SANITIZED || mallinfo2().hblkhd + BYTES <= mapped);
+    }
+    must(rigel_shutdown());
+}
+
 /* ---- Crashes --------------------------------------------------------------------------------- */
 
 static int raise_signal(const rigel_call *call) {
@@ -251,6 +280,39 @@ TEST(a_crash_names_its_task) {
     check_crash(raise_signal, SIGFPE, RIGEL_ON_GPU, "SIGFPE");
     if (!SANITIZED) /* they have their own limit on depth */
         check_crash(overflow_stack, SIGSEGV, 0, "SIGSEGV");
+}
+
+/* The allocator aborts while it holds its lock. */
+static void *free_twice(void *unused) {
+    void *volatile blocks[2] = {malloc(2000), malloc(2000)};
+    free(blocks[0]);
+    free(blocks[0]); // NOLINT(clang-analyzer-unix.Malloc)
+    return unused;
+}
+
+/* As in an interpreter: a thread's first look at the library's thread-local data allocates it. */
+TEST(a_crash_inside_malloc_does_not_hang_a_program_that_opened_the_library) {
+    Dl_info library;
+    int status, copy_of_it = memfd_create("librigel", 0);
+    if (SANITIZED || !dladdr(rigel_version(), &library) || !strstr(library.dli_fname, ".so"))
+        skip_test("needs the shared library and the system's allocator");
+    run_command(format("cat '%s' >/proc/self/fd/%d", library.dli_fname, copy_of_it), &status);
+    void *opened = dlopen(format("/proc/self/fd/%d", copy_of_it), RTLD_NOW);
+    assert_non_null(opened);
+    __typeof__(rigel_init_at) *init;
+    *(void **)&init = dlsym(opened, "rigel_init_at");
+    pid_t child = fork();
+    if (child == 0) {
+        pthread_t thread;
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        mallopt(M_ARENA_MAX, 1);
+        alarm(10);
+        must(init(&(rigel_config){.cuda_count = RIGEL_NONE}, sizeof(rigel_config), NULL, 0));
+        pthread_create(&thread, NULL, free_twice, NULL);
+        _exit(pthread_join(thread, NULL));
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(WTERMSIG(status), SIGABRT);
 }
 
 static void own_handler(int number) {
