@@ -175,6 +175,8 @@ struct phrase handle_label(const struct handle *handle) {
         handle = handle->traits->origin;
     if (handle->name)
         return quoted(handle->name);
+    if (!handle->file)
+        return phrase_of("an unnamed handle");
     return phrase_of("the handle of %s", site_of((struct site){handle->file, handle->line}).chars);
 }
 
