@@ -13,6 +13,7 @@
 #include "drivers.h"
 #include "graph/event.h"
 #include "graph/hold.h"
+#include "graph/order.h"
 #include "graph/wait.h"
 #include "recording.h"
 #include "sched/chores.h"
@@ -153,9 +154,28 @@ __attribute__((constructor)) static void at_load(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
+static bool has_ended(const struct task *task) {
+    return order_has_released(task) &&
+           (!task->special || (!task->extra.callback && stamp_is_retired(task->extra.stamp)));
+}
+
+/* A task's results reach the program a moment before it is counted as finished. */
+static size_t count_unfinished(void) {
+    /* A signal handler may call exit while its own thread has the lock. */
+    if (graph_in_flight() == 0 || !lock_try(&graph.lock))
+        return graph_in_flight();
+    size_t count = 0;
+    for (size_t i = 0; i < graph.slots.count; i++) {
+        const struct task *node = slot_at(i);
+        count += load_acquire(&node->state) && node->kind == TASK_BODY && !has_ended(node);
+    }
+    lock_drop(&graph.lock);
+    return count;
+}
+
 __attribute__((destructor)) static void at_exit(void) {
     if (load_acquire(&phase) == PHASE_UP) {
-        size_t pending = graph_in_flight();
+        size_t pending = count_unfinished();
         if (pending)
             log_line(
                 LOG_WARNING,

@@ -20,8 +20,12 @@ struct lock {
 
 void lock_take_contended(struct lock *lock);
 
+static inline bool lock_try(struct lock *lock) {
+    return !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
+}
+
 static inline void lock_take(struct lock *lock) {
-    if (unlikely(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))
+    if (unlikely(!lock_try(lock)))
         lock_take_contended(lock);
 }
 

@@ -93,7 +93,7 @@ static void writer_main(void *unused) {
 
 /* The holder may be the very thread that has crashed. */
 static bool take_patiently(struct lock *lock, nanos deadline) {
-    while (atomic_exchange(&lock->held, true)) {
+    while (!lock_try(lock)) {
         if (clock_now() > deadline)
             return false;
         clock_sleep(20 * MICROSECOND);

@@ -1,6 +1,7 @@
 /* What Rigel prints by itself: stalls, dumps and errors that nobody collected. */
 #include "hangs.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -180,6 +181,38 @@ TEST(exit_prints_errors_that_nobody_collected) {
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
     must_contain(captured(), "the program exits with", "\"failing\"");
+}
+
+static int give_way(const rigel_call *call) {
+    (void)call;
+    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    sleep_ms(2);
+    return 0;
+}
+
+/* On one core, the thread that such a worker wakes runs before the worker has tidied up. */
+TEST(an_exit_after_the_last_result_reports_nothing) {
+    if (SANITIZED)
+        skip_test("a sanitizer objects to an exit with threads running");
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    capture_stderr();
+    fflush(NULL);
+    for (int round = 0; round < 3; round++) {
+        pid_t child = fork();
+        if (child == 0) {
+            start("RIGEL_NCPU=1");
+            rigel_handle x = numbers("x", (uint32_t[1]){0}, 1);
+            must(rigel_submit(&(rigel_codelet){.cpu = give_way}, .data = {RIGEL_RW(x)}));
+            must(rigel_unregister(x));
+            exit(0);
+        }
+        int status;
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_int_equal(status, 0);
+    }
+    assert_string_equal(captured(), "");
 }
 
 static void linger(void *arg, rigel_status status) {
