@@ -130,7 +130,12 @@ int starpu_mpi_shutdown_at(call_site site) {
     require_up(site);
     reductions_abandon(site);
     const char *outer = rigel_set_call_name(site.call);
-    require(rigel_mpi_shutdown_at(site.file, site.line));
+    rigel_status status = rigel_mpi_shutdown_at(site.file, site.line);
+    /* The other ranks are on their way into MPI_Finalize, and Open MPI's mpirun can hang if one
+     * exits while they wait there. */
+    if (status && started.mpi && rigel_mpi_size() == 0)
+        MPI_Finalize();
+    require(status);
     rigel_set_call_name(outer);
     job.is_up = false;
     groups_close();
