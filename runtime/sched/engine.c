@@ -154,7 +154,10 @@ static void foresee(struct engine *engine) {
     if (now < engine->foresee_at)
         return;
     foresight_note_next_uses(engine->device);
-    engine->foresee_at = now + 20 * (clock_now() - now);
+    /* One that was preempted must not leave eviction blind for twenty times as long. */
+    nanos took = clock_now() - now;
+    engine->foresee_at = now + 20 * MIN(took, engine->foresight_took);
+    engine->foresight_took = took;
 }
 
 static enum claim_result claim(struct engine *engine, struct task *task,

@@ -73,7 +73,7 @@ struct engine {
     struct track *last_track;   /* that it issued to */
     const struct task *starved; /* found no room; the unclaimed behind it wait too */
     uint64_t memory_changes;
-    nanos foresee_at, probe_at;
+    nanos foresee_at, foresight_took, probe_at;
     bool has_retired; /* since the last time that a probe was due */
 
     atomic_bool stopping;
