@@ -58,6 +58,17 @@ static rigel_status gpu_allocate(struct device *device, size_t bytes, void **ptr
     return cuda_check(result, "allocate");
 }
 
+/* The driver refuses host memory that is pinned only in part, as when another handle overlaps it or
+ * the program has pinned some. Halving finds the border in a few steps. */
+static CUresult copy_row(CUstream stream, char *to, const char *from, size_t bytes) {
+    CUresult result = cu.cuMemcpyAsync(address_of(to), address_of(from), bytes, stream);
+    size_t half = bytes / 2;
+    if (result != CUDA_ERROR_INVALID_VALUE || half == 0)
+        return result;
+    result = copy_row(stream, to, from, half);
+    return result == CUDA_SUCCESS ? copy_row(stream, to + half, from + half, bytes - half) : result;
+}
+
 static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct copy *copy,
                            size_t z) {
     char *to = copy->to.ptr + z * copy->to.plane_pitch;
@@ -81,9 +92,8 @@ static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct 
     }
     CUresult result = CUDA_SUCCESS;
     for (size_t y = 0; result == CUDA_SUCCESS && y < copy->rows; y++)
-        result =
-            cu.cuMemcpyAsync(address_of(to + y * copy->to.row_pitch),
-                             address_of(from + y * copy->from.row_pitch), copy->row_bytes, stream);
+        result = copy_row(stream, to + y * copy->to.row_pitch, from + y * copy->from.row_pitch,
+                          copy->row_bytes);
     return result;
 }
 

@@ -148,8 +148,7 @@ void pinned_count_user(const struct handle *handle, bool comes) {
             count_user(custom_array(custom->descriptors, &custom->layout.arrays[i]), comes);
 }
 
-/* Only memory without gaps: the driver refuses a copy that lies partly in pinned memory, as the
- * copy of a neighbour in those gaps would. */
+/* Only memory without gaps: a neighbour in those gaps would be pinned in part, and slow to copy. */
 void pinned_consider(struct handle *handle, struct device *device) {
     struct handle *root = handle_root(handle);
     const rigel_buffer *host = &root->host;

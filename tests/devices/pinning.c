@@ -104,6 +104,45 @@ DEVICE_TEST(matrices_that_lie_in_each_others_gaps_move_rightly) {
     free(x);
 }
 
+/* Registers `shape` over the ramp `x`, and sends it to the device and back. */
+static void move_overlapping(uint32_t *x, size_t length, rigel_buffer shape) {
+    rigel_handle h;
+    must(rigel_register_matrix(&h, "overlapping", shape.ptr, shape.nx, shape.ny, shape.ldy,
+                               sizeof *x));
+    go_there_and_back(&h, 1);
+    must(rigel_unregister(h));
+    for (size_t i = 0; i < length_of(&shape); i++)
+        *element_of(&shape, i) -= 2;
+    expect_ramp(x, length, 2 * ROUNDS);
+}
+
+DEVICE_TEST(a_handle_that_overlaps_a_pinned_one_in_part_moves_rightly) {
+    enum {
+        TOTAL = 3 * LENGTH
+    };
+    static const size_t starts[] = {77, LENGTH + 77}, ends[] = {2 * LENGTH - 5, TOTAL};
+    start_devices(1, "64M", "");
+    capture_stderr();
+    uint32_t *x = ramp(TOTAL);
+    rigel_handle middle = numbers("middle", x + LENGTH, LENGTH);
+    for (int round = 0; round < ROUNDS; round++)
+        go_there_and_back(&middle, 1);
+    must(rigel_wait_all());
+    assert_int_equal(card_has_pinned(x + LENGTH), on_real_gpu);
+    for (size_t i = 0; i < LENGTH; i++) {
+        x[i] += 2 * ROUNDS;
+        x[2 * LENGTH + i] += 2 * ROUNDS;
+    }
+    for (size_t i = 0; i < COUNT(starts) * COUNT(ends); i++) {
+        size_t start = starts[i % 2], length = ends[i / 2] - start;
+        move_overlapping(x, TOTAL, (rigel_buffer){x + start, length, 1, 1, .ldy = length});
+        move_overlapping(x, TOTAL, (rigel_buffer){x + start, 1000, length / 1009, 1, .ldy = 1009});
+    }
+    must(rigel_shutdown());
+    must_contain(captured(), "overlap");
+    free(x);
+}
+
 DEVICE_TEST(memory_that_came_pinned_stays_pinned) {
     void *x;
     start_devices(1, "64M", "");

@@ -44,6 +44,37 @@ TEST(a_pitch_that_the_mock_gpu_refuses_is_copied_by_rows) {
     check_runs_well("MOCK_CUDA_FAIL=cuMemcpy2DAsync:1:1 MOCK_CUDA_FOR=ever");
 }
 
+TEST(memory_that_is_pinned_in_part_moves_to_the_mock_gpu_and_back) {
+    enum {
+        PINNED = 1 << 20,
+        START = 4321
+    };
+    static unsigned char bytes[2 * PINNED], expected[sizeof bytes];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = expected[i] = (unsigned char)(i % 251);
+    use_mock("");
+    must(rigel_init(NULL));
+    rigel_handle front;
+    must(rigel_register_vector(&front, "front", bytes, PINNED, 1));
+    for (int round = 0; round < 4; round++) {
+        must(rigel_prefetch(front, 0));
+        must(rigel_wait_all());
+        must(rigel_acquire(front, RIGEL_READ_WRITE, NULL));
+        must(rigel_release(front));
+    }
+    assert_int_equal(mock->calls("cuMemHostRegister"), 1);
+
+    rigel_buffer here = {bytes + START, sizeof bytes - START, 1, 1, 0, 0, 1}, there = here;
+    must(rigel_alloc_on_device(&there.ptr, 0, here.nx));
+    must(rigel_copy(&there, 0, &here, RIGEL_HOST));
+    memset(here.ptr, 0, here.nx);
+    must(rigel_copy(&here, RIGEL_HOST, &there, 0));
+    assert_memory_equal(bytes, expected, sizeof bytes);
+    assert_true(mock->calls("cuMemcpyAsync") < 100);
+    must(rigel_free_on_device(there.ptr, 0));
+    must(rigel_shutdown());
+}
+
 TEST(mock_gpus_work_without_peer_access_pinning_or_timings) {
     static const char *const functions[] = {"cuDeviceCanAccessPeer", "cuCtxEnablePeerAccess",
                                             "cuMemPoolSetAccess",    "cuMemHostRegister",

@@ -407,8 +407,15 @@ FUNCTION(cuPointerGetAttributes, unsigned count, CUpointer_attribute *which, voi
 
 /* ---- Copies and tickets ---------------------------------------------------------------------- */
 
+static bool leaves_pinned_memory(CUdeviceptr start, size_t bytes) {
+    const struct object *pinned = find_memory(start, REGISTRATION);
+    return pinned && find_memory(start + bytes - 1, REGISTRATION) != pinned;
+}
+
 FUNCTION(cuMemcpyAsync, CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
     BEGIN(cuMemcpyAsync);
+    if (leaves_pinned_memory(to, bytes) || leaves_pinned_memory(from, bytes))
+        return CUDA_ERROR_INVALID_VALUE;
     require(find_memory(to + bytes - 1, DEVICE_MEMORY) ||
             find_memory(from + bytes - 1, DEVICE_MEMORY));
     memcpy((void *)to, (void *)from, bytes);
