@@ -281,10 +281,9 @@ struct inquiry {
 };
 
 /* A body that lists no kernels has nothing to ask about, but its runtime may still refuse the
- * driver, and would then fail every task. */
+ * driver, and would then fail every task. It may be of a newer toolkit than Rigel. */
 static rigel_status check_runtime(const rigel_cuda_body *cuda) {
-    if (cuda->kernel_count || cu.version >= CUDA_VERSION ||
-        cuda->take_error() != RUNTIME_INSUFFICIENT_DRIVER)
+    if (cuda->kernel_count || cuda->take_error() != RUNTIME_INSUFFICIENT_DRIVER)
         return RIGEL_OK;
     return fail(RIGEL_ENOWORKER,
                 "the driver (CUDA %d.%d) is too old for the CUDA runtime that the body is linked "

@@ -183,7 +183,6 @@ static rigel_status add_to_table(const struct device *facts, struct gpu *gpu) {
     device->state = gpu;
     device->cuda_ordinal = gpu->ordinal;
     device->cuda_driver = cu.version;
-    device->has_old_driver = cu.version < CUDA_VERSION;
     device->capability = facts->capability;
     device->memory = facts->memory;
     device->memory_limit = facts->memory_limit;

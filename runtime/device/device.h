@@ -31,8 +31,7 @@ struct device {
     char pci_address[32]; /* empty if simulated */
     int cuda_ordinal;
     int capability;
-    int cuda_driver;     /* as in rigel_machine_info */
-    bool has_old_driver; /* older than the toolkit that Rigel was built with */
+    int cuda_driver; /* as in rigel_machine_info */
     size_t memory, memory_limit;
     struct stream *streams;
     int stream_count;

@@ -85,7 +85,7 @@ static rigel_status judge(struct codelet *codelet, struct device *device, bool i
     if (codelet->cuda.host_function)
         status = judge_host_function(codelet, device, is_last_resort);
     /* A binary that fits is no help if its CUDA runtime refuses the driver. */
-    if (!status && key->cuda && (!codelet->cuda.host_function || device->has_old_driver))
+    if (!status && key->cuda)
         status = device->driver->accepts(device, &codelet->cuda);
     if (status)
         return status;

@@ -116,3 +116,19 @@ TEST(a_library_body_stays_off_a_mock_driver_that_is_older_than_its_runtime) {
     assert_int_equal(tasks_run_on(-1), 20);
     must(rigel_shutdown());
 }
+
+static int insufficient_driver(void) {
+    return cudaErrorInsufficientDriver;
+}
+
+TEST(a_library_body_of_a_newer_toolkit_than_rigels_stays_off_the_mock_driver) {
+    use_mock("");
+    must(rigel_init(NULL));
+    rigel_cuda_body listed = library_cuda;
+    listed.take_error = insufficient_driver;
+    rigel_cuda_body bare = listed;
+    bare.host_function = (const void *)(uintptr_t)do_nothing;
+    must_fail(rigel_submit(&(rigel_codelet){.cuda = &listed}), RIGEL_ENOWORKER, "is too old");
+    must_fail(rigel_submit(&(rigel_codelet){.cuda = &bare}), RIGEL_ENOWORKER, "is too old");
+    must(rigel_shutdown());
+}
