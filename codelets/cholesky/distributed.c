@@ -191,8 +191,8 @@ static rigel_status copy_tile(const cholesky_matrix *matrix, size_t i, size_t j,
     return rigel_release(tile_at(matrix, i, j));
 }
 
-/* A row of tiles at a time, so that rank 0 needs little memory besides `a`. */
-/* Copies the lower triangle into rank 0's column-major `a`. The other ranks' is ignored. */
+/* Copies the lower triangle into rank 0's column-major `a`; the other ranks' is ignored. It goes a
+ * row of tiles at a time, so that rank 0 needs little memory besides. */
 static rigel_status cholesky_matrix_collect(const cholesky_matrix *matrix, double *a, size_t ld) {
     bool is_root = rigel_mpi_rank() == 0;
     rigel_status status =
