@@ -145,8 +145,7 @@ TEST(asking_for_a_gpu_when_none_is_visible_says_so) {
 /* In a new process, since the driver reads the variable only once. */
 GPU_TEST(a_hidden_gpu_is_left_alone_quietly) {
     int status;
-    start_devices(1, "64M", "");
-    must(rigel_shutdown());
+    set_devices(1, "64M", ""); /* skips without a GPU */
     puts(run_command(
         format("'%s' without_a_visible_gpu_the_cpus_run_quietly", built("tests/binary_tests")),
         &status));
@@ -227,6 +226,8 @@ static void judge(void *all_fit, const rigel_binary *binary) {
 }
 
 GPU_TEST(the_driver_the_reader_and_the_tool_agree) {
+    if (is_wrapped)
+        skip_test("both it and its child use CUDA");
     start_one_device();
     int disagreements = 0;
     for (const struct fixture *fixture = fixtures; fixture->file; fixture++) {

@@ -43,7 +43,7 @@ static const char *steady(const char *text) {
 static const char *run_mistake(const char *program, int wanted_status) {
     int status;
     const char *output =
-        run_command(format("'%s/%s'", built("examples/mistakes"), program), &status);
+        run_command(wrapped(format("'%s/%s'", built("examples/mistakes"), program)), &status);
     if (status != wanted_status)
         fail_msg("%s gave %d and not %d:\n%s", program, status, wanted_status, output);
     return output;
@@ -97,8 +97,9 @@ TEST(mistake_unsignalled_event) {
 }
 
 static void check_gpu_mistake(const char *program, const char *status, const char *words) {
-    start_devices(1, "64M", "");
-    must(rigel_shutdown());
+    set_devices(1, "64M", ""); /* skips without a GPU */
+    if (is_wrapped && strcmp(status, "RIGEL_EDEVICE") == 0)
+        skip_test("it faults on purpose");
     set_environment("RIGEL_NCUDA=1");
     must_contain(run_mistake(program, 1), status, words);
     must_contain(quotation(program), status, words);

@@ -12,7 +12,7 @@ static void require_fortran(void) {
 
 static const char *run(const char *variables, const char *program, int wanted_status) {
     require_fortran();
-    return shell(wanted_status, format("%s %s", variables, built(program)));
+    return shell(wanted_status, format("%s %s", variables, wrapped(built(program))));
 }
 
 static const char *run_case(const char *variables, const char *name) {
@@ -106,13 +106,12 @@ TEST(the_fortran_example_matches_a_serial_stencil) {
     assert_string_equal(run(ON_SIMULATED_DEVICES, "examples/fortran/heat", 0), wanted);
 }
 
-/* The program inherits the variables that start_devices sets. */
+/* The program inherits the variables that set_devices sets. */
 static const char *launch_blocks_of(int threads) {
 #ifndef HAVE_CUDA
     skip_test("needs the CUDA toolkit");
 #endif
-    start_devices(1, "64M", "");
-    must(rigel_shutdown());
+    set_devices(1, "64M", "");
     return run("", format("tests/bindings/gpu %d", threads), 0);
 }
 

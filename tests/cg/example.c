@@ -3,8 +3,8 @@
 
 static const char *run_cg(const char *variables, const char *arguments, int wanted_status) {
     int status;
-    const char *output =
-        run_command(format("%s '%s' %s", variables, built("examples/cg/cg"), arguments), &status);
+    const char *output = run_command(
+        format("%s %s %s", variables, wrapped(built("examples/cg/cg")), arguments), &status);
     if (status != wanted_status)
         fail_msg("cg %s exits with %d:\n%s", arguments, status, output);
     return output;
@@ -12,8 +12,7 @@ static const char *run_cg(const char *variables, const char *arguments, int want
 
 /* The settings for a run on two devices. It skips the GPU half if there is none. */
 static const char *two_devices(void) {
-    start_devices(1, "1M", "");
-    must(rigel_shutdown());
+    set_devices(1, "1M", "");
     set_environment("");
     return on_real_gpu ? "RIGEL_CUDA_DEVICES=0,0" : "RIGEL_NCUDA=0 RIGEL_SIM=sm_90,sm_90";
 }

@@ -90,16 +90,17 @@ DEVICE_TEST(data_moves_only_when_it_must) {
 DEVICE_TEST(a_copy_overlaps_a_running_task) {
     static uint32_t x[1 << 20];
     rigel_event slow;
-    start_devices(1, "64M", "");
+    start_devices(1, "64M", "RIGEL_NCPU=1");
     rigel_handle h = numbers("x", x, COUNT(x));
     must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
     must(rigel_submit(&dawdle, .arg = MILLISECONDS(0), .on = RIGEL_ON_GPU)); /* loads the kernel */
     must(rigel_wait_all());
-    must(rigel_submit(&dawdle, .arg = MILLISECONDS(3000), .on = RIGEL_ON_GPU, .done = &slow));
+    /* The streams are named, since two codelets that have been brief so far would share one. */
+    must(rigel_submit(&dawdle, .arg = MILLISECONDS(3000), .on = RIGEL_ON_WORKER(1), .done = &slow));
     await(tasks_run_on(0) == 3);
 
     must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_CPU));
-    must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
+    must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_WORKER(2)));
     assert_int_equal(value_of(h), 3);
     must_fail(rigel_try_wait(slow), RIGEL_EBUSY, "pending");
     must(rigel_shutdown());

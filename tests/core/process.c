@@ -285,8 +285,8 @@ TEST(a_run_writes_no_files_and_needs_no_home) {
 
 static void check_demo(const char *variables, bool on_cpus, bool on_gpu) {
     int status;
-    const char *output =
-        run_command(format("RIGEL_STATS=1 %s %s", variables, built("examples/demo")), &status);
+    const char *output = run_command(
+        format("RIGEL_STATS=1 %s %s", variables, wrapped(built("examples/demo"))), &status);
     must_contain(output, "Every element is right");
     assert_int_equal(status, 0);
     assert_int_equal(strstr(output, "\"vector_scale\" on CPUs") != NULL, on_cpus);
@@ -296,8 +296,7 @@ static void check_demo(const char *variables, bool on_cpus, bool on_gpu) {
 }
 
 DEVICE_TEST(vector_scale_is_right_on_cpus_a_device_and_both) {
-    start_devices(1, "1M", ""); /* skips without a GPU */
-    must(rigel_shutdown());
+    set_devices(1, "1M", ""); /* skips without a GPU */
     set_environment("");
     const char *device = on_real_gpu ? "RIGEL_NCUDA=1" : "RIGEL_NCUDA=0 RIGEL_SIM=sm_90";
     check_demo("RIGEL_NCUDA=0", true, false);
@@ -306,7 +305,8 @@ DEVICE_TEST(vector_scale_is_right_on_cpus_a_device_and_both) {
 
     int status; /* here it is the timings that decide who takes part */
     must_contain(
-        run_command(format("%s RIGEL_SCHED=auto %s", device, built("examples/demo")), &status),
+        run_command(format("%s RIGEL_SCHED=auto %s", device, wrapped(built("examples/demo"))),
+                    &status),
         "Every element is right");
     assert_int_equal(status, 0);
 }

@@ -54,7 +54,7 @@ static void soak(void (*run_round)(uint64_t seed)) {
            "%zu and %zu KiB were resident\n",
            (unsigned long long)rounds, warm.heap >> 10, last.heap >> 10, warm.resident >> 10,
            last.resident >> 10);
-    assert_true(last.heap <= warm.heap + HEAP_SLACK);
+    assert_true(is_wrapped || last.heap <= warm.heap + HEAP_SLACK); /* it shares the heap */
     assert_true(SANITIZED ||
                 last.resident <= warm.resident + RESIDENT_SLACK); /* they keep freed memory */
 }

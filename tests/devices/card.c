@@ -1,22 +1,8 @@
 #include "card.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #ifdef HAVE_CUDA
 #include <cuda_runtime_api.h>
 #endif
-
-static int program;
-
-__attribute__((constructor)) static void share_the_card(void) {
-    program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    flock(program, LOCK_SH);
-}
-
-void card_monopolize(void) {
-    flock(program, LOCK_EX);
-}
 
 void *card_allocate(size_t bytes) {
     void *ptr = on_real_gpu ? NULL : malloc(bytes);

@@ -14,7 +14,4 @@ void card_copy(void *to, const void *from, size_t bytes);
 bool card_has_pinned(const void *ptr);
 size_t card_free_bytes(void);
 
-/* Waits until no other test of this program runs, and keeps them out until this one ends. */
-void card_monopolize(void);
-
 #endif

@@ -79,14 +79,13 @@ DEVICE_TEST(any_cap_that_holds_one_task_gives_the_right_answer) {
         mix_tiles(1 + (int)(halves % 2), halves * TILE_BYTES / 2, 97, 120);
 }
 
-GPU_TEST(d3_another_allocator_takes_the_free_memory) {
+GPU_TEST(d3_another_allocator_takes_the_free_memory_exclusively) {
     enum {
         TILES = 12,
         LARGE_TILE = 16 * MIB, /* elements */
         HUGE_TILE = 256 * MIB,
         LEFT = 320 * MIB
     };
-    card_monopolize();
     start_devices(1, "4096G", "");
     size_t before = card_free_bytes();
     /* Kernels need memory to load, so they run once while there is some. */

@@ -18,14 +18,20 @@ static int wild_cpu(const rigel_call *call) {
     return 0;
 }
 
-/* On a simulated device it is the number of the launch that faults. */
-static void start_faulting(int launch, const char *assignments) {
+/* The traits are those of the simulated device. */
+static void start_with_fault(const char *traits, const char *assignments) {
+    if (is_wrapped)
+        skip_test("it faults on purpose");
     if (on_real_gpu)
         start_devices(1, "16M", format("RIGEL_NCPU=1 %s", assignments));
     else
-        start(format("RIGEL_NCPU=1 RIGEL_SIM=sm_90:16M:jitter=30us:fault=%d %s", launch,
-                     assignments));
+        start(format("RIGEL_NCPU=1 RIGEL_SIM=sm_90:16M:%s %s", traits, assignments));
     capture_stderr();
+}
+
+/* On a simulated device it is the number of the launch that faults. */
+static void start_faulting(int launch, const char *assignments) {
+    start_with_fault(format("jitter=30us:fault=%d", launch), assignments);
 }
 
 static rigel_handle zero(const char *name) {
@@ -209,11 +215,7 @@ DEVICE_TEST(a_fault_among_brief_tasks_names_it_with_at_most_a_tickets_worth) {
     };
     const rigel_codelet brief = {.name = "brief", .cpu = nothing.cpu, .cuda = ON_GPU(wild_cuda)};
     rigel_event done[TASKS];
-    if (on_real_gpu)
-        start_devices(1, "16M", "RIGEL_NCPU=1");
-    else
-        start(format("RIGEL_NCPU=1 RIGEL_SIM=sm_90:16M:fault=%d", WARM_UP + CULPRIT + 1));
-    capture_stderr();
+    start_with_fault(format("fault=%d", WARM_UP + CULPRIT + 1), "");
     rigel_handle x = zero("x");
     for (int i = 0; i < WARM_UP + TASKS; i++) {
         if (i == WARM_UP)

@@ -3,6 +3,7 @@
 
 /* C5 */
 DEVICE_TEST(an_event_with_nobody_left_to_signal_it_is_a_deadlock) {
+    skip_if_a_wrapper_has_threads();
     uint32_t x = 1;
     rigel_event go;
     start_devices(1, "16M", "RIGEL_NCPU=0");

@@ -200,6 +200,7 @@ DEVICE_TEST(a_holder_that_exits_fails_those_behind_it) {
 
 /* C5 */
 DEVICE_TEST(a_detached_hold_with_nobody_left_is_a_deadlock) {
+    skip_if_a_wrapper_has_threads();
     start_devices(1, "16M", "RIGEL_NCPU=1");
     register_all();
     rigel_handle h = handles[0];

@@ -291,12 +291,12 @@ MPI_TEST(stalls_and_the_window, 2) {
 /* ---- Dead ranks ------------------------------------------------------------------------------ */
 
 /* Rank 0 waits for data that rank 1 never sends. */
-static void expect_end(const char *test, void (*leave)(void), const char *words) {
+static void expect_end(void (*leave)(void), const char *words) {
     if (!is_launched()) {
         int status;
         if (SANITIZED)
             skip_test("the plain build covers how a job ends");
-        must_contain(launch(2, test, &status), words);
+        must_contain(launch(2, &status), words);
         assert_int_not_equal(status, 0);
         return;
     }
@@ -323,15 +323,15 @@ static void finalize(void) {
 }
 
 TEST(a_killed_rank_ends_the_job) {
-    expect_end(__func__, die, "signal 9");
+    expect_end(die, "signal 9");
 }
 
 TEST(a_rank_that_exits_ends_the_job) {
-    expect_end(__func__, exit_happily, "rank 1 exits without rigel_mpi_shutdown");
+    expect_end(exit_happily, "rank 1 exits without rigel_mpi_shutdown");
 }
 
 TEST(a_rank_that_finalises_early_ends_the_job) {
-    expect_end(__func__, finalize, "rank 1 calls MPI_Finalize before rigel_mpi_shutdown");
+    expect_end(finalize, "rank 1 calls MPI_Finalize before rigel_mpi_shutdown");
 }
 
 static bool splits_fail;
@@ -347,5 +347,5 @@ static void fail_in_mpi(void) {
 }
 
 TEST(an_error_that_mpi_returns_ends_the_job) {
-    expect_end(__func__, fail_in_mpi, "rank 1 got an error from MPI_Comm_split_type");
+    expect_end(fail_in_mpi, "rank 1 got an error from MPI_Comm_split_type");
 }

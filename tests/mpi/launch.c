@@ -1,6 +1,5 @@
 #include "launch.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 int me, ranks;
@@ -64,10 +63,8 @@ const char *run_ranks(int count, const char *command, int *exit_status) {
 }
 #endif
 
-const char *launch(int count, const char *test, int *exit_status) {
-    char self[PATH_MAX] = "";
-    assert_true(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
-    return run_ranks(count, format("env TEST_IS_A_RANK=1 %s %s", self, test), exit_status);
+const char *launch(int count, int *exit_status) {
+    return run_ranks(count, format("env TEST_IS_A_RANK=1 %s", wrapped(this_test())), exit_status);
 }
 
 void must_succeed(const char *output, int exit_status) {
@@ -93,7 +90,7 @@ void end_mpi(void) {
     MPI_Finalize();
 }
 
-void run_as_ranks(int count, const char *test, void (*body)(void)) {
+void run_as_ranks(int count, void (*body)(void)) {
     if (is_launched()) {
         begin_mpi(MPI_THREAD_MULTIPLE);
         body();
@@ -102,12 +99,10 @@ void run_as_ranks(int count, const char *test, void (*body)(void)) {
     }
     if (count == 0)
         skip_test("too slow under a sanitizer");
-    if (on_real_gpu) {
-        start_devices(1, "64M", ""); /* skips without one */
-        must(rigel_shutdown());
-    }
+    if (on_real_gpu)
+        set_devices(1, "64M", ""); /* skips without one */
     int status;
-    const char *output = launch(count, on_real_gpu ? format("%s_gpu", test) : test, &status);
+    const char *output = launch(count, &status);
     must_succeed(output, status);
     assert_int_equal(occurrences(output, "[       OK ]"), count);
 }

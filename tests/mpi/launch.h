@@ -16,20 +16,20 @@ bool is_launched(void);
 /* Runs a command on local ranks, or skips without mpirun. Gives stdout and stderr. */
 const char *run_ranks(int count, const char *command, int *exit_status);
 
-/* The same for this program's test of that name. */
-const char *launch(int count, const char *test, int *exit_status);
+/* The same for this test. */
+const char *launch(int count, int *exit_status);
 
 void must_succeed(const char *output, int exit_status);
 
 void begin_mpi(int level);
 void end_mpi(void);
-void run_as_ranks(int count, const char *test, void (*body)(void));
+void run_as_ranks(int count, void (*body)(void));
 
-#define ON_RANKS(kind, name, count)              \
-    static void name##_body(void);               \
-    kind(name) {                                 \
-        run_as_ranks(count, #name, name##_body); \
-    }                                            \
+#define ON_RANKS(kind, name, count)       \
+    static void name##_body(void);        \
+    kind(name) {                          \
+        run_as_ranks(count, name##_body); \
+    }                                     \
     static void name##_body(void)
 
 /* The body runs between MPI_Init_thread and MPI_Finalize. A count of 0 skips it. */

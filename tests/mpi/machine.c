@@ -1,7 +1,6 @@
 /* E1: ranks on one node, thread levels and communicators. */
 #include "launch.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
@@ -95,28 +94,6 @@ static void a_null_or_an_intercommunicator_is_refused(void) {
     MPI_Comm_free(&comms[1]);
 }
 
-static bool has_own_gpus;
-
-/* Stands for a cgroup that lets each rank open two GPUs of the four. */
-int access(const char *path, int mode) {
-    if (!has_own_gpus || strncmp(path, "/dev/nvidia", strlen("/dev/nvidia")) != 0)
-        return faccessat(AT_FDCWD, path, mode, 0);
-    return strtol(path + strlen("/dev/nvidia"), NULL, 10) / 2 == me ? 0 : -1;
-}
-
-static void only_ranks_that_can_open_the_same_mock_gpus_divide_them(void) {
-#ifdef HAVE_CUDA
-    assert_non_null(dlopen(built("tests/drivers/libcuda.so.1"), RTLD_NOW));
-    for (int gpus = 1; gpus <= 2; gpus++) {
-        has_own_gpus = gpus == 2;
-        set_environment("RIGEL_NCPU=1 MOCK_CUDA_DEVICES=2");
-        must(rigel_mpi_init(NULL));
-        assert_int_equal(rigel_device_count(), gpus);
-        must(rigel_mpi_shutdown());
-    }
-#endif
-}
-
 /* C1 */
 static void shutdown_can_be_repeated_after_a_release(void) {
     uint32_t value = 1;
@@ -136,20 +113,50 @@ MPI_TEST(ranks_on_one_node, UNLESS_RACE_CHECKED(2)) {
     a_communicators_attributes_and_hints_stay_its_own();
     a_null_or_an_intercommunicator_is_refused();
     shutdown_can_be_repeated_after_a_release();
-    only_ranks_that_can_open_the_same_mock_gpus_divide_them();
 }
 
-static bool begin_at_level(const char *test, int count, int level) {
+static bool begin_at_level(int count, int level) {
     int status = 0;
-    const char *output = is_launched() ? NULL : launch(count, test, &status);
+    const char *output = is_launched() ? NULL : launch(count, &status);
     must_succeed(output, status);
     if (!output)
         begin_mpi(level);
     return !output;
 }
 
+static bool has_own_gpus;
+
+/* Stands for a cgroup that lets each rank open two GPUs of the four. */
+int access(const char *path, int mode) {
+    if (!has_own_gpus || strncmp(path, "/dev/nvidia", strlen("/dev/nvidia")) != 0)
+        return faccessat(AT_FDCWD, path, mode, 0);
+    return strtol(path + strlen("/dev/nvidia"), NULL, 10) / 2 == me ? 0 : -1;
+}
+
+/* The loader must find the mock, since the CUDA runtime of this program opens a driver before main.
+ */
+TEST(only_ranks_that_can_open_the_same_mock_gpus_divide_them) {
+#ifndef HAVE_CUDA
+    skip_test("needs a build with CUDA");
+#endif
+    const char *path = getenv("LD_LIBRARY_PATH");
+    setenv("LD_LIBRARY_PATH",
+           format("%s%s%s", built("tests/drivers"), path ? ":" : "", path ? path : ""), 1);
+    setenv("OMPI_MCA_opal_cuda_support", "0", 1);
+    if (!begin_at_level(2, MPI_THREAD_MULTIPLE))
+        return;
+    for (int gpus = 1; gpus <= 2; gpus++) {
+        has_own_gpus = gpus == 2;
+        set_environment("RIGEL_NCPU=1 MOCK_CUDA_DEVICES=2");
+        must(rigel_mpi_init(NULL));
+        assert_int_equal(rigel_device_count(), gpus);
+        must(rigel_mpi_shutdown());
+    }
+    end_mpi();
+}
+
 TEST(serialized_threads_are_enough_between_waits) {
-    if (!begin_at_level(__func__, 2, MPI_THREAD_SERIALIZED))
+    if (!begin_at_level(2, MPI_THREAD_SERIALIZED))
         return;
     uint32_t values[2000] = {0};
     start_ranks("", USUAL);
@@ -166,7 +173,7 @@ TEST(serialized_threads_are_enough_between_waits) {
 }
 
 TEST(a_lower_thread_level_is_refused) {
-    if (!begin_at_level(__func__, 1, MPI_THREAD_FUNNELED))
+    if (!begin_at_level(1, MPI_THREAD_FUNNELED))
         return;
     must_fail(rigel_mpi_init(NULL), RIGEL_ESTATE, "MPI_Init_thread", "MPI_THREAD_MULTIPLE");
     end_mpi();

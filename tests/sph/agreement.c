@@ -1,7 +1,7 @@
 /* The result must not depend on how the work is shared out. */
 #include "scenes.h"
 
-static const uint64_t steps = SANITIZED ? 45 : 300;
+#define STEPS (SANITIZED ? 45 : 300)
 
 static void must_be_identical(struct picture a, struct picture b) {
     assert_true(a.time == b.time && farthest_apart(a, b) == 0);
@@ -16,9 +16,9 @@ static void compare_block_counts(void) {
     for (int variant = 0; variant < 4; variant++) {
         sph_setup setup = dam_break(2 + variant / 2, (sph_walls)(variant % 2));
         setup.blocks = 1;
-        struct picture alone = outcome_of(&setup, steps, NULL);
+        struct picture alone = outcome_of(&setup, STEPS, NULL);
         setup.blocks = (int[]){2, 14, 5, 24}[variant];
-        must_be_identical(alone, outcome_of(&setup, steps, NULL));
+        must_be_identical(alone, outcome_of(&setup, STEPS, NULL));
         free(alone.all);
     }
     must(rigel_shutdown());
@@ -52,12 +52,12 @@ TEST(instruction_sets_agree) {
     start("");
     sph_setup setup = dam_break(3, SPH_ADAMI);
     setup.isa = SPH_PORTABLE;
-    struct picture plain = outcome_of(&setup, steps, NULL);
+    struct picture plain = outcome_of(&setup, STEPS, NULL);
     sph_state best;
     setup.isa = SPH_BEST_ISA;
     free(outcome_of(&setup, 1, &best).all);
     for (setup.isa = SPH_AVX2; setup.isa <= best.setup.isa; setup.isa++) {
-        struct picture vectors = outcome_of(&setup, steps, NULL);
+        struct picture vectors = outcome_of(&setup, STEPS, NULL);
         assert_between(farthest_apart(plain, vectors), 0, 1e-3 * setup.dp);
         free(vectors.all);
     }

@@ -6,7 +6,7 @@ void enter_scratch(void) {
 }
 
 const char *rigel_sph(int status, const char *arguments) {
-    return shell(status, format("%s %s", built("tools/rigel-sph"), arguments));
+    return shell(status, format("%s %s", wrapped(built("tools/rigel-sph")), arguments));
 }
 
 const char *listing(const char *path) {

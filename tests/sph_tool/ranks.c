@@ -34,7 +34,7 @@ static const char *mpirun(const char *ranks) {
 }
 
 static const char *program(const char *arguments) {
-    return format("%s %s", built("tools/rigel-sph"), arguments);
+    return format("%s %s", wrapped(built("tools/rigel-sph")), arguments);
 }
 
 static const char *on_ranks(int count, int status, const char *arguments) {
@@ -102,8 +102,7 @@ TEST(the_block_count_comes_from_the_workers_of_all_ranks) {
 }
 
 GPU_TEST(two_ranks_that_share_a_gpu_give_the_same_bits_as_one) {
-    start_devices(1, "64M", ""); /* to skip where there is no GPU */
-    must(rigel_shutdown());
+    set_devices(1, "64M", ""); /* skips without a GPU */
     need_mpirun();
     set_environment("RIGEL_NCPU=0 RIGEL_NCUDA=1");
     const char *flow = "--case spheric2 --dp 0.04 --steps 900 --frames 2 --out";

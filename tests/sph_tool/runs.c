@@ -102,8 +102,7 @@ TEST(water_that_leaves_the_tank_is_counted) {
 }
 
 DEVICE_TEST(devices_alone_can_run_the_program) {
-    start_devices(1, "64M", ""); /* to skip where there is no GPU */
-    must(rigel_shutdown());
+    set_devices(1, "64M", ""); /* skips without a GPU */
     enter_scratch();
     set_environment(on_real_gpu ? "RIGEL_NCPU=0"
                                 : "RIGEL_NCPU=0 RIGEL_NCUDA=0 RIGEL_SIM=sm_90,sm_90");

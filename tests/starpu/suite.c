@@ -33,7 +33,8 @@ static char *output_of(const char *variables, const char *executable, const char
     int status, errors = dup(STDERR_FILENO);
     fprintf(stderr, "%s %s %s\n", variables, built(executable), name);
     const char *output = run_command(
-        format("%s exec '%s' %s 2>&%d", variables, built(executable), name, errors), &status);
+        format("%s exec '%s' %s 2>>/dev/fd/%d", variables, built(executable), name, errors),
+        &status);
     close(errors);
     fputs(output, status == EXIT_SKIPPED ? stdout : stderr);
     if (status == EXIT_SKIPPED)

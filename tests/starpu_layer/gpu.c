@@ -6,7 +6,8 @@ static const char *play(const char *build, const char *scene, int wanted_status)
 #ifndef HAVE_CUDA
     skip_test("needs a build with CUDA");
 #endif
-    start_devices(1, "64M", "");
+    set_devices(1, "64M", "");
+    must(rigel_init(NULL));
     int capability = device_facts(0).capability;
     must(rigel_shutdown());
     if (capability / 10 == 8 && (!strcmp(build, "unfitting") || !strcmp(build, "mixed")))
@@ -16,7 +17,7 @@ static const char *play(const char *build, const char *scene, int wanted_status)
     const char *output =
         run_command(format("STARPU_NCPU=2 STARPU_SILENT=0 STARPU_SCHED=eager %s exec %s/%s %s",
                            on_real_gpu ? "STARPU_NCUDA=1" : "STARPU_NCUDA=0 RIGEL_SIM=sm_90",
-                           built("tests/starpu_layer"), build, scene),
+                           wrapped(built("tests/starpu_layer")), build, scene),
                     &status);
     fputs(output, stderr);
     assert_int_equal(status, wanted_status);

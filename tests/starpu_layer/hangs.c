@@ -44,8 +44,7 @@ static void hold_beside_a_device(void) {
 }
 
 DEVICE_TEST(unregister_while_holding_beside_a_device) {
-    start_devices(1, "64M", ""); /* it skips without a GPU */
-    must(rigel_shutdown());
+    set_devices(1, "64M", ""); /* skips without a GPU */
     must_contain(must_die(hold_beside_a_device), "deadlock", "starpu_data_unregister");
 }
 

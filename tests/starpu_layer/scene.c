@@ -3,13 +3,6 @@
 #define IN_SCENE "TEST_IN_SCENE"
 #define ANNOUNCEMENT "the report must name "
 
-static const char *test_name;
-
-/* glibc gives constructors the arguments of main. */
-__attribute__((constructor)) static void note_test(int argc, char **argv) {
-    test_name = argv[argc - 1];
-}
-
 static void set_variables(const char *assignments) {
     char *copy = strdup(assignments);
     for (char **entry = environ; *entry;) {
@@ -51,8 +44,7 @@ const char *must_die(void (*scene)(void)) {
         _exit(0);
     }
     int status;
-    const char *output =
-        run_command(format(IN_SCENE "=1 exec /proc/%d/exe %s", getpid(), test_name), &status);
+    const char *output = run_command(format(IN_SCENE "=1 exec %s", wrapped(this_test())), &status);
     fputs(output, stderr);
     assert_int_equal(status, 1);
     const char *report = strstr(output, "rigel: ");

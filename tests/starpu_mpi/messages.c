@@ -49,11 +49,12 @@ PROGRAM(requests_match_by_tag) {
         starpu_mpi_test(&requests[2], &has_ended, MPI_STATUS_IGNORE); /* 1.3 may give -1 */
         usleep(100);
     }
-    OK(starpu_mpi_wait(&requests[3], &status));
+    int waited = starpu_mpi_wait(&requests[3], &status); /* so may this, for an early message */
     OK(starpu_mpi_wait(&requests[0], MPI_STATUS_IGNORE));
     OK(starpu_mpi_wait(&requests[1], MPI_STATUS_IGNORE));
     if (SINCE_1_4)
-        EQUAL(status.MPI_SOURCE == previous && status.MPI_TAG == 1 && !requests[3], 1);
+        EQUAL(waited == 0 && status.MPI_SOURCE == previous && status.MPI_TAG == 1 && !requests[3],
+              1);
     for (int i = 0; i < 2; i++) {
         SHOW(value_of(in[i]), 10 * (i + 1) + previous);
         starpu_data_unregister(in[i]);

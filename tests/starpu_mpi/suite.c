@@ -22,11 +22,11 @@ static char *run(struct launch launch, const char *variables, const char *execut
     skip_test("Open MPI is not built for TSan");
 #endif
     const char *folder = enter_scratch_folder();
-    char *output = strdup(
-        run_ranks(launch.ranks,
-                  format("env STARPU_COMM_STATS=1 %s '%s' %s %s %s", variables, built(executable),
-                         launch.start, folder, launch.program ? launch.program : ""),
-                  status));
+    char *output = strdup(run_ranks(launch.ranks,
+                                    format("env STARPU_COMM_STATS=1 %s %s %s %s %s", variables,
+                                           wrapped(built(executable)), launch.start, folder,
+                                           launch.program ? launch.program : ""),
+                                    status));
     *shown = strdup(succeed("grep -s '' [0-9] /dev/null; rm -f [0-9]"));
     return output;
 }
@@ -94,8 +94,7 @@ TEST(four_ranks_like_starpu) {
 }
 
 GPU_TEST(two_ranks_share_a_card) {
-    start_devices(1, "64M", ""); /* skips without one */
-    must(rigel_shutdown());
+    set_devices(1, "64M", ""); /* skips without a GPU */
     set_environment("");
     compare((struct launch){2, SANITIZED ? "serialized" : "conf", "a_block_hops_between_workers"},
             "STARPU_NCPU=0 STARPU_NCUDA=1", ON_RIGEL);

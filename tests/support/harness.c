@@ -24,7 +24,8 @@ static struct test {
 } tests[MOST_TESTS];
 static size_t test_count;
 
-bool on_real_gpu;
+bool on_real_gpu, is_wrapped;
+static const struct test *running;
 static off_t capture_start;
 
 void add_test(const char *name, void (*run)(void), bool gpu) {
@@ -89,12 +90,12 @@ static void require_gpu(void) {
     found = true;
 }
 
-void start_devices(int count, const char *memory, const char *assignments) {
+void set_devices(int count, const char *memory, const char *assignments) {
     const char *list = "";
     for (int i = 0; i < count; i++)
         list = on_real_gpu ? format("%s0,", list) : format("%ssm_90:%s:jitter=30us,", list, memory);
     if (!on_real_gpu) {
-        start(format("RIGEL_SIM=%s %s", list, assignments));
+        set_environment(format("RIGEL_NCUDA=0 RIGEL_SIM=%s %s", list, assignments));
         return;
     }
     char *variables =
@@ -102,6 +103,25 @@ void start_devices(int count, const char *memory, const char *assignments) {
     require_gpu();
     set_environment(variables);
     free(variables);
+}
+
+const char *wrapped(const char *command) {
+    return is_wrapped ? format("%s %s", getenv("GPU_WRAPPER"), command) : command;
+}
+
+/* Not every GPU test is wrapped from the outside, because compute-sanitizer hangs when a process
+ * that uses CUDA waits for a child that does too. */
+static void restart_wrapped(void) {
+    if (!is_wrapped || getenv("TEST_HAS_RESTARTED"))
+        return;
+    setenv("TEST_HAS_RESTARTED", "1", 1);
+    execl("/bin/sh", "sh", "-c", format("exec %s", wrapped(this_test())), NULL);
+    abort();
+}
+
+void start_devices(int count, const char *memory, const char *assignments) {
+    restart_wrapped();
+    set_devices(count, memory, assignments);
     must(rigel_init(NULL));
 }
 
@@ -169,11 +189,19 @@ const char *run_command(const char *command, int *exit_status) {
     return output;
 }
 
+static const char *this_program(void) {
+    char path[PATH_MAX] = "";
+    assert_true(readlink("/proc/self/exe", path, sizeof path - 1) > 0);
+    return format("%s", path);
+}
+
+const char *this_test(void) {
+    return format("'%s' %s", this_program(), running->name);
+}
+
 const char *built(const char *path) {
-    char self[PATH_MAX] = "";
-    assert_true(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
-    *strrchr(self, '/') = '\0';
-    return format("%s/../%s", self, path);
+    const char *self = this_program();
+    return format("%.*s/../%s", (int)(strrchr(self, '/') - self), self, path);
 }
 
 /* ---- Odds and ends --------------------------------------------------------------------------- */
@@ -240,9 +268,11 @@ static void disguise_sanitizer_thread(void) {
 #endif
 
 static void run_chosen(void **state) {
-    const struct test *test = *state;
-    on_real_gpu = test->gpu;
-    test->run();
+    const char *wrapper = getenv("GPU_WRAPPER");
+    running = *state;
+    on_real_gpu = running->gpu;
+    is_wrapped = on_real_gpu && wrapper && *wrapper;
+    running->run();
 }
 
 int main(int argc, char **argv) {

@@ -3,7 +3,8 @@
  *     tests/core_tests --list      names the tests
  *     tests/core_tests NAME        runs one: exit status 0, 77 if skipped, anything else if failed
  *
- * The RIGEL_* variables of the environment are ignored.
+ * The RIGEL_* variables of the environment are ignored. GPU_WRAPPER is a command, such as
+ * compute-sanitizer, that goes before each process of a test that works on a real GPU.
  */
 #ifndef RIGEL_TESTS_HARNESS_H
 #define RIGEL_TESTS_HARNESS_H
@@ -48,6 +49,7 @@ void add_test(const char *name, void (*run)(void), bool gpu);
     static void name(void)
 
 extern bool on_real_gpu;
+extern bool is_wrapped; /* on a real GPU, under the tool that GPU_WRAPPER names */
 
 _Noreturn void skip_test(const char *reason);
 
@@ -58,8 +60,14 @@ void set_environment(const char *assignments);
 void start(const char *assignments);
 
 /* Starts Rigel with `count` devices that may each take `memory` ("64M"). They are simulated, with
- * some jitter, or all are the first real GPU. */
+ * some jitter, or all are the first real GPU. If the test is wrapped, it first starts again from
+ * its beginning, under the wrapper. */
 void start_devices(int count, const char *memory, const char *assignments);
+
+/* For a test whose devices are used by the programs that it runs: sets the variables of
+ * start_devices, and skips as that does. Their commands go through `wrapped`. */
+void set_devices(int count, const char *memory, const char *assignments);
+const char *wrapped(const char *command);
 
 /* Assertions abort, so any thread may use them. */
 #define must(call) check_status(call, RIGEL_OK, (const char *[]){NULL}, #call, __FILE__, __LINE__)
@@ -87,6 +95,9 @@ const char *captured(void);
 /* Runs a shell command. Gives its stdout and stderr, valid until the next call. */
 const char *run_command(const char *command, int *exit_status);
 
+/* The command that runs this test. */
+const char *this_test(void);
+
 /* A file of the build tree, such as "tools/rigel". */
 const char *built(const char *path);
 
@@ -110,7 +121,7 @@ size_t random_below(uint64_t *state, size_t limit);
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
 #define SANITIZED true
 #else
-#define SANITIZED false
+#define SANITIZED is_wrapped
 #endif
 
 #endif

@@ -209,8 +209,10 @@ TEST(a_full_disk_is_reported_once_and_the_files_stay_readable) {
 TEST(file_names_keep_their_case_and_take_placeholders) {
     enter_scratch_folder();
     setenv("OMPI_COMM_WORLD_RANK", "12", 1);
-    must(rigel_init(
-        &(rigel_config){.cuda_count = RIGEL_NONE, .trace = "Run %r 100%%", .graph = "G.%p.%h\r"}));
+    must(rigel_init(&(rigel_config){.cpu_workers = 1,
+                                    .cuda_count = RIGEL_NONE,
+                                    .trace = "Run %r 100%%",
+                                    .graph = "G.%p.%h\r"}));
     must(rigel_shutdown());
     view("Run 12 100%");
     must_contain(viewer.process, "tracing_tests, rank 12");

@@ -107,7 +107,8 @@ DEVICE_TEST(copies_show_their_handle_and_bytes) {
 TEST(a_fault_and_a_refusal_show_on_the_stream) {
     static const rigel_status outcomes[] = {RIGEL_OK, RIGEL_ELAUNCH, RIGEL_EDEVICE};
     enter_scratch_folder();
-    start("RIGEL_SIM=sm_90:refuse=2:fault=3 RIGEL_CUDA_STREAMS=1 RIGEL_LOG=off RIGEL_TRACE=t");
+    start("RIGEL_NCPU=2 RIGEL_SIM=sm_90:refuse=2:fault=3 RIGEL_CUDA_STREAMS=1 RIGEL_LOG=off "
+          "RIGEL_TRACE=t");
     for (int i = 0; i < 3; i++) {
         must(rigel_submit(&nothing, .on = RIGEL_ON_GPU));
         must_fail(rigel_wait_all(), outcomes[i], "simulated");
