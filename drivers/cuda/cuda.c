@@ -330,10 +330,21 @@ static rigel_status gpu_owns(struct device *device, const void *ptr) {
     return RIGEL_OK;
 }
 
+static bool is_pinned(const void *ptr) {
+    CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    return cu.cuPointerGetAttributes(1, &wanted, (void *[]){&type}, address_of(ptr)) ==
+               CUDA_SUCCESS &&
+           type == CU_MEMORYTYPE_HOST;
+}
+
+/* It asks first, since compute-sanitizer would show a refusal as an error of the program's. */
 static bool gpu_pin(struct device *device, void *ptr, size_t bytes) {
     if (gpu_enter(device))
         return false;
-    CUresult result = cu.cuMemHostRegister(ptr, bytes, CU_MEMHOSTREGISTER_PORTABLE);
+    CUresult result = is_pinned(ptr)
+                          ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
+                          : cu.cuMemHostRegister(ptr, bytes, CU_MEMHOSTREGISTER_PORTABLE);
     gpu_leave(device);
     return cuda_check(result, "pin it") == RIGEL_OK;
 }

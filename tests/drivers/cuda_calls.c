@@ -44,6 +44,28 @@ TEST(a_pitch_that_the_mock_gpu_refuses_is_copied_by_rows) {
     check_runs_well("MOCK_CUDA_FAIL=cuMemcpy2DAsync:1:1 MOCK_CUDA_FOR=ever");
 }
 
+static void move_until_pinned(void *memory, size_t bytes) {
+    rigel_handle handle;
+    must(rigel_register_vector(&handle, "moved", memory, bytes, 1));
+    for (int round = 0; round < 4; round++) {
+        must(rigel_prefetch(handle, 0));
+        must(rigel_wait_all());
+        must(rigel_acquire(handle, RIGEL_READ_WRITE, NULL));
+        must(rigel_release(handle));
+    }
+}
+
+TEST(the_mock_driver_is_not_asked_to_pin_what_is_pinned) {
+    void *memory;
+    use_mock("");
+    must(rigel_init(NULL));
+    must(rigel_alloc(&memory, 1 << 20));
+    move_until_pinned(memset(memory, 0, 1 << 20), 1 << 20);
+    assert_int_equal(mock->calls("cuMemHostRegister"), 1);
+    must(rigel_shutdown());
+    must(rigel_free(memory));
+}
+
 TEST(memory_that_is_pinned_in_part_moves_to_the_mock_gpu_and_back) {
     enum {
         PINNED = 1 << 20,
@@ -54,14 +76,7 @@ TEST(memory_that_is_pinned_in_part_moves_to_the_mock_gpu_and_back) {
         bytes[i] = expected[i] = (unsigned char)(i % 251);
     use_mock("");
     must(rigel_init(NULL));
-    rigel_handle front;
-    must(rigel_register_vector(&front, "front", bytes, PINNED, 1));
-    for (int round = 0; round < 4; round++) {
-        must(rigel_prefetch(front, 0));
-        must(rigel_wait_all());
-        must(rigel_acquire(front, RIGEL_READ_WRITE, NULL));
-        must(rigel_release(front));
-    }
+    move_until_pinned(bytes, PINNED);
     assert_int_equal(mock->calls("cuMemHostRegister"), 1);
 
     rigel_buffer here = {bytes + START, sizeof bytes - START, 1, 1, 0, 0, 1}, there = here;
@@ -94,7 +109,7 @@ TEST(a_capture_elsewhere_does_not_lose_the_mock_gpu) {
 }
 
 TEST(a_mock_driver_that_cannot_place_a_pointer_is_not_taken_to_have_said_no) {
-    use_mock("MOCK_CUDA_FAIL=cuPointerGetAttributes:1:201");
+    use_mock("MOCK_CUDA_FAIL=cuPointerGetAttributes:1:201 MOCK_CUDA_FOR=ever");
     assert_int_equal(run_program(), RIGEL_EDEVICE);
     must_contain(first_message, "CUDA error 201");
 }

@@ -399,9 +399,10 @@ FUNCTION(cuPointerGetAttributes, unsigned count, CUpointer_attribute *which, voi
          CUdeviceptr address) {
     BEGIN(cuPointerGetAttributes);
     const struct object *memory = find_memory(address, DEVICE_MEMORY);
+    int type = memory ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    memory = memory ? memory : find_memory(address, REGISTRATION);
     for (unsigned i = 0; memory && i < count; i++)
-        *(int *)values[i] =
-            which[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ? CU_MEMORYTYPE_DEVICE : memory->device;
+        *(int *)values[i] = which[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ? type : memory->device;
     return CUDA_SUCCESS;
 }
 
