@@ -62,7 +62,8 @@
     X(cuStreamQuery)               \
     X(cuStreamSynchronize)         \
     X(cuStreamWaitEvent)           \
-    X(cuStreamWriteValue32)
+    X(cuStreamWriteValue32)        \
+    X(cuThreadExchangeStreamCaptureMode)
 
 struct cuda_api {
 #define DECLARE(name) __typeof__(name) *(name);

@@ -18,18 +18,36 @@ static CUdeviceptr address_of(const void *ptr) {
     return (CUdeviceptr)(uintptr_t)ptr;
 }
 
+/* While the program captures a stream of its own, the driver refuses most waits and allocations of
+ * other threads and spoils that capture, unless those threads are relaxed. Gives the old mode. */
+static CUstreamCaptureMode set_capture_mode(CUstreamCaptureMode mode) {
+    cu.cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
 static rigel_status gpu_attach(struct device *device) {
     const struct gpu *gpu = device->state;
+    set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     return cuda_check(cu.cuCtxSetCurrent(gpu->context), "enter its context");
 }
 
+static _Thread_local struct {
+    int depth;
+    CUstreamCaptureMode own_mode;
+} guest;
+
 static rigel_status gpu_enter(struct device *device) {
     const struct gpu *gpu = device->state;
-    return cuda_check(cu.cuCtxPushCurrent(gpu->context), "enter its context");
+    rigel_status status = cuda_check(cu.cuCtxPushCurrent(gpu->context), "enter its context");
+    if (!status && guest.depth++ == 0)
+        guest.own_mode = set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
+    return status;
 }
 
 static void gpu_leave(struct device *device) {
     (void)device;
+    if (--guest.depth == 0)
+        set_capture_mode(guest.own_mode);
     cu.cuCtxPopCurrent(&(CUcontext){NULL});
 }
 

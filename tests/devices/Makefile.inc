@@ -5,6 +5,7 @@ tests_device_tests_LDFLAGS = $(IN_TREE)
 tests_device_tests_LDADD = $(SUITE_LIBS)
 tests_device_tests_SOURCES = \
 	tests/devices/bodies.h \
+	tests/devices/capture.c \
 	tests/devices/card.c \
 	tests/devices/card.h \
 	tests/devices/custom.c \

@@ -55,3 +55,33 @@ size_t card_free_bytes(void) {
 #endif
     return available;
 }
+
+#ifdef HAVE_CUDA
+static cudaStream_t capturing;
+static void *captured_target;
+#endif
+
+void card_begin_capture(void) {
+#ifdef HAVE_CUDA
+    captured_target = card_allocate(4);
+    assert_int_equal(cudaStreamCreate(&capturing), cudaSuccess);
+    assert_int_equal(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal), cudaSuccess);
+    assert_int_equal(cudaMemsetAsync(captured_target, 0, 4, capturing), cudaSuccess);
+#endif
+}
+
+void card_end_capture(void) {
+#ifdef HAVE_CUDA
+    cudaGraph_t graph;
+    size_t nodes = 0;
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
+    assert_int_equal(cudaStreamEndCapture(capturing, &graph), cudaSuccess);
+    assert_int_equal(cudaGraphGetNodes(graph, NULL, &nodes), cudaSuccess);
+    assert_int_equal(nodes, 1);
+    assert_int_equal(cudaThreadExchangeStreamCaptureMode(&mode), cudaSuccess);
+    assert_int_equal(mode, cudaStreamCaptureModeGlobal);
+    assert_int_equal(cudaGraphDestroy(graph), cudaSuccess);
+    assert_int_equal(cudaStreamDestroy(capturing), cudaSuccess);
+    card_free(captured_target);
+#endif
+}

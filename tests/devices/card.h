@@ -14,4 +14,9 @@ void card_copy(void *to, const void *from, size_t bytes);
 bool card_has_pinned(const void *ptr);
 size_t card_free_bytes(void);
 
+/* Captures a memset on a stream of the program's, in CUDA's default mode. The end checks that the
+ * capture was not spoilt, and that this thread still has that mode. */
+void card_begin_capture(void);
+void card_end_capture(void);
+
 #endif

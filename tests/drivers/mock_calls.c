@@ -166,6 +166,15 @@ FUNCTION(cuStreamDestroy, CUstream stream) {
     return CUDA_SUCCESS;
 }
 
+FUNCTION(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *mode) {
+    static _Thread_local CUstreamCaptureMode current;
+    BEGIN(cuThreadExchangeStreamCaptureMode);
+    CUstreamCaptureMode old = current;
+    current = *mode;
+    *mode = old;
+    return CUDA_SUCCESS;
+}
+
 FUNCTION(cuStreamQuery, CUstream stream) {
     BEGIN(cuStreamQuery);
     require(!find(stream, STREAM)->capture);
