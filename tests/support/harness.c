@@ -190,9 +190,9 @@ const char *run_command(const char *command, int *exit_status) {
 }
 
 static const char *this_program(void) {
-    char path[PATH_MAX] = "";
+    static _Thread_local char path[PATH_MAX];
     assert_true(readlink("/proc/self/exe", path, sizeof path - 1) > 0);
-    return format("%s", path);
+    return path;
 }
 
 const char *this_test(void) {
