@@ -131,7 +131,7 @@ DEVICE_TEST(a_handle_that_overlaps_a_pinned_one_in_part_moves_rightly) {
     assert_int_equal(card_has_pinned(x + LENGTH), on_real_gpu);
     for (size_t i = 0; i < LENGTH; i++) {
         x[i] += 2 * ROUNDS;
-        x[2 * LENGTH + i] += 2 * ROUNDS;
+        x[TOTAL - 1 - i] += 2 * ROUNDS;
     }
     for (size_t i = 0; i < COUNT(starts) * COUNT(ends); i++) {
         size_t start = starts[i % 2], length = ends[i / 2] - start;
