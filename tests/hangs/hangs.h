@@ -14,11 +14,6 @@
 #define must_deadlock(call) must_fail(call, RIGEL_EDEADLOCK, "deadlock", at(__LINE__))
 #define must_say(...) must_contain(rigel_error_message(), __VA_ARGS__)
 
-static inline void skip_if_a_wrapper_has_threads(void) {
-    if (is_wrapped)
-        skip_test("the wrapper's threads might end the wait, for all Rigel knows");
-}
-
 static inline pthread_t spawn(void *(*run)(void *), void *arg) {
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, run, arg), 0);

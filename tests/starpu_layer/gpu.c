@@ -87,6 +87,7 @@ GPU_TEST(a_hold_on_the_gpu) {
 
 /* C1 */
 GPU_TEST(unregister_while_holding_after_a_kernel) {
+    skip_if_a_wrapper_has_threads();
     const char *output = play("fitting", "unregister_while_holding", 1);
     must_contain(output, "deadlock", "starpu_data_unregister", "hold taken at");
     assert_int_equal(occurrences(output, "program.c:"), 3); /* and where it was registered */

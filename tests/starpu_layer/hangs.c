@@ -44,6 +44,7 @@ static void hold_beside_a_device(void) {
 }
 
 DEVICE_TEST(unregister_while_holding_beside_a_device) {
+    skip_if_a_wrapper_has_threads();
     set_devices(1, "64M", ""); /* skips without a GPU */
     must_contain(must_die(hold_beside_a_device), "deadlock", "starpu_data_unregister");
 }

@@ -39,6 +39,11 @@ void skip_test(const char *reason) {
     exit(EXIT_SKIPPED);
 }
 
+void skip_if_a_wrapper_has_threads(void) {
+    if (is_wrapped)
+        skip_test("the wrapper's threads might end the wait, for all Rigel knows");
+}
+
 const char *format(const char *pattern, ...) {
     static _Thread_local char buffers[8][2048];
     static _Thread_local size_t turn;

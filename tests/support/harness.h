@@ -53,6 +53,9 @@ extern bool is_wrapped; /* on a real GPU, under the tool that GPU_WRAPPER names 
 
 _Noreturn void skip_test(const char *reason);
 
+/* For a deadlock that is certain only if Rigel knows every thread of the process. */
+void skip_if_a_wrapper_has_threads(void);
+
 /* Sets variables, given as "NAME=value NAME=value". Earlier RIGEL_* ones are cleared. */
 void set_environment(const char *assignments);
 
