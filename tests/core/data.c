@@ -87,7 +87,7 @@ DEVICE_TEST(data_moves_only_when_it_must) {
     must(rigel_shutdown());
 }
 
-DEVICE_TEST(a_copy_overlaps_a_running_task) {
+DEVICE_TEST(a_copy_overlaps_a_running_task_exclusively) {
     static uint32_t x[1 << 20];
     rigel_event slow;
     start_devices(1, "64M", "RIGEL_NCPU=1");
@@ -106,7 +106,7 @@ DEVICE_TEST(a_copy_overlaps_a_running_task) {
     must(rigel_shutdown());
 }
 
-DEVICE_TEST(dependent_tasks_are_issued_before_their_predecessor_ends) {
+DEVICE_TEST(dependent_tasks_are_issued_before_their_predecessor_ends_exclusively) {
     uint32_t x = 0, y = 0;
     rigel_event slow;
     start_devices(1, "1M", "RIGEL_NCPU=1");

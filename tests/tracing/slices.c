@@ -44,7 +44,7 @@ static void keep_the_engine_away(void *unused, rigel_status status) {
 }
 
 /* The rounds are far enough apart for a GPU's clock to be set anew. */
-DEVICE_TEST(a_device_task_has_its_own_time_on_the_hosts_clock) {
+DEVICE_TEST(a_device_task_has_its_own_time_on_the_hosts_clock_exclusively) {
     enum {
         ROUNDS = 3,
         SLACK = MS / 10
