@@ -91,25 +91,31 @@ DEVICE_TEST(a_copy_overlaps_a_running_task_exclusively) {
     static uint32_t x[1 << 20];
     rigel_event slow;
     start_devices(1, "64M", "RIGEL_NCPU=1");
+    atomic_int *gate = closed_gate();
     rigel_handle h = numbers("x", x, COUNT(x));
     must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
-    must(rigel_submit(&dawdle, .arg = MILLISECONDS(0), .on = RIGEL_ON_GPU)); /* loads the kernel */
+    *gate = 1; /* this first run only loads the kernel */
+    must(rigel_submit(&gate_waiter, .arg = POINTER(gate), .on = RIGEL_ON_GPU));
     must(rigel_wait_all());
+    *gate = 0;
     /* The streams are named, since two codelets that have been brief so far would share one. */
-    must(rigel_submit(&dawdle, .arg = MILLISECONDS(3000), .on = RIGEL_ON_WORKER(1), .done = &slow));
+    must(rigel_submit(&gate_waiter, .arg = POINTER(gate), .on = RIGEL_ON_WORKER(1), .done = &slow));
     await(tasks_run_on(0) == 3);
 
     must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_CPU));
     must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_WORKER(2)));
     assert_int_equal(value_of(h), 3);
     must_fail(rigel_try_wait(slow), RIGEL_EBUSY, "pending");
+    *gate = 1;
     must(rigel_shutdown());
+    must(rigel_free(gate));
 }
 
 DEVICE_TEST(dependent_tasks_are_issued_before_their_predecessor_ends_exclusively) {
     uint32_t x = 0, y = 0;
     rigel_event slow;
     start_devices(1, "1M", "RIGEL_NCPU=1");
+    atomic_int *gate = closed_gate();
     rigel_handle hx = numbers("x", &x, 1), hy = numbers("y", &y, 1);
     /* `add` must have no timings: on a busy machine they could make a wait for it count as long. */
     rigel_codelet warm_up = add;
@@ -117,7 +123,7 @@ DEVICE_TEST(dependent_tasks_are_issued_before_their_predecessor_ends_exclusively
     must(rigel_submit(&warm_up, .data = {RIGEL_RW(hx)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
     must(rigel_submit(&warm_up, .data = {RIGEL_RW(hy)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
     must(rigel_wait_all());
-    must(rigel_submit(&dawdle, .data = {RIGEL_RW(hx)}, .arg = MILLISECONDS(3000),
+    must(rigel_submit(&gate_waiter, .data = {RIGEL_RW(hx)}, .arg = POINTER(gate),
                       .on = RIGEL_ON_WORKER(1), .done = &slow));
     must(rigel_submit(&add, .data = {RIGEL_RW(hx)}, .arg = NUMBER(1), .on = RIGEL_ON_WORKER(1)));
     must(rigel_submit(&add, .data = {RIGEL_RW(hx)}, .arg = NUMBER(1), .on = RIGEL_ON_WORKER(2)));
@@ -125,9 +131,11 @@ DEVICE_TEST(dependent_tasks_are_issued_before_their_predecessor_ends_exclusively
                       .after = &slow, .after_count = 1));
     await(tasks_run_on(0) == 6);
     must_fail(rigel_try_wait(slow), RIGEL_EBUSY, "pending");
+    *gate = 1;
     assert_int_equal(value_of(hy), 2);
     assert_int_equal(value_of(hx), 3);
     must(rigel_shutdown());
+    must(rigel_free(gate));
 }
 
 DEVICE_TEST(a_settled_body_waits_for_its_predecessor_to_end) {

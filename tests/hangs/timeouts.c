@@ -68,7 +68,7 @@ TEST(a_codelets_own_limit_overrides_the_setting) {
     must(rigel_shutdown());
 }
 
-/* A kernel cannot be held by a latch, so it may have ended by any of the later steps. */
+/* The kernel ends by itself, so it may have ended by any of the later steps. */
 DEVICE_TEST(a_kernel_past_its_limit_fails_the_wait_and_loses_the_device) {
     uint32_t x = 1;
     rigel_event done;

@@ -1,7 +1,8 @@
 #include "codelets.h"
 
 #ifdef HAVE_CUDA
-extern const rigel_cuda_body fill_cuda, add_cuda, copy_cuda, mix_cuda, dawdle_cuda, failing_cuda;
+extern const rigel_cuda_body fill_cuda, add_cuda, copy_cuda, mix_cuda, dawdle_cuda,
+    gate_waiter_cuda, failing_cuda;
 #define ON_GPU(body) &(body)
 #else
 #define ON_GPU(body) NULL
@@ -50,6 +51,19 @@ void *pointer_in(const rigel_call *call) {
     return *(void *const *)call->arg;
 }
 
+atomic_int *closed_gate(void) {
+    void *pinned;
+    must(rigel_alloc(&pinned, sizeof(atomic_int)));
+    atomic_init((atomic_int *)pinned, 0);
+    return pinned;
+}
+
+static int gate_waiter_cpu(const rigel_call *call) {
+    atomic_int *gate = pointer_in(call);
+    await(*gate);
+    return 0;
+}
+
 static int blocker_cpu(const rigel_call *call) {
     struct latch *latch = pointer_in(call);
     latch->entered++;
@@ -62,6 +76,8 @@ const rigel_codelet add = {.name = "add", .cpu = add_cpu, .cuda = ON_GPU(add_cud
 const rigel_codelet copy = {.name = "copy", .cpu = copy_cpu, .cuda = ON_GPU(copy_cuda)};
 const rigel_codelet mix = {.name = "mix", .cpu = mix_cpu, .cuda = ON_GPU(mix_cuda)};
 const rigel_codelet dawdle = {.name = "dawdle", .cpu = dawdle_cpu, .cuda = ON_GPU(dawdle_cuda)};
+const rigel_codelet gate_waiter = {
+    .name = "gate_waiter", .cpu = gate_waiter_cpu, .cuda = ON_GPU(gate_waiter_cuda)};
 const rigel_codelet failing = {.name = "failing", .cpu = failing_cpu, .cuda = ON_GPU(failing_cuda)};
 const rigel_codelet nothing = {.name = "nothing", .cpu = nothing_cpu};
 const rigel_codelet blocker = {.name = "blocker", .cpu = blocker_cpu};

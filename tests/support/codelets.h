@@ -6,12 +6,13 @@
 #include "arithmetic.h"
 #include "harness.h"
 
-extern const rigel_codelet fill;    /* W; sets every element to the uint32_t argument */
-extern const rigel_codelet add;     /* RW; adds the argument */
-extern const rigel_codelet copy;    /* R, W */
-extern const rigel_codelet mix;     /* any operands; see arithmetic.h */
-extern const rigel_codelet dawdle;  /* any operands, untouched; takes the int argument's ms */
-extern const rigel_codelet failing; /* any operands; returns 7 */
+extern const rigel_codelet fill;        /* W; sets every element to the uint32_t argument */
+extern const rigel_codelet add;         /* RW; adds the argument */
+extern const rigel_codelet copy;        /* R, W */
+extern const rigel_codelet mix;         /* any operands; see arithmetic.h */
+extern const rigel_codelet dawdle;      /* any operands, untouched; takes the int argument's ms */
+extern const rigel_codelet failing;     /* any operands; returns 7 */
+extern const rigel_codelet gate_waiter; /* any operands, untouched; runs until its gate is 1 */
 
 extern const rigel_codelet nothing; /* CPU only */
 extern const rigel_codelet blocker; /* CPU only; its argument is a pointer to a latch */
@@ -29,6 +30,9 @@ struct latch {
 
 /* The argument that POINTER passed. */
 void *pointer_in(const rigel_call *call);
+
+/* The POINTER for `gate_waiter`, whose kernel gives up after 9 s. rigel_free frees it. */
+atomic_int *closed_gate(void);
 
 /* Registers `count` numbers; `values` may be NULL. */
 rigel_handle numbers(const char *name, uint32_t *values, size_t count);

@@ -51,6 +51,12 @@ __global__ void dawdle_kernel(int milliseconds) {
         __nanosleep(10000);
 }
 
+__global__ void gate_waiter_kernel(const volatile int *gate) {
+    const uint64_t patience = 9000000000ULL;
+    for (uint64_t start = nanoseconds(); !*gate && nanoseconds() - start < patience;)
+        __nanosleep(10000);
+}
+
 template <bool adds> int set_on_gpu(const rigel_call *call) {
     rigel_launch_shape shape = rigel_cuda_shape(set_kernel<adds, uint32_t>, length_of(call->data));
     set_kernel<adds><<<shape.blocks, shape.threads, 0, call->stream>>>(
@@ -76,6 +82,14 @@ int dawdle_on_gpu(const rigel_call *call) {
     return 0;
 }
 
+int gate_waiter_on_gpu(const rigel_call *call) {
+    int *gate;
+    if (cudaHostGetDevicePointer(&gate, *static_cast<void *const *>(call->arg), 0) != cudaSuccess)
+        return 1;
+    gate_waiter_kernel<<<1, 1, 0, call->stream>>>(gate);
+    return 0;
+}
+
 int failing_on_gpu(const rigel_call *) {
     return 7;
 }
@@ -87,4 +101,5 @@ RIGEL_CUDA_BODY(add_cuda, set_on_gpu<true>, set_kernel<true, uint32_t>);
 RIGEL_CUDA_BODY(copy_cuda, copy_on_gpu, copy_kernel);
 RIGEL_CUDA_BODY(mix_cuda, mix_on_gpu, mix_kernel);
 RIGEL_CUDA_BODY(dawdle_cuda, dawdle_on_gpu, dawdle_kernel);
+RIGEL_CUDA_BODY(gate_waiter_cuda, gate_waiter_on_gpu, gate_waiter_kernel);
 RIGEL_CUDA_LIBRARY_BODY(failing_cuda, failing_on_gpu);
