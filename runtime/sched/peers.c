@@ -5,19 +5,20 @@
 
 #include <stdlib.h>
 
-enum {
-    TEST_WORDS = 1 << 18 /* 1 MiB: small copies can take another path in the driver */
-};
+/* Small copies can take another path in the driver, so this is 1 MiB if both devices hold that. */
+static size_t words_to_test(const struct device *device, const struct device *peer) {
+    size_t room = MIN(device->memory, peer->memory);
+    return (MIN(room, (size_t)1 << 20) + sizeof(uint32_t) - 1) / sizeof(uint32_t);
+}
 
-static const size_t TEST_BYTES = TEST_WORDS * sizeof(uint32_t);
-
-static bool copy_now(struct device *device, struct copy_end to, struct copy_end from) {
-    return !device->driver->copy(device, LANE_IN, &(struct copy){to, from, TEST_BYTES, 1, 1}) &&
+static bool copy_now(struct device *device, struct copy_end to, struct copy_end from,
+                     size_t bytes) {
+    return !device->driver->copy(device, LANE_IN, &(struct copy){to, from, bytes, 1, 1}) &&
            !device->driver->drain(device, LANE_IN);
 }
 
-static struct copy_end end_at(void *ptr, bool on_host) {
-    return (struct copy_end){ptr, TEST_BYTES, TEST_BYTES, on_host};
+static struct copy_end end_at(void *ptr, size_t bytes, bool on_host) {
+    return (struct copy_end){ptr, bytes, bytes, on_host};
 }
 
 static uint32_t pattern_at(size_t index) {
@@ -36,17 +37,19 @@ static bool condemn(const struct device *device, const struct device *peer) {
 
 /* The target starts as zeros, since a broken copy often does nothing at all. */
 static bool delivers(struct device *device, struct device *peer, void *near, void *far,
-                     uint32_t *words) {
-    if (!copy_now(device, end_at(near, false), end_at(words, true)))
+                     uint32_t *words, size_t count) {
+    size_t bytes = count * sizeof *words;
+    struct copy_end here = end_at(near, bytes, false), there = end_at(far, bytes, false);
+    struct copy_end host = end_at(words, bytes, true);
+    if (!copy_now(device, here, host, bytes))
         return false;
-    for (size_t i = 0; i < TEST_WORDS; i++)
+    for (size_t i = 0; i < count; i++)
         words[i] = pattern_at(i);
-    if (!copy_now(device, end_at(far, false), end_at(words, true)) ||
-        !copy_now(device, end_at(near, false), end_at(far, false)) ||
-        !copy_now(device, end_at(words, true), end_at(near, false)))
+    if (!copy_now(device, there, host, bytes) || !copy_now(device, here, there, bytes) ||
+        !copy_now(device, host, here, bytes))
         return false;
     size_t wrong = 0;
-    for (size_t i = 0; i < TEST_WORDS; i++)
+    for (size_t i = 0; i < count; i++)
         wrong += words[i] != pattern_at(i);
     if (wrong && condemn(device, peer))
         log_line(LOG_WARNING,
@@ -65,10 +68,11 @@ bool peers_test(struct device *device, struct device *peer) {
         return false;
     }
     void *near = NULL, *far = NULL;
-    uint32_t *words = calloc(1, TEST_BYTES);
-    bool has_far = !driver->attach(peer) && !driver->allocate(peer, TEST_BYTES, &far);
-    bool has_near = !driver->attach(device) && !driver->allocate(device, TEST_BYTES, &near);
-    bool works = words && has_far && has_near && delivers(device, peer, near, far, words);
+    size_t count = words_to_test(device, peer), bytes = count * sizeof(uint32_t);
+    uint32_t *words = calloc(1, bytes);
+    bool has_far = !driver->attach(peer) && !driver->allocate(peer, bytes, &far);
+    bool has_near = !driver->attach(device) && !driver->allocate(device, bytes, &near);
+    bool works = words && has_far && has_near && delivers(device, peer, near, far, words, count);
     if (has_near)
         driver->free(device, near);
     if (has_far) {

@@ -37,6 +37,13 @@ TEST(b12_a_corrupt_pair_is_announced_once_and_goes_through_the_host) {
     assert_int_equal(occurrences(captured(), "wrong bytes"), 1);
 }
 
+TEST(b12_a_small_device_is_tested_too) {
+    capture_stderr();
+    start("RIGEL_SIM=sm_90:32K:peer=corrupt,sm_90:1M:peer=corrupt");
+    assert_int_equal(bounce(), HOPS * BYTES);
+    assert_int_equal(occurrences(captured(), "wrong bytes"), 1);
+}
+
 TEST(b12_each_direction_is_tested) {
     for (int bad = 0; bad < 2; bad++) {
         capture_stderr();
