@@ -270,9 +270,18 @@ DEVICE_TEST(an_idle_program_uses_under_a_hundredth_of_a_core) {
 }
 
 /* E3 */
+/* TSan slows the demo's own loops to many seconds, so it gets one run: CPUs and device together. */
+#ifdef __SANITIZE_THREAD__
+#define DEMO_IS_SLOW true
+#else
+#define DEMO_IS_SLOW false
+#endif
+
 TEST(a_run_writes_no_files_and_needs_no_home) {
     char folder[] = "/tmp/rigel-test-XXXXXX";
     int status;
+    if (DEMO_IS_SLOW)
+        skip_test("the demo is slow under TSan");
     assert_non_null(mkdtemp(folder));
     const char *demo = format("RIGEL_NCUDA=0 RIGEL_SIM=sm_90 %s", built("examples/demo"));
     must_contain(run_command(format("cd %s && HOME=$PWD TMPDIR=$PWD %s", folder, demo), &status),
@@ -299,9 +308,11 @@ DEVICE_TEST(vector_scale_is_right_on_cpus_a_device_and_both) {
     set_devices(1, "1M", ""); /* skips without a GPU */
     set_environment("");
     const char *device = on_real_gpu ? "RIGEL_NCUDA=1" : "RIGEL_NCUDA=0 RIGEL_SIM=sm_90";
+    check_demo(format("%s RIGEL_SCHED=eager", device), true, true);
+    if (DEMO_IS_SLOW)
+        return;
     check_demo("RIGEL_NCUDA=0", true, false);
     check_demo(format("%s RIGEL_NCPU=0", device), false, true);
-    check_demo(format("%s RIGEL_SCHED=eager", device), true, true);
 
     int status; /* here it is the timings that decide who takes part */
     must_contain(

@@ -71,17 +71,17 @@ static void compare_with_cpus(int devices, const char *memory, const char *setti
                               uint64_t count) {
     sph_setup setup = dam_break(3, SPH_ADAMI);
     setup.blocks = 4;
-    start("");
-    struct picture on_cpus = outcome_of(&setup, count, NULL);
-    must(rigel_shutdown());
     capture_stderr();
     start_devices(devices, memory, settings);
     struct picture on_devices = outcome_of(&setup, count, NULL);
     for (int device = 0; device < devices; device++)
         assert_true(tasks_run_on(device) > count);
     must(rigel_shutdown());
-    assert_between(farthest_apart(on_cpus, on_devices), 0, on_real_gpu ? 1e-3 * setup.dp : 0);
     assert_string_equal(captured(), "");
+    start("");
+    struct picture on_cpus = outcome_of(&setup, count, NULL);
+    must(rigel_shutdown());
+    assert_between(farthest_apart(on_cpus, on_devices), 0, on_real_gpu ? 1e-3 * setup.dp : 0);
     free(on_cpus.all);
     free(on_devices.all);
 }
