@@ -8,6 +8,10 @@ SUITE_INCLUDES = $(CODELET_CPPFLAGS) -I$(srcdir)/tests $(CMOCKA_CFLAGS)
 SUITE_LIBS = tests/libsupport.a librigel.la $(CMOCKA_LIBS) $(CUDART_LIBS)
 # For programs that reach inside the library.
 SUITE_INTERNAL_LIBS = tests/libsupport.a libinternal.la $(CMOCKA_LIBS) $(CUDART_LIBS)
+# For those of them that count or refuse its allocations: see support/allocator.h.
+WRAP_ALLOCATOR = \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign \
+	-Wl,--wrap=strdup,--wrap=free,--wrap=pthread_create,--wrap=pthread_join
 
 if HAVE_TESTS
 check_PROGRAMS += $(SUITES)
@@ -26,6 +30,8 @@ list-suites:
 tests_libsupport_a_CPPFLAGS = $(SUITE_INCLUDES)
 tests_libsupport_a_CFLAGS = $(BASE_CFLAGS)
 tests_libsupport_a_SOURCES = \
+	tests/support/allocator.c \
+	tests/support/allocator.h \
 	tests/support/arithmetic.h \
 	tests/support/codelets.c \
 	tests/support/codelets.h \

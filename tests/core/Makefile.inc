@@ -19,8 +19,22 @@ tests_core_tests_SOURCES = \
 	tests/core/random_program.c \
 	tests/core/random_program.h \
 	tests/core/slips.c \
-	tests/core/soak.c \
 	tests/core/tasks.c
 if HAVE_CUDA
 tests_core_tests_SOURCES += tests/core/blend_cuda.cu
+endif
+
+SUITES += tests/soak_tests
+tests_soak_tests_CPPFLAGS = $(SUITE_INCLUDES)
+tests_soak_tests_CFLAGS = $(BASE_CFLAGS)
+tests_soak_tests_LDFLAGS = $(IN_TREE) $(WRAP_ALLOCATOR)
+tests_soak_tests_LDADD = tests/libsupport.a libinternal.la $(CMOCKA_LIBS)
+tests_soak_tests_SOURCES = \
+	tests/core/model.c \
+	tests/core/random_program.c \
+	tests/core/soak.c
+if HAVE_CUDA
+tests_soak_tests_SOURCES += tests/core/blend_cuda.cu
+# The shared CUDA runtime, so that its blocks are not counted as Rigel's.
+tests_soak_tests_LDADD += $(CUDA_LDFLAGS) -lcudart -lstdc++
 endif

@@ -30,13 +30,9 @@ endif
 SUITES += tests/sweep_tests
 tests_sweep_tests_CPPFLAGS = $(SUITE_INCLUDES)
 tests_sweep_tests_CFLAGS = $(BASE_CFLAGS)
-tests_sweep_tests_LDFLAGS = $(IN_TREE) \
-	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign \
-	-Wl,--wrap=strdup,--wrap=free,--wrap=pthread_create,--wrap=pthread_join
+tests_sweep_tests_LDFLAGS = $(IN_TREE) $(WRAP_ALLOCATOR)
 tests_sweep_tests_LDADD = $(SUITE_INTERNAL_LIBS)
 tests_sweep_tests_SOURCES = \
 	tests/failures/sample.c \
 	tests/failures/sample.h \
-	tests/failures/scarcity.c \
-	tests/failures/scarcity.h \
 	tests/failures/sweeps.c

@@ -1,6 +1,6 @@
 /* Each allocation, device operation and task of the sample program fails in turn. */
 #include "sample.h"
-#include "scarcity.h"
+#include "support/allocator.h"
 #include "support/harness.h"
 
 enum {

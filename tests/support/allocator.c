@@ -1,12 +1,13 @@
-#include "scarcity.h"
+#include "allocator.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
 /* Relaxed, so that they hide no race from ThreadSanitizer. */
-static atomic_long requests, held;
+static atomic_long requests, held, bytes;
 static long refused_request;
 static bool refusal_lasts;
 
@@ -24,6 +25,10 @@ long resources_held(void) {
     return held;
 }
 
+long bytes_held(void) {
+    return bytes;
+}
+
 static bool refuses(void) {
     long number = atomic_fetch_add_explicit(&requests, 1, memory_order_relaxed) + 1;
     return refused_request &&
@@ -34,8 +39,15 @@ static void count(long change) {
     atomic_fetch_add_explicit(&held, change, memory_order_relaxed);
 }
 
+static void count_block(void *ptr, long sign) {
+    if (!ptr)
+        return;
+    count(sign);
+    atomic_fetch_add_explicit(&bytes, sign * (long)malloc_usable_size(ptr), memory_order_relaxed);
+}
+
 static void *counted(void *ptr) {
-    count(ptr != NULL);
+    count_block(ptr, 1);
     return ptr;
 }
 
@@ -54,8 +66,12 @@ WRAP(void *, calloc, size_t items, size_t size) {
 }
 
 WRAP(void *, realloc, void *old, size_t size) {
-    void *ptr = refuses() ? NULL : __real_realloc(old, size);
-    return old ? ptr : counted(ptr);
+    if (refuses())
+        return NULL;
+    count_block(old, -1);
+    void *ptr = __real_realloc(old, size);
+    count_block(ptr ? ptr : old, 1);
+    return ptr;
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
@@ -64,7 +80,7 @@ WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
 
 WRAP(int, posix_memalign, void **ptr, size_t alignment, size_t size) {
     int error = refuses() ? ENOMEM : __real_posix_memalign(ptr, alignment, size);
-    count(!error);
+    count_block(error ? NULL : *ptr, 1);
     return error;
 }
 
@@ -73,7 +89,7 @@ WRAP(char *, strdup, const char *text) {
 }
 
 WRAP(void, free, void *ptr) {
-    count(-(ptr != NULL));
+    count_block(ptr, -1);
     __real_free(ptr);
 }
 
