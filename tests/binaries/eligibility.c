@@ -149,7 +149,6 @@ GPU_TEST(a_hidden_gpu_is_left_alone_quietly) {
     puts(run_command(
         format("'%s' without_a_visible_gpu_the_cpus_run_quietly", built("tests/binary_tests")),
         &status));
-    fflush(stdout);
     assert_int_equal(status, 0);
 }
 
@@ -241,7 +240,6 @@ GPU_TEST(the_driver_the_reader_and_the_tool_agree) {
                status);
         disagreements += by_reader != by_driver || status != !by_driver;
     }
-    fflush(stdout);
     assert_int_equal(disagreements, 0);
     must(rigel_shutdown());
 }

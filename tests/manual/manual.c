@@ -21,7 +21,6 @@ void complain(const char *pattern, ...) {
     vprintf(pattern, arguments);
     va_end(arguments);
     putchar('\n');
-    fflush(stdout);
     abort();
 }
 

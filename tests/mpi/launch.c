@@ -71,7 +71,6 @@ void must_succeed(const char *output, int exit_status) {
     if (exit_status == 0)
         return;
     puts(output); /* cmocka would cut it short */
-    fflush(stdout);
     fail_msg("mpirun gave %d", exit_status);
 }
 

@@ -37,7 +37,6 @@ static char *results_of(struct launch launch, const char *variables, const char 
     char *output = run(launch, variables, executable, &shown, &status);
     if (status != 0 || strstr(output, "rigel: ")) {
         printf("%s%s", shown, output);
-        fflush(stdout);
         fail_msg("%s %s gave %d", variables, executable, status);
     }
     assert_int_equal(occurrences(shown, "shutdown: has_ended"), launch.ranks);

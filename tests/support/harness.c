@@ -134,8 +134,6 @@ void start_devices(int count, const char *memory, const char *assignments) {
 
 static void give_up(const char *complaint, const char *text, const char *file, int line) {
     printf("%s:%d: %s\n%s\n", file, line, complaint, text);
-
-    fflush(stdout);
     abort();
 }
 
@@ -288,7 +286,7 @@ int main(int argc, char **argv) {
         if (argc != 2 || strcmp(argv[1], tests[i].name) != 0)
             continue;
         setenv("CMOCKA_TEST_ABORT", "1", 1);
-
+        setvbuf(stdout, NULL, _IONBF, 0); /* an abort would lose what was printed */
         set_environment("");
         disguise_sanitizer_thread();
         const struct CMUnitTest chosen[] = {

@@ -254,7 +254,6 @@ const struct slice *nth_slice(const char *lane, const char *name, size_t index) 
     for (size_t i = 0; i < viewer.slice_count && i < 100; i++)
         printf("%s: %s: %s\n", viewer.slices[i].lane, viewer.slices[i].name,
                viewer.slices[i].notes);
-    fflush(stdout);
     abort();
 }
 
