@@ -43,13 +43,13 @@ if HAVE_CUDA
 tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
 endif
 
-include tests/bindings/Makefile.inc
-include tests/cg/Makefile.inc
-include tests/cholesky/Makefile.inc
+include tests/frontends/fortran/Makefile.inc
+include tests/examples/cg/Makefile.inc
+include tests/codelets/cholesky/Makefile.inc
 include tests/core/Makefile.inc
-include tests/manual/Makefile.inc
+include tests/docs/Makefile.inc
 include tests/modes/Makefile.inc
-include tests/mpi/Makefile.inc
+include tests/frontends/mpi/Makefile.inc
 include tests/guest/Makefile.inc
 include tests/hangs/Makefile.inc
 include tests/binaries/Makefile.inc
@@ -58,8 +58,8 @@ include tests/devices/Makefile.inc
 include tests/drivers/Makefile.inc
 include tests/tracing/Makefile.inc
 include tests/release/Makefile.inc
-include tests/sph_tool/Makefile.inc
-include tests/sph/Makefile.inc
-include tests/starpu/Makefile.inc
-include tests/starpu_layer/Makefile.inc
-include tests/starpu_mpi/Makefile.inc
+include tests/tools/sph/Makefile.inc
+include tests/codelets/sph/Makefile.inc
+include tests/frontends/starpu/portable/Makefile.inc
+include tests/frontends/starpu/Makefile.inc
+include tests/frontends/starpu_mpi/Makefile.inc

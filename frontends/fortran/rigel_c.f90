@@ -1,4 +1,4 @@
-! rigel.h and support.c as Fortran sees them. tests/bindings/layout.F90 checks types and constants.
+! rigel.h and support.c as Fortran sees them. tests/frontends/fortran/layout.F90 checks types and constants.
 module rigel_c
     use, intrinsic :: iso_c_binding
     implicit none
