@@ -38,17 +38,16 @@ function check_use(user, target, what,    part) {
 }
 
 # Public headers are written in angle brackets or lie in an include/ folder, and are not followed.
-function check_include(source, name,    folder) {
+function check_include(source, name,    folder, path) {
     for (folder = source; sub(/\/[^\/]*$/, "", folder);) {
-        if ((folder "/" name) in is_source)
-            return check_use(module_of(source), module_of(folder "/" name), name)
+        for (path = folder "/" name; sub(/[^\/.]+\/\.\.\//, "", path);) {}
+        if (path in is_source)
+            return check_use(module_of(source), module_of(path), name)
     }
     for (folder in is_include_folder) {
         if ((folder "/" name) in is_source)
             return check_use(module_of(source), module_of(folder "/" name), name)
     }
-    if (name ~ /^\.\.\//)
-        print source ": may not include " name " by a relative path"
 }
 
 function check_symbol(object, symbol,    owner) {
