@@ -15,12 +15,35 @@ EXTRA_librigel_la_DEPENDENCIES = runtime/rigel.map
 EXTRA_DIST += runtime/rigel.map
 
 libinternal_la_SOURCES = \
-	runtime/base/bell.c \
-	runtime/base/bell.h \
+	runtime/api/acquire.c \
+	runtime/api/admit.c \
+	runtime/api/admit.h \
+	runtime/api/caller.c \
+	runtime/api/copies.c \
+	runtime/api/entry.c \
+	runtime/api/entry.h \
+	runtime/api/events.c \
+	runtime/api/handle_hooks.c \
+	runtime/api/handles.c \
+	runtime/api/holds.c \
+	runtime/api/info.c \
+	runtime/api/lifecycle.c \
+	runtime/api/settle.c \
+	runtime/api/settle.h \
+	runtime/api/shapes.c \
+	runtime/api/submit.c \
+	runtime/api/unload.c \
+	runtime/api/unload.h \
+	runtime/api/users.c \
+	runtime/api/users.h \
+	runtime/api/wait.c \
+	runtime/api/wait.h \
 	runtime/base/cause.c \
 	runtime/base/cause.h \
 	runtime/base/clock.h \
 	runtime/base/compiler.h \
+	runtime/base/event_count.c \
+	runtime/base/event_count.h \
 	runtime/base/fp_mode.h \
 	runtime/base/heap.h \
 	runtime/base/list.h \
@@ -46,10 +69,15 @@ libinternal_la_SOURCES = \
 	runtime/base/thread.h \
 	runtime/base/user_code.c \
 	runtime/base/user_code.h \
-	runtime/branches.c \
-	runtime/branches.h \
-	runtime/caller.c \
-	runtime/copies.c \
+	runtime/checks/findings.c \
+	runtime/checks/findings.h \
+	runtime/checks/operands.c \
+	runtime/checks/operands.h \
+	runtime/checks/unheld.c \
+	runtime/checks/unheld.h \
+	runtime/cpu/execute.c \
+	runtime/cpu/execute.h \
+	runtime/data/builtin_reductions.c \
 	runtime/data/coherence.c \
 	runtime/data/coherence.h \
 	runtime/data/custom.c \
@@ -65,7 +93,6 @@ libinternal_la_SOURCES = \
 	runtime/data/pinned.h \
 	runtime/data/privates.c \
 	runtime/data/privates.h \
-	runtime/data/reductions.c \
 	runtime/data/rescue.c \
 	runtime/data/rescue.h \
 	runtime/data/spans.c \
@@ -77,19 +104,26 @@ libinternal_la_SOURCES = \
 	runtime/device/device.c \
 	runtime/device/device.h \
 	runtime/device/driver.h \
-	runtime/device/fatbin.c \
-	runtime/device/fatbin.h \
 	runtime/device/host.h \
 	runtime/device/kernels.c \
 	runtime/device/kernels.h \
-	runtime/device/objects.c \
-	runtime/device/objects.h \
 	runtime/device/profiler.h \
-	runtime/entry.c \
-	runtime/entry.h \
-	runtime/events.c \
-	runtime/graph/admit.c \
-	runtime/graph/admit.h \
+	runtime/engine/backup.c \
+	runtime/engine/backup.h \
+	runtime/engine/copy_thread.c \
+	runtime/engine/engine.c \
+	runtime/engine/engine.h \
+	runtime/engine/issue.c \
+	runtime/engine/loss.c \
+	runtime/engine/peers.c \
+	runtime/engine/peers.h \
+	runtime/engine/tickets.c \
+	runtime/fatbin/fatbin.c \
+	runtime/fatbin/fatbin.h \
+	runtime/fatbin/objects.c \
+	runtime/fatbin/objects.h \
+	runtime/graph/body.c \
+	runtime/graph/body.h \
 	runtime/graph/codelet.c \
 	runtime/graph/codelet.h \
 	runtime/graph/deadlock.c \
@@ -102,110 +136,76 @@ libinternal_la_SOURCES = \
 	runtime/graph/graph.h \
 	runtime/graph/hold.c \
 	runtime/graph/hold.h \
-	runtime/graph/lineage.c \
-	runtime/graph/lineage.h \
+	runtime/graph/implicit.c \
+	runtime/graph/implicit.h \
+	runtime/graph/locals.c \
+	runtime/graph/locals.h \
 	runtime/graph/order.c \
 	runtime/graph/order.h \
 	runtime/graph/overlap.c \
 	runtime/graph/overlap.h \
-	runtime/graph/regroup.c \
-	runtime/graph/regroup.h \
 	runtime/graph/rights.c \
 	runtime/graph/rights.h \
 	runtime/graph/search.c \
 	runtime/graph/search.h \
-	runtime/graph/settle.c \
-	runtime/graph/settle.h \
-	runtime/graph/slices.c \
-	runtime/graph/slices.h \
 	runtime/graph/submitter.c \
 	runtime/graph/submitter.h \
 	runtime/graph/task.c \
 	runtime/graph/task.h \
-	runtime/graph/unheld.c \
-	runtime/graph/unheld.h \
-	runtime/graph/wait.c \
-	runtime/graph/wait.h \
-	runtime/handle_hooks.c \
-	runtime/handles.c \
-	runtime/holds.c \
-	runtime/info.c \
-	runtime/lifecycle.c \
-	runtime/recording.c \
-	runtime/recording.h \
-	runtime/sched/backup.c \
-	runtime/sched/backup.h \
-	runtime/sched/body.c \
-	runtime/sched/body.h \
-	runtime/sched/checks.c \
-	runtime/sched/checks.h \
-	runtime/sched/chores.c \
-	runtime/sched/chores.h \
-	runtime/sched/crash.c \
-	runtime/sched/crash.h \
-	runtime/sched/diagnosis.c \
-	runtime/sched/diagnosis.h \
+	runtime/policy/estimate.c \
+	runtime/policy/estimate.h \
+	runtime/policy/lookahead.c \
+	runtime/policy/lookahead.h \
+	runtime/policy/placement.c \
+	runtime/policy/placement.h \
+	runtime/policy/timing.c \
+	runtime/policy/timing.h \
+	runtime/profile/arrows.c \
+	runtime/profile/arrows.h \
+	runtime/profile/diagnosis.c \
+	runtime/profile/diagnosis.h \
+	runtime/profile/observe.c \
+	runtime/profile/observe.h \
+	runtime/profile/slices.c \
+	runtime/profile/slices.h \
+	runtime/profile/stats.c \
+	runtime/profile/stats.h \
+	runtime/replay/branches.c \
+	runtime/replay/branches.h \
+	runtime/replay/captured_graph.c \
+	runtime/replay/captured_graph.h \
+	runtime/replay/recording.c \
+	runtime/replay/recording.h \
+	runtime/sched/cpu_queues.c \
+	runtime/sched/cpu_queues.h \
 	runtime/sched/dispatch.c \
 	runtime/sched/dispatch.h \
-	runtime/sched/dump.c \
-	runtime/sched/dump.h \
-	runtime/sched/engine.c \
-	runtime/sched/engine.h \
-	runtime/sched/estimate.c \
-	runtime/sched/estimate.h \
 	runtime/sched/exclusion.c \
 	runtime/sched/exclusion.h \
-	runtime/sched/execute.c \
-	runtime/sched/execute.h \
-	runtime/sched/expiry.c \
-	runtime/sched/expiry.h \
-	runtime/sched/findings.c \
-	runtime/sched/findings.h \
-	runtime/sched/foresight.c \
-	runtime/sched/foresight.h \
-	runtime/sched/issue.c \
-	runtime/sched/locals.c \
-	runtime/sched/locals.h \
-	runtime/sched/loss.c \
-	runtime/sched/mover.c \
-	runtime/sched/observe.c \
-	runtime/sched/observe.h \
-	runtime/sched/peers.c \
-	runtime/sched/peers.h \
-	runtime/sched/placement.c \
-	runtime/sched/placement.h \
+	runtime/sched/internal_tasks.c \
+	runtime/sched/internal_tasks.h \
 	runtime/sched/queue.c \
 	runtime/sched/queue.h \
-	runtime/sched/stall.c \
-	runtime/sched/stall.h \
-	runtime/sched/stats.c \
-	runtime/sched/stats.h \
-	runtime/sched/tickets.c \
-	runtime/sched/timing.c \
-	runtime/sched/timing.h \
-	runtime/sched/watchdog.c \
-	runtime/sched/watchdog.h \
-	runtime/sched/workers.c \
-	runtime/sched/workers.h \
-	runtime/shapes.c \
-	runtime/stretch.c \
-	runtime/stretch.h \
-	runtime/submit.c \
+	runtime/trace/buffer.c \
+	runtime/trace/buffer.h \
 	runtime/trace/output.c \
 	runtime/trace/output.h \
-	runtime/trace/pen.c \
-	runtime/trace/pen.h \
 	runtime/trace/plain.c \
 	runtime/trace/plain.h \
-	runtime/trace/spool.c \
-	runtime/trace/spool.h \
 	runtime/trace/ticks.c \
 	runtime/trace/ticks.h \
 	runtime/trace/trace.c \
 	runtime/trace/trace.h \
 	runtime/trace/wire.h \
-	runtime/unload.c \
-	runtime/unload.h \
-	runtime/users.c \
-	runtime/users.h \
-	runtime/visits.c
+	runtime/trace/writer.c \
+	runtime/trace/writer.h \
+	runtime/watch/crash.c \
+	runtime/watch/crash.h \
+	runtime/watch/dump.c \
+	runtime/watch/dump.h \
+	runtime/watch/stall.c \
+	runtime/watch/stall.h \
+	runtime/watch/time_limit.c \
+	runtime/watch/time_limit.h \
+	runtime/watch/watchdog.c \
+	runtime/watch/watchdog.h

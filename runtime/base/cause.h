@@ -23,7 +23,7 @@ const char *cause_message(const struct cause *cause);
 /* The program knows of this cause now. Returns its status. */
 rigel_status cause_collect(struct cause *cause);
 
-/* Who submitted a task, or who waits: a number from users.h, and a file's name, which is only
+/* Who submitted a task, or who waits: a number from api/users.h, and a file's name, which is only
  * compared. */
 struct failure_source {
     unsigned user;

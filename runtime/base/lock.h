@@ -1,7 +1,7 @@
 /* The lock for short critical sections. Unlocking is a plain store, which halves the cost of an
  * uncontended pthread mutex; in exchange a waiter polls. Nothing that can block for long, so no
  * driver call, body or callback, runs under one. Nor is a trace or a task graph written under one,
- * or such a write waited for: see trace/spool.h.
+ * or such a write waited for: see trace/buffer.h.
  *
  * Lock order: device queue, graph, data, then any one of the rest (ready queues, sleepers, codelet
  * table, failures). The trace's shared pen comes after all these, and then its list of lanes.

@@ -31,7 +31,7 @@ struct caller {
     struct task **later_loans; /* during a loan's callback: the list of those that must follow it */
     struct pen *pen;           /* a CPU worker's, while tasks are observed */
     unsigned calls_entered;    /* public calls under way; more than one means a signal handler */
-    unsigned user;             /* see users.h; a body has its submitter's */
+    unsigned user;             /* see api/users.h; a body has its submitter's */
     uint64_t open_signals;     /* on Rigel's threads: those that it does not block, from bit 0 for
                                   signal 1 */
 };

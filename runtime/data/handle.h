@@ -93,9 +93,9 @@ struct features {
     void *access_check_arg;
     bool has_managed_pieces; /* at any depth, now or before; graph lock */
     struct rights rights;
-    struct handle *unsettled_handle; /* its own, while it is on the list of graph/settle.h */
+    struct handle *unsettled_handle; /* its own, while it is on the list of api/settle.h */
     struct list unsettled;
-    struct watch *watch; /* graph/unheld.c */
+    struct watch *watch; /* checks/unheld.c */
 
     _Atomic double tolerance; /* see rigel_set_tolerance */
 
@@ -130,9 +130,9 @@ struct ordering {
     unsigned char contents;    /* once everything submitted has run */
     bool closing : 1;          /* an unregister is submitted */
     bool has_access_check : 1; /* see rigel_set_access_check */
-    bool is_screened : 1; /* each access must pass graph/admit.c, even if it needs no other node */
+    bool is_screened : 1; /* each access must pass api/admit.c, even if it needs no other node */
     unsigned char sharers;
-    bool is_intricate; /* an access may need other nodes before it: see graph/regroup.h */
+    bool is_intricate; /* an access may need other nodes before it: see graph/implicit.h */
 };
 
 /* Submitters write the first line and workers read the second, so they share no line. */

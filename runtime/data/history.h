@@ -12,7 +12,8 @@ enum {
 };
 
 struct history {
-    /* For graph/lineage.c, as nodes run. The graph orders the accesses, but loose ones may race. */
+    /* For profile/arrows.c, as nodes run. The graph orders the accesses, but loose ones may race.
+     */
     LINE_ALIGNED _Atomic nanos written_at;
     _Atomic nanos read_until;
     _Atomic nanos writer_path, reader_path;

@@ -2,7 +2,7 @@
 #ifndef RIGEL_DEVICE_DEVICE_H
 #define RIGEL_DEVICE_DEVICE_H
 
-#include "base/bell.h"
+#include "base/event_count.h"
 #include "device/driver.h"
 
 /* A stream numbers its tasks with tickets from 1. */

@@ -1,7 +1,7 @@
 #include "device/kernels.h"
 
 #include "base/status.h"
-#include "device/objects.h"
+#include "fatbin/objects.h"
 
 #include <string.h>
 

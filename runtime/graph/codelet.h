@@ -14,7 +14,7 @@ enum {
     RECENT_CODELETS = 256
 };
 
-/* A running estimate; sched/timing.c writes it. Races between workers only lose a sample. */
+/* A running estimate; policy/timing.c writes it. Races between workers only lose a sample. */
 struct timing {
     _Atomic nanos time;
     _Atomic nanos cost; /* its share of that time, where streams ran side by side */

@@ -4,7 +4,7 @@
 
 #include "base/thread.h"
 #include "graph/hold.h"
-#include "graph/regroup.h"
+#include "graph/implicit.h"
 
 enum {
     STEPS_SHOWN = 4 /* at each end of a long run of tasks */

@@ -2,8 +2,8 @@
 
 #include "data/history.h"
 #include "graph/graph.h"
+#include "trace/buffer.h"
 #include "trace/plain.h"
-#include "trace/spool.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "base/thread.h"
 #include "graph/order.h"
-#include "graph/slices.h"
+#include "profile/slices.h"
 
 struct hold_counts hold_counts;
 

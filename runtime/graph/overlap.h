@@ -15,7 +15,7 @@
 #ifndef RIGEL_GRAPH_OVERLAP_H
 #define RIGEL_GRAPH_OVERLAP_H
 
-#include "graph/regroup.h"
+#include "graph/implicit.h"
 #include "graph/rights.h"
 
 /* Lists a new handle, and finds out whether it overlaps others. */

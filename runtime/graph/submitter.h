@@ -11,7 +11,7 @@ struct submitter {
     const char *given_file; /* the program's own string, which may go with its library */
     uint64_t thread_state;  /* the next three, for a quick comparison */
     uint32_t fp_mode;
-    uint16_t user;    /* see users.h */
+    uint16_t user;    /* see api/users.h */
     bool is_nested;   /* a body or a callback, of which there may be no end */
     const char *file; /* Rigel's copy, one for each name; or NULL */
     struct submitter *next_in_bucket, *next;

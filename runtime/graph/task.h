@@ -21,7 +21,7 @@ enum task_kind {
     TASK_UNREGISTER,
     TASK_EVENT,
     TASK_HINT,   /* a prefetch to `extra.device`, or a write-back */
-    TASK_SWITCH, /* these two: see regroup.h */
+    TASK_SWITCH, /* these two: see graph/implicit.h */
     TASK_MERGE
 };
 
@@ -92,7 +92,7 @@ struct hold {
     rigel_acquired *callback;
 };
 
-/* What placing a task added to the books of sched/placement.c. */
+/* What placing a task added to the books of policy/placement.c. */
 struct booking {
     struct backlog *backlog; /* NULL if there is no booking */
     struct timing *probe;    /* the estimate that it is to supply */

@@ -4,15 +4,15 @@
 #include "base/user_code.h"
 #include "data/coherence.h"
 #include "data/parking.h"
+#include "engine/engine.h"
 #include "graph/deadlock.h"
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/order.h"
-#include "graph/slices.h"
-#include "sched/chores.h"
-#include "sched/engine.h"
+#include "policy/placement.h"
+#include "profile/slices.h"
 #include "sched/exclusion.h"
-#include "sched/placement.h"
+#include "sched/internal_tasks.h"
 
 /* The `serial` check lets one task through at a time. The earliest unfinished one is always ready,
  * unless a hold or an event blocks it, and then waiting for it could only make a deadlock. */

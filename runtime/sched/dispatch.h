@@ -3,7 +3,7 @@
 #ifndef RIGEL_SCHED_DISPATCH_H
 #define RIGEL_SCHED_DISPATCH_H
 
-#include "sched/workers.h"
+#include "sched/cpu_queues.h"
 
 /* `ready` is a list along `next`. */
 void dispatch(struct task *ready);

@@ -20,7 +20,8 @@ struct ring {
 bool ring_open(struct ring *ring, size_t power_of_two);
 void ring_close(struct ring *ring);
 
-/* False if full. The store is sequentially consistent, for the sleep protocol of workers.c. */
+/* False if full. The store is sequentially consistent, for the sleep protocol of
+ * sched/cpu_queues.c. */
 static inline bool ring_push(struct ring *ring, struct task *task) {
     uint64_t tail = load_relaxed(&ring->tail);
     if (unlikely(tail - ring->known_head > ring->mask)) {

@@ -1,5 +1,5 @@
 /* A file that gets whole records, and is complete after every write. While Rigel runs, only the
- * writer thread of spool.c uses it, so it has no lock. */
+ * writer thread of trace/buffer.c uses it, so it has no lock. */
 #ifndef RIGEL_TRACE_OUTPUT_H
 #define RIGEL_TRACE_OUTPUT_H
 

@@ -2,7 +2,7 @@
 #ifndef RIGEL_TRACE_TRACE_H
 #define RIGEL_TRACE_TRACE_H
 
-#include "trace/pen.h"
+#include "trace/writer.h"
 
 /* Fixed while Rigel runs. */
 struct trace {

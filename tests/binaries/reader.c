@@ -1,7 +1,7 @@
 /* The ELF, archive and fat binary reader, on inputs built here and then damaged. */
 #include "support/harness.h"
 
-#include "device/objects.h"
+#include "fatbin/objects.h"
 
 #include <elf.h>
 

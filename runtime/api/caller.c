@@ -1,0 +1,84 @@
+/* For front ends: who is calling, from which task, and how busy the runtime is. */
+#include "api/entry.h"
+
+#include "api/wait.h"
+#include "base/settings.h"
+#include "graph/body.h"
+#include "replay/recording.h"
+#include "sched/cpu_queues.h"
+
+const char *rigel_set_call_name(const char *call) {
+    const char *before = this_thread.call_name;
+    this_thread.call_name = call;
+    return before;
+}
+
+rigel_status rigel_refuse(rigel_status status, const char *message) {
+    if (!status)
+        return status;
+    fail(status, "%s", message ? message : "");
+    if (this_thread.recording)
+        recording_spoil();
+    return entry_return(status, NULL, NULL, 0);
+}
+
+bool rigel_is_recording(void) {
+    return this_thread.recording != NULL;
+}
+
+int rigel_this_cpu_worker(void) {
+    const struct cpu_worker *worker = this_thread.worker;
+    return worker && worker->index < cpus.count ? worker->index : -1;
+}
+
+size_t rigel_pending_count(void) {
+    ENTER_CALL;
+    if (entry_lock())
+        return 0;
+    size_t count = graph_in_flight();
+    lock_drop(&graph.lock);
+    return count;
+}
+
+rigel_status rigel_set_window(int tasks) {
+    ENTER_CALL;
+    rigel_status status =
+        tasks < 0 ? fail(RIGEL_EINVAL, "a window cannot hold %d tasks", tasks) : entry_lock();
+    if (!status) {
+        graph.window = graph.usual_window = (size_t)(tasks ? tasks : settings.window);
+        graph.credit = 0;
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_set_window", NULL, 0);
+}
+
+static rigel_status defer(const rigel_call *call, rigel_event event) {
+    struct task *task = body_running_here();
+    if (!call || !task)
+        return fail(RIGEL_ESTATE, "only a task's body can defer its end");
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    struct task *node = order_find_event(event, &status);
+    if (!status)
+        task_extra(task)->ends_after = (struct after){.node = node, .serial = event.serial};
+    lock_drop(&graph.lock);
+    return status;
+}
+
+rigel_status rigel_defer(const rigel_call *call, rigel_event event) {
+    ENTER_CALL;
+    return entry_return(defer(call, event), "rigel_defer", NULL, 0);
+}
+
+void rigel_adopt_thread(void) {
+    this_thread.is_ours = true;
+}
+
+int rigel_idle_count(void) {
+    return load_relaxed(&cpus.searching) + load_relaxed(&cpus.sleeping);
+}
+
+void rigel_set_reporter(void (*describe_outside)(char *text, size_t room)) {
+    atomic_store(&outside_describer, describe_outside);
+}

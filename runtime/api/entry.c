@@ -1,0 +1,148 @@
+#include "api/entry.h"
+
+#include "api/admit.h"
+#include "api/wait.h"
+#include "base/thread.h"
+#include "data/memory.h"
+#include "sched/dispatch.h"
+#include "sched/internal_tasks.h"
+#include "trace/buffer.h"
+
+_Atomic enum phase phase;
+
+rigel_status entry_explain_phase(void) {
+    if (entry_is_interruption())
+        return fail(RIGEL_ESTATE,
+                    "a signal handler has interrupted another call of Rigel's on this thread; let "
+                    "the handler set a flag, and end the program outside it");
+    if (load_acquire(&phase) == PHASE_FORKED)
+        return fail(RIGEL_ESTATE, "this process was forked after rigel_init and has none of the "
+                                  "workers; fork before init, or exec");
+    return fail(RIGEL_ESTATE, "Rigel is not running: call rigel_init first");
+}
+
+rigel_status entry_check_blocking(const char *instead) {
+    spools_pace(); /* a wait adds to the trace, though it takes no credit */
+    rigel_status status = entry_check();
+    if (!status && this_thread.is_ours)
+        return fail(RIGEL_ESTATE, "a task or callback must not block; %s", instead);
+    return status ? status : entry_check_not_recording();
+}
+
+rigel_status entry_check_not_recording(void) {
+    if (!this_thread.recording)
+        return RIGEL_OK;
+    return fail(RIGEL_ESTATE,
+                "this thread is recording, so its tasks have not run; call rigel_record_end first");
+}
+
+rigel_status entry_await_credit(const char *call, struct site site, bool throttled) {
+    lock_drop(&graph.lock);
+    spools_pace();
+    thread_sample_signals();
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    while (!status && graph.credit == 0) {
+        status = graph_renew_credit(throttled && !this_thread.is_ours);
+        if (status == RIGEL_EBUSY) {
+            wait_for_window(call, site);
+            status = RIGEL_OK;
+        }
+    }
+    if (status)
+        lock_drop(&graph.lock);
+    return status;
+}
+
+void entry_unlock_and_finish(struct task *ready, struct handle *ended) {
+    if (!ready && !ended) {
+        lock_drop(&graph.lock);
+        return;
+    }
+    atomic_fetch_add(&graph.finishing_calls, 1);
+    lock_drop(&graph.lock);
+    if (ended)
+        chore_destroy_handle(ended);
+    dispatch(ready);
+    if (ended)
+        memories_give_back();
+    atomic_fetch_sub(&graph.finishing_calls, 1);
+}
+
+struct regrouping entry_regrouping(struct site site) {
+    return (struct regrouping){
+        .site = site, .workers = (size_t)rigel_worker_count(), .began_at = graph.last_serial};
+}
+
+bool entry_dispatch_regrouping(const struct regrouping *regrouping) {
+    if (regrouping->ready) {
+        entry_unlock_and_finish(regrouping->ready, NULL);
+        lock_take(&graph.lock);
+    }
+    return graph.last_serial != regrouping->began_at;
+}
+
+struct task *entry_regroup_and_prepare(const struct request *request, struct task **ready,
+                                       rigel_status *status) {
+    struct regrouping regrouping = entry_regrouping(request->site);
+    *status = admit_request(&regrouping, request);
+    *ready = regrouping.ready;
+    struct request again = *request;
+    again.is_regrouped = true;
+    struct task *task = *status ? NULL : order_prepare(&again, status);
+    if (task && regrouping.has_overlapping_operands)
+        task_extra(task)->has_overlapping_operands = true;
+    if (task && regrouping.writes_held_memory && request->kind == TASK_BODY)
+        task_extra(task)->writes_held_memory = true;
+    return task;
+}
+
+struct task *entry_prepare_access(struct request request, rigel_access access, struct task **ready,
+                                  rigel_status *status) {
+    request.data = &access;
+    request.data_count = 1;
+    struct task *node = entry_prepare(&request, ready, status);
+    if (node)
+        task_extra(node);
+    return node;
+}
+
+rigel_status entry_check_unregistrable(rigel_handle value) {
+    const struct handle *handle = handle_find(value);
+    if (handle && view_of(handle))
+        return fail(RIGEL_EINVAL, "%s is a piece; it ends with the whole, or by rigel_unpartition",
+                    handle_label(handle).chars);
+    return handle ? RIGEL_OK : RIGEL_EINVAL;
+}
+
+rigel_status entry_check_device(int device) {
+    if (device >= 0 && device < devices.count)
+        return RIGEL_OK;
+    if (devices.count == 0)
+        return fail(RIGEL_EINVAL,
+                    "there is no device %d, since no GPU is in use; see rigel_device_count",
+                    device);
+    return fail(RIGEL_EINVAL, "there is no device %d among the %d", device, devices.count);
+}
+
+rigel_status entry_find_memory(int index, struct device **device) {
+    rigel_status status = entry_check();
+    if (!status && index != RIGEL_HOST)
+        status = entry_check_device(index);
+    *device = status || index == RIGEL_HOST ? NULL : devices.at[index];
+    return status;
+}
+
+rigel_status entry_check_outcome(rigel_status *outcome) {
+    if ((unsigned)*outcome > RIGEL_ECHECK)
+        return fail(RIGEL_EINVAL, "%d is not a rigel_status", (int)*outcome);
+    /* From a wait, these two would say that it is not over. */
+    if (*outcome == RIGEL_EBUSY || *outcome == RIGEL_EDEADLOCK)
+        *outcome = RIGEL_ETASK;
+    return RIGEL_OK;
+}
+
+rigel_status entry_report(struct cause *cause) {
+    return cause ? fail(cause_collect(cause), "%s", cause_message(cause)) : RIGEL_OK;
+}

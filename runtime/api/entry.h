@@ -1,0 +1,150 @@
+/* What the public entry points share. */
+#ifndef RIGEL_API_ENTRY_H
+#define RIGEL_API_ENTRY_H
+
+#include "base/settings.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "checks/unheld.h"
+#include "graph/implicit.h"
+
+enum phase {
+    PHASE_DOWN,
+    PHASE_UP,
+    PHASE_WEDGED, /* shut down while a task that timed out still ran */
+    PHASE_FORKED
+};
+
+extern _Atomic enum phase phase;
+
+/* The first line of each public call that takes a lock. A signal handler may call exit, whose
+ * handlers and destructors then call Rigel while the thread is in the middle of another call, with
+ * a lock or a ready task in hand. entry_check refuses those, where they would hang. */
+#define ENTER_CALL __attribute__((cleanup(entry_leave))) struct caller *entered = entry_enter()
+
+static inline struct caller *entry_enter(void) {
+    struct caller *caller = &this_thread;
+    caller->calls_entered++;
+    atomic_signal_fence(memory_order_seq_cst);
+    return caller;
+}
+
+static inline void entry_leave(struct caller **caller) {
+    atomic_signal_fence(memory_order_seq_cst);
+    (*caller)->calls_entered--;
+}
+
+static inline bool entry_is_interruption(void) {
+    return this_thread.calls_entered > 1;
+}
+
+/* Why a call is refused, after a fork or in a signal handler, or while Rigel is down. */
+rigel_status entry_explain_phase(void);
+
+/* RIGEL_ESTATE unless Rigel is up. It takes no lock, which after a fork might never be free. */
+static inline rigel_status entry_check(void) {
+    return likely(load_acquire(&phase) == PHASE_UP && !entry_is_interruption())
+               ? RIGEL_OK
+               : entry_explain_phase();
+}
+
+/* A site that outlasts the caller's library. Graph lock. */
+static inline struct site entry_keep_site(struct site site) {
+    return (struct site){submitter_keep_file(site.file), site.line};
+}
+
+/* entry_check for a call that may block. `instead` is what a task or callback can do. */
+rigel_status entry_check_blocking(const char *instead);
+
+/* entry_check, and then takes the graph lock if all is well. */
+static inline rigel_status entry_lock(void) {
+    rigel_status status = entry_check();
+    if (unlikely(status))
+        return status;
+    lock_take(&graph.lock);
+    if (likely(graph.accepting))
+        return RIGEL_OK;
+    lock_drop(&graph.lock);
+    return fail(RIGEL_ESTATE, "Rigel is shutting down");
+}
+
+rigel_status entry_await_credit(const char *call, struct site site, bool throttled);
+
+/* entry_lock, and makes sure that a slot can be taken. If `throttled`, a program thread first waits
+ * for room in the window. */
+static inline rigel_status entry_lock_for_node(const char *call, struct site site, bool throttled) {
+    rigel_status status = entry_lock();
+    return unlikely(!status && graph.credit == 0) ? entry_await_credit(call, site, throttled)
+                                                  : status;
+}
+
+/* For a call that shutdown may be waiting for, and must go on waiting for: drops the graph lock,
+ * destroys `ended` unless it is NULL, and dispatches. */
+void entry_unlock_and_finish(struct task *ready, struct handle *ended);
+
+/* For a call that would overtake what the thread has recorded. */
+rigel_status entry_check_not_recording(void);
+
+/* These two need the graph lock. The second drops it for a moment to dispatch what is ready, and
+ * says whether any node may have been inserted. */
+struct regrouping entry_regrouping(struct site site);
+bool entry_dispatch_regrouping(const struct regrouping *regrouping);
+
+/* As the program gets control back from a wait or a release. Graph lock. */
+static inline void entry_watch_buffers(void) {
+    if (unlikely(settings.checks & CHECK_HOLDS))
+        unheld_watch_idle();
+}
+
+struct task *entry_regroup_and_prepare(const struct request *request, struct task **ready,
+                                       rigel_status *status);
+
+/* order_prepare, after any nodes that must precede. Those of them that are ready go into `*ready`,
+ * for the caller to dispatch once it has dropped the graph lock, whatever the status. */
+static inline struct task *entry_prepare(const struct request *request, struct task **ready,
+                                         rigel_status *status) {
+    struct task *task = order_prepare(request, status);
+    return likely(*status != RIGEL_EBUSY) ? task
+                                          : entry_regroup_and_prepare(request, ready, status);
+}
+
+/* The same for a node with one operand. */
+struct task *entry_prepare_access(struct request request, rigel_access access, struct task **ready,
+                                  rigel_status *status);
+
+/* RIGEL_EINVAL for a piece, which ends with its view. Graph lock. */
+rigel_status entry_check_unregistrable(rigel_handle handle);
+
+rigel_status entry_check_device(int device);
+
+/* entry_check, and the device of that index: NULL for RIGEL_HOST. */
+rigel_status entry_find_memory(int index, struct device **device);
+
+/* Makes a status that the program gives fit to be what a wait returns. */
+rigel_status entry_check_outcome(rigel_status *outcome);
+
+/* What Rigel's own tasks may ask for; see struct task_extra. */
+struct privileges {
+    void (*finalize)(const struct task *task);
+    bool falls_back;
+};
+
+/* `privileges` may be NULL. */
+rigel_status entry_submit(const rigel_task *task, struct site site,
+                          const struct privileges *privileges);
+rigel_status entry_discard(rigel_handle handle, struct site site);
+
+/* Sets the message from a cause, which the program has now collected. NULL gives RIGEL_OK. */
+rigel_status entry_report(struct cause *cause);
+
+/* A public call's last line. */
+static inline rigel_status entry_return(rigel_status status, const char *call, const char *file,
+                                        int line) {
+    if (likely(status == RIGEL_OK))
+        return status;
+    /* A deadlock's message names the call in its chain. */
+    return status_return(status, status == RIGEL_EDEADLOCK ? NULL : call,
+                         (struct site){file, line});
+}
+
+#endif

@@ -1,0 +1,169 @@
+/* For front ends: looking into a handle, and tending its copies. */
+#include "api/entry.h"
+
+#include "base/sized.h"
+#include "data/coherence.h"
+#include "data/custom.h"
+#include "data/privates.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* On success the graph lock is held, which keeps the handle. An unregister may be under way. */
+static rigel_status lock_handle(rigel_handle value, struct handle **handle) {
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    if ((*handle = handle_find(value)))
+        return RIGEL_OK;
+    lock_drop(&graph.lock);
+    return RIGEL_EINVAL;
+}
+
+static rigel_handle_info describe(const struct handle *handle) {
+    const struct handle *whole = view_of(handle) ? view_of(handle)->whole : NULL;
+    const struct custom *custom = handle_custom(handle);
+    const rigel_buffer *host = &handle->host; /* whose `ptr` needs the data lock */
+    rigel_buffer shape = {NULL, host->nx, host->ny, host->nz, 0, 0, host->element_size};
+    struct reduction reduction =
+        privates_count(handle) ? handle->features->privates->reduction : (struct reduction){0};
+    return (rigel_handle_info){.name = handle->name,
+                               .shape = shape_dense(&shape, NULL),
+                               .layout = custom && !custom->managed.copy ? &custom->layout : NULL,
+                               .managed = custom && custom->managed.copy,
+                               .has_contents = regroup_contents(handle) == CONTENTS_FULL,
+                               .combine = reduction.combine,
+                               .combine_arg = reduction.arg,
+                               .whole = whole ? (rigel_handle){whole->index, whole->generation}
+                                              : (rigel_handle){0}};
+}
+
+rigel_status rigel_get_handle_sized(rigel_handle value, rigel_handle_info *info, size_t size) {
+    ENTER_CALL;
+    struct handle *handle;
+    rigel_status status = lock_handle(value, &handle);
+    if (!status) {
+        rigel_handle_info ours = describe(handle);
+        lock_drop(&graph.lock);
+        status = sized_write(info, size, &ours, sizeof ours);
+    }
+    return entry_return(status, "rigel_get_handle", NULL, 0);
+}
+
+rigel_status rigel_get_replica_sized(rigel_handle value, int index, rigel_replica_info *info,
+                                     size_t size) {
+    ENTER_CALL;
+    struct handle *handle;
+    struct device *device;
+    rigel_status status = entry_find_memory(index, &device);
+    if (!status && !(status = lock_handle(value, &handle))) {
+        rigel_replica_info ours = data_describe(handle, device);
+        lock_drop(&graph.lock);
+        status = sized_write(info, size, &ours, sizeof ours);
+    }
+    return entry_return(status, "rigel_get_replica", NULL, 0);
+}
+
+rigel_status rigel_evict(rigel_handle value, int index) {
+    ENTER_CALL;
+    struct handle *handle;
+    struct device *device;
+    rigel_status status = entry_find_memory(index, &device);
+    if (!status && !(status = lock_handle(value, &handle))) {
+        status = device ? data_evict(handle, device)
+                        : fail(RIGEL_EINVAL, "the host's copy cannot be evicted");
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_evict", NULL, 0);
+}
+
+rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) {
+    ENTER_CALL;
+    struct handle *handle = NULL;
+    rigel_status status = buffer ? lock_handle(value, &handle)
+                                 : fail(RIGEL_EINVAL, "the place for the buffer is NULL");
+    if (!status) {
+        if (!(status = data_allocate_host(handle)))
+            *buffer = handle->host;
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_ensure_host_buffer", NULL, 0);
+}
+
+rigel_status rigel_set_name(rigel_handle value, const char *name) {
+    ENTER_CALL;
+    struct handle *handle;
+    rigel_status status = lock_handle(value, &handle);
+    if (!status) {
+        if (name && !handle->name) {
+            handle->name = strdup(name);
+            status = handle->name ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for a name");
+        }
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_set_name", NULL, 0);
+}
+
+/* lock_handle for a call that sets one of the handle's features. */
+static rigel_status lock_features(rigel_handle value, struct handle **handle) {
+    rigel_status status = lock_handle(value, handle);
+    if (status || handle_features(*handle))
+        return status;
+    lock_drop(&graph.lock);
+    return RIGEL_ENOMEM;
+}
+
+rigel_status rigel_set_end_callback(rigel_handle value, void (*ended)(void *arg), void *arg) {
+    ENTER_CALL;
+    struct handle *handle;
+    rigel_status status = lock_features(value, &handle);
+    if (!status) {
+        handle->features->ended = ended;
+        handle->features->ended_arg = arg;
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_set_end_callback", NULL, 0);
+}
+
+rigel_status rigel_set_access_check(rigel_handle value, rigel_access_check *check, void *arg) {
+    ENTER_CALL;
+    struct handle *handle;
+    rigel_status status = lock_features(value, &handle);
+    if (!status) {
+        handle->features->access_check = check;
+        handle->features->access_check_arg = arg;
+        handle->order.has_access_check = true;
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_set_access_check", NULL, 0);
+}
+
+/* The addresses stay, since tasks read them without a lock. */
+static void give_pages_back(struct handle *handle) {
+    const struct custom *custom = handle_custom(handle);
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    uintptr_t start = (uintptr_t)handle->host.ptr + (custom ? custom->stride : 0);
+    uintptr_t end = (start + (custom ? custom->bytes : shape_bytes(&handle->host))) / page * page;
+    start = (start + page - 1) / page * page;
+    if (handle->owns_host && start < end)
+        madvise((void *)start, end - start, MADV_DONTNEED);
+}
+
+static rigel_status trim(rigel_handle value) {
+    struct handle *handle;
+    rigel_status status = lock_handle(value, &handle);
+    if (status)
+        return status;
+    if (!handle->holds || !(handle->holds->operands[0].mode & RIGEL_WRITE))
+        status = fail(RIGEL_EINVAL, "%s is not held for writing", handle_label(handle).chars);
+    lock_drop(&graph.lock);
+    if (!status)
+        give_pages_back(handle);
+    return status;
+}
+
+rigel_status rigel_trim(rigel_handle handle) {
+    ENTER_CALL;
+    return entry_return(trim(handle), "rigel_trim", NULL, 0);
+}

@@ -1,0 +1,394 @@
+/* Init, shutdown, fork and exit. */
+#include "api/entry.h"
+
+#include "api/unload.h"
+#include "api/users.h"
+#include "api/wait.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/sized.h"
+#include "data/coherence.h"
+#include "data/parking.h"
+#include "data/pinned.h"
+#include "data/transfer.h"
+#include "device/host.h"
+#include "drivers.h"
+#include "engine/engine.h"
+#include "graph/event.h"
+#include "graph/hold.h"
+#include "graph/locals.h"
+#include "graph/order.h"
+#include "graph/overlap.h"
+#include "policy/placement.h"
+#include "profile/observe.h"
+#include "profile/stats.h"
+#include "replay/recording.h"
+#include "sched/dispatch.h"
+#include "sched/internal_tasks.h"
+#include "trace/buffer.h"
+#include "watch/crash.h"
+#include "watch/watchdog.h"
+
+#include <stdlib.h>
+
+/* The mutex covers these, and is not held while shutdown waits for tasks. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int users; /* a draining shutdown reads it without the mutex */
+static atomic_bool has_nested;
+static nanos started_at;
+
+static void before_cuda_exits(int exit_status, void *unused);
+
+/* ---- Start and stop -------------------------------------------------------------------------- */
+
+static rigel_status open_workers(void) {
+    int count = settings.cpu_workers == AUTOMATIC ? host_allowance() : settings.cpu_workers;
+    if (count == 0 && devices.count == 0)
+        return fail(RIGEL_ENOWORKER, "RIGEL_NCPU is 0 and there is no GPU, so nothing could run");
+    codelets_open(count);
+    rigel_status status = graph_open((size_t)MAX(count, 1));
+    if (!status)
+        status = locals_open(count + devices.stream_count);
+    return status ? status : workers_open(count);
+}
+
+static rigel_status open_drivers(void) {
+    static bool has_exit_handler;
+    rigel_status status = gpu_driver.open();
+    /* CUDA has just registered the handler that shuts it down, so this one runs right before that.
+     */
+    if (devices.count && !has_exit_handler)
+        has_exit_handler = on_exit(before_cuda_exits, NULL) == 0;
+    return status ? status : sim_driver.open();
+}
+
+/* Safe after a start that failed at any step. */
+static void stop(void) {
+    engines_stop(); /* their threads may still be waking a worker */
+    for (int i = 0; i < cpus.count; i++)
+        locals_destroy(i);
+    watchdog_stop(); /* only now, since the program's destructors may get stuck */
+    workers_close();
+    observe_close();
+    unheld_close();
+    crash_handlers_close();
+    engines_close();
+    locals_close();
+    recordings_close();
+    placement_close();
+    events_close();
+    graph_close();
+    handles_close();
+    spans_close();
+    overlap_close();
+    codelets_close();
+    submitters_close();
+    parking_close();
+    transfers_close();
+    memories_close();
+    pinned_unpin_all();
+    devices_close();
+    host_close();
+    settings_free();
+}
+
+static rigel_status start(const rigel_config *config) {
+    static rigel_status (*const steps[])(void) = {
+        host_open,     open_drivers,   memories_open,       transfers_open, parking_open,
+        open_workers,  placement_open, engines_open,        observe_open,   workers_start,
+        engines_start, watchdog_start, crash_handlers_open, unheld_open};
+    rigel_status status = settings_load(config);
+    for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
+        status = steps[i]();
+    if (status) {
+        stop();
+        return status;
+    }
+    log_line(LOG_INFO, "%d CPU worker%s", cpus.count, plural((size_t)cpus.count));
+    for (int i = 0; i < devices.count; i++)
+        log_line(LOG_INFO, "%s: %s, sm_%d, %s, %d streams", devices.at[i]->name,
+                 devices.at[i]->model, devices.at[i]->capability,
+                 bytes_of(devices.at[i]->memory_limit).chars, devices.at[i]->stream_count);
+    rigel_machine_info machine = {0};
+    cuda_describe(&machine);
+    if (machine.no_cuda)
+        log_line(LOG_INFO, "no GPU is in use: %s", machine.no_cuda);
+    started_at = clock_now();
+    thread_sample_signals();
+    lock_take(&graph.lock);
+    graph.accepting = true;
+    lock_drop(&graph.lock);
+    store_release(&phase, PHASE_UP);
+    return RIGEL_OK;
+}
+
+/* ---- Handles that are still registered ------------------------------------------------------- */
+
+/* Claims as a blocking unregister does. Nothing else runs by now, so it needs no place in the
+ * graph. */
+static enum claim_result claim_leftover(struct handle *handle, struct cause **cause) {
+    struct task stand_in = {.kind = TASK_HOLD};
+    enum claim_result result;
+    while ((result = data_claim_last(handle, handle->order.contents != CONTENTS_NONE,
+                                     &stand_in.parked, cause)) == CLAIM_PARKED) {
+        while (!atomic_exchange(&stand_in.extra.hold.go, false))
+            clock_sleep(20 * MICROSECOND);
+    }
+    return result;
+}
+
+/* Returns the first reason why a program's buffer is left without its last value. */
+static struct cause *unregister_leftovers(void) {
+    struct cause *first = NULL;
+    size_t cursor = 0;
+    for (struct handle *handle; (handle = handle_next(&cursor));) {
+        if (view_of(handle))
+            continue; /* it goes with its whole */
+        struct cause *cause = NULL;
+        bool has_home = handle_has_home(handle);
+        if (claim_leftover(handle, &cause) == CLAIM_DONE)
+            chore_destroy_handle(handle);
+        if (!first && has_home)
+            first = cause;
+        else
+            cause_drop(cause);
+    }
+    return first;
+}
+
+/* ---- Fork and exit --------------------------------------------------------------------------- */
+
+/* A program that exits with an error does not want to wait for its tasks. */
+static void before_cuda_exits(int exit_status, void *unused) {
+    (void)unused;
+    ENTER_CALL;
+    if (this_thread.is_ours || entry_lock())
+        return;
+    bool has_gpu = devices.count && devices.at[0]->driver == &gpu_driver;
+    if (has_gpu && exit_status == 0)
+        wait_for_unblocked(
+            &(struct waiter){.kind = WAIT_SOME, .call = "exit", .before = graph.last_serial + 1});
+    atomic_fetch_add(&graph.finishing_calls, 1); /* holds off a shutdown */
+    lock_drop(&graph.lock);
+    for (int i = 0; i < devices.count && devices.at[i]->driver == &gpu_driver; i++)
+        engine_evacuate(&engines[i]);
+    atomic_fetch_sub(&graph.finishing_calls, 1);
+}
+
+static void after_fork_in_child(void) {
+    this_thread.id = 0;
+    status_after_fork();
+    if (load_relaxed(&phase) != PHASE_DOWN)
+        store_relaxed(&phase, PHASE_FORKED);
+}
+
+__attribute__((constructor)) static void at_load(void) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    loader_set_unload_handler(unload_library);
+}
+
+static bool has_ended(const struct task *task) {
+    return order_has_released(task) &&
+           (!task->special || (!task->extra.callback && stamp_is_retired(task->extra.stamp)));
+}
+
+/* A task's results reach the program a moment before it is counted as finished. */
+static size_t count_unfinished(void) {
+    /* A signal handler may call exit while its own thread has the lock. */
+    if (graph_in_flight() == 0 || !lock_try(&graph.lock))
+        return graph_in_flight();
+    size_t count = 0;
+    for (size_t i = 0; i < graph.slots.count; i++) {
+        const struct task *node = slot_at(i);
+        count += load_acquire(&node->state) && node->kind == TASK_BODY && !has_ended(node);
+    }
+    lock_drop(&graph.lock);
+    return count;
+}
+
+__attribute__((destructor)) static void at_exit(void) {
+    if (load_acquire(&phase) == PHASE_UP) {
+        size_t pending = count_unfinished();
+        if (pending)
+            log_line(
+                LOG_WARNING,
+                "the program exits with %zu task%s pending; rigel_shutdown would wait for them%s",
+                pending, plural(pending),
+                has_nested ? ", once it is called as often as rigel_init" : "");
+        if (!this_thread
+                 .calls_entered) { /* or else a signal has come while it may hold their locks */
+            recordings_report_unended();
+            cause_report_uncollected();
+        }
+    }
+    status_report_unread();
+    spools_seal();
+}
+
+/* ---- The public calls ------------------------------------------------------------------------ */
+
+static rigel_status clear_wedge(void) {
+    if (atomic_load(&graph.zombies))
+        return fail(RIGEL_ETIMEOUT,
+                    "a task that timed out before the last shutdown is still running");
+    cause_drop(unregister_leftovers());
+    stop();
+    store_release(&phase, PHASE_DOWN);
+    return RIGEL_OK;
+}
+
+static void warn_of_second_config(const rigel_config *config, struct site site) {
+    struct text differences;
+    text_clear(&differences);
+    settings_list_differences(config, &differences);
+    if (differences.length)
+        log_line(LOG_WARNING,
+                 "rigel_init at %s joins a runtime that has started with other settings:%s",
+                 site_of(site).chars, differences.chars);
+}
+
+static rigel_status init(const rigel_config *given, size_t size, struct site site) {
+    if (load_acquire(&phase) == PHASE_FORKED || entry_is_interruption())
+        return entry_explain_phase();
+    if (this_thread.is_ours)
+        return fail(RIGEL_ESTATE, "a task or callback must not start or stop Rigel");
+    rigel_config config = {0};
+    rigel_status status = given ? sized_read(&config, sizeof config, given,
+                                             given->size ? given->size : size, "rigel_config")
+                                : RIGEL_OK;
+    pthread_mutex_lock(&mutex);
+    if (!status && load_acquire(&phase) == PHASE_WEDGED)
+        status = clear_wedge();
+    if (!status && load_acquire(&phase) == PHASE_DOWN)
+        status = start(&config);
+    else if (!status)
+        warn_of_second_config(&config, site);
+    if (!status) {
+        lock_take(&graph.lock);
+        users_add(site.file);
+        lock_drop(&graph.lock);
+    }
+    users += !status;
+    has_nested = users > 1;
+    pthread_mutex_unlock(&mutex);
+    return status;
+}
+
+rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const char *file,
+                           int line) {
+    ENTER_CALL;
+    return entry_return(init(config, config_size, (struct site){file, line}), "rigel_init", file,
+                        line);
+}
+
+static bool is_quiet(const struct waiter *waiter) {
+    (void)waiter;
+    return users > 1 || (graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1 &&
+                         graph.finishing_calls == 0);
+}
+
+/* Has partial results and pieces gathered into their handles. Says whether that is under way. */
+static bool gather_leftovers(struct site site, rigel_status *status) {
+    struct regrouping regrouping = entry_regrouping(site);
+    unheld_restore(NULL);
+    size_t cursor = 0;
+    for (struct handle *handle; !*status && (handle = handle_next(&cursor));)
+        if (handle->order.is_intricate && !view_of(handle))
+            *status = regroup_for_end(&regrouping, handle);
+    return entry_dispatch_regrouping(&regrouping) && !*status;
+}
+
+/* Closes the door if Rigel is still quiet under the lock and nobody has called init meanwhile.
+ * Takes the mutex held, and returns with it held. */
+static rigel_status drain(struct site site) {
+    struct waiter waiter = {.kind = WAIT_SHUTDOWN, .call = "rigel_shutdown", .site = site};
+    rigel_status status = RIGEL_OK;
+    lock_take(&graph.lock);
+    waiter_enter(&waiter);
+    while (!status && users == 1 && (!is_quiet(&waiter) || gather_leftovers(site, &status))) {
+        pthread_mutex_unlock(&mutex);
+        status = wait_until(&waiter, is_quiet);
+        lock_drop(&graph.lock);
+        pthread_mutex_lock(&mutex);
+        lock_take(&graph.lock);
+    }
+    waiter_leave(&waiter);
+    graph.accepting = status || users > 1;
+    lock_drop(&graph.lock);
+    return status;
+}
+
+static rigel_status finish(void) {
+    recordings_report_unended();
+    struct cause *stale = unregister_leftovers();
+    if (settings.stats)
+        stats_print(clock_now() - started_at);
+    bool wedged = atomic_load(&graph.zombies) > 0;
+    store_release(&phase, wedged ? PHASE_WEDGED : PHASE_DOWN);
+    if (!wedged) {
+        cause_drop(unregister_leftovers()); /* those that a zombie has let go of just now */
+        stop();
+    }
+    status_report_unread();
+    rigel_status status = cause_report_uncollected();
+    if (!status && wedged)
+        status = fail(RIGEL_ETIMEOUT,
+                      "a task that timed out is still running, and may still touch its data");
+    if (!status && stale)
+        status = fail(cause_status(stale), "a handle that was still registered is poisoned: %s",
+                      cause_message(stale));
+    cause_drop(stale);
+    return status;
+}
+
+static rigel_status shut_down(struct site site) {
+    static bool draining;
+    rigel_status status = entry_check_blocking("shut down from a thread of the program");
+    if (status)
+        return status;
+    /* A failure is returned and the user still leaves, as at the last shutdown. */
+    rigel_status outcome = users > 1 ? users_leave(site) : RIGEL_OK;
+    if (outcome == RIGEL_EDEADLOCK)
+        return outcome;
+    struct text message;
+    text_clear(&message);
+    text_add(&message, "%s", outcome ? status_message() : "");
+
+    pthread_mutex_lock(&mutex);
+    if (users == 0 || (users == 1 && draining)) {
+        status = fail(RIGEL_ESTATE, "there are more calls to rigel_shutdown than to rigel_init");
+    } else if (users == 1) {
+        draining = true;
+        status = drain(site);
+        draining = false;
+    }
+    if (!status) {
+        lock_take(&graph.lock);
+        users_remove();
+        lock_drop(&graph.lock);
+    }
+    if (!status && --users == 0)
+        status = finish();
+    pthread_mutex_unlock(&mutex);
+    return status || !outcome ? status : fail(outcome, "%s", message.chars);
+}
+
+rigel_status rigel_shutdown_at(const char *file, int line) {
+    ENTER_CALL;
+    return entry_return(shut_down((struct site){file, line}), "rigel_shutdown", file, line);
+}
+
+static bool is_turn(rigel_turn turn) {
+    return turn.index >= 0 && turn.count >= 0 && turn.index < MAX(turn.count, 1);
+}
+
+rigel_status rigel_share_machine(rigel_turn cores, rigel_turn quota, rigel_turn gpus) {
+    rigel_status status = RIGEL_OK;
+    if (!is_turn(cores) || !is_turn(quota) || !is_turn(gpus))
+        status = fail(RIGEL_EINVAL, "an index is negative, or not below its count");
+    else if (load_acquire(&phase) != PHASE_DOWN)
+        status = fail(RIGEL_ESTATE, "Rigel is running, and has taken its cores and GPUs");
+    else
+        host_share = (struct host_share){cores, quota, gpus};
+    return entry_return(status, "rigel_share_machine", NULL, 0);
+}

@@ -1,0 +1,111 @@
+#include "api/unload.h"
+
+#include "api/entry.h"
+#include "api/wait.h"
+#include "data/custom.h"
+#include "data/privates.h"
+#include "graph/locals.h"
+
+/* ---- Tasks and holds ------------------------------------------------------------------------- */
+
+static bool runs_code_in(const struct task *node, const struct waiter *waiter) {
+    const struct loaded_range *range = waiter->context;
+    if (node->kind == TASK_HOLD)
+        return range_holds(*range, (uintptr_t)node->extra.hold.callback);
+    return node->kind == TASK_BODY && (codelet_lies_in(node->codelet, *range) ||
+                                       range_holds(*range, (uintptr_t)node->extra.callback));
+}
+
+static void release_at_once(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    const struct handle *handle = arg;
+    (void)buffer;
+    if (!status)
+        rigel_release_at((rigel_handle){handle->index, handle->generation}, NULL, 0);
+}
+
+/* The nodes that are left are blocked, and so stand still. On the slow path, a task finds out that
+ * its codelet has gone. */
+static void disarm_blocked_nodes(const struct waiter *waiter, struct loaded_range range) {
+    for (size_t i = 0; i < graph.slots.count; i++) {
+        struct task *node = slot_at(i);
+        if (!slot_if_live(node, load_relaxed(&node->serial)) || !task_is_work(node) ||
+            !runs_code_in(node, waiter))
+            continue;
+        struct task_extra *extra = task_extra(node);
+        if (node->kind == TASK_HOLD) {
+            extra->hold.callback = release_at_once;
+            extra->callback_arg = node->operands[0].handle;
+        } else if (range_holds(range, (uintptr_t)extra->callback)) {
+            extra->callback = NULL;
+        }
+    }
+}
+
+/* ---- Handles --------------------------------------------------------------------------------- */
+
+static struct privates *reduction_in(const struct handle *handle, struct loaded_range range) {
+    struct privates *privates = privates_count(handle) ? handle->features->privates : NULL;
+    return privates && (range_holds(range, (uintptr_t)privates->reduction.identity) ||
+                        range_holds(range, (uintptr_t)privates->reduction.combine))
+               ? privates
+               : NULL;
+}
+
+static struct custom *layout_in(const struct handle *handle, struct loaded_range range) {
+    struct custom *custom = handle_custom(handle);
+    return custom && range_holds(range, (uintptr_t)custom->layout.used) ? custom : NULL;
+}
+
+/* Says whether any reduction is the library's. A merge that cannot be made now fails later. */
+static bool merge_reductions(struct loaded_range range) {
+    struct regrouping regrouping = entry_regrouping((struct site){0});
+    bool has_any = false;
+    size_t cursor = 0;
+    for (struct handle *handle; (handle = handle_next(&cursor));) {
+        if (!reduction_in(handle, range))
+            continue;
+        has_any = true;
+        if (!handle->order.closing)
+            regroup_end_sharing(&regrouping, handle);
+    }
+    entry_dispatch_regrouping(&regrouping);
+    return has_any;
+}
+
+static void forget_functions_of_handles(struct loaded_range range) {
+    size_t cursor = 0;
+    for (struct handle *handle; (handle = handle_next(&cursor));) {
+        if (reduction_in(handle, range))
+            atomic_store(&reduction_in(handle, range)->is_unloaded, true);
+        if (layout_in(handle, range))
+            atomic_store(&layout_in(handle, range)->is_unloaded, true);
+    }
+}
+
+void unload_library(struct loaded_range range) {
+    if (entry_lock())
+        return;
+    atomic_fetch_add(&graph.finishing_calls, 1); /* holds off a shutdown */
+    /* Anybody's task may start a partial result, so with a reduction it waits for them all. */
+    struct waiter waiter = {.kind = WAIT_SOME, .call = "dlclose", .context = &range};
+    if (merge_reductions(range))
+        waiter.before = graph.last_serial + 1;
+    else
+        waiter.selects = runs_code_in;
+    bool are_idle = !this_thread.is_ours && wait_for_unblocked(&waiter) == RIGEL_OK;
+    if (are_idle && !waiter.selects) { /* and then for what its own tasks have submitted */
+        waiter = (struct waiter){
+            .kind = WAIT_SOME, .call = "dlclose", .selects = runs_code_in, .context = &range};
+        are_idle = wait_for_unblocked(&waiter) == RIGEL_OK;
+    }
+    if (are_idle)
+        disarm_blocked_nodes(&waiter, range);
+    forget_functions_of_handles(range);
+    submitters_forget(range);
+    codelets_forget(range);
+    lock_drop(&graph.lock);
+    if (are_idle)
+        loader_wait_for_callers();
+    locals_forget(range, are_idle);
+    atomic_fetch_sub(&graph.finishing_calls, 1);
+}

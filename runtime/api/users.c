@@ -1,0 +1,165 @@
+#include "api/users.h"
+
+#include "api/entry.h"
+#include "api/wait.h"
+#include "data/coherence.h"
+#include "graph/overlap.h"
+
+#include <pthread.h>
+
+enum {
+    MOST_USERS = 256 /* that are told apart; the calls of further ones count as their threads' */
+};
+
+struct user {
+    pid_t thread;   /* 0 if the number is free */
+    uint64_t since; /* the last serial before its init */
+    uint64_t turn;  /* among all inits */
+    const char *file;
+    atomic_bool is_orphan; /* its thread has exited, so another one must be making its calls */
+};
+
+/* By number; 0 stands for the threads that have started none. Writing takes this lock inside the
+ * graph lock, and reading takes either. */
+static struct lock lock;
+static struct user users[MOST_USERS];
+static size_t user_count, untold_count;
+static uint64_t last_turn;
+
+/* The number of the latest user of that thread, or of any thread for 0; 0 if there is none. */
+static unsigned latest_of(pid_t thread) {
+    unsigned latest = 0;
+    for (unsigned i = 1; i < MOST_USERS; i++)
+        if (users[i].thread && (!thread || users[i].thread == thread) &&
+            users[i].turn > users[latest].turn)
+            latest = i;
+    return latest;
+}
+
+static pid_t live_thread_of(const struct user *user) {
+    return atomic_load(&user->is_orphan) ? 0 : user->thread;
+}
+
+static void on_thread_exit(void *unused) {
+    (void)unused;
+    lock_take(&lock);
+    for (unsigned i = 1; i < MOST_USERS; i++)
+        if (users[i].thread == thread_id())
+            atomic_store(&users[i].is_orphan, true);
+    lock_drop(&lock);
+}
+
+void users_add(const char *file) {
+    static pthread_key_t exit_key;
+    static bool has_exit_key;
+    assert_held(&graph.lock);
+    has_exit_key = has_exit_key || pthread_key_create(&exit_key, on_thread_exit) == 0;
+    bool is_watched = has_exit_key && pthread_setspecific(exit_key, &this_thread) == 0;
+    unsigned number = 1;
+    while (number < MOST_USERS && users[number].thread)
+        number++;
+    struct user user = {thread_id(), graph.last_serial, ++last_turn, submitter_keep_file(file),
+                        !is_watched};
+    lock_take(&lock);
+    if (number < MOST_USERS)
+        users[this_thread.user = number] = user;
+    else
+        untold_count++;
+    user_count++;
+    lock_drop(&lock);
+}
+
+void users_remove(void) {
+    assert_held(&graph.lock);
+    lock_take(&lock);
+    unsigned own = latest_of(thread_id()), number = untold_count ? 0 : own ? own : latest_of(0);
+    users[number] = (struct user){0};
+    untold_count -= number == 0;
+    user_count--;
+    this_thread.user = latest_of(thread_id());
+    if (number)
+        cause_forget_user(number);
+    lock_drop(&lock);
+}
+
+/* ---- Failures -------------------------------------------------------------------------------- */
+
+static enum hearing hearing_of(struct failure_source failed, struct failure_source listener) {
+    const struct user *theirs = &users[failed.user], *own = &users[listener.user];
+    if (failed.user == listener.user)
+        return failed.file == listener.file ? HEARING_TAKES : HEARING_SHARES;
+    bool is_other_threads = live_thread_of(theirs) && own->thread && theirs->thread != own->thread;
+    /* The file that started the later user waits, and another file's task failed before that. */
+    bool is_from_before = theirs->thread && theirs->turn < own->turn &&
+                          listener.file == own->file && failed.file != own->file;
+    return is_other_threads || is_from_before ? HEARING_IGNORES : HEARING_SHARES;
+}
+
+rigel_status users_collect_failures(const char *kept_file, bool only_new) {
+    lock_take(&lock);
+    struct failure_source listener = {user_count > 1 ? latest_of(thread_id()) : this_thread.user,
+                                      kept_file};
+    rigel_status status = cause_collect_all(listener, user_count > 1 ? hearing_of : NULL, only_new);
+    lock_drop(&lock);
+    return status;
+}
+
+/* ---- Leaving --------------------------------------------------------------------------------- */
+
+/* Only what was surely submitted by another thread's user is left out. */
+static bool may_be_own(const struct task *node, const struct waiter *waiter) {
+    pid_t thread = live_thread_of(&users[node->submitter->user]);
+    return !thread || thread == waiter->thread || !waiter->context;
+}
+
+static rigel_status bring_all_home(struct regrouping *regrouping) {
+    rigel_status status = RIGEL_OK;
+    size_t cursor = 0;
+    unheld_restore(NULL);
+    for (struct handle *handle; !status && (handle = handle_next(&cursor));)
+        if (!view_of(handle) && handle_has_home(handle) && !handle->order.closing &&
+            (handle->order.is_intricate || handle_home_device(handle) ||
+             !data_is_good_on_host(handle)))
+            status = overlap_bring_home(regrouping, handle, false);
+    return status;
+}
+
+/* Whether the calling file has started that user and no other. */
+static bool is_told_by_file(unsigned number, struct site site) {
+    const char *file = submitter_keep_file(site.file);
+    for (unsigned i = 1; i < MOST_USERS; i++)
+        if (users[i].thread && (users[i].file == file) != (i == number))
+            return false;
+    return number && site.file;
+}
+
+rigel_status users_leave(struct site site) {
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    unsigned own = latest_of(thread_id());
+    uint64_t latest_init = users[own ? own : latest_of(0)].since;
+    struct waiter waiter = {.kind = WAIT_SOME,
+                            .call = "rigel_shutdown",
+                            .site = site,
+                            .selects = may_be_own,
+                            .context = own ? &users[own] : NULL};
+    waiter_enter(&waiter);
+    /* Work from before the latest init is an outer user's if the call is surely the inner one's, or
+     * if it waits for the program. */
+    if (is_told_by_file(own, site) || wait_first_blocked(&waiter) <= latest_init)
+        waiter.after = latest_init;
+    status = wait_for_selected(&waiter);
+
+    struct regrouping regrouping = entry_regrouping(site);
+    if (!status)
+        status = bring_all_home(&regrouping);
+    waiter.after = regrouping.began_at;
+    waiter.before = graph.last_serial + 1;
+    if (entry_dispatch_regrouping(&regrouping) && !status)
+        status = wait_for_selected(&waiter);
+    waiter_leave(&waiter);
+    site = entry_keep_site(site);
+    lock_drop(&graph.lock);
+    return status ? status : users_collect_failures(site.file, true);
+}

@@ -1,0 +1,275 @@
+#include "api/wait.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/user_code.h"
+#include "graph/hold.h"
+#include "profile/slices.h"
+
+#define SPIN_TIME (50 * MICROSECOND)
+#define FIRST_NAP MILLISECOND
+/* Another thread's submit or exit can turn a wait into a deadlock. Looking again this often keeps
+ * all of that off the path of tasks that do not block. */
+#define LONGEST_NAP (20 * MILLISECOND)
+
+#define NAP_FOR_EACH_WAITER                                               \
+    MILLISECOND /* so that thousands of threads do not keep the lock busy \
+                 */
+#define QUICK_SEARCH (5 * MICROSECOND)
+#define FIRST_WINDOW_NAP (50 * MICROSECOND)
+#define LONGEST_WINDOW_NAP (5 * MILLISECOND)
+
+void (*_Atomic outside_describer)(char *text, size_t room);
+
+static void describe_outside(void *text) {
+    void (*describe)(char *, size_t) = atomic_load(&outside_describer);
+    char lines[TEXT_CAPACITY / 2] = "";
+    if (describe)
+        describe(lines, sizeof lines);
+    text_add(text, "%s", lines);
+}
+
+void wait_describe_outside(struct text *text) {
+    user_code_run((struct user_code){"the front end's reporter", NULL}, describe_outside, text);
+}
+
+/* Messages that come and go are no stall, however long the wait. Says whether a loan has ended
+ * since the count was taken, and takes it again. */
+static bool loans_have_moved(uint64_t *count) {
+    uint64_t before = *count;
+    *count = hold_counts.loans_ended;
+    return *count != before;
+}
+
+/* Stalls behind a running task are the watchdog's to report. */
+static bool report_stall(const struct waiter *waiter, nanos waited) {
+    struct text chain;
+    text_clear(&chain);
+    if (!deadlock_describe_wait(waiter, &chain))
+        return false;
+    lock_drop(&graph.lock);
+    text_add(&chain, ";\n  another thread may still end that, so the wait goes on");
+    wait_describe_outside(&chain);
+    log_line(LOG_ERROR, "stall: for %s, %s", duration_of(waited).chars, chain.chars);
+    lock_take(&graph.lock);
+    return true;
+}
+
+static bool sleep_until(const struct waiter *waiter, bool (*is_over)(const struct waiter *),
+                        nanos nap, nanos spin) {
+    struct bell *bell = waiter->kind == WAIT_NODE ? graph_bell_for(waiter->node) : &graph.bell;
+    lock_drop(&graph.lock);
+    nanos start = clock_now();
+    bool over = false;
+    for (nanos slept = 0; !over && slept < nap; slept = clock_now() - start) {
+        uint32_t token = bell_listen(bell);
+        over = is_over(waiter);
+        if (!over)
+            bell_sleep(bell, token, spin, nap - slept);
+        bell_leave(bell);
+    }
+    lock_take(&graph.lock);
+    return over;
+}
+
+/* A search may take long, among many holds or a huge graph. So each waits until the waits have
+ * lasted several times as long as the last one took, for each waiting thread. Searches then never
+ * take more than a small part of the time, and where they are quick a deadlock is still found at
+ * once. */
+static nanos search_time;
+
+static nanos pause_between_searches(void) {
+    return search_time < QUICK_SEARCH ? 0 : 8 * search_time * (nanos)waiter_count;
+}
+
+static rigel_status search(struct waiter *waiter, bool is_thorough) {
+    if (!is_thorough && !this_thread.holds && !hold_counts.orphaned)
+        return RIGEL_OK;
+    nanos start = clock_now();
+    rigel_status status = deadlock_find_cycle(waiter);
+    if (!status && is_thorough)
+        status = deadlock_find_abandonment(waiter);
+    search_time = clock_now() - start;
+    return status;
+}
+
+rigel_status wait_search_if_quick(struct waiter *waiter) {
+    return pause_between_searches() ? RIGEL_OK : search(waiter, false);
+}
+
+static bool has_selected_work(const struct waiter *waiter) {
+    for (size_t i = 0; graph_in_flight() && i < graph.slots.count; i++) {
+        const struct task *node = slot_at(i);
+        if (slot_if_live(slot_at(i), load_relaxed(&node->serial)) && waiter_selects(waiter, node))
+            return true;
+    }
+    return false;
+}
+
+static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const struct waiter *)) {
+    nanos start = clock_now(), searched_at = start;
+    nanos report_at = settings.stall_time ? start + settings.stall_time : FOREVER;
+    uint64_t loans = hold_counts.loans_ended;
+    for (nanos nap = FIRST_NAP;
+         waiter->kind == WAIT_SOME ? has_selected_work(waiter) : !is_over(waiter);
+         nap = MIN(2 * nap, MAX(LONGEST_NAP, NAP_FOR_EACH_WAITER * (nanos)waiter_count))) {
+        nanos now = clock_now();
+        if (now - searched_at >= pause_between_searches()) {
+            rigel_status status = search(waiter, nap != FIRST_NAP);
+            if (status)
+                return status;
+            searched_at = now;
+        }
+        if (loans_have_moved(&loans) && report_at != FOREVER)
+            report_at = now + settings.stall_time;
+        if (now >= report_at)
+            report_at = report_stall(waiter, now - start) ? FOREVER : now + settings.stall_time;
+        if (sleep_until(waiter, is_over, nap, nap == FIRST_NAP ? SPIN_TIME : 0))
+            break;
+    }
+    return RIGEL_OK;
+}
+
+rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct waiter *waiter)) {
+    int for_all = waiter->kind != WAIT_NODE;
+    atomic_fetch_add(&graph.waiting_for_all, for_all);
+    /* A thread that is cancelled here would take a lock or its entry among the waiters with it. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    slice_begin_wait(waiter);
+    rigel_status status = watch_and_wait(waiter, is_over);
+    slice_end_wait(status);
+    pthread_setcancelstate(cancel_state, NULL);
+    atomic_fetch_sub(&graph.waiting_for_all, for_all);
+    return status;
+}
+
+bool wait_nothing_is_pending(const struct waiter *waiter) {
+    (void)waiter;
+    return graph_in_flight() == 0;
+}
+
+rigel_status wait_for_selected(struct waiter *waiter) {
+    return wait_until(waiter, wait_nothing_is_pending);
+}
+
+/* The lowest serial above `after` among the selected work that is marked, or that is not;
+ * UINT64_MAX if there is none. */
+static uint64_t first_selected(const struct waiter *waiter, const struct search *search,
+                               bool is_marked, uint64_t after) {
+    uint64_t first = UINT64_MAX;
+    for (size_t i = 0; i < graph.slots.count; i++) {
+        uint64_t serial = load_relaxed(&slot_at(i)->serial);
+        const struct task *node = slot_if_live(slot_at(i), serial);
+        if (node && serial > after && search_has(search, node) == is_marked &&
+            waiter_selects(waiter, node))
+            first = MIN(first, serial);
+    }
+    return first;
+}
+
+uint64_t wait_first_blocked(const struct waiter *waiter) {
+    struct search blocked = deadlock_mark_blocked(waiter);
+    return first_selected(waiter, &blocked, true, 0);
+}
+
+/* A waiter covers a range of serials, so it goes from one run of unblocked work to the next. */
+rigel_status wait_for_unblocked(struct waiter *waiter) {
+    uint64_t after = waiter->after, before = waiter->before;
+    rigel_status status = RIGEL_OK;
+    waiter_enter(waiter);
+    while (!status) {
+        struct search blocked = deadlock_mark_blocked(waiter);
+        uint64_t first = first_selected(waiter, &blocked, false, 0);
+        if (first == UINT64_MAX)
+            break;
+        uint64_t end = MIN(first_selected(waiter, &blocked, true, first), graph.last_serial + 1);
+        waiter->after = first - 1;
+        waiter->before = before ? MIN(before, end) : end;
+        status = wait_for_selected(waiter);
+        waiter->after = after;
+        waiter->before = before;
+    }
+    waiter_leave(waiter);
+    return status;
+}
+
+void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy) {
+    /* Of several things that a loop polls, one is followed until it is no longer busy or asked for.
+     */
+    static _Thread_local struct {
+        uint64_t target;
+        nanos since, last;
+        bool is_reported;
+    } poll;
+    uint64_t target =
+        waiter.wanted ? 2 * (uint64_t)waiter.wanted->generation + 1 : 2 * waiter.serial;
+    if (!is_busy && target == poll.target)
+        poll.target = 0;
+    if (!is_busy || !settings.stall_time)
+        return;
+    nanos now = clock_now();
+    if (!poll.target || now - poll.last > settings.stall_time) {
+        poll.target = target;
+        poll.since = now;
+        poll.is_reported = false;
+    }
+    poll.last = target == poll.target ? now : poll.last;
+    if (target != poll.target || poll.is_reported || now - poll.since < settings.stall_time)
+        return;
+
+    struct text chain;
+    text_clear(&chain);
+    waiter.call = this_thread.call_name ? this_thread.call_name : waiter.call;
+    poll.is_reported = waiter.wanted ? deadlock_describe_access(&waiter, mode, &chain)
+                                     : deadlock_describe_wait(&waiter, &chain);
+    if (poll.is_reported) {
+        lock_drop(&graph.lock);
+        log_line(LOG_ERROR, "stall: for %s, %s;\n  the call stays busy until that ends",
+                 duration_of(now - poll.since).chars, chain.chars);
+        lock_take(&graph.lock);
+    }
+    poll.since = now;
+}
+
+/* What runs may be about to release a hold, so it gets the stall time to do that. So do loans,
+ * unless their end could not make enough room. */
+static bool window_must_grow(size_t in_flight, nanos waited) {
+    nanos patience = settings.stall_time ? settings.stall_time : 10 * SECOND;
+    if (waited > patience)
+        return deadlock_blocked_work() > graph.window / 2;
+    return deadlock_work_blocked_from_inside() > graph.window / 2 &&
+           deadlock_blocked_work() == in_flight;
+}
+
+/* It polls, so that finishing a task costs nothing for the window's sake. */
+void wait_for_window(const char *call, struct site site) {
+    struct waiter waiter = {.kind = WAIT_WINDOW, .call = call, .site = site};
+    waiter_enter(&waiter);
+    slice_begin_wait(&waiter);
+    nanos start = clock_now();
+    uint64_t loans = hold_counts.loans_ended;
+    for (nanos nap = FIRST_WINDOW_NAP;; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
+        size_t in_flight = graph_in_flight(),
+               low_mark = graph.window - MIN(graph_window_slack(), graph.window);
+        if (in_flight <= low_mark)
+            break;
+        if (loans_have_moved(&loans))
+            start = clock_now();
+        if (window_must_grow(in_flight, clock_now() - start)) {
+            graph.window = MAX(graph.window, 2 * in_flight);
+            break;
+        }
+
+        lock_drop(&graph.lock);
+        atomic_fetch_add(&graph.waiting_for_all, 1); /* workers that run dry wake us early */
+        uint32_t token = bell_listen(&graph.bell);
+        if (graph_in_flight() > low_mark)
+            bell_sleep(&graph.bell, token, 0, nap);
+        bell_leave(&graph.bell);
+        atomic_fetch_sub(&graph.waiting_for_all, 1);
+        lock_take(&graph.lock);
+    }
+    slice_end_wait(RIGEL_OK);
+    waiter_leave(&waiter);
+}

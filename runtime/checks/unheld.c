@@ -1,0 +1,285 @@
+#include "checks/unheld.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "data/coherence.h"
+#include "data/view.h"
+#include "graph/overlap.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    FILLING = 0xff,       /* a NaN in both widths */
+    MOST_PROTECTED = 8192 /* each takes two of the 65,530 mappings that a process may have */
+};
+
+struct watch {
+    struct handle *root;
+    struct list link; /* in `used` or `hidden`, or in neither */
+    bool is_written;  /* by a task, since the last hold */
+    bool is_exempt;   /* an access has bypassed the order, so it is never known to be idle */
+    bool is_hidden;
+    unsigned char *kept; /* a dense copy of the buffer, or NULL */
+    /* `hidden_lock`, which the signal handler takes in place of the graph lock. */
+    uintptr_t first_page, end_page; /* protected */
+    const char *fault;
+};
+
+static struct list used = LIST_INIT(used); /* by tasks, and not watched yet */
+static struct list hidden = LIST_INIT(hidden);
+static struct lock hidden_lock;
+static size_t protected_count;
+static struct sigaction previous_action;
+
+static struct watch *watch_at(struct list *item) {
+    return CONTAINER_OF(item, struct watch, link);
+}
+
+static struct watch *watch_of(const struct handle *root) {
+    return root->features ? root->features->watch : NULL;
+}
+
+/* ---- Faults ---------------------------------------------------------------------------------- */
+
+static void protect(const struct watch *watch, int rights) {
+    if (watch->first_page < watch->end_page)
+        mprotect((void *)watch->first_page, watch->end_page - watch->first_page, rights);
+}
+
+/* The access goes on, and finds the filling. */
+static bool note_fault(const char *address) {
+    bool is_ours = false;
+    lock_take(&hidden_lock);
+    LIST_EACH(item, &hidden) {
+        struct watch *watch = watch_at(item);
+        if ((uintptr_t)address >= watch->first_page && (uintptr_t)address < watch->end_page) {
+            watch->fault = watch->fault ? watch->fault : address;
+            protect(watch, PROT_READ | PROT_WRITE);
+            is_ours = true;
+        }
+    }
+    lock_drop(&hidden_lock);
+    return is_ours;
+}
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+    int saved = errno;
+    bool is_ours = info->si_code == SEGV_ACCERR && note_fault(info->si_addr);
+    errno = saved;
+    if (is_ours)
+        return;
+    if (previous_action.sa_flags & SA_SIGINFO) {
+        previous_action.sa_sigaction(number, info, context);
+    } else if (previous_action.sa_handler != SIG_DFL && previous_action.sa_handler != SIG_IGN) {
+        previous_action.sa_handler(number);
+    } else {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
+rigel_status unheld_open(void) {
+    if (settings.checks & CHECK_HOLDS)
+        sigaction(
+            SIGSEGV,
+            &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+            &previous_action);
+    return RIGEL_OK;
+}
+
+void unheld_close(void) {
+    struct sigaction action;
+    if (sigaction(SIGSEGV, NULL, &action) == 0 && action.sa_sigaction == on_fault)
+        sigaction(SIGSEGV, &previous_action, NULL);
+}
+
+/* ---- A handle and its open pieces ------------------------------------------------------------ */
+
+static bool holds_for_all(struct handle *handle, bool (*test)(struct handle *, void *),
+                          void *context) {
+    bool holds = test(handle, context);
+    for (const struct view *view = first_view(handle); view; view = view->next)
+        for (size_t i = 0; holds && view->state != VIEW_CLOSED && i < view->count; i++)
+            holds = holds_for_all(view->pieces[i], test, context);
+    return holds;
+}
+
+/* Whether Rigel will leave the buffer alone until the next access: not write it, or not even read
+ * it. */
+static bool is_left_alone(struct handle *handle, void *is_unread) {
+    return !handle->order.closing && handle->order.sharers != SHARED_BY_REDUCERS &&
+           order_is_clear(handle, is_unread || handle->order.sharers ? RIGEL_WRITE : RIGEL_READ) &&
+           (is_unread ? load_acquire(&handle->plain) : data_describe(handle, NULL).valid);
+}
+
+static bool poison(struct handle *handle, void *cause) {
+    data_poison(handle, cause);
+    return true;
+}
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+static unsigned char *row_at(const rigel_buffer *shape, size_t row) {
+    return (unsigned char *)shape->ptr +
+           (row % shape->ny * shape->ldy + row / shape->ny * shape->ldz) * shape->element_size;
+}
+
+static void keep(struct watch *watch) {
+    const rigel_buffer *buffer = &watch->root->host;
+    watch->kept = malloc(shape_bytes(buffer)); /* without memory, it goes unwatched */
+    rigel_buffer copy = shape_dense(buffer, watch->kept);
+    struct copy keeping = shape_copy(&copy, true, buffer, true);
+    if (watch->kept)
+        copy_on_host(&keeping);
+}
+
+static void hide(struct watch *watch) {
+    const rigel_buffer *buffer = &watch->root->host;
+    for (size_t row = 0; row < buffer->ny * buffer->nz; row++)
+        memset(row_at(buffer, row), FILLING, buffer->nx * buffer->element_size);
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)buffer->ptr;
+    bool is_dense = shape_end(buffer) - start == shape_bytes(buffer);
+    watch->is_hidden = true;
+    lock_take(&hidden_lock);
+    watch->first_page = (start + page - 1) / page * page;
+    watch->end_page =
+        is_dense && protected_count < MOST_PROTECTED ? shape_end(buffer) / page * page : 0;
+    protected_count += watch->first_page < watch->end_page;
+    list_insert_before(&hidden, &watch->link);
+    protect(watch, PROT_NONE);
+    lock_drop(&hidden_lock);
+}
+
+/* The first byte that differs from what was left there, or NULL. */
+static const char *find_write(const struct watch *watch) {
+    const rigel_buffer *buffer = &watch->root->host;
+    size_t width = buffer->nx * buffer->element_size;
+    for (size_t row = 0; row < buffer->ny * buffer->nz; row++) {
+        const unsigned char *bytes = row_at(buffer, row);
+        for (size_t i = 0; i < width; i++)
+            if (bytes[i] != (watch->is_hidden ? FILLING : watch->kept[row * width + i]))
+                return (const char *)&bytes[i];
+    }
+    return NULL;
+}
+
+static void report(struct handle *root, const char *address, bool is_write) {
+    struct cause *cause =
+        cause_new(RIGEL_ECHECK,
+                  "the program %s element %zu of %s without a hold; on a GPU %s, so put that "
+                  "between rigel_acquire and rigel_release (check holds)",
+                  is_write ? "wrote" : "read",
+                  (size_t)(address - (const char *)root->host.ptr) / root->host.element_size,
+                  handle_label(root).chars,
+                  is_write ? "tasks would not see the change" : "it would get an old value");
+    cause_note_loss(cause);
+    holds_for_all(root, poison, cause);
+    cause_drop(cause);
+}
+
+static void restore(struct watch *watch) {
+    const char *fault = NULL;
+    lock_take(&hidden_lock);
+    list_remove(&watch->link);
+    if (watch->is_hidden) {
+        protect(watch, PROT_READ | PROT_WRITE);
+        protected_count -= watch->first_page < watch->end_page;
+        fault = watch->fault;
+        watch->fault = NULL;
+    }
+    lock_drop(&hidden_lock);
+    if (!watch->kept)
+        return;
+    const char *write = find_write(watch);
+    rigel_buffer copy = shape_dense(&watch->root->host, watch->kept);
+    struct copy restoring = shape_copy(&watch->root->host, true, &copy, true);
+    if (watch->is_hidden)
+        copy_on_host(&restoring);
+    if (write || fault)
+        report(watch->root, write ? write : fault, write != NULL);
+    free(watch->kept);
+    watch->kept = NULL;
+    watch->is_hidden = false;
+}
+
+/* ---- Accesses and waits ---------------------------------------------------------------------- */
+
+static bool can_be_watched(const struct handle *root) {
+    return !root->owns_host && !root->traits && shape_bytes(&root->host) && !rights_apply(root);
+}
+
+static struct watch *open_watch(struct handle *root) {
+    struct features *features = can_be_watched(root) ? handle_features(root) : NULL;
+    if (features && !features->watch && (features->watch = calloc(1, sizeof *features->watch))) {
+        features->watch->root = root;
+        list_init(&features->watch->link);
+    }
+    return features ? features->watch : NULL;
+}
+
+void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mode) {
+    struct handle *root = handle_root(handle);
+    struct watch *watch = mode == RIGEL_SCRATCH_SPACE ? NULL : open_watch(root);
+    if (!watch)
+        return;
+    restore(watch);
+    watch->is_exempt |= (mode & RIGEL_BYPASS) != 0;
+    bool writes = mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
+    if (kind == TASK_BODY || kind == TASK_HINT)
+        watch->is_written |= writes;
+    else
+        watch->is_written = false;
+    /* After a write hold or a discard no device has a copy, so the program can do no harm. */
+    if (watch->is_exempt || (writes && kind != TASK_BODY))
+        return;
+    list_insert_before(&used, &watch->link);
+    if (watch->is_written)
+        graph_note_unsettled(root);
+    else if (handle == root && holds_for_all(root, is_left_alone, NULL))
+        keep(watch); /* so that a write shows even before the next wait */
+}
+
+bool unheld_needs_only_copy(const struct handle *handle) {
+    return watch_of(handle) && watch_of(handle)->is_written && !watch_of(handle)->kept;
+}
+
+void unheld_watch_idle(void) {
+    for (struct list *item = used.next, *next; item != &used; item = next) {
+        next = item->next;
+        struct watch *watch = watch_at(item);
+        if (!holds_for_all(watch->root, is_left_alone, watch->is_written ? watch : NULL))
+            continue;
+        list_remove(item);
+        if (!watch->kept)
+            keep(watch);
+        if (watch->kept && watch->is_written)
+            hide(watch);
+    }
+}
+
+static bool restore_handle(struct handle *root, void *unused) {
+    (void)unused;
+    if (watch_of(root)) {
+        restore(watch_of(root));
+        watch_of(root)->is_written = false;
+    }
+    return true;
+}
+
+void unheld_restore(struct handle *overlapped) {
+    size_t cursor = 0;
+    if (overlapped)
+        spans_visit(overlapped, SPANS_WRITTEN, restore_handle, NULL);
+    for (struct handle *root; !overlapped && (root = handle_next(&cursor));)
+        restore_handle(root, NULL);
+}
+
+void unheld_forget(struct handle *root) {
+    restore_handle(root, NULL);
+    free(watch_of(root));
+}

@@ -1,0 +1,251 @@
+#include "cpu/execute.h"
+
+#include "base/settings.h"
+#include "checks/operands.h"
+#include "data/coherence.h"
+#include "graph/body.h"
+#include "graph/event.h"
+#include "graph/hold.h"
+#include "graph/order.h"
+#include "policy/timing.h"
+#include "profile/observe.h"
+#include "profile/slices.h"
+#include "sched/dispatch.h"
+#include "sched/internal_tasks.h"
+
+static struct venue venue_of(const struct cpu_worker *worker) {
+    return (struct venue){.worker = worker->index, .name = worker->name};
+}
+
+static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
+                                  const rigel_buffer *buffers) {
+    struct venue venue = venue_of(worker);
+    if (observer.is_on)
+        return observe_body(worker, task, buffers, &venue);
+    nanos start = clock_now();
+    int result = body_call(task->codelet->key.cpu, task, buffers, &venue);
+    nanos time = clock_now() - start;
+    worker_note_time(worker, time);
+    timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
+    return result;
+}
+
+static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
+                                  const rigel_buffer *buffers, const struct venue *venue,
+                                  bool is_fast_path) {
+    struct codelet *codelet = task->codelet;
+    owner_add(&worker->bodies, 1);
+    if (likely(load_relaxed(&codelet->is_brief) && worker->turn % BRIEF_TURN != 0 &&
+               !(task->special && task->extra.booking.probe)))
+        return (is_fast_path ? body_call_unguarded : body_call)(codelet->key.cpu, task, buffers,
+                                                                venue);
+    return run_timed(worker, task, buffers);
+}
+
+struct host_run {
+    struct cpu_worker *worker;
+    struct task *task;
+};
+
+static rigel_status run_for_checks(void *context, const rigel_buffer *buffers,
+                                   struct cause **cause) {
+    const struct host_run *run = context;
+    struct venue venue = venue_of(run->worker);
+    *cause =
+        body_outcome(run_body(run->worker, run->task, buffers, &venue, false), run->task, &venue);
+    return RIGEL_OK;
+}
+
+static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
+    struct buffers buffers;
+    struct host_run run = {worker, task};
+    struct venue venue = venue_of(worker);
+    struct cause *cause = buffers_open(&buffers, task, NULL);
+    if (!cause && (settings.checks & CHECK_DATA) && !task->extra.has_overlapping_operands)
+        checks_run(task, buffers.at, &(struct runner){&venue, run_for_checks, &run}, &cause);
+    else if (!cause)
+        run_for_checks(&run, buffers.at, &cause);
+    if (cause && cause_status(cause) != RIGEL_ETASK)
+        slice_late_failure(task, cause);
+    buffers_close(&buffers);
+    return cause;
+}
+
+static bool all_plain(const struct task *task) {
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (!load_acquire(&task->operands[i].handle->plain))
+            return false;
+    return true;
+}
+
+static struct claim claim_of(struct task *task) {
+    return (struct claim){task->operands, task->operand_count, &task->parked,
+                          &task_extra(task)->cause, 0};
+}
+
+static void execute_body(struct cpu_worker *worker, struct task *task) {
+    struct task_extra *extra = task_extra(task);
+    task_post *post = worker ? &worker->running : NULL;
+    if (extra->is_ending || extra->is_coming_home) {
+        atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
+        if (post)
+            store_release(post, task);
+        task_conclude(task, post);
+        return;
+    }
+    if (extra->booking.is_provisional && !extra->cause && load_acquire(&task->successors)) {
+        dispatch_place(task);
+        return;
+    }
+    if (task_park_on_events(task, NULL, NULL))
+        return;
+    if (!extra->cause)
+        extra->cause = event_failure_before(task);
+    if (!extra->cause)
+        extra->cause = task_cancellation(task, false);
+    /* A task that fails must still poison a partial result, whichever that is. */
+    struct cause *shortage =
+        extra->has_privates ? task_take_privates(task, worker ? worker->index : 0) : NULL;
+    if (extra->cause)
+        cause_drop(shortage);
+    else
+        extra->cause = shortage;
+    struct claim claim = claim_of(task);
+    bool plain = all_plain(task);
+    if (!plain && data_claim_on_host(&claim) == CLAIM_PARKED)
+        return;
+    if (!extra->cause)
+        extra->cause = task_cancellation(task, true);
+    if (extra->cause)
+        slice_pass(task, extra->cause);
+
+    if (!extra->cause && worker) {
+        store_release(post, task);
+        struct cause *cause = run_claimed(worker, task);
+        if (task->codelet->timeout &&
+            (atomic_fetch_or(&task->state, TASK_RETURNED) & TASK_EXPIRED)) {
+            cause_drop(cause); /* the watchdog has concluded it */
+            store_release(post, NULL);
+            atomic_store(&worker->stuck, false);
+            task_bury(task);
+            return;
+        }
+        extra->cause = cause;
+    } else if (worker) {
+        atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
+        store_release(post, task);
+    }
+    if (!plain || extra->cause)
+        task_record(task);
+    task_conclude(task, post);
+}
+
+static void execute_hold(struct cpu_worker *worker, struct task *task) {
+    struct claim claim = claim_of(task);
+    if (data_claim_on_host(&claim) == CLAIM_PARKED)
+        return;
+    struct task_extra *extra = &task->extra;
+    struct task *ready = NULL;
+    if (!extra->cause)
+        data_record(task->operands, 1, &extra->cause);
+    rigel_buffer buffer = extra->cause ? (rigel_buffer){0} : task->operands[0].handle->host;
+
+    lock_take(&graph.lock);
+    if (extra->cause)
+        ready = hold_end(task);
+    else
+        hold_grant(task);
+    lock_drop(&graph.lock);
+    dispatch(ready);
+
+    if (worker)
+        store_release(&worker->running, task);
+    if (extra->cause)
+        cause_collect(extra->cause);
+    body_call_back(task, hold_call_back, &(struct hold_outcome){task, buffer});
+    if (worker)
+        store_release(&worker->running, NULL);
+    hold_free(task);
+    worker_count_finished(worker);
+}
+
+void execute_node(struct cpu_worker *worker, struct task *task) {
+    if (task->kind == TASK_BODY)
+        execute_body(worker, task);
+    else if (task->kind == TASK_HOLD)
+        execute_hold(worker, task);
+    else
+        dispatch(chore_do(task));
+}
+
+/* Fills the buffers, if the task can take the fast path. */
+static inline bool is_simple(const struct task *task, rigel_buffer *buffers) {
+    if (task->special || task->operand_count > RIGEL_INLINE_DATA ||
+        load_relaxed(&task->serial) <= load_relaxed(&graph.cancel_through))
+        return false;
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct handle *handle = task->operands[i].handle;
+        if (!load_acquire(&handle->plain))
+            return false;
+        buffers[i] = handle->host;
+    }
+    return true;
+}
+
+static NEVER_INLINE void conclude_simple(struct cpu_worker *worker, struct task *task, int result) {
+    struct venue venue = venue_of(worker);
+    task_extra(task)->cause = body_outcome(result, task, &venue);
+    if (result)
+        task_record(task);
+    task_conclude(task, &worker->running);
+}
+
+void execute_after_exit(struct cpu_worker *worker) {
+    conclude_simple(worker, load_relaxed(&worker->running), body_exit_result());
+}
+
+/* Returns the successor to run next, if any. */
+static inline struct task *execute_simple(struct cpu_worker *worker, struct task *task,
+                                          const rigel_buffer *buffers) {
+    struct venue venue = venue_of(worker);
+    store_release(&worker->running, task);
+    const struct edge *successor = load_relaxed(&task->successors);
+    __builtin_prefetch(successor);
+    if (successor) /* its first line, most often */
+        prefetch_to_write((const char *)successor - CACHE_LINE);
+    int result = run_body(worker, task, buffers, &venue, true);
+    if (unlikely(result || task->special)) { /* it failed, or has deferred its end */
+        conclude_simple(worker, task, result);
+        return NULL;
+    }
+
+    struct task *ready = order_release(task);
+    store_release(&worker->running, NULL);
+    store_release(&task->state, 0);
+
+    struct task *kept = NULL;
+    if (ready && ready->cpu_only && worker_may_keep(worker, ready)) {
+        kept = ready;
+        ready = ready->next;
+    }
+    if (ready)
+        dispatch(ready);
+    worker_count_finished(worker);
+    return kept;
+}
+
+void execute_chain(struct cpu_worker *worker, struct task *task) {
+    rigel_buffer buffers[RIGEL_INLINE_DATA];
+    for (; task; worker->turn++) {
+        if (likely(is_simple(task, buffers))) {
+            task = execute_simple(worker, task, buffers);
+        } else {
+            execute_node(worker, task);
+            task = NULL;
+        }
+        if (task && unlikely(task->priority < load_relaxed(&cpus.ranked.best))) {
+            workers_push(task); /* a sibling that was just queued outranks it */
+            task = NULL;
+        }
+    }
+}

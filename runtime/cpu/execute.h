@@ -1,0 +1,15 @@
+/* Runs nodes on the host. */
+#ifndef RIGEL_CPU_EXECUTE_H
+#define RIGEL_CPU_EXECUTE_H
+
+#include "sched/cpu_queues.h"
+
+/* Runs the task, and then each successor that the worker may keep. */
+void execute_chain(struct cpu_worker *worker, struct task *task);
+
+/* Fails the task whose body called pthread_exit inside execute_chain. */
+void execute_after_exit(struct cpu_worker *worker);
+/* Runs, parks or fails any host node. Without a worker, a body must have a cause already. */
+void execute_node(struct cpu_worker *worker, struct task *task);
+
+#endif

@@ -1,0 +1,130 @@
+/* The thread that performs one lane's copies. A copy from pageable memory blocks its caller, so it
+ * cannot be the engine's: this is what lets every copy overlap kernels. */
+#include "engine/engine.h"
+
+#include "data/coherence.h"
+#include "data/custom.h"
+#include "data/transfer.h"
+#include "device/host.h"
+#include "engine/peers.h"
+#include "profile/observe.h"
+#include "sched/dispatch.h"
+
+#define SPIN_TIME (100 * MICROSECOND)
+
+struct custom_move {
+    const struct replica *target;
+    enum lane lane;
+    size_t *bytes;
+    struct cause *cause;
+    rigel_status status;
+};
+
+static void move_custom(void *arg) {
+    struct custom_move *move = arg;
+    move->status = custom_copy(move->target, move->lane, move->bytes, &move->cause);
+}
+
+static rigel_status start_copy(struct device *device, enum lane lane, const struct replica *target,
+                               size_t *bytes) {
+    if (handle_custom(target->handle)) {
+        struct custom_move move = {.target = target, .lane = lane};
+        move.bytes = bytes;
+        if (!thread_survive(move_custom, &move))
+            move.cause =
+                cause_new(RIGEL_ETASK,
+                          "a function of the layout of %s called pthread_exit instead of returning",
+                          handle_label(target->handle).chars);
+        if (move.cause && !move.status)
+            data_poison(target->handle, move.cause);
+        cause_drop(move.cause);
+        return move.status;
+    }
+    rigel_buffer to = replica_buffer(target), from = replica_buffer(target->source);
+    struct copy copy = shape_copy(&to, !target->device, &from, !target->source->device);
+    *bytes += shape_bytes(&to);
+    return device->driver->copy(device, lane, &copy);
+}
+
+/* Corrects the batch's bytes to those that moved. */
+static rigel_status perform(struct device *device, enum lane lane, struct batch *batch) {
+    rigel_status status = RIGEL_OK;
+    batch->bytes = 0;
+    for (size_t i = 0; !status && i < batch->count; i++)
+        status = start_copy(device, lane, batch->targets[i], &batch->bytes);
+    if (!status)
+        return device->driver->drain(device, lane);
+    struct phrase reason = phrase_of("%s", status_message());
+    device->driver->drain(device, lane); /* the earlier copies still touch host memory */
+    return fail(status, "%s", reason.chars);
+}
+
+static bool has_direct_path(struct device *device, struct device *peer) {
+    _Atomic enum peer_path *path = transfer_path(device, peer);
+    if (atomic_load(path) == PATH_UNTESTED)
+        atomic_store(path, peers_test(device, peer) ? PATH_DIRECT : PATH_THROUGH_HOST);
+    return atomic_load(path) == PATH_DIRECT;
+}
+
+/* Whoever waits for the copy would only ask again, so they are not woken before the device is lost.
+ */
+static void report_failure(struct engine *engine) {
+    struct device *device = engine->device;
+    lock_take(&engine->lock);
+    engine->copy_failure = phrase_of("%s", status_message());
+    lock_drop(&engine->lock);
+    atomic_store(&device->suspect, true);
+    bell_ring(&device->bell);
+    while (!device_is_lost(device) && !atomic_load(&engine->stopping))
+        clock_sleep(200 * MICROSECOND);
+}
+
+static bool is_rescued(const struct batch *batch) {
+    for (size_t i = 0; i < batch->count; i++)
+        if (!batch->targets[i]->source->block->is_rescued)
+            return false;
+    return true;
+}
+
+static void move_batch(const struct mover *mover, struct batch *batch) {
+    struct device *device = mover->engine->device;
+    bool possible =
+        (!device_is_lost(device) ||
+         (device_is_evacuated(device) && mover->lane == LANE_OUT && is_rescued(batch))) &&
+        (!batch->peer || (!device_is_lost(batch->peer) && has_direct_path(device, batch->peer)));
+    if (possible && observer.is_on)
+        observe_begin_copy(device, mover->lane, batch);
+    nanos start = clock_now();
+    bool copied = possible && perform(device, mover->lane, batch) == RIGEL_OK;
+    if (possible && observer.is_on)
+        observe_end_copy(device, mover->lane, batch, copied ? NULL : status_message());
+    /* Either end may be at fault. Going through the host shows which. */
+    if (possible && !copied && batch->peer)
+        atomic_store(transfer_path(device, batch->peer), PATH_THROUGH_HOST);
+    else if (possible && !copied)
+        report_failure(mover->engine);
+    dispatch_parked(transfer_end(device, mover->lane, batch, copied, clock_now() - start));
+    bell_ring(&device->bell); /* it may be waiting for the memory */
+}
+
+void mover_main(void *arg) {
+    const struct mover *mover = arg;
+    struct device *device = mover->engine->device;
+    struct bell *bell = transfer_bell(device, mover->lane);
+    host_place_near(device);
+    this_thread.moves_for = device;
+    this_thread.lane = (int)mover->lane;
+    if (device->driver->attach(device))
+        report_failure(mover->engine);
+    for (bool stopping = false; !stopping;) {
+        struct batch batch;
+        uint32_t token = bell_listen(bell);
+        bool has_work = transfer_take(device, mover->lane, &batch);
+        stopping = !has_work && atomic_load(&mover->engine->stopping);
+        if (!has_work && !stopping)
+            bell_sleep(bell, token, SPIN_TIME, FOREVER);
+        bell_leave(bell);
+        if (has_work)
+            move_batch(mover, &batch);
+    }
+}

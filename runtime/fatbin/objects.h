@@ -1,0 +1,16 @@
+/* Finds the fat binaries in executables, libraries, archives and objects. */
+#ifndef RIGEL_FATBIN_OBJECTS_H
+#define RIGEL_FATBIN_OBJECTS_H
+
+#include "fatbin/fatbin.h"
+
+typedef void binary_visitor(void *arg, const rigel_binary *binary);
+
+/* Visits those that have code. The bytes may be damaged in any way. */
+rigel_status objects_scan(struct span file, binary_visitor *visit, void *arg);
+rigel_status objects_scan_file(const char *path, binary_visitor *visit, void *arg);
+
+/* Scans the executable or library that `address` belongs to. */
+rigel_status objects_scan_holder(const void *address, binary_visitor *visit, void *arg);
+
+#endif

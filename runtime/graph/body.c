@@ -1,0 +1,130 @@
+#include "graph/body.h"
+
+#include "data/privates.h"
+#include "sched/cpu_queues.h"
+
+#include <stdlib.h>
+
+enum {
+    BODY_EXPLAINED = -0x52474c /* what rigel_fail returns; no error code is near it */
+};
+
+struct cause *buffers_open(struct buffers *buffers, const struct task *task,
+                           const struct device *device) {
+    size_t count = task->operand_count;
+    buffers->at =
+        count <= COUNT_OF(buffers->few) ? buffers->few : malloc(count * sizeof *buffers->at);
+    if (!buffers->at)
+        return cause_new(RIGEL_ENOMEM, "out of memory for the buffers of %s",
+                         task_label(task).chars);
+    for (size_t i = 0; i < count; i++)
+        buffers->at[i] = replica_buffer(handle_replica(task->operands[i].handle, device));
+    return NULL;
+}
+
+void buffers_close(struct buffers *buffers) {
+    if (buffers->at != buffers->few)
+        free(buffers->at);
+}
+
+struct task *body_running_here(void) {
+    struct task *task =
+        this_thread.worker ? load_relaxed(&this_thread.worker->running) : this_thread.device_task;
+    return task && task->kind == TASK_BODY ? task : NULL;
+}
+
+/* The body's later calls may replace the thread's message. */
+static _Thread_local struct text last_failure;
+
+int rigel_fail(const char *message) {
+    struct task *task = body_running_here();
+    fail(RIGEL_ETASK, "%s", message ? message : "");
+    if (task) {
+        task_extra(task)->called_fail = true;
+        text_clear(&last_failure);
+        text_add(&last_failure, "%s", status_message());
+    }
+    status_show(status_message());
+    return BODY_EXPLAINED;
+}
+
+int body_recall_failure(struct task *task) {
+    task->extra.called_fail = false;
+    fail(RIGEL_ETASK, "%s", last_failure.chars);
+    return BODY_EXPLAINED;
+}
+
+int body_exit_result(void) {
+    return rigel_fail("its body called pthread_exit instead of returning");
+}
+
+struct guarded_body {
+    rigel_body *body;
+    struct task *task;
+    const rigel_buffer *buffers;
+    const struct venue *venue;
+    int result;
+};
+
+static void call_guarded(void *arg) {
+    struct guarded_body *call = arg;
+    call->result = body_call_unguarded(call->body, call->task, call->buffers, call->venue);
+}
+
+int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
+              const struct venue *venue) {
+    struct guarded_body call = {body, task, buffers, venue, 0};
+    return thread_survive(call_guarded, &call) ? call.result : body_exit_result();
+}
+
+void body_call_back(const struct task *node, void (*run)(void *arg), void *arg) {
+    submitter_impersonate(node->submitter);
+    if (thread_survive(run, arg))
+        return;
+    struct phrase site = site_of(task_site(node)); /* its handles may be gone */
+    struct cause *cause =
+        cause_new(RIGEL_ETASK, "the callback given at %s called pthread_exit instead of returning",
+                  site.chars);
+    cause_note_loss(cause);
+    cause_drop(cause);
+}
+
+int body_late_result(int late_status) {
+    return rigel_fail(phrase_of("it reported the status %d", late_status).chars);
+}
+
+void body_explain(int result) {
+    if (result != BODY_EXPLAINED)
+        fail(RIGEL_ETASK, "its body returned %d", result);
+}
+
+struct cause *body_outcome(int result, const struct task *task, const struct venue *venue) {
+    if (result == 0)
+        return NULL;
+    body_explain(result);
+    return cause_new(RIGEL_ETASK, "%s failed on %s: %s", task_label(task).chars, venue->name,
+                     status_message());
+}
+
+struct cause *task_take_privates(struct task *task, int worker) {
+    struct cause *cause = NULL;
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (operand_is_private(&task->operands[i]) &&
+            privates_assign(&task->operands[i], (size_t)worker) && !cause)
+            cause = cause_new(RIGEL_ENOMEM, "%s: %s", task_label(task).chars, status_message());
+    return cause;
+}
+
+struct cause *task_cancellation(struct task *task, bool starts) {
+    if (unlikely(task->kind == TASK_BODY && load_relaxed(&task->codelet->is_unloaded)))
+        return cause_new(RIGEL_ETASK, "%s could not start before its library was unloaded",
+                         task_label(task).chars);
+    bool canceled = load_relaxed(&task->serial) <= load_relaxed(&graph.cancel_through);
+    if (task->extra.has_event &&
+        (atomic_fetch_or(&task->state, starts ? TASK_STARTED : 0) & TASK_CANCELED))
+        canceled = true;
+    if (!canceled)
+        return NULL;
+    return cause_new_expected(RIGEL_ECANCELED,
+                              phrase_of("%s was cancelled", task_label(task).chars).chars);
+}

@@ -1,0 +1,80 @@
+/* Calling a body, on any kind of worker. */
+#ifndef RIGEL_GRAPH_BODY_H
+#define RIGEL_GRAPH_BODY_H
+
+#include "base/thread.h"
+#include "graph/task.h"
+
+/* Where a body runs. */
+struct venue {
+    int worker;
+    const char *name;
+    struct stream *stream; /* NULL on a CPU */
+};
+
+/* A task's buffers, on the stack unless there are many. */
+struct buffers {
+    rigel_buffer *at;
+    rigel_buffer few[2 * RIGEL_INLINE_DATA];
+};
+
+/* The task's replicas on `device`, or on the host for NULL. A cause if memory runs out. */
+struct cause *buffers_open(struct buffers *buffers, const struct task *task,
+                           const struct device *device);
+void buffers_close(struct buffers *buffers);
+
+/* Turns a late status into what a body would have returned. */
+int body_late_result(int late_status);
+
+/* What a body that called rigel_fail and returned 0 should have returned. */
+int body_recall_failure(struct task *task);
+/* What a body that called pthread_exit should have returned. */
+int body_exit_result(void);
+
+/* For the fast path. Any other calls body_call, which also survives a pthread_exit. */
+static inline int body_call_unguarded(rigel_body *body, struct task *task,
+                                      const rigel_buffer *buffers, const struct venue *venue) {
+    int own_status = 0;
+    rigel_call call = {.data = buffers,
+                       .count = task->operand_count,
+                       .arg = task->arg,
+                       .arg_size = task->arg_size,
+                       .worker = venue->worker,
+                       .device = -1,
+                       .late_status = &own_status,
+                       .context = task_context(task)};
+    if (venue->stream) {
+        call.stream = venue->stream->native;
+        call.device = venue->stream->device->index;
+        if (venue->stream->late_statuses)
+            call.late_status =
+                &venue->stream->late_statuses[task->extra.stamp.ticket % STREAM_DEPTH];
+    }
+    submitter_impersonate(task->submitter);
+    int result = body(&call);
+    if (unlikely(task->special) && task->extra.called_fail && !result)
+        return body_recall_failure(task);
+    return unlikely(own_status && !result) ? body_late_result(own_status) : result;
+}
+
+int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
+              const struct venue *venue);
+/* Runs a task's or a hold's callback, as its submitter would. */
+void body_call_back(const struct task *node, void (*run)(void *arg), void *arg);
+
+/* The task whose body or callback this thread is in, or NULL. */
+struct task *body_running_here(void);
+
+/* Sets the message for a non-zero result, unless the body has done so with rigel_fail. */
+void body_explain(int result);
+
+/* Turns what a body just returned on this thread into a cause, or NULL. */
+struct cause *body_outcome(int result, const struct task *task, const struct venue *venue);
+
+/* Points its scratch and reduction operands at that worker's copies. A cause if memory runs out. */
+struct cause *task_take_privates(struct task *task, int worker);
+
+/* A cause if the task was cancelled. Otherwise, if it `starts`, it is too late from now on. */
+struct cause *task_cancellation(struct task *task, bool starts);
+
+#endif

@@ -1,0 +1,62 @@
+/* Some accesses need nodes of Rigel's own before them: a merge after reductions, a join between
+ * readers and commuting writers, and a switch between a whole and its pieces. None of these changes
+ * what the program reads, so they may stay even if the access is then refused. They do delay later
+ * accesses, so a call that would rather fail than wait asks regroup_meets_obstacle first.
+ *
+ * All of this needs the graph lock.
+ */
+#ifndef RIGEL_GRAPH_IMPLICIT_H
+#define RIGEL_GRAPH_IMPLICIT_H
+
+#include "data/view.h"
+#include "graph/order.h"
+
+struct regrouping {
+    struct site site;
+    size_t workers;
+    struct task *ready; /* for the caller to dispatch, whatever the status */
+    uint64_t began_at;  /* the last serial before it */
+    bool has_overlapping_operands, writes_held_memory; /* see overlap.h */
+};
+
+/* Inserts what must precede an access in that mode. */
+rigel_status regroup_for_access(struct regrouping *regrouping, struct handle *handle,
+                                unsigned mode);
+/* Inserts the merge of the handle's partial results, or the join of its commuting writers. */
+rigel_status regroup_end_sharing(struct regrouping *regrouping, struct handle *handle);
+
+/* Asks `test` about each handle on which a read or a write of this one would wait, with the mode
+ * that it would wait in, until one says yes. It inserts nothing. */
+typedef bool obstacle_test(const struct handle *handle, unsigned mode, void *context);
+bool regroup_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
+                            void *context);
+
+/* Once all that is submitted has run, and its pieces and partial results are brought back. */
+enum contents regroup_contents(const struct handle *handle);
+
+/* Brings everything back into the handle itself: partial results, and what its pieces hold. */
+rigel_status regroup_for_end(struct regrouping *regrouping, struct handle *handle);
+
+/* Unlinks the view, and inserts the node that destroys it. */
+rigel_status regroup_end_view(struct regrouping *regrouping, struct view *view);
+
+/* The argument of a TASK_SWITCH. */
+struct switch_duty {
+    enum {
+        SWITCH_ORDERS,   /* it only keeps its neighbours in the order apart, or drops copies */
+        SWITCH_OPENS,    /* the pieces of `view` get the poison of the whole */
+        SWITCH_GATHERS,  /* the whole gets the poison of the pieces of `view` */
+        SWITCH_DESTROYS, /* `view` ends */
+        SWITCH_SHARES    /* between handles that overlap in memory: see overlap.h */
+    } kind;
+    struct view *view;
+    size_t sources; /* SWITCH_SHARES: so many operands come first, and pass poison to the others */
+};
+
+/* A node whose operands and `extra.after` the caller fills, and then inserts. NULL without memory.
+ */
+struct task *regroup_begin_node(struct regrouping *regrouping, enum task_kind kind, size_t count,
+                                size_t after_count, struct switch_duty duty);
+void regroup_insert(struct regrouping *regrouping, struct task *node);
+
+#endif

@@ -1,0 +1,191 @@
+#include "graph/locals.h"
+
+#include "base/sized.h"
+#include "base/thread.h"
+#include "base/user_code.h"
+#include "graph/body.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A function that can destroy a value. Each file that asks for the value by name may bring its own.
+ */
+struct destructor {
+    struct destructor *next;
+    void (*destroy)(void *value);
+};
+
+struct local {
+    struct local *next;
+    void *value;
+    struct destructor *destructors; /* the first is called; the others outlast its library */
+    /* The `cross` check calls CPU bodies on a stream's worker, and a graph is captured on another
+     * stream. */
+    int device;
+    struct CUstream_st *stream;
+    char name[];
+};
+
+static struct shelf {
+    struct lock lock; /* against a thread that unloads a library */
+    struct local *first;
+    _Atomic size_t count;
+} * shelves;
+static int shelf_count;
+
+rigel_status locals_open(int workers) {
+    shelves = calloc((size_t)workers, sizeof *shelves);
+    shelf_count = shelves ? workers : 0;
+    return shelves ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the workers' own values");
+}
+
+static void destroy(struct local *local, bool calls_destructor) {
+    if (local->destructors && calls_destructor)
+        user_code_notify(
+            (struct user_code){"the destroy function of the worker's own value", local->name},
+            local->destructors->destroy, local->value);
+    for (struct destructor *destructor; (destructor = local->destructors);) {
+        local->destructors = destructor->next;
+        free(destructor);
+    }
+    free(local);
+}
+
+void locals_destroy(int worker) {
+    for (struct local *local; worker < shelf_count && (local = shelves[worker].first);) {
+        shelves[worker].first = local->next;
+        destroy(local, true);
+    }
+}
+
+void locals_close(void) {
+    for (int i = 0; i < shelf_count; i++)
+        locals_destroy(i);
+    free(shelves);
+    shelves = NULL;
+    shelf_count = 0;
+}
+
+/* Drops the destructors in the range, unless the value has no other; says whether it has none. */
+static bool goes_with(struct local *local, struct loaded_range range) {
+    bool has_other = false;
+    for (const struct destructor *at = local->destructors; at; at = at->next)
+        has_other = has_other || !range_holds(range, (uintptr_t)at->destroy);
+    for (struct destructor **link = &local->destructors, *at; has_other && (at = *link);) {
+        if (range_holds(range, (uintptr_t)at->destroy)) {
+            *link = at->next;
+            free(at);
+        } else {
+            link = &at->next;
+        }
+    }
+    return local->destructors && !has_other;
+}
+
+static struct local *take_unloaded(struct shelf *shelf, struct loaded_range range) {
+    lock_take(&shelf->lock);
+    struct local **link = &shelf->first;
+    while (*link && !goes_with(*link, range))
+        link = &(*link)->next;
+    struct local *local = *link;
+    if (local)
+        *link = local->next;
+    lock_drop(&shelf->lock);
+    return local;
+}
+
+void locals_forget(struct loaded_range range, bool are_idle) {
+    for (int i = 0; i < shelf_count; i++) {
+        for (struct local *local; (local = take_unloaded(&shelves[i], range));) {
+            struct device *device = local->device < 0 ? NULL : devices.at[local->device];
+            bool can_call = are_idle && (!device || device_enter(device) == RIGEL_OK);
+            destroy(local, can_call);
+            if (can_call && device)
+                device_leave(device);
+        }
+    }
+}
+
+size_t locals_made_by(int worker) {
+    return load_relaxed(&shelves[worker].count);
+}
+
+/* Says whether it is new. Without memory, the value has one destructor fewer to fall back on. */
+static bool add_destructor(struct local *local, void (*function)(void *value),
+                           struct destructor *spare) {
+    struct destructor **link = &local->destructors;
+    while (*link && (*link)->destroy != function)
+        link = &(*link)->next;
+    if (*link || !function || !(*link = spare ? spare : malloc(sizeof **link)))
+        return false;
+    **link = (struct destructor){NULL, function};
+    return true;
+}
+
+static bool find(struct shelf *shelf, const rigel_call *call, const rigel_local *kind,
+                 void **value) {
+    lock_take(&shelf->lock);
+    struct local *local = shelf->first;
+    while (local && (local->device != call->device || local->stream != call->stream ||
+                     strcmp(local->name, kind->name) != 0))
+        local = local->next;
+    bool has_new_destructor =
+        local && local->destructors && add_destructor(local, kind->destroy, NULL);
+    if (local)
+        *value = local->value;
+    lock_drop(&shelf->lock);
+    if (has_new_destructor)
+        loader_watch((uintptr_t)kind->destroy);
+    return local != NULL;
+}
+
+static int create(struct shelf *shelf, const rigel_call *call, const rigel_local *kind,
+                  void **value) {
+    size_t name_size = strlen(kind->name) + 1;
+    struct local *local = calloc(1, sizeof *local + name_size);
+    struct destructor *destructor = malloc(sizeof *destructor);
+    int result = local && destructor ? kind->create(call, &local->value)
+                                     : rigel_fail("out of memory for a worker's own value");
+    if (result || !local || !add_destructor(local, kind->destroy, destructor))
+        free(destructor);
+    if (result || !local) {
+        free(local);
+        return result;
+    }
+    memcpy(local->name, kind->name, name_size);
+    local->device = call->device;
+    local->stream = call->stream;
+    *value = local->value;
+    loader_watch((uintptr_t)kind->destroy);
+    lock_take(&shelf->lock);
+    local->next = shelf->first;
+    shelf->first = local;
+    lock_drop(&shelf->lock);
+    owner_add(&shelf->count, 1);
+    return 0;
+}
+
+static int get_local(const rigel_call *call, const rigel_local *given, size_t size, void **value) {
+    rigel_local kind;
+    if (!call || !given || !value || call->worker < 0 || call->worker >= shelf_count)
+        return rigel_fail(
+            "rigel_get_local needs the body's call, a rigel_local and a place for the value");
+    if (sized_read(&kind, sizeof kind, given, given->size ? given->size : size, "rigel_local"))
+        return rigel_fail(status_message());
+    if (!kind.name || !kind.create)
+        return rigel_fail("a rigel_local needs a name and a create function");
+    this_thread.locals_asked++;
+    struct shelf *shelf = &shelves[call->worker];
+    return find(shelf, call, &kind, value) ? 0 : create(shelf, call, &kind, value);
+}
+
+/* The body is told of a failure here, and may do without the value. */
+int rigel_get_local_sized(const rigel_call *call, const rigel_local *given, size_t size,
+                          void **value) {
+    struct task *task = body_running_here();
+    bool had_failed = task && task->special && task->extra.called_fail;
+    int result = get_local(call, given, size, value);
+    if (task && task->special)
+        task->extra.called_fail = had_failed;
+    return result;
+}

@@ -1,0 +1,127 @@
+#include "policy/estimate.h"
+
+#include "data/transfer.h"
+#include "policy/lookahead.h"
+#include "policy/timing.h"
+#include "sched/cpu_queues.h"
+
+#define LAUNCH_COST (5 * MICROSECOND)
+#define DEVICE_LATENCY (15 * MICROSECOND) /* from placing a task to hearing of its end */
+
+enum {
+    SAMPLES_TO_KNOW = 2,      /* the first pays for loading */
+    MOST_CORE_SLOWDOWN = 1000 /* one core against a whole GPU, in bandwidth or arithmetic */
+};
+
+static bool is_only_on_a_device(const struct handle *handle) {
+    lock_take(&data_lock);
+    bool is_there = handle->spread && handle->spread->writer.stream && !handle->home.valid;
+    lock_drop(&data_lock);
+    return is_there;
+}
+
+struct reuse estimate_reuse(const struct task *task) {
+    struct reuse reuse = {NULL, 1};
+    for (size_t i = 0; !reuse.handle && i < task->operand_count; i++)
+        if (!operand_is_private(&task->operands[i]) && (task->operands[i].mode & RIGEL_WRITE))
+            reuse.handle = task->operands[i].handle;
+    /* Data that has settled on a device pays in full to leave, and spares its tasks the look ahead.
+     */
+    if (!reuse.handle || is_only_on_a_device(reuse.handle))
+        return reuse;
+    /* A loop that waits after each pass shows no future, so its past stands in. */
+    bool ends_on_host;
+    reuse.uses = foresight_count_run(task, reuse.handle, &ends_on_host);
+    if (!ends_on_host)
+        reuse.uses += 4U * load_relaxed(&reuse.handle->streak);
+    return reuse;
+}
+
+/* A wrong guess costs most on a core, so it is a gloomy one: the task is taken to be as dense as a
+ * matrix product of its size at 30 Gflop/s, unless a device has shown that it is not. */
+static nanos guess_on_cpu(size_t bytes, nanos fastest_device) {
+    double side = 1;
+    while (24 * side * side < (double)bytes)
+        side *= 1.1;
+    nanos dense = (nanos)MIN(MAX(2 * side * side * side / 30, (double)bytes / 5), 1e15);
+    return fastest_device ? MIN(dense, MOST_CORE_SLOWDOWN * fastest_device) : dense;
+}
+
+static void estimate_work(struct estimate *estimate, const struct task *task,
+                          const struct device *device, nanos fastest_device) {
+    size_t bytes = task_bytes(task);
+    struct timing *timing = timing_for(task->codelet, device, bytes);
+    unsigned samples = load_relaxed(&timing->samples);
+    double scale = (double)(bytes + 1) / (double)(load_relaxed(&timing->bytes) + 1);
+    estimate->work = (nanos)((double)load_relaxed(&timing->cost) * scale);
+    if (samples < SAMPLES_TO_KNOW) {
+        estimate->guess = timing;
+        if (device)
+            estimate->work = (nanos)(bytes / 1000); /* a hopeful 1 TB/s, so that it gets tried */
+        else if (samples == 0)
+            estimate->work = guess_on_cpu(bytes, fastest_device);
+    }
+    if (device)
+        estimate->work = MAX(estimate->work, LAUNCH_COST);
+}
+
+static bool is_there(struct handle *handle, const struct device *device) {
+    if (device && !handle->spread)
+        return false;
+    const struct replica *replica = handle_replica(handle, device);
+    return replica->valid || replica->source;
+}
+
+static void estimate_copies(struct estimate *estimate, const struct task *task,
+                            const struct device *device, struct reuse reuse) {
+    const struct device *link = device ? device : devices.at[0];
+    lock_take(&data_lock);
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct operand *operand = &task->operands[i];
+        if (operand_is_private(operand) || !operand->mode || is_there(operand->handle, device))
+            continue;
+        struct handle *handle = operand->handle;
+        size_t bytes = handle_bytes(handle);
+        nanos fetch = operand->mode & RIGEL_READ
+                          ? transfer_estimate(link, device ? LANE_IN : LANE_OUT, bytes)
+                          : 0;
+        bool must_return = device && (operand->mode & RIGEL_WRITE) && handle->home.valid &&
+                           handle_has_home(handle);
+        nanos back = must_return ? transfer_estimate(link, LANE_OUT, bytes) : 0;
+        /* The way back has its own lane, but the two slow each other, and it is the run's tail. */
+        estimate->copying += fetch + (reuse.uses == 1 ? back : 0);
+        estimate->effort +=
+            (fetch + back) /
+            (handle == reuse.handle ? reuse.uses : 1U + load_relaxed(&handle->streak));
+    }
+    lock_drop(&data_lock);
+}
+
+/* The part of the backlog that the task's priority would not overtake, by interpolation. */
+static nanos ahead_of(const struct task *task, const struct backlog *backlog, nanos amount) {
+    double lowest = load_relaxed(&backlog->lowest), highest = load_relaxed(&backlog->highest);
+    if (task->priority <= lowest)
+        return amount;
+    return task->priority > highest
+               ? 0
+               : (nanos)((double)amount * (highest + 1 - task->priority) / (highest + 1 - lowest));
+}
+
+struct estimate estimate_on(const struct task *task, const struct device *device,
+                            const struct backlog *backlog, struct reuse reuse,
+                            nanos fastest_device) {
+    struct estimate estimate = {0};
+    estimate_work(&estimate, task, device, fastest_device);
+    estimate_copies(&estimate, task, device, reuse);
+    estimate.effort += estimate.work;
+    nanos work = load_relaxed(&backlog->work);
+    if (device) {
+        nanos copying = estimate.copying ? load_relaxed(&backlog->copying) / reuse.uses : 0;
+        estimate.wait = MAX(ahead_of(task, backlog, work), copying) + DEVICE_LATENCY / reuse.uses;
+    } else {
+        nanos placed =
+            load_relaxed(&backlog->tasks) >= cpus.count ? ahead_of(task, backlog, work) : 0;
+        estimate.wait = MAX(placed, task->priority > 0 ? 0 : workers_queued_time()) / cpus.count;
+    }
+    return estimate;
+}

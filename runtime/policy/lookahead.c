@@ -1,0 +1,96 @@
+#include "policy/lookahead.h"
+
+#include "data/coherence.h"
+#include "graph/order.h"
+
+enum {
+    LONGEST_RUN = 64,
+    SUCCESSORS_TRIED = 8,
+    LARGE_OUTPUT = 256 << 10 /* below this, a copy on demand costs little more than its latency */
+};
+
+static bool may_run_on_a_device(const struct task *task) {
+    return task->kind == TASK_BODY && !task->cpu_only && task->codelet->device_count > 0 &&
+           task->extra.on != RIGEL_ON_CPU;
+}
+
+void foresight_note_next_uses(const struct device *device) {
+    lock_take(&graph.lock);
+    lock_take(&data_lock);
+    EACH_REPLICA(replica, device)
+    replica->handle->spread->next_use = UINT64_MAX;
+    for (size_t slot = 0; slot < graph.slots.count; slot++) {
+        const struct task *task = slot_at(slot);
+        if (!load_acquire(&task->state) || order_has_released(task) || !may_run_on_a_device(task))
+            continue;
+        for (size_t i = 0; i < task->operand_count; i++) {
+            const struct operand *operand = &task->operands[i];
+            struct spread *spread = operand_is_private(operand) ? NULL : operand->handle->spread;
+            if (spread && (operand->mode & RIGEL_READ))
+                spread->next_use = MIN(spread->next_use, load_relaxed(&task->serial));
+        }
+    }
+    lock_drop(&data_lock);
+    lock_drop(&graph.lock);
+}
+
+static bool lists(const struct task *task, const struct handle *handle) {
+    for (size_t i = 0; i < MIN(task->operand_count, 2 * RIGEL_INLINE_DATA); i++)
+        if (!operand_is_private(&task->operands[i]) && task->operands[i].handle == handle)
+            return true;
+    return false;
+}
+
+static const struct task *next_user(const struct task *task, const struct handle *handle) {
+    const struct edge *edge = load_acquire(&task->successors);
+    for (int tried = 0; edge && tried < SUCCESSORS_TRIED; tried++, edge = edge->next)
+        if (lists(edge->successor, handle))
+            return edge->successor;
+    return NULL;
+}
+
+/* The task has not run, so neither have its successors, and their lists only grow. */
+unsigned foresight_count_run(const struct task *task, const struct handle *handle,
+                             bool *ends_on_host) {
+    unsigned count = 1;
+    lock_take(&graph.lock);
+    while (count < LONGEST_RUN && (task = next_user(task, handle)) && may_run_on_a_device(task))
+        count++;
+    *ends_on_host = task && count < LONGEST_RUN;
+    lock_drop(&graph.lock);
+    return count;
+}
+
+static bool is_large_output(struct operand operand) {
+    const struct handle *root = handle_root(operand.handle);
+    return (operand.mode & RIGEL_WRITE) && handle_bytes(operand.handle) >= LARGE_OUTPUT &&
+           !root->owns_host && !handle_home_device(root);
+}
+
+/* A loop that waits after each pass always looks finished, but has shown that it comes back. */
+static bool is_in_a_waiting_loop(const struct task *task, const struct handle *handle) {
+    return task->extra.found_idle && load_relaxed(&handle->streak) > 1;
+}
+
+bool foresight_has_large_output(const struct task *task) {
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (!task->operands[i].role && is_large_output(task->operands[i]) &&
+            !is_in_a_waiting_loop(task, task->operands[i].handle))
+            return true;
+    return false;
+}
+
+/* A handle whose last writer is still this task has no unregister behind it, so it is alive. */
+void foresight_write_back(const struct task *task) {
+    if (graph_in_flight() <= 1)
+        return; /* nothing would hide the copy */
+    lock_take(&graph.lock);
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct operand *operand = &task->operands[i];
+        if (!operand->role && operand->handle->generation &&
+            operand->handle->order.writer_serial == load_relaxed(&task->serial) &&
+            operand->handle->order.sharers == SHARED_BY_READERS && is_large_output(*operand))
+            data_speculate(operand->handle);
+    }
+    lock_drop(&graph.lock);
+}

@@ -1,0 +1,391 @@
+#include "policy/placement.h"
+
+#include "base/settings.h"
+#include "data/coherence.h"
+#include "policy/estimate.h"
+#include "policy/timing.h"
+#include "sched/cpu_queues.h"
+
+#include <stdlib.h>
+
+enum {
+    /* CPUs that together would add less than a twentieth to a device's rate are left out, and so is
+     * such a device: one slow task on the critical path costs more than all could gain. */
+    NEGLIGIBLE = 20,
+    FAR_SLOWER = 64,
+    LONGEST_STREAK = 32,
+    ROUNDS_OF_PROBES = 4 /* after these, tasks no longer wait for a time that never comes */
+};
+
+#define WORTH_RECONSIDERING (100 * MICROSECOND)
+
+static struct backlog *backlogs; /* the CPUs, then each device */
+
+static struct lock probe_lock;
+static struct heap held;
+static _Atomic int held_count;
+
+rigel_status placement_open(void) {
+    backlogs = calloc_lines((size_t)devices.count + 1, sizeof *backlogs);
+    return backlogs ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the scheduler");
+}
+
+void placement_close(void) {
+    free(backlogs);
+    backlogs = NULL;
+}
+
+static struct backlog *backlog_of(const struct device *device) {
+    return &backlogs[device ? 1 + device->index : 0];
+}
+
+bool placement_allows_cpus(const struct codelet *codelet, int on) {
+    return codelet->key.cpu && cpus.count > 0 &&
+           (on == 0 || on == RIGEL_ON_CPU ||
+            (is_tied_to_worker(on) && tied_worker(on) < cpus.count));
+}
+
+bool placement_allows_device(const struct codelet *codelet, int on, const struct device *device) {
+    if (!codelet_runs_on(codelet, device))
+        return false;
+    if (is_tied_to_worker(on))
+        return tied_worker(on) >= cpus.count &&
+               devices.streams[tied_worker(on) - cpus.count]->device == device;
+    return on == 0 || on == RIGEL_ON_GPU || on == RIGEL_ON_DEVICE(device->index);
+}
+
+static rigel_status check_tie(int on) {
+    int workers = cpus.count + devices.stream_count;
+    if (is_tied_to_worker(on) && tied_worker(on) >= workers)
+        return fail(RIGEL_EINVAL, ".on names worker %d, but there are %d", tied_worker(on),
+                    workers);
+    if (is_tied_to_device(on) && tied_device(on) >= devices.count)
+        return fail(RIGEL_EINVAL, ".on names device %d, but there %s %d", tied_device(on),
+                    devices.count == 1 ? "is" : "are", devices.count);
+    if (on != RIGEL_ON_CPU && on != RIGEL_ON_GPU && !is_tied_to_device(on) &&
+        !is_tied_to_worker(on))
+        return fail(RIGEL_EINVAL, ".on is %d, which is no RIGEL_ON_* value", on);
+    return RIGEL_OK;
+}
+
+rigel_status placement_check(const struct codelet *codelet, int on) {
+    rigel_status status = on ? check_tie(on) : RIGEL_OK;
+    if (status || placement_allows_cpus(codelet, on))
+        return status;
+    for (int i = 0; i < devices.count; i++)
+        if (placement_allows_device(codelet, on, devices.at[i]))
+            return RIGEL_OK;
+
+    struct text text;
+    text_clear(&text);
+    const char *cpu_reason = !codelet->key.cpu ? "the codelet has no CPU body"
+                             : cpus.count == 0 ? "there is no CPU worker (RIGEL_NCPU)"
+                                               : "ruled out by the task's .on";
+    text_add(&text, "no worker can run codelet %s:\n  CPUs: %s", codelet_label(codelet).chars,
+             cpu_reason);
+    codelet_list_refusals(codelet, &text);
+    for (int i = 0; i < devices.count; i++)
+        if (codelet_runs_on(codelet, devices.at[i]))
+            text_add(&text, "\n  %s: ruled out by the task's .on", devices.at[i]->name);
+    if (devices.count == 0)
+        text_add(&text, "\n  GPUs: none is in use; `rigel info` says why");
+    return fail(RIGEL_ENOWORKER, "%s", text.chars);
+}
+
+/* ---- The books ------------------------------------------------------------------------------- */
+
+static void book(struct task *task, struct estimate estimate) {
+    struct backlog *backlog = backlog_of(task->extra.device);
+    task->extra.booking = (struct booking){backlog, estimate.guess, estimate.work,
+                                           task->extra.device ? estimate.copying : 0, false};
+    bool was_empty = atomic_fetch_add(&backlog->tasks, 1) == 0;
+    if (was_empty || task->priority < load_relaxed(&backlog->lowest))
+        store_relaxed(&backlog->lowest, task->priority);
+    if (was_empty || task->priority > load_relaxed(&backlog->highest))
+        store_relaxed(&backlog->highest, task->priority);
+    atomic_fetch_add(&backlog->work, task->extra.booking.work);
+    if (task->extra.booking.copying)
+        atomic_fetch_add(&backlog->copying, task->extra.booking.copying);
+}
+
+void placement_note_arrival(struct task *task) {
+    struct booking *booking = &task->extra.booking;
+    if (booking->copying)
+        atomic_fetch_sub(&booking->backlog->copying, booking->copying);
+    booking->copying = 0;
+}
+
+struct task *placement_forget(struct task *task) {
+    struct booking *booking = &task->extra.booking;
+    if (!booking->backlog)
+        return NULL;
+    placement_note_arrival(task);
+    atomic_fetch_sub(&booking->backlog->work, booking->work);
+    bool runs_dry =
+        atomic_fetch_sub(&booking->backlog->tasks, 1) <= 2 && booking->backlog != backlogs;
+    booking->backlog = NULL;
+    booking->is_provisional = false;
+    if (!booking->probe && !(runs_dry && atomic_load(&held_count)))
+        return NULL;
+
+    struct task *first = NULL, **end = &first;
+    lock_take(&probe_lock);
+    if (booking->probe)
+        booking->probe->probing--;
+    for (; (*end = heap_pop(&held)); end = &(*end)->next) {
+    }
+    atomic_store(&held_count, 0);
+    lock_drop(&probe_lock);
+    return first;
+}
+
+static int workers_on(const struct device *device) {
+    return device ? MAX(2, device->stream_count) : MIN(cpus.count, 1024);
+}
+
+/* Sending many tasks on a guess could swamp a slow worker, so only as many go as can run at once.
+ * Likewise a device gets only what keeps it busy while the CPUs are being tried. The rest are held
+ * until a probe ends or a device runs dry. Says whether the task goes. */
+static bool send_or_hold(struct task *task, struct estimate *estimate,
+                         const struct timing *cpu_guess) {
+    struct timing *timing = estimate->guess;
+    const struct device *device = task->extra.device;
+    int at_once = workers_on(device);
+    lock_take(&probe_lock);
+    if (timing && timing->probed >= ROUNDS_OF_PROBES * at_once && timing->probing == 0)
+        timing = estimate->guess = NULL;
+    bool goes = timing ? timing->probing < at_once
+                       : !(device && cpu_guess && cpu_guess->probing &&
+                           load_relaxed(&backlog_of(device)->tasks) >= 2 * at_once);
+    if (goes && timing) {
+        timing->probing++;
+        timing->probed = (unsigned short)MIN(timing->probed + 1, USHRT_MAX);
+    } else if (!goes) {
+        heap_push(&held, task);
+        atomic_fetch_add(&held_count, 1);
+    }
+    lock_drop(&probe_lock);
+    return goes;
+}
+
+/* ---- Choosing -------------------------------------------------------------------------------- */
+
+/* After a refusal the devices are tried in turn, from the one that refused. */
+static struct device *next_willing(struct task *task) {
+    int first = task->extra.device->index;
+    for (int step = 1; step < devices.count && task->extra.refusals < devices.count; step++) {
+        struct device *device = devices.at[(first + step) % devices.count];
+        if (placement_allows_device(task->codelet, task->extra.on, device))
+            return device;
+        task->extra.refusals++;
+    }
+    return NULL;
+}
+
+void placement_refused(struct task *task) {
+    struct task_extra *extra = &task->extra;
+    extra->refusals++;
+    if (extra->falls_back)
+        extra->on = RIGEL_ON_CPU;
+    bool has_cpus = placement_allows_cpus(task->codelet, extra->on);
+    extra->device = has_cpus ? NULL : next_willing(task);
+    if (!has_cpus && !extra->device)
+        extra->cause =
+            cause_new(RIGEL_ENOMEM, "%s has no room: %s", task_label(task).chars, status_message());
+}
+
+struct options {
+    bool cpus;
+    int devices; /* that may run it and could hold it */
+    struct device
+        *any_device; /* one of those; failing that one that is too small, to word the error */
+};
+
+static bool suits(const struct task *task, const struct device *device, size_t bytes) {
+    if (!placement_allows_device(task->codelet, task->extra.on, device))
+        return false;
+    for (size_t i = 0; bytes > device->memory_limit && i < task->operand_count; i++)
+        if (task->operands[i].mode && !task->operands[i].role &&
+            handle_home_device(task->operands[i].handle) == device)
+            bytes -=
+                handle_bytes(task->operands[i].handle); /* it lies in the program's own memory */
+    return bytes <= device->memory_limit;
+}
+
+static struct options options_of(const struct task *task, size_t bytes) {
+    struct options options = {.cpus = placement_allows_cpus(task->codelet, task->extra.on)};
+    for (int i = 0; i < devices.count; i++) {
+        bool fits = suits(task, devices.at[i], bytes);
+        options.devices += fits;
+        if (fits || (!options.any_device &&
+                     placement_allows_device(task->codelet, task->extra.on, devices.at[i])))
+            options.any_device = devices.at[i];
+    }
+    if ((settings.checks & CHECK_CROSS) && task->codelet->key.cuda && options.devices)
+        options.cpus = false; /* the check needs the device's answer */
+    return options;
+}
+
+/* RIGEL_SCHED=eager: the fewest tasks for each worker, whatever they cost and wherever the data is.
+ */
+static struct device *least_crowded(const struct task *task, struct options options, size_t bytes) {
+    struct device *best = NULL;
+    double fewest =
+        options.cpus ? (double)load_relaxed(&backlog_of(NULL)->tasks) / cpus.count : 1e30;
+    for (int i = 0; i < devices.count; i++) {
+        double crowd =
+            (double)load_relaxed(&backlog_of(devices.at[i])->tasks) / devices.at[i]->stream_count;
+        if (suits(task, devices.at[i], bytes) && (crowd < fewest || (crowd == fewest && !best))) {
+            best = devices.at[i];
+            fewest = crowd;
+        }
+    }
+    return best;
+}
+
+static bool cpus_end_first(const struct estimate *cpu, const struct estimate *device) {
+    if (!device->guess && cpu->effort / cpus.count > NEGLIGIBLE * device->effort)
+        return false;
+    if (!cpu->guess && device->effort > NEGLIGIBLE * (cpu->effort / cpus.count + 1) &&
+        device->effort > cpu->effort)
+        return true;
+    /* The slower is given a handicap, since being wrong there is what lengthens a run. */
+    nanos handicap = cpu->effort > device->effort ? cpu->effort / 4 : -device->effort / 4;
+    if (cpu->effort > FAR_SLOWER * device->effort)
+        handicap = cpu->effort;
+    /* Tasks that are held would queue there too, which may make the CPUs worth a try. */
+    nanos unbooked = cpu->guess ? load_relaxed(&held_count) * device->effort : 0;
+    return cpu->wait + cpu->effort + handicap < device->wait + unbooked + device->effort;
+}
+
+/* Until the device tasks that write its operands have ended. That part of their device's backlog
+ * cannot be escaped by going elsewhere. */
+static nanos time_to_operands(const struct task *task) {
+    nanos longest = 0;
+    lock_take(&data_lock);
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct operand *operand = &task->operands[i];
+        const struct spread *spread = operand_is_private(operand) ? NULL : operand->handle->spread;
+        if (!spread || stamp_is_retired(spread->writer))
+            continue;
+        const struct backlog *backlog = backlog_of(spread->writer.stream->device);
+        nanos ahead =
+            (nanos)(spread->writer.ticket - load_relaxed(&spread->writer.stream->retired));
+        nanos tasks = (nanos)load_relaxed(&backlog->tasks);
+        nanos time = load_relaxed(&backlog->work) * ahead / MAX(tasks, ahead);
+        longest = MAX(longest, time);
+    }
+    lock_drop(&data_lock);
+    return longest;
+}
+
+/* Sets `extra.device` to where the task should end first. */
+static struct estimate earliest_end(struct task *task, struct options options, size_t bytes,
+                                    const struct timing **cpu_guess) {
+    struct reuse reuse = estimate_reuse(task);
+    struct estimate best = {0};
+    nanos fastest_device = 0, least_wait = time_to_operands(task);
+    task->extra.device = NULL;
+    for (int i = 0; i < devices.count; i++) {
+        if (!suits(task, devices.at[i], bytes))
+            continue;
+        struct estimate estimate =
+            estimate_on(task, devices.at[i], backlog_of(devices.at[i]), reuse, 0);
+        estimate.wait = MAX(estimate.wait, least_wait);
+        if (!estimate.guess && (!fastest_device || estimate.work < fastest_device))
+            fastest_device = estimate.work;
+        if (!task->extra.device || estimate.wait + estimate.effort < best.wait + best.effort) {
+            task->extra.device = devices.at[i];
+            best = estimate;
+        }
+    }
+    if (options.cpus) {
+        struct estimate estimate = estimate_on(task, NULL, backlog_of(NULL), reuse, fastest_device);
+        *cpu_guess = estimate.guess;
+        estimate.wait = MAX(estimate.wait, least_wait);
+        if (!task->extra.device || cpus_end_first(&estimate, &best)) {
+            task->extra.device = NULL;
+            best = estimate;
+        }
+    } else if (!task->extra.device) {
+        task->extra.device = options.any_device; /* lost just now; its engine will say so */
+    }
+    return best;
+}
+
+static void note_use(const struct task *task) {
+    for (size_t i = 0; i < task->operand_count; i++) {
+        _Atomic unsigned char *streak = &task->operands[i].handle->streak;
+        if (!operand_is_private(&task->operands[i]) && load_relaxed(streak) < LONGEST_STREAK)
+            store_relaxed(streak, (unsigned char)(load_relaxed(streak) + 1));
+    }
+}
+
+/* If its inputs went with the device that it needed, that loss is the cause. */
+static void give_up(struct task *task) {
+    struct task_extra *extra = &task->extra;
+    extra->device = NULL;
+    data_inherit_poison(task->operands, task->operand_count, &extra->cause);
+    placement_check(task->codelet, extra->on);
+    if (!extra->cause)
+        extra->cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",
+                                 task_label(task).chars, status_message());
+}
+
+/* The commonest case on a GPU, where a task may cost little more than its launch. */
+static bool has_no_choice(const struct task *task, size_t bytes) {
+    int on = task->extra.on;
+    return devices.count == 1 &&
+           (on == RIGEL_ON_GPU || (on == 0 && !(task->codelet->key.cpu && cpus.count > 0))) &&
+           !task->extra.refusals && bytes <= devices.at[0]->memory_limit &&
+           codelet_runs_on(task->codelet, devices.at[0]);
+}
+
+bool placement_choose(struct task *task) {
+    struct task_extra *extra = task_extra(task);
+    extra->reserved = false;
+    if (extra->cause ||
+        (task->codelet->device_count == 0 && placement_allows_cpus(task->codelet, extra->on))) {
+        extra->device = NULL;
+        return true;
+    }
+    size_t bytes = task_bytes(task);
+    if (has_no_choice(task, bytes)) {
+        extra->device = devices.at[0];
+        extra->timing = timing_for(task->codelet, extra->device, bytes);
+        book(task, (struct estimate){.work = load_relaxed(&extra->timing->cost)});
+        return true;
+    }
+    struct options options = options_of(task, bytes);
+    if (!options.any_device && extra->falls_back) {
+        extra->on = RIGEL_ON_CPU;
+        options.cpus = true;
+    }
+    if (!options.cpus && !options.any_device) {
+        give_up(task);
+        return true;
+    }
+
+    struct estimate estimate = {0};
+    bool is_last_known = !load_acquire(&task->successors);
+    bool is_decided =
+        extra->refusals && (!extra->device || codelet_runs_on(task->codelet, extra->device));
+    if (!is_decided && options.cpus + options.devices <= 1) {
+        extra->device = options.cpus ? NULL : options.any_device;
+        estimate.work = load_relaxed(&timing_for(task->codelet, extra->device, bytes)->cost);
+    } else if (!is_decided && settings.eager) {
+        extra->device = least_crowded(task, options, bytes);
+        extra->device = extra->device || options.cpus ? extra->device : options.any_device;
+    } else if (!is_decided) {
+        const struct timing *cpu_guess = NULL;
+        estimate = earliest_end(task, options, bytes, &cpu_guess);
+        if ((estimate.guess || cpu_guess) && !send_or_hold(task, &estimate, cpu_guess))
+            return false;
+        note_use(task);
+    }
+    extra->timing = timing_for(task->codelet, extra->device, bytes);
+    book(task, estimate);
+    extra->booking.is_provisional =
+        is_last_known && !extra->device && !estimate.guess && estimate.effort > WORTH_RECONSIDERING;
+    return true;
+}

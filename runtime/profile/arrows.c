@@ -1,0 +1,185 @@
+/* A viewer draws an arrow between consecutive slices that carry the same number, and a slice is
+ * written before its successors are known. So arrows run along strands: each handle has a few, a
+ * writer carries as many as there were readers before it, and each reader takes up the next. That
+ * leads from a writer to each of its readers, and from each of them to the next writer.
+ *
+ * A reader that finds no strand left starts a new one, by adding an instant to the writer's slice.
+ */
+#include "profile/arrows.h"
+
+#include "base/status.h"
+#include "data/history.h"
+#include "trace/trace.h"
+
+#include <stdlib.h>
+
+enum {
+    REMEMBERED_EVENTS = 1 << 16
+};
+
+/* The latest nodes with an event to have ended, by serial modulo the size. */
+static struct {
+    struct lock lock;
+    struct ended_event {
+        uint64_t serial;
+        struct origin origin;
+    } * at;
+} events;
+
+static bool measures_paths;
+
+/* What lineage_enter has found so far. */
+struct descent {
+    struct pen *pen;
+    struct mark *mark;
+    nanos path;
+    uint64_t not_drawn;
+};
+
+rigel_status lineage_open(void) {
+    measures_paths = settings.stats;
+    events.at = calloc(REMEMBERED_EVENTS, sizeof *events.at);
+    return events.at ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the trace");
+}
+
+void lineage_close(void) {
+    free(events.at);
+    events.at = NULL;
+}
+
+/* Commuting writes exclude each other, so they are shown in the order that they took. */
+static inline bool is_writer(const struct operand *operand) {
+    return operand->rank == RANK_EXCLUSIVE ||
+           (operand->role == RIGEL_COMMUTING_WRITE && operand->rank != RANK_NONE);
+}
+
+static inline void descend_from(struct descent *descent, nanos end, nanos path) {
+    descent->mark->not_before = MAX(descent->mark->not_before, end);
+    descent->path = MAX(descent->path, path);
+}
+
+static NEVER_INLINE void start_arrow(struct pen *pen, uint64_t arrow, uint32_t lane, nanos end) {
+    struct mark mark;
+    mark_init(&mark, MARK_INSTANT, lane);
+    mark.category = CATEGORY_RUNTIME;
+    mark.name = NAME_ARROW;
+    mark.arrows[mark.arrow_count++] = arrow;
+    pen_put_at(pen, &mark, end - 1);
+}
+
+/* False if the slice has all the arrows that it may have. */
+static ALWAYS_INLINE bool take_strand(struct descent *descent, struct history *history,
+                                      uint32_t strand) {
+    if (unlikely(strand >= STRANDS || descent->mark->arrow_count == MOST_ARROWS)) {
+        descent->not_drawn++;
+        return false;
+    }
+    uint8_t turn = load_relaxed(&history->turns[strand]);
+    bool is_new = strand >= load_relaxed(&history->width);
+    if (is_new)
+        store_relaxed(&history->turns[strand], ++turn);
+    uint64_t arrow = trace_unique((uint64_t)history->generation << 16 | strand << 8 | turn);
+    descent->mark->arrows[descent->mark->arrow_count++] = arrow;
+    if (is_new && load_relaxed(&history->writer_lane))
+        start_arrow(descent->pen, arrow, load_relaxed(&history->writer_lane),
+                    load_relaxed(&history->written_at));
+    return true;
+}
+
+static inline void enter_as_writer(struct descent *descent, struct history *history) {
+    uint32_t readers = load_relaxed(&history->reader_count), width = 0;
+    if (readers == 0) {
+        width = take_strand(descent, history, 0);
+    } else {
+        descend_from(descent, load_relaxed(&history->read_until),
+                     load_relaxed(&history->reader_path));
+        store_relaxed(&history->width, STRANDS); /* the readers have started what was missing */
+        while (width < readers && take_strand(descent, history, width))
+            width++;
+        descent->not_drawn += width < readers ? readers - width - 1 : 0;
+        store_relaxed(&history->reader_count, 0);
+    }
+    store_relaxed(&history->width, (uint8_t)width);
+}
+
+static NEVER_INLINE void enter_after_events(struct descent *descent, const struct task *node) {
+    for (uint64_t i = 0; i < node->extra.after_count; i++) {
+        uint64_t serial = node->extra.after[i].serial;
+        if (!serial)
+            continue;
+        lock_take(&events.lock);
+        struct ended_event event = events.at[serial % REMEMBERED_EVENTS];
+        lock_drop(&events.lock);
+        if (event.serial == serial)
+            descend_from(descent, event.origin.end, event.origin.path);
+        struct mark *mark = descent->mark;
+        if (event.serial != serial || mark->arrow_count == MOST_ARROWS) {
+            descent->not_drawn++;
+            continue;
+        }
+        uint64_t arrow = trace_unique(
+            1ULL << 62 | (load_relaxed(&node->serial) * MOST_ARROWS + mark->arrow_count));
+        mark->arrows[mark->arrow_count++] = arrow;
+        start_arrow(descent->pen, arrow, event.origin.lane, event.origin.end);
+    }
+}
+
+nanos lineage_enter(const struct task *node, struct pen *pen, struct mark *mark) {
+    struct descent descent = {.pen = pen, .mark = mark};
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const struct operand *operand = &node->operands[i];
+        if (unlikely(operand->rank == RANK_NONE))
+            continue;
+        struct history *history = handle_history(handle_origin(operand->handle));
+        descend_from(&descent, load_relaxed(&history->written_at),
+                     load_relaxed(&history->writer_path));
+        if (is_writer(operand))
+            enter_as_writer(&descent, history);
+        else
+            take_strand(&descent, history,
+                        atomic_fetch_add_explicit(&history->reader_count, 1, memory_order_relaxed));
+    }
+    if (unlikely(node->special))
+        enter_after_events(&descent, node);
+    if (unlikely(descent.not_drawn))
+        mark_number(mark, NOTE_MORE_ARROWS, descent.not_drawn);
+    return descent.path;
+}
+
+static void remember_event(const struct task *node, const struct origin *origin) {
+    uint64_t serial = load_relaxed(&node->serial);
+    lock_take(&events.lock);
+    events.at[serial % REMEMBERED_EVENTS] = (struct ended_event){serial, *origin};
+    lock_drop(&events.lock);
+}
+
+static inline void leave_as_reader(struct history *history, const struct origin *origin) {
+    /* A lost update only weakens a bound that the clocks nearly always keep by themselves. */
+    if (origin->end > load_relaxed(&history->read_until))
+        store_relaxed(&history->read_until, origin->end);
+    nanos path = load_relaxed(&history->reader_path);
+    while (measures_paths && origin->path > path &&
+           !atomic_compare_exchange_weak_explicit(&history->reader_path, &path, origin->path,
+                                                  memory_order_relaxed, memory_order_relaxed)) {
+    }
+}
+
+void lineage_leave(const struct task *node, const struct origin *origin) {
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const struct operand *operand = &node->operands[i];
+        struct history *history = handle_history(handle_origin(operand->handle));
+        if (is_writer(operand)) {
+            store_relaxed(&history->written_at, origin->end);
+            store_relaxed(&history->writer_path, origin->path);
+            store_relaxed(&history->writer_lane, origin->lane);
+        } else if (operand->rank != RANK_NONE) {
+            leave_as_reader(history, origin);
+        }
+    }
+    if (unlikely(node->special && node->extra.has_event))
+        remember_event(node, origin);
+    /* A task that timed out has signalled its event long ago. */
+    if (unlikely(node->special && node->extra.signals) &&
+        !(atomic_load(&node->state) & TASK_EXPIRED))
+        remember_event(node->extra.signals, origin);
+}

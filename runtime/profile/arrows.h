@@ -1,0 +1,26 @@
+/* Finds a node's predecessors as it runs, for the trace's arrows and the critical path. Each handle
+ * remembers where and when it was last used, so submit does nothing for this. */
+#ifndef RIGEL_PROFILE_ARROWS_H
+#define RIGEL_PROFILE_ARROWS_H
+
+#include "graph/task.h"
+#include "trace/writer.h"
+
+/* Where and when a node ended. */
+struct origin {
+    uint32_t lane;
+    nanos end;
+    nanos path; /* the longest chain of bodies up to there */
+};
+
+rigel_status lineage_open(void);
+void lineage_close(void);
+
+/* Once all predecessors have left. Gives the mark its arrows and its earliest time, and returns the
+ * longest path among them. */
+nanos lineage_enter(const struct task *node, struct pen *pen, struct mark *mark);
+
+/* Before any successor can enter, and while the handles exist. */
+void lineage_leave(const struct task *node, const struct origin *origin);
+
+#endif

@@ -1,0 +1,281 @@
+#include "profile/observe.h"
+
+#include "data/history.h"
+#include "device/profiler.h"
+#include "graph/dot.h"
+#include "graph/order.h"
+#include "policy/timing.h"
+#include "profile/slices.h"
+#include "trace/plain.h"
+#include "trace/trace.h"
+
+#include <stdlib.h>
+
+struct observer observer;
+
+/* ---- Lanes: the CPU workers, and then each device's streams and its two copy engines --------- */
+
+static uint32_t first_lane_of(const struct device *device) {
+    return (uint32_t)(1 + cpus.thread_count + device->streams->id + 2 * device->index);
+}
+
+static uint32_t stream_lane(const struct stream *stream) {
+    return first_lane_of(stream->device) + (uint32_t)(stream - stream->device->streams);
+}
+
+static uint32_t copy_lane(const struct device *device, enum lane lane) {
+    return first_lane_of(device) + (uint32_t)device->stream_count + (lane == LANE_OUT);
+}
+
+static void add_lanes(void) {
+    for (int i = 0; i < cpus.thread_count; i++)
+        trace_add_lane(i < cpus.count ? cpus.workers[i].name : "host");
+    for (int i = 0; i < devices.count; i++) {
+        const struct device *device = devices.at[i];
+        for (int s = 0; s < device->stream_count; s++)
+            trace_add_lane(device->streams[s].name);
+        trace_add_lane(phrase_of("to %s", device->name).chars);
+        trace_add_lane(phrase_of("from %s", device->name).chars);
+    }
+}
+
+static rigel_status open_timing(void) {
+    observer.efforts =
+        calloc_lines((size_t)cpus.count + (size_t)devices.stream_count, sizeof *observer.efforts);
+    observer.occupancies = calloc_lines((size_t)devices.count + 1, sizeof *observer.occupancies);
+    if (!observer.efforts || !observer.occupancies)
+        return fail(RIGEL_ENOMEM, "out of memory for the workers' times");
+    rigel_status status = trace_open(cpus.thread_count);
+    if (status)
+        return status;
+    add_lanes();
+    return slices_open();
+}
+
+rigel_status observe_open(void) {
+    observer.times_tasks = settings.trace || settings.stats;
+    observer.has_profiler = profiler_open();
+    observer.is_on = observer.times_tasks || observer.has_profiler;
+    rigel_status status = observer.times_tasks ? open_timing() : RIGEL_OK;
+    if (!status)
+        status = dot_open();
+    return status ? status : spools_start();
+}
+
+void observe_close(void) {
+    spools_close();
+    dot_close();
+    slices_close();
+    trace_close();
+    free(observer.efforts);
+    free(observer.occupancies);
+    observer = (struct observer){0};
+}
+
+void observe_worker(struct cpu_worker *worker) {
+    this_thread.pen = observer.times_tasks ? &trace.pens[worker->index] : NULL;
+}
+
+/* ---- Bodies ---------------------------------------------------------------------------------- */
+
+static NEVER_INLINE void push_range(const struct task *task) {
+    profiler_push(plain_of(codelet_name(task->codelet)).chars, load_relaxed(&task->serial));
+}
+
+void observe_begin_range(const struct task *task) {
+    if (observer.has_profiler)
+        push_range(task);
+}
+
+void observe_end_range(void) {
+    if (observer.has_profiler)
+        profiler_pop();
+}
+
+static ALWAYS_INLINE int call_in_range(struct task *task, const rigel_buffer *buffers,
+                                       const struct venue *venue) {
+    observe_begin_range(task);
+    int result = body_call(task->codelet->key.cpu, task, buffers, venue);
+    observe_end_range();
+    return result;
+}
+
+static inline void leave(const struct task *task, int worker, nanos begin, struct origin *origin) {
+    struct effort *effort = &observer.efforts[worker];
+    origin->path += origin->end - begin;
+    lineage_leave(task, origin);
+    if (unlikely(!effort->first_begin))
+        effort->first_begin = begin;
+    effort->last_end = origin->end;
+    effort->longest_path = MAX(effort->longest_path, origin->path);
+}
+
+static COLD const char *explain(const struct task *task, int result) {
+    if (atomic_load(&task->state) & TASK_EXPIRED)
+        return "it passed its time limit";
+    body_explain(result);
+    return status_message();
+}
+
+static ALWAYS_INLINE int call_in_slice(struct cpu_worker *worker, struct task *task,
+                                       const rigel_buffer *buffers, const struct venue *venue,
+                                       nanos *time) {
+    struct pen *pen = &trace.pens[worker->index];
+    struct mark mark;
+    const struct edge *edge = order_warm(task);
+    struct origin origin = {.lane = pen->lane,
+                            .path = slice_describe_task(pen, &mark, task, pen->lane)};
+    edge = order_warm_edge(edge);
+    nanos begin = pen_put(pen, &mark);
+    edge = order_warm_edge(edge);
+    int result = call_in_range(task, buffers, venue);
+    if (!task->special)
+        order_warm_edge(edge);
+    if (unlikely(result || (task->special && (atomic_load(&task->state) & TASK_EXPIRED))))
+        origin.end = pen_end(pen, pen->lane, OUTCOME_FAILED, explain(task, result));
+    else
+        origin.end = pen_end_well(pen);
+    leave(task, worker->index, begin, &origin);
+    *time = origin.end - begin;
+    return result;
+}
+
+int observe_body(struct cpu_worker *worker, struct task *task, const rigel_buffer *buffers,
+                 const struct venue *venue) {
+    nanos time;
+    int result;
+    if (likely(observer.times_tasks)) {
+        result = call_in_slice(worker, task, buffers, venue, &time);
+    } else {
+        nanos start = clock_now();
+        result = call_in_range(task, buffers, venue);
+        time = clock_now() - start;
+    }
+    /* The estimates are shared between workers, so brief tasks add to them as seldom as ever. */
+    if (time >= BRIEF_TASK || task->special || worker->turn % BRIEF_TURN == 0) {
+        worker_note_time(worker, time);
+        timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
+    } else if (task->codelet->usage) {
+        timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 0});
+    }
+    return result;
+}
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+static void occupy(const struct device *device, int tasks, int copies) {
+    struct occupancy *occupancy = &observer.occupancies[device->index];
+    lock_take(&occupancy->lock);
+    nanos now = clock_now();
+    if (occupancy->tasks)
+        occupancy->busy += now - occupancy->changed_at;
+    else if (occupancy->copies)
+        occupancy->only_copying += now - occupancy->changed_at;
+    occupancy->changed_at = now;
+    occupancy->tasks += tasks;
+    occupancy->copies += copies;
+    lock_drop(&occupancy->lock);
+}
+
+/* A task's own slice is known only afterwards, so this is what shows one that never ends. */
+void observe_begin_launch(const struct task *task) {
+    if (observer.times_tasks)
+        occupy(task->extra.device, 1, 0);
+    if (!settings.trace)
+        return;
+    struct pen *pen = trace_take_pen();
+    struct mark mark;
+    slice_name_task(pen, &mark, task, trace_own_lane());
+    mark.category = CATEGORY_LAUNCH;
+    mark_word(&mark, NOTE_PLACE, pen_word(pen, INTERNED_WORD, task->extra.stamp.stream->name));
+    pen_put(pen, &mark);
+    trace_drop_pen(pen);
+}
+
+void observe_end_launch(void) {
+    if (!settings.trace)
+        return;
+    struct pen *pen = trace_take_pen();
+    pen_end(pen, trace_own_lane(), NO_WORD, NULL);
+    trace_drop_pen(pen);
+}
+
+bool observe_measure(struct engine *engine, struct track *track) {
+    uint64_t ticket = track->first->extra.stamp.ticket;
+    if (!observer.times_tasks || track->measured.ticket == ticket)
+        return false;
+    lock_drop(&engine->lock);
+    const struct driver *driver = engine->device->driver;
+    struct measurement measured = {ticket, driver->elapsed(track->venue.stream, ticket),
+                                   driver->ended_at(track->venue.stream, ticket)};
+    lock_take(&engine->lock);
+    track->measured = measured;
+    return true;
+}
+
+void observe_retire(const struct track *track, const struct task *task) {
+    if (!observer.times_tasks)
+        return;
+    occupy(task->extra.device, -1, 0);
+    struct measurement measured = {0};
+    if (track->measured.ticket == task->extra.stamp.ticket)
+        measured = track->measured;
+    nanos now = clock_now(), time = MAX(measured.time, 2);
+    nanos end = ticks_from_clock(measured.end ? MIN(measured.end, now) : now);
+
+    struct pen *pen = trace_take_shared_pen();
+    struct mark mark;
+    struct origin origin = {.lane = stream_lane(track->venue.stream)};
+    origin.path = slice_describe_task(pen, &mark, task, origin.lane);
+    /* The clocks agree only to some microseconds, which must not put an effect before its cause. */
+    nanos earliest = MAX(mark.not_before, observer.efforts[track->venue.worker].last_end) + 1;
+    nanos begin = MAX(end - time, earliest);
+    origin.end = begin + time;
+    pen_put_at(pen, &mark, begin);
+    mark_init(&mark, MARK_END, origin.lane);
+    if (task->extra.cause)
+        mark_outcome(&mark, OUTCOME_FAILED, cause_message(task->extra.cause));
+    else
+        mark_outcome(&mark, task->extra.runs_again ? OUTCOME_RETRIED : OUTCOME_OK, NULL);
+    pen_put_at(pen, &mark, origin.end);
+    trace_drop_pen(pen);
+    leave(task, track->venue.worker, begin, &origin);
+}
+
+_Static_assert(BATCH_MOST + 1 <= (int)MOST_NOTES, "a copy's slice lists all its handles");
+
+void observe_begin_copy(const struct device *device, enum lane lane, const struct batch *batch) {
+    if (observer.times_tasks)
+        occupy(device, 0, 1);
+    if (!settings.trace)
+        return;
+    struct phrase name = phrase_of("copy %.120s", handle_label(batch->targets[0]->handle).chars);
+    if (batch->count > 1)
+        name = phrase_of("%.130s and %zu more", name.chars, batch->count - 1);
+    struct pen *pen = trace_take_pen();
+    struct mark mark;
+    mark_init(&mark, MARK_BEGIN, copy_lane(device, lane));
+    mark.category = CATEGORY_COPY;
+    mark.name = pen_word(pen, INTERNED_EVENT_NAME, name.chars);
+    for (uint32_t i = 0; i < batch->count; i++)
+        slice_list_handle(pen, &mark, i, 0, batch->targets[i]->handle);
+    if (batch->peer)
+        mark_word(&mark, NOTE_PLACE, pen_word(pen, INTERNED_WORD, batch->peer->name));
+    pen_put(pen, &mark);
+    trace_drop_pen(pen);
+}
+
+void observe_end_copy(const struct device *device, enum lane lane, const struct batch *batch,
+                      const char *failure) {
+    if (observer.times_tasks)
+        occupy(device, 0, -1);
+    if (!settings.trace)
+        return;
+    struct pen *pen = trace_take_pen();
+    struct mark mark;
+    mark_init(&mark, MARK_END, copy_lane(device, lane));
+    mark_number(&mark, NOTE_BYTES, batch->bytes);
+    mark_outcome(&mark, failure ? OUTCOME_FAILED : OUTCOME_OK, failure);
+    pen_put(pen, &mark);
+    trace_drop_pen(pen);
+}

@@ -1,0 +1,62 @@
+#include "profile/stats.h"
+
+#include "base/log.h"
+#include "data/transfer.h"
+#include "profile/diagnosis.h"
+#include "sched/cpu_queues.h"
+
+static void add_usage(struct usage *sum, const struct usage *part) {
+    sum->tasks += part->tasks;
+    sum->bytes += part->bytes;
+    sum->time += part->time;
+}
+
+static void print_heading(const char *what) {
+    log_line(LOG_OFF, "%-32s %10s %10s %10s %11s", what, "count", "time", "each", "bytes");
+}
+
+static void print_row(const char *name, struct usage usage) {
+    log_line(LOG_OFF, "  %-30s %10llu %10s %10s %11s", name, (unsigned long long)usage.tasks,
+             duration_of(usage.time).chars,
+             usage.tasks ? duration_of(usage.time / (nanos)usage.tasks).chars : "-",
+             bytes_of(usage.bytes).chars);
+}
+
+static void print_codelet_on(const struct codelet *codelet, const char *place, int first_worker,
+                             int count) {
+    struct usage sum = {0};
+    for (int i = 0; i < count; i++)
+        add_usage(&sum, &codelet->usage[first_worker + i]);
+    if (sum.tasks)
+        print_row(phrase_of("%.120s on %s", codelet_label(codelet).chars, place).chars, sum);
+}
+
+void stats_print(nanos run_time) {
+    log_line(LOG_OFF, "statistics after %s", duration_of(run_time).chars);
+    print_heading("tasks by worker");
+    for (int worker = 0; worker < cpus.count + devices.stream_count; worker++) {
+        struct usage sum = {0};
+        for (const struct codelet *codelet = codelets_first(); codelet; codelet = codelet->next)
+            add_usage(&sum, &codelet->usage[worker]);
+        print_row(worker_name(worker), sum);
+    }
+    print_heading("tasks by codelet");
+    for (const struct codelet *codelet = codelets_first(); codelet; codelet = codelet->next) {
+        print_codelet_on(codelet, "CPUs", 0, cpus.count);
+        for (int i = 0; i < devices.count; i++)
+            print_codelet_on(codelet, devices.at[i]->name,
+                             cpus.count + devices.at[i]->streams[0].id,
+                             devices.at[i]->stream_count);
+    }
+    if (devices.count)
+        print_heading("copies");
+    for (int i = 0; i < devices.count; i++) {
+        for (enum lane lane = LANE_IN; lane <= LANE_OUT; lane++) {
+            struct lane_report report = transfer_report(devices.at[i], lane);
+            print_row(
+                phrase_of("%s %s", lane == LANE_IN ? "to" : "from", devices.at[i]->name).chars,
+                (struct usage){report.copies, report.bytes, report.time});
+        }
+    }
+    diagnosis_print();
+}

@@ -1,7 +1,0 @@
-#ifndef RIGEL_SCHED_DUMP_H
-#define RIGEL_SCHED_DUMP_H
-
-/* Prints what runs, what is pending and who waits, whatever the log level. No lock held. */
-void dump_pending(void);
-
-#endif

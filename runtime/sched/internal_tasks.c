@@ -1,0 +1,146 @@
+#include "sched/internal_tasks.h"
+
+#include "base/user_code.h"
+#include "checks/unheld.h"
+#include "data/coherence.h"
+#include "data/pinned.h"
+#include "data/privates.h"
+#include "data/spans.h"
+#include "graph/implicit.h"
+#include "profile/slices.h"
+#include "sched/cpu_queues.h"
+
+#include <stdlib.h>
+
+struct task *chore_end(struct task *node) {
+    struct task *ready = order_release(node);
+    slot_free(node);
+    worker_count_finished(this_thread.worker);
+    return ready;
+}
+
+static void destroy_view(struct view *view) {
+    for (size_t i = 0; i < view->count; i++)
+        chore_destroy_handle(view->pieces[i]);
+    cause_drop(view->gap_poison);
+    free(view);
+}
+
+void chore_destroy_handle(struct handle *handle) {
+    lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
+    struct view *view = first_view(handle);
+    /* From here on no call finds it, or gets to its views through a piece that is left. */
+    handle->generation = 0;
+    unheld_forget(handle);
+    if (handle->features)
+        graph_note_settled(handle->features);
+    if (view)
+        handle->features->views = NULL;
+    lock_drop(&graph.lock);
+    for (struct view *next; view; view = next) {
+        next = view->next;
+        destroy_view(view);
+    }
+    data_destroy(handle);
+    pinned_count_user(handle, false);
+    lock_take(&graph.lock);
+    const struct features *features = handle->features;
+    void (*ended)(void *) = features ? features->ended : NULL;
+    void *arg = features ? features->ended_arg : NULL;
+    const char *file = handle->file;
+    spans_remove(handle);
+    order_forget(handle);
+    handle_free(handle);
+    lock_drop(&graph.lock);
+    if (ended)
+        user_code_notify((struct user_code){"the end callback of the handle of", file}, ended, arg);
+}
+
+static bool claim_or_park(struct task *node, const struct operand *operands, size_t count) {
+    return data_claim_on_host(&(struct claim){operands, count, &node->parked, &node->extra.cause,
+                                              0}) == CLAIM_DONE;
+}
+
+static void pass_poison(struct task *node, const struct switch_duty *duty) {
+    struct cause **cause = &node->extra.cause;
+    if (duty->kind == SWITCH_SHARES)
+        data_inherit_poison(node->operands, duty->sources, cause);
+    if (duty->kind == SWITCH_SHARES && *cause)
+        data_record(node->operands + duty->sources, node->operand_count - duty->sources, cause);
+    if (duty->kind == SWITCH_GATHERS && !*cause && duty->view->gap_poison)
+        *cause = cause_keep(duty->view->gap_poison);
+    if (duty->kind == SWITCH_GATHERS || duty->kind == SWITCH_OPENS)
+        data_record(node->operands, node->operand_count, cause);
+    if (duty->kind == SWITCH_OPENS && duty->view->leaves_gaps) {
+        cause_drop(duty->view->gap_poison);
+        duty->view->gap_poison = *cause ? cause_keep(*cause) : NULL;
+    }
+}
+
+/* Closing a piece is the last wait for it, so that covers its private copies too. */
+static bool do_switch(struct task *node) {
+    const struct switch_duty *duty = node->arg;
+    struct claim claim = {node->operands, node->operand_count, &node->parked, &node->extra.cause,
+                          0};
+    if (data_claim_to_move(&claim, duty->kind == SWITCH_SHARES) == CLAIM_PARKED)
+        return false;
+    bool is_seized = false;
+    for (size_t i = 1; i < node->operand_count && node->operands[i].mode == RIGEL_WRITE; i++) {
+        struct cause *seizure = NULL;
+        enum claim_result result =
+            data_settle_privates(node->operands[i].handle, &node->parked, &seizure);
+        if (result == CLAIM_PARKED)
+            return false;
+        is_seized = is_seized || result == CLAIM_NEVER;
+        cause_drop(seizure);
+    }
+    pass_poison(node, duty);
+    slice_pass(node, node->extra.cause);
+    if (duty->kind == SWITCH_DESTROYS && !is_seized && !node->extra.cause) {
+        destroy_view(duty->view);
+    } else if (duty->kind ==
+               SWITCH_DESTROYS) { /* a timed-out task has a piece: it goes with the whole */
+        lock_take(&graph.lock);
+        view_link(duty->view);
+        lock_drop(&graph.lock);
+    }
+    return true;
+}
+
+static bool do_merge(struct task *node) {
+    const struct operand *operands;
+    size_t count = privates_gather(node->operands, &operands);
+    if (!claim_or_park(node, operands, count))
+        return false;
+    submitter_impersonate(node->submitter);
+    privates_merge(operands, count, &node->extra.cause);
+    slice_pass(node, node->extra.cause);
+    return true;
+}
+
+static bool do_unregister(struct task *node) {
+    struct handle *handle = node->operands[0].handle;
+    enum claim_result result = data_claim_last(handle, node->operands[0].mode & RIGEL_READ,
+                                               &node->parked, &node->extra.cause);
+    if (result == CLAIM_PARKED)
+        return false;
+    if (node->extra.cause)
+        cause_note_failure(node->extra.cause, task_source(node));
+    if (result == CLAIM_DONE) /* otherwise it is seized, and shutdown deals with it */
+        chore_destroy_handle(handle);
+    return true;
+}
+
+static bool is_done(struct task *node) {
+    switch (node->kind) {
+    case TASK_DISCARD: data_discard(node->operands[0].handle); return true;
+    case TASK_HINT: return claim_or_park(node, node->operands, 1);
+    case TASK_SWITCH: return do_switch(node);
+    case TASK_MERGE: return do_merge(node);
+    default: return do_unregister(node);
+    }
+}
+
+struct task *chore_do(struct task *node) {
+    return is_done(node) ? chore_end(node) : NULL;
+}

@@ -1,0 +1,47 @@
+#include "watch/time_limit.h"
+
+#include "base/log.h"
+#include "cpu/execute.h"
+#include "profile/slices.h"
+#include "sched/dispatch.h"
+
+bool expiry_claim(struct cpu_worker *worker, struct task *task) {
+    assert_held(&graph.lock);
+    atomic_store(&worker->stuck,
+                 true); /* first: the worker clears it on finding the task expired */
+    uint8_t state = atomic_load(&task->state);
+    while (state && !(state & TASK_RETURNED))
+        if (atomic_compare_exchange_weak(&task->state, &state, state | TASK_EXPIRED))
+            return true;
+    atomic_store(&worker->stuck, false);
+    return false;
+}
+
+void expiry_conclude(const struct cpu_worker *worker, struct task *task) {
+    struct cause *cause =
+        cause_new(RIGEL_ETIMEOUT, "%s passed its time limit of %s on %s, and may still be running",
+                  task_label(task).chars, duration_of(task->codelet->timeout).chars, worker->name);
+    log_line(LOG_ERROR, "%s", cause_message(cause));
+    slice_late_failure(task, cause);
+    task->extra.cause = cause;
+    task_make_zombie(task, cause);
+    task_record(task);
+    task_conclude(task, NULL);
+}
+
+void expiry_fail_stranded(void) {
+    struct cause *cause = NULL;
+    for (struct task *task; (task = workers_take_stranded());) {
+        if (task->kind == TASK_BODY && !task_extra(task)->cause) {
+            if (!cause)
+                cause = cause_new_expected(
+                    RIGEL_ETIMEOUT,
+                    phrase_of("%.90s has no worker left: they are stuck in tasks that timed out",
+                              task_label(task).chars)
+                        .chars);
+            task->extra.cause = cause_keep(cause);
+        }
+        execute_node(NULL, task);
+    }
+    cause_drop(cause);
+}

@@ -1,0 +1,269 @@
+#include "watch/watchdog.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/user_code.h"
+#include "data/transfer.h"
+#include "engine/engine.h"
+#include "graph/deadlock.h"
+#include "policy/timing.h"
+#include "watch/dump.h"
+#include "watch/stall.h"
+#include "watch/time_limit.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum {
+    LOOKS_PER_LIMIT = 16,
+    USUAL_TIMES_ALLOWED = 5 /* before a codelet that is known to be slow counts as stalled */
+};
+
+/* How long one place has shown the same task. Workers record no times: the watcher counts. */
+struct sighting {
+    uint64_t identity;
+    nanos duration;
+    bool handled;
+};
+
+struct watcher {
+    bool enforces_limits; /* or else it reports stalls */
+    _Atomic nanos period;
+    struct thread thread;
+    struct bell bell;
+    atomic_bool stopping;
+    struct sighting *sightings, *cursor;
+    nanos step; /* since the last look */
+    bool has_called_exit;
+};
+
+static struct watcher reporter, enforcer = {.enforces_limits = true};
+static pthread_mutex_t enforcer_mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool dump_requested;
+static struct sigaction previous_action;
+static bool handles_signal;
+
+/* Every look visits the places in the same order. True once for each thing that passes `limit`. */
+static bool is_overdue(struct watcher *watcher, uint64_t identity, nanos limit) {
+    struct sighting *sighting = watcher->cursor++;
+    if (sighting->identity != identity)
+        *sighting = (struct sighting){.identity = identity};
+    else
+        sighting->duration += watcher->step;
+    if (!identity || !limit || sighting->handled || sighting->duration < limit)
+        return false;
+    return sighting->handled = true;
+}
+
+static nanos last_duration(const struct watcher *watcher) {
+    return watcher->cursor[-1].duration;
+}
+
+static bool is_task_overdue(struct watcher *watcher, const struct task *task,
+                            const struct device *device) {
+    if (!task)
+        return is_overdue(watcher, 0, 0);
+    nanos limit = watcher->enforces_limits ? 0 : settings.stall_time;
+    bool in_callback = !device && stall_is_in_callback(task); /* which has a time of its own */
+    if (!in_callback && watcher->enforces_limits)
+        limit = task->codelet->timeout;
+    else if (!in_callback && limit)
+        limit =
+            MAX(limit, USUAL_TIMES_ALLOWED * timing_usual(task->codelet, device, task_bytes(task)));
+    return is_overdue(watcher, 2 * load_relaxed(&task->serial) + in_callback, limit);
+}
+
+static void speak(const struct text *report) {
+    if (report->length)
+        log_line(LOG_ERROR, "%s", report->chars);
+}
+
+static void look_at_post(struct watcher *watcher, task_post *post, const char *name,
+                         struct cpu_worker *worker) {
+    if (!load_relaxed(post)) {
+        is_overdue(watcher, 0, 0);
+        return;
+    }
+    struct text report;
+    text_clear(&report);
+    struct task *expired = NULL;
+    lock_take(&graph.lock);
+    struct task *task = load_acquire(post);
+    bool overdue = is_task_overdue(watcher, task, NULL);
+    if (overdue && !watcher->enforces_limits)
+        stall_describe_host(&report, task, name, last_duration(watcher));
+    if (overdue && watcher->enforces_limits && worker && expiry_claim(worker, task))
+        expired = task;
+    lock_drop(&graph.lock);
+    speak(&report);
+    if (expired)
+        expiry_conclude(worker, expired);
+}
+
+static void look_at_track(struct watcher *watcher, struct engine *engine,
+                          const struct track *track) {
+    struct text report;
+    text_clear(&report);
+    lock_take(&engine->lock);
+    struct task *task = engine_running_on(engine, track);
+    uint64_t serial = task ? load_relaxed(&task->serial) : 0;
+    bool overdue = is_task_overdue(watcher, task, engine->device);
+    if (overdue && !watcher->enforces_limits)
+        stall_describe_device(&report, engine, task, last_duration(watcher));
+    lock_drop(&engine->lock);
+    speak(&report);
+    if (overdue && watcher->enforces_limits)
+        engine_time_out(engine, track, serial);
+}
+
+static void look_at_driver_calls(struct watcher *watcher, const struct engine *engine) {
+    const struct device *device = engine->device;
+    if (is_overdue(watcher, (uint64_t)load_relaxed(&engine->in_driver_since), settings.stall_time))
+        log_line(LOG_ERROR,
+                 "stall: for %s, %s has been allocating or freeing memory, which can wait for any "
+                 "kernel on that GPU",
+                 duration_of(last_duration(watcher)).chars, device->name);
+    for (enum lane lane = LANE_IN; lane <= LANE_OUT; lane++) {
+        struct lane_report report = transfer_report(device, lane);
+        if (is_overdue(watcher, (uint64_t)report.busy_since, settings.stall_time))
+            log_line(LOG_ERROR, "stall: for %s, %s has been on its way %s %s",
+                     duration_of(last_duration(watcher)).chars, report.current.chars,
+                     lane == LANE_IN ? "to" : "from", device->name);
+    }
+}
+
+static size_t place_count(void) {
+    return (size_t)cpus.thread_count + (size_t)devices.stream_count + 4 * (size_t)devices.count;
+}
+
+static void look(struct watcher *watcher) {
+    watcher->cursor = watcher->sightings;
+    for (int i = 0; i < cpus.thread_count; i++)
+        look_at_post(watcher, &cpus.workers[i].running, cpus.workers[i].name, &cpus.workers[i]);
+    for (int i = 0; i < devices.count; i++) {
+        struct engine *engine = &engines[i];
+        for (int s = 0; s < engine->device->stream_count; s++)
+            look_at_track(watcher, engine, &engine->tracks[s]);
+        if (!watcher->enforces_limits) {
+            look_at_post(watcher, &engine->concluding, engine->device->name, NULL);
+            look_at_driver_calls(watcher, engine);
+        }
+    }
+    if (watcher->enforces_limits)
+        expiry_fail_stranded();
+    else if (settings.stall_time)
+        user_code_watch(watcher->step, settings.stall_time);
+}
+
+static bool is_nobody(pid_t thread) {
+    (void)thread;
+    return false;
+}
+
+static void *exit_process(void *unused) {
+    (void)unused;
+    exit(0);
+}
+
+/* A process ends with its last thread, and Rigel's own must not keep it alive once the program's
+ * have all left through pthread_exit. A new thread makes the call, since exit handlers may shut
+ * Rigel down. */
+static bool exit_if_deserted(void) {
+    if (!thread_main_has_exited())
+        return false;
+    lock_take(&graph.lock);
+    bool is_idle = graph.accepting && graph_in_flight() == deadlock_blocked_work();
+    lock_drop(&graph.lock);
+    pthread_t last;
+    return is_idle && !thread_strangers_exist(is_nobody) &&
+           pthread_create(&last, NULL, exit_process, NULL) == 0;
+}
+
+static void watch(void *arg) {
+    struct watcher *watcher = arg;
+    for (nanos last = clock_now(); !atomic_load(&watcher->stopping);) {
+        uint32_t token = bell_listen(&watcher->bell);
+        nanos period = atomic_load(&watcher->period);
+        if (watcher->enforces_limits && atomic_load(&graph.zombies))
+            period = MIN(period, 5 * MILLISECOND);
+        bool dumps = !watcher->enforces_limits && atomic_exchange(&dump_requested, false);
+        if (!dumps && !atomic_load(&watcher->stopping))
+            bell_sleep(&watcher->bell, token, 0, period);
+        bell_leave(&watcher->bell);
+        if (dumps)
+            dump_pending();
+        /* Time spent stopped, by Ctrl-Z or a debugger, is not the task's. */
+        nanos now = clock_now();
+        watcher->step = MIN(now - last, 4 * period);
+        last = now;
+        look(watcher);
+        if (!watcher->enforces_limits && !watcher->has_called_exit)
+            watcher->has_called_exit = exit_if_deserted();
+    }
+}
+
+static nanos period_for(nanos limit) {
+    return MIN(MAX(limit / LOOKS_PER_LIMIT, MILLISECOND), SECOND);
+}
+
+static rigel_status start(struct watcher *watcher, const char *name, nanos period) {
+    watcher->sightings = calloc(place_count(), sizeof *watcher->sightings);
+    if (!watcher->sightings)
+        return fail(RIGEL_ENOMEM, "out of memory for the watchdog");
+    atomic_store(&watcher->stopping, false);
+    atomic_store(&watcher->period, period);
+    return thread_start(&watcher->thread, name, watch, watcher);
+}
+
+static void stop(struct watcher *watcher) {
+    atomic_store(&watcher->stopping, true);
+    bell_ring(&watcher->bell);
+    thread_join(&watcher->thread);
+    atomic_store(&watcher->period, 0);
+    free(watcher->sightings);
+    watcher->sightings = NULL;
+}
+
+rigel_status watchdog_enforce(nanos limit) {
+    nanos period = period_for(limit), current = atomic_load(&enforcer.period);
+    if (current && current <= period)
+        return RIGEL_OK;
+    rigel_status status = RIGEL_OK;
+    pthread_mutex_lock(&enforcer_mutex);
+    if (enforcer.thread.started)
+        atomic_store(&enforcer.period, MIN(period, atomic_load(&enforcer.period)));
+    else if ((status = start(&enforcer, "rigel-timeouts", period)))
+        stop(&enforcer);
+    pthread_mutex_unlock(&enforcer_mutex);
+    bell_ring(&enforcer.bell);
+    return status;
+}
+
+static void request_dump(int number) {
+    (void)number;
+    int saved = errno;
+    atomic_store(&dump_requested, true);
+    bell_ring(&reporter.bell);
+    errno = saved;
+}
+
+rigel_status watchdog_start(void) {
+    if (settings.dump_signal) {
+        struct sigaction action = {.sa_handler = request_dump, .sa_flags = SA_RESTART};
+        if (sigaction(settings.dump_signal, &action, &previous_action) != 0)
+            return fail(RIGEL_EINVAL, "RIGEL_DUMP_SIGNAL: signal %d cannot be caught",
+                        settings.dump_signal);
+        handles_signal = true;
+    }
+    return start(&reporter, "rigel-watchdog",
+                 settings.stall_time ? period_for(settings.stall_time) : SECOND);
+}
+
+void watchdog_stop(void) {
+    if (handles_signal)
+        sigaction(settings.dump_signal, &previous_action, NULL);
+    handles_signal = false;
+    stop(&reporter);
+    stop(&enforcer);
+}
