@@ -27,36 +27,40 @@ list-suites:
 	@echo $(SUITES)
 .PHONY: test-programs list-suites
 
-tests_libsupport_a_CPPFLAGS = $(SUITE_INCLUDES)
+tests_libsupport_a_CPPFLAGS = $(SUITE_INCLUDES) $(CUDA_CPPFLAGS)
 tests_libsupport_a_CFLAGS = $(BASE_CFLAGS)
 tests_libsupport_a_SOURCES = \
 	tests/support/allocator.c \
 	tests/support/allocator.h \
 	tests/support/arithmetic.h \
+	tests/support/bodies.h \
+	tests/support/card.c \
+	tests/support/card.h \
 	tests/support/codelets.c \
 	tests/support/codelets.h \
+	tests/support/flawed.h \
+	tests/support/hangs.h \
 	tests/support/harness.c \
 	tests/support/harness.h \
 	tests/support/shell.c \
-	tests/support/shell.h
+	tests/support/shell.h \
+	tests/support/viewer.c \
+	tests/support/viewer.h
 if HAVE_CUDA
-tests_libsupport_a_SOURCES += tests/support/codelets_cuda.cu
+tests_libsupport_a_SOURCES += \
+	tests/support/bodies_cuda.cu \
+	tests/support/codelets_cuda.cu \
+	tests/support/flawed_cuda.cu
 endif
 
 include tests/frontends/fortran/Makefile.inc
 include tests/examples/cg/Makefile.inc
 include tests/codelets/cholesky/Makefile.inc
-include tests/core/Makefile.inc
+include tests/support/fatbins/Makefile.inc
+include tests/runtime/Makefile.inc
 include tests/docs/Makefile.inc
-include tests/modes/Makefile.inc
 include tests/frontends/mpi/Makefile.inc
-include tests/guest/Makefile.inc
-include tests/hangs/Makefile.inc
-include tests/binaries/Makefile.inc
-include tests/failures/Makefile.inc
-include tests/devices/Makefile.inc
 include tests/drivers/Makefile.inc
-include tests/tracing/Makefile.inc
 include tests/release/Makefile.inc
 include tests/tools/sph/Makefile.inc
 include tests/codelets/sph/Makefile.inc

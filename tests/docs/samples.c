@@ -123,13 +123,13 @@ static void run_block(const struct block *block) {
         complain("%s shows:\n%sbut the real output is:\n%s", block->place, block->output, printed);
 }
 
-/* tests/binaries/mistakes.c compares these, since some need a GPU. */
+/* tests/runtime/device/mistakes.c compares these, since some need a GPU. */
 static bool is_a_mistake(const struct block *block) {
     const char *path = block->commands ? strstr(block->commands, "build/examples/mistakes/") : NULL;
     if (!path)
         return false;
     const char *name = path + strlen("build/examples/mistakes/");
-    must_contain(contents_of(SOURCE_FOLDER "/tests/binaries/mistakes.c"),
+    must_contain(contents_of(SOURCE_FOLDER "/tests/runtime/device/mistakes.c"),
                  format("%.*s", (int)strcspn(name, " \n"), name));
     return strncmp(block->place, "docs/troubleshooting.md:", 24) == 0;
 }

@@ -1,7 +1,7 @@
 /* Every test runs in a process of its own, so a hang or a lost device spoils only itself.
  *
- *     tests/core_tests --list      names the tests
- *     tests/core_tests NAME        runs one: exit status 0, 77 if skipped, anything else if failed
+ *     tests/data_tests --list      names the tests
+ *     tests/data_tests NAME        runs one: exit status 0, 77 if skipped, anything else if failed
  *
  * The RIGEL_* variables of the environment are ignored. GPU_WRAPPER is a command, such as
  * compute-sanitizer, that goes before each process of a test that works on a real GPU.

@@ -228,7 +228,7 @@ TEST(only_ranks_that_can_open_the_same_mock_gpus_divide_them) {
 #endif
     const char *path = getenv("LD_LIBRARY_PATH");
     setenv("LD_LIBRARY_PATH",
-           format("%s%s%s", built("tests/drivers"), path ? ":" : "", path ? path : ""), 1);
+           format("%s%s%s", built("tests/drivers/cuda"), path ? ":" : "", path ? path : ""), 1);
     setenv("OMPI_MCA_opal_cuda_support", "0", 1);
     if (!begin_at_level(2, MPI_THREAD_MULTIPLE))
         return;
