@@ -35,7 +35,9 @@ CLEANFILES += frontends/fortran/*.mod
 
 # For programs two folders down in the build tree.
 FORTRAN_INCLUDES = -I$(abs_builddir)/frontends/fortran -I$(abs_srcdir)/frontends/fortran
-FORTRAN_LIBS = ../../librigel-fortran.a -L../../.libs -lrigel -Wl,-rpath,'$$ORIGIN/../../.libs'
+FORTRAN_TOP = $(shell realpath -m --relative-to=$(@D) .)
+FORTRAN_LIBS = $(FORTRAN_TOP)/librigel-fortran.a -L$(FORTRAN_TOP)/.libs -lrigel \
+	-Wl,-rpath,'$$ORIGIN/$(FORTRAN_TOP)/.libs'
 FORTRAN_NEEDS = librigel-fortran.a librigel.la
 
 install-data-local: install-fortran-modules
