@@ -41,7 +41,7 @@ struct staging {
     LINE_ALIGNED _Atomic uint64_t queued;
     LINE_ALIGNED _Atomic uint64_t taken;
     LINE_ALIGNED atomic_uint left[SLOTS];
-    LINE_ALIGNED struct bell bell;
+    LINE_ALIGNED struct event_count wakeup;
     atomic_bool stopping;
     const struct device *device;
     struct thread helpers[MOST_HELPERS];
@@ -81,13 +81,13 @@ static bool take_slice(struct staging *staging) {
 static void help(void *arg) {
     struct staging *staging = arg;
     host_place_near(staging->device);
-    this_thread.moves_for = staging->device;
+    this_thread.copies_for = staging->device;
     while (!atomic_load(&staging->stopping)) {
-        uint32_t token = bell_listen(&staging->bell);
+        uint32_t token = event_count_prepare(&staging->wakeup);
         if (atomic_load(&staging->taken) == atomic_load(&staging->queued) &&
             !atomic_load(&staging->stopping))
-            bell_sleep(&staging->bell, token, HELPER_SPIN, FOREVER);
-        bell_leave(&staging->bell);
+            event_count_wait(&staging->wakeup, token, HELPER_SPIN, FOREVER);
+        event_count_finish(&staging->wakeup);
         while (take_slice(staging)) {
         }
     }
@@ -133,7 +133,7 @@ static void queue_slices(const struct staged_copy *run, size_t chunk) {
             (struct slice){run->copy, chunk * run->chunk_bytes + at, MIN(SLICE_BYTES, bytes - at),
                            memory_of(run, chunk) + at, left};
     atomic_store(&staging->queued, queued);
-    bell_ring(&staging->bell);
+    event_count_notify(&staging->wakeup);
 }
 
 static bool slices_are_done(const struct staged_copy *run, size_t chunk) {
@@ -265,7 +265,7 @@ void staging_close(struct staging *staging) {
     if (!staging)
         return;
     atomic_store(&staging->stopping, true);
-    bell_ring(&staging->bell);
+    event_count_notify(&staging->wakeup);
     for (int i = 0; i < MOST_HELPERS; i++)
         thread_join(&staging->helpers[i]);
     cu.cuMemHostUnregister(staging->memory);

@@ -99,7 +99,7 @@ static void stream_main(void *arg) {
         own->done++;
         pthread_cond_broadcast(&sim->changed);
         if (operation->kind == MARK || operation->kind == FAULT)
-            bell_ring(&device->bell); /* spares the device's thread a nap */
+            event_count_notify(&device->wakeup); /* spares the device's thread a nap */
     }
     pthread_mutex_unlock(&sim->mutex);
 }

@@ -33,7 +33,7 @@ frontends/fortran/rigel.o: $(FORTRAN_FILES)
 	$(FORTRAN_COMPILE) $(STRICT_FCFLAGS) -fPIC -c $(abs_srcdir)/frontends/fortran/rigel.F90
 CLEANFILES += frontends/fortran/*.mod
 
-# For programs two folders down in the build tree.
+# For programs in the build tree.
 FORTRAN_INCLUDES = -I$(abs_builddir)/frontends/fortran -I$(abs_srcdir)/frontends/fortran
 FORTRAN_TOP = $(shell realpath -m --relative-to=$(@D) .)
 FORTRAN_LIBS = $(FORTRAN_TOP)/librigel-fortran.a -L$(FORTRAN_TOP)/.libs -lrigel \

@@ -8,7 +8,7 @@
 #include "profile/slices.h"
 
 /* A blocking call that takes a place in a handle's order. */
-struct visit {
+struct blocking_acquire {
     struct waiter waiter;
     struct task *hold;
     struct handle *handle;
@@ -21,9 +21,9 @@ struct visit {
     uint64_t regrouped_at;  /* the graph's last serial after an earlier attempt; or 0 */
 };
 
-static void unlock(struct visit *visit) {
-    entry_unlock_and_finish(visit->preceding, NULL);
-    visit->preceding = NULL;
+static void unlock(struct blocking_acquire *call) {
+    entry_unlock_and_finish(call->preceding, NULL);
+    call->preceding = NULL;
 }
 
 static bool may_go(const struct waiter *waiter) {
@@ -31,53 +31,53 @@ static bool may_go(const struct waiter *waiter) {
 }
 
 /* Waits for the predecessors. On a deadlock the hold is taken out again. Graph lock. */
-static rigel_status await_turn(struct visit *visit) {
-    struct task *hold = visit->hold;
-    struct ordering before = visit->handle->order;
-    visit->contents_before = before.contents;
-    visit->handle->order.closing = visit->is_last;
-    visit->waiter.kind = WAIT_NODE;
-    visit->waiter.node = hold;
-    visit->waiter.serial = load_relaxed(&hold->serial);
-    waiter_enter(&visit->waiter);
+static rigel_status await_turn(struct blocking_acquire *call) {
+    struct task *hold = call->hold;
+    struct ordering before = call->handle->order;
+    call->contents_before = before.contents;
+    call->handle->order.closing = call->is_last;
+    call->waiter.kind = WAIT_NODE;
+    call->waiter.node = hold;
+    call->waiter.serial = load_relaxed(&hold->serial);
+    waiter_enter(&call->waiter);
     bool ready = hold_insert(hold);
-    rigel_status status = ready ? RIGEL_OK : wait_search_if_quick(&visit->waiter);
+    rigel_status status = ready ? RIGEL_OK : wait_search_if_quick(&call->waiter);
     if (status) { /* a wait that is refused shows in the trace too */
-        slice_begin_wait(&visit->waiter);
+        slice_begin_wait(&call->waiter);
         slice_end_wait(status);
     }
-    if (!status && visit->preceding) {
-        unlock(visit);
+    if (!status && call->preceding) {
+        unlock(call);
         lock_take(&graph.lock);
     }
-    if (ready || (!status && wait_until(&visit->waiter, may_go) == RIGEL_OK))
+    if (ready || (!status && wait_until(&call->waiter, may_go) == RIGEL_OK))
         return RIGEL_OK;
-    waiter_leave(&visit->waiter);
+    waiter_leave(&call->waiter);
     hold_withdraw(hold, &before);
-    if (visit->is_last)
-        visit->handle->order.closing = false;
+    if (call->is_last)
+        call->handle->order.closing = false;
     return RIGEL_EDEADLOCK;
 }
 
 /* Waits for devices and copies, which cannot deadlock. Graph lock, before and after. */
-static enum claim_result await_data(struct visit *visit) {
-    struct task *hold = visit->hold;
-    struct claim claim = {hold->operands, 1, &hold->parked, &visit->cause, 0};
+static enum claim_result await_data(struct blocking_acquire *call) {
+    struct task *hold = call->hold;
+    struct claim claim = {hold->operands, 1, &hold->parked, &call->cause, 0};
     for (;;) {
         lock_drop(&graph.lock);
         atomic_store(&hold->extra.hold.go, false);
         enum claim_result result =
-            visit->is_last ? data_claim_last(visit->handle, visit->contents_before != CONTENTS_NONE,
-                                             &hold->parked, &visit->cause)
-                           : data_claim_on_host(&claim);
-        if (result == CLAIM_DONE && !visit->is_last && !visit->cause)
-            data_record(hold->operands, 1, &visit->cause);
+            call->is_last ? data_claim_last(call->handle, call->contents_before != CONTENTS_NONE,
+                                            &hold->parked, &call->cause)
+                          : data_claim_on_host(&claim);
+        if (result == CLAIM_DONE && !call->is_last && !call->cause)
+            data_record(hold->operands, 1, &call->cause);
         lock_take(&graph.lock);
         if (result != CLAIM_PARKED) {
-            waiter_leave(&visit->waiter);
+            waiter_leave(&call->waiter);
             return result;
         }
-        wait_until(&visit->waiter, may_go);
+        wait_until(&call->waiter, may_go);
     }
 }
 
@@ -88,126 +88,127 @@ static bool is_in_use(const struct handle *handle, unsigned mode, void *unused) 
 
 /* A change of view cannot be taken back, and would keep the siblings of a held piece waiting. So a
  * call that is going to fail must find out before it makes one. Graph lock. */
-static rigel_status look_ahead(const struct visit *visit, rigel_handle value, rigel_mode mode) {
+static rigel_status look_ahead(const struct blocking_acquire *call, rigel_handle value,
+                               rigel_mode mode) {
     const struct handle *handle = handle_find(value);
-    if (!handle || !handle->order.is_intricate || handle->order.closing || mode < RIGEL_READ ||
-        mode > RIGEL_READ_WRITE || !(visit->is_try || this_thread.holds) ||
-        !regroup_meets_obstacle(handle, mode, is_in_use, NULL))
+    if (!handle || !handle->order.needs_implicit_tasks || handle->order.closing ||
+        mode < RIGEL_READ || mode > RIGEL_READ_WRITE || !(call->is_try || this_thread.holds) ||
+        !implicit_meets_obstacle(handle, mode, is_in_use, NULL))
         return RIGEL_OK;
-    return visit->is_try ? fail(RIGEL_EBUSY, "%s is in use", handle_label(handle).chars)
-                         : deadlock_foresee(visit->waiter, handle, mode);
+    return call->is_try ? fail(RIGEL_EBUSY, "%s is in use", handle_label(handle).chars)
+                        : deadlock_find_before_access(call->waiter, handle, mode);
 }
 
 /* Graph lock. */
-static void note_try(const struct visit *visit, rigel_handle value, rigel_mode mode,
+static void note_try(const struct blocking_acquire *call, rigel_handle value, rigel_mode mode,
                      rigel_status status) {
-    struct waiter waiter = visit->waiter;
-    if (visit->is_try && (!status || status == RIGEL_EBUSY) && (waiter.wanted = handle_find(value)))
+    struct waiter waiter = call->waiter;
+    if (call->is_try && (!status || status == RIGEL_EBUSY) && (waiter.wanted = handle_find(value)))
         wait_note_try(waiter, mode, status == RIGEL_EBUSY);
 }
 
-static rigel_status prepare_visit(struct visit *visit, rigel_handle handle, rigel_mode mode,
-                                  const char *instead) {
+static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle handle,
+                                    rigel_mode mode, const char *instead) {
     rigel_status status = entry_check_blocking(instead);
-    if (status || (status = entry_lock_for_node(visit->waiter.call, visit->waiter.site, false)))
+    if (status || (status = entry_lock_for_node(call->waiter.call, call->waiter.site, false)))
         return status;
-    bool is_regrouped = visit->regrouped_at && visit->regrouped_at == graph.last_serial;
-    if (visit->is_last)
+    bool is_regrouped = call->regrouped_at && call->regrouped_at == graph.last_serial;
+    if (call->is_last)
         status = entry_check_unregistrable(handle);
-    if (!status && !(status = look_ahead(visit, handle, mode)))
-        visit->hold =
-            entry_prepare_access((struct request){.kind = TASK_HOLD,
-                                                  .site = visit->waiter.site,
-                                                  .is_regrouped = is_regrouped,
-                                                  .is_unregister = visit->is_last},
-                                 (rigel_access){handle, mode}, &visit->preceding, &status);
+    if (!status && !(status = look_ahead(call, handle, mode)))
+        call->hold = entry_prepare_access((struct request){.kind = TASK_HOLD,
+                                                           .site = call->waiter.site,
+                                                           .is_regrouped = is_regrouped,
+                                                           .is_unregister = call->is_last},
+                                          (rigel_access){handle, mode}, &call->preceding, &status);
     if (status) {
-        note_try(visit, handle, mode, status);
-        unlock(visit);
+        note_try(call, handle, mode, status);
+        unlock(call);
         return status;
     }
-    visit->handle = visit->hold->operands[0].handle;
-    visit->is_to_piece = view_of(visit->handle) != NULL;
+    call->handle = call->hold->operands[0].handle;
+    call->is_to_piece = view_of(call->handle) != NULL;
     return RIGEL_OK;
 }
 
 /* Takes the graph lock held. */
-static rigel_status finish_visit(struct visit *visit, struct task *ready, struct handle *ended) {
-    if (!visit->is_to_piece)
+static rigel_status finish_acquire(struct blocking_acquire *call, struct task *ready,
+                                   struct handle *ended) {
+    if (!call->is_to_piece)
         entry_watch_buffers();
     entry_unlock_and_finish(ready, ended);
-    rigel_status status = entry_report(visit->cause);
-    cause_drop(visit->cause);
+    rigel_status status = entry_report(call->cause);
+    cause_drop(call->cause);
     return status;
 }
 
-static rigel_status acquire(struct visit *visit, rigel_handle handle, rigel_mode mode,
+static rigel_status acquire(struct blocking_acquire *call, rigel_handle handle, rigel_mode mode,
                             rigel_buffer *buffer) {
-    bool waits = !visit->is_try;
+    bool waits = !call->is_try;
     const char *instead = "use rigel_acquire_async";
-    rigel_status status = prepare_visit(visit, handle, mode, instead);
-    if (!status && !waits && visit->preceding) { /* a change of view may need no more than this */
-        visit->regrouped_at = graph.last_serial;
-        unlock(visit);
-        status = prepare_visit(visit, handle, mode, instead);
+    rigel_status status = prepare_acquire(call, handle, mode, instead);
+    if (!status && !waits && call->preceding) { /* a change of view may need no more than this */
+        call->regrouped_at = graph.last_serial;
+        unlock(call);
+        status = prepare_acquire(call, handle, mode, instead);
     }
     if (status)
         return status;
-    if (!waits && !(order_is_clear(visit->handle, mode) && data_is_settled(visit->hold->operands)))
-        status = fail(RIGEL_EBUSY, "%s is in use", handle_label(visit->handle).chars);
-    note_try(visit, handle, mode, status);
-    if (status || (status = await_turn(visit))) {
-        unlock(visit);
+    if (!waits && !(order_is_clear(call->handle, mode) && data_is_settled(call->hold->operands)))
+        status = fail(RIGEL_EBUSY, "%s is in use", handle_label(call->handle).chars);
+    note_try(call, handle, mode, status);
+    if (status || (status = await_turn(call))) {
+        unlock(call);
         return status;
     }
-    await_data(visit);
+    await_data(call);
     struct task *ready = NULL;
-    if (visit->cause)
-        ready = hold_end(visit->hold);
+    if (call->cause)
+        ready = hold_end(call->hold);
     else
-        hold_grant(visit->hold);
-    if (buffer && !visit->cause)
-        *buffer = visit->handle->host;
-    return finish_visit(visit, ready, NULL);
+        hold_grant(call->hold);
+    if (buffer && !call->cause)
+        *buffer = call->handle->host;
+    return finish_acquire(call, ready, NULL);
 }
 
 rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                               const char *file, int line) {
     ENTER_CALL;
-    struct visit visit = {.waiter = {.call = "rigel_acquire", .site = {file, line}}};
-    return entry_return(acquire(&visit, handle, mode, buffer), visit.waiter.call, file, line);
+    struct blocking_acquire call = {.waiter = {.call = "rigel_acquire", .site = {file, line}}};
+    return entry_return(acquire(&call, handle, mode, buffer), call.waiter.call, file, line);
 }
 
 rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                                   const char *file, int line) {
     ENTER_CALL;
-    struct visit visit = {.waiter = {.call = "rigel_try_acquire", .site = {file, line}},
-                          .is_try = true};
-    return entry_return(acquire(&visit, handle, mode, buffer), visit.waiter.call, file, line);
+    struct blocking_acquire call = {.waiter = {.call = "rigel_try_acquire", .site = {file, line}},
+                                    .is_try = true};
+    return entry_return(acquire(&call, handle, mode, buffer), call.waiter.call, file, line);
 }
 
-static rigel_status unregister(struct visit *visit, rigel_handle handle) {
-    rigel_status status = prepare_visit(visit, handle, RIGEL_WRITE, "use rigel_unregister_async");
+static rigel_status unregister(struct blocking_acquire *call, rigel_handle handle) {
+    rigel_status status = prepare_acquire(call, handle, RIGEL_WRITE, "use rigel_unregister_async");
     if (status)
         return status;
-    if ((status = await_turn(visit))) {
-        unlock(visit);
+    if ((status = await_turn(call))) {
+        unlock(call);
         return status;
     }
-    bool is_seized = await_data(visit) == CLAIM_NEVER;
-    struct phrase label = is_seized ? handle_label(visit->handle) : (struct phrase){""};
+    bool is_seized = await_data(call) == CLAIM_NEVER;
+    struct phrase label = is_seized ? handle_label(call->handle) : (struct phrase){""};
     if (is_seized) {
-        visit->handle->order.closing = false;
-        visit->handle->order.contents = visit->contents_before;
+        call->handle->order.closing = false;
+        call->handle->order.contents = call->contents_before;
     }
-    status = finish_visit(visit, hold_end(visit->hold), is_seized ? NULL : visit->handle);
+    status = finish_acquire(call, hold_end(call->hold), is_seized ? NULL : call->handle);
     return is_seized ? fail(status, "%s stays registered: %s", label.chars, status_message())
                      : status;
 }
 
 rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line) {
     ENTER_CALL;
-    struct visit visit = {.waiter = {.call = "rigel_unregister", .site = {file, line}},
-                          .is_last = true};
-    return entry_return(unregister(&visit, handle), visit.waiter.call, file, line);
+    struct blocking_acquire call = {.waiter = {.call = "rigel_unregister", .site = {file, line}},
+                                    .is_last = true};
+    return entry_return(unregister(&call, handle), call.waiter.call, file, line);
 }

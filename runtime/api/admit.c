@@ -15,25 +15,25 @@ static rigel_status check_views(const struct handle *handle, bool writes, uint64
             return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(step).chars);
         if (!first_view(step))
             continue;
-        if (seen->visited_by != submission) {
-            seen->visited_by = submission;
-            seen->visited_through = through;
-            seen->visitor = handle;
-            seen->visited_twice = seen->visited_to_write = false;
+        if (seen->named_by != submission) {
+            seen->named_by = submission;
+            seen->named_through = through;
+            seen->named_handle = handle;
+            seen->named_twice = seen->named_to_write = false;
         }
-        seen->visited_twice |= seen->visited_through != through;
-        seen->visited_to_write |= writes;
-        if (seen->visited_twice && seen->visited_to_write)
+        seen->named_twice |= seen->named_through != through;
+        seen->named_to_write |= writes;
+        if (seen->named_twice && seen->named_to_write)
             return fail(
                 RIGEL_EINVAL,
                 "%s and %s overlap or belong to different views of %s, and the task writes there",
-                handle_label(seen->visitor).chars, handle_label(handle).chars,
+                handle_label(seen->named_handle).chars, handle_label(handle).chars,
                 handle_label(step).chars);
     }
     return RIGEL_OK;
 }
 
-static rigel_status check_access(const struct regrouping *regrouping, struct handle *handle,
+static rigel_status check_access(const struct implicit_tasks *implicit, struct handle *handle,
                                  unsigned mode, uint64_t submission) {
     rigel_status status = check_views(
         handle, !access_bypasses(handle, mode) && mode != RIGEL_READ && mode != RIGEL_SCRATCH_SPACE,
@@ -42,7 +42,7 @@ static rigel_status check_access(const struct regrouping *regrouping, struct han
         return status;
     if (mode & (RIGEL_LOOSE | RIGEL_BYPASS))
         return handle_features(handle) ? RIGEL_OK : RIGEL_ENOMEM;
-    if ((mode & (RIGEL_READ | RIGEL_COMMUTING_WRITE)) && regroup_contents(handle) != CONTENTS_FULL)
+    if ((mode & (RIGEL_READ | RIGEL_COMMUTING_WRITE)) && handle_contents(handle) != CONTENTS_FULL)
         return fail(RIGEL_EINVAL,
                     "%s is read, but %s has not been written since it was discarded, or registered "
                     "without a buffer",
@@ -55,26 +55,27 @@ static rigel_status check_access(const struct regrouping *regrouping, struct han
     if (mode == RIGEL_REDUCTION && atomic_load(&handle->features->privates->is_unloaded))
         return fail(RIGEL_EINVAL, "the library with the reduction of %s was unloaded",
                     handle_label(handle).chars);
-    if (mode == RIGEL_REDUCTION && regroup_contents(handle) == CONTENTS_PARTIAL)
+    if (mode == RIGEL_REDUCTION && handle_contents(handle) == CONTENTS_PARTIAL)
         return fail(RIGEL_EINVAL,
                     "only some pieces of %s have contents, so a reduction can neither add to it "
                     "nor start afresh; write the other pieces, or discard it",
                     handle_label(handle_root(handle)).chars);
-    if (mode == RIGEL_SCRATCH_SPACE && !privates_open(handle, regrouping->workers))
+    if (mode == RIGEL_SCRATCH_SPACE && !privates_open(handle, implicit->workers))
         return handle_custom(handle) ? RIGEL_EINVAL : RIGEL_ENOMEM;
     return mode == RIGEL_COMMUTING_WRITE && !handle_features(handle) ? RIGEL_ENOMEM : RIGEL_OK;
 }
 
-static rigel_status regroup_for_all(struct regrouping *regrouping, const struct request *request) {
+static rigel_status implicit_for_all(struct implicit_tasks *implicit,
+                                     const struct request *request) {
     rigel_status status = RIGEL_OK;
     for (size_t i = 0; !status && i < request->data_count + request->more_count; i++) {
         const rigel_access *access = request_access(request, i);
-        status = regroup_for_access(regrouping, handle_find(access->handle), access->mode);
+        status = implicit_for_access(implicit, handle_find(access->handle), access->mode);
     }
     return status;
 }
 
-rigel_status admit_request(struct regrouping *regrouping, const struct request *request) {
+rigel_status admit_request(struct implicit_tasks *implicit, const struct request *request) {
     assert_held(&graph.lock);
     size_t count = request->data_count + request->more_count;
     uint64_t submission = graph.last_serial;
@@ -82,7 +83,7 @@ rigel_status admit_request(struct regrouping *regrouping, const struct request *
     for (size_t i = 0; i < count; i++) {
         const rigel_access *access = request_access(request, i);
         struct handle *handle = handle_find(access->handle);
-        rigel_status status = check_access(regrouping, handle, access->mode, submission);
+        rigel_status status = check_access(implicit, handle, access->mode, submission);
         if (status)
             return request_refuse(request, i, status);
         has_shared_memory = has_shared_memory || rights_apply(handle_root(handle));
@@ -99,8 +100,8 @@ rigel_status admit_request(struct regrouping *regrouping, const struct request *
 
     /* The nodes that order overlapping handles must find the views open, and may then undo a part
      * of the regrouping. */
-    rigel_status status = regroup_for_all(regrouping, request);
-    if (!status && has_shared_memory && !(status = overlap_order(regrouping, request, submission)))
-        status = regroup_for_all(regrouping, request);
+    rigel_status status = implicit_for_all(implicit, request);
+    if (!status && has_shared_memory && !(status = overlap_order(implicit, request, submission)))
+        status = implicit_for_all(implicit, request);
     return status || graph.credit ? status : graph_renew_credit(false);
 }

@@ -7,6 +7,6 @@
 
 /* Checks the request's accesses against each other, and inserts what must precede them. It follows
  * an order_prepare of the same request, under the same graph lock. */
-rigel_status admit_request(struct regrouping *regrouping, const struct request *request);
+rigel_status admit_request(struct implicit_tasks *implicit, const struct request *request);
 
 #endif

@@ -47,7 +47,7 @@ static rigel_status copy_once(const rigel_buffer *to, struct device *to_device,
         copy_on_host(&copy);
         return RIGEL_OK;
     }
-    enum lane lane = this_thread.moves_for == device ? (enum lane)this_thread.lane : LANE_GUEST;
+    enum lane lane = this_thread.copies_for == device ? (enum lane)this_thread.lane : LANE_GUEST;
     rigel_status status = enter(device);
     if (status)
         return status;

@@ -22,7 +22,7 @@ rigel_status entry_explain_phase(void) {
 }
 
 rigel_status entry_check_blocking(const char *instead) {
-    spools_pace(); /* a wait adds to the trace, though it takes no credit */
+    trace_buffers_throttle(); /* a wait adds to the trace, though it takes no credit */
     rigel_status status = entry_check();
     if (!status && this_thread.is_ours)
         return fail(RIGEL_ESTATE, "a task or callback must not block; %s", instead);
@@ -38,7 +38,7 @@ rigel_status entry_check_not_recording(void) {
 
 rigel_status entry_await_credit(const char *call, struct site site, bool throttled) {
     lock_drop(&graph.lock);
-    spools_pace();
+    trace_buffers_throttle();
     thread_sample_signals();
     rigel_status status = entry_lock();
     if (status)
@@ -63,37 +63,37 @@ void entry_unlock_and_finish(struct task *ready, struct handle *ended) {
     atomic_fetch_add(&graph.finishing_calls, 1);
     lock_drop(&graph.lock);
     if (ended)
-        chore_destroy_handle(ended);
+        handle_destroy(ended);
     dispatch(ready);
     if (ended)
         memories_give_back();
     atomic_fetch_sub(&graph.finishing_calls, 1);
 }
 
-struct regrouping entry_regrouping(struct site site) {
-    return (struct regrouping){
+struct implicit_tasks implicit_begin(struct site site) {
+    return (struct implicit_tasks){
         .site = site, .workers = (size_t)rigel_worker_count(), .began_at = graph.last_serial};
 }
 
-bool entry_dispatch_regrouping(const struct regrouping *regrouping) {
-    if (regrouping->ready) {
-        entry_unlock_and_finish(regrouping->ready, NULL);
+bool entry_dispatch_implicit(const struct implicit_tasks *implicit) {
+    if (implicit->ready) {
+        entry_unlock_and_finish(implicit->ready, NULL);
         lock_take(&graph.lock);
     }
-    return graph.last_serial != regrouping->began_at;
+    return graph.last_serial != implicit->began_at;
 }
 
 struct task *entry_regroup_and_prepare(const struct request *request, struct task **ready,
                                        rigel_status *status) {
-    struct regrouping regrouping = entry_regrouping(request->site);
-    *status = admit_request(&regrouping, request);
-    *ready = regrouping.ready;
+    struct implicit_tasks implicit = implicit_begin(request->site);
+    *status = admit_request(&implicit, request);
+    *ready = implicit.ready;
     struct request again = *request;
     again.is_regrouped = true;
     struct task *task = *status ? NULL : order_prepare(&again, status);
-    if (task && regrouping.has_overlapping_operands)
+    if (task && implicit.has_overlapping_operands)
         task_extra(task)->has_overlapping_operands = true;
-    if (task && regrouping.writes_held_memory && request->kind == TASK_BODY)
+    if (task && implicit.writes_held_memory && request->kind == TASK_BODY)
         task_extra(task)->writes_held_memory = true;
     return task;
 }

@@ -87,8 +87,8 @@ rigel_status entry_check_not_recording(void);
 
 /* These two need the graph lock. The second drops it for a moment to dispatch what is ready, and
  * says whether any node may have been inserted. */
-struct regrouping entry_regrouping(struct site site);
-bool entry_dispatch_regrouping(const struct regrouping *regrouping);
+struct implicit_tasks implicit_begin(struct site site);
+bool entry_dispatch_implicit(const struct implicit_tasks *implicit);
 
 /* As the program gets control back from a wait or a release. Graph lock. */
 static inline void entry_watch_buffers(void) {

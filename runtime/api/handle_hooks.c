@@ -32,7 +32,7 @@ static rigel_handle_info describe(const struct handle *handle) {
                                .shape = shape_dense(&shape, NULL),
                                .layout = custom && !custom->managed.copy ? &custom->layout : NULL,
                                .managed = custom && custom->managed.copy,
-                               .has_contents = regroup_contents(handle) == CONTENTS_FULL,
+                               .has_contents = handle_contents(handle) == CONTENTS_FULL,
                                .combine = reduction.combine,
                                .combine_arg = reduction.arg,
                                .whole = whole ? (rigel_handle){whole->index, whole->generation}

@@ -51,7 +51,7 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
     if (!status && !is_alias)
         status = overlap_register(handle);
     if (!status && (settings.checks & CHECK_HOLDS)) {
-        handle->order.is_screened = true;
+        handle->order.needs_admission = true;
         unheld_restore(handle);
     }
     if (!status)
@@ -60,7 +60,7 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
     lock_drop(&graph.lock);
     pinned_count_user(handle, true);
     if (status)
-        chore_destroy_handle(handle);
+        handle_destroy(handle);
     return status;
 }
 

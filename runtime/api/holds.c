@@ -6,8 +6,8 @@
 #include "sched/dispatch.h"
 
 static rigel_status ask_for_hold(rigel_access access, rigel_acquired *callback, void *arg,
-                                 bool is_loan, struct site site) {
-    const char *call = is_loan ? "rigel_lend" : "rigel_acquire_async";
+                                 bool is_external, struct site site) {
+    const char *call = is_external ? "rigel_lend" : "rigel_acquire_async";
     rigel_status status =
         callback ? entry_check_not_recording() : fail(RIGEL_EINVAL, "the callback is NULL");
     if (status || (status = entry_lock_for_node(call, site, true)))
@@ -16,7 +16,7 @@ static rigel_status ask_for_hold(rigel_access access, rigel_acquired *callback, 
     struct task *hold = entry_prepare_access((struct request){.kind = TASK_HOLD, .site = site},
                                              access, &ready, &status);
     if (hold) {
-        hold->cpu_only = !is_loan;
+        hold->cpu_only = !is_external;
         hold->extra.hold.callback = callback;
         hold->extra.callback_arg = arg;
     }
@@ -47,7 +47,7 @@ rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired 
 static void unlock_and_wake(struct task *ready) {
     entry_unlock_and_finish(ready, NULL);
     if (atomic_load(&graph.waiting_for_all))
-        bell_ring(&graph.bell); /* shutdown waits for holds too */
+        event_count_notify(&graph.wakeup); /* shutdown waits for holds too */
 }
 
 enum letting_go {
@@ -89,23 +89,24 @@ rigel_status rigel_weaken_at(rigel_handle handle, const char *file, int line) {
     return entry_return(let_go(handle, WEAKEN), "rigel_weaken", file, line);
 }
 
-static rigel_status end_loan(rigel_handle value, rigel_status outcome, const char *message) {
+static rigel_status end_external_hold(rigel_handle value, rigel_status outcome,
+                                      const char *message) {
     rigel_status status = entry_check_outcome(&outcome);
     if (status || (status = entry_lock()))
         return status;
     struct handle *handle = handle_find(value);
-    struct task *loan = handle ? hold_find_loan(handle) : NULL;
-    if (loan && outcome && (loan->operands[0].mode & RIGEL_WRITE)) {
+    struct task *hold = handle ? hold_find_external(handle) : NULL;
+    if (hold && outcome && (hold->operands[0].mode & RIGEL_WRITE)) {
         struct cause *cause =
             cause_new_expected(outcome, message ? message : "no reason was given");
         data_poison(handle, cause);
         cause_drop(cause);
     }
-    unlock_and_wake(loan ? hold_end(loan) : NULL);
-    return loan ? RIGEL_OK : RIGEL_EINVAL;
+    unlock_and_wake(hold ? hold_end(hold) : NULL);
+    return hold ? RIGEL_OK : RIGEL_EINVAL;
 }
 
 rigel_status rigel_end_loan(rigel_handle handle, rigel_status status, const char *message) {
     ENTER_CALL;
-    return entry_return(end_loan(handle, status, message), "rigel_end_loan", NULL, 0);
+    return entry_return(end_external_hold(handle, status, message), "rigel_end_loan", NULL, 0);
 }

@@ -40,11 +40,11 @@ static rigel_worker_info describe_worker(int worker) {
                                    .device = -1,
                                    .tasks = load_acquire(&cpus.workers[worker].bodies)};
     const struct stream *stream = devices.streams[worker - cpus.count];
-    const struct track *track =
-        &engines[stream->device->index].tracks[stream - stream->device->streams];
+    const struct stream_queue *queue =
+        &engines[stream->device->index].queues[stream - stream->device->streams];
     return (rigel_worker_info){.name = stream->name,
                                .device = stream->device->index,
-                               .tasks = load_acquire(&track->bodies)};
+                               .tasks = load_acquire(&queue->bodies)};
 }
 
 rigel_status rigel_get_worker_sized(int worker, rigel_worker_info *info, size_t size) {

@@ -147,7 +147,7 @@ static struct cause *unregister_leftovers(void) {
         struct cause *cause = NULL;
         bool has_home = handle_has_home(handle);
         if (claim_leftover(handle, &cause) == CLAIM_DONE)
-            chore_destroy_handle(handle);
+            handle_destroy(handle);
         if (!first && has_home)
             first = cause;
         else
@@ -222,7 +222,7 @@ __attribute__((destructor)) static void at_exit(void) {
         }
     }
     status_report_unread();
-    spools_seal();
+    trace_buffers_seal();
 }
 
 /* ---- The public calls ------------------------------------------------------------------------ */
@@ -289,13 +289,13 @@ static bool is_quiet(const struct waiter *waiter) {
 
 /* Has partial results and pieces gathered into their handles. Says whether that is under way. */
 static bool gather_leftovers(struct site site, rigel_status *status) {
-    struct regrouping regrouping = entry_regrouping(site);
+    struct implicit_tasks implicit = implicit_begin(site);
     unheld_restore(NULL);
     size_t cursor = 0;
     for (struct handle *handle; !*status && (handle = handle_next(&cursor));)
-        if (handle->order.is_intricate && !view_of(handle))
-            *status = regroup_for_end(&regrouping, handle);
-    return entry_dispatch_regrouping(&regrouping) && !*status;
+        if (handle->order.needs_implicit_tasks && !view_of(handle))
+            *status = implicit_for_end(&implicit, handle);
+    return entry_dispatch_implicit(&implicit) && !*status;
 }
 
 /* Closes the door if Rigel is still quiet under the lock and nobody has called init meanwhile.

@@ -7,6 +7,6 @@
 
 /* Once no work is pending: inserts the nodes that settle the handles of graph_note_unsettled. None
  * of them waits for a granted hold. Graph lock. */
-rigel_status settle_handles(struct regrouping *regrouping);
+rigel_status settle_handles(struct implicit_tasks *implicit);
 
 #endif

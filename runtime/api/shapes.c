@@ -68,15 +68,15 @@ static rigel_status unpartition(rigel_handle value, struct site site) {
     rigel_status status = entry_check_not_recording();
     if (status || (status = entry_lock()))
         return status;
-    struct regrouping regrouping = entry_regrouping(site);
+    struct implicit_tasks implicit = implicit_begin(site);
     struct handle *piece;
     if (!(status = find_open(value, &piece)))
         status = view_of(piece)
-                     ? regroup_end_view(&regrouping, view_of(piece))
+                     ? implicit_end_view(&implicit, view_of(piece))
                      : fail(RIGEL_EINVAL, "%s is no piece; name any piece of the view to end",
                             handle_label(piece).chars);
     lock_drop(&graph.lock);
-    dispatch(regrouping.ready);
+    dispatch(implicit.ready);
     return status;
 }
 

@@ -272,9 +272,9 @@ static rigel_status wait_all(struct site site) {
     waiter_enter(&waiter);
     status = wait_until(&waiter, wait_nothing_is_pending);
     if (!status && !list_is_empty(&graph.unsettled)) {
-        struct regrouping regrouping = entry_regrouping(site);
-        status = settle_handles(&regrouping);
-        if (entry_dispatch_regrouping(&regrouping) && !status)
+        struct implicit_tasks implicit = implicit_begin(site);
+        status = settle_handles(&implicit);
+        if (entry_dispatch_implicit(&implicit) && !status)
             status = wait_until(&waiter, wait_nothing_is_pending);
     }
     if (devices.count) { /* as a waiter, since shutdown waits for those */

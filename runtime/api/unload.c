@@ -58,7 +58,7 @@ static struct custom *layout_in(const struct handle *handle, struct loaded_range
 
 /* Says whether any reduction is the library's. A merge that cannot be made now fails later. */
 static bool merge_reductions(struct loaded_range range) {
-    struct regrouping regrouping = entry_regrouping((struct site){0});
+    struct implicit_tasks implicit = implicit_begin((struct site){0});
     bool has_any = false;
     size_t cursor = 0;
     for (struct handle *handle; (handle = handle_next(&cursor));) {
@@ -66,9 +66,9 @@ static bool merge_reductions(struct loaded_range range) {
             continue;
         has_any = true;
         if (!handle->order.closing)
-            regroup_end_sharing(&regrouping, handle);
+            implicit_end_sharing(&implicit, handle);
     }
-    entry_dispatch_regrouping(&regrouping);
+    entry_dispatch_implicit(&implicit);
     return has_any;
 }
 

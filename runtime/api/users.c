@@ -84,22 +84,23 @@ void users_remove(void) {
 
 /* ---- Failures -------------------------------------------------------------------------------- */
 
-static enum hearing hearing_of(struct failure_source failed, struct failure_source listener) {
+static enum reporting reporting_of(struct failure_source failed, struct failure_source listener) {
     const struct user *theirs = &users[failed.user], *own = &users[listener.user];
     if (failed.user == listener.user)
-        return failed.file == listener.file ? HEARING_TAKES : HEARING_SHARES;
+        return failed.file == listener.file ? REPORT_AND_TAKE : REPORT_AND_KEEP;
     bool is_other_threads = live_thread_of(theirs) && own->thread && theirs->thread != own->thread;
     /* The file that started the later user waits, and another file's task failed before that. */
     bool is_from_before = theirs->thread && theirs->turn < own->turn &&
                           listener.file == own->file && failed.file != own->file;
-    return is_other_threads || is_from_before ? HEARING_IGNORES : HEARING_SHARES;
+    return is_other_threads || is_from_before ? REPORT_NOT : REPORT_AND_KEEP;
 }
 
 rigel_status users_collect_failures(const char *kept_file, bool only_new) {
     lock_take(&lock);
     struct failure_source listener = {user_count > 1 ? latest_of(thread_id()) : this_thread.user,
                                       kept_file};
-    rigel_status status = cause_collect_all(listener, user_count > 1 ? hearing_of : NULL, only_new);
+    rigel_status status =
+        cause_collect_all(listener, user_count > 1 ? reporting_of : NULL, only_new);
     lock_drop(&lock);
     return status;
 }
@@ -112,15 +113,15 @@ static bool may_be_own(const struct task *node, const struct waiter *waiter) {
     return !thread || thread == waiter->thread || !waiter->context;
 }
 
-static rigel_status bring_all_home(struct regrouping *regrouping) {
+static rigel_status bring_all_home(struct implicit_tasks *implicit) {
     rigel_status status = RIGEL_OK;
     size_t cursor = 0;
     unheld_restore(NULL);
     for (struct handle *handle; !status && (handle = handle_next(&cursor));)
         if (!view_of(handle) && handle_has_home(handle) && !handle->order.closing &&
-            (handle->order.is_intricate || handle_home_device(handle) ||
+            (handle->order.needs_implicit_tasks || handle_home_device(handle) ||
              !data_is_good_on_host(handle)))
-            status = overlap_bring_home(regrouping, handle, false);
+            status = overlap_bring_home(implicit, handle, false);
     return status;
 }
 
@@ -151,12 +152,12 @@ rigel_status users_leave(struct site site) {
         waiter.after = latest_init;
     status = wait_for_selected(&waiter);
 
-    struct regrouping regrouping = entry_regrouping(site);
+    struct implicit_tasks implicit = implicit_begin(site);
     if (!status)
-        status = bring_all_home(&regrouping);
-    waiter.after = regrouping.began_at;
+        status = bring_all_home(&implicit);
+    waiter.after = implicit.began_at;
     waiter.before = graph.last_serial + 1;
-    if (entry_dispatch_regrouping(&regrouping) && !status)
+    if (entry_dispatch_implicit(&implicit) && !status)
         status = wait_for_selected(&waiter);
     waiter_leave(&waiter);
     site = entry_keep_site(site);

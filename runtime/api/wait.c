@@ -35,9 +35,9 @@ void wait_describe_outside(struct text *text) {
 
 /* Messages that come and go are no stall, however long the wait. Says whether a loan has ended
  * since the count was taken, and takes it again. */
-static bool loans_have_moved(uint64_t *count) {
+static bool external_holds_have_moved(uint64_t *count) {
     uint64_t before = *count;
-    *count = hold_counts.loans_ended;
+    *count = hold_counts.external_ended;
     return *count != before;
 }
 
@@ -57,16 +57,17 @@ static bool report_stall(const struct waiter *waiter, nanos waited) {
 
 static bool sleep_until(const struct waiter *waiter, bool (*is_over)(const struct waiter *),
                         nanos nap, nanos spin) {
-    struct bell *bell = waiter->kind == WAIT_NODE ? graph_bell_for(waiter->node) : &graph.bell;
+    struct event_count *wakeup =
+        waiter->kind == WAIT_NODE ? graph_wakeup_for(waiter->node) : &graph.wakeup;
     lock_drop(&graph.lock);
     nanos start = clock_now();
     bool over = false;
     for (nanos slept = 0; !over && slept < nap; slept = clock_now() - start) {
-        uint32_t token = bell_listen(bell);
+        uint32_t token = event_count_prepare(wakeup);
         over = is_over(waiter);
         if (!over)
-            bell_sleep(bell, token, spin, nap - slept);
-        bell_leave(bell);
+            event_count_wait(wakeup, token, spin, nap - slept);
+        event_count_finish(wakeup);
     }
     lock_take(&graph.lock);
     return over;
@@ -109,7 +110,7 @@ static bool has_selected_work(const struct waiter *waiter) {
 static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const struct waiter *)) {
     nanos start = clock_now(), searched_at = start;
     nanos report_at = settings.stall_time ? start + settings.stall_time : FOREVER;
-    uint64_t loans = hold_counts.loans_ended;
+    uint64_t ended = hold_counts.external_ended;
     for (nanos nap = FIRST_NAP;
          waiter->kind == WAIT_SOME ? has_selected_work(waiter) : !is_over(waiter);
          nap = MIN(2 * nap, MAX(LONGEST_NAP, NAP_FOR_EACH_WAITER * (nanos)waiter_count))) {
@@ -120,7 +121,7 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
                 return status;
             searched_at = now;
         }
-        if (loans_have_moved(&loans) && report_at != FOREVER)
+        if (external_holds_have_moved(&ended) && report_at != FOREVER)
             report_at = now + settings.stall_time;
         if (now >= report_at)
             report_at = report_stall(waiter, now - start) ? FOREVER : now + settings.stall_time;
@@ -248,13 +249,13 @@ void wait_for_window(const char *call, struct site site) {
     waiter_enter(&waiter);
     slice_begin_wait(&waiter);
     nanos start = clock_now();
-    uint64_t loans = hold_counts.loans_ended;
+    uint64_t ended = hold_counts.external_ended;
     for (nanos nap = FIRST_WINDOW_NAP;; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
         size_t in_flight = graph_in_flight(),
                low_mark = graph.window - MIN(graph_window_slack(), graph.window);
         if (in_flight <= low_mark)
             break;
-        if (loans_have_moved(&loans))
+        if (external_holds_have_moved(&ended))
             start = clock_now();
         if (window_must_grow(in_flight, clock_now() - start)) {
             graph.window = MAX(graph.window, 2 * in_flight);
@@ -263,10 +264,10 @@ void wait_for_window(const char *call, struct site site) {
 
         lock_drop(&graph.lock);
         atomic_fetch_add(&graph.waiting_for_all, 1); /* workers that run dry wake us early */
-        uint32_t token = bell_listen(&graph.bell);
+        uint32_t token = event_count_prepare(&graph.wakeup);
         if (graph_in_flight() > low_mark)
-            bell_sleep(&graph.bell, token, 0, nap);
-        bell_leave(&graph.bell);
+            event_count_wait(&graph.wakeup, token, 0, nap);
+        event_count_finish(&graph.wakeup);
         atomic_fetch_sub(&graph.waiting_for_all, 1);
         lock_take(&graph.lock);
     }

@@ -39,7 +39,7 @@ static struct {
     uint64_t era;                     /* moves on when all is forgotten */
     struct group groups[MOST_GROUPS]; /* oldest first */
     size_t group_count;
-} ledger = {.era = 1};
+} failures = {.era = 1};
 
 static bool is_spare(const struct cause *cause) {
     return !cause->message;
@@ -86,49 +86,49 @@ struct cause *cause_new(rigel_status status, const char *format, ...) {
 
     struct cause *cause = cause_new_expected(status, text.chars);
     log_line(is_spare(cause) ? LOG_ERROR : LOG_DEBUG, "%s", text.chars);
-    lock_take(&ledger.lock);
-    if (ledger.kept < CAUSES_KEPT) {
-        ledger.uncollected[ledger.kept++] = cause_keep(cause);
+    lock_take(&failures.lock);
+    if (failures.kept < CAUSES_KEPT) {
+        failures.uncollected[failures.kept++] = cause_keep(cause);
     } else {
-        cause->counted_in = ledger.era;
-        if (ledger.beyond++ == 0)
-            ledger.beyond_status = status;
+        cause->counted_in = failures.era;
+        if (failures.beyond++ == 0)
+            failures.beyond_status = status;
     }
-    lock_drop(&ledger.lock);
+    lock_drop(&failures.lock);
     return cause;
 }
 
 static bool is_uncollected(const struct cause *cause) {
-    for (size_t i = 0; i < ledger.kept; i++)
-        if (ledger.uncollected[i] == cause)
+    for (size_t i = 0; i < failures.kept; i++)
+        if (failures.uncollected[i] == cause)
             return true;
-    return cause->counted_in == ledger.era;
+    return cause->counted_in == failures.era;
 }
 
 /* The caller has a reference, so the ledger's is not the last. */
 static void collect(struct cause *cause) {
-    assert_held(&ledger.lock);
+    assert_held(&failures.lock);
     bool is_listed = false;
     size_t kept = 0;
-    for (size_t i = 0; i < ledger.kept; i++) {
-        if (ledger.uncollected[i] == cause && !is_listed)
+    for (size_t i = 0; i < failures.kept; i++) {
+        if (failures.uncollected[i] == cause && !is_listed)
             is_listed = true;
         else
-            ledger.uncollected[kept++] = ledger.uncollected[i];
+            failures.uncollected[kept++] = failures.uncollected[i];
     }
-    ledger.kept = kept;
+    failures.kept = kept;
     if (is_listed) {
         atomic_fetch_sub(&cause->references, 1);
-    } else if (cause->counted_in == ledger.era) {
+    } else if (cause->counted_in == failures.era) {
         cause->counted_in = 0;
-        ledger.beyond--;
+        failures.beyond--;
     }
 }
 
 rigel_status cause_collect(struct cause *cause) {
-    lock_take(&ledger.lock);
+    lock_take(&failures.lock);
     collect(cause);
-    lock_drop(&ledger.lock);
+    lock_drop(&failures.lock);
     return cause_status(cause);
 }
 
@@ -137,19 +137,19 @@ static bool is_same(struct failure_source a, struct failure_source b) {
 }
 
 static void note(struct cause *cause, size_t tasks, struct failure_source source) {
-    lock_take(&ledger.lock);
-    struct group *group = ledger.groups, *end = group + ledger.group_count;
+    lock_take(&failures.lock);
+    struct group *group = failures.groups, *end = group + failures.group_count;
     while (group < end && !(is_same(group->source, source) && group->listener_count == 0))
         group++;
-    if (group == ledger.groups + MOST_GROUPS) { /* the last one then stands for anybody */
+    if (group == failures.groups + MOST_GROUPS) { /* the last one then stands for anybody */
         group--;
         *group = (struct group){.first = group->first, .tasks = group->tasks};
     } else if (group == end) {
         *group = (struct group){.source = source, .first = cause_keep(cause)};
-        ledger.group_count++;
+        failures.group_count++;
     }
     group->tasks += tasks;
-    lock_drop(&ledger.lock);
+    lock_drop(&failures.lock);
 }
 
 void cause_note_failure(struct cause *cause, struct failure_source source) {
@@ -162,18 +162,18 @@ void cause_note_loss(struct cause *cause) {
 
 static void drop_group(struct group *group) {
     cause_drop(group->first);
-    struct group *last = &ledger.groups[--ledger.group_count];
+    struct group *last = &failures.groups[--failures.group_count];
     memmove(group, group + 1, (size_t)(last - group) * sizeof *group);
 }
 
 static void forget_all(void) {
-    assert_held(&ledger.lock);
-    while (ledger.kept)
-        cause_drop(ledger.uncollected[--ledger.kept]);
-    while (ledger.group_count)
-        drop_group(ledger.groups);
-    ledger.beyond = 0;
-    ledger.era++;
+    assert_held(&failures.lock);
+    while (failures.kept)
+        cause_drop(failures.uncollected[--failures.kept]);
+    while (failures.group_count)
+        drop_group(failures.groups);
+    failures.beyond = 0;
+    failures.era++;
 }
 
 static bool has_heard(const struct group *group, struct failure_source listener) {
@@ -184,20 +184,22 @@ static bool has_heard(const struct group *group, struct failure_source listener)
 }
 
 static void add_other_causes(rigel_status status, uintptr_t first) {
-    for (size_t i = 0; i < ledger.kept; i++)
-        if ((uintptr_t)ledger.uncollected[i] != first)
-            fail(status, "%s\n  also: %s", status_message(), cause_message(ledger.uncollected[i]));
+    for (size_t i = 0; i < failures.kept; i++)
+        if ((uintptr_t)failures.uncollected[i] != first)
+            fail(status, "%s\n  also: %s", status_message(),
+                 cause_message(failures.uncollected[i]));
 }
 
-rigel_status cause_collect_all(struct failure_source listener, hearing_rule *rule, bool only_new) {
+rigel_status cause_collect_all(struct failure_source listener, reporting_rule *rule,
+                               bool only_new) {
     rigel_status status = RIGEL_OK;
     size_t tasks = 0;
     uintptr_t first = 0; /* only to tell it from the others */
-    lock_take(&ledger.lock);
-    for (size_t i = 0; i < ledger.group_count; i++) {
-        struct group *group = &ledger.groups[i];
-        enum hearing hearing = rule ? rule(group->source, listener) : HEARING_TAKES;
-        if (hearing == HEARING_IGNORES || has_heard(group, listener) ||
+    lock_take(&failures.lock);
+    for (size_t i = 0; i < failures.group_count; i++) {
+        struct group *group = &failures.groups[i];
+        enum reporting reporting = rule ? rule(group->source, listener) : REPORT_AND_TAKE;
+        if (reporting == REPORT_NOT || has_heard(group, listener) ||
             (only_new && !is_uncollected(group->first)))
             continue;
         if (!first) {
@@ -207,8 +209,8 @@ rigel_status cause_collect_all(struct failure_source listener, hearing_rule *rul
         tasks += group->tasks;
         if (rule && group->source.user == listener.user)
             collect(group->first);
-        if (hearing == HEARING_TAKES)
-            drop_group(&ledger.groups[i--]);
+        if (reporting == REPORT_AND_TAKE)
+            drop_group(&failures.groups[i--]);
         else if (group->listener_count < MOST_LISTENERS)
             group->listeners[group->listener_count++] = listener;
     }
@@ -218,14 +220,14 @@ rigel_status cause_collect_all(struct failure_source listener, hearing_rule *rul
         add_other_causes(status, first);
         forget_all();
     }
-    lock_drop(&ledger.lock);
+    lock_drop(&failures.lock);
     return status;
 }
 
 void cause_forget_user(unsigned user) {
-    lock_take(&ledger.lock);
-    for (size_t i = 0; i < ledger.group_count; i++) {
-        struct group *group = &ledger.groups[i];
+    lock_take(&failures.lock);
+    for (size_t i = 0; i < failures.group_count; i++) {
+        struct group *group = &failures.groups[i];
         size_t others = 0;
         for (size_t k = 0; k < group->listener_count; k++)
             if (group->listeners[k].user != user)
@@ -233,30 +235,30 @@ void cause_forget_user(unsigned user) {
         bool has_heard_own = group->source.user == user && others < group->listener_count;
         group->listener_count = others;
         if (has_heard_own)
-            drop_group(&ledger.groups[i--]);
+            drop_group(&failures.groups[i--]);
         else if (group->source.user == user)
             group->source.user = 0;
     }
-    lock_drop(&ledger.lock);
+    lock_drop(&failures.lock);
 }
 
 rigel_status cause_report_uncollected(void) {
     rigel_status status = RIGEL_OK;
-    lock_take(&ledger.lock);
-    for (size_t i = 0; i < ledger.kept; i++)
+    lock_take(&failures.lock);
+    for (size_t i = 0; i < failures.kept; i++)
         log_line(LOG_ERROR, "nobody collected this error: %s",
-                 cause_message(ledger.uncollected[i]));
-    if (ledger.beyond)
-        log_line(LOG_ERROR, "%zu more error%s that nobody collected", ledger.beyond,
-                 plural(ledger.beyond));
-    if (ledger.kept)
-        status =
-            fail(cause_status(ledger.uncollected[0]), "%s", cause_message(ledger.uncollected[0]));
-    else if (ledger.beyond)
-        status =
-            fail(ledger.beyond_status, "nobody collected %zu error%s; RIGEL_LOG=debug prints each",
-                 ledger.beyond, plural(ledger.beyond));
+                 cause_message(failures.uncollected[i]));
+    if (failures.beyond)
+        log_line(LOG_ERROR, "%zu more error%s that nobody collected", failures.beyond,
+                 plural(failures.beyond));
+    if (failures.kept)
+        status = fail(cause_status(failures.uncollected[0]), "%s",
+                      cause_message(failures.uncollected[0]));
+    else if (failures.beyond)
+        status = fail(failures.beyond_status,
+                      "nobody collected %zu error%s; RIGEL_LOG=debug prints each", failures.beyond,
+                      plural(failures.beyond));
     forget_all();
-    lock_drop(&ledger.lock);
+    lock_drop(&failures.lock);
     return status;
 }

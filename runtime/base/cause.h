@@ -36,17 +36,17 @@ void cause_note_failure(struct cause *cause, struct failure_source source);
 void cause_note_loss(struct cause *cause);
 
 /* What a wait does with the failures from one source. */
-enum hearing {
-    HEARING_IGNORES,
-    HEARING_SHARES, /* it reports them once, and leaves them for the waits of others */
-    HEARING_TAKES
+enum reporting {
+    REPORT_NOT,
+    REPORT_AND_KEEP, /* it reports them once, and leaves them for the waits of others */
+    REPORT_AND_TAKE
 };
-typedef enum hearing hearing_rule(struct failure_source failed, struct failure_source listener);
+typedef enum reporting reporting_rule(struct failure_source failed, struct failure_source listener);
 
 /* Returns the first failure that the listener has not heard of, and sets the message, which
  * mentions the rest. Without a rule it takes them all. With `only_new`, it passes over what any
  * call has returned. */
-rigel_status cause_collect_all(struct failure_source listener, hearing_rule *rule, bool only_new);
+rigel_status cause_collect_all(struct failure_source listener, reporting_rule *rule, bool only_new);
 /* The number may be given to another user. What this one has not heard of is left to everybody. */
 void cause_forget_user(unsigned user);
 

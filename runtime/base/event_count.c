@@ -8,13 +8,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-uint32_t bell_listen(struct bell *bell) {
-    atomic_fetch_add(&bell->listeners, 1);
-    return atomic_load(&bell->rings);
+uint32_t event_count_prepare(struct event_count *count) {
+    atomic_fetch_add(&count->waiters, 1);
+    return atomic_load(&count->epoch);
 }
 
-void bell_leave(struct bell *bell) {
-    atomic_fetch_sub(&bell->listeners, 1);
+void event_count_finish(struct event_count *count) {
+    atomic_fetch_sub(&count->waiters, 1);
 }
 
 void spin_pause(nanos waited) {
@@ -26,10 +26,10 @@ void spin_pause(nanos waited) {
         cpu_relax();
 }
 
-bool bell_sleep(struct bell *bell, uint32_t token, nanos spin, nanos limit) {
+bool event_count_wait(struct event_count *count, uint32_t token, nanos spin, nanos limit) {
     nanos start = clock_now();
     nanos waited = 0;
-    while (load_acquire(&bell->rings) == token) {
+    while (load_acquire(&count->epoch) == token) {
         if (waited >= limit)
             return false;
         if (waited < spin) {
@@ -38,20 +38,20 @@ bool bell_sleep(struct bell *bell, uint32_t token, nanos spin, nanos limit) {
             if (limit > 10 * MILLISECOND) /* a nap is not worth the system calls */
                 thread_close_signals();
             struct timespec left = clock_timespec(limit - waited);
-            atomic_fetch_add(&bell->sleepers, 1);
-            syscall(SYS_futex, &bell->rings, FUTEX_WAIT_PRIVATE, token,
+            atomic_fetch_add(&count->sleepers, 1);
+            syscall(SYS_futex, &count->epoch, FUTEX_WAIT_PRIVATE, token,
                     limit == FOREVER ? NULL : &left, NULL, 0);
-            atomic_fetch_sub(&bell->sleepers, 1);
+            atomic_fetch_sub(&count->sleepers, 1);
         }
         waited = clock_now() - start;
     }
     return true;
 }
 
-void bell_ring(struct bell *bell) {
-    if (atomic_fetch_add(&bell->listeners, 0) == 0)
+void event_count_notify(struct event_count *count) {
+    if (atomic_fetch_add(&count->waiters, 0) == 0)
         return;
-    atomic_fetch_add(&bell->rings, 1);
-    if (atomic_load(&bell->sleepers) != 0)
-        syscall(SYS_futex, &bell->rings, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    atomic_fetch_add(&count->epoch, 1);
+    if (atomic_load(&count->sleepers) != 0)
+        syscall(SYS_futex, &count->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }

@@ -12,28 +12,29 @@
 
 struct cpu_worker;
 struct device;
-struct pen;
+struct trace_writer;
 struct recording;
 struct task;
 
 struct caller {
     bool is_ours;              /* one of Rigel's threads: user code here is a body or a callback */
     struct cpu_worker *worker; /* set on CPU workers */
-    struct recording *recording;    /* that its submits go into */
-    pid_t id;                       /* see thread_id */
-    size_t locals_asked;            /* calls of rigel_get_local */
-    struct task *holds;             /* the granted ones that it owns, latest first; graph lock */
-    const char *call_name;          /* see rigel_set_call_name */
-    struct task *device_task;       /* whose body it is calling for a device */
-    const struct device *drives;    /* on the thread of its engine */
-    const struct device *moves_for; /* a mover's device, and its lane */
+    struct recording *recording;     /* that its submits go into */
+    pid_t id;                        /* see thread_id */
+    size_t locals_asked;             /* calls of rigel_get_local */
+    struct task *holds;              /* the granted ones that it owns, latest first; graph lock */
+    const char *call_name;           /* see rigel_set_call_name */
+    struct task *device_task;        /* whose body it is calling for a device */
+    const struct device *drives;     /* on the thread of its engine */
+    const struct device *copies_for; /* a mover's device, and its lane */
     int lane;
-    struct task **later_loans; /* during a loan's callback: the list of those that must follow it */
-    struct pen *pen;           /* a CPU worker's, while tasks are observed */
-    unsigned calls_entered;    /* public calls under way; more than one means a signal handler */
-    unsigned user;             /* see api/users.h; a body has its submitter's */
-    uint64_t open_signals;     /* on Rigel's threads: those that it does not block, from bit 0 for
-                                  signal 1 */
+    struct task *
+        *later_external_holds; /* during a loan's callback: the list of those that must follow it */
+    struct trace_writer *trace_writer; /* a CPU worker's, while tasks are observed */
+    unsigned calls_entered;      /* public calls under way; more than one means a signal handler */
+    unsigned user;               /* see api/users.h; a body has its submitter's */
+    uint64_t open_signals;       /* on Rigel's threads: those that it does not block, from bit 0 for
+                                    signal 1 */
 };
 
 extern _Thread_local struct caller this_thread;

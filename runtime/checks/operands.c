@@ -22,7 +22,7 @@ struct subject {
     struct watched watched;
     rigel_buffer real;
     struct image before, after, other; /* `other`: from a second run, or from the CPU body */
-    unsigned char *stand_in; /* in the venue's memory, laid out like the images; or NULL */
+    unsigned char *private_copy; /* in the venue's memory, laid out like the images; or NULL */
 
     const rigel_layout *layout; /* NULL for an operand without one */
     size_t array;
@@ -84,13 +84,14 @@ static rigel_status open_subject(const struct trial *trial, struct subject *subj
         return RIGEL_ENOMEM;
     if (!is_on(CHECK_GUARD) && !(is_on(CHECK_READONLY) && !is_output(subject)))
         return RIGEL_OK;
-    void *stand_in = NULL;
+    void *private_copy = NULL;
     rigel_status status = RIGEL_ENOMEM;
     if (trial->device)
-        status = trial->device->driver->allocate(trial->device, subject->before.size, &stand_in);
-    else if ((stand_in = aligned_alloc(CACHE_LINE, subject->before.size)))
+        status =
+            trial->device->driver->allocate(trial->device, subject->before.size, &private_copy);
+    else if ((private_copy = aligned_alloc(CACHE_LINE, subject->before.size)))
         status = RIGEL_OK;
-    subject->stand_in = status ? NULL : stand_in;
+    subject->private_copy = status ? NULL : private_copy;
     return status;
 }
 
@@ -100,10 +101,10 @@ static void close_subject(const struct trial *trial, const struct subject *subje
     free(subject->other.bytes);
     free(subject->descriptors[0]);
     free(subject->descriptors[1]);
-    if (trial->device && subject->stand_in)
-        trial->device->driver->free(trial->device, subject->stand_in);
+    if (trial->device && subject->private_copy)
+        trial->device->driver->free(trial->device, subject->private_copy);
     else
-        free(subject->stand_in);
+        free(subject->private_copy);
 }
 
 /* Copies between a host image and the venue's memory. */
@@ -123,20 +124,20 @@ static rigel_status move(const struct trial *trial, const rigel_buffer *image,
 /* The same for wherever the body works, margins included. */
 static rigel_status move_work(const struct trial *trial, const struct subject *subject,
                               const struct image *image, bool to_image) {
-    if (!subject->stand_in)
+    if (!subject->private_copy)
         return move(trial, &image->data, &subject->real, to_image);
     rigel_buffer bytes = {image->bytes, image->size, 1, 1, image->size, image->size, 1};
-    rigel_buffer there = shape_dense(&bytes, subject->stand_in);
+    rigel_buffer there = shape_dense(&bytes, subject->private_copy);
     return move(trial, &bytes, &there, to_image);
 }
 
 /* ---- Runs ------------------------------------------------------------------------------------ */
 
 static rigel_buffer work_buffer(const struct subject *subject) {
-    if (!subject->stand_in)
+    if (!subject->private_copy)
         return subject->real;
     rigel_buffer buffer = subject->before.data;
-    buffer.ptr = subject->stand_in + ((unsigned char *)buffer.ptr - subject->before.bytes);
+    buffer.ptr = subject->private_copy + ((unsigned char *)buffer.ptr - subject->before.bytes);
     return buffer;
 }
 
@@ -196,7 +197,7 @@ static rigel_status run_round(const struct trial *trial, int round) {
          !status && subject < trial->subjects + trial->count; subject++) {
         if (is_filled(trial, subject))
             image_fill_unwritten(&subject->before, round);
-        if (subject->stand_in || is_filled(trial, subject) || (round && is_output(subject)))
+        if (subject->private_copy || is_filled(trial, subject) || (round && is_output(subject)))
             status = move_work(trial, subject, &subject->before, false);
     }
     set_buffers(trial, round, work_buffer);
@@ -211,7 +212,7 @@ static rigel_status run_round(const struct trial *trial, int round) {
 static void blame(const struct trial *trial, rigel_status finding) {
     if (finding && !*trial->cause)
         *trial->cause = cause_new(finding, "%s on %s %s", task_label(trial->task).chars,
-                                  trial->runner->venue->name, status_message());
+                                  trial->runner->where->name, status_message());
 }
 
 static rigel_status look_for_unwritten(const struct trial *trial, const struct subject *subject,
@@ -256,11 +257,11 @@ static void check_cross(const struct trial *trial) {
         memcpy(trial->subjects[i].other.bytes, trial->subjects[i].before.bytes,
                trial->subjects[i].before.size);
     set_buffers(trial, 1, other_buffer);
-    struct venue venue = {.worker = trial->runner->venue->worker,
-                          .name = "a CPU, for the cross check"};
+    struct execution_place where = {.worker = trial->runner->where->worker,
+                                    .name = "a CPU, for the cross check"};
     *trial->cause =
-        body_outcome(body_call(trial->task->codelet->key.cpu, trial->task, trial->buffers, &venue),
-                     trial->task, &venue);
+        body_outcome(body_call(trial->task->codelet->key.cpu, trial->task, trial->buffers, &where),
+                     trial->task, &where);
     for (const struct subject *subject = trial->subjects; subject < trial->subjects + trial->count;
          subject++) {
         struct image on_cpu = used_part(subject, 1), on_device = used_part(subject, 0);
@@ -369,7 +370,8 @@ static rigel_status keep_result(const struct trial *trial, const struct subject 
         custom_copy_fields(subject->layout,
                            trial->given[subject->operand - trial->task->operands].ptr,
                            subject->descriptors[0]);
-    return subject->stand_in ? move(trial, &subject->after.data, &subject->real, false) : RIGEL_OK;
+    return subject->private_copy ? move(trial, &subject->after.data, &subject->real, false)
+                                 : RIGEL_OK;
 }
 
 static rigel_status conduct(struct trial *trial) {
@@ -393,7 +395,7 @@ rigel_status checks_run(struct task *task, const rigel_buffer *buffers, const st
         subjects += subjects_in(&task->operands[i]);
     struct trial trial = {.task = task,
                           .runner = runner,
-                          .device = runner->venue->stream ? runner->venue->stream->device : NULL,
+                          .device = runner->where->stream ? runner->where->stream->device : NULL,
                           .subjects = calloc(subjects, sizeof *trial.subjects),
                           .given = buffers,
                           .buffers = calloc(task->operand_count + 1, sizeof *trial.buffers),
@@ -407,6 +409,6 @@ rigel_status checks_run(struct task *task, const rigel_buffer *buffers, const st
         return status;
     *cause = cause_new(RIGEL_ENOMEM,
                        "no memory is left on %s for RIGEL_CHECK's copies of the operands of %s",
-                       runner->venue->name, task_label(task).chars);
+                       runner->where->name, task_label(task).chars);
     return RIGEL_OK;
 }

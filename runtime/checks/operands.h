@@ -5,7 +5,7 @@
 #include "graph/body.h"
 
 struct runner {
-    const struct venue *venue;
+    const struct execution_place *where;
     /* Runs the body to its end on these buffers. A status means that the device failed. */
     rigel_status (*run)(void *context, const rigel_buffer *buffers, struct cause **cause);
     void *context;

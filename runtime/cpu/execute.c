@@ -13,17 +13,17 @@
 #include "sched/dispatch.h"
 #include "sched/internal_tasks.h"
 
-static struct venue venue_of(const struct cpu_worker *worker) {
-    return (struct venue){.worker = worker->index, .name = worker->name};
+static struct execution_place place_of(const struct cpu_worker *worker) {
+    return (struct execution_place){.worker = worker->index, .name = worker->name};
 }
 
 static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
                                   const rigel_buffer *buffers) {
-    struct venue venue = venue_of(worker);
+    struct execution_place where = place_of(worker);
     if (observer.is_on)
-        return observe_body(worker, task, buffers, &venue);
+        return observe_body(worker, task, buffers, &where);
     nanos start = clock_now();
-    int result = body_call(task->codelet->key.cpu, task, buffers, &venue);
+    int result = body_call(task->codelet->key.cpu, task, buffers, &where);
     nanos time = clock_now() - start;
     worker_note_time(worker, time);
     timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
@@ -31,14 +31,14 @@ static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
 }
 
 static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
-                                  const rigel_buffer *buffers, const struct venue *venue,
+                                  const rigel_buffer *buffers, const struct execution_place *where,
                                   bool is_fast_path) {
     struct codelet *codelet = task->codelet;
     owner_add(&worker->bodies, 1);
     if (likely(load_relaxed(&codelet->is_brief) && worker->turn % BRIEF_TURN != 0 &&
                !(task->special && task->extra.booking.probe)))
         return (is_fast_path ? body_call_unguarded : body_call)(codelet->key.cpu, task, buffers,
-                                                                venue);
+                                                                where);
     return run_timed(worker, task, buffers);
 }
 
@@ -50,19 +50,19 @@ struct host_run {
 static rigel_status run_for_checks(void *context, const rigel_buffer *buffers,
                                    struct cause **cause) {
     const struct host_run *run = context;
-    struct venue venue = venue_of(run->worker);
+    struct execution_place where = place_of(run->worker);
     *cause =
-        body_outcome(run_body(run->worker, run->task, buffers, &venue, false), run->task, &venue);
+        body_outcome(run_body(run->worker, run->task, buffers, &where, false), run->task, &where);
     return RIGEL_OK;
 }
 
 static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
     struct buffers buffers;
     struct host_run run = {worker, task};
-    struct venue venue = venue_of(worker);
+    struct execution_place where = place_of(worker);
     struct cause *cause = buffers_open(&buffers, task, NULL);
     if (!cause && (settings.checks & CHECK_DATA) && !task->extra.has_overlapping_operands)
-        checks_run(task, buffers.at, &(struct runner){&venue, run_for_checks, &run}, &cause);
+        checks_run(task, buffers.at, &(struct runner){&where, run_for_checks, &run}, &cause);
     else if (!cause)
         run_for_checks(&run, buffers.at, &cause);
     if (cause && cause_status(cause) != RIGEL_ETASK)
@@ -85,12 +85,12 @@ static struct claim claim_of(struct task *task) {
 
 static void execute_body(struct cpu_worker *worker, struct task *task) {
     struct task_extra *extra = task_extra(task);
-    task_post *post = worker ? &worker->running : NULL;
+    running_task *running = worker ? &worker->running : NULL;
     if (extra->is_ending || extra->is_coming_home) {
         atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
-        if (post)
-            store_release(post, task);
-        task_conclude(task, post);
+        if (running)
+            store_release(running, task);
+        task_conclude(task, running);
         return;
     }
     if (extra->booking.is_provisional && !extra->cause && load_acquire(&task->successors)) {
@@ -120,12 +120,12 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
         slice_pass(task, extra->cause);
 
     if (!extra->cause && worker) {
-        store_release(post, task);
+        store_release(running, task);
         struct cause *cause = run_claimed(worker, task);
         if (task->codelet->timeout &&
             (atomic_fetch_or(&task->state, TASK_RETURNED) & TASK_EXPIRED)) {
             cause_drop(cause); /* the watchdog has concluded it */
-            store_release(post, NULL);
+            store_release(running, NULL);
             atomic_store(&worker->stuck, false);
             task_bury(task);
             return;
@@ -133,11 +133,11 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
         extra->cause = cause;
     } else if (worker) {
         atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
-        store_release(post, task);
+        store_release(running, task);
     }
     if (!plain || extra->cause)
         task_record(task);
-    task_conclude(task, post);
+    task_conclude(task, running);
 }
 
 static void execute_hold(struct cpu_worker *worker, struct task *task) {
@@ -175,7 +175,7 @@ void execute_node(struct cpu_worker *worker, struct task *task) {
     else if (task->kind == TASK_HOLD)
         execute_hold(worker, task);
     else
-        dispatch(chore_do(task));
+        dispatch(internal_task_run(task));
 }
 
 /* Fills the buffers, if the task can take the fast path. */
@@ -193,8 +193,8 @@ static inline bool is_simple(const struct task *task, rigel_buffer *buffers) {
 }
 
 static NEVER_INLINE void conclude_simple(struct cpu_worker *worker, struct task *task, int result) {
-    struct venue venue = venue_of(worker);
-    task_extra(task)->cause = body_outcome(result, task, &venue);
+    struct execution_place where = place_of(worker);
+    task_extra(task)->cause = body_outcome(result, task, &where);
     if (result)
         task_record(task);
     task_conclude(task, &worker->running);
@@ -207,13 +207,13 @@ void execute_after_exit(struct cpu_worker *worker) {
 /* Returns the successor to run next, if any. */
 static inline struct task *execute_simple(struct cpu_worker *worker, struct task *task,
                                           const rigel_buffer *buffers) {
-    struct venue venue = venue_of(worker);
+    struct execution_place where = place_of(worker);
     store_release(&worker->running, task);
     const struct edge *successor = load_relaxed(&task->successors);
     __builtin_prefetch(successor);
     if (successor) /* its first line, most often */
         prefetch_to_write((const char *)successor - CACHE_LINE);
-    int result = run_body(worker, task, buffers, &venue, true);
+    int result = run_body(worker, task, buffers, &where, true);
     if (unlikely(result || task->special)) { /* it failed, or has deferred its end */
         conclude_simple(worker, task, result);
         return NULL;

@@ -19,26 +19,26 @@ static bool writes(const struct operand *operand) {
     return operand->mode & RIGEL_WRITE;
 }
 
-static struct stamp last_use(const struct spread *spread, int stream_id) {
-    return (struct stamp){devices.streams[stream_id], spread->last_use[stream_id]};
+static struct stamp last_use(const struct replica_set *set, int stream_id) {
+    return (struct stamp){devices.streams[stream_id], set->last_use[stream_id]};
 }
 
 /* An unretired task that conflicts with the operand, ignoring those on `own`; or a zero stamp. */
 static struct stamp obstacle(const struct operand *operand, const struct device *own) {
-    const struct spread *spread = operand->handle->spread;
-    if (!spread || !operand->mode)
+    const struct replica_set *set = operand->handle->replica_set;
+    if (!set || !operand->mode)
         return (struct stamp){0};
-    if (!stamp_is_retired(spread->writer) && spread->writer.stream->device != own)
-        return spread->writer;
+    if (!stamp_is_retired(set->writer) && set->writer.stream->device != own)
+        return set->writer;
     for (int id = 0; writes(operand) && id < devices.stream_count; id++)
-        if (!stamp_is_retired(last_use(spread, id)) && devices.streams[id]->device != own)
-            return last_use(spread, id);
+        if (!stamp_is_retired(last_use(set, id)) && devices.streams[id]->device != own)
+            return last_use(set, id);
     return (struct stamp){0};
 }
 
 static enum claim_result park_on_transfer(struct handle *handle, struct parked *parked) {
-    parked->next = handle->spread->parked;
-    handle->spread->parked = parked;
+    parked->next = handle->replica_set->parked;
+    handle->replica_set->parked = parked;
     return CLAIM_PARKED;
 }
 
@@ -51,7 +51,7 @@ static bool must_wait(const struct claim *claim, const struct device *own) {
         if (park_until_retired(obstacle(operand, handle->poison && reads(operand) ? NULL : own),
                                claim->parked))
             return true;
-        if (writes(operand) && handle->spread && handle->spread->transfers)
+        if (writes(operand) && handle->replica_set && handle->replica_set->transfers)
             return park_on_transfer(handle, claim->parked);
     }
     return false;
@@ -70,12 +70,12 @@ static bool is_seized(const struct claim *claim) {
     return *claim->cause != NULL;
 }
 
-static bool is_doomed(const struct claim *claim) {
+static bool must_fail(const struct claim *claim) {
     inherit_poison(claim->operands, claim->count, claim->cause);
     return is_seized(claim);
 }
 
-static enum claim_result doom(const struct claim *claim, rigel_status status) {
+static enum claim_result fail_claim(const struct claim *claim, rigel_status status) {
     *claim->cause = cause_new(status, "%s", status_message());
     return CLAIM_DONE;
 }
@@ -98,15 +98,15 @@ static enum claim_result fetch_inputs(const struct claim *claim, struct destinat
     for (size_t i = 0; i < claim->count; i++) {
         struct replica *replica = replica_at(claim->operands[i].handle, destination);
         const struct device *device = replica->device;
-        if (!device && reads(&claim->operands[i]) && replica->handle->spread)
-            replica->handle->spread->speculated = false;
+        if (!device && reads(&claim->operands[i]) && replica->handle->replica_set)
+            replica->handle->replica_set->speculated = false;
         if (!reads(&claim->operands[i]) || replica->valid || replica->handle->poison)
             continue;
         if (!device)
-            store_relaxed(&replica->handle->streak, 0);
+            store_relaxed(&replica->handle->recent_uses, 0);
         rigel_status status = transfer_fetch(replica, device ? claim->priority : INT32_MAX);
         if (status)
-            return doom(claim, status);
+            return fail_claim(claim, status);
         awaited = replica->handle;
     }
     return awaited ? park_on_transfer(awaited, claim->parked) : CLAIM_DONE;
@@ -115,9 +115,9 @@ static enum claim_result fetch_inputs(const struct claim *claim, struct destinat
 static void invalidate(struct handle *handle) {
     handle->home.valid = false;
     handle->home.outdated = true;
-    for (int i = 0; handle->spread && i < devices.count; i++) {
-        handle->spread->replicas[i].valid = false;
-        handle->spread->replicas[i].outdated = true;
+    for (int i = 0; handle->replica_set && i < devices.count; i++) {
+        handle->replica_set->replicas[i].valid = false;
+        handle->replica_set->replicas[i].outdated = true;
     }
 }
 
@@ -140,7 +140,7 @@ static enum claim_result bring_home(const struct claim *claim, bool to_buffers) 
     for (size_t i = 0; i < claim->count; i++)
         if (!replica_at(claim->operands[i].handle, destination)->device &&
             handle_allocate_host(claim->operands[i].handle))
-            return doom(claim, RIGEL_ENOMEM);
+            return fail_claim(claim, RIGEL_ENOMEM);
     if (fetch_inputs(claim, destination) == CLAIM_PARKED)
         return CLAIM_PARKED;
 
@@ -157,7 +157,7 @@ static enum claim_result bring_home(const struct claim *claim, bool to_buffers) 
 enum claim_result data_claim_on_host(const struct claim *claim) {
     lock_take(&data_lock);
     enum claim_result result = must_wait(claim, NULL) ? CLAIM_PARKED
-                               : is_doomed(claim)     ? CLAIM_DONE
+                               : must_fail(claim)     ? CLAIM_DONE
                                                       : bring_home(claim, false);
     lock_drop(&data_lock);
     return result;
@@ -223,7 +223,7 @@ static enum claim_result claim_last(struct handle *handle, bool has_contents, st
     if (home &&
         device_is_evacuated(home)) /* the buffer has gone with CUDA, and nobody can miss it */
         operand.mode = RIGEL_WRITE;
-    if (!is_doomed(&claim) && reads(&operand) && home && device_is_lost(home))
+    if (!must_fail(&claim) && reads(&operand) && home && device_is_lost(home))
         *cause = cause_new(RIGEL_EDEVICE, "the buffer of %s is on %s, which is lost",
                            handle_label(handle).chars, home->name);
     if (!*cause && handle_has_home(handle) &&
@@ -244,37 +244,37 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
 void data_destroy(struct handle *handle) {
     privates_destroy(handle);
     lock_take(&data_lock);
-    struct spread *spread = handle->spread;
-    for (int i = 0; spread && i < devices.count; i++)
-        memory_give_up(&spread->replicas[i]);
-    handle->spread = NULL;
+    struct replica_set *set = handle->replica_set;
+    for (int i = 0; set && i < devices.count; i++)
+        memory_give_up(&set->replicas[i]);
+    handle->replica_set = NULL;
     set_poison(handle, NULL);
     lock_drop(&data_lock);
 
-    for (int i = 0; spread && i < devices.count; i++)
-        bell_ring(&devices.at[i]->bell); /* its thread frees the block */
-    free(spread);
+    for (int i = 0; set && i < devices.count; i++)
+        event_count_notify(&devices.at[i]->wakeup); /* its thread frees the block */
+    free(set);
     if (handle->owns_host)
         free(handle->host.ptr);
 }
 
-static rigel_status add_spread(struct handle *handle) {
+static rigel_status add_replica_set(struct handle *handle) {
     size_t replica_bytes = (size_t)devices.count * sizeof(struct replica);
     size_t stamp_bytes = (size_t)devices.stream_count * sizeof(uint64_t);
-    struct spread *spread = calloc(1, sizeof *spread + replica_bytes + stamp_bytes);
-    if (!spread)
+    struct replica_set *set = calloc(1, sizeof *set + replica_bytes + stamp_bytes);
+    if (!set)
         return fail(RIGEL_ENOMEM, "out of host memory to track the copies of %s",
                     handle_label(handle).chars);
-    spread->last_use = (uint64_t *)(spread->replicas + devices.count);
+    set->last_use = (uint64_t *)(set->replicas + devices.count);
     for (int i = 0; i < devices.count; i++)
-        spread->replicas[i] = (struct replica){.handle = handle, .device = devices.at[i]};
-    handle->spread = spread;
+        set->replicas[i] = (struct replica){.handle = handle, .device = devices.at[i]};
+    handle->replica_set = set;
     return RIGEL_OK;
 }
 
 rigel_status data_adopt_device_buffer(struct handle *handle) {
     lock_take(&data_lock);
-    rigel_status status = add_spread(handle);
+    rigel_status status = add_replica_set(handle);
     if (!status)
         status = memory_adopt(handle_replica(handle, handle_home_device(handle)));
     lock_drop(&data_lock);
@@ -294,7 +294,7 @@ bool data_reclaim_on_host(struct handle *handle) {
     if (is_free)
         invalidate(handle);
     /* After a failed merge, an eviction may have slipped a write-back in. */
-    while (is_free && handle->spread && handle->spread->transfers) {
+    while (is_free && handle->replica_set && handle->replica_set->transfers) {
         lock_drop(&data_lock);
         clock_sleep(20 * MICROSECOND);
         lock_take(&data_lock);
@@ -323,12 +323,12 @@ enum claim_result data_settle_privates(struct handle *handle, struct parked *par
 }
 
 static void gather_waits(const struct operand *operand, const struct device_claim *place) {
-    const struct spread *spread = operand->handle->spread;
+    const struct replica_set *set = operand->handle->replica_set;
     for (int i = 0; i < place->device->stream_count; i++) {
         const struct stream *stream = &place->device->streams[i];
-        uint64_t ticket = spread->writer.stream == stream ? spread->writer.ticket : 0;
+        uint64_t ticket = set->writer.stream == stream ? set->writer.ticket : 0;
         if (writes(operand))
-            ticket = spread->last_use[stream->id];
+            ticket = set->last_use[stream->id];
         place->waits[i] = MAX(place->waits[i], ticket);
     }
 }
@@ -337,8 +337,8 @@ static void gather_waits(const struct operand *operand, const struct device_clai
 static bool is_all_at_hand(const struct claim *claim, const struct device_claim *place) {
     for (size_t i = 0; i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
-        if (!handle->spread || handle->traits || handle->poison || handle->seizure ||
-            handle->spread->transfers || !handle_replica(handle, place->device)->valid ||
+        if (!handle->replica_set || handle->traits || handle->poison || handle->seizure ||
+            handle->replica_set->transfers || !handle_replica(handle, place->device)->valid ||
             load_relaxed(&handle->plain))
             return false;
     }
@@ -356,12 +356,12 @@ static enum claim_result claim_on_device(const struct claim *claim, struct devic
     }
     if (must_wait(claim, place->settled ? NULL : place->device))
         return CLAIM_PARKED;
-    if (is_doomed(claim))
+    if (must_fail(claim))
         return CLAIM_DONE;
     for (size_t i = 0; !*place->reserved && i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
-        if (!handle->spread && add_spread(handle))
-            return doom(claim, RIGEL_ENOMEM);
+        if (!handle->replica_set && add_replica_set(handle))
+            return fail_claim(claim, RIGEL_ENOMEM);
         if (load_relaxed(&handle->plain))
             store_release(&handle->plain, false);
     }
@@ -402,12 +402,12 @@ void data_issue(const struct operand *operands, size_t count, struct stamp stamp
     lock_take(&data_lock);
     for (size_t i = 0; i < count; i++) {
         struct handle *handle = operands[i].handle;
-        handle->spread->last_use[stamp.stream->id] = stamp.ticket;
-        handle->spread->next_use = 0;
+        handle->replica_set->last_use[stamp.stream->id] = stamp.ticket;
+        handle->replica_set->next_use = 0;
         if (writes(&operands[i])) {
             make_only_copy(handle_replica(handle, stamp.stream->device));
-            handle->spread->writer = stamp;
-            handle->spread->speculation_wasted |= handle->spread->speculated;
+            handle->replica_set->writer = stamp;
+            handle->replica_set->speculation_wasted |= handle->replica_set->speculated;
         }
     }
     lock_drop(&data_lock);
@@ -438,10 +438,10 @@ struct parked *data_retire(const struct operand *operands, size_t count, struct 
 
 void data_speculate(struct handle *handle) {
     lock_take(&data_lock);
-    struct spread *spread = handle->spread;
-    if (!handle->poison && !handle->home.valid && !spread->speculation_wasted &&
-        stamp_is_retired(spread->writer))
-        spread->speculated = transfer_fetch(&handle->home, INT32_MIN) == RIGEL_OK;
+    struct replica_set *set = handle->replica_set;
+    if (!handle->poison && !handle->home.valid && !set->speculation_wasted &&
+        stamp_is_retired(set->writer))
+        set->speculated = transfer_fetch(&handle->home, INT32_MIN) == RIGEL_OK;
     lock_drop(&data_lock);
 }
 
@@ -458,7 +458,7 @@ rigel_replica_info data_describe(struct handle *handle, const struct device *dev
     lock_take(&data_lock);
     rigel_replica_info info = {.buffer = shape_dense(&handle->host, NULL)};
     const struct replica *replica =
-        !device || handle->spread ? handle_replica(handle, device) : NULL;
+        !device || handle->replica_set ? handle_replica(handle, device) : NULL;
     if (replica && (!device || replica->block)) {
         info.buffer = replica_buffer(replica);
         info.valid = replica->valid;
@@ -481,9 +481,10 @@ static rigel_status evict_replica(struct replica *replica) {
 
 rigel_status data_evict(struct handle *handle, struct device *device) {
     lock_take(&data_lock);
-    rigel_status status = handle->spread ? evict_replica(handle_replica(handle, device)) : RIGEL_OK;
+    rigel_status status =
+        handle->replica_set ? evict_replica(handle_replica(handle, device)) : RIGEL_OK;
     lock_drop(&data_lock);
-    bell_ring(&device->bell);
+    event_count_notify(&device->wakeup);
     return status;
 }
 

@@ -31,10 +31,10 @@ struct replica {
     struct list recency;    /* among the device's replicas that have a block */
     struct replica *source; /* while a transfer fills this one */
     struct replica *next_transfer;
-    unsigned pins;       /* tasks and transfers that rely on the block */
-    bool valid;          /* holds the latest write, once `writer` has retired */
-    bool outdated;       /* a write or a discard overtook the transfer */
-    unsigned char shelf; /* which of memory.c's lists `recency` is in */
+    unsigned pins;      /* tasks and transfers that rely on the block */
+    bool valid;         /* holds the latest write, once `writer` has retired */
+    bool outdated;      /* a write or a discard overtook the transfer */
+    unsigned char list; /* which of memory.c's lists `recency` is in */
 };
 
 /* Something that waits for a transfer or a retirement. It is handed back when it should look again.
@@ -45,7 +45,7 @@ struct parked {
 };
 
 /* Made when a device first touches the handle. Data lock. */
-struct spread {
+struct replica_set {
     struct stamp writer; /* the last task that wrote on a device */
     uint64_t *last_use;  /* by stream id */
     unsigned transfers;
@@ -81,11 +81,11 @@ struct rights {
 struct features {
     _Atomic(struct privates *) privates;
 
-    struct view *views;  /* this group: graph lock */
-    uint64_t visited_by; /* the last submission to name it or a piece, by which view, and how */
-    const struct view *visited_through;
-    bool visited_twice, visited_to_write;
-    const struct handle *visitor;
+    struct view *views; /* this group: graph lock */
+    uint64_t named_by;  /* the last submission to name it or a piece, by which view, and how */
+    const struct view *named_through;
+    bool named_twice, named_to_write;
+    const struct handle *named_handle;
 
     void (*ended)(void *arg); /* see rigel_set_end_callback; graph lock */
     void *ended_arg;
@@ -130,9 +130,10 @@ struct ordering {
     unsigned char contents;    /* once everything submitted has run */
     bool closing : 1;          /* an unregister is submitted */
     bool has_access_check : 1; /* see rigel_set_access_check */
-    bool is_screened : 1; /* each access must pass api/admit.c, even if it needs no other node */
+    bool
+        needs_admission : 1; /* each access must pass api/admit.c, even if it needs no other node */
     unsigned char sharers;
-    bool is_intricate; /* an access may need other nodes before it: see graph/implicit.h */
+    bool needs_implicit_tasks; /* an access may need other nodes before it: see graph/implicit.h */
 };
 
 /* Submitters write the first line and workers read the second, so they share no line. */
@@ -149,11 +150,11 @@ struct handle {
     /* The host has the only good copy, and nothing is in flight or poisoned. */
     atomic_bool plain;
     bool owns_host;
-    _Atomic unsigned char type;   /* a rigel_type */
-    _Atomic unsigned char streak; /* placed tasks since the data last had to come home */
+    _Atomic unsigned char type;        /* a rigel_type */
+    _Atomic unsigned char recent_uses; /* placed tasks since the data last had to come home */
 
     LINE_ALIGNED struct replica home;
-    struct spread *spread; /* these four: data lock */
+    struct replica_set *replica_set; /* these four: data lock */
     struct cause *poison;
     struct cause *seizure; /* why a task that timed out may still touch the data */
     unsigned seizures;
@@ -254,7 +255,7 @@ struct phrase handle_label(const struct handle *handle);
 
 /* The replica on `device`, or on the host for NULL. For a device, the spread must exist. */
 static inline struct replica *handle_replica(struct handle *handle, const struct device *device) {
-    return device ? &handle->spread->replicas[device->index] : &handle->home;
+    return device ? &handle->replica_set->replicas[device->index] : &handle->home;
 }
 
 rigel_buffer replica_buffer(const struct replica *replica);

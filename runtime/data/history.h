@@ -7,7 +7,7 @@
 #include "data/handle.h"
 
 enum {
-    STRANDS = 16,
+    FLOWS = 16,
     DRAWN_READERS = 6
 };
 
@@ -21,7 +21,7 @@ struct history {
     _Atomic uint32_t reader_count;
     uint32_t generation; /* the handle's own lies in the submitters' line */
     _Atomic uint8_t width;
-    _Atomic uint8_t turns[STRANDS];
+    _Atomic uint8_t turns[FLOWS];
 
     /* For graph/dot.c, as nodes are submitted; graph lock. */
     LINE_ALIGNED uint64_t drawn_writer;

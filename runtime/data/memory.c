@@ -20,16 +20,16 @@ enum {
 
 /* The lists of the replicas that have a block. The search for a victim sets aside the pinned ones
  * that it meets, so that it need not walk past them again. */
-enum shelf {
+enum replica_list {
     BY_RECENCY, /* least recently used first */
     SET_ASIDE,  /* until it is unpinned */
     LEAVING,    /* likewise, and its write-back is to make room */
-    SHELVES
+    REPLICA_LISTS
 };
 
 /* Data lock. */
 struct memory {
-    struct list shelves[SHELVES];
+    struct list lists[REPLICA_LISTS];
     size_t set_aside_bytes; /* on the last two */
     struct block *spares;
     _Atomic size_t spare_count;
@@ -57,8 +57,8 @@ rigel_status memories_open(void) {
     memories = calloc((size_t)devices.count + 1, sizeof *memories);
     if (!memories)
         return fail(RIGEL_ENOMEM, "out of memory for the devices' books");
-    for (int i = 0; i < devices.count * SHELVES; i++)
-        list_init(&memories[i / SHELVES].shelves[i % SHELVES]);
+    for (int i = 0; i < devices.count * REPLICA_LISTS; i++)
+        list_init(&memories[i / REPLICA_LISTS].lists[i % REPLICA_LISTS]);
     return RIGEL_OK;
 }
 
@@ -68,38 +68,38 @@ void memories_close(void) {
 }
 
 struct replica *memory_next_replica(const struct device *device, const struct replica *replica) {
-    const struct list *shelves = memory_of(device)->shelves;
-    unsigned shelf = replica ? replica->shelf : 0;
-    struct list *next = replica ? replica->recency.next : shelves[0].next;
-    while (next == &shelves[shelf] && ++shelf < SHELVES)
-        next = shelves[shelf].next;
-    return shelf < SHELVES ? CONTAINER_OF(next, struct replica, recency) : NULL;
+    const struct list *lists = memory_of(device)->lists;
+    unsigned list = replica ? replica->list : 0;
+    struct list *next = replica ? replica->recency.next : lists[0].next;
+    while (next == &lists[list] && ++list < REPLICA_LISTS)
+        next = lists[list].next;
+    return list < REPLICA_LISTS ? CONTAINER_OF(next, struct replica, recency) : NULL;
 }
 
-static void unshelve(struct replica *replica) {
+static void take_off_list(struct replica *replica) {
     list_remove(&replica->recency);
-    if (replica->shelf != BY_RECENCY)
+    if (replica->list != BY_RECENCY)
         memory_of(replica->device)->set_aside_bytes -= replica->block->bytes;
 }
 
 /* At the end, or else at the front. */
-static void shelve(struct replica *replica, enum shelf shelf, bool is_last) {
+static void add_to_list(struct replica *replica, enum replica_list list, bool is_last) {
     struct memory *memory = memory_of(replica->device);
-    list_insert_before(is_last ? &memory->shelves[shelf] : memory->shelves[shelf].next,
+    list_insert_before(is_last ? &memory->lists[list] : memory->lists[list].next,
                        &replica->recency);
-    replica->shelf = (unsigned char)shelf;
-    if (shelf != BY_RECENCY)
+    replica->list = (unsigned char)list;
+    if (list != BY_RECENCY)
         memory->set_aside_bytes += replica->block->bytes;
 }
 
-static void move_to(struct replica *replica, enum shelf shelf, bool is_last) {
-    unshelve(replica);
-    shelve(replica, shelf, is_last);
+static void move_to(struct replica *replica, enum replica_list list, bool is_last) {
+    take_off_list(replica);
+    add_to_list(replica, list, is_last);
 }
 
 static void drop_pin(struct replica *replica) {
-    if (--replica->pins == 0 && replica->block && replica->shelf != BY_RECENCY)
-        move_to(replica, BY_RECENCY, replica->shelf != LEAVING);
+    if (--replica->pins == 0 && replica->block && replica->list != BY_RECENCY)
+        move_to(replica, BY_RECENCY, replica->list != LEAVING);
 }
 
 uint64_t memory_changes(const struct device *device) {
@@ -161,7 +161,7 @@ void memory_give_up(struct replica *replica) {
     if (!replica->block)
         return;
     struct memory *memory = memory_of(replica->device);
-    unshelve(replica);
+    take_off_list(replica);
     if (replica->block->is_rescued)
         free(replica->block->ptr);
     if (replica->block->bytes && !replica->block->is_rescued)
@@ -179,7 +179,7 @@ rigel_status memory_adopt(struct replica *replica) {
         return fail(RIGEL_ENOMEM, "out of memory for a handle");
     replica->pins = 1; /* for good */
     replica->valid = true;
-    shelve(replica, SET_ASIDE, true);
+    add_to_list(replica, SET_ASIDE, true);
     return RIGEL_OK;
 }
 
@@ -189,7 +189,7 @@ static bool reuse_spare(struct memory *memory, struct replica *replica) {
     for (int looked = 0; *link && looked < 2 * SPARES_KEPT; looked++, link = &(*link)->next_spare) {
         if ((*link)->bytes == bytes) {
             replica->block = take_spare(memory, link);
-            shelve(replica, BY_RECENCY, true);
+            add_to_list(replica, BY_RECENCY, true);
             if (handle_custom(replica->handle))
                 custom_place(replica);
             return true;
@@ -220,31 +220,31 @@ bool replica_is_only_copy(const struct replica *replica) {
         (handle->traits && handle->traits->is_scratch))
         return false;
     for (int i = 0; i < devices.count; i++)
-        if (handle->spread->replicas[i].valid && devices.at[i] != replica->device)
+        if (handle->replica_set->replicas[i].valid && devices.at[i] != replica->device)
             return false;
     return true;
 }
 
 /* How long the replica can be done without. A next use of 0 is unknown, and so perhaps soon. */
 static uint64_t distance_to_use(const struct replica *replica) {
-    return replica->valid ? replica->handle->spread->next_use : UINT64_MAX;
+    return replica->valid ? replica->handle->replica_set->next_use : UINT64_MAX;
 }
 
 static bool is_leaving(const struct replica *replica) {
     return replica->pins == 1 && replica->handle->home.source == replica;
 }
 
-struct census {
+struct victim_search {
     struct replica *victim;
     size_t pinned, leaving; /* bytes, among those that are set aside */
     size_t leaving_count;
 };
 
 /* The victim is what is needed last; among equals, what needs no write-back, then the oldest. */
-static struct census take_census(struct memory *memory) {
-    struct census census = {0};
+static struct victim_search find_victim(struct memory *memory) {
+    struct victim_search search = {0};
     size_t weighed = 0;
-    struct list *by_recency = &memory->shelves[BY_RECENCY];
+    struct list *by_recency = &memory->lists[BY_RECENCY];
     for (struct list *item = by_recency->next, *next;
          item != by_recency && weighed < VICTIMS_WEIGHED; item = next) {
         struct replica *replica = CONTAINER_OF(item, struct replica, recency);
@@ -255,19 +255,19 @@ static struct census take_census(struct memory *memory) {
             continue;
         }
         weighed++;
-        const struct replica *best = census.victim;
+        const struct replica *best = search.victim;
         if (!best || distance_to_use(replica) > distance_to_use(best) ||
             (distance_to_use(replica) == distance_to_use(best) && replica_is_only_copy(best) &&
              !replica_is_only_copy(replica)))
-            census.victim = replica;
+            search.victim = replica;
     }
-    LIST_EACH(item, &memory->shelves[LEAVING]) {
+    LIST_EACH(item, &memory->lists[LEAVING]) {
         const struct replica *replica = CONTAINER_OF(item, struct replica, recency);
-        census.leaving += is_leaving(replica) ? replica->block->bytes : 0;
-        census.leaving_count += is_leaving(replica);
+        search.leaving += is_leaving(replica) ? replica->block->bytes : 0;
+        search.leaving_count += is_leaving(replica);
     }
-    census.pinned = memory->set_aside_bytes;
-    return census;
+    search.pinned = memory->set_aside_bytes;
+    return search;
 }
 
 /* Frees `wanted` bytes, or starts the write-backs that will. Returns whether waiting can help,
@@ -278,12 +278,12 @@ static struct census take_census(struct memory *memory) {
 static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t most_ahead,
                   uint64_t serial) {
     for (size_t freed = 0;;) {
-        struct census census = take_census(memory);
-        struct replica *victim = census.victim;
-        bool waiting_helps = census.leaving > 0 || census.pinned > own_bytes;
-        if (freed + census.leaving >= wanted || !victim || census.leaving_count >= MOST_LEAVING ||
+        struct victim_search search = find_victim(memory);
+        struct replica *victim = search.victim;
+        bool waiting_helps = search.leaving > 0 || search.pinned > own_bytes;
+        if (freed + search.leaving >= wanted || !victim || search.leaving_count >= MOST_LEAVING ||
             (waiting_helps && distance_to_use(victim) && distance_to_use(victim) < serial) ||
-            (census.pinned - census.leaving > own_bytes + most_ahead &&
+            (search.pinned - search.leaving > own_bytes + most_ahead &&
              distance_to_use(victim) != UINT64_MAX))
             return waiting_helps;
         if (!replica_is_only_copy(victim)) {
@@ -432,7 +432,7 @@ rigel_status memory_allocate(struct device *device, size_t bytes, void **ptr) {
 void memory_free_outside(struct device *device, void *ptr) {
     device->driver->free(device, ptr);
     store_relaxed(&memory_of(device)->stale_at, clock_now() + STALE_TIME);
-    bell_ring(&device->bell);
+    event_count_notify(&device->wakeup);
 }
 
 void memory_trim(struct device *device, bool all) {

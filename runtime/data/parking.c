@@ -2,45 +2,45 @@
 
 #include <stdlib.h>
 
-struct lot {
+struct waiting_list {
     struct parked *first;
     uint64_t earliest; /* ticket; spares most retirements the walk */
 };
 
-static struct lot *lots; /* by stream id */
+static struct waiting_list *lists; /* by stream id */
 
 rigel_status parking_open(void) {
-    lots = calloc((size_t)devices.stream_count + 1, sizeof *lots);
-    return lots ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the streams' books");
+    lists = calloc((size_t)devices.stream_count + 1, sizeof *lists);
+    return lists ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the streams' books");
 }
 
 void parking_close(void) {
-    free(lots);
-    lots = NULL;
+    free(lists);
+    lists = NULL;
 }
 
 bool park_until_retired(struct stamp stamp, struct parked *parked) {
     assert_held(&data_lock);
     if (stamp_is_retired(stamp))
         return false;
-    struct lot *lot = &lots[stamp.stream->id];
-    lot->earliest = lot->first ? MIN(lot->earliest, stamp.ticket) : stamp.ticket;
-    *parked = (struct parked){.next = lot->first, .ticket = stamp.ticket};
-    lot->first = parked;
+    struct waiting_list *list = &lists[stamp.stream->id];
+    list->earliest = list->first ? MIN(list->earliest, stamp.ticket) : stamp.ticket;
+    *parked = (struct parked){.next = list->first, .ticket = stamp.ticket};
+    list->first = parked;
     return true;
 }
 
 struct parked *parking_retire(struct stamp stamp) {
     assert_held(&data_lock);
     store_release(&stamp.stream->retired, stamp.ticket);
-    struct lot *lot = &lots[stamp.stream->id];
-    if (!lot->first || lot->earliest > stamp.ticket)
+    struct waiting_list *list = &lists[stamp.stream->id];
+    if (!list->first || list->earliest > stamp.ticket)
         return NULL;
     struct parked *woken = NULL;
-    lot->earliest = UINT64_MAX;
-    for (struct parked **link = &lot->first, *parked; (parked = *link);) {
+    list->earliest = UINT64_MAX;
+    for (struct parked **link = &list->first, *parked; (parked = *link);) {
         if (parked->ticket > stamp.ticket) {
-            lot->earliest = MIN(lot->earliest, parked->ticket);
+            list->earliest = MIN(list->earliest, parked->ticket);
             link = &parked->next;
         } else {
             *link = parked->next;
@@ -53,5 +53,5 @@ struct parked *parking_retire(struct stamp stamp) {
 
 struct parked *parked_on(const struct stream *stream) {
     assert_held(&data_lock);
-    return lots[stream->id].first;
+    return lists[stream->id].first;
 }

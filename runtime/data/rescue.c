@@ -20,7 +20,7 @@ struct rescue {
 
 static bool has_transfers(const struct device *device) {
     EACH_REPLICA(replica, device)
-    if (replica->handle->spread->transfers)
+    if (replica->handle->replica_set->transfers)
         return true;
     return false;
 }
@@ -37,7 +37,7 @@ static struct rescue *list_blocks(struct device *device) {
     EACH_REPLICA(replica, device) {
         struct handle *handle = replica->handle;
         if (!replica->valid || handle->home.valid || handle->poison || !replica->block->bytes ||
-            !stamp_is_retired(handle->spread->writer))
+            !stamp_is_retired(handle->replica_set->writer))
             continue;
         bool is_temporary = !handle_has_home(handle_root(
             handle->traits && handle->traits->origin ? handle->traits->origin : handle));
@@ -47,7 +47,7 @@ static struct rescue *list_blocks(struct device *device) {
             continue;
         temporary += is_temporary ? replica->block->bytes : 0;
         replica->pins++;
-        *rescue = (struct rescue){first, replica, handle->spread->writer, NULL};
+        *rescue = (struct rescue){first, replica, handle->replica_set->writer, NULL};
         first = rescue;
     }
     lock_drop(&data_lock);
@@ -80,7 +80,7 @@ void rescue_commit(struct rescue *first) {
     lock_take(&data_lock);
     for (struct rescue *rescue = first; rescue; rescue = rescue->next) {
         struct replica *replica = rescue->replica;
-        struct stamp writer = replica->handle->spread->writer;
+        struct stamp writer = replica->handle->replica_set->writer;
         if (!rescue->copy || replica->pins > 1 || writer.stream != rescue->writer.stream ||
             writer.ticket != rescue->writer.ticket)
             continue;

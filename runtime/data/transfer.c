@@ -13,7 +13,7 @@ enum {
 /* Data lock. */
 struct queue {
     struct replica *first, *last;
-    struct bell bell;
+    struct event_count wakeup;
     const struct handle *current;
     struct lane_report report;
     _Atomic double nanos_per_byte;
@@ -50,8 +50,8 @@ nanos transfer_estimate(const struct device *device, enum lane lane, size_t byte
                  : 0;
 }
 
-struct bell *transfer_bell(const struct device *device, enum lane lane) {
-    return &queues[device->index][lane].bell;
+struct event_count *transfer_wakeup(const struct device *device, enum lane lane) {
+    return &queues[device->index][lane].wakeup;
 }
 
 rigel_status handle_allocate_host(struct handle *handle) {
@@ -65,11 +65,12 @@ rigel_status handle_allocate_host(struct handle *handle) {
 
 /* By priority, as far as a short walk allows; otherwise first come, first served. */
 static void enqueue(struct queue *queue, struct replica *target, int priority) {
-    target->handle->spread->transfer_priority = priority;
+    target->handle->replica_set->transfer_priority = priority;
     struct replica **link = queue->first ? &queue->last->next_transfer : &queue->first;
-    if (queue->first && queue->last->handle->spread->transfer_priority < priority) {
+    if (queue->first && queue->last->handle->replica_set->transfer_priority < priority) {
         link = &queue->first;
-        for (int step = 0; *link && (*link)->handle->spread->transfer_priority >= priority; step++)
+        for (int step = 0; *link && (*link)->handle->replica_set->transfer_priority >= priority;
+             step++)
             link = step < LONGEST_WALK ? &(*link)->next_transfer : &queue->last->next_transfer;
     }
     target->next_transfer = *link;
@@ -83,18 +84,18 @@ static void start(struct replica *target, struct replica *source, int priority) 
     target->outdated = false;
     target->pins++;
     source->pins++;
-    target->handle->spread->transfers++;
+    target->handle->replica_set->transfers++;
 
     struct queue *queue = target->device ? &queues[target->device->index][LANE_IN]
                                          : &queues[source->device->index][LANE_OUT];
     enqueue(queue, target, priority);
-    bell_ring(&queue->bell);
+    event_count_notify(&queue->wakeup);
 }
 
 static struct replica *valid_on_a_device(const struct handle *handle) {
-    for (int i = 0; handle->spread && i < devices.count; i++)
-        if (handle->spread->replicas[i].valid)
-            return &handle->spread->replicas[i];
+    for (int i = 0; handle->replica_set && i < devices.count; i++)
+        if (handle->replica_set->replicas[i].valid)
+            return &handle->replica_set->replicas[i];
     return NULL;
 }
 
@@ -152,15 +153,15 @@ bool transfer_take(const struct device *device, enum lane lane, struct batch *ba
 }
 
 static struct parked *end_one(struct replica *target, bool copied, struct parked *woken) {
-    struct spread *spread = target->handle->spread;
+    struct replica_set *set = target->handle->replica_set;
     target->valid =
         copied && !target->outdated && !(target->device && device_is_lost(target->device));
     memory_unpin(target->source);
     memory_unpin(target);
     target->source = NULL;
-    spread->transfers--;
-    for (struct parked *parked; (parked = spread->parked);) {
-        spread->parked = parked->next;
+    set->transfers--;
+    for (struct parked *parked; (parked = set->parked);) {
+        set->parked = parked->next;
         parked->next = woken;
         woken = parked;
     }

@@ -45,7 +45,7 @@ rigel_status transfer_fetch(struct replica *target, int priority);
 rigel_status handle_allocate_host(struct handle *handle);
 
 /* For the lane's thread. transfer_end returns what was parked on the handles. */
-struct bell *transfer_bell(const struct device *device, enum lane lane);
+struct event_count *transfer_wakeup(const struct device *device, enum lane lane);
 bool transfer_take(const struct device *device, enum lane lane, struct batch *batch);
 struct parked *transfer_end(const struct device *device, enum lane lane, const struct batch *batch,
                             bool copied, nanos time);

@@ -102,7 +102,7 @@ static rigel_status add_piece(struct view *view, rigel_buffer shape, struct cust
     }
     *traits = (struct traits){.custom = custom, .view = view, .root = handle_root(whole)};
     piece->traits = traits;
-    piece->order.is_intricate = true;
+    piece->order.needs_implicit_tasks = true;
     view->pieces[view->count++] = piece;
     return RIGEL_OK;
 }
@@ -199,7 +199,7 @@ rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t
 void view_link(struct view *view) {
     view->next = view->whole->features->views;
     view->whole->features->views = view;
-    view->whole->order.is_intricate = true;
+    view->whole->order.needs_implicit_tasks = true;
 }
 
 void view_unlink(struct view *view) {

@@ -41,8 +41,8 @@ struct device {
     /* Lost because the process exits. Its blocks that matter lie in host memory, and copies go on.
      */
     atomic_bool evacuated;
-    atomic_bool suspect; /* asks the device's thread to probe it */
-    struct bell bell;    /* wakes the device's thread */
+    atomic_bool suspect;       /* asks the device's thread to probe it */
+    struct event_count wakeup; /* wakes the device's thread */
 };
 
 struct device_table {

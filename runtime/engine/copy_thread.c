@@ -74,7 +74,7 @@ static void report_failure(struct engine *engine) {
     engine->copy_failure = phrase_of("%s", status_message());
     lock_drop(&engine->lock);
     atomic_store(&device->suspect, true);
-    bell_ring(&device->bell);
+    event_count_notify(&device->wakeup);
     while (!device_is_lost(device) && !atomic_load(&engine->stopping))
         clock_sleep(200 * MICROSECOND);
 }
@@ -86,45 +86,45 @@ static bool is_rescued(const struct batch *batch) {
     return true;
 }
 
-static void move_batch(const struct mover *mover, struct batch *batch) {
-    struct device *device = mover->engine->device;
+static void move_batch(const struct copy_thread *self, struct batch *batch) {
+    struct device *device = self->engine->device;
     bool possible =
         (!device_is_lost(device) ||
-         (device_is_evacuated(device) && mover->lane == LANE_OUT && is_rescued(batch))) &&
+         (device_is_evacuated(device) && self->lane == LANE_OUT && is_rescued(batch))) &&
         (!batch->peer || (!device_is_lost(batch->peer) && has_direct_path(device, batch->peer)));
     if (possible && observer.is_on)
-        observe_begin_copy(device, mover->lane, batch);
+        observe_begin_copy(device, self->lane, batch);
     nanos start = clock_now();
-    bool copied = possible && perform(device, mover->lane, batch) == RIGEL_OK;
+    bool copied = possible && perform(device, self->lane, batch) == RIGEL_OK;
     if (possible && observer.is_on)
-        observe_end_copy(device, mover->lane, batch, copied ? NULL : status_message());
+        observe_end_copy(device, self->lane, batch, copied ? NULL : status_message());
     /* Either end may be at fault. Going through the host shows which. */
     if (possible && !copied && batch->peer)
         atomic_store(transfer_path(device, batch->peer), PATH_THROUGH_HOST);
     else if (possible && !copied)
-        report_failure(mover->engine);
-    dispatch_parked(transfer_end(device, mover->lane, batch, copied, clock_now() - start));
-    bell_ring(&device->bell); /* it may be waiting for the memory */
+        report_failure(self->engine);
+    dispatch_parked(transfer_end(device, self->lane, batch, copied, clock_now() - start));
+    event_count_notify(&device->wakeup); /* it may be waiting for the memory */
 }
 
-void mover_main(void *arg) {
-    const struct mover *mover = arg;
-    struct device *device = mover->engine->device;
-    struct bell *bell = transfer_bell(device, mover->lane);
+void copy_thread_main(void *arg) {
+    const struct copy_thread *self = arg;
+    struct device *device = self->engine->device;
+    struct event_count *wakeup = transfer_wakeup(device, self->lane);
     host_place_near(device);
-    this_thread.moves_for = device;
-    this_thread.lane = (int)mover->lane;
+    this_thread.copies_for = device;
+    this_thread.lane = (int)self->lane;
     if (device->driver->attach(device))
-        report_failure(mover->engine);
+        report_failure(self->engine);
     for (bool stopping = false; !stopping;) {
         struct batch batch;
-        uint32_t token = bell_listen(bell);
-        bool has_work = transfer_take(device, mover->lane, &batch);
-        stopping = !has_work && atomic_load(&mover->engine->stopping);
+        uint32_t token = event_count_prepare(wakeup);
+        bool has_work = transfer_take(device, self->lane, &batch);
+        stopping = !has_work && atomic_load(&self->engine->stopping);
         if (!has_work && !stopping)
-            bell_sleep(bell, token, SPIN_TIME, FOREVER);
-        bell_leave(bell);
+            event_count_wait(wakeup, token, SPIN_TIME, FOREVER);
+        event_count_finish(wakeup);
         if (has_work)
-            move_batch(mover, &batch);
+            move_batch(self, &batch);
     }
 }

@@ -29,15 +29,15 @@ bool engine_accept(struct task *task) {
         heap_push(task->extra.reserved ? &engine->claimed : &engine->unclaimed, task);
     lock_drop(&engine->lock);
     if (!lost && this_thread.drives != engine->device)
-        bell_ring(&engine->device->bell);
+        event_count_notify(&engine->device->wakeup);
     return !lost;
 }
 
 /* ---- Retiring -------------------------------------------------------------------------------- */
 
-struct track *engine_next_to_retire(struct engine *engine, bool only_finished) {
+struct stream_queue *engine_next_to_retire(struct engine *engine, bool only_finished) {
     assert_held(&engine->lock);
-    struct track *best = NULL;
+    struct stream_queue *best = NULL;
     /* Tickets move while we look. Once a task is seen finished, all that it followed is too, so a
      * pass that changes nothing has the earliest. */
     int busy = 0;
@@ -45,11 +45,11 @@ struct track *engine_next_to_retire(struct engine *engine, bool only_finished) {
         changed = false;
         busy = 0;
         for (int i = 0; i < engine->device->stream_count; i++) {
-            const struct task *task = engine->tracks[i].first;
+            const struct task *task = engine->queues[i].first;
             busy += task != NULL;
             if (task && (!best || task->extra.issue_number < best->first->extra.issue_number) &&
                 (!only_finished || stamp_is_reached(task->extra.stamp))) {
-                best = &engine->tracks[i];
+                best = &engine->queues[i];
                 changed = true;
             }
         }
@@ -57,15 +57,16 @@ struct track *engine_next_to_retire(struct engine *engine, bool only_finished) {
     return best;
 }
 
-struct task *engine_retire(struct engine *engine, struct track *track, struct parked **woken) {
+struct task *engine_retire(struct engine *engine, struct stream_queue *queue,
+                           struct parked **woken) {
     assert_held(&engine->lock);
-    struct task *task = track->first;
-    track->first = task->extra.next_issued;
-    track->depth--;
-    engine->mementos[engine->retire_count++ % MEMENTOS] =
-        (struct memento){task->codelet, task_site(task), track->venue.stream};
-    track->time_retired = track->time_through[task->extra.stamp.ticket % STREAM_DEPTH];
-    const int *late_statuses = track->venue.stream->late_statuses;
+    struct task *task = queue->first;
+    queue->first = task->extra.next_issued;
+    queue->depth--;
+    engine->last_retired_tasks[engine->retire_count++ % TASKS_REMEMBERED] =
+        (struct retired_task){task->codelet, task_site(task), queue->where.stream};
+    queue->time_retired = queue->time_through[task->extra.stamp.ticket % STREAM_DEPTH];
+    const int *late_statuses = queue->where.stream->late_statuses;
     int late_status = late_statuses && !task->extra.cause
                           ? late_statuses[task->extra.stamp.ticket % STREAM_DEPTH]
                           : 0;
@@ -74,12 +75,12 @@ struct task *engine_retire(struct engine *engine, struct track *track, struct pa
         task->extra.cause = event_failure_before(task);
         data_inherit_poison(task->operands, task->operand_count, &task->extra.cause);
         if (!task->extra.cause)
-            task->extra.cause = body_outcome(body_late_result(late_status), task, &track->venue);
+            task->extra.cause = body_outcome(body_late_result(late_status), task, &queue->where);
     }
     if (!task->extra.recorded)
         task_record(task);
     if (observer.is_on)
-        observe_retire(track, task);
+        observe_retire(queue, task);
     while (*woken)
         woken = &(*woken)->next;
     *woken = data_retire(task->operands, task->operand_count, task->extra.stamp);
@@ -87,32 +88,32 @@ struct task *engine_retire(struct engine *engine, struct track *track, struct pa
 }
 
 /* Its handles may go once it retires, so it is sized before. */
-static struct sample begin_sample(const struct engine *engine, const struct track *track) {
-    struct sample sample = {.worker = track->venue.worker, .bytes = task_bytes(track->first)};
-    for (int i = 0; !track->first->extra.is_cold && i < engine->device->stream_count; i++)
-        sample.sharers += engine->tracks[i].first != NULL;
+static struct sample begin_sample(const struct engine *engine, const struct stream_queue *queue) {
+    struct sample sample = {.worker = queue->where.worker, .bytes = task_bytes(queue->first)};
+    for (int i = 0; !queue->first->extra.is_cold && i < engine->device->stream_count; i++)
+        sample.sharers += engine->queues[i].first != NULL;
     return sample;
 }
 
 static bool retire_one(struct engine *engine) {
     struct parked *woken = NULL;
     lock_take(&engine->lock);
-    struct track *track = engine_next_to_retire(engine, true);
-    while (observer.is_on && track && observe_measure(engine, track))
-        track = engine_next_to_retire(engine, true);
-    bool timed = track && track->first->extra.timed;
-    struct sample sample = timed ? begin_sample(engine, track) : (struct sample){0};
-    struct task *task = track ? engine_retire(engine, track, &woken) : NULL;
+    struct stream_queue *queue = engine_next_to_retire(engine, true);
+    while (observer.is_on && queue && observe_measure(engine, queue))
+        queue = engine_next_to_retire(engine, true);
+    bool timed = queue && queue->first->extra.timed;
+    struct sample sample = timed ? begin_sample(engine, queue) : (struct sample){0};
+    struct task *task = queue ? engine_retire(engine, queue, &woken) : NULL;
     lock_drop(&engine->lock);
     if (!task)
         return false;
 
     dispatch_parked(woken);
     if (task->extra.has_large_output)
-        foresight_write_back(task);
+        lookahead_write_back(task);
     if (timed) {
         sample.time =
-            engine->device->driver->elapsed(track->venue.stream, task->extra.stamp.ticket);
+            engine->device->driver->elapsed(queue->where.stream, task->extra.stamp.ticket);
         timing_add(task->codelet, engine->device, sample);
     }
     bool calls_back = task->extra.callback != NULL;
@@ -138,10 +139,10 @@ static struct task *pop_next(struct engine *engine, bool *can_issue) {
         engine->starved = NULL;
     struct heap *best = engine->starved ? NULL : better_of(NULL, &engine->unclaimed);
     *can_issue = false;
-    for (struct track *track = engine->tracks, *end = track + engine->device->stream_count;
-         track < end; track++) {
-        if ((!*can_issue || track->waiting.top) && track_has_room(track)) {
-            best = better_of(better_of(best, &engine->claimed), &track->waiting);
+    for (struct stream_queue *queue = engine->queues, *end = queue + engine->device->stream_count;
+         queue < end; queue++) {
+        if ((!*can_issue || queue->waiting.top) && stream_queue_has_room(queue)) {
+            best = better_of(better_of(best, &engine->claimed), &queue->waiting);
             *can_issue = true;
         }
     }
@@ -149,15 +150,15 @@ static struct task *pop_next(struct engine *engine, bool *can_issue) {
 }
 
 /* A look at every pending task, so it may take a twentieth of the time at most. */
-static void foresee(struct engine *engine) {
+static void scan_next_uses(struct engine *engine) {
     nanos now = clock_now();
-    if (now < engine->foresee_at)
+    if (now < engine->next_scan_at)
         return;
-    foresight_note_next_uses(engine->device);
+    lookahead_note_next_uses(engine->device);
     /* One that was preempted must not leave eviction blind for twenty times as long. */
     nanos took = clock_now() - now;
-    engine->foresee_at = now + 20 * MIN(took, engine->foresight_took);
-    engine->foresight_took = took;
+    engine->next_scan_at = now + 20 * MIN(took, engine->scan_time);
+    engine->scan_time = took;
 }
 
 static enum claim_result claim(struct engine *engine, struct task *task,
@@ -172,7 +173,7 @@ static enum claim_result claim(struct engine *engine, struct task *task,
         task->kind == TASK_BODY && (task->codelet->key.settled || engine_watches(engine, task));
     place->serial = load_relaxed(&task->serial);
     if (!extra->reserved && memory_is_tight(engine->device))
-        foresee(engine);
+        scan_next_uses(engine);
     place->reserved = &extra->reserved;
     place->waits = engine->waits;
     if (task_park_on_events(task, engine->device, place->settled ? NULL : engine->waits))
@@ -206,13 +207,13 @@ static bool issue_or_queue(struct engine *engine, struct task *task, bool can_is
             engine_fault(engine);
         return true;
     }
-    struct track *track = can_issue ? engine_choose_track(engine, task, is_brief) : NULL;
+    struct stream_queue *queue = can_issue ? engine_choose_queue(engine, task, is_brief) : NULL;
     if (!can_issue)
         heap_push(&engine->claimed, task);
-    if (track && (task->extra.cause = task_cancellation(task, true)))
+    if (queue && (task->extra.cause = task_cancellation(task, true)))
         return false;
-    if (track)
-        engine_issue(engine, track, task, is_brief);
+    if (queue)
+        engine_issue(engine, queue, task, is_brief);
     else
         lock_drop(&engine->lock);
     return true;
@@ -288,13 +289,13 @@ static void trim(struct engine *engine) {
 
 /* Sleeps until the bell rings or, if the device is at work, for a small part of the time so far. */
 static void rest(struct engine *engine, uint32_t token, nanos quiet) {
-    struct bell *bell = &engine->device->bell;
+    struct event_count *wakeup = &engine->device->wakeup;
     if (!has_unretired(engine) && !engine->starved) {
-        bell_sleep(bell, token, POLL_TIME, memory_time_until_stale(engine->device));
+        event_count_wait(wakeup, token, POLL_TIME, memory_time_until_stale(engine->device));
     } else if (quiet < POLL_TIME) {
         spin_pause(quiet);
     } else {
-        bell_sleep(bell, token, 0, MIN(quiet / 32, LONGEST_NAP));
+        event_count_wait(wakeup, token, 0, MIN(quiet / 32, LONGEST_NAP));
         engine->starved = NULL; /* also covers room that no count of changes shows */
     }
 }
@@ -306,7 +307,7 @@ static bool work(struct engine *engine) {
     /* None of the brief tasks that share a ticket can retire before that is written. */
     while (advance_one(engine)) {
         worked = true;
-        if (!engine->last_track || engine->last_track->marked == engine->last_track->issued ||
+        if (!engine->last_queue || engine->last_queue->marked == engine->last_queue->issued ||
             engine->unmarked % 8 == 0)
             break;
     }
@@ -339,12 +340,12 @@ static void drive(struct engine *engine) {
         if (tickets_mark_all(engine))
             engine_fault(engine);
         trim(engine);
-        uint32_t token = bell_listen(&device->bell);
+        uint32_t token = event_count_prepare(&device->wakeup);
         bool news =
             advance_one(engine) || atomic_load(&device->suspect) || atomic_load(&engine->stopping);
         if (!news && !device_is_lost(device))
             rest(engine, token, now - quiet_since);
-        bell_leave(&device->bell);
+        event_count_finish(&device->wakeup);
         if (news)
             quiet_since = 0;
     }
@@ -375,14 +376,14 @@ static void engine_main(void *arg) {
     drive(engine);
     bury_zombies(engine);
     for (bool stopping = false; !stopping;) {
-        uint32_t token = bell_listen(&device->bell);
+        uint32_t token = event_count_prepare(&device->wakeup);
         stopping = atomic_load(&engine->stopping);
         if (!stopping)
-            bell_sleep(&device->bell, token, 0, FOREVER);
-        bell_leave(&device->bell);
+            event_count_wait(&device->wakeup, token, 0, FOREVER);
+        event_count_finish(&device->wakeup);
     }
     for (int i = 0; i < device->stream_count; i++)
-        locals_destroy(engine->tracks[i].venue.worker);
+        locals_destroy(engine->queues[i].where.worker);
     memory_trim(device, true);
 }
 
@@ -392,18 +393,19 @@ rigel_status engines_open(void) {
     for (int i = 0; engines && i < devices.count; i++) {
         struct engine *engine = &engines[i];
         struct device *device = engine->device = devices.at[i];
-        engine->tracks = calloc((size_t)device->stream_count, sizeof *engine->tracks);
+        engine->queues = calloc((size_t)device->stream_count, sizeof *engine->queues);
         engine->waits = calloc((size_t)device->stream_count, sizeof *engine->waits);
-        enough = enough && engine->tracks && engine->waits;
+        enough = enough && engine->queues && engine->waits;
         for (int s = 0; enough && s < device->stream_count; s++) {
             struct stream *stream = &device->streams[s];
-            engine->tracks[s].venue = (struct venue){cpus.count + stream->id, stream->name, stream};
-            engine->tracks[s].gates =
+            engine->queues[s].where =
+                (struct execution_place){cpus.count + stream->id, stream->name, stream};
+            engine->queues[s].waits =
                 calloc(STREAM_DEPTH * (size_t)device->stream_count, sizeof(uint64_t));
-            enough = engine->tracks[s].gates != NULL;
+            enough = engine->queues[s].waits != NULL;
         }
-        engine->movers[0] = (struct mover){.engine = engine, .lane = LANE_IN};
-        engine->movers[1] = (struct mover){.engine = engine, .lane = LANE_OUT};
+        engine->copy_threads[0] = (struct copy_thread){.engine = engine, .lane = LANE_IN};
+        engine->copy_threads[1] = (struct copy_thread){.engine = engine, .lane = LANE_OUT};
     }
     return enough ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the devices' workers");
 }
@@ -415,10 +417,10 @@ rigel_status engines_start(void) {
         const char *name = engine->device->name;
         status =
             thread_start(&engine->thread, phrase_of("rigel-%s", name).chars, engine_main, engine);
-        for (size_t m = 0; !status && m < COUNT_OF(engine->movers); m++)
-            status = thread_start(&engine->movers[m].thread,
+        for (size_t m = 0; !status && m < COUNT_OF(engine->copy_threads); m++)
+            status = thread_start(&engine->copy_threads[m].thread,
                                   phrase_of("rigel-%s-%s", name, m ? "out" : "in").chars,
-                                  mover_main, &engine->movers[m]);
+                                  copy_thread_main, &engine->copy_threads[m]);
     }
     return status;
 }
@@ -427,20 +429,20 @@ void engines_stop(void) {
     for (int i = 0; engines && i < devices.count; i++) {
         struct engine *engine = &engines[i];
         atomic_store(&engine->stopping, true);
-        for (size_t m = 0; m < COUNT_OF(engine->movers); m++) {
-            bell_ring(transfer_bell(engine->device, engine->movers[m].lane));
-            thread_join(&engine->movers[m].thread);
+        for (size_t m = 0; m < COUNT_OF(engine->copy_threads); m++) {
+            event_count_notify(transfer_wakeup(engine->device, engine->copy_threads[m].lane));
+            thread_join(&engine->copy_threads[m].thread);
         }
-        bell_ring(&engine->device->bell);
+        event_count_notify(&engine->device->wakeup);
         thread_join(&engine->thread);
     }
 }
 
 void engines_close(void) {
     for (int i = 0; engines && i < devices.count; i++) {
-        for (int s = 0; engines[i].tracks && s < engines[i].device->stream_count; s++)
-            free(engines[i].tracks[s].gates);
-        free(engines[i].tracks);
+        for (int s = 0; engines[i].queues && s < engines[i].device->stream_count; s++)
+            free(engines[i].queues[s].waits);
+        free(engines[i].queues);
         free(engines[i].waits);
     }
     free(engines);

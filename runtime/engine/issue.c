@@ -42,56 +42,57 @@ bool engine_finds_brief(const struct engine *engine, const struct task *task) {
            !task->codelet->key.settled && !engine_watches(engine, task);
 }
 
-bool track_has_room(const struct track *track) {
-    return track->depth < 2 ||
-           (track->depth < STREAM_DEPTH && track->time_issued - track->time_retired < QUEUED_TIME);
+bool stream_queue_has_room(const struct stream_queue *queue) {
+    return queue->depth < 2 ||
+           (queue->depth < STREAM_DEPTH && queue->time_issued - queue->time_retired < QUEUED_TIME);
 }
 
-static bool is_emptier(const struct track *track, const struct track *other) {
-    if (track_has_room(track) != track_has_room(other))
-        return track_has_room(track);
-    nanos time = track->time_issued - track->time_retired,
+static bool is_emptier(const struct stream_queue *queue, const struct stream_queue *other) {
+    if (stream_queue_has_room(queue) != stream_queue_has_room(other))
+        return stream_queue_has_room(queue);
+    nanos time = queue->time_issued - queue->time_retired,
           other_time = other->time_issued - other->time_retired;
-    return time != other_time ? time < other_time : track->depth < other->depth;
+    return time != other_time ? time < other_time : queue->depth < other->depth;
 }
 
 /* Behind its predecessor if that is the last on its stream, which costs nothing; otherwise on the
  * emptiest stream. For a brief task, a hop between streams costs more than any queue. */
-static struct track *best_track(struct engine *engine, const struct task *task, bool is_brief) {
-    if (task->extra.track)
-        return &engine->tracks[task->extra.track - 1];
-    struct track *followed = NULL;
+static struct stream_queue *best_queue(struct engine *engine, const struct task *task,
+                                       bool is_brief) {
+    if (task->extra.tied_stream)
+        return &engine->queues[task->extra.tied_stream - 1];
+    struct stream_queue *followed = NULL;
     for (int i = 0; i < engine->device->stream_count; i++) {
-        struct track *track = &engine->tracks[i];
-        bool follows = is_brief ? engine->waits[i] + track->depth > track->issued
-                                : engine->waits[i] == track->issued;
-        if (track->first && follows &&
-            (!followed || track->last->extra.issue_number > followed->last->extra.issue_number))
-            followed = track;
+        struct stream_queue *queue = &engine->queues[i];
+        bool follows = is_brief ? engine->waits[i] + queue->depth > queue->issued
+                                : engine->waits[i] == queue->issued;
+        if (queue->first && follows &&
+            (!followed || queue->last->extra.issue_number > followed->last->extra.issue_number))
+            followed = queue;
     }
     if (followed)
         return followed;
-    if (is_brief && engine->last_track && engine->last_track->depth < STREAM_DEPTH / 2)
-        return engine->last_track;
-    struct track *emptiest = engine->tracks;
+    if (is_brief && engine->last_queue && engine->last_queue->depth < STREAM_DEPTH / 2)
+        return engine->last_queue;
+    struct stream_queue *emptiest = engine->queues;
     for (int i = 1; i < engine->device->stream_count; i++)
-        if (is_emptier(&engine->tracks[i], emptiest))
-            emptiest = &engine->tracks[i];
+        if (is_emptier(&engine->queues[i], emptiest))
+            emptiest = &engine->queues[i];
     return emptiest;
 }
 
-static nanos time_until(const struct track *track, uint64_t ticket) {
-    bool is_pending = ticket + track->depth > track->issued;
-    return is_pending ? track->time_through[ticket % STREAM_DEPTH] - track->time_retired : 0;
+static nanos time_until(const struct stream_queue *queue, uint64_t ticket) {
+    bool is_pending = ticket + queue->depth > queue->issued;
+    return is_pending ? queue->time_through[ticket % STREAM_DEPTH] - queue->time_retired : 0;
 }
 
-struct track *engine_choose_track(struct engine *engine, struct task *task, bool is_brief) {
-    struct track *track = best_track(engine, task, is_brief);
+struct stream_queue *engine_choose_queue(struct engine *engine, struct task *task, bool is_brief) {
+    struct stream_queue *queue = best_queue(engine, task, is_brief);
     /* A stream that waits on another runs nothing meanwhile. For a long wait, a round trip through
      * the host is the cheaper. */
     for (int i = 0; i < engine->device->stream_count; i++) {
-        if (!engine->waits[i] || &engine->tracks[i] == track ||
-            time_until(&engine->tracks[i], engine->waits[i]) < LONG_WAIT)
+        if (!engine->waits[i] || &engine->queues[i] == queue ||
+            time_until(&engine->queues[i], engine->waits[i]) < LONG_WAIT)
             continue;
         lock_take(&data_lock);
         bool parked = park_until_retired(awaited(engine, i), &task->parked);
@@ -99,20 +100,20 @@ struct track *engine_choose_track(struct engine *engine, struct task *task, bool
         if (parked)
             return NULL;
     }
-    if (track_has_room(track))
-        return track;
-    heap_push(&track->waiting, task);
+    if (stream_queue_has_room(queue))
+        return queue;
+    heap_push(&queue->waiting, task);
     return NULL;
 }
 
-static void plan_timing(struct engine *engine, struct track *track, struct task *task) {
+static void plan_timing(struct engine *engine, struct stream_queue *queue, struct task *task) {
     const struct timing *timing = task->extra.timing;
     nanos usual = load_relaxed(&timing->time);
     unsigned samples = load_relaxed(&timing->samples);
     task->extra.timed = observer.times_tasks || engine->issue_count % TIMED_TURN == 0 ||
                         samples < FIRST_SAMPLES || usual > SHORT_KERNEL;
-    track->time_issued += samples > 1 ? usual : 0;
-    track->time_through[track->issued % STREAM_DEPTH] = track->time_issued;
+    queue->time_issued += samples > 1 ? usual : 0;
+    queue->time_through[queue->issued % STREAM_DEPTH] = queue->time_issued;
 }
 
 /* The submitter had its slot last, and the launch will hide the misses. */
@@ -122,30 +123,30 @@ static void prefetch_successor(const struct task *task) {
         prefetch_to_write((const char *)edge->successor + at);
 }
 
-static void enter_track(struct engine *engine, struct track *track, struct task *task) {
+static void enter_queue(struct engine *engine, struct stream_queue *queue, struct task *task) {
     struct task_extra *extra = &task->extra;
-    extra->stamp = (struct stamp){track->venue.stream, ++track->issued};
+    extra->stamp = (struct stamp){queue->where.stream, ++queue->issued};
     extra->issue_number = ++engine->issue_count;
-    extra->has_large_output = foresight_has_large_output(task);
-    plan_timing(engine, track, task);
+    extra->has_large_output = lookahead_has_large_output(task);
+    plan_timing(engine, queue, task);
     placement_note_arrival(task);
-    if (track->venue.stream->late_statuses)
-        track->venue.stream->late_statuses[track->issued % STREAM_DEPTH] = 0;
-    memcpy(track_gates(track, track->issued), engine->waits,
+    if (queue->where.stream->late_statuses)
+        queue->where.stream->late_statuses[queue->issued % STREAM_DEPTH] = 0;
+    memcpy(stream_queue_waits(queue, queue->issued), engine->waits,
            (size_t)engine->device->stream_count * sizeof *engine->waits);
-    *(track->first ? &track->last->extra.next_issued : &track->first) = task;
-    track->last = task;
-    track->depth++;
+    *(queue->first ? &queue->last->extra.next_issued : &queue->first) = task;
+    queue->last = task;
+    queue->depth++;
     engine->unmarked++;
-    engine->last_track = track;
-    owner_add(&track->bodies, 1);
+    engine->last_queue = queue;
+    owner_add(&queue->bodies, 1);
     data_issue(task->operands, task->operand_count, extra->stamp);
 }
 
 struct device_run {
     struct engine *engine;
     struct task *task;
-    const struct venue *venue;
+    const struct execution_place *where;
     const rigel_buffer *buffers;
     struct cause *cause;
     int result, cuda_error;
@@ -153,10 +154,11 @@ struct device_run {
 };
 
 static ALWAYS_INLINE int call_for_device(rigel_body *body, struct task *task,
-                                         const rigel_buffer *buffers, const struct venue *venue) {
+                                         const rigel_buffer *buffers,
+                                         const struct execution_place *where) {
     this_thread.device_task = task;
     observe_begin_range(task);
-    int result = body_call(body, task, buffers, venue);
+    int result = body_call(body, task, buffers, where);
     observe_end_range();
     this_thread.device_task = NULL;
     return result;
@@ -167,10 +169,10 @@ static int call_now(void *context) {
     const struct codelet *codelet = run->task->codelet;
     if (!run->engine->device->driver->runs_cpu_bodies)
         return run->result =
-                   call_for_device(codelet->cuda.body, run->task, run->buffers, run->venue);
+                   call_for_device(codelet->cuda.body, run->task, run->buffers, run->where);
     /* This is another thread, so the body's words must be fetched here. */
-    run->cuda_error = call_for_device(codelet->key.cpu, run->task, run->buffers, run->venue);
-    run->cause = body_outcome(run->cuda_error, run->task, run->venue);
+    run->cuda_error = call_for_device(codelet->key.cpu, run->task, run->buffers, run->where);
+    run->cause = body_outcome(run->cuda_error, run->task, run->where);
     return 0;
 }
 
@@ -180,7 +182,8 @@ static int call_later(void *context) {
     struct task *task = context;
     struct device *device = task->extra.device;
     struct engine *engine = &engines[device->index];
-    const struct venue *venue = &engine->tracks[task->extra.stamp.stream - device->streams].venue;
+    const struct execution_place *where =
+        &engine->queues[task->extra.stamp.stream - device->streams].where;
     if (device_is_lost(device))
         return 0;
     struct cause *cause = event_failure_before(task);
@@ -189,8 +192,8 @@ static int call_later(void *context) {
         struct buffers buffers;
         cause = buffers_open(&buffers, task, device);
         if (!cause)
-            cause = body_outcome(call_for_device(task->codelet->key.cpu, task, buffers.at, venue),
-                                 task, venue);
+            cause = body_outcome(call_for_device(task->codelet->key.cpu, task, buffers.at, where),
+                                 task, where);
         buffers_close(&buffers);
     }
     lock_take(&engine->lock);
@@ -212,7 +215,7 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
     struct launch launch = {&task->codelet->cuda, call, context, task->extra.timed,
                             &run->cuda_error};
     rigel_status status =
-        device->driver->launch(run->venue->stream, task->extra.stamp.ticket, &launch);
+        device->driver->launch(run->where->stream, task->extra.stamp.ticket, &launch);
     if (status == RIGEL_EDEVICE || (!status && !run->result))
         return status;
     /* After a fault every CUDA call fails, so the body may be only the messenger. */
@@ -226,8 +229,8 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
         kernels_explain_result(launch.cuda, run->result))
         run->result = rigel_fail(status_message());
     *cause = status ? cause_new(status, "%s was refused on %s: %s", task_label(task).chars,
-                                run->venue->name, why.chars)
-                    : body_outcome(run->result, task, run->venue);
+                                run->where->name, why.chars)
+                    : body_outcome(run->result, task, run->where);
     return RIGEL_OK;
 }
 
@@ -248,7 +251,7 @@ static rigel_status run_to_the_end(void *context, const rigel_buffer *buffers,
 static rigel_status run_watched(struct device_run *run, struct cause **cause) {
     if (!(settings.checks & CHECK_DATA))
         return run_to_the_end(run, run->buffers, cause);
-    return checks_run(run->task, run->buffers, &(struct runner){run->venue, run_to_the_end, run},
+    return checks_run(run->task, run->buffers, &(struct runner){run->where, run_to_the_end, run},
                       cause);
 }
 
@@ -312,7 +315,7 @@ static rigel_status order_stream(struct engine *engine, struct stream *stream) {
     }
     rigel_status status = RIGEL_OK;
     for (int i = 0; !status && i < device->stream_count; i++) {
-        struct track *other = &engine->tracks[i];
+        struct stream_queue *other = &engine->queues[i];
         if (!engine->waits[i] || &device->streams[i] == stream ||
             stamp_is_reached(awaited(engine, i)))
             continue;
@@ -323,11 +326,12 @@ static rigel_status order_stream(struct engine *engine, struct stream *stream) {
     return status;
 }
 
-void engine_issue(struct engine *engine, struct track *track, struct task *task, bool is_brief) {
+void engine_issue(struct engine *engine, struct stream_queue *queue, struct task *task,
+                  bool is_brief) {
     assert_held(&engine->lock);
     struct device *device = engine->device;
-    size_t locals = locals_made_by(track->venue.worker);
-    enter_track(engine, track, task);
+    size_t locals = locals_made_by(queue->where.worker);
+    enter_queue(engine, queue, task);
     if (observer.is_on)
         observe_begin_launch(task);
     engine->launching = task;
@@ -335,13 +339,13 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task,
     lock_drop(&engine->lock);
 
     prefetch_successor(task);
-    struct device_run run = {.engine = engine, .task = task, .venue = &track->venue};
+    struct device_run run = {.engine = engine, .task = task, .where = &queue->where};
     struct cause *cause = NULL;
-    rigel_status status = order_stream(engine, track->venue.stream);
+    rigel_status status = order_stream(engine, queue->where.stream);
     if (!status)
         status = run_body(&run, &cause);
     if (!status)
-        status = tickets_after_launch(engine, track, is_brief && !cause);
+        status = tickets_after_launch(engine, queue, is_brief && !cause);
     if (observer.is_on)
         observe_end_launch();
     if (status)
@@ -352,7 +356,7 @@ void engine_issue(struct engine *engine, struct track *track, struct task *task,
     lock_take(&engine->lock);
     engine->launching = NULL;
     if (!device_is_lost(device)) /* or else the task has been concluded */
-        task->extra.is_cold = run.runs_again || locals_made_by(track->venue.worker) != locals;
+        task->extra.is_cold = run.runs_again || locals_made_by(queue->where.worker) != locals;
 
     if (device_is_lost(device))
         cause_drop(cause);

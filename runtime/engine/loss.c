@@ -18,21 +18,22 @@ struct aftermath {
     struct text report;
 };
 
-struct task *engine_running_on(const struct engine *engine, const struct track *track) {
-    struct task *task = track->first;
+struct task *engine_running_on(const struct engine *engine, const struct stream_queue *queue) {
+    struct task *task = queue->first;
     while (task && stamp_is_reached(task->extra.stamp))
         task = task->extra.next_issued;
     if (task && task == engine->launching && !engine->launched)
         return NULL;
     for (int i = 0; task && i < engine->device->stream_count; i++)
-        if (!stamp_is_reached((struct stamp){&engine->device->streams[i],
-                                             track_gates(track, task->extra.stamp.ticket)[i]}))
+        if (!stamp_is_reached(
+                (struct stamp){&engine->device->streams[i],
+                               stream_queue_waits(queue, task->extra.stamp.ticket)[i]}))
             return NULL;
     return task;
 }
 
-static void retire(struct engine *engine, struct track *track, struct aftermath *after) {
-    struct task *task = engine_retire(engine, track, &after->woken);
+static void retire(struct engine *engine, struct stream_queue *queue, struct aftermath *after) {
+    struct task *task = engine_retire(engine, queue, &after->woken);
     task->next = NULL;
     *after->last_retired = task;
     after->last_retired = &task->next;
@@ -40,24 +41,24 @@ static void retire(struct engine *engine, struct track *track, struct aftermath 
 
 static void begin(struct engine *engine, struct aftermath *after) {
     *after = (struct aftermath){.last_retired = &after->retired};
-    for (struct track *track; (track = engine_next_to_retire(engine, true));) {
-        if (track->first == engine->launching)
+    for (struct stream_queue *queue; (queue = engine_next_to_retire(engine, true));) {
+        if (queue->first == engine->launching)
             break; /* the engine's thread is not done with it */
-        retire(engine, track, after);
+        retire(engine, queue, after);
     }
 }
 
-struct task *engine_next_sharer(const struct track *track, const struct task *task) {
+struct task *engine_next_sharer(const struct stream_queue *queue, const struct task *task) {
     uint64_t ticket = task->extra.stamp.ticket;
-    return ticket < ticket_shared_by(track, ticket) ? task->extra.next_issued : NULL;
+    return ticket < ticket_shared_by(queue, ticket) ? task->extra.next_issued : NULL;
 }
 
 static void name_suspects(const struct engine *engine, struct text *text) {
-    const struct track *end = engine->tracks + engine->device->stream_count;
+    const struct stream_queue *end = engine->queues + engine->device->stream_count;
     size_t count = 0, named = 0;
-    for (const struct track *track = engine->tracks; track < end; track++)
-        for (const struct task *task = engine_running_on(engine, track); task;
-             task = engine_next_sharer(track, task))
+    for (const struct stream_queue *queue = engine->queues; queue < end; queue++)
+        for (const struct task *task = engine_running_on(engine, queue); task;
+             task = engine_next_sharer(queue, task))
             count++;
     if (count == 0)
         text_add(text, "\n  no task was running there; the cause is other CUDA code, or a kernel "
@@ -65,25 +66,26 @@ static void name_suspects(const struct engine *engine, struct text *text) {
     if (count > 1)
         text_add(text, "\n  %zu tasks were running; RIGEL_CHECK=sync tells which is to blame",
                  count);
-    for (const struct track *track = engine->tracks; track < end; track++) {
+    for (const struct stream_queue *queue = engine->queues; queue < end; queue++) {
         const struct task *last = NULL; /* a loop's tasks are named once */
-        for (const struct task *task = engine_running_on(engine, track); task;
-             last = task, task = engine_next_sharer(track, task))
+        for (const struct task *task = engine_running_on(engine, queue); task;
+             last = task, task = engine_next_sharer(queue, task))
             if (!(last && tasks_look_alike(task, last)) && named++ < MOST_NAMED)
                 text_add(text, "\n  %s %s on %s", count > 1 ? "suspect:" : "it was running",
-                         task_label(task).chars, track->venue.name);
+                         task_label(task).chars, queue->where.name);
     }
     if (named > MOST_NAMED)
         text_add(text, "\n  and %zu more", named - MOST_NAMED);
 }
 
 static void list_history(const struct engine *engine, struct text *text) {
-    for (uint64_t back = 1; back <= MIN(engine->retire_count, MEMENTOS); back++) {
-        const struct memento *memento = &engine->mementos[(engine->retire_count - back) % MEMENTOS];
+    for (uint64_t back = 1; back <= MIN(engine->retire_count, TASKS_REMEMBERED); back++) {
+        const struct retired_task *retired =
+            &engine->last_retired_tasks[(engine->retire_count - back) % TASKS_REMEMBERED];
         text_add(text, "%s\n    %s (submitted at %s) on %s",
                  back == 1 ? "\n  the last tasks that finished there, latest first:" : "",
-                 codelet_label(memento->codelet).chars, site_of(memento->site).chars,
-                 memento->stream->name);
+                 codelet_label(retired->codelet).chars, site_of(retired->site).chars,
+                 retired->stream->name);
     }
 }
 
@@ -96,7 +98,7 @@ static void take_queue(struct heap *heap, struct aftermath *after) {
 
 static void take_queues(struct engine *engine, struct aftermath *after) {
     for (int i = 0; i < engine->device->stream_count; i++)
-        take_queue(&engine->tracks[i].waiting, after);
+        take_queue(&engine->queues[i].waiting, after);
     take_queue(&engine->claimed, after);
     take_queue(&engine->unclaimed, after);
 }
@@ -111,15 +113,15 @@ static void lose(struct engine *engine, rigel_status status, struct aftermath *a
     list_history(engine, &after->report);
     data_lose_device(engine->device, cause);
 
-    for (struct track *track; (track = engine_next_to_retire(engine, false));) {
-        struct task *task = track->first;
+    for (struct stream_queue *queue; (queue = engine_next_to_retire(engine, false));) {
+        struct task *task = queue->first;
         if (!task->extra.cause) {
             task->extra.cause = cause_keep(cause);
             task->extra.recorded = false;
         }
         if (status == RIGEL_ETIMEOUT)
             task_make_zombie(task, cause);
-        retire(engine, track, after);
+        retire(engine, queue, after);
         if (status == RIGEL_ETIMEOUT) {
             task->extra.next_issued = engine->zombies;
             engine->zombies = task;
@@ -135,7 +137,7 @@ static void end(struct aftermath *after) {
     /* A fault can take every CUDA device of the process with it. */
     for (int i = 0; after->report.length && i < devices.count; i++) {
         atomic_store(&devices.at[i]->suspect, true);
-        bell_ring(&devices.at[i]->bell);
+        event_count_notify(&devices.at[i]->wakeup);
     }
     dispatch_parked(after->woken);
     for (struct task *task; (task = after->unissued);) {
@@ -186,21 +188,21 @@ void engine_evacuate(struct engine *engine) {
     }
     lock_drop(&engine->lock);
     rescue_end(rescue);
-    bell_ring(&device->bell);
+    event_count_notify(&device->wakeup);
     end(&after);
 }
 
-void engine_time_out(struct engine *engine, const struct track *track, uint64_t serial) {
+void engine_time_out(struct engine *engine, const struct stream_queue *queue, uint64_t serial) {
     struct aftermath after = {0};
     lock_take(&engine->lock);
-    const struct task *task = engine_running_on(engine, track);
+    const struct task *task = engine_running_on(engine, queue);
     if (task && load_relaxed(&task->serial) == serial) {
         struct phrase label = task_label(task);
         nanos limit = task->codelet->timeout;
         begin(engine, &after);
         text_add(&after.report,
                  "%s passed its time limit of %s on %s, and may still be running; %s is given up",
-                 label.chars, duration_of(limit).chars, track->venue.name, engine->device->name);
+                 label.chars, duration_of(limit).chars, queue->where.name, engine->device->name);
         lose(engine, RIGEL_ETIMEOUT, &after);
     }
     lock_drop(&engine->lock);

@@ -62,18 +62,18 @@ struct guarded_body {
     rigel_body *body;
     struct task *task;
     const rigel_buffer *buffers;
-    const struct venue *venue;
+    const struct execution_place *where;
     int result;
 };
 
 static void call_guarded(void *arg) {
     struct guarded_body *call = arg;
-    call->result = body_call_unguarded(call->body, call->task, call->buffers, call->venue);
+    call->result = body_call_unguarded(call->body, call->task, call->buffers, call->where);
 }
 
 int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
-              const struct venue *venue) {
-    struct guarded_body call = {body, task, buffers, venue, 0};
+              const struct execution_place *where) {
+    struct guarded_body call = {body, task, buffers, where, 0};
     return thread_survive(call_guarded, &call) ? call.result : body_exit_result();
 }
 
@@ -98,11 +98,12 @@ void body_explain(int result) {
         fail(RIGEL_ETASK, "its body returned %d", result);
 }
 
-struct cause *body_outcome(int result, const struct task *task, const struct venue *venue) {
+struct cause *body_outcome(int result, const struct task *task,
+                           const struct execution_place *where) {
     if (result == 0)
         return NULL;
     body_explain(result);
-    return cause_new(RIGEL_ETASK, "%s failed on %s: %s", task_label(task).chars, venue->name,
+    return cause_new(RIGEL_ETASK, "%s failed on %s: %s", task_label(task).chars, where->name,
                      status_message());
 }
 

@@ -6,7 +6,7 @@
 #include "graph/task.h"
 
 /* Where a body runs. */
-struct venue {
+struct execution_place {
     int worker;
     const char *name;
     struct stream *stream; /* NULL on a CPU */
@@ -33,22 +33,23 @@ int body_exit_result(void);
 
 /* For the fast path. Any other calls body_call, which also survives a pthread_exit. */
 static inline int body_call_unguarded(rigel_body *body, struct task *task,
-                                      const rigel_buffer *buffers, const struct venue *venue) {
+                                      const rigel_buffer *buffers,
+                                      const struct execution_place *where) {
     int own_status = 0;
     rigel_call call = {.data = buffers,
                        .count = task->operand_count,
                        .arg = task->arg,
                        .arg_size = task->arg_size,
-                       .worker = venue->worker,
+                       .worker = where->worker,
                        .device = -1,
                        .late_status = &own_status,
                        .context = task_context(task)};
-    if (venue->stream) {
-        call.stream = venue->stream->native;
-        call.device = venue->stream->device->index;
-        if (venue->stream->late_statuses)
+    if (where->stream) {
+        call.stream = where->stream->native;
+        call.device = where->stream->device->index;
+        if (where->stream->late_statuses)
             call.late_status =
-                &venue->stream->late_statuses[task->extra.stamp.ticket % STREAM_DEPTH];
+                &where->stream->late_statuses[task->extra.stamp.ticket % STREAM_DEPTH];
     }
     submitter_impersonate(task->submitter);
     int result = body(&call);
@@ -58,7 +59,7 @@ static inline int body_call_unguarded(rigel_body *body, struct task *task,
 }
 
 int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
-              const struct venue *venue);
+              const struct execution_place *where);
 /* Runs a task's or a hold's callback, as its submitter would. */
 void body_call_back(const struct task *node, void (*run)(void *arg), void *arg);
 
@@ -69,7 +70,8 @@ struct task *body_running_here(void);
 void body_explain(int result);
 
 /* Turns what a body just returned on this thread into a cause, or NULL. */
-struct cause *body_outcome(int result, const struct task *task, const struct venue *venue);
+struct cause *body_outcome(int result, const struct task *task,
+                           const struct execution_place *where);
 
 /* Points its scratch and reduction operands at that worker's copies. A cause if memory runs out. */
 struct cause *task_take_privates(struct task *task, int worker);

@@ -159,13 +159,13 @@ static void add_orphaned_holds(struct search *search) {
 /* Which granted holds a search starts from, besides the open events. */
 enum roots {
     ALL_HOLDS,
-    ALL_BUT_LOANS,
+    ALL_BUT_EXTERNAL,
     OWNERLESS_HOLDS /* that any thread may end; loans are not among them */
 };
 
 static bool is_root(const struct task *hold, enum roots roots) {
     return roots == ALL_HOLDS ||
-           (!hold_is_loan(hold) && (roots == ALL_BUT_LOANS || !hold->extra.hold.owner));
+           (!hold_is_external(hold) && (roots == ALL_BUT_EXTERNAL || !hold->extra.hold.owner));
 }
 
 static void add_roots(struct search *search, enum roots roots) {
@@ -221,27 +221,28 @@ rigel_status deadlock_find_cycle(struct waiter *waiter) {
     return node ? report(waiter, node) : RIGEL_OK;
 }
 
-struct foresight {
+struct obstacle_search {
     struct search search;
     const struct task *obstacle;
 };
 
 static bool has_marked_user(const struct handle *handle, unsigned mode, void *context) {
-    struct foresight *foresight = context;
-    foresight->obstacle = search_find_on_handle(&foresight->search, handle, mode & RIGEL_WRITE);
-    return foresight->obstacle != NULL;
+    struct obstacle_search *found = context;
+    found->obstacle = search_find_on_handle(&found->search, handle, mode & RIGEL_WRITE);
+    return found->obstacle != NULL;
 }
 
-rigel_status deadlock_foresee(struct waiter waiter, const struct handle *handle, unsigned mode) {
+rigel_status deadlock_find_before_access(struct waiter waiter, const struct handle *handle,
+                                         unsigned mode) {
     waiter.kind = WAIT_NODE;
     waiter.wanted = handle;
     if (this_thread.call_name)
         waiter.call = this_thread.call_name;
-    struct foresight foresight = {.search = search_begin()};
-    add_holds_of(&foresight.search, this_thread.holds, NULL);
-    reach(&foresight.search, &waiter, true);
-    return regroup_meets_obstacle(handle, mode, has_marked_user, &foresight)
-               ? report(&waiter, foresight.obstacle)
+    struct obstacle_search found = {.search = search_begin()};
+    add_holds_of(&found.search, this_thread.holds, NULL);
+    reach(&found.search, &waiter, true);
+    return implicit_meets_obstacle(handle, mode, has_marked_user, &found)
+               ? report(&waiter, found.obstacle)
                : RIGEL_OK;
 }
 
@@ -336,7 +337,7 @@ size_t deadlock_blocked_work(void) {
 
 size_t deadlock_work_blocked_from_inside(void) {
     struct search search = search_begin();
-    add_roots(&search, ALL_BUT_LOANS);
+    add_roots(&search, ALL_BUT_EXTERNAL);
     search_finish(&search);
     return search.work;
 }
@@ -351,12 +352,12 @@ bool deadlock_describe_wait(const struct waiter *waiter, struct text *text) {
 }
 
 bool deadlock_describe_access(const struct waiter *waiter, unsigned mode, struct text *text) {
-    struct foresight foresight = {.search = search_begin()};
-    add_roots(&foresight.search, ALL_HOLDS);
-    search_finish(&foresight.search);
-    bool is_blocked = regroup_meets_obstacle(waiter->wanted, mode, has_marked_user, &foresight);
+    struct obstacle_search found = {.search = search_begin()};
+    add_roots(&found.search, ALL_HOLDS);
+    search_finish(&found.search);
+    bool is_blocked = implicit_meets_obstacle(waiter->wanted, mode, has_marked_user, &found);
     if (is_blocked)
-        describe_chain(text, waiter, foresight.obstacle);
+        describe_chain(text, waiter, found.obstacle);
     return is_blocked;
 }
 

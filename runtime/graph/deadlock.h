@@ -20,7 +20,7 @@ struct waiter {
     struct site site;
     struct task *node;
     uint64_t serial;
-    const struct handle *wanted; /* in place of a node, during deadlock_foresee */
+    const struct handle *wanted; /* in place of a node, during deadlock_find_before_access */
 
     /* For WAIT_SOME: the nodes between these serials, of which 0 is no bound, that pass the test.
      */
@@ -48,7 +48,8 @@ struct phrase waiter_label(const struct waiter *waiter);
 rigel_status deadlock_find_cycle(struct waiter *waiter);
 
 /* The same before an access has any node, if this thread's holds would put it in a cycle. */
-rigel_status deadlock_foresee(struct waiter waiter, const struct handle *handle, unsigned mode);
+rigel_status deadlock_find_before_access(struct waiter waiter, const struct handle *handle,
+                                         unsigned mode);
 
 /* The same if it is behind a detached hold or an open event, and no thread is left to end that. */
 rigel_status deadlock_find_abandonment(const struct waiter *waiter);

@@ -13,7 +13,7 @@ enum {
 };
 
 static struct output output = {.setting = "RIGEL_GRAPH", .ending = "}\n"};
-static struct spool spool; /* graph lock */
+static struct trace_buffer buffer; /* graph lock */
 
 rigel_status dot_open(void) {
     static const char opening[] = "digraph rigel {\n"
@@ -24,7 +24,7 @@ rigel_status dot_open(void) {
     rigel_status status = output_open(&output, settings.graph);
     if (!status)
         status = output_begin(&output, opening, strlen(opening));
-    return status ? status : spool_open(&spool, &output);
+    return status ? status : trace_buffer_open(&buffer, &output);
 }
 
 void dot_close(void) {
@@ -55,23 +55,24 @@ static const char *name_of(const struct task *node) {
 }
 
 static void add_node(const struct task *node, uint64_t serial) {
-    char *at = spool_reserve(&spool);
+    char *at = trace_buffer_reserve(&buffer);
     at += sprintf(at, "n%" PRIu64 " [label=\"", serial);
     at = put_text(at, name_of(node));
     if (node->kind == TASK_EVENT && node->arg)
         at = put_text(stpcpy(at, " "), node->arg);
     at += sprintf(at, "\\n#%" PRIu64 ", ", serial);
     at = put_text(at, site_of(task_site(node)).chars);
-    spool_commit(&spool, stpcpy(at, node->kind == TASK_BODY ? "\"];\n" : "\", style=dashed];\n"));
+    trace_buffer_commit(&buffer,
+                        stpcpy(at, node->kind == TASK_BODY ? "\"];\n" : "\", style=dashed];\n"));
 }
 
 /* `handle` is NULL for an event's edge. */
 static void add_edge(const char *from, uint64_t to, const struct handle *handle) {
-    char *at = spool_reserve(&spool);
+    char *at = trace_buffer_reserve(&buffer);
     at += sprintf(at, "%s -> n%" PRIu64, from, to);
     if (handle && handle->name)
         at = stpcpy(put_text(stpcpy(at, " [label=\""), handle->name), "\"]");
-    spool_commit(&spool, stpcpy(at, handle ? ";\n" : " [style=dashed];\n"));
+    trace_buffer_commit(&buffer, stpcpy(at, handle ? ";\n" : " [style=dashed];\n"));
 }
 
 static struct phrase node_id(uint64_t serial) {
@@ -85,9 +86,9 @@ static struct phrase junction_id(const struct history *history) {
 }
 
 static void join(const struct history *history, uint64_t reader) {
-    char *at = spool_reserve(&spool);
-    spool_commit(&spool, at + sprintf(at, "n%" PRIu64 " -> %s [arrowhead=none];\n", reader,
-                                      junction_id(history).chars));
+    char *at = trace_buffer_reserve(&buffer);
+    trace_buffer_commit(&buffer, at + sprintf(at, "n%" PRIu64 " -> %s [arrowhead=none];\n", reader,
+                                              junction_id(history).chars));
 }
 
 static void add_reader(struct history *history, uint64_t serial) {
@@ -97,8 +98,9 @@ static void add_reader(struct history *history, uint64_t serial) {
         return;
     }
     if (place == DRAWN_READERS) {
-        char *at = spool_reserve(&spool);
-        spool_commit(&spool, at + sprintf(at, "%s [shape=point];\n", junction_id(history).chars));
+        char *at = trace_buffer_reserve(&buffer);
+        trace_buffer_commit(&buffer,
+                            at + sprintf(at, "%s [shape=point];\n", junction_id(history).chars));
         for (size_t i = 0; i < DRAWN_READERS; i++)
             join(history, history->drawn_readers[i]);
     }
@@ -135,6 +137,6 @@ void dot_add(const struct task *node) {
         add_edge(node_id(serial).chars, load_relaxed(&node->extra.signals->serial), NULL);
     /* A node may take many bytes. Without credit the very next call pauses, in entry_await_credit.
      */
-    if (spools_are_behind())
+    if (trace_buffers_are_behind())
         graph.credit = 0;
 }

@@ -50,7 +50,7 @@ uint64_t graph_in_flight(void) {
 void graph_announce_idle(void) {
     /* A read-modify-write, like the waiter's: either it sees our tally or we see it. */
     if (atomic_fetch_add(&graph.waiting_for_all, 0) > 0 && graph_in_flight() == 0)
-        bell_ring(&graph.bell);
+        event_count_notify(&graph.wakeup);
 }
 
 void graph_count_finished(void) {
@@ -150,10 +150,10 @@ char *slot_extend(struct task *task, size_t bytes) {
 
 void slot_free(struct task *task) {
     cause_drop(task->extra.cause);
-    struct bell *bell =
-        graph_bell_for(task); /* first: shutdown may free the slot once it is free */
+    struct event_count *wakeup =
+        graph_wakeup_for(task); /* first: shutdown may free the slot once it is free */
     if (atomic_exchange(&task->state, 0) & TASK_WATCHED)
-        bell_ring(bell);
+        event_count_notify(wakeup);
 }
 
 bool slot_let_go(struct task *task) {
@@ -162,5 +162,5 @@ bool slot_let_go(struct task *task) {
 
 void slot_mark_ended(struct task *task) {
     if (atomic_fetch_or(&task->state, TASK_ENDED) & TASK_WATCHED)
-        bell_ring(graph_bell_for(task));
+        event_count_notify(graph_wakeup_for(task));
 }

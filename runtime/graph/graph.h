@@ -9,7 +9,7 @@
 #include "graph/task.h"
 
 enum {
-    NODE_BELLS = 4096
+    NODE_WAKEUPS = 4096
 };
 
 /* How much work one thread has finished. */
@@ -45,17 +45,17 @@ struct graph {
     _Atomic size_t other_slots; /* in use without being work: holds, events, zombies */
     _Atomic size_t zombies;     /* tasks that timed out and still run */
 
-    LINE_ALIGNED struct bell bell; /* program threads that wait for all work sleep here */
+    LINE_ALIGNED struct event_count wakeup; /* program threads that wait for all work sleep here */
     _Atomic int waiting_for_all;
     _Atomic int finishing_calls; /* see entry_unlock_and_finish */
-    LINE_ALIGNED struct bell node_bells[NODE_BELLS];
+    LINE_ALIGNED struct event_count node_wakeups[NODE_WAKEUPS];
 };
 
 extern struct graph graph;
 
 /* Where a thread that waits for this node sleeps. One bell for all would wake all for each. */
-static inline struct bell *graph_bell_for(const struct task *node) {
-    return &graph.node_bells[node->slot % NODE_BELLS];
+static inline struct event_count *graph_wakeup_for(const struct task *node) {
+    return &graph.node_wakeups[node->slot % NODE_WAKEUPS];
 }
 
 rigel_status graph_open(size_t cpu_workers);

@@ -41,7 +41,7 @@ static void orphan_own_holds(void *unused) {
     }
     graph.changes++;
     lock_drop(&graph.lock);
-    bell_ring(&graph.bell);
+    event_count_notify(&graph.wakeup);
 }
 
 static bool is_mine(const struct hold *hold) {
@@ -53,8 +53,8 @@ bool hold_insert(struct task *hold) {
     struct task_extra *extra = task_extra(hold);
     extra->hold.owner = extra->hold.callback ? 0 : thread_id();
 
-    store_relaxed(&handle->streak, 0);
-    if (hold_is_loan(hold)) /* a window can be full of them, and searches walk this list */
+    store_relaxed(&handle->recent_uses, 0);
+    if (hold_is_external(hold)) /* a window can be full of them, and searches walk this list */
         list_init(&extra->open);
     else
         list_insert_before(&graph.open, &extra->open);
@@ -69,7 +69,7 @@ void hold_grant(struct task *hold) {
     struct handle *handle = hold->operands[0].handle;
     hold->extra.hold.granted = true;
     link_first(&handle->holds, hold, ON_HANDLE);
-    if (hold_is_loan(hold))
+    if (hold_is_external(hold))
         list_insert_before(&graph.open, &hold->extra.open);
     slice_begin_hold(hold);
     graph.changes++;
@@ -101,7 +101,7 @@ struct task *hold_find(struct handle *handle, bool own_only) {
     struct task *found = find_own(handle), *orphan = NULL, *foreign = NULL;
     for (struct task *node = handle->holds; !found && node; node = next_in(node, ON_HANDLE)) {
         const struct hold *hold = &node->extra.hold;
-        if (hold_is_loan(node))
+        if (hold_is_external(node))
             continue;
         if (own_only || (hold->owner && !hold->orphaned))
             foreign = node;
@@ -122,10 +122,10 @@ struct task *hold_find(struct handle *handle, bool own_only) {
     return NULL;
 }
 
-struct task *hold_find_loan(struct handle *handle) {
+struct task *hold_find_external(struct handle *handle) {
     assert_held(&graph.lock);
     for (struct task *node = handle->holds; node; node = next_in(node, ON_HANDLE))
-        if (hold_is_loan(node))
+        if (hold_is_external(node))
             return node;
     fail(RIGEL_EINVAL, "%s is not lent", handle_label(handle).chars);
     return NULL;
@@ -145,7 +145,7 @@ static void unlist(struct task *node) {
     unlink_from(node, ON_THREAD);
     list_remove(&node->extra.open);
     hold_counts.orphaned -= hold->orphaned;
-    hold_counts.loans_ended += hold_is_loan(node);
+    hold_counts.external_ended += hold_is_external(node);
     hold_counts.all--;
     graph.changes++;
 }
@@ -191,7 +191,7 @@ struct phrase hold_label(const struct task *node, bool name_handle) {
         phrase_of("%s hold%s%.60s", mode_name(node->operands[0].mode), name_handle ? " on " : "",
                   name_handle ? handle_label(node->operands[0].handle).chars : "");
     struct phrase site = site_of(task_site(node));
-    if (hold_is_loan(node))
+    if (hold_is_external(node))
         return phrase_of("a %s for a message, from %s", what.chars, site.chars);
     if (!hold->owner)
         return phrase_of("a detached %s taken at %s", what.chars, site.chars);

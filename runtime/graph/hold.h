@@ -8,7 +8,7 @@
 struct hold_counts {
     _Atomic size_t all; /* granted or not; shutdown reads it without the lock */
     size_t orphaned;
-    uint64_t loans_ended;
+    uint64_t external_ended;
 };
 
 extern struct hold_counts hold_counts;
@@ -23,7 +23,7 @@ void hold_grant(struct task *hold);
 struct task *hold_find(struct handle *handle, bool own_only);
 
 /* A granted loan; else NULL, with a message. Several at once all read, so any will do. */
-struct task *hold_find_loan(struct handle *handle);
+struct task *hold_find_external(struct handle *handle);
 
 void hold_detach(struct task *hold);
 

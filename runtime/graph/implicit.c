@@ -4,12 +4,12 @@
 
 /* ---- Inserting nodes ------------------------------------------------------------------------- */
 
-struct task *regroup_begin_node(struct regrouping *regrouping, enum task_kind kind, size_t count,
-                                size_t after_count, struct switch_duty duty) {
+struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
+                                 size_t after_count, struct switch_duty duty) {
     if (graph.credit == 0 && graph_renew_credit(false))
         return NULL;
     struct task *node = order_prepare_blank(kind, count, after_count,
-                                            (rigel_value){&duty, sizeof duty}, regrouping->site);
+                                            (rigel_value){&duty, sizeof duty}, implicit->site);
     if (node) {
         node->cpu_only = kind == TASK_MERGE;
         node->priority = INT32_MAX; /* it is brief, and all that follows waits for it */
@@ -17,10 +17,10 @@ struct task *regroup_begin_node(struct regrouping *regrouping, enum task_kind ki
     return node;
 }
 
-void regroup_insert(struct regrouping *regrouping, struct task *node) {
+void implicit_insert(struct implicit_tasks *implicit, struct task *node) {
     if (order_insert(node)) {
-        node->next = regrouping->ready;
-        regrouping->ready = node;
+        node->next = implicit->ready;
+        implicit->ready = node;
     }
 }
 
@@ -30,7 +30,7 @@ static uint8_t read_if_filled(const struct handle *handle) {
 
 /* Readers may stay in one counter with later reducers, which touch only their private copies. Any
  * other change of sharers needs an exclusive node between them. */
-static rigel_status change_sharers(struct regrouping *regrouping, struct handle *handle,
+static rigel_status change_sharers(struct implicit_tasks *implicit, struct handle *handle,
                                    enum sharers wanted) {
     struct ordering *order = &handle->order;
     if (order->sharers == wanted)
@@ -38,23 +38,24 @@ static rigel_status change_sharers(struct regrouping *regrouping, struct handle 
     bool merges = order->sharers == SHARED_BY_REDUCERS;
     if (merges || (order->reader_count &&
                    !(order->sharers == SHARED_BY_READERS && wanted == SHARED_BY_REDUCERS))) {
-        struct task *node = regroup_begin_node(regrouping, merges ? TASK_MERGE : TASK_SWITCH, 1, 0,
-                                               (struct switch_duty){0});
+        struct task *node = implicit_begin_node(implicit, merges ? TASK_MERGE : TASK_SWITCH, 1, 0,
+                                                (struct switch_duty){0});
         if (!node)
             return RIGEL_ENOMEM;
         node->operands[0] =
             (struct operand){handle, (uint8_t)(merges ? RIGEL_WRITE | read_if_filled(handle) : 0),
                              RANK_EXCLUSIVE, 0};
-        regroup_insert(regrouping, node);
+        implicit_insert(implicit, node);
     }
     /* Reducers give the handle contents, so they count only once order_insert has one. */
     order->sharers = wanted == SHARED_BY_COMMUTERS ? SHARED_BY_COMMUTERS : SHARED_BY_READERS;
-    order->is_intricate = wanted == SHARED_BY_COMMUTERS || view_of(handle) || first_view(handle);
+    order->needs_implicit_tasks =
+        wanted == SHARED_BY_COMMUTERS || view_of(handle) || first_view(handle);
     return RIGEL_OK;
 }
 
-rigel_status regroup_end_sharing(struct regrouping *regrouping, struct handle *handle) {
-    return change_sharers(regrouping, handle, SHARED_BY_READERS);
+rigel_status implicit_end_sharing(struct implicit_tasks *implicit, struct handle *handle) {
+    return change_sharers(implicit, handle, SHARED_BY_READERS);
 }
 
 /* ---- Switching views ------------------------------------------------------------------------- */
@@ -96,30 +97,30 @@ static enum contents contents_of_pieces(const struct view *view) {
     for (size_t i = 0; i < view->count; i++) {
         if (shape_bytes(&view->pieces[i]->host) == 0)
             continue;
-        enum contents contents = regroup_contents(view->pieces[i]);
+        enum contents contents = handle_contents(view->pieces[i]);
         has_some = has_some || contents != CONTENTS_NONE;
         has_all = has_all && contents == CONTENTS_FULL;
     }
     return has_all ? CONTENTS_FULL : has_some ? CONTENTS_PARTIAL : CONTENTS_NONE;
 }
 
-enum contents regroup_contents(const struct handle *handle) {
+enum contents handle_contents(const struct handle *handle) {
     if (view_of(handle) && shape_bytes(&handle->host) == 0)
         return CONTENTS_FULL; /* it has nothing to lack */
     if (above_stale(handle))
-        return regroup_contents(above_stale(handle));
+        return handle_contents(above_stale(handle));
     for (const struct view *view = first_view(handle); view; view = view->next)
         if (view->state == VIEW_WRITABLE)
             return contents_of_pieces(view);
     return handle->order.sharers == SHARED_BY_REDUCERS ? CONTENTS_FULL : handle->order.contents;
 }
 
-static rigel_status make_move(struct regrouping *regrouping, struct view *view, enum move move,
+static rigel_status make_move(struct implicit_tasks *implicit, struct view *view, enum move move,
                               bool destroys) {
     struct handle *whole = view->whole;
-    rigel_status status = change_sharers(regrouping, whole, SHARED_BY_READERS);
+    rigel_status status = change_sharers(implicit, whole, SHARED_BY_READERS);
     for (size_t i = 0; !status && i < view->count; i++)
-        status = change_sharers(regrouping, view->pieces[i], SHARED_BY_READERS);
+        status = change_sharers(implicit, view->pieces[i], SHARED_BY_READERS);
     bool leaves_side_stale = move == MOVE_UPGRADE || move == MOVE_CLOSE;
     if (!status && leaves_side_stale)
         status = rights_enlist_heirs(view, move == MOVE_CLOSE);
@@ -127,7 +128,7 @@ static rigel_status make_move(struct regrouping *regrouping, struct view *view, 
     size_t count = 1 + view->count;
     for (struct handle *above = whole; (above = above_stale(above));)
         count++;
-    struct task *node = status ? NULL : regroup_begin_node(regrouping, TASK_SWITCH, count, 0, duty);
+    struct task *node = status ? NULL : implicit_begin_node(implicit, TASK_SWITCH, count, 0, duty);
     if (!node)
         return RIGEL_ENOMEM;
     node->operands[0] = operand_for(whole, moves[move].whole_mode, moves[move].whole_rank);
@@ -145,71 +146,72 @@ static rigel_status make_move(struct regrouping *regrouping, struct view *view, 
     view->state = moves[move].leaves;
     if (leaves_side_stale)
         rights_retire_stale(view, move == MOVE_CLOSE);
-    regroup_insert(regrouping, node);
+    implicit_insert(implicit, node);
     return RIGEL_OK;
 }
 
 /* Makes the handle itself current. */
-static rigel_status gather_views(struct regrouping *regrouping, struct handle *handle) {
+static rigel_status gather_views(struct implicit_tasks *implicit, struct handle *handle) {
     rigel_status status = RIGEL_OK;
     for (struct view *view = first_view(handle); !status && view; view = view->next) {
         for (size_t i = 0; !status && view->state == VIEW_WRITABLE && i < view->count; i++)
-            status = gather_views(regrouping, view->pieces[i]);
+            status = gather_views(implicit, view->pieces[i]);
         if (!status && view->state == VIEW_WRITABLE)
-            status = make_move(regrouping, view, MOVE_GATHER, false);
+            status = make_move(implicit, view, MOVE_GATHER, false);
     }
     return status;
 }
 
-static rigel_status close_views(struct regrouping *regrouping, struct handle *handle,
+static rigel_status close_views(struct implicit_tasks *implicit, struct handle *handle,
                                 const struct view *except) {
     rigel_status status = RIGEL_OK;
     for (struct view *view = first_view(handle); !status && view; view = view->next) {
         if (view == except || view->state == VIEW_CLOSED)
             continue;
         for (size_t i = 0; !status && i < view->count; i++)
-            status = close_views(regrouping, view->pieces[i], NULL);
+            status = close_views(implicit, view->pieces[i], NULL);
         if (!status)
-            status = make_move(regrouping, view, MOVE_CLOSE, false);
+            status = make_move(implicit, view, MOVE_CLOSE, false);
     }
     return status;
 }
 
 /* Opens the views on the way from the root down to the handle. */
-static rigel_status open_path(struct regrouping *regrouping, struct handle *handle, bool to_write) {
+static rigel_status open_path(struct implicit_tasks *implicit, struct handle *handle,
+                              bool to_write) {
     struct view *view = view_of(handle);
     if (!view || view->state == VIEW_WRITABLE || (view->state == VIEW_READABLE && !to_write))
         return RIGEL_OK;
-    rigel_status status = open_path(regrouping, view->whole, to_write);
-    if (!status && view->state == VIEW_CLOSED && !(status = gather_views(regrouping, view->whole)))
-        status = make_move(regrouping, view, MOVE_OPEN, false);
-    if (!status && to_write && !(status = close_views(regrouping, view->whole, view)))
-        status = make_move(regrouping, view, MOVE_UPGRADE, false);
+    rigel_status status = open_path(implicit, view->whole, to_write);
+    if (!status && view->state == VIEW_CLOSED && !(status = gather_views(implicit, view->whole)))
+        status = make_move(implicit, view, MOVE_OPEN, false);
+    if (!status && to_write && !(status = close_views(implicit, view->whole, view)))
+        status = make_move(implicit, view, MOVE_UPGRADE, false);
     return status;
 }
 
 /* It gathers even before a pure write, which may yet be refused or withdrawn. */
-rigel_status regroup_for_access(struct regrouping *regrouping, struct handle *handle,
-                                unsigned mode) {
+rigel_status implicit_for_access(struct implicit_tasks *implicit, struct handle *handle,
+                                 unsigned mode) {
     if (access_bypasses(handle, mode))
         return RIGEL_OK;
     /* A change of view between a loose read and a loose write would put them in order. */
     if (mode & (RIGEL_LOOSE | RIGEL_BYPASS))
         mode = RIGEL_COMMUTING_WRITE;
     bool writes = mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
-    rigel_status status = open_path(regrouping, handle, writes);
+    rigel_status status = open_path(implicit, handle, writes);
     if (!status)
-        status = gather_views(regrouping, handle);
+        status = gather_views(implicit, handle);
     if (!status && writes)
-        status = close_views(regrouping, handle, NULL);
+        status = close_views(implicit, handle, NULL);
     enum sharers sharers = mode == RIGEL_REDUCTION         ? SHARED_BY_REDUCERS
                            : mode == RIGEL_COMMUTING_WRITE ? SHARED_BY_COMMUTERS
                                                            : SHARED_BY_READERS;
-    return status ? status : change_sharers(regrouping, handle, sharers);
+    return status ? status : change_sharers(implicit, handle, sharers);
 }
 
-rigel_status regroup_for_end(struct regrouping *regrouping, struct handle *handle) {
-    return regroup_for_access(regrouping, handle, RIGEL_WRITE);
+rigel_status implicit_for_end(struct implicit_tasks *implicit, struct handle *handle) {
+    return implicit_for_access(implicit, handle, RIGEL_WRITE);
 }
 
 static void mark_closing(struct view *view) {
@@ -220,12 +222,12 @@ static void mark_closing(struct view *view) {
     }
 }
 
-rigel_status regroup_end_view(struct regrouping *regrouping, struct view *view) {
+rigel_status implicit_end_view(struct implicit_tasks *implicit, struct view *view) {
     rigel_status status =
-        view->state == VIEW_WRITABLE ? gather_views(regrouping, view->whole) : RIGEL_OK;
+        view->state == VIEW_WRITABLE ? gather_views(implicit, view->whole) : RIGEL_OK;
     for (size_t i = 0; !status && i < view->count; i++)
-        status = close_views(regrouping, view->pieces[i], NULL);
-    if (status || (status = make_move(regrouping, view, MOVE_CLOSE, true)))
+        status = close_views(implicit, view->pieces[i], NULL);
+    if (status || (status = make_move(implicit, view, MOVE_CLOSE, true)))
         return status;
     mark_closing(view); /* the node cannot destroy it before the lock is dropped */
     view_unlink(view);
@@ -246,9 +248,9 @@ static bool meets_within(const struct handle *handle, const struct view *except,
     return false;
 }
 
-/* Goes the way of regroup_for_access. */
-bool regroup_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
-                            void *context) {
+/* Goes the way of implicit_for_access. */
+bool implicit_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
+                             void *context) {
     assert_held(&graph.lock);
     enum view_state enough = mode & RIGEL_WRITE ? VIEW_WRITABLE : VIEW_READABLE;
     for (const struct view *view = view_of(handle); view && view->state < enough;

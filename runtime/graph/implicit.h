@@ -1,7 +1,7 @@
 /* Some accesses need nodes of Rigel's own before them: a merge after reductions, a join between
  * readers and commuting writers, and a switch between a whole and its pieces. None of these changes
  * what the program reads, so they may stay even if the access is then refused. They do delay later
- * accesses, so a call that would rather fail than wait asks regroup_meets_obstacle first.
+ * accesses, so a call that would rather fail than wait asks implicit_meets_obstacle first.
  *
  * All of this needs the graph lock.
  */
@@ -11,7 +11,7 @@
 #include "data/view.h"
 #include "graph/order.h"
 
-struct regrouping {
+struct implicit_tasks {
     struct site site;
     size_t workers;
     struct task *ready; /* for the caller to dispatch, whatever the status */
@@ -20,25 +20,25 @@ struct regrouping {
 };
 
 /* Inserts what must precede an access in that mode. */
-rigel_status regroup_for_access(struct regrouping *regrouping, struct handle *handle,
-                                unsigned mode);
+rigel_status implicit_for_access(struct implicit_tasks *implicit, struct handle *handle,
+                                 unsigned mode);
 /* Inserts the merge of the handle's partial results, or the join of its commuting writers. */
-rigel_status regroup_end_sharing(struct regrouping *regrouping, struct handle *handle);
+rigel_status implicit_end_sharing(struct implicit_tasks *implicit, struct handle *handle);
 
 /* Asks `test` about each handle on which a read or a write of this one would wait, with the mode
  * that it would wait in, until one says yes. It inserts nothing. */
 typedef bool obstacle_test(const struct handle *handle, unsigned mode, void *context);
-bool regroup_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
-                            void *context);
+bool implicit_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
+                             void *context);
 
 /* Once all that is submitted has run, and its pieces and partial results are brought back. */
-enum contents regroup_contents(const struct handle *handle);
+enum contents handle_contents(const struct handle *handle);
 
 /* Brings everything back into the handle itself: partial results, and what its pieces hold. */
-rigel_status regroup_for_end(struct regrouping *regrouping, struct handle *handle);
+rigel_status implicit_for_end(struct implicit_tasks *implicit, struct handle *handle);
 
 /* Unlinks the view, and inserts the node that destroys it. */
-rigel_status regroup_end_view(struct regrouping *regrouping, struct view *view);
+rigel_status implicit_end_view(struct implicit_tasks *implicit, struct view *view);
 
 /* The argument of a TASK_SWITCH. */
 struct switch_duty {
@@ -55,8 +55,8 @@ struct switch_duty {
 
 /* A node whose operands and `extra.after` the caller fills, and then inserts. NULL without memory.
  */
-struct task *regroup_begin_node(struct regrouping *regrouping, enum task_kind kind, size_t count,
-                                size_t after_count, struct switch_duty duty);
-void regroup_insert(struct regrouping *regrouping, struct task *node);
+struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
+                                 size_t after_count, struct switch_duty duty);
+void implicit_insert(struct implicit_tasks *implicit, struct task *node);
 
 #endif

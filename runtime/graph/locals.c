@@ -26,17 +26,17 @@ struct local {
     char name[];
 };
 
-static struct shelf {
+static struct worker_locals {
     struct lock lock; /* against a thread that unloads a library */
     struct local *first;
     _Atomic size_t count;
-} * shelves;
-static int shelf_count;
+} * by_worker;
+static int worker_count;
 
 rigel_status locals_open(int workers) {
-    shelves = calloc((size_t)workers, sizeof *shelves);
-    shelf_count = shelves ? workers : 0;
-    return shelves ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the workers' own values");
+    by_worker = calloc((size_t)workers, sizeof *by_worker);
+    worker_count = by_worker ? workers : 0;
+    return by_worker ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the workers' own values");
 }
 
 static void destroy(struct local *local, bool calls_destructor) {
@@ -52,18 +52,18 @@ static void destroy(struct local *local, bool calls_destructor) {
 }
 
 void locals_destroy(int worker) {
-    for (struct local *local; worker < shelf_count && (local = shelves[worker].first);) {
-        shelves[worker].first = local->next;
+    for (struct local *local; worker < worker_count && (local = by_worker[worker].first);) {
+        by_worker[worker].first = local->next;
         destroy(local, true);
     }
 }
 
 void locals_close(void) {
-    for (int i = 0; i < shelf_count; i++)
+    for (int i = 0; i < worker_count; i++)
         locals_destroy(i);
-    free(shelves);
-    shelves = NULL;
-    shelf_count = 0;
+    free(by_worker);
+    by_worker = NULL;
+    worker_count = 0;
 }
 
 /* Drops the destructors in the range, unless the value has no other; says whether it has none. */
@@ -82,21 +82,21 @@ static bool goes_with(struct local *local, struct loaded_range range) {
     return local->destructors && !has_other;
 }
 
-static struct local *take_unloaded(struct shelf *shelf, struct loaded_range range) {
-    lock_take(&shelf->lock);
-    struct local **link = &shelf->first;
+static struct local *take_unloaded(struct worker_locals *own, struct loaded_range range) {
+    lock_take(&own->lock);
+    struct local **link = &own->first;
     while (*link && !goes_with(*link, range))
         link = &(*link)->next;
     struct local *local = *link;
     if (local)
         *link = local->next;
-    lock_drop(&shelf->lock);
+    lock_drop(&own->lock);
     return local;
 }
 
 void locals_forget(struct loaded_range range, bool are_idle) {
-    for (int i = 0; i < shelf_count; i++) {
-        for (struct local *local; (local = take_unloaded(&shelves[i], range));) {
+    for (int i = 0; i < worker_count; i++) {
+        for (struct local *local; (local = take_unloaded(&by_worker[i], range));) {
             struct device *device = local->device < 0 ? NULL : devices.at[local->device];
             bool can_call = are_idle && (!device || device_enter(device) == RIGEL_OK);
             destroy(local, can_call);
@@ -107,7 +107,7 @@ void locals_forget(struct loaded_range range, bool are_idle) {
 }
 
 size_t locals_made_by(int worker) {
-    return load_relaxed(&shelves[worker].count);
+    return load_relaxed(&by_worker[worker].count);
 }
 
 /* Says whether it is new. Without memory, the value has one destructor fewer to fall back on. */
@@ -122,10 +122,10 @@ static bool add_destructor(struct local *local, void (*function)(void *value),
     return true;
 }
 
-static bool find(struct shelf *shelf, const rigel_call *call, const rigel_local *kind,
+static bool find(struct worker_locals *own, const rigel_call *call, const rigel_local *kind,
                  void **value) {
-    lock_take(&shelf->lock);
-    struct local *local = shelf->first;
+    lock_take(&own->lock);
+    struct local *local = own->first;
     while (local && (local->device != call->device || local->stream != call->stream ||
                      strcmp(local->name, kind->name) != 0))
         local = local->next;
@@ -133,13 +133,13 @@ static bool find(struct shelf *shelf, const rigel_call *call, const rigel_local 
         local && local->destructors && add_destructor(local, kind->destroy, NULL);
     if (local)
         *value = local->value;
-    lock_drop(&shelf->lock);
+    lock_drop(&own->lock);
     if (has_new_destructor)
         loader_watch((uintptr_t)kind->destroy);
     return local != NULL;
 }
 
-static int create(struct shelf *shelf, const rigel_call *call, const rigel_local *kind,
+static int create(struct worker_locals *own, const rigel_call *call, const rigel_local *kind,
                   void **value) {
     size_t name_size = strlen(kind->name) + 1;
     struct local *local = calloc(1, sizeof *local + name_size);
@@ -157,17 +157,17 @@ static int create(struct shelf *shelf, const rigel_call *call, const rigel_local
     local->stream = call->stream;
     *value = local->value;
     loader_watch((uintptr_t)kind->destroy);
-    lock_take(&shelf->lock);
-    local->next = shelf->first;
-    shelf->first = local;
-    lock_drop(&shelf->lock);
-    owner_add(&shelf->count, 1);
+    lock_take(&own->lock);
+    local->next = own->first;
+    own->first = local;
+    lock_drop(&own->lock);
+    owner_add(&own->count, 1);
     return 0;
 }
 
 static int get_local(const rigel_call *call, const rigel_local *given, size_t size, void **value) {
     rigel_local kind;
-    if (!call || !given || !value || call->worker < 0 || call->worker >= shelf_count)
+    if (!call || !given || !value || call->worker < 0 || call->worker >= worker_count)
         return rigel_fail(
             "rigel_get_local needs the body's call, a rigel_local and a place for the value");
     if (sized_read(&kind, sizeof kind, given, given->size ? given->size : size, "rigel_local"))
@@ -175,8 +175,8 @@ static int get_local(const rigel_call *call, const rigel_local *given, size_t si
     if (!kind.name || !kind.create)
         return rigel_fail("a rigel_local needs a name and a create function");
     this_thread.locals_asked++;
-    struct shelf *shelf = &shelves[call->worker];
-    return find(shelf, call, &kind, value) ? 0 : create(shelf, call, &kind, value);
+    struct worker_locals *own = &by_worker[call->worker];
+    return find(own, call, &kind, value) ? 0 : create(own, call, &kind, value);
 }
 
 /* The body is told of a failure here, and may do without the value. */

@@ -141,7 +141,8 @@ static NEVER_INLINE rigel_status ask_front_ends(const struct handle *handle, rig
 }
 
 static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
-                                              const rigel_access *access, bool *is_intricate) {
+                                              const rigel_access *access,
+                                              bool *needs_implicit_tasks) {
     struct handle *handle = handle_find(access->handle);
     if (unlikely(!handle))
         return RIGEL_EINVAL;
@@ -159,8 +160,8 @@ static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
         prefetch_to_write(order->writer);
     if (unlikely(order->closing))
         return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(handle).chars);
-    if (unlikely(order->is_intricate || order->is_screened || operand->role))
-        *is_intricate = true;
+    if (unlikely(order->needs_implicit_tasks || order->needs_admission || operand->role))
+        *needs_implicit_tasks = true;
     else if (unlikely(order->contents != CONTENTS_FULL) && (mode & RIGEL_READ))
         return fail(
             RIGEL_EINVAL,
@@ -233,21 +234,23 @@ static inline rigel_status fill(struct task *task, const struct request *request
     rigel_status status = lay_out(task, request);
     if (unlikely(status))
         return status;
-    bool is_intricate = false;
+    bool needs_implicit_tasks = false;
     for (size_t i = 0; i < task->operand_count; i++) {
         const rigel_access *access = request_access(request, i);
         const struct handle *handle = handle_find(access->handle);
         /* The front end goes first, since it knows best why data is missing. */
-        if (unlikely(handle && (handle->order.has_access_check || handle->order.is_intricate)) &&
+        if (unlikely(handle &&
+                     (handle->order.has_access_check || handle->order.needs_implicit_tasks)) &&
             !request->is_regrouped && !handle->order.closing)
             status = ask_front_ends(handle, use_of(request), access);
-        if (unlikely(status || (status = add_operand(task, i, access, &is_intricate))))
+        if (unlikely(status || (status = add_operand(task, i, access, &needs_implicit_tasks))))
             return request_refuse(request, i, status);
     }
     if (unlikely(request->after_count))
         status =
             add_afters(task, request, (struct after *)(task_links(task) + task->operand_count));
-    return unlikely(!status && is_intricate && !request->is_regrouped) ? RIGEL_EBUSY : status;
+    return unlikely(!status && needs_implicit_tasks && !request->is_regrouped) ? RIGEL_EBUSY
+                                                                               : status;
 }
 
 struct task *order_prepare(const struct request *request, rigel_status *status) {
@@ -330,7 +333,7 @@ static COLD void note_sharing_writers(const struct task *task) {
         struct ordering *order = &operand->handle->order;
         if (operand->role == RIGEL_REDUCTION) {
             order->sharers = SHARED_BY_REDUCERS;
-            order->is_intricate = true;
+            order->needs_implicit_tasks = true;
         } else if ((operand->role & (RIGEL_LOOSE | RIGEL_BYPASS)) &&
                    (operand->mode & RIGEL_WRITE)) {
             order->contents = CONTENTS_FULL;
@@ -393,9 +396,10 @@ struct task *order_add_plain(const rigel_task *given, size_t count, struct codel
             task, &(struct request){
                       .kind = TASK_BODY, .site = site, .data_count = count, .arg = given->arg})))
         return NULL;
-    bool is_intricate = false, has_check = false;
+    bool needs_implicit_tasks = false, has_check = false;
     for (size_t i = 0; i < count; i++) {
-        if (unlikely(add_operand(task, i, &given->data[i], &is_intricate) || is_intricate))
+        if (unlikely(add_operand(task, i, &given->data[i], &needs_implicit_tasks) ||
+                     needs_implicit_tasks))
             return NULL;
         has_check |= task->operands[i].handle->order.has_access_check;
     }
@@ -523,8 +527,8 @@ bool order_withdraw(struct task *task, const struct ordering *before) {
     struct readers *unused = order->readers; /* left by a reader that was withdrawn in its turn */
     struct ordering now = *order; /* a view or a check may have been added, which takes no node */
     *order = *before;
-    order->is_intricate |= now.is_intricate;
-    order->is_screened |= now.is_screened;
+    order->needs_implicit_tasks |= now.needs_implicit_tasks;
+    order->needs_admission |= now.needs_admission;
     order->has_access_check |= now.has_access_check;
     if (before->reader_count) {
         atomic_fetch_sub(&link->readers->outstanding, before->reader_count);

@@ -23,7 +23,7 @@ static inline const rigel_access *request_access(const struct request *request, 
 }
 
 static inline bool access_bypasses(const struct handle *handle, unsigned mode) {
-    return (mode & RIGEL_BYPASS) && !handle->order.is_intricate;
+    return (mode & RIGEL_BYPASS) && !handle->order.needs_implicit_tasks;
 }
 
 /* Puts the access's place in the task before the message. */

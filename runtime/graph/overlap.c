@@ -82,7 +82,7 @@ rigel_status overlap_register(struct handle *handle) {
     if (status)
         return status;
     spans_move(handle, SPANS_DORMANT);
-    handle->order.is_screened = true;
+    handle->order.needs_admission = true;
     return RIGEL_OK;
 }
 
@@ -104,15 +104,15 @@ static void forget_finished_work(struct handle *handle) {
 
 /* Where a whole keeps the books for its pieces, it must first get their data and their place in the
  * order. */
-static rigel_status close_unlocated_views(struct regrouping *regrouping, struct handle *handle) {
+static rigel_status close_unlocated_views(struct implicit_tasks *implicit, struct handle *handle) {
     struct handle *root = handle_root(handle);
     return first_view(root) && !root->order.closing && !spans_can_locate_pieces(root)
-               ? regroup_for_end(regrouping, root)
+               ? implicit_for_end(implicit, root)
                : RIGEL_OK;
 }
 
 /* Lists the handles of other wholes whose work the access has yet to follow. */
-static rigel_status find_neighbours(struct regrouping *regrouping, struct handle *own,
+static rigel_status find_neighbours(struct implicit_tasks *implicit, struct handle *own,
                                     bool to_write, uint64_t submission) {
     enum span_set least = to_write ? SPANS_READ : SPANS_WRITTEN;
     rigel_status status;
@@ -121,7 +121,7 @@ static rigel_status find_neighbours(struct regrouping *regrouping, struct handle
         serial = graph.last_serial;
         status = search_sets(own, least, SPANS_WRITTEN);
         for (size_t i = 0; !status && i < neighbours.count; i++)
-            status = close_unlocated_views(regrouping, neighbours.at[i]);
+            status = close_unlocated_views(implicit, neighbours.at[i]);
     } while (!status && serial != graph.last_serial);
 
     size_t kept = 0;
@@ -147,7 +147,7 @@ enum effect {
 };
 
 struct plan {
-    struct regrouping *regrouping;
+    struct implicit_tasks *implicit;
     bool passes_hold;
     bool passes_write_hold;
 };
@@ -163,8 +163,8 @@ static bool has_nothing_but_write_hold(const struct handle *handle, enum effect 
            (effect == FETCHES || handle->order.reader_count == 0);
 }
 
-static rigel_status add_member(struct regrouping *regrouping, struct handle *handle) {
-    rigel_status status = regroup_end_sharing(regrouping, handle);
+static rigel_status add_member(struct implicit_tasks *implicit, struct handle *handle) {
+    rigel_status status = implicit_end_sharing(implicit, handle);
     append(&members, handle);
     return status || !members.lacks_memory ? status : out_of_memory();
 }
@@ -202,16 +202,16 @@ static struct task *lift_read_holds(const struct task *node) {
 
 /* The holds go back in behind the node, without waiting for it. A writer follows only the readers
  * before it, so each hold gets a fellow reader that does wait for the node. */
-static rigel_status put_back(struct regrouping *regrouping, struct task *lifted) {
+static rigel_status put_back(struct implicit_tasks *implicit, struct task *lifted) {
     for (struct task *hold = lifted; hold; hold = hold->next)
         order_restore_reader(hold);
     for (struct task *hold = lifted; hold; hold = hold->next) {
         struct task *reader =
-            regroup_begin_node(regrouping, TASK_SWITCH, 1, 0, (struct switch_duty){0});
+            implicit_begin_node(implicit, TASK_SWITCH, 1, 0, (struct switch_duty){0});
         if (!reader)
             return RIGEL_ENOMEM;
         reader->operands[0] = (struct operand){hold->operands->handle, 0, RANK_SHARED, 0};
-        regroup_insert(regrouping, reader);
+        implicit_insert(implicit, reader);
     }
     return RIGEL_OK;
 }
@@ -227,7 +227,7 @@ static rigel_status insert_node(struct plan *plan, size_t others, enum effect th
         return RIGEL_OK;
     struct switch_duty duty = {.kind = SWITCH_SHARES, .sources = own == RECLAIMS ? others : 0};
     struct task *node =
-        regroup_begin_node(plan->regrouping, TASK_SWITCH, members.count, ending, duty);
+        implicit_begin_node(plan->implicit, TASK_SWITCH, members.count, ending, duty);
     if (!node)
         return RIGEL_ENOMEM;
     for (size_t i = 0; i < members.count; i++)
@@ -240,8 +240,8 @@ static rigel_status insert_node(struct plan *plan, size_t others, enum effect th
     }
     struct task *lifted = lift_read_holds(node);
     plan->passes_hold |= lifted != NULL;
-    regroup_insert(plan->regrouping, node);
-    return put_back(plan->regrouping, lifted);
+    implicit_insert(plan->implicit, node);
+    return put_back(plan->implicit, lifted);
 }
 
 /* ---- Bringing data home ---------------------------------------------------------------------- */
@@ -251,42 +251,40 @@ static bool is_busy(const struct handle *handle, unsigned mode, void *unused) {
     return !order_is_clear(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE);
 }
 
-static rigel_status add_idle_family(struct regrouping *regrouping, struct handle *handle,
+static rigel_status add_idle_family(struct implicit_tasks *implicit, struct handle *handle,
                                     unsigned mode) {
-    rigel_status status = is_busy(handle, mode, NULL) ? RIGEL_OK : add_member(regrouping, handle);
+    rigel_status status = is_busy(handle, mode, NULL) ? RIGEL_OK : add_member(implicit, handle);
     for (const struct view *view = first_view(handle); view; view = view->next)
         for (size_t i = 0; !status && view->state != VIEW_CLOSED && i < view->count; i++)
-            status = add_idle_family(regrouping, view->pieces[i], mode);
+            status = add_idle_family(implicit, view->pieces[i], mode);
     return status;
 }
 
-rigel_status overlap_bring_home(struct regrouping *regrouping, struct handle *root,
+rigel_status overlap_bring_home(struct implicit_tasks *implicit, struct handle *root,
                                 bool drops_copies) {
     enum effect effect = drops_copies ? RECLAIMS : FETCHES;
     rigel_status status;
     clear(&neighbours);
     clear(&members);
     if (handle_home_device(root)) { /* pieces reach that buffer only through their whole */
-        if (regroup_meets_obstacle(root, RIGEL_WRITE, is_busy, NULL))
+        if (implicit_meets_obstacle(root, RIGEL_WRITE, is_busy, NULL))
             return RIGEL_OK;
-        if (!(status = regroup_for_end(regrouping, root)))
-            status = add_member(regrouping, root);
+        if (!(status = implicit_for_end(implicit, root)))
+            status = add_member(implicit, root);
     } else {
-        status = add_idle_family(regrouping, root, drops_copies ? RIGEL_WRITE : RIGEL_READ);
+        status = add_idle_family(implicit, root, drops_copies ? RIGEL_WRITE : RIGEL_READ);
     }
-    return status ? status
-                  : insert_node(&(struct plan){.regrouping = regrouping}, 0, effect, effect);
+    return status ? status : insert_node(&(struct plan){.implicit = implicit}, 0, effect, effect);
 }
 
 /* The other handles still want what this one has written. */
-static rigel_status save_before_discard(struct regrouping *regrouping, struct handle *own) {
+static rigel_status save_before_discard(struct implicit_tasks *implicit, struct handle *own) {
     clear(&neighbours);
     clear(&members);
-    rigel_status status = close_unlocated_views(regrouping, own);
+    rigel_status status = close_unlocated_views(implicit, own);
     if (!status)
-        status = add_member(regrouping, own);
-    return status ? status
-                  : insert_node(&(struct plan){.regrouping = regrouping}, 0, FETCHES, FETCHES);
+        status = add_member(implicit, own);
+    return status ? status : insert_node(&(struct plan){.implicit = implicit}, 0, FETCHES, FETCHES);
 }
 
 /* ---- Rights ---------------------------------------------------------------------------------- */
@@ -304,21 +302,21 @@ static void hand_over_rights(struct handle *own, bool to_write, const struct pla
     rights->may_read = !plan->passes_write_hold;
     rights->may_write = to_write && !plan->passes_hold;
     rights->followed_at = plan->passes_write_hold ? 0 : rights_clock();
-    plan->regrouping->writes_held_memory |= to_write && plan->passes_hold;
+    plan->implicit->writes_held_memory |= to_write && plan->passes_hold;
 }
 
-static rigel_status take_right(struct regrouping *regrouping, struct handle *own, bool to_write,
+static rigel_status take_right(struct implicit_tasks *implicit, struct handle *own, bool to_write,
                                uint64_t submission) {
     const struct rights *rights = rights_of(own);
     if (to_write ? rights->may_write : rights->may_read)
         return RIGEL_OK;
-    struct plan plan = {.regrouping = regrouping};
-    rigel_status status = close_unlocated_views(regrouping, own);
+    struct plan plan = {.implicit = implicit};
+    rigel_status status = close_unlocated_views(implicit, own);
     /* The program may have written through a hold, which leaves no trace in the books. */
     bool may_be_stale = !rights->may_read && rights_are_in_use(own);
     enum effect theirs = to_write ? RECLAIMS : FETCHES;
     if (!status)
-        status = find_neighbours(regrouping, own, to_write, submission);
+        status = find_neighbours(implicit, own, to_write, submission);
     clear(&members);
     for (size_t i = 0; !status && i < neighbours.count; i++) {
         struct handle *other = neighbours.at[i];
@@ -327,10 +325,10 @@ static rigel_status take_right(struct regrouping *regrouping, struct handle *own
         if (has_nothing_but_write_hold(other, theirs))
             plan.passes_hold = plan.passes_write_hold = true;
         else
-            status = add_member(regrouping, other);
+            status = add_member(implicit, other);
     }
     size_t others = members.count;
-    if (!status && (neighbours.count || may_be_stale) && !(status = add_member(regrouping, own)))
+    if (!status && (neighbours.count || may_be_stale) && !(status = add_member(implicit, own)))
         status = insert_node(&plan, others, theirs, rights->may_read ? WAITS : RECLAIMS);
     if (!status && !(status = rights_enlist(own, to_write ? SPANS_WRITTEN : SPANS_READ)))
         hand_over_rights(own, to_write, &plan);
@@ -357,7 +355,7 @@ static struct handle *shared_operand(const struct request *request, size_t index
     return spans_can_locate_pieces(root) ? handle : root;
 }
 
-static rigel_status check_operands(struct regrouping *regrouping, const struct request *request) {
+static rigel_status check_operands(struct implicit_tasks *implicit, const struct request *request) {
     const unsigned changes = RIGEL_WRITE | RIGEL_COMMUTING_WRITE | RIGEL_REDUCTION;
     size_t count = request->data_count + request->more_count;
     for (size_t i = 0; i < count; i++) {
@@ -370,7 +368,7 @@ static rigel_status check_operands(struct regrouping *regrouping, const struct r
                 (mode == RIGEL_REDUCTION && !(request_access(request, k)->mode & changes)) ||
                 !handles_share_memory(written, other))
                 continue;
-            regrouping->has_overlapping_operands = true;
+            implicit->has_overlapping_operands = true;
             status_format("%s and %s overlap in memory, and the task writes there",
                           handle_label(written).chars, handle_label(other).chars);
             if (mode == RIGEL_REDUCTION || handle_home_device(written) || handle_home_device(other))
@@ -380,11 +378,11 @@ static rigel_status check_operands(struct regrouping *regrouping, const struct r
     return RIGEL_OK;
 }
 
-rigel_status overlap_order(struct regrouping *regrouping, const struct request *request,
+rigel_status overlap_order(struct implicit_tasks *implicit, const struct request *request,
                            uint64_t submission) {
     assert_held(&graph.lock);
     size_t count = request->data_count + request->more_count;
-    rigel_status status = check_operands(regrouping, request);
+    rigel_status status = check_operands(implicit, request);
     for (size_t i = 0; !status && i < count; i++) {
         struct handle *own = shared_operand(request, i);
         if (own && !handle_features(own))
@@ -398,9 +396,9 @@ rigel_status overlap_order(struct regrouping *regrouping, const struct request *
             struct handle *own = shared_operand(request, i);
             if (!own || effect_on_memory(request, request_access(request, i)->mode) != pass)
                 continue;
-            status = take_right(regrouping, own, pass == RIGEL_WRITE, submission);
+            status = take_right(implicit, own, pass == RIGEL_WRITE, submission);
             if (!status && request->kind == TASK_DISCARD)
-                status = save_before_discard(regrouping, own);
+                status = save_before_discard(implicit, own);
         }
     }
     return status;

@@ -25,12 +25,12 @@ void overlap_close(void);
 /* Inserts what must precede the request, which `submission` tells from all others. If two
  * of its own operands overlap and it writes one, the task can only run in the program's memory
  * itself: that sets `has_overlapping_operands`, and a message that names them. */
-rigel_status overlap_order(struct regrouping *regrouping, const struct request *request,
+rigel_status overlap_order(struct implicit_tasks *implicit, const struct request *request,
                            uint64_t submission);
 
 /* Inserts a node that brings a handle's data, and that of its pieces, into the program's buffer,
  * except for those that are in use. With `drops_copies`, that becomes the only copy. */
-rigel_status overlap_bring_home(struct regrouping *regrouping, struct handle *root,
+rigel_status overlap_bring_home(struct implicit_tasks *implicit, struct handle *root,
                                 bool drops_copies);
 
 #endif

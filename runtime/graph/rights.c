@@ -60,7 +60,7 @@ rigel_status rights_begin(struct handle *root) {
     if (status)
         retire_pieces(root);
     else
-        root->order.is_screened = true;
+        root->order.needs_admission = true;
     return status;
 }
 

@@ -13,7 +13,7 @@
 #include "data/view.h"
 
 static inline bool rights_apply(const struct handle *root) {
-    return root->order.is_screened && spans_set_of(root) != SPANS_ALONE;
+    return root->order.needs_admission && spans_set_of(root) != SPANS_ALONE;
 }
 
 /* These are for a handle that has features. */

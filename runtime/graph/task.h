@@ -130,7 +130,7 @@ struct task_extra {
     bool runs_again;     /* it failed its probation, and its data is as before */
     bool has_exclusion;  /* for its commuting writes */
     unsigned char exclusion_retries; /* see exclusion.c */
-    unsigned short track;            /* 1 + the stream that it must run on, or 0 */
+    unsigned short tied_stream;      /* 1 + the stream that it must run on, or 0 */
     unsigned short refusals;         /* by devices that had no room */
     struct cause *cause;
     struct device *device; /* where it is placed; NULL for the host */
@@ -214,7 +214,7 @@ static inline void *task_context(const struct task *task) {
 }
 
 /* See rigel_lend. Any other hold with a callback goes to a CPU worker. */
-static inline bool hold_is_loan(const struct task *hold) {
+static inline bool hold_is_external(const struct task *hold) {
     return hold->extra.hold.callback && !hold->cpu_only;
 }
 

@@ -15,7 +15,8 @@ enum {
 
 static bool is_only_on_a_device(const struct handle *handle) {
     lock_take(&data_lock);
-    bool is_there = handle->spread && handle->spread->writer.stream && !handle->home.valid;
+    bool is_there =
+        handle->replica_set && handle->replica_set->writer.stream && !handle->home.valid;
     lock_drop(&data_lock);
     return is_there;
 }
@@ -31,9 +32,9 @@ struct reuse estimate_reuse(const struct task *task) {
         return reuse;
     /* A loop that waits after each pass shows no future, so its past stands in. */
     bool ends_on_host;
-    reuse.uses = foresight_count_run(task, reuse.handle, &ends_on_host);
+    reuse.uses = lookahead_count_run(task, reuse.handle, &ends_on_host);
     if (!ends_on_host)
-        reuse.uses += 4U * load_relaxed(&reuse.handle->streak);
+        reuse.uses += 4U * load_relaxed(&reuse.handle->recent_uses);
     return reuse;
 }
 
@@ -66,7 +67,7 @@ static void estimate_work(struct estimate *estimate, const struct task *task,
 }
 
 static bool is_there(struct handle *handle, const struct device *device) {
-    if (device && !handle->spread)
+    if (device && !handle->replica_set)
         return false;
     const struct replica *replica = handle_replica(handle, device);
     return replica->valid || replica->source;
@@ -92,7 +93,7 @@ static void estimate_copies(struct estimate *estimate, const struct task *task,
         estimate->copying += fetch + (reuse.uses == 1 ? back : 0);
         estimate->effort +=
             (fetch + back) /
-            (handle == reuse.handle ? reuse.uses : 1U + load_relaxed(&handle->streak));
+            (handle == reuse.handle ? reuse.uses : 1U + load_relaxed(&handle->recent_uses));
     }
     lock_drop(&data_lock);
 }

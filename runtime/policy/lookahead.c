@@ -14,20 +14,21 @@ static bool may_run_on_a_device(const struct task *task) {
            task->extra.on != RIGEL_ON_CPU;
 }
 
-void foresight_note_next_uses(const struct device *device) {
+void lookahead_note_next_uses(const struct device *device) {
     lock_take(&graph.lock);
     lock_take(&data_lock);
     EACH_REPLICA(replica, device)
-    replica->handle->spread->next_use = UINT64_MAX;
+    replica->handle->replica_set->next_use = UINT64_MAX;
     for (size_t slot = 0; slot < graph.slots.count; slot++) {
         const struct task *task = slot_at(slot);
         if (!load_acquire(&task->state) || order_has_released(task) || !may_run_on_a_device(task))
             continue;
         for (size_t i = 0; i < task->operand_count; i++) {
             const struct operand *operand = &task->operands[i];
-            struct spread *spread = operand_is_private(operand) ? NULL : operand->handle->spread;
-            if (spread && (operand->mode & RIGEL_READ))
-                spread->next_use = MIN(spread->next_use, load_relaxed(&task->serial));
+            struct replica_set *set =
+                operand_is_private(operand) ? NULL : operand->handle->replica_set;
+            if (set && (operand->mode & RIGEL_READ))
+                set->next_use = MIN(set->next_use, load_relaxed(&task->serial));
         }
     }
     lock_drop(&data_lock);
@@ -50,7 +51,7 @@ static const struct task *next_user(const struct task *task, const struct handle
 }
 
 /* The task has not run, so neither have its successors, and their lists only grow. */
-unsigned foresight_count_run(const struct task *task, const struct handle *handle,
+unsigned lookahead_count_run(const struct task *task, const struct handle *handle,
                              bool *ends_on_host) {
     unsigned count = 1;
     lock_take(&graph.lock);
@@ -69,10 +70,10 @@ static bool is_large_output(struct operand operand) {
 
 /* A loop that waits after each pass always looks finished, but has shown that it comes back. */
 static bool is_in_a_waiting_loop(const struct task *task, const struct handle *handle) {
-    return task->extra.found_idle && load_relaxed(&handle->streak) > 1;
+    return task->extra.found_idle && load_relaxed(&handle->recent_uses) > 1;
 }
 
-bool foresight_has_large_output(const struct task *task) {
+bool lookahead_has_large_output(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++)
         if (!task->operands[i].role && is_large_output(task->operands[i]) &&
             !is_in_a_waiting_loop(task, task->operands[i].handle))
@@ -81,7 +82,7 @@ bool foresight_has_large_output(const struct task *task) {
 }
 
 /* A handle whose last writer is still this task has no unregister behind it, so it is alive. */
-void foresight_write_back(const struct task *task) {
+void lookahead_write_back(const struct task *task) {
     if (graph_in_flight() <= 1)
         return; /* nothing would hide the copy */
     lock_take(&graph.lock);

@@ -13,7 +13,7 @@ enum {
      * such a device: one slow task on the critical path costs more than all could gain. */
     NEGLIGIBLE = 20,
     FAR_SLOWER = 64,
-    LONGEST_STREAK = 32,
+    MOST_RECENT_USES = 32,
     ROUNDS_OF_PROBES = 4 /* after these, tasks no longer wait for a time that never comes */
 };
 
@@ -265,12 +265,12 @@ static nanos time_to_operands(const struct task *task) {
     lock_take(&data_lock);
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
-        const struct spread *spread = operand_is_private(operand) ? NULL : operand->handle->spread;
-        if (!spread || stamp_is_retired(spread->writer))
+        const struct replica_set *set =
+            operand_is_private(operand) ? NULL : operand->handle->replica_set;
+        if (!set || stamp_is_retired(set->writer))
             continue;
-        const struct backlog *backlog = backlog_of(spread->writer.stream->device);
-        nanos ahead =
-            (nanos)(spread->writer.ticket - load_relaxed(&spread->writer.stream->retired));
+        const struct backlog *backlog = backlog_of(set->writer.stream->device);
+        nanos ahead = (nanos)(set->writer.ticket - load_relaxed(&set->writer.stream->retired));
         nanos tasks = (nanos)load_relaxed(&backlog->tasks);
         nanos time = load_relaxed(&backlog->work) * ahead / MAX(tasks, ahead);
         longest = MAX(longest, time);
@@ -315,9 +315,9 @@ static struct estimate earliest_end(struct task *task, struct options options, s
 
 static void note_use(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++) {
-        _Atomic unsigned char *streak = &task->operands[i].handle->streak;
-        if (!operand_is_private(&task->operands[i]) && load_relaxed(streak) < LONGEST_STREAK)
-            store_relaxed(streak, (unsigned char)(load_relaxed(streak) + 1));
+        _Atomic unsigned char *recent_uses = &task->operands[i].handle->recent_uses;
+        if (!operand_is_private(&task->operands[i]) && load_relaxed(recent_uses) < MOST_RECENT_USES)
+            store_relaxed(recent_uses, (unsigned char)(load_relaxed(recent_uses) + 1));
     }
 }
 

@@ -28,21 +28,21 @@ static struct {
 
 static bool measures_paths;
 
-/* What lineage_enter has found so far. */
+/* What arrows_enter has found so far. */
 struct descent {
-    struct pen *pen;
-    struct mark *mark;
+    struct trace_writer *writer;
+    struct trace_event *event;
     nanos path;
     uint64_t not_drawn;
 };
 
-rigel_status lineage_open(void) {
+rigel_status arrows_open(void) {
     measures_paths = settings.stats;
     events.at = calloc(REMEMBERED_EVENTS, sizeof *events.at);
     return events.at ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the trace");
 }
 
-void lineage_close(void) {
+void arrows_close(void) {
     free(events.at);
     events.at = NULL;
 }
@@ -54,34 +54,35 @@ static inline bool is_writer(const struct operand *operand) {
 }
 
 static inline void descend_from(struct descent *descent, nanos end, nanos path) {
-    descent->mark->not_before = MAX(descent->mark->not_before, end);
+    descent->event->not_before = MAX(descent->event->not_before, end);
     descent->path = MAX(descent->path, path);
 }
 
-static NEVER_INLINE void start_arrow(struct pen *pen, uint64_t arrow, uint32_t lane, nanos end) {
-    struct mark mark;
-    mark_init(&mark, MARK_INSTANT, lane);
-    mark.category = CATEGORY_RUNTIME;
-    mark.name = NAME_ARROW;
-    mark.arrows[mark.arrow_count++] = arrow;
-    pen_put_at(pen, &mark, end - 1);
+static NEVER_INLINE void start_arrow(struct trace_writer *writer, uint64_t arrow, uint32_t lane,
+                                     nanos end) {
+    struct trace_event event;
+    trace_event_init(&event, INSTANT, lane);
+    event.category = CATEGORY_RUNTIME;
+    event.name = NAME_ARROW;
+    event.arrows[event.arrow_count++] = arrow;
+    writer_put_at(writer, &event, end - 1);
 }
 
 /* False if the slice has all the arrows that it may have. */
-static ALWAYS_INLINE bool take_strand(struct descent *descent, struct history *history,
-                                      uint32_t strand) {
-    if (unlikely(strand >= STRANDS || descent->mark->arrow_count == MOST_ARROWS)) {
+static ALWAYS_INLINE bool take_flow(struct descent *descent, struct history *history,
+                                    uint32_t flow) {
+    if (unlikely(flow >= FLOWS || descent->event->arrow_count == MOST_ARROWS)) {
         descent->not_drawn++;
         return false;
     }
-    uint8_t turn = load_relaxed(&history->turns[strand]);
-    bool is_new = strand >= load_relaxed(&history->width);
+    uint8_t turn = load_relaxed(&history->turns[flow]);
+    bool is_new = flow >= load_relaxed(&history->width);
     if (is_new)
-        store_relaxed(&history->turns[strand], ++turn);
-    uint64_t arrow = trace_unique((uint64_t)history->generation << 16 | strand << 8 | turn);
-    descent->mark->arrows[descent->mark->arrow_count++] = arrow;
+        store_relaxed(&history->turns[flow], ++turn);
+    uint64_t arrow = trace_unique((uint64_t)history->generation << 16 | flow << 8 | turn);
+    descent->event->arrows[descent->event->arrow_count++] = arrow;
     if (is_new && load_relaxed(&history->writer_lane))
-        start_arrow(descent->pen, arrow, load_relaxed(&history->writer_lane),
+        start_arrow(descent->writer, arrow, load_relaxed(&history->writer_lane),
                     load_relaxed(&history->written_at));
     return true;
 }
@@ -89,12 +90,12 @@ static ALWAYS_INLINE bool take_strand(struct descent *descent, struct history *h
 static inline void enter_as_writer(struct descent *descent, struct history *history) {
     uint32_t readers = load_relaxed(&history->reader_count), width = 0;
     if (readers == 0) {
-        width = take_strand(descent, history, 0);
+        width = take_flow(descent, history, 0);
     } else {
         descend_from(descent, load_relaxed(&history->read_until),
                      load_relaxed(&history->reader_path));
-        store_relaxed(&history->width, STRANDS); /* the readers have started what was missing */
-        while (width < readers && take_strand(descent, history, width))
+        store_relaxed(&history->width, FLOWS); /* the readers have started what was missing */
+        while (width < readers && take_flow(descent, history, width))
             width++;
         descent->not_drawn += width < readers ? readers - width - 1 : 0;
         store_relaxed(&history->reader_count, 0);
@@ -108,24 +109,25 @@ static NEVER_INLINE void enter_after_events(struct descent *descent, const struc
         if (!serial)
             continue;
         lock_take(&events.lock);
-        struct ended_event event = events.at[serial % REMEMBERED_EVENTS];
+        struct ended_event ended = events.at[serial % REMEMBERED_EVENTS];
         lock_drop(&events.lock);
-        if (event.serial == serial)
-            descend_from(descent, event.origin.end, event.origin.path);
-        struct mark *mark = descent->mark;
-        if (event.serial != serial || mark->arrow_count == MOST_ARROWS) {
+        if (ended.serial == serial)
+            descend_from(descent, ended.origin.end, ended.origin.path);
+        struct trace_event *event = descent->event;
+        if (ended.serial != serial || event->arrow_count == MOST_ARROWS) {
             descent->not_drawn++;
             continue;
         }
         uint64_t arrow = trace_unique(
-            1ULL << 62 | (load_relaxed(&node->serial) * MOST_ARROWS + mark->arrow_count));
-        mark->arrows[mark->arrow_count++] = arrow;
-        start_arrow(descent->pen, arrow, event.origin.lane, event.origin.end);
+            1ULL << 62 | (load_relaxed(&node->serial) * MOST_ARROWS + event->arrow_count));
+        event->arrows[event->arrow_count++] = arrow;
+        start_arrow(descent->writer, arrow, ended.origin.lane, ended.origin.end);
     }
 }
 
-nanos lineage_enter(const struct task *node, struct pen *pen, struct mark *mark) {
-    struct descent descent = {.pen = pen, .mark = mark};
+nanos arrows_enter(const struct task *node, struct trace_writer *writer,
+                   struct trace_event *event) {
+    struct descent descent = {.writer = writer, .event = event};
     for (size_t i = 0; i < node->operand_count; i++) {
         const struct operand *operand = &node->operands[i];
         if (unlikely(operand->rank == RANK_NONE))
@@ -136,13 +138,13 @@ nanos lineage_enter(const struct task *node, struct pen *pen, struct mark *mark)
         if (is_writer(operand))
             enter_as_writer(&descent, history);
         else
-            take_strand(&descent, history,
-                        atomic_fetch_add_explicit(&history->reader_count, 1, memory_order_relaxed));
+            take_flow(&descent, history,
+                      atomic_fetch_add_explicit(&history->reader_count, 1, memory_order_relaxed));
     }
     if (unlikely(node->special))
         enter_after_events(&descent, node);
     if (unlikely(descent.not_drawn))
-        mark_number(mark, NOTE_MORE_ARROWS, descent.not_drawn);
+        annotate_number(event, KEY_MORE_ARROWS, descent.not_drawn);
     return descent.path;
 }
 
@@ -164,7 +166,7 @@ static inline void leave_as_reader(struct history *history, const struct origin 
     }
 }
 
-void lineage_leave(const struct task *node, const struct origin *origin) {
+void arrows_leave(const struct task *node, const struct origin *origin) {
     for (size_t i = 0; i < node->operand_count; i++) {
         const struct operand *operand = &node->operands[i];
         struct history *history = handle_history(handle_origin(operand->handle));

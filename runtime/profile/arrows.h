@@ -13,14 +13,14 @@ struct origin {
     nanos path; /* the longest chain of bodies up to there */
 };
 
-rigel_status lineage_open(void);
-void lineage_close(void);
+rigel_status arrows_open(void);
+void arrows_close(void);
 
 /* Once all predecessors have left. Gives the mark its arrows and its earliest time, and returns the
  * longest path among them. */
-nanos lineage_enter(const struct task *node, struct pen *pen, struct mark *mark);
+nanos arrows_enter(const struct task *node, struct trace_writer *writer, struct trace_event *event);
 
 /* Before any successor can enter, and while the handles exist. */
-void lineage_leave(const struct task *node, const struct origin *origin);
+void arrows_leave(const struct task *node, const struct origin *origin);
 
 #endif

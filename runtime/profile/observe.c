@@ -59,11 +59,11 @@ rigel_status observe_open(void) {
     rigel_status status = observer.times_tasks ? open_timing() : RIGEL_OK;
     if (!status)
         status = dot_open();
-    return status ? status : spools_start();
+    return status ? status : trace_buffers_start();
 }
 
 void observe_close(void) {
-    spools_close();
+    trace_buffers_close();
     dot_close();
     slices_close();
     trace_close();
@@ -73,7 +73,7 @@ void observe_close(void) {
 }
 
 void observe_worker(struct cpu_worker *worker) {
-    this_thread.pen = observer.times_tasks ? &trace.pens[worker->index] : NULL;
+    this_thread.trace_writer = observer.times_tasks ? &trace.writers[worker->index] : NULL;
 }
 
 /* ---- Bodies ---------------------------------------------------------------------------------- */
@@ -93,9 +93,9 @@ void observe_end_range(void) {
 }
 
 static ALWAYS_INLINE int call_in_range(struct task *task, const rigel_buffer *buffers,
-                                       const struct venue *venue) {
+                                       const struct execution_place *where) {
     observe_begin_range(task);
-    int result = body_call(task->codelet->key.cpu, task, buffers, venue);
+    int result = body_call(task->codelet->key.cpu, task, buffers, where);
     observe_end_range();
     return result;
 }
@@ -103,7 +103,7 @@ static ALWAYS_INLINE int call_in_range(struct task *task, const rigel_buffer *bu
 static inline void leave(const struct task *task, int worker, nanos begin, struct origin *origin) {
     struct effort *effort = &observer.efforts[worker];
     origin->path += origin->end - begin;
-    lineage_leave(task, origin);
+    arrows_leave(task, origin);
     if (unlikely(!effort->first_begin))
         effort->first_begin = begin;
     effort->last_end = origin->end;
@@ -118,37 +118,37 @@ static COLD const char *explain(const struct task *task, int result) {
 }
 
 static ALWAYS_INLINE int call_in_slice(struct cpu_worker *worker, struct task *task,
-                                       const rigel_buffer *buffers, const struct venue *venue,
-                                       nanos *time) {
-    struct pen *pen = &trace.pens[worker->index];
-    struct mark mark;
+                                       const rigel_buffer *buffers,
+                                       const struct execution_place *where, nanos *time) {
+    struct trace_writer *writer = &trace.writers[worker->index];
+    struct trace_event event;
     const struct edge *edge = order_warm(task);
-    struct origin origin = {.lane = pen->lane,
-                            .path = slice_describe_task(pen, &mark, task, pen->lane)};
+    struct origin origin = {.lane = writer->lane,
+                            .path = slice_describe_task(writer, &event, task, writer->lane)};
     edge = order_warm_edge(edge);
-    nanos begin = pen_put(pen, &mark);
+    nanos begin = writer_put(writer, &event);
     edge = order_warm_edge(edge);
-    int result = call_in_range(task, buffers, venue);
+    int result = call_in_range(task, buffers, where);
     if (!task->special)
         order_warm_edge(edge);
     if (unlikely(result || (task->special && (atomic_load(&task->state) & TASK_EXPIRED))))
-        origin.end = pen_end(pen, pen->lane, OUTCOME_FAILED, explain(task, result));
+        origin.end = writer_end(writer, writer->lane, OUTCOME_FAILED, explain(task, result));
     else
-        origin.end = pen_end_well(pen);
+        origin.end = writer_end_well(writer);
     leave(task, worker->index, begin, &origin);
     *time = origin.end - begin;
     return result;
 }
 
 int observe_body(struct cpu_worker *worker, struct task *task, const rigel_buffer *buffers,
-                 const struct venue *venue) {
+                 const struct execution_place *where) {
     nanos time;
     int result;
     if (likely(observer.times_tasks)) {
-        result = call_in_slice(worker, task, buffers, venue, &time);
+        result = call_in_slice(worker, task, buffers, where, &time);
     } else {
         nanos start = clock_now();
-        result = call_in_range(task, buffers, venue);
+        result = call_in_range(task, buffers, where);
         time = clock_now() - start;
     }
     /* The estimates are shared between workers, so brief tasks add to them as seldom as ever. */
@@ -183,66 +183,67 @@ void observe_begin_launch(const struct task *task) {
         occupy(task->extra.device, 1, 0);
     if (!settings.trace)
         return;
-    struct pen *pen = trace_take_pen();
-    struct mark mark;
-    slice_name_task(pen, &mark, task, trace_own_lane());
-    mark.category = CATEGORY_LAUNCH;
-    mark_word(&mark, NOTE_PLACE, pen_word(pen, INTERNED_WORD, task->extra.stamp.stream->name));
-    pen_put(pen, &mark);
-    trace_drop_pen(pen);
+    struct trace_writer *writer = trace_take_writer();
+    struct trace_event event;
+    slice_name_task(writer, &event, task, trace_own_lane());
+    event.category = CATEGORY_LAUNCH;
+    annotate_string(&event, KEY_PLACE,
+                    writer_intern_text(writer, INTERNED_WORD, task->extra.stamp.stream->name));
+    writer_put(writer, &event);
+    trace_drop_writer(writer);
 }
 
 void observe_end_launch(void) {
     if (!settings.trace)
         return;
-    struct pen *pen = trace_take_pen();
-    pen_end(pen, trace_own_lane(), NO_WORD, NULL);
-    trace_drop_pen(pen);
+    struct trace_writer *writer = trace_take_writer();
+    writer_end(writer, trace_own_lane(), NO_STRING, NULL);
+    trace_drop_writer(writer);
 }
 
-bool observe_measure(struct engine *engine, struct track *track) {
-    uint64_t ticket = track->first->extra.stamp.ticket;
-    if (!observer.times_tasks || track->measured.ticket == ticket)
+bool observe_measure(struct engine *engine, struct stream_queue *queue) {
+    uint64_t ticket = queue->first->extra.stamp.ticket;
+    if (!observer.times_tasks || queue->measured.ticket == ticket)
         return false;
     lock_drop(&engine->lock);
     const struct driver *driver = engine->device->driver;
-    struct measurement measured = {ticket, driver->elapsed(track->venue.stream, ticket),
-                                   driver->ended_at(track->venue.stream, ticket)};
+    struct measurement measured = {ticket, driver->elapsed(queue->where.stream, ticket),
+                                   driver->ended_at(queue->where.stream, ticket)};
     lock_take(&engine->lock);
-    track->measured = measured;
+    queue->measured = measured;
     return true;
 }
 
-void observe_retire(const struct track *track, const struct task *task) {
+void observe_retire(const struct stream_queue *queue, const struct task *task) {
     if (!observer.times_tasks)
         return;
     occupy(task->extra.device, -1, 0);
     struct measurement measured = {0};
-    if (track->measured.ticket == task->extra.stamp.ticket)
-        measured = track->measured;
+    if (queue->measured.ticket == task->extra.stamp.ticket)
+        measured = queue->measured;
     nanos now = clock_now(), time = MAX(measured.time, 2);
     nanos end = ticks_from_clock(measured.end ? MIN(measured.end, now) : now);
 
-    struct pen *pen = trace_take_shared_pen();
-    struct mark mark;
-    struct origin origin = {.lane = stream_lane(track->venue.stream)};
-    origin.path = slice_describe_task(pen, &mark, task, origin.lane);
+    struct trace_writer *writer = trace_take_shared_writer();
+    struct trace_event event;
+    struct origin origin = {.lane = stream_lane(queue->where.stream)};
+    origin.path = slice_describe_task(writer, &event, task, origin.lane);
     /* The clocks agree only to some microseconds, which must not put an effect before its cause. */
-    nanos earliest = MAX(mark.not_before, observer.efforts[track->venue.worker].last_end) + 1;
+    nanos earliest = MAX(event.not_before, observer.efforts[queue->where.worker].last_end) + 1;
     nanos begin = MAX(end - time, earliest);
     origin.end = begin + time;
-    pen_put_at(pen, &mark, begin);
-    mark_init(&mark, MARK_END, origin.lane);
+    writer_put_at(writer, &event, begin);
+    trace_event_init(&event, SLICE_END, origin.lane);
     if (task->extra.cause)
-        mark_outcome(&mark, OUTCOME_FAILED, cause_message(task->extra.cause));
+        annotate_outcome(&event, OUTCOME_FAILED, cause_message(task->extra.cause));
     else
-        mark_outcome(&mark, task->extra.runs_again ? OUTCOME_RETRIED : OUTCOME_OK, NULL);
-    pen_put_at(pen, &mark, origin.end);
-    trace_drop_pen(pen);
-    leave(task, track->venue.worker, begin, &origin);
+        annotate_outcome(&event, task->extra.runs_again ? OUTCOME_RETRIED : OUTCOME_OK, NULL);
+    writer_put_at(writer, &event, origin.end);
+    trace_drop_writer(writer);
+    leave(task, queue->where.worker, begin, &origin);
 }
 
-_Static_assert(BATCH_MOST + 1 <= (int)MOST_NOTES, "a copy's slice lists all its handles");
+_Static_assert(BATCH_MOST + 1 <= (int)MOST_ANNOTATIONS, "a copy's slice lists all its handles");
 
 void observe_begin_copy(const struct device *device, enum lane lane, const struct batch *batch) {
     if (observer.times_tasks)
@@ -252,17 +253,18 @@ void observe_begin_copy(const struct device *device, enum lane lane, const struc
     struct phrase name = phrase_of("copy %.120s", handle_label(batch->targets[0]->handle).chars);
     if (batch->count > 1)
         name = phrase_of("%.130s and %zu more", name.chars, batch->count - 1);
-    struct pen *pen = trace_take_pen();
-    struct mark mark;
-    mark_init(&mark, MARK_BEGIN, copy_lane(device, lane));
-    mark.category = CATEGORY_COPY;
-    mark.name = pen_word(pen, INTERNED_EVENT_NAME, name.chars);
+    struct trace_writer *writer = trace_take_writer();
+    struct trace_event event;
+    trace_event_init(&event, SLICE_BEGIN, copy_lane(device, lane));
+    event.category = CATEGORY_COPY;
+    event.name = writer_intern_text(writer, INTERNED_EVENT_NAME, name.chars);
     for (uint32_t i = 0; i < batch->count; i++)
-        slice_list_handle(pen, &mark, i, 0, batch->targets[i]->handle);
+        slice_list_handle(writer, &event, i, 0, batch->targets[i]->handle);
     if (batch->peer)
-        mark_word(&mark, NOTE_PLACE, pen_word(pen, INTERNED_WORD, batch->peer->name));
-    pen_put(pen, &mark);
-    trace_drop_pen(pen);
+        annotate_string(&event, KEY_PLACE,
+                        writer_intern_text(writer, INTERNED_WORD, batch->peer->name));
+    writer_put(writer, &event);
+    trace_drop_writer(writer);
 }
 
 void observe_end_copy(const struct device *device, enum lane lane, const struct batch *batch,
@@ -271,11 +273,11 @@ void observe_end_copy(const struct device *device, enum lane lane, const struct 
         occupy(device, 0, -1);
     if (!settings.trace)
         return;
-    struct pen *pen = trace_take_pen();
-    struct mark mark;
-    mark_init(&mark, MARK_END, copy_lane(device, lane));
-    mark_number(&mark, NOTE_BYTES, batch->bytes);
-    mark_outcome(&mark, failure ? OUTCOME_FAILED : OUTCOME_OK, failure);
-    pen_put(pen, &mark);
-    trace_drop_pen(pen);
+    struct trace_writer *writer = trace_take_writer();
+    struct trace_event event;
+    trace_event_init(&event, SLICE_END, copy_lane(device, lane));
+    annotate_number(&event, KEY_BYTES, batch->bytes);
+    annotate_outcome(&event, failure ? OUTCOME_FAILED : OUTCOME_OK, failure);
+    writer_put(writer, &event);
+    trace_drop_writer(writer);
 }

@@ -45,7 +45,7 @@ void observe_worker(struct cpu_worker *worker);
 
 /* body_call on a CPU worker. */
 int observe_body(struct cpu_worker *worker, struct task *task, const rigel_buffer *buffers,
-                 const struct venue *venue);
+                 const struct execution_place *where);
 
 /* Around the engine's part in a launch. The first needs the engine's lock; the second may come
  * after the task is gone. */
@@ -58,10 +58,10 @@ void observe_end_range(void);
 
 /* Asks the device when the track's first task ran, unless that is known. Says whether it did, for
  * which it had to drop the engine's lock. */
-bool observe_measure(struct engine *engine, struct track *track);
+bool observe_measure(struct engine *engine, struct stream_queue *queue);
 
 /* Between recording the task's outcome and retiring its data. Engine's lock. */
-void observe_retire(const struct track *track, const struct task *task);
+void observe_retire(const struct stream_queue *queue, const struct task *task);
 
 void observe_begin_copy(const struct device *device, enum lane lane, const struct batch *batch);
 

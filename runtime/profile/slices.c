@@ -23,82 +23,86 @@ static struct {
 
 rigel_status slices_open(void) {
     memset(hold_lanes, 0, sizeof hold_lanes);
-    rigel_status status = lineage_open();
+    rigel_status status = arrows_open();
     slices_are_on = !status;
     return status;
 }
 
 void slices_close(void) {
     slices_are_on = false;
-    lineage_close();
+    arrows_close();
 }
 
 /* ---- Words ----------------------------------------------------------------------------------- */
 
-static COLD uint32_t learn_handle(struct pen *pen, struct word_key key, struct handle *handle) {
-    return pen_learn(pen, key, handle->name ? handle->name : handle_label(handle).chars, 0);
+static COLD uint32_t intern_handle(struct trace_writer *writer, struct string_key key,
+                                   struct handle *handle) {
+    return writer_intern(writer, key, handle->name ? handle->name : handle_label(handle).chars, 0);
 }
 
-static COLD uint32_t learn_access(struct pen *pen, struct word_key key, uint32_t place,
-                                  unsigned mode) {
-    return pen_learn(pen, key, phrase_of("%u %s", place, mode ? access_name(mode) : "handle").chars,
-                     0);
+static COLD uint32_t intern_access(struct trace_writer *writer, struct string_key key,
+                                   uint32_t place, unsigned mode) {
+    return writer_intern(writer, key,
+                         phrase_of("%u %s", place, mode ? access_name(mode) : "handle").chars, 0);
 }
 
-static ALWAYS_INLINE void list_handle(struct pen *pen, struct mark *mark, uint32_t place,
-                                      unsigned mode, struct handle *handle) {
+static ALWAYS_INLINE void list_handle(struct trace_writer *writer, struct trace_event *event,
+                                      uint32_t place, unsigned mode, struct handle *handle) {
     handle = handle_origin(handle);
-    struct word_key access = word_key(INTERNED_ANNOTATION_NAME, place << 8 | mode, 0);
-    struct word_key label =
-        handle->name ? word_key(INTERNED_WORD, handle_history(handle)->generation, KEY_NAMED_HANDLE)
-                     : word_key(INTERNED_WORD, (uintptr_t)handle->file, (uint32_t)handle->line);
-    uint32_t name = pen_recall(pen, access), word = pen_recall(pen, label);
-    mark_word(mark, likely(name) ? name : learn_access(pen, access, place, mode),
-              likely(word) ? word : learn_handle(pen, label, handle));
+    struct string_key access = string_key(INTERNED_ANNOTATION_NAME, place << 8 | mode, 0);
+    struct string_key label =
+        handle->name
+            ? string_key(INTERNED_WORD, handle_history(handle)->generation, KEY_NAMED_HANDLE)
+            : string_key(INTERNED_WORD, (uintptr_t)handle->file, (uint32_t)handle->line);
+    uint32_t name = writer_look_up(writer, access), string_id = writer_look_up(writer, label);
+    annotate_string(event, likely(name) ? name : intern_access(writer, access, place, mode),
+                    likely(string_id) ? string_id : intern_handle(writer, label, handle));
 }
 
-void slice_list_handle(struct pen *pen, struct mark *mark, uint32_t place, unsigned mode,
-                       struct handle *handle) {
-    list_handle(pen, mark, place, mode, handle);
+void slice_list_handle(struct trace_writer *writer, struct trace_event *event, uint32_t place,
+                       unsigned mode, struct handle *handle) {
+    list_handle(writer, event, place, mode, handle);
 }
 
-static ALWAYS_INLINE void list_operands(struct pen *pen, struct mark *mark,
+static ALWAYS_INLINE void list_operands(struct trace_writer *writer, struct trace_event *event,
                                         const struct task *node) {
     for (uint32_t i = 0, count = MIN(node->operand_count, LISTED_HANDLES); i < count; i++)
-        list_handle(pen, mark, i, operand_access(&node->operands[i]), node->operands[i].handle);
+        list_handle(writer, event, i, operand_access(&node->operands[i]), node->operands[i].handle);
     if (unlikely(node->operand_count > LISTED_HANDLES))
-        mark_number(mark, NOTE_MORE_HANDLES, node->operand_count - LISTED_HANDLES);
+        annotate_number(event, KEY_MORE_HANDLES, node->operand_count - LISTED_HANDLES);
 }
 
-static ALWAYS_INLINE uint32_t codelet_word(struct pen *pen, const struct codelet *codelet) {
-    struct word_key key = word_key(INTERNED_EVENT_NAME, (uintptr_t)codelet, 0);
-    uint32_t word = pen_recall(pen, key);
-    return likely(word) ? word : pen_learn(pen, key, codelet_name(codelet), 0);
+static ALWAYS_INLINE uint32_t intern_codelet(struct trace_writer *writer,
+                                             const struct codelet *codelet) {
+    struct string_key key = string_key(INTERNED_EVENT_NAME, (uintptr_t)codelet, 0);
+    uint32_t string_id = writer_look_up(writer, key);
+    return likely(string_id) ? string_id : writer_intern(writer, key, codelet_name(codelet), 0);
 }
 
 /* ---- Nodes ----------------------------------------------------------------------------------- */
 
-static ALWAYS_INLINE void name_task(struct pen *pen, struct mark *mark, const struct task *task,
-                                    uint32_t lane) {
-    mark_init(mark, MARK_BEGIN, lane);
-    if (!pen_writes(pen))
+static ALWAYS_INLINE void name_task(struct trace_writer *writer, struct trace_event *event,
+                                    const struct task *task, uint32_t lane) {
+    trace_event_init(event, SLICE_BEGIN, lane);
+    if (!writer_writes(writer))
         return;
-    mark->category = CATEGORY_TASK;
-    mark->name = codelet_word(pen, task->codelet);
-    mark->site = pen_site(pen, task_site(task));
-    mark_number(mark, NOTE_SERIAL, load_relaxed(&task->serial));
+    event->category = CATEGORY_TASK;
+    event->name = intern_codelet(writer, task->codelet);
+    event->site = writer_site(writer, task_site(task));
+    annotate_number(event, KEY_SERIAL, load_relaxed(&task->serial));
 }
 
-void slice_name_task(struct pen *pen, struct mark *mark, const struct task *task, uint32_t lane) {
-    name_task(pen, mark, task, lane);
+void slice_name_task(struct trace_writer *writer, struct trace_event *event,
+                     const struct task *task, uint32_t lane) {
+    name_task(writer, event, task, lane);
 }
 
-nanos slice_describe_task(struct pen *pen, struct mark *mark, const struct task *task,
-                          uint32_t lane) {
-    name_task(pen, mark, task, lane);
-    if (pen_writes(pen))
-        list_operands(pen, mark, task);
-    return lineage_enter(task, pen, mark);
+nanos slice_describe_task(struct trace_writer *writer, struct trace_event *event,
+                          const struct task *task, uint32_t lane) {
+    name_task(writer, event, task, lane);
+    if (writer_writes(writer))
+        list_operands(writer, event, task);
+    return arrows_enter(task, writer, event);
 }
 
 static struct phrase name_of(const struct task *node) {
@@ -110,23 +114,24 @@ static struct phrase name_of(const struct task *node) {
 }
 
 /* The origin that it returns lacks only the end. */
-static struct origin begin_node(struct pen *pen, const struct task *node, uint32_t lane) {
-    struct mark mark;
+static struct origin begin_node(struct trace_writer *writer, const struct task *node,
+                                uint32_t lane) {
+    struct trace_event event;
     struct origin origin = {.lane = lane};
     if (node->kind == TASK_BODY) {
-        origin.path = slice_describe_task(pen, &mark, node, lane);
+        origin.path = slice_describe_task(writer, &event, node, lane);
     } else {
-        mark_init(&mark, MARK_BEGIN, lane);
-        if (pen_writes(pen)) {
-            mark.category = node->kind == TASK_HOLD ? CATEGORY_HOLD : CATEGORY_RUNTIME;
-            mark.name = pen_word(pen, INTERNED_EVENT_NAME, name_of(node).chars);
-            mark.site = pen_site(pen, task_site(node));
-            mark_number(&mark, NOTE_SERIAL, load_relaxed(&node->serial));
-            list_operands(pen, &mark, node);
+        trace_event_init(&event, SLICE_BEGIN, lane);
+        if (writer_writes(writer)) {
+            event.category = node->kind == TASK_HOLD ? CATEGORY_HOLD : CATEGORY_RUNTIME;
+            event.name = writer_intern_text(writer, INTERNED_EVENT_NAME, name_of(node).chars);
+            event.site = writer_site(writer, task_site(node));
+            annotate_number(&event, KEY_SERIAL, load_relaxed(&node->serial));
+            list_operands(writer, &event, node);
         }
-        origin.path = lineage_enter(node, pen, &mark);
+        origin.path = arrows_enter(node, writer, &event);
     }
-    origin.end = pen_put(pen, &mark) + 2; /* for now */
+    origin.end = writer_put(writer, &event) + 2; /* for now */
     return origin;
 }
 
@@ -134,25 +139,25 @@ void slice_pass(const struct task *node, const struct cause *cause) {
     /* A switch on one handle only parts two kinds of sharers. Arrows pass it by. */
     if (!slices_are_on || (node->kind == TASK_SWITCH && node->operand_count == 1))
         return;
-    struct pen *pen = trace_take_pen();
-    struct origin origin = begin_node(pen, node, trace_own_lane());
-    enum word failure = node->kind == TASK_BODY ? OUTCOME_SKIPPED : OUTCOME_FAILED;
-    origin.end = pen_end(pen, origin.lane, cause ? failure : OUTCOME_OK,
-                         cause ? cause_message(cause) : NULL);
-    trace_drop_pen(pen);
-    lineage_leave(node, &origin);
+    struct trace_writer *writer = trace_take_writer();
+    struct origin origin = begin_node(writer, node, trace_own_lane());
+    enum fixed_string failure = node->kind == TASK_BODY ? OUTCOME_SKIPPED : OUTCOME_FAILED;
+    origin.end = writer_end(writer, origin.lane, cause ? failure : OUTCOME_OK,
+                            cause ? cause_message(cause) : NULL);
+    trace_drop_writer(writer);
+    arrows_leave(node, &origin);
 }
 
 void slice_late_failure(const struct task *task, const struct cause *cause) {
     if (!slices_are_on || !cause)
         return;
-    struct pen *pen = trace_take_pen();
-    struct mark mark;
-    name_task(pen, &mark, task, trace_own_lane());
-    mark.category = CATEGORY_RUNTIME;
-    pen_put(pen, &mark);
-    pen_end(pen, mark.lane, OUTCOME_FAILED, cause_message(cause));
-    trace_drop_pen(pen);
+    struct trace_writer *writer = trace_take_writer();
+    struct trace_event event;
+    name_task(writer, &event, task, trace_own_lane());
+    event.category = CATEGORY_RUNTIME;
+    writer_put(writer, &event);
+    writer_end(writer, event.lane, OUTCOME_FAILED, cause_message(cause));
+    trace_drop_writer(writer);
 }
 
 /* ---- Holds ----------------------------------------------------------------------------------- */
@@ -171,12 +176,12 @@ void slice_begin_hold(struct task *hold) {
         hold_lanes[place].lane =
             trace_add_lane(place ? phrase_of("holds %u", place + 1).chars : "holds");
     hold_lanes[place].is_taken = true;
-    struct pen *pen = trace_take_shared_pen();
-    struct origin origin = begin_node(pen, hold, hold_lanes[place].lane);
-    trace_drop_pen(pen);
+    struct trace_writer *writer = trace_take_shared_writer();
+    struct origin origin = begin_node(writer, hold, hold_lanes[place].lane);
+    trace_drop_writer(writer);
     hold->extra.hold.lane = place + 1;
     hold->extra.hold.path = origin.path;
-    lineage_leave(hold, &origin); /* if it is weakened, readers follow before it ends */
+    arrows_leave(hold, &origin); /* if it is weakened, readers follow before it ends */
 }
 
 void slice_end_hold(const struct task *hold) {
@@ -185,10 +190,10 @@ void slice_end_hold(const struct task *hold) {
     unsigned place = hold->extra.hold.lane - 1;
     hold_lanes[place].is_taken = false;
     struct origin origin = {.lane = hold_lanes[place].lane, .path = hold->extra.hold.path};
-    struct pen *pen = trace_take_shared_pen();
-    origin.end = pen_end(pen, origin.lane, NO_WORD, NULL);
-    trace_drop_pen(pen);
-    lineage_leave(hold, &origin);
+    struct trace_writer *writer = trace_take_shared_writer();
+    origin.end = writer_end(writer, origin.lane, NO_STRING, NULL);
+    trace_drop_writer(writer);
+    arrows_leave(hold, &origin);
 }
 
 /* ---- Waits ----------------------------------------------------------------------------------- */
@@ -196,26 +201,27 @@ void slice_end_hold(const struct task *hold) {
 void slice_begin_wait(const struct waiter *waiter) {
     if (!settings.trace)
         return;
-    struct pen *pen = trace_take_pen();
-    struct mark mark;
-    mark_init(&mark, MARK_BEGIN, trace_own_lane());
-    mark.category = CATEGORY_WAIT;
-    mark.name = pen_word(pen, INTERNED_EVENT_NAME,
-                         phrase_of("%.100s%s", waiter->call,
-                                   waiter->kind == WAIT_WINDOW ? ": the window is full" : "")
-                             .chars);
-    mark.site = pen_site(pen, waiter->site);
+    struct trace_writer *writer = trace_take_writer();
+    struct trace_event event;
+    trace_event_init(&event, SLICE_BEGIN, trace_own_lane());
+    event.category = CATEGORY_WAIT;
+    event.name =
+        writer_intern_text(writer, INTERNED_EVENT_NAME,
+                           phrase_of("%.100s%s", waiter->call,
+                                     waiter->kind == WAIT_WINDOW ? ": the window is full" : "")
+                               .chars);
+    event.site = writer_site(writer, waiter->site);
     if (waiter->kind == WAIT_NODE && waiter->node->kind == TASK_HOLD)
-        list_operands(pen, &mark, waiter->node);
-    pen_put(pen, &mark);
-    trace_drop_pen(pen);
+        list_operands(writer, &event, waiter->node);
+    writer_put(writer, &event);
+    trace_drop_writer(writer);
 }
 
 void slice_end_wait(rigel_status status) {
     if (!settings.trace)
         return;
-    struct pen *pen = trace_take_pen();
-    pen_end(pen, trace_own_lane(), status ? OUTCOME_FAILED : NO_WORD,
-            status ? status_message() : NULL);
-    trace_drop_pen(pen);
+    struct trace_writer *writer = trace_take_writer();
+    writer_end(writer, trace_own_lane(), status ? OUTCOME_FAILED : NO_STRING,
+               status ? status_message() : NULL);
+    trace_drop_writer(writer);
 }

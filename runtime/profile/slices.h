@@ -10,15 +10,16 @@ rigel_status slices_open(void);
 void slices_close(void);
 
 /* Starts a task's mark, with its name, line and serial. */
-void slice_name_task(struct pen *pen, struct mark *mark, const struct task *task, uint32_t lane);
+void slice_name_task(struct trace_writer *writer, struct trace_event *event,
+                     const struct task *task, uint32_t lane);
 
 /* The same with its handles and its arrows. Returns the longest path among its predecessors. */
-nanos slice_describe_task(struct pen *pen, struct mark *mark, const struct task *task,
-                          uint32_t lane);
+nanos slice_describe_task(struct trace_writer *writer, struct trace_event *event,
+                          const struct task *task, uint32_t lane);
 
 /* Needs a pen that writes. `mode` is a rigel_mode, or 0. */
-void slice_list_handle(struct pen *pen, struct mark *mark, uint32_t place, unsigned mode,
-                       struct handle *handle);
+void slice_list_handle(struct trace_writer *writer, struct trace_event *event, uint32_t place,
+                       unsigned mode, struct handle *handle);
 
 /* For a node that takes no time worth measuring, on the calling thread's lane: a task that is
  * skipped, a merge, a change of view, or an event that the program signals. */

@@ -9,18 +9,18 @@ struct step {
     struct codelet *codelet; /* NULL for a discard */
     rigel_task task;         /* with every access in more_data; it owns that and the argument */
     struct site site;
-    void *context;           /* the codelet's */
-    struct stretch *stretch; /* that starts here, or NULL */
+    void *context;                   /* the codelet's */
+    struct captured_graph *captured; /* that starts here, or NULL */
 };
 
 /* The longest stretch from `steps`, or NULL if fewer than two qualify or memory is short. */
-struct stretch *stretch_new(const struct step *steps, size_t count);
-size_t stretch_length(const struct stretch *stretch);
+struct captured_graph *captured_graph_new(const struct step *steps, size_t count);
+size_t captured_graph_length(const struct captured_graph *captured);
 
 /* False if it cannot run as one now, and the steps must be submitted one by one. */
-bool stretch_submit(struct stretch *stretch, const struct step *steps);
+bool captured_graph_submit(struct captured_graph *captured, const struct step *steps);
 
 /* It lasts until its pending tasks have ended too. */
-void stretch_drop(struct stretch *stretch);
+void captured_graph_drop(struct captured_graph *captured);
 
 #endif

@@ -33,7 +33,7 @@ static _Atomic uint64_t runs_ended;
 
 static void destroy(struct recording *recording) {
     for (size_t i = 0; i < recording->count; i++) {
-        stretch_drop(recording->steps[i].stretch);
+        captured_graph_drop(recording->steps[i].captured);
         free((void *)recording->steps[i].task.more_data);
     }
     free(recording->steps);
@@ -242,9 +242,9 @@ static rigel_status end(rigel_recording *made) {
         return status;
     }
     for (size_t i = 0; i < recording->count;) {
-        struct stretch *stretch = recording->steps[i].stretch =
-            stretch_new(&recording->steps[i], recording->count - i);
-        i += stretch ? stretch_length(stretch) : 1;
+        struct captured_graph *captured = recording->steps[i].captured =
+            captured_graph_new(&recording->steps[i], recording->count - i);
+        i += captured ? captured_graph_length(captured) : 1;
     }
     if ((made->id = add(recording)))
         return RIGEL_OK;
@@ -326,8 +326,9 @@ static rigel_status replay(rigel_recording value) {
         return status;
     for (size_t i = 0; i < recording->count; i++) {
         const struct step *step = &recording->steps[i];
-        if (step->stretch && !this_thread.recording && stretch_submit(step->stretch, step)) {
-            i += stretch_length(step->stretch) - 1;
+        if (step->captured && !this_thread.recording &&
+            captured_graph_submit(step->captured, step)) {
+            i += captured_graph_length(step->captured) - 1;
             continue;
         }
         status = step->codelet ? submit_step(step)

@@ -54,7 +54,7 @@ static void wake(struct cpu_worker *wanted) {
     }
     lock_drop(&sleepers_lock);
     if (worker)
-        bell_ring(&worker->bell);
+        event_count_notify(&worker->wakeup);
 }
 
 void workers_wake_if_needed(void) {
@@ -194,11 +194,11 @@ static void sleep_until_woken(struct cpu_worker *worker) {
         atomic_load(&worker->inbox.best) != NO_PRIORITY || atomic_load(&cpus.stopping))
         wake(worker);
     for (bool asleep = true; asleep;) {
-        uint32_t token = bell_listen(&worker->bell);
+        uint32_t token = event_count_prepare(&worker->wakeup);
         asleep = atomic_load(&worker->asleep);
         if (asleep)
-            bell_sleep(&worker->bell, token, 0, FOREVER);
-        bell_leave(&worker->bell);
+            event_count_wait(&worker->wakeup, token, 0, FOREVER);
+        event_count_finish(&worker->wakeup);
     }
 }
 

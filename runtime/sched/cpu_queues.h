@@ -8,7 +8,7 @@
 
 /* What a thread is running, for the watchdog. It is cleared before the slot is freed, so under the
  * graph lock a task seen here is intact. */
-typedef _Atomic(struct task *) task_post;
+typedef _Atomic(struct task *) running_task;
 
 struct victim {
     int index;
@@ -20,7 +20,7 @@ struct cpu_worker {
     struct shared_heap inbox; /* tasks tied to it */
 
     /* Written by the worker alone. */
-    LINE_ALIGNED task_post running;
+    LINE_ALIGNED running_task running;
     _Atomic uint64_t bodies;
     _Atomic nanos recent_time; /* of the last task that it timed */
     struct tally *tally;
@@ -30,7 +30,7 @@ struct cpu_worker {
     struct victim *victims;         /* the other workers, nearest first */
     atomic_bool stuck;              /* in a task that timed out; the watchdog sets it */
 
-    LINE_ALIGNED struct bell bell;
+    LINE_ALIGNED struct event_count wakeup;
     atomic_bool runs_tiny_tasks; /* which take less time than stealing them */
     atomic_bool asleep;          /* written under the sleepers' lock */
     struct cpu_worker *next_sleeper;

@@ -42,12 +42,12 @@ static bool tie_to_stream(struct task *task) {
     struct task_extra *extra = &task->extra;
     int first_worker = cpus.count + extra->device->streams->id;
     if (is_tied_to_worker(extra->on))
-        extra->track = (unsigned short)(1 + tied_worker(extra->on) - first_worker);
+        extra->tied_stream = (unsigned short)(1 + tied_worker(extra->on) - first_worker);
     else if (extra->has_privates)
-        extra->track = (unsigned short)(1 + atomic_fetch_add(&turn, 1) %
-                                                (unsigned)extra->device->stream_count);
+        extra->tied_stream = (unsigned short)(1 + atomic_fetch_add(&turn, 1) %
+                                                      (unsigned)extra->device->stream_count);
     if (extra->has_privates)
-        extra->cause = task_take_privates(task, first_worker + extra->track - 1);
+        extra->cause = task_take_privates(task, first_worker + extra->tied_stream - 1);
     return !extra->cause;
 }
 
@@ -75,7 +75,7 @@ static void unbook(struct task *task) {
 
 void dispatch_place(struct task *task) {
     if (task->kind == TASK_HINT) {
-        dispatch(chore_end(task)); /* its device had no room, or is lost */
+        dispatch(internal_task_end(task)); /* its device had no room, or is lost */
         return;
     }
     unbook(task);
@@ -94,9 +94,10 @@ struct task *task_release(struct task *task) {
 }
 
 static void wake_owner(struct task *hold) {
-    struct bell *bell = graph_bell_for(hold); /* first: the owner may not need it to go on */
+    struct event_count *wakeup =
+        graph_wakeup_for(hold); /* first: the owner may not need it to go on */
     atomic_store(&hold->extra.hold.go, true);
-    bell_ring(bell);
+    event_count_notify(wakeup);
 }
 
 static void dispatch_body(struct task *task) {
@@ -110,37 +111,38 @@ static void dispatch_body(struct task *task) {
 }
 
 /* A failure is only passed on, so it stays uncollected. */
-static struct task *grant_loan(struct task *loan) {
-    struct task_extra *extra = &loan->extra;
-    if (this_thread.later_loans) { /* or callbacks that end their loans would nest without bound */
-        loan->next = *this_thread.later_loans;
-        *this_thread.later_loans = loan;
+static struct task *grant_loan(struct task *hold) {
+    struct task_extra *extra = &hold->extra;
+    if (this_thread.later_external_holds) { /* or callbacks that end their loans would nest without
+                                               bound */
+        hold->next = *this_thread.later_external_holds;
+        *this_thread.later_external_holds = hold;
         return NULL;
     }
-    if (data_claim_on_host(&(struct claim){loan->operands, 1, &loan->parked, &extra->cause, 0}) ==
+    if (data_claim_on_host(&(struct claim){hold->operands, 1, &hold->parked, &extra->cause, 0}) ==
         CLAIM_PARKED)
         return NULL;
-    data_record(loan->operands, 1, &extra->cause);
-    rigel_buffer buffer = extra->cause ? (rigel_buffer){0} : loan->operands[0].handle->host;
+    data_record(hold->operands, 1, &extra->cause);
+    rigel_buffer buffer = extra->cause ? (rigel_buffer){0} : hold->operands[0].handle->host;
     struct task *ready = NULL;
     lock_take(&graph.lock);
     if (extra->cause)
-        ready = hold_end(loan);
+        ready = hold_end(hold);
     else
-        hold_grant(loan);
+        hold_grant(hold);
     lock_drop(&graph.lock);
 
-    this_thread.later_loans = &ready;
-    user_code_notify((struct user_code){"the callback of a loan from", loan->submitter->file},
-                     hold_call_back, &(struct hold_outcome){loan, buffer});
-    this_thread.later_loans = NULL;
-    hold_free(loan);
+    this_thread.later_external_holds = &ready;
+    user_code_notify((struct user_code){"the callback of a loan from", hold->submitter->file},
+                     hold_call_back, &(struct hold_outcome){hold, buffer});
+    this_thread.later_external_holds = NULL;
+    hold_free(hold);
     worker_count_finished(this_thread.worker);
     return ready;
 }
 
 static struct task *dispatch_hold(struct task *hold) {
-    if (hold_is_loan(hold))
+    if (hold_is_external(hold))
         return grant_loan(hold);
     if (!hold->extra.hold.withdrawn) {
         wake_owner(hold);
@@ -166,9 +168,9 @@ static struct task *dispatch_one(struct task *task) {
     else if (task->kind == TASK_HOLD)
         return dispatch_hold(task);
     else if (!task->extra.device)
-        return chore_do(task);
+        return internal_task_run(task);
     else if (!engine_accept(task))
-        return chore_end(task);
+        return internal_task_end(task);
     return NULL;
 }
 
@@ -279,7 +281,7 @@ static bool park_behind(struct task *task, const struct task *node) {
 }
 
 /* Says whether the task now belongs to whoever completes the event that it is deferred to. */
-static bool postpone(struct task *task, task_post *post) {
+static bool postpone(struct task *task, running_task *running) {
     struct task_extra *extra = &task->extra;
     bool is_first = !extra->is_ending;
     extra->is_ending = true;
@@ -289,8 +291,8 @@ static bool postpone(struct task *task, task_post *post) {
     bool is_endless = node && is_first && deadlock_find_endless_task(task, node);
     bool waits =
         node && !is_endless && ((is_first && order_postpone(task)) || park_behind(task, node));
-    if (waits && post)
-        store_release(post, NULL);
+    if (waits && running)
+        store_release(running, NULL);
     lock_drop(&graph.lock);
     if (waits)
         return true;
@@ -307,7 +309,7 @@ static bool postpone(struct task *task, task_post *post) {
 }
 
 /* Says whether the task now belongs to whoever ends a copy of what it wrote. */
-static bool wait_for_outputs(struct task *task, task_post *post) {
+static bool wait_for_outputs(struct task *task, running_task *running) {
     struct task_extra *extra = &task->extra;
     for (size_t i = 0; !extra->is_coming_home && i < task->operand_count; i++) {
         struct operand *operand = &task->operands[i];
@@ -320,41 +322,41 @@ static bool wait_for_outputs(struct task *task, task_post *post) {
     lock_take(&graph.lock); /* keeps the slot from reuse while it is posted */
     struct claim claim = {task->operands, task->operand_count, &task->parked, &extra->cause, 0};
     bool waits = data_claim_to_move(&claim, true) == CLAIM_PARKED;
-    if (waits && post)
-        store_release(post, NULL);
+    if (waits && running)
+        store_release(running, NULL);
     lock_drop(&graph.lock);
     if (!waits && extra->cause)
         task_record(task);
     return waits;
 }
 
-static void run_again(struct task *task, task_post *post) {
+static void run_again(struct task *task, running_task *running) {
     struct task_extra *extra = &task->extra;
     extra->runs_again = extra->recorded = extra->is_cold = extra->called_fail = false;
     extra->ends_after = (struct after){0};
     extra->stamp = (struct stamp){0};
     extra->next_issued = NULL;
-    extra->track = 0;
-    if (post)
-        store_release(post, NULL);
+    extra->tied_stream = 0;
+    if (running)
+        store_release(running, NULL);
     place(task);
 }
 
-void task_conclude(struct task *task, task_post *post) {
+void task_conclude(struct task *task, running_task *running) {
     struct task_extra *extra = &task->extra;
     unbook(task);
     if (extra->runs_again && !extra->cause) {
-        run_again(task, post);
+        run_again(task, running);
         return;
     }
-    if (extra->ends_after.serial && !extra->cause && postpone(task, post))
+    if (extra->ends_after.serial && !extra->cause && postpone(task, running))
         return;
     if (unlikely(extra->writes_held_memory) && extra->device && !extra->cause &&
-        wait_for_outputs(task, post))
+        wait_for_outputs(task, running))
         return;
     if (!order_has_released(task))
         dispatch(task_release(task));
-    if (extra->callback && post)
+    if (extra->callback && running)
         body_call_back(task, run_callback, extra);
     else if (extra->callback) /* the watchdog cannot see it on a post */
         user_code_notify((struct user_code){"the callback of a task of", task->codelet->key.name},
@@ -362,8 +364,8 @@ void task_conclude(struct task *task, task_post *post) {
     if (extra->signals)
         dispatch(event_complete(extra->signals, extra->cause));
     leave_gate(task);
-    if (post)
-        store_release(post, NULL);
+    if (running)
+        store_release(running, NULL);
     if (extra->is_zombie) {
         slot_mark_ended(task);
         task_bury(task);

@@ -22,7 +22,7 @@ void task_record(struct task *task);
 
 /* After task_record: releases the successors if that is still to do, runs the callback, signals the
  * events, frees the slot and counts the task. `post`, unless NULL, is cleared in time. */
-void task_conclude(struct task *task, task_post *post);
+void task_conclude(struct task *task, running_task *running);
 
 /* A task that timed out is concluded while its body may still run. It keeps its slot, and its
  * handles stay seized, until task_conclude and task_bury have both been called. */

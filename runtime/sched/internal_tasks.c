@@ -12,7 +12,7 @@
 
 #include <stdlib.h>
 
-struct task *chore_end(struct task *node) {
+struct task *internal_task_end(struct task *node) {
     struct task *ready = order_release(node);
     slot_free(node);
     worker_count_finished(this_thread.worker);
@@ -21,12 +21,12 @@ struct task *chore_end(struct task *node) {
 
 static void destroy_view(struct view *view) {
     for (size_t i = 0; i < view->count; i++)
-        chore_destroy_handle(view->pieces[i]);
+        handle_destroy(view->pieces[i]);
     cause_drop(view->gap_poison);
     free(view);
 }
 
-void chore_destroy_handle(struct handle *handle) {
+void handle_destroy(struct handle *handle) {
     lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
     struct view *view = first_view(handle);
     /* From here on no call finds it, or gets to its views through a piece that is left. */
@@ -127,7 +127,7 @@ static bool do_unregister(struct task *node) {
     if (node->extra.cause)
         cause_note_failure(node->extra.cause, task_source(node));
     if (result == CLAIM_DONE) /* otherwise it is seized, and shutdown deals with it */
-        chore_destroy_handle(handle);
+        handle_destroy(handle);
     return true;
 }
 
@@ -141,6 +141,6 @@ static bool is_done(struct task *node) {
     }
 }
 
-struct task *chore_do(struct task *node) {
-    return is_done(node) ? chore_end(node) : NULL;
+struct task *internal_task_run(struct task *node) {
+    return is_done(node) ? internal_task_end(node) : NULL;
 }

@@ -6,12 +6,12 @@
 
 /* Does or parks the node, and returns what it released. Merges and unregisters can take long, so
  * they come here on a CPU worker; the others on any thread. No lock held. */
-struct task *chore_do(struct task *node);
+struct task *internal_task_run(struct task *node);
 
 /* Ends a node, such as a prefetch, that has nothing more to do. */
-struct task *chore_end(struct task *node);
+struct task *internal_task_end(struct task *node);
 
 /* Ends a handle whose last claim is done, with its pieces. No lock held. */
-void chore_destroy_handle(struct handle *handle);
+void handle_destroy(struct handle *handle);
 
 #endif

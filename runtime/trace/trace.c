@@ -22,13 +22,13 @@
 struct trace trace;
 
 static struct output output = {.setting = "RIGEL_TRACE", .ending = ""};
-static struct lock shared_pen_lock;
+static struct lock shared_writer_lock;
 
 /* The descriptions of lanes. Their spool is opened before the pens', so in the file each precedes
  * its slices, whichever pen draws them. */
 static struct {
     struct lock lock;
-    struct spool spool;
+    struct trace_buffer buffer;
     uint32_t count;
 } lanes;
 
@@ -73,38 +73,38 @@ static rigel_status write_opening(void) {
 rigel_status trace_open(int cpu_workers) {
     ticks_open();
     run++;
-    trace = (struct trace){calloc_lines((size_t)cpu_workers + 1, sizeof *trace.pens), cpu_workers,
-                           draw_salt()};
-    if (!trace.pens)
+    trace = (struct trace){calloc_lines((size_t)cpu_workers + 1, sizeof *trace.writers),
+                           cpu_workers, draw_salt()};
+    if (!trace.writers)
         return fail(RIGEL_ENOMEM, "out of memory for the trace");
     rigel_status status = settings.trace ? output_open(&output, settings.trace) : RIGEL_OK;
     if (!status && settings.trace)
         status = write_opening();
     if (!status && settings.trace)
-        status = spool_open(&lanes.spool, &output);
+        status = trace_buffer_open(&lanes.buffer, &output);
     for (uint32_t i = 0; !status && i <= (uint32_t)cpu_workers; i++)
-        status = pen_open(&trace.pens[i], settings.trace ? &output : NULL, i + 1,
-                          i < (uint32_t)cpu_workers ? i + 1 : 0);
+        status = writer_open(&trace.writers[i], settings.trace ? &output : NULL, i + 1,
+                             i < (uint32_t)cpu_workers ? i + 1 : 0);
     return status;
 }
 
 void trace_close(void) {
-    for (int i = 0; trace.pens && i <= trace.worker_count; i++)
-        pen_close(&trace.pens[i]);
-    free(trace.pens);
+    for (int i = 0; trace.writers && i <= trace.worker_count; i++)
+        writer_close(&trace.writers[i]);
+    free(trace.writers);
     trace = (struct trace){0};
     lanes.count = 0;
     output_close(&output);
 }
 
 static void describe_lane(uint32_t lane, const char *name) {
-    char *packet = wire_open(spool_reserve(&lanes.spool), TRACE_PACKET);
+    char *packet = wire_open(trace_buffer_reserve(&lanes.buffer), TRACE_PACKET);
     char *track = wire_open(packet, PACKET_TRACK);
     char *at = wire_number(track, TRACK_UUID, trace_unique(lane));
     at = wire_number(at, TRACK_PARENT, trace_unique(GROUP_TRACK));
     at = wire_number(at, TRACK_RANK, lane);
     at = wire_text(at, TRACK_NAME, plain_of(name).chars);
-    spool_commit(&lanes.spool, wire_close(packet, wire_close(track, at)));
+    trace_buffer_commit(&lanes.buffer, wire_close(packet, wire_close(track, at)));
 }
 
 uint32_t trace_add_lane(const char *name) {
@@ -118,8 +118,8 @@ uint32_t trace_add_lane(const char *name) {
 
 uint32_t trace_own_lane(void) {
     static _Thread_local uint32_t lane, lane_run;
-    if (this_thread.pen)
-        return this_thread.pen->lane;
+    if (this_thread.trace_writer)
+        return this_thread.trace_writer->lane;
     if (lane_run == run)
         return lane;
     struct phrase name =
@@ -130,16 +130,16 @@ uint32_t trace_own_lane(void) {
     return lane = trace_add_lane(name.chars);
 }
 
-struct pen *trace_take_shared_pen(void) {
-    lock_take(&shared_pen_lock);
-    return &trace.pens[trace.worker_count];
+struct trace_writer *trace_take_shared_writer(void) {
+    lock_take(&shared_writer_lock);
+    return &trace.writers[trace.worker_count];
 }
 
-struct pen *trace_take_pen(void) {
-    return this_thread.pen ? this_thread.pen : trace_take_shared_pen();
+struct trace_writer *trace_take_writer(void) {
+    return this_thread.trace_writer ? this_thread.trace_writer : trace_take_shared_writer();
 }
 
-void trace_drop_pen(struct pen *pen) {
-    if (!pen->lane)
-        lock_drop(&shared_pen_lock);
+void trace_drop_writer(struct trace_writer *writer) {
+    if (!writer->lane)
+        lock_drop(&shared_writer_lock);
 }

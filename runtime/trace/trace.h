@@ -6,7 +6,8 @@
 
 /* Fixed while Rigel runs. */
 struct trace {
-    struct pen *pens; /* by CPU worker, and last the shared one; NULL if nothing is observed */
+    struct trace_writer
+        *writers; /* by CPU worker, and last the shared one; NULL if nothing is observed */
     int worker_count;
     uint64_t salt;
 };
@@ -16,7 +17,7 @@ extern struct trace trace;
 /* Opens RIGEL_TRACE, if it is set. CPU worker i is to have lane i + 1. */
 rigel_status trace_open(int cpu_workers);
 
-/* After spools_close. */
+/* After trace_buffers_close. */
 void trace_close(void);
 
 /* Lanes count from 1, and are shown in that order. From any thread. */
@@ -30,9 +31,9 @@ static inline uint64_t trace_unique(uint64_t number) {
     return trace.salt + number;
 }
 
-/* The thread's own pen, or else the shared one, which is then locked until trace_drop_pen. */
-struct pen *trace_take_pen(void);
-struct pen *trace_take_shared_pen(void);
-void trace_drop_pen(struct pen *pen);
+/* The thread's own pen, or else the shared one, which is then locked until trace_drop_writer. */
+struct trace_writer *trace_take_writer(void);
+struct trace_writer *trace_take_shared_writer(void);
+void trace_drop_writer(struct trace_writer *writer);
 
 #endif

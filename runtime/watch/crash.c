@@ -25,11 +25,11 @@ static void name_culprit(const char *signal) {
                  task_label(task).chars,
                  task->special && task->extra.callback ? " or its callback" : "",
                  task->operand_count, plural(task->operand_count), bytes_of(task->arg_size).chars);
-    else if (this_thread.moves_for)
+    else if (this_thread.copies_for)
         log_line(
             LOG_ERROR,
             "%s in a copy to or from %s; is a registered buffer freed, or smaller than its handle?",
-            signal, this_thread.moves_for->name);
+            signal, this_thread.copies_for->name);
 }
 
 static void on_fatal_signal(int number) {
@@ -37,7 +37,7 @@ static void on_fatal_signal(int number) {
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         if (fatal_signals[i].number == number && thread_was_started_here())
             name_culprit(fatal_signals[i].name);
-    spools_seal();
+    trace_buffers_seal();
     signal(number, SIG_DFL);
     raise(number); /* arrives on return, so a core file shows the place of the fault */
     errno = saved;

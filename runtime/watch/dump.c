@@ -30,12 +30,12 @@ static void dump_workers(struct text *text) {
     for (int id = 0; id < devices.stream_count; id++) {
         const struct stream *stream = devices.streams[id];
         struct engine *engine = &engines[stream->device->index];
-        const struct track *track = &engine->tracks[stream - stream->device->streams];
+        const struct stream_queue *queue = &engine->queues[stream - stream->device->streams];
         lock_take(&engine->lock);
-        const struct task *task = engine_running_on(engine, track);
+        const struct task *task = engine_running_on(engine, queue);
         if (task)
             text_add(text, "dump: %s runs %s, with %u issued", stream->name, task_label(task).chars,
-                     track->depth);
+                     queue->depth);
         lock_drop(&engine->lock);
         print_page(text);
     }

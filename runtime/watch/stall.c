@@ -62,8 +62,8 @@ void stall_describe_device(struct text *text, const struct engine *engine, struc
     add_usual_time(text, task, device);
     if (cuda->kernel_count)
         text_add(text, "\n  its kernel%s: %s", plural(cuda->kernel_count), cuda->kernel_names);
-    const struct track *track = &engine->tracks[task->extra.stamp.stream - device->streams];
-    for (const struct task *last = task, *next; (next = engine_next_sharer(track, last));
+    const struct stream_queue *queue = &engine->queues[task->extra.stamp.stream - device->streams];
+    for (const struct task *last = task, *next; (next = engine_next_sharer(queue, last));
          last = next)
         if (!tasks_look_alike(next, last))
             text_add(text, "\n  or it is %s, as brief tasks are watched together",

@@ -5,7 +5,7 @@
 #include "profile/slices.h"
 #include "sched/dispatch.h"
 
-bool expiry_claim(struct cpu_worker *worker, struct task *task) {
+bool time_limit_claim(struct cpu_worker *worker, struct task *task) {
     assert_held(&graph.lock);
     atomic_store(&worker->stuck,
                  true); /* first: the worker clears it on finding the task expired */
@@ -17,7 +17,7 @@ bool expiry_claim(struct cpu_worker *worker, struct task *task) {
     return false;
 }
 
-void expiry_conclude(const struct cpu_worker *worker, struct task *task) {
+void time_limit_conclude(const struct cpu_worker *worker, struct task *task) {
     struct cause *cause =
         cause_new(RIGEL_ETIMEOUT, "%s passed its time limit of %s on %s, and may still be running",
                   task_label(task).chars, duration_of(task->codelet->timeout).chars, worker->name);
@@ -29,7 +29,7 @@ void expiry_conclude(const struct cpu_worker *worker, struct task *task) {
     task_conclude(task, NULL);
 }
 
-void expiry_fail_stranded(void) {
+void time_limit_fail_stranded(void) {
     struct cause *cause = NULL;
     for (struct task *task; (task = workers_take_stranded());) {
         if (task->kind == TASK_BODY && !task_extra(task)->cause) {

@@ -6,12 +6,12 @@
 #include "sched/cpu_queues.h"
 
 /* Wins the task from its worker, unless the body has just returned. Graph lock. */
-bool expiry_claim(struct cpu_worker *worker, struct task *task);
+bool time_limit_claim(struct cpu_worker *worker, struct task *task);
 
 /* These with no lock. */
-void expiry_conclude(const struct cpu_worker *worker, struct task *task);
+void time_limit_conclude(const struct cpu_worker *worker, struct task *task);
 
 /* Fails the queued tasks that only stuck workers could run, so that their waiters wake. */
-void expiry_fail_stranded(void);
+void time_limit_fail_stranded(void);
 
 #endif

@@ -21,7 +21,7 @@ enum {
 };
 
 /* How long one place has shown the same task. Workers record no times: the watcher counts. */
-struct sighting {
+struct observation {
     uint64_t identity;
     nanos duration;
     bool handled;
@@ -31,9 +31,9 @@ struct watcher {
     bool enforces_limits; /* or else it reports stalls */
     _Atomic nanos period;
     struct thread thread;
-    struct bell bell;
+    struct event_count wakeup;
     atomic_bool stopping;
-    struct sighting *sightings, *cursor;
+    struct observation *observations, *cursor;
     nanos step; /* since the last look */
     bool has_called_exit;
 };
@@ -46,14 +46,14 @@ static bool handles_signal;
 
 /* Every look visits the places in the same order. True once for each thing that passes `limit`. */
 static bool is_overdue(struct watcher *watcher, uint64_t identity, nanos limit) {
-    struct sighting *sighting = watcher->cursor++;
-    if (sighting->identity != identity)
-        *sighting = (struct sighting){.identity = identity};
+    struct observation *observation = watcher->cursor++;
+    if (observation->identity != identity)
+        *observation = (struct observation){.identity = identity};
     else
-        sighting->duration += watcher->step;
-    if (!identity || !limit || sighting->handled || sighting->duration < limit)
+        observation->duration += watcher->step;
+    if (!identity || !limit || observation->handled || observation->duration < limit)
         return false;
-    return sighting->handled = true;
+    return observation->handled = true;
 }
 
 static nanos last_duration(const struct watcher *watcher) {
@@ -79,9 +79,9 @@ static void speak(const struct text *report) {
         log_line(LOG_ERROR, "%s", report->chars);
 }
 
-static void look_at_post(struct watcher *watcher, task_post *post, const char *name,
-                         struct cpu_worker *worker) {
-    if (!load_relaxed(post)) {
+static void look_at_thread(struct watcher *watcher, running_task *running, const char *name,
+                           struct cpu_worker *worker) {
+    if (!load_relaxed(running)) {
         is_overdue(watcher, 0, 0);
         return;
     }
@@ -89,24 +89,24 @@ static void look_at_post(struct watcher *watcher, task_post *post, const char *n
     text_clear(&report);
     struct task *expired = NULL;
     lock_take(&graph.lock);
-    struct task *task = load_acquire(post);
+    struct task *task = load_acquire(running);
     bool overdue = is_task_overdue(watcher, task, NULL);
     if (overdue && !watcher->enforces_limits)
         stall_describe_host(&report, task, name, last_duration(watcher));
-    if (overdue && watcher->enforces_limits && worker && expiry_claim(worker, task))
+    if (overdue && watcher->enforces_limits && worker && time_limit_claim(worker, task))
         expired = task;
     lock_drop(&graph.lock);
     speak(&report);
     if (expired)
-        expiry_conclude(worker, expired);
+        time_limit_conclude(worker, expired);
 }
 
-static void look_at_track(struct watcher *watcher, struct engine *engine,
-                          const struct track *track) {
+static void look_at_queue(struct watcher *watcher, struct engine *engine,
+                          const struct stream_queue *queue) {
     struct text report;
     text_clear(&report);
     lock_take(&engine->lock);
-    struct task *task = engine_running_on(engine, track);
+    struct task *task = engine_running_on(engine, queue);
     uint64_t serial = task ? load_relaxed(&task->serial) : 0;
     bool overdue = is_task_overdue(watcher, task, engine->device);
     if (overdue && !watcher->enforces_limits)
@@ -114,7 +114,7 @@ static void look_at_track(struct watcher *watcher, struct engine *engine,
     lock_drop(&engine->lock);
     speak(&report);
     if (overdue && watcher->enforces_limits)
-        engine_time_out(engine, track, serial);
+        engine_time_out(engine, queue, serial);
 }
 
 static void look_at_driver_calls(struct watcher *watcher, const struct engine *engine) {
@@ -138,20 +138,20 @@ static size_t place_count(void) {
 }
 
 static void look(struct watcher *watcher) {
-    watcher->cursor = watcher->sightings;
+    watcher->cursor = watcher->observations;
     for (int i = 0; i < cpus.thread_count; i++)
-        look_at_post(watcher, &cpus.workers[i].running, cpus.workers[i].name, &cpus.workers[i]);
+        look_at_thread(watcher, &cpus.workers[i].running, cpus.workers[i].name, &cpus.workers[i]);
     for (int i = 0; i < devices.count; i++) {
         struct engine *engine = &engines[i];
         for (int s = 0; s < engine->device->stream_count; s++)
-            look_at_track(watcher, engine, &engine->tracks[s]);
+            look_at_queue(watcher, engine, &engine->queues[s]);
         if (!watcher->enforces_limits) {
-            look_at_post(watcher, &engine->concluding, engine->device->name, NULL);
+            look_at_thread(watcher, &engine->concluding, engine->device->name, NULL);
             look_at_driver_calls(watcher, engine);
         }
     }
     if (watcher->enforces_limits)
-        expiry_fail_stranded();
+        time_limit_fail_stranded();
     else if (settings.stall_time)
         user_code_watch(watcher->step, settings.stall_time);
 }
@@ -183,14 +183,14 @@ static bool exit_if_deserted(void) {
 static void watch(void *arg) {
     struct watcher *watcher = arg;
     for (nanos last = clock_now(); !atomic_load(&watcher->stopping);) {
-        uint32_t token = bell_listen(&watcher->bell);
+        uint32_t token = event_count_prepare(&watcher->wakeup);
         nanos period = atomic_load(&watcher->period);
         if (watcher->enforces_limits && atomic_load(&graph.zombies))
             period = MIN(period, 5 * MILLISECOND);
         bool dumps = !watcher->enforces_limits && atomic_exchange(&dump_requested, false);
         if (!dumps && !atomic_load(&watcher->stopping))
-            bell_sleep(&watcher->bell, token, 0, period);
-        bell_leave(&watcher->bell);
+            event_count_wait(&watcher->wakeup, token, 0, period);
+        event_count_finish(&watcher->wakeup);
         if (dumps)
             dump_pending();
         /* Time spent stopped, by Ctrl-Z or a debugger, is not the task's. */
@@ -208,8 +208,8 @@ static nanos period_for(nanos limit) {
 }
 
 static rigel_status start(struct watcher *watcher, const char *name, nanos period) {
-    watcher->sightings = calloc(place_count(), sizeof *watcher->sightings);
-    if (!watcher->sightings)
+    watcher->observations = calloc(place_count(), sizeof *watcher->observations);
+    if (!watcher->observations)
         return fail(RIGEL_ENOMEM, "out of memory for the watchdog");
     atomic_store(&watcher->stopping, false);
     atomic_store(&watcher->period, period);
@@ -218,11 +218,11 @@ static rigel_status start(struct watcher *watcher, const char *name, nanos perio
 
 static void stop(struct watcher *watcher) {
     atomic_store(&watcher->stopping, true);
-    bell_ring(&watcher->bell);
+    event_count_notify(&watcher->wakeup);
     thread_join(&watcher->thread);
     atomic_store(&watcher->period, 0);
-    free(watcher->sightings);
-    watcher->sightings = NULL;
+    free(watcher->observations);
+    watcher->observations = NULL;
 }
 
 rigel_status watchdog_enforce(nanos limit) {
@@ -236,7 +236,7 @@ rigel_status watchdog_enforce(nanos limit) {
     else if ((status = start(&enforcer, "rigel-timeouts", period)))
         stop(&enforcer);
     pthread_mutex_unlock(&enforcer_mutex);
-    bell_ring(&enforcer.bell);
+    event_count_notify(&enforcer.wakeup);
     return status;
 }
 
@@ -244,7 +244,7 @@ static void request_dump(int number) {
     (void)number;
     int saved = errno;
     atomic_store(&dump_requested, true);
-    bell_ring(&reporter.bell);
+    event_count_notify(&reporter.wakeup);
     errno = saved;
 }
 
