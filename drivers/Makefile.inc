@@ -13,10 +13,13 @@ libinternal_la_SOURCES += \
 	drivers/cuda/api.c \
 	drivers/cuda/api.h \
 	drivers/cuda/clock.c \
+	drivers/cuda/clock.h \
 	drivers/cuda/cuda.c \
 	drivers/cuda/gpu.h \
 	drivers/cuda/graphs.c \
+	drivers/cuda/graphs.h \
 	drivers/cuda/open.c \
+	drivers/cuda/open.h \
 	drivers/cuda/staging.c \
 	drivers/cuda/staging.h
 else

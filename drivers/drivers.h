@@ -6,8 +6,9 @@
 
 #include <rigel/ext.h>
 
-extern const struct driver gpu_driver;
-extern const struct driver sim_driver;
+/* These add the devices that the settings ask for to the table. */
+rigel_status cuda_open(void);
+rigel_status sim_open(void);
 
 /* Fills the fields about CUDA. */
 void cuda_describe(rigel_machine_info *info);

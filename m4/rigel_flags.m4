@@ -23,3 +23,11 @@ AC_DEFUN([RIGEL_SANITIZER], [
     [AC_MSG_ERROR([--enable-sanitizer takes address or thread])])
   AC_SUBST([SANITIZER_FLAGS])
 ])
+
+# RIGEL_ASSERTIONS: sets ASSERT_CPPFLAGS, for the runtime and the tests that reach inside it.
+AC_DEFUN([RIGEL_ASSERTIONS], [
+  AC_ARG_ENABLE([assertions],
+    [AS_HELP_STRING([--enable-assertions], [for developers: check locks and phases, at a cost])])
+  AS_IF([test "$enable_assertions" = yes], [ASSERT_CPPFLAGS=], [ASSERT_CPPFLAGS=-DNDEBUG])
+  AC_SUBST([ASSERT_CPPFLAGS])
+])

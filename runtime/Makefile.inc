@@ -1,6 +1,6 @@
 # The tests link the same objects without the version script, to reach inside and to fail mallocs.
 noinst_LTLIBRARIES += libinternal.la
-INTERNAL_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/runtime -I$(srcdir)/drivers
+INTERNAL_CPPFLAGS = $(AM_CPPFLAGS) $(ASSERT_CPPFLAGS) -I$(srcdir)/runtime -I$(srcdir)/drivers
 libinternal_la_CPPFLAGS = $(INTERNAL_CPPFLAGS) $(HWLOC_CFLAGS) $(CUDA_CPPFLAGS)
 libinternal_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 libinternal_la_LIBADD = $(HWLOC_LIBS)
@@ -28,16 +28,23 @@ libinternal_la_SOURCES = \
 	runtime/api/holds.c \
 	runtime/api/info.c \
 	runtime/api/lifecycle.c \
+	runtime/api/recordings.c \
 	runtime/api/settle.c \
 	runtime/api/settle.h \
 	runtime/api/shapes.c \
 	runtime/api/submit.c \
+	runtime/api/submit.h \
 	runtime/api/unload.c \
 	runtime/api/unload.h \
 	runtime/api/users.c \
 	runtime/api/users.h \
 	runtime/api/wait.c \
 	runtime/api/wait.h \
+	runtime/api/wait_all.c \
+	runtime/base/arena.c \
+	runtime/base/arena.h \
+	runtime/base/caller.c \
+	runtime/base/caller.h \
 	runtime/base/cause.c \
 	runtime/base/cause.h \
 	runtime/base/clock.h \
@@ -46,6 +53,7 @@ libinternal_la_SOURCES = \
 	runtime/base/event_count.h \
 	runtime/base/fp_mode.h \
 	runtime/base/heap.h \
+	runtime/base/last_uses.h \
 	runtime/base/list.h \
 	runtime/base/loader.c \
 	runtime/base/loader.h \
@@ -77,11 +85,16 @@ libinternal_la_SOURCES = \
 	runtime/checks/unheld.h \
 	runtime/cpu/execute.c \
 	runtime/cpu/execute.h \
+	runtime/cpu/workers.c \
+	runtime/cpu/workers.h \
 	runtime/data/builtin_reductions.c \
+	runtime/data/builtin_reductions.h \
 	runtime/data/coherence.c \
 	runtime/data/coherence.h \
 	runtime/data/custom.c \
 	runtime/data/custom.h \
+	runtime/data/eviction.c \
+	runtime/data/eviction.h \
 	runtime/data/handle.c \
 	runtime/data/handle.h \
 	runtime/data/history.h \
@@ -93,8 +106,16 @@ libinternal_la_SOURCES = \
 	runtime/data/pinned.h \
 	runtime/data/privates.c \
 	runtime/data/privates.h \
+	runtime/data/reduction.c \
+	runtime/data/reduction.h \
+	runtime/data/replica.c \
+	runtime/data/replica.h \
 	runtime/data/rescue.c \
 	runtime/data/rescue.h \
+	runtime/data/shape.c \
+	runtime/data/shape.h \
+	runtime/data/snapshot.c \
+	runtime/data/snapshot.h \
 	runtime/data/spans.c \
 	runtime/data/spans.h \
 	runtime/data/transfer.c \
@@ -108,20 +129,34 @@ libinternal_la_SOURCES = \
 	runtime/device/kernels.c \
 	runtime/device/kernels.h \
 	runtime/device/profiler.h \
-	runtime/engine/backup.c \
-	runtime/engine/backup.h \
+	runtime/device/workers.c \
+	runtime/device/workers.h \
+	runtime/engine/claim.c \
+	runtime/engine/claim.h \
 	runtime/engine/copy_thread.c \
+	runtime/engine/copy_thread.h \
+	runtime/engine/device_thread.c \
+	runtime/engine/device_thread.h \
 	runtime/engine/engine.c \
 	runtime/engine/engine.h \
 	runtime/engine/issue.c \
+	runtime/engine/issue.h \
+	runtime/engine/launch.c \
+	runtime/engine/launch.h \
 	runtime/engine/loss.c \
+	runtime/engine/loss.h \
 	runtime/engine/peers.c \
 	runtime/engine/peers.h \
+	runtime/engine/retire.c \
+	runtime/engine/retire.h \
 	runtime/engine/tickets.c \
+	runtime/engine/tickets.h \
 	runtime/fatbin/fatbin.c \
 	runtime/fatbin/fatbin.h \
 	runtime/fatbin/objects.c \
 	runtime/fatbin/objects.h \
+	runtime/graph/access.c \
+	runtime/graph/access.h \
 	runtime/graph/body.c \
 	runtime/graph/body.h \
 	runtime/graph/codelet.c \
@@ -144,6 +179,11 @@ libinternal_la_SOURCES = \
 	runtime/graph/order.h \
 	runtime/graph/overlap.c \
 	runtime/graph/overlap.h \
+	runtime/graph/phase.h \
+	runtime/graph/prepare.c \
+	runtime/graph/prepare.h \
+	runtime/graph/readers.c \
+	runtime/graph/readers.h \
 	runtime/graph/rights.c \
 	runtime/graph/rights.h \
 	runtime/graph/search.c \
@@ -152,6 +192,8 @@ libinternal_la_SOURCES = \
 	runtime/graph/submitter.h \
 	runtime/graph/task.c \
 	runtime/graph/task.h \
+	runtime/graph/task_heap.c \
+	runtime/graph/task_heap.h \
 	runtime/policy/estimate.c \
 	runtime/policy/estimate.h \
 	runtime/policy/lookahead.c \
@@ -170,18 +212,24 @@ libinternal_la_SOURCES = \
 	runtime/profile/slices.h \
 	runtime/profile/stats.c \
 	runtime/profile/stats.h \
-	runtime/replay/branches.c \
-	runtime/replay/branches.h \
 	runtime/replay/captured_graph.c \
 	runtime/replay/captured_graph.h \
+	runtime/replay/graph_body.c \
+	runtime/replay/graph_body.h \
 	runtime/replay/recording.c \
 	runtime/replay/recording.h \
+	runtime/sched/conclude.c \
+	runtime/sched/conclude.h \
 	runtime/sched/cpu_queues.c \
 	runtime/sched/cpu_queues.h \
+	runtime/sched/device_queues.c \
+	runtime/sched/device_queues.h \
 	runtime/sched/dispatch.c \
 	runtime/sched/dispatch.h \
 	runtime/sched/exclusion.c \
 	runtime/sched/exclusion.h \
+	runtime/sched/grant.c \
+	runtime/sched/grant.h \
 	runtime/sched/internal_tasks.c \
 	runtime/sched/internal_tasks.h \
 	runtime/sched/queue.c \

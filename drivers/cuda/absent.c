@@ -7,7 +7,7 @@
 
 static const char reason[] = "this Rigel was built without CUDA";
 
-static rigel_status open_nothing(void) {
+rigel_status cuda_open(void) {
     if (settings.cuda_count != 0 && settings.cuda_device_count > 0)
         return fail(RIGEL_EINVAL, "RIGEL_CUDA_DEVICES names a GPU, but %s", reason);
     if (settings.cuda_count > 0)
@@ -15,8 +15,6 @@ static rigel_status open_nothing(void) {
                  plural((size_t)settings.cuda_count), reason);
     return RIGEL_OK;
 }
-
-const struct driver gpu_driver = {.open = open_nothing};
 
 void cuda_describe(rigel_machine_info *info) {
     info->no_cuda = reason;

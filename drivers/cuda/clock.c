@@ -4,6 +4,8 @@
  * an idle stream while the host watches, and tasks are measured from that. It is renewed often
  * enough that neither the drift of the clocks nor the float's 24 bits show.
  */
+#include "cuda/clock.h"
+
 #include "cuda/gpu.h"
 
 #define FIX_LIFETIME (100 * MILLISECOND)
@@ -61,23 +63,23 @@ static bool time_between(CUevent first, CUevent second, nanos *time) {
     return true;
 }
 
-nanos gpu_elapsed(struct stream *stream, uint64_t ticket) {
-    const struct gpu_stream *own = stream->state;
-    nanos time = 0;
-    time_between(own->began[ticket % STREAM_DEPTH], own->ended[ticket % STREAM_DEPTH], &time);
-    return time;
-}
-
-nanos gpu_ended_at(struct stream *stream, uint64_t ticket) {
-    struct gpu *gpu = stream->device->state;
+static nanos host_time_of(struct gpu *gpu, CUevent ended) {
     if (clock_now() >= gpu->clock.renew_at)
         renew_fix(gpu);
     if (!gpu->clock.fixed_at)
         return 0;
     CUevent fix = gpu->clock.events[gpu->clock.current];
-    CUevent ended = ((struct gpu_stream *)stream->state)->ended[ticket % STREAM_DEPTH];
     nanos time = 0;
     if (time_between(fix, ended, &time) && time > 0)
         return gpu->clock.fixed_at + time;
     return time_between(ended, fix, &time) ? gpu->clock.fixed_at - time : 0;
+}
+
+struct launch_time gpu_time_of(struct stream *stream, uint64_t ticket, bool wants_end) {
+    const struct gpu_stream *own = stream->state;
+    CUevent ended = own->ended[ticket % STREAM_DEPTH];
+    struct launch_time time = {0};
+    time_between(own->began[ticket % STREAM_DEPTH], ended, &time.duration);
+    time.end = wants_end ? host_time_of(stream->device->state, ended) : 0;
+    return time;
 }

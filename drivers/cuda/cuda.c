@@ -1,11 +1,13 @@
 /* The operations on an open GPU. */
-#include "cuda/gpu.h"
-#include "cuda/staging.h"
+#include "drivers.h"
 
 #include "base/status.h"
 #include "base/thread.h"
+#include "cuda/clock.h"
+#include "cuda/graphs.h"
+#include "cuda/open.h"
+#include "cuda/staging.h"
 #include "device/kernels.h"
-#include "drivers.h"
 
 /* The driver waits by spinning, on a core that a worker could use. So a lane first sleeps through
  * most of a copy, as judged by the fastest rate that it has seen. */
@@ -26,7 +28,8 @@ static CUstreamCaptureMode set_capture_mode(CUstreamCaptureMode mode) {
     return mode;
 }
 
-static rigel_status gpu_attach(struct device *device) {
+/* For a thread of Rigel's, which has no context or capture mode of its own to get back. */
+static rigel_status make_current(struct device *device) {
     const struct gpu *gpu = device->state;
     set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     return cuda_check(cu.cuCtxSetCurrent(gpu->context), "enter its context");
@@ -48,7 +51,7 @@ static rigel_status gpu_enter(struct device *device) {
 }
 
 static void gpu_leave(struct device *device) {
-    if (device_is_evacuated(device) && guest.depth == 0)
+    if (device_is_evacuated(device)) /* CUDA has shut down, or is about to */
         return;
     if (--guest.depth == 0)
         set_capture_mode(guest.own_mode);
@@ -214,7 +217,7 @@ static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
     /* The body may have called cudaSetDevice. */
     CUcontext current = NULL, context = ((struct gpu *)stream->device->state)->context;
     if ((cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != context) &&
-        gpu_attach(stream->device))
+        make_current(stream->device))
         return RIGEL_EDEVICE;
     if (unlikely(is_joined) && join(own->joint, CU_STREAM_PER_THREAD, stream->native))
         return RIGEL_EDEVICE;
@@ -254,19 +257,14 @@ static rigel_status fault_status(CUresult result) {
 
 /* cuCtxSynchronize would spoil any capture that the program has under way. Freeing memory waits for
  * all the context's work too, and spoils nothing. */
-static rigel_status gpu_finish(struct device *device) {
+static rigel_status gpu_check(struct device *device, bool waits) {
     CUdeviceptr memory;
-    rigel_status status =
-        cu.cuMemAlloc(&memory, 1) == CUDA_SUCCESS ? fault_status(cu.cuMemFree(memory)) : RIGEL_OK;
+    rigel_status status = waits && cu.cuMemAlloc(&memory, 1) == CUDA_SUCCESS
+                              ? fault_status(cu.cuMemFree(memory))
+                              : RIGEL_OK;
     for (int i = 0; !status && i < device->stream_count; i++)
-        status = fault_status(cu.cuStreamSynchronize(device->streams[i].native));
-    return status;
-}
-
-static rigel_status gpu_probe(struct device *device) {
-    rigel_status status = RIGEL_OK;
-    for (int i = 0; !status && i < device->stream_count; i++)
-        status = fault_status(cu.cuStreamQuery(device->streams[i].native));
+        status = fault_status(
+            (waits ? cu.cuStreamSynchronize : cu.cuStreamQuery)(device->streams[i].native));
     return status;
 }
 
@@ -307,7 +305,7 @@ static rigel_status check_runtime(const rigel_cuda_body *cuda) {
 
 static void inquire(void *arg) {
     struct inquiry *inquiry = arg;
-    inquiry->status = gpu_attach(inquiry->device);
+    inquiry->status = make_current(inquiry->device);
     if (!inquiry->status)
         inquiry->status = check_runtime(inquiry->cuda);
     if (!inquiry->status)
@@ -338,7 +336,7 @@ static CUresult follow_default_stream(CUevent event, CUstream earlier) {
         capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return CUDA_SUCCESS;
     CUresult result = cu.cuEventRecord(event, earlier);
-    for (int i = 0; i < devices.count && devices.at[i]->driver == &gpu_driver; i++) {
+    for (int i = 0; i < devices.count && device_is_gpu(devices.at[i]); i++) {
         const struct gpu *gpu = devices.at[i]->state;
         for (int lane = LANE_IN; result == CUDA_SUCCESS && lane <= LANE_OWN; lane++)
             result = cu.cuStreamWaitEvent(gpu->lanes[lane].stream, event, 0);
@@ -386,47 +384,40 @@ static rigel_status gpu_pin(struct device *device, void *ptr, size_t bytes) {
     rigel_status status = gpu_enter(device);
     if (status)
         return status;
-    CUresult result = is_pinned(ptr)
+    CUresult result = bytes == 0 ? cu.cuMemHostUnregister(ptr)
+                      : is_pinned(ptr)
                           ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
                           : cu.cuMemHostRegister(ptr, bytes, CU_MEMHOSTREGISTER_PORTABLE);
     gpu_leave(device);
+    if (bytes == 0) /* nothing could be done about a failure to unpin */
+        return RIGEL_OK;
     return result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ? RIGEL_EBUSY
                                                                : cuda_check(result, "pin it");
 }
 
-static void gpu_unpin(struct device *device, void *ptr) {
-    if (gpu_enter(device))
-        return;
-    cu.cuMemHostUnregister(ptr);
-    gpu_leave(device);
-}
-
-const struct driver gpu_driver = {
-    .open = gpus_open,
-    .close = gpu_close,
-    .attach = gpu_attach,
+static const struct driver gpu_driver = {
     .enter = gpu_enter,
     .leave = gpu_leave,
+    .close = gpu_close,
+    .accepts = gpu_accepts,
+    .adopt = gpu_adopt,
+    .pin = gpu_pin,
     .allocate = gpu_allocate,
     .free = gpu_free,
     .trim = gpu_trim,
     .copy = gpu_copy,
     .drain = gpu_drain,
+    .connect = gpu_connect,
     .wait = gpu_wait,
     .launch = gpu_launch,
     .mark = gpu_mark,
-    .elapsed = gpu_elapsed,
-    .ended_at = gpu_ended_at,
-    .finish = gpu_finish,
-    .probe = gpu_probe,
-    .connect = gpu_connect,
+    .time_of = gpu_time_of,
+    .check = gpu_check,
     .capture = gpu_capture,
-    .launch_capture = gpu_launch_capture,
-    .branch = gpu_branch,
-    .find_tip = gpu_find_tip,
-    .free_capture = gpu_free_capture,
-    .accepts = gpu_accepts,
-    .adopt = gpu_adopt,
-    .pin = gpu_pin,
-    .unpin = gpu_unpin,
+    .launch_graph = gpu_launch_graph,
+    .free_graph = gpu_free_graph,
 };
+
+rigel_status cuda_open(void) {
+    return gpus_open(&gpu_driver);
+}

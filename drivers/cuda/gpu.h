@@ -61,22 +61,12 @@ struct gpu {
     struct gpu_stream streams[];
 };
 
-rigel_status gpus_open(void);
-void gpu_close(struct device *device);
-
 /* Leaves NULL on failure. */
-CUresult gpu_make_event(CUevent *event, unsigned flags);
-
-/* The operations of struct driver on graphs. */
-enum capture_result gpu_capture(struct device *device, struct capture **capture,
-                                int (*call)(void *context, CUstream stream), void *context);
-bool gpu_branch(CUstream stream, void *const *nodes, size_t count);
-bool gpu_find_tip(CUstream stream, void **node);
-rigel_status gpu_launch_capture(struct stream *stream, struct capture *capture);
-void gpu_free_capture(struct device *device, struct capture *capture);
-void graphs_close(struct gpu *gpu);
-
-nanos gpu_elapsed(struct stream *stream, uint64_t ticket);
-nanos gpu_ended_at(struct stream *stream, uint64_t ticket);
+static inline CUresult gpu_make_event(CUevent *event, unsigned flags) {
+    CUresult result = cu.cuEventCreate(event, flags);
+    if (result != CUDA_SUCCESS)
+        *event = NULL;
+    return result;
+}
 
 #endif

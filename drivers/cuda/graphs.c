@@ -4,7 +4,7 @@
  * context. So the capture takes place on a stream of another context: a green one, which shares the
  * primary context's memory and code and costs little. Its kernel nodes are then handed to the
  * primary context. */
-#include "cuda/gpu.h"
+#include "cuda/graphs.h"
 
 #include "base/log.h"
 #include "base/status.h"
@@ -129,62 +129,95 @@ static CUresult move_nodes(const struct gpu *gpu, CUgraph graph, size_t count) {
 }
 
 /* Updating a graph of the same shape costs a fraction of instantiating one. */
-static CUresult adopt_graph(struct capture **capture, CUgraph graph) {
-    CUgraphExec executable = (CUgraphExec)*capture;
+static CUresult instantiate(struct cuda_graph **made, CUgraph graph) {
+    CUgraphExec executable = (CUgraphExec)*made;
     CUgraphExecUpdateResultInfo outcome;
     if (executable && cu.cuGraphExecUpdate(executable, graph, &outcome) == CUDA_SUCCESS)
         return CUDA_SUCCESS;
     if (executable)
         cu.cuGraphExecDestroy(executable); /* launches that are under way finish first */
     CUresult result = cu.cuGraphInstantiateWithFlags(&executable, graph, 0);
-    *capture = result == CUDA_SUCCESS ? (struct capture *)executable : NULL;
+    *made = result == CUDA_SUCCESS ? (struct cuda_graph *)executable : NULL;
     return result;
 }
 
-/* Relaxed, so that a body may still make its library handles. */
-enum capture_result gpu_capture(struct device *device, struct capture **capture,
-                                int (*call)(void *context, CUstream stream), void *context) {
+static int compare_nodes(const void *a, const void *b) {
+    const CUgraphNode *left = a, *right = b;
+    return ((uintptr_t)*left > (uintptr_t)*right) - ((uintptr_t)*left < (uintptr_t)*right);
+}
+
+/* Makes what is queued next follow these nodes alone. The driver refuses a node that repeats. */
+static bool branch_from(CUstream stream, CUgraphNode *nodes, size_t count) {
+    size_t distinct = 0;
+    qsort(nodes, count, sizeof(CUgraphNode), compare_nodes);
+    for (size_t i = 0; i < count; i++)
+        if (distinct == 0 || nodes[i] != nodes[distinct - 1])
+            nodes[distinct++] = nodes[i];
+    return cu.set_dependencies(stream, distinct ? nodes : NULL, distinct,
+                               CU_STREAM_SET_CAPTURE_DEPENDENCIES) == CUDA_SUCCESS;
+}
+
+/* The node that the next launch would follow; NULL unless there is exactly one. */
+static CUgraphNode last_node(CUstream stream) {
+    CUstreamCaptureStatus status;
+    const CUgraphNode *nodes = NULL;
+    size_t count = 0;
+    bool is_one = cu.capture_info(stream, &status, NULL, NULL, &nodes, &count) == CUDA_SUCCESS &&
+                  status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
+    return is_one ? nodes[0] : NULL;
+}
+
+/* `nodes` has room for the last node of each step, and then for each entry of `work->after`. It is
+ * NULL for a chain. */
+static enum capture_result queue_steps(const struct capture *work, CUstream stream,
+                                       CUgraphNode *nodes) {
+    for (size_t step = 0; step < work->steps; step++) {
+        size_t count = nodes ? work->first_after[step + 1] - work->first_after[step] : 0;
+        for (size_t i = 0; i < count; i++)
+            nodes[work->steps + i] = nodes[work->after[work->first_after[step] + i]];
+        if (nodes && !branch_from(stream, nodes + work->steps, count))
+            return CAPTURE_NEEDS_CHAIN;
+        if (work->call(work->context, step, stream))
+            return CAPTURE_FAILED;
+        if (nodes && !(nodes[step] = last_node(stream)))
+            return CAPTURE_NEEDS_CHAIN;
+    }
+    return CAPTURED;
+}
+
+/* The capture is relaxed, so that a body may still make its library handles. */
+enum capture_result gpu_capture(struct device *device, const struct capture *work,
+                                struct cuda_graph **made) {
     const struct gpu *gpu = device->state;
     if (!has_capture_stream(device) ||
         cu.cuStreamBeginCapture(gpu->green.stream, CU_STREAM_CAPTURE_MODE_RELAXED) != CUDA_SUCCESS)
         return CAPTURE_IMPOSSIBLE;
-    bool queued = call(context, gpu->green.stream) == 0;
+    CUgraphNode *nodes =
+        work->after ? calloc(work->steps + work->first_after[work->steps], sizeof(CUgraphNode))
+                    : NULL;
+    enum capture_result outcome = queue_steps(work, gpu->green.stream, nodes);
+    free(nodes);
     CUgraph graph = NULL;
     size_t count = 0;
     CUresult result = cu.cuStreamEndCapture(gpu->green.stream, &graph);
     if (result == CUDA_SUCCESS)
         result = cu.cuGraphGetNodes(graph, NULL, &count);
-    enum capture_result outcome = !queued || cuda_check(result, "capture a graph") ? CAPTURE_FAILED
-                                  : count                                          ? CAPTURED
-                                                                                   : CAPTURE_EMPTY;
-    if (outcome == CAPTURED && capture &&
-        (move_nodes(gpu, graph, count) || adopt_graph(capture, graph)))
+    if (outcome == CAPTURED && cuda_check(result, "capture a graph"))
+        outcome = CAPTURE_FAILED;
+    else if (outcome == CAPTURED && count == 0)
+        outcome = CAPTURE_EMPTY;
+    else if (outcome == CAPTURED && made &&
+             (move_nodes(gpu, graph, count) || instantiate(made, graph)))
         outcome = CAPTURE_IMPOSSIBLE;
     if (graph)
         cu.cuGraphDestroy(graph);
     return outcome;
 }
 
-bool gpu_branch(struct CUstream_st *stream, void *const *nodes, size_t count) {
-    return cu.set_dependencies(stream, count ? (CUgraphNode *)nodes : NULL, count,
-                               CU_STREAM_SET_CAPTURE_DEPENDENCIES) == CUDA_SUCCESS;
+rigel_status gpu_launch_graph(struct stream *stream, struct cuda_graph *graph) {
+    return cuda_check(cu.cuGraphLaunch((CUgraphExec)graph, stream->native), "launch a graph");
 }
 
-bool gpu_find_tip(struct CUstream_st *stream, void **node) {
-    CUstreamCaptureStatus status;
-    const CUgraphNode *nodes = NULL;
-    size_t count = 0;
-    bool is_one = cu.capture_info(stream, &status, NULL, NULL, &nodes, &count) == CUDA_SUCCESS &&
-                  status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
-    *node = is_one ? nodes[0] : NULL;
-    return is_one;
-}
-
-rigel_status gpu_launch_capture(struct stream *stream, struct capture *capture) {
-    return cuda_check(cu.cuGraphLaunch((CUgraphExec)capture, stream->native), "launch a graph");
-}
-
-void gpu_free_capture(struct device *device, struct capture *capture) {
-    (void)device;
-    cu.cuGraphExecDestroy((CUgraphExec)capture);
+void gpu_free_graph(struct cuda_graph *graph) {
+    cu.cuGraphExecDestroy((CUgraphExec)graph);
 }

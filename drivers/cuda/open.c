@@ -1,9 +1,10 @@
 /* Chooses the GPUs, and makes and destroys their contexts, streams and pools. */
-#include "cuda/gpu.h"
+#include "cuda/open.h"
 
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/status.h"
+#include "cuda/graphs.h"
 #include "cuda/staging.h"
 #include "device/host.h"
 #include "drivers.h"
@@ -43,13 +44,6 @@ static rigel_status read_facts(struct device *facts, struct gpu *gpu) {
     facts->memory_limit =
         settings.cuda_memory ? MIN(settings.cuda_memory, facts->memory) : facts->memory;
     return status;
-}
-
-CUresult gpu_make_event(CUevent *event, unsigned flags) {
-    CUresult result = cu.cuEventCreate(event, flags);
-    if (result != CUDA_SUCCESS)
-        *event = NULL;
-    return result;
 }
 
 static rigel_status make_stream(CUstream *stream, unsigned flags) {
@@ -194,7 +188,7 @@ static rigel_status equip(struct device *facts, struct gpu *gpu) {
 }
 
 static rigel_status add_to_table(const struct device *facts, struct gpu *gpu) {
-    struct device *device = device_add(&gpu_driver, "cuda", devices.count);
+    struct device *device = device_add(facts->driver, "cuda", devices.count);
     if (!device) {
         destroy(gpu);
         return RIGEL_ENOMEM;
@@ -219,13 +213,13 @@ static rigel_status add_to_table(const struct device *facts, struct gpu *gpu) {
 
 /* A GPU that cannot be equipped is passed over, unless it was asked for by number: another job may
  * have it to itself, or have filled its memory. */
-static rigel_status open_one(int ordinal, bool required) {
+static rigel_status open_one(const struct driver *driver, int ordinal, bool required) {
     struct gpu *gpu = calloc(1, sizeof *gpu + (size_t)settings.streams * sizeof *gpu->streams);
     if (!gpu)
         return fail(RIGEL_ENOMEM, "out of memory for GPU %d", ordinal);
     gpu->ordinal = ordinal;
     gpu->stream_count = settings.streams;
-    struct device facts = {0};
+    struct device facts = {.driver = driver};
     rigel_status status = equip(&facts, gpu);
     if (!status)
         return add_to_table(&facts, gpu);
@@ -248,7 +242,7 @@ static int count_visible(void) {
     return status ? 0 : visible;
 }
 
-rigel_status gpus_open(void) {
+rigel_status gpus_open(const struct driver *driver) {
     why_no_gpu = phrase_of("RIGEL_NCUDA is 0");
     if (settings.cuda_count == 0)
         return RIGEL_OK;
@@ -266,8 +260,8 @@ rigel_status gpus_open(void) {
     int candidates = listed ? listed : settings.cuda_count == AUTOMATIC ? own : visible;
     for (int i = 0; !status && i < candidates; i++)
         if (settings.cuda_count == AUTOMATIC || devices.count < settings.cuda_count)
-            status =
-                open_one(listed ? settings.cuda_devices[i] : (first + i) % visible, listed > 0);
+            status = open_one(driver, listed ? settings.cuda_devices[i] : (first + i) % visible,
+                              listed > 0);
     if (!status && settings.cuda_count > devices.count)
         log_line(LOG_WARNING, "RIGEL_NCUDA asks for %d GPU%s, but %s", settings.cuda_count,
                  plural((size_t)settings.cuda_count),

@@ -35,7 +35,7 @@ struct sim_stream {
     struct operation queue[QUEUE_ROOM]; /* these three: the device's mutex */
     uint64_t queued, done;
     _Atomic uint32_t reached;
-    nanos elapsed[STREAM_DEPTH], ended_at[STREAM_DEPTH]; /* published by `reached` */
+    struct launch_time times[STREAM_DEPTH]; /* published by `reached` */
 };
 
 struct sim {
@@ -76,8 +76,8 @@ static void perform(struct sim *sim, struct sim_stream *own, const struct operat
         nanos start = clock_now();
         linger(sim);
         operation->launch.call(operation->launch.context);
-        nanos end = own->ended_at[operation->ticket % STREAM_DEPTH] = clock_now();
-        own->elapsed[operation->ticket % STREAM_DEPTH] = end - start;
+        nanos end = clock_now();
+        own->times[operation->ticket % STREAM_DEPTH] = (struct launch_time){end - start, end};
         pthread_mutex_lock(&sim->mutex);
     }
 }
@@ -146,7 +146,7 @@ static rigel_status sim_launch(struct stream *stream, uint64_t ticket,
     int number = injects ? atomic_fetch_add(&sim->tasks, 1) + 1 : -1;
     if (number == sim->spec.refuse_at) {
         struct sim_stream *own = stream->state;
-        own->elapsed[ticket % STREAM_DEPTH] = own->ended_at[ticket % STREAM_DEPTH] = 0;
+        own->times[ticket % STREAM_DEPTH] = (struct launch_time){0};
         return fail(RIGEL_ELAUNCH, "a simulated refusal");
     }
     struct operation operation = {
@@ -158,15 +158,14 @@ static rigel_status sim_mark(struct stream *stream, uint64_t ticket) {
     return enqueue(stream, "write a ticket", (struct operation){.kind = MARK, .ticket = ticket});
 }
 
-static nanos sim_elapsed(struct stream *stream, uint64_t ticket) {
-    return ((struct sim_stream *)stream->state)->elapsed[ticket % STREAM_DEPTH];
+static struct launch_time sim_time_of(struct stream *stream, uint64_t ticket, bool wants_end) {
+    (void)wants_end;
+    return ((struct sim_stream *)stream->state)->times[ticket % STREAM_DEPTH];
 }
 
-static nanos sim_ended_at(struct stream *stream, uint64_t ticket) {
-    return ((struct sim_stream *)stream->state)->ended_at[ticket % STREAM_DEPTH];
-}
-
-static rigel_status sim_finish(struct device *device) {
+static rigel_status sim_check(struct device *device, bool waits) {
+    if (!waits)
+        return sim_probe(device);
     struct sim *sim = device->state;
     pthread_mutex_lock(&sim->mutex);
     for (int i = 0; i < device->stream_count; i++)
@@ -214,11 +213,6 @@ static bool sim_connect(struct device *device, struct device *peer) {
     return ((const struct sim *)device->state)->spec.peer != PEER_NONE;
 }
 
-static rigel_status sim_attach(struct device *device) {
-    (void)device;
-    return RIGEL_OK;
-}
-
 static rigel_status sim_accepts(struct device *device, const rigel_cuda_body *cuda) {
     return kernels_fit_by_binary(cuda, device->capability, device->cuda_driver);
 }
@@ -237,6 +231,22 @@ static void sim_close(struct device *device) {
     pthread_mutex_destroy(&sim->mutex);
     free(sim);
 }
+
+static const struct driver sim_driver = {
+    .runs_cpu_bodies = true,
+    .close = sim_close,
+    .accepts = sim_accepts,
+    .allocate = sim_allocate,
+    .free = sim_free,
+    .copy = sim_copy,
+    .drain = sim_drain,
+    .connect = sim_connect,
+    .wait = sim_wait,
+    .launch = sim_launch,
+    .mark = sim_mark,
+    .time_of = sim_time_of,
+    .check = sim_check,
+};
 
 static rigel_status open_one(const struct sim_spec *spec, int number) {
     struct device *device = device_add(&sim_driver, "sim", number);
@@ -265,29 +275,9 @@ static rigel_status open_one(const struct sim_spec *spec, int number) {
     return status;
 }
 
-static rigel_status sim_open(void) {
+rigel_status sim_open(void) {
     rigel_status status = RIGEL_OK;
     for (int i = 0; !status && i < settings.sim_count; i++)
         status = open_one(&settings.sims[i], i);
     return status;
 }
-
-const struct driver sim_driver = {
-    .runs_cpu_bodies = true,
-    .open = sim_open,
-    .close = sim_close,
-    .attach = sim_attach,
-    .allocate = sim_allocate,
-    .free = sim_free,
-    .copy = sim_copy,
-    .drain = sim_drain,
-    .wait = sim_wait,
-    .launch = sim_launch,
-    .mark = sim_mark,
-    .elapsed = sim_elapsed,
-    .ended_at = sim_ended_at,
-    .finish = sim_finish,
-    .probe = sim_probe,
-    .connect = sim_connect,
-    .accepts = sim_accepts,
-};

@@ -1,11 +1,12 @@
 /* The calls that wait for their turn on a handle: acquire and unregister. */
 #include "api/entry.h"
 
+#include "api/admit.h"
 #include "api/wait.h"
-#include "base/thread.h"
 #include "data/coherence.h"
 #include "graph/hold.h"
 #include "profile/slices.h"
+#include "sched/grant.h"
 
 /* A blocking call that takes a place in a handle's order. */
 struct blocking_acquire {
@@ -16,9 +17,9 @@ struct blocking_acquire {
     bool is_last; /* an unregister */
     bool is_try;
     unsigned char contents_before;
-    struct cause *cause;
+    struct grant grant;
     struct task *preceding; /* ready nodes of a regrouping, yet to be dispatched */
-    uint64_t regrouped_at;  /* the graph's last serial after an earlier attempt; or 0 */
+    uint64_t admitted_at;   /* the graph's last serial after an earlier attempt; or 0 */
 };
 
 static void unlock(struct blocking_acquire *call) {
@@ -59,26 +60,34 @@ static rigel_status await_turn(struct blocking_acquire *call) {
     return RIGEL_EDEADLOCK;
 }
 
-/* Waits for devices and copies, which cannot deadlock. Graph lock, before and after. */
-static enum claim_result await_data(struct blocking_acquire *call) {
+/* As grant_try, for an unregister. `*result` tells whether the handle may go. */
+static bool try_to_end(struct blocking_acquire *call, enum claim_result *result) {
     struct task *hold = call->hold;
-    struct claim claim = {hold->operands, 1, &hold->parked, &call->cause, 0};
+    task_mark_fetching(hold);
+    *result = data_claim_last(call->handle, call->contents_before != CONTENTS_NONE, &hold->parked,
+                              &call->grant.cause);
+    if (*result == CLAIM_PARKED)
+        return false;
+    lock_take(&graph.lock);
+    call->grant.ready = grant_end(hold);
+    return true;
+}
+
+/* Waits for devices and copies, which cannot deadlock, and fills `call->grant`. Graph lock, before
+ * and after. The waiter leaves under the same lock as the grant, or another thread's search could
+ * take this one to be waiting for its own hold. */
+static enum claim_result await_data(struct blocking_acquire *call) {
+    enum claim_result result = CLAIM_DONE;
     for (;;) {
         lock_drop(&graph.lock);
-        atomic_store(&hold->extra.hold.go, false);
-        enum claim_result result =
-            call->is_last ? data_claim_last(call->handle, call->contents_before != CONTENTS_NONE,
-                                            &hold->parked, &call->cause)
-                          : data_claim_on_host(&claim);
-        if (result == CLAIM_DONE && !call->is_last && !call->cause)
-            data_record(hold->operands, 1, &call->cause);
+        atomic_store(&call->hold->extra.hold.go, false);
+        if (call->is_last ? try_to_end(call, &result) : grant_try(call->hold, &call->grant))
+            break;
         lock_take(&graph.lock);
-        if (result != CLAIM_PARKED) {
-            waiter_leave(&call->waiter);
-            return result;
-        }
         wait_until(&call->waiter, may_go);
     }
+    waiter_leave(&call->waiter);
+    return result;
 }
 
 static bool is_in_use(const struct handle *handle, unsigned mode, void *unused) {
@@ -92,7 +101,7 @@ static rigel_status look_ahead(const struct blocking_acquire *call, rigel_handle
                                rigel_mode mode) {
     const struct handle *handle = handle_find(value);
     if (!handle || !handle->order.needs_implicit_tasks || handle->order.closing ||
-        mode < RIGEL_READ || mode > RIGEL_READ_WRITE || !(call->is_try || this_thread.holds) ||
+        !access_is_basic(mode) || !(call->is_try || this_thread.holds) ||
         !implicit_meets_obstacle(handle, mode, is_in_use, NULL))
         return RIGEL_OK;
     return call->is_try ? fail(RIGEL_EBUSY, "%s is in use", handle_label(handle).chars)
@@ -112,15 +121,17 @@ static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle 
     rigel_status status = entry_check_blocking(instead);
     if (status || (status = entry_lock_for_node(call->waiter.call, call->waiter.site, false)))
         return status;
-    bool is_regrouped = call->regrouped_at && call->regrouped_at == graph.last_serial;
+    struct request request = {.kind = TASK_HOLD,
+                              .site = call->waiter.site,
+                              .data = &(rigel_access){handle, mode},
+                              .data_count = 1,
+                              .is_unregister = call->is_last};
+    bool is_admitted = call->admitted_at && call->admitted_at == graph.last_serial;
     if (call->is_last)
         status = entry_check_unregistrable(handle);
     if (!status && !(status = look_ahead(call, handle, mode)))
-        call->hold = entry_prepare_access((struct request){.kind = TASK_HOLD,
-                                                           .site = call->waiter.site,
-                                                           .is_regrouped = is_regrouped,
-                                                           .is_unregister = call->is_last},
-                                          (rigel_access){handle, mode}, &call->preceding, &status);
+        call->hold = is_admitted ? task_prepare(&request, &status)
+                                 : admit_and_prepare(&request, &call->preceding, &status);
     if (status) {
         note_try(call, handle, mode, status);
         unlock(call);
@@ -132,13 +143,12 @@ static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle 
 }
 
 /* Takes the graph lock held. */
-static rigel_status finish_acquire(struct blocking_acquire *call, struct task *ready,
-                                   struct handle *ended) {
+static rigel_status finish_acquire(struct blocking_acquire *call, struct handle *ended) {
     if (!call->is_to_piece)
         entry_watch_buffers();
-    entry_unlock_and_finish(ready, ended);
-    rigel_status status = entry_report(call->cause);
-    cause_drop(call->cause);
+    entry_unlock_and_finish(call->grant.ready, ended);
+    rigel_status status = entry_report(call->grant.cause);
+    cause_drop(call->grant.cause);
     return status;
 }
 
@@ -148,7 +158,7 @@ static rigel_status acquire(struct blocking_acquire *call, rigel_handle handle, 
     const char *instead = "use rigel_acquire_async";
     rigel_status status = prepare_acquire(call, handle, mode, instead);
     if (!status && !waits && call->preceding) { /* a change of view may need no more than this */
-        call->regrouped_at = graph.last_serial;
+        call->admitted_at = graph.last_serial;
         unlock(call);
         status = prepare_acquire(call, handle, mode, instead);
     }
@@ -162,14 +172,9 @@ static rigel_status acquire(struct blocking_acquire *call, rigel_handle handle, 
         return status;
     }
     await_data(call);
-    struct task *ready = NULL;
-    if (call->cause)
-        ready = hold_end(call->hold);
-    else
-        hold_grant(call->hold);
-    if (buffer && !call->cause)
-        *buffer = call->handle->host;
-    return finish_acquire(call, ready, NULL);
+    if (buffer && !call->grant.cause)
+        *buffer = call->grant.buffer;
+    return finish_acquire(call, NULL);
 }
 
 rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
@@ -201,7 +206,7 @@ static rigel_status unregister(struct blocking_acquire *call, rigel_handle handl
         call->handle->order.closing = false;
         call->handle->order.contents = call->contents_before;
     }
-    status = finish_acquire(call, hold_end(call->hold), is_seized ? NULL : call->handle);
+    status = finish_acquire(call, is_seized ? NULL : call->handle);
     return is_seized ? fail(status, "%s stays registered: %s", label.chars, status_message())
                      : status;
 }

@@ -33,8 +33,7 @@ static rigel_status check_views(const struct handle *handle, bool writes, uint64
     return RIGEL_OK;
 }
 
-static rigel_status check_access(const struct implicit_tasks *implicit, struct handle *handle,
-                                 unsigned mode, uint64_t submission) {
+static rigel_status check_access(struct handle *handle, unsigned mode, uint64_t submission) {
     rigel_status status = check_views(
         handle, !access_bypasses(handle, mode) && mode != RIGEL_READ && mode != RIGEL_SCRATCH_SPACE,
         submission);
@@ -48,11 +47,10 @@ static rigel_status check_access(const struct implicit_tasks *implicit, struct h
                     "without a buffer",
                     handle_label(handle).chars,
                     first_view(handle) || view_of(handle) ? "it or a part of the whole" : "it");
-    if (mode == RIGEL_REDUCTION &&
-        !(privates_count(handle) && handle->features->privates->reduction.combine))
+    if (mode == RIGEL_REDUCTION && !(privates_of(handle) && privates_of(handle)->reduction.combine))
         return fail(RIGEL_EINVAL, "%s has no reduction: call rigel_set_reduction first%s",
                     handle_label(handle).chars, view_of(handle) ? ", on each piece" : "");
-    if (mode == RIGEL_REDUCTION && atomic_load(&handle->features->privates->is_unloaded))
+    if (mode == RIGEL_REDUCTION && atomic_load(&privates_of(handle)->is_unloaded))
         return fail(RIGEL_EINVAL, "the library with the reduction of %s was unloaded",
                     handle_label(handle).chars);
     if (mode == RIGEL_REDUCTION && handle_contents(handle) == CONTENTS_PARTIAL)
@@ -60,7 +58,7 @@ static rigel_status check_access(const struct implicit_tasks *implicit, struct h
                     "only some pieces of %s have contents, so a reduction can neither add to it "
                     "nor start afresh; write the other pieces, or discard it",
                     handle_label(handle_root(handle)).chars);
-    if (mode == RIGEL_SCRATCH_SPACE && !privates_open(handle, implicit->workers))
+    if (mode == RIGEL_SCRATCH_SPACE && !privates_open(handle))
         return handle_custom(handle) ? RIGEL_EINVAL : RIGEL_ENOMEM;
     return mode == RIGEL_COMMUTING_WRITE && !handle_features(handle) ? RIGEL_ENOMEM : RIGEL_OK;
 }
@@ -68,22 +66,24 @@ static rigel_status check_access(const struct implicit_tasks *implicit, struct h
 static rigel_status implicit_for_all(struct implicit_tasks *implicit,
                                      const struct request *request) {
     rigel_status status = RIGEL_OK;
-    for (size_t i = 0; !status && i < request->data_count + request->more_count; i++) {
+    for (size_t i = 0; !status && i < request_count(request); i++) {
         const rigel_access *access = request_access(request, i);
         status = implicit_for_access(implicit, handle_find(access->handle), access->mode);
     }
     return status;
 }
 
-rigel_status admit_request(struct implicit_tasks *implicit, const struct request *request) {
-    assert_held(&graph.lock);
-    size_t count = request->data_count + request->more_count;
-    uint64_t submission = graph.last_serial;
+/* Checks the accesses against each other, and inserts what must precede them. */
+static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
+                                              const struct request *request) {
+    static uint64_t last_submission;
+    uint64_t submission = ++last_submission;
+    size_t count = request_count(request);
     bool has_shared_memory = false;
     for (size_t i = 0; i < count; i++) {
         const rigel_access *access = request_access(request, i);
         struct handle *handle = handle_find(access->handle);
-        rigel_status status = check_access(implicit, handle, access->mode, submission);
+        rigel_status status = check_access(handle, access->mode, submission);
         if (status)
             return request_refuse(request, i, status);
         has_shared_memory = has_shared_memory || rights_apply(handle_root(handle));
@@ -104,4 +104,79 @@ rigel_status admit_request(struct implicit_tasks *implicit, const struct request
     if (!status && has_shared_memory && !(status = overlap_order(implicit, request, submission)))
         status = implicit_for_all(implicit, request);
     return status || graph.credit ? status : graph_renew_credit(false);
+}
+
+static rigel_use use_of(const struct request *request) {
+    switch (request->kind) {
+    case TASK_HOLD: return request->is_unregister ? RIGEL_USE_UNREGISTER : RIGEL_USE_HOLD;
+    case TASK_HINT: return RIGEL_USE_HINT;
+    case TASK_DISCARD: return RIGEL_USE_DISCARD;
+    case TASK_UNREGISTER: return RIGEL_USE_UNREGISTER;
+    default: return RIGEL_USE_TASK;
+    }
+}
+
+rigel_status admit_ask_front_ends(const struct handle *handle, rigel_use use,
+                                  const rigel_access *access) {
+    rigel_status status = RIGEL_OK;
+    for (; !status && handle; handle = view_of(handle) ? view_of(handle)->whole : NULL) {
+        const struct features *features = handle->features;
+        if (features && features->access_check)
+            status = features->access_check(features->access_check_arg, use, access);
+    }
+    if (status)
+        status_take_back();
+    return status;
+}
+
+/* What can be told from one access alone. Sets `*is_slow` if it needs admit_slowly. */
+static rigel_status screen(const struct request *request, const rigel_access *access,
+                           bool *is_slow) {
+    const struct handle *handle = handle_find(access->handle);
+    if (unlikely(!handle))
+        return RIGEL_EINVAL;
+    const struct ordering *order = &handle->order;
+    rigel_status status = RIGEL_OK;
+    /* The front end goes first, since it knows best why data is missing. */
+    if (unlikely(order->has_access_check || order->needs_implicit_tasks) && !order->closing)
+        status = admit_ask_front_ends(handle, use_of(request), access);
+    if (status || likely(admit_is_needless(handle, access->mode)))
+        return status;
+    if (!access_is_basic(access->mode) &&
+        access_check_role(access->mode, request->kind == TASK_BODY))
+        return RIGEL_EINVAL;
+    if (order->closing)
+        return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(handle).chars);
+    if (access_is_basic(access->mode) && !order->needs_implicit_tasks && !order->needs_admission)
+        return fail(
+            RIGEL_EINVAL,
+            "%s is read, but nothing has written it since it was %s; write it first with RIGEL_W",
+            handle_label(handle).chars,
+            order->writer_serial ? "discarded" : "registered without a buffer");
+    *is_slow = true;
+    return RIGEL_OK;
+}
+
+struct task *admit_and_prepare(const struct request *request, struct task **ready,
+                               rigel_status *status) {
+    assert_held(&graph.lock);
+    bool is_slow = false;
+    for (size_t i = 0; i < request_count(request); i++) {
+        if (unlikely(*status = screen(request, request_access(request, i), &is_slow))) {
+            request_refuse(request, i, *status);
+            return NULL;
+        }
+    }
+    if (likely(!is_slow))
+        return task_prepare(request, status);
+
+    struct implicit_tasks implicit = implicit_begin(request->site);
+    *status = admit_slowly(&implicit, request);
+    *ready = implicit.ready;
+    struct task *task = *status ? NULL : task_prepare(request, status);
+    if (task && implicit.has_overlapping_operands)
+        task_extra(task)->has_overlapping_operands = true;
+    if (task && implicit.writes_held_memory && request->kind == TASK_BODY)
+        task_extra(task)->writes_held_memory = true;
+    return task;
 }

@@ -1,11 +1,11 @@
 /* For front ends: who is calling, from which task, and how busy the runtime is. */
 #include "api/entry.h"
 
-#include "api/wait.h"
 #include "base/settings.h"
 #include "graph/body.h"
 #include "replay/recording.h"
 #include "sched/cpu_queues.h"
+#include "watch/stall.h"
 
 const char *rigel_set_call_name(const char *call) {
     const char *before = this_thread.call_name;
@@ -17,8 +17,7 @@ rigel_status rigel_refuse(rigel_status status, const char *message) {
     if (!status)
         return status;
     fail(status, "%s", message ? message : "");
-    if (this_thread.recording)
-        recording_spoil();
+    recording_spoil();
     return entry_return(status, NULL, NULL, 0);
 }
 
@@ -59,7 +58,7 @@ static rigel_status defer(const rigel_call *call, rigel_event event) {
     rigel_status status = entry_lock();
     if (status)
         return status;
-    struct task *node = order_find_event(event, &status);
+    struct task *node = slot_of_event(event, &status);
     if (!status)
         task_extra(task)->ends_after = (struct after){.node = node, .serial = event.serial};
     lock_drop(&graph.lock);
@@ -76,7 +75,7 @@ void rigel_adopt_thread(void) {
 }
 
 int rigel_idle_count(void) {
-    return load_relaxed(&cpus.searching) + load_relaxed(&cpus.sleeping);
+    return load_relaxed(&cpu_queues.searching) + load_relaxed(&cpu_queues.sleeping);
 }
 
 void rigel_set_reporter(void (*describe_outside)(char *text, size_t room)) {

@@ -1,7 +1,6 @@
 /* For front ends: device memory and copies outside any task. */
 #include "api/entry.h"
 
-#include "base/thread.h"
 #include "data/memory.h"
 
 #include <stdlib.h>
@@ -29,9 +28,9 @@ rigel_status rigel_free_on_device(void *ptr, int index) {
     struct device *device;
     rigel_status status = entry_find_memory(index, &device);
     /* A lost GPU may never answer, and its memory goes with its context. */
-    bool is_gone = device && device_is_lost(device) && device->driver->enter;
+    bool is_gone = device && device_is_lost(device) && device_is_gpu(device);
     if (!status && ptr && !is_gone &&
-        !(status = device && !device->driver->enter ? RIGEL_OK : enter(device))) {
+        !(status = device ? device_make_current(device) : enter(device))) {
         memory_free_outside(device, ptr);
         device_leave(device);
     }
@@ -43,16 +42,13 @@ static rigel_status copy_once(const rigel_buffer *to, struct device *to_device,
                               const rigel_buffer *from, struct device *from_device) {
     struct copy copy = shape_copy(to, !to_device, from, !from_device);
     struct device *device = to_device ? to_device : from_device;
-    if (!device) {
-        copy_on_host(&copy);
-        return RIGEL_OK;
-    }
+    if (!device)
+        return copy_now(NULL, LANE_GUEST, copy);
     enum lane lane = this_thread.copies_for == device ? (enum lane)this_thread.lane : LANE_GUEST;
     rigel_status status = enter(device);
     if (status)
         return status;
-    if (!(status = device->driver->copy(device, lane, &copy)))
-        status = device->driver->drain(device, lane);
+    status = copy_now(device, lane, copy);
     device_leave(device);
     return status;
 }

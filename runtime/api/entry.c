@@ -1,21 +1,19 @@
 #include "api/entry.h"
 
-#include "api/admit.h"
 #include "api/wait.h"
-#include "base/thread.h"
 #include "data/memory.h"
 #include "sched/dispatch.h"
 #include "sched/internal_tasks.h"
 #include "trace/buffer.h"
 
-_Atomic enum phase phase;
+_Atomic enum runtime_state runtime_state;
 
-rigel_status entry_explain_phase(void) {
+rigel_status entry_explain_state(void) {
     if (entry_is_interruption())
         return fail(RIGEL_ESTATE,
                     "a signal handler has interrupted another call of Rigel's on this thread; let "
                     "the handler set a flag, and end the program outside it");
-    if (load_acquire(&phase) == PHASE_FORKED)
+    if (load_acquire(&runtime_state) == RUNTIME_FORKED)
         return fail(RIGEL_ESTATE, "this process was forked after rigel_init and has none of the "
                                   "workers; fork before init, or exec");
     return fail(RIGEL_ESTATE, "Rigel is not running: call rigel_init first");
@@ -70,11 +68,6 @@ void entry_unlock_and_finish(struct task *ready, struct handle *ended) {
     atomic_fetch_sub(&graph.finishing_calls, 1);
 }
 
-struct implicit_tasks implicit_begin(struct site site) {
-    return (struct implicit_tasks){
-        .site = site, .workers = (size_t)rigel_worker_count(), .began_at = graph.last_serial};
-}
-
 bool entry_dispatch_implicit(const struct implicit_tasks *implicit) {
     if (implicit->ready) {
         entry_unlock_and_finish(implicit->ready, NULL);
@@ -83,29 +76,17 @@ bool entry_dispatch_implicit(const struct implicit_tasks *implicit) {
     return graph.last_serial != implicit->began_at;
 }
 
-struct task *entry_regroup_and_prepare(const struct request *request, struct task **ready,
-                                       rigel_status *status) {
-    struct implicit_tasks implicit = implicit_begin(request->site);
-    *status = admit_request(&implicit, request);
-    *ready = implicit.ready;
-    struct request again = *request;
-    again.is_regrouped = true;
-    struct task *task = *status ? NULL : order_prepare(&again, status);
-    if (task && implicit.has_overlapping_operands)
-        task_extra(task)->has_overlapping_operands = true;
-    if (task && implicit.writes_held_memory && request->kind == TASK_BODY)
-        task_extra(task)->writes_held_memory = true;
-    return task;
-}
-
-struct task *entry_prepare_access(struct request request, rigel_access access, struct task **ready,
-                                  rigel_status *status) {
-    request.data = &access;
-    request.data_count = 1;
-    struct task *node = entry_prepare(&request, ready, status);
-    if (node)
-        task_extra(node);
-    return node;
+rigel_status entry_lock_handle(rigel_handle value, bool must_be_open, struct handle **found) {
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    struct handle *handle = *found = handle_find(value);
+    if (handle && !(must_be_open && (handle->order.closing || handle_root(handle)->order.closing)))
+        return RIGEL_OK;
+    if (handle)
+        fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(handle).chars);
+    lock_drop(&graph.lock);
+    return RIGEL_EINVAL;
 }
 
 rigel_status entry_check_unregistrable(rigel_handle value) {

@@ -8,14 +8,14 @@
 #include "checks/unheld.h"
 #include "graph/implicit.h"
 
-enum phase {
-    PHASE_DOWN,
-    PHASE_UP,
-    PHASE_WEDGED, /* shut down while a task that timed out still ran */
-    PHASE_FORKED
+enum runtime_state {
+    RUNTIME_DOWN,
+    RUNTIME_UP,
+    RUNTIME_WEDGED, /* shut down while a task that timed out still ran */
+    RUNTIME_FORKED
 };
 
-extern _Atomic enum phase phase;
+extern _Atomic enum runtime_state runtime_state;
 
 /* The first line of each public call that takes a lock. A signal handler may call exit, whose
  * handlers and destructors then call Rigel while the thread is in the middle of another call, with
@@ -39,13 +39,13 @@ static inline bool entry_is_interruption(void) {
 }
 
 /* Why a call is refused, after a fork or in a signal handler, or while Rigel is down. */
-rigel_status entry_explain_phase(void);
+rigel_status entry_explain_state(void);
 
 /* RIGEL_ESTATE unless Rigel is up. It takes no lock, which after a fork might never be free. */
 static inline rigel_status entry_check(void) {
-    return likely(load_acquire(&phase) == PHASE_UP && !entry_is_interruption())
+    return likely(load_acquire(&runtime_state) == RUNTIME_UP && !entry_is_interruption())
                ? RIGEL_OK
-               : entry_explain_phase();
+               : entry_explain_state();
 }
 
 /* A site that outlasts the caller's library. Graph lock. */
@@ -85,9 +85,8 @@ void entry_unlock_and_finish(struct task *ready, struct handle *ended);
 /* For a call that would overtake what the thread has recorded. */
 rigel_status entry_check_not_recording(void);
 
-/* These two need the graph lock. The second drops it for a moment to dispatch what is ready, and
- * says whether any node may have been inserted. */
-struct implicit_tasks implicit_begin(struct site site);
+/* Drops the graph lock for a moment to dispatch the implicit tasks that are ready. Says whether any
+ * node may have been inserted. */
 bool entry_dispatch_implicit(const struct implicit_tasks *implicit);
 
 /* As the program gets control back from a wait or a release. Graph lock. */
@@ -96,21 +95,9 @@ static inline void entry_watch_buffers(void) {
         unheld_watch_idle();
 }
 
-struct task *entry_regroup_and_prepare(const struct request *request, struct task **ready,
-                                       rigel_status *status);
-
-/* order_prepare, after any nodes that must precede. Those of them that are ready go into `*ready`,
- * for the caller to dispatch once it has dropped the graph lock, whatever the status. */
-static inline struct task *entry_prepare(const struct request *request, struct task **ready,
-                                         rigel_status *status) {
-    struct task *task = order_prepare(request, status);
-    return likely(*status != RIGEL_EBUSY) ? task
-                                          : entry_regroup_and_prepare(request, ready, status);
-}
-
-/* The same for a node with one operand. */
-struct task *entry_prepare_access(struct request request, rigel_access access, struct task **ready,
-                                  rigel_status *status);
+/* entry_lock and handle_find. On success the graph lock is held, which keeps the handle. With
+ * `must_be_open`, a handle that is being unregistered is refused. */
+rigel_status entry_lock_handle(rigel_handle value, bool must_be_open, struct handle **handle);
 
 /* RIGEL_EINVAL for a piece, which ends with its view. Graph lock. */
 rigel_status entry_check_unregistrable(rigel_handle handle);
@@ -122,17 +109,6 @@ rigel_status entry_find_memory(int index, struct device **device);
 
 /* Makes a status that the program gives fit to be what a wait returns. */
 rigel_status entry_check_outcome(rigel_status *outcome);
-
-/* What Rigel's own tasks may ask for; see struct task_extra. */
-struct privileges {
-    void (*finalize)(const struct task *task);
-    bool falls_back;
-};
-
-/* `privileges` may be NULL. */
-rigel_status entry_submit(const rigel_task *task, struct site site,
-                          const struct privileges *privileges);
-rigel_status entry_discard(rigel_handle handle, struct site site);
 
 /* Sets the message from a cause, which the program has now collected. NULL gives RIGEL_OK. */
 rigel_status entry_report(struct cause *cause);

@@ -18,7 +18,7 @@ static rigel_status create(rigel_event *event, const char *name, struct site sit
     struct phrase kept = phrase_of("%.*s", LONGEST_NAME, name ? name : "");
     rigel_value value = {kept.chars, name ? strlen(kept.chars) + 1 : 0};
     struct task *node =
-        order_prepare(&(struct request){.kind = TASK_EVENT, .site = site, .arg = value}, &status);
+        task_prepare(&(struct request){.kind = TASK_EVENT, .site = site, .arg = value}, &status);
     if (node) {
         event_open(node);
         *event = event_of(node);
@@ -77,9 +77,6 @@ static bool is_complete(const struct waiter *waiter) {
 }
 
 static rigel_status await(struct task *node, uint64_t serial, struct site site) {
-    uint8_t state = atomic_load(&node->state);
-    while (state && !atomic_compare_exchange_weak(&node->state, &state, state | TASK_WATCHED)) {
-    }
     struct waiter waiter = {
         .kind = WAIT_NODE, .call = "rigel_wait", .site = site, .node = node, .serial = serial};
     waiter_enter(&waiter);
@@ -92,7 +89,7 @@ static rigel_status outcome_of(rigel_event event, bool blocks, struct site site)
     rigel_status status = entry_lock();
     if (status)
         return status;
-    struct task *node = order_find_event(event, &status);
+    struct task *node = slot_of_event(event, &status);
     if (!blocks)
         wait_note_try((struct waiter){.kind = WAIT_NODE,
                                       .call = "rigel_try_wait",

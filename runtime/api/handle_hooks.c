@@ -6,20 +6,8 @@
 #include "data/custom.h"
 #include "data/privates.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-/* On success the graph lock is held, which keeps the handle. An unregister may be under way. */
-static rigel_status lock_handle(rigel_handle value, struct handle **handle) {
-    rigel_status status = entry_lock();
-    if (status)
-        return status;
-    if ((*handle = handle_find(value)))
-        return RIGEL_OK;
-    lock_drop(&graph.lock);
-    return RIGEL_EINVAL;
-}
 
 static rigel_handle_info describe(const struct handle *handle) {
     const struct handle *whole = view_of(handle) ? view_of(handle)->whole : NULL;
@@ -27,7 +15,7 @@ static rigel_handle_info describe(const struct handle *handle) {
     const rigel_buffer *host = &handle->host; /* whose `ptr` needs the data lock */
     rigel_buffer shape = {NULL, host->nx, host->ny, host->nz, 0, 0, host->element_size};
     struct reduction reduction =
-        privates_count(handle) ? handle->features->privates->reduction : (struct reduction){0};
+        privates_of(handle) ? privates_of(handle)->reduction : (struct reduction){0};
     return (rigel_handle_info){.name = handle->name,
                                .shape = shape_dense(&shape, NULL),
                                .layout = custom && !custom->managed.copy ? &custom->layout : NULL,
@@ -35,14 +23,13 @@ static rigel_handle_info describe(const struct handle *handle) {
                                .has_contents = handle_contents(handle) == CONTENTS_FULL,
                                .combine = reduction.combine,
                                .combine_arg = reduction.arg,
-                               .whole = whole ? (rigel_handle){whole->index, whole->generation}
-                                              : (rigel_handle){0}};
+                               .whole = whole ? handle_value(whole) : (rigel_handle){0}};
 }
 
 rigel_status rigel_get_handle_sized(rigel_handle value, rigel_handle_info *info, size_t size) {
     ENTER_CALL;
     struct handle *handle;
-    rigel_status status = lock_handle(value, &handle);
+    rigel_status status = entry_lock_handle(value, false, &handle);
     if (!status) {
         rigel_handle_info ours = describe(handle);
         lock_drop(&graph.lock);
@@ -57,7 +44,7 @@ rigel_status rigel_get_replica_sized(rigel_handle value, int index, rigel_replic
     struct handle *handle;
     struct device *device;
     rigel_status status = entry_find_memory(index, &device);
-    if (!status && !(status = lock_handle(value, &handle))) {
+    if (!status && !(status = entry_lock_handle(value, false, &handle))) {
         rigel_replica_info ours = data_describe(handle, device);
         lock_drop(&graph.lock);
         status = sized_write(info, size, &ours, sizeof ours);
@@ -70,7 +57,7 @@ rigel_status rigel_evict(rigel_handle value, int index) {
     struct handle *handle;
     struct device *device;
     rigel_status status = entry_find_memory(index, &device);
-    if (!status && !(status = lock_handle(value, &handle))) {
+    if (!status && !(status = entry_lock_handle(value, false, &handle))) {
         status = device ? data_evict(handle, device)
                         : fail(RIGEL_EINVAL, "the host's copy cannot be evicted");
         lock_drop(&graph.lock);
@@ -81,7 +68,7 @@ rigel_status rigel_evict(rigel_handle value, int index) {
 rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) {
     ENTER_CALL;
     struct handle *handle = NULL;
-    rigel_status status = buffer ? lock_handle(value, &handle)
+    rigel_status status = buffer ? entry_lock_handle(value, false, &handle)
                                  : fail(RIGEL_EINVAL, "the place for the buffer is NULL");
     if (!status) {
         if (!(status = data_allocate_host(handle)))
@@ -94,7 +81,7 @@ rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) 
 rigel_status rigel_set_name(rigel_handle value, const char *name) {
     ENTER_CALL;
     struct handle *handle;
-    rigel_status status = lock_handle(value, &handle);
+    rigel_status status = entry_lock_handle(value, false, &handle);
     if (!status) {
         if (name && !handle->name) {
             handle->name = strdup(name);
@@ -107,7 +94,7 @@ rigel_status rigel_set_name(rigel_handle value, const char *name) {
 
 /* lock_handle for a call that sets one of the handle's features. */
 static rigel_status lock_features(rigel_handle value, struct handle **handle) {
-    rigel_status status = lock_handle(value, handle);
+    rigel_status status = entry_lock_handle(value, false, handle);
     if (status || handle_features(*handle))
         return status;
     lock_drop(&graph.lock);
@@ -152,7 +139,7 @@ static void give_pages_back(struct handle *handle) {
 
 static rigel_status trim(rigel_handle value) {
     struct handle *handle;
-    rigel_status status = lock_handle(value, &handle);
+    rigel_status status = entry_lock_handle(value, false, &handle);
     if (status)
         return status;
     if (!handle->holds || !(handle->holds->operands[0].mode & RIGEL_WRITE))

@@ -1,6 +1,7 @@
 /* Registering data, and the calls on a handle that do not wait. */
 #include "api/entry.h"
 
+#include "api/submit.h"
 #include "base/loader.h"
 #include "base/settings.h"
 #include "base/sized.h"
@@ -10,7 +11,6 @@
 #include "data/pinned.h"
 #include "graph/overlap.h"
 #include "replay/recording.h"
-#include "sched/dispatch.h"
 #include "sched/internal_tasks.h"
 
 #include <stdlib.h>
@@ -55,7 +55,7 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
         unheld_restore(handle);
     }
     if (!status)
-        *value = (rigel_handle){handle->index, handle->generation};
+        *value = handle_value(handle);
     handle->order.closing = status != RIGEL_OK;
     lock_drop(&graph.lock);
     pinned_count_user(handle, true);
@@ -143,7 +143,7 @@ static rigel_status register_custom(rigel_handle *value, const char *name, void 
         (status = custom_new(&layout, descriptor, &traits.custom, &own_host)))
         return status;
     loader_watch((uintptr_t)layout.used);
-    rigel_buffer shape = {own_host ? NULL : descriptor, 1, 1, 1, 1, 1, layout.descriptor_size};
+    rigel_buffer shape = shape_of_vector(own_host ? NULL : descriptor, 1, layout.descriptor_size);
     return add_handle(value, name, shape, &traits, own_host, site);
 }
 
@@ -171,57 +171,19 @@ rigel_status rigel_register_managed_at(rigel_handle *handle, const char *name,
     return end_registering(status, name, file, line);
 }
 
-static rigel_status queue_node(enum task_kind kind, rigel_access access, struct device *device,
-                               const char *call, struct site site) {
-    rigel_status status = entry_lock_for_node(call, site, true);
-    if (status)
-        return status;
-    struct task *node = NULL, *ready = NULL;
-    if (kind != TASK_UNREGISTER || !(status = entry_check_unregistrable(access.handle)))
-        node = entry_prepare_access((struct request){.kind = kind, .site = site}, access, &ready,
-                                    &status);
-    if (node && kind == TASK_UNREGISTER) {
-        struct ordering *order = &node->operands[0].handle->order;
-        node->operands[0].mode = order->contents != CONTENTS_NONE ? RIGEL_READ_WRITE : RIGEL_WRITE;
-        node->cpu_only = true;
-        order->closing = true;
-    }
-    if (node)
-        node->extra.device = device;
-    if (node && order_insert(node)) {
-        node->next = ready;
-        ready = node;
-    }
-    lock_drop(&graph.lock);
-    dispatch(ready);
-    return status;
-}
-
 rigel_status rigel_unregister_async_at(rigel_handle handle, const char *file, int line) {
     ENTER_CALL;
     const char *call = "rigel_unregister_async";
     rigel_status status = entry_check_not_recording();
     if (!status)
-        status = queue_node(TASK_UNREGISTER, (rigel_access)RIGEL_W(handle), NULL, call,
-                            (struct site){file, line});
+        status = submit_internal(TASK_UNREGISTER, (rigel_access)RIGEL_W(handle), NULL, call,
+                                 (struct site){file, line});
     return entry_return(status, call, file, line);
-}
-
-rigel_status entry_discard(rigel_handle handle, struct site site) {
-    rigel_access access = RIGEL_W(handle);
-    if (!this_thread.recording)
-        return queue_node(TASK_DISCARD, access, NULL, "rigel_discard", site);
-    rigel_status status = recording_add(
-        NULL, NULL,
-        &(struct request){.kind = TASK_DISCARD, .site = site, .data = &access, .data_count = 1});
-    if (status)
-        recording_spoil();
-    return status;
 }
 
 rigel_status rigel_discard_at(rigel_handle handle, const char *file, int line) {
     ENTER_CALL;
-    return entry_return(entry_discard(handle, (struct site){file, line}), "rigel_discard", file,
+    return entry_return(submit_discard(handle, (struct site){file, line}), "rigel_discard", file,
                         line);
 }
 
@@ -230,7 +192,7 @@ static rigel_status hint(rigel_handle handle, struct device *device, const char 
                          struct site site) {
     return this_thread.recording
                ? RIGEL_OK
-               : queue_node(TASK_HINT, (rigel_access)RIGEL_R(handle), device, call, site);
+               : submit_internal(TASK_HINT, (rigel_access)RIGEL_R(handle), device, call, site);
 }
 
 rigel_status rigel_prefetch_at(rigel_handle handle, int device, const char *file, int line) {
@@ -258,7 +220,7 @@ rigel_status rigel_alloc(void **ptr, size_t bytes) {
 
 /* For the calls that also work after shutdown. */
 static bool cannot_take_locks(void) {
-    return load_acquire(&phase) == PHASE_FORKED || entry_is_interruption();
+    return load_acquire(&runtime_state) == RUNTIME_FORKED || entry_is_interruption();
 }
 
 rigel_status rigel_pin(void *ptr, size_t bytes) {
@@ -271,7 +233,7 @@ rigel_status rigel_unpin(void *ptr) {
     ENTER_CALL;
     if (!ptr)
         return RIGEL_OK;
-    return entry_return(cannot_take_locks() ? entry_explain_phase() : pinned_unpin(ptr),
+    return entry_return(cannot_take_locks() ? entry_explain_state() : pinned_unpin(ptr),
                         "rigel_unpin", NULL, 0);
 }
 
@@ -279,6 +241,6 @@ rigel_status rigel_free(void *ptr) {
     ENTER_CALL;
     if (!ptr)
         return RIGEL_OK;
-    return entry_return(cannot_take_locks() ? entry_explain_phase() : pinned_free(ptr),
+    return entry_return(cannot_take_locks() ? entry_explain_state() : pinned_free(ptr),
                         "rigel_free", NULL, 0);
 }

@@ -1,9 +1,9 @@
 /* Holds that are taken without waiting, loans among them; and letting go of any hold. */
 #include "api/entry.h"
 
-#include "data/coherence.h"
-#include "graph/hold.h"
+#include "api/admit.h"
 #include "sched/dispatch.h"
+#include "sched/grant.h"
 
 static rigel_status ask_for_hold(rigel_access access, rigel_acquired *callback, void *arg,
                                  bool is_external, struct site site) {
@@ -13,16 +13,15 @@ static rigel_status ask_for_hold(rigel_access access, rigel_acquired *callback, 
     if (status || (status = entry_lock_for_node(call, site, true)))
         return entry_return(status, call, site.file, site.line);
     struct task *ready = NULL;
-    struct task *hold = entry_prepare_access((struct request){.kind = TASK_HOLD, .site = site},
-                                             access, &ready, &status);
+    struct task *hold = admit_and_prepare(
+        &(struct request){.kind = TASK_HOLD, .site = site, .data = &access, .data_count = 1},
+        &ready, &status);
     if (hold) {
         hold->cpu_only = !is_external;
-        hold->extra.hold.callback = callback;
+        task_extra(hold)->hold.callback = callback;
         hold->extra.callback_arg = arg;
-    }
-    if (hold && hold_insert(hold)) {
-        hold->next = ready;
-        ready = hold;
+        if (hold_insert(hold))
+            task_push(&ready, hold);
     }
     lock_drop(&graph.lock);
     dispatch(ready);
@@ -67,7 +66,7 @@ static rigel_status let_go(rigel_handle value, enum letting_go how) {
     else if (hold && how == WEAKEN)
         ready = order_weaken(hold);
     else if (hold)
-        ready = hold_end(hold);
+        ready = grant_end(hold);
     if (!this_thread.is_ours && handle && !view_of(handle))
         entry_watch_buffers();
     unlock_and_wake(ready);
@@ -102,7 +101,7 @@ static rigel_status end_external_hold(rigel_handle value, rigel_status outcome,
         data_poison(handle, cause);
         cause_drop(cause);
     }
-    unlock_and_wake(hold ? hold_end(hold) : NULL);
+    unlock_and_wake(hold ? grant_end(hold) : NULL);
     return hold ? RIGEL_OK : RIGEL_EINVAL;
 }
 

@@ -9,6 +9,7 @@
 #include "drivers.h"
 #include "engine/engine.h"
 #include "fatbin/objects.h"
+#include "sched/cpu_queues.h"
 #include "watch/dump.h"
 
 const char *rigel_version(void) {
@@ -16,11 +17,11 @@ const char *rigel_version(void) {
 }
 
 static bool is_up(void) {
-    return load_acquire(&phase) == PHASE_UP;
+    return load_acquire(&runtime_state) == RUNTIME_UP;
 }
 
 int rigel_worker_count(void) {
-    return is_up() ? cpus.count + devices.stream_count : 0;
+    return is_up() ? worker_count() : 0;
 }
 
 int rigel_device_count(void) {
@@ -36,15 +37,13 @@ static rigel_status check_index(int index, int count, const char *what) {
 
 static rigel_worker_info describe_worker(int worker) {
     if (worker < cpus.count)
-        return (rigel_worker_info){.name = cpus.workers[worker].name,
+        return (rigel_worker_info){.name = cpu_queues.workers[worker].name,
                                    .device = -1,
-                                   .tasks = load_acquire(&cpus.workers[worker].bodies)};
-    const struct stream *stream = devices.streams[worker - cpus.count];
-    const struct stream_queue *queue =
-        &engines[stream->device->index].queues[stream - stream->device->streams];
+                                   .tasks = load_acquire(&cpu_queues.workers[worker].bodies)};
+    const struct stream *stream = worker_stream(worker);
     return (rigel_worker_info){.name = stream->name,
                                .device = stream->device->index,
-                               .tasks = load_acquire(&queue->bodies)};
+                               .tasks = load_acquire(&queue_of(stream)->bodies)};
 }
 
 rigel_status rigel_get_worker_sized(int worker, rigel_worker_info *info, size_t size) {

@@ -4,16 +4,20 @@
 #include "api/unload.h"
 #include "api/users.h"
 #include "api/wait.h"
+#include "base/arena.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/sized.h"
+#include "cpu/workers.h"
 #include "data/coherence.h"
 #include "data/parking.h"
 #include "data/pinned.h"
 #include "data/transfer.h"
 #include "device/host.h"
 #include "drivers.h"
+#include "engine/device_thread.h"
 #include "engine/engine.h"
+#include "engine/loss.h"
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/locals.h"
@@ -23,7 +27,7 @@
 #include "profile/observe.h"
 #include "profile/stats.h"
 #include "replay/recording.h"
-#include "sched/dispatch.h"
+#include "sched/cpu_queues.h"
 #include "sched/internal_tasks.h"
 #include "trace/buffer.h"
 #include "watch/crash.h"
@@ -41,25 +45,22 @@ static void before_cuda_exits(int exit_status, void *unused);
 
 /* ---- Start and stop -------------------------------------------------------------------------- */
 
-static rigel_status open_workers(void) {
-    int count = settings.cpu_workers == AUTOMATIC ? host_allowance() : settings.cpu_workers;
-    if (count == 0 && devices.count == 0)
-        return fail(RIGEL_ENOWORKER, "RIGEL_NCPU is 0 and there is no GPU, so nothing could run");
-    codelets_open(count);
-    rigel_status status = graph_open((size_t)MAX(count, 1));
-    if (!status)
-        status = locals_open(count + devices.stream_count);
-    return status ? status : workers_open(count);
+static rigel_status count_cpus(void) {
+    cpus.count = settings.cpu_workers == AUTOMATIC ? host_allowance() : settings.cpu_workers;
+    cpus.thread_count = MAX(cpus.count, 1);
+    return worker_count()
+               ? RIGEL_OK
+               : fail(RIGEL_ENOWORKER, "RIGEL_NCPU is 0 and there is no GPU, so nothing could run");
 }
 
 static rigel_status open_drivers(void) {
     static bool has_exit_handler;
-    rigel_status status = gpu_driver.open();
+    rigel_status status = cuda_open();
     /* CUDA has just registered the handler that shuts it down, so this one runs right before that.
      */
     if (devices.count && !has_exit_handler)
         has_exit_handler = on_exit(before_cuda_exits, NULL) == 0;
-    return status ? status : sim_driver.open();
+    return status ? status : sim_open();
 }
 
 /* Safe after a start that failed at any step. */
@@ -68,14 +69,13 @@ static void stop(void) {
     for (int i = 0; i < cpus.count; i++)
         locals_destroy(i);
     watchdog_stop(); /* only now, since the program's destructors may get stuck */
-    workers_close();
+    workers_stop();
     observe_close();
     unheld_close();
     crash_handlers_close();
-    engines_close();
-    locals_close();
+    for (int i = 0; i < worker_count(); i++)
+        locals_destroy(i); /* any that a destructor or a last callback has made */
     recordings_close();
-    placement_close();
     events_close();
     graph_close();
     handles_close();
@@ -83,20 +83,20 @@ static void stop(void) {
     overlap_close();
     codelets_close();
     submitters_close();
-    parking_close();
-    transfers_close();
-    memories_close();
     pinned_unpin_all();
     devices_close();
+    arena_free();
+    cpus = (struct cpus){0};
     host_close();
     settings_free();
 }
 
 static rigel_status start(const rigel_config *config) {
     static rigel_status (*const steps[])(void) = {
-        host_open,     open_drivers,   memories_open,       transfers_open, parking_open,
-        open_workers,  placement_open, engines_open,        observe_open,   workers_start,
-        engines_start, watchdog_start, crash_handlers_open, unheld_open};
+        host_open,          open_drivers,        count_cpus,   memories_open,  transfers_open,
+        parking_open,       graph_open,          locals_open,  placement_open, cpu_queues_open,
+        device_queues_open, engines_open,        observe_open, workers_start,  engines_start,
+        watchdog_start,     crash_handlers_open, unheld_open};
     rigel_status status = settings_load(config);
     for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
         status = steps[i]();
@@ -118,7 +118,7 @@ static rigel_status start(const rigel_config *config) {
     lock_take(&graph.lock);
     graph.accepting = true;
     lock_drop(&graph.lock);
-    store_release(&phase, PHASE_UP);
+    store_release(&runtime_state, RUNTIME_UP);
     return RIGEL_OK;
 }
 
@@ -127,11 +127,11 @@ static rigel_status start(const rigel_config *config) {
 /* Claims as a blocking unregister does. Nothing else runs by now, so it needs no place in the
  * graph. */
 static enum claim_result claim_leftover(struct handle *handle, struct cause **cause) {
-    struct task stand_in = {.kind = TASK_HOLD};
+    struct task hold = {.kind = TASK_HOLD};
     enum claim_result result;
-    while ((result = data_claim_last(handle, handle->order.contents != CONTENTS_NONE,
-                                     &stand_in.parked, cause)) == CLAIM_PARKED) {
-        while (!atomic_exchange(&stand_in.extra.hold.go, false))
+    while ((result = data_claim_last(handle, handle->order.contents != CONTENTS_NONE, &hold.parked,
+                                     cause)) == CLAIM_PARKED) {
+        while (!atomic_exchange(&hold.extra.hold.go, false))
             clock_sleep(20 * MICROSECOND);
     }
     return result;
@@ -140,8 +140,7 @@ static enum claim_result claim_leftover(struct handle *handle, struct cause **ca
 /* Returns the first reason why a program's buffer is left without its last value. */
 static struct cause *unregister_leftovers(void) {
     struct cause *first = NULL;
-    size_t cursor = 0;
-    for (struct handle *handle; (handle = handle_next(&cursor));) {
+    EACH_HANDLE (handle) {
         if (view_of(handle))
             continue; /* it goes with its whole */
         struct cause *cause = NULL;
@@ -164,13 +163,13 @@ static void before_cuda_exits(int exit_status, void *unused) {
     ENTER_CALL;
     if (this_thread.is_ours || entry_lock())
         return;
-    bool has_gpu = devices.count && devices.at[0]->driver == &gpu_driver;
+    bool has_gpu = devices.count && device_is_gpu(devices.at[0]);
     if (has_gpu && exit_status == 0)
         wait_for_unblocked(
             &(struct waiter){.kind = WAIT_SOME, .call = "exit", .before = graph.last_serial + 1});
     atomic_fetch_add(&graph.finishing_calls, 1); /* holds off a shutdown */
     lock_drop(&graph.lock);
-    for (int i = 0; i < devices.count && devices.at[i]->driver == &gpu_driver; i++)
+    for (int i = 0; i < devices.count && device_is_gpu(devices.at[i]); i++)
         engine_evacuate(&engines[i]);
     atomic_fetch_sub(&graph.finishing_calls, 1);
 }
@@ -178,8 +177,8 @@ static void before_cuda_exits(int exit_status, void *unused) {
 static void after_fork_in_child(void) {
     this_thread.id = 0;
     status_after_fork();
-    if (load_relaxed(&phase) != PHASE_DOWN)
-        store_relaxed(&phase, PHASE_FORKED);
+    if (load_relaxed(&runtime_state) != RUNTIME_DOWN)
+        store_relaxed(&runtime_state, RUNTIME_FORKED);
 }
 
 __attribute__((constructor)) static void at_load(void) {
@@ -189,7 +188,7 @@ __attribute__((constructor)) static void at_load(void) {
 
 static bool has_ended(const struct task *task) {
     return order_has_released(task) &&
-           (!task->special || (!task->extra.callback && stamp_is_retired(task->extra.stamp)));
+           (!task->special || (!task->extra.callback && stamp_is_retired(task->extra.issue.stamp)));
 }
 
 /* A task's results reach the program a moment before it is counted as finished. */
@@ -198,16 +197,14 @@ static size_t count_unfinished(void) {
     if (graph_in_flight() == 0 || !lock_try(&graph.lock))
         return graph_in_flight();
     size_t count = 0;
-    for (size_t i = 0; i < graph.slots.count; i++) {
-        const struct task *node = slot_at(i);
-        count += load_acquire(&node->state) && node->kind == TASK_BODY && !has_ended(node);
-    }
+    EACH_NODE (node)
+        count += node->kind == TASK_BODY && !has_ended(node);
     lock_drop(&graph.lock);
     return count;
 }
 
 __attribute__((destructor)) static void at_exit(void) {
-    if (load_acquire(&phase) == PHASE_UP) {
+    if (load_acquire(&runtime_state) == RUNTIME_UP) {
         size_t pending = count_unfinished();
         if (pending)
             log_line(
@@ -233,7 +230,7 @@ static rigel_status clear_wedge(void) {
                     "a task that timed out before the last shutdown is still running");
     cause_drop(unregister_leftovers());
     stop();
-    store_release(&phase, PHASE_DOWN);
+    store_release(&runtime_state, RUNTIME_DOWN);
     return RIGEL_OK;
 }
 
@@ -248,8 +245,8 @@ static void warn_of_second_config(const rigel_config *config, struct site site) 
 }
 
 static rigel_status init(const rigel_config *given, size_t size, struct site site) {
-    if (load_acquire(&phase) == PHASE_FORKED || entry_is_interruption())
-        return entry_explain_phase();
+    if (load_acquire(&runtime_state) == RUNTIME_FORKED || entry_is_interruption())
+        return entry_explain_state();
     if (this_thread.is_ours)
         return fail(RIGEL_ESTATE, "a task or callback must not start or stop Rigel");
     rigel_config config = {0};
@@ -257,9 +254,9 @@ static rigel_status init(const rigel_config *given, size_t size, struct site sit
                                              given->size ? given->size : size, "rigel_config")
                                 : RIGEL_OK;
     pthread_mutex_lock(&mutex);
-    if (!status && load_acquire(&phase) == PHASE_WEDGED)
+    if (!status && load_acquire(&runtime_state) == RUNTIME_WEDGED)
         status = clear_wedge();
-    if (!status && load_acquire(&phase) == PHASE_DOWN)
+    if (!status && load_acquire(&runtime_state) == RUNTIME_DOWN)
         status = start(&config);
     else if (!status)
         warn_of_second_config(&config, site);
@@ -291,9 +288,8 @@ static bool is_quiet(const struct waiter *waiter) {
 static bool gather_leftovers(struct site site, rigel_status *status) {
     struct implicit_tasks implicit = implicit_begin(site);
     unheld_restore(NULL);
-    size_t cursor = 0;
-    for (struct handle *handle; !*status && (handle = handle_next(&cursor));)
-        if (handle->order.needs_implicit_tasks && !view_of(handle))
+    EACH_HANDLE (handle)
+        if (!*status && handle->order.needs_implicit_tasks && !view_of(handle))
             *status = implicit_for_end(&implicit, handle);
     return entry_dispatch_implicit(&implicit) && !*status;
 }
@@ -324,7 +320,7 @@ static rigel_status finish(void) {
     if (settings.stats)
         stats_print(clock_now() - started_at);
     bool wedged = atomic_load(&graph.zombies) > 0;
-    store_release(&phase, wedged ? PHASE_WEDGED : PHASE_DOWN);
+    store_release(&runtime_state, wedged ? RUNTIME_WEDGED : RUNTIME_DOWN);
     if (!wedged) {
         cause_drop(unregister_leftovers()); /* those that a zombie has let go of just now */
         stop();
@@ -386,7 +382,7 @@ rigel_status rigel_share_machine(rigel_turn cores, rigel_turn quota, rigel_turn 
     rigel_status status = RIGEL_OK;
     if (!is_turn(cores) || !is_turn(quota) || !is_turn(gpus))
         status = fail(RIGEL_EINVAL, "an index is negative, or not below its count");
-    else if (load_acquire(&phase) != PHASE_DOWN)
+    else if (load_acquire(&runtime_state) != RUNTIME_DOWN)
         status = fail(RIGEL_ESTATE, "Rigel is running, and has taken its cores and GPUs");
     else
         host_share = (struct host_share){cores, quota, gpus};

@@ -3,20 +3,12 @@
 
 #include "base/loader.h"
 #include "base/sized.h"
-#include "data/privates.h"
+#include "data/builtin_reductions.h"
 #include "sched/dispatch.h"
-
-static rigel_status find_open(rigel_handle value, struct handle **handle) {
-    if (!(*handle = handle_find(value)))
-        return RIGEL_EINVAL;
-    if ((*handle)->order.closing || handle_root(*handle)->order.closing)
-        return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(*handle).chars);
-    return RIGEL_OK;
-}
 
 static void name_pieces(const struct view *view, rigel_handle *pieces) {
     for (size_t i = 0; view && i < view->count; i++)
-        pieces[i] = (rigel_handle){view->pieces[i]->index, view->pieces[i]->generation};
+        pieces[i] = handle_value(view->pieces[i]);
 }
 
 static rigel_status partition(rigel_handle value, rigel_handle *pieces, size_t room,
@@ -26,12 +18,11 @@ static rigel_status partition(rigel_handle value, rigel_handle *pieces, size_t r
     rigel_grid grid;
     rigel_status status =
         sized_read(&grid, sizeof grid, given, given->size ? given->size : size, "rigel_grid");
-    if (status || (status = entry_lock()))
-        return status;
     struct handle *whole;
+    if (status || (status = entry_lock_handle(value, true, &whole)))
+        return status;
     struct view *view = NULL;
-    if (!(status = find_open(value, &whole)))
-        status = view_new(whole, &grid, room / sizeof *pieces, entry_keep_site(site), &view);
+    status = view_new(whole, &grid, room / sizeof *pieces, entry_keep_site(site), &view);
     name_pieces(view, pieces);
     lock_drop(&graph.lock);
     return status;
@@ -49,15 +40,14 @@ rigel_status rigel_partition_parts_at(rigel_handle value, rigel_handle *pieces,
                                       const rigel_part *parts, size_t count, size_t managed_size,
                                       const char *file, int line) {
     ENTER_CALL;
+    struct handle *whole = NULL;
     rigel_status status = pieces && parts
-                              ? entry_lock()
+                              ? entry_lock_handle(value, true, &whole)
                               : fail(RIGEL_EINVAL, "the place for the pieces or the parts is NULL");
     if (!status) {
-        struct handle *whole;
         struct view *view = NULL;
-        if (!(status = find_open(value, &whole)))
-            status = view_of_parts(whole, parts, count, managed_size,
-                                   entry_keep_site((struct site){file, line}), &view);
+        status = view_of_parts(whole, parts, count, managed_size,
+                               entry_keep_site((struct site){file, line}), &view);
         name_pieces(view, pieces);
         lock_drop(&graph.lock);
     }
@@ -66,15 +56,14 @@ rigel_status rigel_partition_parts_at(rigel_handle value, rigel_handle *pieces,
 
 static rigel_status unpartition(rigel_handle value, struct site site) {
     rigel_status status = entry_check_not_recording();
-    if (status || (status = entry_lock()))
+    struct handle *piece;
+    if (status || (status = entry_lock_handle(value, true, &piece)))
         return status;
     struct implicit_tasks implicit = implicit_begin(site);
-    struct handle *piece;
-    if (!(status = find_open(value, &piece)))
-        status = view_of(piece)
-                     ? implicit_end_view(&implicit, view_of(piece))
-                     : fail(RIGEL_EINVAL, "%s is no piece; name any piece of the view to end",
-                            handle_label(piece).chars);
+    status = view_of(piece)
+                 ? implicit_end_view(&implicit, view_of(piece))
+                 : fail(RIGEL_EINVAL, "%s is no piece; name any piece of the view to end",
+                        handle_label(piece).chars);
     lock_drop(&graph.lock);
     dispatch(implicit.ready);
     return status;
@@ -103,10 +92,9 @@ static rigel_status set_type(struct handle *handle, rigel_type type) {
 rigel_status rigel_set_type_at(rigel_handle value, rigel_type type, const char *file, int line) {
     ENTER_CALL;
     struct handle *handle;
-    rigel_status status = entry_lock();
+    rigel_status status = entry_lock_handle(value, true, &handle);
     if (!status) {
-        if (!(status = find_open(value, &handle)))
-            status = set_type(handle, type);
+        status = set_type(handle, type);
         lock_drop(&graph.lock);
     }
     return entry_return(status, "rigel_set_type", file, line);
@@ -115,12 +103,11 @@ rigel_status rigel_set_type_at(rigel_handle value, rigel_type type, const char *
 rigel_status rigel_set_tolerance_at(rigel_handle value, double tolerance, const char *file,
                                     int line) {
     ENTER_CALL;
-    struct handle *handle;
-    rigel_status status =
-        tolerance >= 0 ? entry_lock() : fail(RIGEL_EINVAL, "the tolerance is %g", tolerance);
+    struct handle *handle = NULL;
+    rigel_status status = tolerance >= 0 ? entry_lock_handle(value, true, &handle)
+                                         : fail(RIGEL_EINVAL, "the tolerance is %g", tolerance);
     if (!status) {
-        if (!(status = find_open(value, &handle)) && !handle_features(handle))
-            status = RIGEL_ENOMEM;
+        status = handle_features(handle) ? RIGEL_OK : RIGEL_ENOMEM;
         if (!status)
             store_relaxed(&handle->features->tolerance, tolerance);
         lock_drop(&graph.lock);
@@ -130,7 +117,7 @@ rigel_status rigel_set_tolerance_at(rigel_handle value, double tolerance, const 
 
 static rigel_status give_reduction(struct handle *handle, struct reduction reduction,
                                    rigel_type type) {
-    struct privates *privates = privates_open(handle, (size_t)rigel_worker_count());
+    struct privates *privates = privates_open(handle);
     if (!privates)
         return handle_custom(handle) ? RIGEL_EINVAL : RIGEL_ENOMEM;
     if (atomic_load(&privates->is_unloaded))
@@ -148,11 +135,10 @@ static rigel_status give_reduction(struct handle *handle, struct reduction reduc
 
 static rigel_status set_reduction(rigel_handle value, struct reduction reduction, rigel_type type) {
     struct handle *handle;
-    rigel_status status = entry_lock();
+    rigel_status status = entry_lock_handle(value, true, &handle);
     if (status)
         return status;
-    if (!(status = find_open(value, &handle)))
-        status = give_reduction(handle, reduction, type);
+    status = give_reduction(handle, reduction, type);
     lock_drop(&graph.lock);
     return status;
 }

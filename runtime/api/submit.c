@@ -1,16 +1,14 @@
-/* Submitting, waiting for everything, and cancelling. */
-#include "api/entry.h"
+#include "api/submit.h"
 
-#include "api/settle.h"
-#include "api/users.h"
-#include "api/wait.h"
+#include "api/admit.h"
+#include "api/entry.h"
 #include "base/log.h"
-#include "base/settings.h"
 #include "base/sized.h"
-#include "data/memory.h"
+#include "graph/deadlock.h"
 #include "graph/event.h"
 #include "policy/placement.h"
 #include "replay/recording.h"
+#include "sched/cpu_queues.h"
 #include "sched/dispatch.h"
 #include "watch/watchdog.h"
 
@@ -148,15 +146,15 @@ static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_ta
 /* Takes the graph lock held and drops it, then hands the task on if it is ready. */
 static ALWAYS_INLINE void hand_on(struct task *task, bool is_ready, struct task *preceding) {
     bool queued = is_ready && task->cpu_only && task->priority == 0 && !this_thread.worker &&
-                  ring_push(&cpus.submitted, task);
+                  ring_push(&cpu_queues.submitted, task);
     lock_drop(&graph.lock);
     if (unlikely(preceding))
         dispatch(preceding);
     if (queued) {
-        workers_notify();
+        cpu_queues_notify();
     } else if (is_ready) {
         if (!task->cpu_only)
-            task_extra(task)->found_idle = true;
+            task_extra(task)->was_ready_at_submit = true;
         task->next = NULL;
         dispatch(task);
     }
@@ -164,6 +162,22 @@ static ALWAYS_INLINE void hand_on(struct task *task, bool is_ready, struct task 
 
 static inline bool is_for_cpus_alone(const struct codelet *codelet) {
     return load_relaxed(&codelet->device_count) == 0 && codelet->key.cpu && cpus.count > 0;
+}
+
+/* Graph lock. */
+static ALWAYS_INLINE bool are_accesses_plain(const rigel_task *given, size_t count) {
+    bool has_check = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct handle *handle = handle_find(given->data[i].handle);
+        if (unlikely(!handle || !admit_is_needless(handle, given->data[i].mode)))
+            return false;
+        has_check |= handle->order.has_access_check;
+    }
+    for (size_t i = 0; unlikely(has_check) && i < count; i++)
+        if (admit_ask_front_ends(handle_at(given->data[i].handle.index), RIGEL_USE_TASK,
+                                 &given->data[i]))
+            return false;
+    return true;
 }
 
 /* The fast path, which only a task that needs nothing else takes. Otherwise nothing has changed. */
@@ -175,17 +189,33 @@ static ALWAYS_INLINE bool submit_if_plain(const rigel_task *given, struct site s
     size_t count = count_data(given);
     if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))
         return false;
-    bool is_ready = false;
     lock_take(&graph.lock);
-    struct task *task = likely(graph.accepting && graph.credit)
-                            ? order_add_plain(given, count, codelet, site, &is_ready)
+    struct task *task = likely(graph.accepting && graph.credit && are_accesses_plain(given, count))
+                            ? task_prepare_plain(given, count, site)
                             : NULL;
-    hand_on(task, is_ready, NULL);
-    return task != NULL;
+    if (unlikely(!task)) {
+        lock_drop(&graph.lock);
+        return false;
+    }
+    task->codelet = codelet;
+    task->priority = given->priority;
+    task->cpu_only = true;
+    hand_on(task, order_insert_plain(task), NULL);
+    return true;
 }
 
-rigel_status entry_submit(const rigel_task *given, struct site site,
-                          const struct privileges *privileges) {
+static rigel_status record(struct codelet *codelet, const rigel_task *task,
+                           const struct request *request) {
+    rigel_status status = entry_lock();
+    if (status)
+        return status;
+    status = recording_add(codelet, task, request);
+    lock_drop(&graph.lock);
+    return status;
+}
+
+rigel_status submit_task(const rigel_task *given, struct site site,
+                         const struct privileges *privileges) {
     struct codelet *codelet = recent_codelet(given);
     rigel_status status = likely(codelet) ? RIGEL_OK : intern_codelet(given, &codelet);
     if (unlikely(status))
@@ -206,18 +236,17 @@ rigel_status entry_submit(const rigel_task *given, struct site site,
                               .after = given->after,
                               .after_count = given->after_count,
                               .arg = given->arg,
-                              .is_regrouped = false,
                               .is_unregister = false}; /* naming every field spares a slow memset */
-    size_t count = request.data_count + request.more_count;
+    size_t count = request_count(&request);
     if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))
         return refuse_unexpected(codelet, count, given->arg.size);
     if (unlikely(this_thread.recording))
-        return recording_add(codelet, given, &request);
+        return record(codelet, given, &request);
 
     if (unlikely(status = entry_lock_for_node("rigel_submit", site, true)))
         return status;
     struct task *preceding = NULL;
-    struct task *task = entry_prepare(&request, &preceding, &status);
+    struct task *task = admit_and_prepare(&request, &preceding, &status);
     if (likely(task)) {
         task->codelet = codelet;
         task->priority = given->priority;
@@ -242,88 +271,61 @@ static COLD rigel_status submit_resized(const rigel_task *given, struct site sit
                     "the task has no size; start it with RIGEL_TASK_FIELDS(&codelet)");
     rigel_task copy;
     rigel_status status = sized_read(&copy, sizeof copy, given, given->size, "rigel_task");
-    return status ? status : entry_submit(&copy, site, NULL);
+    return status ? status : submit_task(&copy, site, NULL);
 }
 
 static NEVER_INLINE rigel_status submit_any(const rigel_task *task, const char *file, int line) {
     struct site site = {file, line};
     rigel_status status = entry_check();
     if (likely(!status))
-        status = likely(task && task->size == sizeof *task) ? entry_submit(task, site, NULL)
+        status = likely(task && task->size == sizeof *task) ? submit_task(task, site, NULL)
                                                             : submit_resized(task, site);
-    if (unlikely(status && this_thread.recording))
+    if (unlikely(status))
         recording_spoil();
     return entry_return(status, "rigel_submit", file, line);
 }
 
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {
     ENTER_CALL;
-    bool is_done = likely(load_acquire(&phase) == PHASE_UP && !entry_is_interruption() && task &&
-                          task->size == sizeof *task) &&
+    bool is_done = likely(load_acquire(&runtime_state) == RUNTIME_UP && !entry_is_interruption() &&
+                          task && task->size == sizeof *task) &&
                    submit_if_plain(task, (struct site){file, line});
     return likely(is_done) ? RIGEL_OK : submit_any(task, file, line);
 }
 
-static rigel_status wait_all(struct site site) {
-    rigel_status status = entry_check_blocking("submit a task that comes after the others");
-    if (status || (status = entry_lock()))
-        return status;
-    struct waiter waiter = {.kind = WAIT_ALL, .call = "rigel_wait_all", .site = site};
-    waiter_enter(&waiter);
-    status = wait_until(&waiter, wait_nothing_is_pending);
-    if (!status && !list_is_empty(&graph.unsettled)) {
-        struct implicit_tasks implicit = implicit_begin(site);
-        status = settle_handles(&implicit);
-        if (entry_dispatch_implicit(&implicit) && !status)
-            status = wait_until(&waiter, wait_nothing_is_pending);
-    }
-    if (devices.count) { /* as a waiter, since shutdown waits for those */
-        lock_drop(&graph.lock);
-        memories_give_back();
-        lock_take(&graph.lock);
-    }
-    waiter_leave(&waiter);
-    entry_watch_buffers();
-    site = entry_keep_site(site);
-    lock_drop(&graph.lock);
-    return status ? status : users_collect_failures(site.file, false);
-}
-
-rigel_status rigel_wait_all_at(const char *file, int line) {
-    ENTER_CALL;
-    return entry_return(wait_all((struct site){file, line}), "rigel_wait_all", file, line);
-}
-
-static rigel_status cancel(rigel_event done) {
-    rigel_status status;
-    struct task *task = order_find_event(done, &status);
+rigel_status submit_internal(enum task_kind kind, rigel_access access, struct device *device,
+                             const char *call, struct site site) {
+    rigel_status status = entry_lock_for_node(call, site, true);
     if (status)
         return status;
-    if (!done.serial || (task && task->kind != TASK_BODY))
-        return fail(RIGEL_EINVAL, "the event is not a task's; fail it with rigel_event_signal");
-    uint8_t state = task ? atomic_load(&task->state) : 0;
-    while (state && !(state & TASK_STARTED))
-        if (atomic_compare_exchange_weak(&task->state, &state, state | TASK_CANCELED))
-            return RIGEL_OK;
-    return fail(RIGEL_EBUSY, "the task has started already");
+    struct task *node = NULL, *ready = NULL;
+    if (kind != TASK_UNREGISTER || !(status = entry_check_unregistrable(access.handle)))
+        node = admit_and_prepare(
+            &(struct request){.kind = kind, .site = site, .data = &access, .data_count = 1}, &ready,
+            &status);
+    if (node && kind == TASK_UNREGISTER) {
+        struct ordering *order = &node->operands[0].handle->order;
+        node->operands[0].mode = order->contents != CONTENTS_NONE ? RIGEL_READ_WRITE : RIGEL_WRITE;
+        node->cpu_only = true;
+        order->closing = true;
+    }
+    if (node)
+        task_extra(node)->device = device;
+    if (node && order_insert(node))
+        task_push(&ready, node);
+    lock_drop(&graph.lock);
+    dispatch(ready);
+    return status;
 }
 
-rigel_status rigel_cancel_at(rigel_event done, const char *file, int line) {
-    ENTER_CALL;
-    rigel_status status = entry_lock();
-    if (!status) {
-        status = cancel(done);
-        lock_drop(&graph.lock);
-    }
-    return entry_return(status, "rigel_cancel", file, line);
-}
-
-rigel_status rigel_cancel_all_at(const char *file, int line) {
-    ENTER_CALL;
-    rigel_status status = entry_lock();
-    if (!status) {
-        atomic_store(&graph.cancel_through, graph.last_serial);
-        lock_drop(&graph.lock);
-    }
-    return entry_return(status, "rigel_cancel_all", file, line);
+rigel_status submit_discard(rigel_handle handle, struct site site) {
+    rigel_access access = RIGEL_W(handle);
+    if (!this_thread.recording)
+        return submit_internal(TASK_DISCARD, access, NULL, "rigel_discard", site);
+    rigel_status status = record(
+        NULL, NULL,
+        &(struct request){.kind = TASK_DISCARD, .site = site, .data = &access, .data_count = 1});
+    if (status)
+        recording_spoil();
+    return status;
 }

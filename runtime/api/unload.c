@@ -20,16 +20,14 @@ static void release_at_once(void *arg, rigel_status status, const rigel_buffer *
     const struct handle *handle = arg;
     (void)buffer;
     if (!status)
-        rigel_release_at((rigel_handle){handle->index, handle->generation}, NULL, 0);
+        rigel_release_at(handle_value(handle), NULL, 0);
 }
 
 /* The nodes that are left are blocked, and so stand still. On the slow path, a task finds out that
  * its codelet has gone. */
 static void disarm_blocked_nodes(const struct waiter *waiter, struct loaded_range range) {
-    for (size_t i = 0; i < graph.slots.count; i++) {
-        struct task *node = slot_at(i);
-        if (!slot_if_live(node, load_relaxed(&node->serial)) || !task_is_work(node) ||
-            !runs_code_in(node, waiter))
+    EACH_NODE (node) {
+        if (!task_is_work(node) || !runs_code_in(node, waiter))
             continue;
         struct task_extra *extra = task_extra(node);
         if (node->kind == TASK_HOLD) {
@@ -44,7 +42,7 @@ static void disarm_blocked_nodes(const struct waiter *waiter, struct loaded_rang
 /* ---- Handles --------------------------------------------------------------------------------- */
 
 static struct privates *reduction_in(const struct handle *handle, struct loaded_range range) {
-    struct privates *privates = privates_count(handle) ? handle->features->privates : NULL;
+    struct privates *privates = privates_of(handle);
     return privates && (range_holds(range, (uintptr_t)privates->reduction.identity) ||
                         range_holds(range, (uintptr_t)privates->reduction.combine))
                ? privates
@@ -60,8 +58,7 @@ static struct custom *layout_in(const struct handle *handle, struct loaded_range
 static bool merge_reductions(struct loaded_range range) {
     struct implicit_tasks implicit = implicit_begin((struct site){0});
     bool has_any = false;
-    size_t cursor = 0;
-    for (struct handle *handle; (handle = handle_next(&cursor));) {
+    EACH_HANDLE (handle) {
         if (!reduction_in(handle, range))
             continue;
         has_any = true;
@@ -73,8 +70,7 @@ static bool merge_reductions(struct loaded_range range) {
 }
 
 static void forget_functions_of_handles(struct loaded_range range) {
-    size_t cursor = 0;
-    for (struct handle *handle; (handle = handle_next(&cursor));) {
+    EACH_HANDLE (handle) {
         if (reduction_in(handle, range))
             atomic_store(&reduction_in(handle, range)->is_unloaded, true);
         if (layout_in(handle, range))

@@ -5,8 +5,6 @@
 #include "data/coherence.h"
 #include "graph/overlap.h"
 
-#include <pthread.h>
-
 enum {
     MOST_USERS = 256 /* that are told apart; the calls of further ones count as their threads' */
 };
@@ -50,11 +48,9 @@ static void on_thread_exit(void *unused) {
 }
 
 void users_add(const char *file) {
-    static pthread_key_t exit_key;
-    static bool has_exit_key;
+    static struct exit_hook exit_hook = {.run = on_thread_exit};
     assert_held(&graph.lock);
-    has_exit_key = has_exit_key || pthread_key_create(&exit_key, on_thread_exit) == 0;
-    bool is_watched = has_exit_key && pthread_setspecific(exit_key, &this_thread) == 0;
+    bool is_watched = thread_call_at_exit(&exit_hook);
     unsigned number = 1;
     while (number < MOST_USERS && users[number].thread)
         number++;
@@ -115,10 +111,9 @@ static bool may_be_own(const struct task *node, const struct waiter *waiter) {
 
 static rigel_status bring_all_home(struct implicit_tasks *implicit) {
     rigel_status status = RIGEL_OK;
-    size_t cursor = 0;
     unheld_restore(NULL);
-    for (struct handle *handle; !status && (handle = handle_next(&cursor));)
-        if (!view_of(handle) && handle_has_home(handle) && !handle->order.closing &&
+    EACH_HANDLE (handle)
+        if (!status && !view_of(handle) && handle_has_home(handle) && !handle->order.closing &&
             (handle->order.needs_implicit_tasks || handle_home_device(handle) ||
              !data_is_good_on_host(handle)))
             status = overlap_bring_home(implicit, handle, false);

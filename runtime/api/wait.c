@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/settings.h"
-#include "base/user_code.h"
 #include "graph/hold.h"
 #include "profile/slices.h"
+#include "watch/stall.h"
 
 #define SPIN_TIME (50 * MICROSECOND)
 #define FIRST_NAP MILLISECOND
@@ -18,20 +18,6 @@
 #define QUICK_SEARCH (5 * MICROSECOND)
 #define FIRST_WINDOW_NAP (50 * MICROSECOND)
 #define LONGEST_WINDOW_NAP (5 * MILLISECOND)
-
-void (*_Atomic outside_describer)(char *text, size_t room);
-
-static void describe_outside(void *text) {
-    void (*describe)(char *, size_t) = atomic_load(&outside_describer);
-    char lines[TEXT_CAPACITY / 2] = "";
-    if (describe)
-        describe(lines, sizeof lines);
-    text_add(text, "%s", lines);
-}
-
-void wait_describe_outside(struct text *text) {
-    user_code_run((struct user_code){"the front end's reporter", NULL}, describe_outside, text);
-}
 
 /* Messages that come and go are no stall, however long the wait. Says whether a loan has ended
  * since the count was taken, and takes it again. */
@@ -49,7 +35,7 @@ static bool report_stall(const struct waiter *waiter, nanos waited) {
         return false;
     lock_drop(&graph.lock);
     text_add(&chain, ";\n  another thread may still end that, so the wait goes on");
-    wait_describe_outside(&chain);
+    stall_describe_outside(&chain);
     log_line(LOG_ERROR, "stall: for %s, %s", duration_of(waited).chars, chain.chars);
     lock_take(&graph.lock);
     return true;
@@ -62,13 +48,8 @@ static bool sleep_until(const struct waiter *waiter, bool (*is_over)(const struc
     lock_drop(&graph.lock);
     nanos start = clock_now();
     bool over = false;
-    for (nanos slept = 0; !over && slept < nap; slept = clock_now() - start) {
-        uint32_t token = event_count_prepare(wakeup);
-        over = is_over(waiter);
-        if (!over)
-            event_count_wait(wakeup, token, spin, nap - slept);
-        event_count_finish(wakeup);
-    }
+    for (nanos slept = 0; !over && slept < nap; slept = clock_now() - start)
+        WAIT_UNLESS(over = is_over(waiter), wakeup, spin, nap - slept);
     lock_take(&graph.lock);
     return over;
 }
@@ -99,11 +80,11 @@ rigel_status wait_search_if_quick(struct waiter *waiter) {
 }
 
 static bool has_selected_work(const struct waiter *waiter) {
-    for (size_t i = 0; graph_in_flight() && i < graph.slots.count; i++) {
-        const struct task *node = slot_at(i);
-        if (slot_if_live(slot_at(i), load_relaxed(&node->serial)) && waiter_selects(waiter, node))
+    if (graph_in_flight() == 0)
+        return false;
+    EACH_NODE (node)
+        if (waiter_selects(waiter, node))
             return true;
-    }
     return false;
 }
 
@@ -159,11 +140,9 @@ rigel_status wait_for_selected(struct waiter *waiter) {
 static uint64_t first_selected(const struct waiter *waiter, const struct search *search,
                                bool is_marked, uint64_t after) {
     uint64_t first = UINT64_MAX;
-    for (size_t i = 0; i < graph.slots.count; i++) {
-        uint64_t serial = load_relaxed(&slot_at(i)->serial);
-        const struct task *node = slot_if_live(slot_at(i), serial);
-        if (node && serial > after && search_has(search, node) == is_marked &&
-            waiter_selects(waiter, node))
+    EACH_NODE (node) {
+        uint64_t serial = load_relaxed(&node->serial);
+        if (serial > after && search_has(search, node) == is_marked && waiter_selects(waiter, node))
             first = MIN(first, serial);
     }
     return first;
@@ -264,10 +243,7 @@ void wait_for_window(const char *call, struct site site) {
 
         lock_drop(&graph.lock);
         atomic_fetch_add(&graph.waiting_for_all, 1); /* workers that run dry wake us early */
-        uint32_t token = event_count_prepare(&graph.wakeup);
-        if (graph_in_flight() > low_mark)
-            event_count_wait(&graph.wakeup, token, 0, nap);
-        event_count_finish(&graph.wakeup);
+        WAIT_UNLESS(graph_in_flight() <= low_mark, &graph.wakeup, 0, nap);
         atomic_fetch_sub(&graph.waiting_for_all, 1);
         lock_take(&graph.lock);
     }

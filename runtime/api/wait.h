@@ -28,8 +28,4 @@ void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy);
  */
 void wait_for_window(const char *call, struct site site);
 
-/* See rigel_set_reporter. No lock held. */
-extern void (*_Atomic outside_describer)(char *text, size_t room);
-void wait_describe_outside(struct text *text);
-
 #endif

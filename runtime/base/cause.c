@@ -156,8 +156,9 @@ void cause_note_failure(struct cause *cause, struct failure_source source) {
     note(cause, 1, source);
 }
 
-void cause_note_loss(struct cause *cause) {
+struct cause *cause_note_loss(struct cause *cause) {
     note(cause, 0, (struct failure_source){0});
+    return cause;
 }
 
 static void drop_group(struct group *group) {

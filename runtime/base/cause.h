@@ -32,8 +32,8 @@ struct failure_source {
 
 /* Notes that a task ended with this cause, for the next wait for everything. */
 void cause_note_failure(struct cause *cause, struct failure_source source);
-/* The same for a failure that is no task's. */
-void cause_note_loss(struct cause *cause);
+/* The same for a failure that is no task's. Returns the cause. */
+struct cause *cause_note_loss(struct cause *cause);
 
 /* What a wait does with the failures from one source. */
 enum reporting {

@@ -26,10 +26,10 @@ void spin_pause(nanos waited) {
         cpu_relax();
 }
 
-bool event_count_wait(struct event_count *count, uint32_t token, nanos spin, nanos limit) {
+bool event_count_wait(struct event_count *count, uint32_t epoch, nanos spin, nanos limit) {
     nanos start = clock_now();
     nanos waited = 0;
-    while (load_acquire(&count->epoch) == token) {
+    while (load_acquire(&count->epoch) == epoch) {
         if (waited >= limit)
             return false;
         if (waited < spin) {
@@ -39,7 +39,7 @@ bool event_count_wait(struct event_count *count, uint32_t token, nanos spin, nan
                 thread_close_signals();
             struct timespec left = clock_timespec(limit - waited);
             atomic_fetch_add(&count->sleepers, 1);
-            syscall(SYS_futex, &count->epoch, FUTEX_WAIT_PRIVATE, token,
+            syscall(SYS_futex, &count->epoch, FUTEX_WAIT_PRIVATE, epoch,
                     limit == FOREVER ? NULL : &left, NULL, 0);
             atomic_fetch_sub(&count->sleepers, 1);
         }

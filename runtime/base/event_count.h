@@ -1,13 +1,14 @@
-/* Sleeping without a lost wake-up.
+/* An event count lets a thread sleep until a condition holds, without a lock or a lost wake-up.
  *
- *     sleeper                              waker
- *     token = event_count_prepare(bell);           make the condition true;
- *     if (!condition) event_count_wait(token);   event_count_notify(bell);
- *     event_count_finish(bell);
+ *     waiter                                        notifier
+ *     epoch = event_count_prepare(count);           make the condition true;
+ *     if (!condition)                               event_count_notify(count);
+ *         event_count_wait(count, epoch, ...);
+ *     event_count_finish(count);
  *
- * Both sides touch `listeners` with a read-modify-write, so one of them comes first. If the waker
- * does, the sleeper's check sees the condition. If the sleeper does, the waker sees a listener and
- * moves `rings`, which the kernel compares with the token before it lets the sleeper sleep.
+ * Both sides touch `waiters` with a read-modify-write, so one of them comes first. If the notifier
+ * does, the waiter's check sees the condition. If the waiter does, the notifier sees it and
+ * advances `epoch`, which the kernel compares with the waiter's before it lets the waiter sleep.
  */
 #ifndef RIGEL_BASE_EVENT_COUNT_H
 #define RIGEL_BASE_EVENT_COUNT_H
@@ -20,16 +21,26 @@
 struct event_count {
     _Atomic uint32_t epoch;
     _Atomic uint32_t waiters;
-    _Atomic uint32_t sleepers; /* the listeners that are past spinning */
+    _Atomic uint32_t
+        sleepers; /* the waiters that are past spinning, and need a system call to wake */
 };
 
 uint32_t event_count_prepare(struct event_count *count);
 void event_count_finish(struct event_count *count);
 
-/* Polls for `spin`, then sleeps until `limit` has passed in all. Returns whether the bell rang. */
-bool event_count_wait(struct event_count *count, uint32_t token, nanos spin, nanos limit);
+/* Polls for `spin`, then sleeps until `limit` has passed in all. Says whether it was notified. */
+bool event_count_wait(struct event_count *count, uint32_t epoch, nanos spin, nanos limit);
 
-/* Wakes every listener. Safe in a signal handler, but for errno. */
+/* The waiter's whole side, once. It may return with the condition false, so callers loop. */
+#define WAIT_UNLESS(condition, count, spin, limit)      \
+    do {                                                \
+        uint32_t seen = event_count_prepare(count);     \
+        if (!(condition))                               \
+            event_count_wait(count, seen, spin, limit); \
+        event_count_finish(count);                      \
+    } while (0)
+
+/* Wakes every waiter. Safe in a signal handler, except that it may change errno. */
 void event_count_notify(struct event_count *count);
 
 /* One step of a polling loop that began `waited` ago: a pause, and after a while a yield, since

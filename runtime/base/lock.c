@@ -9,6 +9,8 @@ enum {
     YIELD_ROUNDS = 200
 };
 
+_Thread_local unsigned locks_held;
+
 void lock_take_contended(struct lock *lock) {
     for (unsigned round = 0;; round++) {
         if (round < SPIN_ROUNDS) {
@@ -19,8 +21,7 @@ void lock_take_contended(struct lock *lock) {
         } else {
             clock_sleep(50 * MICROSECOND);
         }
-        if (!load_relaxed(&lock->held) &&
-            !atomic_exchange_explicit(&lock->held, true, memory_order_acquire))
+        if (!load_relaxed(&lock->held) && lock_try(lock))
             return;
     }
 }

@@ -16,12 +16,27 @@
 
 struct lock {
     atomic_bool held;
+#ifndef NDEBUG
+    _Atomic(const void *) holder; /* the address of that thread's `locks_held` */
+#endif
 };
+
+/* With --enable-assertions, a function states the lock that it needs. These catch Rigel's own
+ * mistakes; a user's mistake never reaches one. */
+extern _Thread_local unsigned locks_held;
+#define assert_held(lock) assert(load_relaxed(&(lock)->holder) == &locks_held)
+#define assert_no_lock_held() assert(locks_held == 0)
 
 void lock_take_contended(struct lock *lock);
 
 static inline bool lock_try(struct lock *lock) {
-    return !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
+    if (atomic_exchange_explicit(&lock->held, true, memory_order_acquire))
+        return false;
+#ifndef NDEBUG
+    store_relaxed(&lock->holder, &locks_held);
+    locks_held++;
+#endif
+    return true;
 }
 
 static inline void lock_take(struct lock *lock) {
@@ -30,10 +45,12 @@ static inline void lock_take(struct lock *lock) {
 }
 
 static inline void lock_drop(struct lock *lock) {
+#ifndef NDEBUG
+    assert_held(lock);
+    store_relaxed(&lock->holder, NULL);
+    locks_held--;
+#endif
     store_release(&lock->held, false);
 }
-
-/* For Rigel's own mistakes; a user's never reaches one. */
-#define assert_held(lock) assert(load_relaxed(&(lock)->held))
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "base/compiler.h"
 
+#include <stdint.h>
+
 #include <stdbool.h>
 
 enum {

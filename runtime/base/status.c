@@ -1,8 +1,8 @@
 #include "base/status.h"
 
+#include "base/caller.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "base/thread.h"
 
 /* A call that succeeds may meet failures on its way, so the program reads a copy. */
 static _Thread_local struct text message, shown;
@@ -73,7 +73,7 @@ void status_report_unread(void) {
 void status_after_fork(void) {
     unread.reported = unread.returned;
     unread.count = unread.first_number = 0;
-    lock_drop(&unread.lock);
+    unread.lock = (struct lock){0};
 }
 
 void status_take_back(void) {

@@ -13,7 +13,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -30,8 +29,6 @@ enum {
     MODEST_GUARD = 1 << 20
 };
 
-_Thread_local struct caller this_thread;
-
 static struct lock started_lock;
 static struct thread *started;
 
@@ -46,10 +43,9 @@ bool thread_was_started_here(void) {
     return has_started_key && pthread_getspecific(started_key);
 }
 
-pid_t thread_id(void) {
-    if (!this_thread.id)
-        this_thread.id = (pid_t)syscall(SYS_gettid);
-    return this_thread.id;
+bool thread_call_at_exit(struct exit_hook *hook) {
+    hook->has_key = hook->has_key || pthread_key_create(&hook->key, hook->run) == 0;
+    return hook->has_key && pthread_setspecific(hook->key, hook) == 0;
 }
 
 /* ---- Signals --------------------------------------------------------------------------------- */

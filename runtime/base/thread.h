@@ -1,43 +1,13 @@
-/* Who is calling, and which threads of the process are Rigel's own. */
+/* Starts and ends Rigel's threads, sets their signal masks, and tells them from the program's. */
 #ifndef RIGEL_BASE_THREAD_H
 #define RIGEL_BASE_THREAD_H
 
+#include "base/caller.h"
 #include "base/compiler.h"
 
 #include <rigel.h>
 
 #include <pthread.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-struct cpu_worker;
-struct device;
-struct trace_writer;
-struct recording;
-struct task;
-
-struct caller {
-    bool is_ours;              /* one of Rigel's threads: user code here is a body or a callback */
-    struct cpu_worker *worker; /* set on CPU workers */
-    struct recording *recording;     /* that its submits go into */
-    pid_t id;                        /* see thread_id */
-    size_t locals_asked;             /* calls of rigel_get_local */
-    struct task *holds;              /* the granted ones that it owns, latest first; graph lock */
-    const char *call_name;           /* see rigel_set_call_name */
-    struct task *device_task;        /* whose body it is calling for a device */
-    const struct device *drives;     /* on the thread of its engine */
-    const struct device *copies_for; /* a mover's device, and its lane */
-    int lane;
-    struct task *
-        *later_external_holds; /* during a loan's callback: the list of those that must follow it */
-    struct trace_writer *trace_writer; /* a CPU worker's, while tasks are observed */
-    unsigned calls_entered;      /* public calls under way; more than one means a signal handler */
-    unsigned user;               /* see api/users.h; a body has its submitter's */
-    uint64_t open_signals;       /* on Rigel's threads: those that it does not block, from bit 0 for
-                                    signal 1 */
-};
-
-extern _Thread_local struct caller this_thread;
 
 /* Rigel's threads block asynchronous signals, which are the program's business. But a process that
  * a body starts inherits the mask, and could never be stopped. So a thread that runs the program's
@@ -78,7 +48,16 @@ rigel_status thread_start(struct thread *thread, const char *name, void (*run)(v
 /* Does nothing if the thread was never started. */
 void thread_join(struct thread *thread);
 
-pid_t thread_id(void);
+/* A function to call when a thread exits. */
+struct exit_hook {
+    void (*run)(void *unused);
+    pthread_key_t key;
+    bool has_key;
+};
+
+/* Has the hook run when the calling thread exits; false if that cannot be arranged. The callers of
+ * one hook must exclude each other. */
+bool thread_call_at_exit(struct exit_hook *hook);
 
 /* Whether thread_start made this thread. A signal handler must ask before it touches `this_thread`:
  * in a library that came by dlopen, a thread's first use of that calls malloc. */

@@ -40,6 +40,7 @@ static bool run_listed(struct running *running, void (*run)(void *arg), void *ar
 }
 
 rigel_status user_code_run(struct user_code code, void (*run)(void *arg), void *arg) {
+    assert_no_lock_held();
     unsigned calls_entered = this_thread.calls_entered;
     this_thread.calls_entered = 0;
     bool has_returned = run_listed(
@@ -65,7 +66,7 @@ void user_code_watch(nanos step, nanos limit) {
     struct text report;
     text_clear(&report);
     lock_take(&lock);
-    LIST_EACH(item, &calls) {
+    LIST_EACH (item, &calls) {
         struct running *running = CONTAINER_OF(item, struct running, link);
         running->duration = running->duration < 0 ? 0 : running->duration + step;
         if (running->duration < limit || running->is_reported)

@@ -111,14 +111,9 @@ static void close_subject(const struct trial *trial, const struct subject *subje
 static rigel_status move(const struct trial *trial, const rigel_buffer *image,
                          const rigel_buffer *there, bool to_image) {
     struct device *device = trial->device;
-    struct copy copy = to_image ? shape_copy(image, true, there, !device)
-                                : shape_copy(there, !device, image, true);
-    if (!device) {
-        copy_on_host(&copy);
-        return RIGEL_OK;
-    }
-    rigel_status status = device->driver->copy(device, LANE_OWN, &copy);
-    return status ? status : device->driver->drain(device, LANE_OWN);
+    return copy_now(device, LANE_OWN,
+                    to_image ? shape_copy(image, true, there, !device)
+                             : shape_copy(there, !device, image, true));
 }
 
 /* The same for wherever the body works, margins included. */
@@ -126,7 +121,7 @@ static rigel_status move_work(const struct trial *trial, const struct subject *s
                               const struct image *image, bool to_image) {
     if (!subject->private_copy)
         return move(trial, &image->data, &subject->real, to_image);
-    rigel_buffer bytes = {image->bytes, image->size, 1, 1, image->size, image->size, 1};
+    rigel_buffer bytes = shape_of_vector(image->bytes, image->size, 1);
     rigel_buffer there = shape_dense(&bytes, subject->private_copy);
     return move(trial, &bytes, &there, to_image);
 }
@@ -317,13 +312,8 @@ static rigel_status describe_array(struct subject *subject, const rigel_layout *
                                    size_t array) {
     rigel_type type = layout->types ? layout->types[array] : RIGEL_UNTYPED;
     size_t count = layout->arrays[array].capacity / type_width(type);
-    subject->real = (rigel_buffer){custom_array(subject->real.ptr, &layout->arrays[array]),
-                                   count,
-                                   1,
-                                   1,
-                                   count,
-                                   count,
-                                   type_width(type)};
+    subject->real = shape_of_vector(custom_array(subject->real.ptr, &layout->arrays[array]), count,
+                                    type_width(type));
     subject->watched.label = phrase_of("array %zu of %.150s", array, subject->watched.label.chars);
     subject->watched.type = type;
     subject->layout = layout;

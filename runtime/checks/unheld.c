@@ -1,8 +1,7 @@
 #include "checks/unheld.h"
 
-#include "base/log.h"
 #include "base/settings.h"
-#include "data/coherence.h"
+#include "data/snapshot.h"
 #include "data/view.h"
 #include "graph/overlap.h"
 
@@ -24,7 +23,7 @@ struct watch {
     bool is_written;  /* by a task, since the last hold */
     bool is_exempt;   /* an access has bypassed the order, so it is never known to be idle */
     bool is_hidden;
-    unsigned char *kept; /* a dense copy of the buffer, or NULL */
+    struct snapshot kept; /* without a copy if the buffer is not watched, or memory ran out */
     /* `hidden_lock`, which the signal handler takes in place of the graph lock. */
     uintptr_t first_page, end_page; /* protected */
     const char *fault;
@@ -55,7 +54,7 @@ static void protect(const struct watch *watch, int rights) {
 static bool note_fault(const char *address) {
     bool is_ours = false;
     lock_take(&hidden_lock);
-    LIST_EACH(item, &hidden) {
+    LIST_EACH (item, &hidden) {
         struct watch *watch = watch_at(item);
         if ((uintptr_t)address >= watch->first_page && (uintptr_t)address < watch->end_page) {
             watch->fault = watch->fault ? watch->fault : address;
@@ -124,24 +123,10 @@ static bool poison(struct handle *handle, void *cause) {
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
-static unsigned char *row_at(const rigel_buffer *shape, size_t row) {
-    return (unsigned char *)shape->ptr +
-           (row % shape->ny * shape->ldy + row / shape->ny * shape->ldz) * shape->element_size;
-}
-
-static void keep(struct watch *watch) {
-    const rigel_buffer *buffer = &watch->root->host;
-    watch->kept = malloc(shape_bytes(buffer)); /* without memory, it goes unwatched */
-    rigel_buffer copy = shape_dense(buffer, watch->kept);
-    struct copy keeping = shape_copy(&copy, true, buffer, true);
-    if (watch->kept)
-        copy_on_host(&keeping);
-}
-
 static void hide(struct watch *watch) {
     const rigel_buffer *buffer = &watch->root->host;
     for (size_t row = 0; row < buffer->ny * buffer->nz; row++)
-        memset(row_at(buffer, row), FILLING, buffer->nx * buffer->element_size);
+        memset(shape_row(buffer, row), FILLING, buffer->nx * buffer->element_size);
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)buffer->ptr;
     bool is_dense = shape_end(buffer) - start == shape_bytes(buffer);
     watch->is_hidden = true;
@@ -160,9 +145,11 @@ static const char *find_write(const struct watch *watch) {
     const rigel_buffer *buffer = &watch->root->host;
     size_t width = buffer->nx * buffer->element_size;
     for (size_t row = 0; row < buffer->ny * buffer->nz; row++) {
-        const unsigned char *bytes = row_at(buffer, row);
+        const unsigned char *bytes = shape_row(buffer, row);
         for (size_t i = 0; i < width; i++)
-            if (bytes[i] != (watch->is_hidden ? FILLING : watch->kept[row * width + i]))
+            if (bytes[i] != (watch->is_hidden
+                                 ? FILLING
+                                 : ((const unsigned char *)watch->kept.copy)[row * width + i]))
                 return (const char *)&bytes[i];
     }
     return NULL;
@@ -193,17 +180,15 @@ static void restore(struct watch *watch) {
         watch->fault = NULL;
     }
     lock_drop(&hidden_lock);
-    if (!watch->kept)
+    if (!watch->kept.copy)
         return;
     const char *write = find_write(watch);
-    rigel_buffer copy = shape_dense(&watch->root->host, watch->kept);
-    struct copy restoring = shape_copy(&watch->root->host, true, &copy, true);
     if (watch->is_hidden)
-        copy_on_host(&restoring);
+        snapshot_restore(&watch->kept);
     if (write || fault)
         report(watch->root, write ? write : fault, write != NULL);
-    free(watch->kept);
-    watch->kept = NULL;
+    free(watch->kept.copy);
+    watch->kept.copy = NULL;
     watch->is_hidden = false;
 }
 
@@ -217,6 +202,7 @@ static struct watch *open_watch(struct handle *root) {
     struct features *features = can_be_watched(root) ? handle_features(root) : NULL;
     if (features && !features->watch && (features->watch = calloc(1, sizeof *features->watch))) {
         features->watch->root = root;
+        features->watch->kept.original = root->host;
         list_init(&features->watch->link);
     }
     return features ? features->watch : NULL;
@@ -229,7 +215,7 @@ void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mod
         return;
     restore(watch);
     watch->is_exempt |= (mode & RIGEL_BYPASS) != 0;
-    bool writes = mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
+    bool writes = access_writes(mode);
     if (kind == TASK_BODY || kind == TASK_HINT)
         watch->is_written |= writes;
     else
@@ -241,11 +227,11 @@ void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mod
     if (watch->is_written)
         graph_note_unsettled(root);
     else if (handle == root && holds_for_all(root, is_left_alone, NULL))
-        keep(watch); /* so that a write shows even before the next wait */
+        snapshot_take(&watch->kept); /* so that a write shows even before the next wait */
 }
 
 bool unheld_needs_only_copy(const struct handle *handle) {
-    return watch_of(handle) && watch_of(handle)->is_written && !watch_of(handle)->kept;
+    return watch_of(handle) && watch_of(handle)->is_written && !watch_of(handle)->kept.copy;
 }
 
 void unheld_watch_idle(void) {
@@ -255,9 +241,9 @@ void unheld_watch_idle(void) {
         if (!holds_for_all(watch->root, is_left_alone, watch->is_written ? watch : NULL))
             continue;
         list_remove(item);
-        if (!watch->kept)
-            keep(watch);
-        if (watch->kept && watch->is_written)
+        if (!watch->kept.copy)
+            snapshot_take(&watch->kept);
+        if (watch->kept.copy && watch->is_written)
             hide(watch);
     }
 }
@@ -272,14 +258,10 @@ static bool restore_handle(struct handle *root, void *unused) {
 }
 
 void unheld_restore(struct handle *overlapped) {
-    size_t cursor = 0;
-    if (overlapped)
+    if (overlapped) {
         spans_visit(overlapped, SPANS_WRITTEN, restore_handle, NULL);
-    for (struct handle *root; !overlapped && (root = handle_next(&cursor));)
+        return;
+    }
+    EACH_HANDLE (root)
         restore_handle(root, NULL);
-}
-
-void unheld_forget(struct handle *root) {
-    restore_handle(root, NULL);
-    free(watch_of(root));
 }

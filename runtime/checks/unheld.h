@@ -22,7 +22,6 @@ bool unheld_needs_only_copy(const struct handle *handle);
 void unheld_watch_idle(void);
 /* Restores the buffers that overlap a new handle, or all for NULL. */
 void unheld_restore(struct handle *overlapped);
-void unheld_forget(struct handle *root);
 
 /* These need no lock. */
 rigel_status unheld_open(void);

@@ -10,7 +10,9 @@
 #include "policy/timing.h"
 #include "profile/observe.h"
 #include "profile/slices.h"
+#include "sched/conclude.h"
 #include "sched/dispatch.h"
+#include "sched/grant.h"
 #include "sched/internal_tasks.h"
 
 static struct execution_place place_of(const struct cpu_worker *worker) {
@@ -20,13 +22,25 @@ static struct execution_place place_of(const struct cpu_worker *worker) {
 static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
                                   const rigel_buffer *buffers) {
     struct execution_place where = place_of(worker);
-    if (observer.is_on)
-        return observe_body(worker, task, buffers, &where);
-    nanos start = clock_now();
-    int result = body_call(task->codelet->key.cpu, task, buffers, &where);
-    nanos time = clock_now() - start;
-    worker_note_time(worker, time);
-    timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
+    struct sample sample = {.worker = worker->index, .sharers = 1};
+    int result;
+    if (observer.is_on) {
+        result = observe_body(task, buffers, &where, &sample.time);
+        /* Every task comes here now. Workers share the estimates, so brief tasks add to them no
+         * more often than they would otherwise. */
+        sample.sharers =
+            sample.time >= BRIEF_TASK || task->special || worker->turn % BRIEF_TURN == 0;
+    } else {
+        nanos start = clock_now();
+        result = body_call(task->codelet->key.cpu, task, buffers, &where);
+        sample.time = clock_now() - start;
+    }
+    if (sample.sharers)
+        worker_note_time(worker, sample.time);
+    if (sample.sharers || task->codelet->usage) {
+        sample.bytes = task_bytes(task);
+        timing_add(task->codelet, NULL, sample);
+    }
     return result;
 }
 
@@ -78,95 +92,75 @@ static bool all_plain(const struct task *task) {
     return true;
 }
 
-static struct claim claim_of(struct task *task) {
-    return (struct claim){task->operands, task->operand_count, &task->parked,
-                          &task_extra(task)->cause, 0};
+/* False if the watchdog has failed the task meanwhile, for passing its time limit. */
+static bool run_in_time(struct cpu_worker *worker, struct task *task) {
+    task_mark_running(task);
+    store_release(&worker->running, task);
+    struct cause *cause = run_claimed(worker, task);
+    if (task_finish_in_time(task)) {
+        task->extra.cause = cause;
+        return true;
+    }
+    cause_drop(cause);
+    store_release(&worker->running, NULL);
+    atomic_store(&worker->stuck, false);
+    task_bury(task);
+    return false;
+}
+
+static void conclude(struct cpu_worker *worker, struct task *task) {
+    if (worker)
+        store_release(&worker->running, task); /* for its callback */
+    task_conclude(task, worker ? &worker->running : NULL);
 }
 
 static void execute_body(struct cpu_worker *worker, struct task *task) {
     struct task_extra *extra = task_extra(task);
-    running_task *running = worker ? &worker->running : NULL;
-    if (extra->is_ending || extra->is_coming_home) {
-        atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
-        if (running)
-            store_release(running, task);
-        task_conclude(task, running);
+    if (task_is(task, IN(DEFERRED) | IN(WRITING_BACK))) {
+        conclude(worker, task);
         return;
     }
     if (extra->booking.is_provisional && !extra->cause && load_acquire(&task->successors)) {
-        dispatch_place(task);
+        dispatch_again(task);
         return;
     }
     if (task_park_on_events(task, NULL, NULL))
         return;
-    if (!extra->cause)
-        extra->cause = event_failure_before(task);
-    if (!extra->cause)
-        extra->cause = task_cancellation(task, false);
+    task_may_run(task, false);
     /* A task that fails must still poison a partial result, whichever that is. */
-    struct cause *shortage =
-        extra->has_privates ? task_take_privates(task, worker ? worker->index : 0) : NULL;
-    if (extra->cause)
-        cause_drop(shortage);
-    else
-        extra->cause = shortage;
-    struct claim claim = claim_of(task);
+    if (extra->has_privates)
+        task_take_privates(task, worker ? worker->index : 0);
     bool plain = all_plain(task);
-    if (!plain && data_claim_on_host(&claim) == CLAIM_PARKED)
-        return;
-    if (!extra->cause)
-        extra->cause = task_cancellation(task, true);
-    if (extra->cause)
-        slice_pass(task, extra->cause);
-
-    if (!extra->cause && worker) {
-        store_release(running, task);
-        struct cause *cause = run_claimed(worker, task);
-        if (task->codelet->timeout &&
-            (atomic_fetch_or(&task->state, TASK_RETURNED) & TASK_EXPIRED)) {
-            cause_drop(cause); /* the watchdog has concluded it */
-            store_release(running, NULL);
-            atomic_store(&worker->stuck, false);
-            task_bury(task);
+    if (!plain) {
+        struct claim claim = task_claim(task);
+        task_mark_fetching(task);
+        if (data_claim_on_host(&claim, TO_USE) == CLAIM_PARKED)
             return;
-        }
-        extra->cause = cause;
-    } else if (worker) {
-        atomic_fetch_or(&task->state, TASK_RETURNED); /* a callback has no time limit */
-        store_release(running, task);
+    }
+    if (!task_may_run(task, true) || !worker) {
+        slice_pass(task, extra->cause);
+        task_mark_finished(task);
+    } else if (!run_in_time(worker, task)) {
+        return;
     }
     if (!plain || extra->cause)
         task_record(task);
-    task_conclude(task, running);
+    conclude(worker, task);
 }
 
-static void execute_hold(struct cpu_worker *worker, struct task *task) {
-    struct claim claim = claim_of(task);
-    if (data_claim_on_host(&claim) == CLAIM_PARKED)
+static void execute_hold(struct cpu_worker *worker, struct task *hold) {
+    struct grant grant;
+    if (!grant_try(hold, &grant))
         return;
-    struct task_extra *extra = &task->extra;
-    struct task *ready = NULL;
-    if (!extra->cause)
-        data_record(task->operands, 1, &extra->cause);
-    rigel_buffer buffer = extra->cause ? (rigel_buffer){0} : task->operands[0].handle->host;
-
-    lock_take(&graph.lock);
-    if (extra->cause)
-        ready = hold_end(task);
-    else
-        hold_grant(task);
     lock_drop(&graph.lock);
-    dispatch(ready);
-
+    dispatch(grant.ready);
     if (worker)
-        store_release(&worker->running, task);
-    if (extra->cause)
-        cause_collect(extra->cause);
-    body_call_back(task, hold_call_back, &(struct hold_outcome){task, buffer});
+        store_release(&worker->running, hold);
+    grant_call_back(hold, &grant);
     if (worker)
         store_release(&worker->running, NULL);
-    hold_free(task);
-    worker_count_finished(worker);
+    hold_free(hold);
+    graph_count_finished();
 }
 
 void execute_node(struct cpu_worker *worker, struct task *task) {
@@ -194,6 +188,7 @@ static inline bool is_simple(const struct task *task, rigel_buffer *buffers) {
 
 static NEVER_INLINE void conclude_simple(struct cpu_worker *worker, struct task *task, int result) {
     struct execution_place where = place_of(worker);
+    task_mark_finished(task);
     task_extra(task)->cause = body_outcome(result, task, &where);
     if (result)
         task_record(task);
@@ -208,6 +203,7 @@ void execute_after_exit(struct cpu_worker *worker) {
 static inline struct task *execute_simple(struct cpu_worker *worker, struct task *task,
                                           const rigel_buffer *buffers) {
     struct execution_place where = place_of(worker);
+    task_mark_running(task);
     store_release(&worker->running, task);
     const struct edge *successor = load_relaxed(&task->successors);
     __builtin_prefetch(successor);
@@ -219,9 +215,10 @@ static inline struct task *execute_simple(struct cpu_worker *worker, struct task
         return NULL;
     }
 
+    task_mark_finished(task);
     struct task *ready = order_release(task);
     store_release(&worker->running, NULL);
-    store_release(&task->state, 0);
+    task_mark_free(task, memory_order_release);
 
     struct task *kept = NULL;
     if (ready && ready->cpu_only && worker_may_keep(worker, ready)) {
@@ -230,7 +227,7 @@ static inline struct task *execute_simple(struct cpu_worker *worker, struct task
     }
     if (ready)
         dispatch(ready);
-    worker_count_finished(worker);
+    owner_add(&worker->tally->finished, 1);
     return kept;
 }
 
@@ -243,8 +240,8 @@ void execute_chain(struct cpu_worker *worker, struct task *task) {
             execute_node(worker, task);
             task = NULL;
         }
-        if (task && unlikely(task->priority < load_relaxed(&cpus.ranked.best))) {
-            workers_push(task); /* a sibling that was just queued outranks it */
+        if (task && unlikely(task->priority < load_relaxed(&cpu_queues.ranked.best))) {
+            cpu_queues_push(task); /* a sibling that was just queued outranks it */
             task = NULL;
         }
     }

@@ -1,12 +1,6 @@
-/* The ready-made reductions. */
-#include "data/privates.h"
+#include "data/builtin_reductions.h"
 
 #include <math.h>
-
-static void *row_of(const rigel_buffer *buffer, size_t row) {
-    return (char *)buffer->ptr +
-           (row % buffer->ny * buffer->ldy + row / buffer->ny * buffer->ldz) * buffer->element_size;
-}
 
 /* The operation travels as the argument. `Wrapping` is a type whose sum
  * cannot overflow. */
@@ -17,14 +11,14 @@ static void *row_of(const rigel_buffer *buffer, size_t row) {
         number identity = operation == RIGEL_SUM ? 0 : operation == RIGEL_MIN ? (most) : (least); \
         for (size_t row = 0; row < buffer->ny * buffer->nz; row++)                                \
             for (size_t i = 0; i < buffer->nx * buffer->element_size / sizeof identity; i++)      \
-                ((number *)row_of(buffer, row))[i] = identity;                                    \
+                ((number *)shape_row(buffer, row))[i] = identity;                                 \
     }                                                                                             \
     static void combine_##name(const rigel_buffer *into, const rigel_buffer *from, void *arg) {   \
         typedef Number number;                                                                    \
         rigel_operation operation = (rigel_operation)(uintptr_t)arg;                              \
         for (size_t row = 0; row < into->ny * into->nz; row++) {                                  \
-            number *a = row_of(into, row);                                                        \
-            const number *b = row_of(from, row);                                                  \
+            number *a = shape_row(into, row);                                                     \
+            const number *b = shape_row(from, row);                                               \
             for (size_t i = 0; i < into->nx * into->element_size / sizeof *a; i++) {              \
                 if (operation == RIGEL_SUM)                                                       \
                     a[i] = (number)((Wrapping)a[i] + (Wrapping)b[i]);                             \

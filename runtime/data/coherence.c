@@ -1,8 +1,8 @@
 #include "data/coherence.h"
 
-#include "data/custom.h"
 #include "data/parking.h"
 #include "data/privates.h"
+#include "data/replica.h"
 #include "data/transfer.h"
 
 #include <stdlib.h>
@@ -154,20 +154,13 @@ static enum claim_result bring_home(const struct claim *claim, bool to_buffers) 
     return CLAIM_DONE;
 }
 
-enum claim_result data_claim_on_host(const struct claim *claim) {
+enum claim_result data_claim_on_host(const struct claim *claim, enum host_purpose purpose) {
     lock_take(&data_lock);
-    enum claim_result result = must_wait(claim, NULL) ? CLAIM_PARKED
-                               : must_fail(claim)     ? CLAIM_DONE
-                                                      : bring_home(claim, false);
-    lock_drop(&data_lock);
-    return result;
-}
-
-enum claim_result data_claim_to_move(const struct claim *claim, bool to_buffers) {
-    lock_take(&data_lock);
-    enum claim_result result = must_wait(claim, NULL) ? CLAIM_PARKED
-                               : is_seized(claim)     ? CLAIM_DONE
-                                                      : bring_home(claim, to_buffers);
+    enum claim_result result = CLAIM_DONE;
+    if (must_wait(claim, NULL))
+        result = CLAIM_PARKED;
+    else if (!(purpose == TO_USE ? must_fail(claim) : is_seized(claim)))
+        result = bring_home(claim, purpose == TO_MOVE_TO_BUFFERS);
     lock_drop(&data_lock);
     return result;
 }
@@ -242,7 +235,12 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
 }
 
 void data_destroy(struct handle *handle) {
-    privates_destroy(handle);
+    for (size_t i = 0; i < privates_count(handle); i++) {
+        if (privates_at(handle, i))
+            data_destroy(privates_at(handle, i));
+        free(privates_at(handle, i));
+    }
+    free(privates_of(handle));
     lock_take(&data_lock);
     struct replica_set *set = handle->replica_set;
     for (int i = 0; set && i < devices.count; i++)
@@ -342,7 +340,7 @@ static bool is_all_at_hand(const struct claim *claim, const struct device_claim 
             load_relaxed(&handle->plain))
             return false;
     }
-    return devices.count == 1 && !place->settled && !*place->reserved;
+    return devices.count == 1 && !place->settled && !place->is_reserved;
 }
 
 static enum claim_result claim_on_device(const struct claim *claim, struct device_claim *place) {
@@ -351,21 +349,21 @@ static enum claim_result claim_on_device(const struct claim *claim, struct devic
             memory_pin(handle_replica(claim->operands[i].handle, place->device));
             gather_waits(&claim->operands[i], place);
         }
-        *place->reserved = true;
+        place->is_reserved = true;
         return CLAIM_DONE;
     }
     if (must_wait(claim, place->settled ? NULL : place->device))
         return CLAIM_PARKED;
     if (must_fail(claim))
         return CLAIM_DONE;
-    for (size_t i = 0; !*place->reserved && i < claim->count; i++) {
+    for (size_t i = 0; !place->is_reserved && i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
         if (!handle->replica_set && add_replica_set(handle))
             return fail_claim(claim, RIGEL_ENOMEM);
         if (load_relaxed(&handle->plain))
             store_release(&handle->plain, false);
     }
-    if (!*place->reserved) {
+    if (!place->is_reserved) {
         switch (memory_reserve(place->device, claim->operands, claim->count, place->serial,
                                &place->shortage)) {
         case RESERVED: break;
@@ -373,7 +371,7 @@ static enum claim_result claim_on_device(const struct claim *claim, struct devic
         case RESERVE_LATER: return CLAIM_LATER;
         case RESERVE_NEVER: return CLAIM_NEVER;
         }
-        *place->reserved = true;
+        place->is_reserved = true;
     }
     for (size_t i = 0; i < claim->count; i++)
         gather_waits(&claim->operands[i], place);
@@ -515,7 +513,7 @@ void data_unseize(const struct operand *operands, size_t count) {
 void data_list_endangered(const struct device *device, struct text *text) {
     size_t count = 0;
     lock_take(&data_lock);
-    EACH_REPLICA(replica, device) {
+    EACH_REPLICA (replica, device) {
         if (replica_is_only_copy(replica) && count++ < NAMES_LISTED)
             text_add(text, "%s%s", count > 1 ? ", " : "", handle_label(replica->handle).chars);
     }
@@ -528,7 +526,7 @@ void data_list_endangered(const struct device *device, struct text *text) {
 
 void data_lose_device(struct device *device, struct cause *cause) {
     lock_take(&data_lock);
-    EACH_REPLICA(replica, device) {
+    EACH_REPLICA (replica, device) {
         if (replica->block->is_rescued)
             continue;
         if (replica_is_only_copy(replica))

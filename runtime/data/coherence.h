@@ -12,7 +12,7 @@
 #ifndef RIGEL_DATA_COHERENCE_H
 #define RIGEL_DATA_COHERENCE_H
 
-#include "data/memory.h"
+#include "data/eviction.h"
 
 struct claim {
     const struct operand *operands;
@@ -31,13 +31,14 @@ enum claim_result {
     CLAIM_ELSEWHERE /* the device may not run the task after all */
 };
 
-/* DONE or PARKED. A task that already has a cause still waits its turn, to be recorded in order. */
-enum claim_result data_claim_on_host(const struct claim *claim);
+enum host_purpose {
+    TO_USE,            /* by a body or a hold, which fails if it reads poisoned data */
+    TO_MOVE,           /* poison in one operand does not keep the others from coming to the host */
+    TO_MOVE_TO_BUFFERS /* likewise, but a handle that was registered on a device goes there */
+};
 
-/* The same for a node that only moves data. Each operand is dealt with by itself, so poison in one
- * does not keep the others from coming home. With `to_buffers`, a handle that was registered on a
- * device goes to that buffer instead of the host. */
-enum claim_result data_claim_to_move(const struct claim *claim, bool to_buffers);
+/* DONE or PARKED. A task that already has a cause still waits its turn, to be recorded in order. */
+enum claim_result data_claim_on_host(const struct claim *claim, enum host_purpose purpose);
 /* Whether no device task is in the way of such a claim. */
 bool data_is_settled(const struct operand *operand);
 
@@ -70,10 +71,10 @@ void data_poison(struct handle *handle, struct cause *cause);
 
 struct device_claim {
     struct device *device;
-    uint64_t serial; /* the task's, against which the next uses of other data are weighed */
-    bool settled;    /* park on this device's unretired tasks too */
-    bool *reserved;  /* whether the operands are pinned; kept from call to call */
-    uint64_t *waits; /* by stream of the device: raised to the tickets that the task must follow */
+    uint64_t serial;  /* the task's, against which the next uses of other data are weighed */
+    bool settled;     /* park on this device's unretired tasks too */
+    bool is_reserved; /* the operands are pinned; the caller keeps this from claim to claim */
+    uint64_t *waits;  /* by stream of the device: raised to the tickets that the task must follow */
     struct shortage shortage;
 };
 

@@ -1,10 +1,8 @@
 #include "data/custom.h"
 
-#include "base/loader.h"
 #include "base/sized.h"
-#include "data/memory.h"
+#include "base/status.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,7 +26,7 @@ void custom_set_array(void *descriptor, const rigel_array *array, const char *pt
     memcpy((char *)descriptor + array->offset, &ptr, sizeof ptr);
 }
 
-static void lay_out(const rigel_layout *layout, void *descriptor, const char *memory) {
+void custom_lay_out(const rigel_layout *layout, void *descriptor, const char *memory) {
     for (size_t i = 0; i < layout->array_count; i++) {
         custom_set_array(descriptor, &layout->arrays[i], memory);
         memory += aligned(layout->arrays[i].capacity);
@@ -94,7 +92,7 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
                                       layout->types, layout->array_count * sizeof(rigel_type));
     memcpy(custom->descriptors, descriptor, layout->descriptor_size);
     if (host)
-        lay_out(layout, memcpy(host, descriptor, layout->descriptor_size), host + stride);
+        custom_lay_out(layout, memcpy(host, descriptor, layout->descriptor_size), host + stride);
     *made = custom;
     *own_host = host;
     return RIGEL_OK;
@@ -113,30 +111,8 @@ rigel_status custom_new_managed(const rigel_managed *given, size_t size, struct 
     if (!(*made = malloc(sizeof **made)))
         return fail(RIGEL_ENOMEM, "out of host memory for a layout");
     **made = (struct custom){.managed = managed, .bytes = managed.block_bytes};
-    *shape = (rigel_buffer){managed.arg, 1, 1, 1, 1, 1, 1};
+    *shape = shape_of_vector(managed.arg, 1, 1);
     return RIGEL_OK;
-}
-
-void *custom_descriptor(const struct replica *replica) {
-    const struct custom *custom = handle_custom(replica->handle);
-    if (custom->managed.copy && replica->device)
-        return replica->block->ptr;
-    return replica->device
-               ? custom->descriptors + (1 + (size_t)replica->device->index) * custom->stride
-               : replica->handle->host.ptr;
-}
-
-void custom_move(const struct replica *replica) {
-    const struct custom *custom = handle_custom(replica->handle);
-    if (!custom->managed.copy)
-        lay_out(&custom->layout, custom_descriptor(replica), replica->block->ptr);
-}
-
-void custom_place(const struct replica *replica) {
-    const struct custom *custom = handle_custom(replica->handle);
-    if (!custom->managed.copy)
-        memcpy(custom_descriptor(replica), custom->descriptors, custom->layout.descriptor_size);
-    custom_move(replica);
 }
 
 void custom_copy_fields(const rigel_layout *layout, void *to, const void *from) {
@@ -146,79 +122,4 @@ void custom_copy_fields(const rigel_layout *layout, void *to, const void *from) 
     memcpy(to, from, layout->descriptor_size);
     for (size_t i = 0; i < layout->array_count; i++)
         custom_set_array(to, &layout->arrays[i], own[i]);
-}
-
-static rigel_place place_of(const struct replica *replica) {
-    return replica->device ? (rigel_place){replica->device->index, replica->block->ptr}
-                           : (rigel_place){RIGEL_HOST, NULL};
-}
-
-static rigel_status copy_managed(const struct replica *target, struct device *device, size_t *bytes,
-                                 struct cause **cause) {
-    const struct custom *custom = handle_custom(target->handle);
-    *bytes += custom->bytes;
-    status_format("no reason was given");
-    if (custom->managed.copy(custom->managed.arg, place_of(target), place_of(target->source)) == 0)
-        return RIGEL_OK;
-    struct phrase reason = phrase_of("%s", status_message());
-    rigel_status status = device->driver->probe(device);
-    if (!status)
-        *cause = cause_new(RIGEL_ETASK, "the copy of %s %s %s failed: %s",
-                           handle_label(target->handle).chars, target->device ? "to" : "from",
-                           device->name, reason.chars);
-    return status;
-}
-
-static void end_call(void *unused) {
-    (void)unused;
-    loader_end_call();
-}
-
-static NEVER_INLINE void ask_for_used_bytes(const struct handle *handle, size_t array,
-                                            size_t *used) {
-    pthread_cleanup_push(end_call, NULL); /* the function may call pthread_exit */
-    *used = handle_custom(handle)->layout.used(handle->host.ptr, array);
-    pthread_cleanup_pop(1);
-}
-
-static size_t used_bytes(const struct handle *handle, size_t array) {
-    const struct custom *custom = handle_custom(handle);
-    size_t used = custom->layout.arrays[array].capacity;
-    if (custom->layout.used && loader_begin_call(&custom->is_unloaded))
-        ask_for_used_bytes(handle, array, &used);
-    return used;
-}
-
-rigel_status custom_copy(const struct replica *target, enum lane lane, size_t *bytes,
-                         struct cause **cause) {
-    const struct handle *handle = target->handle;
-    const rigel_layout *layout = &handle_custom(handle)->layout;
-    struct device *device = target->device ? target->device : target->source->device;
-    if (handle_custom(handle)->managed.copy)
-        return copy_managed(target, device, bytes, cause);
-    void *to = custom_descriptor(target);
-    const void *from = custom_descriptor(target->source);
-    custom_copy_fields(layout, to, from);
-
-    rigel_status status = RIGEL_OK;
-    for (size_t i = 0; !status && i < layout->array_count; i++) {
-        const rigel_array *array = &layout->arrays[i];
-        size_t used = used_bytes(handle, i);
-        if (used > array->capacity) {
-            *cause =
-                cause_new(RIGEL_EINVAL, "array %zu of %s uses %zu bytes, and its capacity is %zu",
-                          i, handle_label(handle).chars, used, array->capacity);
-            break;
-        }
-        struct copy copy = {{custom_array(to, array), used, used, !target->device},
-                            {custom_array(from, array), used, used, target->device != NULL},
-                            used,
-                            1,
-                            1};
-        status = device->driver->copy(device, lane, &copy);
-        if (!status && i == 0 && layout->used && !target->device)
-            status = device->driver->drain(device, lane); /* `used` may read this array */
-        *bytes += used;
-    }
-    return status;
 }

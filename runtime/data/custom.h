@@ -2,7 +2,9 @@
 #ifndef RIGEL_DATA_CUSTOM_H
 #define RIGEL_DATA_CUSTOM_H
 
-#include "data/handle.h"
+#include "data/shape.h"
+
+#include <rigel/ext.h>
 
 /* One allocation, with what its pointers point to. */
 struct custom {
@@ -29,17 +31,7 @@ void custom_set_array(void *descriptor, const rigel_array *array, const char *pt
 /* All of a descriptor but its pointers to arrays. */
 void custom_copy_fields(const rigel_layout *layout, void *to, const void *from);
 
-/* What a body gets. */
-void *custom_descriptor(const struct replica *replica);
-
-/* The replica has just been given a block. */
-void custom_place(const struct replica *replica);
-/* Its block has a new address, and the same contents. */
-void custom_move(const struct replica *replica);
-
-/* Copies the plain fields and the used part of each array, between the host and a device. A status
- * means that the device failed; a cause, that the layout claims more than its capacity. */
-rigel_status custom_copy(const struct replica *target, enum lane lane, size_t *bytes,
-                         struct cause **cause);
+/* Points the descriptor at its arrays, as they lie in one block at `memory`. */
+void custom_lay_out(const rigel_layout *layout, void *descriptor, const char *memory);
 
 #endif

@@ -7,21 +7,20 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/pool.h"
-#include "device/device.h"
-
-#include <rigel/ext.h>
-
-struct task;
-struct readers;
-struct block;
-struct view;
-struct custom;
-struct privates;
-struct watch;
+#include "data/custom.h"
+#include "data/history.h"
 
 /* Guards replicas, stamps, poison, transfers and device memory. CPU tasks on plain handles never
  * take it. */
 extern struct lock data_lock;
+
+/* A piece of device memory. Data lock. */
+struct block {
+    void *ptr;
+    size_t bytes; /* 0 if the memory is the program's */
+    struct block *next_spare;
+    bool is_rescued; /* `ptr` is host memory: see rescue.h */
+};
 
 /* The copy of a handle in one memory. Data lock. */
 struct replica {
@@ -77,6 +76,12 @@ struct rights {
     uint64_t listed_by; /* the last submission */
 };
 
+/* Something that one task at a time may have. sched/exclusion.c has the lock. */
+struct exclusion {
+    const struct task *owner;
+    struct heap contenders;
+};
+
 /* What a few handles acquire later, under the graph lock. */
 struct features {
     _Atomic(struct privates *) privates;
@@ -99,9 +104,13 @@ struct features {
 
     _Atomic double tolerance; /* see rigel_set_tolerance */
 
-    const struct task
-        *excluded_by; /* the commuting write that has it; these two: sched/exclusion.c */
-    struct heap contenders;
+    struct exclusion commuting;
+};
+
+/* With a trace, a drawn graph or statistics, every handle has features, and its history follows. */
+struct features_with_history {
+    struct features features;
+    struct history history;
 };
 
 /* Who shares the current readers' counter. */
@@ -184,33 +193,18 @@ static inline bool operand_is_private(const struct operand *operand) {
     return operand->role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION);
 }
 
-/* Checks a shape, and fills in the strides that are zero. */
-rigel_status shape_check(rigel_buffer *shape);
-/* Without the gaps. */
-static inline size_t shape_bytes(const rigel_buffer *shape) {
-    return shape->nx * shape->ny * shape->nz * shape->element_size;
+/* Whether it writes in no set order, but never beside another such write. */
+static inline bool operand_commutes(const struct operand *operand) {
+    return (operand->role & (RIGEL_COMMUTING_WRITE | RIGEL_LOOSE)) && (operand->mode & RIGEL_WRITE);
 }
-/* Just past the last byte of a shape that is not empty. */
-static inline uintptr_t shape_end(const rigel_buffer *shape) {
-    return (uintptr_t)shape->ptr +
-           ((shape->nz - 1) * shape->ldz + (shape->ny - 1) * shape->ldy + shape->nx) *
-               shape->element_size;
-}
-rigel_buffer shape_dense(const rigel_buffer *shape, void *ptr);
-struct copy shape_copy(const rigel_buffer *to, bool to_host, const rigel_buffer *from,
-                       bool from_host);
-
-size_t type_width(rigel_type type); /* in bytes; 1 if untyped */
 
 static inline struct custom *handle_custom(const struct handle *handle) {
     return handle->traits ? handle->traits->custom : NULL;
 }
 
-size_t handle_custom_bytes(const struct handle *handle);
-
 /* What a copy takes on a device. */
 static inline size_t handle_bytes(const struct handle *handle) {
-    return handle_custom(handle) ? handle_custom_bytes(handle) : shape_bytes(&handle->host);
+    return handle_custom(handle) ? handle_custom(handle)->bytes : shape_bytes(&handle->host);
 }
 
 static inline struct device *handle_home_device(const struct handle *handle) {
@@ -235,7 +229,8 @@ void handle_init(struct handle *handle, const rigel_buffer *shape, struct site s
 /* The table of handles. The caller holds the graph lock. */
 struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site);
 void handle_free(struct handle *handle);
-struct handle *handle_next(size_t *cursor); /* iterates from a cursor of 0 */
+struct handle *handle_next(const struct handle *handle); /* from NULL to NULL */
+#define EACH_HANDLE(each) for (struct handle * (each) = NULL; ((each) = handle_next(each));)
 void handles_close(void);
 
 extern struct pool handle_pool;
@@ -243,10 +238,14 @@ extern struct pool handle_pool;
 /* Sets the message that says what is wrong with `value`, and returns NULL. */
 struct handle *handle_reject(rigel_handle value);
 
+static inline struct handle *handle_at(size_t index) {
+    return pool_at(&handle_pool, index, sizeof(struct handle));
+}
+
 static inline struct handle *handle_find(rigel_handle value) {
     if (unlikely(value.index >= handle_pool.count || value.generation == 0))
         return handle_reject(value);
-    struct handle *handle = pool_at(&handle_pool, value.index, sizeof *handle);
+    struct handle *handle = handle_at(value.index);
     return likely(handle->generation == value.generation) ? handle : handle_reject(value);
 }
 
@@ -258,6 +257,19 @@ static inline struct replica *handle_replica(struct handle *handle, const struct
     return device ? &handle->replica_set->replicas[device->index] : &handle->home;
 }
 
-rigel_buffer replica_buffer(const struct replica *replica);
+/* The handle that the program named, of which this may be a worker's private copy. */
+static inline struct handle *handle_origin(struct handle *handle) {
+    return unlikely(handle->traits) && handle->traits->origin ? handle->traits->origin : handle;
+}
+
+/* Only if history_is_kept, and not for a private copy. */
+static inline struct history *handle_history(const struct handle *handle) {
+    return &((struct features_with_history *)(void *)load_relaxed(&handle->features))->history;
+}
+
+/* What the program calls it. */
+static inline rigel_handle handle_value(const struct handle *handle) {
+    return (rigel_handle){handle->index, handle->generation};
+}
 
 #endif

@@ -3,8 +3,8 @@
 #ifndef RIGEL_DATA_HISTORY_H
 #define RIGEL_DATA_HISTORY_H
 
+#include "base/last_uses.h"
 #include "base/settings.h"
-#include "data/handle.h"
 
 enum {
     FLOWS = 16,
@@ -24,28 +24,12 @@ struct history {
     _Atomic uint8_t turns[FLOWS];
 
     /* For graph/dot.c, as nodes are submitted; graph lock. */
-    LINE_ALIGNED uint64_t drawn_writer;
-    uint64_t drawn_reader_count;
-    uint64_t drawn_readers[DRAWN_READERS];
-};
-
-struct features_with_history {
-    struct features features;
-    struct history history;
+    LINE_ALIGNED struct last_uses drawn;
+    uint64_t drawn_readers[DRAWN_READERS + 1];
 };
 
 static inline bool history_is_kept(void) {
     return settings.trace || settings.graph || settings.stats;
-}
-
-/* For a handle in the table, which a private copy is not. */
-static inline struct history *handle_history(const struct handle *handle) {
-    return &((struct features_with_history *)(void *)load_relaxed(&handle->features))->history;
-}
-
-/* The handle that the program named. */
-static inline struct handle *handle_origin(struct handle *handle) {
-    return unlikely(handle->traits) && handle->traits->origin ? handle->traits->origin : handle;
 }
 
 #endif

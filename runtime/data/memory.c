@@ -1,16 +1,13 @@
 #include "data/memory.h"
 
-#include "data/custom.h"
-#include "data/transfer.h"
+#include "base/arena.h"
+#include "data/replica.h"
 
 #include <stdlib.h>
 
 enum {
     SPARES_KEPT = 32,
-    RESERVE_BYTES = 64 << 20, /* of spares that are never given back */
-    TASKS_AHEAD = 12,         /* enough to keep the streams and the copies busy */
-    MOST_LEAVING = 64,        /* write-backs at a time, since each census walks past them */
-    VICTIMS_WEIGHED = 512     /* the least recently used; bounds the cost of one eviction */
+    RESERVE_BYTES = 64 << 20 /* of spares that are never given back */
 };
 
 /* How long to believe that the device has no more to give. */
@@ -18,53 +15,13 @@ enum {
 
 #define STALE_TIME SECOND /* of free memory that nothing has asked for */
 
-/* The lists of the replicas that have a block. The search for a victim sets aside the pinned ones
- * that it meets, so that it need not walk past them again. */
-enum replica_list {
-    BY_RECENCY, /* least recently used first */
-    SET_ASIDE,  /* until it is unpinned */
-    LEAVING,    /* likewise, and its write-back is to make room */
-    REPLICA_LISTS
-};
-
-/* Data lock. */
-struct memory {
-    struct list lists[REPLICA_LISTS];
-    size_t set_aside_bytes; /* on the last two */
-    struct block *spares;
-    _Atomic size_t spare_count;
-    size_t spare_bytes;
-    size_t used; /* spares included */
-    uint64_t allocations;
-    size_t pooled;             /* freed to the driver, whose pool may still have it */
-    size_t largest_given_back; /* block, the last time */
-    bool is_cycling;           /* that size has been wanted again */
-    _Atomic nanos stale_at;    /* 0 unless there is something to give back */
-    /* After the driver refused: what we held then, and until when that is the limit. */
-    size_t squeezed_to;
-    nanos squeezed_until;
-    atomic_bool is_tight;
-    _Atomic uint64_t changes; /* counts what could let a reservation succeed */
-};
-
-static struct memory *memories;
-
-static struct memory *memory_of(const struct device *device) {
-    return &memories[device->index];
-}
+struct memory *memories;
 
 rigel_status memories_open(void) {
-    memories = calloc((size_t)devices.count + 1, sizeof *memories);
-    if (!memories)
-        return fail(RIGEL_ENOMEM, "out of memory for the devices' books");
-    for (int i = 0; i < devices.count * REPLICA_LISTS; i++)
+    rigel_status status = ARENA_ALLOC(memories, devices.count);
+    for (int i = 0; !status && i < devices.count * REPLICA_LISTS; i++)
         list_init(&memories[i / REPLICA_LISTS].lists[i % REPLICA_LISTS]);
-    return RIGEL_OK;
-}
-
-void memories_close(void) {
-    free(memories);
-    memories = NULL;
+    return status;
 }
 
 struct replica *memory_next_replica(const struct device *device, const struct replica *replica) {
@@ -92,22 +49,14 @@ static void add_to_list(struct replica *replica, enum replica_list list, bool is
         memory->set_aside_bytes += replica->block->bytes;
 }
 
-static void move_to(struct replica *replica, enum replica_list list, bool is_last) {
+void memory_move_to(struct replica *replica, enum replica_list list, bool is_last) {
     take_off_list(replica);
     add_to_list(replica, list, is_last);
 }
 
-static void drop_pin(struct replica *replica) {
+void memory_drop_pin(struct replica *replica) {
     if (--replica->pins == 0 && replica->block && replica->list != BY_RECENCY)
-        move_to(replica, BY_RECENCY, replica->list != LEAVING);
-}
-
-uint64_t memory_changes(const struct device *device) {
-    return load_acquire(&memory_of(device)->changes);
-}
-
-bool memory_is_tight(const struct device *device) {
-    return load_relaxed(&memory_of(device)->is_tight);
+        memory_move_to(replica, BY_RECENCY, replica->list != LEAVING);
 }
 
 void memory_describe(const struct device *device, rigel_device_info *info) {
@@ -116,10 +65,6 @@ void memory_describe(const struct device *device, rigel_device_info *info) {
     info->memory_used = memory->used - memory->spare_bytes;
     info->allocations = memory->allocations;
     lock_drop(&data_lock);
-}
-
-static size_t block_size(const struct handle *handle) {
-    return MAX(handle_bytes(handle), 1);
 }
 
 static void note_surplus(struct memory *memory) {
@@ -146,12 +91,12 @@ static struct block *take_spare(struct memory *memory, struct block **link) {
 void memory_pin(struct replica *replica) {
     assert_held(&data_lock);
     replica->pins++;
-    move_to(replica, BY_RECENCY, true);
+    memory_move_to(replica, BY_RECENCY, true);
 }
 
 void memory_unpin(struct replica *replica) {
     assert_held(&data_lock);
-    drop_pin(replica);
+    memory_drop_pin(replica);
     if (replica->pins == 0 && replica->device)
         owner_add(&memory_of(replica->device)->changes, 1);
 }
@@ -173,18 +118,9 @@ void memory_give_up(struct replica *replica) {
     owner_add(&memory->changes, 1);
 }
 
-rigel_status memory_adopt(struct replica *replica) {
-    replica->block = calloc(1, sizeof *replica->block);
-    if (!replica->block)
-        return fail(RIGEL_ENOMEM, "out of memory for a handle");
-    replica->pins = 1; /* for good */
-    replica->valid = true;
-    add_to_list(replica, SET_ASIDE, true);
-    return RIGEL_OK;
-}
-
-static bool reuse_spare(struct memory *memory, struct replica *replica) {
-    size_t bytes = block_size(replica->handle);
+bool memory_reuse_spare(struct replica *replica, size_t bytes) {
+    assert_held(&data_lock);
+    struct memory *memory = memory_of(replica->device);
     struct block **link = &memory->spares;
     for (int looked = 0; *link && looked < 2 * SPARES_KEPT; looked++, link = &(*link)->next_spare) {
         if ((*link)->bytes == bytes) {
@@ -198,168 +134,14 @@ static bool reuse_spare(struct memory *memory, struct replica *replica) {
     return false;
 }
 
-/* Gives spares to the operands that lack a block. Returns the bytes still missing. */
-static size_t find_blocks(struct device *device, const struct operand *operands, size_t count,
-                          struct shortage *shortage) {
-    size_t missing = 0;
-    shortage->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct replica *replica = handle_replica(operands[i].handle, device);
-        if (!operands[i].mode || replica->block || reuse_spare(memory_of(device), replica))
-            continue;
-        missing += block_size(replica->handle);
-        if (shortage->count < COUNT_OF(shortage->bytes))
-            shortage->bytes[shortage->count++] = block_size(replica->handle);
-    }
-    return missing;
-}
-
-bool replica_is_only_copy(const struct replica *replica) {
-    const struct handle *handle = replica->handle;
-    if (!replica->valid || handle->home.valid || handle->poison ||
-        (handle->traits && handle->traits->is_scratch))
-        return false;
-    for (int i = 0; i < devices.count; i++)
-        if (handle->replica_set->replicas[i].valid && devices.at[i] != replica->device)
-            return false;
-    return true;
-}
-
-/* How long the replica can be done without. A next use of 0 is unknown, and so perhaps soon. */
-static uint64_t distance_to_use(const struct replica *replica) {
-    return replica->valid ? replica->handle->replica_set->next_use : UINT64_MAX;
-}
-
-static bool is_leaving(const struct replica *replica) {
-    return replica->pins == 1 && replica->handle->home.source == replica;
-}
-
-struct victim_search {
-    struct replica *victim;
-    size_t pinned, leaving; /* bytes, among those that are set aside */
-    size_t leaving_count;
-};
-
-/* The victim is what is needed last; among equals, what needs no write-back, then the oldest. */
-static struct victim_search find_victim(struct memory *memory) {
-    struct victim_search search = {0};
-    size_t weighed = 0;
-    struct list *by_recency = &memory->lists[BY_RECENCY];
-    for (struct list *item = by_recency->next, *next;
-         item != by_recency && weighed < VICTIMS_WEIGHED; item = next) {
-        struct replica *replica = CONTAINER_OF(item, struct replica, recency);
-        assert(replica->block);
-        next = item->next;
-        if (replica->pins > 0) {
-            move_to(replica, SET_ASIDE, true);
-            continue;
-        }
-        weighed++;
-        const struct replica *best = search.victim;
-        if (!best || distance_to_use(replica) > distance_to_use(best) ||
-            (distance_to_use(replica) == distance_to_use(best) && replica_is_only_copy(best) &&
-             !replica_is_only_copy(replica)))
-            search.victim = replica;
-    }
-    LIST_EACH(item, &memory->lists[LEAVING]) {
-        const struct replica *replica = CONTAINER_OF(item, struct replica, recency);
-        search.leaving += is_leaving(replica) ? replica->block->bytes : 0;
-        search.leaving_count += is_leaving(replica);
-    }
-    search.pinned = memory->set_aside_bytes;
-    return search;
-}
-
-/* Frees `wanted` bytes, or starts the write-backs that will. Returns whether waiting can help,
- * because a block is in use or on its way out. While it can, nothing is evicted that an earlier
- * task than this one needs: that would be a prefetch that does harm. Nor is what any task needs,
- * while others have pinned over `most_ahead` bytes: with everything pinned ahead, the only victim
- * is ever what was used last, and nothing stays until its next use. */
-static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t most_ahead,
-                  uint64_t serial) {
-    for (size_t freed = 0;;) {
-        struct victim_search search = find_victim(memory);
-        struct replica *victim = search.victim;
-        bool waiting_helps = search.leaving > 0 || search.pinned > own_bytes;
-        if (freed + search.leaving >= wanted || !victim || search.leaving_count >= MOST_LEAVING ||
-            (waiting_helps && distance_to_use(victim) && distance_to_use(victim) < serial) ||
-            (search.pinned - search.leaving > own_bytes + most_ahead &&
-             distance_to_use(victim) != UINT64_MAX))
-            return waiting_helps;
-        if (!replica_is_only_copy(victim)) {
-            freed += block_size(victim->handle);
-            memory_give_up(victim);
-        } else if (transfer_fetch(&victim->handle->home, INT32_MAX) != RIGEL_OK) {
-            return waiting_helps;
-        } else if (victim->pins == 0) {
-            return true; /* an outdated transfer is in the way */
-        } else {
-            move_to(victim, LEAVING, true);
-        }
-    }
-}
-
-static size_t limit_of(const struct device *device) {
-    struct memory *memory = memory_of(device);
-    if (memory->squeezed_until && clock_now() > memory->squeezed_until)
-        memory->squeezed_until = 0;
-    return memory->squeezed_until ? memory->squeezed_to : device->memory_limit;
-}
-
-static enum reservation give_up_reserving(struct device *device, size_t needed, size_t limit) {
-    memory_of(device)->squeezed_until = 0; /* the next task asks the driver afresh */
-    if (needed <= limit)
-        fail(RIGEL_ENOMEM, "the host has no memory for the data that %s must evict", device->name);
-    else
-        fail(RIGEL_ENOMEM, "its operands take %s, and %s %s %s", bytes_of(needed).chars,
-             device->name, limit < device->memory_limit ? "could give only" : "holds at most",
-             bytes_of(limit).chars);
-    return RESERVE_NEVER;
-}
-
-static enum reservation make_room(struct device *device, const struct operand *operands,
-                                  size_t count, uint64_t serial, struct shortage *shortage) {
-    struct memory *memory = memory_of(device);
-    size_t missing = find_blocks(device, operands, count, shortage);
-    if (missing == 0)
-        return RESERVED;
-    size_t needed = 0, limit = limit_of(device);
-    for (size_t i = 0; i < count; i++)
-        if (operands[i].mode && handle_home_device(operands[i].handle) != device)
-            needed += block_size(operands[i].handle);
-    /* The driver refused while other data was resident. It may yet give enough without that. */
-    if (needed > limit && needed <= device->memory_limit && limit > needed - missing)
-        limit = needed;
-    if (needed > limit)
-        return give_up_reserving(device, needed, limit);
-
-    size_t held = memory->used - memory->spare_bytes;
-    store_relaxed(&memory->is_tight, held + missing > limit - limit / 4);
-    if (held + missing <= limit)
-        return RESERVE_GROW;
-    bool waiting_helps = evict(memory, held + missing - limit, needed - missing,
-                               MAX(limit / 4, TASKS_AHEAD * needed), serial);
-    missing = find_blocks(device, operands, count, shortage);
-    if (missing == 0)
-        return RESERVED;
-    if (memory->used - memory->spare_bytes + missing <= limit)
-        return RESERVE_GROW;
-    return waiting_helps ? RESERVE_LATER : give_up_reserving(device, needed, limit);
-}
-
-enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
-                                uint64_t serial, struct shortage *shortage) {
-    assert_held(&data_lock);
-    for (size_t i = 0; i < count; i++)
-        handle_replica(operands[i].handle, device)->pins++;
-    enum reservation result = make_room(device, operands, count, serial, shortage);
-    for (size_t i = 0; i < count; i++) {
-        struct replica *replica = handle_replica(operands[i].handle, device);
-        drop_pin(replica);
-        if (result == RESERVED)
-            memory_pin(replica);
-    }
-    return result;
+rigel_status memory_adopt(struct replica *replica) {
+    replica->block = calloc(1, sizeof *replica->block);
+    if (!replica->block)
+        return fail(RIGEL_ENOMEM, "out of memory for a handle");
+    replica->pins = 1; /* for good */
+    replica->valid = true;
+    add_to_list(replica, SET_ASIDE, true);
+    return RIGEL_OK;
 }
 
 /* Frees spares until at most `most_spares` are left, with `most_bytes` in all, and at most

@@ -5,12 +5,43 @@
 
 #include "data/handle.h"
 
-struct block {
-    void *ptr;
-    size_t bytes;
-    struct block *next_spare;
-    bool is_rescued; /* `ptr` is host memory: see rescue.h */
+/* The lists of the replicas that have a block. The search for a victim sets aside the pinned ones
+ * that it meets, so that it need not walk past them again. */
+enum replica_list {
+    BY_RECENCY, /* least recently used first */
+    SET_ASIDE,  /* until it is unpinned */
+    LEAVING,    /* likewise, and it is being written back to make room */
+    REPLICA_LISTS
 };
+
+/* One device's memory. Data lock, though the atomic fields may be read without it. */
+struct memory {
+    struct list lists[REPLICA_LISTS];
+    size_t set_aside_bytes; /* on the last two lists */
+    struct block *spares;   /* blocks that no replica has, kept for reuse */
+    _Atomic size_t spare_count;
+    size_t spare_bytes;
+    size_t used; /* spares included */
+    uint64_t allocations;
+
+    size_t pooled;             /* freed to the driver, whose pool may still have it */
+    size_t largest_given_back; /* the largest block that the last memory_give_back freed */
+    bool is_cycling;           /* a block of that size has been wanted again */
+    _Atomic nanos stale_at;    /* 0 unless there is something to give back */
+
+    /* After the driver refused: what Rigel held then, and until when that is the limit. */
+    size_t squeezed_to;
+    nanos squeezed_until;
+
+    atomic_bool is_tight;     /* evictions are near, so next uses are worth knowing */
+    _Atomic uint64_t changes; /* counts what could let a reservation succeed */
+};
+
+extern struct memory *memories; /* by device */
+
+static inline struct memory *memory_of(const struct device *device) {
+    return &memories[device->index];
+}
 
 /* The blocks that a task still lacks, or the first of them. */
 struct shortage {
@@ -18,25 +49,18 @@ struct shortage {
     size_t bytes[16];
 };
 
-enum reservation {
-    RESERVED,      /* every operand has a pinned block */
-    RESERVE_GROW,  /* call memory_grow, and try again */
-    RESERVE_LATER, /* try again when memory_changes moves */
-    RESERVE_NEVER  /* with the reason as the message */
-};
-
 rigel_status memories_open(void);
-void memories_close(void);
 
-/* These need the data lock. All of a task's operands are reserved at once or not at all, so
- * tasks cannot evict each other for ever. */
-enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
-                                uint64_t serial, struct shortage *shortage);
+/* These need the data lock. */
+
 rigel_status memory_adopt(struct replica *replica); /* which lies in the program's own buffer */
-bool replica_is_only_copy(const struct replica *replica);
+/* Gives the replica a spare block of exactly that size, if there is one. */
+bool memory_reuse_spare(struct replica *replica, size_t bytes);
+void memory_move_to(struct replica *replica, enum replica_list list, bool is_last);
 void memory_pin(struct replica *replica); /* which has a block on a device, and is now its newest */
 void memory_unpin(struct replica *replica);
-void memory_give_up(struct replica *replica); /* its block, if it has one */
+void memory_drop_pin(struct replica *replica); /* the same, but it does not count as a change */
+void memory_give_up(struct replica *replica);  /* its block, if it has one */
 /* Iterates over those that have a block, from NULL to NULL. */
 struct replica *memory_next_replica(const struct device *device, const struct replica *replica);
 #define EACH_REPLICA(replica, device) \
@@ -61,10 +85,6 @@ nanos memory_time_until_stale(const struct device *device);
 rigel_status memory_allocate(struct device *device, size_t bytes, void **ptr);
 void memory_free_outside(struct device *device, void *ptr);
 
-/* Whether evictions are near, so that next uses are worth knowing. */
-bool memory_is_tight(const struct device *device);
-
-uint64_t memory_changes(const struct device *device);
 void memory_describe(const struct device *device, rigel_device_info *info);
 
 #endif

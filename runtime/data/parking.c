@@ -1,6 +1,6 @@
 #include "data/parking.h"
 
-#include <stdlib.h>
+#include "base/arena.h"
 
 struct waiting_list {
     struct parked *first;
@@ -10,13 +10,7 @@ struct waiting_list {
 static struct waiting_list *lists; /* by stream id */
 
 rigel_status parking_open(void) {
-    lists = calloc((size_t)devices.stream_count + 1, sizeof *lists);
-    return lists ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the streams' books");
-}
-
-void parking_close(void) {
-    free(lists);
-    lists = NULL;
+    return ARENA_ALLOC(lists, devices.stream_count);
 }
 
 bool park_until_retired(struct stamp stamp, struct parked *parked) {
@@ -28,6 +22,13 @@ bool park_until_retired(struct stamp stamp, struct parked *parked) {
     *parked = (struct parked){.next = list->first, .ticket = stamp.ticket};
     list->first = parked;
     return true;
+}
+
+bool park_behind(struct stamp stamp, struct parked *parked) {
+    lock_take(&data_lock);
+    bool is_parked = park_until_retired(stamp, parked);
+    lock_drop(&data_lock);
+    return is_parked;
 }
 
 struct parked *parking_retire(struct stamp stamp) {

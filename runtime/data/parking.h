@@ -5,12 +5,13 @@
 #include "data/handle.h"
 
 rigel_status parking_open(void);
-void parking_close(void);
+
+/* Parks unless the stamp has retired; says whether it did. Takes the data lock. */
+bool park_behind(struct stamp stamp, struct parked *parked);
 
 /* These need the data lock. */
 
-/* Parks unless the stamp has retired; says which. */
-bool park_until_retired(struct stamp stamp, struct parked *parked);
+bool park_until_retired(struct stamp stamp, struct parked *parked); /* as park_behind */
 
 /* Marks the stream retired up to the stamp, and returns what waited for that. */
 struct parked *parking_retire(struct stamp stamp);

@@ -51,7 +51,7 @@ static rigel_status pin(struct allocation *allocation) {
 
 static void unpin(struct allocation *allocation) {
     if (allocation->pinned_by)
-        allocation->pinned_by->driver->unpin(allocation->pinned_by, allocation->ptr);
+        allocation->pinned_by->driver->pin(allocation->pinned_by, allocation->ptr, 0);
     allocation->pinned_by = NULL;
 }
 

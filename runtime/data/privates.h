@@ -4,6 +4,7 @@
 #define RIGEL_DATA_PRIVATES_H
 
 #include "data/handle.h"
+#include "device/workers.h"
 
 struct reduction {
     rigel_identity *identity;
@@ -12,7 +13,6 @@ struct reduction {
 };
 
 struct privates {
-    size_t workers;
     struct reduction reduction; /* set once, under the graph lock */
     atomic_bool is_unloaded;    /* the library that has its functions */
     struct operand *merged;     /* room for a merge's operands */
@@ -23,23 +23,21 @@ struct privates {
 };
 
 /* Readies the handle for private copies; NULL with a message if it cannot have them. Graph lock. */
-struct privates *privates_open(struct handle *handle, size_t workers);
-void privates_destroy(struct handle *handle);
+struct privates *privates_open(struct handle *handle);
 
-/* Iterates over the copies, some of which are NULL. */
-size_t privates_count(const struct handle *handle);
-struct handle *privates_at(const struct handle *handle, size_t index);
+/* NULL unless it has been readied. */
+static inline struct privates *privates_of(const struct handle *handle) {
+    return handle->features ? handle->features->privates : NULL;
+}
 
-/* Points the operand at the worker's copy, making that if need be. No lock held. */
-rigel_status privates_assign(struct operand *operand, size_t worker);
+/* These iterate over the copies, some of which are NULL. */
 
-/* The handle and the partial results that tasks have contributed to, for a claim on the host. */
-size_t privates_gather(const struct operand *target, const struct operand **operands);
+static inline size_t privates_count(const struct handle *handle) {
+    return privates_of(handle) ? 2 * (size_t)worker_count() : 0;
+}
 
-/* After that claim: combines them unless there is a cause, and resets them either way. */
-void privates_merge(const struct operand *operands, size_t count, struct cause **cause);
-
-/* RIGEL_SUM and its kin. */
-struct reduction reduction_of(rigel_operation operation, rigel_type type);
+static inline struct handle *privates_at(const struct handle *handle, size_t index) {
+    return load_acquire(&privates_of(handle)->copies[index].handle);
+}
 
 #endif

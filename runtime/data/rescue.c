@@ -1,7 +1,8 @@
 #include "data/rescue.h"
 
-#include "data/custom.h"
 #include "data/memory.h"
+#include "data/replica.h"
+#include "data/snapshot.h"
 
 #include <stdlib.h>
 
@@ -19,9 +20,9 @@ struct rescue {
 };
 
 static bool has_transfers(const struct device *device) {
-    EACH_REPLICA(replica, device)
-    if (replica->handle->replica_set->transfers)
-        return true;
+    EACH_REPLICA (replica, device)
+        if (replica->handle->replica_set->transfers)
+            return true;
     return false;
 }
 
@@ -34,13 +35,12 @@ static struct rescue *list_blocks(struct device *device) {
         clock_sleep(100 * MICROSECOND);
         lock_take(&data_lock);
     }
-    EACH_REPLICA(replica, device) {
+    EACH_REPLICA (replica, device) {
         struct handle *handle = replica->handle;
         if (!replica->valid || handle->home.valid || handle->poison || !replica->block->bytes ||
             !stamp_is_retired(handle->replica_set->writer))
             continue;
-        bool is_temporary = !handle_has_home(handle_root(
-            handle->traits && handle->traits->origin ? handle->traits->origin : handle));
+        bool is_temporary = !handle_has_home(handle_root(handle_origin(handle)));
         bool fits = !is_temporary || temporary + replica->block->bytes <= MOST_TEMPORARY_BYTES;
         struct rescue *rescue = fits ? malloc(sizeof *rescue) : NULL;
         if (!rescue)
@@ -55,14 +55,11 @@ static struct rescue *list_blocks(struct device *device) {
 }
 
 static void *copy_of(struct device *device, const struct block *block) {
-    size_t bytes = block->bytes;
-    char *memory = malloc(bytes);
-    struct copy copy = {
-        {memory, bytes, bytes, true}, {block->ptr, bytes, bytes, false}, bytes, 1, 1};
-    if (memory && !device->driver->copy(device, LANE_GUEST, &copy) &&
-        !device->driver->drain(device, LANE_GUEST))
-        return memory;
-    free(memory);
+    struct snapshot snapshot = {shape_of_vector(block->ptr, block->bytes, 1), device, LANE_GUEST,
+                                NULL};
+    if (snapshot_take(&snapshot) == RIGEL_OK)
+        return snapshot.copy;
+    free(snapshot.copy);
     return NULL;
 }
 

@@ -1,8 +1,8 @@
 #include "data/transfer.h"
 
+#include "base/arena.h"
 #include "data/memory.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -26,16 +26,8 @@ static struct queue (*queues)[LANE_COUNT];
 static _Atomic enum peer_path *paths;
 
 rigel_status transfers_open(void) {
-    queues = calloc((size_t)devices.count + 1, sizeof *queues);
-    paths = calloc((size_t)devices.count * (size_t)devices.count + 1, sizeof *paths);
-    return queues && paths ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the copy queues");
-}
-
-void transfers_close(void) {
-    free(queues);
-    free((void *)paths);
-    queues = NULL;
-    paths = NULL;
+    rigel_status status = ARENA_ALLOC(queues, devices.count);
+    return status ? status : ARENA_ALLOC(paths, devices.count * devices.count);
 }
 
 _Atomic enum peer_path *transfer_path(const struct device *device, const struct device *peer) {

@@ -36,7 +36,6 @@ struct lane_report {
 };
 
 rigel_status transfers_open(void);
-void transfers_close(void);
 
 /* Starts whichever transfer brings `target` closer to valid, if it is not under way. Data lock. */
 rigel_status transfer_fetch(struct replica *target, int priority);

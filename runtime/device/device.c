@@ -1,5 +1,6 @@
 #include "device/device.h"
 
+#include "base/lock.h"
 #include "base/settings.h"
 #include "base/status.h"
 
@@ -39,6 +40,7 @@ struct device *device_add(const struct driver *driver, const char *prefix, int n
     for (int i = 0; i < device->stream_count; i++) {
         struct stream *stream = &device->streams[i];
         stream->device = device;
+        stream->index = i;
         stream->id = devices.stream_count;
         snprintf(stream->name, sizeof stream->name, "%s%d.%d", prefix, number, i);
         devices.streams[devices.stream_count++] = stream;
@@ -57,10 +59,15 @@ void devices_close(void) {
     devices = (struct device_table){0};
 }
 
+rigel_status device_make_current(struct device *device) {
+    assert_no_lock_held();
+    return device->driver->enter ? device->driver->enter(device) : RIGEL_OK;
+}
+
 rigel_status device_enter(struct device *device) {
     if (device_is_lost(device) && !device_is_evacuated(device))
         return fail(RIGEL_EDEVICE, "%s is lost", device->name);
-    return device->driver->enter ? device->driver->enter(device) : RIGEL_OK;
+    return device_make_current(device);
 }
 
 void device_leave(struct device *device) {
@@ -93,6 +100,16 @@ struct copy copy_simplified(struct copy copy) {
         copy.rows = 1;
     }
     return copy;
+}
+
+rigel_status copy_now(struct device *device, enum lane lane, struct copy copy) {
+    if (!device) {
+        copy_on_host(&copy);
+        return RIGEL_OK;
+    }
+    assert_no_lock_held();
+    rigel_status status = device->driver->copy(device, lane, &copy);
+    return status ? status : device->driver->drain(device, lane);
 }
 
 void copy_on_host(const struct copy *copy) {

@@ -8,7 +8,8 @@
 /* A stream numbers its tasks with tickets from 1. */
 struct stream {
     struct device *device;
-    int id; /* among the streams of all devices */
+    int index; /* among its device's streams */
+    int id;    /* among the streams of all devices */
     char name[32];
     struct CUstream_st *native;
     _Atomic uint32_t *reached; /* the device writes the low half of each finished ticket here */
@@ -58,12 +59,18 @@ extern struct device_table devices;
 struct device *device_add(const struct driver *driver, const char *prefix, int number);
 void devices_close(void);
 
-/* Around driver calls on a thread that is not the device's own. RIGEL_EDEVICE if it is lost. */
+/* A thread calls the driver only between these two. RIGEL_EDEVICE if the device is lost. */
 rigel_status device_enter(struct device *device);
 void device_leave(struct device *device);
+rigel_status device_make_current(struct device *device); /* device_enter, even if it is lost */
 
 /* The facts that never change, and `lost`. */
 rigel_device_info device_info(const struct device *device);
+
+/* Whether it is a real one, and not simulated. Those come first in the table. */
+static inline bool device_is_gpu(const struct device *device) {
+    return !device->driver->runs_cpu_bodies;
+}
 
 static inline bool device_is_lost(const struct device *device) {
     return load_acquire(&device->lost);
@@ -88,5 +95,8 @@ struct copy copy_simplified(struct copy copy);
 
 /* Performs a copy between two places that the CPU can address. */
 void copy_on_host(const struct copy *copy);
+
+/* Performs a copy and waits for it. `device` is NULL if both ends are on the host. */
+rigel_status copy_now(struct device *device, enum lane lane, struct copy copy);
 
 #endif

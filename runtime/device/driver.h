@@ -49,75 +49,84 @@ struct launch {
     int *cuda_error; /* if not NULL, gets what the body left behind or returned */
 };
 
-/* A CUDA graph, or what stands for one. */
-struct capture;
+/* When a timed launch ran. Either field is 0 if it is unknown. */
+struct launch_time {
+    nanos duration;
+    nanos end; /* by the host's clock */
+};
+
+/* An executable CUDA graph. */
+struct cuda_graph;
+
+/* The work to capture: `call` queues each step in turn, and returns 0 if that went well. */
+struct capture {
+    size_t steps;
+    int (*call)(void *context, size_t step, struct CUstream_st *stream);
+    void *context;
+    /* Step i follows the steps in after[first_after[i]] up to after[first_after[i + 1]], which may
+     * repeat. If `after` is NULL, each step follows the one before it. */
+    const unsigned *first_after, *after;
+};
 
 enum capture_result {
     CAPTURED,
-    CAPTURE_EMPTY,      /* nothing was queued on the stream */
-    CAPTURE_IMPOSSIBLE, /* no graph was made, but the same work may be launched */
-    CAPTURE_FAILED      /* by what was called; with a message */
+    CAPTURE_EMPTY,       /* nothing was queued on the stream */
+    CAPTURE_NEEDS_CHAIN, /* the steps cannot branch, but may work with `after` left NULL */
+    CAPTURE_IMPOSSIBLE,  /* no graph was made, but the same work may be launched */
+    CAPTURE_FAILED       /* a step failed; with a message */
 };
 
+/* The operations that are marked optional may be NULL. */
 struct driver {
     bool runs_cpu_bodies;
 
-    /* Adds the devices that the settings ask for. On failure, those already added are closed. */
-    rigel_status (*open)(void);
-    void (*close)(struct device *device);
+    /* ---- Any thread may call these at any time ---- */
 
-    /* Prepares the calling thread for the operations below, down to `probe`. */
-    rigel_status (*attach)(struct device *device);
-
-    /* The same for a moment, on a thread that keeps its own current device. NULL if needless. */
+    /* Makes the device current on the calling thread, and restores what was. Optional. */
     rigel_status (*enter)(struct device *device);
     void (*leave)(struct device *device);
+    void (*close)(struct device *device);
+
+    /* RIGEL_ENOWORKER, with the reason, if the body's kernels cannot run on the device. */
+    rigel_status (*accepts)(struct device *device, const rigel_cuda_body *cuda);
+    /* Checks that the program's buffer is on the device, and orders Rigel's work behind whatever
+     * fills it. Optional. */
+    rigel_status (*adopt)(struct device *device, const void *ptr);
+    /* Pins host memory, or with 0 bytes unpins it. RIGEL_EBUSY if it is pinned already. Optional.
+     */
+    rigel_status (*pin)(struct device *device, void *ptr, size_t bytes);
+
+    /* ---- The rest are for a thread that has entered the device ---- */
 
     /* The memory is usable at once, and is freed only when nothing uses it any more. */
     rigel_status (*allocate)(struct device *device, size_t bytes, void **ptr);
     void (*free)(struct device *device, void *ptr);
-    /* Freed memory may stay in a pool, from which this gives it back to the system. NULL without
-     * one. */
+    /* Gives the system what `free` has left in a pool. Optional. */
     void (*trim)(struct device *device);
 
     rigel_status (*copy)(struct device *device, enum lane lane, const struct copy *copy);
     rigel_status (*drain)(struct device *device, enum lane lane); /* waits for the lane's copies */
+    /* Lets the device's lanes copy straight from a peer of the same driver, if the hardware can. */
+    bool (*connect)(struct device *device, struct device *peer);
 
     /* A task is any number of waits, a launch, and a mark that stores its ticket in
      * `stream->reached` once everything before it is done. */
     rigel_status (*wait)(struct stream *stream, struct stream *other, uint64_t ticket);
     rigel_status (*launch)(struct stream *stream, uint64_t ticket, const struct launch *launch);
     rigel_status (*mark)(struct stream *stream, uint64_t ticket);
-    nanos (*elapsed)(struct stream *stream, uint64_t ticket);  /* of a timed launch; 0 if unknown */
-    nanos (*ended_at)(struct stream *stream, uint64_t ticket); /* likewise, by the host's clock */
+    /* The end costs more to find than the duration, so it is left 0 unless it is wanted. */
+    struct launch_time (*time_of)(struct stream *stream, uint64_t ticket, bool wants_end);
 
-    /* Returns when nothing runs on the device, whoever launched it. Fails after a fault. */
-    rigel_status (*finish)(struct device *device);
-    rigel_status (*probe)(struct device *device); /* fails after a fault; does not wait */
+    /* Fails after a fault. If it `waits`, it first lets all that runs on the device end, whoever
+     * launched it. */
+    rigel_status (*check)(struct device *device, bool waits);
 
-    /* Lets the device's lanes copy straight from a peer of the same driver, if the hardware can. */
-    bool (*connect)(struct device *device, struct device *peer);
-
-    /* Inside a launch; NULL without graphs. `capture` replaces the graph by what `call` queues on
-     * the stream that it is given, if that returns 0. If `graph` is NULL, it only tries. */
-    enum capture_result (*capture)(struct device *device, struct capture **graph,
-                                   int (*call)(void *context, struct CUstream_st *stream),
-                                   void *context);
-    rigel_status (*launch_capture)(struct stream *stream, struct capture *graph);
-    /* Inside a capture: makes what is queued next follow just these nodes; and gives the one node
-     * that it would follow now. Either is false if it cannot. */
-    bool (*branch)(struct CUstream_st *stream, void *const *nodes, size_t count);
-    bool (*find_tip)(struct CUstream_st *stream, void **node);
-
-    /* From any thread. */
-    void (*free_capture)(struct device *device, struct capture *graph);
-    rigel_status (*accepts)(struct device *device, const rigel_cuda_body *cuda);
-    /* Checks that the program's buffer is on the device, and orders Rigel's work behind what fills
-     * it. NULL if there is nothing to do. */
-    rigel_status (*adopt)(struct device *device, const void *ptr);
-    rigel_status (*pin)(struct device *device, void *ptr,
-                        size_t bytes); /* RIGEL_EBUSY if it is already */
-    void (*unpin)(struct device *device, void *ptr);
+    /* Optional, and called inside a launch. `capture` replaces `*graph`; if `graph` is NULL, it
+     * only finds out what would happen. Any thread may free a graph. */
+    enum capture_result (*capture)(struct device *device, const struct capture *work,
+                                   struct cuda_graph **graph);
+    rigel_status (*launch_graph)(struct stream *stream, struct cuda_graph *graph);
+    void (*free_graph)(struct cuda_graph *graph);
 };
 
 #endif

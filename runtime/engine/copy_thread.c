@@ -1,49 +1,42 @@
-/* The thread that performs one lane's copies. A copy from pageable memory blocks its caller, so it
- * cannot be the engine's: this is what lets every copy overlap kernels. */
-#include "engine/engine.h"
+#include "engine/copy_thread.h"
 
-#include "data/coherence.h"
-#include "data/custom.h"
+#include "data/replica.h"
 #include "data/transfer.h"
 #include "device/host.h"
+#include "engine/engine.h"
 #include "engine/peers.h"
 #include "profile/observe.h"
 #include "sched/dispatch.h"
 
 #define SPIN_TIME (100 * MICROSECOND)
 
-struct custom_move {
+struct copying {
     const struct replica *target;
+    struct device *device;
     enum lane lane;
-    size_t *bytes;
+    size_t bytes;
     struct cause *cause;
     rigel_status status;
 };
 
-static void move_custom(void *arg) {
-    struct custom_move *move = arg;
-    move->status = custom_copy(move->target, move->lane, move->bytes, &move->cause);
+static void queue_copy(void *arg) {
+    struct copying *copy = arg;
+    copy->status = replica_copy(copy->target, copy->device, copy->lane, &copy->bytes, &copy->cause);
 }
 
+/* A custom layout runs the program's code, whose failure poisons the handle. */
 static rigel_status start_copy(struct device *device, enum lane lane, const struct replica *target,
                                size_t *bytes) {
-    if (handle_custom(target->handle)) {
-        struct custom_move move = {.target = target, .lane = lane};
-        move.bytes = bytes;
-        if (!thread_survive(move_custom, &move))
-            move.cause =
-                cause_new(RIGEL_ETASK,
-                          "a function of the layout of %s called pthread_exit instead of returning",
-                          handle_label(target->handle).chars);
-        if (move.cause && !move.status)
-            data_poison(target->handle, move.cause);
-        cause_drop(move.cause);
-        return move.status;
-    }
-    rigel_buffer to = replica_buffer(target), from = replica_buffer(target->source);
-    struct copy copy = shape_copy(&to, !target->device, &from, !target->source->device);
-    *bytes += shape_bytes(&to);
-    return device->driver->copy(device, lane, &copy);
+    struct copying copy = {.target = target, .device = device, .lane = lane};
+    if (!thread_survive(queue_copy, &copy))
+        copy.cause = cause_new(
+            RIGEL_ETASK, "a function of the layout of %s called pthread_exit instead of returning",
+            handle_label(target->handle).chars);
+    if (copy.cause && !copy.status)
+        data_poison(target->handle, copy.cause);
+    cause_drop(copy.cause);
+    *bytes += copy.bytes;
+    return copy.status;
 }
 
 /* Corrects the batch's bytes to those that moved. */
@@ -70,9 +63,9 @@ static bool has_direct_path(struct device *device, struct device *peer) {
  */
 static void report_failure(struct engine *engine) {
     struct device *device = engine->device;
-    lock_take(&engine->lock);
+    lock_take(&engine->ready->lock);
     engine->copy_failure = phrase_of("%s", status_message());
-    lock_drop(&engine->lock);
+    lock_drop(&engine->ready->lock);
     atomic_store(&device->suspect, true);
     event_count_notify(&device->wakeup);
     while (!device_is_lost(device) && !atomic_load(&engine->stopping))
@@ -114,7 +107,7 @@ void copy_thread_main(void *arg) {
     host_place_near(device);
     this_thread.copies_for = device;
     this_thread.lane = (int)self->lane;
-    if (device->driver->attach(device))
+    if (device_make_current(device))
         report_failure(self->engine);
     for (bool stopping = false; !stopping;) {
         struct batch batch;

@@ -1,9 +1,10 @@
-/* Gives up a device that faulted, or that runs a task past its time limit. It is never reset. */
-#include "engine/engine.h"
+#include "engine/loss.h"
 
 #include "base/log.h"
-#include "data/coherence.h"
 #include "data/rescue.h"
+#include "engine/retire.h"
+#include "engine/tickets.h"
+#include "sched/conclude.h"
 #include "sched/dispatch.h"
 
 enum {
@@ -18,22 +19,9 @@ struct aftermath {
     struct text report;
 };
 
-struct task *engine_running_on(const struct engine *engine, const struct stream_queue *queue) {
-    struct task *task = queue->first;
-    while (task && stamp_is_reached(task->extra.stamp))
-        task = task->extra.next_issued;
-    if (task && task == engine->launching && !engine->launched)
-        return NULL;
-    for (int i = 0; task && i < engine->device->stream_count; i++)
-        if (!stamp_is_reached(
-                (struct stamp){&engine->device->streams[i],
-                               stream_queue_waits(queue, task->extra.stamp.ticket)[i]}))
-            return NULL;
-    return task;
-}
-
-static void retire(struct engine *engine, struct stream_queue *queue, struct aftermath *after) {
-    struct task *task = engine_retire(engine, queue, &after->woken);
+static void retire(struct engine *engine, struct stream_queue *queue, struct cause *loss,
+                   struct aftermath *after) {
+    struct task *task = engine_retire(engine, queue, loss, &after->woken);
     task->next = NULL;
     *after->last_retired = task;
     after->last_retired = &task->next;
@@ -44,13 +32,8 @@ static void begin(struct engine *engine, struct aftermath *after) {
     for (struct stream_queue *queue; (queue = engine_next_to_retire(engine, true));) {
         if (queue->first == engine->launching)
             break; /* the engine's thread is not done with it */
-        retire(engine, queue, after);
+        retire(engine, queue, NULL, after);
     }
-}
-
-struct task *engine_next_sharer(const struct stream_queue *queue, const struct task *task) {
-    uint64_t ticket = task->extra.stamp.ticket;
-    return ticket < ticket_shared_by(queue, ticket) ? task->extra.next_issued : NULL;
 }
 
 static void name_suspects(const struct engine *engine, struct text *text) {
@@ -90,40 +73,33 @@ static void list_history(const struct engine *engine, struct text *text) {
 }
 
 static void take_queue(struct heap *heap, struct aftermath *after) {
-    for (struct task *task; (task = heap_pop(heap));) {
-        task->next = after->unissued;
-        after->unissued = task;
-    }
+    for (struct task *task; (task = heap_pop(heap));)
+        task_push(&after->unissued, task);
 }
 
 static void take_queues(struct engine *engine, struct aftermath *after) {
     for (int i = 0; i < engine->device->stream_count; i++)
         take_queue(&engine->queues[i].waiting, after);
-    take_queue(&engine->claimed, after);
-    take_queue(&engine->unclaimed, after);
+    take_queue(&engine->ready->claimed, after);
+    take_queue(&engine->ready->unclaimed, after);
 }
 
 /* The report has the reason so far. */
 static void lose(struct engine *engine, rigel_status status, struct aftermath *after) {
-    assert_held(&engine->lock);
+    assert_held(&engine->ready->lock);
     text_add(&after->report, "\n  data lost with it: ");
     data_list_endangered(engine->device, &after->report);
-    struct cause *cause = cause_new(status, "%s", after->report.chars);
-    cause_note_loss(cause);
+    struct cause *cause = cause_note_loss(cause_new(status, "%s", after->report.chars));
     list_history(engine, &after->report);
     data_lose_device(engine->device, cause);
 
     for (struct stream_queue *queue; (queue = engine_next_to_retire(engine, false));) {
         struct task *task = queue->first;
-        if (!task->extra.cause) {
-            task->extra.cause = cause_keep(cause);
-            task->extra.recorded = false;
-        }
         if (status == RIGEL_ETIMEOUT)
-            task_make_zombie(task, cause);
-        retire(engine, queue, after);
-        if (status == RIGEL_ETIMEOUT) {
-            task->extra.next_issued = engine->zombies;
+            task_seize(task, cause);
+        retire(engine, queue, cause, after);
+        if (status == RIGEL_ETIMEOUT && task_time_out(task, PHASE_RETIRED)) {
+            task->extra.issue.next = engine->zombies;
             engine->zombies = task;
         }
     }
@@ -142,7 +118,7 @@ static void end(struct aftermath *after) {
     dispatch_parked(after->woken);
     for (struct task *task; (task = after->unissued);) {
         after->unissued = task->next;
-        dispatch_place(task);
+        dispatch_again(task);
     }
     for (struct task *task; (task = after->retired);) {
         after->retired = task->next;
@@ -154,18 +130,18 @@ void engine_fault(struct engine *engine) {
     struct device *device = engine->device;
     struct phrase reason = phrase_of("%s", status_message());
     /* Nothing may still run when its tasks are failed. The device's own words are the better. */
-    if (device->driver->finish(device))
+    if (device->driver->check(device, true))
         reason = phrase_of("%s", status_message());
 
     struct aftermath after;
-    lock_take(&engine->lock);
+    lock_take(&engine->ready->lock);
     begin(engine, &after);
     if (!device_is_lost(device)) {
         text_add(&after.report, "%s (%s) is lost: %s", device->name, device->model, reason.chars);
         name_suspects(engine, &after.report);
         lose(engine, RIGEL_EDEVICE, &after);
     }
-    lock_drop(&engine->lock);
+    lock_drop(&engine->ready->lock);
     end(&after);
 }
 
@@ -173,7 +149,7 @@ void engine_evacuate(struct engine *engine) {
     struct device *device = engine->device;
     struct aftermath after = {0};
     struct rescue *rescue = device_is_lost(device) ? NULL : rescue_begin(device);
-    lock_take(&engine->lock);
+    lock_take(&engine->ready->lock);
     if (!device_is_lost(device) && !engine_next_to_retire(engine, false)) {
         struct cause *cause = cause_new_expected(
             RIGEL_EDEVICE,
@@ -186,7 +162,7 @@ void engine_evacuate(struct engine *engine) {
         take_queues(engine, &after);
         cause_drop(cause);
     }
-    lock_drop(&engine->lock);
+    lock_drop(&engine->ready->lock);
     rescue_end(rescue);
     event_count_notify(&device->wakeup);
     end(&after);
@@ -194,7 +170,7 @@ void engine_evacuate(struct engine *engine) {
 
 void engine_time_out(struct engine *engine, const struct stream_queue *queue, uint64_t serial) {
     struct aftermath after = {0};
-    lock_take(&engine->lock);
+    lock_take(&engine->ready->lock);
     const struct task *task = engine_running_on(engine, queue);
     if (task && load_relaxed(&task->serial) == serial) {
         struct phrase label = task_label(task);
@@ -205,6 +181,6 @@ void engine_time_out(struct engine *engine, const struct stream_queue *queue, ui
                  label.chars, duration_of(limit).chars, queue->where.name, engine->device->name);
         lose(engine, RIGEL_ETIMEOUT, &after);
     }
-    lock_drop(&engine->lock);
+    lock_drop(&engine->ready->lock);
     end(&after);
 }

@@ -11,14 +11,10 @@ static size_t words_to_test(const struct device *device, const struct device *pe
     return (MIN(room, (size_t)1 << 20) + sizeof(uint32_t) - 1) / sizeof(uint32_t);
 }
 
-static bool copy_now(struct device *device, struct copy_end to, struct copy_end from,
-                     size_t bytes) {
-    return !device->driver->copy(device, LANE_IN, &(struct copy){to, from, bytes, 1, 1}) &&
-           !device->driver->drain(device, LANE_IN);
-}
-
-static struct copy_end end_at(void *ptr, size_t bytes, bool on_host) {
-    return (struct copy_end){ptr, bytes, bytes, on_host};
+static bool move(struct device *device, void *to, bool to_host, void *from, bool from_host,
+                 size_t bytes) {
+    struct copy copy = {{to, bytes, bytes, to_host}, {from, bytes, bytes, from_host}, bytes, 1, 1};
+    return copy_now(device, LANE_IN, copy) == RIGEL_OK;
 }
 
 static uint32_t pattern_at(size_t index) {
@@ -39,14 +35,13 @@ static bool condemn(const struct device *device, const struct device *peer) {
 static bool delivers(struct device *device, struct device *peer, void *near, void *far,
                      uint32_t *words, size_t count) {
     size_t bytes = count * sizeof *words;
-    struct copy_end here = end_at(near, bytes, false), there = end_at(far, bytes, false);
-    struct copy_end host = end_at(words, bytes, true);
-    if (!copy_now(device, here, host, bytes))
+    if (!move(device, near, false, words, true, bytes))
         return false;
     for (size_t i = 0; i < count; i++)
         words[i] = pattern_at(i);
-    if (!copy_now(device, there, host, bytes) || !copy_now(device, here, there, bytes) ||
-        !copy_now(device, host, here, bytes))
+    if (!move(device, far, false, words, true, bytes) ||
+        !move(device, near, false, far, false, bytes) ||
+        !move(device, words, true, near, false, bytes))
         return false;
     size_t wrong = 0;
     for (size_t i = 0; i < count; i++)
@@ -70,15 +65,18 @@ bool peers_test(struct device *device, struct device *peer) {
     void *near = NULL, *far = NULL;
     size_t count = words_to_test(device, peer), bytes = count * sizeof(uint32_t);
     uint32_t *words = calloc(1, bytes);
-    bool has_far = !driver->attach(peer) && !driver->allocate(peer, bytes, &far);
-    bool has_near = !driver->attach(device) && !driver->allocate(device, bytes, &near);
+    bool has_far = false;
+    if (!device_make_current(peer)) {
+        has_far = !driver->allocate(peer, bytes, &far);
+        device_leave(peer);
+    }
+    bool has_near = !driver->allocate(device, bytes, &near);
     bool works = words && has_far && has_near && delivers(device, peer, near, far, words, count);
     if (has_near)
         driver->free(device, near);
-    if (has_far) {
-        driver->attach(peer);
+    if (has_far && !device_make_current(peer)) {
         driver->free(peer, far);
-        driver->attach(device);
+        device_leave(peer);
     }
     free(words);
     return works;

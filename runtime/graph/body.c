@@ -1,7 +1,8 @@
 #include "graph/body.h"
 
-#include "data/privates.h"
-#include "sched/cpu_queues.h"
+#include "data/reduction.h"
+#include "data/replica.h"
+#include "graph/event.h"
 
 #include <stdlib.h>
 
@@ -28,8 +29,7 @@ void buffers_close(struct buffers *buffers) {
 }
 
 struct task *body_running_here(void) {
-    struct task *task =
-        this_thread.worker ? load_relaxed(&this_thread.worker->running) : this_thread.device_task;
+    struct task *task = this_thread.running ? load_relaxed(this_thread.running) : NULL;
     return task && task->kind == TASK_BODY ? task : NULL;
 }
 
@@ -73,20 +73,20 @@ static void call_guarded(void *arg) {
 
 int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
               const struct execution_place *where) {
+    assert_no_lock_held();
     struct guarded_body call = {body, task, buffers, where, 0};
     return thread_survive(call_guarded, &call) ? call.result : body_exit_result();
 }
 
 void body_call_back(const struct task *node, void (*run)(void *arg), void *arg) {
+    assert_no_lock_held();
     submitter_impersonate(node->submitter);
     if (thread_survive(run, arg))
         return;
     struct phrase site = site_of(task_site(node)); /* its handles may be gone */
-    struct cause *cause =
+    cause_drop(cause_note_loss(
         cause_new(RIGEL_ETASK, "the callback given at %s called pthread_exit instead of returning",
-                  site.chars);
-    cause_note_loss(cause);
-    cause_drop(cause);
+                  site.chars)));
 }
 
 int body_late_result(int late_status) {
@@ -107,25 +107,33 @@ struct cause *body_outcome(int result, const struct task *task,
                      status_message());
 }
 
-struct cause *task_take_privates(struct task *task, int worker) {
-    struct cause *cause = NULL;
+void task_take_privates(struct task *task, int worker) {
     for (size_t i = 0; i < task->operand_count; i++)
         if (operand_is_private(&task->operands[i]) &&
-            privates_assign(&task->operands[i], (size_t)worker) && !cause)
-            cause = cause_new(RIGEL_ENOMEM, "%s: %s", task_label(task).chars, status_message());
-    return cause;
+            privates_assign(&task->operands[i], (size_t)worker) && !task->extra.cause)
+            task->extra.cause =
+                cause_new(RIGEL_ENOMEM, "%s: %s", task_label(task).chars, status_message());
 }
 
-struct cause *task_cancellation(struct task *task, bool starts) {
+static struct cause *cancellation_of(struct task *task, bool starts) {
     if (unlikely(task->kind == TASK_BODY && load_relaxed(&task->codelet->is_unloaded)))
         return cause_new(RIGEL_ETASK, "%s could not start before its library was unloaded",
                          task_label(task).chars);
-    bool canceled = load_relaxed(&task->serial) <= load_relaxed(&graph.cancel_through);
-    if (task->extra.has_event &&
-        (atomic_fetch_or(&task->state, starts ? TASK_STARTED : 0) & TASK_CANCELED))
-        canceled = true;
-    if (!canceled)
+    if (starts && task->extra.has_event)
+        atomic_compare_exchange_strong(&task->extra.cancellation, &(uint8_t){MAY_BE_CANCELED},
+                                       TOO_LATE_TO_CANCEL);
+    if (load_relaxed(&task->serial) > load_relaxed(&graph.cancel_through) &&
+        atomic_load(&task->extra.cancellation) != CANCELED)
         return NULL;
     return cause_new_expected(RIGEL_ECANCELED,
                               phrase_of("%s was cancelled", task_label(task).chars).chars);
+}
+
+bool task_may_run(struct task *task, bool starts) {
+    struct task_extra *extra = &task->extra;
+    if (!extra->cause && !starts)
+        extra->cause = event_failure_before(task);
+    if (!extra->cause)
+        extra->cause = cancellation_of(task, starts);
+    return !extra->cause;
 }

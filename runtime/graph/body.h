@@ -2,8 +2,7 @@
 #ifndef RIGEL_GRAPH_BODY_H
 #define RIGEL_GRAPH_BODY_H
 
-#include "base/thread.h"
-#include "graph/task.h"
+#include "graph/phase.h"
 
 /* Where a body runs. */
 struct execution_place {
@@ -49,7 +48,7 @@ static inline int body_call_unguarded(rigel_body *body, struct task *task,
         call.device = where->stream->device->index;
         if (where->stream->late_statuses)
             call.late_status =
-                &where->stream->late_statuses[task->extra.stamp.ticket % STREAM_DEPTH];
+                &where->stream->late_statuses[task->extra.issue.stamp.ticket % STREAM_DEPTH];
     }
     submitter_impersonate(task->submitter);
     int result = body(&call);
@@ -73,10 +72,12 @@ void body_explain(int result);
 struct cause *body_outcome(int result, const struct task *task,
                            const struct execution_place *where);
 
-/* Points its scratch and reduction operands at that worker's copies. A cause if memory runs out. */
-struct cause *task_take_privates(struct task *task, int worker);
+/* Points its scratch and reduction operands at that worker's copies. Gives it a cause if memory
+ * runs out, unless it has one. */
+void task_take_privates(struct task *task, int worker);
 
-/* A cause if the task was cancelled. Otherwise, if it `starts`, it is too late from now on. */
-struct cause *task_cancellation(struct task *task, bool starts);
+/* Gives a task that has no cause one, if an event that it follows has failed or it was cancelled.
+ * If it `starts` now and has none, it is too late to cancel it. Says whether it may run. */
+bool task_may_run(struct task *task, bool starts);
 
 #endif

@@ -23,12 +23,7 @@ static struct {
     struct codelet **buckets; /* records that differ only in their context share one */
     size_t bucket_count, count;
     struct codelet *newest;
-    int cpu_workers;
 } table;
-
-void codelets_open(int cpu_workers) {
-    table.cpu_workers = cpu_workers;
-}
 
 static void destroy(struct codelet *codelet) {
     for (int i = 0; codelet->verdicts && i < devices.count; i++)
@@ -146,7 +141,7 @@ static bool refuse(struct codelet *codelet, int device) {
 }
 
 static bool runs_somewhere(const struct codelet *codelet) {
-    return codelet->device_count > 0 || (codelet->key.cpu && table.cpu_workers > 0);
+    return codelet->device_count > 0 || (codelet->key.cpu && cpus.count > 0);
 }
 
 static rigel_status judge_everywhere(struct codelet *codelet, bool is_last_resort) {
@@ -267,10 +262,9 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
         codelet->timeout = 1 + (nanos)(given->timeout * (double)SECOND);
     codelet->is_special = shares_contexts || codelet->timeout || settings.checks || settings.graph;
 
-    size_t workers = (size_t)table.cpu_workers + (size_t)devices.stream_count;
     codelet->verdicts = calloc((size_t)devices.count + 1, sizeof *codelet->verdicts);
     codelet->timings = calloc((size_t)devices.count + 1, sizeof *codelet->timings);
-    codelet->usage = settings.stats ? calloc(workers, sizeof *codelet->usage) : NULL;
+    codelet->usage = settings.stats ? calloc((size_t)worker_count(), sizeof *codelet->usage) : NULL;
     if (!codelet->verdicts || !codelet->timings || (settings.stats && !codelet->usage))
         status = fail(RIGEL_ENOMEM, "out of memory for a codelet");
     else

@@ -5,7 +5,7 @@
 #define RIGEL_GRAPH_CODELET_H
 
 #include "base/loader.h"
-#include "device/device.h"
+#include "device/workers.h"
 
 #include <string.h>
 
@@ -55,11 +55,11 @@ struct codelet {
 
 extern _Atomic(struct codelet *) recent_codelets[RECENT_CODELETS];
 
-void codelets_open(int cpu_workers);
 void codelets_close(void);
 
-/* All records, newest first, along `next`. */
-struct codelet *codelets_first(void);
+struct codelet *codelets_first(void); /* the newest record; the others follow along `next` */
+#define EACH_CODELET(codelet) \
+    for (const struct codelet *(codelet) = codelets_first(); (codelet); (codelet) = (codelet)->next)
 
 /* Finds or makes the record. The first time, that asks every device for its verdict. */
 rigel_status codelet_intern(const rigel_codelet *given, struct codelet **codelet);

@@ -36,14 +36,14 @@ void waiter_leave(struct waiter *waiter) {
 }
 
 static const struct waiter *waiter_of(pid_t thread) {
-    LIST_EACH(item, &waiters)
-    if (waiter_at(item)->thread == thread)
-        return waiter_at(item);
+    LIST_EACH (item, &waiters)
+        if (waiter_at(item)->thread == thread)
+            return waiter_at(item);
     return NULL;
 }
 
 static bool is_granted(const struct task *node) {
-    return node->kind == TASK_HOLD && node->extra.hold.granted;
+    return task_phase(node) == PHASE_GRANTED;
 }
 
 static bool is_open_event(const struct task *node) {
@@ -149,7 +149,7 @@ static void add_holds_of(struct search *search, struct task *first, struct task 
 }
 
 static void add_orphaned_holds(struct search *search) {
-    LIST_EACH(item, &graph.open) {
+    LIST_EACH (item, &graph.open) {
         struct task *node = CONTAINER_OF(item, struct task, extra.open);
         if (is_granted(node) && node->extra.hold.orphaned)
             search_add(search, node, NULL);
@@ -169,7 +169,7 @@ static bool is_root(const struct task *hold, enum roots roots) {
 }
 
 static void add_roots(struct search *search, enum roots roots) {
-    LIST_EACH(item, &graph.open) {
+    LIST_EACH (item, &graph.open) {
         struct task *node = CONTAINER_OF(item, struct task, extra.open);
         if (is_open_event(node) || (is_granted(node) && is_root(node, roots)))
             search_add(search, node, NULL);
@@ -179,7 +179,7 @@ static void add_roots(struct search *search, enum roots roots) {
 /* A thread that waits for `node` cannot release its holds before that either. */
 static void pass_through_threads(struct search *search, const struct waiter *self,
                                  struct task *node) {
-    LIST_EACH(item, &waiters) {
+    LIST_EACH (item, &waiters) {
         struct waiter *other = waiter_at(item);
         if (other != self && other->passed_by != search->mark && waits_for(other, node)) {
             other->passed_by = search->mark;
@@ -252,7 +252,7 @@ static bool is_waiting(pid_t thread) {
 
 /* Given a search from every root, which has marked all the work there is. */
 static bool some_waiter_can_go_on(const struct search *search, const struct waiter *self) {
-    LIST_EACH(item, &waiters) {
+    LIST_EACH (item, &waiters) {
         const struct waiter *waiter = waiter_at(item);
         if (waiter->kind == WAIT_WINDOW || (waiter->kind == WAIT_ALL && search->work == 0) ||
             (waiter->kind == WAIT_SOME && waiter != self))
@@ -362,7 +362,7 @@ bool deadlock_describe_access(const struct waiter *waiter, unsigned mode, struct
 }
 
 void deadlock_list_waiters(const struct search *search, struct text *text) {
-    LIST_EACH(item, &waiters) {
+    LIST_EACH (item, &waiters) {
         const struct waiter *waiter = waiter_at(item);
         if (waiter->kind != WAIT_NODE ||
             (search_has(search, waiter->node) && waits_for(waiter, waiter->node)))

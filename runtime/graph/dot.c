@@ -1,6 +1,5 @@
 #include "graph/dot.h"
 
-#include "data/history.h"
 #include "graph/graph.h"
 #include "trace/buffer.h"
 #include "trace/plain.h"
@@ -66,65 +65,60 @@ static void add_node(const struct task *node, uint64_t serial) {
                         stpcpy(at, node->kind == TASK_BODY ? "\"];\n" : "\", style=dashed];\n"));
 }
 
-/* `handle` is NULL for an event's edge. */
-static void add_edge(const char *from, uint64_t to, const struct handle *handle) {
+/* Readers beyond those that a handle can remember meet in a point, which the next writer follows.
+ * Its id is that of its first reader with this bit added. */
+#define JUNCTION (1ULL << 63)
+
+/* Where edges lead, and for which handle; that is NULL for an event's edge. */
+struct target {
+    uint64_t id;
+    const struct handle *handle;
+};
+
+static struct phrase name_in_file(uint64_t id, const struct handle *handle) {
+    if (id & JUNCTION)
+        return phrase_of("j%llu_%" PRIu32, id - JUNCTION, handle->generation);
+    return phrase_of("n%" PRIu64, id);
+}
+
+static void add_edge(void *arg, uint64_t from) {
+    const struct target *to = arg;
+    const struct handle *handle = to->handle;
     char *at = trace_buffer_reserve(&buffer);
-    at += sprintf(at, "%s -> n%" PRIu64, from, to);
-    if (handle && handle->name)
+    at += sprintf(at, "%s -> %s", name_in_file(from, handle).chars,
+                  name_in_file(to->id, handle).chars);
+    if (to->id & JUNCTION)
+        at = stpcpy(at, " [arrowhead=none]");
+    else if (handle && handle->name)
         at = stpcpy(put_text(stpcpy(at, " [label=\""), handle->name), "\"]");
     trace_buffer_commit(&buffer, stpcpy(at, handle ? ";\n" : " [style=dashed];\n"));
 }
 
-static struct phrase node_id(uint64_t serial) {
-    return phrase_of("n%" PRIu64, serial);
-}
-
-/* Readers beyond those that a handle can remember meet in a point, which the next writer follows.
- */
-static struct phrase junction_id(const struct history *history) {
-    return phrase_of("j%" PRIu64 "_%" PRIu32, history->drawn_readers[0], history->generation);
-}
-
-static void join(const struct history *history, uint64_t reader) {
-    char *at = trace_buffer_reserve(&buffer);
-    trace_buffer_commit(&buffer, at + sprintf(at, "n%" PRIu64 " -> %s [arrowhead=none];\n", reader,
-                                              junction_id(history).chars));
-}
-
-static void add_reader(struct history *history, uint64_t serial) {
-    uint64_t place = history->drawn_reader_count++;
-    if (place < DRAWN_READERS) {
-        history->drawn_readers[place] = serial;
-        return;
-    }
-    if (place == DRAWN_READERS) {
+static void join_readers(struct last_uses *uses, const struct handle *handle) {
+    struct target junction = {uses->readers[0] | JUNCTION, handle};
+    if (uses->readers[0] != junction.id) {
         char *at = trace_buffer_reserve(&buffer);
-        trace_buffer_commit(&buffer,
-                            at + sprintf(at, "%s [shape=point];\n", junction_id(history).chars));
-        for (size_t i = 0; i < DRAWN_READERS; i++)
-            join(history, history->drawn_readers[i]);
+        trace_buffer_commit(&buffer, at + sprintf(at, "%s [shape=point];\n",
+                                                  name_in_file(junction.id, handle).chars));
     }
-    join(history, serial);
+    for (size_t i = uses->readers[0] == junction.id; i < uses->reader_count; i++)
+        add_edge(&junction, uses->readers[i]);
+    uses->readers[0] = junction.id;
+    uses->reader_count = 1;
 }
 
 static void add_access(const struct operand *operand, uint64_t serial) {
     struct history *history = handle_history(operand->handle);
-    uint64_t readers = operand->rank == RANK_EXCLUSIVE ? history->drawn_reader_count : 0;
-    if (readers == 0 && history->drawn_writer)
-        add_edge(node_id(history->drawn_writer).chars, serial, operand->handle);
-    if (readers > DRAWN_READERS)
-        add_edge(junction_id(history).chars, serial, operand->handle);
-    for (size_t i = 0; readers <= DRAWN_READERS && i < readers; i++)
-        add_edge(node_id(history->drawn_readers[i]).chars, serial, operand->handle);
-    if (operand->rank == RANK_EXCLUSIVE) {
-        history->drawn_writer = serial;
-        history->drawn_reader_count = 0;
-    } else {
-        add_reader(history, serial);
-    }
+    struct last_uses *uses = &history->drawn;
+    uses->readers = history->drawn_readers;
+    last_uses_add(uses, serial, operand->rank == RANK_EXCLUSIVE, add_edge,
+                  &(struct target){serial, operand->handle});
+    if (uses->reader_count > DRAWN_READERS || (uses->reader_count && (uses->readers[0] & JUNCTION)))
+        join_readers(uses, operand->handle);
 }
 
 void dot_add(const struct task *node) {
+    assert_held(&graph.lock);
     uint64_t serial = load_relaxed(&node->serial);
     add_node(node, serial);
     for (size_t i = 0; i < node->operand_count; i++)
@@ -132,9 +126,9 @@ void dot_add(const struct task *node) {
             add_access(&node->operands[i], serial);
     for (size_t i = 0; i < node->extra.after_count; i++)
         if (node->extra.after[i].serial)
-            add_edge(node_id(node->extra.after[i].serial).chars, serial, NULL);
+            add_edge(&(struct target){serial, NULL}, node->extra.after[i].serial);
     if (node->extra.signals)
-        add_edge(node_id(serial).chars, load_relaxed(&node->extra.signals->serial), NULL);
+        add_edge(&(struct target){load_relaxed(&node->extra.signals->serial), NULL}, serial);
     /* A node may take many bytes. Without credit the very next call pauses, in entry_await_credit.
      */
     if (trace_buffers_are_behind())

@@ -1,5 +1,6 @@
 #include "graph/event.h"
 
+#include "data/parking.h"
 #include "graph/order.h"
 
 #include <stdlib.h>
@@ -99,7 +100,7 @@ void event_open(struct task *node) {
 
 struct task *event_find_unsignalled(rigel_event event) {
     rigel_status status;
-    struct task *node = order_find_event(event, &status);
+    struct task *node = slot_of_event(event, &status);
     if (status)
         return NULL;
     if (!node)
@@ -125,8 +126,31 @@ void event_claim(struct task *node) {
 struct task *event_complete(struct task *node, struct cause *cause) {
     if (cause)
         event_note_failure(node, cause);
+    task_mark_finished(node);
     struct task *ready = order_release(node);
     slot_free(node);
     atomic_fetch_sub(&graph.other_slots, 1);
     return ready;
+}
+
+bool task_park_on_events(struct task *task, const struct device *device, uint64_t *waits) {
+    if (!task->extra.after_count || devices.count == 0)
+        return false;
+    bool parked = false;
+    lock_take(&graph.lock); /* keeps the predecessors' slots from reuse */
+    for (size_t i = 0; !parked && i < task->extra.after_count; i++) {
+        const struct task *node =
+            slot_if_live(task->extra.after[i].node, task->extra.after[i].serial);
+        struct stamp stamp = node ? node->extra.issue.stamp : (struct stamp){0};
+        if (stamp_is_retired(stamp))
+            continue;
+        if (waits && stamp.stream->device == device) {
+            uint64_t *wait = &waits[stamp.stream->index];
+            *wait = MAX(*wait, stamp.ticket);
+        } else {
+            parked = park_behind(stamp, &task->parked);
+        }
+    }
+    lock_drop(&graph.lock);
+    return parked;
 }

@@ -34,6 +34,10 @@ struct cause *event_failure(uint64_t serial);
 /* The same for the first failed event that the task comes after. */
 struct cause *event_failure_before(const struct task *task);
 
+/* Parks the task on an unretired device task among its `after` events; says whether it did. With
+ * `waits`, the tickets of those on `device` go there instead, by stream. */
+bool task_park_on_events(struct task *task, const struct device *device, uint64_t *waits);
+
 void events_close(void);
 
 #endif

@@ -1,7 +1,8 @@
 #include "graph/graph.h"
 
+#include "base/arena.h"
 #include "base/settings.h"
-#include "graph/order.h"
+#include "device/workers.h"
 
 #include <stdlib.h>
 
@@ -14,24 +15,18 @@ struct graph graph = {.open = LIST_INIT(graph.open), .unsettled = LIST_INIT(grap
 
 static size_t extension_bytes, extension_bytes_in_use; /* graph lock; the second as last counted */
 
-rigel_status graph_open(size_t cpu_workers) {
-    graph.tallies = calloc_lines(cpu_workers, sizeof *graph.tallies);
-    if (!graph.tallies)
-        return fail(RIGEL_ENOMEM, "out of memory for the workers' counts");
-    graph.tally_count = cpu_workers;
+rigel_status graph_open(void) {
     graph.window = graph.usual_window = (size_t)settings.window;
     graph.first_serial = graph.last_serial + 1;
-    return RIGEL_OK;
+    return ARENA_ALLOC(graph.tallies, cpus.thread_count);
 }
 
 void graph_close(void) {
     for (size_t i = 0; i < graph.slots.count; i++)
         free(slot_at(i)->extension);
     pool_free(&graph.slots);
-    order_close();
-    free(graph.tallies);
-    graph.tallies = NULL;
-    graph.tally_count = graph.credit = graph.cursor = 0;
+    readers_close();
+    graph.credit = graph.cursor = 0;
     extension_bytes = extension_bytes_in_use = 0;
     list_init(&graph.open);
     store_relaxed(&graph.submitted, 0);
@@ -42,7 +37,7 @@ void graph_close(void) {
 
 uint64_t graph_in_flight(void) {
     uint64_t finished = atomic_load(&graph.shared_tally.finished);
-    for (size_t i = 0; i < graph.tally_count; i++)
+    for (int i = 0; i < cpus.thread_count; i++)
         finished += atomic_load(&graph.tallies[i].finished);
     return atomic_load(&graph.submitted) - finished; /* last, to cover all that was counted */
 }
@@ -53,7 +48,12 @@ void graph_announce_idle(void) {
         event_count_notify(&graph.wakeup);
 }
 
+/* A CPU worker announces that it is idle only when it finds no more to do. */
 void graph_count_finished(void) {
+    if (this_thread.tally) {
+        owner_add(&this_thread.tally->finished, 1);
+        return;
+    }
     atomic_fetch_add(&graph.shared_tally.finished, 1);
     graph_announce_idle();
 }
@@ -107,10 +107,16 @@ void graph_note_settled(struct features *features) {
     features->unsettled_handle = NULL;
 }
 
+void slot_recycle_readers(struct task *task) {
+    for (size_t i = 0; task->closed_readers && i < task->operand_count; i++)
+        if (task->operands[i].rank == RANK_EXCLUSIVE && task_links(task)[i].readers)
+            readers_give_back(task_links(task)[i].readers);
+    task->closed_readers = false;
+}
+
 void slot_clean(struct task *task) {
     assert_held(&graph.lock);
-    if (task->closed_readers)
-        order_recycle_readers(task);
+    slot_recycle_readers(task);
     if (task->special)
         task->extra = (struct task_extra){0};
     task->special = false;
@@ -126,7 +132,7 @@ static void drop_extension(struct task *task) {
 static void sweep_extensions(void) {
     for (size_t i = 0; i < graph.slots.count; i++) {
         struct task *task = slot_at(i);
-        if (task->extension && load_acquire(&task->state) == 0) {
+        if (task->extension && task_phase(task) == PHASE_FREE) {
             slot_clean(task);
             drop_extension(task);
         }
@@ -148,19 +154,39 @@ char *slot_extend(struct task *task, size_t bytes) {
     return task->extension;
 }
 
-void slot_free(struct task *task) {
-    cause_drop(task->extra.cause);
-    struct event_count *wakeup =
-        graph_wakeup_for(task); /* first: shutdown may free the slot once it is free */
-    if (atomic_exchange(&task->state, 0) & TASK_WATCHED)
+/* The phase has just been stored, and this loads `waiters`. A waiter adds to `waiters` and then
+ * loads the phase, in wait_until. All four are sequentially consistent, so one side sees the other.
+ * Only loading keeps the workers from passing this cache line around at every event. */
+static void slot_wake_waiters(struct event_count *wakeup) {
+    if (atomic_load(&wakeup->waiters))
         event_count_notify(wakeup);
 }
 
-bool slot_let_go(struct task *task) {
-    return atomic_fetch_or(&task->state, TASK_HALF_FREE) & TASK_HALF_FREE;
+void slot_free(struct task *task) {
+    cause_drop(task->extra.cause);
+    if (!task->extra.has_event) {
+        task_mark_free(task, memory_order_release);
+        return;
+    }
+    struct event_count *wakeup = graph_wakeup_for(task); /* first: a free slot may be reused */
+    task_mark_free(task, memory_order_seq_cst);
+    slot_wake_waiters(wakeup);
 }
 
-void slot_mark_ended(struct task *task) {
-    if (atomic_fetch_or(&task->state, TASK_ENDED) & TASK_WATCHED)
-        event_count_notify(graph_wakeup_for(task));
+void slot_keep_as_zombie(struct task *task) {
+    task_mark_zombie(task);
+    slot_wake_waiters(graph_wakeup_for(task));
+}
+
+struct task *slot_of_event(rigel_event event, rigel_status *status) {
+    assert_held(&graph.lock);
+    *status = RIGEL_OK;
+    if (event.serial == 0 && event.slot == 0)
+        return NULL;
+    if (event.serial < graph.first_serial || event.serial > graph.last_serial ||
+        event.slot >= graph.slots.count) {
+        *status = fail(RIGEL_EINVAL, "the event was never made, or Rigel was shut down since");
+        return NULL;
+    }
+    return slot_if_live(slot_at(event.slot), event.serial);
 }

@@ -6,7 +6,8 @@
 #ifndef RIGEL_GRAPH_GRAPH_H
 #define RIGEL_GRAPH_GRAPH_H
 
-#include "graph/task.h"
+#include "graph/phase.h"
+#include "graph/readers.h"
 
 enum {
     NODE_WAKEUPS = 4096
@@ -37,7 +38,6 @@ struct graph {
     LINE_ALIGNED _Atomic uint64_t cancel_through; /* tasks up to this serial do not start */
     uint64_t first_serial;                        /* of this run */
     struct tally *tallies;                        /* one for each CPU worker */
-    size_t tally_count;
 
     atomic_bool is_overfull; /* by tasks that submit tasks, which cannot be made to wait */
 
@@ -58,7 +58,7 @@ static inline struct event_count *graph_wakeup_for(const struct task *node) {
     return &graph.node_wakeups[node->slot % NODE_WAKEUPS];
 }
 
-rigel_status graph_open(size_t cpu_workers);
+rigel_status graph_open(void);
 void graph_close(void);
 
 /* Work submitted and not finished. Never less than the truth. */
@@ -75,7 +75,7 @@ static inline size_t graph_window_slack(void) {
 /* After adding to a tally and finding no more to do. */
 void graph_announce_idle(void);
 
-/* Counts work finished by a thread without a tally of its own. */
+/* Counts a node of work as finished, once nothing more is to be done for it. */
 void graph_count_finished(void);
 
 /* The rest needs the graph lock, unless it says otherwise. */
@@ -94,6 +94,7 @@ static inline struct task *slot_at(size_t index) {
 
 /* Undoes what the slot's last task left behind. */
 void slot_clean(struct task *task);
+void slot_recycle_readers(struct task *task); /* only the counters that it closed */
 
 /* The next free slot, with a new serial. It stays free until order_insert. Needs credit. */
 static inline struct task *slot_take(void) {
@@ -103,7 +104,7 @@ static inline struct task *slot_take(void) {
         task = slot_at(graph.cursor);
         if (++graph.cursor == graph.slots.count)
             graph.cursor = 0;
-    } while (unlikely(load_acquire(&task->state) != 0));
+    } while (unlikely(task_phase(task) != PHASE_FREE));
     graph.credit--;
 
     if (unlikely(task->special || task->closed_readers))
@@ -132,19 +133,35 @@ char *slot_extend(struct task *task, size_t bytes);
 
 /* The live node that has this serial, or NULL. */
 static inline struct task *slot_if_live(struct task *task, uint64_t serial) {
-    uint8_t state = task ? load_acquire(&task->state) : 0;
-    return state && !(state & TASK_ENDED) && load_acquire(&task->serial) == serial ? task : NULL;
+    return task && !task_is(task, IN(FREE) | IN(ZOMBIE)) && load_acquire(&task->serial) == serial
+               ? task
+               : NULL;
 }
+
+/* The node of an event value: NULL if it is complete, or with a failure in `*status`. */
+struct task *slot_of_event(rigel_event event, rigel_status *status);
+
+/* Iterates over the live nodes, from NULL to NULL. They may still end at any moment. */
+static inline struct task *slot_next_live(const struct task *node) {
+    assert_held(&graph.lock);
+    for (size_t i = node ? node->slot + 1 : 0; i < graph.slots.count; i++)
+        if (!task_is(slot_at(i), IN(FREE) | IN(ZOMBIE)))
+            return slot_at(i);
+    return NULL;
+}
+#define EACH_NODE(node) for (struct task * (node) = NULL; ((node) = slot_next_live(node));)
 
 /* These need no lock. */
 
-/* Frees the slot of a concluded node, and wakes whoever watches its event. */
+/* Frees the slot of a node that has ended, and wakes the threads that wait for its event. */
 void slot_free(struct task *task);
 
-/* For a slot that two parties use: the second to let go gets true, and must free it. */
-bool slot_let_go(struct task *task);
+/* Wakes them for a task that has timed out, whose slot stays in use. */
+void slot_keep_as_zombie(struct task *task);
 
-/* Wakes whoever watches its event, though the slot stays in use. */
-void slot_mark_ended(struct task *task);
+/* For a slot that two parties use: the second to let go gets true, and must free it. */
+static inline bool slot_let_go(struct task *task) {
+    return atomic_exchange(&task->extra.is_half_free, true);
+}
 
 #endif

@@ -2,12 +2,8 @@
 
 #include "base/thread.h"
 #include "graph/order.h"
-#include "profile/slices.h"
 
 struct hold_counts hold_counts;
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
 
 static struct task *next_in(const struct task *hold, enum hold_list list) {
     return hold->extra.hold.links[list].next;
@@ -67,18 +63,16 @@ bool hold_insert(struct task *hold) {
 void hold_grant(struct task *hold) {
     assert_held(&graph.lock);
     struct handle *handle = hold->operands[0].handle;
-    hold->extra.hold.granted = true;
+    task_mark_granted(hold);
     link_first(&handle->holds, hold, ON_HANDLE);
     if (hold_is_external(hold))
         list_insert_before(&graph.open, &hold->extra.open);
-    slice_begin_hold(hold);
     graph.changes++;
     if (!hold->extra.hold.owner)
         return;
-    if (!has_exit_key)
-        has_exit_key = pthread_key_create(&exit_key, orphan_own_holds) == 0;
+    static struct exit_hook exit_hook = {.run = orphan_own_holds};
     /* A thread whose exit would go unseen cannot keep a list, so its hold is detached. */
-    if (has_exit_key && pthread_setspecific(exit_key, &this_thread) == 0)
+    if (thread_call_at_exit(&exit_hook))
         link_first(&this_thread.holds, hold, ON_THREAD);
     else
         hold->extra.hold.owner = 0;
@@ -159,8 +153,9 @@ void hold_free(struct task *hold) {
 }
 
 struct task *hold_end(struct task *hold) {
-    slice_end_hold(hold);
-    unlist(hold);
+    if (!hold->extra.hold.withdrawn)
+        unlist(hold);
+    task_mark_finished(hold);
     struct task *ready = order_release(hold);
     hold_free(hold);
     return ready;
@@ -176,19 +171,10 @@ void hold_withdraw(struct task *hold, const struct ordering *before) {
                                       task_label(hold).chars);
 }
 
-void hold_call_back(void *arg) {
-    const struct hold_outcome *outcome = arg;
-    const struct task_extra *extra = &outcome->hold->extra;
-    if (extra->cause)
-        status_show(cause_message(extra->cause));
-    extra->hold.callback(extra->callback_arg, extra->cause ? cause_status(extra->cause) : RIGEL_OK,
-                         extra->cause ? NULL : &outcome->buffer);
-}
-
 struct phrase hold_label(const struct task *node, bool name_handle) {
     const struct hold *hold = &node->extra.hold;
     struct phrase what =
-        phrase_of("%s hold%s%.60s", mode_name(node->operands[0].mode), name_handle ? " on " : "",
+        phrase_of("%s hold%s%.60s", access_name(node->operands[0].mode), name_handle ? " on " : "",
                   name_handle ? handle_label(node->operands[0].handle).chars : "");
     struct phrase site = site_of(task_site(node));
     if (hold_is_external(node))

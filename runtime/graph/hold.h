@@ -16,6 +16,7 @@ extern struct hold_counts hold_counts;
 /* Inserts a prepared node, owned by this thread unless it has a callback. Says if it is ready. */
 bool hold_insert(struct task *hold);
 
+/* Only for sched/grant.c, which brings the data first. */
 void hold_grant(struct task *hold);
 
 /* The granted hold that this thread would release or, with `own_only`, detach; else NULL, with a
@@ -35,14 +36,6 @@ void hold_withdraw(struct task *hold, const struct ordering *before);
 
 /* Frees the slot of a withdrawn hold or an ended one. Needs no lock. */
 void hold_free(struct task *hold);
-
-/* Calls a hold's callback with its cause or its buffer, given a struct hold_outcome. No lock held.
- */
-struct hold_outcome {
-    const struct task *hold;
-    rigel_buffer buffer;
-};
-void hold_call_back(void *outcome);
 
 /* `a read hold that this thread took at main.c:40`; `name_handle` adds `on "v"`. */
 struct phrase hold_label(const struct task *hold, bool name_handle);

@@ -8,8 +8,8 @@ struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind
                                  size_t after_count, struct switch_duty duty) {
     if (graph.credit == 0 && graph_renew_credit(false))
         return NULL;
-    struct task *node = order_prepare_blank(kind, count, after_count,
-                                            (rigel_value){&duty, sizeof duty}, implicit->site);
+    struct task *node = task_prepare_blank(kind, count, after_count,
+                                           (rigel_value){&duty, sizeof duty}, implicit->site);
     if (node) {
         node->cpu_only = kind == TASK_MERGE;
         node->priority = INT32_MAX; /* it is brief, and all that follows waits for it */
@@ -18,10 +18,8 @@ struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind
 }
 
 void implicit_insert(struct implicit_tasks *implicit, struct task *node) {
-    if (order_insert(node)) {
-        node->next = implicit->ready;
-        implicit->ready = node;
-    }
+    if (order_insert(node))
+        task_push(&implicit->ready, node);
 }
 
 static uint8_t read_if_filled(const struct handle *handle) {
@@ -198,7 +196,7 @@ rigel_status implicit_for_access(struct implicit_tasks *implicit, struct handle 
     /* A change of view between a loose read and a loose write would put them in order. */
     if (mode & (RIGEL_LOOSE | RIGEL_BYPASS))
         mode = RIGEL_COMMUTING_WRITE;
-    bool writes = mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
+    bool writes = access_writes(mode);
     rigel_status status = open_path(implicit, handle, writes);
     if (!status)
         status = gather_views(implicit, handle);

@@ -10,14 +10,18 @@
 
 #include "data/view.h"
 #include "graph/order.h"
+#include "graph/prepare.h"
 
 struct implicit_tasks {
     struct site site;
-    size_t workers;
     struct task *ready; /* for the caller to dispatch, whatever the status */
     uint64_t began_at;  /* the last serial before it */
     bool has_overlapping_operands, writes_held_memory; /* see overlap.h */
 };
+
+static inline struct implicit_tasks implicit_begin(struct site site) {
+    return (struct implicit_tasks){.site = site, .began_at = graph.last_serial};
+}
 
 /* Inserts what must precede an access in that mode. */
 rigel_status implicit_for_access(struct implicit_tasks *implicit, struct handle *handle,

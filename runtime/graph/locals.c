@@ -1,7 +1,7 @@
 #include "graph/locals.h"
 
+#include "base/arena.h"
 #include "base/sized.h"
-#include "base/thread.h"
 #include "base/user_code.h"
 #include "graph/body.h"
 
@@ -31,12 +31,8 @@ static struct worker_locals {
     struct local *first;
     _Atomic size_t count;
 } * by_worker;
-static int worker_count;
-
-rigel_status locals_open(int workers) {
-    by_worker = calloc((size_t)workers, sizeof *by_worker);
-    worker_count = by_worker ? workers : 0;
-    return by_worker ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the workers' own values");
+rigel_status locals_open(void) {
+    return ARENA_ALLOC(by_worker, worker_count());
 }
 
 static void destroy(struct local *local, bool calls_destructor) {
@@ -52,18 +48,10 @@ static void destroy(struct local *local, bool calls_destructor) {
 }
 
 void locals_destroy(int worker) {
-    for (struct local *local; worker < worker_count && (local = by_worker[worker].first);) {
+    for (struct local *local; by_worker && (local = by_worker[worker].first);) {
         by_worker[worker].first = local->next;
         destroy(local, true);
     }
-}
-
-void locals_close(void) {
-    for (int i = 0; i < worker_count; i++)
-        locals_destroy(i);
-    free(by_worker);
-    by_worker = NULL;
-    worker_count = 0;
 }
 
 /* Drops the destructors in the range, unless the value has no other; says whether it has none. */
@@ -95,7 +83,7 @@ static struct local *take_unloaded(struct worker_locals *own, struct loaded_rang
 }
 
 void locals_forget(struct loaded_range range, bool are_idle) {
-    for (int i = 0; i < worker_count; i++) {
+    for (int i = 0; i < worker_count(); i++) {
         for (struct local *local; (local = take_unloaded(&by_worker[i], range));) {
             struct device *device = local->device < 0 ? NULL : devices.at[local->device];
             bool can_call = are_idle && (!device || device_enter(device) == RIGEL_OK);
@@ -167,7 +155,7 @@ static int create(struct worker_locals *own, const rigel_call *call, const rigel
 
 static int get_local(const rigel_call *call, const rigel_local *given, size_t size, void **value) {
     rigel_local kind;
-    if (!call || !given || !value || call->worker < 0 || call->worker >= worker_count)
+    if (!call || !given || !value || call->worker < 0 || call->worker >= worker_count())
         return rigel_fail(
             "rigel_get_local needs the body's call, a rigel_local and a place for the value");
     if (sized_read(&kind, sizeof kind, given, given->size ? given->size : size, "rigel_local"))

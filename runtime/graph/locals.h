@@ -6,8 +6,7 @@
 
 #include <rigel.h>
 
-rigel_status locals_open(int workers);
-void locals_close(void);
+rigel_status locals_open(void);
 
 /* A task that made one took unusually long. */
 size_t locals_made_by(int worker);

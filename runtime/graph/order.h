@@ -1,33 +1,17 @@
-/* Infers a node's predecessors from its accesses, and releases its successors. */
+/* Links a new node behind its predecessors, which follow from its accesses, and releases a node's
+ * successors. Linking needs the graph lock; releasing needs none, and so the two race.
+ *
+ * Linking pushes an edge onto the predecessor's `successors` by compare-and-swap. Releasing swaps
+ * SUCCESSORS_CLOSED in. So an edge is either in the list that the releaser takes, or its push sees
+ * the mark and fails; the edge is then needless, since the predecessor is done. Both operations are
+ * acquire-release, so either way the successor sees all that the predecessor wrote.
+ *
+ * A node's `pending` starts at its number of edges. Each releaser subtracts one, and the submitter
+ * subtracts the needless ones last. Whoever reaches zero makes the node ready, and owns it. */
 #ifndef RIGEL_GRAPH_ORDER_H
 #define RIGEL_GRAPH_ORDER_H
 
 #include "graph/graph.h"
-
-/* What a node is made from. The arrays are the caller's. */
-struct request {
-    enum task_kind kind;
-    struct site site;
-    const rigel_access *data, *more_data;
-    size_t data_count, more_count;
-    const rigel_event *after;
-    size_t after_count;
-    rigel_value arg;
-    bool is_regrouped;  /* admit_request has dealt with it */
-    bool is_unregister; /* a TASK_HOLD that ends its handle */
-};
-
-static inline const rigel_access *request_access(const struct request *request, size_t index) {
-    return index < request->data_count ? &request->data[index]
-                                       : &request->more_data[index - request->data_count];
-}
-
-static inline bool access_bypasses(const struct handle *handle, unsigned mode) {
-    return (mode & RIGEL_BYPASS) && !handle->order.needs_implicit_tasks;
-}
-
-/* Puts the access's place in the task before the message. */
-rigel_status request_refuse(const struct request *request, size_t index, rigel_status status);
 
 enum {
     MOST_EDGES = 1 << 24
@@ -36,31 +20,14 @@ enum {
 /* In place of the list, once a node has released its successors. */
 #define SUCCESSORS_CLOSED ((struct edge *)&graph)
 
-/* Aligns `offset` for an argument. A type's alignment divides its size, so that tells how far. */
-static inline size_t argument_offset(size_t offset, size_t size) {
-    size_t alignment = size ? (size | CACHE_LINE) & -(size | CACHE_LINE) : 1;
-    return (offset + alignment - 1) & -alignment;
-}
-
 /* These need the graph lock. */
 
-/* Checks the request and fills a slot from it, or returns NULL and a status: RIGEL_EBUSY if it is
- * well formed and needs admit_request first. It changes nothing that matters, so the caller may
- * still abandon the node. Needs credit. */
-struct task *order_prepare(const struct request *request, rigel_status *status);
-
-/* The same with operands and `extra.after` for the caller to fill. NULL without memory. */
-struct task *order_prepare_blank(enum task_kind kind, size_t count, size_t after_count,
-                                 rigel_value arg, struct site site);
-
-/* Puts the node into the graph. If it is not ready, a predecessor may run it at any moment. */
+/* Puts a prepared node into the graph. If it is not ready, a predecessor may run it at any moment.
+ */
 bool order_insert(struct task *task);
 
-/* order_prepare and order_insert in one, for a CPU task with no options and `count` inline
- * accesses. NULL, with nothing changed, if one of them is wrong or needs more than ordering. Needs
- * credit. */
-struct task *order_add_plain(const rigel_task *given, size_t count, struct codelet *codelet,
-                             struct site site, bool *is_ready);
+/* The same for a node from task_prepare_plain. */
+bool order_insert_plain(struct task *task);
 
 /* Makes a task that has run wait for `extra.ends_after`, as a successor. False if that is over. */
 bool order_postpone(struct task *task);
@@ -83,18 +50,15 @@ bool order_is_clear(const struct handle *handle, unsigned mode);
 bool order_withdraw(struct task *task, const struct ordering *before);
 
 void order_forget(struct handle *handle); /* before it is freed */
-void order_recycle_readers(struct task *task);
-void order_close(void);
-
-/* The node of an event value: NULL if it is complete, or with a failure in `*status`. */
-struct task *order_find_event(rigel_event event, rigel_status *status);
 
 static inline struct task *release_one(struct task *successor, struct task *ready) {
-    /* The last predecessor needs no locked instruction. */
+    /* The last predecessor has no rival, and so needs no locked instruction. */
     if (load_acquire(&successor->pending) == 1)
         store_relaxed(&successor->pending, 0);
     else if (atomic_fetch_sub_explicit(&successor->pending, 1, memory_order_acq_rel) != 1)
         return ready;
+    if (likely(task_phase(successor) != PHASE_DEFERRED))
+        task_mark_ready(successor);
     successor->next = ready;
     return successor;
 }

@@ -39,7 +39,7 @@ void overlap_close(void) {
 }
 
 static rigel_status out_of_memory(void) {
-    return fail(RIGEL_ENOMEM, "out of memory for the books of handles that overlap");
+    return fail(RIGEL_ENOMEM, "out of memory to track the handles that overlap");
 }
 
 /* ---- Finding neighbours ---------------------------------------------------------------------- */
@@ -153,7 +153,7 @@ struct plan {
 };
 
 static bool is_granted_to_program(const struct task *node) {
-    return node->kind == TASK_HOLD && node->extra.hold.granted && !node->extra.hold.callback;
+    return task_phase(node) == PHASE_GRANTED && !node->extra.hold.callback;
 }
 
 /* Under a write hold the program's buffer has the only copy, and no task is at work on it. */
@@ -193,8 +193,7 @@ static struct task *lift_read_holds(const struct task *node) {
             if (!is_program_read_hold(hold))
                 continue;
             order_lift_reader(hold);
-            hold->next = lifted;
-            lifted = hold;
+            task_push(&lifted, hold);
         }
     }
     return lifted;
@@ -341,9 +340,7 @@ static unsigned effect_on_memory(const struct request *request, unsigned mode) {
         return 0;
     bool only_ends =
         request->is_unregister || request->kind == TASK_UNREGISTER || request->kind == TASK_DISCARD;
-    return only_ends || !(mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE))
-               ? RIGEL_READ
-               : RIGEL_WRITE;
+    return only_ends || !access_writes(mode) ? RIGEL_READ : RIGEL_WRITE;
 }
 
 /* The handle that keeps the books for an access; NULL if it touches no memory that others have. */
@@ -356,16 +353,15 @@ static struct handle *shared_operand(const struct request *request, size_t index
 }
 
 static rigel_status check_operands(struct implicit_tasks *implicit, const struct request *request) {
-    const unsigned changes = RIGEL_WRITE | RIGEL_COMMUTING_WRITE | RIGEL_REDUCTION;
-    size_t count = request->data_count + request->more_count;
+    size_t count = request_count(request);
     for (size_t i = 0; i < count; i++) {
         unsigned mode = request_access(request, i)->mode;
-        struct handle *written = mode & changes ? shared_operand(request, i) : NULL;
+        struct handle *written = access_writes(mode) ? shared_operand(request, i) : NULL;
         for (size_t k = 0; written && k < count; k++) {
             struct handle *other = shared_operand(request, k);
             /* A partial result lies elsewhere until the task has ended. */
             if (!other || handle_root(other) == handle_root(written) ||
-                (mode == RIGEL_REDUCTION && !(request_access(request, k)->mode & changes)) ||
+                (mode == RIGEL_REDUCTION && !access_writes(request_access(request, k)->mode)) ||
                 !handles_share_memory(written, other))
                 continue;
             implicit->has_overlapping_operands = true;
@@ -381,7 +377,7 @@ static rigel_status check_operands(struct implicit_tasks *implicit, const struct
 rigel_status overlap_order(struct implicit_tasks *implicit, const struct request *request,
                            uint64_t submission) {
     assert_held(&graph.lock);
-    size_t count = request->data_count + request->more_count;
+    size_t count = request_count(request);
     rigel_status status = check_operands(implicit, request);
     for (size_t i = 0; !status && i < count; i++) {
         struct handle *own = shared_operand(request, i);

@@ -26,7 +26,7 @@ rigel_status rights_enlist(struct handle *handle, enum span_set set) {
     if (!handle_features(handle))
         return RIGEL_ENOMEM;
     if (view_of(handle) && !rights_are_in_use(handle) && !spans_add(handle, set))
-        return fail(RIGEL_ENOMEM, "out of memory for the books of handles that overlap");
+        return fail(RIGEL_ENOMEM, "out of memory to track the handles that overlap");
     spans_move(handle, MAX(set, spans_set_of(handle)));
     if (set == SPANS_WRITTEN)
         rights_of(handle)->written_at = rights_clock();

@@ -12,17 +12,6 @@ size_t task_bytes(const struct task *task) {
     return bytes;
 }
 
-const char *mode_name(unsigned mode) {
-    return mode == RIGEL_READ ? "read" : mode == RIGEL_WRITE ? "write" : "read-write";
-}
-
-const char *access_name(unsigned access) {
-    return access == RIGEL_SCRATCH_SPACE     ? "scratch"
-           : access == RIGEL_REDUCTION       ? "reduce"
-           : access == RIGEL_COMMUTING_WRITE ? "commute"
-                                             : mode_name(access);
-}
-
 const char *task_kind_name(enum task_kind kind) {
     static const char *const names[] = {
         [TASK_HOLD] = "acquire", [TASK_DISCARD] = "discard", [TASK_UNREGISTER] = "unregister",

@@ -1,4 +1,5 @@
-/* The nodes of the task graph. Holds, events, discards and unregisters are nodes too.
+/* The nodes of the task graph. Holds, events and internal tasks are nodes too, so the graph orders
+ * them all alike. phase.h says where a node is in its life, and who owns it.
  *
  * Rules of the fast path (a CPU task without options, on plain handles):
  * - submit takes the graph lock, allocates nothing, and does one compare-and-swap per predecessor;
@@ -8,7 +9,9 @@
 #ifndef RIGEL_GRAPH_TASK_H
 #define RIGEL_GRAPH_TASK_H
 
-#include "data/handle.h"
+#include "base/settings.h"
+#include "data/coherence.h"
+#include "graph/access.h"
 #include "graph/codelet.h"
 #include "graph/submitter.h"
 
@@ -17,42 +20,19 @@
 enum task_kind {
     TASK_BODY,
     TASK_HOLD, /* also the node of a blocking unregister */
+    TASK_EVENT,
+    /* The internal tasks: see sched/internal_tasks.h. */
     TASK_DISCARD,
     TASK_UNREGISTER,
-    TASK_EVENT,
     TASK_HINT,   /* a prefetch to `extra.device`, or a write-back */
-    TASK_SWITCH, /* these two: see graph/implicit.h */
+    TASK_SWITCH, /* these two are implicit: see graph/implicit.h */
     TASK_MERGE
-};
-
-/* Bits of `state`. A free slot has none. */
-enum {
-    TASK_LIVE = 1 << 0,
-    TASK_STARTED = 1 << 1, /* these three only if it has an event */
-    TASK_CANCELED = 1 << 2,
-    TASK_WATCHED = 1 << 3,
-    TASK_RETURNED = 1 << 4, /* these two only if it has a time limit: whichever comes first wins */
-    TASK_EXPIRED = 1 << 5,
-    TASK_ENDED = 1 << 6,    /* concluded, though its slot is still in use */
-    TASK_HALF_FREE = 1 << 7 /* one of two parties has let go of the slot */
 };
 
 /* An entry in a predecessor's list of successors. It lives in the successor's slot. */
 struct edge {
     struct edge *next;
     struct task *successor;
-};
-
-/* The readers of one version of a handle. They count down from zero as they finish; the next writer
- * adds their number, and whoever then reaches zero releases it. */
-struct readers {
-    LINE_ALIGNED _Atomic int64_t outstanding;
-    struct task *closer; /* that writer */
-    union {              /* graph lock */
-        struct readers *next_free;
-        struct task *marked_reader;
-    };
-    uint64_t mark;
 };
 
 /* The graph's side of an operand. */
@@ -81,15 +61,14 @@ enum hold_list {
 
 /* Graph lock, except for `go`. */
 struct hold {
-    struct hold_link links[2];
-    pid_t owner; /* 0 if detached */
-    bool granted;
-    bool orphaned;  /* its owner exited */
-    bool withdrawn; /* its call failed, and it only keeps its place in the order */
-    atomic_bool go; /* tells the blocked owner to look again */
-    unsigned lane;  /* these two: slices.c */
+    struct hold_link links[2]; /* by enum hold_list */
+    pid_t owner;               /* 0 if detached */
+    bool orphaned;             /* its owner exited */
+    bool withdrawn;            /* its call failed, and it only keeps its place in the order */
+    atomic_bool go;            /* tells the blocked owner to look again */
+    unsigned lane;             /* these two: profile/slices.c */
     nanos path;
-    rigel_acquired *callback;
+    rigel_acquired *callback; /* NULL for a blocking acquire */
 };
 
 /* What placing a task added to the books of policy/placement.c. */
@@ -100,57 +79,67 @@ struct booking {
     bool is_provisional; /* made before any successor was submitted, which may change the choice */
 };
 
+/* Set when a task is issued to a stream. The lock of its device's queue. */
+struct issue {
+    struct stamp stamp;
+    uint64_t number;   /* in the order of issue on its device */
+    struct task *next; /* on the same stream */
+    bool is_timed;
+    bool is_cold;          /* it made a library handle, so its time is not typical */
+    bool has_large_output; /* worth writing back before anybody asks */
+    bool runs_again;       /* it failed its probation, and its data is as before */
+};
+
+/* rigel_cancel and the task's start race to leave the first of these. */
+enum cancellation {
+    MAY_BE_CANCELED,
+    CANCELED,
+    TOO_LATE_TO_CANCEL
+};
+
 struct task_extra {
-    /* Fixed at submit. */
+    /* ---- Set by the submitter, and then fixed ---- */
     struct after *after;
-    uint32_t after_count;
-    _Atomic int on; /* placement may change it while the lookahead reads it: see `falls_back` */
     rigel_callback *callback;
     void *callback_arg;
-    void *context; /* if its codelet `shares_contexts` */
-    struct task *signals;
-    void (*finalize)(const struct task *task); /* once nothing can call its body any more */
+    void *context;                             /* if its codelet `shares_contexts` */
+    struct task *signals;                      /* the event that its end completes */
+    void (*finalize)(const struct task *task); /* called once nothing can call its body any more */
+    uint32_t after_count;
     bool has_event;
-    bool has_privates, commutes, is_unordered;
+    bool has_privates, commutes, is_unordered; /* some operand has such a role */
     bool has_overlapping_operands; /* so it must work in the program's memory, and not in copies */
     bool writes_held_memory; /* through another handle, so its data must be home when it ends */
     bool falls_back;         /* to the CPUs, if the device that `on` names is lost or has no room */
+    bool was_ready_at_submit; /* as the first task after a wait is */
 
-    /* These belong to whichever thread has the task. */
-    bool recorded;       /* its outcome is in its handles */
-    bool passed_gate;    /* of the `serial` check */
-    bool reserved;       /* its operands are pinned on `device` */
-    bool timed, is_cold; /* a cold one made a library handle, so its time says little */
-    bool has_large_output;
-    bool found_idle; /* it was ready at submit, as after a wait */
-    bool is_zombie;
-    bool called_fail;    /* see rigel_fail */
-    bool is_ending;      /* its body has run, and it waits or has waited for `ends_after` */
-    bool is_coming_home; /* its body has run: see `writes_held_memory` */
-    bool runs_again;     /* it failed its probation, and its data is as before */
-    bool has_exclusion;  /* for its commuting writes */
-    unsigned char exclusion_retries; /* see exclusion.c */
-    unsigned short tied_stream;      /* 1 + the stream that it must run on, or 0 */
+    /* ---- Shared between threads ---- */
+    _Atomic int on;               /* `falls_back` changes it while the lookahead reads it */
+    _Atomic uint8_t cancellation; /* only if it has an event */
+    atomic_bool is_half_free;     /* see slot_let_go */
+
+    /* ---- The owner's ---- */
+    bool called_fail;                /* see rigel_fail */
+    unsigned char exclusions;        /* those that it has: see sched/exclusion.h */
+    unsigned char exclusion_retries; /* see sched/exclusion.c */
+    unsigned short tied_stream;      /* 1 + the index of the stream that it must run on, or 0 */
     unsigned short refusals;         /* by devices that had no room */
-    struct cause *cause;
-    struct device *device; /* where it is placed; NULL for the host */
+    struct cause *cause;             /* why it fails; NULL while all is well */
+    struct device *device;           /* where it is placed; NULL for the host */
     union {
-        struct { /* a body's */
+        struct { /* of a body */
             struct booking booking;
-            struct timing *timing;   /* of its kind and size on `device` */
+            struct timing *timing;   /* of its codelet and size on `device` */
             struct after ends_after; /* see rigel_defer */
         };
         struct hold hold; /* graph lock */
     };
 
-    /* Fixed at issue; device lock. */
-    struct stamp stamp;
+    /* ---- The device thread's ---- */
+    struct issue issue;
 
-    uint64_t issue_number;
-    struct task *next_issued;
-
-    /* For holds and events; graph lock. */
-    struct list open;
+    /* ---- Graph lock ---- */
+    struct list open; /* of a hold or an event, in `graph.open` */
 };
 
 enum {
@@ -159,8 +148,8 @@ enum {
 
 struct task {
     LINE_ALIGNED _Atomic(struct edge *) successors;
-    _Atomic uint32_t pending;
-    _Atomic uint8_t state;
+    _Atomic uint32_t pending; /* predecessors that have not released it */
+    _Atomic uint8_t phase;    /* only through phase.h */
     uint8_t kind : 7;
     bool cpu_only : 1; /* any CPU worker, with no placement */
     bool special;
@@ -190,6 +179,16 @@ struct task {
     struct task *blocker, *next_marked;
 };
 
+/* Where a thread shows the task whose body or callback it is in, for the watchdog. It is cleared
+ * before the slot is freed, so under the graph lock a task seen here is intact. */
+typedef _Atomic(struct task *) running_task;
+
+/* Puts a node at the front of a list along `next`. */
+static inline void task_push(struct task **first, struct task *task) {
+    task->next = *first;
+    *first = task;
+}
+
 static inline struct link *task_links(const struct task *task) {
     return (struct link *)(task->operands + task->operand_count);
 }
@@ -208,6 +207,12 @@ static inline struct task_extra *task_extra(struct task *task) {
     return &task->extra;
 }
 
+/* A claim of all its operands, which parks the task itself if it has to wait. */
+static inline struct claim task_claim(struct task *task) {
+    return (struct claim){task->operands, task->operand_count, &task->parked,
+                          &task_extra(task)->cause, task->priority};
+}
+
 static inline void *task_context(const struct task *task) {
     return unlikely(task->special) && task->codelet->shares_contexts ? task->extra.context
                                                                      : task->codelet->key.context;
@@ -216,13 +221,6 @@ static inline void *task_context(const struct task *task) {
 /* See rigel_lend. Any other hold with a callback goes to a CPU worker. */
 static inline bool hold_is_external(const struct task *hold) {
     return hold->extra.hold.callback && !hold->cpu_only;
-}
-
-/* Whether rigel_wait_all waits for it. */
-static inline bool task_is_work(const struct task *task) {
-    if (task->kind == TASK_HOLD)
-        return task->extra.hold.callback && !task->extra.hold.granted;
-    return task->kind != TASK_EVENT;
 }
 
 /* Whether a report would name them the same, as it does the tasks of a loop. */
@@ -236,17 +234,7 @@ size_t task_bytes(const struct task *task);
 /* `task "scale" (submitted at main.c:45)`, and the like for the other kinds. */
 struct phrase task_label(const struct task *task);
 
-const char *mode_name(unsigned mode);
-
 /* For any kind but TASK_BODY. */
 const char *task_kind_name(enum task_kind kind);
-
-/* The mode that the program gave, as far as the operand still tells; and its name. */
-static inline unsigned operand_access(const struct operand *operand) {
-    unsigned role = operand->role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
-    return role ? role : operand->mode;
-}
-
-const char *access_name(unsigned access);
 
 #endif

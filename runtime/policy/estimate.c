@@ -3,7 +3,6 @@
 #include "data/transfer.h"
 #include "policy/lookahead.h"
 #include "policy/timing.h"
-#include "sched/cpu_queues.h"
 
 #define LAUNCH_COST (5 * MICROSECOND)
 #define DEVICE_LATENCY (15 * MICROSECOND) /* from placing a task to hearing of its end */
@@ -119,10 +118,8 @@ struct estimate estimate_on(const struct task *task, const struct device *device
     if (device) {
         nanos copying = estimate.copying ? load_relaxed(&backlog->copying) / reuse.uses : 0;
         estimate.wait = MAX(ahead_of(task, backlog, work), copying) + DEVICE_LATENCY / reuse.uses;
-    } else {
-        nanos placed =
-            load_relaxed(&backlog->tasks) >= cpus.count ? ahead_of(task, backlog, work) : 0;
-        estimate.wait = MAX(placed, task->priority > 0 ? 0 : workers_queued_time()) / cpus.count;
+    } else if (load_relaxed(&backlog->tasks) >= cpus.count) {
+        estimate.wait = ahead_of(task, backlog, work) / cpus.count;
     }
     return estimate;
 }

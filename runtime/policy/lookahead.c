@@ -17,11 +17,10 @@ static bool may_run_on_a_device(const struct task *task) {
 void lookahead_note_next_uses(const struct device *device) {
     lock_take(&graph.lock);
     lock_take(&data_lock);
-    EACH_REPLICA(replica, device)
-    replica->handle->replica_set->next_use = UINT64_MAX;
-    for (size_t slot = 0; slot < graph.slots.count; slot++) {
-        const struct task *task = slot_at(slot);
-        if (!load_acquire(&task->state) || order_has_released(task) || !may_run_on_a_device(task))
+    EACH_REPLICA (replica, device)
+        replica->handle->replica_set->next_use = UINT64_MAX;
+    EACH_NODE (task) {
+        if (order_has_released(task) || !may_run_on_a_device(task))
             continue;
         for (size_t i = 0; i < task->operand_count; i++) {
             const struct operand *operand = &task->operands[i];
@@ -70,7 +69,7 @@ static bool is_large_output(struct operand operand) {
 
 /* A loop that waits after each pass always looks finished, but has shown that it comes back. */
 static bool is_in_a_waiting_loop(const struct task *task, const struct handle *handle) {
-    return task->extra.found_idle && load_relaxed(&handle->recent_uses) > 1;
+    return task->extra.was_ready_at_submit && load_relaxed(&handle->recent_uses) > 1;
 }
 
 bool lookahead_has_large_output(const struct task *task) {

@@ -1,12 +1,12 @@
 #include "policy/placement.h"
 
-#include "base/settings.h"
-#include "data/coherence.h"
+#include "base/arena.h"
+#include "graph/phase.h"
+#include "graph/task_heap.h"
 #include "policy/estimate.h"
 #include "policy/timing.h"
-#include "sched/cpu_queues.h"
 
-#include <stdlib.h>
+#include <limits.h>
 
 enum {
     /* CPUs that together would add less than a twentieth to a device's rate are left out, and so is
@@ -26,13 +26,7 @@ static struct heap held;
 static _Atomic int held_count;
 
 rigel_status placement_open(void) {
-    backlogs = calloc_lines((size_t)devices.count + 1, sizeof *backlogs);
-    return backlogs ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the scheduler");
-}
-
-void placement_close(void) {
-    free(backlogs);
-    backlogs = NULL;
+    return ARENA_ALLOC(backlogs, devices.count + 1);
 }
 
 static struct backlog *backlog_of(const struct device *device) {
@@ -42,28 +36,26 @@ static struct backlog *backlog_of(const struct device *device) {
 bool placement_allows_cpus(const struct codelet *codelet, int on) {
     return codelet->key.cpu && cpus.count > 0 &&
            (on == 0 || on == RIGEL_ON_CPU ||
-            (is_tied_to_worker(on) && tied_worker(on) < cpus.count));
+            (tied_worker(on) >= 0 && tied_worker(on) < cpus.count));
 }
 
 bool placement_allows_device(const struct codelet *codelet, int on, const struct device *device) {
     if (!codelet_runs_on(codelet, device))
         return false;
-    if (is_tied_to_worker(on))
-        return tied_worker(on) >= cpus.count &&
-               devices.streams[tied_worker(on) - cpus.count]->device == device;
+    if (tied_worker(on) >= 0)
+        return worker_stream(tied_worker(on)) && worker_stream(tied_worker(on))->device == device;
     return on == 0 || on == RIGEL_ON_GPU || on == RIGEL_ON_DEVICE(device->index);
 }
 
 static rigel_status check_tie(int on) {
-    int workers = cpus.count + devices.stream_count;
-    if (is_tied_to_worker(on) && tied_worker(on) >= workers)
+    int workers = worker_count();
+    if (tied_worker(on) >= workers)
         return fail(RIGEL_EINVAL, ".on names worker %d, but there are %d", tied_worker(on),
                     workers);
-    if (is_tied_to_device(on) && tied_device(on) >= devices.count)
+    if (tied_device(on) >= devices.count)
         return fail(RIGEL_EINVAL, ".on names device %d, but there %s %d", tied_device(on),
                     devices.count == 1 ? "is" : "are", devices.count);
-    if (on != RIGEL_ON_CPU && on != RIGEL_ON_GPU && !is_tied_to_device(on) &&
-        !is_tied_to_worker(on))
+    if (on != RIGEL_ON_CPU && on != RIGEL_ON_GPU && tied_device(on) < 0 && tied_worker(on) < 0)
         return fail(RIGEL_EINVAL, ".on is %d, which is no RIGEL_ON_* value", on);
     return RIGEL_OK;
 }
@@ -281,7 +273,7 @@ static nanos time_to_operands(const struct task *task) {
 
 /* Sets `extra.device` to where the task should end first. */
 static struct estimate earliest_end(struct task *task, struct options options, size_t bytes,
-                                    const struct timing **cpu_guess) {
+                                    nanos cpu_queue_time, const struct timing **cpu_guess) {
     struct reuse reuse = estimate_reuse(task);
     struct estimate best = {0};
     nanos fastest_device = 0, least_wait = time_to_operands(task);
@@ -302,6 +294,8 @@ static struct estimate earliest_end(struct task *task, struct options options, s
     if (options.cpus) {
         struct estimate estimate = estimate_on(task, NULL, backlog_of(NULL), reuse, fastest_device);
         *cpu_guess = estimate.guess;
+        if (task->priority <= 0) /* or else it overtakes what is queued */
+            estimate.wait = MAX(estimate.wait, cpu_queue_time / cpus.count);
         estimate.wait = MAX(estimate.wait, least_wait);
         if (!task->extra.device || cpus_end_first(&estimate, &best)) {
             task->extra.device = NULL;
@@ -341,9 +335,9 @@ static bool has_no_choice(const struct task *task, size_t bytes) {
            codelet_runs_on(task->codelet, devices.at[0]);
 }
 
-bool placement_choose(struct task *task) {
+bool placement_choose(struct task *task, nanos cpu_queue_time) {
+    assert(task_phase(task) == PHASE_READY);
     struct task_extra *extra = task_extra(task);
-    extra->reserved = false;
     if (extra->cause ||
         (task->codelet->device_count == 0 && placement_allows_cpus(task->codelet, extra->on))) {
         extra->device = NULL;
@@ -378,7 +372,7 @@ bool placement_choose(struct task *task) {
         extra->device = extra->device || options.cpus ? extra->device : options.any_device;
     } else if (!is_decided) {
         const struct timing *cpu_guess = NULL;
-        estimate = earliest_end(task, options, bytes, &cpu_guess);
+        estimate = earliest_end(task, options, bytes, cpu_queue_time, &cpu_guess);
         if ((estimate.guess || cpu_guess) && !send_or_hold(task, &estimate, cpu_guess))
             return false;
         note_use(task);

@@ -5,7 +5,6 @@
 #include "graph/task.h"
 
 rigel_status placement_open(void);
-void placement_close(void);
 
 /* Whether `on`, a RIGEL_ON_* value or 0, and the codelet allow the CPUs, or that device. */
 bool placement_allows_cpus(const struct codelet *codelet, int on);
@@ -15,8 +14,9 @@ bool placement_allows_device(const struct codelet *codelet, int on, const struct
 rigel_status placement_check(const struct codelet *codelet, int on);
 
 /* Sets `extra.device` and books the task there. NULL is the host, where a task with a cause goes to
- * end. False if the task is held back until a codelet's time is known. */
-bool placement_choose(struct task *task);
+ * end. False if the task is held back until a codelet's time is known. `cpu_queue_time` is the
+ * work in the CPUs' queues that placement has not seen. */
+bool placement_choose(struct task *task, nanos cpu_queue_time);
 
 /* Its inputs have reached its device. */
 void placement_note_arrival(struct task *task);

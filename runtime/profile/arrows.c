@@ -7,11 +7,7 @@
  */
 #include "profile/arrows.h"
 
-#include "base/status.h"
-#include "data/history.h"
-#include "trace/trace.h"
-
-#include <stdlib.h>
+#include "base/arena.h"
 
 enum {
     REMEMBERED_EVENTS = 1 << 16
@@ -38,13 +34,7 @@ struct descent {
 
 rigel_status arrows_open(void) {
     measures_paths = settings.stats;
-    events.at = calloc(REMEMBERED_EVENTS, sizeof *events.at);
-    return events.at ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for the trace");
-}
-
-void arrows_close(void) {
-    free(events.at);
-    events.at = NULL;
+    return ARENA_ALLOC(events.at, REMEMBERED_EVENTS);
 }
 
 /* Commuting writes exclude each other, so they are shown in the order that they took. */
@@ -181,7 +171,6 @@ void arrows_leave(const struct task *node, const struct origin *origin) {
     if (unlikely(node->special && node->extra.has_event))
         remember_event(node, origin);
     /* A task that timed out has signalled its event long ago. */
-    if (unlikely(node->special && node->extra.signals) &&
-        !(atomic_load(&node->state) & TASK_EXPIRED))
+    if (unlikely(node->special && node->extra.signals) && !task_has_timed_out(node))
         remember_event(node->extra.signals, origin);
 }

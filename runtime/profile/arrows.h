@@ -3,7 +3,7 @@
 #ifndef RIGEL_PROFILE_ARROWS_H
 #define RIGEL_PROFILE_ARROWS_H
 
-#include "graph/task.h"
+#include "graph/phase.h"
 #include "trace/writer.h"
 
 /* Where and when a node ended. */
@@ -14,7 +14,6 @@ struct origin {
 };
 
 rigel_status arrows_open(void);
-void arrows_close(void);
 
 /* Once all predecessors have left. Gives the mark its arrows and its earliest time, and returns the
  * longest path among them. */

@@ -42,7 +42,7 @@ static struct usage usage_on(const struct codelet *codelet, int first_worker, in
 
 static void measure_span(struct account *account) {
     nanos first = FOREVER, last = 0;
-    for (int i = 0; i < cpus.count + devices.stream_count; i++) {
+    for (int i = 0; i < worker_count(); i++) {
         const struct effort *effort = &observer.efforts[i];
         if (effort->first_begin)
             first = MIN(first, effort->first_begin);
@@ -59,15 +59,15 @@ static void print_share(const char *name, nanos time, nanos span) {
 static void print_idle_times(struct account *account) {
     log_line(LOG_OFF, "idle, in the %s from the first task to the last",
              duration_of(account->span).chars);
-    for (int worker = 0; worker < cpus.count + devices.stream_count; worker++) {
+    for (int worker = 0; worker < worker_count(); worker++) {
         nanos busy = 0;
-        for (const struct codelet *codelet = codelets_first(); codelet; codelet = codelet->next) {
+        EACH_CODELET (codelet) {
             busy += codelet->usage[worker].time;
             account->tasks += codelet->usage[worker].tasks;
         }
         account->work += busy;
         account->cpu_work += worker < cpus.count ? busy : 0;
-        print_share(worker_name(worker), MAX(account->span - busy, 0), account->span);
+        print_share(worker_name(worker).chars, MAX(account->span - busy, 0), account->span);
     }
 }
 
@@ -117,7 +117,7 @@ static void explain(const struct account *account, struct text *text) {
     nanos copying = account->starved ? occupancy_of(account->starved).only_copying : 0;
     int cpu_use = cpus.count ? percent(account->cpu_work, span * cpus.count) : 0;
     int device_use = account->busiest ? percent(occupancy_of(account->busiest).busy, span) : 0;
-    bool has_choice = cpus.count + devices.stream_count > 1;
+    bool has_choice = worker_count() > 1;
     if (account->smallest && account->small_weight > account->work &&
         percent(account->small_weight, span) >= MUCH_OVERHEAD)
         text_add(
@@ -163,7 +163,7 @@ void diagnosis_print(void) {
     log_line(LOG_OFF, "critical path %s, of %s of work: room for %.1f workers on average",
              duration_of(account.path).chars, duration_of(account.work).chars,
              MAX((double)account.work / (double)account.path, 1));
-    for (const struct codelet *codelet = codelets_first(); codelet; codelet = codelet->next) {
+    EACH_CODELET (codelet) {
         print_if_small(&account, codelet, true);
         print_if_small(&account, codelet, false);
     }

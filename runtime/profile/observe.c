@@ -1,15 +1,12 @@
 #include "profile/observe.h"
 
-#include "data/history.h"
+#include "base/arena.h"
 #include "device/profiler.h"
 #include "graph/dot.h"
 #include "graph/order.h"
-#include "policy/timing.h"
 #include "profile/slices.h"
 #include "trace/plain.h"
 #include "trace/trace.h"
-
-#include <stdlib.h>
 
 struct observer observer;
 
@@ -20,7 +17,7 @@ static uint32_t first_lane_of(const struct device *device) {
 }
 
 static uint32_t stream_lane(const struct stream *stream) {
-    return first_lane_of(stream->device) + (uint32_t)(stream - stream->device->streams);
+    return first_lane_of(stream->device) + (uint32_t)stream->index;
 }
 
 static uint32_t copy_lane(const struct device *device, enum lane lane) {
@@ -29,7 +26,7 @@ static uint32_t copy_lane(const struct device *device, enum lane lane) {
 
 static void add_lanes(void) {
     for (int i = 0; i < cpus.thread_count; i++)
-        trace_add_lane(i < cpus.count ? cpus.workers[i].name : "host");
+        trace_add_lane(i < cpus.count ? worker_name(i).chars : "host");
     for (int i = 0; i < devices.count; i++) {
         const struct device *device = devices.at[i];
         for (int s = 0; s < device->stream_count; s++)
@@ -40,13 +37,9 @@ static void add_lanes(void) {
 }
 
 static rigel_status open_timing(void) {
-    observer.efforts =
-        calloc_lines((size_t)cpus.count + (size_t)devices.stream_count, sizeof *observer.efforts);
-    observer.occupancies = calloc_lines((size_t)devices.count + 1, sizeof *observer.occupancies);
-    if (!observer.efforts || !observer.occupancies)
-        return fail(RIGEL_ENOMEM, "out of memory for the workers' times");
-    rigel_status status = trace_open(cpus.thread_count);
-    if (status)
+    rigel_status status = ARENA_ALLOC(observer.efforts, worker_count());
+    if (status || (status = ARENA_ALLOC(observer.occupancies, devices.count)) ||
+        (status = trace_open(cpus.thread_count)))
         return status;
     add_lanes();
     return slices_open();
@@ -67,13 +60,7 @@ void observe_close(void) {
     dot_close();
     slices_close();
     trace_close();
-    free(observer.efforts);
-    free(observer.occupancies);
     observer = (struct observer){0};
-}
-
-void observe_worker(struct cpu_worker *worker) {
-    this_thread.trace_writer = observer.times_tasks ? &trace.writers[worker->index] : NULL;
 }
 
 /* ---- Bodies ---------------------------------------------------------------------------------- */
@@ -111,16 +98,15 @@ static inline void leave(const struct task *task, int worker, nanos begin, struc
 }
 
 static COLD const char *explain(const struct task *task, int result) {
-    if (atomic_load(&task->state) & TASK_EXPIRED)
+    if (task_has_timed_out(task))
         return "it passed its time limit";
     body_explain(result);
     return status_message();
 }
 
-static ALWAYS_INLINE int call_in_slice(struct cpu_worker *worker, struct task *task,
-                                       const rigel_buffer *buffers,
+static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *buffers,
                                        const struct execution_place *where, nanos *time) {
-    struct trace_writer *writer = &trace.writers[worker->index];
+    struct trace_writer *writer = &trace.writers[where->worker];
     struct trace_event event;
     const struct edge *edge = order_warm(task);
     struct origin origin = {.lane = writer->lane,
@@ -131,33 +117,22 @@ static ALWAYS_INLINE int call_in_slice(struct cpu_worker *worker, struct task *t
     int result = call_in_range(task, buffers, where);
     if (!task->special)
         order_warm_edge(edge);
-    if (unlikely(result || (task->special && (atomic_load(&task->state) & TASK_EXPIRED))))
+    if (unlikely(result || (task->special && task_has_timed_out(task))))
         origin.end = writer_end(writer, writer->lane, OUTCOME_FAILED, explain(task, result));
     else
         origin.end = writer_end_well(writer);
-    leave(task, worker->index, begin, &origin);
+    leave(task, where->worker, begin, &origin);
     *time = origin.end - begin;
     return result;
 }
 
-int observe_body(struct cpu_worker *worker, struct task *task, const rigel_buffer *buffers,
-                 const struct execution_place *where) {
-    nanos time;
-    int result;
-    if (likely(observer.times_tasks)) {
-        result = call_in_slice(worker, task, buffers, where, &time);
-    } else {
-        nanos start = clock_now();
-        result = call_in_range(task, buffers, where);
-        time = clock_now() - start;
-    }
-    /* The estimates are shared between workers, so brief tasks add to them as seldom as ever. */
-    if (time >= BRIEF_TASK || task->special || worker->turn % BRIEF_TURN == 0) {
-        worker_note_time(worker, time);
-        timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 1});
-    } else if (task->codelet->usage) {
-        timing_add(task->codelet, NULL, (struct sample){worker->index, task_bytes(task), time, 0});
-    }
+int observe_body(struct task *task, const rigel_buffer *buffers,
+                 const struct execution_place *where, nanos *time) {
+    if (likely(observer.times_tasks))
+        return call_in_slice(task, buffers, where, time);
+    nanos start = clock_now();
+    int result = call_in_range(task, buffers, where);
+    *time = clock_now() - start;
     return result;
 }
 
@@ -187,8 +162,9 @@ void observe_begin_launch(const struct task *task) {
     struct trace_event event;
     slice_name_task(writer, &event, task, trace_own_lane());
     event.category = CATEGORY_LAUNCH;
-    annotate_string(&event, KEY_PLACE,
-                    writer_intern_text(writer, INTERNED_WORD, task->extra.stamp.stream->name));
+    annotate_string(
+        &event, KEY_PLACE,
+        writer_intern_text(writer, INTERNED_WORD, task->extra.issue.stamp.stream->name));
     writer_put(writer, &event);
     trace_drop_writer(writer);
 }
@@ -201,35 +177,20 @@ void observe_end_launch(void) {
     trace_drop_writer(writer);
 }
 
-bool observe_measure(struct engine *engine, struct stream_queue *queue) {
-    uint64_t ticket = queue->first->extra.stamp.ticket;
-    if (!observer.times_tasks || queue->measured.ticket == ticket)
-        return false;
-    lock_drop(&engine->lock);
-    const struct driver *driver = engine->device->driver;
-    struct measurement measured = {ticket, driver->elapsed(queue->where.stream, ticket),
-                                   driver->ended_at(queue->where.stream, ticket)};
-    lock_take(&engine->lock);
-    queue->measured = measured;
-    return true;
-}
-
-void observe_retire(const struct stream_queue *queue, const struct task *task) {
+void observe_retire(const struct task *task, struct launch_time measured) {
     if (!observer.times_tasks)
         return;
     occupy(task->extra.device, -1, 0);
-    struct measurement measured = {0};
-    if (queue->measured.ticket == task->extra.stamp.ticket)
-        measured = queue->measured;
-    nanos now = clock_now(), time = MAX(measured.time, 2);
+    const struct stream *stream = task->extra.issue.stamp.stream;
+    nanos now = clock_now(), time = MAX(measured.duration, 2);
     nanos end = ticks_from_clock(measured.end ? MIN(measured.end, now) : now);
 
     struct trace_writer *writer = trace_take_shared_writer();
     struct trace_event event;
-    struct origin origin = {.lane = stream_lane(queue->where.stream)};
+    struct origin origin = {.lane = stream_lane(stream)};
     origin.path = slice_describe_task(writer, &event, task, origin.lane);
     /* The clocks agree only to some microseconds, which must not put an effect before its cause. */
-    nanos earliest = MAX(event.not_before, observer.efforts[queue->where.worker].last_end) + 1;
+    nanos earliest = MAX(event.not_before, observer.efforts[stream_worker(stream)].last_end) + 1;
     nanos begin = MAX(end - time, earliest);
     origin.end = begin + time;
     writer_put_at(writer, &event, begin);
@@ -237,10 +198,10 @@ void observe_retire(const struct stream_queue *queue, const struct task *task) {
     if (task->extra.cause)
         annotate_outcome(&event, OUTCOME_FAILED, cause_message(task->extra.cause));
     else
-        annotate_outcome(&event, task->extra.runs_again ? OUTCOME_RETRIED : OUTCOME_OK, NULL);
+        annotate_outcome(&event, task->extra.issue.runs_again ? OUTCOME_RETRIED : OUTCOME_OK, NULL);
     writer_put_at(writer, &event, origin.end);
     trace_drop_writer(writer);
-    leave(task, queue->where.worker, begin, &origin);
+    leave(task, stream_worker(stream), begin, &origin);
 }
 
 _Static_assert(BATCH_MOST + 1 <= (int)MOST_ANNOTATIONS, "a copy's slice lists all its handles");

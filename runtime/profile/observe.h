@@ -5,8 +5,9 @@
 #ifndef RIGEL_PROFILE_OBSERVE_H
 #define RIGEL_PROFILE_OBSERVE_H
 
+#include "base/settings.h"
 #include "data/transfer.h"
-#include "engine/engine.h"
+#include "graph/body.h"
 
 /* What one worker's bodies covered. Its own thread's, or its engine's lock. */
 struct effort {
@@ -38,14 +39,11 @@ extern struct observer observer;
 rigel_status observe_open(void);
 void observe_close(void);
 
-/* On a CPU worker's thread, first. */
-void observe_worker(struct cpu_worker *worker);
-
 /* The rest is for when the observer is on. */
 
-/* body_call on a CPU worker. */
-int observe_body(struct cpu_worker *worker, struct task *task, const rigel_buffer *buffers,
-                 const struct execution_place *where);
+/* body_call on a CPU worker. `*time` gets how long the body took. */
+int observe_body(struct task *task, const rigel_buffer *buffers,
+                 const struct execution_place *where, nanos *time);
 
 /* Around the engine's part in a launch. The first needs the engine's lock; the second may come
  * after the task is gone. */
@@ -56,12 +54,8 @@ void observe_end_launch(void);
 void observe_begin_range(const struct task *task);
 void observe_end_range(void);
 
-/* Asks the device when the track's first task ran, unless that is known. Says whether it did, for
- * which it had to drop the engine's lock. */
-bool observe_measure(struct engine *engine, struct stream_queue *queue);
-
 /* Between recording the task's outcome and retiring its data. Engine's lock. */
-void observe_retire(const struct stream_queue *queue, const struct task *task);
+void observe_retire(const struct task *task, struct launch_time measured);
 
 void observe_begin_copy(const struct device *device, enum lane lane, const struct batch *batch);
 

@@ -1,6 +1,5 @@
 #include "profile/slices.h"
 
-#include "data/history.h"
 #include "trace/trace.h"
 
 enum {
@@ -30,7 +29,6 @@ rigel_status slices_open(void) {
 
 void slices_close(void) {
     slices_are_on = false;
-    arrows_close();
 }
 
 /* ---- Words ----------------------------------------------------------------------------------- */

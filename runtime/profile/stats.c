@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "data/transfer.h"
+#include "graph/codelet.h"
 #include "profile/diagnosis.h"
-#include "sched/cpu_queues.h"
 
 static void add_usage(struct usage *sum, const struct usage *part) {
     sum->tasks += part->tasks;
@@ -34,18 +34,17 @@ static void print_codelet_on(const struct codelet *codelet, const char *place, i
 void stats_print(nanos run_time) {
     log_line(LOG_OFF, "statistics after %s", duration_of(run_time).chars);
     print_heading("tasks by worker");
-    for (int worker = 0; worker < cpus.count + devices.stream_count; worker++) {
+    for (int worker = 0; worker < worker_count(); worker++) {
         struct usage sum = {0};
-        for (const struct codelet *codelet = codelets_first(); codelet; codelet = codelet->next)
+        EACH_CODELET (codelet)
             add_usage(&sum, &codelet->usage[worker]);
-        print_row(worker_name(worker), sum);
+        print_row(worker_name(worker).chars, sum);
     }
     print_heading("tasks by codelet");
-    for (const struct codelet *codelet = codelets_first(); codelet; codelet = codelet->next) {
+    EACH_CODELET (codelet) {
         print_codelet_on(codelet, "CPUs", 0, cpus.count);
         for (int i = 0; i < devices.count; i++)
-            print_codelet_on(codelet, devices.at[i]->name,
-                             cpus.count + devices.at[i]->streams[0].id,
+            print_codelet_on(codelet, devices.at[i]->name, stream_worker(devices.at[i]->streams),
                              devices.at[i]->stream_count);
     }
     if (devices.count)

@@ -1,282 +1,20 @@
-/* A graph has its buffers and arguments built in. So each launch compares them with those of the
- * capture, and captures again if one has changed: a new argument, or a replica that has moved. */
 #include "replay/captured_graph.h"
 
-#include "api/entry.h"
-#include "base/settings.h"
+#include "base/last_uses.h"
 #include "data/view.h"
-#include "device/kernels.h"
-#include "graph/body.h"
 #include "policy/placement.h"
-#include "replay/branches.h"
-#include "sched/cpu_queues.h"
 
 #include <stdlib.h>
 
 enum {
-    MOST_MEMBERS = 4096,
-    MOST_OPERANDS = 1024, /* distinct */
-    MEMBER_OPERANDS = 16
+    MOST_MEMBERS = 4096
 };
-
-struct member {
-    struct codelet *codelet;
-    void *context;
-    struct site site;
-    size_t arg_at, arg_size;
-    size_t count;
-    unsigned short operands[MEMBER_OPERANDS]; /* among the stretch's */
-    bool writes[MEMBER_OPERANDS];
-};
-
-struct captured_graph {
-    _Atomic size_t references;
-    struct device *device;
-    rigel_codelet codelet;
-    struct phrase name;
-    int priority;
-    bool needs_device; /* a member may not run on a CPU */
-    size_t bytes;
-    size_t arg_size; /* a pointer to the stretch, then the members' arguments */
-    size_t operand_count, member_count;
-    rigel_access accesses[MOST_OPERANDS];
-    char *staged_args; /* the replaying thread's */
-
-    /* The stream's. */
-    struct capture *graph;
-    bool is_captured;
-    bool is_tried; /* see try_members */
-    bool defies_capture;
-    bool is_linear; /* its members may share more than their data, so none runs beside another */
-    char *captured_args;
-    void *captured_buffers[MOST_OPERANDS];
-
-    struct member members[];
-};
-
-/* ---- Running --------------------------------------------------------------------------------- */
-
-struct run {
-    const rigel_call *call;
-    struct captured_graph *captured;
-    struct CUstream_st *capturing; /* the stream of a capture that is under way, or NULL */
-    const struct member *member;
-    int result;
-    struct branches *branches; /* NULL unless a graph with branches is being captured */
-    bool cannot_branch;
-};
-
-static bool uses_cpu_bodies(const struct run *run) {
-    return run->call->device < 0 || run->captured->device->driver->runs_cpu_bodies;
-}
-
-static int call_member(void *context) {
-    struct run *run = context;
-    const struct member *member = run->member;
-    rigel_buffer buffers[MEMBER_OPERANDS];
-    for (size_t i = 0; i < member->count; i++)
-        buffers[i] = run->call->data[member->operands[i]];
-    rigel_call call = *run->call;
-    call.data = buffers;
-    call.count = member->count;
-    call.arg = member->arg_size ? (const char *)call.arg + member->arg_at : NULL;
-    call.arg_size = member->arg_size;
-    int late_status = 0;
-    call.context = member->context;
-    call.late_status = call.device < 0 ? &late_status : NULL;
-    call.stream = run->capturing ? run->capturing : call.stream;
-    int result =
-        (uses_cpu_bodies(run) ? member->codelet->key.cpu : member->codelet->cuda.body)(&call);
-    return run->result = late_status && !result ? body_late_result(late_status) : result;
-}
-
-static bool branch_for(struct run *run) {
-    const struct member *member = run->member;
-    struct device *device = run->captured->device;
-    void *const *nodes;
-    size_t count =
-        branches_before(run->branches, member->operands, member->writes, member->count, &nodes);
-    run->cannot_branch = !device->driver->branch(run->capturing, nodes, count);
-    return !run->cannot_branch;
-}
-
-/* A library's handle has a workspace, which is not among the member's data. */
-static bool note_tip(struct run *run, bool has_asked_for_local) {
-    const struct member *member = run->member;
-    struct device *device = run->captured->device;
-    void *tip = NULL;
-    run->cannot_branch = has_asked_for_local || !device->driver->find_tip(run->capturing, &tip);
-    branches_add(run->branches, member->operands, member->writes, member->count, tip);
-    return !run->cannot_branch;
-}
-
-/* These return as a body does. */
-
-static int launch_member(struct run *run) {
-    const struct member *member = run->member;
-    struct device *device = run->captured->device;
-    struct launch launch = {.cuda = &member->codelet->cuda, .call = call_member, .context = run};
-    rigel_status status = RIGEL_OK;
-    if (uses_cpu_bodies(run))
-        call_member(run);
-    else
-        status = run->capturing ? kernels_launch(&launch)
-                                : device->driver->launch(device->streams, 0, &launch);
-    if (!status && !run->result)
-        return 0;
-    if (!status)
-        body_explain(run->result);
-    fail(RIGEL_ETASK, "in task %s (recorded at %s): %s", codelet_label(member->codelet).chars,
-         site_of(member->site).chars, status_message());
-    return rigel_fail(status_message());
-}
-
-static int launch_members(void *context, struct CUstream_st *capturing) {
-    struct run *run = context;
-    const struct captured_graph *captured = run->captured;
-    int result = 0;
-    run->capturing = capturing;
-    for (size_t i = 0; !result && i < captured->member_count; i++) {
-        run->member = &captured->members[i];
-        size_t locals_asked = this_thread.locals_asked;
-        result = run->branches && !branch_for(run) ? 1 : launch_member(run);
-        if (!result && run->branches && !note_tip(run, this_thread.locals_asked != locals_asked))
-            result = 1;
-    }
-    return result;
-}
-
-static int capture_member(void *context, struct CUstream_st *capturing) {
-    struct run *run = context;
-    run->capturing = capturing;
-    int result = launch_member(run);
-    run->capturing = NULL;
-    return result;
-}
-
-struct trial {
-    struct run *run;
-    enum capture_result result;
-};
-
-static int run_trial(void *context) {
-    struct trial *trial = context;
-    struct device *device = trial->run->captured->device;
-    trial->result = device->driver->capture(device, NULL, capture_member, trial->run);
-    return 0;
-}
-
-/* As a launch, which puts the per-thread default stream in order if the body may use that. */
-static enum capture_result try_member(struct run *run) {
-    struct device *device = run->captured->device;
-    struct trial trial = {run, CAPTURE_FAILED};
-    struct launch launch = {
-        .cuda = &run->member->codelet->cuda, .call = run_trial, .context = &trial};
-    return device->driver->launch(device->streams, 0, &launch) ? CAPTURE_FAILED : trial.result;
-}
-
-/* A body that launches on a default stream, or through a library handle that is bound to the
- * worker's stream, runs at once instead of being captured. So the first replay launches the members
- * one by one, each after a trial capture. If that stays empty, the member has done its work
- * already, and in its proper place. */
-static int try_members(struct run *run) {
-    struct captured_graph *captured = run->captured;
-    int result = 0;
-    for (size_t i = 0; !result && i < captured->member_count; i++) {
-        run->member = &captured->members[i];
-        enum capture_result trial = captured->defies_capture ? CAPTURE_IMPOSSIBLE : try_member(run);
-        captured->defies_capture = trial == CAPTURE_EMPTY || trial == CAPTURE_IMPOSSIBLE;
-        result = trial == CAPTURE_FAILED  ? rigel_fail(status_message())
-                 : trial == CAPTURE_EMPTY ? 0
-                                          : launch_member(run);
-    }
-    captured->is_tried = !result;
-    return result;
-}
-
-static bool is_unchanged(const struct captured_graph *captured, const rigel_call *call) {
-    for (size_t i = 0; i < call->count; i++)
-        if (captured->captured_buffers[i] != call->data[i].ptr)
-            return false;
-    return captured->is_captured && memcmp(captured->captured_args, call->arg, call->arg_size) == 0;
-}
-
-static enum capture_result capture(struct run *run) {
-    struct captured_graph *captured = run->captured;
-    struct device *device = captured->device;
-    size_t accesses = 0;
-    for (size_t i = 0; i < captured->member_count; i++)
-        accesses += captured->members[i].count;
-    run->branches = captured->is_linear ? NULL : branches_new(captured->operand_count, accesses);
-    run->cannot_branch = false;
-    enum capture_result result =
-        device->driver->capture(device, &captured->graph, launch_members, run);
-    branches_free(run->branches);
-    run->branches = NULL;
-    captured->is_linear |= run->cannot_branch;
-    return run->cannot_branch ? capture(run) : result;
-}
-
-static int run_graph(const rigel_call *call) {
-    struct captured_graph *captured = *(struct captured_graph *const *)call->arg;
-    struct device *device = captured->device;
-    const struct driver *driver = device->driver;
-    struct run run = {.call = call, .captured = captured};
-    if (call->device < 0 || captured->defies_capture)
-        return launch_members(&run, NULL);
-    if (driver->capture && !captured->is_tried)
-        return try_members(&run);
-
-    if (!is_unchanged(captured, call)) {
-        captured->is_captured = false;
-        enum capture_result result = driver->capture ? capture(&run) : CAPTURED;
-        if (result == CAPTURE_FAILED)
-            return rigel_fail(status_message());
-        captured->defies_capture = result != CAPTURED;
-        if (captured->defies_capture)
-            return result == CAPTURE_EMPTY ? 0 : launch_members(&run, NULL);
-        for (size_t i = 0; i < call->count; i++)
-            captured->captured_buffers[i] = call->data[i].ptr;
-        memcpy(captured->captured_args, call->arg, call->arg_size);
-        captured->is_captured = true;
-        atomic_fetch_add(&device->graph_captures, 1);
-    }
-    atomic_fetch_add(&device->graph_launches, 1);
-    if (!driver->capture)
-        return launch_members(&run, NULL);
-    return driver->launch_capture(device->streams, captured->graph) ? rigel_fail(status_message())
-                                                                    : 0;
-}
-
-/* Each member's launch is checked against its own copy of the CUDA runtime. */
-static int no_error(void) {
-    return 0;
-}
-
-static const char *no_text(int error) {
-    (void)error;
-    return "";
-}
-
-static int no_kernel(const void *kernel, rigel_kernel_limits *limits) {
-    (void)kernel;
-    *limits = (rigel_kernel_limits){0};
-    return 0;
-}
-
-static const rigel_cuda_body graph_on_gpu = {.size = sizeof graph_on_gpu,
-                                             .body = run_graph,
-                                             .take_error = no_error,
-                                             .error_text = no_text,
-                                             .query_kernel = no_kernel};
-
-/* ---- Making ---------------------------------------------------------------------------------- */
 
 /* The one device that may run the step, if the step may be captured. */
 static struct device *sole_device(const struct step *step) {
     const struct codelet *codelet = step->codelet;
     if (!codelet || !codelet->key.capturable || codelet->key.settled || codelet->timeout ||
-        step->task.callback || is_tied_to_worker(step->task.on) ||
+        step->task.callback || tied_worker(step->task.on) >= 0 ||
         step->task.more_count > MEMBER_OPERANDS)
         return NULL;
     struct device *found = NULL;
@@ -313,8 +51,7 @@ static size_t bytes_added(const struct captured_graph *captured, const struct st
         while (places[i] < captured->operand_count &&
                captured->accesses[places[i]].handle.index != access->handle.index)
             places[i]++;
-        if (!handle || access->mode < RIGEL_READ || access->mode > RIGEL_READ_WRITE ||
-            handle_custom(handle) ||
+        if (!handle || !access_is_basic(access->mode) || handle_custom(handle) ||
             (places[i] == captured->operand_count && may_overlap(captured, handle)))
             bytes = SIZE_MAX;
         else if (places[i] == captured->operand_count)
@@ -361,12 +98,53 @@ static bool add_member(struct captured_graph *captured, const struct step *step)
         return false;
     add_accesses(captured, member, step);
     captured->bytes += bytes;
-    captured->is_linear |= step->codelet->cuda.kernel_count == 0;
+    captured->access_count += member->count;
+    captured->is_chain |= step->codelet->cuda.kernel_count == 0;
     captured->needs_device |= !placement_allows_cpus(step->codelet, step->task.on);
     captured->arg_size = member->arg_at + member->arg_size;
     captured->priority = captured->member_count++ ? MAX(captured->priority, step->task.priority)
                                                   : step->task.priority;
     return true;
+}
+
+struct edges {
+    unsigned *next;
+    uint64_t member;
+};
+
+static void add_edge(void *arg, uint64_t earlier) {
+    struct edges *edges = arg;
+    if (earlier != edges->member) /* it may list an operand twice */
+        *edges->next++ = (unsigned)earlier - 1;
+}
+
+/* Fills `first_after` and `after`; without memory, the graph is a chain. An access adds at most one
+ * edge to the last writer, and one from the next. */
+static void find_dependencies(struct captured_graph *captured) {
+    size_t count = captured->member_count, accesses = captured->access_count;
+    struct last_uses *uses =
+        calloc(1, captured->operand_count * sizeof *uses + accesses * sizeof(uint64_t) + 1);
+    captured->first_after = malloc((count + 1 + 2 * accesses) * sizeof(unsigned));
+    captured->is_chain |= !uses || !captured->first_after;
+    if (!captured->is_chain) {
+        for (size_t m = 0; m < count; m++)
+            for (size_t i = 0; i < captured->members[m].count; i++)
+                uses[captured->members[m].operands[i]].reader_count++;
+        uint64_t *room = (uint64_t *)(uses + captured->operand_count);
+        for (size_t i = 0; i < captured->operand_count; i++) {
+            room += uses[i].reader_count;
+            uses[i] = (struct last_uses){.readers = room - uses[i].reader_count};
+        }
+        struct edges edges = {captured->after = captured->first_after + count + 1, 0};
+        for (const struct member *member = captured->members; edges.member < count; member++) {
+            captured->first_after[edges.member++] = (unsigned)(edges.next - captured->after);
+            for (size_t i = 0; i < member->count; i++)
+                last_uses_add(&uses[member->operands[i]], edges.member, member->writes[i], add_edge,
+                              &edges);
+        }
+        captured->first_after[count] = (unsigned)(edges.next - captured->after);
+    }
+    free(uses);
 }
 
 struct captured_graph *captured_graph_new(const struct step *steps, size_t count) {
@@ -396,48 +174,41 @@ struct captured_graph *captured_graph_new(const struct step *steps, size_t count
         captured_graph_drop(captured);
         return NULL;
     }
+    find_dependencies(captured);
     captured->captured_args = captured->staged_args + captured->arg_size;
     memcpy(captured->staged_args, &captured, sizeof(struct captured_graph *));
     captured->name = phrase_of("graph of %.80s and %zu more", steps->codelet->key.name,
                                captured->member_count - 1);
-    captured->codelet =
-        (rigel_codelet){.name = captured->name.chars, .cpu = run_graph, .cuda = &graph_on_gpu};
+    captured->codelet = (rigel_codelet){
+        .name = captured->name.chars, .cpu = graph_body, .cuda = &graph_body_on_gpu};
     return captured;
-}
-
-size_t captured_graph_length(const struct captured_graph *captured) {
-    return captured->member_count;
 }
 
 void captured_graph_drop(struct captured_graph *captured) {
     if (!captured || atomic_fetch_sub(&captured->references, 1) != 1)
         return;
     if (captured->graph && !device_is_lost(captured->device))
-        captured->device->driver->free_capture(captured->device, captured->graph);
+        captured->device->driver->free_graph(captured->graph);
+    free(captured->first_after);
     free(captured->staged_args);
     free(captured);
 }
 
-static void finalize(const struct task *task) {
+void captured_graph_finalize(const struct task *task) {
     captured_graph_drop(*(struct captured_graph *const *)task->arg);
 }
 
 /* Always on the first stream, whose library handles the graph has built in. */
-bool captured_graph_submit(struct captured_graph *captured, const struct step *steps) {
+rigel_task captured_graph_task(struct captured_graph *captured, const struct step *steps) {
     for (size_t i = 0; i < captured->member_count; i++)
         if (captured->members[i].arg_size)
             memcpy(captured->staged_args + captured->members[i].arg_at, steps[i].task.arg.ptr,
                    captured->members[i].arg_size);
-    rigel_task task = {RIGEL_TASK_FIELDS(&captured->codelet),
-                       .more_data = captured->accesses,
-                       .more_count = captured->operand_count,
-                       .arg = {captured->staged_args, captured->arg_size},
-                       .priority = captured->priority,
-                       .on = RIGEL_ON_WORKER(cpus.count + captured->device->streams->id)};
     atomic_fetch_add(&captured->references, 1);
-    if (entry_submit(&task, steps->site, &(struct privileges){finalize, !captured->needs_device}) ==
-        RIGEL_OK)
-        return true;
-    atomic_fetch_sub(&captured->references, 1);
-    return false;
+    return (rigel_task){RIGEL_TASK_FIELDS(&captured->codelet),
+                        .more_data = captured->accesses,
+                        .more_count = captured->operand_count,
+                        .arg = {captured->staged_args, captured->arg_size},
+                        .priority = captured->priority,
+                        .on = RIGEL_ON_WORKER(stream_worker(captured->device->streams))};
 }

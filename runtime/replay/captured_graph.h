@@ -1,8 +1,10 @@
-/* A run of recorded tasks that is replayed as one task, whose body launches a CUDA graph. */
+/* Finds the runs of recorded tasks that can be replayed as one task, whose body launches a CUDA
+ * graph. For the thread that ends or replays the recording, with no lock held. */
 #ifndef RIGEL_REPLAY_CAPTURED_GRAPH_H
 #define RIGEL_REPLAY_CAPTURED_GRAPH_H
 
-#include "graph/task.h"
+#include "graph/prepare.h"
+#include "replay/graph_body.h"
 
 /* One recorded call. */
 struct step {
@@ -13,14 +15,14 @@ struct step {
     struct captured_graph *captured; /* that starts here, or NULL */
 };
 
-/* The longest stretch from `steps`, or NULL if fewer than two qualify or memory is short. */
+/* The longest run from `steps`, or NULL if fewer than two qualify or memory is short. */
 struct captured_graph *captured_graph_new(const struct step *steps, size_t count);
-size_t captured_graph_length(const struct captured_graph *captured);
 
-/* False if it cannot run as one now, and the steps must be submitted one by one. */
-bool captured_graph_submit(struct captured_graph *captured, const struct step *steps);
+/* The task to submit in place of the steps, with their present arguments. This takes a reference,
+ * for captured_graph_finalize to drop when the task is over, or else the caller. */
+rigel_task captured_graph_task(struct captured_graph *captured, const struct step *steps);
+void captured_graph_finalize(const struct task *task);
 
-/* It lasts until its pending tasks have ended too. */
-void captured_graph_drop(struct captured_graph *captured);
+void captured_graph_drop(struct captured_graph *captured); /* NULL is fine */
 
 #endif

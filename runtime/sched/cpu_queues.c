@@ -13,13 +13,11 @@
  */
 #include "sched/cpu_queues.h"
 
+#include "base/arena.h"
 #include "base/settings.h"
-#include "cpu/execute.h"
 #include "device/host.h"
-#include "profile/observe.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #define SEARCH_TIME (50 * MICROSECOND)
 #define SEARCH_PAUSE (2 * MICROSECOND)
@@ -35,7 +33,7 @@ enum {
     OVERFULL_TURN = 4096
 };
 
-struct cpu_pool cpus;
+struct cpu_queues cpu_queues;
 
 static struct lock sleepers_lock;
 static struct cpu_worker *sleepers; /* the last to fall asleep has the warmest cache */
@@ -48,8 +46,8 @@ static void wake(struct cpu_worker *wanted) {
     struct cpu_worker *worker = *link;
     if (worker) {
         *link = worker->next_sleeper;
-        atomic_fetch_add(&cpus.searching, 1);
-        atomic_fetch_sub(&cpus.sleeping, 1);
+        atomic_fetch_add(&cpu_queues.searching, 1);
+        atomic_fetch_sub(&cpu_queues.sleeping, 1);
         atomic_store(&worker->asleep, false);
     }
     lock_drop(&sleepers_lock);
@@ -57,23 +55,23 @@ static void wake(struct cpu_worker *wanted) {
         event_count_notify(&worker->wakeup);
 }
 
-void workers_wake_if_needed(void) {
-    atomic_store(&cpus.may_lack_searcher, false);
-    if (atomic_load(&cpus.searching) == 0 && atomic_load(&cpus.sleeping) > 0) {
+void cpu_queues_wake_if_needed(void) {
+    atomic_store(&cpu_queues.may_lack_searcher, false);
+    if (atomic_load(&cpu_queues.searching) == 0 && atomic_load(&cpu_queues.sleeping) > 0) {
         thread_sample_signals();
         wake(NULL);
     }
 }
 
 static void stop_searching(void) {
-    if (atomic_fetch_sub(&cpus.searching, 1) == 1 && atomic_load(&cpus.sleeping) > 0)
-        atomic_store(&cpus.may_lack_searcher, true);
+    if (atomic_fetch_sub(&cpu_queues.searching, 1) == 1 && atomic_load(&cpu_queues.sleeping) > 0)
+        atomic_store(&cpu_queues.may_lack_searcher, true);
 }
 
-void workers_push(struct task *task) {
+void cpu_queues_push(struct task *task) {
     int on = task->special ? task->extra.on : 0;
-    if (unlikely(is_tied_to_worker(on) && tied_worker(on) < cpus.count)) {
-        struct cpu_worker *worker = &cpus.workers[tied_worker(on)];
+    if (unlikely(tied_worker(on) >= 0 && tied_worker(on) < cpus.count)) {
+        struct cpu_worker *worker = &cpu_queues.workers[tied_worker(on)];
         shared_heap_push(&worker->inbox, task);
         if (atomic_load(&worker->asleep))
             wake(worker);
@@ -81,47 +79,48 @@ void workers_push(struct task *task) {
     }
     struct cpu_worker *self = this_thread.worker;
     if (unlikely(load_relaxed(&graph.is_overfull)) && self && task->priority == 0)
-        stack_push(&cpus.newest, task);
+        stack_push(&cpu_queues.newest, task);
     else if (!self || task->priority != 0 || !ring_push(&self->own, task))
-        shared_heap_push(&cpus.ranked, task);
-    workers_notify();
+        shared_heap_push(&cpu_queues.ranked, task);
+    cpu_queues_notify();
 }
 
 static bool shared_work_exists(void) {
-    if (!ring_is_empty(&cpus.submitted) || atomic_load(&cpus.ranked.best) != NO_PRIORITY ||
-        atomic_load(&cpus.newest.top))
+    if (!ring_is_empty(&cpu_queues.submitted) ||
+        atomic_load(&cpu_queues.ranked.best) != NO_PRIORITY || atomic_load(&cpu_queues.newest.top))
         return true;
     for (int i = 0; i < cpus.thread_count; i++)
-        if (!ring_is_empty(&cpus.workers[i].own))
+        if (!ring_is_empty(&cpu_queues.workers[i].own))
             return true;
     return false;
 }
 
 static struct task *pop_ranked(struct cpu_worker *worker, int64_t least) {
-    bool own_first = load_relaxed(&worker->inbox.best) >= load_relaxed(&cpus.ranked.best);
-    return shared_heap_pop(own_first ? &worker->inbox : &cpus.ranked, least);
+    bool own_first = load_relaxed(&worker->inbox.best) >= load_relaxed(&cpu_queues.ranked.best);
+    return shared_heap_pop(own_first ? &worker->inbox : &cpu_queues.ranked, least);
 }
 
 static struct task *take_submitted(struct cpu_worker *worker, bool is_urgent) {
-    nanos now = clock_now(), last = load_relaxed(&cpus.looked_at);
-    bool was_last = load_relaxed(&cpus.looker) == worker->index;
+    nanos now = clock_now(), last = load_relaxed(&cpu_queues.looked_at);
+    bool was_last = load_relaxed(&cpu_queues.looker) == worker->index;
     bool defers = !was_last && load_relaxed(&worker->runs_tiny_tasks);
     if (!is_urgent && (now < last + BATCH_TIME + (defers ? DEFERENCE : 0) ||
-                       !atomic_compare_exchange_strong(&cpus.looked_at, &last, now)))
+                       !atomic_compare_exchange_strong(&cpu_queues.looked_at, &last, now)))
         return NULL;
     uint64_t before = load_relaxed(&worker->own.tail);
     struct task *task =
-        ring_steal(&cpus.submitted, &worker->own, (unsigned)cpus.thread_count, LEAST_BATCH);
+        ring_steal(&cpu_queues.submitted, &worker->own, (unsigned)cpus.thread_count, LEAST_BATCH);
     if (task && !was_last)
-        store_relaxed(&cpus.looker, worker->index);
+        store_relaxed(&cpu_queues.looker, worker->index);
     if (load_relaxed(&worker->own.tail) - before >= LEAST_BATCH - 1 &&
-        !ring_is_empty(&cpus.submitted))
-        store_relaxed(&cpus.looked_at, 0); /* there is more than one worker can keep up with */
+        !ring_is_empty(&cpu_queues.submitted))
+        store_relaxed(&cpu_queues.looked_at,
+                      0); /* there is more than one worker can keep up with */
     return task;
 }
 
 static struct task *steal_from(struct victim *victim, struct cpu_worker *thief) {
-    struct cpu_worker *owner = &cpus.workers[victim->index];
+    struct cpu_worker *owner = &cpu_queues.workers[victim->index];
     uint64_t head = load_relaxed(&owner->own.head);
     bool has_waited = head < victim->seen_tail;
     victim->seen_tail = load_relaxed(&owner->own.tail);
@@ -132,7 +131,7 @@ static struct task *steal_from(struct victim *victim, struct cpu_worker *thief) 
 
 /* Going depth first ends the tasks that exist before their siblings make more. */
 static struct task *take_newest(void) {
-    struct task *task = stack_pop(&cpus.newest);
+    struct task *task = stack_pop(&cpu_queues.newest);
     if (!task && load_relaxed(&graph.is_overfull) && graph_in_flight() < (uint64_t)settings.window)
         store_relaxed(&graph.is_overfull, false);
     return task;
@@ -141,11 +140,11 @@ static struct task *take_newest(void) {
 static struct task *find_task(struct cpu_worker *worker) {
     /* Now and then each shared queue goes first, so that none can starve. */
     unsigned looks = ++worker->looks, look = looks % (2 * SHARED_TURN);
-    bool is_fair = !load_relaxed(&cpus.newest.top) || looks % OVERFULL_TURN <= SHARED_TURN;
+    bool is_fair = !load_relaxed(&cpu_queues.newest.top) || looks % OVERFULL_TURN <= SHARED_TURN;
     struct task *task = pop_ranked(worker, is_fair && look == 0 ? 0 : 1);
     if (!task && is_fair && look == SHARED_TURN)
-        task =
-            take_submitted(worker, !ring_is_empty(&worker->own) || load_relaxed(&cpus.newest.top));
+        task = take_submitted(worker,
+                              !ring_is_empty(&worker->own) || load_relaxed(&cpu_queues.newest.top));
     if (!task && looks % OVERFULL_TURN != 1)
         task = take_newest();
     if (!task)
@@ -164,7 +163,7 @@ static struct task *find_task(struct cpu_worker *worker) {
  * The heaps do the same within themselves. */
 static struct task *take_neglected(struct cpu_worker *worker) {
     worker->nested_run = 0;
-    if (load_relaxed(&cpus.ranked.best) == NO_PRIORITY &&
+    if (load_relaxed(&cpu_queues.ranked.best) == NO_PRIORITY &&
         load_relaxed(&worker->inbox.best) == NO_PRIORITY)
         return NULL;
     struct task *task = NULL;
@@ -172,9 +171,9 @@ static struct task *take_neglected(struct cpu_worker *worker) {
         switch (worker->neglected++ % QUEUE_KINDS) {
         case 0: task = take_submitted(worker, true); break;
         case 1: task = ring_pop(&worker->own); break;
-        case 2: task = stack_pop(&cpus.newest); break;
+        case 2: task = stack_pop(&cpu_queues.newest); break;
         case 3: task = shared_heap_pop(&worker->inbox, INT_MIN); break;
-        default: task = shared_heap_pop(&cpus.ranked, INT_MIN);
+        default: task = shared_heap_pop(&cpu_queues.ranked, INT_MIN);
         }
     }
     return task;
@@ -186,25 +185,20 @@ static void sleep_until_woken(struct cpu_worker *worker) {
     worker->next_sleeper = sleepers;
     sleepers = worker;
     atomic_store(&worker->asleep, true);
-    atomic_fetch_add(&cpus.sleeping, 1);
+    atomic_fetch_add(&cpu_queues.sleeping, 1);
     stop_searching();
     lock_drop(&sleepers_lock);
 
-    if ((atomic_load(&cpus.searching) == 0 && shared_work_exists()) ||
-        atomic_load(&worker->inbox.best) != NO_PRIORITY || atomic_load(&cpus.stopping))
+    if ((atomic_load(&cpu_queues.searching) == 0 && shared_work_exists()) ||
+        atomic_load(&worker->inbox.best) != NO_PRIORITY || atomic_load(&cpu_queues.stopping))
         wake(worker);
-    for (bool asleep = true; asleep;) {
-        uint32_t token = event_count_prepare(&worker->wakeup);
-        asleep = atomic_load(&worker->asleep);
-        if (asleep)
-            event_count_wait(&worker->wakeup, token, 0, FOREVER);
-        event_count_finish(&worker->wakeup);
-    }
+    while (atomic_load(&worker->asleep))
+        WAIT_UNLESS(!atomic_load(&worker->asleep), &worker->wakeup, 0, FOREVER);
 }
 
 static struct task *poll_for_task(struct cpu_worker *worker) {
     nanos start = clock_now();
-    for (nanos waited = 0; waited < SEARCH_TIME && !load_relaxed(&cpus.stopping);) {
+    for (nanos waited = 0; waited < SEARCH_TIME && !load_relaxed(&cpu_queues.stopping);) {
         for (nanos until = waited + SEARCH_PAUSE; waited < until; waited = clock_now() - start)
             spin_pause(waited);
         struct task *task = find_task(worker);
@@ -217,45 +211,31 @@ static struct task *poll_for_task(struct cpu_worker *worker) {
 /* Returns NULL only at shutdown. */
 static struct task *search(struct cpu_worker *worker) {
     graph_announce_idle();
-    atomic_fetch_add(&cpus.searching, 1);
+    atomic_fetch_add(&cpu_queues.searching, 1);
     struct task *task = poll_for_task(worker);
-    while (!task && !atomic_load(&cpus.stopping)) {
+    while (!task && !atomic_load(&cpu_queues.stopping)) {
         sleep_until_woken(worker);
         task = find_task(worker);
         if (!task)
             task = poll_for_task(worker);
     }
     stop_searching();
-    if (atomic_load(&cpus.searching) == 0 && atomic_load(&cpus.sleeping) > 0 &&
+    if (atomic_load(&cpu_queues.searching) == 0 && atomic_load(&cpu_queues.sleeping) > 0 &&
         shared_work_exists())
         wake(NULL);
     return task;
 }
 
-static void work(void *arg) {
-    struct cpu_worker *worker = arg;
-    for (;;) {
-        struct task *task =
-            unlikely(worker->nested_run >= LONGEST_NESTED_RUN) ? take_neglected(worker) : NULL;
-        if (!task)
-            task = find_task(worker);
-        if (task && !ring_is_empty(&worker->own))
-            workers_notify(); /* it may have just taken a batch */
-        if (!task && !(task = search(worker)))
-            return;
+struct task *cpu_queues_take(struct cpu_worker *worker) {
+    struct task *task =
+        unlikely(worker->nested_run >= LONGEST_NESTED_RUN) ? take_neglected(worker) : NULL;
+    if (!task)
+        task = find_task(worker);
+    if (task && !ring_is_empty(&worker->own))
+        cpu_queues_notify(); /* it may have just taken a batch */
+    if (task || (task = search(worker)))
         worker->nested_run += task->submitter->is_nested;
-        execute_chain(worker, task);
-    }
-}
-
-/* The fast path has no time to guard each body against pthread_exit, so that is caught here. */
-static void worker_main(void *arg) {
-    struct cpu_worker *worker = arg;
-    this_thread.worker = worker;
-    observe_worker(worker);
-    host_place_worker(worker->index);
-    while (!thread_survive(work, worker))
-        execute_after_exit(worker);
+    return task;
 }
 
 static uint64_t ring_length(struct ring *ring) {
@@ -263,36 +243,36 @@ static uint64_t ring_length(struct ring *ring) {
     return load_acquire(&ring->tail) - head;
 }
 
-nanos workers_queued_time(void) {
-    if (load_relaxed(&cpus.searching) + load_relaxed(&cpus.sleeping) > 0)
+nanos cpu_queues_time(void) {
+    if (load_relaxed(&cpu_queues.searching) + load_relaxed(&cpu_queues.sleeping) > 0)
         return 0;
-    uint64_t queued = ring_length(&cpus.submitted);
+    uint64_t queued = ring_length(&cpu_queues.submitted);
     nanos recent = 0;
     for (int i = 0; i < cpus.thread_count; i++) {
-        queued += ring_length(&cpus.workers[i].own);
-        recent += load_relaxed(&cpus.workers[i].recent_time);
+        queued += ring_length(&cpu_queues.workers[i].own);
+        recent += load_relaxed(&cpu_queues.workers[i].recent_time);
     }
     return (nanos)queued * (recent / MAX(cpus.thread_count, 1));
 }
 
-struct task *workers_take_stranded(void) {
+struct task *cpu_queues_take_stranded(void) {
     struct task *task = NULL;
     int stuck = 0;
     for (int i = 0; !task && i < cpus.thread_count; i++) {
-        if (atomic_load(&cpus.workers[i].stuck)) {
-            task = shared_heap_pop(&cpus.workers[i].inbox, INT_MIN);
+        if (atomic_load(&cpu_queues.workers[i].stuck)) {
+            task = shared_heap_pop(&cpu_queues.workers[i].inbox, INT_MIN);
             stuck++;
         }
     }
     if (task || stuck < cpus.thread_count)
         return task;
     for (int i = 0; !task && i < cpus.thread_count; i++)
-        task = ring_pop(&cpus.workers[i].own);
+        task = ring_pop(&cpu_queues.workers[i].own);
     if (!task)
-        task = ring_pop(&cpus.submitted);
+        task = ring_pop(&cpu_queues.submitted);
     if (!task)
-        task = stack_pop(&cpus.newest);
-    return task ? task : shared_heap_pop(&cpus.ranked, INT_MIN);
+        task = stack_pop(&cpu_queues.newest);
+    return task ? task : shared_heap_pop(&cpu_queues.ranked, INT_MIN);
 }
 
 /* Equally near workers are taken in a ring from this one, so that thieves spread out. */
@@ -307,46 +287,24 @@ static void order_victims(struct cpu_worker *worker) {
     }
 }
 
-rigel_status workers_open(int count) {
-    int threads = MAX(count, 1);
-    struct cpu_worker *workers = cpus.workers = calloc_lines((size_t)threads, sizeof *workers);
-    bool enough = workers && ring_open(&cpus.submitted, SUBMITTED_ROOM);
-    shared_heap_open(&cpus.ranked);
-    cpus.count = count;
-    cpus.thread_count = workers ? threads : 0;
-    for (int i = 0; enough && i < threads; i++) {
-        struct cpu_worker *worker = &workers[i];
+rigel_status cpu_queues_open(void) {
+    memset(&cpu_queues, 0, sizeof cpu_queues);
+    shared_heap_open(&cpu_queues.ranked);
+    rigel_status status = ARENA_ALLOC(cpu_queues.workers, cpus.thread_count);
+    for (int i = 0; !status && i < cpus.thread_count; i++) {
+        struct cpu_worker *worker = &cpu_queues.workers[i];
         worker->index = i;
-        worker->tally = &graph.tallies[i];
         snprintf(worker->name, sizeof worker->name, "cpu%d", i);
         shared_heap_open(&worker->inbox);
-        worker->victims = calloc((size_t)threads, sizeof *worker->victims);
-        enough = worker->victims && ring_open(&worker->own, OWN_ROOM);
-        if (enough)
+        if (!(status = ring_open(&worker->own, OWN_ROOM)) &&
+            !(status = ARENA_ALLOC(worker->victims, cpus.thread_count)))
             order_victims(worker);
     }
-    return enough ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for %d CPU workers", threads);
+    return status ? status : ring_open(&cpu_queues.submitted, SUBMITTED_ROOM);
 }
 
-rigel_status workers_start(void) {
-    rigel_status status = RIGEL_OK;
-    for (int i = 0; !status && i < cpus.thread_count; i++)
-        status = thread_start(&cpus.workers[i].thread, phrase_of("rigel-cpu%d", i).chars,
-                              worker_main, &cpus.workers[i]);
-    return status;
-}
-
-void workers_close(void) {
-    atomic_store(&cpus.stopping, true);
+void cpu_queues_stop(void) {
+    atomic_store(&cpu_queues.stopping, true);
     for (int i = 0; i < cpus.thread_count; i++)
-        wake(&cpus.workers[i]);
-    for (int i = 0; i < cpus.thread_count; i++)
-        thread_join(&cpus.workers[i].thread);
-    for (int i = 0; i < cpus.thread_count; i++) {
-        ring_close(&cpus.workers[i].own);
-        free(cpus.workers[i].victims);
-    }
-    ring_close(&cpus.submitted);
-    free(cpus.workers);
-    memset(&cpus, 0, sizeof cpus);
+        wake(&cpu_queues.workers[i]);
 }

@@ -1,14 +1,11 @@
-/* The CPU workers: where their tasks wait, how they find them, and how they sleep. */
+/* The queues of tasks that are ready for a CPU: how any thread adds one, how a worker finds one,
+ * and how idle workers sleep. cpu_queues.c argues why no task is left with all workers asleep. */
 #ifndef RIGEL_SCHED_CPU_QUEUES_H
 #define RIGEL_SCHED_CPU_QUEUES_H
 
 #include "base/thread.h"
 #include "graph/graph.h"
 #include "sched/queue.h"
-
-/* What a thread is running, for the watchdog. It is cleared before the slot is freed, so under the
- * graph lock a task seen here is intact. */
-typedef _Atomic(struct task *) running_task;
 
 struct victim {
     int index;
@@ -23,12 +20,12 @@ struct cpu_worker {
     LINE_ALIGNED running_task running;
     _Atomic uint64_t bodies;
     _Atomic nanos recent_time; /* of the last task that it timed */
-    struct tally *tally;
     int index;
     unsigned turn, looks; /* tasks run and queues searched, for what is done only now and then */
     unsigned nested_run, neglected; /* see take_neglected */
-    struct victim *victims;         /* the other workers, nearest first */
-    atomic_bool stuck;              /* in a task that timed out; the watchdog sets it */
+    struct tally *tally;
+    struct victim *victims; /* the other workers, nearest first */
+    atomic_bool stuck;      /* in a task that timed out; the watchdog sets it */
 
     LINE_ALIGNED struct event_count wakeup;
     atomic_bool runs_tiny_tasks; /* which take less time than stealing them */
@@ -38,7 +35,7 @@ struct cpu_worker {
     char name[16];
 };
 
-struct cpu_pool {
+struct cpu_queues {
     struct ring submitted;     /* ready at submit; the graph lock makes its producers one */
     struct shared_heap ranked; /* tasks with a priority, and those readied by other threads */
 
@@ -53,24 +50,25 @@ struct cpu_pool {
     /* `searching` may be zero. It changes far less often, so producers read this first. */
     LINE_ALIGNED atomic_bool may_lack_searcher;
 
-    LINE_ALIGNED struct cpu_worker *workers;
-    int count;        /* that run bodies */
-    int thread_count; /* at least 1, since callbacks and unregisters need a thread too */
+    LINE_ALIGNED struct cpu_worker *workers; /* as many as cpus.thread_count */
     atomic_bool stopping;
 };
 
-extern struct cpu_pool cpus;
+extern struct cpu_queues cpu_queues;
 
-rigel_status workers_open(int count);
-rigel_status workers_start(void);
-void workers_close(void);
+rigel_status cpu_queues_open(void);
 
-void workers_wake_if_needed(void);
+/* For a worker's own thread: its next task, for which it sleeps if it must. NULL once
+ * cpu_queues_stop has been called. */
+struct task *cpu_queues_take(struct cpu_worker *worker);
+void cpu_queues_stop(void);
+
+void cpu_queues_wake_if_needed(void);
 
 /* After making work visible with a sequentially consistent store. */
-static inline void workers_notify(void) {
-    if (atomic_load(&cpus.may_lack_searcher))
-        workers_wake_if_needed();
+static inline void cpu_queues_notify(void) {
+    if (atomic_load(&cpu_queues.may_lack_searcher))
+        cpu_queues_wake_if_needed();
 }
 
 /* After timing a task. */
@@ -82,53 +80,23 @@ static inline void worker_note_time(struct cpu_worker *worker, nanos time) {
 }
 
 /* Queues a task for any worker, or for the one that it is tied to. From any thread. */
-void workers_push(struct task *task);
+void cpu_queues_push(struct task *task);
 
 /* Whether the worker may run this task next, without looking at the queues. */
 static inline bool worker_may_keep(struct cpu_worker *worker, const struct task *task) {
     enum {
         FAIRNESS = 256
     }; /* an endless chain must not starve the queues */
-    return task->priority >= load_relaxed(&cpus.ranked.best) && task->priority >= 0 &&
+    return task->priority >= load_relaxed(&cpu_queues.ranked.best) && task->priority >= 0 &&
            task->priority >= load_relaxed(&worker->inbox.best) && worker->turn % FAIRNESS != 0;
 }
 
-/* `worker` is this thread's, or NULL. */
-static inline void worker_count_finished(struct cpu_worker *worker) {
-    if (worker)
-        owner_add(&worker->tally->finished, 1);
-    else
-        graph_count_finished();
-}
-
 /* A rough total for the tasks that are queued while no worker is idle. */
-nanos workers_queued_time(void);
+nanos cpu_queues_time(void);
 
 /* A queued task that only stuck workers could run, or NULL. */
-struct task *workers_take_stranded(void);
-
-/* For a worker of any kind: the CPUs come first, and then the streams. */
-static inline const char *worker_name(int worker) {
-    return worker < cpus.count ? cpus.workers[worker].name
-                               : devices.streams[worker - cpus.count]->name;
-}
+struct task *cpu_queues_take_stranded(void);
 
 /* These undo RIGEL_ON_DEVICE and RIGEL_ON_WORKER. */
-
-static inline bool is_tied_to_device(int on) {
-    return on > 0 && on % 4 == 3;
-}
-
-static inline int tied_device(int on) {
-    return on / 4;
-}
-
-static inline bool is_tied_to_worker(int on) {
-    return on > 0 && on % 4 == 0;
-}
-
-static inline int tied_worker(int on) {
-    return on / 4 - 1;
-}
 
 #endif

@@ -1,6 +1,6 @@
 #include "sched/exclusion.h"
 
-#include "sched/queue.h"
+#include "graph/task_heap.h"
 
 /* A task takes all its handles or none, so that it keeps nobody waiting while it waits itself. But
  * then a whole queue can be sent from one handle to another and back, at every release. So a task
@@ -12,57 +12,70 @@ enum {
 
 static struct lock lock;
 
-static struct features *commuted(const struct task *task, size_t index) {
-    const struct operand *operand = &task->operands[index];
-    bool excludes =
-        (operand->role & (RIGEL_COMMUTING_WRITE | RIGEL_LOOSE)) && (operand->mode & RIGEL_WRITE);
-    return excludes ? operand->handle->features : NULL;
+static struct exclusion of_all;
+
+static size_t count_of(const struct task *task, enum exclusion_kind kind) {
+    return kind == EXCLUDE_ALL ? 1 : task->operand_count;
 }
 
-static bool enter(struct task *task) {
-    struct features *first_taken = NULL;
-    for (size_t i = 0; i < task->operand_count; i++) {
-        struct features *features = commuted(task, i);
-        if (features && features->excluded_by && features->excluded_by != task &&
-            (!first_taken || (uintptr_t)features < (uintptr_t)first_taken))
-            first_taken = features;
+/* NULL if that operand needs none. */
+static struct exclusion *wanted(const struct task *task, enum exclusion_kind kind, size_t index) {
+    if (kind == EXCLUDE_ALL)
+        return &of_all;
+    const struct operand *operand = &task->operands[index];
+    return operand_commutes(operand) ? &operand->handle->features->commuting : NULL;
+}
+
+static bool enter(struct task *task, enum exclusion_kind kind) {
+    assert_held(&lock);
+    struct exclusion *first_taken = NULL;
+    for (size_t i = 0; i < count_of(task, kind); i++) {
+        struct exclusion *exclusion = wanted(task, kind, i);
+        if (exclusion && exclusion->owner && exclusion->owner != task &&
+            (!first_taken || (uintptr_t)exclusion < (uintptr_t)first_taken))
+            first_taken = exclusion;
     }
     bool keeps_some = task->extra.exclusion_retries == MOST_RETRIES;
-    for (size_t i = 0; (!first_taken || keeps_some) && i < task->operand_count; i++) {
-        struct features *features = commuted(task, i);
-        if (features && (!first_taken || (uintptr_t)features < (uintptr_t)first_taken))
-            features->excluded_by = task;
+    for (size_t i = 0; (!first_taken || keeps_some) && i < count_of(task, kind); i++) {
+        struct exclusion *exclusion = wanted(task, kind, i);
+        if (exclusion && (!first_taken || (uintptr_t)exclusion < (uintptr_t)first_taken))
+            exclusion->owner = task;
     }
     if (first_taken) {
         task->extra.exclusion_retries += !keeps_some;
         heap_push(&first_taken->contenders, task);
+    } else {
+        task_extra(task)->exclusions |= (unsigned char)kind;
     }
-    return task->extra.has_exclusion = !first_taken;
+    return !first_taken;
 }
 
-bool exclusion_enter(struct task *task) {
+bool exclusion_enter(struct task *task, enum exclusion_kind kind) {
+    if (task->extra.exclusions & kind)
+        return true;
     lock_take(&lock);
-    bool entered = enter(task);
+    bool has_entered = enter(task, kind);
     lock_drop(&lock);
-    return entered;
+    return has_entered;
 }
 
-struct task *exclusion_leave(struct task *task) {
-    struct task *ready = NULL;
+struct task *exclusion_leave(struct task *task, enum exclusion_kind kind) {
+    if (!(task->extra.exclusions & kind))
+        return NULL;
+    task->extra.exclusions &= (unsigned char)~kind;
+    struct task *entered = NULL;
     lock_take(&lock);
-    for (size_t i = 0; i < task->operand_count; i++)
-        if (commuted(task, i))
-            commuted(task, i)->excluded_by = NULL;
-    for (size_t i = 0; i < task->operand_count; i++) {
-        struct features *features = commuted(task, i);
-        while (features && features->contenders.top && !features->excluded_by) {
-            struct task *next = heap_pop(&features->contenders);
-            if (enter(next)) {
-                next->next = ready;
-                ready = next;
-            }
+    for (size_t i = 0; i < count_of(task, kind); i++)
+        if (wanted(task, kind, i))
+            wanted(task, kind, i)->owner = NULL;
+    for (size_t i = 0; i < count_of(task, kind); i++) {
+        struct exclusion *exclusion = wanted(task, kind, i);
+        while (exclusion && exclusion->contenders.top && !exclusion->owner) {
+            struct task *next = heap_pop(&exclusion->contenders);
+            if (enter(next, kind))
+                task_push(&entered, next);
         }
     }
     lock_drop(&lock);
-    return ready;
+    return entered;
 }

@@ -1,21 +1,20 @@
 #include "sched/internal_tasks.h"
 
 #include "base/user_code.h"
-#include "checks/unheld.h"
 #include "data/coherence.h"
 #include "data/pinned.h"
-#include "data/privates.h"
+#include "data/reduction.h"
 #include "data/spans.h"
 #include "graph/implicit.h"
 #include "profile/slices.h"
-#include "sched/cpu_queues.h"
 
 #include <stdlib.h>
 
 struct task *internal_task_end(struct task *node) {
+    task_mark_finished(node);
     struct task *ready = order_release(node);
     slot_free(node);
-    worker_count_finished(this_thread.worker);
+    graph_count_finished();
     return ready;
 }
 
@@ -31,7 +30,6 @@ void handle_destroy(struct handle *handle) {
     struct view *view = first_view(handle);
     /* From here on no call finds it, or gets to its views through a piece that is left. */
     handle->generation = 0;
-    unheld_forget(handle);
     if (handle->features)
         graph_note_settled(handle->features);
     if (view)
@@ -56,9 +54,11 @@ void handle_destroy(struct handle *handle) {
         user_code_notify((struct user_code){"the end callback of the handle of", file}, ended, arg);
 }
 
-static bool claim_or_park(struct task *node, const struct operand *operands, size_t count) {
-    return data_claim_on_host(&(struct claim){operands, count, &node->parked, &node->extra.cause,
-                                              0}) == CLAIM_DONE;
+static bool claim_or_park(struct task *node, const struct operand *operands, size_t count,
+                          enum host_purpose purpose) {
+    return data_claim_on_host(
+               &(struct claim){operands, count, &node->parked, &node->extra.cause, 0}, purpose) ==
+           CLAIM_DONE;
 }
 
 static void pass_poison(struct task *node, const struct switch_duty *duty) {
@@ -80,9 +80,8 @@ static void pass_poison(struct task *node, const struct switch_duty *duty) {
 /* Closing a piece is the last wait for it, so that covers its private copies too. */
 static bool do_switch(struct task *node) {
     const struct switch_duty *duty = node->arg;
-    struct claim claim = {node->operands, node->operand_count, &node->parked, &node->extra.cause,
-                          0};
-    if (data_claim_to_move(&claim, duty->kind == SWITCH_SHARES) == CLAIM_PARKED)
+    if (!claim_or_park(node, node->operands, node->operand_count,
+                       duty->kind == SWITCH_SHARES ? TO_MOVE_TO_BUFFERS : TO_MOVE))
         return false;
     bool is_seized = false;
     for (size_t i = 1; i < node->operand_count && node->operands[i].mode == RIGEL_WRITE; i++) {
@@ -110,7 +109,7 @@ static bool do_switch(struct task *node) {
 static bool do_merge(struct task *node) {
     const struct operand *operands;
     size_t count = privates_gather(node->operands, &operands);
-    if (!claim_or_park(node, operands, count))
+    if (!claim_or_park(node, operands, count, TO_USE))
         return false;
     submitter_impersonate(node->submitter);
     privates_merge(operands, count, &node->extra.cause);
@@ -134,7 +133,7 @@ static bool do_unregister(struct task *node) {
 static bool is_done(struct task *node) {
     switch (node->kind) {
     case TASK_DISCARD: data_discard(node->operands[0].handle); return true;
-    case TASK_HINT: return claim_or_park(node, node->operands, 1);
+    case TASK_HINT: return claim_or_park(node, node->operands, 1, TO_USE);
     case TASK_SWITCH: return do_switch(node);
     case TASK_MERGE: return do_merge(node);
     default: return do_unregister(node);
@@ -142,5 +141,7 @@ static bool is_done(struct task *node) {
 }
 
 struct task *internal_task_run(struct task *node) {
+    assert_no_lock_held();
+    task_mark_fetching(node);
     return is_done(node) ? internal_task_end(node) : NULL;
 }

@@ -2,8 +2,7 @@
 #ifndef RIGEL_SCHED_QUEUE_H
 #define RIGEL_SCHED_QUEUE_H
 
-#include "base/heap.h"
-#include "graph/task.h"
+#include "graph/task_heap.h"
 
 #include <limits.h>
 
@@ -17,8 +16,7 @@ struct ring {
     uint64_t mask;
 };
 
-bool ring_open(struct ring *ring, size_t power_of_two);
-void ring_close(struct ring *ring);
+rigel_status ring_open(struct ring *ring, size_t power_of_two);
 
 /* False if full. The store is sequentially consistent, for the sleep protocol of
  * sched/cpu_queues.c. */
@@ -52,18 +50,6 @@ struct stack {
 
 void stack_push(struct stack *stack, struct task *task);
 struct task *stack_pop(struct stack *stack);
-
-/* Tasks that bodies submit can overtake others without end. This many may do so in a row. */
-enum {
-    LONGEST_NESTED_RUN = 64
-};
-
-/* A heap gives the highest priority first, and then goes by submission order. It is a pairing heap
- * through the tasks themselves. Tasks that have been overtaken too often get the top's priority. */
-
-bool task_outranks(const struct task *task, const struct task *other);
-void heap_push(struct heap *heap, struct task *task);
-struct task *heap_pop(struct heap *heap);
 
 #define NO_PRIORITY INT64_MIN
 

@@ -1,14 +1,12 @@
 #include "trace/trace.h"
 
+#include "base/arena.h"
 #include "base/lock.h"
-#include "base/pool.h"
 #include "base/settings.h"
-#include "base/status.h"
 #include "base/thread.h"
 #include "trace/plain.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -73,11 +71,11 @@ static rigel_status write_opening(void) {
 rigel_status trace_open(int cpu_workers) {
     ticks_open();
     run++;
-    trace = (struct trace){calloc_lines((size_t)cpu_workers + 1, sizeof *trace.writers),
-                           cpu_workers, draw_salt()};
-    if (!trace.writers)
-        return fail(RIGEL_ENOMEM, "out of memory for the trace");
-    rigel_status status = settings.trace ? output_open(&output, settings.trace) : RIGEL_OK;
+    trace.worker_count = cpu_workers;
+    trace_salt = draw_salt();
+    rigel_status status = ARENA_ALLOC(trace.writers, cpu_workers + 1);
+    if (!status && settings.trace)
+        status = output_open(&output, settings.trace);
     if (!status && settings.trace)
         status = write_opening();
     if (!status && settings.trace)
@@ -91,8 +89,6 @@ rigel_status trace_open(int cpu_workers) {
 void trace_close(void) {
     for (int i = 0; trace.writers && i <= trace.worker_count; i++)
         writer_close(&trace.writers[i]);
-    free(trace.writers);
-    trace = (struct trace){0};
     lanes.count = 0;
     output_close(&output);
 }

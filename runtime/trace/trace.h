@@ -9,7 +9,6 @@ struct trace {
     struct trace_writer
         *writers; /* by CPU worker, and last the shared one; NULL if nothing is observed */
     int worker_count;
-    uint64_t salt;
 };
 
 extern struct trace trace;
@@ -25,11 +24,6 @@ uint32_t trace_add_lane(const char *name);
 
 /* The calling thread's lane, which is added on first use. */
 uint32_t trace_own_lane(void);
-
-/* Keeps the numbers of lanes and arrows apart when traces are put together. */
-static inline uint64_t trace_unique(uint64_t number) {
-    return trace.salt + number;
-}
 
 /* The thread's own pen, or else the shared one, which is then locked until trace_drop_writer. */
 struct trace_writer *trace_take_writer(void);

@@ -2,9 +2,10 @@
 
 #include "base/status.h"
 #include "trace/plain.h"
-#include "trace/trace.h"
 
 #include <stdlib.h>
+
+uint64_t trace_salt;
 
 enum {
     PREFETCH_DISTANCE = 8 * CACHE_LINE

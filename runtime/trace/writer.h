@@ -100,6 +100,13 @@ struct trace_event {
     uint64_t arrows[MOST_ARROWS]; /* each leads here from the last slice that had the same */
 };
 
+extern uint64_t trace_salt; /* drawn for each run */
+
+/* Keeps the numbers of lanes and arrows apart when the traces of several runs are put together. */
+static inline uint64_t trace_unique(uint64_t number) {
+    return trace_salt + number;
+}
+
 /* `output` is NULL without a trace. */
 rigel_status writer_open(struct trace_writer *writer, struct output *output, uint32_t sequence,
                          uint32_t lane);

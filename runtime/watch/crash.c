@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "graph/body.h"
-#include "sched/cpu_queues.h"
 #include "trace/buffer.h"
 
 #include <errno.h>

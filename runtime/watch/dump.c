@@ -1,11 +1,13 @@
 #include "watch/dump.h"
 
-#include "api/wait.h"
 #include "base/log.h"
 #include "engine/engine.h"
+#include "engine/tickets.h"
 #include "graph/deadlock.h"
 #include "graph/hold.h"
 #include "graph/order.h"
+#include "sched/cpu_queues.h"
+#include "watch/stall.h"
 
 /* Printing may block, so the lock is held for one page at a time. */
 static bool is_nearly_full(const struct text *text) {
@@ -21,34 +23,34 @@ static void print_page(struct text *text) {
 static void dump_workers(struct text *text) {
     for (int i = 0; i < cpus.thread_count; i++) {
         lock_take(&graph.lock);
-        const struct task *task = load_acquire(&cpus.workers[i].running);
+        const struct task *task = load_acquire(&cpu_queues.workers[i].running);
         if (task)
-            text_add(text, "dump: %s runs %s", cpus.workers[i].name, task_label(task).chars);
+            text_add(text, "dump: %s runs %s", cpu_queues.workers[i].name, task_label(task).chars);
         lock_drop(&graph.lock);
         print_page(text);
     }
     for (int id = 0; id < devices.stream_count; id++) {
         const struct stream *stream = devices.streams[id];
         struct engine *engine = &engines[stream->device->index];
-        const struct stream_queue *queue = &engine->queues[stream - stream->device->streams];
-        lock_take(&engine->lock);
+        const struct stream_queue *queue = queue_of(stream);
+        lock_take(&engine->ready->lock);
         const struct task *task = engine_running_on(engine, queue);
         if (task)
             text_add(text, "dump: %s runs %s, with %u issued", stream->name, task_label(task).chars,
                      queue->depth);
-        lock_drop(&engine->lock);
+        lock_drop(&engine->ready->lock);
         print_page(text);
     }
 }
 
 static void describe_node(struct text *text, const struct task *node) {
-    if (node->kind == TASK_HOLD && node->extra.hold.granted) {
+    if (task_phase(node) == PHASE_GRANTED) {
         text_add(text, "\n  %s", hold_label(node, true).chars);
         return;
     }
     uint32_t pending = load_relaxed(&node->pending);
     text_add(text, "\n  %s: ", task_label(node).chars);
-    if (load_relaxed(&node->state) & TASK_ENDED)
+    if (task_phase(node) == PHASE_ZOMBIE)
         text_add(text, "timed out, and still running");
     else if (node->kind == TASK_EVENT)
         text_add(text, "not signalled");
@@ -61,7 +63,7 @@ static void describe_node(struct text *text, const struct task *node) {
          i++)
         if (node->operands[i].mode &&
             !(operand_is_private(&node->operands[i]) && order_has_released(node)))
-            text_add(text, "%s %s %.60s", i ? "," : ";", mode_name(node->operands[i].mode),
+            text_add(text, "%s %s %.60s", i ? "," : ";", access_name(node->operands[i].mode),
                      handle_label(node->operands[i].handle).chars);
 }
 
@@ -71,7 +73,7 @@ static void dump_nodes(struct text *text) {
     size_t start = graph.cursor, count = graph.slots.count;
     for (size_t i = 0; i < count; i++) {
         const struct task *node = slot_at((start + i) % count);
-        if (load_acquire(&node->state) == 0 ||
+        if (task_phase(node) == PHASE_FREE ||
             (node->kind == TASK_HOLD && node->extra.hold.withdrawn))
             continue;
         if (text->length == 0)
@@ -115,7 +117,7 @@ void dump_pending(void) {
     dump_workers(&text);
     dump_nodes(&text);
     dump_waiters(&text);
-    wait_describe_outside(&text);
+    stall_describe_outside(&text);
     if (text.length)
         log_line(LOG_OFF, "dump: beyond this process:%s", text.chars);
 }

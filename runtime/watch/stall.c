@@ -1,8 +1,9 @@
 #include "watch/stall.h"
 
+#include "base/user_code.h"
 #include "data/parking.h"
+#include "engine/tickets.h"
 #include "graph/deadlock.h"
-#include "graph/order.h"
 #include "policy/timing.h"
 
 static void add_usual_time(struct text *text, const struct task *task,
@@ -22,9 +23,18 @@ static void add_waiters(struct text *text, struct search *search) {
     deadlock_list_waiters(search, text);
 }
 
-bool stall_is_in_callback(const struct task *task) {
-    return task->kind != TASK_BODY ||
-           (order_has_released(task) && !(atomic_load(&task->state) & TASK_EXPIRED));
+void (*_Atomic outside_describer)(char *text, size_t room);
+
+static void describe_outside(void *text) {
+    void (*describe)(char *, size_t) = atomic_load(&outside_describer);
+    char lines[TEXT_CAPACITY / 2] = "";
+    if (describe)
+        describe(lines, sizeof lines);
+    text_add(text, "%s", lines);
+}
+
+void stall_describe_outside(struct text *text) {
+    user_code_run((struct user_code){"the front end's reporter", NULL}, describe_outside, text);
 }
 
 void stall_describe_host(struct text *text, struct task *task, const char *worker, nanos duration) {
@@ -42,11 +52,12 @@ void stall_describe_host(struct text *text, struct task *task, const char *worke
 static void add_device_waiters(struct text *text, struct task *task) {
     lock_take(&graph.lock);
     struct search search = search_begin();
-    for (struct task *issued = task; issued; issued = issued->extra.next_issued)
+    for (struct task *issued = task; issued; issued = issued->extra.issue.next)
         search_add(&search, issued, NULL);
     lock_take(&data_lock);
-    for (struct parked *parked = parked_on(task->extra.stamp.stream); parked; parked = parked->next)
-        if (parked->ticket >= task->extra.stamp.ticket)
+    for (struct parked *parked = parked_on(task->extra.issue.stamp.stream); parked;
+         parked = parked->next)
+        if (parked->ticket >= task->extra.issue.stamp.ticket)
             search_add(&search, CONTAINER_OF(parked, struct task, parked), task);
     lock_drop(&data_lock);
     add_waiters(text, &search);
@@ -58,11 +69,11 @@ void stall_describe_device(struct text *text, const struct engine *engine, struc
     const struct device *device = engine->device;
     const rigel_cuda_body *cuda = &task->codelet->cuda;
     text_add(text, "stall: %s has run on %s (%s) for %s", task_label(task).chars,
-             task->extra.stamp.stream->name, device->model, duration_of(duration).chars);
+             task->extra.issue.stamp.stream->name, device->model, duration_of(duration).chars);
     add_usual_time(text, task, device);
     if (cuda->kernel_count)
         text_add(text, "\n  its kernel%s: %s", plural(cuda->kernel_count), cuda->kernel_names);
-    const struct stream_queue *queue = &engine->queues[task->extra.stamp.stream - device->streams];
+    const struct stream_queue *queue = queue_of(task->extra.issue.stamp.stream);
     for (const struct task *last = task, *next; (next = engine_next_sharer(queue, last));
          last = next)
         if (!tasks_look_alike(next, last))

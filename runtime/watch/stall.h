@@ -4,8 +4,15 @@
 
 #include "engine/engine.h"
 
-/* For what a thread has on its post. In the callback its operands may be gone. Graph lock. */
-bool stall_is_in_callback(const struct task *task);
+/* For a task that a thread shows as running. In the callback its operands may be gone. */
+static inline bool stall_is_in_callback(const struct task *task) {
+    return !task_is(task, IN(RUNNING) | IN(TIMED_OUT) | IN(ZOMBIE));
+}
+
+/* Adds what a front end says that other processes wait for: see rigel_set_reporter. No lock held.
+ */
+extern void (*_Atomic outside_describer)(char *text, size_t room);
+void stall_describe_outside(struct text *text);
 
 /* Graph lock. */
 void stall_describe_host(struct text *text, struct task *task, const char *worker, nanos duration);

@@ -3,16 +3,14 @@
 #include "base/log.h"
 #include "cpu/execute.h"
 #include "profile/slices.h"
-#include "sched/dispatch.h"
+#include "sched/conclude.h"
 
 bool time_limit_claim(struct cpu_worker *worker, struct task *task) {
     assert_held(&graph.lock);
     atomic_store(&worker->stuck,
                  true); /* first: the worker clears it on finding the task expired */
-    uint8_t state = atomic_load(&task->state);
-    while (state && !(state & TASK_RETURNED))
-        if (atomic_compare_exchange_weak(&task->state, &state, state | TASK_EXPIRED))
-            return true;
+    if (task_time_out(task, PHASE_RUNNING))
+        return true;
     atomic_store(&worker->stuck, false);
     return false;
 }
@@ -24,14 +22,14 @@ void time_limit_conclude(const struct cpu_worker *worker, struct task *task) {
     log_line(LOG_ERROR, "%s", cause_message(cause));
     slice_late_failure(task, cause);
     task->extra.cause = cause;
-    task_make_zombie(task, cause);
+    task_seize(task, cause);
     task_record(task);
     task_conclude(task, NULL);
 }
 
 void time_limit_fail_stranded(void) {
     struct cause *cause = NULL;
-    for (struct task *task; (task = workers_take_stranded());) {
+    for (struct task *task; (task = cpu_queues_take_stranded());) {
         if (task->kind == TASK_BODY && !task_extra(task)->cause) {
             if (!cause)
                 cause = cause_new_expected(

@@ -4,7 +4,8 @@
 #include "base/settings.h"
 #include "base/user_code.h"
 #include "data/transfer.h"
-#include "engine/engine.h"
+#include "engine/loss.h"
+#include "engine/tickets.h"
 #include "graph/deadlock.h"
 #include "policy/timing.h"
 #include "watch/dump.h"
@@ -105,13 +106,13 @@ static void look_at_queue(struct watcher *watcher, struct engine *engine,
                           const struct stream_queue *queue) {
     struct text report;
     text_clear(&report);
-    lock_take(&engine->lock);
+    lock_take(&engine->ready->lock);
     struct task *task = engine_running_on(engine, queue);
     uint64_t serial = task ? load_relaxed(&task->serial) : 0;
     bool overdue = is_task_overdue(watcher, task, engine->device);
     if (overdue && !watcher->enforces_limits)
         stall_describe_device(&report, engine, task, last_duration(watcher));
-    lock_drop(&engine->lock);
+    lock_drop(&engine->ready->lock);
     speak(&report);
     if (overdue && watcher->enforces_limits)
         engine_time_out(engine, queue, serial);
@@ -140,7 +141,8 @@ static size_t place_count(void) {
 static void look(struct watcher *watcher) {
     watcher->cursor = watcher->observations;
     for (int i = 0; i < cpus.thread_count; i++)
-        look_at_thread(watcher, &cpus.workers[i].running, cpus.workers[i].name, &cpus.workers[i]);
+        look_at_thread(watcher, &cpu_queues.workers[i].running, cpu_queues.workers[i].name,
+                       &cpu_queues.workers[i]);
     for (int i = 0; i < devices.count; i++) {
         struct engine *engine = &engines[i];
         for (int s = 0; s < engine->device->stream_count; s++)

@@ -120,7 +120,7 @@ END {
         while ((getline line < source) > 0) {
             if (split(line, words, "\"") >= 3 && words[1] == "#include ")
                 check_include(source, words[2])
-            if (source ~ /^runtime\// && line ~ /^#include [<"](rigel\/)?cu(da|blas|solver)/)
+            if (source ~ /^runtime\// && line ~ /^#include [<"](cuda|rigel\/cu(da|blas|solver)\.h)/)
                 print source ": the runtime may not include a CUDA header"
         }
         close(source)

@@ -5,7 +5,7 @@
 #include "device/kernels.h"
 
 bool has_faulted(int device) {
-    return devices.at[device]->driver->probe(devices.at[device]) != RIGEL_OK;
+    return devices.at[device]->driver->check(devices.at[device], false) != RIGEL_OK;
 }
 
 struct direct {

@@ -1,0 +1,15 @@
+/* The operations of struct driver on CUDA graphs. */
+#ifndef RIGEL_CUDA_GRAPHS_H
+#define RIGEL_CUDA_GRAPHS_H
+
+#include "cuda/gpu.h"
+
+enum capture_result gpu_capture(struct device *device, const struct capture *work,
+                                struct cuda_graph **graph);
+rigel_status gpu_launch_graph(struct stream *stream, struct cuda_graph *graph);
+void gpu_free_graph(struct cuda_graph *graph);
+
+/* Ends the GPU's capture context, or keeps it for the next start. */
+void graphs_close(struct gpu *gpu);
+
+#endif

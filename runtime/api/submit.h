@@ -1,0 +1,23 @@
+/* Turns the program's tasks into nodes of the graph, or into steps of its recording. For any thread
+ * inside a public call, with no lock held. */
+#ifndef RIGEL_API_SUBMIT_H
+#define RIGEL_API_SUBMIT_H
+
+#include "graph/task.h"
+
+/* What only Rigel's own tasks may ask for; see struct task_extra. */
+struct privileges {
+    void (*finalize)(const struct task *task);
+    bool falls_back;
+};
+
+/* `privileges` may be NULL. */
+rigel_status submit_task(const rigel_task *task, struct site site,
+                         const struct privileges *privileges);
+rigel_status submit_discard(rigel_handle handle, struct site site);
+
+/* A hint, a discard or an unregister that nobody waits for. `device` is a prefetch's. */
+rigel_status submit_internal(enum task_kind kind, rigel_access access, struct device *device,
+                             const char *call, struct site site);
+
+#endif

@@ -1,0 +1,71 @@
+/* Waiting for all the tasks, and cancelling them. */
+#include "api/entry.h"
+
+#include "api/settle.h"
+#include "api/users.h"
+#include "api/wait.h"
+
+static rigel_status wait_all(struct site site) {
+    rigel_status status = entry_check_blocking("submit a task that comes after the others");
+    if (status || (status = entry_lock()))
+        return status;
+    struct waiter waiter = {.kind = WAIT_ALL, .call = "rigel_wait_all", .site = site};
+    waiter_enter(&waiter);
+    status = wait_until(&waiter, wait_nothing_is_pending);
+    if (!status && !list_is_empty(&graph.unsettled)) {
+        struct implicit_tasks implicit = implicit_begin(site);
+        status = settle_handles(&implicit);
+        if (entry_dispatch_implicit(&implicit) && !status)
+            status = wait_until(&waiter, wait_nothing_is_pending);
+    }
+    if (devices.count) { /* as a waiter, since shutdown waits for those */
+        lock_drop(&graph.lock);
+        memories_give_back();
+        lock_take(&graph.lock);
+    }
+    waiter_leave(&waiter);
+    entry_watch_buffers();
+    site = entry_keep_site(site);
+    lock_drop(&graph.lock);
+    return status ? status : users_collect_failures(site.file, false);
+}
+
+rigel_status rigel_wait_all_at(const char *file, int line) {
+    ENTER_CALL;
+    return entry_return(wait_all((struct site){file, line}), "rigel_wait_all", file, line);
+}
+
+static rigel_status cancel(rigel_event done) {
+    rigel_status status;
+    struct task *task = slot_of_event(done, &status);
+    if (status)
+        return status;
+    if (!done.serial || (task && task->kind != TASK_BODY))
+        return fail(RIGEL_EINVAL, "the event is not a task's; fail it with rigel_event_signal");
+    uint8_t found = MAY_BE_CANCELED;
+    if (task && task->extra.has_event &&
+        (atomic_compare_exchange_strong(&task->extra.cancellation, &found, CANCELED) ||
+         found == CANCELED))
+        return RIGEL_OK;
+    return fail(RIGEL_EBUSY, "the task has started already");
+}
+
+rigel_status rigel_cancel_at(rigel_event done, const char *file, int line) {
+    ENTER_CALL;
+    rigel_status status = entry_lock();
+    if (!status) {
+        status = cancel(done);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_cancel", file, line);
+}
+
+rigel_status rigel_cancel_all_at(const char *file, int line) {
+    ENTER_CALL;
+    rigel_status status = entry_lock();
+    if (!status) {
+        atomic_store(&graph.cancel_through, graph.last_serial);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_cancel_all", file, line);
+}

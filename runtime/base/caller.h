@@ -1,0 +1,41 @@
+/* What Rigel knows about the calling thread. Each thread reads and writes only its own record. */
+#ifndef RIGEL_BASE_CALLER_H
+#define RIGEL_BASE_CALLER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct caller {
+    bool is_ours; /* one of Rigel's threads, so user code here is a body or a callback */
+    pid_t id;     /* see thread_id */
+
+    /* On any thread that calls Rigel. */
+    unsigned calls_entered;      /* public calls under way; more than one means a signal handler */
+    unsigned user;               /* see api/users.h; a body has its submitter's */
+    const char *call_name;       /* see rigel_set_call_name */
+    struct recording *recording; /* the recording that its submits go into */
+    struct task *holds;          /* the granted holds that it owns, latest first; graph lock */
+    struct task **later_external_holds; /* see sched/grant.c */
+
+    /* On a CPU worker. */
+    struct cpu_worker *worker;
+    struct tally *tally;               /* where it counts finished work */
+    struct trace_writer *trace_writer; /* NULL unless tasks are observed */
+
+    /* On a thread that calls bodies. */
+    _Atomic(struct task *) *running; /* holds the task whose body or callback it is in */
+    size_t locals_asked;             /* calls of rigel_get_local */
+    uint64_t open_signals;           /* the signals that it does not block; bit 0 is signal 1 */
+
+    const struct device *drives;     /* on a device thread */
+    const struct device *copies_for; /* on a copy thread, with its lane */
+    int lane;
+};
+
+extern _Thread_local struct caller this_thread;
+
+/* The kernel's id of the calling thread. */
+pid_t thread_id(void);
+
+#endif

@@ -1,0 +1,178 @@
+#include "data/eviction.h"
+
+#include "data/transfer.h"
+
+enum {
+    TASKS_AHEAD = 12,  /* enough to keep the streams and the copies busy */
+    MOST_LEAVING = 64, /* write-backs at a time, since each search for a victim walks past them */
+    VICTIMS_WEIGHED = 512 /* the least recently used; bounds the cost of one eviction */
+};
+
+static size_t block_size(const struct handle *handle) {
+    return MAX(handle_bytes(handle), 1);
+}
+
+/* Gives spares to the operands that lack a block. Returns the bytes still missing. */
+static size_t find_blocks(struct device *device, const struct operand *operands, size_t count,
+                          struct shortage *shortage) {
+    size_t missing = 0;
+    shortage->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct replica *replica = handle_replica(operands[i].handle, device);
+        if (!operands[i].mode || replica->block ||
+            memory_reuse_spare(replica, block_size(replica->handle)))
+            continue;
+        missing += block_size(replica->handle);
+        if (shortage->count < COUNT_OF(shortage->bytes))
+            shortage->bytes[shortage->count++] = block_size(replica->handle);
+    }
+    return missing;
+}
+
+bool replica_is_only_copy(const struct replica *replica) {
+    const struct handle *handle = replica->handle;
+    if (!replica->valid || handle->home.valid || handle->poison ||
+        (handle->traits && handle->traits->is_scratch))
+        return false;
+    for (int i = 0; i < devices.count; i++)
+        if (handle->replica_set->replicas[i].valid && devices.at[i] != replica->device)
+            return false;
+    return true;
+}
+
+/* How long the replica can be done without. A next use of 0 is unknown, and so perhaps soon. */
+static uint64_t distance_to_use(const struct replica *replica) {
+    return replica->valid ? replica->handle->replica_set->next_use : UINT64_MAX;
+}
+
+static bool is_leaving(const struct replica *replica) {
+    return replica->pins == 1 && replica->handle->home.source == replica;
+}
+
+struct victim_search {
+    struct replica *victim;
+    size_t pinned, leaving; /* bytes, among those that are set aside */
+    size_t leaving_count;
+};
+
+/* The victim is what is needed last; among equals, what needs no write-back, then the oldest. */
+static struct victim_search find_victim(struct memory *memory) {
+    struct victim_search search = {0};
+    size_t weighed = 0;
+    struct list *by_recency = &memory->lists[BY_RECENCY];
+    for (struct list *item = by_recency->next, *next;
+         item != by_recency && weighed < VICTIMS_WEIGHED; item = next) {
+        struct replica *replica = CONTAINER_OF(item, struct replica, recency);
+        assert(replica->block);
+        next = item->next;
+        if (replica->pins > 0) {
+            memory_move_to(replica, SET_ASIDE, true);
+            continue;
+        }
+        weighed++;
+        const struct replica *best = search.victim;
+        if (!best || distance_to_use(replica) > distance_to_use(best) ||
+            (distance_to_use(replica) == distance_to_use(best) && replica_is_only_copy(best) &&
+             !replica_is_only_copy(replica)))
+            search.victim = replica;
+    }
+    LIST_EACH (item, &memory->lists[LEAVING]) {
+        const struct replica *replica = CONTAINER_OF(item, struct replica, recency);
+        search.leaving += is_leaving(replica) ? replica->block->bytes : 0;
+        search.leaving_count += is_leaving(replica);
+    }
+    search.pinned = memory->set_aside_bytes;
+    return search;
+}
+
+/* Frees `wanted` bytes, or starts the write-backs that will. Returns whether waiting can help,
+ * because a block is in use or on its way out. While it can, nothing is evicted that an earlier
+ * task than this one needs: that would be a prefetch that does harm. Nor is what any task needs,
+ * while others have pinned over `most_ahead` bytes: with everything pinned ahead, the only victim
+ * is ever what was used last, and nothing stays until its next use. */
+static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t most_ahead,
+                  uint64_t serial) {
+    for (size_t freed = 0;;) {
+        struct victim_search search = find_victim(memory);
+        struct replica *victim = search.victim;
+        bool waiting_helps = search.leaving > 0 || search.pinned > own_bytes;
+        if (freed + search.leaving >= wanted || !victim || search.leaving_count >= MOST_LEAVING ||
+            (waiting_helps && distance_to_use(victim) && distance_to_use(victim) < serial) ||
+            (search.pinned - search.leaving > own_bytes + most_ahead &&
+             distance_to_use(victim) != UINT64_MAX))
+            return waiting_helps;
+        if (!replica_is_only_copy(victim)) {
+            freed += block_size(victim->handle);
+            memory_give_up(victim);
+        } else if (transfer_fetch(&victim->handle->home, INT32_MAX) != RIGEL_OK) {
+            return waiting_helps;
+        } else if (victim->pins == 0) {
+            return true; /* an outdated transfer is in the way */
+        } else {
+            memory_move_to(victim, LEAVING, true);
+        }
+    }
+}
+
+static size_t limit_of(const struct device *device) {
+    struct memory *memory = memory_of(device);
+    if (memory->squeezed_until && clock_now() > memory->squeezed_until)
+        memory->squeezed_until = 0;
+    return memory->squeezed_until ? memory->squeezed_to : device->memory_limit;
+}
+
+static enum reservation give_up_reserving(struct device *device, size_t needed, size_t limit) {
+    memory_of(device)->squeezed_until = 0; /* the next task asks the driver afresh */
+    if (needed <= limit)
+        fail(RIGEL_ENOMEM, "the host has no memory for the data that %s must evict", device->name);
+    else
+        fail(RIGEL_ENOMEM, "its operands take %s, and %s %s %s", bytes_of(needed).chars,
+             device->name, limit < device->memory_limit ? "could give only" : "holds at most",
+             bytes_of(limit).chars);
+    return RESERVE_NEVER;
+}
+
+static enum reservation make_room(struct device *device, const struct operand *operands,
+                                  size_t count, uint64_t serial, struct shortage *shortage) {
+    struct memory *memory = memory_of(device);
+    size_t missing = find_blocks(device, operands, count, shortage);
+    if (missing == 0)
+        return RESERVED;
+    size_t needed = 0, limit = limit_of(device);
+    for (size_t i = 0; i < count; i++)
+        if (operands[i].mode && handle_home_device(operands[i].handle) != device)
+            needed += block_size(operands[i].handle);
+    /* The driver refused while other data was resident. It may yet give enough without that. */
+    if (needed > limit && needed <= device->memory_limit && limit > needed - missing)
+        limit = needed;
+    if (needed > limit)
+        return give_up_reserving(device, needed, limit);
+
+    size_t held = memory->used - memory->spare_bytes;
+    store_relaxed(&memory->is_tight, held + missing > limit - limit / 4);
+    if (held + missing <= limit)
+        return RESERVE_GROW;
+    bool waiting_helps = evict(memory, held + missing - limit, needed - missing,
+                               MAX(limit / 4, TASKS_AHEAD * needed), serial);
+    missing = find_blocks(device, operands, count, shortage);
+    if (missing == 0)
+        return RESERVED;
+    if (memory->used - memory->spare_bytes + missing <= limit)
+        return RESERVE_GROW;
+    return waiting_helps ? RESERVE_LATER : give_up_reserving(device, needed, limit);
+}
+
+enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
+                                uint64_t serial, struct shortage *shortage) {
+    assert_held(&data_lock);
+    for (size_t i = 0; i < count; i++)
+        handle_replica(operands[i].handle, device)->pins++;
+    enum reservation result = make_room(device, operands, count, serial, shortage);
+    for (size_t i = 0; i < count; i++) {
+        struct replica *replica = handle_replica(operands[i].handle, device);
+        memory_drop_pin(replica);
+        if (result == RESERVED)
+            memory_pin(replica);
+    }
+    return result;
+}

@@ -1,0 +1,23 @@
+/* Finds room on a device for a task's operands, and chooses the replicas that must leave for that.
+ * All the operands are reserved at once or not at all, so tasks cannot evict each other for ever.
+ * All of this needs the data lock, and none of it calls the driver. */
+#ifndef RIGEL_DATA_EVICTION_H
+#define RIGEL_DATA_EVICTION_H
+
+#include "data/memory.h"
+
+enum reservation {
+    RESERVED,      /* every operand has a pinned block */
+    RESERVE_GROW,  /* call memory_grow with the shortage, and try again */
+    RESERVE_LATER, /* try again when memory_changes moves */
+    RESERVE_NEVER  /* with the reason as the message */
+};
+
+/* `serial` is the task's: data that an earlier task needs is evicted last. */
+enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
+                                uint64_t serial, struct shortage *shortage);
+
+/* Whether the value would be lost with this replica. */
+bool replica_is_only_copy(const struct replica *replica);
+
+#endif

@@ -1,0 +1,3 @@
+#include "device/workers.h"
+
+struct cpus cpus;

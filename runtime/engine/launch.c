@@ -1,0 +1,197 @@
+#include "engine/launch.h"
+
+#include "checks/operands.h"
+#include "data/replica.h"
+#include "data/snapshot.h"
+#include "device/kernels.h"
+#include "graph/event.h"
+#include "profile/observe.h"
+#include "sched/conclude.h"
+
+#include <stdlib.h>
+
+struct device_run {
+    struct engine *engine;
+    struct task *task;
+    const struct execution_place *where;
+    const rigel_buffer *buffers;
+    struct cause *cause; /* of a body that a simulated stream called */
+    int result, cuda_error;
+};
+
+static ALWAYS_INLINE int call_for_device(rigel_body *body, struct task *task,
+                                         const rigel_buffer *buffers,
+                                         const struct execution_place *where) {
+    running_task running = task;
+    this_thread.running = &running;
+    observe_begin_range(task);
+    int result = body_call(body, task, buffers, where);
+    observe_end_range();
+    this_thread.running = NULL;
+    return result;
+}
+
+static int call_now(void *context) {
+    struct device_run *run = context;
+    const struct codelet *codelet = run->task->codelet;
+    if (!run->engine->device->driver->runs_cpu_bodies)
+        return run->result =
+                   call_for_device(codelet->cuda.body, run->task, run->buffers, run->where);
+    /* This is another thread, so the body's words must be fetched here. */
+    run->cuda_error = call_for_device(codelet->key.cpu, run->task, run->buffers, run->where);
+    run->cause = body_outcome(run->cuda_error, run->task, run->where);
+    return 0;
+}
+
+/* A simulated stream reaches the task. Its streams run tasks in dependency order, so the outcome
+ * can be recorded on the spot, and a successor that is already issued is skipped. */
+static int call_later(void *context) {
+    struct task *task = context;
+    struct device *device = task->extra.device;
+    struct engine *engine = &engines[device->index];
+    const struct execution_place *where = &queue_of(task->extra.issue.stamp.stream)->where;
+    if (device_is_lost(device))
+        return 0;
+    struct cause *cause = event_failure_before(task);
+    data_inherit_poison(task->operands, task->operand_count, &cause);
+    if (!cause) {
+        struct buffers buffers;
+        cause = buffers_open(&buffers, task, device);
+        if (!cause)
+            cause = body_outcome(call_for_device(task->codelet->key.cpu, task, buffers.at, where),
+                                 task, where);
+        buffers_close(&buffers);
+    }
+    lock_take(&engine->ready->lock);
+    if (device_is_lost(device)) {
+        cause_drop(cause);
+    } else {
+        task->extra.cause = cause;
+        task_mark_finished(task);
+        task_record(task);
+    }
+    lock_drop(&engine->ready->lock);
+    return 0;
+}
+
+/* Fails only if the device did. */
+static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(void *), void *context,
+                                         struct cause **cause) {
+    struct device *device = run->engine->device;
+    struct task *task = run->task;
+    struct launch launch = {&task->codelet->cuda, call, context, task->extra.issue.is_timed,
+                            &run->cuda_error};
+    rigel_status status =
+        device->driver->launch(run->where->stream, task->extra.issue.stamp.ticket, &launch);
+    if (status == RIGEL_EDEVICE || (!status && !run->result))
+        return status;
+    /* After a fault every CUDA call fails, so the body may be only the messenger. */
+    struct text why;
+    text_clear(&why);
+    text_add(&why, "%s", status_message());
+    if (device->driver->check(device, false))
+        return RIGEL_EDEVICE;
+    status_format("%s", why.chars);
+    if (!status && !device->driver->runs_cpu_bodies &&
+        kernels_explain_result(launch.cuda, run->result))
+        run->result = rigel_fail(status_message());
+    *cause = status ? cause_new(status, "%s was refused on %s: %s", task_label(task).chars,
+                                run->where->name, why.chars)
+                    : body_outcome(run->result, task, run->where);
+    return RIGEL_OK;
+}
+
+static rigel_status run_to_the_end(void *context, const rigel_buffer *buffers,
+                                   struct cause **cause) {
+    struct device_run *run = context;
+    struct device *device = run->engine->device;
+    run->buffers = buffers;
+    run->cause = NULL;
+    rigel_status status = launch(run, call_now, run, cause);
+    if (!status)
+        status = device->driver->check(device, true);
+    if (!*cause)
+        *cause = run->cause;
+    return status;
+}
+
+static rigel_status run_watched(struct device_run *run, struct cause **cause) {
+    if (!(settings.checks & CHECK_DATA))
+        return run_to_the_end(run, run->buffers, cause);
+    return checks_run(run->task, run->buffers, &(struct runner){run->where, run_to_the_end, run},
+                      cause);
+}
+
+/* Keeps what the task updates, one snapshot for each such operand. */
+static rigel_status take_snapshots(const struct task *task, struct device *device,
+                                   struct snapshot *kept) {
+    rigel_status status = RIGEL_OK;
+    for (size_t i = 0; !status && i < task->operand_count; i++) {
+        if (task->operands[i].mode != RIGEL_READ_WRITE)
+            continue;
+        const struct replica *replica = handle_replica(task->operands[i].handle, device);
+        rigel_buffer original =
+            handle_custom(replica->handle)
+                ? shape_of_vector(replica->block->ptr, handle_bytes(replica->handle), 1)
+                : replica_buffer(replica);
+        kept[i] = (struct snapshot){original, device, LANE_OWN, NULL};
+        status = snapshot_take(&kept[i]);
+    }
+    return status;
+}
+
+/* The first task of a codelet whose kernels may not fit the device. If they do not, the device is
+ * struck off, and the operands are put back so that the task can run elsewhere. */
+static rigel_status run_on_probation(struct device_run *run, struct launch_outcome *outcome) {
+    struct device *device = run->engine->device;
+    struct task *task = run->task;
+    struct cause **cause = &outcome->cause;
+    struct snapshot *kept = calloc(task->operand_count + 1, sizeof *kept);
+    rigel_status status = kept ? take_snapshots(task, device, kept) : RIGEL_ENOMEM;
+    if (status == RIGEL_ENOMEM) {
+        *cause = cause_new(
+            status, "no host memory is left to keep the operands of %s while it is tried on %s",
+            task_label(task).chars, device->name);
+        status = RIGEL_OK;
+    } else if (!status && !(status = run_watched(run, cause)) && !*cause) {
+        task->codelet->verdicts[device->index].is_on_probation = false;
+    }
+    bool is_misfit = !status && *cause && kernels_error_is_misfit(run->cuda_error) &&
+                     codelet_strike_off(task->codelet, device, run->cuda_error);
+    for (size_t i = 0; kept && i < task->operand_count; i++) {
+        if (is_misfit && !status && kept[i].copy)
+            status = snapshot_restore(&kept[i]);
+        free(kept[i].copy);
+    }
+    free(kept);
+    if (is_misfit && !status) {
+        cause_collect(*cause);
+        cause_drop(*cause);
+        *outcome = (struct launch_outcome){.runs_again = true};
+    }
+    return status;
+}
+
+rigel_status launch_task(struct engine *engine, struct stream_queue *queue, struct task *task,
+                         struct launch_outcome *outcome) {
+    assert_no_lock_held();
+    struct device *device = engine->device;
+    struct device_run run = {.engine = engine, .task = task, .where = &queue->where};
+    struct cause **cause = &outcome->cause;
+    bool is_watched = engine_watches(engine, task);
+    if (device->driver->runs_cpu_bodies && !is_watched)
+        return launch(&run, call_later, task, cause);
+
+    struct buffers buffers;
+    rigel_status status = RIGEL_OK;
+    *cause = buffers_open(&buffers, task, device);
+    run.buffers = buffers.at;
+    if (!*cause && !is_watched)
+        status = launch(&run, call_now, &run, cause);
+    else if (!*cause && task->codelet->verdicts[device->index].is_on_probation)
+        status = run_on_probation(&run, outcome);
+    else if (!*cause)
+        status = run_watched(&run, cause);
+    buffers_close(&buffers);
+    return status;
+}

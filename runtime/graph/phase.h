@@ -1,0 +1,140 @@
+/* The phase of a node, and one function for each transition. docs/architecture.md has the diagram.
+ *
+ * One thread at a time owns a node, and only the owner changes its phase. Ownership passes with the
+ * node: to whoever releases its last predecessor, takes it from a queue, or wakes it from being
+ * parked. The one exception is a time limit, where the watchdog and the worker race by
+ * compare-and-swap. Any thread may read the phase; under the graph lock the slot is not reused. */
+#ifndef RIGEL_GRAPH_PHASE_H
+#define RIGEL_GRAPH_PHASE_H
+
+#include "graph/task.h"
+
+enum phase {
+    PHASE_FREE,         /* the slot holds no node, or one that is still being prepared */
+    PHASE_WAITING,      /* for its predecessors */
+    PHASE_READY,        /* an event stays here until it is signalled */
+    PHASE_PLACED,       /* queued for the CPUs or for one device */
+    PHASE_FETCHING,     /* its data is being brought; on a device, its memory is reserved */
+    PHASE_GRANTED,      /* a hold: the program has the data */
+    PHASE_RUNNING,      /* a CPU worker is in its body */
+    PHASE_ISSUED,       /* on a device's stream */
+    PHASE_FINISHED,     /* it has run, failed or been skipped */
+    PHASE_RETIRED,      /* finished, and taken off its stream */
+    PHASE_DEFERRED,     /* finished, but waiting for the event of rigel_defer */
+    PHASE_WRITING_BACK, /* finished, but its output must first reach memory that the program holds
+                         */
+    PHASE_TIMED_OUT,    /* being failed, though its body may still run */
+    PHASE_ZOMBIE /* failed and gone from the graph; it keeps its slot until the body returns */
+};
+
+static inline enum phase task_phase(const struct task *task) {
+    return (enum phase)atomic_load(&task->phase);
+}
+
+#define IN(name) (1U << PHASE_##name)
+
+/* `phases` is a set, such as IN(READY) | IN(PLACED). */
+static inline bool task_is(const struct task *task, unsigned phases) {
+    return phases >> task_phase(task) & 1;
+}
+
+static inline void change_phase(struct task *task, unsigned from, enum phase to,
+                                memory_order order) {
+    assert(task_is(task, from));
+    (void)from;
+    atomic_store_explicit(&task->phase, (uint8_t)to, order);
+}
+
+/* order_insert. From here on, other threads may find the node. */
+static inline void task_mark_waiting(struct task *task) {
+    change_phase(task, IN(FREE), PHASE_WAITING, memory_order_release);
+}
+
+/* Its last predecessor has released it. */
+static inline void task_mark_ready(struct task *task) {
+    change_phase(task, IN(WAITING), PHASE_READY, memory_order_release);
+}
+
+static inline void task_mark_placed(struct task *task) {
+    change_phase(task, IN(READY), PHASE_PLACED, memory_order_release);
+}
+
+/* It must be placed again: its device is lost or full, it has failed its probation there, or the
+ * first choice was provisional. */
+static inline void task_mark_unplaced(struct task *task) {
+    change_phase(task, IN(PLACED) | IN(FETCHING) | IN(RETIRED), PHASE_READY, memory_order_release);
+}
+
+/* Nodes that only the host can run skip placement. A claim that was parked is made again. */
+static inline void task_mark_fetching(struct task *task) {
+    change_phase(task, IN(READY) | IN(PLACED) | IN(FETCHING), PHASE_FETCHING, memory_order_release);
+}
+
+static inline void task_mark_granted(struct task *hold) {
+    change_phase(hold, IN(FETCHING), PHASE_GRANTED, memory_order_release);
+}
+
+/* A task whose data is only on the host has nothing to fetch. */
+static inline void task_mark_running(struct task *task) {
+    change_phase(task, IN(READY) | IN(PLACED) | IN(FETCHING), PHASE_RUNNING, memory_order_release);
+}
+
+static inline void task_mark_issued(struct task *task) {
+    change_phase(task, IN(FETCHING), PHASE_ISSUED, memory_order_release);
+}
+
+/* A node can fail or be skipped in any phase from ready on. */
+static inline void task_mark_finished(struct task *task) {
+    change_phase(
+        task, ~(IN(FREE) | IN(WAITING) | IN(FINISHED) | IN(RETIRED) | IN(TIMED_OUT) | IN(ZOMBIE)),
+        PHASE_FINISHED, memory_order_release);
+}
+
+static inline void task_mark_retired(struct task *task) {
+    change_phase(task, IN(FINISHED), PHASE_RETIRED, memory_order_release);
+}
+
+static inline void task_mark_deferred(struct task *task) {
+    change_phase(task, IN(FINISHED) | IN(RETIRED), PHASE_DEFERRED, memory_order_release);
+}
+
+static inline void task_mark_writing_back(struct task *task) {
+    change_phase(task, IN(RETIRED) | IN(DEFERRED), PHASE_WRITING_BACK, memory_order_release);
+}
+
+/* The race of a time limit. The worker whose body returns and the watchdog each try to leave
+ * PHASE_RUNNING, and whoever succeeds concludes the task. A device's task has no rival, since the
+ * watchdog retires it first. */
+
+static inline bool task_finish_in_time(struct task *task) {
+    return atomic_compare_exchange_strong(&task->phase, &(uint8_t){PHASE_RUNNING}, PHASE_FINISHED);
+}
+
+static inline bool task_time_out(struct task *task, enum phase from) {
+    assert(from == PHASE_RUNNING || from == PHASE_RETIRED);
+    return atomic_compare_exchange_strong(&task->phase, &(uint8_t){(uint8_t)from}, PHASE_TIMED_OUT);
+}
+
+/* These two complete the node's event. If it has one, they must be sequentially consistent: see
+ * slot_wake_waiters. A hold that is withdrawn is freed while it still waits. */
+
+static inline void task_mark_zombie(struct task *task) {
+    change_phase(task, IN(TIMED_OUT), PHASE_ZOMBIE, memory_order_seq_cst);
+}
+
+static inline void task_mark_free(struct task *task, memory_order order) {
+    change_phase(task, IN(WAITING) | IN(FINISHED) | IN(RETIRED) | IN(ZOMBIE), PHASE_FREE, order);
+}
+
+static inline bool task_has_timed_out(const struct task *task) {
+    return task_is(task, IN(TIMED_OUT) | IN(ZOMBIE));
+}
+
+/* Whether rigel_wait_all waits for it. It does not wait for the program to end a hold. */
+static inline bool task_is_work(const struct task *task) {
+    if (task->kind == TASK_HOLD)
+        return task->extra.hold.callback && task_phase(task) != PHASE_GRANTED;
+    return task->kind != TASK_EVENT;
+}
+
+#endif

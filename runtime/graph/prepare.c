@@ -1,0 +1,146 @@
+#include "graph/prepare.h"
+
+#include <string.h>
+
+COLD rigel_status request_refuse(const struct request *request, size_t index, rigel_status status) {
+    if (request->kind != TASK_BODY)
+        return status;
+    if (index < request->data_count)
+        return fail(status, "data[%zu]: %s", index, status_message());
+    return fail(status, "more_data[%zu]: %s", index - request->data_count, status_message());
+}
+
+/* A handle that is listed twice takes one place in the order, which its first entry holds. */
+static COLD rigel_status merge_into_first(struct operand *first, struct operand *again) {
+    if (first->role != again->role)
+        return fail(RIGEL_EINVAL, "%s is listed again in a mode that does not mix with the first",
+                    handle_label(first->handle).chars);
+    first->mode |= again->mode;
+    first->rank = MAX(first->rank, again->rank);
+    again->mode = again->rank = RANK_NONE;
+    return RIGEL_OK;
+}
+
+static COLD void take_role(struct task *task, struct operand *operand, unsigned mode) {
+    *operand = access_with_role(operand->handle, mode);
+    struct task_extra *extra = task_extra(task);
+    extra->has_privates |= operand_is_private(operand);
+    extra->is_unordered |= (operand->role & (RIGEL_LOOSE | RIGEL_BYPASS)) != 0;
+    extra->commutes |= operand_commutes(operand);
+}
+
+static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
+                                              const rigel_access *access, bool is_basic) {
+    struct handle *handle = handle_at(access->handle.index);
+    struct operand *operand = &task->operands[index];
+    *operand = (struct operand){handle, (uint8_t)access->mode,
+                                access->mode == RIGEL_READ ? RANK_SHARED : RANK_EXCLUSIVE, 0};
+    if (unlikely(!is_basic))
+        take_role(task, operand, access->mode);
+
+    /* Workers had these last. Asking for them all now makes the cache misses overlap. */
+    struct ordering *order = &handle->order;
+    if (operand->rank == RANK_EXCLUSIVE && order->reader_count)
+        prefetch_to_write(order->readers);
+    else if (order->writer)
+        prefetch_to_write(order->writer);
+
+    uint64_t serial = load_relaxed(&task->serial);
+    if (unlikely(order->listed_by == serial))
+        return merge_into_first(&task->operands[order->listed_at], operand);
+    order->listed_by = serial;
+    order->listed_at = (uint32_t)index;
+    return RIGEL_OK;
+}
+
+static COLD rigel_status add_afters(struct task *task, const struct request *request,
+                                    struct after *afters) {
+    task_extra(task)->after = afters;
+    task->extra.after_count = (uint32_t)request->after_count;
+    for (size_t i = 0; i < request->after_count; i++) {
+        rigel_status status;
+        afters[i].node = slot_of_event(request->after[i], &status);
+        afters[i].serial = request->after[i].serial;
+        if (status)
+            return fail(status, "after[%zu]: %s", i, status_message());
+    }
+    return RIGEL_OK;
+}
+
+static inline void copy_argument(void *to, rigel_value arg) {
+    if (arg.size == 8)
+        memcpy(to, arg.ptr, 8);
+    else if (arg.size == 4)
+        memcpy(to, arg.ptr, 4);
+    else
+        memcpy(to, arg.ptr, arg.size);
+}
+
+/* Makes room for the operands, and fills in the rest. */
+static ALWAYS_INLINE rigel_status lay_out(struct task *task, const struct request *request) {
+    size_t count = request_count(request);
+    size_t link_bytes = count * (sizeof(struct operand) + sizeof(struct link));
+    size_t edge_bytes = link_bytes + request->after_count * sizeof(struct after);
+    char *base = (char *)task; /* line-aligned, as an extension is */
+    size_t start = offsetof(struct task, payload);
+    size_t arg_at = argument_offset(start + edge_bytes, request->arg.size);
+    if (unlikely(arg_at + request->arg.size > start + TASK_PAYLOAD))
+        base = slot_extend(task, arg_at + request->arg.size);
+    const struct submitter *submitter = submitter_here(request->site.file);
+    if (unlikely(!base || !submitter || !readers_stock(count)))
+        return fail(RIGEL_ENOMEM, "out of memory for a task");
+
+    slot_prefetch_ahead(arg_at + request->arg.size);
+    task->kind = request->kind & 0x7f;
+    task->cpu_only = false;
+    task->operands = (struct operand *)(void *)(base + start);
+    task->operand_count = (uint32_t)count;
+    task->arg = request->arg.size ? base + arg_at : NULL;
+    task->arg_size = (uint32_t)request->arg.size;
+    task->submitter = submitter;
+    task->line = request->site.line;
+    task->priority = 0;
+    if (request->arg.size)
+        copy_argument(task->arg, request->arg);
+
+    return RIGEL_OK;
+}
+
+struct task *task_prepare(const struct request *request, rigel_status *status) {
+    struct task *task = slot_take();
+    *status = lay_out(task, request);
+    for (size_t i = 0; !*status && i < task->operand_count; i++) {
+        const rigel_access *access = request_access(request, i);
+        if (unlikely(add_operand(task, i, access, access_is_basic(access->mode))))
+            *status = request_refuse(request, i, RIGEL_EINVAL);
+    }
+    if (unlikely(!*status && request->after_count))
+        *status =
+            add_afters(task, request, (struct after *)(task_links(task) + task->operand_count));
+    return likely(!*status) ? task : NULL;
+}
+
+struct task *task_prepare_plain(const rigel_task *given, size_t count, struct site site) {
+    struct task *task = slot_take();
+    if (unlikely(lay_out(
+            task, &(struct request){
+                      .kind = TASK_BODY, .site = site, .data_count = count, .arg = given->arg})))
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        add_operand(task, i, &given->data[i], true); /* basic modes always mix */
+    return task;
+}
+
+struct task *task_prepare_blank(enum task_kind kind, size_t count, size_t after_count,
+                                rigel_value arg, struct site site) {
+    struct task *task = slot_take();
+    if (lay_out(task, &(struct request){.kind = kind,
+                                        .site = site,
+                                        .data_count = count,
+                                        .after_count = after_count,
+                                        .arg = arg}))
+        return NULL;
+    task_extra(task)->after = (struct after *)(task_links(task) + count);
+    task->extra.after_count = (uint32_t)after_count;
+    return task;
+}

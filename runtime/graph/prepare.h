@@ -1,0 +1,49 @@
+/* Fills a free slot with a new node. Nothing else changes until order_insert, so the caller may
+ * still abandon the node. All of this needs the graph lock and `graph.credit`. */
+#ifndef RIGEL_GRAPH_PREPARE_H
+#define RIGEL_GRAPH_PREPARE_H
+
+#include "graph/graph.h"
+
+/* What a node is made from. The arrays are the caller's. */
+struct request {
+    enum task_kind kind;
+    struct site site;
+    const rigel_access *data, *more_data;
+    size_t data_count, more_count;
+    const rigel_event *after;
+    size_t after_count;
+    rigel_value arg;
+    bool is_unregister; /* a TASK_HOLD that ends its handle */
+};
+
+static inline size_t request_count(const struct request *request) {
+    return request->data_count + request->more_count;
+}
+
+static inline const rigel_access *request_access(const struct request *request, size_t index) {
+    return index < request->data_count ? &request->data[index]
+                                       : &request->more_data[index - request->data_count];
+}
+
+/* Puts the access's place in the task before the message. */
+rigel_status request_refuse(const struct request *request, size_t index, rigel_status status);
+
+/* Aligns `offset` for an argument. A type's alignment divides its size, so that tells how far. */
+static inline size_t argument_offset(size_t offset, size_t size) {
+    size_t alignment = size ? (size | CACHE_LINE) & -(size | CACHE_LINE) : 1;
+    return (offset + alignment - 1) & -alignment;
+}
+
+/* For a request whose accesses api/admit.c has accepted. NULL and a status if memory runs out, an
+ * event is wrong, or a handle is listed in two modes that do not mix. */
+struct task *task_prepare(const struct request *request, rigel_status *status);
+
+/* The same for the fast path: a task with `count` inline accesses in basic modes, and no events. */
+struct task *task_prepare_plain(const rigel_task *given, size_t count, struct site site);
+
+/* The same with the operands and `extra.after` left for the caller to fill. */
+struct task *task_prepare_blank(enum task_kind kind, size_t count, size_t after_count,
+                                rigel_value arg, struct site site);
+
+#endif

@@ -1,0 +1,106 @@
+#include "sched/grant.h"
+
+#include "base/user_code.h"
+#include "graph/body.h"
+#include "profile/slices.h"
+
+struct task *grant_end(struct task *hold) {
+    slice_end_hold(hold);
+    return hold_end(hold);
+}
+
+bool grant_try(struct task *hold, struct grant *grant) {
+    struct cause **cause = &hold->extra.cause;
+    struct claim claim = task_claim(hold);
+    task_mark_fetching(hold);
+    if (data_claim_on_host(&claim, TO_USE) == CLAIM_PARKED)
+        return false;
+    /* A program that is told of a failure knows that it has not written. After an external hold
+     * that fails, or a withdrawn one, later readers count on the write, and must find poison. */
+    if (!*cause || hold_is_external(hold) || hold->extra.hold.withdrawn)
+        data_record(hold->operands, 1, cause);
+    lock_take(&graph.lock);
+    if (*cause) {
+        *grant = (struct grant){.cause = cause_keep(*cause)};
+        grant->ready = grant_end(hold);
+    } else {
+        *grant = (struct grant){.buffer = hold->operands[0].handle->host};
+        hold_grant(hold);
+        slice_begin_hold(hold);
+    }
+    return true;
+}
+
+struct notice {
+    const struct task *hold;
+    const struct grant *grant;
+};
+
+static void call_back(void *arg) {
+    const struct notice *notice = arg;
+    const struct task_extra *extra = &notice->hold->extra;
+    const struct cause *cause = notice->grant->cause;
+    if (cause)
+        status_show(cause_message(cause));
+    extra->hold.callback(extra->callback_arg, cause ? cause_status(cause) : RIGEL_OK,
+                         cause ? NULL : &notice->grant->buffer);
+}
+
+/* An external hold only passes a failure on, so that stays uncollected. */
+void grant_call_back(struct task *hold, const struct grant *grant) {
+    struct notice notice = {hold, grant};
+    if (hold_is_external(hold)) {
+        user_code_notify((struct user_code){"the callback of a loan from", hold->submitter->file},
+                         call_back, &notice);
+    } else {
+        if (grant->cause)
+            cause_collect(grant->cause);
+        body_call_back(hold, call_back, &notice);
+    }
+    cause_drop(grant->cause);
+}
+
+/* A callback that ends its hold makes the next one ready. Granting that at once would nest
+ * callbacks without bound, so during a callback such holds are put on the list that this function
+ * returns. */
+static struct task *grant_external(struct task *hold) {
+    struct grant grant;
+    if (this_thread.later_external_holds) {
+        task_push(this_thread.later_external_holds, hold);
+        return NULL;
+    }
+    if (!grant_try(hold, &grant))
+        return NULL;
+    lock_drop(&graph.lock);
+    this_thread.later_external_holds = &grant.ready;
+    grant_call_back(hold, &grant);
+    this_thread.later_external_holds = NULL;
+    hold_free(hold);
+    graph_count_finished();
+    return grant.ready;
+}
+
+/* It has only kept its place in the order. It has a cause if later readers count on its write. */
+static struct task *pass_withdrawn(struct task *hold) {
+    struct grant grant = {0};
+    if (!hold->extra.cause) {
+        lock_take(&graph.lock);
+        grant.ready = grant_end(hold);
+    } else if (!grant_try(hold, &grant)) {
+        return NULL;
+    }
+    lock_drop(&graph.lock);
+    cause_drop(grant.cause);
+    return grant.ready;
+}
+
+struct task *grant_dispatch(struct task *hold) {
+    if (hold_is_external(hold))
+        return grant_external(hold);
+    if (hold->extra.hold.withdrawn)
+        return pass_withdrawn(hold);
+    struct event_count *wakeup = graph_wakeup_for(hold); /* first: the owner may free the slot */
+    atomic_store(&hold->extra.hold.go, true);
+    event_count_notify(wakeup);
+    return NULL;
+}
