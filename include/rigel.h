@@ -11,6 +11,7 @@
  * - Each comment ends with where the call may be made. "Anywhere": any thread, task body or
  *   callback. "Program threads": the call can block, so a body or a callback gets RIGEL_ESTATE.
  *   Unless it says otherwise, a call needs rigel_init first. None is safe in a signal handler.
+ *   After a fork, every call fails in the child, which may still exec.
  * - What a call makes or acts on is its first argument, and what it reports is its last.
  * - Call the macros. A macro `f` adds the caller's file and line and the sizes of structs. It calls
  *   the plain function `f_at`, or `f_sized` if that takes no line. Those are for other languages;
@@ -133,6 +134,12 @@ typedef struct rigel_config {
 
 /* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries
  * share one runtime: the first config holds, and a later one that differs gets a warning.
+ *
+ * Until shutdown, Rigel handles those of SIGSEGV, SIGBUS, SIGFPE, SIGILL and SIGABRT for which the
+ * program has no handler: it names the task that crashed, and lets the signal take its course. The
+ * program must not call cudaDeviceReset meanwhile. It may capture CUDA streams of its own, but not
+ * across this call or rigel_shutdown.
+ *
  * RIGEL_ESYSTEM or RIGEL_EDEVICE if a thread, a file or a GPU that was asked for by number cannot
  * be had; RIGEL_ENOWORKER if there would be no worker; RIGEL_ETIMEOUT while a task of the last run
  * is still past its limit. Program threads. */
@@ -140,11 +147,19 @@ rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const
                            int line);
 #define rigel_init(...) rigel_init_at(__VA_ARGS__, sizeof(rigel_config), __FILE__, __LINE__)
 
-/* Undoes one rigel_init: waits for the caller's tasks, brings the data of handles that are still
- * registered home, and returns the first failure that no call has returned. The last one waits for
- * all tasks, prints those failures, and stops. Nothing is undone after RIGEL_EDEADLOCK, or if the
- * last had no memory to gather pieces. During the last, other threads may be in calls that block,
- * release or signal, but in no other. Program threads. */
+/* Undoes one rigel_init: waits for the caller's tasks, looks at every registered handle to bring
+ * its data home, and returns the first failure that no call has returned. The last shutdown waits
+ * for all tasks, prints those failures, and stops. Rigel tells callers apart by thread and source
+ * file. Where those leave doubt, a wait covers more tasks, and each caller is told of a failure.
+ *
+ * It also works in an exit handler or a global destructor, even after CUDA has shut down; tasks
+ * submitted by then run on CPUs. To allow that, an exit with status 0 waits for pending tasks if
+ * there is a GPU. It then saves in host memory what only the GPU holds: all data that has a buffer
+ * of the program's, and up to 1 GiB of the rest.
+ *
+ * Nothing is undone after RIGEL_EDEADLOCK, or if the last shutdown had no memory to gather pieces.
+ * During the last, other threads may be in calls that block, release or signal, but in no other.
+ * Program threads. */
 rigel_status rigel_shutdown_at(const char *file, int line);
 #define rigel_shutdown() rigel_shutdown_at(__FILE__, __LINE__)
 
@@ -166,11 +181,23 @@ typedef struct rigel_buffer {
 } rigel_buffer;
 
 /* Registers data, through one of the four macros below. Elements are adjacent along x, so `nx` is
- * the length of a row in C and of a column in BLAS. Strides count elements, and 0 is dense. `name`
- * is copied, for messages, and may be NULL. With a `ptr`, CPU bodies work in that memory: keep it
- * alive until unregister or shutdown, and touch it only under rigel_acquire. Handles may overlap;
- * their accesses are then ordered with each other. With NULL, Rigel allocates on first use, which
- * must be a write or a reduction. Anywhere. */
+ * the length of a row in C and of a column in BLAS. Lengths and strides count elements, and a
+ * stride of 0 is dense. `name` is copied, for messages, and may be NULL. With a `ptr`, CPU bodies
+ * work in that memory: keep it alive until unregister or shutdown, and touch it only under
+ * rigel_acquire. With NULL, Rigel allocates on first use, which must be a write or a reduction.
+ *
+ * Handles may share memory. Their accesses are then ordered as if they had one handle, and the data
+ * passes between them through the program's buffer. Overlap goes by bytes, also for pieces, so
+ * tiles that only interleave are independent and cost nothing.
+ * - While rigel_acquire holds one such handle, tasks on another still run, and each brings its
+ *   output home before it ends: wait for them before touching the shared part. They do wait for a
+ *   hold from rigel_acquire_async.
+ * - A task that writes memory which two of its operands share runs on a CPU. It is refused if it
+ *   cannot, or if it writes there through one operand and reduces into the other.
+ * - A handle that is used after a failed write to any of its bytes is poisoned too, until it is
+ *   written whole. That ends once the handle that failed is unregistered.
+ *
+ * Anywhere. */
 rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr, size_t nx,
                                size_t ny, size_t nz, size_t ldy, size_t ldz, size_t element_size,
                                const char *file, int line);
@@ -213,16 +240,17 @@ typedef struct rigel_layout {
     size_t size;
     size_t descriptor_size;
     const rigel_array *arrays;
-    size_t array_count;
+    size_t array_count; /* at most 1,024 */
     /* The bytes of an array that are in use, and so are copied; NULL for all. It gets the host's
-     * descriptor. For arrays after the first it may read the first, where a kernel can keep a
-     * count. */
+     * descriptor. Rigel copies the first array before it asks about the others, so a kernel can
+     * keep their count there. */
     size_t (*used)(const void *descriptor, size_t array);
     const rigel_type *types; /* of each array, for the `nan` and `cross` checks; may be NULL */
 } rigel_layout;
 
 /* Registers such data; the layout is copied. If the descriptor's pointers are all NULL, Rigel
- * copies it and allocates the arrays, and the first use must be a write. Anywhere. */
+ * copies it and allocates the arrays, and the first use must be a write. Such data cannot be
+ * partitioned, reduced into or used as scratch space. Anywhere. */
 rigel_status rigel_register_custom_at(rigel_handle *handle, const char *name, void *descriptor,
                                       const rigel_layout *layout, size_t layout_size,
                                       const char *file, int line);
@@ -240,11 +268,18 @@ typedef struct rigel_grid {
 
 /* rigel_partition(matrix, pieces, &(rigel_grid){.parts = {4, 4}})
  *
- * Fills `pieces`, x fastest, with handles for the cells of the grid. Tasks and holds may then use
- * the whole or the pieces in any order; Rigel switches between them. A handle can have several such
- * views, and a piece can be cut again. The pieces end with the whole, and have its type and
- * tolerance but not its reduction. `room` is the bytes at `pieces`, or SIZE_MAX if unknown. Does
- * not wait. Anywhere. */
+ * Fills `pieces`, x fastest, with handles for the cells of the grid; `room` is the bytes there, or
+ * SIZE_MAX if unknown. Tasks and holds may then use the whole or the pieces in any order; Rigel
+ * switches between them. A handle can have several such views, each of up to 2^20 pieces, and a
+ * piece can be cut again, to a depth of 32. The pieces end with the whole, and have its type and
+ * tolerance but not its reduction.
+ *
+ * Two views conflict as wholes, even where their pieces do not overlap. So a task cannot write a
+ * piece of one view while it uses another view or the whole, and a hold on a piece delays writes in
+ * the other views. The whole can be read only once every piece has contents, and it is poisoned if
+ * one piece is. A reduction into it needs all the pieces filled, or none.
+ *
+ * Does not wait. Anywhere. */
 rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, size_t room,
                                 const rigel_grid *grid, size_t grid_size, const char *file,
                                 int line);
@@ -274,9 +309,9 @@ typedef enum rigel_operation {
     RIGEL_MAX
 } rigel_operation;
 
-/* Says, once, what RIGEL_REDUCE does to each value of the handle, and sets its type. Each
- * partial result starts as the identity, and all are merged into the handle's contents, if it has
- * any. A NaN always wins. Anywhere. */
+/* Says, once, what RIGEL_REDUCE does to each value of the handle, and sets its type. Each partial
+ * result starts as the identity, in its worker's memory, and all are merged into the handle's
+ * contents, if it has any. A NaN always wins. Anywhere. */
 rigel_status rigel_set_reduction_at(rigel_handle handle, rigel_operation operation, rigel_type type,
                                     const char *file, int line);
 #define rigel_set_reduction(handle, operation, type) \
@@ -305,7 +340,11 @@ rigel_status rigel_write_back_at(rigel_handle handle, const char *file, int line
 
 /* Waits for the handle's tasks, leaves the last value in the program's buffer and ends the handle.
  * If a task's failure poisoned the data, returns that and still ends it. The handle stays after
- * RIGEL_EDEADLOCK, and while a timed-out task may still touch it. Program threads. */
+ * RIGEL_EDEADLOCK, and while a timed-out task may still touch it.
+ *
+ * Once this call or rigel_wait_all returns, device memory that data no longer needs is free for
+ * cudaMalloc, except for a reserve of 64 MiB. What a loop keeps asking for again is reused, and
+ * other processes get it after a second without use. Program threads. */
 rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line);
 #define rigel_unregister(handle) rigel_unregister_at(handle, __FILE__, __LINE__)
 
@@ -328,8 +367,9 @@ rigel_status rigel_alloc(void **ptr, size_t bytes);
 rigel_status rigel_free(void *ptr);
 
 /* Pins memory of the program's own, until rigel_unpin or shutdown, so that copying it takes no
- * core. Meanwhile it must not be freed or remapped. Without a GPU it does nothing. RIGEL_ESYSTEM if
- * the driver refuses. Anywhere. */
+ * core. Meanwhile it must not be freed or remapped, which is why Rigel never pins unasked: it moves
+ * other memory through pinned buffers, on up to ten threads. Without a GPU this call does nothing.
+ * RIGEL_ESYSTEM if the driver refuses. Anywhere. */
 rigel_status rigel_pin(void *ptr, size_t bytes);
 /* Undoes that, which may wait for running kernels. NULL is fine. Anywhere, also after shutdown. */
 rigel_status rigel_unpin(void *ptr);
@@ -373,7 +413,14 @@ static inline int rigel_get_local_macro(size_t size, const rigel_call *call,
     return rigel_get_local_sized(call, local, size, value);
 }
 
-/* Returns 0, or anything else to fail the task and poison what it writes. */
+/* Returns 0, or anything else to fail the task and poison what it writes. Calling pthread_exit
+ * fails it too.
+ *
+ * A body or a callback has the floating-point rounding, flushing and traps of the thread that
+ * submitted its task, and a change that it makes ends with it. It has the signal mask of the
+ * program's threads, and so do the processes that it starts; Rigel's idle threads take none of the
+ * program's signals. A body's stack is as large as `ulimit -s` makes the main thread's, or 1 GiB if
+ * that is unlimited; under `ulimit -v` it is at most 64 MiB. */
 typedef int rigel_body(const rigel_call *call);
 
 /* A CUDA body with its kernels, made by a macro in rigel/cuda.h. */
@@ -381,7 +428,8 @@ typedef struct rigel_cuda_body rigel_cuda_body;
 
 typedef struct rigel_device_info rigel_device_info;
 
-/* Submit copies what it needs, so a codelet may live on the stack. */
+/* Submit copies what it needs, so a codelet may live on the stack. Each distinct codelet takes some
+ * memory until shutdown; those that differ only in `context` count as at most 65. */
 typedef struct rigel_codelet {
     size_t size;
     const char *name;
@@ -400,7 +448,11 @@ typedef struct rigel_codelet {
      * `late_status`. Tasks of a graph that do not depend on each other may run at once, unless one
      * lists no kernels or uses rigel_get_local. */
     bool capturable;
-    double timeout; /* seconds; overrides RIGEL_TASK_TIMEOUT; RIGEL_NONE for no limit */
+    /* In seconds; overrides RIGEL_TASK_TIMEOUT; RIGEL_NONE for no limit. A task that passes it
+     * fails, but cannot be stopped. A GPU is then lost, as after a fault. A CPU worker is out of
+     * service until the body returns, and queued tasks fail if no worker is left. Until then, the
+     * task's handles cannot be written or unregistered. */
+    double timeout;
     /* Handed to the bodies, so that one function can serve many operations. The first 64 contexts
      * each have their own timings, and all later ones share theirs. */
     void *context;
@@ -446,8 +498,8 @@ typedef struct rigel_value {
 #endif
 /* clang-format on */
 
-/* A value that names the end of a task, or a signal from the program. It needs no freeing. A zeroed
- * event counts as complete. */
+/* A value that names the end of a task, or a signal from the program. It needs no freeing, though
+ * one that has failed takes some memory until shutdown. A zeroed event counts as complete. */
 typedef struct rigel_event {
     uint64_t serial, slot;
 } rigel_event;
@@ -471,7 +523,7 @@ typedef struct rigel_task {
     uint32_t codelet_size; /* for a codelet whose own `size` is zero */
     const rigel_codelet *codelet;
     rigel_access data[RIGEL_INLINE_DATA + 1]; /* the last stays empty, to catch too long a list */
-    const rigel_access *more_data;            /* any number, placed after `data` */
+    const rigel_access *more_data;            /* further accesses, placed after `data` */
     size_t more_count;
     rigel_value arg;          /* copied at submit */
     int priority;             /* higher first */
@@ -486,11 +538,11 @@ typedef struct rigel_task {
 
 /* rigel_submit(&codelet, .data = {RIGEL_R(a), RIGEL_RW(b)}, .arg = RIGEL_VALUE(x), ...)
  *
- * Submits a task. A handle listed twice gets the sum of its modes. A program thread pauses here
- * while the submission window is full and tasks are running. RIGEL_ENOWORKER if no worker may run
- * it, RIGEL_EDEADLOCK if it would wait for the event that it signals, and RIGEL_ESYSTEM if a new
- * codelet needs a thread that cannot start. The task's own failure comes from a later wait, acquire
- * or unregister. Anywhere. */
+ * Submits a task, which may have up to 2^24 handles and as many events. A handle listed twice gets
+ * the sum of its modes. A program thread pauses here while the submission window is full and tasks
+ * are running. RIGEL_ENOWORKER if no worker may run it, RIGEL_EDEADLOCK if it would wait for the
+ * event that it signals, and RIGEL_ESYSTEM if a new codelet needs a thread that cannot start. The
+ * task's own failure comes from a later wait, acquire or unregister. Anywhere. */
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line);
 #define rigel_submit(...) \
     RIGEL_DESIGNATED(rigel_submit_at(RIGEL_TASK(__VA_ARGS__), __FILE__, __LINE__))
@@ -552,9 +604,18 @@ rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const
 #define rigel_set_argument(recording, task, variable) \
     rigel_set_argument_at(recording, task, &(variable), sizeof(variable), __FILE__, __LINE__)
 
-/* Submits what was recorded. A run of capturable tasks that can all go to one and the same GPU
- * becomes one CUDA graph there, which succeeds or fails as a whole. It fails as a submit does, and
- * the calls before the one that failed may then be submitted. Anywhere. */
+/* Submits what was recorded. It fails as a submit does, and the calls before the one that failed
+ * may then be submitted.
+ *
+ * Consecutive tasks become one CUDA graph, which succeeds or fails as a whole, if their codelets
+ * are `capturable` and exactly one GPU may run them; with several GPUs, give them an `on`. The
+ * first replay is a trial that launches each kernel, and a body that is found to use the default
+ * stream is always called. Rigel captures the graph again when an argument has changed or a buffer
+ * has moved.
+ *
+ * All other tasks are submitted as usual. That includes those with a callback, a time limit, a
+ * custom layout, or a mode other than RIGEL_R, RIGEL_W and RIGEL_RW, and every task under
+ * RIGEL_CHECK. Anywhere. */
 rigel_status rigel_replay_at(rigel_recording recording, const char *file, int line);
 #define rigel_replay(recording) rigel_replay_at(recording, __FILE__, __LINE__)
 

@@ -11,8 +11,20 @@
  *     extern const rigel_cuda_body scale_cuda;    (extern "C" in C++)
  *     const rigel_codelet scale = {.name = "scale", .cuda = &scale_cuda};
  *
- * Rigel keeps the codelet off every GPU that cannot load all the listed kernels, and fails the task
- * when the body leaves a CUDA error behind.
+ * When a codelet is first submitted, Rigel asks each GPU's driver whether it can load all the
+ * listed kernels, and keeps the codelet off those that cannot. That question may have to wait for a
+ * running kernel. A GPU is also left out, with the reason, if its driver is older than CUDA 12.0,
+ * or of an older major version than the toolkit that built the bodies.
+ *
+ * After each call of the body, Rigel reads the last error of the CUDA runtime that the body's file
+ * uses, and fails the task if there is one. It cannot see an error that the body has read and
+ * dropped, or one inside a library with its own copy of the runtime; return non-zero for those.
+ *
+ * A body may also use the default stream, as Thrust, cudaMemcpy, a launch without a stream and a
+ * library's handle without one do. Such work keeps its order, at a cost. Work on the legacy default
+ * stream waits for all the workers' streams, and they wait for it. With --default-stream
+ * per-thread, a task may wait for earlier ones on other streams, and within a body that stream is
+ * not ordered with call->stream.
  */
 #ifndef RIGEL_CUDA_H
 #define RIGEL_CUDA_H
@@ -99,7 +111,8 @@ struct rigel_kernel_address {
     }
 };
 
-/* Defines `name` for `body`, which may launch the kernels listed after it. */
+/* Defines `name` for `body`, which may launch the kernels listed after it. This macro and
+ * RIGEL_CUDA_LIBRARY_BODY define a variable, so they stand outside any function. */
 #define RIGEL_CUDA_BODY(name, body, ...)                                              \
     static const rigel_kernel_address name##_kernels[] = {__VA_ARGS__};               \
     RIGEL_CUDA_DEFINE(name, body, &name##_kernels[0].address,                         \
@@ -112,7 +125,7 @@ struct rigel_launch_shape {
 
 /* A one-dimensional launch of `kernel` with a thread for each of `items`, in blocks that the
  * current device accepts and fills well. It has at least one block, and at most 2^31 - 1. If no
- * block size fits, both counts are 0, so the launch is refused and the task fails. */
+ * block size fits, both counts are 0, so the launch is refused and the task fails. CUDA bodies. */
 template <typename Kernel>
 static inline rigel_launch_shape rigel_cuda_shape(Kernel kernel, size_t items,
                                                   size_t dynamic_shared_bytes = 0) {

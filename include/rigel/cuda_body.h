@@ -26,10 +26,10 @@ struct rigel_cuda_body {
     int (*query_kernel)(const void *kernel, rigel_kernel_limits *limits);
 
     /* For a front end whose body calls a host function with unlisted kernels: that function. The
-     * fat binaries of the file that holds it give the verdict. Where they cannot, its first task on
-     * a device runs on probation: if CUDA finds no code for the device, the task's data is put
-     * back, the device is struck off, and the task runs elsewhere or fails. `query_kernel` may be
-     * NULL. A body that has taken the CUDA error itself returns it. */
+     * fat binaries of the file that holds it decide which devices may run it. Where they cannot,
+     * its first task on a device runs on probation: if CUDA finds no code for the device, the
+     * task's data is put back, the codelet is kept off that device, and the task runs elsewhere or
+     * fails. `query_kernel` may be NULL. A body that has taken the CUDA error itself returns it. */
     const void *host_function;
     /* Its default stream may be the per-thread one, which Rigel must then order with the worker's.
      */

@@ -190,7 +190,7 @@ rigel_status rigel_get_handle_sized(rigel_handle handle, rigel_handle_info *info
 /* The kinds of call that take a place in a handle's order. */
 typedef enum rigel_use {
     RIGEL_USE_TASK, /* submitted or replayed */
-    RIGEL_USE_HOLD, /* an acquire of any kind, or a loan */
+    RIGEL_USE_HOLD, /* an acquire of any kind, or rigel_lend */
     RIGEL_USE_HINT, /* a prefetch or a write-back */
     RIGEL_USE_DISCARD,
     RIGEL_USE_UNREGISTER
@@ -213,17 +213,17 @@ rigel_status rigel_register_alias_at(rigel_handle *handle, const rigel_buffer *b
 #define rigel_register_alias(handle, ...) \
     rigel_register_alias_at(handle, __VA_ARGS__, __FILE__, __LINE__)
 
-/* Starts a loan: an asynchronous hold that something outside the process ends, such as a message.
- * The submission window takes it for running work, up to the stall time. `callback` needs no
- * worker: it runs at once on the thread that clears the way, perhaps in this call, so it must be
+/* Starts an external hold: an asynchronous hold that something outside the process ends, such as a
+ * message. The submission window takes it for running work, up to the stall time. `callback` needs
+ * no worker: it runs at once on the thread that clears the way, perhaps in this call, so it must be
  * brief. Anywhere. */
 rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired *callback,
                            void *arg, const char *file, int line);
 #define rigel_lend(handle, mode, callback, arg) \
     rigel_lend_at(handle, mode, callback, arg, __FILE__, __LINE__)
 
-/* Ends a loan, which rigel_release does not. If it writes, a `status` other than RIGEL_OK poisons
- * the data with `message`. Anywhere. */
+/* Ends an external hold, which rigel_release does not. If the hold writes, a `status` other than
+ * RIGEL_OK poisons the data with `message`. Anywhere. */
 rigel_status rigel_end_loan(rigel_handle handle, rigel_status status, const char *message);
 
 /* rigel_event_signal, with the words that a failure's waiters get. Anywhere. */

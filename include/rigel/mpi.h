@@ -7,15 +7,28 @@
  * Conventions, besides those of rigel.h
  * - "Replicated": every rank makes the call, in the same order among such calls, from one thread at
  *   a time. It waits for no other rank unless it says so. With `prunes`, ranks that it does not
- *   concern may leave it out.
+ *   concern may leave it out. A thread that is recording gets RIGEL_ESTATE.
  * - "Collective": the same, but no rank may leave it out, and it waits for all. Program threads.
- * - If the ranks' calls differ, pending messages fail and these calls return RIGEL_ESTATE on every
- *   rank, naming the first difference. Only unregistering and shutting down still take effect.
- *   So does a mistake that only some ranks can see, such as a task that needs a stale copy.
- * - The calls of rigel.h may read a handle where its current value is, and write it on its owner.
- *   Otherwise they return RIGEL_EINVAL, and name the call to use. Such a write makes the other
- *   ranks' copies stale; rigel_mpi_flush and any collective call end those.
  * - Ranks are those of the communicator given to rigel_mpi_init.
+ *
+ * The calls of rigel.h use this rank's copy alone, from any thread or body and for pieces at any
+ * depth. Where that is not enough, they return RIGEL_EINVAL and name the call to use.
+ * - They may read a handle where its current value is, and write it on its owner. While partial
+ *   results are unmerged, the owner and the ranks that have one may only reduce into it.
+ * - A write or a discard on the owner makes the other ranks' copies stale. Those ranks learn of it
+ *   at rigel_mpi_flush or the next collective call; until then, their own calls of rigel.h count as
+ *   coming before the write. A discard on another rank makes that rank's copy stale.
+ *
+ * If the ranks' calls differ, the job fails: pending messages fail, and the calls below return
+ * RIGEL_ESTATE on every rank, naming the first difference. Only unregistering and shutting down
+ * still take effect. These mistakes fail the job too, because only some ranks can see them:
+ * - A replicated call needs a copy that a call of rigel.h has made stale.
+ * - It writes a handle that shares memory with another that has an owner, or brings a copy into
+ *   such memory.
+ * - It reads a handle whose owner never got the value, after rigel_mpi_set_owner or
+ *   rigel_unpartition.
+ * - A call of rigel.h has written a whole, while another rank owns a piece of it.
+ * - A view has ended while its pieces had unmerged partial results.
  */
 #ifndef RIGEL_MPI_H
 #define RIGEL_MPI_H
@@ -35,12 +48,13 @@ extern "C" {
 
 typedef struct rigel_mpi_config {
     size_t size;
-    const MPI_Comm *comm;        /* duplicated; by default MPI_COMM_WORLD */
+    const MPI_Comm *comm;        /* duplicated; no intercommunicator; MPI_COMM_WORLD by default */
     const rigel_config *runtime; /* for rigel_init */
     /* Ranks may leave out the calls that do not concern them: see rigel_mpi_concerns. Each pair of
-     * ranks then compares its messages, and not all calls. */
+     * ranks then compares only its messages and the collective calls. */
     bool prunes;
-    /* Calls kept for naming a difference, at about 200 bytes each; by default 32768. */
+    /* Calls kept for naming a difference, at about 200 bytes each; by default 32768. An older
+     * difference is still an error, but is not named. */
     size_t history;
     /* Go on below MPI_THREAD_SERIALIZED, for an MPI that is known to bear it. */
     bool ignores_thread_level;
@@ -49,22 +63,33 @@ typedef struct rigel_mpi_config {
 /* rigel_mpi_init(config) shares out the node, calls rigel_init and starts a thread for the
  * messages; `config` may be NULL. If it fails on one rank it fails on all. It does not nest.
  *
- * If MPI is not initialised, this does it and rigel_mpi_shutdown finalises it. Otherwise MPI must
- * provide MPI_THREAD_MULTIPLE; MPI_THREAD_SERIALIZED is enough if the program calls MPI only while
- * no message of Rigel's is pending, as after rigel_mpi_wait_all. Collective. */
+ * If MPI is not initialised, this does it, asking for MPI_THREAD_MULTIPLE, and rigel_mpi_shutdown
+ * finalises it. Otherwise MPI must provide that level; MPI_THREAD_SERIALIZED is enough if the
+ * program calls MPI only while no message of Rigel's is pending, as after rigel_mpi_wait_all.
+ * Collective. */
 rigel_status rigel_mpi_init_at(const rigel_mpi_config *config, size_t config_size,
                                size_t runtime_size, const char *file, int line);
 #define rigel_mpi_init(...)                                                                  \
     rigel_mpi_init_at(__VA_ARGS__, sizeof(rigel_mpi_config), sizeof(rigel_config), __FILE__, \
                       __LINE__)
 
-/* The first step of that, for a program that calls rigel_init itself beforehand. Ranks of one node
- * that have the same affinity mask divide its cores, and those that see the same GPUs divide them.
- * Settings that name cores or GPUs win. MPI must be initialised. Collective over `comm`. */
+/* The first step of that, for a program that calls rigel_init itself beforehand. MPI must be
+ * initialised. Among the ranks of one node:
+ * - Those with the same affinity mask divide its cores, and each gets neighbouring ones. The mask
+ *   is that of all the process's threads and of OpenMP's places, so OMP_PROC_BIND does not narrow
+ *   it. Those under the same cgroup divide its CPU quota.
+ * - Those that see the same GPUs, by CUDA_VISIBLE_DEVICES and their cgroups, divide them, or share
+ *   them if there are too few.
+ *
+ * Settings win. If RIGEL_NCPU is more than the rank's part, the workers use the whole mask.
+ * RIGEL_NCUDA counts from the rank's part, and RIGEL_CUDA_DEVICES chooses among all GPUs.
+ * Collective over `comm`. */
 rigel_status rigel_mpi_share_node(MPI_Comm comm);
 
 /* rigel_mpi_wait_all, and then undoes rigel_mpi_init. After RIGEL_EDEADLOCK, release and call it
- * again. A rank that exits or finalises MPI without this aborts the job. Collective. */
+ * again. It fails on a rank that has not received an explicit message that was sent to it. A
+ * receive or a large send that waits for a rank which has come here counts as a difference between
+ * the ranks' calls. A rank that exits or finalises MPI without this aborts the job. Collective. */
 rigel_status rigel_mpi_shutdown_at(const char *file, int line);
 #define rigel_mpi_shutdown() rigel_mpi_shutdown_at(__FILE__, __LINE__)
 
@@ -94,9 +119,14 @@ rigel_status rigel_mpi_agree_at(rigel_status status, const char *file, int line)
 
 /* Says which rank has the handle's value. All ranks register it with one shape or layout, and one
  * reduction; strides may differ. With RIGEL_MPI_EVERY_RANK each has a value of its own, which never
- * travels. Scratch space needs no owner. It refuses a handle whose whole or piece has an owner, or
- * that overlaps such a piece of another view. A later call moves nothing, so if the new owner has
- * missed a task's write, reading is an error: see rigel_mpi_move. Replicated. */
+ * travels. Scratch space needs no owner. A later call moves nothing, so if the new owner has missed
+ * a task's write, reading is an error: see rigel_mpi_move.
+ *
+ * Either a whole has an owner, or the pieces of one of its views have, and anything else is
+ * refused. To change over, gather the pieces where they will be needed, and end the view with
+ * rigel_unpartition. The calls of rigel.h may read the whole on a rank that has every piece. A
+ * piece without an owner is checked against the pieces of another view only if all of those have
+ * owners. Replicated. */
 rigel_status rigel_mpi_set_owner_at(rigel_handle handle, int rank, const char *file, int line);
 #define rigel_mpi_set_owner(handle, rank) rigel_mpi_set_owner_at(handle, rank, __FILE__, __LINE__)
 
@@ -106,8 +136,9 @@ rigel_status rigel_mpi_set_owner_at(rigel_handle handle, int rank, const char *f
 rigel_status rigel_mpi_set_tag_at(rigel_handle handle, uint64_t tag, const char *file, int line);
 #define rigel_mpi_set_tag(handle, tag) rigel_mpi_set_tag_at(handle, tag, __FILE__, __LINE__)
 
-/* How a handle travels, instead of by its shape. Data from rigel_register_managed needs this. The
- * functions get the host's copy, on Rigel's thread for messages, and return as a body does. */
+/* How a handle travels, instead of by its shape or, for a custom layout, as its plain fields and
+ * the bytes in use of each array. Data from rigel_register_managed needs this. The functions get
+ * the host's copy, on Rigel's thread for messages, and return as a body does. */
 typedef struct rigel_mpi_packing {
     size_t size;
     int (*pack)(void *arg, const rigel_buffer *data, void **bytes, size_t *count);
@@ -156,8 +187,8 @@ rigel_status rigel_mpi_gather_at(const rigel_handle *handles, size_t count, int 
 #define rigel_mpi_gather(...) rigel_mpi_gather_at(__VA_ARGS__, __FILE__, __LINE__)
 
 /* rigel_acquire on every rank, after fetching what it reads; end it with rigel_release. After a
- * hold that writes, all ranks get the owner's value. If only others wrote, the next wait for all
- * fails. Collective. */
+ * hold that writes, all ranks get the owner's value. If only others wrote, their copies are
+ * poisoned and the next wait for all fails. Collective. */
 rigel_status rigel_mpi_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                                   const char *file, int line);
 #define rigel_mpi_acquire(handle, mode, buffer) \
@@ -169,7 +200,9 @@ rigel_status rigel_mpi_move_at(rigel_handle handle, int rank, const char *file, 
 #define rigel_mpi_move(handle, rank) rigel_mpi_move_at(handle, rank, __FILE__, __LINE__)
 
 /* A received copy is kept until the data is rewritten. This drops the handle's copies after the
- * tasks submitted so far, and gives their memory back. Replicated. */
+ * tasks submitted so far, and gives their memory back. Copies that become stale give theirs back
+ * unasked, except for the latest 64 MiB, since a halo comes again at the next step. Memory goes
+ * back in whole pages, and only from copies of 16 KiB or more. Replicated. */
 rigel_status rigel_mpi_flush_at(rigel_handle handle, const char *file, int line);
 #define rigel_mpi_flush(handle) rigel_mpi_flush_at(handle, __FILE__, __LINE__)
 
@@ -200,11 +233,13 @@ rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file
  * of the first handle that it writes; failing that, that it reads; then that it reduces into; then
  * rank 0. Handles of every rank count only if it writes those alone, and then it runs on every
  * rank. What it writes elsewhere goes back to the owner. Each rank's RIGEL_REDUCE tasks build a
- * partial result there, and the owner merges those before any other access.
+ * partial result there. The owner merges those in the order of the ranks before any other access,
+ * and no thread waits for that.
  *
  * The rank that runs it waits for `after` and calls the callback. `done` and `signals` give its
- * outcome on every rank, so all ranks must have one of them or none; with `prunes`, they are
- * complete at once on the others. If that rank refuses the task, it alone returns the error, and
+ * outcome on every rank, at the cost of a small message to each, so all ranks must have one of them
+ * or none. With `prunes` they are complete at once on the other ranks, since some never see the
+ * task. If the rank that should run the task refuses it, that rank alone returns the error, and
  * what the task would write is poisoned. Replicated. */
 rigel_status rigel_mpi_submit_at(const rigel_task *task, int rank, const char *file, int line);
 #define rigel_mpi_submit_on(rank, ...) \
@@ -259,9 +294,9 @@ typedef struct rigel_mpi_message {
  *
  * Sends this rank's copy, read in its place among the tasks. It does not wait, and only the two
  * ranks call. Messages with one peer, tag and channel match in the order of the calls. The handles
- * need no owner, and must have as many bytes or the same layout. Poison travels too. If the handle
- * has unmerged partial results, the message fails at both ends. A large send ends only once its
- * receive has begun. Anywhere. */
+ * need no owner, and must have as many bytes or the same layout: a message that does not fit
+ * poisons its handle. Poison travels too. If the handle has unmerged partial results, the message
+ * fails at both ends. A large send ends only once its receive has begun. Anywhere. */
 rigel_status rigel_mpi_send_at(rigel_handle handle, const rigel_mpi_message *message,
                                size_t message_size, const char *file, int line);
 #define rigel_mpi_send(handle, ...)                                                           \
