@@ -1,16 +1,12 @@
-# Prints "CALL: WHERE" for each public call of the headers that it is given. WHERE is the last
-# sentence of the comment above the call. An inline function with no comment is a helper of the
-# macros, and one that ends in _at or _sized is called through the macros below it. All that the
-# headers for CUDA offer is for CUDA bodies.
+# Prints a line for each exported function of the given headers that has no comment of its own, or
+# whose comment does not end by saying where the function may be called.
 
-function report(name) {
-    if (FILENAME !~ /rigel\/cu/)
-        print name ": " where
-    else if (name != "rigel_cuda_take_error") # the first of several helpers under one comment
-        print name ": cuda bodies"
+BEGIN {
+    places = "^(Anywhere|Program threads|Task bodies|Replicated|Collective|Before init|" \
+             "The holding thread|The thread that|Any thread that)"
 }
 
-/^\/\*/ && !/clang-format/ {
+/^\/\*/ {
     comment = ""
     in_comment = 1
 }
@@ -20,26 +16,27 @@ in_comment {
     in_comment = !sub(/ *\*\/$/, "", line)
     sub(/^(\/\*| \*) */, "", line)
     comment = comment " " line
-    if (!in_comment) {
-        where = tolower(comment)
-        sub(/\. *$/, "", where)
-        sub(/.*\. +/, "", where)
-        is_fresh = 1
-    }
     next
 }
 
-/^#define rigel_[a-z_]+\(/ {
-    sub(/\(.*/, "", $2)
-    report($2)
-}
-
-/^[a-z]/ && !/^(typedef|struct|template)/ && match($0, /rigel_[a-z_]+\(/) {
+/^[a-z]/ && !/^(typedef|struct|template|static)/ && match($0, /rigel_[a-z_]+\(/) {
     name = substr($0, RSTART, RLENGTH - 1)
-    if (name !~ /_(at|sized)$/ && (is_fresh || $1 != "static"))
-        report(name)
+    last_sentence = comment
+    sub(/\. *$/, "", last_sentence)
+    sub(/.*\. +/, "", last_sentence)
+    if (comment == "")
+        print FILENAME ": " name " has no comment"
+    else if (last_sentence !~ places)
+        print FILENAME ": the comment on " name " does not end with where it may be called"
+    comment = ""
+    count++
 }
 
 /^$/ {
-    is_fresh = 0
+    comment = ""
+}
+
+END {
+    if (!count)
+        print "found no function"
 }

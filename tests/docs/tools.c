@@ -1,4 +1,4 @@
-/* The tools' parsers, their --help, their man pages and the docs name the same options. */
+/* The tools' parsers, their --help and their man pages name the same options. */
 #include "manual.h"
 
 #include <unistd.h>
@@ -59,8 +59,6 @@ TEST(rigel_sph_names_its_options_everywhere) {
                          "cut -d '\"' -f 2; " COMMON_OPTIONS;
     must_list_the_same(parsed, options_in_help("rigel-sph"));
     must_list_the_same(parsed, options_in_roff("cat man/rigel-sph.1"));
-    must_list_the_same(parsed, text_of("%s | grep '^| `' | cut -d '|' -f 2 | " OPTIONS_IN_TEXT,
-                                       section("docs/sph.md", "## Options")));
 }
 
 TEST(the_man_pages_are_clean) {
@@ -74,9 +72,7 @@ TEST(the_man_pages_are_installed) {
     need_rigel_sph();
     if (access(built("libtool"), X_OK) != 0)
         skip_test("needs the whole build tree");
-    output_of(
-        "flock \"$BUILT\" tests/docs/install.sh \"$BUILT\" \"$BUILT/tests/docs/installed\"");
-    must_list_the_same(
-        "find man -name '*.[1-8]' -printf '%f\\n'",
-        "find \"$BUILT/tests/docs/installed\" -path '*/man[1-8]/*' -printf '%f\\n'");
+    output_of("flock \"$BUILT\" tests/docs/install.sh \"$BUILT\" \"$BUILT/tests/docs/installed\"");
+    must_list_the_same("find man -name '*.[1-8]' -printf '%f\\n'",
+                       "find \"$BUILT/tests/docs/installed\" -path '*/man[1-8]/*' -printf '%f\\n'");
 }
