@@ -20,9 +20,11 @@ EXTRA_frontends_starpu_librigel_starpu_la_DEPENDENCIES = frontends/starpu/starpu
 EXTRA_DIST += frontends/starpu/starpu.map
 
 frontends_starpu_librigel_starpu_la_SOURCES = \
+	frontends/starpu/acquire.c \
 	frontends/starpu/base/clock.c \
 	frontends/starpu/base/cuda.c \
 	frontends/starpu/base/cuda.h \
+	frontends/starpu/base/descriptor.h \
 	frontends/starpu/base/environment.c \
 	frontends/starpu/base/events.c \
 	frontends/starpu/base/events.h \
@@ -30,12 +32,11 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/frame.h \
 	frontends/starpu/base/hashes.c \
 	frontends/starpu/base/hints.c \
-	frontends/starpu/base/internal.c \
-	frontends/starpu/base/internal.h \
+	frontends/starpu/base/internal_task.c \
+	frontends/starpu/base/internal_task.h \
 	frontends/starpu/base/layer.h \
 	frontends/starpu/base/loaded.c \
 	frontends/starpu/base/loaded.h \
-	frontends/starpu/base/packet.h \
 	frontends/starpu/base/profiling.c \
 	frontends/starpu/base/profiling.h \
 	frontends/starpu/base/report.c \
@@ -43,10 +44,12 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/sites.h \
 	frontends/starpu/base/workers.c \
 	frontends/starpu/base/workers.h \
-	frontends/starpu/data/arrivals.c \
-	frontends/starpu/data/arrivals.h \
+	frontends/starpu/cuda_libraries.c \
+	frontends/starpu/cuda_libraries.h \
+	frontends/starpu/data/builtin_ops.c \
 	frontends/starpu/data/copies.c \
-	frontends/starpu/data/ending.c \
+	frontends/starpu/data/fifo.c \
+	frontends/starpu/data/fifo.h \
 	frontends/starpu/data/filters.c \
 	frontends/starpu/data/guard.c \
 	frontends/starpu/data/guard.h \
@@ -60,26 +63,22 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/data/managed.h \
 	frontends/starpu/data/memory.c \
 	frontends/starpu/data/memory.h \
-	frontends/starpu/data/operations.c \
 	frontends/starpu/data/partition.c \
 	frontends/starpu/data/properties.c \
+	frontends/starpu/data/proxy_task.c \
+	frontends/starpu/data/proxy_task.h \
 	frontends/starpu/data/refresh.c \
 	frontends/starpu/data/refresh.h \
-	frontends/starpu/data/residence.c \
+	frontends/starpu/data/replicas.c \
 	frontends/starpu/data/shapes.c \
 	frontends/starpu/data/shapes.h \
 	frontends/starpu/data/sparse.c \
-	frontends/starpu/data/stand_in.c \
-	frontends/starpu/data/stand_in.h \
-	frontends/starpu/holds.c \
+	frontends/starpu/data/unregister.c \
 	frontends/starpu/hooks.c \
 	frontends/starpu/hooks.h \
-	frontends/starpu/libraries.c \
-	frontends/starpu/libraries.h \
-	frontends/starpu/plain.c \
+	frontends/starpu/init.c \
 	frontends/starpu/settings.c \
 	frontends/starpu/settings.h \
-	frontends/starpu/start.c \
 	frontends/starpu/tasks/admission.c \
 	frontends/starpu/tasks/admission.h \
 	frontends/starpu/tasks/body.c \
@@ -89,12 +88,11 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/codelet.h \
 	frontends/starpu/tasks/dependencies.c \
 	frontends/starpu/tasks/dependencies.h \
+	frontends/starpu/tasks/helper_tasks.c \
 	frontends/starpu/tasks/insert.c \
 	frontends/starpu/tasks/insert.h \
 	frontends/starpu/tasks/job.c \
 	frontends/starpu/tasks/job.h \
-	frontends/starpu/tasks/milestone.c \
-	frontends/starpu/tasks/milestone.h \
 	frontends/starpu/tasks/pause.c \
 	frontends/starpu/tasks/pause.h \
 	frontends/starpu/tasks/postpone.c \
@@ -103,20 +101,22 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/prologue.h \
 	frontends/starpu/tasks/reduction.c \
 	frontends/starpu/tasks/reduction.h \
-	frontends/starpu/tasks/services.c \
 	frontends/starpu/tasks/submit.c \
 	frontends/starpu/tasks/submit.h \
+	frontends/starpu/tasks/sync_point.c \
+	frontends/starpu/tasks/sync_point.h \
 	frontends/starpu/tasks/tag_gate.c \
 	frontends/starpu/tasks/tag_gate.h \
 	frontends/starpu/tasks/tags.c \
 	frontends/starpu/tasks/tags.h \
 	frontends/starpu/tasks/task.c \
 	frontends/starpu/tasks/task_list.c \
-	frontends/starpu/tasks/turns.c \
-	frontends/starpu/tasks/turns.h \
 	frontends/starpu/tasks/values.c \
 	frontends/starpu/tasks/waiting.c \
-	frontends/starpu/unload.c
+	frontends/starpu/tasks/worker_order.c \
+	frontends/starpu/tasks/worker_order.h \
+	frontends/starpu/unload.c \
+	frontends/starpu/wrappers.c
 
 starpu_includedir = $(pkgincludedir)/starpu
 starpu_include_HEADERS = \

@@ -1,6 +1,6 @@
 /* Lists of Rigel's events. A zeroed list is empty, and its owner frees `at`. */
-#ifndef RIGEL_STARPU_EVENTS_H
-#define RIGEL_STARPU_EVENTS_H
+#ifndef RIGEL_STARPU_BASE_EVENTS_H
+#define RIGEL_STARPU_BASE_EVENTS_H
 
 #include "base/layer.h"
 

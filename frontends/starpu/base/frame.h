@@ -1,8 +1,8 @@
 /* The body or callback that this thread is in. */
-#ifndef RIGEL_STARPU_FRAME_H
-#define RIGEL_STARPU_FRAME_H
+#ifndef RIGEL_STARPU_BASE_FRAME_H
+#define RIGEL_STARPU_BASE_FRAME_H
 
-#include "base/packet.h"
+#include "base/descriptor.h"
 
 struct frame {
     const rigel_call *call;      /* NULL in a callback */

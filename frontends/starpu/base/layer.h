@@ -4,8 +4,8 @@
  * data/guard.c has locks of its own, under which it takes none of these. No lock is held across a
  * call that can wait for a task.
  */
-#ifndef RIGEL_STARPU_LAYER_H
-#define RIGEL_STARPU_LAYER_H
+#ifndef RIGEL_STARPU_BASE_LAYER_H
+#define RIGEL_STARPU_BASE_LAYER_H
 
 #include <rigel/ext.h>
 #include <starpu.h>

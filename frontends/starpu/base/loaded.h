@@ -1,6 +1,6 @@
 /* The libraries of the process, any of which may be a plug-in that is unloaded later. */
-#ifndef RIGEL_STARPU_LOADED_H
-#define RIGEL_STARPU_LOADED_H
+#ifndef RIGEL_STARPU_BASE_LOADED_H
+#define RIGEL_STARPU_BASE_LOADED_H
 
 #include "base/layer.h"
 

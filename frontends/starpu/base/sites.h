@@ -1,6 +1,6 @@
 /* Call sites that are needed after the call has returned. */
-#ifndef RIGEL_STARPU_SITES_H
-#define RIGEL_STARPU_SITES_H
+#ifndef RIGEL_STARPU_BASE_SITES_H
+#define RIGEL_STARPU_BASE_SITES_H
 
 #include "base/layer.h"
 

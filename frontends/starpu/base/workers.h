@@ -1,6 +1,6 @@
 /* Starting, pinning and checking workers. */
-#ifndef RIGEL_STARPU_WORKERS_H
-#define RIGEL_STARPU_WORKERS_H
+#ifndef RIGEL_STARPU_BASE_WORKERS_H
+#define RIGEL_STARPU_BASE_WORKERS_H
 
 #include "base/layer.h"
 

@@ -7,10 +7,10 @@
  *
  * Rigel has fetched the data before a guard is taken, so a write in another memory can slip in
  * between. refresh.h makes up for that. */
-#ifndef RIGEL_STARPU_GUARD_H
-#define RIGEL_STARPU_GUARD_H
+#ifndef RIGEL_STARPU_DATA_GUARD_H
+#define RIGEL_STARPU_DATA_GUARD_H
 
-#include "base/packet.h"
+#include "base/descriptor.h"
 #include "data/handle.h"
 
 /* What one body or hold reads and writes. */

@@ -4,8 +4,8 @@
  * interface struct is made from its buffer. Any other is managed: the program's operations allocate
  * and copy it, when Rigel says so.
  */
-#ifndef RIGEL_STARPU_HANDLE_H
-#define RIGEL_STARPU_HANDLE_H
+#ifndef RIGEL_STARPU_DATA_HANDLE_H
+#define RIGEL_STARPU_DATA_HANDLE_H
 
 #include "base/events.h"
 #include "base/loaded.h"

@@ -1,6 +1,6 @@
 #include "data/hold_guard.h"
 
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "data/refresh.h"
 
 void hold_take_guard(call_site site, struct operand hold) {

@@ -1,6 +1,6 @@
 /* The guard of a hold, which Rigel has granted in main memory. See guard.h. */
-#ifndef RIGEL_STARPU_HOLD_GUARD_H
-#define RIGEL_STARPU_HOLD_GUARD_H
+#ifndef RIGEL_STARPU_DATA_HOLD_GUARD_H
+#define RIGEL_STARPU_DATA_HOLD_GUARD_H
 
 #include "data/guard.h"
 

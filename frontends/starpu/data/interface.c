@@ -1,8 +1,8 @@
 /* Finding a handle's interface on a node, and what its operations say about it. */
 #include "data/interface.h"
 
+#include "base/descriptor.h"
 #include "base/frame.h"
-#include "base/packet.h"
 #include "data/managed.h"
 #include "data/shapes.h"
 

@@ -1,6 +1,6 @@
 /* A handle's interface, for the layer's own use. */
-#ifndef RIGEL_STARPU_INTERFACE_H
-#define RIGEL_STARPU_INTERFACE_H
+#ifndef RIGEL_STARPU_DATA_INTERFACE_H
+#define RIGEL_STARPU_DATA_INTERFACE_H
 
 #include "data/managed.h"
 #include "data/shapes.h"

@@ -1,7 +1,7 @@
 /* Interfaces of the program's own. Rigel gives such a handle one block on each device, and the
  * program's allocate_data_on_node carves that up through starpu_malloc_on_node. */
-#ifndef RIGEL_STARPU_MANAGED_H
-#define RIGEL_STARPU_MANAGED_H
+#ifndef RIGEL_STARPU_DATA_MANAGED_H
+#define RIGEL_STARPU_DATA_MANAGED_H
 
 #include "data/handle.h"
 

@@ -1,6 +1,6 @@
 /* How the program's allocations on a device come out of a handle's block. */
-#ifndef RIGEL_STARPU_MEMORY_H
-#define RIGEL_STARPU_MEMORY_H
+#ifndef RIGEL_STARPU_DATA_MEMORY_H
+#define RIGEL_STARPU_DATA_MEMORY_H
 
 #include "base/layer.h"
 

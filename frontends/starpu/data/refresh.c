@@ -1,7 +1,7 @@
 #include "data/refresh.h"
 
 #include "base/cuda.h"
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "data/interface.h"
 
 enum {

@@ -3,8 +3,8 @@
  * Rigel fetches a task's data before the body takes its guards, and takes a copy for good as soon
  * as it has arrived. So a copy can miss a write that nothing orders before or after the task. These
  * calls notice that and mend it. They need the guards, and do nothing for other handles. */
-#ifndef RIGEL_STARPU_REFRESH_H
-#define RIGEL_STARPU_REFRESH_H
+#ifndef RIGEL_STARPU_DATA_REFRESH_H
+#define RIGEL_STARPU_DATA_REFRESH_H
 
 #include "data/guard.h"
 

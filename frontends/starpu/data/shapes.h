@@ -1,6 +1,6 @@
 /* The built-in interfaces, as Rigel's buffers. */
-#ifndef RIGEL_STARPU_SHAPES_H
-#define RIGEL_STARPU_SHAPES_H
+#ifndef RIGEL_STARPU_DATA_SHAPES_H
+#define RIGEL_STARPU_DATA_SHAPES_H
 
 #include "data/handle.h"
 

@@ -4,8 +4,8 @@
  * On a CPU worker such a task is postponed, so the worker stays free and Rigel can see a deadlock.
  * On a device the thread waits. That is safe for a pause or a guard, which end without the device.
  * A dependency may need the device, so there it is an error. */
-#ifndef RIGEL_STARPU_ADMISSION_H
-#define RIGEL_STARPU_ADMISSION_H
+#ifndef RIGEL_STARPU_TASKS_ADMISSION_H
+#define RIGEL_STARPU_TASKS_ADMISSION_H
 
 #include "data/guard.h"
 #include "tasks/postpone.h"

@@ -1,6 +1,6 @@
 /* The two bodies that Rigel calls, which call the program's functions. */
-#ifndef RIGEL_STARPU_BODY_H
-#define RIGEL_STARPU_BODY_H
+#ifndef RIGEL_STARPU_TASKS_BODY_H
+#define RIGEL_STARPU_TASKS_BODY_H
 
 #include "base/layer.h"
 

@@ -1,6 +1,6 @@
 /* From a starpu_codelet to one of Rigel's, and to where it may run. */
-#ifndef RIGEL_STARPU_CODELET_H
-#define RIGEL_STARPU_CODELET_H
+#ifndef RIGEL_STARPU_TASKS_CODELET_H
+#define RIGEL_STARPU_TASKS_CODELET_H
 
 #include "base/loaded.h"
 

@@ -2,7 +2,7 @@
 #include "tasks/dependencies.h"
 
 #include "base/frame.h"
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "tasks/job.h"
 
 static void require_task(call_site site, const struct starpu_task *task) {

@@ -1,6 +1,6 @@
 /* Dependencies that come as a list of arguments. */
-#ifndef RIGEL_STARPU_DEPENDENCIES_H
-#define RIGEL_STARPU_DEPENDENCIES_H
+#ifndef RIGEL_STARPU_TASKS_DEPENDENCIES_H
+#define RIGEL_STARPU_TASKS_DEPENDENCIES_H
 
 #include "base/layer.h"
 

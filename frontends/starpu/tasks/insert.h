@@ -1,6 +1,6 @@
 /* From a list of arguments to a task. */
-#ifndef RIGEL_STARPU_INSERT_H
-#define RIGEL_STARPU_INSERT_H
+#ifndef RIGEL_STARPU_TASKS_INSERT_H
+#define RIGEL_STARPU_TASKS_INSERT_H
 
 #include "base/layer.h"
 

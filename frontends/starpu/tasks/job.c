@@ -2,14 +2,14 @@
 #include "tasks/job.h"
 
 #include "base/frame.h"
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "base/profiling.h"
 #include "base/sites.h"
 #include "tasks/pause.h"
 #include "tasks/submit.h"
 #include "tasks/tag_gate.h"
 #include "tasks/tags.h"
-#include "tasks/turns.h"
+#include "tasks/worker_order.h"
 
 #include <sched.h>
 

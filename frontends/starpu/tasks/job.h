@@ -1,9 +1,9 @@
 /* The layer's side of a starpu_task. A job lasts as long as the task, and a run is one submission.
  * A run's callback may still be pending when its successors resubmit the task, so runs overlap. */
-#ifndef RIGEL_STARPU_JOB_H
-#define RIGEL_STARPU_JOB_H
+#ifndef RIGEL_STARPU_TASKS_JOB_H
+#define RIGEL_STARPU_TASKS_JOB_H
 
-#include "base/packet.h"
+#include "base/descriptor.h"
 #include "data/handle.h"
 #include "tasks/tags.h"
 

@@ -1,6 +1,6 @@
 #include "tasks/pause.h"
 
-#include "base/internal.h"
+#include "base/internal_task.h"
 
 static struct {
     pthread_mutex_t lock;

@@ -1,7 +1,7 @@
 /* starpu_pause. Tasks that are submitted during it wait for one event, and so do earlier ones
  * when they are about to start: see admission.h. */
-#ifndef RIGEL_STARPU_PAUSE_H
-#define RIGEL_STARPU_PAUSE_H
+#ifndef RIGEL_STARPU_TASKS_PAUSE_H
+#define RIGEL_STARPU_TASKS_PAUSE_H
 
 #include "base/layer.h"
 

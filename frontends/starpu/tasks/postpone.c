@@ -1,6 +1,6 @@
 #include "tasks/postpone.h"
 
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "tasks/codelet.h"
 
 struct postponed {

@@ -1,7 +1,7 @@
 /* Putting a task aside once Rigel has called its body. The task keeps its data and its successors
  * by deferring its end, and an internal task calls the body again later, with the same buffers. */
-#ifndef RIGEL_STARPU_POSTPONE_H
-#define RIGEL_STARPU_POSTPONE_H
+#ifndef RIGEL_STARPU_TASKS_POSTPONE_H
+#define RIGEL_STARPU_TASKS_POSTPONE_H
 
 #include "tasks/job.h"
 

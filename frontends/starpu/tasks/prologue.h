@@ -1,7 +1,7 @@
 /* Prologues. StarPU calls the first before it places the task, so that one may choose the worker.
  */
-#ifndef RIGEL_STARPU_PROLOGUE_H
-#define RIGEL_STARPU_PROLOGUE_H
+#ifndef RIGEL_STARPU_TASKS_PROLOGUE_H
+#define RIGEL_STARPU_TASKS_PROLOGUE_H
 
 #include "tasks/postpone.h"
 

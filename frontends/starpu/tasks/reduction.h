@@ -1,7 +1,7 @@
 /* STARPU_REDUX and STARPU_SCRATCH. Rigel's own modes serve plain data, if the host can merge it.
  * Otherwise each access gets a temporary handle, and tasks clear and merge that. */
-#ifndef RIGEL_STARPU_REDUCTION_H
-#define RIGEL_STARPU_REDUCTION_H
+#ifndef RIGEL_STARPU_TASKS_REDUCTION_H
+#define RIGEL_STARPU_TASKS_REDUCTION_H
 
 #include "data/handle.h"
 

@@ -1,7 +1,7 @@
 #include "tasks/submit.h"
 
 #include "base/frame.h"
-#include "data/arrivals.h"
+#include "data/fifo.h"
 #include "data/guard.h"
 #include "tasks/insert.h"
 #include "tasks/pause.h"

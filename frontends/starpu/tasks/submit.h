@@ -1,8 +1,8 @@
 /* Handing a packet to Rigel: StarPU's access modes. */
-#ifndef RIGEL_STARPU_SUBMIT_H
-#define RIGEL_STARPU_SUBMIT_H
+#ifndef RIGEL_STARPU_TASKS_SUBMIT_H
+#define RIGEL_STARPU_TASKS_SUBMIT_H
 
-#include "base/packet.h"
+#include "base/descriptor.h"
 #include "data/handle.h"
 #include "tasks/codelet.h"
 

@@ -1,6 +1,6 @@
 #include "tasks/tag_gate.h"
 
-#include "base/internal.h"
+#include "base/internal_task.h"
 
 struct gate {
     rigel_body *step;

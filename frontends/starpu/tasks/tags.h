@@ -1,8 +1,8 @@
 /* What a task does with its tag. */
-#ifndef RIGEL_STARPU_TAGS_H
-#define RIGEL_STARPU_TAGS_H
+#ifndef RIGEL_STARPU_TASKS_TAGS_H
+#define RIGEL_STARPU_TASKS_TAGS_H
 
-#include "tasks/milestone.h"
+#include "tasks/sync_point.h"
 
 /* One submission of a task with a tag. */
 struct tag_use {

@@ -1,7 +1,7 @@
 /* Waiting for many tasks, and limiting how many are pending. */
 #include "base/frame.h"
-#include "base/internal.h"
-#include "data/stand_in.h"
+#include "base/internal_task.h"
+#include "data/proxy_task.h"
 #include "tasks/tags.h"
 
 #include <float.h>

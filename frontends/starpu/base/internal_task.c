@@ -1,4 +1,4 @@
-#include "base/internal.h"
+#include "base/internal_task.h"
 
 #include "base/cuda.h"
 

@@ -1,8 +1,8 @@
 /* The order that `workerorder` gives to one worker's tasks. */
-#ifndef RIGEL_STARPU_TURNS_H
-#define RIGEL_STARPU_TURNS_H
+#ifndef RIGEL_STARPU_TASKS_WORKER_ORDER_H
+#define RIGEL_STARPU_TASKS_WORKER_ORDER_H
 
-#include "tasks/milestone.h"
+#include "tasks/sync_point.h"
 
 static inline bool has_turn(const struct starpu_task *task) {
     return task->execute_on_a_specific_worker && task->workerorder;

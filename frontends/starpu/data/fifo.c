@@ -1,7 +1,7 @@
-#include "data/arrivals.h"
+#include "data/fifo.h"
 
 #include "base/frame.h"
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "data/guard.h"
 
 enum {

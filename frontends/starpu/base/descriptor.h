@@ -1,7 +1,7 @@
 /* What a body needs to know of its task. An inserted task's packet is its argument in Rigel, so it
  * costs no allocation. For a starpu_task, the argument only points to the run, which has one. */
-#ifndef RIGEL_STARPU_PACKET_H
-#define RIGEL_STARPU_PACKET_H
+#ifndef RIGEL_STARPU_BASE_DESCRIPTOR_H
+#define RIGEL_STARPU_BASE_DESCRIPTOR_H
 
 #include "base/layer.h"
 

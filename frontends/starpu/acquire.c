@@ -1,13 +1,13 @@
 /* The program's own access to data. An acquire is a detached hold of Rigel's, which is on the host.
  * On a device it also borrows memory there, and what was written comes back at the release. */
 #include "base/frame.h"
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "base/sites.h"
-#include "data/arrivals.h"
+#include "data/fifo.h"
 #include "data/interface.h"
 #include "data/managed.h"
+#include "data/proxy_task.h"
 #include "data/refresh.h"
-#include "data/stand_in.h"
 #include "tasks/reduction.h"
 
 struct visit {

@@ -1,13 +1,13 @@
 /* Init, shutdown and fork. */
 #include "base/frame.h"
 #include "base/workers.h"
+#include "cuda_libraries.h"
 #include "data/handle.h"
 #include "data/memory.h"
-#include "libraries.h"
 #include "settings.h"
 #include "tasks/pause.h"
 #include "tasks/tags.h"
-#include "tasks/turns.h"
+#include "tasks/worker_order.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t started = PTHREAD_COND_INITIALIZER;

@@ -1,6 +1,6 @@
 /* Waiting for a handle's tasks, and ending it or its contents. */
 #include "base/frame.h"
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "base/sites.h"
 #include "data/handle.h"
 

@@ -1,8 +1,8 @@
 /* A hold without sequential consistency. Rigel's holds always keep their place in the order, so a
  * loose or bypassing task stands in: its body grants the hold, and its end waits for the release.
  */
-#ifndef RIGEL_STARPU_STAND_IN_H
-#define RIGEL_STARPU_STAND_IN_H
+#ifndef RIGEL_STARPU_DATA_PROXY_TASK_H
+#define RIGEL_STARPU_DATA_PROXY_TASK_H
 
 #include "data/hold_guard.h"
 

@@ -1,4 +1,4 @@
-#include "tasks/milestone.h"
+#include "tasks/sync_point.h"
 
 #include "base/sites.h"
 

@@ -8,10 +8,10 @@
  *
  * A body's end may wait for what it submits. What it submits on its own handles therefore follows
  * only what the same body has submitted. */
-#ifndef RIGEL_STARPU_ARRIVALS_H
-#define RIGEL_STARPU_ARRIVALS_H
+#ifndef RIGEL_STARPU_DATA_FIFO_H
+#define RIGEL_STARPU_DATA_FIFO_H
 
-#include "base/packet.h"
+#include "base/descriptor.h"
 #include "data/handle.h"
 
 /* For an access that has turned sequential consistency off for itself, and has nothing else to wait

@@ -1,4 +1,4 @@
-#include "libraries.h"
+#include "cuda_libraries.h"
 
 #include "base/cuda.h"
 #include "base/frame.h"

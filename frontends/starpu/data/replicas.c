@@ -1,6 +1,6 @@
 /* Where a handle's copies are, and hints about where they should be. */
 #include "base/frame.h"
-#include "base/internal.h"
+#include "base/internal_task.h"
 #include "data/handle.h"
 
 static void send_to(call_site site, rigel_handle handle, unsigned node) {

@@ -1,8 +1,8 @@
-#include "data/stand_in.h"
+#include "data/proxy_task.h"
 
 #include "base/cuda.h"
-#include "base/internal.h"
-#include "data/arrivals.h"
+#include "base/internal_task.h"
+#include "data/fifo.h"
 #include "data/interface.h"
 #include "data/refresh.h"
 

@@ -3,8 +3,8 @@
  * round each time that its task is submitted, so that cyclic graphs keep in step.
  *
  * All of these need the milestones' lock. */
-#ifndef RIGEL_STARPU_MILESTONE_H
-#define RIGEL_STARPU_MILESTONE_H
+#ifndef RIGEL_STARPU_TASKS_SYNC_POINT_H
+#define RIGEL_STARPU_TASKS_SYNC_POINT_H
 
 #include "base/events.h"
 

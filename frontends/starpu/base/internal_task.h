@@ -1,6 +1,6 @@
 /* The layer's internal tasks, which order things or carry a callback. No pause holds them back. */
-#ifndef RIGEL_STARPU_INTERNAL_H
-#define RIGEL_STARPU_INTERNAL_H
+#ifndef RIGEL_STARPU_BASE_INTERNAL_TASK_H
+#define RIGEL_STARPU_BASE_INTERNAL_TASK_H
 
 #include "base/layer.h"
 

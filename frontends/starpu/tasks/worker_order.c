@@ -1,4 +1,4 @@
-#include "tasks/turns.h"
+#include "tasks/worker_order.h"
 
 #include <search.h>
 
