@@ -39,10 +39,10 @@ bool starpu_rigel_furnish_host(starpu_data_handle_t handle) {
 }
 
 int starpu_rigel_clear(call_site site, starpu_data_handle_t handle) {
-    return reduction_clear(site, handle, handle);
+    return submit_reduction_init(site, handle, handle);
 }
 
 int starpu_rigel_merge(call_site site, starpu_data_handle_t result,
                        starpu_data_handle_t contribution) {
-    return reduction_merge(site, result, contribution);
+    return submit_reduction_merge(site, result, contribution);
 }

@@ -96,7 +96,7 @@ static int start(call_site site, struct starpu_conf *conf) {
         require(shut_down_rigel(site));
         return error;
     }
-    layer.session++;
+    layer.epoch++;
     layer.has_checks = has_checks();
     layer.shares_handles = false;
     layer.started_at += starpu_timing_now();
@@ -155,7 +155,7 @@ static void finish_tasks(call_site site) {
         char *message = strdup(rigel_error_message());
         if (!message)
             die_of_failure();
-        if (status == RIGEL_EDEADLOCK && milestones_cancel()) {
+        if (status == RIGEL_EDEADLOCK && sync_points_cancel()) {
             if (starpu_getenv_number("STARPU_SILENT") <= 0)
                 warn(site, "tasks that can never run are dropped; %s", message);
             has_dropped = true;
@@ -171,9 +171,9 @@ static void stop(call_site site) {
     finish_tasks(site);
     handles_abandon(site);
     finish_tasks(site);
-    milestones_cancel();
+    sync_points_cancel();
     tags_close();
-    turns_close();
+    worker_orders_close();
     libraries_close();
     memory_close();
     handles_close();

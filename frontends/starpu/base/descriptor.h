@@ -15,7 +15,7 @@ struct operand {
     bool is_loose;   /* it was off for the handle at submit */
 };
 
-struct packet {
+struct descriptor {
     struct run *run;
     struct starpu_codelet *cl;
     const char *name;
@@ -23,9 +23,9 @@ struct packet {
     size_t cl_arg_size;
     double flops;
     int priority;
-    bool has_values; /* they follow the operands, and are the cl_arg */
-    bool is_tied;    /* to one worker */
-    bool is_blocked; /* at submit, it had end dependencies, or others that were not met */
+    bool has_values;       /* they follow the operands, and are the cl_arg */
+    bool has_fixed_worker; /* to one worker */
+    bool is_blocked;       /* at submit, it had end dependencies, or others that were not met */
     struct operand operands[];
 };
 

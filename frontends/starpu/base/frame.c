@@ -7,7 +7,7 @@ _Thread_local struct frame *this_frame;
 /* The task would never end, nor give up its guards, and StarPU has no way to fail a task. */
 static void on_thread_exit(void *arg) {
     const struct frame *frame = arg;
-    if (!frame->packet)
+    if (!frame->descriptor)
         die((call_site){.call = "a callback or a reduction"},
             "its function called pthread_exit instead of returning");
     const rigel_codelet *codelet = frame->call->context; /* with which the layer's record begins */
@@ -26,9 +26,9 @@ void frame_run(struct frame *frame, void (*run)(void *arg), void *arg) {
 
 bool this_body_has(starpu_data_handle_t handle) {
     const struct frame *frame = this_frame;
-    for (size_t i = 0; frame && frame->packet && i < frame->call->count; i++)
-        if (frame->packet->operands[i].handle == handle &&
-            (frame->packet->operands[i].mode & STARPU_RW))
+    for (size_t i = 0; frame && frame->descriptor && i < frame->call->count; i++)
+        if (frame->descriptor->operands[i].handle == handle &&
+            (frame->descriptor->operands[i].mode & STARPU_RW))
             return true;
     return false;
 }
@@ -39,8 +39,8 @@ int check_may_block(call_site site) {
 
 int starpu_task_get_current_data_node(unsigned index) {
     const struct frame *frame = this_frame;
-    if (!frame || !frame->packet || index >= frame->call->count)
+    if (!frame || !frame->descriptor || index >= frame->call->count)
         return -1;
-    return frame->packet->operands[index].is_on_host ? STARPU_MAIN_RAM
-                                                     : (int)node_of(frame->call->device);
+    return frame->descriptor->operands[index].is_on_host ? STARPU_MAIN_RAM
+                                                         : (int)node_of(frame->call->device);
 }

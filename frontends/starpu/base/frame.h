@@ -5,8 +5,8 @@
 #include "base/descriptor.h"
 
 struct frame {
-    const rigel_call *call;      /* NULL in a callback */
-    const struct packet *packet; /* these two: NULL outside a task's body */
+    const rigel_call *call;              /* NULL in a callback */
+    const struct descriptor *descriptor; /* these two: NULL outside a task's body */
     void **buffers;
     struct starpu_task *task; /* NULL until the body of an inserted task asks for it */
     int worker;

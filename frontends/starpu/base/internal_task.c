@@ -41,29 +41,29 @@ size_t pending_without_internal_tasks(void) {
     return pending - STARPU_MIN(internal, pending);
 }
 
-static int take_step(const rigel_call *call) {
+static int call_brief(const rigel_call *call) {
     return call->arg_size ? (*(rigel_body *const *)call->arg)(call) : 0;
 }
 
-static rigel_cuda_body cuda_step;
+static rigel_cuda_body cuda_brief;
 
-__attribute__((constructor)) static void describe_step(void) {
-    cuda_step = cuda_body_of(take_step);
+__attribute__((constructor)) static void describe_brief(void) {
+    cuda_brief = cuda_body_of(call_brief);
 }
 
-rigel_status submit_step(call_site site, rigel_task *task) {
-    static const rigel_codelet step = {.size = sizeof step,
-                                       .name = "synchronisation",
-                                       .cpu = take_step,
-                                       .cuda = &cuda_step,
-                                       .settled = true};
-    task->codelet = &step;
+rigel_status submit_brief(call_site site, rigel_task *task) {
+    static const rigel_codelet brief = {.size = sizeof brief,
+                                        .name = "synchronisation",
+                                        .cpu = call_brief,
+                                        .cuda = &cuda_brief,
+                                        .settled = true};
+    task->codelet = &brief;
     task->priority = INT_MAX;
     return submit_internal(site, task);
 }
 
-rigel_status submit_nothing(call_site site, rigel_task *task) {
+rigel_status submit_empty(call_site site, rigel_task *task) {
     if (!task->on && !task->data[0].mode && layer.cpus && layer.devices)
         task->on = RIGEL_ON_CPU;
-    return submit_step(site, task);
+    return submit_brief(site, task);
 }

@@ -9,10 +9,10 @@ rigel_status submit_internal(call_site site, rigel_task *task);
 
 /* Submits a task that can run on any worker. Its argument starts with the rigel_body to call, which
  * must be brief and launch nothing. */
-rigel_status submit_step(call_site site, rigel_task *task);
+rigel_status submit_brief(call_site site, rigel_task *task);
 
 /* Submits a task with an empty body. */
-rigel_status submit_nothing(call_site site, rigel_task *task);
+rigel_status submit_empty(call_site site, rigel_task *task);
 
 /* rigel_pending_count without the internal tasks. While those come and go, it may count some. */
 size_t pending_without_internal_tasks(void);

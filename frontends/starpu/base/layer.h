@@ -30,14 +30,14 @@ extern struct layer {
     atomic_bool is_profiling;
     /* What could keep a task waiting until the program does something: its holds, end dependencies,
      * and tasks with dependencies that were not met at submit. See tasks_may_be_stuck. */
-    atomic_long obstacles;
+    atomic_long blockers;
     atomic_bool
         shares_handles; /* with StarPU-MPI or Rigel's own calls, whose obstacles it cannot see */
     bool has_checks;    /* RIGEL_CHECK is set */
     bool is_forked;
     bool has_simulator;
-    bool has_gpu;     /* a real one */
-    unsigned session; /* counts the starts, since events do not outlive one */
+    bool has_gpu;   /* a real one */
+    unsigned epoch; /* counts the starts, since events do not outlive one */
     int cpus, workers, devices;
     double started_at; /* microseconds */
     int device_of[STARPU_NMAXWORKERS];
@@ -66,7 +66,7 @@ static inline bool layer_is_up(void) {
 
 /* If not, all that has been submitted will end by itself, so waiting for any of it is safe. */
 static inline bool tasks_may_be_stuck(void) {
-    return layer.obstacles > 0 || layer.shares_handles;
+    return layer.blockers > 0 || layer.shares_handles;
 }
 
 static inline void note_shared_handle(void) {

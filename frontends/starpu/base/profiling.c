@@ -3,11 +3,11 @@
 
 #include "base/workers.h"
 
-static struct tally {
+static struct counter {
     pthread_mutex_t lock;
     double since, busy, flops;
     int tasks;
-} tallies[STARPU_NMAXWORKERS]; /* a zeroed mutex is unlocked, on Linux */
+} counters[STARPU_NMAXWORKERS]; /* a zeroed mutex is unlocked, on Linux */
 
 static pthread_mutex_t bus_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct reading {
@@ -40,32 +40,32 @@ int starpu_profiling_status_get(void) {
 /* ---- Workers --------------------------------------------------------------------------------- */
 
 void profiling_count_task(int worker, double microseconds, double flops) {
-    struct tally *tally = &tallies[worker];
-    pthread_mutex_lock(&tally->lock);
-    tally->busy += microseconds;
-    tally->flops += flops;
-    tally->tasks++;
-    pthread_mutex_unlock(&tally->lock);
+    struct counter *counter = &counters[worker];
+    pthread_mutex_lock(&counter->lock);
+    counter->busy += microseconds;
+    counter->flops += flops;
+    counter->tasks++;
+    pthread_mutex_unlock(&counter->lock);
 }
 
 int starpu_profiling_worker_get_info(int worker, struct starpu_profiling_worker_info *info) {
     if (worker < 0 || worker >= layer.workers)
         return refuse(UNSITED, EINVAL, "there is no worker %d among the %d", worker, layer.workers);
-    struct tally *tally = &tallies[worker];
-    pthread_mutex_lock(&tally->lock);
-    double now = starpu_timing_now(), total = now - tally->since;
+    struct counter *counter = &counters[worker];
+    pthread_mutex_lock(&counter->lock);
+    double now = starpu_timing_now(), total = now - counter->since;
     if (info)
         *info = (struct starpu_profiling_worker_info){
-            .start_time = timespec_of(tally->since),
+            .start_time = timespec_of(counter->since),
             .total_time = timespec_of(total),
-            .executing_time = timespec_of(tally->busy),
-            .sleeping_time = timespec_of(STARPU_MAX(total - tally->busy, 0)),
-            .executed_tasks = tally->tasks,
-            .flops = tally->flops};
-    tally->since = now;
-    tally->busy = tally->flops = 0;
-    tally->tasks = 0;
-    pthread_mutex_unlock(&tally->lock);
+            .executing_time = timespec_of(counter->busy),
+            .sleeping_time = timespec_of(STARPU_MAX(total - counter->busy, 0)),
+            .executed_tasks = counter->tasks,
+            .flops = counter->flops};
+    counter->since = now;
+    counter->busy = counter->flops = 0;
+    counter->tasks = 0;
+    pthread_mutex_unlock(&counter->lock);
     return 0;
 }
 

@@ -85,15 +85,15 @@ static int pointer_is_inside(void *interface, unsigned node, void *ptr) {
 }
 
 static size_t get_size(starpu_data_handle_t handle) {
-    return bytes_of(elements_of(handle->model));
+    return bytes_of(elements_of(handle->main_interface));
 }
 
 static size_t get_alloc_size(starpu_data_handle_t handle) {
-    return room_of(handle->model);
+    return room_of(handle->main_interface);
 }
 
 static uint32_t footprint(starpu_data_handle_t handle) {
-    rigel_buffer shape = elements_of(handle->model);
+    rigel_buffer shape = elements_of(handle->main_interface);
     size_t lengths[] = {shape.nx, shape.ny, shape.nz, shape.element_size};
     return starpu_hash_crc32c_be_n(lengths, sizeof lengths, 0);
 }
@@ -112,7 +112,7 @@ static starpu_ssize_t describe(void *interface, char *text, size_t room) {
 
 static void display(starpu_data_handle_t handle, FILE *output) {
     char text[96];
-    describe(handle->model, text, sizeof text);
+    describe(handle->main_interface, text, sizeof text);
     fputs(text, output);
 }
 

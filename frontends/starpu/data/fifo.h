@@ -20,10 +20,10 @@
 bool must_bypass(void);
 
 /* Adds the ends that an access must wait for. */
-void arrivals_before(call_site site, const struct operand *operand, struct events *after);
+void fifo_predecessors(call_site site, const struct operand *operand, struct events *after);
 
 /* Notes an access that has been submitted, and cannot have ended yet. A write must wait for what
- * arrivals_before gave. */
-void arrivals_add(data_record *handle, bool writes, rigel_event end);
+ * fifo_predecessors gave. */
+void fifo_add(data_record *handle, bool writes, rigel_event end);
 
 #endif

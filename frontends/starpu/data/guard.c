@@ -24,7 +24,7 @@ static bool reads_only(const struct operand *operand) {
 }
 
 /* The first guard that is in the way, or NULL. */
-static struct guard *obstacle_to(struct guarded access) {
+static struct guard *first_conflict(struct guarded access) {
     for (size_t i = 0; i < access.count; i++) {
         const struct operand *operand = &access.operands[i];
         struct guard *guard = &operand->handle->guard;
@@ -48,7 +48,7 @@ static void count_users(struct guarded access, int change) {
 
 /* Otherwise it queues the request at the guard that is in the way. */
 static bool grant(struct guard_request *request) {
-    struct guard *guard = obstacle_to(request->access);
+    struct guard *guard = first_conflict(request->access);
     if (!guard) {
         count_users(request->access, 1);
         return true;
@@ -63,7 +63,7 @@ static bool grant(struct guard_request *request) {
  * all their guards to the list. */
 static void serve(struct guard *guard, struct guard_request **granted) {
     for (struct guard_request *request;
-         (request = guard->first_waiting) && obstacle_to(request->access) != guard;) {
+         (request = guard->first_waiting) && first_conflict(request->access) != guard;) {
         guard->first_waiting = request->next;
         if (grant(request)) {
             request->next = *granted;
@@ -76,7 +76,7 @@ static void serve(struct guard *guard, struct guard_request **granted) {
 
 bool guard_is_free(struct guarded access) {
     pthread_mutex_lock(&lock);
-    bool is_free = !obstacle_to(access);
+    bool is_free = !first_conflict(access);
     pthread_mutex_unlock(&lock);
     return is_free;
 }
@@ -115,7 +115,7 @@ static rigel_event queue(call_site site, struct guarded access) {
 rigel_event guard_take(call_site site, struct guarded access) {
     rigel_event granted = {0};
     pthread_mutex_lock(&lock);
-    if (obstacle_to(access))
+    if (first_conflict(access))
         granted = queue(site, access);
     else
         count_users(access, 1);
@@ -201,7 +201,7 @@ static void close_exemption(struct exemption *exemption) {
 
 static bool needs_guards(struct guarded body) {
     for (size_t i = 0; i < body.count; i++)
-        if (handle_traits(body.operands[i].handle) & IS_GUARDED)
+        if (handle_flags(body.operands[i].handle) & IS_GUARDED)
             return true;
     return false;
 }
@@ -226,7 +226,7 @@ bool guard_end_exemption(int worker) {
 void guard_start(data_record *handle) {
     if (handle->guard.knows_all_bodies)
         return;
-    atomic_fetch_or(&handle->traits, IS_GUARDED);
+    atomic_fetch_or(&handle->flags, IS_GUARDED);
     for (int worker = 0; worker < layer.workers; worker++) {
         struct exemption *exemption = open_exemption(worker);
         /* Rigel's order has kept its rivals out so far, so the guards are free for it. */

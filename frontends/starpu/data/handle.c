@@ -11,7 +11,7 @@ enum {
     QUARANTINE = 1024 /* records rest this long, so that using an ended handle is an error */
 };
 
-data_record *idle_handle;
+data_record *dummy_handle;
 
 static struct {
     pthread_mutex_t lock;
@@ -55,7 +55,7 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
         starpu_data_register_ops(ops);
     *handle = (data_record){
         .ops = ops,
-        .traits = atomic_load(&is_loose_by_default) ? IS_LOOSE : 0,
+        .flags = atomic_load(&is_loose_by_default) ? IS_LOOSE : 0,
         .is_managed = is_managed,
         .home_node = home_node,
         .interface_stride = ops->interface_size + -ops->interface_size % _Alignof(max_align_t),
@@ -84,10 +84,10 @@ static void on_end(void *arg) {
         managed_end(handle);
     free(handle->interfaces);
     free(handle->children);
-    free(handle->loans);
+    free(handle->held_copies);
     free(handle->bypasses.at);
-    free(handle->arrivals.reads.at);
-    free(handle->arrivals_from_a_body.reads.at);
+    free(handle->fifo.reads.at);
+    free(handle->nested_fifo.reads.at);
     handle->ops = NULL;
     handle->children = NULL;
 
@@ -97,7 +97,7 @@ static void on_end(void *arg) {
     pthread_mutex_unlock(&records.lock);
 }
 
-void handle_adopt(data_record *handle) {
+void handle_publish(data_record *handle) {
     pthread_mutex_lock(&records.lock);
     if ((handle->next = records.live))
         handle->next->previous = handle;
@@ -108,7 +108,7 @@ void handle_adopt(data_record *handle) {
 
 void handles_open(call_site site) {
     atomic_store(&is_loose_by_default, false);
-    starpu_void_data_register_at(site, &idle_handle);
+    starpu_void_data_register_at(site, &dummy_handle);
 }
 
 /* StarPU leaves the program's buffers alone here, so they may have been freed. */
@@ -120,7 +120,7 @@ void handles_abandon(call_site site) {
     rigel_handle *roots = allocate(count, sizeof *roots);
     count = 0;
     for (data_record *handle = records.live; handle; handle = handle->next) {
-        atomic_fetch_or(&handle->traits, IS_ABANDONED);
+        atomic_fetch_or(&handle->flags, IS_ABANDONED);
         if (!handle->whole)
             roots[count++] = handle->rigel;
     }
@@ -149,13 +149,13 @@ void handles_forget(struct loaded_library library) {
     for (data_record *handle = records.live; handle; handle = handle->next) {
         if (handle->is_managed && !handle->ops_unload && has_ops(library, handle->ops)) {
             handle->ops_unload = library.next_unload;
-            atomic_fetch_or(&handle->traits, LOSES_OPS);
+            atomic_fetch_or(&handle->flags, LOSES_OPS);
         }
         if (library_has(library, (uintptr_t)handle->merge_cl) ||
-            library_has(library, (uintptr_t)handle->clear_cl))
+            library_has(library, (uintptr_t)handle->init_cl))
             handle->methods_unload = library.next_unload;
         if (library_has(library, (uintptr_t)handle->merge.function) ||
-            library_has(library, (uintptr_t)handle->clear.function))
+            library_has(library, (uintptr_t)handle->init.function))
             handle->reducers_unload = library.next_unload;
     }
     pthread_mutex_unlock(&records.lock);
@@ -183,7 +183,8 @@ starpu_data_handle_t starpu_data_lookup(const void *ptr) {
 rigel_handle starpu_rigel_handle(starpu_data_handle_t handle) {
     require_handle(UNSITED, handle);
     note_shared_handle();
-    atomic_fetch_and(&handle->traits, ~(unsigned)IS_BLANK); /* writes may go unseen from here */
+    atomic_fetch_and(&handle->flags,
+                     ~(unsigned)IS_UNINITIALIZED); /* writes may go unseen from here */
     return handle->rigel;
 }
 
@@ -201,13 +202,13 @@ void starpu_data_register_at(call_site site, starpu_data_handle_t *place, int ho
         managed_register(site, handle, interface);
     else
         shape_register(site, handle, interface);
-    handle_adopt(handle);
+    handle_publish(handle);
 }
 
 void starpu_data_register_same_at(call_site site, starpu_data_handle_t *place,
                                   starpu_data_handle_t model) {
     require_handle(site, model);
-    starpu_data_register_at(site, place, -1, model->model, model->ops);
+    starpu_data_register_at(site, place, -1, model->main_interface, model->ops);
 }
 
 void starpu_data_set_default_sequential_consistency_flag(unsigned flag) {

@@ -18,22 +18,22 @@ enum {
 
 /* Bits of `traits`. An access to a handle that has none needs no thought. */
 enum {
-    IS_BLANK = 1 << 0,      /* no write has been submitted, and it has no contents */
-    IS_LOOSE = 1 << 1,      /* sequential consistency is off */
-    IS_MIRRORED = 1 << 2,   /* it has a write-through mask */
-    IS_GUARDED = 1 << 3,    /* some access has had sequential consistency off: see guard.h */
-    STAYS_ON_HOST = 1 << 4, /* its operations cannot copy it to every device */
-    LOSES_OPS = 1 << 5,     /* see `ops_unload` */
-    IS_ABANDONED = 1 << 6   /* it was still registered at shutdown */
+    IS_UNINITIALIZED = 1 << 0, /* no write has been submitted, and it has no contents */
+    IS_LOOSE = 1 << 1,         /* sequential consistency is off */
+    WRITES_THROUGH = 1 << 2,   /* it has a write-through mask */
+    IS_GUARDED = 1 << 3,       /* some access has had sequential consistency off: see guard.h */
+    STAYS_ON_HOST = 1 << 4,    /* its operations cannot copy it to every device */
+    LOSES_OPS = 1 << 5,        /* see `ops_unload` */
+    IS_ABANDONED = 1 << 6      /* it was still registered at shutdown */
 };
 
 /* A managed handle's memory on one node, or the memory that a hold on a device has borrowed. */
-struct place {
+struct node_memory {
     void *block;
     bool is_allocated;
 };
 
-struct loan {
+struct held_copy {
     void *interface; /* NULL unless the node is held */
     unsigned holds;
     bool writes;
@@ -50,7 +50,7 @@ struct guard {
 };
 
 /* The ends of the latest accesses that later ones must follow. See arrivals.h. */
-struct arrivals {
+struct fifo {
     uint64_t submitter; /* the id of a frame, or 0 */
     rigel_event write;
     struct events reads;
@@ -65,10 +65,10 @@ struct reducer {
 struct _starpu_data_state {
     /* Fixed at registration. */
     rigel_handle rigel;
-    void *host_ptr; /* a buffer with this `ptr` is described by `model` as it stands */
-    void *model;    /* the host's interface, or else one that has the shape and no memory */
+    void *host_ptr;       /* a buffer with this `ptr` is described by `model` as it stands */
+    void *main_interface; /* the host's interface, or else one that has the shape and no memory */
     struct starpu_data_interface_ops *ops;
-    _Atomic unsigned traits;
+    _Atomic unsigned flags;
     bool is_managed;
     bool is_flat;       /* a matrix that Rigel sees as `allocsize` bytes */
     bool keeps_strides; /* it is flat or dense, so every copy of it has the same layout */
@@ -82,25 +82,25 @@ struct _starpu_data_state {
     /* The program orders its own calls on these. */
     data_record **children; /* from starpu_data_partition */
     unsigned child_count, view_count;
-    struct starpu_codelet *_Atomic merge_cl, *_Atomic clear_cl;
-    void *merge_arg, *clear_arg;
-    struct reducer merge, clear;
-    uint32_t mirror_mask;
+    struct starpu_codelet *_Atomic merge_cl, *_Atomic init_cl;
+    void *merge_arg, *init_arg;
+    struct reducer merge, init;
+    uint32_t write_through_mask;
     void *user_data;
     bool is_out_of_core;
     unsigned coordinate_count;
     int coordinates[MOST_COORDINATES];
 
     struct guard guard;
-    atomic_bool host_slot_is_held; /* by a write hold, so it may be newer than `model` */
-    atomic_bool has_late_tasks;    /* a body or callback has submitted on it, or on a piece */
+    atomic_bool host_slot_is_held;  /* by a write hold, so it may be newer than `model` */
+    atomic_bool has_nested_submits; /* a body or callback has submitted on it, or on a piece */
 
-    pthread_mutex_t lock;       /* these, and the interfaces other than `model` */
-    struct place *places;       /* by node, if it is managed */
-    struct stand_in *stand_ins; /* holds that are outside the order */
-    struct loan *loans;         /* by node, once one has been made */
-    struct events bypasses;     /* the ends of tasks that took no place in its order */
-    struct arrivals arrivals, arrivals_from_a_body;
+    pthread_mutex_t lock;          /* these, and the interfaces other than `model` */
+    struct node_memory *memories;  /* by node, if it is managed */
+    struct proxy *proxies;         /* holds that are outside the order */
+    struct held_copy *held_copies; /* by node, once one has been made */
+    struct events bypasses;        /* the ends of tasks that took no place in its order */
+    struct fifo fifo, nested_fifo;
 
     /* If the library with its `ops`, its reduction codelets or its reducers has run its
      * destructors: the number of the unload that takes that code away. Otherwise 0. */
@@ -111,8 +111,8 @@ struct _starpu_data_state {
     data_record *previous, *next; /* the lock of the records */
 };
 
-static inline unsigned handle_traits(const data_record *handle) {
-    return atomic_load_explicit(&handle->traits, memory_order_relaxed);
+static inline unsigned handle_flags(const data_record *handle) {
+    return atomic_load_explicit(&handle->flags, memory_order_relaxed);
 }
 
 static inline void *handle_slot(const data_record *handle, unsigned node) {
@@ -131,12 +131,13 @@ static inline void require_handle(call_site site, const data_record *handle) {
         die_quietly();
 }
 
-/* A record with room for its interfaces. Once Rigel knows it, handle_adopt has it freed in time. */
+/* A record with room for its interfaces. Once Rigel knows it, handle_publish has it freed in time.
+ */
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
-void handle_adopt(data_record *handle);
+void handle_publish(data_record *handle);
 
 /* A handle that is always there and holds nothing. */
-extern data_record *idle_handle;
+extern data_record *dummy_handle;
 
 void handles_open(call_site site);
 /* Submits the end of each handle that is still registered. */
@@ -154,6 +155,6 @@ void handle_await_bypasses(call_site site, data_record *handle);
 void handle_drain(call_site site, data_record *handle);
 
 /* Starts the copies that a write-through mask asks for. */
-void handle_mirror(call_site site, rigel_handle handle, uint32_t mask);
+void write_through(call_site site, rigel_handle handle, uint32_t mask);
 
 #endif

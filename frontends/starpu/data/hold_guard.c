@@ -50,10 +50,10 @@ static void advance(struct request request) {
     }
     struct request *kept = allocate(1, sizeof *kept);
     *kept = request;
-    require(submit_nothing(request.site, &(rigel_task){.after = &event,
-                                                       .after_count = 1,
-                                                       .callback = on_event,
-                                                       .callback_arg = kept}));
+    require(submit_empty(request.site, &(rigel_task){.after = &event,
+                                                     .after_count = 1,
+                                                     .callback = on_event,
+                                                     .callback_arg = kept}));
 }
 
 void hold_take_guard_async(call_site site, struct operand hold, rigel_callback *taken, void *arg) {

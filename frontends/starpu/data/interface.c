@@ -9,16 +9,16 @@
 /* What the running body got for it: perhaps scratch space, or a partial result. */
 static void *in_this_body(const data_record *handle, unsigned node) {
     const struct frame *frame = this_frame;
-    for (size_t i = 0; frame && frame->packet && i < frame->call->count; i++)
-        if (frame->packet->operands[i].handle == handle &&
+    for (size_t i = 0; frame && frame->descriptor && i < frame->call->count; i++)
+        if (frame->descriptor->operands[i].handle == handle &&
             starpu_task_get_current_data_node((unsigned)i) == (int)node)
             return frame->buffers[i];
     return NULL;
 }
 
-static void *on_loan(data_record *handle, unsigned node) {
+static void *held_interface(data_record *handle, unsigned node) {
     pthread_mutex_lock(&handle->lock);
-    void *interface = handle->loans ? handle->loans[node].interface : NULL;
+    void *interface = handle->held_copies ? handle->held_copies[node].interface : NULL;
     pthread_mutex_unlock(&handle->lock);
     return interface;
 }
@@ -32,7 +32,7 @@ static void *refresh(data_record *handle, unsigned node) {
         return interface;
     require(rigel_get_replica(handle->rigel, device_of(node), &replica));
     if (replica.buffer.ptr == handle->host_ptr)
-        return handle->model;
+        return handle->main_interface;
     pthread_mutex_lock(&handle->lock);
     shape_fill(handle, &replica.buffer, &fresh);
     if (memcmp(interface, &fresh, handle->ops->interface_size) != 0)
@@ -48,16 +48,16 @@ void *starpu_data_get_interface_on_node(starpu_data_handle_t handle, unsigned no
         require_node(UNSITED, node);
     /* The program's operations come here too, some of them under the handle's lock. */
     if (handle->is_managed) {
-        void *lent = handle->loans ? handle->loans[node].interface : NULL;
-        return lent ? lent : handle_slot(handle, node);
+        void *held = handle->held_copies ? handle->held_copies[node].interface : NULL;
+        return held ? held : handle_slot(handle, node);
     }
     if (!node_exists(node))
-        return handle->model;
+        return handle->main_interface;
     void *interface = in_this_body(handle, node);
     if (!interface && node != STARPU_MAIN_RAM)
-        interface = on_loan(handle, node);
-    if (!interface && handle->model == handle_slot(handle, node))
-        interface = handle->model;
+        interface = held_interface(handle, node);
+    if (!interface && handle->main_interface == handle_slot(handle, node))
+        interface = handle->main_interface;
     return interface ? interface : refresh(handle, node);
 }
 
@@ -73,8 +73,8 @@ void *local_interface(data_record *handle) {
 void *host_interface(data_record *handle) {
     if (handle->is_managed)
         return managed_interface(handle, STARPU_MAIN_RAM, NULL);
-    if (handle->model == handle_slot(handle, STARPU_MAIN_RAM))
-        return handle->model;
+    if (handle->main_interface == handle_slot(handle, STARPU_MAIN_RAM))
+        return handle->main_interface;
     rigel_buffer buffer;
     return rigel_ensure_host_buffer(handle->rigel, &buffer) ? NULL
                                                             : refresh(handle, STARPU_MAIN_RAM);

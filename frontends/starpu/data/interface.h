@@ -16,7 +16,7 @@ void *host_interface(data_record *handle);
 static inline void *interface_for(data_record *handle, const rigel_buffer *buffer, int device,
                                   union shape *shape) {
     if (likely(buffer->ptr == handle->host_ptr && device < 0))
-        return handle->model;
+        return handle->main_interface;
     return handle->is_managed ? managed_interface(handle, node_of(device), buffer->ptr)
                               : shape_fill(handle, buffer, shape);
 }

@@ -81,10 +81,10 @@ static int copy(void *arg, rigel_place to, rigel_place from) {
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
 
-static void vacate(data_record *handle, unsigned node) {
-    if (handle->places[node].is_allocated && handle->ops->free_data_on_node)
+static void free_on_node(data_record *handle, unsigned node) {
+    if (handle->memories[node].is_allocated && handle->ops->free_data_on_node)
         handle->ops->free_data_on_node(handle_slot(handle, node), node);
-    handle->places[node].is_allocated = false;
+    handle->memories[node].is_allocated = false;
 }
 
 void *managed_interface(data_record *handle, unsigned node, void *block) {
@@ -93,17 +93,18 @@ void *managed_interface(data_record *handle, unsigned node, void *block) {
         return interface;
     if (node == STARPU_MAIN_RAM)
         block = NULL;
-    struct place *place = &handle->places[node];
+    struct node_memory *memory = &handle->memories[node];
     pthread_mutex_lock(&handle->lock);
-    if (place->block != block)
-        vacate(handle, node);
-    if (!place->is_allocated && handle->ops->allocate_data_on_node) {
-        struct carving carving = {node, block, block ? handle->block_bytes : 0};
-        memory_carve(&carving);
-        *place = (struct place){block, handle->ops->allocate_data_on_node(interface, node) >= 0};
-        memory_carve(NULL);
+    if (memory->block != block)
+        free_on_node(handle, node);
+    if (!memory->is_allocated && handle->ops->allocate_data_on_node) {
+        struct arena arena = {node, block, block ? handle->block_bytes : 0};
+        memory_set_arena(&arena);
+        *memory =
+            (struct node_memory){block, handle->ops->allocate_data_on_node(interface, node) >= 0};
+        memory_set_arena(NULL);
     }
-    bool has_memory = place->is_allocated;
+    bool has_memory = memory->is_allocated;
     pthread_mutex_unlock(&handle->lock);
     if (!has_memory)
         complain(handle->ops, "allocate_data_on_node is missing, or failed on node", (int)node);
@@ -113,11 +114,11 @@ void *managed_interface(data_record *handle, unsigned node, void *block) {
 void managed_end(data_record *handle) {
     if (!has_lost_ops(handle)) {
         for (unsigned node = 0; node < STARPU_MAXNODES; node++)
-            vacate(handle, node);
+            free_on_node(handle, node);
         if (handle->ops->unregister_data_handle)
             handle->ops->unregister_data_handle(handle);
     }
-    free(handle->places);
+    free(handle->memories);
 }
 
 /* ---- Registering ----------------------------------------------------------------------------- */
@@ -126,14 +127,14 @@ static rigel_managed describe(call_site site, data_record *handle, bool has_host
     const struct starpu_data_interface_ops *ops = handle->ops;
     if (ops->is_multiformat)
         die(site, "multiformat interfaces are not supported");
-    handle->model = handle_slot(handle, STARPU_MAIN_RAM);
+    handle->main_interface = handle_slot(handle, STARPU_MAIN_RAM);
     handle->host_ptr = has_host ? handle : NULL;
-    handle->places = allocate(STARPU_MAXNODES, sizeof *handle->places);
+    handle->memories = allocate(STARPU_MAXNODES, sizeof *handle->memories);
     handle->block_bytes = SLACK + (layer.devices ? starpu_data_get_alloc_size(handle) : 0);
     for (unsigned node = 1; node_exists(node); node++)
         if (!ops->allocate_data_on_node || !can_copy(ops->copy_methods, STARPU_MAIN_RAM, node) ||
             !can_copy(ops->copy_methods, node, STARPU_MAIN_RAM))
-            handle->traits |= STAYS_ON_HOST;
+            handle->flags |= STAYS_ON_HOST;
     return (rigel_managed){.size = sizeof(rigel_managed),
                            .arg = handle,
                            .block_bytes = handle->block_bytes,
@@ -148,10 +149,10 @@ void managed_register(call_site site, data_record *handle, void *interface) {
         die(site, "an interface of the program's own cannot have its home on a device");
     handle->ops->register_data_handle(handle, handle->home_node, interface);
     rigel_managed managed = describe(site, handle, handle->home_node == STARPU_MAIN_RAM);
-    handle->traits |= managed.has_contents ? 0 : IS_BLANK;
+    handle->flags |= managed.has_contents ? 0 : IS_UNINITIALIZED;
     require(AS(site, rigel_register_managed_at, &handle->rigel, NULL, &managed, sizeof managed));
 }
 
-rigel_managed managed_adopt_piece(call_site site, data_record *piece) {
+rigel_managed managed_describe_piece(call_site site, data_record *piece) {
     return describe(site, piece, true);
 }

@@ -8,7 +8,7 @@
 void managed_register(call_site site, data_record *handle, void *interface);
 
 /* For a piece whose interfaces a filter has filled. */
-rigel_managed managed_adopt_piece(call_site site, data_record *piece);
+rigel_managed managed_describe_piece(call_site site, data_record *piece);
 
 /* The interface on a node, with memory behind it. NULL, and Rigel's message, if there is none. */
 void *managed_interface(data_record *handle, unsigned node, void *block);

@@ -24,7 +24,7 @@ static _Atomic size_t alignment = 64;
 static starpu_malloc_hook malloc_hook;
 static starpu_free_hook free_hook;
 
-static _Thread_local struct carving *block;
+static _Thread_local struct arena *block;
 
 static int compare(const void *a, const void *b) {
     const struct allocation *left = a, *right = b;
@@ -151,8 +151,8 @@ int starpu_memory_unpin(void *ptr, size_t bytes) {
 
 /* ---- Any node -------------------------------------------------------------------------------- */
 
-void memory_carve(struct carving *carving) {
-    block = carving;
+void memory_set_arena(struct arena *arena) {
+    block = arena;
 }
 
 uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {

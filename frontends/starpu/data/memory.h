@@ -9,14 +9,14 @@ enum {
 };
 
 /* What is left of a handle's block on a device. */
-struct carving {
+struct arena {
     unsigned node;
     char *next;
     size_t left;
 };
 
 /* Has this thread's starpu_malloc_on_node take from that block first, until called with NULL. */
-void memory_carve(struct carving *carving);
+void memory_set_arena(struct arena *arena);
 
 /* Frees the device memory that the program has not. */
 void memory_close(void);

@@ -7,13 +7,13 @@
 static data_record *new_piece(data_record *whole, struct starpu_data_interface_ops *ops) {
     data_record *piece = handle_new(ops, whole->home_node);
     piece->whole = whole;
-    piece->traits = handle_traits(whole) & (IS_LOOSE | IS_MIRRORED);
-    piece->mirror_mask = whole->mirror_mask;
+    piece->flags = handle_flags(whole) & (IS_LOOSE | WRITES_THROUGH);
+    piece->write_through_mask = whole->write_through_mask;
     piece->is_out_of_core = whole->is_out_of_core;
     piece->merge_cl = whole->merge_cl;
     piece->merge_arg = whole->merge_arg;
-    piece->clear_cl = whole->clear_cl;
-    piece->clear_arg = whole->clear_arg;
+    piece->init_cl = whole->init_cl;
+    piece->init_arg = whole->init_arg;
     piece->methods_unload = whole->methods_unload;
     return piece;
 }
@@ -24,7 +24,7 @@ static void filter_on_devices(data_record *piece, struct starpu_data_filter *fil
     data_record *whole = piece->whole;
     pthread_mutex_lock(&whole->lock);
     for (unsigned node = 1; node_exists(node); node++)
-        filter->filter_func(whole->is_managed ? handle_slot(whole, node) : whole->model,
+        filter->filter_func(whole->is_managed ? handle_slot(whole, node) : whole->main_interface,
                             handle_slot(piece, node), filter, id, count);
     pthread_mutex_unlock(&whole->lock);
 }
@@ -41,8 +41,8 @@ static unsigned count_pieces(call_site site, data_record *whole,
     return count;
 }
 
-static void cut(call_site site, data_record *whole, struct starpu_data_filter *filter,
-                unsigned count, data_record **pieces) {
+static void make_pieces(call_site site, data_record *whole, struct starpu_data_filter *filter,
+                        unsigned count, data_record **pieces) {
     handle_await_bypasses(site, whole);
     void *host = host_interface(whole);
     if (!host)
@@ -56,20 +56,21 @@ static void cut(call_site site, data_record *whole, struct starpu_data_filter *f
         filter->filter_func(host, handle_slot(piece, STARPU_MAIN_RAM), filter, i, count);
         if (piece->is_managed) {
             filter_on_devices(piece, filter, i, count);
-            managed[i] = managed_adopt_piece(site, piece);
+            managed[i] = managed_describe_piece(site, piece);
             parts[i].managed = &managed[i];
         } else {
-            parts[i].buffer = shape_adopt_piece(piece);
+            parts[i].buffer = shape_of_piece(piece);
         }
     }
     require(AS(site, rigel_partition_parts_at, whole->rigel, values, parts, count,
                sizeof(rigel_managed)));
     for (unsigned i = 0; i < count; i++) {
         pieces[i]->rigel = values[i];
-        handle_adopt(pieces[i]);
+        handle_publish(pieces[i]);
     }
     whole->view_count++;
-    atomic_fetch_and(&whole->traits, ~(unsigned)IS_BLANK); /* the pieces may fill it unseen */
+    atomic_fetch_and(&whole->flags,
+                     ~(unsigned)IS_UNINITIALIZED); /* the pieces may fill it unseen */
     free(values);
     free(managed);
     free(parts);
@@ -83,12 +84,12 @@ void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
     if (whole->child_count)
         die(site, "the handle is cut already; cut its pieces, or use starpu_data_partition_plan");
     handle_drain(site, whole); /* a filter may read what earlier tasks write */
-    unsigned blank = handle_traits(whole) & IS_BLANK;
+    unsigned uninitialized = handle_flags(whole) & IS_UNINITIALIZED;
     data_record **children = allocate(count, sizeof *children);
-    cut(site, whole, filter, count, children);
+    make_pieces(site, whole, filter, count, children);
     /* Unlike a plan's pieces, these cannot be filled through the whole. */
     for (unsigned i = 0; i < count; i++)
-        children[i]->traits |= blank;
+        children[i]->flags |= uninitialized;
     whole->children = children;
     whole->child_count = count;
 }
@@ -124,20 +125,21 @@ void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsi
         die_if(starpu_data_fetch_on_node_at(site, whole, node, true));
 }
 
-static void cut_leaves(call_site site, data_record *whole, struct starpu_data_filter *filter) {
+static void partition_leaves(call_site site, data_record *whole,
+                             struct starpu_data_filter *filter) {
     require_handle(site, whole);
     if (!whole->child_count) {
         starpu_data_partition_at(site, whole, filter);
         return;
     }
     for (unsigned i = 0; i < whole->child_count; i++)
-        cut_leaves(site, whole->children[i], filter);
+        partition_leaves(site, whole->children[i], filter);
 }
 
 void starpu_data_vmap_filters_at(call_site site, starpu_data_handle_t whole, unsigned count,
                                  va_list filters) {
     for (unsigned i = 0; i < count; i++)
-        cut_leaves(site, whole, va_arg(filters, struct starpu_data_filter *));
+        partition_leaves(site, whole, va_arg(filters, struct starpu_data_filter *));
 }
 
 void starpu_data_map_filters_at(call_site site, starpu_data_handle_t whole, unsigned count, ...) {
@@ -150,13 +152,13 @@ void starpu_data_map_filters_at(call_site site, starpu_data_handle_t whole, unsi
 void starpu_data_map_filters_array_at(call_site site, starpu_data_handle_t whole, int count,
                                       struct starpu_data_filter *filters) {
     for (int i = 0; i < count; i++)
-        cut_leaves(site, whole, &filters[i]);
+        partition_leaves(site, whole, &filters[i]);
 }
 
 void starpu_data_map_filters_parray_at(call_site site, starpu_data_handle_t whole, int count,
                                        struct starpu_data_filter **filters) {
     for (int i = 0; i < count; i++)
-        cut_leaves(site, whole, filters[i]);
+        partition_leaves(site, whole, filters[i]);
 }
 
 int starpu_data_get_nb_children(starpu_data_handle_t whole) {
@@ -194,7 +196,7 @@ void starpu_data_partition_plan_at(call_site site, starpu_data_handle_t whole,
     unsigned count = count_pieces(site, whole, filter);
     if (!pieces)
         die(site, "the place for the pieces is NULL");
-    cut(site, whole, filter, count, pieces);
+    make_pieces(site, whole, filter, count, pieces);
 }
 
 static void require_plan(call_site site, data_record *whole, unsigned count, data_record **pieces) {

@@ -1,11 +1,11 @@
 /* What a program sets on a handle, and reads back. */
 #include "data/handle.h"
 
-static void set_trait(data_record *handle, unsigned trait, bool is_set) {
+static void handle_set_flag(data_record *handle, unsigned flag, bool is_set) {
     if (is_set)
-        atomic_fetch_or(&handle->traits, trait);
+        atomic_fetch_or(&handle->flags, flag);
     else
-        atomic_fetch_and(&handle->traits, ~trait);
+        atomic_fetch_and(&handle->flags, ~flag);
 }
 
 void starpu_data_set_name(starpu_data_handle_t handle, const char *name) {
@@ -62,39 +62,39 @@ unsigned starpu_data_get_ooc_flag(starpu_data_handle_t handle) {
 
 void starpu_data_set_sequential_consistency_flag(starpu_data_handle_t handle, unsigned flag) {
     require_handle(UNSITED, handle);
-    set_trait(handle, IS_LOOSE, !flag);
+    handle_set_flag(handle, IS_LOOSE, !flag);
     for (unsigned i = 0; i < handle->child_count; i++)
         starpu_data_set_sequential_consistency_flag(handle->children[i], flag);
 }
 
 unsigned starpu_data_get_sequential_consistency_flag(starpu_data_handle_t handle) {
     require_handle(UNSITED, handle);
-    return !(handle_traits(handle) & IS_LOOSE);
+    return !(handle_flags(handle) & IS_LOOSE);
 }
 
 void starpu_data_set_wt_mask(starpu_data_handle_t handle, uint32_t mask) {
     require_handle(UNSITED, handle);
-    handle->mirror_mask = mask;
-    set_trait(handle, IS_MIRRORED, mask && layer.devices);
+    handle->write_through_mask = mask;
+    handle_set_flag(handle, WRITES_THROUGH, mask && layer.devices);
     for (unsigned i = 0; i < handle->child_count; i++)
         starpu_data_set_wt_mask(handle->children[i], mask);
 }
 
 void starpu_data_set_reduction_methods_with_args(starpu_data_handle_t handle,
                                                  struct starpu_codelet *merge, void *merge_arg,
-                                                 struct starpu_codelet *clear, void *clear_arg) {
+                                                 struct starpu_codelet *init, void *init_arg) {
     require_handle(UNSITED, handle);
     handle->merge_cl = merge;
     handle->merge_arg = merge_arg;
-    handle->clear_cl = clear;
-    handle->clear_arg = clear_arg;
+    handle->init_cl = init;
+    handle->init_arg = init_arg;
     handle->methods_unload = 0;
     for (unsigned i = 0; i < handle->child_count; i++)
-        starpu_data_set_reduction_methods_with_args(handle->children[i], merge, merge_arg, clear,
-                                                    clear_arg);
+        starpu_data_set_reduction_methods_with_args(handle->children[i], merge, merge_arg, init,
+                                                    init_arg);
 }
 
 void starpu_data_set_reduction_methods(starpu_data_handle_t handle, struct starpu_codelet *merge,
-                                       struct starpu_codelet *clear) {
-    starpu_data_set_reduction_methods_with_args(handle, merge, NULL, clear, NULL);
+                                       struct starpu_codelet *init) {
+    starpu_data_set_reduction_methods_with_args(handle, merge, NULL, init, NULL);
 }

@@ -6,7 +6,7 @@
 #include "data/interface.h"
 #include "data/refresh.h"
 
-struct stand_in {
+struct proxy {
     call_site site;
     struct operand operand;
     rigel_event release;
@@ -20,36 +20,36 @@ struct stand_in {
     void *local, *memory;
     union shape shape;
 
-    struct stand_in *next; /* the handle's lock */
+    struct proxy *next; /* the handle's lock */
 };
 
 static _Atomic size_t awaited_holds;
 
-size_t stand_in_count(void) {
+size_t proxy_count(void) {
     return awaited_holds;
 }
 
 /* ---- Granting -------------------------------------------------------------------------------- */
 
 static void hand_over(void *arg, rigel_status status) {
-    struct stand_in *hold = arg;
+    struct proxy *hold = arg;
     data_record *handle = hold->operand.handle;
     require(status);
     awaited_holds += hold->is_awaited;
     pthread_mutex_lock(&handle->lock);
-    hold->next = handle->stand_ins;
-    handle->stand_ins = hold;
+    hold->next = handle->proxies;
+    handle->proxies = hold;
     pthread_mutex_unlock(&handle->lock);
     hold->callback(hold->arg, RIGEL_OK);
 }
 
 static void take_guard(void *arg, rigel_status status) {
-    struct stand_in *hold = arg;
+    struct proxy *hold = arg;
     require(status);
     hold_take_guard_async(hold->site, hold->operand, hand_over, hold);
 }
 
-static int bring_from_device(struct stand_in *hold, void *host) {
+static int bring_from_device(struct proxy *hold, void *host) {
     data_record *handle = hold->operand.handle;
     struct guarded access = {&hold->operand, 1, true};
     guard_take_or_block(access);
@@ -63,7 +63,7 @@ static int bring_from_device(struct stand_in *hold, void *host) {
 }
 
 static int grant(const rigel_call *call) {
-    struct stand_in *hold = *(struct stand_in *const *)call->arg;
+    struct proxy *hold = *(struct proxy *const *)call->arg;
     data_record *handle = hold->operand.handle;
     hold->node = node_of(call->device);
     hold->memory = call->data->ptr;
@@ -81,14 +81,14 @@ static int grant(const rigel_call *call) {
     else if (!layer.has_checks)
         take_guard(hold, RIGEL_OK);
     else /* a check may give the body a copy, and write that back after it */
-        require(submit_nothing(hold->site, &(rigel_task){.on = RIGEL_ON_WORKER(call->worker),
-                                                         .callback = take_guard,
-                                                         .callback_arg = hold}));
+        require(submit_empty(hold->site, &(rigel_task){.on = RIGEL_ON_WORKER(call->worker),
+                                                       .callback = take_guard,
+                                                       .callback_arg = hold}));
     return 0;
 }
 
 /* The hold may be freed once its release is signalled. */
-static void signal_end(call_site site, struct stand_in *hold, bool is_released) {
+static void signal_end(call_site site, struct proxy *hold, bool is_released) {
     rigel_event write_end = hold->write_end, release = hold->release;
     hold->write_end = (rigel_event){0};
     if (write_end.serial)
@@ -98,7 +98,7 @@ static void signal_end(call_site site, struct stand_in *hold, bool is_released) 
 }
 
 static void on_end(void *arg, rigel_status status) {
-    struct stand_in *hold = arg;
+    struct proxy *hold = arg;
     if (!hold->has_run) {
         signal_end(hold->site, hold, true);
         hold->callback(hold->arg, status);
@@ -114,7 +114,7 @@ __attribute__((constructor)) static void describe_body(void) {
     cuda_body = cuda_body_of(grant);
 }
 
-static int submit(struct stand_in wanted, rigel_event *done) {
+static int submit(struct proxy wanted, rigel_event *done) {
     static const rigel_codelet codelet = {
         .name = "a hold", .cpu = grant, .cuda = &cuda_body, .settled = true};
     call_site site = wanted.site;
@@ -130,11 +130,11 @@ static int submit(struct stand_in wanted, rigel_event *done) {
         handle_note_bypass(handle, end);
     }
     struct events after = {0};
-    arrivals_before(site, &wanted.operand, &after);
-    require(AS(site, rigel_event_create_at, &noted, "its arrival is noted"));
+    fifo_predecessors(site, &wanted.operand, &after);
+    require(AS(site, rigel_event_create_at, &noted, "its submit is complete"));
     events_add(&after, noted);
 
-    struct stand_in *hold = allocate(1, sizeof *hold);
+    struct proxy *hold = allocate(1, sizeof *hold);
     *hold = wanted;
     rigel_task task = {RIGEL_TASK_FIELDS(&codelet),
                        .data = {{handle->rigel, (rigel_mode)wanted.operand.mode |
@@ -155,16 +155,15 @@ static int submit(struct stand_in wanted, rigel_event *done) {
         free(hold);
     } else {
         if (wanted.write_end.serial)
-            arrivals_add(handle, true, wanted.write_end);
-        arrivals_add(handle, false, wanted.release);
+            fifo_add(handle, true, wanted.write_end);
+        fifo_add(handle, false, wanted.release);
     }
     require(rigel_event_signal(noted, RIGEL_OK));
     return error;
 }
 
-int stand_in_acquire_async(call_site site, struct operand hold, rigel_callback *granted,
-                           void *arg) {
-    return submit((struct stand_in){.site = site, .operand = hold, .callback = granted, .arg = arg},
+int proxy_acquire_async(call_site site, struct operand hold, rigel_callback *granted, void *arg) {
+    return submit((struct proxy){.site = site, .operand = hold, .callback = granted, .arg = arg},
                   NULL);
 }
 
@@ -172,7 +171,7 @@ static void wake(void *granted, rigel_status status) {
     require(rigel_event_signal(*(const rigel_event *)granted, status));
 }
 
-int stand_in_acquire(call_site site, struct operand hold) {
+int proxy_acquire(call_site site, struct operand hold) {
     /* A copy that a stand-in makes from a device does not count for Rigel, which would write the
      * program's buffer again at the unregister. So Rigel brings the data home, if it can now. */
     if (!layer.cpus && (hold.mode & STARPU_R) &&
@@ -181,7 +180,7 @@ int stand_in_acquire(call_site site, struct operand hold) {
     rigel_event granted, done;
     require(AS(site, rigel_event_create_at, &granted, "the hold is granted"));
     int error = submit(
-        (struct stand_in){
+        (struct proxy){
             .site = site, .operand = hold, .callback = wake, .arg = &granted, .is_awaited = true},
         &done);
     if (error) {
@@ -193,16 +192,16 @@ int stand_in_acquire(call_site site, struct operand hold) {
     return result_of(status && status != RIGEL_EDEADLOCK ? AS(site, rigel_wait_at, done) : status);
 }
 
-bool stand_in_can_pass(data_record *handle) {
+bool proxy_can_overtake(data_record *handle) {
     pthread_mutex_lock(&handle->lock);
-    bool is_held_in_order = handle->guard.read_holds && !handle->stand_ins;
+    bool is_held_in_order = handle->guard.read_holds && !handle->proxies;
     pthread_mutex_unlock(&handle->lock);
-    return (handle_traits(handle) & IS_GUARDED) && !is_held_in_order;
+    return (handle_flags(handle) & IS_GUARDED) && !is_held_in_order;
 }
 
 /* ---- Releasing ------------------------------------------------------------------------------- */
 
-static void return_to_device(call_site site, const struct stand_in *hold) {
+static void return_to_device(call_site site, const struct proxy *hold) {
     data_record *handle = hold->operand.handle;
     rigel_replica_info there;
     require(rigel_get_replica(handle->rigel, device_of(hold->node), &there));
@@ -215,11 +214,11 @@ static void return_to_device(call_site site, const struct stand_in *hold) {
         die(site, "%s", rigel_error_message());
 }
 
-bool stand_in_release(call_site site, data_record *handle, bool ends) {
+bool proxy_release(call_site site, data_record *handle, bool ends) {
     pthread_mutex_lock(&handle->lock);
-    struct stand_in *hold = handle->stand_ins;
+    struct proxy *hold = handle->proxies;
     if (hold && ends)
-        handle->stand_ins = hold->next;
+        handle->proxies = hold->next;
     pthread_mutex_unlock(&handle->lock);
     if (!hold)
         return false;

@@ -7,16 +7,16 @@
 #include "data/hold_guard.h"
 
 /* These give 0 or a negative errno. A hold that they grant has its guard. */
-int stand_in_acquire(call_site site, struct operand hold);
-int stand_in_acquire_async(call_site site, struct operand hold, rigel_callback *granted, void *arg);
+int proxy_acquire(call_site site, struct operand hold);
+int proxy_acquire_async(call_site site, struct operand hold, rigel_callback *granted, void *arg);
 
-/* How many holds from stand_in_acquire the program has now. Rigel counts each as a pending task. */
-size_t stand_in_count(void);
+/* How many holds from proxy_acquire the program has now. Rigel counts each as a pending task. */
+size_t proxy_count(void);
 
 /* Whether what keeps Rigel from granting a hold now is loose tasks, which a stand-in passes. */
-bool stand_in_can_pass(data_record *handle);
+bool proxy_can_overtake(data_record *handle);
 
 /* Ends such a hold, or only its right to write. False if the handle has none. */
-bool stand_in_release(call_site site, data_record *handle, bool ends);
+bool proxy_release(call_site site, data_record *handle, bool ends);
 
 #endif

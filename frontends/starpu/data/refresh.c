@@ -8,8 +8,8 @@ enum {
     POLL_MICROSECONDS = 50
 };
 
-static bool has_rival_copies(const data_record *handle) {
-    return layer.devices && (handle_traits(handle) & IS_GUARDED);
+static bool may_have_stale_copies(const data_record *handle) {
+    return layer.devices && (handle_flags(handle) & IS_GUARDED);
 }
 
 static rigel_replica_info copy_on(const data_record *handle, int device) {
@@ -19,8 +19,8 @@ static rigel_replica_info copy_on(const data_record *handle, int device) {
 }
 
 /* The device with the last write if main memory lacks that, or else RIGEL_HOST. */
-static int home_of_last_write(const struct operand *operand) {
-    if (!(operand->mode & STARPU_RW) || !has_rival_copies(operand->handle) ||
+static int device_with_last_write(const struct operand *operand) {
+    if (!(operand->mode & STARPU_RW) || !may_have_stale_copies(operand->handle) ||
         copy_on(operand->handle, RIGEL_HOST).valid)
         return RIGEL_HOST;
     for (int device = 0; device < layer.devices; device++)
@@ -31,7 +31,7 @@ static int home_of_last_write(const struct operand *operand) {
 
 bool is_current_on_host(struct guarded access) {
     for (size_t i = 0; i < access.count; i++)
-        if (home_of_last_write(&access.operands[i]) != RIGEL_HOST)
+        if (device_with_last_write(&access.operands[i]) != RIGEL_HOST)
             return false;
     return true;
 }
@@ -40,7 +40,7 @@ bool is_current_on_host(struct guarded access) {
  * but it is refused while a task uses the copy, so this has to be polled. */
 static bool try_to_fetch(struct guarded access) {
     for (size_t i = 0; i < access.count; i++) {
-        int device = home_of_last_write(&access.operands[i]);
+        int device = device_with_last_write(&access.operands[i]);
         if (device != RIGEL_HOST)
             tolerate(rigel_evict(access.operands[i].handle->rigel, device));
     }
@@ -134,13 +134,13 @@ static bool mark_stale_copies(data_record *handle, int writer) {
 }
 
 void publish_hold(data_record *handle, unsigned node) {
-    if (has_rival_copies(handle))
+    if (may_have_stale_copies(handle))
         mark_stale_copies(handle, device_of(node));
 }
 
 int publish_from_body(data_record *handle, const rigel_call *call, void *interface) {
     unsigned node = node_of(call->device);
-    if (!has_rival_copies(handle))
+    if (!may_have_stale_copies(handle))
         return 0;
     /* Rigel takes the result from whichever task it launched last, which may have run first. */
     if (node != STARPU_MAIN_RAM && !copy_on(handle, call->device).valid)

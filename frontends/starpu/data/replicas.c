@@ -8,7 +8,7 @@ static void send_to(call_site site, rigel_handle handle, unsigned node) {
                                      : AS(site, rigel_prefetch_at, handle, device_of(node)));
 }
 
-void handle_mirror(call_site site, rigel_handle handle, uint32_t mask) {
+void write_through(call_site site, rigel_handle handle, uint32_t mask) {
     for (unsigned node = 0; mask && node_exists(node); node++)
         if (mask >> node & 1)
             send_to(site, handle, node);
@@ -20,7 +20,7 @@ int starpu_data_fetch_on_node_at(call_site site, starpu_data_handle_t handle, un
     if (!error && !node_exists(node))
         error = refuse(site, EINVAL, "there is no memory node %u among the %d", node,
                        layer.devices + 1);
-    if (error || (handle_traits(handle) & (IS_BLANK | STAYS_ON_HOST)) || layer.devices == 0)
+    if (error || (handle_flags(handle) & (IS_UNINITIALIZED | STAYS_ON_HOST)) || layer.devices == 0)
         return error;
     if (async) {
         send_to(site, handle->rigel, node);
@@ -33,9 +33,9 @@ int starpu_data_fetch_on_node_at(call_site site, starpu_data_handle_t handle, un
         return error ? error : result_of(AS(site, rigel_release_at, handle->rigel));
     }
     rigel_event done;
-    error = result_of(submit_nothing(site, &(rigel_task){.data = {RIGEL_R(handle->rigel)},
-                                                         .on = RIGEL_ON_DEVICE(device_of(node)),
-                                                         .done = &done}));
+    error = result_of(submit_empty(site, &(rigel_task){.data = {RIGEL_R(handle->rigel)},
+                                                       .on = RIGEL_ON_DEVICE(device_of(node)),
+                                                       .done = &done}));
     return error ? error : result_of(AS(site, rigel_wait_at, done));
 }
 
@@ -88,10 +88,11 @@ static rigel_replica_info replica_on(call_site site, data_record *handle, unsign
     require(rigel_get_replica(handle->rigel, device_of(node), &replica));
     pthread_mutex_lock(&handle->lock);
     if (handle->is_managed && node == STARPU_MAIN_RAM && !handle->host_ptr &&
-        !handle->places[node].is_allocated)
+        !handle->memories[node].is_allocated)
         replica.buffer.ptr = NULL;
-    if (handle->loans && handle->loans[node].holds)
-        replica = (rigel_replica_info){.buffer.ptr = handle->loans[node].interface, .valid = true};
+    if (handle->held_copies && handle->held_copies[node].holds)
+        replica =
+            (rigel_replica_info){.buffer.ptr = handle->held_copies[node].interface, .valid = true};
     pthread_mutex_unlock(&handle->lock);
     return replica;
 }
@@ -104,7 +105,7 @@ unsigned starpu_data_test_if_allocated_on_node(starpu_data_handle_t handle, unsi
     /* The operations of a managed handle assert this, even while Rigel is ending it. */
     if (handle && handle->ops && handle->is_managed && node < STARPU_MAXNODES &&
         (node == STARPU_MAIN_RAM || !handle->rigel.generation))
-        return node == STARPU_MAIN_RAM && (handle->host_ptr || handle->places[node].is_allocated);
+        return node == STARPU_MAIN_RAM && (handle->host_ptr || handle->memories[node].is_allocated);
     return replica_on(UNSITED, handle, node).buffer.ptr != NULL;
 }
 

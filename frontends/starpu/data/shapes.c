@@ -74,7 +74,7 @@ void shape_point(enum starpu_data_interface_id kind, void *interface, const rige
 }
 
 void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union shape *shape) {
-    memcpy(shape, handle->model, handle->ops->interface_size);
+    memcpy(shape, handle->main_interface, handle->ops->interface_size);
     if (handle->keeps_strides)
         set_pointer(shape, buffer->ptr);
     else
@@ -104,18 +104,18 @@ const char *shape_keep_changes(data_record *handle, const void *interface,
         return "the pointer";
     if (!fits(handle, now, buffer))
         return "the lengths or strides, beyond what was registered,";
-    if (interface == handle->model)
+    if (interface == handle->main_interface)
         return NULL;
     union shape kept;
     memcpy(&kept, interface, handle->ops->interface_size);
-    rigel_buffer model = shape_elements(kind, handle->model);
+    rigel_buffer model = shape_elements(kind, handle->main_interface);
     if (!handle->keeps_strides)
         shape_point(kind, &kept, &model);
     /* It writes only after a change, since the program may be reading the model. */
     size_t from = offsetof(struct starpu_variable_interface, elemsize);
     size_t bytes = handle->ops->interface_size - from;
-    if (memcmp((char *)handle->model + from, (char *)&kept + from, bytes) != 0)
-        memcpy((char *)handle->model + from, (char *)&kept + from, bytes);
+    if (memcmp((char *)handle->main_interface + from, (char *)&kept + from, bytes) != 0)
+        memcpy((char *)handle->main_interface + from, (char *)&kept + from, bytes);
     return NULL;
 }
 
@@ -131,14 +131,14 @@ static bool has_spare_room(enum starpu_data_interface_id kind, const void *inter
 }
 
 static void set_kind(const data_record *handle) {
-    *(enum starpu_data_interface_id *)handle->model = handle->ops->interfaceid;
+    *(enum starpu_data_interface_id *)handle->main_interface = handle->ops->interfaceid;
 }
 
 void shape_register(call_site site, data_record *handle, const void *interface) {
     enum starpu_data_interface_id kind = handle->ops->interfaceid;
     bool has_host = handle->home_node == STARPU_MAIN_RAM && shape_elements(kind, interface).ptr;
-    handle->model = handle_slot(handle, has_host ? 0 : handle->interface_count - 1);
-    memcpy(handle->model, interface, handle->ops->interface_size);
+    handle->main_interface = handle_slot(handle, has_host ? 0 : handle->interface_count - 1);
+    memcpy(handle->main_interface, interface, handle->ops->interface_size);
     set_kind(handle);
     handle->is_flat = has_spare_room(kind, interface);
     rigel_buffer home = shape_buffer(handle, interface), given = shape_elements(kind, interface);
@@ -146,7 +146,7 @@ void shape_register(call_site site, data_record *handle, const void *interface) 
         handle->is_flat || (kind != STARPU_VOID_INTERFACE_ID && given.ldy == given.nx &&
                             given.ldz == given.nx * given.ny);
     if (!has_host && kind != STARPU_VOID_INTERFACE_ID)
-        set_pointer(handle->model, NULL);
+        set_pointer(handle->main_interface, NULL);
 
     if (handle->home_node > STARPU_MAIN_RAM) {
         handle->host_ptr = &nothing;
@@ -156,18 +156,18 @@ void shape_register(call_site site, data_record *handle, const void *interface) 
     }
     handle->host_ptr = has_host ? home.ptr : &nothing;
     if (!has_host) {
-        home = shape_buffer(handle, handle->model);
+        home = shape_buffer(handle, handle->main_interface);
         home.ptr = home.nx ? NULL : &nothing;
-        handle->traits |= home.nx ? IS_BLANK : 0;
+        handle->flags |= home.nx ? IS_UNINITIALIZED : 0;
     }
     require(AS(site, rigel_register_at, &handle->rigel, NULL, home.ptr, home.nx, home.ny, home.nz,
                home.ldy, home.ldz, home.element_size));
 }
 
-rigel_buffer shape_adopt_piece(data_record *piece) {
-    piece->model = handle_slot(piece, STARPU_MAIN_RAM);
+rigel_buffer shape_of_piece(data_record *piece) {
+    piece->main_interface = handle_slot(piece, STARPU_MAIN_RAM);
     set_kind(piece);
-    rigel_buffer buffer = shape_buffer(piece, piece->model);
+    rigel_buffer buffer = shape_buffer(piece, piece->main_interface);
     if (!buffer.ptr && !buffer.nx)
         buffer.ptr = &nothing;
     piece->host_ptr = buffer.ptr;
@@ -243,7 +243,8 @@ static data_record *of_kind(call_site site, data_record *handle, enum starpu_dat
     }
 
 static void *model_of(const data_record *handle) {
-    return handle->host_slot_is_held ? handle_slot(handle, STARPU_MAIN_RAM) : handle->model;
+    return handle->host_slot_is_held ? handle_slot(handle, STARPU_MAIN_RAM)
+                                     : handle->main_interface;
 }
 
 ACCESSOR(size_t, variable, VARIABLE, elemsize, model_of, elemsize)

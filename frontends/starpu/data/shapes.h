@@ -33,6 +33,6 @@ const char *shape_keep_changes(data_record *handle, const void *interface,
 void shape_register(call_site site, data_record *handle, const void *interface);
 
 /* For a piece whose host interface a filter has filled. */
-rigel_buffer shape_adopt_piece(data_record *piece);
+rigel_buffer shape_of_piece(data_record *piece);
 
 #endif

@@ -39,7 +39,7 @@ static rigel_status await_users(call_site site, data_record *handle) {
     }
     rigel_event done;
     rigel_task task = {.data = {RIGEL_RW(handle->rigel)}, .done = &done};
-    rigel_status status = submit_nothing(site, &task);
+    rigel_status status = submit_empty(site, &task);
     return status ? status : AS(site, rigel_wait_at, done);
 }
 
@@ -50,7 +50,7 @@ void handle_drain(call_site site, data_record *handle) {
         if (!this_frame && rigel_pending_count() &&
             tolerate(await_users(site, handle)) == RIGEL_EDEADLOCK)
             die_of_failure();
-    } while (atomic_exchange(&handle->has_late_tasks, false));
+    } while (atomic_exchange(&handle->has_nested_submits, false));
 }
 
 /* ---- Ending ---------------------------------------------------------------------------------- */
@@ -80,16 +80,16 @@ void starpu_data_unregister_no_coherency_at(call_site site, starpu_data_handle_t
     require(AS(site, rigel_unregister_at, handle->rigel));
 }
 
-struct farewell {
+struct pending_unregister {
     call_site site;
     data_record *handle;
 };
 
 static void resume_unregistering(void *arg, rigel_status status) {
-    struct farewell farewell = *(struct farewell *)arg;
+    struct pending_unregister pending = *(struct pending_unregister *)arg;
     (void)status;
     free(arg);
-    starpu_data_unregister_submit_at(farewell.site, farewell.handle);
+    starpu_data_unregister_submit_at(pending.site, pending.handle);
 }
 
 /* Nothing is brought home: the program cannot know when that would write to its buffer. */
@@ -97,12 +97,12 @@ void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handl
     require_root(site, handle);
     struct events ends = take_bypasses(handle);
     if (ends.count) {
-        struct farewell *farewell = allocate(1, sizeof *farewell);
-        *farewell = (struct farewell){site_keep(site), handle};
-        require(submit_nothing(site, &(rigel_task){.after = ends.at,
-                                                   .after_count = ends.count,
-                                                   .callback = resume_unregistering,
-                                                   .callback_arg = farewell}));
+        struct pending_unregister *pending = allocate(1, sizeof *pending);
+        *pending = (struct pending_unregister){site_keep(site), handle};
+        require(submit_empty(site, &(rigel_task){.after = ends.at,
+                                                 .after_count = ends.count,
+                                                 .callback = resume_unregistering,
+                                                 .callback_arg = pending}));
     } else {
         require(AS(site, rigel_discard_at, handle->rigel));
         require(AS(site, rigel_unregister_async_at, handle->rigel));
@@ -113,7 +113,7 @@ void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handl
 void starpu_data_invalidate_submit_at(call_site site, starpu_data_handle_t handle) {
     require_handle(site, handle);
     if (!handle->view_count && !handle->whole)
-        atomic_fetch_or(&handle->traits, IS_BLANK);
+        atomic_fetch_or(&handle->flags, IS_UNINITIALIZED);
     require(AS(site, rigel_discard_at, handle->rigel));
 }
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 static struct guarded guarded_by(const rigel_call *call) {
-    return (struct guarded){packet_of(call)->operands, call->count, false};
+    return (struct guarded){descriptor_of(call)->operands, call->count, false};
 }
 
 /* Rigel keeps other such writers out until the task ends, and a dependency could be one of them. */
@@ -22,40 +22,40 @@ static bool excludes_writers(struct guarded body) {
 
 /* The event to postpone the task until, or zero if it may start. */
 static rigel_event next_delay(const rigel_call *call) {
-    const struct packet *packet = packet_of(call);
-    if (unlikely(atomic_load(&layer.is_paused)) && packet->cl) {
+    const struct descriptor *descriptor = descriptor_of(call);
+    if (unlikely(atomic_load(&layer.is_paused)) && descriptor->cl) {
         rigel_event end = pause_end();
         if (end.serial && can_postpone(call))
             return end;
         pause_block();
     }
-    if (likely(!packet->run || !packet->run->tag_use.serial))
+    if (likely(!descriptor->run || !descriptor->run->tag_use.serial))
         return (rigel_event){0};
-    struct late_dependency late = tag_find_late_dependency(packet->run->tag_use, true);
+    struct late_dependency late = tag_find_late_dependency(descriptor->run->tag_use, true);
     if (late.event.serial && (!can_postpone(call) || excludes_writers(guarded_by(call))))
         die(late.site,
             "the task of tag 0x%" PRIx64
             " is about to run, and cannot wait for this dependency any "
             "more; declare it before the task is submitted",
-            packet->run->tag_use.id);
+            descriptor->run->tag_use.id);
     return late.event;
 }
 
-static enum admission put_aside(const rigel_call *call, resumable *resume, rigel_event until,
-                                bool has_guards) {
+static enum admission postpone_until(const rigel_call *call, resumable *resume, rigel_event until,
+                                     bool has_guards) {
     postpone(call, (struct postponement){resume, until, -1, has_guards});
     return IS_POSTPONED;
 }
 
 enum admission admit(const rigel_call *call, resumable *resume, bool has_guards) {
     struct guarded body = guarded_by(call);
-    call_site site = site_of(packet_of(call));
+    call_site site = site_of(descriptor_of(call));
     for (;;) { /* a pause may have begun during any wait */
         rigel_event event = next_delay(call);
         if (unlikely(event.serial)) {
             if (has_guards)
                 guard_drop(body);
-            return put_aside(call, resume, event, false);
+            return postpone_until(call, resume, event, false);
         }
         if (likely(!has_guards && guard_exempts(call->worker, body)))
             return RUNS_EXEMPT;
@@ -63,7 +63,7 @@ enum admission admit(const rigel_call *call, resumable *resume, bool has_guards)
             if (!can_postpone(call))
                 guard_take_or_block(body);
             else if ((event = guard_take(site, body)).serial)
-                return put_aside(call, resume, event, true);
+                return postpone_until(call, resume, event, true);
             has_guards = true;
         } else if (call->device >= 0 || is_current_on_host(body)) {
             return RUNS_GUARDED;
@@ -71,7 +71,7 @@ enum admission admit(const rigel_call *call, resumable *resume, bool has_guards)
             guard_drop(body);
             has_guards = false;
             if (can_postpone(call))
-                return put_aside(call, resume, fetch_to_host(site, body), false);
+                return postpone_until(call, resume, fetch_to_host(site, body), false);
             fetch_to_host_or_block(body);
         }
     }
@@ -81,7 +81,7 @@ int refresh_buffers(const rigel_call *call, void **buffers) {
     int failure = 0;
     for (size_t i = 0; !failure && call->device >= 0 && i < call->count; i++)
         failure =
-            refresh_on_device(&packet_of(call)->operands[i], node_of(call->device), buffers[i]);
+            refresh_on_device(&descriptor_of(call)->operands[i], node_of(call->device), buffers[i]);
     return failure;
 }
 

@@ -16,12 +16,12 @@ enum {
 
 static resumable resume;
 
-static void *cl_arg_of(const struct packet *packet, size_t count) {
-    return packet->has_values ? (void *)&packet->operands[count] : packet->cl_arg;
+static void *cl_arg_of(const struct descriptor *descriptor, size_t count) {
+    return descriptor->has_values ? (void *)&descriptor->operands[count] : descriptor->cl_arg;
 }
 
 /* Whether the function has succeeded so far; on a GPU, after waiting for it if asked to. */
-static bool settle(struct frame *frame, bool waits) {
+static bool has_succeeded(struct frame *frame, bool waits) {
     if (frame->failure || !node_is_gpu(node_of(frame->call->device)))
         return !frame->failure;
     if (!(frame->failure = cuda_peek_error()) && waits)
@@ -32,12 +32,13 @@ static bool settle(struct frame *frame, bool waits) {
 static void call_timed(struct frame *frame, starpu_cpu_func_t function, void *cl_arg) {
     double start = starpu_timing_now();
     function(frame->buffers, cl_arg);
-    if (!settle(frame, true))
+    if (!has_succeeded(frame, true))
         return;
     double end = starpu_timing_now();
     struct starpu_task *task = frame->task;
-    if (frame->packet->cl)
-        profiling_count_task(frame->worker, end - start, task ? task->flops : frame->packet->flops);
+    if (frame->descriptor->cl)
+        profiling_count_task(frame->worker, end - start,
+                             task ? task->flops : frame->descriptor->flops);
     struct starpu_profiling_task_info *info = task ? task->profiling_info : NULL;
     if (!info)
         return;
@@ -70,7 +71,7 @@ static int stage_in(const struct operand *operand, unsigned node, void **buffer)
 }
 
 static void call_staged(struct frame *frame, starpu_cpu_func_t function) {
-    const struct operand *operands = frame->packet->operands;
+    const struct operand *operands = frame->descriptor->operands;
     size_t count = frame->call->count;
     unsigned node = node_of(frame->call->device);
     void **local = memcpy(allocate(count, sizeof *local), frame->buffers, count * sizeof *local);
@@ -80,7 +81,7 @@ static void call_staged(struct frame *frame, starpu_cpu_func_t function) {
     if (!frame->failure)
         call(frame, function, frame->task->cl_arg);
     for (size_t i = 0; i < count; i++)
-        if (operands[i].is_on_host && (operands[i].mode & STARPU_W) && settle(frame, true))
+        if (operands[i].is_on_host && (operands[i].mode & STARPU_W) && has_succeeded(frame, true))
             frame->failure = copy_interface(operands[i].handle->ops, frame->buffers[i],
                                             STARPU_MAIN_RAM, local[i], node);
     memcpy(frame->buffers, local, count * sizeof *local);
@@ -101,9 +102,9 @@ static starpu_cpu_func_t function_after_prologues(struct frame *frame, struct ru
     run->codelet_callback = codelet_callback_of(task);
     if (codelet_runs_nowhere(task->cl, task))
         return codelet_do_nothing;
-    bool is_replaced = task->cl != run->packet->cl;
+    bool is_replaced = task->cl != run->descriptor->cl;
     int implementation =
-        is_replaced || run->has_choice ? codelet_implementation(task, frame->worker) : -1;
+        is_replaced || run->picks_implementation ? codelet_implementation(task, frame->worker) : -1;
     if (is_replaced && (implementation < 0 || STARPU_TASK_GET_NBUFFERS(task) != frame->call->count))
         die(run->site, "a prologue gave the task a codelet that has another number of handles, or "
                        "no function for the worker that was chosen already");
@@ -117,14 +118,14 @@ static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t
     struct starpu_task *task = frame->task = run->task;
     /* A prologue comes after the task's predecessors, which on a GPU may only be queued so far. */
     bool has_prologue = task->prologue_callback_func || task->prologue_callback_pop_func;
-    if (has_prologue && !settle(frame, true))
+    if (has_prologue && !has_succeeded(frame, true))
         return;
     show_interfaces(task, frame);
     /* A move or a probation brings the task here again. */
     if (run_start(run, frame->worker) && task->prologue_callback_func) {
         int worker = prologue_call(run, frame->call);
         if ((frame->has_moved = worker >= 0)) {
-            run->packet->is_tied = true;
+            run->descriptor->has_fixed_worker = true;
             postpone(frame->call, (struct postponement){.resume = resume, .worker = worker});
             return;
         }
@@ -132,13 +133,13 @@ static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t
     if (task->prologue_callback_pop_func && !run->was_popped)
         task->prologue_callback_pop_func(task->prologue_callback_pop_arg);
     run->was_popped = true;
-    if (run->has_choice || has_prologue)
+    if (run->picks_implementation || has_prologue)
         function = function_after_prologues(frame, run, function);
     if (run->wants_host && frame->call->device >= 0)
         call_staged(frame, function);
     else
         call(frame, function, task->cl_arg);
-    if (settle(frame, task->epilogue_callback_func) && task->epilogue_callback_func)
+    if (has_succeeded(frame, task->epilogue_callback_func) && task->epilogue_callback_func)
         task->epilogue_callback_func(task->epilogue_callback_arg);
     task->dyn_interfaces = NULL;
     if (!frame->failure)
@@ -149,16 +150,16 @@ static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t
  */
 
 static struct starpu_task *make_task(const struct frame *frame) {
-    const struct packet *packet = frame->packet;
+    const struct descriptor *descriptor = frame->descriptor;
     size_t count = frame->call->count;
     struct starpu_task *task = starpu_task_create();
-    task->cl = packet->cl;
-    task->name = packet->name;
+    task->cl = descriptor->cl;
+    task->name = descriptor->name;
     task->nbuffers = (int)count;
-    task->cl_arg = cl_arg_of(packet, count);
-    task->cl_arg_size = packet->cl_arg_size;
-    task->priority = packet->priority;
-    task->flops = packet->flops;
+    task->cl_arg = cl_arg_of(descriptor, count);
+    task->cl_arg_size = descriptor->cl_arg_size;
+    task->priority = descriptor->priority;
+    task->flops = descriptor->flops;
     task->status = STARPU_TASK_RUNNING;
     if (is_profiling()) {
         task->profiling_info = allocate(1, sizeof *task->profiling_info);
@@ -169,8 +170,8 @@ static struct starpu_task *make_task(const struct frame *frame) {
         task->dyn_modes = allocate(count, sizeof *task->dyn_modes);
     }
     for (size_t i = 0; i < count; i++) {
-        STARPU_TASK_SET_HANDLE(task, packet->operands[i].handle, i);
-        (task->dyn_modes ? task->dyn_modes : task->modes)[i] = packet->operands[i].mode;
+        STARPU_TASK_SET_HANDLE(task, descriptor->operands[i].handle, i);
+        (task->dyn_modes ? task->dyn_modes : task->modes)[i] = descriptor->operands[i].mode;
     }
     show_interfaces(task, frame);
     return task;
@@ -186,7 +187,7 @@ static COLD void end_made_task(struct frame *frame) {
         starpu_task_destroy(task);
         return;
     }
-    settle(frame, true);
+    has_succeeded(frame, true);
     free(task->profiling_info);
     task->profiling_info = NULL;
     task->cl = NULL;
@@ -194,7 +195,7 @@ static COLD void end_made_task(struct frame *frame) {
 }
 
 struct starpu_task *starpu_task_get_current(void) {
-    if (this_frame && !this_frame->task && this_frame->packet)
+    if (this_frame && !this_frame->task && this_frame->descriptor)
         this_frame->task = make_task(this_frame);
     return this_frame ? this_frame->task : NULL;
 }
@@ -214,7 +215,7 @@ static inline void keep_changes(const rigel_call *rigel, size_t index, data_reco
     if (unlikely(change)) /* the function may have freed memory of Rigel's, so nothing can go on */
         die((call_site){.call = "a task"},
             "codelet \"%.100s\" changed %s in buffers[%zu]; " SHAPE_ADVICE,
-            ((const struct operation *)rigel->context)->rigel.name, change, index);
+            ((const struct codelet_record *)rigel->context)->rigel.name, change, index);
 }
 
 struct body_call {
@@ -225,21 +226,21 @@ struct body_call {
 static void call_body(void *arg) {
     const struct body_call *body = arg;
     struct frame *frame = body->frame;
-    const struct packet *packet = frame->packet;
-    if (packet->run)
-        call_for_run(frame, packet->run, body->function);
+    const struct descriptor *descriptor = frame->descriptor;
+    if (descriptor->run)
+        call_for_run(frame, descriptor->run, body->function);
     else
-        call(frame, body->function, cl_arg_of(packet, frame->call->count));
-    if (unlikely(!packet->run && frame->task))
+        call(frame, body->function, cl_arg_of(descriptor, frame->call->count));
+    if (unlikely(!descriptor->run && frame->task))
         end_made_task(frame);
 }
 
 static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, void **buffers,
                            union shape *shapes, enum admission admission) {
-    const struct packet *packet = packet_of(rigel);
-    const struct operand *operands = packet->operands;
+    const struct descriptor *descriptor = descriptor_of(rigel);
+    const struct operand *operands = descriptor->operands;
     struct frame frame = {
-        .call = rigel, .packet = packet, .buffers = buffers, .worker = rigel->worker};
+        .call = rigel, .descriptor = descriptor, .buffers = buffers, .worker = rigel->worker};
     for (size_t i = 0; !frame.failure && i < rigel->count; i++)
         if (!(buffers[i] =
                   interface_for(operands[i].handle, &rigel->data[i], rigel->device, &shapes[i])))
@@ -283,7 +284,7 @@ static int run_function(const rigel_call *rigel, starpu_cpu_func_t function, boo
 }
 
 static int resume(const rigel_call *rigel, bool has_guards) {
-    return run_function(rigel, ((const struct operation *)rigel->context)->cpu, has_guards);
+    return run_function(rigel, ((const struct codelet_record *)rigel->context)->cpu, has_guards);
 }
 
 int body_on_cpu(const rigel_call *rigel) {
@@ -291,5 +292,5 @@ int body_on_cpu(const rigel_call *rigel) {
 }
 
 int body_on_gpu(const rigel_call *rigel) {
-    return run_function(rigel, ((const struct operation *)rigel->context)->cuda, false);
+    return run_function(rigel, ((const struct codelet_record *)rigel->context)->cuda, false);
 }

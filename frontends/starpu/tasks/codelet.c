@@ -13,10 +13,10 @@ enum {
 
 /* Operations are added at the head and never freed, so finding one takes no lock. Most functions
  * have one name, and are found without hashing it. Some programs give each task its own name. */
-static struct operation *_Atomic first_by_function[FUNCTION_BUCKETS];
-static struct operation *_Atomic by_name[NAME_BUCKETS];
+static struct codelet_record *_Atomic first_by_function[FUNCTION_BUCKETS];
+static struct codelet_record *_Atomic by_name[NAME_BUCKETS];
 static struct forgotten {
-    struct operation *operation; /* Rigel may still have it as a context */
+    struct codelet_record *record; /* Rigel may still have it as a context */
     struct forgotten *next;
 } * forgotten;
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
@@ -44,43 +44,44 @@ static const void *address_of(starpu_cpu_func_t function) {
     return address;
 }
 
-static struct operation *find(struct operation *operation, const struct key *key) {
-    while (operation && !(operation->cpu == key->cpu && operation->cuda == key->cuda &&
-                          operation->rigel.settled == key->is_settled &&
-                          strcmp(operation->given_name, key->name) == 0))
-        operation = operation->next;
-    return operation;
+static struct codelet_record *find(struct codelet_record *record, const struct key *key) {
+    while (record && !(record->cpu == key->cpu && record->cuda == key->cuda &&
+                       record->rigel.settled == key->is_settled &&
+                       strcmp(record->given_name, key->name) == 0))
+        record = record->next;
+    return record;
 }
 
-static struct operation *make(const struct key *key) {
+static struct codelet_record *make(const struct key *key) {
     Dl_info symbol = {0};
     if (!*key->name)
         dladdr(address_of(key->cpu ? key->cpu : key->cuda), &symbol);
     const char *name = symbol.dli_sname ? symbol.dli_sname : key->name;
     size_t given_size = strlen(key->name) + 1, size = strlen(name) + 1;
-    struct operation *made = allocate(1, sizeof *made + given_size + size);
-    *made =
-        (struct operation){.rigel = {.size = sizeof(rigel_codelet),
-                                     .name = memcpy((char *)(made + 1) + given_size, name, size),
-                                     .cpu = key->cpu ? body_on_cpu : NULL,
-                                     .cuda = key->cuda ? &made->cuda_body : NULL,
-                                     .settled = key->is_settled,
-                                     .context = made},
-                           .cpu = key->cpu,
-                           .cuda = key->cuda,
-                           .given_name = memcpy(made + 1, key->name, given_size),
-                           .cuda_body = cuda_body_of(body_on_gpu)};
+    struct codelet_record *made = allocate(1, sizeof *made + given_size + size);
+    *made = (struct codelet_record){
+        .rigel = {.size = sizeof(rigel_codelet),
+                  .name = memcpy((char *)(made + 1) + given_size, name, size),
+                  .cpu = key->cpu ? body_on_cpu : NULL,
+                  .cuda = key->cuda ? &made->cuda_body : NULL,
+                  .settled = key->is_settled,
+                  .context = made},
+        .cpu = key->cpu,
+        .cuda = key->cuda,
+        .given_name = memcpy(made + 1, key->name, given_size),
+        .cuda_body = cuda_body_of(body_on_gpu)};
     made->cuda_body.host_function = key->is_ours ? NULL : address_of(key->cuda);
     return made;
 }
 
-static COLD const struct operation *add(struct operation *_Atomic *first,
-                                        struct operation *_Atomic *bucket, const struct key *key) {
-    struct operation *made = make(key);
+static COLD const struct codelet_record *add(struct codelet_record *_Atomic *first,
+                                             struct codelet_record *_Atomic *bucket,
+                                             const struct key *key) {
+    struct codelet_record *made = make(key);
     pthread_mutex_lock(&changing);
-    struct operation *found = find(*first, key);
+    struct codelet_record *found = find(*first, key);
     if (!found && !(found = find(*bucket, key))) {
-        struct operation *_Atomic *place = *first ? bucket : first;
+        struct codelet_record *_Atomic *place = *first ? bucket : first;
         made->next = *place;
         *place = made;
     }
@@ -94,33 +95,35 @@ static size_t spread(uint64_t hash, size_t buckets) {
     return (hash * 0x9e3779b97f4a7c15U >> 32) % buckets;
 }
 
-static __attribute__((noinline)) const struct operation *
-intern_by_name(struct operation *_Atomic *first, const struct key *key) {
+static __attribute__((noinline)) const struct codelet_record *
+intern_by_name(struct codelet_record *_Atomic *first, const struct key *key) {
     uint64_t hash = (uintptr_t)first;
     for (const char *letter = key->name; *letter; letter++)
         hash = hash * 31 + (unsigned char)*letter;
-    struct operation *_Atomic *bucket = &by_name[spread(hash, NAME_BUCKETS)];
-    const struct operation *found = find(atomic_load_explicit(bucket, memory_order_acquire), key);
+    struct codelet_record *_Atomic *bucket = &by_name[spread(hash, NAME_BUCKETS)];
+    const struct codelet_record *found =
+        find(atomic_load_explicit(bucket, memory_order_acquire), key);
     return found ? found : add(first, bucket, key);
 }
 
-static const struct operation *intern(const struct key *key) {
-    struct operation *_Atomic *first = &first_by_function[spread(
+static const struct codelet_record *intern(const struct key *key) {
+    struct codelet_record *_Atomic *first = &first_by_function[spread(
         (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda, FUNCTION_BUCKETS)];
-    const struct operation *found = find(atomic_load_explicit(first, memory_order_acquire), key);
+    const struct codelet_record *found =
+        find(atomic_load_explicit(first, memory_order_acquire), key);
     return likely(found) ? found : intern_by_name(first, key);
 }
 
-static void forget_in(struct operation *_Atomic *place, struct loaded_library library) {
-    for (struct operation *operation; (operation = *place);) {
-        if (!library_has(library, (uintptr_t)operation->cpu) &&
-            !library_has(library, (uintptr_t)operation->cuda)) {
-            place = &operation->next;
+static void forget_in(struct codelet_record *_Atomic *place, struct loaded_library library) {
+    for (struct codelet_record *record; (record = *place);) {
+        if (!library_has(library, (uintptr_t)record->cpu) &&
+            !library_has(library, (uintptr_t)record->cuda)) {
+            place = &record->next;
             continue;
         }
-        *place = operation->next;
+        *place = record->next;
         struct forgotten *item = allocate(1, sizeof *item);
-        *item = (struct forgotten){operation, forgotten};
+        *item = (struct forgotten){record, forgotten};
         forgotten = item;
     }
 }
@@ -235,7 +238,7 @@ static bool is_allowed(struct starpu_task *task, const struct key *key, int on, 
 /* Rigel places a task on all workers, one kind or one worker. Any other set is dealt out in turn.
  * False if it is empty. */
 static bool narrow_workers(struct starpu_task *task, const struct key *key, int *on) {
-    static _Atomic unsigned turn;
+    static _Atomic unsigned round_robin;
     int allowed[STARPU_NMAXWORKERS], count = 0, cpus = 0;
     for (int worker = 0; worker < layer.workers; worker++) {
         if (is_allowed(task, key, *on, worker)) {
@@ -245,7 +248,7 @@ static bool narrow_workers(struct starpu_task *task, const struct key *key, int 
     }
     if (count == 0 || count == layer.workers)
         return count > 0;
-    int chosen = allowed[turn++ % (unsigned)count];
+    int chosen = allowed[round_robin++ % (unsigned)count];
     if (chosen < layer.cpus)
         *on = cpus == layer.cpus ? RIGEL_ON_CPU : RIGEL_ON_WORKER(chosen);
     else

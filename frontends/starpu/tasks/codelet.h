@@ -11,16 +11,16 @@
 
 /* Programs edit codelets and reuse their addresses, so this is found by contents. It is the
  * context of Rigel's codelet, and lasts as long as the process. */
-struct operation {
+struct codelet_record {
     rigel_codelet rigel;
     starpu_cpu_func_t cpu, cuda;
     const char *given_name; /* a copy */
     rigel_cuda_body cuda_body;
-    struct operation *_Atomic next;
+    struct codelet_record *_Atomic next;
 };
 
 struct choice {
-    const struct operation *operation;
+    const struct codelet_record *codelet;
     int on;
 };
 

@@ -16,9 +16,9 @@ static struct dependencies dependency_on(call_site site, struct starpu_task *tas
     require_task(site, task);
     struct job *job = job_lock(task);
     job->users++; /* it may end while its submitter is awaited */
-    dependencies_add(&one, job_milestone(job, task), site);
-    pthread_mutex_unlock(&milestones_lock);
-    job_unlock_and_leave(job);
+    dependencies_add(&one, job_sync_point(job, task), site);
+    pthread_mutex_unlock(&sync_points_lock);
+    job_unlock_and_drop(job);
     return one;
 }
 
@@ -56,7 +56,7 @@ void starpu_task_end_dep_add_at(call_site site, struct starpu_task *task, int co
     require_task(site, task);
     struct job *job = job_lock(task);
     job->end_dependencies += count;
-    layer.obstacles += count;
+    layer.blockers += count;
     pthread_mutex_unlock(&job->lock);
 }
 
@@ -65,12 +65,12 @@ static void release_end(call_site site, struct job *job, rigel_status status) {
     if (job->end_dependencies <= 0)
         die(site, "the task has no end dependency left");
     rigel_event end = {0};
-    layer.obstacles--;
+    layer.blockers--;
     if (--job->end_dependencies == 0 || status) {
         end = job->deferred_end;
         job->deferred_end = (rigel_event){0};
     }
-    job_unlock_and_leave(job);
+    job_unlock_and_drop(job);
     if (end.serial)
         require(AS(site, rigel_event_signal_at, end, status));
 }
@@ -94,20 +94,20 @@ void starpu_task_declare_end_deps_array_at(call_site site, struct starpu_task *t
     for (unsigned i = 0; i < count; i++) {
         struct dependencies one = dependency_on(site, after[i]);
         struct events end = {0};
-        pthread_mutex_lock(&milestones_lock);
+        pthread_mutex_lock(&sync_points_lock);
         dependencies_advance(&one, &end);
         dependencies_free(&one);
-        milestones_unlock();
+        sync_points_unlock();
 
         struct job *job = job_lock(task);
         job->end_dependencies++;
-        layer.obstacles++;
+        layer.blockers++;
         job->users++;
         pthread_mutex_unlock(&job->lock);
-        require(submit_nothing(site, &(rigel_task){.after = end.count ? end.at : NULL,
-                                                   .after_count = end.count,
-                                                   .callback = on_dependency_end,
-                                                   .callback_arg = job}));
+        require(submit_empty(site, &(rigel_task){.after = end.count ? end.at : NULL,
+                                                 .after_count = end.count,
+                                                 .callback = on_dependency_end,
+                                                 .callback_arg = job}));
         free(end.at);
     }
 }

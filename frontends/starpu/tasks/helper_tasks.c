@@ -29,23 +29,23 @@ void starpu_create_sync_task_at(call_site site, starpu_tag_t tag, unsigned count
 
 /* ---- A call on each worker ------------------------------------------------------------------- */
 
-struct errand {
+struct worker_call {
     void (*function)(void *arg);
     void *arg;
 };
 
-static void do_errand(void **buffers, void *cl_arg) {
-    const struct errand *errand = cl_arg;
+static void call_on_worker(void **buffers, void *cl_arg) {
+    const struct worker_call *worker_call = cl_arg;
     (void)buffers;
-    errand->function(errand->arg);
+    worker_call->function(worker_call->arg);
 }
 
 void starpu_execute_on_specific_workers_at(call_site site, void (*function)(void *), void *arg,
                                            unsigned count, unsigned *workers, const char *name) {
     die_if(check_up(site) || check_may_block(site));
-    struct errand errand = {function, arg};
-    struct starpu_codelet cl = {.cpu_funcs = {do_errand},
-                                .cuda_funcs = {do_errand},
+    struct worker_call worker_call = {function, arg};
+    struct starpu_codelet cl = {.cpu_funcs = {call_on_worker},
+                                .cuda_funcs = {call_on_worker},
                                 .name = name ? name : site.call,
                                 .flags = CODELET_IS_OURS};
     struct starpu_task **tasks = allocate(count, sizeof *tasks);
@@ -53,7 +53,7 @@ void starpu_execute_on_specific_workers_at(call_site site, void (*function)(void
         require_worker(site, (int)workers[i]);
         struct starpu_task *task = tasks[i] = starpu_task_create();
         task->cl = &cl;
-        task->cl_arg = &errand;
+        task->cl_arg = &worker_call;
         task->execute_on_a_specific_worker = 1;
         task->workerid = workers[i];
         task->detach = 0;
@@ -87,7 +87,7 @@ static void copy_data(void **buffers, void *cl_arg) {
 static bool have_one_shape(const data_record *a, const data_record *b) {
     if (a->ops->interfaceid != b->ops->interfaceid)
         return false;
-    return a->is_managed || a->ops->compare(a->model, b->model);
+    return a->is_managed || a->ops->compare(a->main_interface, b->main_interface);
 }
 
 int starpu_data_cpy_priority_at(call_site site, starpu_data_handle_t to, starpu_data_handle_t from,

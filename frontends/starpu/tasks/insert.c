@@ -9,18 +9,18 @@ enum {
     VALUE_ROOM = 1024
 };
 
-struct draft {
+struct parser {
     size_t count, value_bytes;
     int value_count;
     bool frees_cl_arg;
-    struct packet *packet;
+    struct descriptor *descriptor;
     char values[VALUE_ROOM];
 };
 
 /* A mode of 0 is the codelet's. */
-static inline bool add_operand(struct draft *draft, data_record *handle, unsigned mode) {
-    const struct starpu_codelet *cl = draft->packet->cl;
-    size_t index = draft->count++;
+static inline bool add_operand(struct parser *parser, data_record *handle, unsigned mode) {
+    const struct starpu_codelet *cl = parser->descriptor->cl;
+    size_t index = parser->count++;
     if (cl->nbuffers != STARPU_VARIABLE_NBUFFERS) {
         if (index >= (size_t)cl->nbuffers || (index >= STARPU_NMAXBUFS && !cl->dyn_modes))
             return false;
@@ -31,14 +31,14 @@ static inline bool add_operand(struct draft *draft, data_record *handle, unsigne
     }
     if (index >= MOST_OPERANDS || !mode)
         return false;
-    draft->packet->operands[index] = (struct operand){.handle = handle, .mode = mode};
+    parser->descriptor->operands[index] = (struct operand){.handle = handle, .mode = mode};
     return true;
 }
 
-static inline bool add_value(struct draft *draft, const void *value, size_t size) {
-    if (!value || size > VALUE_ROOM || draft->value_bytes + sizeof size + size > VALUE_ROOM)
+static inline bool add_value(struct parser *parser, const void *value, size_t size) {
+    if (!value || size > VALUE_ROOM || parser->value_bytes + sizeof size + size > VALUE_ROOM)
         return false;
-    char *place = draft->values + draft->value_bytes;
+    char *place = parser->values + parser->value_bytes;
     memcpy(place, &size, sizeof size);
     if (size == 4)
         memcpy(place + sizeof size, value, 4);
@@ -46,62 +46,62 @@ static inline bool add_value(struct draft *draft, const void *value, size_t size
         memcpy(place + sizeof size, value, 8);
     else
         memcpy(place + sizeof size, value, size);
-    draft->value_bytes += sizeof size + size;
-    draft->value_count++;
+    parser->value_bytes += sizeof size + size;
+    parser->value_count++;
     return true;
 }
 
-static bool add_array(struct draft *draft, int keyword, va_list *list) {
+static bool add_array(struct parser *parser, int keyword, va_list *list) {
     void *array = va_arg(*list, void *);
     int count = va_arg(*list, int);
     const struct starpu_data_descr *descrs = array;
     bool fits = count >= 0;
     for (int i = 0; fits && i < count; i++)
-        fits = keyword == STARPU_DATA_ARRAY ? add_operand(draft, ((data_record **)array)[i], 0)
-                                            : add_operand(draft, descrs[i].handle, descrs[i].mode);
+        fits = keyword == STARPU_DATA_ARRAY ? add_operand(parser, ((data_record **)array)[i], 0)
+                                            : add_operand(parser, descrs[i].handle, descrs[i].mode);
     return fits;
 }
 
-static bool add_option(struct draft *draft, int keyword, va_list *list) {
-    struct packet *packet = draft->packet;
+static bool add_option(struct parser *parser, int keyword, va_list *list) {
+    struct descriptor *descriptor = parser->descriptor;
     switch (keyword) {
     case STARPU_DATA_ARRAY:
-    case STARPU_DATA_MODE_ARRAY: return add_array(draft, keyword, list);
+    case STARPU_DATA_MODE_ARRAY: return add_array(parser, keyword, list);
     case STARPU_NONE: (void)va_arg(*list, data_record *); return true;
-    case STARPU_PRIORITY: packet->priority = va_arg(*list, int); return true;
-    case STARPU_NAME: packet->name = va_arg(*list, const char *); return true;
-    case STARPU_FLOPS: packet->flops = va_arg(*list, double); return true;
+    case STARPU_PRIORITY: descriptor->priority = va_arg(*list, int); return true;
+    case STARPU_NAME: descriptor->name = va_arg(*list, const char *); return true;
+    case STARPU_FLOPS: descriptor->flops = va_arg(*list, double); return true;
     case STARPU_CALLBACK: return !va_arg(*list, void (*)(void *));
     case STARPU_EXECUTE_ON_WORKER: return va_arg(*list, int) == -1;
     case STARPU_TASK_SYNCHRONOUS:
     case STARPU_POSSIBLY_PARALLEL: return va_arg(*list, int) == 0;
     case STARPU_CL_ARGS:
     case STARPU_CL_ARGS_NFREE:
-        draft->frees_cl_arg = keyword == STARPU_CL_ARGS;
-        packet->cl_arg = va_arg(*list, void *);
-        packet->cl_arg_size = va_arg(*list, size_t);
+        parser->frees_cl_arg = keyword == STARPU_CL_ARGS;
+        descriptor->cl_arg = va_arg(*list, void *);
+        descriptor->cl_arg_size = va_arg(*list, size_t);
         return true;
     default: return false;
     }
 }
 
-static inline bool read_list(struct draft *draft, va_list *list) {
+static inline bool read_list(struct parser *parser, va_list *list) {
     for (int keyword; (keyword = va_arg(*list, int));) {
         bool is_usual;
         if (is_mode(keyword) && keyword != STARPU_NONE) {
-            is_usual = add_operand(draft, va_arg(*list, data_record *), (unsigned)keyword);
+            is_usual = add_operand(parser, va_arg(*list, data_record *), (unsigned)keyword);
         } else if (keyword == STARPU_VALUE) {
             const void *value = va_arg(*list, const void *);
-            is_usual = add_value(draft, value, va_arg(*list, size_t));
+            is_usual = add_value(parser, value, va_arg(*list, size_t));
         } else {
-            is_usual = add_option(draft, keyword, list);
+            is_usual = add_option(parser, keyword, list);
         }
         if (!is_usual)
             return false;
     }
-    int wanted = draft->packet->cl->nbuffers;
-    return (wanted == STARPU_VARIABLE_NBUFFERS || draft->count == (size_t)wanted) &&
-           !(draft->value_count && draft->packet->cl_arg);
+    int wanted = parser->descriptor->cl->nbuffers;
+    return (wanted == STARPU_VARIABLE_NBUFFERS || parser->count == (size_t)wanted) &&
+           !(parser->value_count && parser->descriptor->cl_arg);
 }
 
 static void free_cl_arg(void *cl_arg, rigel_status status) {
@@ -109,23 +109,24 @@ static void free_cl_arg(void *cl_arg, rigel_status status) {
     free(cl_arg);
 }
 
-static inline int submit_draft(call_site site, struct draft *draft) {
-    struct packet *packet = draft->packet;
+static inline int submit_parsed(call_site site, struct parser *parser) {
+    struct descriptor *descriptor = parser->descriptor;
     struct choice choice;
-    rigel_task task = {.arg = {packet, sizeof *packet + draft->count * sizeof(struct operand)}};
-    if (draft->value_count) {
-        memcpy(draft->values, &draft->value_count, sizeof draft->value_count);
-        memcpy(&packet->operands[draft->count], draft->values, draft->value_bytes);
-        packet->has_values = true;
-        packet->cl_arg_size = draft->value_bytes;
-        task.arg.size += draft->value_bytes;
-    } else if (draft->frees_cl_arg) {
+    rigel_task task = {
+        .arg = {descriptor, sizeof *descriptor + parser->count * sizeof(struct operand)}};
+    if (parser->value_count) {
+        memcpy(parser->values, &parser->value_count, sizeof parser->value_count);
+        memcpy(&descriptor->operands[parser->count], parser->values, parser->value_bytes);
+        descriptor->has_values = true;
+        descriptor->cl_arg_size = parser->value_bytes;
+        task.arg.size += parser->value_bytes;
+    } else if (parser->frees_cl_arg) {
         task.callback = free_cl_arg;
-        task.callback_arg = packet->cl_arg;
+        task.callback_arg = descriptor->cl_arg;
     }
-    int error = codelet_choose(site, packet->cl, NULL, &choice);
+    int error = codelet_choose(site, descriptor->cl, NULL, &choice);
     if (likely(!error))
-        error = submit_packet(site, &task, choice, packet, draft->count);
+        error = submit_descriptor(site, &task, choice, descriptor, parser->count);
     if (unlikely(error))
         free(task.callback_arg);
     return error;
@@ -152,22 +153,22 @@ int insert_list(call_site site, struct starpu_codelet *cl, va_list list) {
                  cl->specific_nodes || codelet_runs_nowhere(cl, NULL)))
         return build_and_submit(site, cl, list);
     union {
-        struct packet packet;
-        char room[sizeof(struct packet) + MOST_OPERANDS * sizeof(struct operand) + VALUE_ROOM];
+        struct descriptor descriptor;
+        char room[sizeof(struct descriptor) + MOST_OPERANDS * sizeof(struct operand) + VALUE_ROOM];
     } storage;
-    storage.packet = (struct packet){.cl = cl};
-    struct draft draft; /* an initialiser would clear the values too */
-    draft.count = 0;
-    draft.value_bytes = sizeof draft.value_count;
-    draft.value_count = 0;
-    draft.frees_cl_arg = false;
-    draft.packet = &storage.packet;
+    storage.descriptor = (struct descriptor){.cl = cl};
+    struct parser parser; /* an initialiser would clear the values too */
+    parser.count = 0;
+    parser.value_bytes = sizeof parser.value_count;
+    parser.value_count = 0;
+    parser.frees_cl_arg = false;
+    parser.descriptor = &storage.descriptor;
 
     va_list copy;
     va_copy(copy, list);
-    bool is_usual = read_list(&draft, &copy);
+    bool is_usual = read_list(&parser, &copy);
     va_end(copy);
-    return likely(is_usual) ? submit_draft(site, &draft) : build_and_submit(site, cl, list);
+    return likely(is_usual) ? submit_parsed(site, &parser) : build_and_submit(site, cl, list);
 }
 
 int starpu_task_insert_at(call_site site, struct starpu_codelet *cl, ...) {

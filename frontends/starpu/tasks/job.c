@@ -30,16 +30,16 @@ struct job *job_lock(struct starpu_task *task) {
     return job;
 }
 
-void job_unlock_and_leave(struct job *job) {
+void job_unlock_and_drop(struct job *job) {
     bool is_last = --job->users == 0;
     pthread_mutex_unlock(&job->lock);
     if (!is_last)
         return;
-    if (job->milestone || job->dependencies.count) {
-        pthread_mutex_lock(&milestones_lock);
-        milestone_drop(job->milestone);
+    if (job->sync_point || job->dependencies.count) {
+        pthread_mutex_lock(&sync_points_lock);
+        sync_point_drop(job->sync_point);
         dependencies_free(&job->dependencies);
-        milestones_unlock();
+        sync_points_unlock();
     }
     free(job);
 }
@@ -54,34 +54,34 @@ static rigel_event latest_end(struct job *job) {
         sched_yield();
         pthread_mutex_lock(&job->lock);
     }
-    return job->session == layer.session ? job->done : (rigel_event){0};
+    return job->epoch == layer.epoch ? job->done : (rigel_event){0};
 }
 
-struct milestone *job_milestone(struct job *job, const struct starpu_task *task) {
-    rigel_event latest = job->milestone ? (rigel_event){0} : latest_end(job);
-    pthread_mutex_lock(&milestones_lock);
-    if (!job->milestone) {
+struct sync_point *job_sync_point(struct job *job, const struct starpu_task *task) {
+    rigel_event latest = job->sync_point ? (rigel_event){0} : latest_end(job);
+    pthread_mutex_lock(&sync_points_lock);
+    if (!job->sync_point) {
         char name[64];
         const char *given = starpu_task_get_name((struct starpu_task *)task);
         snprintf(name, sizeof name, "the end of %.40s", given ? given : "a task");
-        job->milestone = milestone_new(name, job->runs, latest);
+        job->sync_point = sync_point_new(name, job->runs, latest);
     }
-    return job->milestone;
+    return job->sync_point;
 }
 
 /* ---- Running and ending ---------------------------------------------------------------------- */
 
-static void end_obstacle(struct run *run) {
-    if (run->is_obstacle)
-        layer.obstacles--;
-    run->is_obstacle = false;
+static void end_blocker(struct run *run) {
+    if (run->is_blocker)
+        layer.blockers--;
+    run->is_blocker = false;
 }
 
 bool run_start(struct run *run, int worker) {
     bool is_first = !run->has_started;
     run->has_started = true;
     run->worker = worker;
-    end_obstacle(run);
+    end_blocker(run);
     pthread_mutex_lock(&run->job->lock);
     run->task->status = STARPU_TASK_RUNNING;
     pthread_mutex_unlock(&run->job->lock);
@@ -118,8 +118,8 @@ static void call_back(const struct run *run, void (*callback)(void *)) {
 }
 
 static void free_run(struct run *run) {
-    end_obstacle(run);
-    free(run->packet);
+    end_blocker(run);
+    free(run->descriptor);
     free(run);
 }
 
@@ -149,9 +149,9 @@ static void on_end(void *arg, rigel_status status) {
     }
     if (!job->is_cleaned && job->runs == run->number && task->detach && task->destroy &&
         !task->synchronous)
-        job->is_doomed = true;
-    bool destroys = --job->open_runs == 0 && job->is_doomed && !job->is_cleaned;
-    job_unlock_and_leave(job);
+        job->is_to_be_destroyed = true;
+    bool destroys = --job->open_runs == 0 && job->is_to_be_destroyed && !job->is_cleaned;
+    job_unlock_and_drop(job);
     if (destroys)
         starpu_task_destroy(task);
     free_run(run);
@@ -185,7 +185,7 @@ static struct operand operand_of(const struct starpu_task *task, size_t index, b
     const data_record *handle = operand.handle;
     /* Nothing writes it, so the old contents must come along. */
     if (runs_nowhere && (operand.mode & STARPU_W) && handle && !handle->whole &&
-        !handle->view_count && !(handle_traits(handle) & IS_BLANK))
+        !handle->view_count && !(handle_flags(handle) & IS_UNINITIALIZED))
         operand.mode |= STARPU_R;
     return operand;
 }
@@ -194,17 +194,17 @@ static struct run *make_run(call_site site, struct starpu_task *task, size_t cou
                             bool *bypasses) {
     bool runs_nowhere = codelet_runs_nowhere(task->cl, task);
     struct run *run = allocate(1, sizeof *run);
-    *run =
-        (struct run){.packet = allocate(1, sizeof(struct packet) + count * sizeof(struct operand)),
-                     .task = task,
-                     .site = site_keep(site),
-                     .codelet_callback = codelet_callback_of(task),
-                     .has_choice = !runs_nowhere && task->cl->can_execute,
-                     .worker = -1};
-    *run->packet = (struct packet){
+    *run = (struct run){.descriptor =
+                            allocate(1, sizeof(struct descriptor) + count * sizeof(struct operand)),
+                        .task = task,
+                        .site = site_keep(site),
+                        .codelet_callback = codelet_callback_of(task),
+                        .picks_implementation = !runs_nowhere && task->cl->can_execute,
+                        .worker = -1};
+    *run->descriptor = (struct descriptor){
         .run = run, .cl = runs_nowhere ? NULL : task->cl, .priority = task->priority};
     for (size_t i = 0; i < count; i++) {
-        struct operand operand = run->packet->operands[i] = operand_of(task, i, runs_nowhere);
+        struct operand operand = run->descriptor->operands[i] = operand_of(task, i, runs_nowhere);
         run->wants_host |= operand.is_on_host;
         *bypasses |= operand.bypasses;
     }
@@ -218,32 +218,32 @@ struct links {
 };
 
 /* Job's lock. */
-static struct links link_run(struct run *run, bool needs_milestone) {
+static struct links link_run(struct run *run, bool needs_sync_point) {
     struct job *job = run->job;
     struct starpu_task *task = run->task;
     struct links links = {0};
-    bool takes_turn = has_turn(task);
-    needs_milestone |= job->milestone || task->regenerate;
-    if (!needs_milestone && !job->dependencies.count && !task->use_tag && !takes_turn)
+    bool is_ordered = has_worker_order(task);
+    needs_sync_point |= job->sync_point || task->regenerate;
+    if (!needs_sync_point && !job->dependencies.count && !task->use_tag && !is_ordered)
         return links;
-    if (needs_milestone)
-        job_milestone(job, task);
+    if (needs_sync_point)
+        job_sync_point(job, task);
     else
-        pthread_mutex_lock(&milestones_lock);
+        pthread_mutex_lock(&sync_points_lock);
     dependencies_advance(&job->dependencies, &links.after);
-    if (job->milestone)
-        links.ends[0] = milestone_begin(job->milestone, run->site);
+    if (job->sync_point)
+        links.ends[0] = sync_point_begin(job->sync_point, run->site);
     if (task->use_tag) {
         if (task->regenerate)
-            run->tag = tag_take_loosely(task, &links.after, &run->tag_use);
+            run->tag = tag_take_regenerating(task, &links.after, &run->tag_use);
         else
             links.ends[1] = tag_take(run->site, task, job->runs > 0, &links.after, &run->tag_use);
         job->has_tag = true;
         job->tag = task->tag_id;
     }
-    if (takes_turn)
-        links.ends[2] = turn_take(run->site, task, &links.after);
-    pthread_mutex_unlock(&milestones_lock);
+    if (is_ordered)
+        links.ends[2] = worker_order_take(run->site, task, &links.after);
+    pthread_mutex_unlock(&sync_points_lock);
     return links;
 }
 
@@ -267,16 +267,16 @@ static bool any_is_pending(const struct events *events) {
 /* Notes whether the run has to wait for its dependencies. If it has a tag, that may gain more. */
 static void prepare_wait(struct run *run, struct choice choice, struct events *after) {
     bool waits = any_is_pending(after);
-    run->is_obstacle = run->packet->is_blocked |= waits;
-    if (run->is_obstacle)
-        layer.obstacles++;
+    run->is_blocker = run->descriptor->is_blocked |= waits;
+    if (run->is_blocker)
+        layer.blockers++;
     if (!run->tag_use.serial)
         return;
     rigel_event pause =
-        run->packet->cl && !run->tag && starpu_is_paused() ? pause_end() : (rigel_event){0};
+        run->descriptor->cl && !run->tag && starpu_is_paused() ? pause_end() : (rigel_event){0};
     events_add(after, pause);
     /* A task for a device must not wait for a gate that waits for a CPU worker. */
-    bool is_for_cpus = choice.on == RIGEL_ON_CPU || (layer.cpus && !choice.operation->cuda);
+    bool is_for_cpus = choice.on == RIGEL_ON_CPU || (layer.cpus && !choice.codelet->cuda);
     if (waits || pause.serial)
         events_add(after, tag_gate_submit(run->site, run->tag_use,
                                           is_for_cpus && layer.devices ? RIGEL_ON_CPU : 0, after));
@@ -284,13 +284,13 @@ static void prepare_wait(struct run *run, struct choice choice, struct events *a
 
 /* The run may be gone when this returns. An event in `.signals` is complete only after the
  * callback, so if the program has one, an empty task that follows the body signals instead. */
-static int launch(struct run *run, struct choice choice, size_t count, struct links links,
-                  rigel_event *done) {
+static int submit_run(struct run *run, struct choice choice, size_t count, struct links links,
+                      rigel_event *done) {
     call_site site = run->site;
     bool prefers_cpus = run->wants_host;
     rigel_event *own = callback_of(run) ? NULL : &links.ends[!links.ends[0].serial];
     for (size_t i = 0; i < count; i++) {
-        struct operand *operand = &run->packet->operands[i];
+        struct operand *operand = &run->descriptor->operands[i];
         if (!operand->bypasses || operand->mode == STARPU_NONE || !operand->handle ||
             !operand->handle->ops)
             continue;
@@ -298,7 +298,7 @@ static int launch(struct run *run, struct choice choice, size_t count, struct li
         /* A device's thread would have to wait until the submitting body is done with it. */
         prefers_cpus |= this_body_has(operand->handle);
     }
-    if (prefers_cpus && !choice.on && layer.cpus && choice.operation->cpu)
+    if (prefers_cpus && !choice.on && layer.cpus && choice.codelet->cpu)
         choice.on = RIGEL_ON_CPU;
     prepare_wait(run, choice, &links.after);
     rigel_task task = {.arg = RIGEL_VALUE(run),
@@ -307,7 +307,7 @@ static int launch(struct run *run, struct choice choice, size_t count, struct li
                        .callback = on_end,
                        .callback_arg = run};
     events_give_to(&links.after, &task);
-    int error = submit_packet(site, &task, choice, run->packet, count);
+    int error = submit_descriptor(site, &task, choice, run->descriptor, count);
     free(links.after.at);
     if (error && run->tag)
         tag_finish(site, run->tag, RIGEL_ECANCELED);
@@ -315,8 +315,8 @@ static int launch(struct run *run, struct choice choice, size_t count, struct li
         if (end->serial && error)
             require(AS(site, rigel_event_signal_at, *end, RIGEL_ECANCELED));
         else if (end->serial && end != own)
-            require(submit_nothing(
-                site, &(rigel_task){.after = done, .after_count = 1, .signals = *end}));
+            require(submit_empty(site,
+                                 &(rigel_task){.after = done, .after_count = 1, .signals = *end}));
     }
     return error;
 }
@@ -336,7 +336,7 @@ static int job_submit(call_site site, struct starpu_task *task, rigel_event *end
     bool bypasses = false;
     struct run *run = make_run(site, task, count, &bypasses);
     run->job = job;
-    run->packet->is_blocked = job->end_dependencies > 0;
+    run->descriptor->is_blocked = job->end_dependencies > 0;
     struct links links = link_run(run, bypasses);
     uint64_t number = run->number = ++job->runs;
     job->users += 2;
@@ -347,7 +347,7 @@ static int job_submit(call_site site, struct starpu_task *task, rigel_event *end
     pthread_mutex_unlock(&job->lock);
 
     rigel_event done = {0};
-    error = launch(run, choice, count, links, &done);
+    error = submit_run(run, choice, count, links, &done);
 
     pthread_mutex_lock(&job->lock);
     if (error) {
@@ -359,9 +359,9 @@ static int job_submit(call_site site, struct starpu_task *task, rigel_event *end
     } else {
         job->published = number;
         job->done = done;
-        job->session = layer.session;
+        job->epoch = layer.epoch;
     }
-    job_unlock_and_leave(job);
+    job_unlock_and_drop(job);
     if (end)
         *end = done;
     return error;
@@ -379,8 +379,8 @@ int job_wait(call_site site, struct starpu_task *task) {
     struct job *job = job_lock(task);
     rigel_status status = RIGEL_OK;
     if (job->runs == 0) { /* another thread, or a callback, is yet to submit it */
-        rigel_event first = milestone_event(job_milestone(job, task), site);
-        pthread_mutex_unlock(&milestones_lock);
+        rigel_event first = sync_point_event(job_sync_point(job, task), site);
+        pthread_mutex_unlock(&sync_points_lock);
         pthread_mutex_unlock(&job->lock);
         status = AS(site, rigel_wait_at, first);
         pthread_mutex_lock(&job->lock);

@@ -28,7 +28,7 @@ static void resume(call_site site, bool wholly) {
     pthread_mutex_unlock(&paused.lock);
     /* A worker queues them all before it takes one, so their priorities count from the first. */
     if (ends)
-        require(submit_nothing(site, &(rigel_task){.signals = end}));
+        require(submit_empty(site, &(rigel_task){.signals = end}));
 }
 
 void starpu_resume_at(call_site site) {

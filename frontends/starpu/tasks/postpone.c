@@ -25,7 +25,7 @@ static void free_postponed(void *arg, rigel_status status) {
 
 bool has_private_buffers(const rigel_call *call) {
     for (size_t i = 0; i < call->count; i++)
-        if (packet_of(call)->operands[i].mode & (STARPU_SCRATCH | STARPU_REDUX))
+        if (descriptor_of(call)->operands[i].mode & (STARPU_SCRATCH | STARPU_REDUX))
             return true;
     return false;
 }
@@ -38,17 +38,17 @@ void postpone(const rigel_call *call, struct postponement postponement) {
     for (size_t i = 0; i < call->count; i++)
         postponed->data[i] = call->data[i];
 
-    const struct packet *packet = packet_of(call);
-    const struct operation *operation = call->context;
+    const struct descriptor *descriptor = descriptor_of(call);
+    const struct codelet_record *record = call->context;
     int worker = postponement.worker;
-    if (worker < 0 && (packet->is_tied || has_private_buffers(call)))
+    if (worker < 0 && (descriptor->has_fixed_worker || has_private_buffers(call)))
         worker = call->worker;
-    rigel_codelet codelet = {.size = sizeof codelet, .name = operation->rigel.name, .cpu = resume};
+    rigel_codelet codelet = {.size = sizeof codelet, .name = record->rigel.name, .cpu = resume};
     rigel_event end;
-    require(submit_internal(site_of(packet),
+    require(submit_internal(site_of(descriptor),
                             &(rigel_task){.codelet = &codelet,
                                           .arg = RIGEL_VALUE(postponed),
-                                          .priority = packet->priority,
+                                          .priority = descriptor->priority,
                                           .on = worker < 0 ? 0 : RIGEL_ON_WORKER(worker),
                                           .after = &postponement.until,
                                           .after_count = 1,

@@ -17,7 +17,7 @@ static void call_reducer(void *arg) {
 
 static void call_on_host(const data_record *handle, const struct reducer *reducer, void **buffers) {
     if (unload_has_happened(handle->reducers_unload)) {
-        if (handle_traits(handle) & IS_ABANDONED)
+        if (handle_flags(handle) & IS_ABANDONED)
             return;
         die((call_site){.call = "a reduction"},
             "the library with a handle's reduction methods was unloaded before the partial results "
@@ -31,7 +31,7 @@ static void identity(const rigel_buffer *buffer, void *arg) {
     data_record *handle = arg;
     union shape shape;
     void *buffers[STARPU_NMAXBUFS] = {shape_fill(handle, buffer, &shape)};
-    call_on_host(handle, &handle->clear, buffers);
+    call_on_host(handle, &handle->init, buffers);
 }
 
 static void combine(const rigel_buffer *into, const rigel_buffer *from, void *arg) {
@@ -43,7 +43,7 @@ static void combine(const rigel_buffer *into, const rigel_buffer *from, void *ar
 }
 
 bool reduction_has_methods(const data_record *handle) {
-    return handle->merge_cl && handle->clear_cl && !unload_has_happened(handle->methods_unload);
+    return handle->merge_cl && handle->init_cl && !unload_has_happened(handle->methods_unload);
 }
 
 static starpu_cpu_func_t host_function_of(const struct starpu_codelet *cl) {
@@ -52,16 +52,16 @@ static starpu_cpu_func_t host_function_of(const struct starpu_codelet *cl) {
 
 bool reduction_make_native(call_site site, data_record *handle) {
     starpu_cpu_func_t merge = host_function_of(handle->merge_cl);
-    starpu_cpu_func_t clear = host_function_of(handle->clear_cl);
-    if (handle->is_managed || !merge || !clear || handle->reducers_unload)
+    starpu_cpu_func_t init = host_function_of(handle->init_cl);
+    if (handle->is_managed || !merge || !init || handle->reducers_unload)
         return false;
     /* Rigel keeps its partial results at the first methods' neutral value between uses. */
     if (handle->merge.function)
         return handle->merge.function == merge && handle->merge.arg == handle->merge_arg &&
-               handle->clear.function == clear && handle->clear.arg == handle->clear_arg;
+               handle->init.function == init && handle->init.arg == handle->init_arg;
     handle->merge.arg = handle->merge_arg;
-    handle->clear.arg = handle->clear_arg;
-    handle->clear.function = clear;
+    handle->init.arg = handle->init_arg;
+    handle->init.function = init;
     require(AS(site, rigel_set_custom_reduction_at, handle->rigel, identity, combine, handle));
     handle->merge.function = merge; /* last, since it tells other submitters that all is set */
     return true;
@@ -73,29 +73,30 @@ static int submit_method(call_site site, struct starpu_codelet *cl, void *cl_arg
     int error = codelet_choose(site, cl, NULL, &choice);
     if (error)
         return error;
-    size_t size = sizeof(struct packet) + count * sizeof *operands;
-    struct packet *packet = allocate(1, size);
-    *packet = (struct packet){.cl = cl, .cl_arg = cl_arg};
-    memcpy(packet->operands, operands, count * sizeof *operands);
-    error = submit_packet(site, &(rigel_task){.arg = {packet, size}}, choice, packet, count);
-    free(packet);
+    size_t size = sizeof(struct descriptor) + count * sizeof *operands;
+    struct descriptor *descriptor = allocate(1, size);
+    *descriptor = (struct descriptor){.cl = cl, .cl_arg = cl_arg};
+    memcpy(descriptor->operands, operands, count * sizeof *operands);
+    error = submit_descriptor(site, &(rigel_task){.arg = {descriptor, size}}, choice, descriptor,
+                              count);
+    free(descriptor);
     return error;
 }
 
-int reduction_clear(call_site site, const data_record *methods, data_record *target) {
-    return submit_method(site, methods->clear_cl, methods->clear_arg,
+int submit_reduction_init(call_site site, const data_record *methods, data_record *target) {
+    return submit_method(site, methods->init_cl, methods->init_arg,
                          &(struct operand){.handle = target, .mode = STARPU_W}, 1);
 }
 
-int reduction_merge(call_site site, data_record *result, data_record *contribution) {
+int submit_reduction_merge(call_site site, data_record *result, data_record *contribution) {
     struct operand operands[] = {{.handle = result, .mode = STARPU_RW | STARPU_COMMUTE},
                                  {.handle = contribution, .mode = STARPU_R}};
     return submit_method(site, result->merge_cl, result->merge_arg, operands, COUNT_OF(operands));
 }
 
-int reduction_fill_blank(call_site site, data_record *handle) {
-    return (handle_traits(handle) & IS_BLANK) && handle->clear_cl &&
+int submit_init_if_needed(call_site site, data_record *handle) {
+    return (handle_flags(handle) & IS_UNINITIALIZED) && handle->init_cl &&
                    !unload_has_happened(handle->methods_unload)
-               ? reduction_clear(site, handle, handle)
+               ? submit_reduction_init(site, handle, handle)
                : 0;
 }

@@ -10,42 +10,43 @@
 /* ---- Accesses that need thought -------------------------------------------------------------- */
 
 /* What must follow the task, for one of its operands. */
-struct sequel {
+struct follow_up {
     data_record *temporary;
     data_record *merges_into;
-    rigel_handle mirrored;
+    rigel_handle written_through;
     uint32_t mask;
-    data_record *was_blank;
-    data_record *arrives_at; /* see data/arrivals.h */
+    data_record *was_uninitialized;
+    data_record *joins_fifo_of; /* see data/arrivals.h */
     bool writes;
 };
 
-static int take_temporary(call_site site, struct operand *operand, struct sequel *sequel) {
+static int take_temporary(call_site site, struct operand *operand, struct follow_up *follow_up) {
     data_record *handle = operand->handle;
     bool reduces = operand->mode & STARPU_REDUX;
-    starpu_data_register_same_at(site, &sequel->temporary, handle);
-    atomic_fetch_and(&sequel->temporary->traits, ~(unsigned)IS_LOOSE);
-    sequel->merges_into = reduces ? handle : NULL;
-    operand->handle = sequel->temporary;
+    starpu_data_register_same_at(site, &follow_up->temporary, handle);
+    atomic_fetch_and(&follow_up->temporary->flags, ~(unsigned)IS_LOOSE);
+    follow_up->merges_into = reduces ? handle : NULL;
+    operand->handle = follow_up->temporary;
     operand->mode = reduces ? STARPU_RW : STARPU_W;
     operand->bypasses = false;
-    return reduces ? reduction_clear(site, handle, sequel->temporary) : 0;
+    return reduces ? submit_reduction_init(site, handle, follow_up->temporary) : 0;
 }
 
 /* Rigel refuses a handle that is listed both as commuting and otherwise. */
-static bool may_commute(const struct packet *packet, size_t count, const data_record *handle) {
+static bool may_commute(const struct descriptor *descriptor, size_t count,
+                        const data_record *handle) {
     for (size_t i = 0; i < count; i++) {
-        const struct operand *other = &packet->operands[i];
+        const struct operand *other = &descriptor->operands[i];
         if (other->handle == handle &&
             (other->mode & (STARPU_W | STARPU_COMMUTE)) != (STARPU_W | STARPU_COMMUTE))
             return false;
     }
-    return !(handle_traits(handle) & IS_BLANK);
+    return !(handle_flags(handle) & IS_UNINITIALIZED);
 }
 
-static int mode_of(call_site site, struct packet *packet, size_t count, size_t index,
-                   struct sequel *sequel, unsigned *mode) {
-    struct operand *operand = &packet->operands[index];
+static int mode_of(call_site site, struct descriptor *descriptor, size_t count, size_t index,
+                   struct follow_up *follow_up, unsigned *mode) {
+    struct operand *operand = &descriptor->operands[index];
     int error = 0;
     if (operand->mode & (STARPU_SCRATCH | STARPU_REDUX)) {
         bool reduces = operand->mode & STARPU_REDUX;
@@ -58,121 +59,122 @@ static int mode_of(call_site site, struct packet *packet, size_t count, size_t i
         if (!operand->is_on_host && !operand->handle->is_managed &&
             (!reduces || reduction_make_native(site, operand->handle)))
             return 0;
-        error = take_temporary(site, operand, sequel);
+        error = take_temporary(site, operand, follow_up);
     }
     if (!error && (operand->mode & STARPU_R))
-        error = reduction_fill_blank(site, operand->handle);
+        error = submit_init_if_needed(site, operand->handle);
     *mode = operand->mode & STARPU_RW;
-    operand->is_loose = handle_traits(operand->handle) & IS_LOOSE;
-    if (operand->bypasses && (packet->is_blocked || must_bypass()))
+    operand->is_loose = handle_flags(operand->handle) & IS_LOOSE;
+    if (operand->bypasses && (descriptor->is_blocked || must_bypass()))
         *mode |= RIGEL_BYPASS;
     else if (operand->is_loose)
         *mode |= RIGEL_LOOSE;
-    else if ((operand->mode & STARPU_COMMUTE) && may_commute(packet, count, operand->handle))
+    else if ((operand->mode & STARPU_COMMUTE) && may_commute(descriptor, count, operand->handle))
         *mode = RIGEL_COMMUTING_WRITE;
     if (*mode & (RIGEL_BYPASS | RIGEL_LOOSE))
         guard_start(operand->handle);
     return error;
 }
 
-static int translate(call_site site, rigel_task *task, struct packet *packet, size_t count,
-                     rigel_access *accesses, struct sequel *sequels) {
+static int translate(call_site site, rigel_task *task, struct descriptor *descriptor, size_t count,
+                     rigel_access *accesses, struct follow_up *follow_ups) {
     for (size_t i = 0; i < count; i++) {
-        struct operand *operand = &packet->operands[i];
+        struct operand *operand = &descriptor->operands[i];
         operand->mode = local_mode(operand->mode);
         if (!(operand->mode & (STARPU_RW | STARPU_SCRATCH | STARPU_REDUX))) {
             if (!(operand->mode & STARPU_NONE))
                 return refuse(site, EINVAL, "handle %zu has no access mode", i);
-            *operand = (struct operand){.handle = idle_handle, .mode = STARPU_R};
+            *operand = (struct operand){.handle = dummy_handle, .mode = STARPU_R};
         }
         unsigned mode = 0;
         int error = check_handle(site, operand->handle);
-        if (error || (error = mode_of(site, packet, count, i, &sequels[i], &mode)))
+        if (error || (error = mode_of(site, descriptor, count, i, &follow_ups[i], &mode)))
             return error;
         data_record *handle = operand->handle;
         accesses[i] = (rigel_access){handle->rigel, (rigel_mode)mode};
-        if ((handle_traits(handle) & STAYS_ON_HOST) && !task->on)
+        if ((handle_flags(handle) & STAYS_ON_HOST) && !task->on)
             task->on = RIGEL_ON_CPU;
-        if ((operand->mode & STARPU_W) && (handle_traits(handle) & IS_MIRRORED)) {
-            sequels[i].mirrored = handle->rigel;
-            sequels[i].mask = handle->mirror_mask;
+        if ((operand->mode & STARPU_W) && (handle_flags(handle) & WRITES_THROUGH)) {
+            follow_ups[i].written_through = handle->rigel;
+            follow_ups[i].mask = handle->write_through_mask;
         }
     }
     /* Before the submit, since the task may end, and its handles with it, at any time after. */
     for (size_t i = 0; i < count; i++) {
-        data_record *handle = packet->operands[i].handle;
-        if ((packet->operands[i].mode & (STARPU_W | STARPU_REDUX)) &&
-            (handle_traits(handle) & IS_BLANK)) {
-            atomic_fetch_and(&handle->traits, ~(unsigned)IS_BLANK);
-            sequels[i].was_blank = handle;
+        data_record *handle = descriptor->operands[i].handle;
+        if ((descriptor->operands[i].mode & (STARPU_W | STARPU_REDUX)) &&
+            (handle_flags(handle) & IS_UNINITIALIZED)) {
+            atomic_fetch_and(&handle->flags, ~(unsigned)IS_UNINITIALIZED);
+            follow_ups[i].was_uninitialized = handle;
         }
     }
     return 0;
 }
 
 /* Lists the arrivals that the task must follow, and says in the sequels where it is one itself. */
-static void plan_arrivals(call_site site, const struct packet *packet, size_t count,
-                          struct sequel *sequels, struct events *after) {
-    bool may_be_stuck = packet->is_blocked;
+static void plan_fifo(call_site site, const struct descriptor *descriptor, size_t count,
+                      struct follow_up *follow_ups, struct events *after) {
+    bool may_be_stuck = descriptor->is_blocked;
     for (size_t i = 0; i < count; i++) {
-        const struct operand *operand = &packet->operands[i];
-        arrivals_before(site, operand, after);
+        const struct operand *operand = &descriptor->operands[i];
+        fifo_predecessors(site, operand, after);
         bool is_ordered = !operand->bypasses && !operand->is_loose &&
-                          operand->handle != idle_handle && !(operand->mode & STARPU_SCRATCH) &&
-                          !sequels[i].temporary;
+                          operand->handle != dummy_handle && !(operand->mode & STARPU_SCRATCH) &&
+                          !follow_ups[i].temporary;
         may_be_stuck |= is_ordered && tasks_may_be_stuck();
     }
     for (size_t i = 0; !may_be_stuck && i < count; i++) {
-        const struct operand *operand = &packet->operands[i];
+        const struct operand *operand = &descriptor->operands[i];
         if ((operand->bypasses || operand->is_loose) && (operand->mode & STARPU_RW) &&
-            operand->handle != idle_handle)
-            sequels[i].arrives_at = operand->handle;
-        sequels[i].writes = operand->mode & STARPU_W;
+            operand->handle != dummy_handle)
+            follow_ups[i].joins_fifo_of = operand->handle;
+        follow_ups[i].writes = operand->mode & STARPU_W;
     }
 }
 
 /* `end` is NULL if the task was refused. */
-static void follow_up(call_site site, const struct sequel *sequel, const rigel_event *end) {
+static void do_follow_up(call_site site, const struct follow_up *follow_up,
+                         const rigel_event *end) {
     bool was_submitted = end != NULL;
-    if (was_submitted && sequel->arrives_at)
-        arrivals_add(sequel->arrives_at, sequel->writes, *end);
-    if (!was_submitted && sequel->was_blank)
-        atomic_fetch_or(&sequel->was_blank->traits, IS_BLANK);
-    if (was_submitted && sequel->merges_into)
-        die_if(reduction_merge(site, sequel->merges_into, sequel->temporary));
-    if (sequel->temporary)
-        starpu_data_unregister_submit_at(site, sequel->temporary);
+    if (was_submitted && follow_up->joins_fifo_of)
+        fifo_add(follow_up->joins_fifo_of, follow_up->writes, *end);
+    if (!was_submitted && follow_up->was_uninitialized)
+        atomic_fetch_or(&follow_up->was_uninitialized->flags, IS_UNINITIALIZED);
+    if (was_submitted && follow_up->merges_into)
+        die_if(submit_reduction_merge(site, follow_up->merges_into, follow_up->temporary));
+    if (follow_up->temporary)
+        starpu_data_unregister_submit_at(site, follow_up->temporary);
     if (was_submitted)
-        handle_mirror(site, sequel->mirrored, sequel->mask);
+        write_through(site, follow_up->written_through, follow_up->mask);
 }
 
-static __attribute__((noinline)) int submit_with_thought(call_site site, rigel_task *task,
-                                                         struct packet *packet, size_t count) {
-    struct sequel few_sequels[RIGEL_INLINE_DATA];
+static __attribute__((noinline)) int submit_slowly(call_site site, rigel_task *task,
+                                                   struct descriptor *descriptor, size_t count) {
+    struct follow_up few_sequels[RIGEL_INLINE_DATA];
     bool has_many = count > RIGEL_INLINE_DATA;
-    struct sequel *sequels = has_many ? allocate(count, sizeof *sequels)
-                                      : memset(few_sequels, 0, count * sizeof *sequels);
+    struct follow_up *follow_ups = has_many ? allocate(count, sizeof *follow_ups)
+                                            : memset(few_sequels, 0, count * sizeof *follow_ups);
     rigel_access *accesses = has_many ? allocate(count, sizeof *accesses) : task->data;
     task->more_data = has_many ? accesses : NULL;
     task->more_count = has_many ? count : 0;
-    int error = translate(site, task, packet, count, accesses, sequels);
+    int error = translate(site, task, descriptor, count, accesses, follow_ups);
 
     struct events after = {0};
     for (size_t i = 0; i < task->after_count; i++)
         events_add(&after, task->after[i]);
     if (!error)
-        plan_arrivals(site, packet, count, sequels, &after);
+        plan_fifo(site, descriptor, count, follow_ups, &after);
 
     /* The task's callback may read the result or end the handle, so the sequels must come first. */
     rigel_event gate = {0}, done = {0};
     for (size_t i = 0; !error && !gate.serial && i < count; i++)
-        if (sequels[i].merges_into || sequels[i].arrives_at)
+        if (follow_ups[i].merges_into || follow_ups[i].joins_fifo_of)
             require(AS(site, rigel_event_create_at, &gate, "its submit is complete"));
     events_add(&after, gate);
     if (gate.serial && !task->done)
         task->done = &done;
     /* A pause stops StarPU's workers, and a task without a function needs none of those. */
-    if (packet->cl && atomic_load(&layer.is_paused))
+    if (descriptor->cl && atomic_load(&layer.is_paused))
         events_add(&after, pause_end());
     events_give_to(&after, task);
     if (!error)
@@ -182,12 +184,12 @@ static __attribute__((noinline)) int submit_with_thought(call_site site, rigel_t
         done = *task->done;
     task->done = NULL;
     for (size_t i = 0; i < count; i++)
-        follow_up(site, &sequels[i], error ? NULL : &done);
+        do_follow_up(site, &follow_ups[i], error ? NULL : &done);
     if (gate.serial)
         require(AS(site, rigel_event_signal_at, gate, RIGEL_OK));
     if (has_many) {
         free(accesses);
-        free(sequels);
+        free(follow_ups);
     }
     return error;
 }
@@ -199,34 +201,34 @@ _Static_assert((int)STARPU_R == RIGEL_READ && (int)STARPU_W == RIGEL_WRITE, "the
 static inline bool is_ordinary(const struct operand *operand) {
     const data_record *handle = operand->handle;
     return operand->mode >= STARPU_R && operand->mode <= STARPU_RW && !operand->bypasses &&
-           handle && handle->ops && !handle_traits(handle);
+           handle && handle->ops && !handle_flags(handle);
 }
 
-static void note_late_task(const struct packet *packet, size_t count) {
+static void note_nested_submit(const struct descriptor *descriptor, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const struct operand *operand = &packet->operands[i];
+        const struct operand *operand = &descriptor->operands[i];
         data_record *handle = operand->mode == STARPU_NONE ? NULL : operand->handle;
         for (; handle && handle->ops; handle = handle->whole)
-            atomic_store_explicit(&handle->has_late_tasks, true, memory_order_relaxed);
+            atomic_store_explicit(&handle->has_nested_submits, true, memory_order_relaxed);
     }
 }
 
-int submit_packet(call_site site, rigel_task *task, struct choice choice, struct packet *packet,
-                  size_t count) {
+int submit_descriptor(call_site site, rigel_task *task, struct choice choice,
+                      struct descriptor *descriptor, size_t count) {
     task->size = sizeof *task;
-    task->codelet = &choice.operation->rigel;
+    task->codelet = &choice.codelet->rigel;
     task->on = choice.on;
-    task->priority = packet->priority;
-    packet->is_tied = choice.on > RIGEL_ON_GPU;
+    task->priority = descriptor->priority;
+    descriptor->has_fixed_worker = choice.on > RIGEL_ON_GPU;
     if (unlikely(this_frame))
-        note_late_task(packet, count);
+        note_nested_submit(descriptor, count);
     if (unlikely(count > RIGEL_INLINE_DATA ||
                  atomic_load_explicit(&layer.is_paused, memory_order_relaxed)))
-        return submit_with_thought(site, task, packet, count);
+        return submit_slowly(site, task, descriptor, count);
     for (size_t i = 0; i < count; i++) {
-        const struct operand *operand = &packet->operands[i];
+        const struct operand *operand = &descriptor->operands[i];
         if (unlikely(!is_ordinary(operand)))
-            return submit_with_thought(site, task, packet, count);
+            return submit_slowly(site, task, descriptor, count);
         task->data[i] = (rigel_access){operand->handle->rigel, (rigel_mode)operand->mode};
     }
     return result_of(AS(site, rigel_submit_at, task));

@@ -8,7 +8,7 @@
 
 /* `task` has the argument and any events and callback, and this fills in the rest. It may put other
  * handles into the packet. Gives 0 or a negative errno. */
-int submit_packet(call_site site, rigel_task *task, struct choice choice, struct packet *packet,
-                  size_t count);
+int submit_descriptor(call_site site, rigel_task *task, struct choice choice,
+                      struct descriptor *descriptor, size_t count);
 
 #endif

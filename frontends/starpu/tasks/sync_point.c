@@ -2,109 +2,109 @@
 
 #include "base/sites.h"
 
-struct milestone {
-    unsigned users, session;
+struct sync_point {
+    unsigned users, epoch;
     uint64_t rounds; /* that have begun */
     bool is_rearmed;
     rigel_event latest;
     rigel_event next; /* zero until something waits for a round that has not begun */
-    struct milestone *next_awaited, **link; /* among those that have a `next` */
+    struct sync_point *next_awaited, **link; /* among those that have a `next` */
     char name[64];
 };
 
-pthread_mutex_t milestones_lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t sync_points_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct milestone *awaited;
+static struct sync_point *awaited;
 static struct events abandoned;
 
-struct milestone *milestone_new(const char *name, uint64_t rounds, rigel_event latest) {
-    struct milestone *milestone = allocate(1, sizeof *milestone);
-    *milestone = (struct milestone){
-        .users = 1, .session = layer.session, .rounds = rounds, .latest = latest};
-    snprintf(milestone->name, sizeof milestone->name, "%s", name);
-    return milestone;
+struct sync_point *sync_point_new(const char *name, uint64_t rounds, rigel_event latest) {
+    struct sync_point *sync_point = allocate(1, sizeof *sync_point);
+    *sync_point =
+        (struct sync_point){.users = 1, .epoch = layer.epoch, .rounds = rounds, .latest = latest};
+    snprintf(sync_point->name, sizeof sync_point->name, "%s", name);
+    return sync_point;
 }
 
-struct milestone *milestone_keep(struct milestone *milestone) {
-    milestone->users++;
-    return milestone;
+struct sync_point *sync_point_keep(struct sync_point *sync_point) {
+    sync_point->users++;
+    return sync_point;
 }
 
-static rigel_event take_next(struct milestone *milestone) {
-    rigel_event next = milestone->next;
-    if (next.serial && (*milestone->link = milestone->next_awaited))
-        milestone->next_awaited->link = milestone->link;
-    milestone->next = (rigel_event){0};
+static rigel_event take_next(struct sync_point *sync_point) {
+    rigel_event next = sync_point->next;
+    if (next.serial && (*sync_point->link = sync_point->next_awaited))
+        sync_point->next_awaited->link = sync_point->link;
+    sync_point->next = (rigel_event){0};
     return next;
 }
 
-void milestone_drop(struct milestone *milestone) {
-    if (!milestone || --milestone->users)
+void sync_point_drop(struct sync_point *sync_point) {
+    if (!sync_point || --sync_point->users)
         return;
-    if (milestone->next.serial)
-        events_add(&abandoned, take_next(milestone));
-    free(milestone);
+    if (sync_point->next.serial)
+        events_add(&abandoned, take_next(sync_point));
+    free(sync_point);
 }
 
-void milestones_unlock(void) {
+void sync_points_unlock(void) {
     struct events events = abandoned;
     abandoned = (struct events){0};
-    pthread_mutex_unlock(&milestones_lock);
+    pthread_mutex_unlock(&sync_points_lock);
     for (size_t i = 0; i < events.count; i++)
         tolerate(rigel_event_signal_at(events.at[i], RIGEL_ECANCELED, NULL, 0));
     free(events.at);
 }
 
-bool milestones_cancel(void) {
-    pthread_mutex_lock(&milestones_lock);
+bool sync_points_cancel(void) {
+    pthread_mutex_lock(&sync_points_lock);
     bool any = awaited != NULL;
     while (awaited)
         events_add(&abandoned, take_next(awaited));
-    milestones_unlock();
+    sync_points_unlock();
     return any;
 }
 
-bool milestone_is_armed(const struct milestone *milestone) {
-    return milestone->rounds == 0 || milestone->is_rearmed;
+bool sync_point_is_armed(const struct sync_point *sync_point) {
+    return sync_point->rounds == 0 || sync_point->is_rearmed;
 }
 
-void milestone_rearm(struct milestone *milestone) {
-    milestone->is_rearmed = true;
+void sync_point_rearm(struct sync_point *sync_point) {
+    sync_point->is_rearmed = true;
 }
 
-bool milestone_is_reached(const struct milestone *milestone) {
-    return !milestone_is_armed(milestone) && !event_is_pending(milestone->latest);
+bool sync_point_is_reached(const struct sync_point *sync_point) {
+    return !sync_point_is_armed(sync_point) && !event_is_pending(sync_point->latest);
 }
 
-static uint64_t current_round(const struct milestone *milestone) {
-    return milestone->rounds - !milestone_is_armed(milestone);
+static uint64_t current_round(const struct sync_point *sync_point) {
+    return sync_point->rounds - !sync_point_is_armed(sync_point);
 }
 
-static rigel_event event_of_round(struct milestone *milestone, uint64_t round, call_site site) {
-    if (round < milestone->rounds)
-        return round + 1 == milestone->rounds && milestone->session == layer.session
-                   ? milestone->latest
+static rigel_event event_of_round(struct sync_point *sync_point, uint64_t round, call_site site) {
+    if (round < sync_point->rounds)
+        return round + 1 == sync_point->rounds && sync_point->epoch == layer.epoch
+                   ? sync_point->latest
                    : (rigel_event){0};
-    if (!milestone->next.serial) {
-        require(AS(site, rigel_event_create_at, &milestone->next, milestone->name));
-        if ((milestone->next_awaited = awaited))
-            awaited->link = &milestone->next_awaited;
-        milestone->link = &awaited;
-        awaited = milestone;
+    if (!sync_point->next.serial) {
+        require(AS(site, rigel_event_create_at, &sync_point->next, sync_point->name));
+        if ((sync_point->next_awaited = awaited))
+            awaited->link = &sync_point->next_awaited;
+        sync_point->link = &awaited;
+        awaited = sync_point;
     }
-    return milestone->next;
+    return sync_point->next;
 }
 
-rigel_event milestone_event(struct milestone *milestone, call_site site) {
-    return event_of_round(milestone, current_round(milestone), site);
+rigel_event sync_point_event(struct sync_point *sync_point, call_site site) {
+    return event_of_round(sync_point, current_round(sync_point), site);
 }
 
-rigel_event milestone_begin(struct milestone *milestone, call_site site) {
-    event_of_round(milestone, milestone->rounds, site);
-    milestone->rounds++;
-    milestone->is_rearmed = false;
-    milestone->session = layer.session;
-    return milestone->latest = take_next(milestone);
+rigel_event sync_point_begin(struct sync_point *sync_point, call_site site) {
+    event_of_round(sync_point, sync_point->rounds, site);
+    sync_point->rounds++;
+    sync_point->is_rearmed = false;
+    sync_point->epoch = layer.epoch;
+    return sync_point->latest = take_next(sync_point);
 }
 
 void dependencies_append(struct dependencies *list, struct dependency dependency) {
@@ -115,13 +115,13 @@ void dependencies_append(struct dependencies *list, struct dependency dependency
     list->at[list->count++] = dependency;
 }
 
-void dependencies_add(struct dependencies *list, struct milestone *milestone, call_site site) {
-    dependencies_append(list, (struct dependency){milestone_keep(milestone),
-                                                  current_round(milestone), site_keep(site)});
+void dependencies_add(struct dependencies *list, struct sync_point *sync_point, call_site site) {
+    dependencies_append(list, (struct dependency){sync_point_keep(sync_point),
+                                                  current_round(sync_point), site_keep(site)});
 }
 
 rigel_event dependency_event(const struct dependency *dependency) {
-    return event_of_round(dependency->milestone, dependency->round, dependency->site);
+    return event_of_round(dependency->sync_point, dependency->round, dependency->site);
 }
 
 void dependencies_advance(struct dependencies *list, struct events *events) {
@@ -133,7 +133,7 @@ void dependencies_advance(struct dependencies *list, struct events *events) {
 
 void dependencies_free(struct dependencies *list) {
     for (size_t i = 0; i < list->count; i++)
-        milestone_drop(list->at[i].milestone);
+        sync_point_drop(list->at[i].sync_point);
     free(list->at);
     *list = (struct dependencies){0};
 }

@@ -8,13 +8,13 @@
 
 #include "base/events.h"
 
-extern pthread_mutex_t milestones_lock;
+extern pthread_mutex_t sync_points_lock;
 
-struct milestone;
+struct sync_point;
 
 struct dependencies {
     struct dependency {
-        struct milestone *milestone;
+        struct sync_point *sync_point;
         uint64_t round;
         call_site site;
     } * at;
@@ -22,27 +22,27 @@ struct dependencies {
 };
 
 /* `latest` is the end of the last of the rounds that have begun. */
-struct milestone *milestone_new(const char *name, uint64_t rounds, rigel_event latest);
-struct milestone *milestone_keep(struct milestone *milestone);
-void milestone_drop(struct milestone *milestone);
+struct sync_point *sync_point_new(const char *name, uint64_t rounds, rigel_event latest);
+struct sync_point *sync_point_keep(struct sync_point *sync_point);
+void sync_point_drop(struct sync_point *sync_point);
 
 /* Drops the lock, and then fails what waits for milestones that have gone. */
-void milestones_unlock(void);
+void sync_points_unlock(void);
 
 /* Whether a wait would now be for a round that has not begun. */
-bool milestone_is_armed(const struct milestone *milestone);
-void milestone_rearm(struct milestone *milestone);
+bool sync_point_is_armed(const struct sync_point *sync_point);
+void sync_point_rearm(struct sync_point *sync_point);
 
 /* Whether a wait would return at once. */
-bool milestone_is_reached(const struct milestone *milestone);
+bool sync_point_is_reached(const struct sync_point *sync_point);
 
 /* The event that a wait needs now. */
-rigel_event milestone_event(struct milestone *milestone, call_site site);
+rigel_event sync_point_event(struct sync_point *sync_point, call_site site);
 
 /* Begins a round, and gives the event that must end it. */
-rigel_event milestone_begin(struct milestone *milestone, call_site site);
+rigel_event sync_point_begin(struct sync_point *sync_point, call_site site);
 
-void dependencies_add(struct dependencies *list, struct milestone *milestone, call_site site);
+void dependencies_add(struct dependencies *list, struct sync_point *sync_point, call_site site);
 /* Takes one over from another list. This alone needs no lock. */
 void dependencies_append(struct dependencies *list, struct dependency dependency);
 
@@ -55,6 +55,6 @@ void dependencies_free(struct dependencies *list);
 
 /* Cancels all that waits for a round that has not begun. Says whether there was such a round. It
  * takes the lock itself. */
-bool milestones_cancel(void);
+bool sync_points_cancel(void);
 
 #endif

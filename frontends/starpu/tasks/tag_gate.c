@@ -3,7 +3,7 @@
 #include "base/internal_task.h"
 
 struct gate {
-    rigel_body *step;
+    rigel_body *body;
     struct tag_use use;
     int on;
 };
@@ -25,12 +25,12 @@ static int pass(const rigel_call *call) {
     require(
         AS(late.site, rigel_event_create_at, passed, "a tag that was declared after the submit"));
     require(rigel_defer(call, *passed));
-    require(submit_step(late.site, &(rigel_task){.arg = RIGEL_VALUE(*gate),
-                                                 .on = gate->on,
-                                                 .after = &late.event,
-                                                 .after_count = 1,
-                                                 .callback = signal_passed,
-                                                 .callback_arg = passed}));
+    require(submit_brief(late.site, &(rigel_task){.arg = RIGEL_VALUE(*gate),
+                                                  .on = gate->on,
+                                                  .after = &late.event,
+                                                  .after_count = 1,
+                                                  .callback = signal_passed,
+                                                  .callback_arg = passed}));
     return 0;
 }
 
@@ -40,6 +40,6 @@ rigel_event tag_gate_submit(call_site site, struct tag_use use, int on,
     rigel_event end;
     rigel_task task = {.arg = RIGEL_VALUE(gate), .on = on, .done = &end};
     events_give_to(after, &task);
-    require(submit_step(site, &task));
+    require(submit_brief(site, &task));
     return end;
 }

@@ -8,7 +8,7 @@
 
 struct tag {
     starpu_tag_t id;
-    struct milestone *milestone;
+    struct sync_point *sync_point;
     struct dependencies dependencies;
     struct starpu_task *task;
 
@@ -68,7 +68,7 @@ static struct tag *find_or_add(starpu_tag_t id) {
         char name[32];
         snprintf(name, sizeof name, "tag 0x%" PRIx64, id);
         *place = allocate(1, sizeof **place);
-        **place = (struct tag){.id = id, .milestone = milestone_new(name, 0, (rigel_event){0})};
+        **place = (struct tag){.id = id, .sync_point = sync_point_new(name, 0, (rigel_event){0})};
         tag_count++;
     }
     return *place;
@@ -84,29 +84,30 @@ static void remove_at(struct tag **place) {
     *place = tag->next;
     tag_count--;
     dependencies_free(&tag->dependencies);
-    milestone_drop(tag->milestone);
+    sync_point_drop(tag->sync_point);
     free(tag);
 }
 
 static void lock_tags(call_site site) {
     die_if(check_up(site));
-    pthread_mutex_lock(&milestones_lock);
+    pthread_mutex_lock(&sync_points_lock);
 }
 
 void tags_close(void) {
-    pthread_mutex_lock(&milestones_lock);
+    pthread_mutex_lock(&sync_points_lock);
     for (size_t i = 0; i < bucket_count; i++)
         while (buckets[i])
             remove_at(&buckets[i]);
     free(buckets);
     buckets = NULL;
     bucket_count = 0;
-    milestones_unlock();
+    sync_points_unlock();
 }
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
 
-static struct milestone *take(struct starpu_task *task, struct events *after, struct tag_use *use) {
+static struct sync_point *take(struct starpu_task *task, struct events *after,
+                               struct tag_use *use) {
     struct tag *tag = find_or_add(task->tag_id);
     tag->task = task;
     tag->serial = ++last_serial;
@@ -116,21 +117,21 @@ static struct milestone *take(struct starpu_task *task, struct events *after, st
     tag->too_late = (call_site){0};
     *use = (struct tag_use){tag->id, tag->serial};
     dependencies_advance(&tag->dependencies, after);
-    return tag->milestone;
+    return tag->sync_point;
 }
 
 rigel_event tag_take(call_site site, struct starpu_task *task, bool is_repeated,
                      struct events *after, struct tag_use *use) {
-    struct milestone *milestone = take(task, after, use);
-    return is_repeated || milestone_is_armed(milestone) ? milestone_begin(milestone, site)
-                                                        : (rigel_event){0};
+    struct sync_point *sync_point = take(task, after, use);
+    return is_repeated || sync_point_is_armed(sync_point) ? sync_point_begin(sync_point, site)
+                                                          : (rigel_event){0};
 }
 
-struct milestone *tag_take_loosely(struct starpu_task *task, struct events *after,
-                                   struct tag_use *use) {
-    struct milestone *milestone = take(task, after, use);
-    milestone_rearm(milestone);
-    return milestone_keep(milestone);
+struct sync_point *tag_take_regenerating(struct starpu_task *task, struct events *after,
+                                         struct tag_use *use) {
+    struct sync_point *sync_point = take(task, after, use);
+    sync_point_rearm(sync_point);
+    return sync_point_keep(sync_point);
 }
 
 static struct late_dependency first_unmet(struct tag *tag) {
@@ -146,7 +147,7 @@ static struct late_dependency first_unmet(struct tag *tag) {
 
 struct late_dependency tag_find_late_dependency(struct tag_use use, bool starts) {
     struct late_dependency late = {0};
-    pthread_mutex_lock(&milestones_lock);
+    pthread_mutex_lock(&sync_points_lock);
     struct tag *tag = find(use.id);
     if (tag && tag->serial == use.serial && tag->stage == IS_SUBMITTED) {
         /* A program may close a cycle once the first task in it is ready to run. */
@@ -155,21 +156,21 @@ struct late_dependency tag_find_late_dependency(struct tag_use use, bool starts)
         if (starts && !late.event.serial)
             tag->stage = tag->regenerates ? IS_PAST : HAS_STARTED;
     }
-    milestones_unlock();
+    sync_points_unlock();
     return late;
 }
 
 void tags_note_wait_for_all(void) {
-    pthread_mutex_lock(&milestones_lock);
+    pthread_mutex_lock(&sync_points_lock);
     last_awaited_serial = last_serial;
-    milestones_unlock();
+    sync_points_unlock();
 }
 
-void tag_finish(call_site site, struct milestone *milestone, rigel_status status) {
-    pthread_mutex_lock(&milestones_lock);
-    rigel_event end = milestone_begin(milestone, site);
-    milestone_drop(milestone);
-    milestones_unlock();
+void tag_finish(call_site site, struct sync_point *sync_point, rigel_status status) {
+    pthread_mutex_lock(&sync_points_lock);
+    rigel_event end = sync_point_begin(sync_point, site);
+    sync_point_drop(sync_point);
+    sync_points_unlock();
     require(AS(site, rigel_event_signal_at, end, status));
 }
 
@@ -183,7 +184,7 @@ struct starpu_task *starpu_tag_get_task(starpu_tag_t id) {
     lock_tags(UNSITED);
     const struct tag *tag = find(id);
     struct starpu_task *task = tag ? tag->task : NULL;
-    milestones_unlock();
+    sync_points_unlock();
     return task;
 }
 
@@ -191,7 +192,7 @@ struct starpu_task *starpu_tag_get_task(starpu_tag_t id) {
 
 /* Whether the program could take a dependency that it declares now for one of a task that has
  * started. The task's own body and callback cannot. */
-static bool seems_to_wait(const struct tag *tag) {
+static bool is_too_late_for(const struct tag *tag) {
     const struct starpu_task *caller = this_frame ? this_frame->task : NULL;
     return tag->stage == HAS_STARTED && tag->serial > last_awaited_serial &&
            !(caller && caller->use_tag && caller->tag_id == tag->id);
@@ -201,13 +202,13 @@ void starpu_tag_declare_deps_array_at(call_site site, starpu_tag_t id, unsigned 
                                       starpu_tag_t *after) {
     lock_tags(site);
     for (unsigned i = 0; i < count; i++) {
-        struct milestone *earlier = find_or_add(after[i])->milestone;
+        struct sync_point *earlier = find_or_add(after[i])->sync_point;
         struct tag *tag = find_or_add(id);
         dependencies_add(&tag->dependencies, earlier, site);
-        if (seems_to_wait(tag) && !tag->too_late.call && !milestone_is_reached(earlier))
+        if (is_too_late_for(tag) && !tag->too_late.call && !sync_point_is_reached(earlier))
             tag->too_late = site_keep(site);
     }
-    milestones_unlock();
+    sync_points_unlock();
 }
 
 void tag_declare_list(call_site site, starpu_tag_t id, unsigned count, va_list list) {
@@ -229,8 +230,8 @@ int starpu_tag_wait_array_at(call_site site, unsigned count, starpu_tag_t *ids) 
     rigel_event *events = allocate(count, sizeof *events);
     lock_tags(site);
     for (unsigned i = 0; i < count; i++)
-        events[i] = milestone_event(find_or_add(ids[i])->milestone, site);
-    milestones_unlock();
+        events[i] = sync_point_event(find_or_add(ids[i])->sync_point, site);
+    sync_points_unlock();
     for (unsigned i = 0; i < count; i++) {
         rigel_status status = AS(site, rigel_wait_at, events[i]);
         error = error ? (tolerate(status), error) : result_of(status);
@@ -242,7 +243,7 @@ int starpu_tag_wait_array_at(call_site site, unsigned count, starpu_tag_t *ids) 
         if (tag && tag->stage == HAS_STARTED)
             tag->stage = IS_PAST;
     }
-    milestones_unlock();
+    sync_points_unlock();
     return error;
 }
 
@@ -252,12 +253,12 @@ int starpu_tag_wait_at(call_site site, starpu_tag_t id) {
 
 static void notify(call_site site, starpu_tag_t id, bool restarts) {
     lock_tags(site);
-    struct milestone *milestone = find_or_add(id)->milestone;
+    struct sync_point *sync_point = find_or_add(id)->sync_point;
     rigel_event end =
-        milestone_is_armed(milestone) ? milestone_begin(milestone, site) : (rigel_event){0};
+        sync_point_is_armed(sync_point) ? sync_point_begin(sync_point, site) : (rigel_event){0};
     if (restarts)
-        milestone_rearm(milestone);
-    milestones_unlock();
+        sync_point_rearm(sync_point);
+    sync_points_unlock();
     if (end.serial)
         require(AS(site, rigel_event_signal_at, end, RIGEL_OK));
 }
@@ -273,10 +274,10 @@ void starpu_tag_notify_restart_from_apps_at(call_site site, starpu_tag_t id) {
 void starpu_tag_restart(starpu_tag_t id) {
     lock_tags(UNSITED);
     struct tag *tag = find_or_add(id);
-    milestone_rearm(tag->milestone);
+    sync_point_rearm(tag->sync_point);
     tag->stage = IS_PAST;
     tag->too_late = (call_site){0};
-    milestones_unlock();
+    sync_points_unlock();
 }
 
 void starpu_tag_remove(starpu_tag_t id) {
@@ -286,5 +287,5 @@ void starpu_tag_remove(starpu_tag_t id) {
     struct tag **place = bucket_count ? place_of(id) : NULL;
     if (place && *place)
         remove_at(place);
-    milestones_unlock();
+    sync_points_unlock();
 }

@@ -16,8 +16,8 @@ rigel_event tag_take(call_site site, struct starpu_task *task, bool is_repeated,
                      struct events *after, struct tag_use *use);
 /* The same for a task that regenerates. Its tag's round begins only at tag_finish, so the program
  * can still notify the tag, and so start a cycle that is submitted already. */
-struct milestone *tag_take_loosely(struct starpu_task *task, struct events *after,
-                                   struct tag_use *use);
+struct sync_point *tag_take_regenerating(struct starpu_task *task, struct events *after,
+                                         struct tag_use *use);
 void tag_forget_task(starpu_tag_t id, const struct starpu_task *task);
 
 /* A dependency that was declared after the task's submit, and has not been met. */
@@ -32,8 +32,8 @@ struct late_dependency tag_find_late_dependency(struct tag_use use, bool starts)
 /* The program has waited for all tasks, so it declares further dependencies for later ones. */
 void tags_note_wait_for_all(void);
 
-/* Ends a round of what tag_take_loosely gave, and lets go of it. */
-void tag_finish(call_site site, struct milestone *milestone, rigel_status status);
+/* Ends a round of what tag_take_regenerating gave, and lets go of it. */
+void tag_finish(call_site site, struct sync_point *sync_point, rigel_status status);
 
 void tag_declare_list(call_site site, starpu_tag_t id, unsigned count, va_list list);
 

@@ -41,9 +41,9 @@ void starpu_task_clean(struct starpu_task *task) {
         if (job->returned != job->runs && layer_is_up())
             die(UNSITED, "the task has not run yet");
         if (job->has_tag) {
-            pthread_mutex_lock(&milestones_lock);
+            pthread_mutex_lock(&sync_points_lock);
             tag_forget_task(job->tag, task);
-            pthread_mutex_unlock(&milestones_lock);
+            pthread_mutex_unlock(&sync_points_lock);
         }
         if (job->owns_profiling_info) {
             free(task->profiling_info);
@@ -51,7 +51,7 @@ void starpu_task_clean(struct starpu_task *task) {
         }
         job->is_cleaned = true;
         task->starpu_private = NULL;
-        job_unlock_and_leave(job);
+        job_unlock_and_drop(job);
     }
     free(task->dyn_handles);
     free(task->dyn_modes);
@@ -62,7 +62,7 @@ void starpu_task_clean(struct starpu_task *task) {
 void starpu_task_destroy(struct starpu_task *task) {
     if (task->starpu_private) {
         struct job *job = job_lock(task);
-        bool is_in_use = job->is_doomed = job->open_runs > 0;
+        bool is_in_use = job->is_to_be_destroyed = job->open_runs > 0;
         pthread_mutex_unlock(&job->lock);
         if (is_in_use)
             return;

@@ -19,8 +19,8 @@ int starpu_task_wait_array_at(call_site site, struct starpu_task **tasks, unsign
 
 /* StarPU does not count a hold among the tasks. */
 static size_t pending_tasks(size_t (*count)(void)) {
-    size_t holds = stand_in_count(), pending = count();
-    size_t holds_now = stand_in_count(); /* another thread may have taken or released one */
+    size_t holds = proxy_count(), pending = count();
+    size_t holds_now = proxy_count(); /* another thread may have taken or released one */
     holds = STARPU_MIN(holds, holds_now);
     return pending - STARPU_MIN(holds, pending);
 }
@@ -52,7 +52,7 @@ int starpu_task_wait_for_all_at(call_site site) {
     if (error || (error = check_may_block(site)))
         return error;
     /* Rigel would wait for the release too. A failure is then left for a later call to report. */
-    if (stand_in_count())
+    if (proxy_count())
         await_at_most(site, 0);
     else
         error = result_of(wait_all_as(site));

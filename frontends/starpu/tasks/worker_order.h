@@ -4,13 +4,13 @@
 
 #include "tasks/sync_point.h"
 
-static inline bool has_turn(const struct starpu_task *task) {
+static inline bool has_worker_order(const struct starpu_task *task) {
     return task->execute_on_a_specific_worker && task->workerorder;
 }
 
 /* Adds the end of the turn before, and gives the event that ends this one. Milestones' lock. */
-rigel_event turn_take(call_site site, const struct starpu_task *task, struct events *after);
+rigel_event worker_order_take(call_site site, const struct starpu_task *task, struct events *after);
 
-void turns_close(void);
+void worker_orders_close(void);
 
 #endif
