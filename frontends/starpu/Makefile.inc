@@ -21,6 +21,8 @@ EXTRA_DIST += frontends/starpu/starpu.map
 
 frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/acquire.c \
+	frontends/starpu/base/alloc.c \
+	frontends/starpu/base/alloc.h \
 	frontends/starpu/base/clock.c \
 	frontends/starpu/base/cuda.c \
 	frontends/starpu/base/cuda.h \
@@ -40,8 +42,11 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/profiling.c \
 	frontends/starpu/base/profiling.h \
 	frontends/starpu/base/report.c \
+	frontends/starpu/base/report.h \
 	frontends/starpu/base/sites.c \
 	frontends/starpu/base/sites.h \
+	frontends/starpu/base/state.c \
+	frontends/starpu/base/state.h \
 	frontends/starpu/base/workers.c \
 	frontends/starpu/base/workers.h \
 	frontends/starpu/cuda_libraries.c \

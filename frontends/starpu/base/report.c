@@ -1,11 +1,9 @@
 /* Reports, in the form of Rigel's own. */
-#include "base/layer.h"
+#include "base/report.h"
 
 enum {
     REPORT_ROOM = 4096
 };
-
-struct layer layer;
 
 static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER;
 static char last_returned[REPORT_ROOM];
@@ -137,21 +135,6 @@ int refuse_while_down(call_site site) {
 void require_node(call_site site, long node) {
     if (!node_exists(node))
         die(site, "there is no memory node %ld among the %d", node, layer.devices + 1);
-}
-
-static void *granted(void *ptr, size_t count, size_t size) {
-    if (!ptr)
-        die((call_site){.call = "the StarPU layer"}, "out of memory for %zu items of %zu bytes",
-            count, size);
-    return ptr;
-}
-
-void *allocate(size_t count, size_t size) {
-    return granted(calloc(STARPU_MAX(count, 1), size), count, size);
-}
-
-void *reallocate(void *ptr, size_t count, size_t size) {
-    return granted(reallocarray(ptr, STARPU_MAX(count, 1), size), count, size);
 }
 
 /* ---- The program's own assertions. They abort, so that a debugger stops there. ----------------
