@@ -51,8 +51,11 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/workers.h \
 	frontends/starpu/cuda_libraries.c \
 	frontends/starpu/cuda_libraries.h \
+	frontends/starpu/data/annex.h \
 	frontends/starpu/data/builtin_ops.c \
 	frontends/starpu/data/copies.c \
+	frontends/starpu/data/copies.h \
+	frontends/starpu/data/dense.c \
 	frontends/starpu/data/fifo.c \
 	frontends/starpu/data/fifo.h \
 	frontends/starpu/data/filters.c \
@@ -74,11 +77,15 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/data/proxy_task.h \
 	frontends/starpu/data/refresh.c \
 	frontends/starpu/data/refresh.h \
+	frontends/starpu/data/registry.c \
+	frontends/starpu/data/registry.h \
 	frontends/starpu/data/replicas.c \
+	frontends/starpu/data/replicas.h \
 	frontends/starpu/data/shapes.c \
 	frontends/starpu/data/shapes.h \
 	frontends/starpu/data/sparse.c \
 	frontends/starpu/data/unregister.c \
+	frontends/starpu/data/unregister.h \
 	frontends/starpu/hooks.c \
 	frontends/starpu/hooks.h \
 	frontends/starpu/init.c \

@@ -5,9 +5,9 @@
 #include "base/sites.h"
 #include "data/fifo.h"
 #include "data/interface.h"
-#include "data/managed.h"
 #include "data/proxy_task.h"
 #include "data/refresh.h"
+#include "data/replicas.h"
 #include "tasks/reduction.h"
 
 struct request {

@@ -2,6 +2,8 @@
 #ifndef RIGEL_STARPU_HOOKS_H
 #define RIGEL_STARPU_HOOKS_H
 
+#include "data/annex.h"
+
 #include <rigel.h>
 #include <starpu.h>
 
@@ -32,11 +34,6 @@ int starpu_rigel_task_vinsert(starpu_rigel_site site, struct starpu_codelet *cl,
 int starpu_rigel_submit_built(starpu_rigel_site site, struct starpu_task *task);
 
 /* ---- Handles --------------------------------------------------------------------------------- */
-
-/* Something that lives as long as a handle. `end` may run on any thread, and must not block. */
-struct starpu_rigel_annex {
-    void (*end)(struct starpu_rigel_annex *annex);
-};
 
 struct starpu_rigel_insight {
     rigel_handle rigel; /* to write through it, get it from starpu_rigel_handle */

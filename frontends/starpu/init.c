@@ -2,8 +2,8 @@
 #include "base/frame.h"
 #include "base/workers.h"
 #include "cuda_libraries.h"
-#include "data/handle.h"
 #include "data/memory.h"
+#include "data/registry.h"
 #include "settings.h"
 #include "tasks/pause.h"
 #include "tasks/tags.h"
@@ -105,7 +105,8 @@ static int start(call_site site, struct starpu_conf *conf) {
     starpu_sched_set_min_priority(has_bounds ? conf->global_sched_ctx_min_priority : INT_MIN);
     starpu_sched_set_max_priority(has_bounds ? conf->global_sched_ctx_max_priority : INT_MAX);
     atomic_store(&layer.is_up, true);
-    handles_open(site);
+    starpu_data_set_default_sequential_consistency_flag(1);
+    starpu_void_data_register_at(site, &dummy_handle);
     if (settings.bindid_count)
         starpu_execute_on_each_worker_at(site, bind_worker, &settings, STARPU_CPU);
     starpu_profiling_init();

@@ -1,5 +1,5 @@
 /* A library that used the layer is being unloaded: see starpu_rigel_unload.h. */
-#include "data/handle.h"
+#include "data/registry.h"
 #include "tasks/codelet.h"
 
 void starpu_rigel_forget_library(const void *address) {

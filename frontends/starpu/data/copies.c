@@ -1,5 +1,63 @@
 /* The copies that a program's any_to_any makes. */
-#include "data/managed.h"
+#include "data/copies.h"
+
+#include "base/cuda.h"
+
+static _Thread_local bool has_failed_copy;
+
+struct method {
+    starpu_rigel_copy *copy;
+    starpu_rigel_stream_copy *stream_copy;
+};
+
+/* A simulated device's memory is the host's. */
+static struct method method_for(const struct starpu_data_copy_methods *methods, unsigned from_node,
+                                unsigned to_node) {
+    if (node_is_gpu(from_node) && node_is_gpu(to_node))
+        return (struct method){methods->cuda_to_cuda, methods->cuda_to_cuda_async};
+    if (node_is_gpu(from_node))
+        return (struct method){methods->cuda_to_ram, methods->cuda_to_ram_async};
+    if (node_is_gpu(to_node))
+        return (struct method){methods->ram_to_cuda, methods->ram_to_cuda_async};
+    return (struct method){methods->ram_to_ram, NULL};
+}
+
+bool can_copy(const struct starpu_data_copy_methods *methods, unsigned from_node,
+              unsigned to_node) {
+    if (!methods || methods->any_to_any)
+        return methods != NULL;
+    struct method method = method_for(methods, from_node, to_node);
+    return method.copy || method.stream_copy;
+}
+
+int fail_interface(const struct starpu_data_interface_ops *ops, const char *what, int number) {
+    char text[256];
+    snprintf(text, sizeof text, "interface \"%.100s\": %s %d", ops->name ? ops->name : "", what,
+             number);
+    return rigel_fail(text);
+}
+
+int copy_interface(const struct starpu_data_interface_ops *ops, void *from, unsigned from_node,
+                   void *to, unsigned to_node) {
+    const struct starpu_data_copy_methods *methods = ops->copy_methods;
+    if (methods && methods->any_to_any) {
+        has_failed_copy = false;
+        int result = methods->any_to_any(from, from_node, to, to_node, NULL);
+        if (has_failed_copy)
+            return rigel_fail(rigel_error_message());
+        return result && result != -EAGAIN ? fail_interface(ops, "its any_to_any returned", result)
+                                           : 0;
+    }
+    struct method method = methods ? method_for(methods, from_node, to_node) : (struct method){0};
+    if (!method.copy && !method.stream_copy)
+        return fail_interface(ops, "it has no method to copy to node", (int)to_node);
+    int result = method.copy ? method.copy(from, from_node, to, to_node)
+                             : method.stream_copy(from, from_node, to, to_node, NULL);
+    if (result && result != -EAGAIN)
+        return fail_interface(ops, "its copy method returned", result);
+    /* Even cudaMemcpy may return before the data has arrived. */
+    return node_is_gpu(from_node) || node_is_gpu(to_node) ? cuda_finish(NULL) : 0;
+}
 
 int starpu_interface_copy3d(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
                             size_t to_offset, unsigned to_node, size_t row_bytes, size_t rows,
@@ -18,7 +76,7 @@ int starpu_interface_copy3d(uintptr_t from, size_t from_offset, unsigned from_no
     rigel_status status = rigel_copy(&target, device_of(to_node), &source, device_of(from_node));
     /* Copy methods take any other result for "under way", and lose it. */
     if (status)
-        note_copy_failure();
+        has_failed_copy = true;
     return result_of(status);
 }
 

@@ -131,30 +131,7 @@ static inline void require_handle(call_site site, const data_record *handle) {
         die_quietly();
 }
 
-/* A record with room for its interfaces. Once Rigel knows it, handle_publish has it freed in time.
- */
-data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
-void handle_publish(data_record *handle);
-
 /* A handle that is always there and holds nothing. */
 extern data_record *dummy_handle;
-
-void handles_open(call_site site);
-/* Submits the end of each handle that is still registered. */
-void handles_abandon(call_site site);
-void handles_close(void);
-
-/* Marks the handles that point to the library's code, which is about to be unloaded. */
-void handles_forget(struct loaded_library library);
-
-void handle_note_bypass(data_record *handle, rigel_event end);
-void handle_await_bypasses(call_site site, data_record *handle);
-
-/* Waits for the handle's tasks, and for those that they submit on it. Rigel refuses such tasks once
- * the end of a handle or a view is in the order. */
-void handle_drain(call_site site, data_record *handle);
-
-/* Starts the copies that a write-through mask asks for. */
-void write_through(call_site site, rigel_handle handle, uint32_t mask);
 
 #endif

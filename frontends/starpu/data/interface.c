@@ -1,10 +1,7 @@
 /* Finding a handle's interface on a node, and what its operations say about it. */
 #include "data/interface.h"
 
-#include "base/descriptor.h"
 #include "base/frame.h"
-#include "data/managed.h"
-#include "data/shapes.h"
 
 /* What the running body got for it: perhaps scratch space, or a partial result. */
 static void *in_this_body(const data_record *handle, unsigned node) {
@@ -99,32 +96,6 @@ int starpu_data_pointer_is_inside(starpu_data_handle_t handle, unsigned node, vo
 
 void *starpu_data_get_local_ptr(starpu_data_handle_t handle) {
     return starpu_data_handle_to_pointer(handle, local_node(handle));
-}
-
-struct starpu_data_interface_ops *starpu_data_get_interface_ops(starpu_data_handle_t handle) {
-    require_handle(UNSITED, handle);
-    return handle->ops;
-}
-
-enum starpu_data_interface_id starpu_data_get_interface_id(starpu_data_handle_t handle) {
-    require_handle(UNSITED, handle);
-    return handle->ops->interfaceid;
-}
-
-int starpu_data_get_home_node(starpu_data_handle_t handle) {
-    require_handle(UNSITED, handle);
-    return handle->home_node;
-}
-
-size_t starpu_data_get_size(starpu_data_handle_t handle) {
-    require_handle(UNSITED, handle);
-    return handle->ops->get_size ? handle->ops->get_size(handle) : 0;
-}
-
-size_t starpu_data_get_alloc_size(starpu_data_handle_t handle) {
-    require_handle(UNSITED, handle);
-    return handle->ops->get_alloc_size ? handle->ops->get_alloc_size(handle)
-                                       : starpu_data_get_size(handle);
 }
 
 /* ---- Packing --------------------------------------------------------------------------------- */

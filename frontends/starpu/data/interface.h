@@ -2,6 +2,7 @@
 #ifndef RIGEL_STARPU_DATA_INTERFACE_H
 #define RIGEL_STARPU_DATA_INTERFACE_H
 
+#include "data/copies.h"
 #include "data/managed.h"
 #include "data/shapes.h"
 

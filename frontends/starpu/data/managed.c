@@ -1,72 +1,11 @@
 #include "data/managed.h"
 
-#include "base/cuda.h"
+#include "data/copies.h"
 #include "data/memory.h"
 
 enum {
     SLACK = 4 * DEVICE_ALIGNMENT /* so that a few arrays fit, each one aligned */
 };
-
-/* ---- Copying --------------------------------------------------------------------------------- */
-
-static _Thread_local bool has_failed_copy;
-
-void note_copy_failure(void) {
-    has_failed_copy = true;
-}
-
-struct method {
-    starpu_rigel_copy *copy;
-    starpu_rigel_stream_copy *stream_copy;
-};
-
-/* A simulated device's memory is the host's. */
-static struct method method_for(const struct starpu_data_copy_methods *methods, unsigned from_node,
-                                unsigned to_node) {
-    if (node_is_gpu(from_node) && node_is_gpu(to_node))
-        return (struct method){methods->cuda_to_cuda, methods->cuda_to_cuda_async};
-    if (node_is_gpu(from_node))
-        return (struct method){methods->cuda_to_ram, methods->cuda_to_ram_async};
-    if (node_is_gpu(to_node))
-        return (struct method){methods->ram_to_cuda, methods->ram_to_cuda_async};
-    return (struct method){methods->ram_to_ram, NULL};
-}
-
-static bool can_copy(const struct starpu_data_copy_methods *methods, unsigned from_node,
-                     unsigned to_node) {
-    if (!methods || methods->any_to_any)
-        return methods != NULL;
-    struct method method = method_for(methods, from_node, to_node);
-    return method.copy || method.stream_copy;
-}
-
-static int complain(const struct starpu_data_interface_ops *ops, const char *what, int number) {
-    char text[256];
-    snprintf(text, sizeof text, "interface \"%.100s\": %s %d", ops->name ? ops->name : "", what,
-             number);
-    return rigel_fail(text);
-}
-
-int copy_interface(const struct starpu_data_interface_ops *ops, void *from, unsigned from_node,
-                   void *to, unsigned to_node) {
-    const struct starpu_data_copy_methods *methods = ops->copy_methods;
-    if (methods && methods->any_to_any) {
-        has_failed_copy = false;
-        int result = methods->any_to_any(from, from_node, to, to_node, NULL);
-        if (has_failed_copy)
-            return rigel_fail(rigel_error_message());
-        return result && result != -EAGAIN ? complain(ops, "its any_to_any returned", result) : 0;
-    }
-    struct method method = methods ? method_for(methods, from_node, to_node) : (struct method){0};
-    if (!method.copy && !method.stream_copy)
-        return complain(ops, "it has no method to copy to node", (int)to_node);
-    int result = method.copy ? method.copy(from, from_node, to, to_node)
-                             : method.stream_copy(from, from_node, to, to_node, NULL);
-    if (result && result != -EAGAIN)
-        return complain(ops, "its copy method returned", result);
-    /* Even cudaMemcpy may return before the data has arrived. */
-    return node_is_gpu(from_node) || node_is_gpu(to_node) ? cuda_finish(NULL) : 0;
-}
 
 static int copy(void *arg, rigel_place to, rigel_place from) {
     data_record *handle = arg;
@@ -107,7 +46,8 @@ void *managed_interface(data_record *handle, unsigned node, void *block) {
     bool has_memory = memory->is_allocated;
     pthread_mutex_unlock(&handle->lock);
     if (!has_memory)
-        complain(handle->ops, "allocate_data_on_node is missing, or failed on node", (int)node);
+        fail_interface(handle->ops, "allocate_data_on_node is missing, or failed on node",
+                       (int)node);
     return has_memory ? interface : NULL;
 }
 

@@ -15,11 +15,4 @@ void *managed_interface(data_record *handle, unsigned node, void *block);
 
 void managed_end(data_record *handle);
 
-/* Copies between two interfaces of one kind, plain or not. Returns as a body does. */
-int copy_interface(const struct starpu_data_interface_ops *ops, void *from, unsigned from_node,
-                   void *to, unsigned to_node);
-
-/* Fails the copy_interface that this thread is in, with Rigel's message. */
-void note_copy_failure(void);
-
 #endif

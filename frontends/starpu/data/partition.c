@@ -1,8 +1,8 @@
 /* Cuts. A filter runs on the interface in main memory, and its pieces become a view of Rigel's. */
 #include "base/frame.h"
 #include "data/interface.h"
-#include "data/managed.h"
-#include "data/shapes.h"
+#include "data/registry.h"
+#include "data/unregister.h"
 
 static data_record *new_piece(data_record *whole, struct starpu_data_interface_ops *ops) {
     data_record *piece = handle_new(ops, whole->home_node);

@@ -8,6 +8,32 @@ static void handle_set_flag(data_record *handle, unsigned flag, bool is_set) {
         atomic_fetch_and(&handle->flags, ~flag);
 }
 
+struct starpu_data_interface_ops *starpu_data_get_interface_ops(starpu_data_handle_t handle) {
+    require_handle(UNSITED, handle);
+    return handle->ops;
+}
+
+enum starpu_data_interface_id starpu_data_get_interface_id(starpu_data_handle_t handle) {
+    require_handle(UNSITED, handle);
+    return handle->ops->interfaceid;
+}
+
+int starpu_data_get_home_node(starpu_data_handle_t handle) {
+    require_handle(UNSITED, handle);
+    return handle->home_node;
+}
+
+size_t starpu_data_get_size(starpu_data_handle_t handle) {
+    require_handle(UNSITED, handle);
+    return handle->ops->get_size ? handle->ops->get_size(handle) : 0;
+}
+
+size_t starpu_data_get_alloc_size(starpu_data_handle_t handle) {
+    require_handle(UNSITED, handle);
+    return handle->ops->get_alloc_size ? handle->ops->get_alloc_size(handle)
+                                       : starpu_data_get_size(handle);
+}
+
 void starpu_data_set_name(starpu_data_handle_t handle, const char *name) {
     require_handle(UNSITED, handle);
     require(rigel_set_name(handle->rigel, name));

@@ -5,6 +5,7 @@
 #include "data/fifo.h"
 #include "data/interface.h"
 #include "data/refresh.h"
+#include "data/unregister.h"
 
 struct proxy {
     call_site site;

@@ -1,7 +1,8 @@
 /* Where a handle's copies are, and hints about where they should be. */
+#include "data/replicas.h"
+
 #include "base/frame.h"
 #include "base/internal_task.h"
-#include "data/handle.h"
 
 static void send_to(call_site site, rigel_handle handle, unsigned node) {
     tolerate(node == STARPU_MAIN_RAM ? AS(site, rigel_write_back_at, handle)

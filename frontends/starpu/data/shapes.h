@@ -12,8 +12,6 @@ union shape {
     struct starpu_block_interface block;
 };
 
-bool shape_is_built_in(const struct starpu_data_interface_ops *ops);
-
 /* The elements that an interface of that kind describes. */
 rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface);
 

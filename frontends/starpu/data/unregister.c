@@ -1,8 +1,9 @@
 /* Waiting for a handle's tasks, and ending it or its contents. */
+#include "data/unregister.h"
+
 #include "base/frame.h"
 #include "base/internal_task.h"
 #include "base/sites.h"
-#include "data/handle.h"
 
 /* ---- Tasks outside the order ----------------------------------------------------------------- */
 

@@ -4,8 +4,6 @@
 #include "base/frame.h"
 #include "base/profiling.h"
 #include "data/interface.h"
-#include "data/managed.h"
-#include "data/shapes.h"
 #include "tasks/admission.h"
 #include "tasks/codelet.h"
 #include "tasks/prologue.h"

@@ -1,8 +1,8 @@
 /* Tasks that the layer makes on the program's behalf. */
 #include "base/frame.h"
 #include "base/workers.h"
-#include "data/managed.h"
-#include "data/shapes.h"
+#include "data/copies.h"
+#include "data/handle.h"
 #include "tasks/codelet.h"
 
 /* ---- Tasks without a codelet ----------------------------------------------------------------- */

@@ -5,6 +5,7 @@
 #include "base/internal_task.h"
 #include "base/profiling.h"
 #include "base/sites.h"
+#include "data/unregister.h"
 #include "tasks/pause.h"
 #include "tasks/submit.h"
 #include "tasks/tag_gate.h"

@@ -3,6 +3,7 @@
 #include "base/frame.h"
 #include "data/fifo.h"
 #include "data/guard.h"
+#include "data/replicas.h"
 #include "tasks/insert.h"
 #include "tasks/pause.h"
 #include "tasks/reduction.h"
