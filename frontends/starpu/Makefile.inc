@@ -96,8 +96,12 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/body.c \
 	frontends/starpu/tasks/body.h \
 	frontends/starpu/tasks/build.c \
+	frontends/starpu/tasks/build.h \
 	frontends/starpu/tasks/codelet.c \
 	frontends/starpu/tasks/codelet.h \
+	frontends/starpu/tasks/codelet_table.c \
+	frontends/starpu/tasks/codelet_table.h \
+	frontends/starpu/tasks/current_task.c \
 	frontends/starpu/tasks/dependencies.c \
 	frontends/starpu/tasks/dependencies.h \
 	frontends/starpu/tasks/helper_tasks.c \
@@ -107,6 +111,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/job.h \
 	frontends/starpu/tasks/pause.c \
 	frontends/starpu/tasks/pause.h \
+	frontends/starpu/tasks/placement.c \
+	frontends/starpu/tasks/placement.h \
 	frontends/starpu/tasks/postpone.c \
 	frontends/starpu/tasks/postpone.h \
 	frontends/starpu/tasks/prologue.c \
@@ -123,6 +129,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/tags.h \
 	frontends/starpu/tasks/task.c \
 	frontends/starpu/tasks/task_list.c \
+	frontends/starpu/tasks/task_submit.c \
+	frontends/starpu/tasks/task_submit.h \
 	frontends/starpu/tasks/values.c \
 	frontends/starpu/tasks/waiting.c \
 	frontends/starpu/tasks/worker_order.c \

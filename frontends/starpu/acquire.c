@@ -8,7 +8,7 @@
 #include "data/proxy_task.h"
 #include "data/refresh.h"
 #include "data/replicas.h"
-#include "tasks/reduction.h"
+#include "tasks/submit.h"
 
 struct request {
     call_site site;

@@ -2,8 +2,10 @@
 
 #include "base/sites.h"
 #include "data/interface.h"
+#include "tasks/build.h"
 #include "tasks/insert.h"
 #include "tasks/reduction.h"
+#include "tasks/submit.h"
 
 void starpu_rigel_report(call_site site, const char *text) {
     warn(site, "%s", text);
@@ -45,4 +47,42 @@ int starpu_rigel_clear(call_site site, starpu_data_handle_t handle) {
 int starpu_rigel_merge(call_site site, starpu_data_handle_t result,
                        starpu_data_handle_t contribution) {
     return submit_reduction_merge(site, result, contribution);
+}
+
+static unsigned declared_mode(const struct starpu_codelet *cl, int index) {
+    bool is_declared = cl && index < cl->nbuffers && (index < STARPU_NMAXBUFS || cl->dyn_modes);
+    return is_declared ? STARPU_CODELET_GET_MODE(cl, index) : 0;
+}
+
+int starpu_rigel_survey(call_site site, const struct starpu_codelet *cl, va_list list,
+                        struct starpu_rigel_survey *survey) {
+    int error = 0, count = 0;
+    va_list copy;
+    va_copy(copy, list);
+    for (int keyword; !error && (keyword = va_arg(copy, int));) {
+        if (is_mode(keyword) && keyword != STARPU_NONE) {
+            survey->add(survey, va_arg(copy, starpu_data_handle_t), (unsigned)keyword);
+            count++;
+        } else if (keyword == STARPU_DATA_ARRAY) {
+            starpu_data_handle_t *handles = va_arg(copy, starpu_data_handle_t *);
+            for (int i = 0, length = va_arg(copy, int); i < length; i++)
+                survey->add(survey, handles[i], declared_mode(cl, count++));
+        } else if (keyword == STARPU_DATA_MODE_ARRAY) {
+            const struct starpu_data_descr *descrs = va_arg(copy, struct starpu_data_descr *);
+            for (int i = 0, length = va_arg(copy, int); i < length; i++, count++)
+                survey->add(survey, descrs[i].handle,
+                            descrs[i].mode ? descrs[i].mode : declared_mode(cl, count));
+        } else if (keyword == STARPU_EXECUTE_ON_NODE) {
+            survey->rank = va_arg(copy, int);
+        } else if (keyword == STARPU_EXECUTE_ON_DATA) {
+            survey->follows_data = true;
+            survey->data = va_arg(copy, starpu_data_handle_t);
+        } else if (keyword == STARPU_NODE_SELECTION_POLICY) {
+            survey->policy = va_arg(copy, int);
+        } else {
+            error = skip_keyword(site, keyword, &copy);
+        }
+    }
+    va_end(copy);
+    return error;
 }

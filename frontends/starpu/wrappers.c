@@ -1,5 +1,6 @@
 /* The plain functions behind the macros that add a site: for build systems that probe for them,
  * for function pointers, and for other languages. */
+#include "tasks/build.h"
 #include "tasks/dependencies.h"
 #include "tasks/insert.h"
 #include "tasks/tags.h"

@@ -29,4 +29,12 @@ struct descriptor {
     struct operand operands[];
 };
 
+static inline unsigned local_mode(unsigned mode) {
+    return mode & STARPU_MPI_REDUX ? STARPU_RW | STARPU_COMMUTE : mode;
+}
+
+static inline void *cl_arg_of(const struct descriptor *descriptor, size_t count) {
+    return descriptor->has_values ? (void *)&descriptor->operands[count] : descriptor->cl_arg;
+}
+
 #endif

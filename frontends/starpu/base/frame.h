@@ -9,6 +9,7 @@ struct frame {
     const struct descriptor *descriptor; /* these two: NULL outside a task's body */
     void **buffers;
     struct starpu_task *task; /* NULL until the body of an inserted task asks for it */
+    void (*on_return)(struct frame *frame);
     int worker;
     int failure; /* what the body is to return */
     unsigned implementation;

@@ -54,6 +54,10 @@ static inline bool node_is_gpu(unsigned node) {
     return node != STARPU_MAIN_RAM && layer.cuda_ordinal[device_of(node)] >= 0;
 }
 
+static inline bool worker_is_gpu(int worker) {
+    return node_is_gpu(node_of(layer.device_of[worker]));
+}
+
 static inline bool layer_is_up(void) {
     return atomic_load_explicit(&layer.is_up, memory_order_acquire);
 }

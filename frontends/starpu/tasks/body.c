@@ -1,7 +1,6 @@
 #include "tasks/body.h"
 
 #include "base/cuda.h"
-#include "base/frame.h"
 #include "base/profiling.h"
 #include "data/interface.h"
 #include "tasks/admission.h"
@@ -14,12 +13,8 @@ enum {
 
 static resumable resume;
 
-static void *cl_arg_of(const struct descriptor *descriptor, size_t count) {
-    return descriptor->has_values ? (void *)&descriptor->operands[count] : descriptor->cl_arg;
-}
-
 /* Whether the function has succeeded so far; on a GPU, after waiting for it if asked to. */
-static bool has_succeeded(struct frame *frame, bool waits) {
+bool body_has_succeeded(struct frame *frame, bool waits) {
     if (frame->failure || !node_is_gpu(node_of(frame->call->device)))
         return !frame->failure;
     if (!(frame->failure = cuda_peek_error()) && waits)
@@ -30,7 +25,7 @@ static bool has_succeeded(struct frame *frame, bool waits) {
 static void call_timed(struct frame *frame, starpu_cpu_func_t function, void *cl_arg) {
     double start = starpu_timing_now();
     function(frame->buffers, cl_arg);
-    if (!has_succeeded(frame, true))
+    if (!body_has_succeeded(frame, true))
         return;
     double end = starpu_timing_now();
     struct starpu_task *task = frame->task;
@@ -79,7 +74,8 @@ static void call_staged(struct frame *frame, starpu_cpu_func_t function) {
     if (!frame->failure)
         call(frame, function, frame->task->cl_arg);
     for (size_t i = 0; i < count; i++)
-        if (operands[i].is_on_host && (operands[i].mode & STARPU_W) && has_succeeded(frame, true))
+        if (operands[i].is_on_host && (operands[i].mode & STARPU_W) &&
+            body_has_succeeded(frame, true))
             frame->failure = copy_interface(operands[i].handle->ops, frame->buffers[i],
                                             STARPU_MAIN_RAM, local[i], node);
     memcpy(frame->buffers, local, count * sizeof *local);
@@ -88,7 +84,7 @@ static void call_staged(struct frame *frame, starpu_cpu_func_t function) {
 
 /* ---- A starpu_task --------------------------------------------------------------------------- */
 
-static void show_interfaces(struct starpu_task *task, const struct frame *frame) {
+void body_show_interfaces(struct starpu_task *task, const struct frame *frame) {
     memcpy(task->interfaces, frame->buffers, sizeof task->interfaces);
     task->dyn_interfaces = task->dyn_handles ? frame->buffers : NULL;
 }
@@ -116,9 +112,9 @@ static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t
     struct starpu_task *task = frame->task = run->task;
     /* A prologue comes after the task's predecessors, which on a GPU may only be queued so far. */
     bool has_prologue = task->prologue_callback_func || task->prologue_callback_pop_func;
-    if (has_prologue && !has_succeeded(frame, true))
+    if (has_prologue && !body_has_succeeded(frame, true))
         return;
-    show_interfaces(task, frame);
+    body_show_interfaces(task, frame);
     /* A move or a probation brings the task here again. */
     if (run_start(run, frame->worker) && task->prologue_callback_func) {
         int worker = prologue_call(run, frame->call);
@@ -137,69 +133,11 @@ static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t
         call_staged(frame, function);
     else
         call(frame, function, task->cl_arg);
-    if (has_succeeded(frame, task->epilogue_callback_func) && task->epilogue_callback_func)
+    if (body_has_succeeded(frame, task->epilogue_callback_func) && task->epilogue_callback_func)
         task->epilogue_callback_func(task->epilogue_callback_arg);
     task->dyn_interfaces = NULL;
     if (!frame->failure)
         run_return(run, frame->call);
-}
-
-/* ---- An inserted task, whose struct is made only if the body asks ------------------------------
- */
-
-static struct starpu_task *make_task(const struct frame *frame) {
-    const struct descriptor *descriptor = frame->descriptor;
-    size_t count = frame->call->count;
-    struct starpu_task *task = starpu_task_create();
-    task->cl = descriptor->cl;
-    task->name = descriptor->name;
-    task->nbuffers = (int)count;
-    task->cl_arg = cl_arg_of(descriptor, count);
-    task->cl_arg_size = descriptor->cl_arg_size;
-    task->priority = descriptor->priority;
-    task->flops = descriptor->flops;
-    task->status = STARPU_TASK_RUNNING;
-    if (is_profiling()) {
-        task->profiling_info = allocate(1, sizeof *task->profiling_info);
-        task->profiling_info->workerid = frame->worker;
-    }
-    if (count > STARPU_NMAXBUFS) {
-        task->dyn_handles = allocate(count, sizeof *task->dyn_handles);
-        task->dyn_modes = allocate(count, sizeof *task->dyn_modes);
-    }
-    for (size_t i = 0; i < count; i++) {
-        STARPU_TASK_SET_HANDLE(task, descriptor->operands[i].handle, i);
-        (task->dyn_modes ? task->dyn_modes : task->modes)[i] = descriptor->operands[i].mode;
-    }
-    show_interfaces(task, frame);
-    return task;
-}
-
-/* If the body gave it dependencies or a callback, an empty task carries those from here. */
-static COLD void end_made_task(struct frame *frame) {
-    struct starpu_task *task = frame->task;
-    task->dyn_interfaces = NULL;
-    task->status = STARPU_TASK_FINISHED;
-    if (!task->starpu_private && !task->callback_func) {
-        free(task->profiling_info);
-        starpu_task_destroy(task);
-        return;
-    }
-    has_succeeded(frame, true);
-    free(task->profiling_info);
-    task->profiling_info = NULL;
-    task->cl = NULL;
-    job_carry_on(task, frame->call);
-}
-
-struct starpu_task *starpu_task_get_current(void) {
-    if (this_frame && !this_frame->task && this_frame->descriptor)
-        this_frame->task = make_task(this_frame);
-    return this_frame ? this_frame->task : NULL;
-}
-
-unsigned starpu_task_get_implementation(struct starpu_task *task) {
-    return this_frame && this_frame->task == task ? this_frame->implementation : 0;
 }
 
 /* ---- The bodies ------------------------------------------------------------------------------ */
@@ -229,8 +167,8 @@ static void call_body(void *arg) {
         call_for_run(frame, descriptor->run, body->function);
     else
         call(frame, body->function, cl_arg_of(descriptor, frame->call->count));
-    if (unlikely(!descriptor->run && frame->task))
-        end_made_task(frame);
+    if (unlikely(frame->on_return))
+        frame->on_return(frame);
 }
 
 static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, void **buffers,

@@ -1,7 +1,5 @@
 /* Filling a starpu_task from a list of arguments. */
-#include "tasks/insert.h"
-
-#include "hooks.h"
+#include "tasks/build.h"
 
 typedef void callback(void *arg);
 
@@ -285,15 +283,7 @@ struct starpu_task *starpu_task_build_at(call_site site, struct starpu_codelet *
     return task;
 }
 
-/* ---- Reading a list for a task that may run in another process ------------------------------- */
-
-static unsigned declared_mode(const struct starpu_codelet *cl, int index) {
-    bool is_declared = cl && index < cl->nbuffers && (index < STARPU_NMAXBUFS || cl->dyn_modes);
-    return is_declared ? STARPU_CODELET_GET_MODE(cl, index) : 0;
-}
-
-/* Says whether it knows the keyword. */
-static bool pass_over(int keyword, va_list *list) {
+int skip_keyword(call_site site, int keyword, va_list *list) {
     struct starpu_task unused;
     unused.use_tag = false; /* the one field that is read */
     /* NOLINTBEGIN(bugprone-branch-clone): the types differ */
@@ -307,42 +297,9 @@ static bool pass_over(int keyword, va_list *list) {
     } else if (keyword == STARPU_TASK_DEPS_ARRAY || keyword == STARPU_TASK_END_DEPS_ARRAY) {
         (void)va_arg(*list, unsigned);
         (void)va_arg(*list, struct starpu_task **);
-    } else {
-        return set_field(&unused, keyword, list) || set_callback(&unused, keyword, list);
+    } else if (!set_field(&unused, keyword, list) && !set_callback(&unused, keyword, list)) {
+        return refuse_keyword(site, keyword);
     }
     /* NOLINTEND(bugprone-branch-clone) */
-    return true;
-}
-
-int starpu_rigel_survey(call_site site, const struct starpu_codelet *cl, va_list list,
-                        struct starpu_rigel_survey *survey) {
-    int error = 0, count = 0;
-    va_list copy;
-    va_copy(copy, list);
-    for (int keyword; !error && (keyword = va_arg(copy, int));) {
-        if (is_mode(keyword) && keyword != STARPU_NONE) {
-            survey->add(survey, va_arg(copy, starpu_data_handle_t), (unsigned)keyword);
-            count++;
-        } else if (keyword == STARPU_DATA_ARRAY) {
-            starpu_data_handle_t *handles = va_arg(copy, starpu_data_handle_t *);
-            for (int i = 0, length = va_arg(copy, int); i < length; i++)
-                survey->add(survey, handles[i], declared_mode(cl, count++));
-        } else if (keyword == STARPU_DATA_MODE_ARRAY) {
-            const struct starpu_data_descr *descrs = va_arg(copy, struct starpu_data_descr *);
-            for (int i = 0, length = va_arg(copy, int); i < length; i++, count++)
-                survey->add(survey, descrs[i].handle,
-                            descrs[i].mode ? descrs[i].mode : declared_mode(cl, count));
-        } else if (keyword == STARPU_EXECUTE_ON_NODE) {
-            survey->rank = va_arg(copy, int);
-        } else if (keyword == STARPU_EXECUTE_ON_DATA) {
-            survey->follows_data = true;
-            survey->data = va_arg(copy, starpu_data_handle_t);
-        } else if (keyword == STARPU_NODE_SELECTION_POLICY) {
-            survey->policy = va_arg(copy, int);
-        } else if (!pass_over(keyword, &copy)) {
-            error = refuse_keyword(site, keyword);
-        }
-    }
-    va_end(copy);
-    return error;
+    return 0;
 }

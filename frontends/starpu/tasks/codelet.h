@@ -2,7 +2,7 @@
 #ifndef RIGEL_STARPU_TASKS_CODELET_H
 #define RIGEL_STARPU_TASKS_CODELET_H
 
-#include "base/loaded.h"
+#include "base/layer.h"
 
 #include <rigel/cuda_body.h>
 
@@ -19,20 +19,24 @@ struct codelet_record {
     struct codelet_record *_Atomic next;
 };
 
-struct choice {
-    const struct codelet_record *codelet;
-    int on;
-};
+static inline starpu_cpu_func_t codelet_function(const struct starpu_codelet *cl, bool on_gpu,
+                                                 int implementation) {
+    starpu_cpu_func_t only = on_gpu ? cl->cuda_func : cl->cpu_func;
+    starpu_cpu_func_t listed = (on_gpu ? cl->cuda_funcs : cl->cpu_funcs)[implementation];
+    return listed || implementation > 0 || only == STARPU_MULTIPLE_CPU_IMPLEMENTATIONS ? listed
+                                                                                       : only;
+}
 
-/* `task` is NULL for a task that leaves everything to the codelet. -ENODEV without any worker. */
-int codelet_choose(call_site site, const struct starpu_codelet *cl, struct starpu_task *task,
-                   struct choice *choice);
-
-/* From here on, functions at the library's addresses count as new ones. */
-void codelets_forget(struct loaded_library library);
+static inline uint32_t codelet_where(const struct starpu_codelet *cl,
+                                     const struct starpu_task *task) {
+    return task && task->where != -1 && task->where != 0 ? (uint32_t)task->where : cl->where;
+}
 
 /* Whether such a task only takes its place in the order. Either may be NULL. */
-bool codelet_runs_nowhere(const struct starpu_codelet *cl, const struct starpu_task *task);
+static inline bool codelet_runs_nowhere(const struct starpu_codelet *cl,
+                                        const struct starpu_task *task) {
+    return !cl || codelet_where(cl, task) == STARPU_NOWHERE;
+}
 
 /* The function of such a task. */
 void codelet_do_nothing(void **buffers, void *cl_arg);
@@ -45,9 +49,6 @@ bool task_names_worker(const struct starpu_task *task, int worker);
 
 /* The first implementation that can_execute allows on a worker, or -1. */
 int codelet_implementation(struct starpu_task *task, int worker);
-
-starpu_cpu_func_t codelet_function(const struct starpu_codelet *cl, bool on_gpu,
-                                   int implementation);
 
 /* The node that a codelet wants an operand on, or -1 for the worker's own. */
 int codelet_node(const struct starpu_codelet *cl, size_t index);

@@ -2,6 +2,7 @@
  * allocation, lock or starpu_task. Anything else, mistakes included, is left to build.c. */
 #include "tasks/insert.h"
 
+#include "tasks/build.h"
 #include "tasks/submit.h"
 
 enum {
@@ -111,7 +112,7 @@ static void free_cl_arg(void *cl_arg, rigel_status status) {
 
 static inline int submit_parsed(call_site site, struct parser *parser) {
     struct descriptor *descriptor = parser->descriptor;
-    struct choice choice;
+    struct placement placement;
     rigel_task task = {
         .arg = {descriptor, sizeof *descriptor + parser->count * sizeof(struct operand)}};
     if (parser->value_count) {
@@ -124,9 +125,9 @@ static inline int submit_parsed(call_site site, struct parser *parser) {
         task.callback = free_cl_arg;
         task.callback_arg = descriptor->cl_arg;
     }
-    int error = codelet_choose(site, descriptor->cl, NULL, &choice);
+    int error = place_task(site, descriptor->cl, NULL, &placement);
     if (likely(!error))
-        error = submit_descriptor(site, &task, choice, descriptor, parser->count);
+        error = submit_descriptor(site, &task, placement, descriptor, parser->count);
     if (unlikely(error))
         free(task.callback_arg);
     return error;

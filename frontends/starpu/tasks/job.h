@@ -74,7 +74,8 @@ int job_wait(call_site site, struct starpu_task *task);
 bool run_start(struct run *run, int worker);
 void run_return(struct run *run, const rigel_call *call);
 
-/* Submits the task that a running body has had made, and defers that body's end until its own. */
-void job_carry_on(struct starpu_task *task, const rigel_call *call);
+rigel_event job_latest_end(struct job *job);
+
+void run_stop_blocking(struct run *run);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/frame.h"
 #include "data/shapes.h"
-#include "tasks/submit.h"
+#include "tasks/codelet.h"
 
 /* The merge may be under way in a body's submit, whose frame must not show through. */
 struct reducer_call {
@@ -65,38 +65,4 @@ bool reduction_make_native(call_site site, data_record *handle) {
     require(AS(site, rigel_set_custom_reduction_at, handle->rigel, identity, combine, handle));
     handle->merge.function = merge; /* last, since it tells other submitters that all is set */
     return true;
-}
-
-static int submit_method(call_site site, struct starpu_codelet *cl, void *cl_arg,
-                         const struct operand *operands, size_t count) {
-    struct choice choice;
-    int error = codelet_choose(site, cl, NULL, &choice);
-    if (error)
-        return error;
-    size_t size = sizeof(struct descriptor) + count * sizeof *operands;
-    struct descriptor *descriptor = allocate(1, size);
-    *descriptor = (struct descriptor){.cl = cl, .cl_arg = cl_arg};
-    memcpy(descriptor->operands, operands, count * sizeof *operands);
-    error = submit_descriptor(site, &(rigel_task){.arg = {descriptor, size}}, choice, descriptor,
-                              count);
-    free(descriptor);
-    return error;
-}
-
-int submit_reduction_init(call_site site, const data_record *methods, data_record *target) {
-    return submit_method(site, methods->init_cl, methods->init_arg,
-                         &(struct operand){.handle = target, .mode = STARPU_W}, 1);
-}
-
-int submit_reduction_merge(call_site site, data_record *result, data_record *contribution) {
-    struct operand operands[] = {{.handle = result, .mode = STARPU_RW | STARPU_COMMUTE},
-                                 {.handle = contribution, .mode = STARPU_R}};
-    return submit_method(site, result->merge_cl, result->merge_arg, operands, COUNT_OF(operands));
-}
-
-int submit_init_if_needed(call_site site, data_record *handle) {
-    return (handle_flags(handle) & IS_UNINITIALIZED) && handle->init_cl &&
-                   !unload_has_happened(handle->methods_unload)
-               ? submit_reduction_init(site, handle, handle)
-               : 0;
 }

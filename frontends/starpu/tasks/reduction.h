@@ -11,11 +11,4 @@ bool reduction_has_methods(const data_record *handle);
 /* Gives Rigel the handle's methods, if it can use them and has had no others. */
 bool reduction_make_native(call_site site, data_record *handle);
 
-/* Submits the handle's codelets, on any data of its shape. */
-int submit_reduction_init(call_site site, const data_record *methods, data_record *target);
-int submit_reduction_merge(call_site site, data_record *result, data_record *contribution);
-
-/* Data that is read before any write starts from the neutral value, if it has one. */
-int submit_init_if_needed(call_site site, data_record *handle);
-
 #endif

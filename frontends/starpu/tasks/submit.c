@@ -4,9 +4,44 @@
 #include "data/fifo.h"
 #include "data/guard.h"
 #include "data/replicas.h"
-#include "tasks/insert.h"
 #include "tasks/pause.h"
 #include "tasks/reduction.h"
+
+/* ---- Reduction codelets as tasks */
+
+static int submit_method(call_site site, struct starpu_codelet *cl, void *cl_arg,
+                         const struct operand *operands, size_t count) {
+    struct placement placement;
+    int error = place_task(site, cl, NULL, &placement);
+    if (error)
+        return error;
+    size_t size = sizeof(struct descriptor) + count * sizeof *operands;
+    struct descriptor *descriptor = allocate(1, size);
+    *descriptor = (struct descriptor){.cl = cl, .cl_arg = cl_arg};
+    memcpy(descriptor->operands, operands, count * sizeof *operands);
+    error = submit_descriptor(site, &(rigel_task){.arg = {descriptor, size}}, placement, descriptor,
+                              count);
+    free(descriptor);
+    return error;
+}
+
+int submit_reduction_init(call_site site, const data_record *methods, data_record *target) {
+    return submit_method(site, methods->init_cl, methods->init_arg,
+                         &(struct operand){.handle = target, .mode = STARPU_W}, 1);
+}
+
+int submit_reduction_merge(call_site site, data_record *result, data_record *contribution) {
+    struct operand operands[] = {{.handle = result, .mode = STARPU_RW | STARPU_COMMUTE},
+                                 {.handle = contribution, .mode = STARPU_R}};
+    return submit_method(site, result->merge_cl, result->merge_arg, operands, COUNT_OF(operands));
+}
+
+int submit_init_if_needed(call_site site, data_record *handle) {
+    return (handle_flags(handle) & IS_UNINITIALIZED) && handle->init_cl &&
+                   !unload_has_happened(handle->methods_unload)
+               ? submit_reduction_init(site, handle, handle)
+               : 0;
+}
 
 /* ---- Accesses that need thought -------------------------------------------------------------- */
 
@@ -214,13 +249,13 @@ static void note_nested_submit(const struct descriptor *descriptor, size_t count
     }
 }
 
-int submit_descriptor(call_site site, rigel_task *task, struct choice choice,
+int submit_descriptor(call_site site, rigel_task *task, struct placement placement,
                       struct descriptor *descriptor, size_t count) {
     task->size = sizeof *task;
-    task->codelet = &choice.codelet->rigel;
-    task->on = choice.on;
+    task->codelet = &placement.codelet->rigel;
+    task->on = placement.on;
     task->priority = descriptor->priority;
-    descriptor->has_fixed_worker = choice.on > RIGEL_ON_GPU;
+    descriptor->has_fixed_worker = placement.on > RIGEL_ON_GPU;
     if (unlikely(this_frame))
         note_nested_submit(descriptor, count);
     if (unlikely(count > RIGEL_INLINE_DATA ||

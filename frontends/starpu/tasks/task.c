@@ -1,7 +1,6 @@
 /* Making and destroying a starpu_task, and asking about it. */
 #include "base/frame.h"
 #include "tasks/job.h"
-#include "tasks/tags.h"
 
 void starpu_task_init(struct starpu_task *task) {
     *task = (struct starpu_task)STARPU_TASK_INITIALIZER;
@@ -104,17 +103,6 @@ unsigned long starpu_task_get_job_id(struct starpu_task *task) {
     unsigned long id = job->id;
     pthread_mutex_unlock(&job->lock);
     return id;
-}
-
-const char *starpu_task_get_model_name(struct starpu_task *task) {
-    const struct starpu_codelet *cl = task ? task->cl : NULL;
-    if (!cl)
-        return NULL;
-    return cl->model && cl->model->symbol ? cl->model->symbol : cl->name;
-}
-
-const char *starpu_task_get_name(struct starpu_task *task) {
-    return task && task->name ? task->name : starpu_task_get_model_name(task);
 }
 
 uint32_t starpu_task_data_footprint(struct starpu_task *task) {

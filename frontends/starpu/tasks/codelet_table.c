@@ -1,0 +1,120 @@
+#include "tasks/codelet_table.h"
+
+#include "base/cuda.h"
+#include "tasks/body.h"
+
+#include <dlfcn.h>
+
+enum {
+    FUNCTION_BUCKETS = 1024,
+    NAME_BUCKETS = 16384
+};
+
+/* Operations are added at the head and never freed, so finding one takes no lock. Most functions
+ * have one name, and are found without hashing it. Some programs give each task its own name. */
+static struct codelet_record *_Atomic first_by_function[FUNCTION_BUCKETS];
+static struct codelet_record *_Atomic by_name[NAME_BUCKETS];
+static struct forgotten {
+    struct codelet_record *record; /* Rigel may still have it as a context */
+    struct forgotten *next;
+} * forgotten;
+static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
+
+static const void *address_of(starpu_cpu_func_t function) {
+    const void *address;
+    memcpy(&address, &function, sizeof address);
+    return address;
+}
+
+static struct codelet_record *find(struct codelet_record *record, const struct codelet_key *key) {
+    while (record && !(record->cpu == key->cpu && record->cuda == key->cuda &&
+                       record->rigel.settled == key->is_settled &&
+                       strcmp(record->given_name, key->name) == 0))
+        record = record->next;
+    return record;
+}
+
+static struct codelet_record *make(const struct codelet_key *key) {
+    Dl_info symbol = {0};
+    if (!*key->name)
+        dladdr(address_of(key->cpu ? key->cpu : key->cuda), &symbol);
+    const char *name = symbol.dli_sname ? symbol.dli_sname : key->name;
+    size_t given_size = strlen(key->name) + 1, size = strlen(name) + 1;
+    struct codelet_record *made = allocate(1, sizeof *made + given_size + size);
+    *made = (struct codelet_record){
+        .rigel = {.size = sizeof(rigel_codelet),
+                  .name = memcpy((char *)(made + 1) + given_size, name, size),
+                  .cpu = key->cpu ? body_on_cpu : NULL,
+                  .cuda = key->cuda ? &made->cuda_body : NULL,
+                  .settled = key->is_settled,
+                  .context = made},
+        .cpu = key->cpu,
+        .cuda = key->cuda,
+        .given_name = memcpy(made + 1, key->name, given_size),
+        .cuda_body = cuda_body_of(body_on_gpu)};
+    made->cuda_body.host_function = key->is_ours ? NULL : address_of(key->cuda);
+    return made;
+}
+
+static COLD const struct codelet_record *add(struct codelet_record *_Atomic *first,
+                                             struct codelet_record *_Atomic *bucket,
+                                             const struct codelet_key *key) {
+    struct codelet_record *made = make(key);
+    pthread_mutex_lock(&changing);
+    struct codelet_record *found = find(*first, key);
+    if (!found && !(found = find(*bucket, key))) {
+        struct codelet_record *_Atomic *place = *first ? bucket : first;
+        made->next = *place;
+        *place = made;
+    }
+    pthread_mutex_unlock(&changing);
+    if (found)
+        free(made);
+    return found ? found : made;
+}
+
+static size_t spread(uint64_t hash, size_t buckets) {
+    return (hash * 0x9e3779b97f4a7c15U >> 32) % buckets;
+}
+
+static __attribute__((noinline)) const struct codelet_record *
+intern_by_name(struct codelet_record *_Atomic *first, const struct codelet_key *key) {
+    uint64_t hash = (uintptr_t)first;
+    for (const char *letter = key->name; *letter; letter++)
+        hash = hash * 31 + (unsigned char)*letter;
+    struct codelet_record *_Atomic *bucket = &by_name[spread(hash, NAME_BUCKETS)];
+    const struct codelet_record *found =
+        find(atomic_load_explicit(bucket, memory_order_acquire), key);
+    return found ? found : add(first, bucket, key);
+}
+
+const struct codelet_record *codelet_intern(const struct codelet_key *key) {
+    struct codelet_record *_Atomic *first = &first_by_function[spread(
+        (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda, FUNCTION_BUCKETS)];
+    const struct codelet_record *found =
+        find(atomic_load_explicit(first, memory_order_acquire), key);
+    return likely(found) ? found : intern_by_name(first, key);
+}
+
+static void forget_in(struct codelet_record *_Atomic *place, struct loaded_library library) {
+    for (struct codelet_record *record; (record = *place);) {
+        if (!library_has(library, (uintptr_t)record->cpu) &&
+            !library_has(library, (uintptr_t)record->cuda)) {
+            place = &record->next;
+            continue;
+        }
+        *place = record->next;
+        struct forgotten *item = allocate(1, sizeof *item);
+        *item = (struct forgotten){record, forgotten};
+        forgotten = item;
+    }
+}
+
+void codelets_forget(struct loaded_library library) {
+    pthread_mutex_lock(&changing);
+    for (size_t i = 0; i < FUNCTION_BUCKETS; i++)
+        forget_in(&first_by_function[i], library);
+    for (size_t i = 0; i < NAME_BUCKETS; i++)
+        forget_in(&by_name[i], library);
+    pthread_mutex_unlock(&changing);
+}

@@ -1,0 +1,103 @@
+#include "tasks/placement.h"
+
+#include "tasks/codelet_table.h"
+
+static int first_implementation(const struct starpu_codelet *cl, bool on_gpu) {
+    for (int i = 0; i < STARPU_MAXIMPLEMENTATIONS; i++)
+        if (codelet_function(cl, on_gpu, i))
+            return i;
+    return 0;
+}
+
+static COLD int refuse_codelet(call_site site, const struct codelet_key *key, const char *reason) {
+    return refuse(site, ENODEV,
+                  "no worker can run codelet \"%.100s\": %s; there are %d CPU and %d CUDA workers",
+                  key->name, reason, layer.cpus, layer.workers - layer.cpus);
+}
+
+static bool is_allowed(struct starpu_task *task, const struct codelet_key *key, int on,
+                       int worker) {
+    const struct starpu_codelet *cl = task->cl;
+    if (!task_names_worker(task, worker) ||
+        (!task->execute_on_a_specific_worker &&
+         on == (worker < layer.cpus ? RIGEL_ON_GPU : RIGEL_ON_CPU)))
+        return false;
+    if (key->cpu == codelet_do_nothing)
+        return true;
+    for (size_t i = 0; cl->specific_nodes && i < STARPU_TASK_GET_NBUFFERS(task); i++)
+        if (codelet_node(cl, i) > 0 && codelet_node(cl, i) != (int)node_of(layer.device_of[worker]))
+            return false;
+    return (worker_is_gpu(worker) ? key->cuda : key->cpu) &&
+           !(worker < layer.cpus && on == RIGEL_ON_GPU) &&
+           codelet_implementation(task, worker) >= 0;
+}
+
+/* Rigel places a task on all workers, one kind or one worker. Any other set is dealt out in turn.
+ * False if it is empty. */
+static bool narrow_workers(struct starpu_task *task, const struct codelet_key *key, int *on) {
+    static _Atomic unsigned round_robin;
+    int allowed[STARPU_NMAXWORKERS], count = 0, cpus = 0;
+    for (int worker = 0; worker < layer.workers; worker++) {
+        if (is_allowed(task, key, *on, worker)) {
+            allowed[count++] = worker;
+            cpus += worker < layer.cpus;
+        }
+    }
+    if (count == 0 || count == layer.workers)
+        return count > 0;
+    int chosen = allowed[round_robin++ % (unsigned)count];
+    if (chosen < layer.cpus)
+        *on = cpus == layer.cpus ? RIGEL_ON_CPU : RIGEL_ON_WORKER(chosen);
+    else
+        *on = count - cpus == layer.workers - layer.cpus ? RIGEL_ON_GPU : RIGEL_ON_WORKER(chosen);
+    return true;
+}
+
+/* Leaves in the key what `where` allows. A simulated device needs the CPU function, and stands in
+ * for the CPUs if there are none. */
+static int apply_where(uint32_t where, struct codelet_key *key) {
+    if (!(where & STARPU_CUDA))
+        key->cuda = NULL;
+    if (where & STARPU_CPU)
+        return !key->cuda && layer.has_simulator && layer.cpus ? RIGEL_ON_CPU : 0;
+    if (!key->cuda || layer.has_gpu)
+        key->cpu = NULL;
+    return RIGEL_ON_GPU;
+}
+
+static bool has_worker(const struct codelet_key *key, int on) {
+    return (key->cuda && layer.has_gpu) ||
+           (key->cpu && (layer.has_simulator || (layer.cpus && on != RIGEL_ON_GPU)));
+}
+
+static const char *name_of(const struct starpu_codelet *cl) {
+    if (cl->name)
+        return cl->name;
+    return cl->model && cl->model->symbol ? cl->model->symbol : "";
+}
+
+int place_task(call_site site, const struct starpu_codelet *cl, struct starpu_task *task,
+               struct placement *placement) {
+    struct codelet_key key = {codelet_do_nothing, codelet_do_nothing,
+                              cl ? name_of(cl) : "no codelet", true, true};
+    int on = layer.cpus && layer.devices ? RIGEL_ON_CPU : 0;
+    if (likely(!codelet_runs_nowhere(cl, task))) {
+        int implementation = layer.devices ? first_implementation(cl, true) : 0;
+        key.cpu = codelet_function(cl, false, first_implementation(cl, false));
+        key.cuda = layer.devices ? codelet_function(cl, true, implementation) : NULL;
+        key.is_ours = cl->flags & CODELET_IS_OURS;
+        on = codelet_where(cl, task) ? apply_where(codelet_where(cl, task), &key) : 0;
+        key.is_settled = !key.cuda || !(cl->cuda_flags[implementation] & STARPU_CUDA_ASYNC) ||
+                         cl->specific_nodes || (cl->can_execute && cl->cuda_funcs[1]);
+        if (unlikely(!has_worker(&key, on)))
+            return refuse_codelet(site, &key,
+                                  "it has no function for them that its `where` allows");
+    }
+    bool is_narrowed = task && (task->execute_on_a_specific_worker || task->workerids ||
+                                (cl && (cl->can_execute || cl->specific_nodes)));
+    if (unlikely(is_narrowed) && !narrow_workers(task, &key, &on))
+        return refuse_codelet(site, &key,
+                              "can_execute, its nodes or the task's workerid rule all out");
+    *placement = (struct placement){codelet_intern(&key), on};
+    return 0;
+}
