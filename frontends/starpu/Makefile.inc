@@ -47,6 +47,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/sites.h \
 	frontends/starpu/base/state.c \
 	frontends/starpu/base/state.h \
+	frontends/starpu/base/table.c \
+	frontends/starpu/base/table.h \
 	frontends/starpu/base/workers.c \
 	frontends/starpu/base/workers.h \
 	frontends/starpu/cuda_libraries.c \

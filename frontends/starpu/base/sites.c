@@ -1,5 +1,7 @@
 #include "base/sites.h"
 
+#include "base/table.h"
+
 enum {
     BUCKETS = 1024
 };
@@ -15,10 +17,8 @@ static const char *keep(const char *text) {
         return NULL;
     /* Paths differ at their ends, so the length and the last bytes make a good hash. */
     size_t length = strlen(text);
-    uint64_t hash = length;
-    for (size_t i = length - STARPU_MIN(length, 16); i < length; i++)
-        hash = hash * 31 + (unsigned char)text[i];
-    struct copy *_Atomic *bucket = &buckets[hash % BUCKETS];
+    uint64_t hash = hash_text(length, text + length - STARPU_MIN(length, 16));
+    struct copy *_Atomic *bucket = &buckets[bucket_of(hash, BUCKETS)];
     struct copy *first = atomic_load(bucket);
     for (const struct copy *copy = first; copy; copy = copy->next)
         if (strcmp(copy->text, text) == 0)

@@ -1,7 +1,7 @@
 /* Memory that the program asks for, on the host and on devices. */
 #include "data/memory.h"
 
-#include <search.h>
+#include "base/table.h"
 
 enum {
     WORTH_PINNING = 64 << 10 /* for memory that the program did not ask to have pinned */
@@ -10,14 +10,14 @@ enum {
 /* Memory that came from Rigel, or is counted. Any other is malloc's on the host, and part of a
  * block elsewhere. */
 struct allocation {
-    void *ptr;
+    struct table_entry entry; /* its key is the address */
     unsigned node;
     size_t bytes; /* that count as used */
     bool is_rigels;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *allocations;
+static struct table allocations[STARPU_MAXNODES];
 static size_t bytes_on[STARPU_MAXNODES];
 
 static _Atomic size_t alignment = 64;
@@ -26,32 +26,22 @@ static starpu_free_hook free_hook;
 
 static _Thread_local struct arena *block;
 
-static int compare(const void *a, const void *b) {
-    const struct allocation *left = a, *right = b;
-    if (left->node != right->node)
-        return left->node < right->node ? -1 : 1;
-    return ((uintptr_t)left->ptr > (uintptr_t)right->ptr) -
-           ((uintptr_t)left->ptr < (uintptr_t)right->ptr);
-}
-
 static void note(void *ptr, unsigned node, size_t bytes, bool is_rigels) {
     struct allocation *allocation = allocate(1, sizeof *allocation);
-    *allocation = (struct allocation){ptr, node, bytes, is_rigels};
+    *allocation = (struct allocation){{(uintptr_t)ptr, NULL}, node, bytes, is_rigels};
     pthread_mutex_lock(&lock);
-    if (!tsearch(allocation, &allocations, compare))
-        die(UNSITED, "out of memory");
+    table_add(&allocations[node], &allocation->entry);
     bytes_on[node] += bytes;
     pthread_mutex_unlock(&lock);
 }
 
-/* Whether it came from Rigel. */
+/* Stops tracking the memory, if it was tracked. Says whether Rigel allocated it. */
 static bool forget(void *ptr, unsigned node) {
     pthread_mutex_lock(&lock);
-    struct allocation **found =
-        tfind(&(struct allocation){.ptr = ptr, .node = node}, &allocations, compare);
-    struct allocation *allocation = found ? *found : NULL;
+    struct allocation *allocation =
+        node < STARPU_MAXNODES ? table_find(&allocations[node], (uintptr_t)ptr) : NULL;
     if (allocation) {
-        tdelete(allocation, &allocations, compare);
+        table_remove(&allocations[node], &allocation->entry);
         bytes_on[node] -= allocation->bytes;
     }
     pthread_mutex_unlock(&lock);
@@ -60,23 +50,22 @@ static bool forget(void *ptr, unsigned node) {
     return is_rigels;
 }
 
-/* The program may free host memory after shutdown. */
-static void keep_if_on_host(void *item) {
+static void free_on_device(void *item) {
     struct allocation *allocation = item;
-    if (allocation->node == STARPU_MAIN_RAM)
-        note(allocation->ptr, STARPU_MAIN_RAM, allocation->bytes, allocation->is_rigels);
-    else
-        tolerate(rigel_free_on_device(allocation->ptr, device_of(allocation->node)));
+    tolerate(rigel_free_on_device((void *)allocation->entry.key, device_of(allocation->node)));
     free(allocation);
 }
 
+/* Host memory stays tracked, since the program may free it after shutdown. */
 void memory_close(void) {
-    pthread_mutex_lock(&lock);
-    void *all = allocations;
-    allocations = NULL;
-    memset(bytes_on, 0, sizeof bytes_on);
-    pthread_mutex_unlock(&lock);
-    tdestroy(all, keep_if_on_host);
+    for (unsigned node = 1; node_exists(node); node++) {
+        pthread_mutex_lock(&lock);
+        struct table left = allocations[node];
+        allocations[node] = (struct table){0};
+        bytes_on[node] = 0;
+        pthread_mutex_unlock(&lock);
+        table_clear(&left, free_on_device);
+    }
 }
 
 /* ---- The host -------------------------------------------------------------------------------- */

@@ -1,6 +1,7 @@
 #include "tasks/codelet_table.h"
 
 #include "base/cuda.h"
+#include "base/table.h"
 #include "tasks/body.h"
 
 #include <dlfcn.h>
@@ -73,23 +74,17 @@ static COLD const struct codelet_record *add(struct codelet_record *_Atomic *fir
     return found ? found : made;
 }
 
-static size_t spread(uint64_t hash, size_t buckets) {
-    return (hash * 0x9e3779b97f4a7c15U >> 32) % buckets;
-}
-
 static __attribute__((noinline)) const struct codelet_record *
 intern_by_name(struct codelet_record *_Atomic *first, const struct codelet_key *key) {
-    uint64_t hash = (uintptr_t)first;
-    for (const char *letter = key->name; *letter; letter++)
-        hash = hash * 31 + (unsigned char)*letter;
-    struct codelet_record *_Atomic *bucket = &by_name[spread(hash, NAME_BUCKETS)];
+    struct codelet_record *_Atomic *bucket =
+        &by_name[bucket_of(hash_text((uintptr_t)first, key->name), NAME_BUCKETS)];
     const struct codelet_record *found =
         find(atomic_load_explicit(bucket, memory_order_acquire), key);
     return found ? found : add(first, bucket, key);
 }
 
 const struct codelet_record *codelet_intern(const struct codelet_key *key) {
-    struct codelet_record *_Atomic *first = &first_by_function[spread(
+    struct codelet_record *_Atomic *first = &first_by_function[bucket_of(
         (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda, FUNCTION_BUCKETS)];
     const struct codelet_record *found =
         find(atomic_load_explicit(first, memory_order_acquire), key);

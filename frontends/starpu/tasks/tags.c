@@ -3,11 +3,12 @@
 
 #include "base/frame.h"
 #include "base/sites.h"
+#include "base/table.h"
 
 #include <inttypes.h>
 
 struct tag {
-    starpu_tag_t id;
+    struct table_entry entry; /* its key is the tag's number */
     struct sync_point *sync_point;
     struct dependencies dependencies;
     struct starpu_task *task;
@@ -25,64 +26,32 @@ struct tag {
     /* A dependency that came after that task had started. It is an error unless a later task takes
      * the tag. `call` is NULL if there is none. */
     call_site too_late;
-
-    struct tag *next;
 };
 
 /* The milestones' lock. */
-static struct tag **buckets;
-static size_t bucket_count, tag_count;
+static struct table tags;
 static uint64_t last_serial, last_awaited_serial;
 
-static struct tag **place_of(starpu_tag_t id) {
-    struct tag **place = &buckets[(id * 0x9e3779b97f4a7c15U >> 24) % bucket_count];
-    while (*place && (*place)->id != id)
-        place = &(*place)->next;
-    return place;
-}
-
-static void grow(void) {
-    struct tag **old = buckets;
-    size_t old_count = bucket_count;
-    bucket_count = 2 * bucket_count + 61;
-    buckets = allocate(bucket_count, sizeof *buckets);
-    for (size_t i = 0; i < old_count; i++) {
-        for (struct tag *tag; (tag = old[i]);) {
-            old[i] = tag->next;
-            tag->next = NULL;
-            *place_of(tag->id) = tag;
-        }
-    }
-    free(old);
-}
-
-static struct tag *find(starpu_tag_t id) {
-    return bucket_count ? *place_of(id) : NULL;
-}
-
 static struct tag *find_or_add(starpu_tag_t id) {
-    if (tag_count >= bucket_count)
-        grow();
-    struct tag **place = place_of(id);
-    if (!*place) {
+    struct tag *tag = table_find(&tags, id);
+    if (!tag) {
         char name[32];
         snprintf(name, sizeof name, "tag 0x%" PRIx64, id);
-        *place = allocate(1, sizeof **place);
-        **place = (struct tag){.id = id, .sync_point = sync_point_new(name, 0, (rigel_event){0})};
-        tag_count++;
+        tag = allocate(1, sizeof *tag);
+        *tag =
+            (struct tag){.entry.key = id, .sync_point = sync_point_new(name, 0, (rigel_event){0})};
+        table_add(&tags, &tag->entry);
     }
-    return *place;
+    return tag;
 }
 
-static void remove_at(struct tag **place) {
-    struct tag *tag = *place;
+static void free_tag(void *item) {
+    struct tag *tag = item;
     if (tag->too_late.call)
         die(tag->too_late,
             "the task of tag 0x%" PRIx64 " had started already, and ran without this dependency; "
             "declare it before the task is submitted",
-            tag->id);
-    *place = tag->next;
-    tag_count--;
+            tag->entry.key);
     dependencies_free(&tag->dependencies);
     sync_point_drop(tag->sync_point);
     free(tag);
@@ -95,12 +64,7 @@ static void lock_tags(call_site site) {
 
 void tags_close(void) {
     pthread_mutex_lock(&sync_points_lock);
-    for (size_t i = 0; i < bucket_count; i++)
-        while (buckets[i])
-            remove_at(&buckets[i]);
-    free(buckets);
-    buckets = NULL;
-    bucket_count = 0;
+    table_clear(&tags, free_tag);
     sync_points_unlock();
 }
 
@@ -115,7 +79,7 @@ static struct sync_point *take(struct starpu_task *task, struct events *after,
     tag->regenerates = task->regenerate;
     tag->followed = tag->dependencies.count;
     tag->too_late = (call_site){0};
-    *use = (struct tag_use){tag->id, tag->serial};
+    *use = (struct tag_use){tag->entry.key, tag->serial};
     dependencies_advance(&tag->dependencies, after);
     return tag->sync_point;
 }
@@ -148,7 +112,7 @@ static struct late_dependency first_unmet(struct tag *tag) {
 struct late_dependency tag_find_late_dependency(struct tag_use use, bool starts) {
     struct late_dependency late = {0};
     pthread_mutex_lock(&sync_points_lock);
-    struct tag *tag = find(use.id);
+    struct tag *tag = table_find(&tags, use.id);
     if (tag && tag->serial == use.serial && tag->stage == IS_SUBMITTED) {
         /* A program may close a cycle once the first task in it is ready to run. */
         if (!(starts && tag->regenerates))
@@ -175,14 +139,14 @@ void tag_finish(call_site site, struct sync_point *sync_point, rigel_status stat
 }
 
 void tag_forget_task(starpu_tag_t id, const struct starpu_task *task) {
-    struct tag *tag = find(id);
+    struct tag *tag = table_find(&tags, id);
     if (tag && tag->task == task)
         tag->task = NULL;
 }
 
 struct starpu_task *starpu_tag_get_task(starpu_tag_t id) {
     lock_tags(UNSITED);
-    const struct tag *tag = find(id);
+    const struct tag *tag = table_find(&tags, id);
     struct starpu_task *task = tag ? tag->task : NULL;
     sync_points_unlock();
     return task;
@@ -195,7 +159,7 @@ struct starpu_task *starpu_tag_get_task(starpu_tag_t id) {
 static bool is_too_late_for(const struct tag *tag) {
     const struct starpu_task *caller = this_frame ? this_frame->task : NULL;
     return tag->stage == HAS_STARTED && tag->serial > last_awaited_serial &&
-           !(caller && caller->use_tag && caller->tag_id == tag->id);
+           !(caller && caller->use_tag && caller->tag_id == tag->entry.key);
 }
 
 void starpu_tag_declare_deps_array_at(call_site site, starpu_tag_t id, unsigned count,
@@ -239,7 +203,7 @@ int starpu_tag_wait_array_at(call_site site, unsigned count, starpu_tag_t *ids) 
     free(events);
     lock_tags(site);
     for (unsigned i = 0; i < count; i++) {
-        struct tag *tag = find(ids[i]);
+        struct tag *tag = table_find(&tags, ids[i]);
         if (tag && tag->stage == HAS_STARTED)
             tag->stage = IS_PAST;
     }
@@ -284,8 +248,10 @@ void starpu_tag_remove(starpu_tag_t id) {
     if (!layer_is_up())
         return; /* shutdown has removed them all */
     lock_tags(UNSITED);
-    struct tag **place = bucket_count ? place_of(id) : NULL;
-    if (place && *place)
-        remove_at(place);
+    struct tag *tag = table_find(&tags, id);
+    if (tag) {
+        table_remove(&tags, &tag->entry);
+        free_tag(tag);
+    }
     sync_points_unlock();
 }
