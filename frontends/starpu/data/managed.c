@@ -67,7 +67,6 @@ static rigel_managed describe(call_site site, data_record *handle, bool has_host
     const struct starpu_data_interface_ops *ops = handle->ops;
     if (ops->is_multiformat)
         die(site, "multiformat interfaces are not supported");
-    handle->main_interface = handle_slot(handle, STARPU_MAIN_RAM);
     handle->host_ptr = has_host ? handle : NULL;
     handle->memories = allocate(STARPU_MAXNODES, sizeof *handle->memories);
     handle->block_bytes = SLACK + (layer.devices ? starpu_data_get_alloc_size(handle) : 0);

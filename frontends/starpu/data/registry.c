@@ -55,6 +55,7 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
         .is_out_of_core = true,
         .lock = PTHREAD_MUTEX_INITIALIZER};
     handle->interfaces = allocate(1, handle->interface_count * handle->interface_stride + 1);
+    handle->main_interface = handle_slot(handle, STARPU_MAIN_RAM);
     for (unsigned node = 0; is_managed && ops->init && node < STARPU_MAXNODES; node++)
         ops->init(handle_slot(handle, node));
     return handle;

@@ -25,8 +25,10 @@ rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *inte
     }
 }
 
-static rigel_buffer bytes_at(void *ptr, size_t count) {
-    return (rigel_buffer){ptr, count, 1, 1, count, count, 1};
+size_t shape_allocsize(enum starpu_data_interface_id kind, const void *interface) {
+    if (kind == STARPU_VECTOR_INTERFACE_ID)
+        return STARPU_VECTOR_GET_ALLOCSIZE(interface);
+    return kind == STARPU_MATRIX_INTERFACE_ID ? STARPU_MATRIX_GET_ALLOCSIZE(interface) : 0;
 }
 
 /* What Rigel is to keep and move for one of the handle's interfaces: perhaps more than that. */
@@ -34,9 +36,7 @@ static rigel_buffer shape_buffer(const data_record *handle, const void *interfac
     enum starpu_data_interface_id kind = handle->ops->interfaceid;
     rigel_buffer buffer = shape_elements(kind, interface);
     if (handle->is_flat)
-        return bytes_at(buffer.ptr, kind == STARPU_VECTOR_INTERFACE_ID
-                                        ? STARPU_VECTOR_GET_ALLOCSIZE(interface)
-                                        : STARPU_MATRIX_GET_ALLOCSIZE(interface));
+        return bytes_at(buffer.ptr, shape_allocsize(kind, interface));
     if (!buffer.nx || !buffer.ny || !buffer.nz || !buffer.element_size)
         return bytes_at(buffer.ptr, 0);
     /* StarPU never looks at a stride that leads nowhere. */
@@ -79,8 +79,7 @@ static bool fits(const data_record *handle, rigel_buffer now, const rigel_buffer
     if (!now.nx || !now.ny || !now.nz)
         return true;
     if (handle->keeps_strides)
-        return ((now.nz - 1) * now.ldz + (now.ny - 1) * now.ldy + now.nx) * size <=
-               room->nx * room->ny * room->nz * room_size;
+        return buffer_span(now) <= buffer_bytes(*room);
     return now.nx * size <= room->nx * room_size && now.ny <= room->ny && now.nz <= room->nz &&
            (now.ny == 1 || now.ldy * size == room->ldy * room_size) &&
            (now.nz == 1 || now.ldz * size == room->ldz * room_size);
@@ -115,11 +114,8 @@ const char *shape_keep_changes(data_record *handle, const void *interface,
 
 static bool has_spare_room(enum starpu_data_interface_id kind, const void *interface) {
     rigel_buffer elements = shape_elements(kind, interface);
-    size_t bytes = elements.nx * elements.ny * elements.element_size;
-    if (kind == STARPU_VECTOR_INTERFACE_ID)
-        return STARPU_VECTOR_GET_ALLOCSIZE(interface) > bytes;
-    return kind == STARPU_MATRIX_INTERFACE_ID && STARPU_MATRIX_GET_ALLOCSIZE(interface) > bytes &&
-           STARPU_MATRIX_GET_ALLOCSIZE(interface) >= elements.ldz * elements.element_size;
+    size_t room = shape_allocsize(kind, interface);
+    return room > buffer_bytes(elements) && room >= elements.ldz * elements.element_size;
 }
 
 static void set_kind(const data_record *handle) {
@@ -157,7 +153,6 @@ void shape_register(call_site site, data_record *handle, const void *interface) 
 }
 
 rigel_buffer shape_of_piece(data_record *piece) {
-    piece->main_interface = handle_slot(piece, STARPU_MAIN_RAM);
     set_kind(piece);
     rigel_buffer buffer = shape_buffer(piece, piece->main_interface);
     if (!buffer.ptr && !buffer.nx)

@@ -12,9 +12,28 @@ union shape {
     struct starpu_block_interface block;
 };
 
+static inline rigel_buffer bytes_at(void *ptr, size_t count) {
+    return (rigel_buffer){ptr, count, 1, 1, count, count, 1};
+}
+
+/* The size of the elements alone. */
+static inline size_t buffer_bytes(rigel_buffer buffer) {
+    return buffer.nx * buffer.ny * buffer.nz * buffer.element_size;
+}
+
+/* The bytes from the first element to the end of the last, gaps included. It must have elements. */
+static inline size_t buffer_span(rigel_buffer buffer) {
+    return ((buffer.nz - 1) * buffer.ldz + (buffer.ny - 1) * buffer.ldy + buffer.nx) *
+           buffer.element_size;
+}
+
 /* The elements that an interface of that kind describes. */
 rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface);
 
+/* The `allocsize` of a vector or a matrix; 0 for the other kinds, which have none. */
+size_t shape_allocsize(enum starpu_data_interface_id kind, const void *interface);
+
+/* Gives an interface of that kind the buffer's address and strides. */
 void shape_point(enum starpu_data_interface_id kind, void *interface, const rigel_buffer *buffer);
 
 /* Fills `shape` with the handle's interface for that buffer. */
