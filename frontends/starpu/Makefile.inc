@@ -28,6 +28,7 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/cuda.h \
 	frontends/starpu/base/descriptor.h \
 	frontends/starpu/base/environment.c \
+	frontends/starpu/base/environment.h \
 	frontends/starpu/base/events.c \
 	frontends/starpu/base/events.h \
 	frontends/starpu/base/frame.c \

@@ -91,9 +91,9 @@ static int check_request(struct request *request, enum starpu_data_access_mode m
     int error = check_handle(request->site, request->handle);
     if (error)
         return error;
-    if (request->node < STARPU_ACQUIRE_NO_NODE_LOCK_ALL || request->node > layer.devices)
-        return refuse(request->site, EINVAL, "there is no memory node %d among the %d",
-                      request->node, layer.devices + 1);
+    bool has_no_node = request->node < 0 && request->node >= STARPU_ACQUIRE_NO_NODE_LOCK_ALL;
+    if (!has_no_node && (error = check_node(request->site, request->node)))
+        return error;
     if (!(mode & STARPU_RW) || (mode & (STARPU_SCRATCH | STARPU_REDUX)))
         return refuse(request->site, EINVAL, "the mode must be STARPU_R, STARPU_W or STARPU_RW");
     request->mode = (rigel_mode)(mode & STARPU_RW);
@@ -110,7 +110,7 @@ static int check_request(struct request *request, enum starpu_data_access_mode m
 
 static void note_write(const struct request *request) {
     if ((request->mode & RIGEL_WRITE) && (handle_flags(request->handle) & IS_UNINITIALIZED))
-        atomic_fetch_and(&request->handle->flags, ~(unsigned)IS_UNINITIALIZED);
+        handle_set_flag(request->handle, IS_UNINITIALIZED, false);
 }
 
 static struct operand operand_of(const struct request *request, bool bypasses) {
@@ -250,8 +250,7 @@ int starpu_data_acquire_on_node_cb_sequential_consistency_at(call_site site,
     int error = check_request(&request, mode);
     if (error)
         return error;
-    struct request *kept = allocate(1, sizeof *kept);
-    *kept = request;
+    struct request *kept = HEAP_COPY(request);
     note_write(&request);
     bool bypasses = !consistent && must_bypass();
     layer.blockers++;
@@ -298,8 +297,7 @@ static void keep_changes(call_site site, data_record *handle) {
     if (handle->is_managed ||
         !(handle->host_slot_is_held || (layer.devices && host == handle->main_interface)))
         return;
-    rigel_replica_info replica;
-    require(rigel_get_replica(handle->rigel, RIGEL_HOST, &replica));
+    rigel_replica_info replica = replica_of(handle, RIGEL_HOST);
     const char *change = shape_keep_changes(handle, host, &replica.buffer);
     if (change)
         die(site, "the program changed %s in the handle's interface; " SHAPE_ADVICE, change);
@@ -313,7 +311,7 @@ void starpu_data_release_to_on_node_at(call_site site, starpu_data_handle_t hand
         return; /* a hold that may write keeps everyone out, whether or not it reads */
     bool ends = !(mode & STARPU_R);
     if (node > STARPU_MAIN_RAM) {
-        require_node(site, node);
+        die_if(check_node(site, node));
         release_held_copy(site, handle, (unsigned)node, ends);
     }
     if (handle->guard.write_holds)

@@ -74,11 +74,9 @@ static void *shared_handle(const struct library *library) {
         shared = shared->next;
     struct made made;
     int status = shared ? 0 : make(library, NULL, &made);
-    if (!shared && !status) {
-        shared = allocate(1, sizeof *shared);
-        *shared = (struct shared){library, ordinal, made, shared_handles};
-        shared_handles = shared;
-    }
+    if (!shared && !status)
+        shared_handles = shared =
+            HEAP_COPY((struct shared){library, ordinal, made, shared_handles});
     pthread_mutex_unlock(&shared_lock);
     if (status && layer.has_gpu)
         die((call_site){.call = library->name}, "making a handle gave the status %d", status);
@@ -98,16 +96,12 @@ void libraries_close(void) {
 /* ---- In CUDA functions ----------------------------------------------------------------------- */
 
 static int create(const rigel_call *call, void **value) {
-    struct made *made = allocate(1, sizeof *made);
-    int status = make(wanted, call->stream, made);
-    if (!status) {
-        *value = made;
-        return 0;
-    }
-    free(made);
-    char text[80];
-    snprintf(text, sizeof text, "making a %s handle gave the status %d", wanted->name, status);
-    return rigel_fail(text);
+    struct made made;
+    int status = make(wanted, call->stream, &made);
+    if (status)
+        return fail_with("making a %s handle gave the status %d", wanted->name, status);
+    *value = HEAP_COPY(made);
+    return 0;
 }
 
 static void destroy(void *value) {

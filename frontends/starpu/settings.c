@@ -1,5 +1,7 @@
 #include "settings.h"
 
+#include "base/environment.h"
+
 #include <ctype.h>
 
 enum {
@@ -8,19 +10,13 @@ enum {
     LARGEST_ID = 9999
 };
 
-static long number_in(const char *name) {
-    const char *text = getenv(name);
-    if (!text || !*text)
-        return UNSET;
-    char *end;
-    long value = strtol(text, &end, 10);
-    while (end != text && isspace((unsigned char)*end))
-        end++;
-    return *end || value < UNSET ? MALFORMED : value;
+static double number_in(const char *name) {
+    double value = UNSET;
+    return read_number(name, true, &value) && value >= UNSET ? value : MALFORMED;
 }
 
 static int count_in(const char *name) {
-    long value = number_in(name);
+    double value = number_in(name);
     return value < 0 || value > INT_MAX ? UNSET : (int)value;
 }
 
@@ -181,7 +177,7 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
                   .log = count_in("STARPU_SILENT") > 0 ? "error" : NULL,
                   .stats = count_in("STARPU_WORKER_STATS") > 0,
                   .window = STARPU_MAX(count_in("STARPU_LIMIT_MAX_SUBMITTED_TASKS"), 0),
-                  .stall_time = 1e-6 * (double)STARPU_MAX(number_in("STARPU_WATCHDOG_TIMEOUT"), 0),
+                  .stall_time = 1e-6 * STARPU_MAX(number_in("STARPU_WATCHDOG_TIMEOUT"), 0),
                   .sched = scheduler && strcmp(scheduler, "eager") == 0 ? "eager" : NULL},
         .reserved_cpus =
             cpus < 0 ? either(conf, conf->reserve_ncpus, count_in("STARPU_RESERVE_NCPU")) : 0,

@@ -159,62 +159,52 @@ unsigned(starpu_worker_get_id_check)(void) {
 
 /* ---- Lists of arguments ---------------------------------------------------------------------- */
 
-int(starpu_task_insert)(struct starpu_codelet *cl, ...) {
-    va_list list;
-    va_start(list, cl);
-    int result = insert_list(UNSITED, cl, list);
-    va_end(list);
-    return result;
-}
+/* These define both forms of a variadic call: `name_at`, and `name` without a site. `last` is the
+ * parameter before the dots. `call` does the work, with `site` and the va_list `list`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists come with their own */
+#define WITH_LIST(last, statement) \
+    va_list list;                  \
+    va_start(list, last);          \
+    statement;                     \
+    va_end(list)
+#define LIST_GIVES(type, name, parameters, last, call)       \
+    type name##_at(call_site site, UNPACK parameters, ...) { \
+        WITH_LIST(last, type result = call);                 \
+        return result;                                       \
+    }                                                        \
+    type(name)(UNPACK parameters, ...) {                     \
+        call_site site = UNSITED;                            \
+        WITH_LIST(last, type result = call);                 \
+        return result;                                       \
+    }
+#define LIST_DOES(name, parameters, last, call)              \
+    void name##_at(call_site site, UNPACK parameters, ...) { \
+        WITH_LIST(last, call);                               \
+    }                                                        \
+    void(name)(UNPACK parameters, ...) {                     \
+        call_site site = UNSITED;                            \
+        WITH_LIST(last, call);                               \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
+/* clang-format off */
+LIST_GIVES(int, starpu_task_insert, (struct starpu_codelet *cl), cl, insert_list(site, cl, list))
+LIST_GIVES(struct starpu_task *, starpu_task_build, (struct starpu_codelet *cl), cl,
+    build_list(site, cl, list))
+LIST_GIVES(int, starpu_task_set, (struct starpu_task *task, struct starpu_codelet *cl), cl,
+    starpu_rigel_task_vset(site, task, cl, list))
+LIST_DOES(starpu_task_declare_deps, (struct starpu_task *task, unsigned count), count,
+    declare_list(site, starpu_task_declare_deps_array_at, task, count, list))
+LIST_DOES(starpu_task_declare_end_deps, (struct starpu_task *task, unsigned count), count,
+    declare_list(site, starpu_task_declare_end_deps_array_at, task, count, list))
+LIST_DOES(starpu_tag_declare_deps, (starpu_tag_t tag, unsigned count), count,
+    tag_declare_list(site, tag, count, list))
+LIST_DOES(starpu_data_map_filters, (handle_t whole, unsigned count), count,
+    starpu_data_vmap_filters_at(site, whole, count, list))
+/* clang-format on */
+
+/* An older name, whose macro calls starpu_task_insert_at. */
 int(starpu_insert_task)(struct starpu_codelet *cl, ...) {
-    va_list list;
-    va_start(list, cl);
-    int result = insert_list(UNSITED, cl, list);
-    va_end(list);
+    WITH_LIST(cl, int result = insert_list(UNSITED, cl, list));
     return result;
-}
-
-struct starpu_task *(starpu_task_build)(struct starpu_codelet *cl, ...) {
-    va_list list;
-    va_start(list, cl);
-    struct starpu_task *result = build_list(UNSITED, cl, list);
-    va_end(list);
-    return result;
-}
-
-int(starpu_task_set)(struct starpu_task *task, struct starpu_codelet *cl, ...) {
-    va_list list;
-    va_start(list, cl);
-    int result = starpu_rigel_task_vset(UNSITED, task, cl, list);
-    va_end(list);
-    return result;
-}
-
-void(starpu_task_declare_deps)(struct starpu_task *task, unsigned count, ...) {
-    va_list list;
-    va_start(list, count);
-    declare_list(UNSITED, starpu_task_declare_deps_array_at, task, count, list);
-    va_end(list);
-}
-
-void(starpu_task_declare_end_deps)(struct starpu_task *task, unsigned count, ...) {
-    va_list list;
-    va_start(list, count);
-    declare_list(UNSITED, starpu_task_declare_end_deps_array_at, task, count, list);
-    va_end(list);
-}
-
-void(starpu_tag_declare_deps)(starpu_tag_t tag, unsigned count, ...) {
-    va_list list;
-    va_start(list, count);
-    tag_declare_list(UNSITED, tag, count, list);
-    va_end(list);
-}
-
-void(starpu_data_map_filters)(handle_t whole, unsigned count, ...) {
-    va_list list;
-    va_start(list, count);
-    starpu_data_vmap_filters_at(UNSITED, whole, count, list);
-    va_end(list);
 }

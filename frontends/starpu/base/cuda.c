@@ -113,11 +113,10 @@ rigel_cuda_body cuda_body_of(rigel_body *body) {
 static void fail_body(call_site site, const char *library, int status, const char *words) {
     if (!this_frame || !this_frame->call)
         die(site, "%s error %d%s%s", library, status, *words ? ", " : "", words);
-    char text[1024];
-    snprintf(text, sizeof text, "%s error %d%s%s, reported by %s at %s:%d", library, status,
-             *words ? ", " : "", words, site.call, file_of(site), site.line);
     if (!this_frame->failure)
-        this_frame->failure = rigel_fail(text);
+        this_frame->failure =
+            fail_with("%s error %d%s%s, reported by %s at %s:%d", library, status,
+                      *words ? ", " : "", words, site.call, file_of(site), site.line);
 }
 
 void starpu_cuda_report_error(const char *function, const char *file, int line, int status) {
@@ -204,9 +203,5 @@ static int finish_streams(struct CUstream_st *stream) {
 
 int cuda_finish(struct CUstream_st *stream) {
     int error = finish_streams(stream);
-    if (!error)
-        return 0;
-    char text[80];
-    snprintf(text, sizeof text, "waiting for its stream gave the CUDA error %d", error);
-    return rigel_fail(text);
+    return error ? fail_with("waiting for its stream gave the CUDA error %d", error) : 0;
 }

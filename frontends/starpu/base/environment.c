@@ -1,22 +1,27 @@
-/* What a program may ask of its environment, and of the layer's version. */
-#include "base/layer.h"
+#include "base/environment.h"
 
 #include <ctype.h>
+
+bool read_number(const char *name, bool is_whole, double *value) {
+    const char *text = getenv(name);
+    if (!text || !*text)
+        return true;
+    char *end;
+    *value = is_whole ? (double)strtol(text, &end, 10) : strtod(text, &end);
+    while (end != text && isspace((unsigned char)*end))
+        end++;
+    return !*end;
+}
 
 char *starpu_getenv(const char *name) {
     return getenv(name);
 }
 
 static double number_or(call_site site, const char *name, double otherwise, bool is_whole) {
-    const char *text = getenv(name);
-    if (!text || !*text)
-        return otherwise;
-    char *end;
-    double value = is_whole ? (double)strtol(text, &end, 10) : strtod(text, &end);
-    while (end != text && isspace((unsigned char)*end))
-        end++;
-    if (*end || (is_whole && (value < INT_MIN || value > INT_MAX)))
-        die(site, "%s is \"%.100s\", which is no %s", name, text, is_whole ? "int" : "number");
+    double value = otherwise;
+    if (!read_number(name, is_whole, &value) || (is_whole && (value < INT_MIN || value > INT_MAX)))
+        die(site, "%s is \"%.100s\", which is no %s", name, getenv(name),
+            is_whole ? "int" : "number");
     return value;
 }
 

@@ -19,9 +19,8 @@ static void on_end(void *arg, rigel_status status) {
 }
 
 rigel_status submit_internal(call_site site, rigel_task *task) {
-    struct callback *callback = task->callback ? allocate(1, sizeof *callback) : NULL;
-    if (callback)
-        *callback = (struct callback){task->callback, task->callback_arg};
+    struct callback *callback =
+        task->callback ? HEAP_COPY((struct callback){task->callback, task->callback_arg}) : NULL;
     task->size = sizeof *task;
     task->callback = on_end;
     task->callback_arg = callback;

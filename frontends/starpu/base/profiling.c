@@ -1,8 +1,6 @@
 /* What workers and buses have done since they were last asked. */
 #include "base/profiling.h"
 
-#include "base/workers.h"
-
 static struct counter {
     pthread_mutex_t lock;
     double since, busy, flops;
@@ -49,8 +47,8 @@ void profiling_count_task(int worker, double microseconds, double flops) {
 }
 
 int starpu_profiling_worker_get_info(int worker, struct starpu_profiling_worker_info *info) {
-    if (worker < 0 || worker >= layer.workers)
-        return refuse(UNSITED, EINVAL, "there is no worker %d among the %d", worker, layer.workers);
+    if (check_worker(UNSITED, worker))
+        return -EINVAL;
     struct counter *counter = &counters[worker];
     pthread_mutex_lock(&counter->lock);
     double now = starpu_timing_now(), total = now - counter->since;

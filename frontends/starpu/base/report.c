@@ -132,9 +132,26 @@ int refuse_while_down(call_site site) {
                                   : "the runtime is not running: call starpu_init first");
 }
 
-void require_node(call_site site, long node) {
-    if (!node_exists(node))
-        die(site, "there is no memory node %ld among the %d", node, layer.devices + 1);
+int check_node(call_site site, long node) {
+    if (node_exists(node))
+        return 0;
+    return refuse(site, EINVAL, "there is no memory node %ld among the %d", node,
+                  layer.devices + 1);
+}
+
+int check_worker(call_site site, int worker) {
+    if (worker >= 0 && worker < layer.workers)
+        return 0;
+    return refuse(site, EINVAL, "there is no worker %d among the %d", worker, layer.workers);
+}
+
+int fail_with(const char *pattern, ...) {
+    char text[1024];
+    va_list list;
+    va_start(list, pattern);
+    vsnprintf(text, sizeof text, pattern, list);
+    va_end(list);
+    return rigel_fail(text);
 }
 
 /* ---- The program's own assertions. They abort, so that a debugger stops there. ----------------

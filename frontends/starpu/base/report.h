@@ -53,6 +53,11 @@ static inline int check_up(call_site site) {
     return likely(layer_is_up()) ? 0 : refuse_while_down(site);
 }
 
-void require_node(call_site site, long node);
+/* These give 0, or -EINVAL and a report if there is no such node or worker. */
+int check_node(call_site site, long node);
+int check_worker(call_site site, int worker);
+
+/* rigel_fail with a formatted message. */
+int fail_with(const char *pattern, ...) PRINTS(1) COLD;
 
 #endif

@@ -58,6 +58,11 @@ static inline bool worker_is_gpu(int worker) {
     return node_is_gpu(node_of(layer.device_of[worker]));
 }
 
+/* The worker's bit in the `where` of a codelet or a task. */
+static inline uint32_t worker_where(int worker) {
+    return worker < layer.cpus ? STARPU_CPU : STARPU_CUDA;
+}
+
 static inline bool layer_is_up(void) {
     return atomic_load_explicit(&layer.is_up, memory_order_acquire);
 }

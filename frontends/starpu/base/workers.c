@@ -42,11 +42,6 @@ void workers_close(void) {
     topology = NULL;
 }
 
-void require_worker(call_site site, int worker) {
-    if (worker < 0 || worker >= layer.workers)
-        die(site, "there is no worker %d among the %d", worker, layer.workers);
-}
-
 /* ---- Counts ---------------------------------------------------------------------------------- */
 
 unsigned starpu_worker_get_count(void) {
@@ -104,7 +99,7 @@ unsigned starpu_worker_get_id_check_at(call_site site) {
 }
 
 enum starpu_worker_archtype starpu_worker_get_type(int worker) {
-    require_worker(UNSITED, worker);
+    die_if(check_worker(UNSITED, worker));
     return worker < layer.cpus ? STARPU_CPU_WORKER : STARPU_CUDA_WORKER;
 }
 
@@ -119,7 +114,7 @@ const char *starpu_worker_get_type_as_string(enum starpu_worker_archtype type) {
 }
 
 int starpu_worker_get_devid(int worker) {
-    require_worker(UNSITED, worker);
+    die_if(check_worker(UNSITED, worker));
     return worker < layer.cpus ? worker
                                : starpu_memory_node_get_devid(node_of(layer.device_of[worker]));
 }
@@ -225,7 +220,7 @@ unsigned starpu_memory_nodes_get_numa_count(void) {
 }
 
 unsigned starpu_worker_get_memory_node(unsigned worker) {
-    require_worker(UNSITED, (int)worker);
+    die_if(check_worker(UNSITED, (int)worker));
     return node_of(layer.device_of[worker]);
 }
 
@@ -240,7 +235,7 @@ enum starpu_node_kind starpu_node_get_kind(unsigned node) {
 }
 
 int starpu_memory_node_get_devid(unsigned node) {
-    require_node(UNSITED, node);
+    die_if(check_node(UNSITED, node));
     if (node == STARPU_MAIN_RAM)
         return 0;
     return node_is_gpu(node) ? layer.cuda_ordinal[device_of(node)] : device_of(node);
@@ -282,7 +277,7 @@ bool worker_bind(unsigned bindid) {
 /* Programs index by it, so unpinned workers are spread over the hardware threads that they may use.
  */
 int starpu_worker_get_bindid(int worker) {
-    require_worker(UNSITED, worker);
+    die_if(check_worker(UNSITED, worker));
     if (bindids[worker] >= 0)
         return bindids[worker];
     rigel_machine_info info;

@@ -11,6 +11,4 @@ void workers_close(void);
 /* Pins the calling CPU worker to a logical hardware thread. False if it may not run there. */
 bool worker_bind(unsigned bindid);
 
-void require_worker(call_site site, int worker);
-
 #endif

@@ -31,10 +31,7 @@ bool can_copy(const struct starpu_data_copy_methods *methods, unsigned from_node
 }
 
 int fail_interface(const struct starpu_data_interface_ops *ops, const char *what, int number) {
-    char text[256];
-    snprintf(text, sizeof text, "interface \"%.100s\": %s %d", ops->name ? ops->name : "", what,
-             number);
-    return rigel_fail(text);
+    return fail_with("interface \"%.100s\": %s %d", ops->name ? ops->name : "", what, number);
 }
 
 int copy_interface(const struct starpu_data_interface_ops *ops, void *from, unsigned from_node,

@@ -226,7 +226,7 @@ bool guard_end_exemption(int worker) {
 void guard_start(data_record *handle) {
     if (handle->guard.knows_all_bodies)
         return;
-    atomic_fetch_or(&handle->flags, IS_GUARDED);
+    handle_set_flag(handle, IS_GUARDED, true);
     for (int worker = 0; worker < layer.workers; worker++) {
         struct exemption *exemption = open_exemption(worker);
         /* Rigel's order has kept its rivals out so far, so the guards are free for it. */

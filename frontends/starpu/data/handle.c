@@ -15,10 +15,20 @@ int check_handle(call_site site, const data_record *handle) {
     return error;
 }
 
+rigel_replica_info replica_of(const data_record *handle, int device) {
+    rigel_replica_info replica;
+    require(rigel_get_replica(handle->rigel, device, &replica));
+    return replica;
+}
+
+rigel_status acquire_and_release(call_site site, const data_record *handle, rigel_mode mode) {
+    rigel_status status = AS(site, rigel_acquire_at, handle->rigel, mode, NULL);
+    return status ? status : AS(site, rigel_release_at, handle->rigel);
+}
+
 rigel_handle starpu_rigel_handle(starpu_data_handle_t handle) {
     require_handle(UNSITED, handle);
     note_shared_handle();
-    atomic_fetch_and(&handle->flags,
-                     ~(unsigned)IS_UNINITIALIZED); /* writes may go unseen from here */
+    handle_set_flag(handle, IS_UNINITIALIZED, false); /* writes may go unseen from here */
     return handle->rigel;
 }

@@ -115,6 +115,13 @@ static inline unsigned handle_flags(const data_record *handle) {
     return atomic_load_explicit(&handle->flags, memory_order_relaxed);
 }
 
+static inline void handle_set_flag(data_record *handle, unsigned flag, bool is_set) {
+    if (is_set)
+        atomic_fetch_or(&handle->flags, flag);
+    else
+        atomic_fetch_and(&handle->flags, ~flag);
+}
+
 static inline void *handle_slot(const data_record *handle, unsigned node) {
     return handle->interfaces + node * handle->interface_stride;
 }
@@ -133,5 +140,12 @@ static inline void require_handle(call_site site, const data_record *handle) {
 
 /* A handle that is always there and holds nothing. */
 extern data_record *dummy_handle;
+
+/* What Rigel knows now of the handle's copy on a device, or on RIGEL_HOST. */
+rigel_replica_info replica_of(const data_record *handle, int device);
+
+/* Waits for the accesses that conflict with `mode`. If that reads, it also brings the data to main
+ * memory. */
+rigel_status acquire_and_release(call_site site, const data_record *handle, rigel_mode mode);
 
 #endif

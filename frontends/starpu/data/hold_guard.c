@@ -48,12 +48,10 @@ static void advance(struct request request) {
         request.has_guard = false;
         event = fetch_to_host(request.site, access);
     }
-    struct request *kept = allocate(1, sizeof *kept);
-    *kept = request;
     require(submit_empty(request.site, &(rigel_task){.after = &event,
                                                      .after_count = 1,
                                                      .callback = on_event,
-                                                     .callback_arg = kept}));
+                                                     .callback_arg = HEAP_COPY(request)}));
 }
 
 void hold_take_guard_async(call_site site, struct operand hold, rigel_callback *taken, void *arg) {

@@ -22,12 +22,11 @@ static void *held_interface(data_record *handle, unsigned node) {
 
 /* It writes only what has changed, since other threads may be reading the interface. */
 static void *refresh(data_record *handle, unsigned node) {
-    rigel_replica_info replica;
     union shape fresh;
     void *interface = handle_slot(handle, node);
     if (node == STARPU_MAIN_RAM && handle->host_slot_is_held)
         return interface;
-    require(rigel_get_replica(handle->rigel, device_of(node), &replica));
+    rigel_replica_info replica = replica_of(handle, device_of(node));
     if (replica.buffer.ptr == handle->host_ptr)
         return handle->main_interface;
     pthread_mutex_lock(&handle->lock);
@@ -42,7 +41,7 @@ void *starpu_data_get_interface_on_node(starpu_data_handle_t handle, unsigned no
     if (!handle || !handle->ops)
         require_handle(UNSITED, handle);
     if (node >= STARPU_MAXNODES)
-        require_node(UNSITED, node);
+        die_if(check_node(UNSITED, node));
     /* The program's operations come here too, some of them under the handle's lock. */
     if (handle->is_managed) {
         void *held = handle->held_copies ? handle->held_copies[node].interface : NULL;

@@ -145,7 +145,7 @@ void memory_set_arena(struct arena *arena) {
 }
 
 uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {
-    require_node(UNSITED, node);
+    die_if(check_node(UNSITED, node));
     void *ptr = NULL;
     if (node == STARPU_MAIN_RAM)
         return starpu_malloc_flags(&ptr, bytes, flags) ? 0 : (uintptr_t)ptr;
@@ -186,7 +186,7 @@ void starpu_malloc_on_node_set_default_flags(unsigned node, int flags) {
 
 static rigel_device_info device_at(call_site site, unsigned node) {
     rigel_device_info device;
-    require_node(site, node);
+    die_if(check_node(site, node));
     require(rigel_get_device(device_of(node), &device));
     return device;
 }

@@ -69,8 +69,7 @@ static void make_pieces(call_site site, data_record *whole, struct starpu_data_f
         handle_publish(pieces[i]);
     }
     whole->view_count++;
-    atomic_fetch_and(&whole->flags,
-                     ~(unsigned)IS_UNINITIALIZED); /* the pieces may fill it unseen */
+    handle_set_flag(whole, IS_UNINITIALIZED, false); /* the pieces may fill it unseen */
     free(values);
     free(managed);
     free(parts);
@@ -103,7 +102,7 @@ static void await_bypasses_below(call_site site, data_record *whole) {
 
 void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsigned node) {
     require_handle(site, whole);
-    require_node(site, node);
+    die_if(check_node(site, node));
     die_if(check_may_block(site));
     if (!whole->child_count)
         die(site, "the handle is not cut");
@@ -116,11 +115,8 @@ void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsi
     whole->view_count--;
 
     /* A write waits for the readers too. It cannot read if some piece was never written. */
-    rigel_status status =
-        tolerate(AS(site, rigel_acquire_at, whole->rigel, RIGEL_READ_WRITE, NULL));
-    require(status == RIGEL_EINVAL ? AS(site, rigel_acquire_at, whole->rigel, RIGEL_WRITE, NULL)
-                                   : status);
-    require(AS(site, rigel_release_at, whole->rigel));
+    rigel_status status = tolerate(acquire_and_release(site, whole, RIGEL_READ_WRITE));
+    require(status == RIGEL_EINVAL ? acquire_and_release(site, whole, RIGEL_WRITE) : status);
     if (node != STARPU_MAIN_RAM)
         die_if(starpu_data_fetch_on_node_at(site, whole, node, true));
 }
@@ -140,13 +136,6 @@ void starpu_data_vmap_filters_at(call_site site, starpu_data_handle_t whole, uns
                                  va_list filters) {
     for (unsigned i = 0; i < count; i++)
         partition_leaves(site, whole, va_arg(filters, struct starpu_data_filter *));
-}
-
-void starpu_data_map_filters_at(call_site site, starpu_data_handle_t whole, unsigned count, ...) {
-    va_list filters;
-    va_start(filters, count);
-    starpu_data_vmap_filters_at(site, whole, count, filters);
-    va_end(filters);
 }
 
 void starpu_data_map_filters_array_at(call_site site, starpu_data_handle_t whole, int count,

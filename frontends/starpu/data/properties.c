@@ -1,13 +1,6 @@
 /* What a program sets on a handle, and reads back. */
 #include "data/handle.h"
 
-static void handle_set_flag(data_record *handle, unsigned flag, bool is_set) {
-    if (is_set)
-        atomic_fetch_or(&handle->flags, flag);
-    else
-        atomic_fetch_and(&handle->flags, ~flag);
-}
-
 struct starpu_data_interface_ops *starpu_data_get_interface_ops(starpu_data_handle_t handle) {
     require_handle(UNSITED, handle);
     return handle->ops;

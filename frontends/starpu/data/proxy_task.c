@@ -135,8 +135,7 @@ static int submit(struct proxy wanted, rigel_event *done) {
     require(AS(site, rigel_event_create_at, &noted, "its submit is complete"));
     events_add(&after, noted);
 
-    struct proxy *hold = allocate(1, sizeof *hold);
-    *hold = wanted;
+    struct proxy *hold = HEAP_COPY(wanted);
     rigel_task task = {RIGEL_TASK_FIELDS(&codelet),
                        .data = {{handle->rigel, (rigel_mode)wanted.operand.mode |
                                                     (bypasses ? RIGEL_BYPASS : RIGEL_LOOSE)}},
@@ -204,10 +203,9 @@ bool proxy_can_overtake(data_record *handle) {
 
 static void return_to_device(call_site site, const struct proxy *hold) {
     data_record *handle = hold->operand.handle;
-    rigel_replica_info there;
-    require(rigel_get_replica(handle->rigel, device_of(hold->node), &there));
     /* To Rigel the task is done with the device's copy, which it may evict or write back. */
-    if (there.buffer.ptr != hold->memory || starpu_data_is_on_node(handle, STARPU_MAIN_RAM))
+    if (replica_of(handle, device_of(hold->node)).buffer.ptr != hold->memory ||
+        starpu_data_is_on_node(handle, STARPU_MAIN_RAM))
         die(site, "the data was copied from a device while it was acquired to write, without "
                   "sequential consistency; start at least one CPU worker");
     if (copy_interface(handle->ops, host_interface(handle), STARPU_MAIN_RAM, hold->local,

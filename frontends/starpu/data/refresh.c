@@ -12,19 +12,13 @@ static bool may_have_stale_copies(const data_record *handle) {
     return layer.devices && (handle_flags(handle) & IS_GUARDED);
 }
 
-static rigel_replica_info copy_on(const data_record *handle, int device) {
-    rigel_replica_info replica;
-    require(rigel_get_replica(handle->rigel, device, &replica));
-    return replica;
-}
-
 /* The device with the last write if main memory lacks that, or else RIGEL_HOST. */
 static int device_with_last_write(const struct operand *operand) {
     if (!(operand->mode & STARPU_RW) || !may_have_stale_copies(operand->handle) ||
-        copy_on(operand->handle, RIGEL_HOST).valid)
+        replica_of(operand->handle, RIGEL_HOST).valid)
         return RIGEL_HOST;
     for (int device = 0; device < layer.devices; device++)
-        if (copy_on(operand->handle, device).valid)
+        if (replica_of(operand->handle, device).valid)
             return device;
     return RIGEL_HOST;
 }
@@ -125,7 +119,7 @@ static bool mark_stale_copies(data_record *handle, int writer) {
     for (int device = 0; device < layer.devices; device++) {
         if (device == writer)
             continue;
-        rigel_replica_info replica = copy_on(handle, device);
+        rigel_replica_info replica = replica_of(handle, device);
         bool is_claimed = replica.buffer.ptr && !replica.evictable;
         any |= is_claimed || (replica.valid && tolerate(rigel_evict(handle->rigel, device)));
     }
@@ -143,7 +137,7 @@ int publish_from_body(data_record *handle, const rigel_call *call, void *interfa
     if (!may_have_stale_copies(handle))
         return 0;
     /* Rigel takes the result from whichever task it launched last, which may have run first. */
-    if (node != STARPU_MAIN_RAM && !copy_on(handle, call->device).valid)
+    if (node != STARPU_MAIN_RAM && !replica_of(handle, call->device).valid)
         return rigel_fail(
             "a task on another device wrote one of its handles at the same time, and one "
             "of the two has sequential consistency off; declare a dependency between "

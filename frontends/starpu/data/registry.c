@@ -107,7 +107,7 @@ void handles_abandon(call_site site) {
     rigel_handle *roots = allocate(count, sizeof *roots);
     count = 0;
     for (data_record *handle = records.live; handle; handle = handle->next) {
-        atomic_fetch_or(&handle->flags, IS_ABANDONED);
+        handle_set_flag(handle, IS_ABANDONED, true);
         if (!handle->whole)
             roots[count++] = handle->rigel;
     }
@@ -136,7 +136,7 @@ void handles_forget(struct loaded_library library) {
     for (data_record *handle = records.live; handle; handle = handle->next) {
         if (handle->is_managed && !handle->ops_unload && has_ops(library, handle->ops)) {
             handle->ops_unload = library.next_unload;
-            atomic_fetch_or(&handle->flags, LOSES_OPS);
+            handle_set_flag(handle, LOSES_OPS, true);
         }
         if (library_has(library, (uintptr_t)handle->merge_cl) ||
             library_has(library, (uintptr_t)handle->init_cl))
@@ -175,7 +175,7 @@ void starpu_data_register_at(call_site site, starpu_data_handle_t *place, int ho
     if (!place || !ops || (!interface && ops->interface_size))
         die(site, "the place for the handle, the interface or its operations are NULL");
     if (home_node != -1)
-        require_node(site, home_node);
+        die_if(check_node(site, home_node));
     data_record *handle = *place = handle_new(ops, home_node);
     if (handle->is_managed)
         managed_register(site, handle, interface);

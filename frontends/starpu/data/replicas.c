@@ -18,10 +18,8 @@ void write_through(call_site site, rigel_handle handle, uint32_t mask) {
 int starpu_data_fetch_on_node_at(call_site site, starpu_data_handle_t handle, unsigned node,
                                  unsigned async) {
     int error = check_handle(site, handle);
-    if (!error && !node_exists(node))
-        error = refuse(site, EINVAL, "there is no memory node %u among the %d", node,
-                       layer.devices + 1);
-    if (error || (handle_flags(handle) & (IS_UNINITIALIZED | STAYS_ON_HOST)) || layer.devices == 0)
+    if (error || (error = check_node(site, node)) ||
+        (handle_flags(handle) & (IS_UNINITIALIZED | STAYS_ON_HOST)) || layer.devices == 0)
         return error;
     if (async) {
         send_to(site, handle->rigel, node);
@@ -29,10 +27,8 @@ int starpu_data_fetch_on_node_at(call_site site, starpu_data_handle_t handle, un
     }
     if ((error = check_may_block(site)))
         return error;
-    if (node == STARPU_MAIN_RAM) {
-        error = result_of(AS(site, rigel_acquire_at, handle->rigel, RIGEL_READ, NULL));
-        return error ? error : result_of(AS(site, rigel_release_at, handle->rigel));
-    }
+    if (node == STARPU_MAIN_RAM)
+        return result_of(acquire_and_release(site, handle, RIGEL_READ));
     rigel_event done;
     error = result_of(submit_empty(site, &(rigel_task){.data = {RIGEL_R(handle->rigel)},
                                                        .on = RIGEL_ON_DEVICE(device_of(node)),
@@ -86,7 +82,7 @@ static rigel_replica_info replica_on(call_site site, data_record *handle, unsign
     require_handle(site, handle);
     if (!node_exists(node))
         return replica;
-    require(rigel_get_replica(handle->rigel, device_of(node), &replica));
+    replica = replica_of(handle, device_of(node));
     pthread_mutex_lock(&handle->lock);
     if (handle->is_managed && node == STARPU_MAIN_RAM && !handle->host_ptr &&
         !handle->memories[node].is_allocated)

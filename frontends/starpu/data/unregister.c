@@ -34,10 +34,8 @@ void handle_await_bypasses(call_site site, data_record *handle) {
 
 /* An empty task leaves data that has no home in main memory wherever it is. */
 static rigel_status await_users(call_site site, data_record *handle) {
-    if (handle->home_node == STARPU_MAIN_RAM) {
-        rigel_status status = AS(site, rigel_acquire_at, handle->rigel, RIGEL_READ_WRITE, NULL);
-        return status ? status : AS(site, rigel_release_at, handle->rigel);
-    }
+    if (handle->home_node == STARPU_MAIN_RAM)
+        return acquire_and_release(site, handle, RIGEL_READ_WRITE);
     rigel_event done;
     rigel_task task = {.data = {RIGEL_RW(handle->rigel)}, .done = &done};
     rigel_status status = submit_empty(site, &task);
@@ -98,12 +96,11 @@ void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handl
     require_root(site, handle);
     struct events ends = take_bypasses(handle);
     if (ends.count) {
-        struct pending_unregister *pending = allocate(1, sizeof *pending);
-        *pending = (struct pending_unregister){site_keep(site), handle};
+        struct pending_unregister pending = {site_keep(site), handle};
         require(submit_empty(site, &(rigel_task){.after = ends.at,
                                                  .after_count = ends.count,
                                                  .callback = resume_unregistering,
-                                                 .callback_arg = pending}));
+                                                 .callback_arg = HEAP_COPY(pending)}));
     } else {
         require(AS(site, rigel_discard_at, handle->rigel));
         require(AS(site, rigel_unregister_async_at, handle->rigel));
@@ -114,15 +111,14 @@ void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handl
 void starpu_data_invalidate_submit_at(call_site site, starpu_data_handle_t handle) {
     require_handle(site, handle);
     if (!handle->view_count && !handle->whole)
-        atomic_fetch_or(&handle->flags, IS_UNINITIALIZED);
+        handle_set_flag(handle, IS_UNINITIALIZED, true);
     require(AS(site, rigel_discard_at, handle->rigel));
 }
 
 void starpu_data_invalidate_at(call_site site, starpu_data_handle_t handle) {
     require_handle(site, handle);
     handle_await_bypasses(site, handle);
-    require(AS(site, rigel_acquire_at, handle->rigel, RIGEL_WRITE, NULL));
-    require(AS(site, rigel_release_at, handle->rigel));
+    require(acquire_and_release(site, handle, RIGEL_WRITE));
     starpu_data_invalidate_submit_at(site, handle);
 }
 

@@ -67,7 +67,7 @@ static void call_staged(struct frame *frame, starpu_cpu_func_t function) {
     const struct operand *operands = frame->descriptor->operands;
     size_t count = frame->call->count;
     unsigned node = node_of(frame->call->device);
-    void **local = memcpy(allocate(count, sizeof *local), frame->buffers, count * sizeof *local);
+    void **local = duplicate(frame->buffers, count, sizeof *local);
     for (size_t i = 0; !frame->failure && i < count; i++)
         if (operands[i].is_on_host)
             frame->failure = stage_in(&operands[i], node, &frame->buffers[i]);

@@ -267,22 +267,6 @@ struct starpu_task *build_list(call_site site, struct starpu_codelet *cl, va_lis
     return NULL;
 }
 
-int starpu_task_set_at(call_site site, struct starpu_task *task, struct starpu_codelet *cl, ...) {
-    va_list list;
-    va_start(list, cl);
-    int error = starpu_rigel_task_vset(site, task, cl, list);
-    va_end(list);
-    return error;
-}
-
-struct starpu_task *starpu_task_build_at(call_site site, struct starpu_codelet *cl, ...) {
-    va_list list;
-    va_start(list, cl);
-    struct starpu_task *task = build_list(site, cl, list);
-    va_end(list);
-    return task;
-}
-
 int skip_keyword(call_site site, int keyword, va_list *list) {
     struct starpu_task unused;
     unused.use_tag = false; /* the one field that is read */

@@ -1,7 +1,5 @@
 #include "tasks/codelet.h"
 
-#include "base/workers.h"
-
 struct starpu_codelet starpu_codelet_nop = {.where = STARPU_NOWHERE,
                                             .nbuffers = STARPU_VARIABLE_NBUFFERS,
                                             .model = &starpu_perfmodel_nop,
@@ -26,12 +24,12 @@ int codelet_node(const struct starpu_codelet *cl, size_t index) {
 
 int starpu_worker_can_execute_task(unsigned worker, struct starpu_task *task,
                                    unsigned implementation) {
-    require_worker(UNSITED, (int)worker);
+    die_if(check_worker(UNSITED, (int)worker));
     const struct starpu_codelet *cl = task->cl;
     if (!cl || implementation >= STARPU_MAXIMPLEMENTATIONS)
         return 0;
     uint32_t where = codelet_where(cl, task);
-    return (!where || (where & ((int)worker < layer.cpus ? STARPU_CPU : STARPU_CUDA))) &&
+    return (!where || (where & worker_where((int)worker))) &&
            codelet_function(cl, worker_is_gpu((int)worker), (int)implementation) &&
            (!cl->can_execute || cl->can_execute(worker, task, implementation));
 }

@@ -99,9 +99,7 @@ static void forget_in(struct codelet_record *_Atomic *place, struct loaded_libra
             continue;
         }
         *place = record->next;
-        struct forgotten *item = allocate(1, sizeof *item);
-        *item = (struct forgotten){record, forgotten};
-        forgotten = item;
+        forgotten = HEAP_COPY((struct forgotten){record, forgotten});
     }
 }
 

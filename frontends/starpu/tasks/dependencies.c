@@ -43,13 +43,6 @@ void declare_list(call_site site, declarer *declare, struct starpu_task *task, u
         declare(site, task, 1, (struct starpu_task *[]){va_arg(list, struct starpu_task *)});
 }
 
-void starpu_task_declare_deps_at(call_site site, struct starpu_task *task, unsigned count, ...) {
-    va_list list;
-    va_start(list, count);
-    declare_list(site, starpu_task_declare_deps_array_at, task, count, list);
-    va_end(list);
-}
-
 /* ---- Ends ------------------------------------------------------------------------------------ */
 
 void starpu_task_end_dep_add_at(call_site site, struct starpu_task *task, int count) {
@@ -110,12 +103,4 @@ void starpu_task_declare_end_deps_array_at(call_site site, struct starpu_task *t
                                                  .callback_arg = job}));
         free(end.at);
     }
-}
-
-void starpu_task_declare_end_deps_at(call_site site, struct starpu_task *task, unsigned count,
-                                     ...) {
-    va_list list;
-    va_start(list, count);
-    declare_list(site, starpu_task_declare_end_deps_array_at, task, count, list);
-    va_end(list);
 }

@@ -1,6 +1,5 @@
 /* Tasks that the layer makes on the program's behalf. */
 #include "base/frame.h"
-#include "base/workers.h"
 #include "data/copies.h"
 #include "data/handle.h"
 #include "tasks/codelet.h"
@@ -50,7 +49,7 @@ void starpu_execute_on_specific_workers_at(call_site site, void (*function)(void
                                 .flags = CODELET_IS_OURS};
     struct starpu_task **tasks = allocate(count, sizeof *tasks);
     for (unsigned i = 0; i < count; i++) {
-        require_worker(site, (int)workers[i]);
+        die_if(check_worker(site, (int)workers[i]));
         struct starpu_task *task = tasks[i] = starpu_task_create();
         task->cl = &cl;
         task->cl_arg = &worker_call;
@@ -67,7 +66,7 @@ void starpu_execute_on_each_worker_ex_at(call_site site, void (*function)(void *
                                          uint32_t where, const char *name) {
     unsigned workers[STARPU_NMAXWORKERS], count = 0;
     for (int worker = 0; worker < layer.workers; worker++)
-        if (where & (worker < layer.cpus ? STARPU_CPU : STARPU_CUDA))
+        if (where & worker_where(worker))
             workers[count++] = (unsigned)worker;
     starpu_execute_on_specific_workers_at(site, function, arg, count, workers, name);
 }

@@ -171,11 +171,3 @@ int insert_list(call_site site, struct starpu_codelet *cl, va_list list) {
     va_end(copy);
     return likely(is_usual) ? submit_parsed(site, &parser) : build_and_submit(site, cl, list);
 }
-
-int starpu_task_insert_at(call_site site, struct starpu_codelet *cl, ...) {
-    va_list list;
-    va_start(list, cl);
-    int error = insert_list(site, cl, list);
-    va_end(list);
-    return error;
-}

@@ -33,7 +33,7 @@ bool has_private_buffers(const rigel_call *call) {
 void postpone(const rigel_call *call, struct postponement postponement) {
     struct postponed *postponed = allocate(1, sizeof *postponed + call->count * sizeof *call->data);
     *postponed = (struct postponed){postponement, *call};
-    postponed->call.arg = memcpy(allocate(1, call->arg_size), call->arg, call->arg_size);
+    postponed->call.arg = duplicate(call->arg, 1, call->arg_size);
     postponed->call.data = postponed->data;
     for (size_t i = 0; i < call->count; i++)
         postponed->data[i] = call->data[i];

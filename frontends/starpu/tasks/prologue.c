@@ -8,8 +8,7 @@ static uint32_t hash_of_handles(const struct starpu_task *task, size_t count) {
 
 static bool may_use(struct starpu_task *task, int worker) {
     return task_names_worker(task, worker) &&
-           (task->where <= 0 ||
-            ((uint32_t)task->where & (worker < layer.cpus ? STARPU_CPU : STARPU_CUDA)));
+           (task->where <= 0 || ((uint32_t)task->where & worker_where(worker)));
 }
 
 int prologue_call(const struct run *run, const rigel_call *call) {

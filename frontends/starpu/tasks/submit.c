@@ -60,7 +60,7 @@ static int take_temporary(call_site site, struct operand *operand, struct follow
     data_record *handle = operand->handle;
     bool reduces = operand->mode & STARPU_REDUX;
     starpu_data_register_same_at(site, &follow_up->temporary, handle);
-    atomic_fetch_and(&follow_up->temporary->flags, ~(unsigned)IS_LOOSE);
+    handle_set_flag(follow_up->temporary, IS_LOOSE, false);
     follow_up->merges_into = reduces ? handle : NULL;
     operand->handle = follow_up->temporary;
     operand->mode = reduces ? STARPU_RW : STARPU_W;
@@ -140,7 +140,7 @@ static int translate(call_site site, rigel_task *task, struct descriptor *descri
         data_record *handle = descriptor->operands[i].handle;
         if ((descriptor->operands[i].mode & (STARPU_W | STARPU_REDUX)) &&
             (handle_flags(handle) & IS_UNINITIALIZED)) {
-            atomic_fetch_and(&handle->flags, ~(unsigned)IS_UNINITIALIZED);
+            handle_set_flag(handle, IS_UNINITIALIZED, false);
             follow_ups[i].was_uninitialized = handle;
         }
     }
@@ -175,7 +175,7 @@ static void do_follow_up(call_site site, const struct follow_up *follow_up,
     if (was_submitted && follow_up->joins_fifo_of)
         fifo_add(follow_up->joins_fifo_of, follow_up->writes, *end);
     if (!was_submitted && follow_up->was_uninitialized)
-        atomic_fetch_or(&follow_up->was_uninitialized->flags, IS_UNINITIALIZED);
+        handle_set_flag(follow_up->was_uninitialized, IS_UNINITIALIZED, true);
     if (was_submitted && follow_up->merges_into)
         die_if(submit_reduction_merge(site, follow_up->merges_into, follow_up->temporary));
     if (follow_up->temporary)

@@ -180,13 +180,6 @@ void tag_declare_list(call_site site, starpu_tag_t id, unsigned count, va_list l
         starpu_tag_declare_deps_array_at(site, id, 1, &(starpu_tag_t){va_arg(list, starpu_tag_t)});
 }
 
-void starpu_tag_declare_deps_at(call_site site, starpu_tag_t id, unsigned count, ...) {
-    va_list list;
-    va_start(list, count);
-    tag_declare_list(site, id, count, list);
-    va_end(list);
-}
-
 int starpu_tag_wait_array_at(call_site site, unsigned count, starpu_tag_t *ids) {
     int error = check_up(site);
     if (error || (error = check_may_block(site)))

@@ -13,12 +13,8 @@ struct starpu_task *starpu_task_create(void) {
     return task;
 }
 
-static void *duplicate(const void *array, size_t count, size_t size) {
-    return array ? memcpy(allocate(count, size), array, count * size) : NULL;
-}
-
 struct starpu_task *starpu_task_dup(struct starpu_task *task) {
-    struct starpu_task *copy = duplicate(task, 1, sizeof *task);
+    struct starpu_task *copy = HEAP_COPY(*task);
     size_t count = task->cl ? STARPU_TASK_GET_NBUFFERS(task) : 0;
     copy->dyn_handles = duplicate(task->dyn_handles, count, sizeof *task->dyn_handles);
     copy->dyn_modes = duplicate(task->dyn_modes, count, sizeof *task->dyn_modes);

@@ -121,7 +121,7 @@ void starpu_codelet_unpack_arg(cursor *state, void *value, size_t size) {
 void starpu_codelet_dup_arg(cursor *state, void **value, size_t *size) {
     void *packed;
     starpu_codelet_pick_arg(state, &packed, size);
-    *value = memcpy(allocate(*size, 1), packed, *size);
+    *value = duplicate(packed, *size, 1);
 }
 
 void starpu_codelet_unpack_discard_arg(cursor *state) {
