@@ -1,5 +1,13 @@
-/* The program's own access to data. An acquire is a detached hold of Rigel's, which is on the host.
- * On a device it also borrows memory there, and what was written comes back at the release. */
+/* Acquire and release: the program's own access to data.
+ *
+ * An acquire takes a hold in main memory, and the handle's guard (data/guard.h). With sequential
+ * consistency the hold is one of Rigel's, detached so that any thread may release it. Without, a
+ * proxy task provides it (data/proxy_task.h). An acquire on a device also makes a copy there, which
+ * is written back at the release.
+ *
+ * This runs on the program's threads, and on one of Rigel's when an acquire with a callback is
+ * granted. The handle's lock protects its held copies. Each hold counts in `layer.blockers` from
+ * its acquire to its release. */
 #include "base/frame.h"
 #include "base/internal_task.h"
 #include "base/sites.h"
@@ -13,15 +21,16 @@
 struct request {
     call_site site;
     data_record *handle;
-    int node;
+    int node; /* negative for no node: the hold only takes a place in the order */
     rigel_mode mode;
     void (*callback)(void *arg);
     void *arg;
 };
 
-/* ---- Loans ----------------------------------------------------------------------------------- */
+/* ---- Held copies on devices ------------------------------------------------------------------ */
 
-/* Handle's lock. Returns as a body does. */
+/* Allocates a copy on the node, and fills it from `host` if the hold reads. The caller has the
+ * handle's lock. Returns as a body does. */
 static int make_held_copy(data_record *handle, unsigned node, void *host, bool reads) {
     const struct starpu_data_interface_ops *ops = handle->ops;
     void *interface = allocate(1, handle->interface_stride + 1);
@@ -41,7 +50,7 @@ static int make_held_copy(data_record *handle, unsigned node, void *host, bool r
     return failure;
 }
 
-/* Completes a hold that Rigel has granted. Returns as a body does. */
+/* Gives a granted hold its memory on the node that was asked for. Returns as a body does. */
 static int prepare_memory(const struct request *request) {
     data_record *handle = request->handle;
     bool writes = request->mode & RIGEL_WRITE;
@@ -67,6 +76,8 @@ static int prepare_memory(const struct request *request) {
     return failure;
 }
 
+/* Writes a held copy back to main memory if it was held to write, and frees it after its last
+ * hold. */
 static void release_held_copy(call_site site, data_record *handle, unsigned node, bool ends) {
     void *host = host_interface(handle);
     pthread_mutex_lock(&handle->lock);
@@ -87,6 +98,7 @@ static void release_held_copy(call_site site, data_record *handle, unsigned node
 
 /* ---- Acquiring ------------------------------------------------------------------------------- */
 
+/* Also sets the request's mode, and has data that is read before any write initialised. */
 static int check_request(struct request *request, enum starpu_data_access_mode mode) {
     int error = check_handle(request->site, request->handle);
     if (error)
@@ -98,7 +110,7 @@ static int check_request(struct request *request, enum starpu_data_access_mode m
         return refuse(request->site, EINVAL, "the mode must be STARPU_R, STARPU_W or STARPU_RW");
     request->mode = (rigel_mode)(mode & STARPU_RW);
     if (!(handle_flags(request->handle) & IS_UNINITIALIZED)) {
-        /* On no node it writes nothing, so the contents must stay. */
+        /* A hold on no node cannot write, so the contents must survive a STARPU_W. */
         if (request->node < 0 && !request->handle->whole && !request->handle->view_count)
             request->mode |= RIGEL_READ;
         return 0;
@@ -119,7 +131,8 @@ static struct operand operand_of(const struct request *request, bool bypasses) {
                             .bypasses = bypasses};
 }
 
-/* Whether no access that is ready or under way is in the way. */
+/* Whether the hold would have to wait for no access without sequential consistency, and for no
+ * other hold. */
 static bool is_available(call_site site, struct operand hold) {
     struct events earlier = {0};
     fifo_predecessors(site, &hold, &earlier);
@@ -127,7 +140,8 @@ static bool is_available(call_site site, struct operand hold) {
     return !earlier.count && guard_is_free((struct guarded){&hold, 1, true});
 }
 
-/* Rigel's holds cannot wait for events, so an empty task ahead of the hold does. */
+/* Makes the coming hold follow the handle's FIFO. Rigel's holds cannot wait for events, so an empty
+ * task that writes the handle waits for them, just ahead of the hold. */
 static void follow_fifo(const struct request *request) {
     struct operand hold = operand_of(request, false);
     struct events earlier = {0};
@@ -136,7 +150,7 @@ static void follow_fifo(const struct request *request) {
                        .on = layer.cpus ? RIGEL_ON_CPU : 0};
     events_give_to(&earlier, &task);
     if (earlier.count)
-        tolerate(submit_empty(request->site, &task)); /* the hold is refused for the same reason */
+        tolerate(submit_empty(request->site, &task)); /* if it fails, so will the hold */
     free(earlier.at);
 }
 
@@ -167,8 +181,9 @@ static int try_in_order(const struct request *request) {
 static int take_hold(const struct request *request, bool waits) {
     if (!(handle_flags(request->handle) & IS_LOOSE))
         return waits ? acquire_in_order(request) : try_in_order(request);
-    /* A stand-in needs a worker, which a try should not wait for. Without CPU workers it runs on a
-     * device, where Rigel does not know that the program writes in main memory. */
+    /* Prefer a hold of Rigel's, if it is free, in two cases. A try should not wait for the worker
+     * that a proxy task needs. And without CPU workers the proxy runs on a device, so Rigel would
+     * not know that the program writes in main memory. */
     if (!waits || (!layer.cpus && (request->mode & RIGEL_WRITE))) {
         int error = try_in_order(request);
         if (error != -EAGAIN)
@@ -217,7 +232,7 @@ int starpu_data_acquire_try_at(call_site site, starpu_data_handle_t handle,
     return starpu_data_acquire_on_node_try_at(site, handle, STARPU_MAIN_RAM, mode);
 }
 
-/* StarPU's callback has no way to hear of an error. */
+/* A failure ends the program, since StarPU's callback has no way to hear of it. */
 static void on_granted(void *arg, rigel_status status) {
     struct request request = *(struct request *)arg;
     free(arg);
@@ -291,7 +306,9 @@ int starpu_data_acquire_cb_sequential_consistency_at(call_site site, starpu_data
 
 /* ---- Releasing ------------------------------------------------------------------------------- */
 
-/* As after a task. The program's own interface needs nothing unless there are devices. */
+/* Keeps the lengths that the program has changed in the interface during a write hold, as
+ * tasks/body.c does after a task. A change in the main interface itself needs checking only if
+ * devices have to follow it. */
 static void keep_changes(call_site site, data_record *handle) {
     void *host = handle_slot(handle, STARPU_MAIN_RAM);
     if (handle->is_managed ||
@@ -308,7 +325,7 @@ void starpu_data_release_to_on_node_at(call_site site, starpu_data_handle_t hand
                                        enum starpu_data_access_mode mode, int node) {
     require_handle(site, handle);
     if (mode & STARPU_W)
-        return; /* a hold that may write keeps everyone out, whether or not it reads */
+        return; /* a hold that may still write keeps everyone out, as before */
     bool ends = !(mode & STARPU_R);
     if (node > STARPU_MAIN_RAM) {
         die_if(check_node(site, node));
@@ -316,7 +333,7 @@ void starpu_data_release_to_on_node_at(call_site site, starpu_data_handle_t hand
     }
     if (handle->guard.write_holds)
         keep_changes(site, handle);
-    /* Another thread may unregister it from here on. */
+    /* Once the hold ends, another thread may unregister the handle. So read these first. */
     rigel_handle held = handle->rigel;
     uint32_t mask = handle_flags(handle) & WRITES_THROUGH ? handle->write_through_mask : 0;
     if (!proxy_release(site, handle, ends)) {

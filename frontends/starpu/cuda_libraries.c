@@ -28,7 +28,7 @@ struct made {
     int (*destroy)(void *handle);
 };
 
-static _Thread_local const struct library *wanted; /* for `create`, which takes no argument */
+static _Thread_local const struct library *wanted; /* tells `create` which library */
 
 static starpu_rigel_function *function_of(const struct library *library, const char *name) {
     starpu_rigel_function *function = find_function(library->files, name);
@@ -40,7 +40,7 @@ static starpu_rigel_function *function_of(const struct library *library, const c
     return function;
 }
 
-/* Gives the library's status. A NULL stream is the default one. */
+/* Makes a handle, and gives the library's status. A NULL stream is the default one. */
 static int make(const struct library *library, struct CUstream_st *stream, struct made *made) {
     made->destroy = (int (*)(void *))function_of(library, library->destroy);
     int status = ((int (*)(void **))function_of(library, library->create))(&made->handle);

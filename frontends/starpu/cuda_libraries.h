@@ -1,9 +1,12 @@
-/* A handle of cuBLAS, cuBLASLt and cuSOLVER for each CUDA worker, and one on each GPU for all other
- * threads. The layer links none of those libraries. */
+/* Handles of cuBLAS, cuBLASLt and cuSOLVER. The layer links none of those libraries, and finds
+ * their functions at run time.
+ *
+ * Each CUDA worker has its own handles, bound to its stream, which Rigel keeps as rigel_local
+ * values. All other threads share one handle for each library and GPU, in a list under a lock. */
 #ifndef RIGEL_STARPU_CUDA_LIBRARIES_H
 #define RIGEL_STARPU_CUDA_LIBRARIES_H
 
-/* Destroys the other threads' handles. Those of the workers end with the workers. */
+/* Destroys the shared handles, at shutdown. Rigel destroys those of the workers. */
 void libraries_close(void);
 
 #endif

@@ -1,4 +1,8 @@
-/* What librigel-starpumpi needs of this library. It is not installed, and may change. */
+/* The private interface that librigel-starpumpi uses. It is not installed, and may change with each
+ * release.
+ *
+ * These are thin wrappers with no state. Each runs on its caller's thread, under the rules of the
+ * function that it wraps. */
 #ifndef RIGEL_STARPU_HOOKS_H
 #define RIGEL_STARPU_HOOKS_H
 
@@ -16,16 +20,17 @@ _Noreturn void starpu_rigel_die(const char *message);
 
 /* ---- Lists of arguments ---------------------------------------------------------------------- */
 
-/* The receiver of what a list says about data and ranks. */
+/* Collects what a list of arguments says about data and ranks, so that StarPU-MPI can choose the
+ * rank that runs the task. `add` is called for each handle. */
 struct starpu_rigel_survey {
     void (*add)(struct starpu_rigel_survey *survey, starpu_data_handle_t handle, unsigned mode);
-    int rank;   /* these two keep their value unless the list has the keyword */
+    int rank;   /* this and `policy` stay as they are unless the list sets them */
     int policy; /* STARPU_NODE_SELECTION_POLICY */
     bool follows_data;
     starpu_data_handle_t data; /* STARPU_EXECUTE_ON_DATA */
 };
 
-/* Reads the list, with no other effect. Each of these gives 0 or a negative errno. */
+/* Reads the list, with no other effect. This and the next two give 0 or a negative errno. */
 int starpu_rigel_survey(starpu_rigel_site site, const struct starpu_codelet *cl, va_list list,
                         struct starpu_rigel_survey *survey);
 int starpu_rigel_task_vinsert(starpu_rigel_site site, struct starpu_codelet *cl, va_list list);
@@ -35,6 +40,7 @@ int starpu_rigel_submit_built(starpu_rigel_site site, struct starpu_task *task);
 
 /* ---- Handles --------------------------------------------------------------------------------- */
 
+/* What StarPU-MPI needs to know of a handle. */
 struct starpu_rigel_insight {
     rigel_handle rigel; /* to write through it, get it from starpu_rigel_handle */
     bool is_managed;
@@ -46,10 +52,12 @@ struct starpu_rigel_insight {
 struct starpu_rigel_insight starpu_rigel_look_into(starpu_rigel_site site,
                                                    starpu_data_handle_t handle);
 
-/* Gives the host's interface memory. False, and Rigel's message, if there is none. */
+/* Allocates the handle's memory on the host, if it has none. False, with Rigel's message, if that
+ * fails. */
 bool starpu_rigel_furnish_host(starpu_data_handle_t handle);
 
-/* These submit the handle's reduction codelets: see tasks/reduction.h. */
+/* These submit the handle's reduction codelets: the one that initialises, and the one that
+ * merges. */
 int starpu_rigel_clear(starpu_rigel_site site, starpu_data_handle_t handle);
 int starpu_rigel_merge(starpu_rigel_site site, starpu_data_handle_t result,
                        starpu_data_handle_t contribution);

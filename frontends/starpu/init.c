@@ -1,4 +1,8 @@
-/* Init, shutdown and fork. */
+/* Init, shutdown and fork.
+ *
+ * These run on the program's threads. Calls nest: the first init starts Rigel, and the last
+ * shutdown stops it. `lock` protects the count and is held throughout both, which is safe because
+ * bodies and callbacks may call neither. */
 #include "base/frame.h"
 #include "base/workers.h"
 #include "cuda_libraries.h"
@@ -13,6 +17,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
 static int users;
 
+/* The child has none of Rigel's threads, so the layer refuses all calls there. */
 static void after_fork_in_child(void) {
     layer.is_forked = layer.is_forked || atomic_exchange(&layer.is_up, false);
 }
@@ -28,7 +33,8 @@ static rigel_status shut_down_rigel(call_site site) {
 
 /* ---- Starting -------------------------------------------------------------------------------- */
 
-/* Only a running Rigel knows how many cores the process may use. */
+/* Only a running Rigel knows how many cores the process may use, so this starts a small one to
+ * ask. */
 static rigel_status reserve_cpus(call_site site, struct settings *settings) {
     rigel_config probe = {.cpu_workers = 1, .cuda_count = RIGEL_NONE, .log = "error"};
     rigel_machine_info machine;
@@ -43,7 +49,8 @@ static rigel_status reserve_cpus(call_site site, struct settings *settings) {
     return shut_down_rigel(site);
 }
 
-/* StarPU ignores a list of GPUs on a machine that has none, and job scripts rely on that. */
+/* StarPU ignores a list of GPUs on a machine that has none, and job scripts rely on that. So after
+ * a failure this tries again without the list, to see whether there is any GPU. */
 static int start_rigel(call_site site, rigel_config config) {
     rigel_status status = AS(site, rigel_init_at, &config, sizeof config);
     if (!status || !config.cuda_devices)
@@ -68,7 +75,7 @@ static int start_rigel(call_site site, rigel_config config) {
 static void bind_worker(void *arg) {
     const struct settings *settings = arg;
     int worker = starpu_worker_get_id();
-    /* StarPU numbers its CUDA workers first. */
+    /* In StarPU the CUDA workers take the first places of the list. */
     unsigned bindid =
         settings->bindids[(worker + layer.workers - layer.cpus) % settings->bindid_count];
     if (!worker_bind(bindid) && starpu_getenv_number("STARPU_SILENT") <= 0)
@@ -167,6 +174,7 @@ static void finish_tasks(call_site site) {
     }
 }
 
+/* The second wait is for the unregisters of the handles that the program left. */
 static void stop(call_site site) {
     pause_cancel(site);
     finish_tasks(site);

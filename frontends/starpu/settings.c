@@ -76,10 +76,12 @@ static int check_numbers(call_site site) {
     return 0;
 }
 
+/* Chooses between a field of the conf and the value of its variable. */
 static int either(const struct starpu_conf *conf, int field, int variable) {
     return variable == UNSET || conf->precedence_over_environment_variables ? field : variable;
 }
 
+/* StarPU says -1 for the default and 0 for none, where Rigel says 0 and RIGEL_NONE. */
 static int as_count(int count) {
     return count == 0 ? RIGEL_NONE : STARPU_MAX(count, 0);
 }
@@ -128,6 +130,7 @@ static int choose_devices(call_site site, const struct starpu_conf *conf, int wa
         (!text || conf->precedence_over_environment_variables)) {
         ids = conf->workers_cuda_gpuid;
         count = STARPU_MIN(wanted, STARPU_MAXCUDADEVS);
+        /* Without a count of GPUs, the list ends at the first 0 after its first entry. */
         for (count = STARPU_MAX(count, 1); wanted < 0 && count < STARPU_MAXCUDADEVS && ids[count];)
             count++;
     } else if ((error = read_ids(site, "STARPU_WORKERS_CUDAID", "GPUs", listed, STARPU_MAXCUDADEVS,
@@ -170,7 +173,7 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
     *settings = (struct settings){
         .rigel = {.cpu_workers = as_count(cpus),
                   .cuda_count = as_count(gpus),
-                  /* Programs expect a GPU's tasks not to overlap. */
+                  /* One stream by default: programs expect a GPU's tasks not to overlap. */
                   .cuda_streams = STARPU_MAX(count_in("STARPU_NWORKER_PER_CUDA"), 1),
                   .cuda_memory = (size_t)STARPU_MAX(count_in("STARPU_LIMIT_CUDA_MEM"), 0) << 20,
                   .bind = count_in("STARPU_WORKERS_NOBIND") == 0 ? "core" : NULL,

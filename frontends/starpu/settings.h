@@ -1,4 +1,6 @@
-/* From a starpu_conf and the STARPU_* variables to a rigel_config, which RIGEL_* ones override. */
+/* Turns a starpu_conf and the STARPU_* variables into a rigel_config. Rigel then lets its own
+ * RIGEL_* variables override that. It runs on the thread that calls starpu_init, and has no
+ * state. */
 #ifndef RIGEL_STARPU_SETTINGS_H
 #define RIGEL_STARPU_SETTINGS_H
 

@@ -1,4 +1,6 @@
-/* A library that used the layer is being unloaded: see starpu_rigel_unload.h. */
+/* Forgets the code of a library that is being unloaded, since the next plug-in may get the same
+ * addresses. It runs on the thread that unloads the library, from the destructor in
+ * starpu_rigel_unload.h. */
 #include "data/registry.h"
 #include "tasks/codelet_table.h"
 

@@ -1,5 +1,8 @@
-/* The plain functions behind the macros that add a site: for build systems that probe for them,
- * for function pointers, and for other languages. */
+/* Entry points that only forward their arguments, on the caller's thread.
+ *
+ * Most StarPU calls are macros that add a site and call `name_at`. Each also needs a function of
+ * its plain name, for function pointers, other languages, and build systems that probe for it.
+ * Variadic calls need their va_list started, too. */
 #include "tasks/build.h"
 #include "tasks/dependencies.h"
 #include "tasks/insert.h"

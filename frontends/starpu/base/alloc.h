@@ -1,9 +1,11 @@
+/* Allocation that cannot fail: most StarPU calls have no way to return an error, so running out of
+ * memory ends the program with a report. Any thread may call these. Free the results with free. */
 #ifndef RIGEL_STARPU_BASE_ALLOC_H
 #define RIGEL_STARPU_BASE_ALLOC_H
 
 #include <stddef.h>
 
-/* These end the program if there is no memory. The first clears it. */
+/* The first clears the memory, and the second does not. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *ptr, size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -1,4 +1,5 @@
-/* The clock, sums of times, and sleeping. */
+/* StarPU's clock, arithmetic on times, and sleeping. Any thread may call these; there is no
+ * state. */
 #include "base/layer.h"
 
 double starpu_timing_timespec_to_us(const struct timespec *time) {

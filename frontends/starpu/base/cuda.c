@@ -6,16 +6,18 @@
 
 enum {
     CUDA_STREAM_PER_THREAD = 2,
-    CUDA_NOT_READY = 600 /* an answer, which says nothing against the body */
+    CUDA_NOT_READY = 600 /* cudaErrorNotReady, which does not mean that the body failed */
 };
 
-/* The copies of the CUDA runtime. The lock keeps a plug-in loaded while its copy is asked. */
+/* Each executable or library that links the CUDA runtime statically has its own copy, with its own
+ * last error. A plug-in takes the write lock before it is unloaded, so its code stays while a
+ * reader calls it. */
 static struct {
     pthread_rwlock_t lock;
     struct runtime {
         int (*take_error)(void);
         const char *(*error_text)(int error);
-        size_t objects;
+        size_t objects; /* how many times it has been registered */
     } * at;
     size_t count;
 } runtimes = {.lock = PTHREAD_RWLOCK_INITIALIZER};
@@ -23,7 +25,7 @@ static struct {
 /* What this thread's body passed to STARPU_CUDA_REPORT_ERROR. */
 static _Thread_local struct report {
     int error;
-    bool is_taken;
+    bool is_taken; /* Rigel has had it; it stays only for cuda_error_text */
     call_site site;
 } reported;
 
@@ -126,7 +128,8 @@ void starpu_cuda_report_error(const char *function, const char *file, int line, 
     if (!starpu_cuda_get_local_stream() || status == CUDA_NOT_READY) {
         fail_body(site, "CUDA", status, cuda_error_text(status));
     } else if (!this_frame->failure) {
-        /* Rigel gets it as if the body had left it, and so can tell a binary that does not fit. */
+        /* Hand the code to Rigel as if the body had left it in the runtime, so that Rigel can
+         * recognise a binary that does not fit the GPU. */
         reported = (struct report){status, false, site};
         this_frame->failure = status;
     }
@@ -153,7 +156,7 @@ starpu_rigel_function *find_function(const char *const *libraries, const char *n
     void *symbol = dlsym(RTLD_DEFAULT, name);
     for (int loads = 0; !symbol && loads < 2; loads++) {
         for (const char *const *file = libraries; !symbol && *file; file++) {
-            void *library = dlopen(*file, RTLD_LAZY | (loads ? 0 : RTLD_NOLOAD)); /* it stays */
+            void *library = dlopen(*file, RTLD_LAZY | (loads ? 0 : RTLD_NOLOAD)); /* never closed */
             symbol = library ? dlsym(library, name) : NULL;
         }
     }
@@ -176,8 +179,9 @@ int cuda_current_ordinal(void) {
     return get_device && get_device(&ordinal) == 0 ? ordinal : 0;
 }
 
-/* The function may have used a default stream as well. Waiting for the legacy one would wait for
- * other workers too, but an event on the worker's stream comes after just what is queued there. */
+/* Waits for the stream, and for what the program's function may have queued on either default
+ * stream. Synchronising the legacy default stream would wait for other workers too. An event that
+ * is recorded on this stream comes after just the work that the legacy stream has now. */
 static int finish_streams(struct CUstream_st *stream) {
     static struct {
         int (*_Atomic make_event)(void **event, unsigned flags);
@@ -185,6 +189,8 @@ static int finish_streams(struct CUstream_st *stream) {
         int (*_Atomic destroy_event)(void *event);
         int (*_Atomic synchronize)(struct CUstream_st *stream);
     } cu;
+    /* No lock: threads that race here store the same values, and `synchronize` is stored last, so a
+     * thread that sees it also sees the others. */
     if (!cu.synchronize) {
         cu.make_event = (int (*)(void **, unsigned))driver_function("cuEventCreate");
         cu.record = (int (*)(void *, struct CUstream_st *))driver_function("cuEventRecord");

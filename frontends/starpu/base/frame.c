@@ -4,13 +4,14 @@
 
 _Thread_local struct frame *this_frame;
 
-/* The task would never end, nor give up its guards, and StarPU has no way to fail a task. */
+/* After a pthread_exit the task would never end or free its handles, and StarPU has no way to fail
+ * a task. So the program ends. */
 static void on_thread_exit(void *arg) {
     const struct frame *frame = arg;
     if (!frame->descriptor)
         die((call_site){.call = "a callback or a reduction"},
             "its function called pthread_exit instead of returning");
-    const rigel_codelet *codelet = frame->call->context; /* with which the layer's record begins */
+    const rigel_codelet *codelet = frame->call->context; /* a codelet_record starts with it */
     die((call_site){.call = "a task"},
         "codelet \"%.100s\" called pthread_exit instead of returning", codelet->name);
 }

@@ -1,4 +1,4 @@
-/* The hashes that programs make footprints of. */
+/* The CRC that programs use to compute footprints. Any thread may call these; there is no state. */
 #include "base/layer.h"
 
 uint32_t starpu_hash_crc32c_be_n(const void *input, size_t bytes, uint32_t crc) {

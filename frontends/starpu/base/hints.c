@@ -1,4 +1,5 @@
-/* What programs tell StarPU's scheduler, traces and statistics. It has no effect here. */
+/* Calls that advise StarPU's scheduler, traces and statistics, and have no effect on Rigel. Any
+ * thread may call them. The bounds of priorities are kept only to be read back. */
 #include "base/layer.h"
 
 /* ---- Priorities ------------------------------------------------------------------------------ */

@@ -2,7 +2,10 @@
 
 #include "base/cuda.h"
 
-/* A task counts as submitted only once Rigel has it, and as ended while Rigel still has it. */
+/* These count internal tasks without a lock. The writers add to `submitted` after Rigel has counted
+ * the task as pending, and to `ended` before Rigel stops counting it. The reader loads `submitted`
+ * before it asks Rigel, and `ended` after. So the difference never exceeds the internal tasks in
+ * Rigel's answer. */
 static _Atomic uint64_t submitted, ended;
 
 struct callback {
@@ -62,6 +65,7 @@ rigel_status submit_brief(call_site site, rigel_task *task) {
 }
 
 rigel_status submit_empty(call_site site, rigel_task *task) {
+    /* A task without data has no reason to wait in a device's queue. */
     if (!task->on && !task->data[0].mode && layer.cpus && layer.devices)
         task->on = RIGEL_ON_CPU;
     return submit_brief(site, task);

@@ -1,4 +1,3 @@
-/* What workers and buses have done since they were last asked. */
 #include "base/profiling.h"
 
 static struct counter {
@@ -79,8 +78,7 @@ void starpu_profiling_worker_helper_display_summary(void) {
     }
 }
 
-/* ---- Buses. The even ones lead into a device. -------------------------------------------------
- */
+/* ---- Buses. Bus 2i leads into device i, and bus 2i + 1 out of it ----------------------------- */
 
 int starpu_bus_get_count(void) {
     return 2 * layer.devices;

@@ -1,4 +1,7 @@
-/* What a task's body tells the profiling counters. */
+/* StarPU's profiling counters: what each worker and bus has done since the program last asked.
+ *
+ * Workers add to their own counters while profiling is on, and any thread reads and resets them.
+ * Each worker's counters have a lock, and the buses share one. */
 #ifndef RIGEL_STARPU_BASE_PROFILING_H
 #define RIGEL_STARPU_BASE_PROFILING_H
 

@@ -1,15 +1,14 @@
-/* Reports, in the form of Rigel's own. */
 #include "base/report.h"
 
 enum {
     REPORT_ROOM = 4096
 };
 
-static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER; /* protects `last_returned` */
 static char last_returned[REPORT_ROOM];
 
-/* Rigel's messages may end in advice that names its own interface. Takes that off `length`,
- * and gives StarPU's; or "". */
+/* A message of Rigel's may end in advice that names Rigel's API. If so, this takes the advice off
+ * `length` and gives the same advice in StarPU's terms. Otherwise it gives "". */
 static const char *translate_advice(const char *text, size_t *length) {
     static const char *const names[][2] = {
         {"with RIGEL_W", "with STARPU_W"},
@@ -96,7 +95,8 @@ static void remember(const char *message) {
     pthread_mutex_unlock(&last_lock);
 }
 
-/* A message starts with the call that met the failure, and the cause follows. */
+/* A message starts with the call that met the failure, which differs each time, so only the cause
+ * that follows is compared. */
 bool was_reported(const char *message) {
     const char *start = strstr(message, ": ");
     char cause[256];
@@ -154,8 +154,7 @@ int fail_with(const char *pattern, ...) {
     return rigel_fail(text);
 }
 
-/* ---- The program's own assertions. They abort, so that a debugger stops there. ----------------
- */
+/* ---- The program's assertions, which abort so that a debugger stops there -------------------- */
 
 PRINTS(3) void starpu_rigel_abort(call_site site, const char *what, const char *pattern, ...) {
     va_list list;

@@ -6,7 +6,9 @@ enum {
     BUCKETS = 1024
 };
 
-/* Copies are only ever added, at the head, so finding one takes no lock. */
+/* A lock-free set of strings, which are never changed or removed. A writer fills in its copy, and
+ * then makes it the head of a bucket by compare-and-swap. A reader that loads the head therefore
+ * sees complete copies all along the list. */
 static struct copy {
     struct copy *next;
     char text[];

@@ -1,4 +1,5 @@
-/* Call sites that are needed after the call has returned. */
+/* Keeping a call site for a report that may come after the call has returned. Any thread may call
+ * this, and it takes no lock. */
 #ifndef RIGEL_STARPU_BASE_SITES_H
 #define RIGEL_STARPU_BASE_SITES_H
 

@@ -1,3 +1,11 @@
+/* The layer's global state: whether it runs, and the machine as StarPU numbers it.
+ *
+ * CPU workers come first, as in Rigel. Memory node 0 is main memory, and node i + 1 is Rigel's
+ * device i.
+ *
+ * Any thread reads the state without a lock. starpu_init writes the plain fields before it stores
+ * `is_up`, and layer_is_up loads that with acquire order. So a thread that sees the layer up also
+ * sees those fields, which stay fixed until shutdown. */
 #ifndef RIGEL_STARPU_BASE_STATE_H
 #define RIGEL_STARPU_BASE_STATE_H
 
@@ -17,24 +25,25 @@ typedef starpu_rigel_site call_site;
 /* For a call that has no macro to give its file and line. */
 #define UNSITED ((call_site){__func__, NULL, 0})
 
-/* Fixed from init to shutdown, except for the atomic fields. */
 extern struct layer {
     atomic_bool is_up;
     atomic_bool is_paused;
     atomic_bool is_profiling;
-    /* What could keep a task waiting until the program does something: its holds, end dependencies,
-     * and tasks with dependencies that were not met at submit. See tasks_may_be_stuck. */
+    /* Counts what could keep a task waiting until the program acts: its holds, unreleased end
+     * dependencies, and tasks whose dependencies were unmet at submit and that have not started. */
     atomic_long blockers;
-    atomic_bool
-        shares_handles; /* with StarPU-MPI or Rigel's own calls, whose obstacles it cannot see */
-    bool has_checks;    /* RIGEL_CHECK is set */
-    bool is_forked;
+    /* StarPU-MPI or Rigel's own API has a handle, so there may be blockers that are not counted. */
+    atomic_bool shares_handles;
+    bool has_checks; /* RIGEL_CHECK is set */
+    bool is_forked;  /* this process is a child that was forked after init */
     bool has_simulator;
-    bool has_gpu;   /* a real one */
-    unsigned epoch; /* counts the starts, since events do not outlive one */
+    bool has_gpu; /* not a simulated one */
+    /* Counts the calls that started the layer. An event from an earlier epoch is no longer
+     * valid. */
+    unsigned epoch;
     int cpus, workers, devices;
-    double started_at; /* microseconds */
-    int device_of[STARPU_NMAXWORKERS];
+    double started_at;                 /* on the monotonic clock, in microseconds */
+    int device_of[STARPU_NMAXWORKERS]; /* by worker; -1 for a CPU */
     int cuda_ordinal[STARPU_MAXNODES]; /* by device; -1 if simulated */
 } layer;
 
@@ -67,11 +76,13 @@ static inline bool layer_is_up(void) {
     return atomic_load_explicit(&layer.is_up, memory_order_acquire);
 }
 
-/* If not, all that has been submitted will end by itself, so waiting for any of it is safe. */
+/* Whether some task could be waiting for the program to act. If not, everything that has been
+ * submitted will end by itself, so making a new access wait for it cannot cause a deadlock. */
 static inline bool tasks_may_be_stuck(void) {
     return layer.blockers > 0 || layer.shares_handles;
 }
 
+/* It reads first, so that frequent calls do not keep taking the cache line from its readers. */
 static inline void note_shared_handle(void) {
     if (!layer.shares_handles)
         layer.shares_handles = true;

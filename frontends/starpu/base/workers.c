@@ -1,9 +1,9 @@
-/* Rigel's workers and devices, as StarPU's workers and memory nodes. */
 #include "base/workers.h"
 
 #include "base/frame.h"
 
-static int bindids[STARPU_NMAXWORKERS]; /* written during init */
+static int
+    bindids[STARPU_NMAXWORKERS]; /* by worker, or -1 if it is not pinned; written during init */
 
 static pthread_mutex_t topology_lock = PTHREAD_MUTEX_INITIALIZER;
 static hwloc_topology_t topology; /* loaded on demand, since few programs ask */
@@ -274,8 +274,8 @@ bool worker_bind(unsigned bindid) {
     return binds;
 }
 
-/* Programs index by it, so unpinned workers are spread over the hardware threads that they may use.
- */
+/* Programs use the answer as an index, so a worker that is not pinned still gets a hardware thread:
+ * the workers are spread evenly over those that the process may use. */
 int starpu_worker_get_bindid(int worker) {
     die_if(check_worker(UNSITED, worker));
     if (bindids[worker] >= 0)

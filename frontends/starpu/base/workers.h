@@ -1,4 +1,8 @@
-/* Starting, pinning and checking workers. */
+/* Rigel's workers and devices, as StarPU's workers and memory nodes, and the cores that they run
+ * on.
+ *
+ * Any thread may ask. The answers are fixed during starpu_init, and read without a lock. Only the
+ * hwloc topology, which is loaded on first use, has one. */
 #ifndef RIGEL_STARPU_BASE_WORKERS_H
 #define RIGEL_STARPU_BASE_WORKERS_H
 

@@ -1,8 +1,8 @@
-/* The copies that a program's any_to_any makes. */
 #include "data/copies.h"
 
 #include "base/cuda.h"
 
+/* Set by starpu_interface_copy3d, for the copy_interface that this thread is in. */
 static _Thread_local bool has_failed_copy;
 
 struct method {
@@ -63,7 +63,8 @@ int starpu_interface_copy3d(uintptr_t from, size_t from_offset, unsigned from_no
     (void)async_data;
     if (!row_bytes || !rows || !planes)
         return 0;
-    /* A pitch of 0 is Rigel's default, and one that leads nowhere may be anything. */
+    /* With one row or plane, the caller's pitch may be anything. Pass 0, which is Rigel's
+     * default. */
     rigel_buffer source = {
         (void *)(from + from_offset),      row_bytes, rows, planes, rows > 1 ? from_pitch : 0,
         planes > 1 ? from_plane_pitch : 0, 1};
@@ -71,7 +72,8 @@ int starpu_interface_copy3d(uintptr_t from, size_t from_offset, unsigned from_no
         (void *)(to + to_offset),        row_bytes, rows, planes, rows > 1 ? to_pitch : 0,
         planes > 1 ? to_plane_pitch : 0, 1};
     rigel_status status = rigel_copy(&target, device_of(to_node), &source, device_of(from_node));
-    /* Copy methods take any other result for "under way", and lose it. */
+    /* Copy methods commonly take any result but 0 for "under way" and return -EAGAIN, which would
+     * lose the failure. */
     if (status)
         has_failed_copy = true;
     return result_of(status);

@@ -1,4 +1,5 @@
-/* Dense. */
+/* The program's calls for the dense built-in interfaces: registering, and reading their fields. Any
+ * thread may call them; there is no state. */
 #include "data/interface.h"
 
 void starpu_void_data_register_at(call_site site, starpu_data_handle_t *handle) {
@@ -53,7 +54,8 @@ void starpu_block_data_register_at(call_site site, starpu_data_handle_t *handle,
 
 /* ---- Accessors ------------------------------------------------------------------------------- */
 
-/* An interface of the program's own may extend a built-in one. */
+/* Ends the program if the handle is of another kind. Any managed handle passes, since an interface
+ * of the program's own may extend a built-in one. */
 static data_record *of_kind(call_site site, data_record *handle, enum starpu_data_interface_id kind,
                             const char *name) {
     require_handle(site, handle);

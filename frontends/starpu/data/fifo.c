@@ -12,7 +12,8 @@ bool must_bypass(void) {
     return tasks_may_be_stuck() || (this_frame && this_frame->descriptor);
 }
 
-/* Takes the handle's lock. */
+/* Takes the handle's lock, and gives the FIFO for this thread's accesses. The nested FIFO serves
+ * one body at a time, and is emptied when another body uses it. */
 static struct fifo *lock_fifo(data_record *handle) {
     static _Atomic uint64_t last_id;
     pthread_mutex_lock(&handle->lock);
@@ -47,7 +48,7 @@ void fifo_predecessors(call_site site, const struct operand *operand, struct eve
         return;
     if (!writes && handle->guard.read_holds)
         return; /* as in StarPU, a reader joins a read hold ahead of the writers that wait for it */
-    if (operand->bypasses) /* ordinary holds are no arrivals */
+    if (operand->bypasses) /* ordinary holds are not in the FIFO */
         events_add(after, guard_end_of_holds(site, operand));
     struct fifo *fifo = lock_fifo(handle);
     if (!event_is_pending(fifo->write))
@@ -67,8 +68,7 @@ void fifo_predecessors(call_site site, const struct operand *operand, struct eve
     if (!many.count)
         return;
 
-    /* One task stands for them all, or else each of many writers would list each of many readers.
-     */
+    /* Join many readers in one empty task, or else each of many writers would list them all. */
     rigel_event all;
     require(submit_empty(site,
                          &(rigel_task){.after = many.at, .after_count = many.count, .done = &all}));

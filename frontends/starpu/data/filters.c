@@ -1,4 +1,5 @@
-/* The built-in filters. Each narrows the whole along one axis, and describes what is left. */
+/* The built-in filters for dense data. Each narrows the whole along one axis, and describes what is
+ * left as the piece. They run on the thread that partitions, and have no state. */
 #include "data/shapes.h"
 
 enum axis {
@@ -53,6 +54,7 @@ void starpu_filter_nparts_compute_chunk_size_and_offset(unsigned length, unsigne
         *offset = ((size_t)id * even + STARPU_MIN(id, longer)) * stride * elemsize;
 }
 
+/* Part `id` of `count` nearly equal ones, with `shadow` more elements at each end. */
 static struct region share(struct region region, enum axis axis, size_t shadow, unsigned id,
                            unsigned count) {
     if (shadow > region.lengths[axis] / 2)

@@ -10,11 +10,12 @@ struct guard_request {
     struct operand operands[];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* all the guards */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* protects all guards */
 
 /* ---- Counting users. All of these need the lock. --------------------------------------------- */
 
-/* Scratch space and partial results are private, and have neither of these modes. */
+/* Scratch space and partial results are private to a worker. They neither write nor read in this
+ * sense, so they need no guard. */
 static bool writes(const struct operand *operand) {
     return operand->mode & STARPU_W;
 }
@@ -23,7 +24,7 @@ static bool reads_only(const struct operand *operand) {
     return (operand->mode & STARPU_RW) == STARPU_R;
 }
 
-/* The first guard that is in the way, or NULL. */
+/* The first guard that keeps the access out, or NULL. */
 static struct guard *first_conflict(struct guarded access) {
     for (size_t i = 0; i < access.count; i++) {
         const struct operand *operand = &access.operands[i];
@@ -46,7 +47,8 @@ static void count_users(struct guarded access, int change) {
     }
 }
 
-/* Otherwise it queues the request at the guard that is in the way. */
+/* Takes the request's guards and returns true, or else queues it at the first guard that keeps it
+ * out. */
 static bool grant(struct guard_request *request) {
     struct guard *guard = first_conflict(request->access);
     if (!guard) {
@@ -59,8 +61,8 @@ static bool grant(struct guard_request *request) {
     return false;
 }
 
-/* Lets the oldest requests go on, up to one that this guard still keeps out. Adds those that got
- * all their guards to the list. */
+/* Retries the guard's oldest requests, up to one that this guard still keeps out. Each moves to
+ * `granted`, or to the queue of another guard. */
 static void serve(struct guard *guard, struct guard_request **granted) {
     for (struct guard_request *request;
          (request = guard->first_waiting) && first_conflict(request->access) != guard;) {
@@ -134,7 +136,8 @@ void guard_take_or_block(struct guarded access) {
     sem_destroy(&request.semaphore);
 }
 
-/* Takes the lock held, and drops it. */
+/* Wakes those who waited for the guards that `access` has given up. Call it with the lock held,
+ * which it drops. */
 static void serve_and_wake(struct guarded access) {
     rigel_event ends[2] = {{0}};
     if (access.is_hold) {
@@ -180,9 +183,14 @@ void guard_weaken(data_record *handle) {
 
 /* ---- Bodies without guards ------------------------------------------------------------------- */
 
-/* What a worker is running without guards. Its flag comes before the lock. A body reads the traits
- * under the flag, and guard_start takes the flag after it has set the trait. So either the body
- * sees the trait, or guard_start sees the body. */
+/* The body that each worker is running without guards. This keeps the common case off the shared
+ * mutex: `is_busy` is a spin lock that only its worker and guard_start take, before that mutex.
+ *
+ * A handle can become guarded while such a body starts:
+ * - guard_exempts takes the spin lock, reads the handles' flags, and records the body.
+ * - guard_start sets IS_GUARDED, and then takes each spin lock and looks at the body there.
+ * Whichever takes the spin lock second sees what the other wrote. So either the body sees the flag
+ * and takes guards itself, or guard_start sees the body and takes them on its behalf. */
 static struct exemption {
     _Alignas(64) atomic_flag is_busy;
     bool has_guards;
@@ -224,12 +232,13 @@ bool guard_end_exemption(int worker) {
 }
 
 void guard_start(data_record *handle) {
+    /* IS_GUARDED would not do for this test: the thread that set it may still be in the loop. */
     if (handle->guard.knows_all_bodies)
         return;
     handle_set_flag(handle, IS_GUARDED, true);
     for (int worker = 0; worker < layer.workers; worker++) {
         struct exemption *exemption = open_exemption(worker);
-        /* Rigel's order has kept its rivals out so far, so the guards are free for it. */
+        /* Rigel's order has kept conflicting accesses out so far, so the body's guards are free. */
         if (!exemption->has_guards && needs_guards(exemption->body)) {
             pthread_mutex_lock(&lock);
             count_users(exemption->body, 1);

@@ -1,12 +1,16 @@
-/* Without sequential consistency, StarPU still keeps a writer apart from every other user of the
- * handle. Rigel's order does not, so each handle has a guard: a lock that readers share.
+/* A handle's guard is a readers-writer lock on its data. Even without sequential consistency,
+ * StarPU keeps a writer apart from every other user of the handle, and Rigel's order then does not.
  *
- * Every hold takes its handle's guard. A body takes those of its operands once any of them is
- * IS_GUARDED. Guards are taken all at once or not at all, and only by an access that needs nothing
- * else in order to run. So whoever has a guard waits for no other, and there is no order to keep.
+ * Every hold takes its handle's guard. A body takes those of all its operands if any of them is
+ * IS_GUARDED, and is otherwise exempt. Guards are taken all at once or not at all, and only by an
+ * access that needs nothing else in order to run. So whoever has a guard waits for no other, and
+ * guards cannot deadlock.
  *
- * Rigel has fetched the data before a guard is taken, so a write in another memory can slip in
- * between. refresh.h makes up for that. */
+ * Rigel fetches the data before a guard is taken, so a write on another node can come in between.
+ * refresh.h makes up for that.
+ *
+ * Workers and the program's threads both call these. One mutex protects all guards, and is dropped
+ * before a waiter is woken. */
 #ifndef RIGEL_STARPU_DATA_GUARD_H
 #define RIGEL_STARPU_DATA_GUARD_H
 
@@ -21,25 +25,25 @@ struct guarded {
 };
 
 /* Call before an access without sequential consistency is submitted. It makes the handle
- * IS_GUARDED, and takes the guards for bodies that are running on it already. */
+ * IS_GUARDED, and gives guards to the exempt bodies that are running on it. */
 void guard_start(data_record *handle);
 
-/* Whether a body can do without guards. If so it must call guard_end_exemption when it is done,
- * which says whether guard_start has given it the guards meanwhile. */
+/* Whether a body can run without guards. If so, it must call guard_end_exemption when it is done.
+ * That returns true if guard_start has given it guards meanwhile, which it must then drop. */
 bool guard_exempts(int worker, struct guarded body);
 bool guard_end_exemption(int worker);
 
 bool guard_is_free(struct guarded access);
 
-/* Zero if no hold is in the way of the operand now, or else the event that says when none is. A
- * task that waits for this does not fetch data that the program is writing, or keep a device
- * waiting. */
+/* Zero if no hold conflicts with the operand now, or else an event that completes when none does. A
+ * task that waits for this does not fetch data that the program is writing, or block a device. */
 rigel_event guard_end_of_holds(call_site site, const struct operand *operand);
 
-/* Gives zero if it has taken the guards, and otherwise the event that says when it has. */
+/* Takes the guards and gives zero, or else queues for them and gives an event that completes once
+ * they are taken. */
 rigel_event guard_take(call_site site, struct guarded access);
 
-/* The same for a thread that has to wait where it is. */
+/* Takes the guards, and blocks the thread until it has them. */
 void guard_take_or_block(struct guarded access);
 
 void guard_drop(struct guarded access);

@@ -29,6 +29,7 @@ rigel_status acquire_and_release(call_site site, const data_record *handle, rige
 rigel_handle starpu_rigel_handle(starpu_data_handle_t handle) {
     require_handle(UNSITED, handle);
     note_shared_handle();
-    handle_set_flag(handle, IS_UNINITIALIZED, false); /* writes may go unseen from here */
+    /* From here on the caller may write through Rigel's API, which the layer does not see. */
+    handle_set_flag(handle, IS_UNINITIALIZED, false);
     return handle->rigel;
 }

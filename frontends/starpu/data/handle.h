@@ -1,9 +1,10 @@
-/* The record behind a starpu_data_handle_t.
+/* The record behind a starpu_data_handle_t. registry.h makes and ends records.
  *
- * Variables, vectors, matrices, blocks and void handles are plain: Rigel knows their shape, and an
- * interface struct is made from its buffer. Any other is managed: the program's operations allocate
- * and copy it, when Rigel says so.
- */
+ * Variables, vectors, matrices, blocks and void handles are plain: Rigel knows their shape and
+ * moves them, and an interface struct is made from Rigel's buffer (shapes.h). Any other handle is
+ * managed: its own operations allocate and copy it, when Rigel says so (managed.h).
+ *
+ * Any thread may use a record. Each group of fields says what protects it. */
 #ifndef RIGEL_STARPU_DATA_HANDLE_H
 #define RIGEL_STARPU_DATA_HANDLE_H
 
@@ -16,9 +17,9 @@ enum {
     MOST_COORDINATES = 8
 };
 
-/* Bits of `traits`. An access to a handle that has none needs no thought. */
+/* Bits of `flags`. An access to a handle that has none of them takes the fast path. */
 enum {
-    IS_UNINITIALIZED = 1 << 0, /* no write has been submitted, and it has no contents */
+    IS_UNINITIALIZED = 1 << 0, /* it has no contents, and no write has been submitted */
     IS_LOOSE = 1 << 1,         /* sequential consistency is off */
     WRITES_THROUGH = 1 << 2,   /* it has a write-through mask */
     IS_GUARDED = 1 << 3,       /* some access has had sequential consistency off: see guard.h */
@@ -27,12 +28,13 @@ enum {
     IS_ABANDONED = 1 << 6      /* it was still registered at shutdown */
 };
 
-/* A managed handle's memory on one node, or the memory that a hold on a device has borrowed. */
+/* A managed handle's memory on one node. */
 struct node_memory {
-    void *block;
+    void *block; /* Rigel's block, which the arrays are in; NULL on the host */
     bool is_allocated;
 };
 
+/* The copy that an acquire on a device makes there. See acquire.c. */
 struct held_copy {
     void *interface; /* NULL unless the node is held */
     unsigned holds;
@@ -41,47 +43,52 @@ struct held_copy {
 
 /* Who is using a handle now, and who waits to. See guard.h. */
 struct guard {
-    unsigned readers, writers; /* holds among them; the lock of the guards */
+    /* The first two count the bodies and holds that have the guard, and the next two only the
+     * holds. All fields change under the lock of guard.c, up to `last_waiting`. The atomic ones are
+     * also read without it. */
+    unsigned readers, writers;
     _Atomic unsigned read_holds, write_holds;
-    rigel_event no_write_hold, no_hold; /* zero unless something waits for that */
+    rigel_event no_write_hold, no_hold; /* signalled when that is so; zero unless awaited */
     struct guard_request *first_waiting, *last_waiting;
-    atomic_bool knows_all_bodies; /* also those that began before the handle was guarded */
-    _Atomic uint32_t stale_nodes; /* a bit for each device whose copy missed the last write */
+    atomic_bool knows_all_bodies; /* guard_start has completed */
+    _Atomic uint32_t stale_nodes; /* a bit for each node whose copy missed the last write */
 };
 
-/* The ends of the latest accesses that later ones must follow. See arrivals.h. */
+/* The ends of the latest accesses that later ones must follow. See fifo.h. */
 struct fifo {
-    uint64_t submitter; /* the id of a frame, or 0 */
+    uint64_t submitter; /* in `nested_fifo`: the id of the body's frame */
     rigel_event write;
     struct events reads;
 };
 
-/* What Rigel's merges call. */
+/* A reduction function that Rigel calls directly. See tasks/reduction.h. */
 struct reducer {
     starpu_cpu_func_t _Atomic function;
     void *_Atomic arg;
 };
 
 struct _starpu_data_state {
-    /* Fixed at registration. */
+    /* Fixed at registration, except for `ops` and `flags`. */
     rigel_handle rigel;
-    void *host_ptr;       /* a buffer with this `ptr` is described by `model` as it stands */
-    void *main_interface; /* the host's interface, or else one that has the shape and no memory */
-    struct starpu_data_interface_ops *ops;
+    /* A host buffer of Rigel's with this `ptr` is described by `main_interface` as it stands. */
+    void *host_ptr;
+    /* The interface of the program's buffer. Without one, an interface that has only the shape. */
+    void *main_interface;
+    struct starpu_data_interface_ops *ops; /* NULL once the handle has ended */
     _Atomic unsigned flags;
     bool is_managed;
-    bool is_flat;       /* a matrix that Rigel sees as `allocsize` bytes */
-    bool keeps_strides; /* it is flat or dense, so every copy of it has the same layout */
+    bool is_flat;       /* it has spare room, so Rigel sees it as `allocsize` bytes */
+    bool keeps_strides; /* every copy has the same layout: it is flat, or has no gaps */
     int home_node;
-    data_record *whole;
-    char *interfaces;
+    data_record *whole; /* if it is a piece */
+    char *interfaces;   /* a slot for each node: see handle_slot */
     size_t interface_stride;
     size_t block_bytes; /* if it is managed */
     unsigned interface_count;
 
-    /* The program orders its own calls on these. */
-    data_record **children; /* from starpu_data_partition */
-    unsigned child_count, view_count;
+    /* No lock: the program must order the calls that set and use these. */
+    data_record **children;           /* from starpu_data_partition */
+    unsigned child_count, view_count; /* views: partitions in force, planned ones included */
     struct starpu_codelet *_Atomic merge_cl, *_Atomic init_cl;
     void *merge_arg, *init_arg;
     struct reducer merge, init;
@@ -92,23 +99,27 @@ struct _starpu_data_state {
     int coordinates[MOST_COORDINATES];
 
     struct guard guard;
-    atomic_bool host_slot_is_held;  /* by a write hold, so it may be newer than `model` */
-    atomic_bool has_nested_submits; /* a body or callback has submitted on it, or on a piece */
+    /* A write hold has the host's slot, which may therefore be newer than `main_interface`. */
+    atomic_bool host_slot_is_held;
+    /* A body or callback has submitted a task on it, or on a piece. See handle_drain. */
+    atomic_bool has_nested_submits;
 
-    pthread_mutex_t lock;          /* these, and the interfaces other than `model` */
+    /* Protects this group, and the slots other than `main_interface`. */
+    pthread_mutex_t lock;
     struct node_memory *memories;  /* by node, if it is managed */
-    struct proxy *proxies;         /* holds that are outside the order */
-    struct held_copy *held_copies; /* by node, once one has been made */
-    struct events bypasses;        /* the ends of tasks that took no place in its order */
+    struct proxy *proxies;         /* granted holds without sequential consistency */
+    struct held_copy *held_copies; /* by node; NULL until the first acquire on a device */
+    struct events bypasses;        /* the ends of tasks that may be outside Rigel's order */
     struct fifo fifo, nested_fifo;
 
-    /* If the library with its `ops`, its reduction codelets or its reducers has run its
-     * destructors: the number of the unload that takes that code away. Otherwise 0. */
+    /* For the libraries with its `ops`, its reduction codelets and its reducers: 0 until the
+     * library has run its destructors, and then the number of the unload that takes its code away.
+     * See base/loaded.h. */
     _Atomic uint64_t ops_unload, methods_unload, reducers_unload;
 
-    struct starpu_rigel_annex *_Atomic annex; /* see hooks.h */
+    struct starpu_rigel_annex *_Atomic annex;
 
-    data_record *previous, *next; /* the lock of the records */
+    data_record *previous, *next; /* under the lock of registry.c */
 };
 
 static inline unsigned handle_flags(const data_record *handle) {
@@ -122,6 +133,7 @@ static inline void handle_set_flag(data_record *handle, unsigned flag, bool is_s
         atomic_fetch_and(&handle->flags, ~flag);
 }
 
+/* Where the handle keeps its interface struct for a node. */
 static inline void *handle_slot(const data_record *handle, unsigned node) {
     return handle->interfaces + node * handle->interface_stride;
 }
@@ -130,7 +142,8 @@ static inline bool has_lost_ops(const data_record *handle) {
     return unload_has_happened(handle->ops_unload);
 }
 
-/* 0, or a negative errno and a report if it is NULL, has ended or has lost its operations. */
+/* Gives 0, or a negative errno and a report if the handle is NULL, has ended or has lost its
+ * operations. */
 int check_handle(call_site site, const data_record *handle);
 
 static inline void require_handle(call_site site, const data_record *handle) {
@@ -138,7 +151,8 @@ static inline void require_handle(call_site site, const data_record *handle) {
         die_quietly();
 }
 
-/* A handle that is always there and holds nothing. */
+/* A void handle that replaces STARPU_NONE operands, so that the others keep their index. It lasts
+ * from init to shutdown. */
 extern data_record *dummy_handle;
 
 /* What Rigel knows now of the handle's copy on a device, or on RIGEL_HOST. */

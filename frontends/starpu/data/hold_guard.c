@@ -21,7 +21,7 @@ struct request {
     struct operand hold;
     rigel_callback *taken;
     void *arg;
-    bool has_guard; /* once the event that it waits for is complete */
+    bool has_guard; /* or will have, once the event that it waits for is complete */
 };
 
 static void advance(struct request request);
@@ -35,6 +35,7 @@ static void on_event(void *arg, rigel_status status) {
         advance(request);
 }
 
+/* One pass of the loop in hold_take_guard. Where that waits, this has itself called again later. */
 static void advance(struct request request) {
     struct guarded access = {&request.hold, 1, true};
     rigel_event event = request.has_guard ? (rigel_event){0} : guard_take(request.site, access);

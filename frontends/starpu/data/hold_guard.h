@@ -1,4 +1,9 @@
-/* The guard of a hold, which Rigel has granted in main memory. See guard.h. */
+/* Taking the guard for a hold that Rigel has granted in main memory. The hold is complete when it
+ * has the guard and main memory has the last write. If a device wrote while it waited, it drops the
+ * guard, fetches the data and tries again. See guard.h and refresh.h.
+ *
+ * This runs on the thread that acquires, or in callbacks on Rigel's threads. It has no shared
+ * state. */
 #ifndef RIGEL_STARPU_DATA_HOLD_GUARD_H
 #define RIGEL_STARPU_DATA_HOLD_GUARD_H
 

@@ -1,9 +1,9 @@
-/* Finding a handle's interface on a node, and what its operations say about it. */
 #include "data/interface.h"
 
 #include "base/frame.h"
 
-/* What the running body got for it: perhaps scratch space, or a partial result. */
+/* The interface that the running body got for the handle on that node, or NULL. It may describe
+ * scratch space or a partial result. */
 static void *in_this_body(const data_record *handle, unsigned node) {
     const struct frame *frame = this_frame;
     for (size_t i = 0; frame && frame->descriptor && i < frame->call->count; i++)
@@ -20,7 +20,8 @@ static void *held_interface(data_record *handle, unsigned node) {
     return interface;
 }
 
-/* It writes only what has changed, since other threads may be reading the interface. */
+/* Makes a plain handle's slot describe Rigel's copy on that node. It writes only after a change,
+ * since other threads may be reading the slot. */
 static void *refresh(data_record *handle, unsigned node) {
     union shape fresh;
     void *interface = handle_slot(handle, node);
@@ -42,7 +43,8 @@ void *starpu_data_get_interface_on_node(starpu_data_handle_t handle, unsigned no
         require_handle(UNSITED, handle);
     if (node >= STARPU_MAXNODES)
         die_if(check_node(UNSITED, node));
-    /* The program's operations come here too, some of them under the handle's lock. */
+    /* Take no lock for a managed handle: its operations call this too, some of them under the
+     * handle's lock. */
     if (handle->is_managed) {
         void *held = handle->held_copies ? handle->held_copies[node].interface : NULL;
         return held ? held : handle_slot(handle, node);

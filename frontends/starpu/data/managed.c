@@ -4,7 +4,7 @@
 #include "data/memory.h"
 
 enum {
-    SLACK = 4 * DEVICE_ALIGNMENT /* so that a few arrays fit, each one aligned */
+    SLACK = 4 * DEVICE_ALIGNMENT /* extra bytes in a block, so that a few arrays fit when aligned */
 };
 
 static int copy(void *arg, rigel_place to, rigel_place from) {

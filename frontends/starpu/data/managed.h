@@ -1,5 +1,10 @@
-/* Interfaces of the program's own. Rigel gives such a handle one block on each device, and the
- * program's allocate_data_on_node carves that up through starpu_malloc_on_node. */
+/* Managed handles: sparse matrices, and interfaces of the program's own. Rigel decides when they
+ * move, and gives each one block on a device. The interface's allocate_data_on_node divides that
+ * block up through starpu_malloc_on_node, and its copy methods move the data.
+ *
+ * This runs on the program's threads, in bodies, and on Rigel's copy threads. The handle's lock
+ * protects its `memories`, and is held while the operations allocate and free. Rigel may take a
+ * block back whenever it is idle, so a new address means that the old allocation is gone. */
 #ifndef RIGEL_STARPU_DATA_MANAGED_H
 #define RIGEL_STARPU_DATA_MANAGED_H
 
@@ -7,12 +12,14 @@
 
 void managed_register(call_site site, data_record *handle, void *interface);
 
-/* For a piece whose interfaces a filter has filled. */
+/* Describes to Rigel a piece whose interfaces a filter has filled. */
 rigel_managed managed_describe_piece(call_site site, data_record *piece);
 
-/* The interface on a node, with memory behind it. NULL, and Rigel's message, if there is none. */
+/* The interface on a node, with its arrays allocated in `block` on a device. NULL, with Rigel's
+ * message, if they cannot be. */
 void *managed_interface(data_record *handle, unsigned node, void *block);
 
+/* Frees the handle's memory on all nodes, once nothing uses it. */
 void managed_end(data_record *handle);
 
 #endif

@@ -1,18 +1,17 @@
-/* Memory that the program asks for, on the host and on devices. */
 #include "data/memory.h"
 
 #include "base/table.h"
 
 enum {
-    WORTH_PINNING = 64 << 10 /* for memory that the program did not ask to have pinned */
+    WORTH_PINNING = 64 << 10 /* bytes from which starpu_malloc_on_node pins host memory */
 };
 
-/* Memory that came from Rigel, or is counted. Any other is malloc's on the host, and part of a
- * block elsewhere. */
+/* Memory that is tracked, because Rigel allocated it or it counts as used. Untracked memory came
+ * from malloc on the host, and from an arena on a device. */
 struct allocation {
     struct table_entry entry; /* its key is the address */
     unsigned node;
-    size_t bytes; /* that count as used */
+    size_t bytes; /* how many count as used */
     bool is_rigels;
 };
 
@@ -172,7 +171,8 @@ void starpu_free_on_node_flags(unsigned node, uintptr_t address, size_t bytes, i
     if (node == STARPU_MAIN_RAM)
         starpu_free_flags((void *)address, bytes, flags);
     else if (forget((void *)address, node))
-        tolerate(rigel_free_on_device((void *)address, device_of(node))); /* it may be lost */
+        tolerate(
+            rigel_free_on_device((void *)address, device_of(node))); /* the device may be lost */
 }
 
 void starpu_free_on_node(unsigned node, uintptr_t address, size_t bytes) {

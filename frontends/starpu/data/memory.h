@@ -1,4 +1,7 @@
-/* How the program's allocations on a device come out of a handle's block. */
+/* starpu_malloc and its relatives: memory that the program asks for, on the host and on devices.
+ *
+ * Any thread may call them. One lock protects the tables of allocations and the counts of bytes,
+ * and is never held across a call of Rigel's. The arena is thread-local. */
 #ifndef RIGEL_STARPU_DATA_MEMORY_H
 #define RIGEL_STARPU_DATA_MEMORY_H
 
@@ -8,17 +11,18 @@ enum {
     DEVICE_ALIGNMENT = 256
 };
 
-/* What is left of a handle's block on a device. */
+/* What is left of a managed handle's block on a device. */
 struct arena {
     unsigned node;
     char *next;
     size_t left;
 };
 
-/* Has this thread's starpu_malloc_on_node take from that block first, until called with NULL. */
+/* Makes this thread's starpu_malloc_on_node take from the arena first, until this is called with
+ * NULL. */
 void memory_set_arena(struct arena *arena);
 
-/* Frees the device memory that the program has not. */
+/* Frees the device memory that the program has not freed, at shutdown. */
 void memory_close(void);
 
 #endif

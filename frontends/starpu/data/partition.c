@@ -1,4 +1,9 @@
-/* Cuts. A filter runs on the interface in main memory, and its pieces become a view of Rigel's. */
+/* Partitions. The program's filter runs on the interface in main memory, and the pieces that it
+ * describes become a view of Rigel's. Rigel switches between views by itself, so StarPU's calls
+ * that ask for a switch only check their arguments.
+ *
+ * This runs on the calling thread. The program orders its calls on one whole, so `children` and
+ * `view_count` have no lock. */
 #include "base/frame.h"
 #include "data/interface.h"
 #include "data/registry.h"
@@ -69,13 +74,14 @@ static void make_pieces(call_site site, data_record *whole, struct starpu_data_f
         handle_publish(pieces[i]);
     }
     whole->view_count++;
-    handle_set_flag(whole, IS_UNINITIALIZED, false); /* the pieces may fill it unseen */
+    /* Tasks on the pieces may fill the whole, and would not clear its flag. */
+    handle_set_flag(whole, IS_UNINITIALIZED, false);
     free(values);
     free(managed);
     free(parts);
 }
 
-/* ---- One cut at a time ----------------------------------------------------------------------- */
+/* ---- One partition at a time ----------------------------------------------------------------- */
 
 void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
                               struct starpu_data_filter *filter) {
@@ -86,7 +92,8 @@ void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
     unsigned uninitialized = handle_flags(whole) & IS_UNINITIALIZED;
     data_record **children = allocate(count, sizeof *children);
     make_pieces(site, whole, filter, count, children);
-    /* Unlike a plan's pieces, these cannot be filled through the whole. */
+    /* Unlike planned pieces, these cannot be written through the whole. So they can safely count as
+     * uninitialised until their own first write. */
     for (unsigned i = 0; i < count; i++)
         children[i]->flags |= uninitialized;
     whole->children = children;
@@ -114,7 +121,8 @@ void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsi
     whole->child_count = 0;
     whole->view_count--;
 
-    /* A write waits for the readers too. It cannot read if some piece was never written. */
+    /* Wait for all users of the pieces, and bring the data home. Rigel refuses the read if some
+     * piece was never written, and then a write alone does the waiting. */
     rigel_status status = tolerate(acquire_and_release(site, whole, RIGEL_READ_WRITE));
     require(status == RIGEL_EINVAL ? acquire_and_release(site, whole, RIGEL_WRITE) : status);
     if (node != STARPU_MAIN_RAM)
@@ -177,7 +185,7 @@ starpu_data_handle_t starpu_data_get_sub_data(starpu_data_handle_t whole, unsign
     return piece;
 }
 
-/* ---- Planned cuts ---------------------------------------------------------------------------- */
+/* ---- Planned partitions ---------------------------------------------------------------------- */
 
 void starpu_data_partition_plan_at(call_site site, starpu_data_handle_t whole,
                                    struct starpu_data_filter *filter,

@@ -1,4 +1,5 @@
-/* What a program sets on a handle, and reads back. */
+/* What a program sets on a handle or asks about it, wherever its data is. Any thread may call
+ * these. They take no lock: the program orders its own calls on one handle. */
 #include "data/handle.h"
 
 struct starpu_data_interface_ops *starpu_data_get_interface_ops(starpu_data_handle_t handle) {

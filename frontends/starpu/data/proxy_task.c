@@ -10,18 +10,19 @@
 struct proxy {
     call_site site;
     struct operand operand;
-    rigel_event release;
-    rigel_event write_end; /* zero unless it may write */
+    rigel_event release;   /* the task ends when this is signalled */
+    rigel_event write_end; /* signalled when it stops writing; zero for a reader */
     rigel_callback *callback;
     void *arg;
-    bool is_awaited, has_run;
+    bool is_awaited, has_run; /* awaited: it comes from proxy_acquire */
 
-    /* Without CPU workers it runs on a device, and passes the data through the host. */
+    /* Without CPU workers the task runs on a device, and the data is copied to main memory for the
+     * program. These describe the device's copy. */
     unsigned node;
     void *local, *memory;
     union shape shape;
 
-    struct proxy *next; /* the handle's lock */
+    struct proxy *next; /* in the handle's `proxies` */
 };
 
 static _Atomic size_t awaited_holds;
@@ -63,6 +64,7 @@ static int bring_from_device(struct proxy *hold, void *host) {
     return failure;
 }
 
+/* The body of the proxy task. */
 static int grant(const rigel_call *call) {
     struct proxy *hold = *(struct proxy *const *)call->arg;
     data_record *handle = hold->operand.handle;
@@ -81,14 +83,15 @@ static int grant(const rigel_call *call) {
         hand_over(hold, RIGEL_OK);
     else if (!layer.has_checks)
         take_guard(hold, RIGEL_OK);
-    else /* a check may give the body a copy, and write that back after it */
+    else /* RIGEL_CHECK may give the body a copy, so wait until that has been written back */
         require(submit_empty(hold->site, &(rigel_task){.on = RIGEL_ON_WORKER(call->worker),
                                                        .callback = take_guard,
                                                        .callback_arg = hold}));
     return 0;
 }
 
-/* The hold may be freed once its release is signalled. */
+/* Signals the end of writing, and perhaps the release. After the release the hold may be freed at
+ * any moment. */
 static void signal_end(call_site site, struct proxy *hold, bool is_released) {
     rigel_event write_end = hold->write_end, release = hold->release;
     hold->write_end = (rigel_event){0};
@@ -132,6 +135,7 @@ static int submit(struct proxy wanted, rigel_event *done) {
     }
     struct events after = {0};
     fifo_predecessors(site, &wanted.operand, &after);
+    /* The task must not start, and perhaps end, before it is in the FIFO. */
     require(AS(site, rigel_event_create_at, &noted, "its submit is complete"));
     events_add(&after, noted);
 
@@ -172,8 +176,8 @@ static void wake(void *granted, rigel_status status) {
 }
 
 int proxy_acquire(call_site site, struct operand hold) {
-    /* A copy that a stand-in makes from a device does not count for Rigel, which would write the
-     * program's buffer again at the unregister. So Rigel brings the data home, if it can now. */
+    /* Rigel does not know of the copy that a proxy task makes from a device, and would write the
+     * program's buffer again at the unregister. So let Rigel bring the data home, if it can now. */
     if (!layer.cpus && (hold.mode & STARPU_R) &&
         !tolerate(AS(site, rigel_try_acquire_at, hold.handle->rigel, RIGEL_READ, NULL)))
         require(AS(site, rigel_release_at, hold.handle->rigel));
@@ -188,7 +192,7 @@ int proxy_acquire(call_site site, struct operand hold) {
         return error;
     }
     rigel_status status = tolerate(AS(site, rigel_wait_at, granted));
-    /* The task's own failure names the cause. */
+    /* If the grant has failed, wait for the task, whose own failure names the cause. */
     return result_of(status && status != RIGEL_EDEADLOCK ? AS(site, rigel_wait_at, done) : status);
 }
 
@@ -203,7 +207,8 @@ bool proxy_can_overtake(data_record *handle) {
 
 static void return_to_device(call_site site, const struct proxy *hold) {
     data_record *handle = hold->operand.handle;
-    /* To Rigel the task is done with the device's copy, which it may evict or write back. */
+    /* Rigel takes the body for finished, so it may have evicted the device's copy or written it
+     * back. */
     if (replica_of(handle, device_of(hold->node)).buffer.ptr != hold->memory ||
         starpu_data_is_on_node(handle, STARPU_MAIN_RAM))
         die(site, "the data was copied from a device while it was acquired to write, without "

@@ -30,8 +30,9 @@ bool is_current_on_host(struct guarded access) {
     return true;
 }
 
-/* Says whether all is there. Unlike a write-back, an eviction takes no place in the handle's order;
- * but it is refused while a task uses the copy, so this has to be polled. */
+/* Starts the fetches, and says whether all the data is in main memory. It fetches by evicting,
+ * because a write-back would take a place in the handle's order. An eviction is refused while a
+ * task uses the copy, so this has to be polled. */
 static bool try_to_fetch(struct guarded access) {
     for (size_t i = 0; i < access.count; i++) {
         int device = device_with_last_write(&access.operands[i]);
@@ -76,7 +77,7 @@ static int poll_fetch(const rigel_call *call) {
 }
 
 rigel_event fetch_to_host(call_site site, struct guarded access) {
-    if (!layer.cpus) { /* and so no task with guards needs this thread */
+    if (!layer.cpus) { /* so no task with guards needs this thread, and it may block */
         fetch_to_host_or_block(access);
         return (rigel_event){0};
     }
@@ -96,7 +97,9 @@ int refresh_on_device(const struct operand *operand, unsigned node, void *interf
     uint32_t bit = UINT32_C(1) << node;
     if (!(operand->mode & STARPU_R) || !(handle->guard.stale_nodes & bit))
         return 0;
-    /* Readers on several streams share the copy, and none may begin before it is whole. */
+    /* Readers on several streams share the copy, and none may begin before it is complete. The bit
+     * is cleared only after the copy, so a reader that finds it clear above needs no lock. Only a
+     * writer sets it, and the guard keeps writers out meanwhile. */
     static pthread_mutex_t copying = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&copying);
     int failure = 0;
@@ -111,9 +114,9 @@ int refresh_on_device(const struct operand *operand, unsigned node, void *interf
     return failure;
 }
 
-/* Rigel declared all other copies out of date when the write began. One that is good again, or that
- * a task has claimed, is so by mistake. Those that cannot be dropped are marked, and so are all
- * that could be copied from them. Says whether any is. */
+/* Rigel invalidated all other copies when the write began. So one that is valid again, or that a
+ * task has claimed, was fetched too early. This evicts such copies. If any must stay, it marks all
+ * nodes but the writer's as stale, since they could be copied from it, and returns true. */
 static bool mark_stale_copies(data_record *handle, int writer) {
     bool any = false;
     for (int device = 0; device < layer.devices; device++) {
@@ -136,7 +139,8 @@ int publish_from_body(data_record *handle, const rigel_call *call, void *interfa
     unsigned node = node_of(call->device);
     if (!may_have_stale_copies(handle))
         return 0;
-    /* Rigel takes the result from whichever task it launched last, which may have run first. */
+    /* Rigel keeps the copy of the writer that it launched last, which may have run first. Then this
+     * write would be lost. */
     if (node != STARPU_MAIN_RAM && !replica_of(handle, call->device).valid)
         return rigel_fail(
             "a task on another device wrote one of its handles at the same time, and one "

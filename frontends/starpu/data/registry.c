@@ -1,4 +1,3 @@
-/* The records of handles, and registering. */
 #include "data/registry.h"
 
 #include "data/annex.h"
@@ -6,7 +5,7 @@
 #include "data/shapes.h"
 
 enum {
-    QUARANTINE = 1024 /* records rest this long, so that using an ended handle is an error */
+    QUARANTINE = 1024 /* ended records that are kept before the oldest is reused */
 };
 
 static struct {
@@ -20,6 +19,7 @@ static atomic_bool is_loose_by_default;
 
 /* ---- Records --------------------------------------------------------------------------------- */
 
+/* The oldest ended record, if there are more than `leaving`; otherwise NULL. */
 static data_record *take_ended(size_t leaving) {
     pthread_mutex_lock(&records.lock);
     data_record *handle = records.ended_count > leaving ? records.oldest_ended : NULL;
@@ -50,7 +50,8 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
         .is_managed = is_managed,
         .home_node = home_node,
         .interface_stride = ops->interface_size + -ops->interface_size % _Alignof(max_align_t),
-        /* A program's register_data_handle fills every node's. A plain handle has a spare one. */
+        /* A program's register_data_handle fills the slot of every possible node. A plain handle
+         * has one for each real node, and a spare for a `main_interface` without memory. */
         .interface_count = is_managed ? STARPU_MAXNODES : (unsigned)layer.devices + 2,
         .is_out_of_core = true,
         .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -98,7 +99,8 @@ void handle_publish(data_record *handle) {
     require(rigel_set_end_callback(handle->rigel, on_end, handle));
 }
 
-/* StarPU leaves the program's buffers alone here, so they may have been freed. */
+/* The data is discarded and not written back: StarPU leaves the program's buffers alone at
+ * shutdown, so they may have been freed. */
 void handles_abandon(call_site site) {
     pthread_mutex_lock(&records.lock);
     size_t count = 0;
@@ -148,7 +150,8 @@ void handles_forget(struct loaded_library library) {
     pthread_mutex_unlock(&records.lock);
 }
 
-/* Memory that Rigel allocated is in the slot once the program has asked where it is. */
+/* The handle's address in main memory. If Rigel allocated that, the slot has it only once the
+ * program has asked for it, and the program cannot look it up before then. */
 static void *host_start(const data_record *handle) {
     void *interface = handle_slot(handle, STARPU_MAIN_RAM);
     if (has_lost_ops(handle))

@@ -1,15 +1,21 @@
+/* Registering handles, and the life of their records.
+ *
+ * Any thread may register. A record ends in a callback of Rigel's, on any thread, once nothing uses
+ * the handle. One lock protects the lists of live and ended records. An ended record has NULL
+ * `ops`, and is not reused for a while, so that a stale handle gets a report. */
 #ifndef RIGEL_STARPU_DATA_REGISTRY_H
 #define RIGEL_STARPU_DATA_REGISTRY_H
 
 #include "base/loaded.h"
 #include "data/handle.h"
 
-/* A record with room for its interfaces. Once Rigel knows it, handle_publish has it freed in time.
- */
+/* A record with room for its interfaces, which Rigel does not know yet. */
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
+/* Call once `rigel` is set. Lists the record as live, and has it ended with Rigel's handle. */
 void handle_publish(data_record *handle);
 
-/* Submits the end of each handle that is still registered. */
+/* For shutdown: the first submits the end of each handle that is still registered, and the second
+ * frees the records once all have ended. */
 void handles_abandon(call_site site);
 void handles_close(void);
 

@@ -1,4 +1,3 @@
-/* Where a handle's copies are, and hints about where they should be. */
 #include "data/replicas.h"
 
 #include "base/frame.h"
@@ -64,7 +63,7 @@ void starpu_data_wont_use(starpu_data_handle_t handle) {
     require_handle(UNSITED, handle);
     for (unsigned i = 0; i < handle->child_count; i++)
         starpu_data_wont_use(handle->children[i]);
-    /* On a whole or a planned piece, the hint would force a change of view. */
+    /* On a partitioned whole or a planned piece, the hint would force a change of view. */
     bool is_in_view = !handle->view_count && (!handle->whole || handle->whole->child_count);
     if (layer.devices && handle->home_node >= 0 && is_in_view)
         send_to(UNSITED, handle->rigel, (unsigned)handle->home_node);
@@ -99,7 +98,8 @@ unsigned starpu_data_is_on_node(starpu_data_handle_t handle, unsigned node) {
 }
 
 unsigned starpu_data_test_if_allocated_on_node(starpu_data_handle_t handle, unsigned node) {
-    /* The operations of a managed handle assert this, even while Rigel is ending it. */
+    /* Answer without asking Rigel where possible: a managed handle's operations assert this, even
+     * before Rigel knows the handle and while Rigel is ending it. */
     if (handle && handle->ops && handle->is_managed && node < STARPU_MAXNODES &&
         (node == STARPU_MAIN_RAM || !handle->rigel.generation))
         return node == STARPU_MAIN_RAM && (handle->host_ptr || handle->memories[node].is_allocated);
@@ -130,7 +130,8 @@ int starpu_data_evict_from_node(starpu_data_handle_t handle, unsigned node) {
         return -1;
     if (tolerate(rigel_evict(handle->rigel, device_of(node))) == RIGEL_OK)
         return 0;
-    /* It was the only good copy. If nothing is in the way, wait until the host has one. */
+    /* It was the only valid copy. Unless a writer is in the way, wait until the host has one
+     * too. */
     if (tolerate(rigel_try_acquire(handle->rigel, RIGEL_READ, NULL)))
         return -1;
     require(rigel_release(handle->rigel));

@@ -1,3 +1,7 @@
+/* Where a handle's copies are, and the program's requests to fetch or evict them.
+ *
+ * Any thread may call these. Rigel has the state, so an answer may be out of date as soon as it is
+ * given. */
 #ifndef RIGEL_STARPU_DATA_REPLICAS_H
 #define RIGEL_STARPU_DATA_REPLICAS_H
 

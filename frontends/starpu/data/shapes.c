@@ -1,6 +1,8 @@
 #include "data/shapes.h"
 
-static char nothing; /* where Rigel finds data without a byte, which is never short of contents */
+/* An address that is no buffer's. Empty data is registered here, so that Rigel counts it as having
+ * contents. It is also the `host_ptr` of a handle without a host buffer. */
+static char nothing;
 
 rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface) {
     const struct starpu_variable_interface *variable = interface;
@@ -31,7 +33,8 @@ size_t shape_allocsize(enum starpu_data_interface_id kind, const void *interface
     return kind == STARPU_MATRIX_INTERFACE_ID ? STARPU_MATRIX_GET_ALLOCSIZE(interface) : 0;
 }
 
-/* What Rigel is to keep and move for one of the handle's interfaces: perhaps more than that. */
+/* The buffer that Rigel is to keep and move for one of the handle's interfaces. For a flat handle
+ * that is the whole allocation. */
 static rigel_buffer shape_buffer(const data_record *handle, const void *interface) {
     enum starpu_data_interface_id kind = handle->ops->interfaceid;
     rigel_buffer buffer = shape_elements(kind, interface);
@@ -39,7 +42,8 @@ static rigel_buffer shape_buffer(const data_record *handle, const void *interfac
         return bytes_at(buffer.ptr, shape_allocsize(kind, interface));
     if (!buffer.nx || !buffer.ny || !buffer.nz || !buffer.element_size)
         return bytes_at(buffer.ptr, 0);
-    /* StarPU never looks at a stride that leads nowhere. */
+    /* StarPU ignores the stride of a single row or plane, and of data without memory, so programs
+     * leave anything there. */
     if (buffer.ny == 1 || !buffer.ptr)
         buffer.ldy = buffer.nx;
     if (buffer.nz == 1 || !buffer.ptr)
@@ -47,6 +51,7 @@ static rigel_buffer shape_buffer(const data_record *handle, const void *interfac
     return buffer;
 }
 
+/* Sets `ptr` and `dev_handle`, and clears `offset`. */
 static void set_pointer(void *interface, void *ptr) {
     struct starpu_variable_interface start = {.ptr = (uintptr_t)ptr, .dev_handle = (uintptr_t)ptr};
     size_t from = offsetof(struct starpu_variable_interface, ptr);
@@ -74,6 +79,7 @@ void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union sh
     return shape;
 }
 
+/* Whether the elements `now` lie within the buffer `room`, with strides that other copies share. */
 static bool fits(const data_record *handle, rigel_buffer now, const rigel_buffer *room) {
     size_t size = now.element_size, room_size = room->element_size;
     if (!now.nx || !now.ny || !now.nz)
@@ -102,7 +108,7 @@ const char *shape_keep_changes(data_record *handle, const void *interface,
     rigel_buffer model = shape_elements(kind, handle->main_interface);
     if (!handle->keeps_strides)
         shape_point(kind, &kept, &model);
-    /* It writes only after a change, since the program may be reading the model. */
+    /* Write only after a change, since the program may be reading `main_interface`. */
     size_t from = offsetof(struct starpu_variable_interface, elemsize);
     size_t bytes = handle->ops->interface_size - from;
     if (memcmp((char *)handle->main_interface + from, (char *)&kept + from, bytes) != 0)

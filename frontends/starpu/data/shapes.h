@@ -1,10 +1,13 @@
-/* The built-in interfaces, as Rigel's buffers. */
+/* Plain handles: translating between StarPU's dense interface structs and Rigel's buffers.
+ *
+ * Any thread runs this, without a lock. A handle's `main_interface` has its current lengths, which
+ * only a task or a hold that writes the handle may change. */
 #ifndef RIGEL_STARPU_DATA_SHAPES_H
 #define RIGEL_STARPU_DATA_SHAPES_H
 
 #include "data/handle.h"
 
-/* They all start as a variable does, up to `offset`. */
+/* Room for any dense interface. They all start with the same fields, from `id` to `offset`. */
 union shape {
     struct starpu_variable_interface variable;
     struct starpu_vector_interface vector;
@@ -39,17 +42,18 @@ void shape_point(enum starpu_data_interface_id kind, void *interface, const rige
 /* Fills `shape` with the handle's interface for that buffer. */
 void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union shape *shape);
 
-/* Keeps the lengths that a writer has changed in the interface for that buffer. If other copies of
- * the data could not follow a change, gives a phrase for what changed; otherwise NULL. */
+/* A writer may change the lengths in the interface that it was given for `buffer`. This copies them
+ * to `main_interface`, and gives NULL. If other copies of the data could not follow the change, it
+ * gives a phrase that says what changed instead. */
 const char *shape_keep_changes(data_record *handle, const void *interface,
                                const rigel_buffer *buffer);
 
-/* The end of a report about that. */
+/* The end of a report about such a change. */
 #define SHAPE_ADVICE "only an interface of the program's own may reallocate or swap its memory"
 
 void shape_register(call_site site, data_record *handle, const void *interface);
 
-/* For a piece whose host interface a filter has filled. */
+/* Gives Rigel's buffer for a piece whose host interface a filter has filled. */
 rigel_buffer shape_of_piece(data_record *piece);
 
 #endif

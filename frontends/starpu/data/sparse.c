@@ -1,4 +1,6 @@
-/* CSR, BCSR and COO matrices. Each is three arrays, and is managed as a program's interface is. */
+/* The program's calls for CSR, BCSR and COO matrices: registering, reading their fields, and
+ * filters. They are managed handles, whose operations are in builtin_ops.c. Any thread may call
+ * these; there is no state. */
 #include "data/interface.h"
 
 /* ---- Registering, and accessors -------------------------------------------------------------- */
@@ -84,7 +86,7 @@ static uint32_t *advance(uint32_t *array, size_t count) {
     return array ? array + count : NULL;
 }
 
-/* Leaves one share of the rows. A CSR matrix is one of 1 by 1 blocks. */
+/* Narrows the matrix to part `id` of its rows. CSR uses this too, as BCSR with 1 by 1 blocks. */
 static void keep_rows(struct starpu_bcsr_interface *matrix, unsigned id, unsigned count) {
     if (!matrix->ram_rowptr)
         die(UNSITED, "a sparse matrix can be cut only if it has its home in main memory");

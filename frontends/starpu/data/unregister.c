@@ -1,4 +1,3 @@
-/* Waiting for a handle's tasks, and ending it or its contents. */
 #include "data/unregister.h"
 
 #include "base/frame.h"
@@ -32,7 +31,8 @@ void handle_await_bypasses(call_site site, data_record *handle) {
     }
 }
 
-/* An empty task leaves data that has no home in main memory wherever it is. */
+/* Waits for all earlier accesses. An acquire would bring the data to main memory, so if that is not
+ * its home an empty task waits instead. */
 static rigel_status await_users(call_site site, data_record *handle) {
     if (handle->home_node == STARPU_MAIN_RAM)
         return acquire_and_release(site, handle, RIGEL_READ_WRITE);
@@ -42,7 +42,9 @@ static rigel_status await_users(call_site site, data_record *handle) {
     return status ? status : AS(site, rigel_wait_at, done);
 }
 
-/* Any other failure is for the call that follows to report. */
+/* A body sets `has_nested_submits` before its task ends, and this reads the flag after waiting for
+ * that task. So a clear flag proves that no awaited body has added a task. Failures other than a
+ * deadlock are left for the caller's next call to report. */
 void handle_drain(call_site site, data_record *handle) {
     do {
         handle_await_bypasses(site, handle);
@@ -91,7 +93,8 @@ static void resume_unregistering(void *arg, rigel_status status) {
     starpu_data_unregister_submit_at(pending.site, pending.handle);
 }
 
-/* Nothing is brought home: the program cannot know when that would write to its buffer. */
+/* Nothing is written back, since the program could not know when its buffer would change. If tasks
+ * bypass the handle, this is called again once they have ended. */
 void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handle) {
     require_root(site, handle);
     struct events ends = take_bypasses(handle);
@@ -122,7 +125,8 @@ void starpu_data_invalidate_at(call_site site, starpu_data_handle_t handle) {
     starpu_data_invalidate_submit_at(site, handle);
 }
 
-/* Rigel keeps or recycles the memory as it sees fit, so these two differ only in name. */
+/* StarPU keeps the memory of deinitialised data. Rigel decides that by itself, so these only
+ * invalidate. */
 
 void starpu_data_deinitialize_at(call_site site, starpu_data_handle_t handle) {
     starpu_data_invalidate_at(site, handle);

@@ -9,7 +9,8 @@ static struct guarded guarded_by(const rigel_call *call) {
     return (struct guarded){descriptor_of(call)->operands, call->count, false};
 }
 
-/* Rigel keeps other such writers out until the task ends, and a dependency could be one of them. */
+/* Whether the task is a commuting, loose or bypassing writer. Rigel may keep other such writers out
+ * until the task ends, so waiting for a dependency that is one of them would deadlock. */
 static bool excludes_writers(struct guarded body) {
     for (size_t i = 0; i < body.count; i++) {
         const struct operand *operand = &body.operands[i];

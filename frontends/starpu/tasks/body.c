@@ -8,12 +8,11 @@
 #include "tasks/prologue.h"
 
 enum {
-    FEW = 16 /* operands, whose interfaces fit on the stack */
+    FEW = 16 /* up to this many operands have their interfaces on the stack */
 };
 
 static resumable resume;
 
-/* Whether the function has succeeded so far; on a GPU, after waiting for it if asked to. */
 bool body_has_succeeded(struct frame *frame, bool waits) {
     if (frame->failure || !node_is_gpu(node_of(frame->call->device)))
         return !frame->failure;
@@ -48,10 +47,11 @@ static inline void call(struct frame *frame, starpu_cpu_func_t function, void *c
         function(frame->buffers, cl_arg);
 }
 
-/* ---- Operands that a body on a device wants in main memory ------------------------------------
- */
+/* ---- Operands that a function on a device wants in main memory ------------------------------- */
 
-/* The task has the handle to itself, or else the host gets the bytes that it should have anyway. */
+/* Replaces a device's interface with the host's, and copies the data if the host lacks it. That
+ * harms no other task: either this one writes and has the handle alone, or the host gets the
+ * current value. */
 static int stage_in(const struct operand *operand, unsigned node, void **buffer) {
     data_record *handle = operand->handle;
     void *host = host_interface(handle), *local = *buffer;
@@ -110,12 +110,14 @@ static starpu_cpu_func_t function_after_prologues(struct frame *frame, struct ru
 
 static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t function) {
     struct starpu_task *task = frame->task = run->task;
-    /* A prologue comes after the task's predecessors, which on a GPU may only be queued so far. */
+    /* A prologue must run after the task's predecessors, and on a GPU those may still be in the
+     * stream. */
     bool has_prologue = task->prologue_callback_func || task->prologue_callback_pop_func;
     if (has_prologue && !body_has_succeeded(frame, true))
         return;
     body_show_interfaces(task, frame);
-    /* A move or a probation brings the task here again. */
+    /* A task that has moved to another worker, or failed its probation, comes here a second
+     * time. */
     if (run_start(run, frame->worker) && task->prologue_callback_func) {
         int worker = prologue_call(run, frame->call);
         if ((frame->has_moved = worker >= 0)) {
@@ -142,13 +144,15 @@ static void call_for_run(struct frame *frame, struct run *run, starpu_cpu_func_t
 
 /* ---- The bodies ------------------------------------------------------------------------------ */
 
-/* The host's own interface keeps whatever is written to it, but devices would not follow. */
+/* Keeps the lengths that the function has changed in an interface. `is_copy` says that the
+ * interface was built for this call. A change in the main interface stays by itself, and needs
+ * checking only if devices have to follow it. */
 static inline void keep_changes(const rigel_call *rigel, size_t index, data_record *handle,
                                 const void *interface, bool is_copy) {
     if (!is_copy && (!layer.devices || handle->is_managed || rigel->device >= 0))
         return;
     const char *change = shape_keep_changes(handle, interface, &rigel->data[index]);
-    if (unlikely(change)) /* the function may have freed memory of Rigel's, so nothing can go on */
+    if (unlikely(change)) /* it may have freed Rigel's memory, so the program cannot go on */
         die((call_site){.call = "a task"},
             "codelet \"%.100s\" changed %s in buffers[%zu]; " SHAPE_ADVICE,
             ((const struct codelet_record *)rigel->context)->rigel.name, change, index);
@@ -213,7 +217,7 @@ static int run_function(const rigel_call *rigel, starpu_cpu_func_t function, boo
         return run_with_many(rigel, function, admission);
     void *buffers[FEW + 1];
     union shape shapes[FEW];
-    /* Programs take NULL for a handle that the task left out. */
+    /* Programs test for NULL in buffers[i] to see whether the task has that handle. */
     memset(buffers, 0, STARPU_NMAXBUFS * sizeof *buffers);
     buffers[rigel->count] = NULL;
     return run_with(rigel, function, buffers, shapes, admission);

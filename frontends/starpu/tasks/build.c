@@ -1,4 +1,3 @@
-/* Filling a starpu_task from a list of arguments. */
 #include "tasks/build.h"
 
 typedef void callback(void *arg);
@@ -31,8 +30,8 @@ void starpu_task_insert_data_make_room(struct starpu_codelet *cl, struct starpu_
     *allocated = (int)room;
 }
 
-/* A mode of 0 is the codelet's. The first task to give one fills the codelet's, if that is unset.
- */
+/* A mode of 0 means the codelet's. If the codelet has none at this index, the first task to give
+ * one sets it. */
 static int add_handle(struct builder *builder, starpu_data_handle_t handle, unsigned mode) {
     struct starpu_task *task = builder->task;
     struct starpu_codelet *cl = builder->cl;
@@ -100,8 +99,7 @@ void starpu_task_insert_data_process_mode_array_arg(struct starpu_codelet *cl,
     process(UNSITED, cl, task, allocated, count, NULL, descrs, more);
 }
 
-/* ---- Keywords. Each of these says whether it knows the one that it is given. -------------------
- */
+/* ---- Keywords. The first two functions return false for one that is not theirs --------------- */
 
 static bool set_callback(struct starpu_task *task, int keyword, va_list *list) {
     switch (keyword) {

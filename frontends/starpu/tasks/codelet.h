@@ -1,4 +1,7 @@
-/* From a starpu_codelet to one of Rigel's, and to where it may run. */
+/* Reading a starpu_codelet: its functions, its nodes, and the workers that may run it.
+ *
+ * Submitters and bodies both call these. They have no state, and never write the codelet. Those on
+ * the path of every task are inline. */
 #ifndef RIGEL_STARPU_TASKS_CODELET_H
 #define RIGEL_STARPU_TASKS_CODELET_H
 
@@ -6,19 +9,21 @@
 
 #include <rigel/cuda_body.h>
 
-/* In `flags`: the CUDA function is the layer's, or launches nothing that could be judged. */
+/* A bit of a codelet's `flags`, for the layer's own codelets. Rigel then does not judge by the
+ * binary that holds the CUDA function whether a GPU can run it. */
 #define CODELET_IS_OURS (1 << 30)
 
-/* Programs edit codelets and reuse their addresses, so this is found by contents. It is the
- * context of Rigel's codelet, and lasts as long as the process. */
+/* Rigel's codelet for a pair of the program's functions, and the `context` that its bodies get.
+ * codelet_table.h makes these. Only `next` changes afterwards. */
 struct codelet_record {
     rigel_codelet rigel;
     starpu_cpu_func_t cpu, cuda;
-    const char *given_name; /* a copy */
+    const char *given_name; /* the name that it is looked up by; may be empty */
     rigel_cuda_body cuda_body;
     struct codelet_record *_Atomic next;
 };
 
+/* NULL if there is no such implementation. The deprecated single fields count as the first. */
 static inline starpu_cpu_func_t codelet_function(const struct starpu_codelet *cl, bool on_gpu,
                                                  int implementation) {
     starpu_cpu_func_t only = on_gpu ? cl->cuda_func : cl->cpu_func;
@@ -27,24 +32,26 @@ static inline starpu_cpu_func_t codelet_function(const struct starpu_codelet *cl
                                                                                        : only;
 }
 
+/* The task's `where` overrides the codelet's. `task` may be NULL. */
 static inline uint32_t codelet_where(const struct starpu_codelet *cl,
                                      const struct starpu_task *task) {
     return task && task->where != -1 && task->where != 0 ? (uint32_t)task->where : cl->where;
 }
 
-/* Whether such a task only takes its place in the order. Either may be NULL. */
+/* Whether the task has no function to run, and only takes its place in the order. Either argument
+ * may be NULL. */
 static inline bool codelet_runs_nowhere(const struct starpu_codelet *cl,
                                         const struct starpu_task *task) {
     return !cl || codelet_where(cl, task) == STARPU_NOWHERE;
 }
 
-/* The function of such a task. */
+/* The function that such a task runs. */
 void codelet_do_nothing(void **buffers, void *cl_arg);
 
-/* Of the task's codelet; NULL if it has none. */
+/* The callback of the task's codelet, or NULL. */
 void (*codelet_callback_of(const struct starpu_task *task))(void *);
 
-/* Whether its `workerid` and `workerids` allow the worker. */
+/* Whether the task's `workerid` and `workerids` allow the worker. */
 bool task_names_worker(const struct starpu_task *task, int worker);
 
 /* The first implementation that can_execute allows on a worker, or -1. */

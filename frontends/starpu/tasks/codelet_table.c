@@ -11,12 +11,18 @@ enum {
     NAME_BUCKETS = 16384
 };
 
-/* Operations are added at the head and never freed, so finding one takes no lock. Most functions
- * have one name, and are found without hashing it. Some programs give each task its own name. */
+/* Most functions have one name, so the first table is indexed by the functions alone, and saves
+ * hashing the name. It has one record in each bucket. The others go into the second, since some
+ * programs give each task a name of its own.
+ *
+ * Writers hold `changing`. They fill in a record, `next` included, before they store it at the head
+ * of a bucket. Readers take no lock and load the head with acquire order, so they see only complete
+ * records. A record that is unlinked keeps its `next` and is not freed, so a reader that is on it
+ * can go on. A reader that finds nothing searches again under the lock. */
 static struct codelet_record *_Atomic first_by_function[FUNCTION_BUCKETS];
 static struct codelet_record *_Atomic by_name[NAME_BUCKETS];
 static struct forgotten {
-    struct codelet_record *record; /* Rigel may still have it as a context */
+    struct codelet_record *record; /* kept reachable, so that it is not reported as a leak */
     struct forgotten *next;
 } * forgotten;
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
@@ -37,6 +43,7 @@ static struct codelet_record *find(struct codelet_record *record, const struct c
 
 static struct codelet_record *make(const struct codelet_key *key) {
     Dl_info symbol = {0};
+    /* A codelet without a name is shown by its function's symbol. */
     if (!*key->name)
         dladdr(address_of(key->cpu ? key->cpu : key->cuda), &symbol);
     const char *name = symbol.dli_sname ? symbol.dli_sname : key->name;

@@ -1,3 +1,7 @@
+/* starpu_task_get_current. An inserted task usually has no starpu_task, so one is made from its
+ * descriptor if the body asks, and is disposed of when the body returns.
+ *
+ * This runs in the body, and keeps its state in the frame. */
 #include "base/profiling.h"
 #include "tasks/body.h"
 #include "tasks/task_submit.h"
@@ -30,7 +34,8 @@ static struct starpu_task *make_task(const struct frame *frame) {
     return task;
 }
 
-/* If the body gave it dependencies or a callback, an empty task carries those from here. */
+/* The body may have given the struct dependencies or a callback, or made other tasks depend on it.
+ * If so, it is submitted as a task without a codelet, and the real task's end waits for that. */
 static void end_made_task(struct frame *frame) {
     struct starpu_task *task = frame->task;
     task->dyn_interfaces = NULL;

@@ -1,4 +1,3 @@
-/* Dependencies between tasks, on their starts and on their ends. */
 #include "tasks/dependencies.h"
 
 #include "base/frame.h"
@@ -10,12 +9,13 @@ static void require_task(call_site site, const struct starpu_task *task) {
         die_quietly();
 }
 
-/* One dependency on the task, in a list of its own. Two jobs' locks are never held together. */
+/* Makes a dependency on the task, in a list of its own, so that the caller can lock the other job
+ * afterwards. */
 static struct dependencies dependency_on(call_site site, struct starpu_task *task) {
     struct dependencies one = {0};
     require_task(site, task);
     struct job *job = job_lock(task);
-    job->users++; /* it may end while its submitter is awaited */
+    job->users++; /* job_sync_point may drop the lock, and the task may end meanwhile */
     dependencies_add(&one, job_sync_point(job, task), site);
     pthread_mutex_unlock(&sync_points_lock);
     job_unlock_and_drop(job);
@@ -53,7 +53,8 @@ void starpu_task_end_dep_add_at(call_site site, struct starpu_task *task, int co
     pthread_mutex_unlock(&job->lock);
 }
 
-/* Takes the job locked, and as one of its users. */
+/* Releases one end dependency. The caller has the job's lock and one of its `users`, and gives up
+ * both. */
 static void release_end(call_site site, struct job *job, rigel_status status) {
     if (job->end_dependencies <= 0)
         die(site, "the task has no end dependency left");

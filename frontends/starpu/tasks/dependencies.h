@@ -1,4 +1,8 @@
-/* Dependencies that come as a list of arguments. */
+/* Explicit dependencies between tasks. An ordinary one delays a task's start, and an end dependency
+ * delays its end.
+ *
+ * Any thread may declare or release one. Their state is in the job, under its lock, and no thread
+ * holds the locks of two jobs. Each unreleased end dependency counts in `layer.blockers`. */
 #ifndef RIGEL_STARPU_TASKS_DEPENDENCIES_H
 #define RIGEL_STARPU_TASKS_DEPENDENCIES_H
 

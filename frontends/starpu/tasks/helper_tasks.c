@@ -1,4 +1,5 @@
-/* Tasks that the layer makes on the program's behalf. */
+/* StarPU calls that are made of ordinary tasks: tasks that only synchronise, a call on each worker,
+ * and copying a handle. They run on the caller's thread, and have no state. */
 #include "base/frame.h"
 #include "data/copies.h"
 #include "data/handle.h"

@@ -1,5 +1,3 @@
-/* starpu_task_insert. The usual task goes from the list into a packet on the stack, with no
- * allocation, lock or starpu_task. Anything else, mistakes included, is left to build.c. */
 #include "tasks/insert.h"
 
 #include "tasks/build.h"
@@ -18,7 +16,8 @@ struct parser {
     char values[VALUE_ROOM];
 };
 
-/* A mode of 0 is the codelet's. */
+/* This and the functions after it return false if the list needs the slow path. A mode of 0 means
+ * the codelet's. */
 static inline bool add_operand(struct parser *parser, data_record *handle, unsigned mode) {
     const struct starpu_codelet *cl = parser->descriptor->cl;
     size_t index = parser->count++;
@@ -36,6 +35,8 @@ static inline bool add_operand(struct parser *parser, data_record *handle, unsig
     return true;
 }
 
+/* Packs a value in the format of values.c. The common sizes are constants, so that their copies are
+ * inlined. */
 static inline bool add_value(struct parser *parser, const void *value, size_t size) {
     if (!value || size > VALUE_ROOM || parser->value_bytes + sizeof size + size > VALUE_ROOM)
         return false;

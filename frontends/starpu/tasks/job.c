@@ -1,10 +1,12 @@
-/* Submitting a starpu_task, its end, and waiting for it. */
 #include "tasks/job.h"
 
 #include <sched.h>
 
 /* ---- Jobs ------------------------------------------------------------------------------------ */
 
+/* Two threads may both find no job. Each then makes one and tries to install it by
+ * compare-and-swap, and the loser uses the winner's. The acquire load pairs with that swap, so a
+ * job is seen only once it is initialised. */
 struct job *job_lock(struct starpu_task *task) {
     struct job *job = __atomic_load_n(&task->starpu_private, __ATOMIC_ACQUIRE);
     if (!job) {
@@ -34,7 +36,8 @@ void job_unlock_and_drop(struct job *job) {
     free(job);
 }
 
-/* The end of the latest run. Its submitter learns that only once Rigel has the task. Job's lock. */
+/* task_submit counts the run, drops the lock while Rigel takes the task, and only then learns its
+ * end and sets `published`. The task may have run by then. This waits out that gap. */
 rigel_event job_latest_end(struct job *job) {
     while (job->published != job->runs) {
         pthread_mutex_unlock(&job->lock);
@@ -93,7 +96,7 @@ void run_return(struct run *run, const rigel_call *call) {
 int job_wait(call_site site, struct starpu_task *task) {
     struct job *job = job_lock(task);
     rigel_status status = RIGEL_OK;
-    if (job->runs == 0) { /* another thread, or a callback, is yet to submit it */
+    if (job->runs == 0) { /* another thread, or a callback, has yet to submit it */
         rigel_event first = sync_point_event(job_sync_point(job, task), site);
         pthread_mutex_unlock(&sync_points_lock);
         pthread_mutex_unlock(&job->lock);

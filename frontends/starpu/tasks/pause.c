@@ -26,7 +26,8 @@ static void resume(call_site site, bool wholly) {
     atomic_store(&layer.is_paused, paused.depth > 0);
     pthread_cond_broadcast(&paused.resumed);
     pthread_mutex_unlock(&paused.lock);
-    /* A worker queues them all before it takes one, so their priorities count from the first. */
+    /* Let a worker signal the event. It then queues all the waiting tasks before it takes one, so
+     * that the first to run is the one of highest priority. */
     if (ends)
         require(submit_empty(site, &(rigel_task){.signals = end}));
 }

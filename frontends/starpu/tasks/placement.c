@@ -32,8 +32,8 @@ static bool is_allowed(struct starpu_task *task, const struct codelet_key *key, 
            codelet_implementation(task, worker) >= 0;
 }
 
-/* Rigel places a task on all workers, one kind or one worker. Any other set is dealt out in turn.
- * False if it is empty. */
+/* Sets `on` from the workers that are allowed, and returns false if none is. Rigel can choose among
+ * all workers or all of one kind. For any other set, tasks are dealt out round-robin. */
 static bool narrow_workers(struct starpu_task *task, const struct codelet_key *key, int *on) {
     static _Atomic unsigned round_robin;
     int allowed[STARPU_NMAXWORKERS], count = 0, cpus = 0;
@@ -53,8 +53,8 @@ static bool narrow_workers(struct starpu_task *task, const struct codelet_key *k
     return true;
 }
 
-/* Leaves in the key what `where` allows. A simulated device needs the CPU function, and stands in
- * for the CPUs if there are none. */
+/* Clears the functions that `where` rules out, and gives a value for `on`. A simulated device runs
+ * the CPU function, and takes the CPUs' tasks if there are no CPU workers. */
 static int apply_where(uint32_t where, struct codelet_key *key) {
     if (!(where & STARPU_CUDA))
         key->cuda = NULL;

@@ -14,7 +14,7 @@ static bool may_use(struct starpu_task *task, int worker) {
 int prologue_call(const struct run *run, const rigel_call *call) {
     struct starpu_task *task = run->task;
     uint32_t handles = hash_of_handles(task, call->count);
-    bool was_allowed = may_use(task, call->worker); /* a simulated device stands in for CPUs */
+    bool was_allowed = may_use(task, call->worker); /* false for CPU work on a simulated device */
     task->prologue_callback_func(task->prologue_callback_arg);
     if (codelet_runs_nowhere(task->cl, task))
         return -1;

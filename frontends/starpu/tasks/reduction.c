@@ -4,7 +4,6 @@
 #include "data/shapes.h"
 #include "tasks/codelet.h"
 
-/* The merge may be under way in a body's submit, whose frame must not show through. */
 struct reducer_call {
     const struct reducer *reducer;
     void **buffers;
@@ -23,6 +22,8 @@ static void call_on_host(const data_record *handle, const struct reducer *reduce
             "the library with a handle's reduction methods was unloaded before the partial results "
             "were merged; acquire or unregister the handle first");
     }
+    /* Rigel may call this inside a submit that a body makes. A new frame keeps the function from
+     * seeing that body's task as its own. */
     struct frame frame = {.worker = starpu_worker_get_id()};
     frame_run(&frame, call_reducer, &(struct reducer_call){reducer, buffers});
 }
@@ -55,7 +56,8 @@ bool reduction_make_native(call_site site, data_record *handle) {
     starpu_cpu_func_t init = host_function_of(handle->init_cl);
     if (handle->is_managed || !merge || !init || handle->reducers_unload)
         return false;
-    /* Rigel keeps its partial results at the first methods' neutral value between uses. */
+    /* The functions cannot be replaced: between uses, Rigel keeps its partial results at the
+     * neutral value of the first ones. */
     if (handle->merge.function)
         return handle->merge.function == merge && handle->merge.arg == handle->merge_arg &&
                handle->init.function == init && handle->init.arg == handle->init_arg;
@@ -63,6 +65,8 @@ bool reduction_make_native(call_site site, data_record *handle) {
     handle->init.arg = handle->init_arg;
     handle->init.function = init;
     require(AS(site, rigel_set_custom_reduction_at, handle->rigel, identity, combine, handle));
-    handle->merge.function = merge; /* last, since it tells other submitters that all is set */
+    /* Stored last: another submitter that sees it above may rely on the other fields, and on Rigel
+     * having the reduction. */
+    handle->merge.function = merge;
     return true;
 }

@@ -1,14 +1,19 @@
-/* STARPU_REDUX and STARPU_SCRATCH. Rigel's own modes serve plain data, if the host can merge it.
- * Otherwise each access gets a temporary handle, and tasks clear and merge that. */
+/* STARPU_REDUX through Rigel's own reductions, with a partial result for each worker. That needs a
+ * plain handle, and reduction codelets with CPU functions. For other handles, submit.c gives each
+ * access a temporary handle.
+ *
+ * Submitting threads set this up, without a lock. Rigel calls the functions on whichever thread
+ * starts or merges a partial result. */
 #ifndef RIGEL_STARPU_TASKS_REDUCTION_H
 #define RIGEL_STARPU_TASKS_REDUCTION_H
 
 #include "data/handle.h"
 
-/* Whether it was given both codelets, and they are still loaded. */
+/* Whether the handle has both reduction codelets, and their library is still loaded. */
 bool reduction_has_methods(const data_record *handle);
 
-/* Gives Rigel the handle's methods, if it can use them and has had no others. */
+/* Gives Rigel the functions of the handle's reduction codelets. False if Rigel cannot use them, or
+ * was given others before. */
 bool reduction_make_native(call_site site, data_record *handle);
 
 #endif

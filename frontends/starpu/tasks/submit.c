@@ -7,7 +7,7 @@
 #include "tasks/pause.h"
 #include "tasks/reduction.h"
 
-/* ---- Reduction codelets as tasks */
+/* ---- Reduction codelets as tasks ------------------------------------------------------------- */
 
 static int submit_method(call_site site, struct starpu_codelet *cl, void *cl_arg,
                          const struct operand *operands, size_t count) {
@@ -43,19 +43,20 @@ int submit_init_if_needed(call_site site, data_record *handle) {
                : 0;
 }
 
-/* ---- Accesses that need thought -------------------------------------------------------------- */
+/* ---- The slow path --------------------------------------------------------------------------- */
 
-/* What must follow the task, for one of its operands. */
+/* What remains to be done for one operand once the task has been submitted, or refused. */
 struct follow_up {
-    data_record *temporary;
-    data_record *merges_into;
+    data_record *temporary;   /* to unregister */
+    data_record *merges_into; /* the temporary is a contribution to this */
     rigel_handle written_through;
     uint32_t mask;
-    data_record *was_uninitialized;
-    data_record *joins_fifo_of; /* see data/arrivals.h */
+    data_record *was_uninitialized; /* gets that flag back if the task is refused */
+    data_record *joins_fifo_of;
     bool writes;
 };
 
+/* Replaces a scratch or reduced operand with a new handle of the same shape. */
 static int take_temporary(call_site site, struct operand *operand, struct follow_up *follow_up) {
     data_record *handle = operand->handle;
     bool reduces = operand->mode & STARPU_REDUX;
@@ -80,6 +81,7 @@ static bool may_commute(const struct descriptor *descriptor, size_t count,
     return !(handle_flags(handle) & IS_UNINITIALIZED);
 }
 
+/* Finds Rigel's mode for one operand, and submits what has to come before the access. */
 static int mode_of(call_site site, struct descriptor *descriptor, size_t count, size_t index,
                    struct follow_up *follow_up, unsigned *mode) {
     struct operand *operand = &descriptor->operands[index];
@@ -135,7 +137,8 @@ static int translate(call_site site, rigel_task *task, struct descriptor *descri
             follow_ups[i].mask = handle->write_through_mask;
         }
     }
-    /* Before the submit, since the task may end, and its handles with it, at any time after. */
+    /* Clear the flags now: after the submit the task may end at any time, and its handles with
+     * it. */
     for (size_t i = 0; i < count; i++) {
         data_record *handle = descriptor->operands[i].handle;
         if ((descriptor->operands[i].mode & (STARPU_W | STARPU_REDUX)) &&
@@ -147,7 +150,8 @@ static int translate(call_site site, rigel_task *task, struct descriptor *descri
     return 0;
 }
 
-/* Lists the arrivals that the task must follow, and says in the sequels where it is one itself. */
+/* Lists the entries of the handles' FIFOs that the task must follow, and notes which FIFOs it joins
+ * itself. It joins none if it may be stuck: see data/fifo.h. */
 static void plan_fifo(call_site site, const struct descriptor *descriptor, size_t count,
                       struct follow_up *follow_ups, struct events *after) {
     bool may_be_stuck = descriptor->is_blocked;
@@ -186,10 +190,10 @@ static void do_follow_up(call_site site, const struct follow_up *follow_up,
 
 static __attribute__((noinline)) int submit_slowly(call_site site, rigel_task *task,
                                                    struct descriptor *descriptor, size_t count) {
-    struct follow_up few_sequels[RIGEL_INLINE_DATA];
+    struct follow_up few_follow_ups[RIGEL_INLINE_DATA];
     bool has_many = count > RIGEL_INLINE_DATA;
     struct follow_up *follow_ups = has_many ? allocate(count, sizeof *follow_ups)
-                                            : memset(few_sequels, 0, count * sizeof *follow_ups);
+                                            : memset(few_follow_ups, 0, count * sizeof *follow_ups);
     rigel_access *accesses = has_many ? allocate(count, sizeof *accesses) : task->data;
     task->more_data = has_many ? accesses : NULL;
     task->more_count = has_many ? count : 0;
@@ -201,7 +205,8 @@ static __attribute__((noinline)) int submit_slowly(call_site site, rigel_task *t
     if (!error)
         plan_fifo(site, descriptor, count, follow_ups, &after);
 
-    /* The task's callback may read the result or end the handle, so the sequels must come first. */
+    /* The task's callback may read the result or unregister the handle. So the task waits for an
+     * event that is signalled once its merges are submitted and it is in its FIFOs. */
     rigel_event gate = {0}, done = {0};
     for (size_t i = 0; !error && !gate.serial && i < count; i++)
         if (follow_ups[i].merges_into || follow_ups[i].joins_fifo_of)
@@ -209,7 +214,7 @@ static __attribute__((noinline)) int submit_slowly(call_site site, rigel_task *t
     events_add(&after, gate);
     if (gate.serial && !task->done)
         task->done = &done;
-    /* A pause stops StarPU's workers, and a task without a function needs none of those. */
+    /* A pause holds back only tasks with a function, since in StarPU the others need no worker. */
     if (descriptor->cl && atomic_load(&layer.is_paused))
         events_add(&after, pause_end());
     events_give_to(&after, task);
@@ -240,6 +245,7 @@ static inline bool is_ordinary(const struct operand *operand) {
            handle && handle->ops && !handle_flags(handle);
 }
 
+/* See handle_drain in data/unregister.c, which reads the flag. */
 static void note_nested_submit(const struct descriptor *descriptor, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const struct operand *operand = &descriptor->operands[i];

@@ -4,18 +4,18 @@
 
 struct sync_point {
     unsigned users, epoch;
-    uint64_t rounds; /* that have begun */
+    uint64_t rounds; /* how many have begun */
     bool is_rearmed;
-    rigel_event latest;
-    rigel_event next; /* zero until something waits for a round that has not begun */
-    struct sync_point *next_awaited, **link; /* among those that have a `next` */
+    rigel_event latest; /* the end of the last round that has begun */
+    rigel_event next;   /* zero until something waits for a round that has not begun */
+    struct sync_point *next_awaited, **link; /* in `awaited` */
     char name[64];
 };
 
 pthread_mutex_t sync_points_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct sync_point *awaited;
-static struct events abandoned;
+static struct sync_point *awaited; /* those that have a `next` */
+static struct events abandoned;    /* for sync_points_unlock to cancel */
 
 struct sync_point *sync_point_new(const char *name, uint64_t rounds, rigel_event latest) {
     struct sync_point *sync_point = allocate(1, sizeof *sync_point);
@@ -80,6 +80,7 @@ static uint64_t current_round(const struct sync_point *sync_point) {
     return sync_point->rounds - !sync_point_is_armed(sync_point);
 }
 
+/* Only the latest and the next round have events. An older one counts as complete. */
 static rigel_event event_of_round(struct sync_point *sync_point, uint64_t round, call_site site) {
     if (round < sync_point->rounds)
         return round + 1 == sync_point->rounds && sync_point->epoch == layer.epoch

@@ -3,7 +3,7 @@
 #include "base/internal_task.h"
 
 struct gate {
-    rigel_body *body;
+    rigel_body *body; /* first, for submit_brief */
     struct tag_use use;
     int on;
 };
@@ -14,8 +14,9 @@ static void signal_passed(void *arg, rigel_status status) {
     free(arg);
 }
 
-/* The gate's end waits for a second gate, behind the late dependency. A plain event lies between
- * the two, or else Rigel would search all late dependencies for a cycle at each one. */
+/* The gate's body. If a late dependency is unmet, the gate's end waits for a second gate behind
+ * that dependency. It waits through a plain event, and not for that task's end, or else Rigel would
+ * search the whole chain for a cycle at each gate. */
 static int pass(const rigel_call *call) {
     const struct gate *gate = call->arg;
     struct late_dependency late = tag_find_late_dependency(gate->use, false);

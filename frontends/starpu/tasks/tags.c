@@ -1,4 +1,3 @@
-/* Tags: milestones that the program names by number. */
 #include "tasks/tags.h"
 
 #include "base/frame.h"
@@ -13,7 +12,7 @@ struct tag {
     struct dependencies dependencies;
     struct starpu_task *task;
 
-    /* Of the latest task to have taken it. */
+    /* This group describes the latest task to have taken the tag. */
     uint64_t serial;
     enum {
         IS_PAST, /* there is none, or the program knows that it has run */
@@ -21,14 +20,14 @@ struct tag {
         HAS_STARTED
     } stage;
     bool regenerates;
-    size_t followed; /* the dependencies that it has waited for, from the first */
+    size_t followed; /* how many of `dependencies` it has waited for */
 
     /* A dependency that came after that task had started. It is an error unless a later task takes
      * the tag. `call` is NULL if there is none. */
     call_site too_late;
 };
 
-/* The milestones' lock. */
+/* Under the sync points' lock. Each submit of a task with a tag gets a serial. */
 static struct table tags;
 static uint64_t last_serial, last_awaited_serial;
 
@@ -114,7 +113,8 @@ struct late_dependency tag_find_late_dependency(struct tag_use use, bool starts)
     pthread_mutex_lock(&sync_points_lock);
     struct tag *tag = table_find(&tags, use.id);
     if (tag && tag->serial == use.serial && tag->stage == IS_SUBMITTED) {
-        /* A program may close a cycle once the first task in it is ready to run. */
+        /* A program may close a cycle of regenerating tasks once the first is ready to run, so that
+         * task does not wait for late dependencies at its start. */
         if (!(starts && tag->regenerates))
             late = first_unmet(tag);
         if (starts && !late.event.serial)
@@ -154,8 +154,9 @@ struct starpu_task *starpu_tag_get_task(starpu_tag_t id) {
 
 /* ---- The program's calls --------------------------------------------------------------------- */
 
-/* Whether the program could take a dependency that it declares now for one of a task that has
- * started. The task's own body and callback cannot. */
+/* Whether a dependency that is declared now may be meant for a task that has started already. It is
+ * not if the program has waited for that task, or if the task's own body or callback declares
+ * it. */
 static bool is_too_late_for(const struct tag *tag) {
     const struct starpu_task *caller = this_frame ? this_frame->task : NULL;
     return tag->stage == HAS_STARTED && tag->serial > last_awaited_serial &&

@@ -1,4 +1,7 @@
-/* Making and destroying a starpu_task, and asking about it. */
+/* Making and destroying a starpu_task, and asking about it.
+ *
+ * Any thread may call these. A task is never freed while it has an open run: starpu_task_destroy
+ * then only marks the job, and the last run to end destroys the task. */
 #include "base/frame.h"
 #include "tasks/job.h"
 
@@ -62,7 +65,7 @@ void starpu_task_destroy(struct starpu_task *task) {
         if (is_in_use)
             return;
     } else if (this_frame && this_frame->task == task && task->status == STARPU_TASK_RUNNING) {
-        return; /* an inserted task's, which goes when its body returns */
+        return; /* made by current_task.c, which destroys it when the body returns */
     }
     starpu_task_clean(task);
     free(task->cl_arg_free ? task->cl_arg : NULL);

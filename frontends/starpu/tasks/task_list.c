@@ -1,4 +1,4 @@
-/* Lists of tasks, which the program keeps. */
+/* Doubly linked lists of tasks, for the program's own use. They have no lock. */
 #include "base/layer.h"
 
 void starpu_task_list_init(struct starpu_task_list *list) {

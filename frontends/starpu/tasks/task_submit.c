@@ -33,6 +33,7 @@ static void free_run(struct run *run) {
     free(run);
 }
 
+/* Each step tests the job again, since the callback may have cleaned or resubmitted the task. */
 static void on_end(void *arg, rigel_status status) {
     struct run *run = arg;
     struct job *job = run->job;
@@ -47,7 +48,7 @@ static void on_end(void *arg, rigel_status status) {
         task->status = STARPU_TASK_FINISHED;
     if (callback && status != RIGEL_ECANCELED) {
         pthread_mutex_unlock(&job->lock);
-        if (status) /* to call it would claim a success, and not to call it could hang */
+        if (status) /* calling it would claim a success, and skipping it could hang */
             die(run->site, "the task's callback cannot be told of this: %s", rigel_error_message());
         call_back(run, callback);
         pthread_mutex_lock(&job->lock);
@@ -93,7 +94,7 @@ static struct operand operand_of(const struct starpu_task *task, size_t index, b
             !task->sequential_consistency ||
             (task->handles_sequential_consistency && !task->handles_sequential_consistency[index])};
     const data_record *handle = operand.handle;
-    /* Nothing writes it, so the old contents must come along. */
+    /* A task without a function writes nothing, so the old contents must be fetched and kept. */
     if (runs_nowhere && (operand.mode & STARPU_W) && handle && !handle->whole &&
         !handle->view_count && !(handle_flags(handle) & IS_UNINITIALIZED))
         operand.mode |= STARPU_R;
@@ -124,10 +125,11 @@ static struct run *make_run(call_site site, struct starpu_task *task, size_t cou
 /* The events that a run waits for, and those that its end may have to signal. */
 struct links {
     struct events after;
-    rigel_event ends[3]; /* of the task, its tag and its turn */
+    rigel_event ends[3]; /* of the task, of its tag and of its workerorder */
 };
 
-/* Job's lock. */
+/* Begins the run's rounds of its sync points, and collects its dependencies. The caller has the
+ * job's lock. */
 static struct links link_run(struct run *run, bool needs_sync_point) {
     struct job *job = run->job;
     struct starpu_task *task = run->task;
@@ -174,7 +176,8 @@ static bool any_is_pending(const struct events *events) {
     return false;
 }
 
-/* Notes whether the run has to wait for its dependencies. If it has a tag, that may gain more. */
+/* Notes whether the run has unmet dependencies. If it has a tag and must wait, the tag may gain
+ * more dependencies meanwhile, so the run also gets a gate. */
 static void prepare_wait(struct run *run, struct placement placement, struct events *after) {
     bool waits = any_is_pending(after);
     run->is_blocker = run->descriptor->is_blocked |= waits;
@@ -192,8 +195,11 @@ static void prepare_wait(struct run *run, struct placement placement, struct eve
                                           is_for_cpus && layer.devices ? RIGEL_ON_CPU : 0, after));
 }
 
-/* The run may be gone when this returns. An event in `.signals` is complete only after the
- * callback, so if the program has one, an empty task that follows the body signals instead. */
+/* Hands the run to Rigel, after which it may end and be freed at any moment.
+ *
+ * A Rigel task can signal one event by itself, and empty tasks that follow it signal the others. An
+ * event in `.signals` completes only after the callback, which StarPU's successors do not wait for.
+ * So if the program has a callback, empty tasks signal them all. */
 static int submit_run(struct run *run, struct placement placement, size_t count, struct links links,
                       rigel_event *done) {
     call_site site = run->site;
@@ -205,7 +211,8 @@ static int submit_run(struct run *run, struct placement placement, size_t count,
             !operand->handle->ops)
             continue;
         handle_note_bypass(operand->handle, links.ends[0]);
-        /* A device's thread would have to wait until the submitting body is done with it. */
+        /* On a device the task would block the thread until the submitting body drops its guard. A
+         * CPU worker can postpone it. */
         prefers_cpus |= this_body_has(operand->handle);
     }
     if (prefers_cpus && !placement.on && layer.cpus && placement.codelet->cpu)
@@ -249,6 +256,7 @@ int task_submit(call_site site, struct starpu_task *task, rigel_event *end) {
     run->descriptor->is_blocked = job->end_dependencies > 0;
     struct links links = link_run(run, bypasses);
     uint64_t number = run->number = ++job->runs;
+    /* One for the run, and one for this call. */
     job->users += 2;
     job->open_runs++;
     task->status = STARPU_TASK_BLOCKED;

@@ -1,4 +1,6 @@
-/* Packed values. Programs read this format themselves, so it is StarPU's to the byte. */
+/* Packing values into a cl_arg, and unpacking them. The format is an int that counts the values,
+ * then for each a size_t and that many bytes, without padding. Programs read it themselves, so it
+ * must not change, and insert.c writes it too. Any thread may call these; there is no state. */
 #include "base/layer.h"
 
 typedef struct starpu_codelet_pack_arg_data cursor;
@@ -61,7 +63,8 @@ static char *step(char *cl_arg, size_t *offset, size_t *size) {
     return cl_arg + *offset - *size;
 }
 
-/* Gives how many values are left, from `*offset`. */
+/* Copies values to the list's pointers, up to a NULL. Gives how many are left, starting at
+ * `*offset`. */
 static inline int unpack(void *cl_arg, size_t *offset, va_list list) {
     int left = count_of(cl_arg);
     for (void *target; left > 0 && (target = va_arg(list, void *)); left--) {

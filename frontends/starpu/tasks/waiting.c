@@ -1,4 +1,5 @@
-/* Waiting for many tasks, and limiting how many are pending. */
+/* Waiting for many tasks, and limiting how many are pending. The waits run on the program's
+ * threads, with no lock held. */
 #include "base/frame.h"
 #include "base/internal_task.h"
 #include "data/proxy_task.h"
@@ -17,10 +18,12 @@ int starpu_task_wait_array_at(call_site site, struct starpu_task **tasks, unsign
     return first;
 }
 
-/* StarPU does not count a hold among the tasks. */
+/* Rigel's count without the proxy tasks of holds, which are no tasks to StarPU. */
 static size_t pending_tasks(size_t (*count)(void)) {
     size_t holds = proxy_count(), pending = count();
-    size_t holds_now = proxy_count(); /* another thread may have taken or released one */
+    /* Another thread may take or release a hold meanwhile, so subtract the smaller of the counts
+     * before and after. Subtracting too many could end a wait early. */
+    size_t holds_now = proxy_count();
     holds = STARPU_MIN(holds, holds_now);
     return pending - STARPU_MIN(holds, pending);
 }
@@ -30,7 +33,7 @@ int starpu_task_nsubmitted(void) {
     return (int)STARPU_MIN(pending, INT_MAX);
 }
 
-/* Rigel has no such wait, so this polls, and has to speak up by itself. */
+/* Rigel cannot wait for a count, so this polls, and reports a stall by itself. */
 static void await_at_most(call_site site, size_t count) {
     double last_change = starpu_timing_now();
     for (size_t pending, before = 0; (pending = pending_tasks(count ? pending_without_internal_tasks
@@ -51,7 +54,8 @@ int starpu_task_wait_for_all_at(call_site site) {
     int error = check_up(site);
     if (error || (error = check_may_block(site)))
         return error;
-    /* Rigel would wait for the release too. A failure is then left for a later call to report. */
+    /* With a proxy task pending, rigel_wait_all would also wait for the hold's release. So poll
+     * instead, which leaves any failure for a later call to report. */
     if (proxy_count())
         await_at_most(site, 0);
     else

@@ -2,14 +2,15 @@
 
 #include "base/table.h"
 
-/* The end of a turn. It is kept from the submit of one of the tasks around it to the other's. */
+/* One number in a worker's order. It is kept until both its own task and the next one have been
+ * submitted. */
 struct position {
     struct table_entry entry; /* its key is the worker, then the workerorder */
     struct sync_point *sync_point;
     bool has_task, has_successor;
 };
 
-static struct table positions; /* the milestones' lock */
+static struct table positions; /* under the sync points' lock */
 
 static struct position *find_or_add(unsigned worker, unsigned order) {
     uint64_t key = (uint64_t)worker << 32 | order;
