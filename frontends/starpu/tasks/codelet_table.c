@@ -33,7 +33,8 @@ static const void *address_of(starpu_cpu_func_t function) {
     return address;
 }
 
-static struct codelet_record *find(struct codelet_record *record, const struct codelet_key *key) {
+static inline struct codelet_record *find(struct codelet_record *record,
+                                          const struct codelet_key *key) {
     while (record && !(record->cpu == key->cpu && record->cuda == key->cuda &&
                        record->rigel.settled == key->is_settled &&
                        strcmp(record->given_name, key->name) == 0))

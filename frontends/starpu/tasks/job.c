@@ -61,12 +61,6 @@ struct sync_point *job_sync_point(struct job *job, const struct starpu_task *tas
 
 /* ---- Running and ending ---------------------------------------------------------------------- */
 
-void run_stop_blocking(struct run *run) {
-    if (run->is_blocker)
-        layer.blockers--;
-    run->is_blocker = false;
-}
-
 bool run_start(struct run *run, int worker) {
     bool is_first = !run->has_started;
     run->has_started = true;

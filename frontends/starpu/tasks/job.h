@@ -90,6 +90,10 @@ void run_return(struct run *run, const rigel_call *call);
 rigel_event job_latest_end(struct job *job);
 
 /* Takes the run out of `layer.blockers`, if it is counted there. */
-void run_stop_blocking(struct run *run);
+static inline void run_stop_blocking(struct run *run) {
+    if (run->is_blocker)
+        layer.blockers--;
+    run->is_blocker = false;
+}
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "tasks/codelet_table.h"
 
-static int first_implementation(const struct starpu_codelet *cl, bool on_gpu) {
+static inline int first_implementation(const struct starpu_codelet *cl, bool on_gpu) {
     for (int i = 0; i < STARPU_MAXIMPLEMENTATIONS; i++)
         if (codelet_function(cl, on_gpu, i))
             return i;
