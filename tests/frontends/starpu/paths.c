@@ -250,3 +250,25 @@ TEST(unregister_waits_for_tasks_that_tasks_submit) {
     starpu_shutdown();
     assert_string_equal(captured(), "");
 }
+
+TEST(a_sparse_matrix_packs_as_its_three_arrays) {
+    uint32_t values[] = {7, 8, 9}, columns[] = {0, 2, 1}, rows[] = {0, 2, 3};
+    const uint32_t expected[] = {7, 8, 9, 0, 2, 1, 0, 2, 3};
+    uint32_t copy[3][3] = {{0}};
+    starpu_data_handle_t from, to;
+    start_starpu("");
+    starpu_csr_data_register(&from, STARPU_MAIN_RAM, 3, 2, (uintptr_t)values, columns, rows, 0,
+                             sizeof *values);
+    starpu_csr_data_register(&to, STARPU_MAIN_RAM, 3, 2, (uintptr_t)copy[0], copy[1], copy[2], 0,
+                             sizeof *values);
+    void *packed;
+    starpu_ssize_t bytes;
+    OK(starpu_data_pack(from, &packed, &bytes));
+    assert_int_equal(bytes, sizeof expected);
+    assert_memory_equal(packed, expected, sizeof expected);
+    OK(starpu_data_unpack(to, packed, (size_t)bytes));
+    assert_memory_equal(copy, expected, sizeof expected);
+    starpu_data_unregister(from);
+    starpu_data_unregister(to);
+    starpu_shutdown();
+}
