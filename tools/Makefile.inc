@@ -1,6 +1,8 @@
 bin_PROGRAMS += tools/rigel
 tools_rigel_SOURCES = \
 	tools/commands.h \
+	tools/common.c \
+	tools/common.h \
 	tools/info.c \
 	tools/inspect.c \
 	tools/main.c \

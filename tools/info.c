@@ -1,5 +1,6 @@
 /* rigel info. It leaves out what changes from run to run, such as the host name and free memory. */
 #include "commands.h"
+#include "common.h"
 #include "report.h"
 
 #include <rigel/ext.h>

@@ -1,5 +1,6 @@
 /* rigel inspect. */
 #include "commands.h"
+#include "common.h"
 
 #include <rigel/ext.h>
 

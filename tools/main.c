@@ -1,7 +1,7 @@
 #include "commands.h"
+#include "common.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char general_help[] =
@@ -66,42 +66,14 @@ static const struct command {
                 {"inspect", command_inspect, inspect_help},
                 {"timeline", command_timeline, timeline_help}};
 
-static const struct command *chosen; /* NULL if the first word names no command */
-
-static struct {
-    const char *name;
-    char *value;
-} withheld[] = {{"RIGEL_TRACE", NULL}, {"RIGEL_GRAPH", NULL}};
-
-rigel_status init_without_files(const rigel_config *config) {
-    for (size_t i = 0; i < sizeof withheld / sizeof *withheld; i++) {
-        const char *value = getenv(withheld[i].name);
-        if (value && *value)
-            withheld[i].value = strdup(value);
-        unsetenv(withheld[i].name);
-    }
-    return rigel_init_at(config, sizeof *config, NULL, 0); /* our line would not help the user */
-}
-
-const char *withheld_setting(const char *name) {
-    for (size_t i = 0; i < sizeof withheld / sizeof *withheld; i++)
-        if (strcmp(name, withheld[i].name) == 0)
-            return withheld[i].value;
-    return NULL;
-}
-
-int usage_error(const char *complaint, const char *word) {
-    fprintf(stderr, "rigel: %s%s%s; see rigel %s%s--help\n", complaint, word ? ": " : "",
-            word ? word : "", chosen ? chosen->name : "", chosen ? " " : "");
-    return EXIT_TROUBLE;
-}
-
 static int run(int argc, char **argv) {
     if (argc < 2)
         return usage_error("a command is missing", NULL);
+    const struct command *chosen = NULL;
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             chosen = &commands[i];
+    command_name = chosen ? chosen->name : NULL;
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
             return fputs(chosen ? chosen->help : general_help, stdout) < 0;

@@ -1,6 +1,6 @@
 #include "table.h"
 
-#include "commands.h"
+#include "common.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* rigel timeline TRACE... [-o FILE] [--from TIME] [--to TIME] */
 #include "commands.h"
+#include "common.h"
 #include "picture.h"
 
 #include <errno.h>
