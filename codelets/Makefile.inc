@@ -2,6 +2,7 @@ CODELET_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/codelets $(CUDA_CPPFLAGS)
 
 noinst_LIBRARIES += codelets/libvector_scale.a
 codelets_libvector_scale_a_SOURCES = \
+	codelets/vector_scale/check.h \
 	codelets/vector_scale/vector_scale.c \
 	codelets/vector_scale/vector_scale.h
 if HAVE_CUDA
@@ -16,6 +17,7 @@ codelets_libcholesky_a_CPPFLAGS = $(CHOLESKY_INCLUDES)
 codelets_libcholesky_a_SOURCES = \
 	codelets/cholesky/cholesky.c \
 	codelets/cholesky/cholesky.h \
+	codelets/cholesky/operands.h \
 	codelets/cholesky/sample.c \
 	codelets/cholesky/sample.h \
 	codelets/cholesky/tiles.c \

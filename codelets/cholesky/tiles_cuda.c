@@ -1,6 +1,6 @@
 /* The CUDA bodies of the tile operations: calls of cuBLAS and cuSOLVER. */
 #define RIGEL_CUDA_NO_PER_THREAD_STREAM /* all their work is on the worker's stream */
-#include "tiles.h"
+#include "operands.h"
 
 #include <rigel/cublas.h>
 #include <rigel/cusolver.h>

@@ -5,8 +5,10 @@ codelets_libsph_a_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast -fno-math-errno
 codelets_libsph_a_SOURCES = \
 	codelets/sph/blocks.c \
 	codelets/sph/blocks.h \
+	codelets/sph/bodies.h \
 	codelets/sph/codelets.c \
 	codelets/sph/codelets.h \
+	codelets/sph/cpu/gathered.h \
 	codelets/sph/cpu/lists.c \
 	codelets/sph/cpu/neighbours.c \
 	codelets/sph/cpu/neighbours.h \

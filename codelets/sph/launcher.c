@@ -1,6 +1,5 @@
 #include "launcher.h"
 
-#include "ranks.h"
 #include "refuse.h"
 
 #include <stdlib.h>

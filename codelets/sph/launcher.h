@@ -6,6 +6,7 @@
 
 #include <rigel.h>
 
+#define SPH_EVERY_RANK (-2)
 #define SPH_WHERE_IT_WRITES (-1) /* as a task's rank */
 
 /* The calls of rigel/mpi.h, and MPI_Finalize. */

@@ -1,6 +1,5 @@
 #include "ranks.h"
 
-#include "launcher.h"
 #include "refuse.h"
 
 static const struct sph_mpi *mpi; /* NULL in a lone process */

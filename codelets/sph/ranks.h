@@ -8,10 +8,9 @@
 #ifndef SPH_RANKS_H
 #define SPH_RANKS_H
 
-#include <rigel.h>
+#include "launcher.h"
 
 #define SPH_LEADER 0 /* the rank that keeps the clock and runs the readers */
-#define SPH_EVERY_RANK (-2)
 
 /* ---- Start and stop -------------------------------------------------------------------------- */
 

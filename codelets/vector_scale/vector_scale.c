@@ -1,5 +1,7 @@
 #include "vector_scale.h"
 
+#include "check.h"
+
 /* The loader picks the widest version that the CPU has. A sanitizer is not yet up by then. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define FOR_EACH_INSTRUCTION_SET __attribute__((target_clones("avx512f", "avx2", "default")))
@@ -19,13 +21,6 @@ FOR_EACH_INSTRUCTION_SET static void scale(float *x, size_t count, float factor)
             x[i + lane] *= factor;
     for (; i < count; i++)
         x[i] *= factor;
-}
-
-int vector_scale_check(const rigel_call *call) {
-    if (call->count != 1 || call->data[0].element_size != sizeof(float) ||
-        call->data[0].ny * call->data[0].nz != 1)
-        return rigel_fail("it takes one vector of floats");
-    return call->arg_size == sizeof(float) ? 0 : rigel_fail("its argument must be one float");
 }
 
 static int scale_on_cpu(const rigel_call *call) {

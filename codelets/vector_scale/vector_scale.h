@@ -13,9 +13,6 @@ extern "C" {
 
 extern const rigel_codelet vector_scale;
 
-/* 0 if the task has the right shape; otherwise what the body should return. */
-int vector_scale_check(const rigel_call *call);
-
 #ifdef __cplusplus
 }
 #endif

@@ -1,4 +1,4 @@
-#include "vector_scale.h"
+#include "check.h"
 
 #include <rigel/cuda.h>
 

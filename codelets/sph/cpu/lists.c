@@ -1,5 +1,5 @@
 /* The CPU bodies that move particles between lists. */
-#include "sph/codelets.h"
+#include "sph/bodies.h"
 
 enum {
     DIGIT_BITS = 11,

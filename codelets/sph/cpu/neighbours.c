@@ -1,7 +1,7 @@
 /* The CPU bodies that need neighbours: they gather them, and sweep with the chosen instructions. */
 #include "neighbours.h"
 
-#include "sph/codelets.h"
+#include "sph/bodies.h"
 
 const char *sph_isa_name(sph_isa isa) {
     return isa == SPH_AVX512 ? "avx512" : isa == SPH_AVX2 ? "avx2" : "portable";

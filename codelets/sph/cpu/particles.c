@@ -1,5 +1,5 @@
 /* The CPU bodies that need no neighbours. */
-#include "sph/codelets.h"
+#include "sph/bodies.h"
 #include "sph/one_lane.h"
 
 int sph_integrate_cpu(const rigel_call *call) {

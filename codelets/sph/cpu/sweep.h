@@ -6,7 +6,7 @@
 #ifndef SPH_CPU_SWEEP_H
 #define SPH_CPU_SWEEP_H
 
-#include "neighbours.h"
+#include "gathered.h"
 #include "sph/pairs.h"
 
 #define FAR_AWAY 1e9F /* where the lanes beyond a row's end are put */

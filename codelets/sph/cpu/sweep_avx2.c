@@ -1,5 +1,5 @@
 /* The sweeps with AVX2. Only these functions use it, so the program runs on any x86-64. */
-#include "neighbours.h"
+#include "gathered.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -3,7 +3,7 @@
 #ifndef SPH_CUDA_LAUNCH_CUH
 #define SPH_CUDA_LAUNCH_CUH
 
-#include "sph/codelets.h"
+#include "sph/bodies.h"
 
 #include <rigel/cuda.h>
 
