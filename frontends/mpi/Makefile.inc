@@ -14,8 +14,8 @@ librigel_mpi_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/runtime/rigel.map \
 	-Wl,--no-as-needed,.libs/librigel.so,--as-needed -Wl,-rpath,'$$ORIGIN'
 librigel_mpi_la_SOURCES = \
-	frontends/mpi/allowance.c \
-	frontends/mpi/allowance.h \
+	frontends/mpi/access_check.c \
+	frontends/mpi/access_check.h \
 	frontends/mpi/collectives.c \
 	frontends/mpi/collectives.h \
 	frontends/mpi/copies.c \
@@ -26,18 +26,16 @@ librigel_mpi_la_SOURCES = \
 	frontends/mpi/divergence.h \
 	frontends/mpi/exchange.c \
 	frontends/mpi/exchange.h \
-	frontends/mpi/guard.c \
-	frontends/mpi/guard.h \
 	frontends/mpi/history.c \
 	frontends/mpi/history.h \
 	frontends/mpi/holds.c \
+	frontends/mpi/invalidations.c \
+	frontends/mpi/invalidations.h \
 	frontends/mpi/lifecycle.c \
 	frontends/mpi/matching.c \
 	frontends/mpi/matching.h \
 	frontends/mpi/messages.c \
 	frontends/mpi/node.c \
-	frontends/mpi/notices.c \
-	frontends/mpi/notices.h \
 	frontends/mpi/outcomes.c \
 	frontends/mpi/outcomes.h \
 	frontends/mpi/overlaps.c \
@@ -52,6 +50,8 @@ librigel_mpi_la_SOURCES = \
 	frontends/mpi/regions.h \
 	frontends/mpi/replicated.c \
 	frontends/mpi/replicated.h \
+	frontends/mpi/resources.c \
+	frontends/mpi/resources.h \
 	frontends/mpi/tasks.c \
 	frontends/mpi/transfer.c \
 	frontends/mpi/transfer.h \

@@ -5,7 +5,7 @@
 
 #include "copies.h"
 #include "divergence.h"
-#include "notices.h"
+#include "invalidations.h"
 #include "replicated.h"
 #include "transfer.h"
 

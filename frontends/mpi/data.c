@@ -1,6 +1,6 @@
 /* The public calls on handles. */
+#include "access_check.h"
 #include "copies.h"
-#include "guard.h"
 #include "overlaps.h"
 #include "replicated.h"
 

@@ -1,6 +1,6 @@
 /* Sharing out a node. A launcher that binds ranks, or gives them their own GPUs, has done that
  * already: only ranks that were given the same things divide them. */
-#include "allowance.h"
+#include "resources.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
  * of the rank's cores is free anyway, and its naps grow with the time since anything happened. */
 #include "progress.h"
 
-#include "allowance.h"
 #include "divergence.h"
 #include "exchange.h"
+#include "resources.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,5 +1,5 @@
 /* What this rank knows of each handle. The thread in a replicated call changes it, and so does the
- * access check, on any thread: see guard.h. The fields that both use are atomic. */
+ * access check, on any thread: see access_check.h. The fields that both use are atomic. */
 #ifndef RIGEL_MPI_RECORDS_H
 #define RIGEL_MPI_RECORDS_H
 

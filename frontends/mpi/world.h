@@ -1,7 +1,7 @@
 /* What all parts of the MPI front end share: who this rank is, and how errors are worded.
  *
  * Replicated calls run on the program's thread, and decide which messages there are (copies.h).
- * The calls of rigel.h on the same handles pass an access check (guard.h).
+ * The calls of rigel.h on the same handles pass an access check (access_check.h).
  * Each message is a transfer that borrows its handle from the runtime (transfer.h). Once it has the
  * handle it goes to the progress thread, which alone calls MPI (exchange.h, wire.h).
  */

@@ -4,8 +4,8 @@
  *
  * For the thread in a replicated call.
  */
-#ifndef RIGEL_MPI_NOTICES_H
-#define RIGEL_MPI_NOTICES_H
+#ifndef RIGEL_MPI_INVALIDATIONS_H
+#define RIGEL_MPI_INVALIDATIONS_H
 
 #include "world.h"
 

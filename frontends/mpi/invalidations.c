@@ -1,4 +1,4 @@
-#include "notices.h"
+#include "invalidations.h"
 
 #include "copies.h"
 

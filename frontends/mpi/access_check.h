@@ -1,9 +1,9 @@
 /* Judges the calls of rigel.h on a handle that has an owner, on its pieces and on the wholes above
  * it. Only this rank makes such a call, so it is refused unless this rank's copy is enough for it.
- * A write is noted, since it outdates the copies that other ranks have: see notices.h.
+ * A write is noted, since it outdates the copies that other ranks have: see invalidations.h.
  */
-#ifndef RIGEL_MPI_GUARD_H
-#define RIGEL_MPI_GUARD_H
+#ifndef RIGEL_MPI_ACCESS_CHECK_H
+#define RIGEL_MPI_ACCESS_CHECK_H
 
 #include "records.h"
 

@@ -1,4 +1,4 @@
-#include "allowance.h"
+#include "resources.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 /* What the system allows this process. The runtime reports the same, but only once it has started,
  * and ranks must compare theirs before that. */
-#ifndef RIGEL_MPI_ALLOWANCE_H
-#define RIGEL_MPI_ALLOWANCE_H
+#ifndef RIGEL_MPI_RESOURCES_H
+#define RIGEL_MPI_RESOURCES_H
 
 #include "world.h"
 

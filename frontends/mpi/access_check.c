@@ -1,4 +1,4 @@
-#include "guard.h"
+#include "access_check.h"
 
 #include "copies.h"
 #include "divergence.h"
