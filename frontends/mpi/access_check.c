@@ -26,57 +26,57 @@ static struct effect effect_of(rigel_use use, const rigel_access *access) {
 /* ---- Reasons to refuse. Each function says whether it has added one. ------------------------- */
 
 static bool lacks_partial_results(const struct record *record, struct effect effect,
-                                  struct words *reason) {
-    if (!record->is_shared[PARTIAL_RESULT])
+                                  struct text *reason) {
+    if (!record->has_any[PARTIAL_RESULT])
         return false;
-    words_add(reason, "the ranks' partial results of %s are not merged yet; all ranks must %s",
-              record_title(record).chars,
-              effect.unregisters ? "call rigel_mpi_unregister instead"
-              : effect.discards
-                  ? "call rigel_mpi_discard instead"
-                  : "use rigel_mpi_acquire or rigel_mpi_submit, or call rigel_mpi_fetch first");
+    text_add(reason, "the ranks' partial results of %s are not merged yet; all ranks must %s",
+             record_quoted_name(record).chars,
+             effect.unregisters ? "call rigel_mpi_unregister instead"
+             : effect.discards
+                 ? "call rigel_mpi_discard instead"
+                 : "use rigel_mpi_acquire or rigel_mpi_submit, or call rigel_mpi_fetch first");
     return true;
 }
 
-static bool lacks_value(const struct record *record, struct words *reason) {
+static bool lacks_value(const struct record *record, struct text *reason) {
     if (record_is_owned_here(record))
         return overlaps_forbid_read(record, reason);
     /* The program may send what it has registered here, until a write makes that old. */
-    if (!record_is_stale(record) || (actor == MESSAGE && !record->is_behind))
+    if (!record_is_stale(record) || (caller == MESSAGE && !record->is_behind))
         return false;
-    words_add(reason,
-              "rank %d owns %s, and rank %d has no current copy; all ranks must use "
-              "rigel_mpi_acquire or rigel_mpi_submit, or call rigel_mpi_fetch first",
-              record->owner, record_title(record).chars, world.rank);
+    text_add(reason,
+             "rank %d owns %s, and rank %d has no current copy; all ranks must use "
+             "rigel_mpi_acquire or rigel_mpi_submit, or call rigel_mpi_fetch first",
+             record->owner, record_quoted_name(record).chars, world.rank);
     return true;
 }
 
 static bool would_lose_write(const struct record *record, struct effect effect,
-                             struct words *reason) {
+                             struct text *reason) {
     if (record_is_owned_here(record) || record->has_own_value || effect.discards ||
-        actor == MESSAGE)
+        caller == MESSAGE)
         return false;
-    words_add(reason,
-              "rank %d owns %s, and would never see what rank %d writes to its copy; all ranks "
-              "must use rigel_mpi_acquire or rigel_mpi_submit",
-              record->owner, record_title(record).chars, world.rank);
+    text_add(reason,
+             "rank %d owns %s, and would never see what rank %d writes to its copy; all ranks "
+             "must use rigel_mpi_acquire or rigel_mpi_submit",
+             record->owner, record_quoted_name(record).chars, world.rank);
     return true;
 }
 
 /* The results may come from a stale copy, or from a message that never came. */
-static bool job_has_failed(const struct record *record, struct words *reason) {
-    const char *verdict = record->owner == RIGEL_MPI_EVERY_RANK ? NULL : divergence_failure();
-    if (verdict)
-        words_add(reason, "%s", verdict);
-    return verdict != NULL;
+static bool job_has_failed(const struct record *record, struct text *reason) {
+    const char *diagnosis = record->owner == RIGEL_MPI_EVERY_RANK ? NULL : divergence_failure();
+    if (diagnosis)
+        text_add(reason, "%s", diagnosis);
+    return diagnosis != NULL;
 }
 
 /* `is_through_whole`: the call names a whole that has the handle as a piece. */
 static bool forbids(const struct record *record, struct effect effect, bool is_through_whole,
-                    struct words *reason) {
+                    struct text *reason) {
     if (record->is_lenient || record->is_planned)
         return false;
-    bool contributes = effect.reduces && record->is_shared[PARTIAL_RESULT] && !is_through_whole;
+    bool contributes = effect.reduces && record->has_any[PARTIAL_RESULT] && !is_through_whole;
     return (effect.reads && job_has_failed(record, reason)) ||
            (!contributes &&
             (lacks_partial_results(record, effect, reason) ||
@@ -106,7 +106,7 @@ static void note_change(struct record *record, struct effect effect, bool is_nam
         overlaps_note_filled(record);
     else if (record->is_lenient)
         record->is_behind = false;
-    if (!record_is_owned_here(record) && (actor == MESSAGE || effect.discards))
+    if (!record_is_owned_here(record) && (caller == MESSAGE || effect.discards))
         record->has_own_value = !effect.discards;
 }
 
@@ -117,21 +117,21 @@ static void note_change_of_piece(struct record *piece, struct effect effect) {
     if (piece->is_lenient || record_is_owned_here(piece) || piece->is_planned || effect.discards)
         return;
     piece->has_own_value = true;
-    if (actor != MESSAGE)
-        record_add(piece, STRAY_WRITE, world.rank);
+    if (caller != MESSAGE)
+        record_add(piece, WRITE_THROUGH_WHOLE, world.rank);
 }
 
-static bool judge_whole(struct record *whole, struct effect effect, struct words *reason) {
+static bool check_whole(struct record *whole, struct effect effect, struct text *reason) {
     size_t count;
     bool has_hole = false, is_refused = false;
     struct record **pieces = overlaps_relatives(whole, &count, &has_hole);
     for (size_t i = 0; !is_refused && i < count; i++)
         is_refused = forbids(pieces[i], effect, true, reason);
     if (!is_refused && has_hole && effect.reads && !whole->is_lenient) {
-        words_add(reason,
-                  "rank %d lacks a part of %s that another rank has owned as a piece; call "
-                  "rigel_mpi_gather before rigel_unpartition",
-                  world.rank, record_title(whole).chars);
+        text_add(reason,
+                 "rank %d lacks a part of %s that another rank has owned as a piece; call "
+                 "rigel_mpi_gather before rigel_unpartition",
+                 world.rank, record_quoted_name(whole).chars);
         is_refused = true;
     }
     for (size_t i = 0; !is_refused && effect.changes && i < count; i++)
@@ -157,11 +157,11 @@ static bool is_nearest(const struct record *record, rigel_handle named) {
     return last.nearest == record;
 }
 
-static bool judge(struct record *record, struct effect effect, rigel_handle named,
-                  struct words *reason) {
+static bool check_record(struct record *record, struct effect effect, rigel_handle named,
+                         struct text *reason) {
     bool is_named = is_same_handle(named, record->handle), is_first = is_nearest(record, named);
     if (record->is_lenient && effect.changes && is_first && !is_named)
-        record->is_filled_by_hand = true;
+        record->has_unowned_writes = true;
     if (record->owner != RIGEL_MPI_NO_RANK) {
         if (forbids(record, effect, false, reason))
             return true;
@@ -174,24 +174,24 @@ static bool judge(struct record *record, struct effect effect, rigel_handle name
     bool stands_for_whole =
         is_named || (!record->is_lenient && record->owned_bytes >= record->bytes);
     return is_first && stands_for_whole && !overlaps_lies_in_owned(record) &&
-           judge_whole(record, effect, reason);
+           check_whole(record, effect, reason);
 }
 
 static rigel_status check_access(void *arg, rigel_use use, const rigel_access *access) {
     struct record *record = arg;
-    if (actor == PROBE_ASKED) {
-        actor = PROBE_ANSWERED;
+    if (caller == LIVENESS_TEST) {
+        caller = LIVENESS_CONFIRMED;
         return rigel_refuse(RIGEL_ESTATE, "it was only a probe");
     }
     struct effect effect = effect_of(use, access);
-    if (actor != FRONT_END && (effect.reads || effect.changes || effect.unregisters)) {
+    if (caller != FRONT_END && (effect.reads || effect.changes || effect.unregisters)) {
         rigel_status status =
             record->check ? record->check(record->check_arg, use, access) : RIGEL_OK;
         if (status)
             return status;
-        struct words reason;
+        struct text reason;
         reason.length = 0;
-        if (judge(record, effect, access->handle, &reason))
+        if (check_record(record, effect, access->handle, &reason))
             return rigel_refuse(divergence_failure() ? RIGEL_ESTATE : RIGEL_EINVAL, reason.chars);
     }
     if (effect.unregisters && !record->whole.generation &&
@@ -204,11 +204,12 @@ static rigel_status check_access(void *arg, rigel_use use, const rigel_access *a
 
 /* ---- Watching -------------------------------------------------------------------------------- */
 
-rigel_status guard_watch(rigel_handle handle, struct record **record, struct site site) {
+rigel_status access_check_install(rigel_handle handle, struct record **record, struct site site) {
     rigel_handle_info info;
     struct record *whole;
     rigel_status status = record_find_slot(handle, &info, record, site);
-    if (status || (info.whole.generation && (status = guard_watch(info.whole, &whole, site))))
+    if (status ||
+        (info.whole.generation && (status = access_check_install(info.whole, &whole, site))))
         return status;
     if (!record_known(handle)) {
         overlaps_retire(*record, site);
@@ -221,7 +222,7 @@ rigel_status guard_watch(rigel_handle handle, struct record **record, struct sit
     return RIGEL_OK;
 }
 
-void guard_close(void) {
+void access_check_close(void) {
     size_t cursor = 0;
     for (const struct record *record; (record = record_next(&cursor));)
         ignore(rigel_set_access_check(record->handle, NULL, NULL));

@@ -9,9 +9,9 @@
 
 /* Gives the handle a record if it has none, and likewise each whole above it. For the thread in a
  * replicated call. */
-rigel_status guard_watch(rigel_handle handle, struct record **record, struct site site);
+rigel_status access_check_install(rigel_handle handle, struct record **record, struct site site);
 
 /* The runtime may outlast the records. */
-void guard_close(void);
+void access_check_close(void);
 
 #endif

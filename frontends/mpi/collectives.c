@@ -14,93 +14,97 @@
 #include <string.h>
 
 /* What a subtree has to say. */
-struct opinion {
-    uint64_t balance;    /* see history_balance */
-    size_t notice_count; /* these follow in a message of their own */
-    int rank;            /* the lowest with a failure */
+struct summary {
+    uint64_t checksum;         /* see history_checksum */
+    size_t invalidation_count; /* these follow in a message of their own */
+    int rank;                  /* the lowest with a failure */
     rigel_status status;
     char message[2000];
 };
 
-static void keep_first(struct opinion *opinion, rigel_status status) {
+static void keep_first(struct summary *summary, rigel_status status) {
     const char *message = status ? rigel_error_message() : "";
-    if (!status || opinion->status)
+    if (!status || summary->status)
         return;
-    opinion->rank = world.rank;
-    opinion->status = status;
-    snprintf(opinion->message, sizeof opinion->message, "%s", message);
+    summary->rank = world.rank;
+    summary->status = status;
+    snprintf(summary->message, sizeof summary->message, "%s", message);
 }
 
 /* A receive replaces `*notices`, which the caller frees. */
-static rigel_status pass(enum duty duty, const struct step *step, int peer, struct opinion *opinion,
-                         struct notice **notices) {
+static rigel_status pass_summary(enum transfer_kind kind, const struct step *step, int peer,
+                                 struct summary *summary, struct invalidation **invalidations) {
     rigel_status status =
-        transfer_await(transfer_of_bytes(duty, step, peer, opinion, sizeof *opinion));
-    if (status || opinion->notice_count == 0)
+        transfer_await(transfer_of_bytes(kind, step, peer, summary, sizeof *summary));
+    if (status || summary->invalidation_count == 0)
         return status;
-    if (duty == RECEIVE)
-        *notices = reallocate(*notices, opinion->notice_count, sizeof **notices);
-    return transfer_await(
-        transfer_of_bytes(duty, step, peer, *notices, opinion->notice_count * sizeof **notices));
+    if (kind == RECEIVE)
+        *invalidations =
+            reallocate(*invalidations, summary->invalidation_count, sizeof **invalidations);
+    return transfer_await(transfer_of_bytes(kind, step, peer, *invalidations,
+                                            summary->invalidation_count * sizeof **invalidations));
 }
 
-static rigel_status hear_child(const struct step *step, int child, struct opinion *opinion,
-                               struct notice **notices) {
-    struct opinion heard = {0};
-    struct notice *more = NULL;
-    rigel_status status = pass(RECEIVE, step, child, &heard, &more);
-    uint64_t balance = opinion->balance ^ heard.balance;
-    size_t count = opinion->notice_count;
+static rigel_status receive_from_child(const struct step *step, int child, struct summary *summary,
+                                       struct invalidation **invalidations) {
+    struct summary received = {0};
+    struct invalidation *more = NULL;
+    rigel_status status = pass_summary(RECEIVE, step, child, &received, &more);
+    uint64_t checksum = summary->checksum ^ received.checksum;
+    size_t count = summary->invalidation_count;
     if (!status && more) {
-        *notices = reallocate(*notices, count + heard.notice_count, sizeof *more);
-        memcpy(*notices + count, more, heard.notice_count * sizeof *more);
-        count += heard.notice_count;
+        *invalidations =
+            reallocate(*invalidations, count + received.invalidation_count, sizeof *more);
+        memcpy(*invalidations + count, more, received.invalidation_count * sizeof *more);
+        count += received.invalidation_count;
     }
     free(more);
-    if (!opinion->status)
-        *opinion = heard;
-    opinion->balance = balance;
-    opinion->notice_count = count;
+    if (!summary->status)
+        *summary = received;
+    summary->checksum = checksum;
+    summary->invalidation_count = count;
     return status;
 }
 
 /* Leaves the root's opinion with every rank, and the notices of all. */
-static rigel_status go_round(const struct step *step, struct opinion *opinion,
-                             struct notice **notices) {
+static rigel_status reduce_and_broadcast(const struct step *step, struct summary *summary,
+                                         struct invalidation **invalidations) {
     rigel_status status = RIGEL_OK;
     int rank = world.rank, bit = 1;
     for (; !status && bit < world.size && !(rank & bit); bit *= 2)
         if (rank + bit < world.size)
-            status = hear_child(step, rank + bit, opinion, notices);
-    if (!status && rank && !(status = pass(SEND, step, rank - bit, opinion, notices)))
-        status = pass(RECEIVE, step, rank - bit, opinion, notices);
+            status = receive_from_child(step, rank + bit, summary, invalidations);
+    if (!status && rank && !(status = pass_summary(SEND, step, rank - bit, summary, invalidations)))
+        status = pass_summary(RECEIVE, step, rank - bit, summary, invalidations);
     while (!status && (bit /= 2))
         if (rank + bit < world.size)
-            status = pass(SEND, step, rank + bit, opinion, notices);
+            status = pass_summary(SEND, step, rank + bit, summary, invalidations);
     return status;
 }
 
 /* Some pair of ranks differs that the tree does not join. A message between every pair finds it,
  * and keeps the next round from ending before the verdict. */
-static rigel_status seek_difference(const struct step *step, struct notice **notices) {
-    struct opinion blank = {0};
+static rigel_status compare_all_pairs(const struct step *step,
+                                      struct invalidation **invalidations) {
+    struct summary blank = {0};
     rigel_status status = RIGEL_OK;
     for (int peer = 0; !status && peer < world.size; peer++)
         if (peer != world.rank)
-            status = pass(peer < world.rank ? RECEIVE : SEND, step, peer, &blank, notices);
-    return status ? status : go_round(step, &blank, notices);
+            status =
+                pass_summary(peer < world.rank ? RECEIVE : SEND, step, peer, &blank, invalidations);
+    return status ? status : reduce_and_broadcast(step, &blank, invalidations);
 }
 
-static rigel_status meet(const struct step *step, const struct opinion *own) {
-    struct opinion all = *own;
-    all.balance = history_balance();
-    struct notice *notices = notices_collect(&all.notice_count);
-    rigel_status status = go_round(step, &all, &notices);
-    if (!status && all.balance)
-        status = seek_difference(step, &notices);
+static rigel_status barrier(const struct step *step, const struct summary *own) {
+    struct summary all = *own;
+    all.checksum = history_checksum();
+    struct invalidation *invalidations = invalidations_collect(&all.invalidation_count);
+    rigel_status status = reduce_and_broadcast(step, &all, &invalidations);
+    if (!status && all.checksum)
+        status = compare_all_pairs(step, &invalidations);
     else if (!status)
-        notices_apply(notices, all.notice_count, step->site);
-    free(notices);
+        invalidations_apply(invalidations, all.invalidation_count, step->site);
+    free(invalidations);
     ignore(status); /* only a verdict fails those */
     if ((status = check_agreement(step->site)))
         return status;
@@ -112,13 +116,13 @@ static rigel_status meet(const struct step *step, const struct opinion *own) {
     return own->status ? own->status : all.status == RIGEL_EDEADLOCK ? RIGEL_ETASK : all.status;
 }
 
-rigel_status collective_meet(const struct step *step) {
+rigel_status collective_barrier(const struct step *step) {
     history_add_collective(step);
-    return meet(step, &(struct opinion){0});
+    return barrier(step, &(struct summary){0});
 }
 
 /* Returns only what keeps it from waiting. Callbacks of messages may submit more tasks. */
-static rigel_status wait_for_own(struct site site, struct opinion *opinion) {
+static rigel_status wait_for_own(struct site site, struct summary *summary) {
     uint64_t finished;
     do {
         finished = transfers_finished();
@@ -127,11 +131,11 @@ static rigel_status wait_for_own(struct site site, struct opinion *opinion) {
         rigel_set_call_name(outer);
         if (status == RIGEL_EDEADLOCK)
             return status;
-        keep_first(opinion, status);
-        if ((status = progress_settle(site)))
+        keep_first(summary, status);
+        if ((status = progress_wait_idle(site)))
             return status;
     } while (transfers_finished() != finished);
-    keep_first(opinion, transfers_collect_failure());
+    keep_first(summary, transfers_collect_failure());
     return RIGEL_OK;
 }
 
@@ -145,7 +149,7 @@ static rigel_status check_may_block(struct site site) {
 
 rigel_status rigel_mpi_wait_local_at(const char *file, int line) {
     struct site site = {"rigel_mpi_wait_local", file, line};
-    struct opinion own = {0};
+    struct summary own = {0};
     rigel_status status = check_may_block(site);
     if (status || (status = wait_for_own(site, &own)) || (status = check_agreement(site)))
         return status;
@@ -154,11 +158,11 @@ rigel_status rigel_mpi_wait_local_at(const char *file, int line) {
     return own.status;
 }
 
-rigel_status collective_wait(struct site site, bool is_last, bool *has_met) {
+rigel_status collective_wait(struct site site, bool is_last, bool *is_over) {
     static bool is_resumed; /* after a deadlock, which the other ranks know nothing of */
-    struct opinion own = {0};
+    struct summary own = {0};
     struct step step;
-    *has_met = false;
+    *is_over = false;
     rigel_status status = check_may_block(site);
     if (status || (status = replicated_enter(site)))
         return status;
@@ -169,22 +173,22 @@ rigel_status collective_wait(struct site site, bool is_last, bool *has_met) {
     is_resumed = (status = wait_for_own(site, &own)) != RIGEL_OK;
     if (!status) {
         if (is_last)
-            divergence_retire();
-        status = meet(&step, &own);
-        progress_settle(site);
-        *has_met = true;
+            divergence_note_shutdown();
+        status = barrier(&step, &own);
+        progress_wait_idle(site);
+        *is_over = true;
     }
     return replicated_leave(status, site);
 }
 
 rigel_status rigel_mpi_wait_all_at(const char *file, int line) {
-    bool has_met;
-    return collective_wait((struct site){"rigel_mpi_wait_all", file, line}, false, &has_met);
+    bool is_over;
+    return collective_wait((struct site){"rigel_mpi_wait_all", file, line}, false, &is_over);
 }
 
 rigel_status rigel_mpi_agree_at(rigel_status given, const char *file, int line) {
     struct site site = {"rigel_mpi_agree", file, line};
-    struct opinion own = {0};
+    struct summary own = {0};
     struct step step;
     keep_first(&own, given);
     rigel_status status = check_may_block(site);
@@ -192,5 +196,5 @@ rigel_status rigel_mpi_agree_at(rigel_status given, const char *file, int line) 
         return status;
     step_begin(&step, site, NULL, RIGEL_MPI_NO_RANK);
     history_add_collective(&step);
-    return replicated_leave(meet(&step, &own), site);
+    return replicated_leave(barrier(&step, &own), site);
 }

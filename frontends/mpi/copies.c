@@ -80,7 +80,7 @@ static void drop_own(struct record *record, struct site site) {
 }
 
 /* Drops what the ranks other than the owner have of that kind. */
-static void drop(struct record *record, enum share kind, struct site site) {
+static void drop(struct record *record, enum replica_kind kind, struct site site) {
     bool is_here = record_has(record, kind, world.rank);
     record_clear(record, kind);
     if (is_here)
@@ -134,9 +134,9 @@ void copies_close(void) {
 /* ---- Messages -------------------------------------------------------------------------------- */
 
 /* This rank's end of a message between the owner and `holder`. */
-static struct transfer *make(enum duty duty, const struct step *step, struct record *record,
-                             int holder) {
-    struct transfer *transfer = transfer_new(duty, record->handle, step->site);
+static struct transfer *new_copy_transfer(enum transfer_kind kind, const struct step *step,
+                                          struct record *record, int holder) {
+    struct transfer *transfer = transfer_new(kind, record->handle, step->site);
     transfer_derive(transfer, step, record, holder == world.rank ? record->owner : holder);
     if (record->is_lenient && record_is_plain(record))
         transfer->fingerprint = record_fingerprint(record, holder);
@@ -144,18 +144,18 @@ static struct transfer *make(enum duty duty, const struct step *step, struct rec
 }
 
 /* A partial result goes by its shape, and the first one fills a handle that has no value. */
-static void post_partial(enum duty duty, const struct step *step, const struct record *record,
-                         int peer) {
-    struct transfer *transfer = transfer_new(duty, record->handle, step->site);
+static void post_partial(enum transfer_kind kind, const struct step *step,
+                         const struct record *record, int peer) {
+    struct transfer *transfer = transfer_new(kind, record->handle, step->site);
     transfer->packing = (rigel_mpi_packing){0};
-    if (duty == RECEIVE && transfer->info.has_contents)
-        transfer->duty = COMBINE;
+    if (kind == RECEIVE && transfer->info.has_contents)
+        transfer->kind = COMBINE;
     transfer_derive(transfer, step, record, peer);
     transfer_post(transfer);
 }
 
 void copies_merge(const struct step *step, struct record *record) {
-    if (!record->is_shared[PARTIAL_RESULT])
+    if (!record->has_any[PARTIAL_RESULT])
         return;
     overlaps_check_merge(record, step->site);
     if (record->owner != world.rank)
@@ -178,26 +178,26 @@ void copies_merge_all(const struct step *step) {
 /* ---- Accesses -------------------------------------------------------------------------------- */
 
 /* The ranks among `rank`, the owner apart, whose share this rank keeps track of. */
-struct span {
+struct range {
     int first, end;
 };
 
-static struct span tracked(const struct record *record, int rank) {
+static struct range tracked_ranks(const struct record *record, int rank) {
     if (record->owner != world.rank)
         return rank == world.rank || rank == RIGEL_MPI_EVERY_RANK
-                   ? (struct span){world.rank, world.rank + 1}
-                   : (struct span){0};
-    return rank == RIGEL_MPI_EVERY_RANK ? (struct span){0, world.size}
-                                        : (struct span){rank, rank + 1};
+                   ? (struct range){world.rank, world.rank + 1}
+                   : (struct range){0};
+    return rank == RIGEL_MPI_EVERY_RANK ? (struct range){0, world.size}
+                                        : (struct range){rank, rank + 1};
 }
 
-static bool lacks_share(const struct record *record, enum share kind, int rank) {
+static bool lacks_replica(const struct record *record, enum replica_kind kind, int rank) {
     return rank != record->owner && !record_has(record, kind, rank);
 }
 
 /* On the rank that gets it, this follows the call that fills the copy, so that another thread
  * cannot read too early. */
-static void give_share(struct record *record, enum share kind, int rank) {
+static void add_replica(struct record *record, enum replica_kind kind, int rank) {
     if (rank == world.rank) {
         unlist(record);
         record->has_own_value = false;
@@ -223,12 +223,13 @@ static bool is_unchanged(struct record *record, int holder, struct site site) {
 
 /* The call needs an outdated copy, and the other end does not know. A lenient handle may have been
  * changed at both ends, and then both post a new message. If only one does, the ranks differ. */
-static void settle(struct step *step, struct record *record, int holder) {
+static void resolve_outdated(struct step *step, struct record *record, int holder) {
     if (!record->is_lenient) {
-        divergence_accuse(step->site,
-                          "the copy of %s on rank %d is stale, since rank %d has changed the data "
-                          "by itself; all ranks must call rigel_mpi_flush after such a change",
-                          record_title(record).chars, holder, world.rank);
+        divergence_report_mistake(
+            step->site,
+            "the copy of %s on rank %d is stale, since rank %d has changed the data "
+            "by itself; all ranks must call rigel_mpi_flush after such a change",
+            record_quoted_name(record).chars, holder, world.rank);
     } else if (is_unchanged(record, holder, step->site)) {
         record_remove(record, OUTDATED_COPY, holder);
     } else {
@@ -245,28 +246,28 @@ static void send_copy(const struct step *step, struct record *record, int holder
     if (arrives)
         overlaps_check_change(record, step->site);
     else
-        give_share(record, COPY, holder);
-    struct transfer *transfer = make(arrives ? RECEIVE : SEND, step, record, holder);
+        add_replica(record, COPY, holder);
+    struct transfer *transfer = new_copy_transfer(arrives ? RECEIVE : SEND, step, record, holder);
     transfer->follows_hold = before_hold != NULL;
     transfer->before_hold = before_hold ? *before_hold : 0;
     transfer_post(transfer);
     if (arrives) {
         overlaps_note_filled(record);
-        give_share(record, COPY, holder);
+        add_replica(record, COPY, holder);
     }
 }
 
 static void bring(const struct step *step, struct record *record, int rank,
                   const uint32_t *before_hold) {
-    struct span span = tracked(record, rank);
-    for (int to = span.first; to < span.end; to++) {
+    struct range range = tracked_ranks(record, rank);
+    for (int to = range.first; to < range.end; to++) {
         struct step remarked;
         bool is_outdated = record_has(record, OUTDATED_COPY, to);
         if (is_outdated) {
             remarked = *step;
-            settle(&remarked, record, to);
+            resolve_outdated(&remarked, record, to);
         }
-        if (lacks_share(record, COPY, to))
+        if (lacks_replica(record, COPY, to))
             send_copy(is_outdated ? &remarked : step, record, to, before_hold);
     }
 }
@@ -284,15 +285,15 @@ static void note_write(struct record *record, bool lands_here) {
 
 /* A reduction into data without contents starts from the identity. */
 static void begin_partial(const struct step *step, struct record *record, int rank) {
-    struct span span = tracked(record, rank);
+    struct range range = tracked_ranks(record, rank);
     drop(record, COPY, step->site);
     note_write(record, record->owner == world.rank);
-    for (int at = span.first; at < span.end; at++) {
-        if (!lacks_share(record, PARTIAL_RESULT, at))
+    for (int at = range.first; at < range.end; at++) {
+        if (!lacks_replica(record, PARTIAL_RESULT, at))
             continue;
         if (at == world.rank)
             ignore(rigel_discard_at(record->handle, step->site.file, step->site.line));
-        give_share(record, PARTIAL_RESULT, at);
+        add_replica(record, PARTIAL_RESULT, at);
     }
 }
 
@@ -327,13 +328,13 @@ void copies_conclude(const struct step *step, struct record *record, rigel_mode 
     else
         drop(record, COPY, step->site);
     note_write(record, runs_here || record->owner == world.rank);
-    struct span span = tracked(record, rank);
-    for (int at = span.first; at < span.end; at++) {
-        if (!lacks_share(record, COPY, at))
+    struct range range = tracked_ranks(record, rank);
+    for (int at = range.first; at < range.end; at++) {
+        if (!lacks_replica(record, COPY, at))
             continue;
-        give_share(record, COPY, at);
+        add_replica(record, COPY, at);
         if (rank != RIGEL_MPI_EVERY_RANK)
-            transfer_post(make(at == world.rank ? SEND : RECEIVE, step, record, at));
+            transfer_post(new_copy_transfer(at == world.rank ? SEND : RECEIVE, step, record, at));
     }
 }
 

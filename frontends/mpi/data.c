@@ -11,7 +11,7 @@
 static uint64_t next_id;
 
 void data_close(void) {
-    guard_close();
+    access_check_close();
     overlaps_close();
     copies_close();
     records_close();
@@ -30,7 +30,7 @@ static void begin_step(struct step *step, const struct record *record, rigel_mod
 static rigel_status set_owner(rigel_handle handle, int rank, struct site site) {
     struct record *record;
     rigel_status status = check_rank(rank, true, site);
-    if (status || (status = guard_watch(handle, &record, site)))
+    if (status || (status = access_check_install(handle, &record, site)))
         return status;
     if (record->owner == RIGEL_MPI_NO_RANK) {
         if ((status = overlaps_admit(record, rank, site)))
@@ -84,7 +84,7 @@ rigel_status rigel_mpi_set_access_check(rigel_handle handle, rigel_access_check 
         return status;
     if (record_find(handle)) {
         status = refuse(RIGEL_ESTATE, site, "the handle has an owner already");
-    } else if (!(status = guard_watch(handle, &record, site))) {
+    } else if (!(status = access_check_install(handle, &record, site))) {
         record->check_arg = arg;
         record->check = check;
     }

@@ -3,11 +3,11 @@
  *
  *   DIGESTS     the rank that noticed sends all the digests that it keeps;
  *   DIFFERENCE  the peer finds the first that is not its own, and answers with its side of that
- * step; REPORT      the first adds its side, and tells rank 0; VERDICT     rank 0 passes the first
- * report on to all, so that all fail with the same words.
+ * step; REPORT      the first adds its side, and tells rank 0; DIAGNOSIS     rank 0 passes the
+ * first report on to all, so that all fail with the same words.
  *
- * A rank that will post nothing more also answers a PROBE with FAREWELL, which follows all that it
- * has sent. An explicit message that still lacks its other end then leads to a REPORT too.
+ * A rank that will post nothing more also answers a PROBE with NO_MORE_MESSAGES, which follows all
+ * that it has sent. An explicit message that still lacks its other end then leads to a REPORT too.
  *
  * A rank that finds a mistake by itself sends a REPORT, and takes that for the verdict at once.
  */
@@ -20,59 +20,59 @@
 #include <string.h>
 
 static struct {
-    bool is_investigating, has_ruled;
-    atomic_bool has_verdict, has_retired, has_accused;
-    struct words verdict, accusation;
-} inquiry;
+    bool is_investigating, has_broadcast;
+    atomic_bool has_diagnosis, is_shutting_down, has_mistake;
+    struct text diagnosis, mistake;
+} state;
 
 void divergence_open(void) {
-    inquiry.is_investigating = inquiry.has_ruled = false;
-    inquiry.has_verdict = false;
-    inquiry.has_retired = false;
-    inquiry.has_accused = false;
-    inquiry.verdict.length = inquiry.accusation.length = 0;
+    state.is_investigating = state.has_broadcast = false;
+    state.has_diagnosis = false;
+    state.is_shutting_down = false;
+    state.has_mistake = false;
+    state.diagnosis.length = state.mistake.length = 0;
 }
 
-void divergence_retire(void) {
-    inquiry.has_retired = true;
+void divergence_note_shutdown(void) {
+    state.is_shutting_down = true;
 }
 
-const char *divergence_verdict(void) {
-    return atomic_load_explicit(&inquiry.has_verdict, memory_order_acquire) ? inquiry.verdict.chars
+const char *divergence_diagnosis(void) {
+    return atomic_load_explicit(&state.has_diagnosis, memory_order_acquire) ? state.diagnosis.chars
                                                                             : NULL;
 }
 
-static void tell(int peer, enum letter letter, uint64_t number, const void *contents,
-                 size_t bytes) {
+static void send_control(int peer, enum envelope_kind kind, uint64_t number, const void *contents,
+                         size_t bytes) {
     struct envelope head = {
-        .letter = (uint8_t)letter, .key = {number}, .preface_bytes = (uint32_t)bytes};
+        .kind = (uint8_t)kind, .key = {number}, .metadata_bytes = (uint32_t)bytes};
     wire_send(peer, head, contents, NULL);
 }
 
-static void tell_position(int peer, enum letter letter) {
+static void send_position(int peer, enum envelope_kind kind) {
     struct position position = history_position(peer);
-    tell(peer, letter, 0, &position, sizeof position);
+    send_control(peer, kind, 0, &position, sizeof position);
 }
 
 void divergence_probe(void) {
-    if (inquiry.is_investigating || divergence_verdict())
+    if (state.is_investigating || divergence_diagnosis())
         return;
     bool *peers = allocate_zeroed((size_t)world.size, sizeof *peers);
     transfers_mark_peers(peers);
     for (int peer = 0; peer < world.size; peer++)
         if (peers[peer] && peer != world.rank)
-            tell_position(peer, PROBE);
+            send_position(peer, PROBE);
     free(peers);
 }
 
 void divergence_investigate(int peer) {
-    if (inquiry.is_investigating)
+    if (state.is_investigating)
         return;
-    inquiry.is_investigating = true;
+    state.is_investigating = true;
     uint64_t first;
     size_t count;
     uint64_t *digests = history_digests(peer, &first, &count);
-    tell(peer, DIGESTS, first, digests, count * sizeof *digests);
+    send_control(peer, DIGESTS, first, digests, count * sizeof *digests);
     free(digests);
 }
 
@@ -81,7 +81,7 @@ static void answer_probe(int peer, const struct position *theirs, bool may_reply
     if (history_contradicts(peer, theirs))
         divergence_investigate(peer);
     else if (may_reply && history_position(peer).stamp.length < theirs->stamp.length)
-        tell_position(peer, PROBE_REPLY);
+        send_position(peer, PROBE_REPLY);
 }
 
 /* A difference in the oldest step that both keep may be the echo of an earlier one. Then there is
@@ -95,110 +95,111 @@ static void answer_digests(int peer, uint64_t their_first, const uint64_t *their
     while (length < end && ours[length - our_first] == theirs[length - their_first])
         length++;
     free(ours);
-    struct words side = {0};
+    struct text side = {0};
     if (length < end && (length > start || length == 1))
         history_describe(peer, length, &side);
-    tell(peer, DIFFERENCE, length, side.chars, side.length + 1);
+    send_control(peer, DIFFERENCE, length, side.chars, side.length + 1);
 }
 
-static void report(int peer, uint64_t length, const char *their_side) {
-    struct words ours = {0}, words = {0};
+static void report_difference(int peer, uint64_t length, const char *their_side) {
+    struct text ours = {0}, text = {0};
     int low = MIN(peer, world.rank), high = MAX(peer, world.rank);
     const char *unit = world.prunes ? "shared step" : "call";
-    words_add(&words, "ranks %d and %d submit different things", low, high);
+    text_add(&text, "ranks %d and %d submit different things", low, high);
     if (*their_side && history_describe(peer, length, &ours))
-        words_add(&words, ", first in %s %" PRIu64 ":\n  rank %d: %s\n  rank %d: %s", unit, length,
-                  low, low == peer ? their_side : ours.chars, high,
-                  low == peer ? ours.chars : their_side);
+        text_add(&text, ", first in %s %" PRIu64 ":\n  rank %d: %s\n  rank %d: %s", unit, length,
+                 low, low == peer ? their_side : ours.chars, high,
+                 low == peer ? ours.chars : their_side);
     else
-        words_add(&words,
-                  ", first in %s %" PRIu64 " or earlier, which is more than they remember; raise "
-                  "`history` in rigel_mpi_config to have it named",
-                  unit, length);
-    tell(0, REPORT, 0, words.chars, words.length + 1);
+        text_add(&text,
+                 ", first in %s %" PRIu64 " or earlier, which is more than they remember; raise "
+                 "`history` in rigel_mpi_config to have it named",
+                 unit, length);
+    send_control(0, REPORT, 0, text.chars, text.length + 1);
 }
 
-static void bid_farewell(int peer) {
-    const struct ticket *stray = matching_stray(peer);
-    tell(peer, FAREWELL, 0, stray ? (const void *)stray->address.key : "",
-         stray ? sizeof stray->address.key : 0);
+static void send_no_more_messages(int peer) {
+    const struct match_entry *unreceived = matching_unreceived(peer);
+    send_control(peer, NO_MORE_MESSAGES, 0, unreceived ? (const void *)unreceived->address.key : "",
+                 unreceived ? sizeof unreceived->address.key : 0);
 }
 
-static void report_orphan(int peer, const uint64_t *stray) {
-    struct words words = {0};
-    words_add(&words, "rank %d has come to shutdown, and rank %d still waits for ", peer,
-              world.rank);
-    if (transfers_describe_orphan(peer, stray, &words))
-        tell(0, REPORT, 0, words.chars, words.length + 1);
+static void report_unanswered(int peer, const uint64_t *unreceived) {
+    struct text text = {0};
+    text_add(&text, "rank %d has come to shutdown, and rank %d still waits for ", peer, world.rank);
+    if (transfers_describe_unanswered(peer, unreceived, &text))
+        send_control(0, REPORT, 0, text.chars, text.length + 1);
 }
 
-static void rule(const char *verdict) {
-    if (inquiry.has_ruled)
+static void broadcast_diagnosis(const char *diagnosis) {
+    if (state.has_broadcast)
         return;
-    inquiry.has_ruled = true;
-    log_error(verdict);
+    state.has_broadcast = true;
+    log_error(diagnosis);
     for (int peer = 0; peer < world.size; peer++)
-        tell(peer, VERDICT, 0, verdict, strlen(verdict) + 1);
+        send_control(peer, DIAGNOSIS, 0, diagnosis, strlen(diagnosis) + 1);
 }
 
-static void accept_verdict(const char *verdict) {
-    words_add(&inquiry.verdict, "%s", verdict);
-    atomic_store_explicit(&inquiry.has_verdict, true, memory_order_release);
+static void set_diagnosis(const char *diagnosis) {
+    text_add(&state.diagnosis, "%s", diagnosis);
+    atomic_store_explicit(&state.has_diagnosis, true, memory_order_release);
     exchange_abandon();
 }
 
 /* Rank 0 would ignore its own report, once it has a verdict. */
-static void bring_accusation(struct errand *errand) {
-    (void)errand;
-    const struct words *words = &inquiry.accusation;
-    if (divergence_verdict())
+static void send_mistake(struct request *request) {
+    (void)request;
+    const struct text *text = &state.mistake;
+    if (divergence_diagnosis())
         return;
     if (world.rank == 0)
-        rule(words->chars);
+        broadcast_diagnosis(text->chars);
     else
-        tell(0, REPORT, 0, words->chars, words->length + 1);
-    accept_verdict(words->chars);
+        send_control(0, REPORT, 0, text->chars, text->length + 1);
+    set_diagnosis(text->chars);
 }
 
 /* The errand runs before any transfer that this thread posts later, so those all fail. */
-void divergence_accuse(struct site site, const char *format, ...) {
-    static struct errand errand = {.run = bring_accusation};
+void divergence_report_mistake(struct site site, const char *format, ...) {
+    static struct request request = {.run = send_mistake};
     if (divergence_failure())
         return;
     va_list arguments;
     va_start(arguments, format);
-    words_add_list(&inquiry.accusation, format, arguments);
+    text_add_list(&state.mistake, format, arguments);
     va_end(arguments);
-    words_add(&inquiry.accusation, " (found by rank %d in %s", world.rank, site.call);
-    words_add_site(&inquiry.accusation, site);
-    words_add(&inquiry.accusation, ")");
-    inquiry.has_accused = true;
-    progress_give(&errand);
+    text_add(&state.mistake, " (found by rank %d in %s", world.rank, site.call);
+    text_add_site(&state.mistake, site);
+    text_add(&state.mistake, ")");
+    state.has_mistake = true;
+    progress_give(&request);
 }
 
 const char *divergence_failure(void) {
-    return inquiry.has_accused ? inquiry.accusation.chars : divergence_verdict();
+    return state.has_mistake ? state.mistake.chars : divergence_diagnosis();
 }
 
 static void answer(int peer, struct envelope *envelope) {
-    void *contents = envelope_preface(envelope);
-    switch (envelope->letter) {
+    void *contents = envelope_metadata(envelope);
+    switch (envelope->kind) {
     case DIGESTS:
         answer_digests(peer, envelope->key[0], contents,
-                       envelope->preface_bytes / sizeof(uint64_t));
+                       envelope->metadata_bytes / sizeof(uint64_t));
         break;
-    case DIFFERENCE: report(peer, envelope->key[0], contents); break;
-    case FAREWELL: report_orphan(peer, envelope->preface_bytes ? contents : NULL); break;
-    case REPORT: rule(contents); break;
-    case VERDICT: accept_verdict(contents); break;
-    default: answer_probe(peer, contents, envelope->letter == PROBE);
+    case DIFFERENCE: report_difference(peer, envelope->key[0], contents); break;
+    case NO_MORE_MESSAGES:
+        report_unanswered(peer, envelope->metadata_bytes ? contents : NULL);
+        break;
+    case REPORT: broadcast_diagnosis(contents); break;
+    case DIAGNOSIS: set_diagnosis(contents); break;
+    default: answer_probe(peer, contents, envelope->kind == PROBE);
     }
-    if (envelope->letter == PROBE && inquiry.has_retired)
-        bid_farewell(peer);
+    if (envelope->kind == PROBE && state.is_shutting_down)
+        send_no_more_messages(peer);
 }
 
 void divergence_accept(int peer, struct envelope *envelope, bool is_stopping) {
-    if (!is_stopping && !divergence_verdict())
+    if (!is_stopping && !divergence_diagnosis())
         answer(peer, envelope);
     free(envelope);
 }

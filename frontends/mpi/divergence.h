@@ -7,7 +7,7 @@
 void divergence_open(void);
 
 /* This rank is in shutdown and all its messages have ended. Anywhere. */
-void divergence_retire(void);
+void divergence_note_shutdown(void);
 
 /* Nothing has moved for a while: compares notes with the ranks that this one waits for. */
 void divergence_probe(void);
@@ -20,12 +20,12 @@ void divergence_accept(int peer, struct envelope *envelope, bool is_stopping);
 
 /* This rank has found a mistake that the others cannot see, and that spoils what they do: makes it
  * the verdict. For the thread in a replicated call. */
-void divergence_accuse(struct site site, const char *format, ...) PRINTF(2);
+void divergence_report_mistake(struct site site, const char *format, ...) PRINTF(2);
 
 /* What this rank has accused the program of, or else the verdict. Anywhere. */
 const char *divergence_failure(void);
 
 /* The message that all ranks fail with, or NULL. It lasts until the next init. Anywhere. */
-const char *divergence_verdict(void);
+const char *divergence_diagnosis(void);
 
 #endif

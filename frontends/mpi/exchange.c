@@ -13,15 +13,15 @@ enum {
     PACING = 1024
 };
 
-struct arrival {
-    struct ticket ticket;
+struct unexpected {
+    struct match_entry entry;
     struct envelope *envelope;
 };
 
 static struct {
     size_t waiting; /* transfers that are ready and not finished */
     bool is_closed;
-    _Atomic size_t early;
+    _Atomic size_t unexpected_count;
     _Atomic uint64_t messages_sent, messages_received, bytes_sent, bytes_received;
 } exchange;
 
@@ -34,7 +34,7 @@ void exchange_open(void) {
 }
 
 static void finish(struct transfer *transfer) {
-    if (transfer->duty == SEND && transfer->packing.free_packed && transfer->staging)
+    if (transfer->kind == SEND && transfer->packing.free_packed && transfer->staging)
         transfer->packing.free_packed(transfer->packing.arg, transfer->staging,
                                       transfer->staging_bytes);
     else
@@ -43,8 +43,8 @@ static void finish(struct transfer *transfer) {
     transfer_finish(transfer);
 }
 
-static struct transfer *transfer_at(struct ticket *ticket) {
-    return ticket ? CONTAINER_OF(ticket, struct transfer, ticket) : NULL;
+static struct transfer *transfer_at(struct match_entry *entry) {
+    return entry ? CONTAINER_OF(entry, struct transfer, entry) : NULL;
 }
 
 static uint32_t whole_fingerprint(const struct transfer *transfer) {
@@ -64,13 +64,13 @@ static void end_send(struct bulk *bulk) {
 
 /* A cause that came from another rank names that rank already. */
 static void send_failure(struct transfer *transfer, struct envelope head) {
-    struct words cause = {0};
+    struct text cause = {0};
     if (strncmp(transfer->cause, "on rank ", strlen("on rank ")) != 0)
-        words_add(&cause, "on rank %d: ", world.rank);
-    words_add(&cause, "%s", transfer->cause);
+        text_add(&cause, "on rank %d: ", world.rank);
+    text_add(&cause, "%s", transfer->cause);
     head.status = (uint8_t)transfer->status;
-    head.preface_bytes = (uint32_t)cause.length + 1;
-    wire_send(transfer->ticket.address.peer, head, cause.chars, NULL);
+    head.metadata_bytes = (uint32_t)cause.length + 1;
+    wire_send(transfer->entry.address.peer, head, cause.chars, NULL);
     finish(transfer);
 }
 
@@ -83,22 +83,22 @@ static struct payload outgoing_payload(struct transfer *transfer) {
         if (packing->pack(packing->arg, &transfer->buffer, &transfer->staging,
                           &transfer->staging_bytes) != 0) {
             transfer->staging = NULL;
-            transfer_blame(transfer, RIGEL_ETASK, rigel_error_message());
+            transfer_fail_itself(transfer, RIGEL_ETASK, rigel_error_message());
         }
         return payload_of_bytes(transfer->staging, transfer->staging_bytes);
     }
     if (layout) {
-        struct words reason = {0};
-        transfer->staging = allocate(preface_size(layout));
-        if (!preface_make(layout, transfer->buffer.ptr, transfer->staging, &reason))
-            transfer_blame(transfer, RIGEL_EINVAL, reason.chars);
+        struct text reason = {0};
+        transfer->staging = allocate(metadata_size(layout));
+        if (!metadata_make(layout, transfer->buffer.ptr, transfer->staging, &reason))
+            transfer_fail_itself(transfer, RIGEL_EINVAL, reason.chars);
     }
     return (struct payload){transfer->buffer, layout, transfer->staging};
 }
 
 static void send(struct transfer *transfer) {
-    const struct address *address = &transfer->ticket.address;
-    struct envelope head = {.letter = (uint8_t)address->letter,
+    const struct address *address = &transfer->entry.address;
+    struct envelope head = {.kind = (uint8_t)address->kind,
                             .is_packed = transfer->packing.pack != NULL,
                             .key = {address->key[0], address->key[1]},
                             .stamp = transfer->stamp};
@@ -111,16 +111,16 @@ static void send(struct transfer *transfer) {
     head.is_unwritten =
         transfer->follows_hold && whole_fingerprint(transfer) == transfer->before_hold;
     if (payload.layout) {
-        head.preface_bytes = (uint32_t)preface_size(payload.layout);
+        head.metadata_bytes = (uint32_t)metadata_size(payload.layout);
         head.array_count = (uint32_t)payload.layout->array_count;
     }
     size_t bytes = payload_size(&payload);
-    if (transfer->has_loan) {
+    if (transfer->has_hold) {
         exchange.messages_sent++;
         exchange.bytes_sent += bytes;
     }
-    bool paces = address->letter == DERIVED && address->key[0] % PACING == PACING - 1;
-    if (transfer->has_loan && bytes > (paces || transfer->is_synchronous ? 0 : SMALL_BYTES)) {
+    bool paces = address->kind == DERIVED && address->key[0] % PACING == PACING - 1;
+    if (transfer->has_hold && bytes > (paces || transfer->is_synchronous ? 0 : SMALL_BYTES)) {
         transfer->bulk.ended = end_send;
         wire_send_bulk(address->peer, head, transfer->staging, &payload, &transfer->bulk);
     } else {
@@ -132,7 +132,7 @@ static void send(struct transfer *transfer) {
 static void send_in_turn(struct address address) {
     for (struct transfer *first;
          (first = transfer_at(matching_first(&address, SENDER))) && first->is_ready;) {
-        matching_remove(&first->ticket);
+        matching_remove(&first->entry);
         send(first);
     }
 }
@@ -146,7 +146,7 @@ static bool may_lose_write(const struct transfer *transfer) {
 static void end_receive(struct bulk *bulk) {
     struct transfer *transfer = CONTAINER_OF(bulk, struct transfer, bulk);
     const rigel_mpi_packing *packing = &transfer->packing;
-    if (transfer->duty == COMBINE) {
+    if (transfer->kind == COMBINE) {
         rigel_buffer partial = transfer->info.shape;
         partial.ptr = transfer->staging;
         transfer->info.combine(&transfer->buffer, &partial, transfer->info.combine_arg);
@@ -154,15 +154,16 @@ static void end_receive(struct bulk *bulk) {
         rigel_fail("its unpack function failed"); /* unless it says why */
         if (packing->unpack(packing->arg, &transfer->buffer, transfer->staging,
                             transfer->envelope->payload_bytes) != 0)
-            transfer_blame(transfer, RIGEL_ETASK, rigel_error_message());
+            transfer_fail_itself(transfer, RIGEL_ETASK, rigel_error_message());
     }
     note_fingerprint(transfer);
     if (may_lose_write(transfer) && transfer->after_hold != transfer->before_hold &&
         transfer->after_hold != whole_fingerprint(transfer))
-        transfer_blame(transfer, RIGEL_ESTATE,
-                       "this rank wrote the data under that hold and its owner did not, so the "
-                       "write is lost; write it on the owner, or call rigel_mpi_move first");
-    if (transfer->has_loan) {
+        transfer_fail_itself(
+            transfer, RIGEL_ESTATE,
+            "this rank wrote the data under that hold and its owner did not, so the "
+            "write is lost; write it on the owner, or call rigel_mpi_move first");
+    if (transfer->has_hold) {
         exchange.messages_received++;
         exchange.bytes_received += transfer->envelope->payload_bytes;
     }
@@ -170,24 +171,24 @@ static void end_receive(struct bulk *bulk) {
 }
 
 /* Says whether the message suits the handle, and gives custom data its plain fields. */
-static bool prepare_handle(struct transfer *transfer, struct words *reason) {
+static bool prepare_handle(struct transfer *transfer, struct text *reason) {
     struct envelope *envelope = transfer->envelope;
     const rigel_layout *layout = transfer->info.layout;
     size_t bytes = layout ? 0 : payload_size(&(struct payload){.buffer = transfer->buffer});
     if (envelope->is_packed && transfer->packing.unpack)
         return true;
     if (envelope->is_packed || transfer->packing.unpack)
-        words_add(reason, "only one of the two ranks has given the handle a packing");
+        text_add(reason, "only one of the two ranks has given the handle a packing");
     else if (envelope->array_count != (layout ? layout->array_count : 0) ||
-             envelope->preface_bytes != (layout ? preface_size(layout) : 0))
-        words_add(reason, "the two handles have different layouts");
+             envelope->metadata_bytes != (layout ? metadata_size(layout) : 0))
+        text_add(reason, "the two handles have different layouts");
     else if (layout)
-        return preface_apply(layout, transfer->buffer.ptr, envelope_preface(envelope), reason);
+        return metadata_apply(layout, transfer->buffer.ptr, envelope_metadata(envelope), reason);
     else if (envelope->payload_bytes != bytes)
-        words_add(reason, "the message has %" PRIu64 " bytes, and the handle %zu",
-                  envelope->payload_bytes, bytes);
-    else if (transfer->duty == COMBINE && !transfer->info.combine)
-        words_add(reason, "the handle has no reduction on its owner");
+        text_add(reason, "the message has %" PRIu64 " bytes, and the handle %zu",
+                 envelope->payload_bytes, bytes);
+    else if (transfer->kind == COMBINE && !transfer->info.combine)
+        text_add(reason, "the handle has no reduction on its owner");
     else
         return true;
     return false;
@@ -195,13 +196,13 @@ static bool prepare_handle(struct transfer *transfer, struct words *reason) {
 
 static void receive(struct transfer *transfer) {
     struct envelope *envelope = transfer->envelope;
-    int peer = transfer->ticket.address.peer;
-    struct words reason;
+    int peer = transfer->entry.address.peer;
+    struct text reason;
     reason.length = 0;
     if (envelope->status)
-        transfer_fail(transfer, envelope->status, envelope_preface(envelope));
+        transfer_fail(transfer, envelope->status, envelope_metadata(envelope));
     else if (!transfer->status && !prepare_handle(transfer, &reason))
-        transfer_blame(transfer, RIGEL_EINVAL, reason.chars);
+        transfer_fail_itself(transfer, RIGEL_EINVAL, reason.chars);
     if (transfer->status) {
         if (envelope->bulk_tag)
             wire_discard_bulk(peer, envelope);
@@ -210,8 +211,8 @@ static void receive(struct transfer *transfer) {
     }
     if (may_lose_write(transfer))
         transfer->after_hold = whole_fingerprint(transfer);
-    struct payload payload = {transfer->buffer, transfer->info.layout, envelope_preface(envelope)};
-    if (envelope->is_packed || transfer->duty == COMBINE) {
+    struct payload payload = {transfer->buffer, transfer->info.layout, envelope_metadata(envelope)};
+    if (envelope->is_packed || transfer->kind == COMBINE) {
         transfer->staging = allocate(envelope->payload_bytes);
         payload = payload_of_bytes(transfer->staging, envelope->payload_bytes);
     }
@@ -231,29 +232,29 @@ static bool may_match(const struct transfer *transfer, const struct envelope *en
     bool agrees = transfer->stamp.length == envelope->stamp.length &&
                   transfer->stamp.digest == envelope->stamp.digest;
     if (!agrees)
-        divergence_investigate(transfer->ticket.address.peer);
+        divergence_investigate(transfer->entry.address.peer);
     return agrees;
 }
 
 static void seek_envelope(struct transfer *transfer) {
-    struct ticket *ticket = matching_first(&transfer->ticket.address, ARRIVAL);
-    struct arrival *arrival = ticket ? CONTAINER_OF(ticket, struct arrival, ticket) : NULL;
-    if (!arrival || !may_match(transfer, arrival->envelope)) {
-        matching_add(&transfer->ticket);
+    struct match_entry *entry = matching_first(&transfer->entry.address, UNEXPECTED);
+    struct unexpected *unexpected = entry ? CONTAINER_OF(entry, struct unexpected, entry) : NULL;
+    if (!unexpected || !may_match(transfer, unexpected->envelope)) {
+        matching_add(&transfer->entry);
         return;
     }
-    matching_remove(ticket);
-    transfer->envelope = arrival->envelope;
-    exchange.early--;
-    free(arrival);
+    matching_remove(entry);
+    transfer->envelope = unexpected->envelope;
+    exchange.unexpected_count--;
+    free(unexpected);
 }
 
-static void throw_away(int peer, struct envelope *envelope) {
-    if (envelope->letter == EXPLICIT && !divergence_verdict()) {
-        struct words words = {0};
-        words_add(&words, "rank %d never received the message with tag %" PRIu64 " from rank %d",
-                  world.rank, envelope->key[1], peer);
-        transfers_note_failure(RIGEL_ESTATE, words.chars);
+static void discard_envelope(int peer, struct envelope *envelope) {
+    if (envelope->kind == EXPLICIT && !divergence_diagnosis()) {
+        struct text text = {0};
+        text_add(&text, "rank %d never received the message with tag %" PRIu64 " from rank %d",
+                 world.rank, envelope->key[1], peer);
+        transfers_note_failure(RIGEL_ESTATE, text.chars);
     }
     if (envelope->bulk_tag)
         wire_discard_bulk(peer, envelope);
@@ -261,50 +262,50 @@ static void throw_away(int peer, struct envelope *envelope) {
 }
 
 void exchange_accept(int peer, struct envelope *envelope) {
-    if (exchange.is_closed || divergence_verdict()) {
-        throw_away(peer, envelope);
+    if (exchange.is_closed || divergence_diagnosis()) {
+        discard_envelope(peer, envelope);
         return;
     }
-    struct address address = {peer, envelope->letter, {envelope->key[0], envelope->key[1]}};
+    struct address address = {peer, envelope->kind, {envelope->key[0], envelope->key[1]}};
     struct transfer *transfer = transfer_at(matching_first(&address, RECEIVER));
     if (transfer && may_match(transfer, envelope)) {
-        matching_remove(&transfer->ticket);
+        matching_remove(&transfer->entry);
         transfer->envelope = envelope;
         if (transfer->is_ready)
             receive(transfer);
         return;
     }
-    struct arrival *arrival = allocate(sizeof *arrival);
-    *arrival = (struct arrival){{.address = address, .side = ARRIVAL}, envelope};
-    matching_add(&arrival->ticket);
-    exchange.early++;
+    struct unexpected *unexpected = allocate(sizeof *unexpected);
+    *unexpected = (struct unexpected){{.address = address, .side = UNEXPECTED}, envelope};
+    matching_add(&unexpected->entry);
+    exchange.unexpected_count++;
 }
 
 void exchange_announce(struct transfer *transfer) {
-    if (divergence_verdict())
+    if (divergence_diagnosis())
         return;
-    if (transfer->duty == SEND)
-        matching_add(&transfer->ticket);
+    if (transfer->kind == SEND)
+        matching_add(&transfer->entry);
     else
         seek_envelope(transfer);
 }
 
-static void give_up(struct transfer *transfer) {
-    transfer_fail(transfer, RIGEL_ESTATE, divergence_verdict());
+static void fail_with_diagnosis(struct transfer *transfer) {
+    transfer_fail(transfer, RIGEL_ESTATE, divergence_diagnosis());
     finish(transfer);
 }
 
 void exchange_begin(struct transfer *transfer) {
-    bool is_explicit = transfer->ticket.address.letter == EXPLICIT;
+    bool is_explicit = transfer->entry.address.kind == EXPLICIT;
     atomic_store_explicit(&transfer->is_ready, true, memory_order_relaxed);
     exchange.waiting++;
-    if (transfer->duty == SPOIL) {
+    if (transfer->kind == POISON) {
         finish(transfer);
-    } else if (divergence_verdict() && !transfer->envelope) {
-        give_up(transfer);
-    } else if (transfer->duty == SEND && is_explicit) {
-        send_in_turn(transfer->ticket.address);
-    } else if (transfer->duty == SEND) {
+    } else if (divergence_diagnosis() && !transfer->envelope) {
+        fail_with_diagnosis(transfer);
+    } else if (transfer->kind == SEND && is_explicit) {
+        send_in_turn(transfer->entry.address);
+    } else if (transfer->kind == SEND) {
         send(transfer);
     } else {
         if (!is_explicit)
@@ -315,15 +316,15 @@ void exchange_begin(struct transfer *transfer) {
 }
 
 void exchange_abandon(void) {
-    for (struct ticket *ticket = matching_take_all(), *next; ticket; ticket = next) {
-        next = ticket->next;
-        if (ticket->side == ARRIVAL) {
-            struct arrival *arrival = CONTAINER_OF(ticket, struct arrival, ticket);
-            throw_away(ticket->address.peer, arrival->envelope);
-            exchange.early--;
-            free(arrival);
-        } else if (transfer_at(ticket)->is_ready) {
-            give_up(transfer_at(ticket));
+    for (struct match_entry *entry = matching_take_all(), *next; entry; entry = next) {
+        next = entry->next;
+        if (entry->side == UNEXPECTED) {
+            struct unexpected *unexpected = CONTAINER_OF(entry, struct unexpected, entry);
+            discard_envelope(entry->address.peer, unexpected->envelope);
+            exchange.unexpected_count--;
+            free(unexpected);
+        } else if (transfer_at(entry)->is_ready) {
+            fail_with_diagnosis(transfer_at(entry));
         }
     }
 }
@@ -338,7 +339,7 @@ bool exchange_is_waiting(void) {
 }
 
 size_t exchange_early_count(void) {
-    return exchange.early;
+    return exchange.unexpected_count;
 }
 
 rigel_mpi_traffic exchange_traffic(void) {

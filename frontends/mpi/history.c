@@ -117,14 +117,14 @@ uint64_t history_add_message(const struct step *step, const struct record *recor
     return number;
 }
 
-uint64_t history_balance(void) {
-    uint64_t balance = 0;
+uint64_t history_checksum(void) {
+    uint64_t checksum = 0;
     for (int peer = 0; world.prunes && peer < world.size; peer++)
         if (peer != world.rank)
-            balance ^=
+            checksum ^=
                 mix(mix(history.positions[peer].stamp.digest, (uint64_t)MIN(peer, world.rank)),
                     (uint64_t)MAX(peer, world.rank));
-    return balance;
+    return checksum;
 }
 
 /* ---- Looking up ------------------------------------------------------------------------------ */
@@ -191,47 +191,47 @@ static const char *mode_prefix(uint8_t mode) {
     }
 }
 
-static void describe_handles(const struct step *step, struct words *words) {
+static void describe_handles(const struct step *step, struct text *text) {
     for (size_t i = 0; i < MIN(step->handle_count, LABELS_KEPT); i++) {
         const struct label *label = &step->handles[i];
-        words_add(words, "%s%s", i ? ", " : " (", mode_prefix(step->modes[i]));
+        text_add(text, "%s%s", i ? ", " : " (", mode_prefix(step->modes[i]));
         if (*label->name)
-            words_add(words, "\"%s\" ", label->name);
-        words_add(words, "#%" PRIu64, label->id);
+            text_add(text, "\"%s\" ", label->name);
+        text_add(text, "#%" PRIu64, label->id);
     }
     if (step->handle_count > LABELS_KEPT)
-        words_add(words, " and %zu more", step->handle_count - LABELS_KEPT);
+        text_add(text, " and %zu more", step->handle_count - LABELS_KEPT);
     if (step->handle_count)
-        words_add(words, ")");
+        text_add(text, ")");
 }
 
-static void describe(const struct entry *entry, struct words *words) {
+static void describe(const struct entry *entry, struct text *text) {
     const struct step *step = &entry->step;
     if (entry->direction != NO_MESSAGE) {
-        words_add(words, entry->direction == SENT ? "a send" : "a receive");
-        describe_handles(step, words);
-        words_add(words, " for ");
+        text_add(text, entry->direction == SENT ? "a send" : "a receive");
+        describe_handles(step, text);
+        text_add(text, " for ");
     }
     if (step->is_task)
-        words_add(words, "task \"%s\"", step->task);
+        text_add(text, "task \"%s\"", step->task);
     else
-        words_add(words, "%s", step->site.call);
+        text_add(text, "%s", step->site.call);
     if (entry->direction == NO_MESSAGE)
-        describe_handles(step, words);
+        describe_handles(step, text);
     if (step->rank == RIGEL_MPI_EVERY_RANK)
-        words_add(words, " on every rank");
+        text_add(text, " on every rank");
     else if (step->rank != RIGEL_MPI_NO_RANK)
-        words_add(words, " on rank %d", step->rank);
-    words_add_site(words, step->site);
+        text_add(text, " on rank %d", step->rank);
+    text_add_site(text, step->site);
     if (step->remark)
-        words_add(words, ", %s", step->remark);
+        text_add(text, ", %s", step->remark);
 }
 
-bool history_describe(int peer, uint64_t length, struct words *words) {
+bool history_describe(int peer, uint64_t length, struct text *text) {
     pthread_mutex_lock(&history.mutex);
     const struct entry *entry = find(peer, length);
     if (entry)
-        describe(entry, words);
+        describe(entry, text);
     pthread_mutex_unlock(&history.mutex);
     return entry != NULL;
 }

@@ -49,7 +49,7 @@ uint64_t history_add_message(const struct step *step, const struct record *recor
                              bool is_sent, struct stamp *stamp);
 
 /* When ranks prune: these cancel out over all ranks, by exclusive or, if every pair agrees. */
-uint64_t history_balance(void);
+uint64_t history_checksum(void);
 
 /* How far this rank has come with a peer. */
 struct position {
@@ -66,6 +66,6 @@ bool history_contradicts(int peer, const struct position *theirs);
 uint64_t *history_digests(int peer, uint64_t *first, size_t *count);
 
 /* Describes the step that made the sequence so long. False if it is not kept. */
-bool history_describe(int peer, uint64_t length, struct words *words);
+bool history_describe(int peer, uint64_t length, struct text *text);
 
 #endif

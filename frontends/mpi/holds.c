@@ -16,10 +16,10 @@ static rigel_status acquire_as(struct site site, rigel_handle handle, rigel_mode
 static rigel_status acquire_to_write(const struct step *step, struct record *record,
                                      rigel_buffer *buffer) {
     rigel_buffer held;
-    struct words cause = {0};
+    struct text cause = {0};
     rigel_status status = acquire_as(step->site, record->handle, step->modes[0], &held);
     if (status)
-        words_add(&cause, "%s", rigel_error_message());
+        text_add(&cause, "%s", rigel_error_message());
     else if (buffer)
         *buffer = held;
     copies_conclude_hold(step, record, status ? NULL : &held);
@@ -33,7 +33,7 @@ static rigel_status prepare(struct step *step, struct record *record, rigel_mode
                             struct site site) {
     step_begin(step, site, NULL, RIGEL_MPI_EVERY_RANK);
     step_add_handle(step, record, mode);
-    rigel_status status = collective_meet(step);
+    rigel_status status = collective_barrier(step);
     if (status)
         return status;
     copies_prepare(step, record, mode, RIGEL_MPI_EVERY_RANK);

@@ -9,15 +9,15 @@
 
 #include "world.h"
 
-struct notice {
+struct invalidation {
     uint64_t id; /* of the handle */
     int owner, holder;
 };
 
 /* Those that this rank has for the others. The caller frees the array. */
-struct notice *notices_collect(size_t *count);
+struct invalidation *invalidations_collect(size_t *count);
 
 /* Ends the copies that the notices of all ranks name. It reorders the array. */
-void notices_apply(struct notice *notices, size_t count, struct site site);
+void invalidations_apply(struct invalidation *invalidations, size_t count, struct site site);
 
 #endif

@@ -113,12 +113,12 @@ static rigel_status start_runtime(const rigel_mpi_config *config, size_t runtime
     rigel_status status = share_failure(own, comm, site);
     if (!status)
         return RIGEL_OK;
-    struct words words = {0};
-    words_add(&words, "%s", rigel_error_message());
+    struct text text = {0};
+    text_add(&text, "%s", rigel_error_message());
     if (!own)
         ignore(rigel_shutdown_at(site.file, site.line));
     stop_sharing();
-    rigel_fail(words.chars);
+    rigel_fail(text.chars);
     return status;
 }
 
@@ -176,7 +176,7 @@ static void stop_messages(void) {
 
 struct failure {
     rigel_status status;
-    struct words words;
+    struct text text;
 };
 
 static void keep_first(struct failure *first, rigel_status status) {
@@ -184,7 +184,7 @@ static void keep_first(struct failure *first, rigel_status status) {
     if (!status || first->status)
         return;
     first->status = status;
-    words_add(&first->words, "%s", message);
+    text_add(&first->text, "%s", message);
 }
 
 rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
@@ -193,15 +193,15 @@ rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
     if (!state.owes_shutdown)
         return check_up(site);
     if (world.is_up) {
-        bool has_met;
-        rigel_status status = collective_wait(site, true, &has_met);
-        if (!has_met)
+        bool is_over;
+        rigel_status status = collective_wait(site, true, &is_over);
+        if (!is_over)
             return status;
         keep_first(&first, status);
         stop_messages();
         keep_first(&first, transfers_collect_failure());
-        if (first.status && !divergence_verdict())
-            log_error(first.words.chars); /* as rigel_shutdown prints what no call has returned */
+        if (first.status && !divergence_diagnosis())
+            log_error(first.text.chars); /* as rigel_shutdown prints what no call has returned */
     }
     const char *outer = call_as(site);
     rigel_status status = rigel_shutdown_at(file, line);
@@ -214,6 +214,6 @@ rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
     if (state.has_initialised_mpi)
         MPI_Finalize();
     if (first.status)
-        rigel_fail(first.words.chars);
+        rigel_fail(first.text.chars);
     return first.status;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 struct bucket {
-    struct ticket *first, *last;
+    struct match_entry *first, *last;
 };
 
 static struct {
@@ -16,18 +16,18 @@ static struct bucket *bucket_of(const struct address *address, enum side side) {
     return &table.buckets[hash & (table.room - 1)];
 }
 
-static void append(struct bucket *bucket, struct ticket *ticket) {
-    ticket->next = NULL;
-    *(bucket->first ? &bucket->last->next : &bucket->first) = ticket;
-    bucket->last = ticket;
+static void append(struct bucket *bucket, struct match_entry *entry) {
+    entry->next = NULL;
+    *(bucket->first ? &bucket->last->next : &bucket->first) = entry;
+    bucket->last = entry;
 }
 
-struct ticket *matching_take_all(void) {
+struct match_entry *matching_take_all(void) {
     struct bucket all = {0};
     for (size_t i = 0; i < table.room; i++) {
-        for (struct ticket *ticket = table.buckets[i].first, *next; ticket; ticket = next) {
-            next = ticket->next;
-            append(&all, ticket);
+        for (struct match_entry *entry = table.buckets[i].first, *next; entry; entry = next) {
+            next = entry->next;
+            append(&all, entry);
         }
     }
     free(table.buckets);
@@ -38,51 +38,51 @@ struct ticket *matching_take_all(void) {
 
 static void grow(void) {
     size_t room = MAX(2 * table.room, 256), count = table.count;
-    struct ticket *all = matching_take_all();
+    struct match_entry *all = matching_take_all();
     table.buckets = allocate_zeroed(room, sizeof *table.buckets);
     table.room = room;
     table.count = count;
-    for (struct ticket *next; all; all = next) {
+    for (struct match_entry *next; all; all = next) {
         next = all->next;
         append(bucket_of(&all->address, all->side), all);
     }
 }
 
-void matching_add(struct ticket *ticket) {
+void matching_add(struct match_entry *entry) {
     if (table.count == table.room)
         grow();
-    append(bucket_of(&ticket->address, ticket->side), ticket);
+    append(bucket_of(&entry->address, entry->side), entry);
     table.count++;
 }
 
-void matching_remove(struct ticket *ticket) {
-    struct bucket *bucket = bucket_of(&ticket->address, ticket->side);
-    struct ticket *before = NULL;
-    for (struct ticket *other = bucket->first; other != ticket; other = other->next)
+void matching_remove(struct match_entry *entry) {
+    struct bucket *bucket = bucket_of(&entry->address, entry->side);
+    struct match_entry *before = NULL;
+    for (struct match_entry *other = bucket->first; other != entry; other = other->next)
         before = other;
-    *(before ? &before->next : &bucket->first) = ticket->next;
-    if (bucket->last == ticket)
+    *(before ? &before->next : &bucket->first) = entry->next;
+    if (bucket->last == entry)
         bucket->last = before;
     table.count--;
 }
 
 static bool is_same(const struct address *a, const struct address *b) {
-    return a->peer == b->peer && a->letter == b->letter && a->key[0] == b->key[0] &&
+    return a->peer == b->peer && a->kind == b->kind && a->key[0] == b->key[0] &&
            a->key[1] == b->key[1];
 }
 
-struct ticket *matching_first(const struct address *address, enum side side) {
-    struct ticket *ticket = table.count ? bucket_of(address, side)->first : NULL;
-    while (ticket && !(ticket->side == side && is_same(&ticket->address, address)))
-        ticket = ticket->next;
-    return ticket;
+struct match_entry *matching_first(const struct address *address, enum side side) {
+    struct match_entry *entry = table.count ? bucket_of(address, side)->first : NULL;
+    while (entry && !(entry->side == side && is_same(&entry->address, address)))
+        entry = entry->next;
+    return entry;
 }
 
-const struct ticket *matching_stray(int peer) {
+const struct match_entry *matching_unreceived(int peer) {
     for (size_t i = 0; i < table.room; i++)
-        for (const struct ticket *ticket = table.buckets[i].first; ticket; ticket = ticket->next)
-            if (ticket->side == ARRIVAL && ticket->address.letter == EXPLICIT &&
-                ticket->address.peer == peer)
-                return ticket;
+        for (const struct match_entry *entry = table.buckets[i].first; entry; entry = entry->next)
+            if (entry->side == UNEXPECTED && entry->address.kind == EXPLICIT &&
+                entry->address.peer == peer)
+                return entry;
     return NULL;
 }

@@ -7,30 +7,30 @@
 
 enum side {
     RECEIVER,
-    ARRIVAL,
+    UNEXPECTED,
     SENDER /* explicit sends wait for earlier ones with the same tag */
 };
 
 struct address {
     int peer;
-    enum letter letter;
+    enum envelope_kind kind;
     uint64_t key[2];
 };
 
-struct ticket {
-    struct ticket *next;
+struct match_entry {
+    struct match_entry *next;
     struct address address;
     enum side side;
 };
 
-void matching_add(struct ticket *ticket);
-void matching_remove(struct ticket *ticket);
-struct ticket *matching_first(const struct address *address, enum side side);
+void matching_add(struct match_entry *entry);
+void matching_remove(struct match_entry *entry);
+struct match_entry *matching_first(const struct address *address, enum side side);
 
 /* Any explicit message from the peer that has no receive, or NULL. */
-const struct ticket *matching_stray(int peer);
+const struct match_entry *matching_unreceived(int peer);
 
 /* Empties the table, and returns all that it had as a list. */
-struct ticket *matching_take_all(void);
+struct match_entry *matching_take_all(void);
 
 #endif

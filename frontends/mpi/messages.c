@@ -10,15 +10,15 @@ static rigel_status check(struct transfer *transfer, const rigel_mpi_message *me
         return refuse(RIGEL_EINVAL, site, "the handle is zero: it was never registered");
     if (transfer->status)
         return refuse(transfer->status, site, "%s", transfer->cause);
-    if (transfer->duty == SEND && !transfer->info.has_contents)
+    if (transfer->kind == SEND && !transfer->info.has_contents)
         return refuse(RIGEL_EINVAL, site, "\"%s\" has no contents on this rank", transfer->name);
     return message->done ? rigel_event_create_at(&transfer->done, "the end of a message", site.file,
                                                  site.line)
                          : RIGEL_OK;
 }
 
-static rigel_status post(enum duty duty, rigel_handle handle, const rigel_mpi_message *given,
-                         size_t size, struct site site) {
+static rigel_status post(enum transfer_kind kind, rigel_handle handle,
+                         const rigel_mpi_message *given, size_t size, struct site site) {
     if (!given)
         return refuse(RIGEL_EINVAL, site, "the message is NULL");
     rigel_mpi_message message;
@@ -27,22 +27,22 @@ static rigel_status post(enum duty duty, rigel_handle handle, const rigel_mpi_me
         (status = read_sized(&message, sizeof message, given, size, site)) ||
         (status = check_rank(message.peer, false, site)))
         return status;
-    struct transfer *transfer = transfer_new(duty, handle, site);
+    struct transfer *transfer = transfer_new(kind, handle, site);
     if ((status = check(transfer, &message))) {
         transfer_free(transfer);
         return status;
     }
-    transfer->ticket.address =
+    transfer->entry.address =
         (struct address){message.peer, EXPLICIT, {message.channel, message.tag}};
     transfer->is_synchronous = message.synchronous;
     transfer->callback = message.callback;
     transfer->callback_arg = message.callback_arg;
     if (message.done)
         *message.done = transfer->done;
-    enum actor outer = actor;
-    actor = MESSAGE;
+    enum caller outer = caller;
+    caller = MESSAGE;
     transfer_post(transfer);
-    actor = outer;
+    caller = outer;
     return RIGEL_OK;
 }
 

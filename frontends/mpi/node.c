@@ -12,7 +12,7 @@ enum {
 };
 
 /* What a rank was given. */
-struct means {
+struct resources {
     uint64_t cpus, gpus; /* hashes */
     struct quota quotas[MOST_QUOTAS];
 };
@@ -25,7 +25,7 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
 
 static uint64_t hash_cpus(void) {
     struct cpus cpus;
-    allowance_cpus(&cpus);
+    resources_cpus(&cpus);
     return hash_bytes(0, &cpus, sizeof cpus);
 }
 
@@ -41,8 +41,8 @@ static uint64_t hash_visible_gpus(void) {
     return hash;
 }
 
-static bool is_under(const struct means *means, const struct quota *quota) {
-    for (const struct quota *own = means->quotas; own < means->quotas + MOST_QUOTAS; own++)
+static bool is_under(const struct resources *resources, const struct quota *quota) {
+    for (const struct quota *own = resources->quotas; own < resources->quotas + MOST_QUOTAS; own++)
         if (own->device == quota->device && own->inode == quota->inode)
             return true;
     return false;
@@ -51,7 +51,7 @@ static bool is_under(const struct means *means, const struct quota *quota) {
 /* Each quota is shared by the ranks under it, and this rank's least share holds. The runtime knows
  * only the tightest quota, so this is the least number to divide that by and stay within the share.
  */
-static int quota_divisor(const struct means *own, const struct means *all, int size) {
+static int quota_divisor(const struct resources *own, const struct resources *all, int size) {
     double tightest = own->quotas->cores;
     for (size_t i = 1; i < MOST_QUOTAS && own->quotas[i].cores > 0; i++)
         tightest = MIN(tightest, own->quotas[i].cores);
@@ -66,7 +66,7 @@ static int quota_divisor(const struct means *own, const struct means *all, int s
     return divisor;
 }
 
-static void count_rival(rigel_turn *turn, bool is_before) {
+static void count_sharer(rigel_turn *turn, bool is_before) {
     turn->index += is_before;
     turn->count++;
 }
@@ -85,18 +85,18 @@ rigel_status rigel_mpi_share_node(MPI_Comm comm) {
     REQUIRE(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
     MPI_Comm_rank(node, &rank);
     MPI_Comm_size(node, &size);
-    struct means own = {.cpus = hash_cpus(), .gpus = hash_visible_gpus()};
-    allowance_quotas(own.quotas);
-    struct means *all = allocate_zeroed((size_t)size, sizeof own);
+    struct resources own = {.cpus = hash_cpus(), .gpus = hash_visible_gpus()};
+    resources_quotas(own.quotas);
+    struct resources *all = allocate_zeroed((size_t)size, sizeof own);
     REQUIRE(MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, node));
     MPI_Comm_free(&node);
 
     rigel_turn cores = {0}, quota = {0, quota_divisor(&own, all, size)}, gpus = {0};
     for (int other = 0; other < size; other++) {
         if (all[other].cpus == own.cpus)
-            count_rival(&cores, other < rank);
+            count_sharer(&cores, other < rank);
         if (all[other].gpus == own.gpus)
-            count_rival(&gpus, other < rank);
+            count_sharer(&gpus, other < rank);
     }
     free(all);
     return rigel_share_machine(cores, quota, gpus);

@@ -13,11 +13,11 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* The runtime asks the access check only about a handle that is still in use, and the check refuses
  * a probe, so nothing is submitted. */
 static bool has_ended(const struct record *record) {
-    enum actor outer = actor;
-    actor = PROBE_ASKED;
+    enum caller outer = caller;
+    caller = LIVENESS_TEST;
     ignore(rigel_write_back_at(record->handle, NULL, 0));
-    bool was_answered = actor == PROBE_ANSWERED;
-    actor = outer;
+    bool was_answered = caller == LIVENESS_CONFIRMED;
+    caller = outer;
     return !was_answered;
 }
 
@@ -121,16 +121,17 @@ void overlaps_note_end(struct record *record) {
     pthread_mutex_unlock(&mutex);
 }
 
-static void accuse_of_lost_results(const struct record *record, struct site site) {
-    divergence_accuse(site,
-                      "the view of %s was ended while other ranks had partial results of it; call "
-                      "rigel_mpi_wait_all before rigel_unpartition",
-                      record_title(record).chars);
+static void report_lost_results(const struct record *record, struct site site) {
+    divergence_report_mistake(
+        site,
+        "the view of %s was ended while other ranks had partial results of it; call "
+        "rigel_mpi_wait_all before rigel_unpartition",
+        record_quoted_name(record).chars);
 }
 
 void overlaps_retire(struct record *record, struct site site) {
-    if (record->is_shared[PARTIAL_RESULT] && record->whole.generation)
-        accuse_of_lost_results(record, site);
+    if (record->has_any[PARTIAL_RESULT] && record->whole.generation)
+        report_lost_results(record, site);
     pthread_mutex_lock(&mutex);
     struct region *region = record->region;
     bool is_piece = region && region->is_indexed && record->whole.generation;
@@ -143,7 +144,7 @@ void overlaps_retire(struct record *record, struct site site) {
         destroy(region);
     }
     pthread_mutex_unlock(&mutex);
-    for (enum share kind = 0; kind < SHARE_KINDS; kind++)
+    for (enum replica_kind kind = 0; kind < REPLICA_KINDS; kind++)
         record_clear(record, kind);
 }
 
@@ -171,11 +172,12 @@ rigel_status overlaps_admit(struct record *record, int owner, struct site site) 
         if (has_ended(relatives[i]))
             overlaps_retire(relatives[i], site);
         else if (!are_both_local(owner, relatives[i]->owner))
-            status = refuse(RIGEL_EINVAL, site,
-                            "%s overlaps %s, which has an owner. Give owners either to a whole or "
-                            "to the pieces of one view, and end that view with rigel_unpartition "
-                            "before you change to another",
-                            record_title(record).chars, record_title(relatives[i]).chars);
+            status =
+                refuse(RIGEL_EINVAL, site,
+                       "%s overlaps %s, which has an owner. Give owners either to a whole or "
+                       "to the pieces of one view, and end that view with rigel_unpartition "
+                       "before you change to another",
+                       record_quoted_name(record).chars, record_quoted_name(relatives[i]).chars);
     }
     free(relatives);
     if (status)
@@ -195,21 +197,21 @@ bool overlaps_lies_in_owned(const struct record *record) {
     return above && above != record;
 }
 
-static bool is_filled_by_hand(const struct record *record) {
-    while (record && !record->is_filled_by_hand)
+static bool has_unowned_writes(const struct record *record) {
+    while (record && !record->has_unowned_writes)
         record = record_known(record->whole);
     return record != NULL;
 }
 
-bool overlaps_forbid_read(const struct record *record, struct words *reason) {
+bool overlaps_forbid_read(const struct record *record, struct text *reason) {
     if (record->is_behind) {
-        words_add(reason,
-                  "rank %d was made the owner of %s, but a task on another rank wrote it last; "
-                  "change the owner with rigel_mpi_move",
-                  world.rank, record_title(record).chars);
+        text_add(reason,
+                 "rank %d was made the owner of %s, but a task on another rank wrote it last; "
+                 "change the owner with rigel_mpi_move",
+                 world.rank, record_quoted_name(record).chars);
         return true;
     }
-    if (!record->overlaps || is_filled_by_hand(record))
+    if (!record->overlaps || has_unowned_writes(record))
         return false;
     size_t count;
     bool lacks_part = false;
@@ -218,68 +220,69 @@ bool overlaps_forbid_read(const struct record *record, struct words *reason) {
         lacks_part |= relatives[i]->is_behind;
     free(relatives);
     if (lacks_part)
-        words_add(reason,
-                  "rank %d owns %s, but lacks a part of it that another rank has owned as a piece "
-                  "or a whole; bring that here first, with rigel_mpi_gather",
-                  world.rank, record_title(record).chars);
+        text_add(reason,
+                 "rank %d owns %s, but lacks a part of it that another rank has owned as a piece "
+                 "or a whole; bring that here first, with rigel_mpi_gather",
+                 world.rank, record_quoted_name(record).chars);
     return lacks_part;
 }
 
-bool overlaps_forbid_change(const struct record *record, struct words *reason) {
+bool overlaps_forbid_change(const struct record *record, struct text *reason) {
     if (!record->overlaps || record->is_lenient)
         return false;
     size_t count;
-    const struct record *rival = NULL;
+    const struct record *conflicting = NULL;
     pthread_mutex_lock(&mutex);
     struct region **others = neighbours_of(record, &count);
-    for (size_t i = 0; !rival && i < count; i++)
+    for (size_t i = 0; !conflicting && i < count; i++)
         if (others[i]->record && !are_both_local(record->owner, others[i]->record->owner))
-            rival = others[i]->record;
+            conflicting = others[i]->record;
     pthread_mutex_unlock(&mutex);
     free(others);
-    if (rival)
-        words_add(reason,
-                  "%s and %s have owners and overlap in the memory of rank %d, so neither can be "
-                  "written or received there; cut one handle with rigel_partition instead",
-                  record_title(record).chars, record_title(rival).chars, world.rank);
-    return rival != NULL;
+    if (conflicting)
+        text_add(reason,
+                 "%s and %s have owners and overlap in the memory of rank %d, so neither can be "
+                 "written or received there; cut one handle with rigel_partition instead",
+                 record_quoted_name(record).chars, record_quoted_name(conflicting).chars,
+                 world.rank);
+    return conflicting != NULL;
 }
 
-static void accuse_if(bool forbids(const struct record *, struct words *),
+static void report_if(bool forbids(const struct record *, struct text *),
                       const struct record *record, struct site site) {
-    struct words reason;
+    struct text reason;
     reason.length = 0;
     if (forbids(record, &reason))
-        divergence_accuse(site, "%s", reason.chars);
+        divergence_report_mistake(site, "%s", reason.chars);
 }
 
 void overlaps_check_read(const struct record *record, struct site site) {
-    accuse_if(overlaps_forbid_read, record, site);
+    report_if(overlaps_forbid_read, record, site);
 }
 
 void overlaps_check_change(const struct record *record, struct site site) {
-    accuse_if(overlaps_forbid_change, record, site);
+    report_if(overlaps_forbid_change, record, site);
 }
 
 void overlaps_check_merge(const struct record *record, struct site site) {
     if (record->whole.generation && has_ended(record))
-        accuse_of_lost_results(record, site);
+        report_lost_results(record, site);
 }
 
-void overlaps_check_strays(struct site site) {
+void overlaps_check_writes_through_wholes(struct site site) {
     size_t count;
-    struct record **pieces = records_with(STRAY_WRITE, &count);
+    struct record **pieces = records_with(WRITE_THROUGH_WHOLE, &count);
     for (size_t i = 0; i < count; i++) {
-        record_clear(pieces[i], STRAY_WRITE);
+        record_clear(pieces[i], WRITE_THROUGH_WHOLE);
         if (has_ended(pieces[i]))
             overlaps_retire(pieces[i], site);
         else
-            divergence_accuse(
+            divergence_report_mistake(
                 site,
                 "rank %d has written the whole of %s with a call of rigel.h, but rank "
                 "%d owns that piece; write the pieces, with rigel_mpi_submit or "
                 "rigel_mpi_acquire",
-                world.rank, record_title(pieces[i]).chars, pieces[i]->owner);
+                world.rank, record_quoted_name(pieces[i]).chars, pieces[i]->owner);
     }
     free(pieces);
 }

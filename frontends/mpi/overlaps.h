@@ -22,14 +22,14 @@ rigel_status overlaps_admit(struct record *record, int owner, struct site site);
 /* The handle has ended, and its slot is needed. */
 void overlaps_retire(struct record *record, struct site site);
 
-/* These end the job with divergence_accuse if the call would give a wrong result. */
+/* These end the job with divergence_report_mistake if the call would give a wrong result. */
 void overlaps_check_read(const struct record *record, struct site site);   /* on the owner */
 void overlaps_check_change(const struct record *record, struct site site); /* of its memory here */
 void overlaps_check_merge(const struct record *record, struct site site);
 
 /* A write to a whole is lost to a piece that another rank owns, but it is fine once the view has
  * ended. The access check cannot tell which, so it allows the write, and this looks afterwards. */
-void overlaps_check_strays(struct site site);
+void overlaps_check_writes_through_wholes(struct site site);
 
 /* A replicated call writes the handle, on whichever rank. */
 void overlaps_note_write(const struct record *record);
@@ -46,8 +46,8 @@ struct record **overlaps_relatives(const struct record *record, size_t *count, b
 bool overlaps_lies_in_owned(const struct record *record);
 
 /* Say why the handle may not be read on its owner, or may not be changed here. False if it may. */
-bool overlaps_forbid_read(const struct record *record, struct words *reason);
-bool overlaps_forbid_change(const struct record *record, struct words *reason);
+bool overlaps_forbid_read(const struct record *record, struct text *reason);
+bool overlaps_forbid_change(const struct record *record, struct text *reason);
 
 /* This rank's memory of the handle gets a current value. */
 void overlaps_note_filled(struct record *record);

@@ -90,34 +90,34 @@ uint32_t payload_fingerprint(const rigel_buffer *buffer, size_t most) {
     return (uint32_t)(hash ^ hash >> 32);
 }
 
-size_t preface_size(const rigel_layout *layout) {
+size_t metadata_size(const rigel_layout *layout) {
     return layout->array_count * sizeof(uint64_t) + layout->descriptor_size;
 }
 
-static bool fits(const rigel_layout *layout, const uint64_t *used, struct words *reason) {
+static bool fits(const rigel_layout *layout, const uint64_t *used, struct text *reason) {
     for (size_t i = 0; i < layout->array_count; i++) {
         if (used[i] > layout->arrays[i].capacity) {
-            words_add(reason, "array %zu uses %" PRIu64 " bytes, and its capacity is %zu", i,
-                      used[i], layout->arrays[i].capacity);
+            text_add(reason, "array %zu uses %" PRIu64 " bytes, and its capacity is %zu", i,
+                     used[i], layout->arrays[i].capacity);
             return false;
         }
     }
     return true;
 }
 
-bool preface_make(const rigel_layout *layout, const void *descriptor, uint64_t *preface,
-                  struct words *reason) {
+bool metadata_make(const rigel_layout *layout, const void *descriptor, uint64_t *metadata,
+                   struct text *reason) {
     for (size_t i = 0; i < layout->array_count; i++)
-        preface[i] = layout->used ? layout->used(descriptor, i) : layout->arrays[i].capacity;
-    memcpy(preface + layout->array_count, descriptor, layout->descriptor_size);
-    return fits(layout, preface, reason);
+        metadata[i] = layout->used ? layout->used(descriptor, i) : layout->arrays[i].capacity;
+    memcpy(metadata + layout->array_count, descriptor, layout->descriptor_size);
+    return fits(layout, metadata, reason);
 }
 
-bool preface_apply(const rigel_layout *layout, void *descriptor, uint64_t *preface,
-                   struct words *reason) {
-    if (!fits(layout, preface, reason))
+bool metadata_apply(const rigel_layout *layout, void *descriptor, uint64_t *metadata,
+                    struct text *reason) {
+    if (!fits(layout, metadata, reason))
         return false;
-    char *theirs = (char *)(preface + layout->array_count);
+    char *theirs = (char *)(metadata + layout->array_count);
     for (size_t i = 0; i < layout->array_count; i++) {
         size_t offset = layout->arrays[i].offset;
         memcpy(theirs + offset, (char *)descriptor + offset, sizeof(void *));

@@ -32,13 +32,13 @@ void payload_write(const struct payload *payload, const char *from);
 uint32_t payload_fingerprint(const rigel_buffer *buffer, size_t most);
 
 /* Custom data goes with a preface: the used bytes of each array, and then the descriptor. */
-size_t preface_size(const rigel_layout *layout);
+size_t metadata_size(const rigel_layout *layout);
 
 /* Each returns false, with a reason, if the arrays do not hold what is claimed. The second gives
  * the descriptor its plain fields. */
-bool preface_make(const rigel_layout *layout, const void *descriptor, uint64_t *preface,
-                  struct words *reason);
-bool preface_apply(const rigel_layout *layout, void *descriptor, uint64_t *preface,
-                   struct words *reason);
+bool metadata_make(const rigel_layout *layout, const void *descriptor, uint64_t *metadata,
+                   struct text *reason);
+bool metadata_apply(const rigel_layout *layout, void *descriptor, uint64_t *metadata,
+                    struct text *reason);
 
 #endif

@@ -28,8 +28,8 @@ enum {
     ENVELOPES_PER_ROUND = 64
 };
 
-struct settler {
-    struct errand errand;
+struct idle_waiter {
+    struct request request;
     rigel_event event;
 };
 
@@ -38,18 +38,18 @@ static struct {
     pthread_mutex_t mutex;
     pthread_cond_t woken;
     atomic_bool is_asleep;
-    struct errand *_Atomic errands; /* the latest first */
+    struct request *_Atomic requests; /* the latest first */
 
     /* The thread's own. */
-    struct errand *settlers;
+    struct request *idle_waiters;
     bool is_stopping;
     nanos active_at, probe_at, crowded_until;
 } progress = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* The giver publishes and then reads `is_asleep`; the sleeper sets that and then looks again. */
-void progress_give(struct errand *errand) {
-    errand->next = atomic_load(&progress.errands);
-    while (!atomic_compare_exchange_weak(&progress.errands, &errand->next, errand)) {
+void progress_give(struct request *request) {
+    request->next = atomic_load(&progress.requests);
+    while (!atomic_compare_exchange_weak(&progress.requests, &request->next, request)) {
     }
     if (!atomic_load(&progress.is_asleep))
         return;
@@ -62,21 +62,22 @@ static void nap(nanos duration) {
     nanos end = now() + duration, second = 1000 * MILLISECOND;
     pthread_mutex_lock(&progress.mutex);
     atomic_store(&progress.is_asleep, true);
-    if (!atomic_load(&progress.errands))
+    if (!atomic_load(&progress.requests))
         pthread_cond_timedwait(&progress.woken, &progress.mutex,
                                &(struct timespec){end / second, end % second});
     atomic_store(&progress.is_asleep, false);
     pthread_mutex_unlock(&progress.mutex);
 }
 
-static bool run_errands(void) {
-    if (!atomic_load_explicit(&progress.errands, memory_order_relaxed))
+static bool run_requests(void) {
+    if (!atomic_load_explicit(&progress.requests, memory_order_relaxed))
         return false;
-    struct errand *oldest = NULL, *next;
-    for (struct errand *errand = atomic_exchange(&progress.errands, NULL); errand; errand = next) {
-        next = errand->next;
-        errand->next = oldest;
-        oldest = errand;
+    struct request *oldest = NULL, *next;
+    for (struct request *request = atomic_exchange(&progress.requests, NULL); request;
+         request = next) {
+        next = request->next;
+        request->next = oldest;
+        oldest = request;
     }
     for (; oldest; oldest = next) {
         next = oldest->next;
@@ -96,8 +97,8 @@ static bool poll_mpi(void) {
         struct envelope *envelope = wire_receive(&peer);
         if (!envelope)
             break;
-        has_moved |= envelope->letter < PROBE;
-        if (envelope->letter < PROBE)
+        has_moved |= envelope->kind < PROBE;
+        if (envelope->kind < PROBE)
             exchange_accept(peer, envelope);
         else
             divergence_accept(peer, envelope, progress.is_stopping);
@@ -107,11 +108,12 @@ static bool poll_mpi(void) {
     return has_moved || transfers_finished() != finished;
 }
 
-static void release_settlers(void) {
-    while (progress.settlers) {
-        struct settler *settler = CONTAINER_OF(progress.settlers, struct settler, errand);
-        progress.settlers = settler->errand.next;
-        rigel_event_signal(settler->event, RIGEL_OK);
+static void wake_idle_waiters(void) {
+    while (progress.idle_waiters) {
+        struct idle_waiter *idle_waiter =
+            CONTAINER_OF(progress.idle_waiters, struct idle_waiter, request);
+        progress.idle_waiters = idle_waiter->request.next;
+        rigel_event_signal(idle_waiter->event, RIGEL_OK);
     }
 }
 
@@ -149,11 +151,11 @@ static void *run(void *unused) {
     prctl(PR_SET_TIMERSLACK, 1000UL); /* the default would add 50 us to every nap */
     rigel_adopt_thread();
     while (!(progress.is_stopping && wire_is_drained())) {
-        bool is_active = run_errands();
+        bool is_active = run_requests();
         if (world.shares_mpi || awaits_others())
             is_active |= poll_mpi();
-        if (progress.settlers && !wire_is_busy() && transfers_pending() == 0)
-            release_settlers();
+        if (progress.idle_waiters && !wire_is_busy() && transfers_pending() == 0)
+            wake_idle_waiters();
         if (is_active) {
             progress.active_at = now();
             progress.probe_at = progress.active_at + FIRST_PROBE;
@@ -185,34 +187,34 @@ void progress_start(void) {
 
     /* OpenMP may have bound the calling thread of every rank to one and the same core. */
     struct cpus cpus;
-    allowance_cpus(&cpus);
+    resources_cpus(&cpus);
     pthread_setaffinity_np(progress.thread, sizeof cpus, cpus.sets);
 }
 
-static void begin_stopping(struct errand *errand) {
-    (void)errand;
+static void begin_stopping(struct request *request) {
+    (void)request;
     progress.is_stopping = true;
     exchange_close();
     wire_begin_draining();
 }
 
 void progress_stop(void) {
-    struct errand stop = {.run = begin_stopping};
+    struct request stop = {.run = begin_stopping};
     progress_give(&stop);
     pthread_join(progress.thread, NULL);
 }
 
-static void add_settler(struct errand *errand) {
-    errand->next = progress.settlers;
-    progress.settlers = errand;
+static void add_idle_waiter(struct request *request) {
+    request->next = progress.idle_waiters;
+    progress.idle_waiters = request;
 }
 
-rigel_status progress_settle(struct site site) {
-    struct settler settler = {.errand.run = add_settler};
-    rigel_status status = rigel_event_create_at(&settler.event, "the end of this rank's messages",
-                                                site.file, site.line);
+rigel_status progress_wait_idle(struct site site) {
+    struct idle_waiter idle_waiter = {.request.run = add_idle_waiter};
+    rigel_status status = rigel_event_create_at(
+        &idle_waiter.event, "the end of this rank's messages", site.file, site.line);
     if (status)
         return status;
-    progress_give(&settler.errand);
-    return wait_as(site, settler.event);
+    progress_give(&idle_waiter.request);
+    return wait_as(site, idle_waiter.event);
 }

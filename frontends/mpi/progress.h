@@ -8,9 +8,9 @@
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 /* Something for that thread to do. */
-struct errand {
-    struct errand *next;
-    void (*run)(struct errand *errand);
+struct request {
+    struct request *next;
+    void (*run)(struct request *request);
 };
 
 void progress_start(void);
@@ -19,9 +19,9 @@ void progress_start(void);
 void progress_stop(void);
 
 /* Errands run in the order in which they were given. Anywhere. */
-void progress_give(struct errand *errand);
+void progress_give(struct request *request);
 
 /* Waits until no transfer is pending and the thread has left MPI. Program threads. */
-rigel_status progress_settle(struct site site);
+rigel_status progress_wait_idle(struct site site);
 
 #endif

@@ -20,7 +20,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct list {
     struct record **records;
     _Atomic size_t count;
-} lists[SHARE_KINDS];
+} lists[REPLICA_KINDS];
 
 /* ---- The table ------------------------------------------------------------------------------- */
 
@@ -77,18 +77,18 @@ void record_begin(struct record *slot, rigel_handle handle, const rigel_handle_i
     slot->owner = RIGEL_MPI_NO_RANK;
     slot->owned_bytes = 0;
     slot->is_behind = slot->has_own_value = slot->is_planned = slot->is_lenient = false;
-    slot->overlaps = slot->is_filled_by_hand = false;
+    slot->overlaps = slot->has_unowned_writes = false;
     slot->check = NULL;
     slot->has_shape = !info->layout && !info->managed;
     slot->bytes = bytes_of(info);
     copy_name(slot->label.name, sizeof slot->label.name, info->name);
 }
 
-struct title record_title(const struct record *record) {
-    struct title title = {"a handle"};
+struct quoted_name record_quoted_name(const struct record *record) {
+    struct quoted_name quoted_name = {"a handle"};
     if (*record->label.name)
-        snprintf(title.chars, sizeof title.chars, "\"%s\"", record->label.name);
-    return title;
+        snprintf(quoted_name.chars, sizeof quoted_name.chars, "\"%s\"", record->label.name);
+    return quoted_name;
 }
 
 struct record *record_next(size_t *cursor) {
@@ -106,18 +106,18 @@ static size_t words_per_kind(void) {
     return ((size_t)world.size + 63) / 64;
 }
 
-static _Atomic uint64_t *bits_of(const struct record *record, enum share kind) {
-    return record->sharers + kind * words_per_kind();
+static _Atomic uint64_t *bits_of(const struct record *record, enum replica_kind kind) {
+    return record->replica_sets + kind * words_per_kind();
 }
 
-bool record_has(const struct record *record, enum share kind, int rank) {
-    return record->is_shared[kind] && bits_of(record, kind)[rank / 64] >> rank % 64 & 1;
+bool record_has(const struct record *record, enum replica_kind kind, int rank) {
+    return record->has_any[kind] && bits_of(record, kind)[rank / 64] >> rank % 64 & 1;
 }
 
 /* The mutex. */
-static void note_shared(struct record *record, enum share kind) {
+static void note_replica(struct record *record, enum replica_kind kind) {
     struct list *list = &lists[kind];
-    record->is_shared[kind] = true;
+    record->has_any[kind] = true;
     if (record->is_listed[kind])
         return;
     record->is_listed[kind] = true;
@@ -125,39 +125,40 @@ static void note_shared(struct record *record, enum share kind) {
     list->records[list->count++] = record;
 }
 
-void record_add(struct record *record, enum share kind, int rank) {
+void record_add(struct record *record, enum replica_kind kind, int rank) {
     pthread_mutex_lock(&mutex);
-    if (!record->sharers)
-        record->sharers = allocate_zeroed(SHARE_KINDS * words_per_kind(), sizeof *record->sharers);
+    if (!record->replica_sets)
+        record->replica_sets =
+            allocate_zeroed(REPLICA_KINDS * words_per_kind(), sizeof *record->replica_sets);
     bits_of(record, kind)[rank / 64] |= (uint64_t)1 << rank % 64;
-    note_shared(record, kind);
+    note_replica(record, kind);
     pthread_mutex_unlock(&mutex);
 }
 
 void record_outdate(struct record *record) {
-    if (!record->is_shared[COPY])
+    if (!record->has_any[COPY])
         return;
     pthread_mutex_lock(&mutex);
     for (size_t i = 0; i < words_per_kind(); i++)
         bits_of(record, OUTDATED_COPY)[i] = bits_of(record, COPY)[i];
-    if (record->is_shared[COPY])
-        note_shared(record, OUTDATED_COPY);
+    if (record->has_any[COPY])
+        note_replica(record, OUTDATED_COPY);
     pthread_mutex_unlock(&mutex);
 }
 
 /* `rank` may be RIGEL_MPI_EVERY_RANK. The mutex. */
-static void remove_bits(struct record *record, enum share kind, int rank) {
-    if (!record->is_shared[kind])
+static void remove_bits(struct record *record, enum replica_kind kind, int rank) {
+    if (!record->has_any[kind])
         return;
     uint64_t left = 0;
     for (size_t i = 0; i < words_per_kind(); i++) {
         uint64_t removed = rank < 0 ? UINT64_MAX : (uint64_t)(i == (size_t)rank / 64) << rank % 64;
         left |= atomic_fetch_and(&bits_of(record, kind)[i], ~removed) & ~removed;
     }
-    record->is_shared[kind] = left != 0;
+    record->has_any[kind] = left != 0;
 }
 
-void record_remove(struct record *record, enum share kind, int rank) {
+void record_remove(struct record *record, enum replica_kind kind, int rank) {
     pthread_mutex_lock(&mutex);
     remove_bits(record, kind, rank);
     if (kind == COPY)
@@ -165,12 +166,12 @@ void record_remove(struct record *record, enum share kind, int rank) {
     pthread_mutex_unlock(&mutex);
 }
 
-void record_clear(struct record *record, enum share kind) {
-    if (record->is_shared[kind])
+void record_clear(struct record *record, enum replica_kind kind) {
+    if (record->has_any[kind])
         record_remove(record, kind, RIGEL_MPI_EVERY_RANK);
 }
 
-struct record **records_with(enum share kind, size_t *count) {
+struct record **records_with(enum replica_kind kind, size_t *count) {
     struct list *list = &lists[kind];
     *count = 0;
     if (list->count == 0)
@@ -179,7 +180,7 @@ struct record **records_with(enum share kind, size_t *count) {
     struct record **found = allocate_zeroed(list->count, sizeof(struct record *));
     for (size_t i = 0; i < list->count; i++) {
         struct record *record = list->records[i];
-        if ((record->is_listed[kind] = record->is_shared[kind])) {
+        if ((record->is_listed[kind] = record->has_any[kind])) {
             list->records[*count] = record;
             found[(*count)++] = record;
         }
@@ -240,10 +241,10 @@ bool record_is_plain(const struct record *record) {
 void records_close(void) {
     size_t cursor = 0;
     for (struct record *record; (record = record_next(&cursor));) {
-        free(record->sharers);
+        free(record->replica_sets);
         free(record->fingerprints);
     }
-    for (struct list *list = lists; list < lists + SHARE_KINDS; list++) {
+    for (struct list *list = lists; list < lists + REPLICA_KINDS; list++) {
         free(list->records);
         list->records = NULL;
         list->count = 0;

@@ -6,14 +6,15 @@
 #include "world.h"
 
 /* What a rank other than the owner can have of a handle. */
-enum share {
+enum replica_kind {
     COPY,
     /* Beside COPY: this rank has changed its own end with a call of rigel.h. The other end does not
      * know, and takes the copy for current. */
     OUTDATED_COPY,
     PARTIAL_RESULT,
-    STRAY_WRITE, /* this rank has written the piece through its whole: see overlaps_check_strays */
-    SHARE_KINDS
+    WRITE_THROUGH_WHOLE, /* this rank has written the piece through its whole: see
+                            overlaps_check_writes_through_wholes */
+    REPLICA_KINDS
 };
 
 /* What all ranks call a handle. */
@@ -29,9 +30,10 @@ struct record {
     size_t bytes;
     bool has_shape; /* and so no layout of its own, nor a managed one */
 
-    atomic_bool is_shared[SHARE_KINDS]; /* some bit of that kind is set */
-    bool is_listed[SHARE_KINDS];        /* for records_with */
-    _Atomic uint64_t *sharers; /* a bit for each kind and rank; only the owner has others' bits */
+    atomic_bool has_any[REPLICA_KINDS]; /* some bit of that kind is set */
+    bool is_listed[REPLICA_KINDS];      /* for records_with */
+    _Atomic uint64_t
+        *replica_sets; /* a bit for each kind and rank; only the owner has others' bits */
     struct record *older, *newer; /* among the stale copies that still have their memory */
 
     atomic_bool is_behind;     /* this rank's memory lacks a write that ran on another */
@@ -47,9 +49,9 @@ struct record {
     /* See overlaps.h. */
     rigel_handle whole;
     struct region *region;
-    atomic_bool overlaps;          /* false if no other region does */
-    atomic_bool is_filled_by_hand; /* the program writes pieces of it that have no owner */
-    _Atomic size_t owned_bytes;    /* of its pieces at any depth */
+    atomic_bool overlaps;           /* false if no other region does */
+    atomic_bool has_unowned_writes; /* the program writes pieces of it that have no owner */
+    _Atomic size_t owned_bytes;     /* of its pieces at any depth */
 
     uint32_t packing_generation; /* these two are under the table's lock */
     rigel_mpi_packing packing;
@@ -77,17 +79,17 @@ void record_begin(struct record *slot, rigel_handle handle, const rigel_handle_i
 struct record *record_next(size_t *cursor);
 
 /* The records that have a share of that kind. The caller frees the array. */
-struct record **records_with(enum share kind, size_t *count);
+struct record **records_with(enum replica_kind kind, size_t *count);
 
 /* Sorts them in an order that all ranks agree on. */
 void records_sort(struct record **records, size_t count);
 
-bool record_has(const struct record *record, enum share kind, int rank);
-void record_add(struct record *record, enum share kind, int rank);
+bool record_has(const struct record *record, enum replica_kind kind, int rank);
+void record_add(struct record *record, enum replica_kind kind, int rank);
 
 /* An OUTDATED_COPY goes with its COPY. */
-void record_remove(struct record *record, enum share kind, int rank);
-void record_clear(struct record *record, enum share kind);
+void record_remove(struct record *record, enum replica_kind kind, int rank);
+void record_clear(struct record *record, enum replica_kind kind);
 
 /* Makes each COPY that this rank knows of an OUTDATED_COPY. */
 void record_outdate(struct record *record);
@@ -104,10 +106,10 @@ bool record_is_stale(const struct record *record);
 _Atomic uint32_t *record_fingerprint(struct record *record, int holder);
 
 /* The name in quotes, or "a handle". */
-struct title {
+struct quoted_name {
     char chars[sizeof(struct label)];
 };
-struct title record_title(const struct record *record);
+struct quoted_name record_quoted_name(const struct record *record);
 
 /* Anywhere. Without a packing, `pack` is NULL. */
 void record_set_packing(struct record *slot, rigel_handle handle, rigel_mpi_packing packing);

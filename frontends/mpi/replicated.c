@@ -18,7 +18,7 @@ rigel_status replicated_resume(struct site site) {
             RIGEL_ESTATE, site,
             "another thread is in a replicated call, so the ranks could not keep one order");
     if (!status)
-        actor = FRONT_END;
+        caller = FRONT_END;
     return status;
 }
 
@@ -27,12 +27,12 @@ rigel_status replicated_enter(struct site site) {
     if (status)
         return status;
     if (open_plan)
-        divergence_accuse(
+        divergence_report_mistake(
             *open_plan,
             "rank %d made a plan, and went on to %s with no call of rigel_mpi_after_task",
             world.rank, site.call);
     open_plan = NULL;
-    overlaps_check_strays(site);
+    overlaps_check_writes_through_wholes(site);
     return RIGEL_OK;
 }
 
@@ -41,12 +41,12 @@ void replicated_expect_after_task(const struct site *before) {
 }
 
 rigel_status check_agreement(struct site site) {
-    const char *verdict = divergence_failure();
-    return verdict ? refuse(RIGEL_ESTATE, site, "%s", verdict) : RIGEL_OK;
+    const char *diagnosis = divergence_failure();
+    return diagnosis ? refuse(RIGEL_ESTATE, site, "%s", diagnosis) : RIGEL_OK;
 }
 
 void replicated_end(void) {
-    actor = PROGRAM;
+    caller = PROGRAM;
     atomic_flag_clear_explicit(&is_entered, memory_order_release);
 }
 

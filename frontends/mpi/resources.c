@@ -52,7 +52,7 @@ static void add_openmp_places(struct cpus *cpus) {
     }
 }
 
-void allowance_cpus(struct cpus *cpus) {
+void resources_cpus(struct cpus *cpus) {
     *cpus = (struct cpus){0};
     add_thread(cpus, 0);
     glob_t threads;
@@ -68,14 +68,14 @@ void allowance_cpus(struct cpus *cpus) {
 
 /* The file's word number `index` as a number; 0 for "max", or if there is no such file. */
 static double number_in(const char *folder, const char *name, int index) {
-    char path[2 * PATH_MAX], words[2][32] = {"", ""};
+    char path[2 * PATH_MAX], text[2][32] = {"", ""};
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (!file)
         return 0;
-    int count = fscanf(file, "%31s %31s", words[0], words[1]);
+    int count = fscanf(file, "%31s %31s", text[0], text[1]);
     fclose(file);
-    return index < count ? (double)strtoll(words[index], NULL, 10) : 0;
+    return index < count ? (double)strtoll(text[index], NULL, 10) : 0;
 }
 
 static void add_quota(struct quota *quotas, const char *folder, bool is_version_2) {
@@ -120,7 +120,7 @@ static void add_hierarchy(struct quota *quotas, const char *group, bool is_versi
 }
 
 /* Each line is "id:controllers:path". Version 2 of cgroups lists no controllers. */
-void allowance_quotas(struct quota quotas[MOST_QUOTAS]) {
+void resources_quotas(struct quota quotas[MOST_QUOTAS]) {
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups)
         return;

@@ -13,7 +13,7 @@ struct cpus {
 
 /* The CPUs of all threads and of all OpenMP places. With OMP_PROC_BIND, OpenMP has bound the main
  * thread to the first place before main, so that thread's mask says too little. */
-void allowance_cpus(struct cpus *cpus);
+void resources_cpus(struct cpus *cpus);
 
 enum {
     MOST_QUOTAS = 8
@@ -27,6 +27,6 @@ struct quota {
 };
 
 /* Lists those of the process's cgroup and its ancestors, in an array of zeros. */
-void allowance_quotas(struct quota quotas[MOST_QUOTAS]);
+void resources_quotas(struct quota quotas[MOST_QUOTAS]);
 
 #endif

@@ -27,19 +27,19 @@ static struct record *record_of(const rigel_access *access) {
 }
 
 /* How strongly an access draws the task to its owner. */
-enum pull {
-    NO_PULL,
+enum preference {
+    NO_PREFERENCE,
     REDUCES,
     READS,
     WRITES_EVERYWHERE,
     WRITES
 };
 
-static enum pull pull_of(const struct record *record, rigel_mode mode) {
+static enum preference preference_of(const struct record *record, rigel_mode mode) {
     bool is_everywhere = record->owner == RIGEL_MPI_EVERY_RANK;
     if (mode & (RIGEL_WRITE | RIGEL_COMMUTING_WRITE))
         return is_everywhere ? WRITES_EVERYWHERE : WRITES;
-    return is_everywhere ? NO_PULL : mode == RIGEL_REDUCTION ? REDUCES : READS;
+    return is_everywhere ? NO_PREFERENCE : mode == RIGEL_REDUCTION ? REDUCES : READS;
 }
 
 static bool is_mode(rigel_mode mode) {
@@ -49,7 +49,7 @@ static bool is_mode(rigel_mode mode) {
 
 /* Checks the accesses on every rank, since only one will submit them. */
 static rigel_status choose_rank(const struct accesses *accesses, int *rank, struct site site) {
-    enum pull strongest = NO_PULL;
+    enum preference strongest = NO_PREFERENCE;
     int choice = 0;
     for (size_t i = 0; i < accesses->count; i++) {
         const rigel_access *access = access_at(accesses, i);
@@ -61,9 +61,9 @@ static rigel_status choose_rank(const struct accesses *accesses, int *rank, stru
         rigel_status status = find_owned(access->handle, &record, site);
         if (status)
             return status;
-        enum pull pull = pull_of(record, mode_of(access));
-        choice = pull > strongest ? record->owner : choice;
-        strongest = MAX(pull, strongest);
+        enum preference preference = preference_of(record, mode_of(access));
+        choice = preference > strongest ? record->owner : choice;
+        strongest = MAX(preference, strongest);
     }
     if (*rank != RIGEL_MPI_NO_RANK)
         return check_rank(*rank, true, site);
@@ -111,13 +111,13 @@ static void conclude(const struct step *step, const struct accesses *accesses) {
 /* The other ranks take the task for submitted, and must not go on with the old values. */
 static void conclude_refused(const struct step *step, const struct accesses *accesses,
                              rigel_status status) {
-    struct words cause = {0};
-    words_add(&cause, "%s", rigel_error_message());
+    struct text cause = {0};
+    text_add(&cause, "%s", rigel_error_message());
     for (size_t i = 0; runs_here(step->rank) && i < accesses->count; i++) {
         const rigel_access *access = access_at(accesses, i);
         if (!record_of(access) || mode_of(access) == RIGEL_READ)
             continue;
-        struct transfer *transfer = transfer_new(SPOIL, access->handle, step->site);
+        struct transfer *transfer = transfer_new(POISON, access->handle, step->site);
         transfer_fail(transfer, status, cause.chars);
         transfer_post(transfer);
     }

@@ -18,7 +18,7 @@ static struct {
     _Atomic size_t count; /* these two may be read without the mutex */
     _Atomic uint64_t finished;
     rigel_status failure;
-    struct words failure_words;
+    struct text failure_text;
 } pending = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* ---- Failures -------------------------------------------------------------------------------- */
@@ -31,35 +31,35 @@ void transfer_fail(struct transfer *transfer, rigel_status status, const char *c
     transfer->cause = memcpy(allocate(bytes), cause, bytes);
 }
 
-static void describe(const struct transfer *transfer, struct words *words) {
-    const struct address *address = &transfer->ticket.address;
-    words_add(words, transfer->duty == SEND ? "the send" : "the receive");
+static void describe(const struct transfer *transfer, struct text *text) {
+    const struct address *address = &transfer->entry.address;
+    text_add(text, transfer->kind == SEND ? "the send" : "the receive");
     if (*transfer->name)
-        words_add(words, " of \"%s\"", transfer->name);
-    words_add(words, " %s rank %d", transfer->duty == SEND ? "to" : "from", address->peer);
-    if (address->letter == EXPLICIT)
-        words_add(words, " with tag %" PRIu64, address->key[1]);
-    if (address->letter == EXPLICIT && address->key[0])
-        words_add(words, " on channel %" PRIu64, address->key[0]);
-    words_add(words, ", for %s", transfer->site.call);
-    words_add_site(words, transfer->site);
+        text_add(text, " of \"%s\"", transfer->name);
+    text_add(text, " %s rank %d", transfer->kind == SEND ? "to" : "from", address->peer);
+    if (address->kind == EXPLICIT)
+        text_add(text, " with tag %" PRIu64, address->key[1]);
+    if (address->kind == EXPLICIT && address->key[0])
+        text_add(text, " on channel %" PRIu64, address->key[0]);
+    text_add(text, ", for %s", transfer->site.call);
+    text_add_site(text, transfer->site);
 }
 
-void transfer_blame(struct transfer *transfer, rigel_status status, const char *reason) {
-    struct words words = {0};
-    describe(transfer, &words);
-    words_add(&words, ", failed: %s", reason);
-    transfer_fail(transfer, status, words.chars);
+void transfer_fail_itself(struct transfer *transfer, rigel_status status, const char *reason) {
+    struct text text = {0};
+    describe(transfer, &text);
+    text_add(&text, ", failed: %s", reason);
+    transfer_fail(transfer, status, text.chars);
     if (!transfer->callback && !transfer->done.serial)
-        transfers_note_failure(status, words.chars);
+        transfers_note_failure(status, text.chars);
 }
 
 void transfers_note_failure(rigel_status status, const char *message) {
     pthread_mutex_lock(&pending.mutex);
     if (!pending.failure) {
         pending.failure = status;
-        pending.failure_words.length = 0;
-        words_add(&pending.failure_words, "%s", message);
+        pending.failure_text.length = 0;
+        text_add(&pending.failure_text, "%s", message);
     }
     pthread_mutex_unlock(&pending.mutex);
 }
@@ -68,7 +68,7 @@ rigel_status transfers_collect_failure(void) {
     pthread_mutex_lock(&pending.mutex);
     rigel_status status = pending.failure;
     if (status)
-        rigel_fail(pending.failure_words.chars);
+        rigel_fail(pending.failure_text.chars);
     pending.failure = RIGEL_OK;
     pthread_mutex_unlock(&pending.mutex);
     return status;
@@ -76,10 +76,10 @@ rigel_status transfers_collect_failure(void) {
 
 /* ---- From start to end ----------------------------------------------------------------------- */
 
-struct transfer *transfer_new(enum duty duty, rigel_handle handle, struct site site) {
+struct transfer *transfer_new(enum transfer_kind kind, rigel_handle handle, struct site site) {
     struct transfer *transfer = allocate(sizeof *transfer);
-    *transfer = (struct transfer){.duty = duty,
-                                  .ticket.side = duty == SEND ? SENDER : RECEIVER,
+    *transfer = (struct transfer){.kind = kind,
+                                  .entry.side = kind == SEND ? SENDER : RECEIVER,
                                   .site = site,
                                   .handle = handle};
     if (!handle.generation)
@@ -89,7 +89,7 @@ struct transfer *transfer_new(enum duty duty, rigel_handle handle, struct site s
         transfer_fail(transfer, status, rigel_error_message());
     copy_name(transfer->name, sizeof transfer->name, transfer->info.name);
     transfer->packing = record_packing(handle);
-    if (transfer->info.managed && !transfer->packing.pack && duty != SPOIL)
+    if (transfer->info.managed && !transfer->packing.pack && kind != POISON)
         transfer_fail(transfer, RIGEL_EINVAL,
                       "managed data cannot travel without rigel_mpi_set_packing");
     return transfer;
@@ -98,13 +98,13 @@ struct transfer *transfer_new(enum duty duty, rigel_handle handle, struct site s
 void transfer_derive(struct transfer *transfer, const struct step *step,
                      const struct record *record, int peer) {
     uint64_t number =
-        history_add_message(step, record, peer, transfer->duty == SEND, &transfer->stamp);
-    transfer->ticket.address = (struct address){peer, DERIVED, {number, 0}};
+        history_add_message(step, record, peer, transfer->kind == SEND, &transfer->stamp);
+    transfer->entry.address = (struct address){peer, DERIVED, {number, 0}};
 }
 
-struct transfer *transfer_of_bytes(enum duty duty, const struct step *step, int peer, void *bytes,
-                                   size_t count) {
-    struct transfer *transfer = transfer_new(duty, (rigel_handle){0}, step->site);
+struct transfer *transfer_of_bytes(enum transfer_kind kind, const struct step *step, int peer,
+                                   void *bytes, size_t count) {
+    struct transfer *transfer = transfer_new(kind, (rigel_handle){0}, step->site);
     transfer->buffer = payload_of_bytes(bytes, count).buffer;
     transfer_derive(transfer, step, NULL, peer);
     return transfer;
@@ -123,17 +123,17 @@ rigel_status transfer_await(struct transfer *transfer) {
     return wait_as(site, done);
 }
 
-static void on_posted(struct errand *errand) {
-    exchange_announce(CONTAINER_OF(errand, struct transfer, posted));
+static void on_posted(struct request *request) {
+    exchange_announce(CONTAINER_OF(request, struct transfer, posted));
 }
 
-static void on_granted(struct errand *errand) {
-    exchange_begin(CONTAINER_OF(errand, struct transfer, granted));
+static void on_granted(struct request *request) {
+    exchange_begin(CONTAINER_OF(request, struct transfer, granted));
 }
 
-static void take_loan(void *arg, rigel_status status, const rigel_buffer *buffer) {
+static void on_hold_granted(void *arg, rigel_status status, const rigel_buffer *buffer) {
     struct transfer *transfer = arg;
-    transfer->has_loan = !status;
+    transfer->has_hold = !status;
     if (status)
         transfer_fail(transfer, status, rigel_error_message());
     else
@@ -151,23 +151,23 @@ void transfer_post(struct transfer *transfer) {
     pending.count++;
     pthread_mutex_unlock(&pending.mutex);
 
-    if (transfer->ticket.address.letter == EXPLICIT)
+    if (transfer->entry.address.kind == EXPLICIT)
         progress_give(&transfer->posted);
-    rigel_mode mode = transfer->duty == SEND      ? RIGEL_READ
-                      : transfer->duty == COMBINE ? RIGEL_READ_WRITE
+    rigel_mode mode = transfer->kind == SEND      ? RIGEL_READ
+                      : transfer->kind == COMBINE ? RIGEL_READ_WRITE
                                                   : RIGEL_WRITE;
     if (!transfer->handle.generation) {
         progress_give(&transfer->granted);
         return;
     }
     const char *outer = call_as(transfer->site);
-    rigel_status status = rigel_lend_at(transfer->handle, mode, take_loan, transfer,
+    rigel_status status = rigel_lend_at(transfer->handle, mode, on_hold_granted, transfer,
                                         transfer->site.file, transfer->site.line);
     rigel_set_call_name(outer);
-    if (status && transfer->ticket.address.letter == EXPLICIT)
-        transfer_blame(transfer, status, rigel_error_message());
+    if (status && transfer->entry.address.kind == EXPLICIT)
+        transfer_fail_itself(transfer, status, rigel_error_message());
     if (status)
-        take_loan(transfer, status, NULL);
+        on_hold_granted(transfer, status, NULL);
 }
 
 void transfer_free(struct transfer *transfer) {
@@ -177,7 +177,7 @@ void transfer_free(struct transfer *transfer) {
 }
 
 void transfer_finish(struct transfer *transfer) {
-    if (transfer->has_loan)
+    if (transfer->has_hold)
         rigel_end_loan(transfer->handle, transfer->status, transfer->cause);
     if (transfer->callback && transfer->status)
         rigel_fail(transfer->cause);
@@ -210,50 +210,52 @@ void transfers_mark_peers(bool *peers) {
     pthread_mutex_lock(&pending.mutex);
     for (const struct transfer *transfer = pending.oldest; transfer; transfer = transfer->newer)
         if (transfer->is_ready)
-            peers[transfer->ticket.address.peer] = true;
+            peers[transfer->entry.address.peer] = true;
     pthread_mutex_unlock(&pending.mutex);
 }
 
-static bool is_orphan(const struct transfer *transfer, int peer, const uint64_t *stray) {
-    const struct address *address = &transfer->ticket.address;
-    if (address->letter != EXPLICIT || address->peer != peer || !transfer->is_ready)
+static bool is_unanswered(const struct transfer *transfer, int peer,
+                          const uint64_t *unreceived_key) {
+    const struct address *address = &transfer->entry.address;
+    if (address->kind != EXPLICIT || address->peer != peer || !transfer->is_ready)
         return false;
-    return transfer->duty == SEND ? stray && memcmp(stray, address->key, sizeof address->key) == 0
-                                  : !transfer->envelope;
+    return transfer->kind == SEND
+               ? unreceived_key && memcmp(unreceived_key, address->key, sizeof address->key) == 0
+               : !transfer->envelope;
 }
 
-bool transfers_describe_orphan(int peer, const uint64_t *stray, struct words *words) {
+bool transfers_describe_unanswered(int peer, const uint64_t *unreceived_key, struct text *text) {
     pthread_mutex_lock(&pending.mutex);
     const struct transfer *transfer = pending.newest;
-    while (transfer && !is_orphan(transfer, peer, stray))
+    while (transfer && !is_unanswered(transfer, peer, unreceived_key))
         transfer = transfer->older;
     if (transfer)
-        describe(transfer, words);
+        describe(transfer, text);
     pthread_mutex_unlock(&pending.mutex);
     return transfer != NULL;
 }
 
-void transfers_describe(char *text, size_t room) {
-    struct words words = {0};
+void transfers_describe(char *out, size_t room) {
+    struct text text = {0};
     size_t unmatched = 0, behind = 0;
     pthread_mutex_lock(&pending.mutex);
     for (const struct transfer *transfer = pending.oldest; transfer; transfer = transfer->newer) {
         if (!transfer->is_ready) {
             behind++;
         } else if (unmatched++ < MESSAGES_LISTED) {
-            words_add(&words, "\n  unmatched on rank %d: ", world.rank);
-            describe(transfer, &words);
+            text_add(&text, "\n  unmatched on rank %d: ", world.rank);
+            describe(transfer, &text);
         }
     }
     pthread_mutex_unlock(&pending.mutex);
     if (unmatched > MESSAGES_LISTED)
-        words_add(&words, "\n  and %zu more", unmatched - MESSAGES_LISTED);
+        text_add(&text, "\n  and %zu more", unmatched - MESSAGES_LISTED);
     if (behind)
-        words_add(&words, "\n  messages of rank %d that wait for their data: %zu", world.rank,
-                  behind);
+        text_add(&text, "\n  messages of rank %d that wait for their data: %zu", world.rank,
+                 behind);
     size_t early = exchange_early_count();
     if (early)
-        words_add(&words, "\n  messages that rank %d has got, with no receive ready: %zu",
-                  world.rank, early);
-    snprintf(text, room, "%s", words.chars);
+        text_add(&text, "\n  messages that rank %d has got, with no receive ready: %zu", world.rank,
+                 early);
+    snprintf(out, room, "%s", text.chars);
 }

@@ -6,11 +6,11 @@
 #include "matching.h"
 #include "progress.h"
 
-enum duty {
+enum transfer_kind {
     SEND,
     RECEIVE,
     COMBINE, /* a receive that merges a partial result */
-    SPOIL    /* no message: it poisons the handle */
+    POISON   /* no message: it poisons the handle */
 };
 
 enum {
@@ -19,8 +19,8 @@ enum {
 
 struct transfer {
     /* Fixed before it is posted. */
-    enum duty duty;
-    struct ticket ticket;
+    enum transfer_kind kind;
+    struct match_entry entry;
     struct stamp stamp;
     struct site site;
     rigel_handle handle; /* zero if the data is `buffer`, which is the poster's own */
@@ -38,10 +38,10 @@ struct transfer {
     uint32_t before_hold; /* a fingerprint */
 
     rigel_buffer buffer;
-    bool has_loan;
+    bool has_hold;
     rigel_status status; /* the first failure, and its words */
     char *cause;
-    struct errand posted, granted;
+    struct request posted, granted;
 
     /* The progress thread's. */
     atomic_bool is_ready; /* reports read it too */
@@ -56,7 +56,7 @@ struct transfer {
 
 /* For a handle, or for none if that is zero. If the handle cannot travel, the transfer has failed
  * already; posting it then keeps the other end from waiting. */
-struct transfer *transfer_new(enum duty duty, rigel_handle handle, struct site site);
+struct transfer *transfer_new(enum transfer_kind kind, rigel_handle handle, struct site site);
 
 /* Makes it the next derived message between this rank and the peer. */
 void transfer_derive(struct transfer *transfer, const struct step *step,
@@ -64,8 +64,8 @@ void transfer_derive(struct transfer *transfer, const struct step *step,
 
 /* The next derived message with the peer, for memory that is no handle's and lasts until its end.
  */
-struct transfer *transfer_of_bytes(enum duty duty, const struct step *step, int peer, void *bytes,
-                                   size_t count);
+struct transfer *transfer_of_bytes(enum transfer_kind kind, const struct step *step, int peer,
+                                   void *bytes, size_t count);
 
 /* Gives it a `done`, and returns that. */
 rigel_event transfer_make_event(struct transfer *transfer, const char *name);
@@ -80,7 +80,7 @@ void transfer_post(struct transfer *transfer);
 void transfer_fail(struct transfer *transfer, rigel_status status, const char *cause);
 
 /* The same for a failure of the message itself, which the next wait returns as well. */
-void transfer_blame(struct transfer *transfer, rigel_status status, const char *reason);
+void transfer_fail_itself(struct transfer *transfer, rigel_status status, const char *reason);
 
 /* Gives the handle back, tells whoever waits, and frees it. */
 void transfer_finish(struct transfer *transfer);
@@ -93,11 +93,12 @@ uint64_t transfers_finished(void);
 void transfers_mark_peers(bool *peers);
 
 /* Describes an explicit message that waits in vain for a peer that posts no more: a receive, or a
- * send with the key `stray`, unless that is NULL. False if there is none. The progress thread. */
-bool transfers_describe_orphan(int peer, const uint64_t *stray, struct words *words);
+ * send with the key `unreceived_key`, unless that is NULL. False if there is none. The progress
+ * thread. */
+bool transfers_describe_unanswered(int peer, const uint64_t *unreceived_key, struct text *text);
 
 /* For rigel_set_reporter. */
-void transfers_describe(char *text, size_t room);
+void transfers_describe(char *out, size_t room);
 
 /* The first failure of a message since the last call, with its words as this thread's message. */
 void transfers_note_failure(rigel_status status, const char *message);

@@ -9,7 +9,7 @@ enum {
 };
 
 /* What a request stands for: a buffer to free, a chunk of a payload, or neither. */
-struct purpose {
+struct operation {
     void *buffer;
     struct bulk *bulk;
     bool is_incoming;
@@ -18,7 +18,7 @@ struct purpose {
 static struct {
     MPI_Comm envelopes, payloads;
     MPI_Request *requests;
-    struct purpose *purposes;
+    struct operation *operations;
     int *finished;
     size_t count, room;
     int *free_tags;
@@ -46,7 +46,7 @@ void wire_close(void) {
     MPI_Comm_free(&wire.payloads);
     MPI_Comm_free(&wire.envelopes);
     free(wire.requests);
-    free(wire.purposes);
+    free(wire.operations);
     free(wire.finished);
     free(wire.free_tags);
     free(wire.sent);
@@ -55,28 +55,28 @@ void wire_close(void) {
 
 /* ---- Requests -------------------------------------------------------------------------------- */
 
-static MPI_Request *new_request(struct purpose purpose) {
+static MPI_Request *add_operation(struct operation operation) {
     if (wire.count == wire.room) {
         wire.room = MAX(2 * wire.room, 64);
         wire.requests = reallocate(wire.requests, wire.room, sizeof(MPI_Request));
-        wire.purposes = reallocate(wire.purposes, wire.room, sizeof *wire.purposes);
+        wire.operations = reallocate(wire.operations, wire.room, sizeof *wire.operations);
         wire.finished = reallocate(wire.finished, wire.room, sizeof *wire.finished);
     }
-    wire.purposes[wire.count] = purpose;
-    wire.incoming += purpose.is_incoming;
+    wire.operations[wire.count] = operation;
+    wire.incoming += operation.is_incoming;
     return &wire.requests[wire.count++];
 }
 
-static void end_request(struct purpose purpose) {
-    free(purpose.buffer);
-    wire.incoming -= purpose.is_incoming;
-    if (!purpose.bulk || --purpose.bulk->chunks_left > 0)
+static void end_operation(struct operation operation) {
+    free(operation.buffer);
+    wire.incoming -= operation.is_incoming;
+    if (!operation.bulk || --operation.bulk->chunks_left > 0)
         return;
-    if (purpose.bulk->tag) {
-        wire.free_tags[wire.free_tag_count++] = purpose.bulk->tag;
+    if (operation.bulk->tag) {
+        wire.free_tags[wire.free_tag_count++] = operation.bulk->tag;
         wire.outgoing--;
     }
-    purpose.bulk->ended(purpose.bulk);
+    operation.bulk->ended(operation.bulk);
 }
 
 bool wire_poll(void) {
@@ -87,10 +87,10 @@ bool wire_poll(void) {
     for (size_t i = wire.count; finished > 0 && i-- > 0;) {
         if (wire.requests[i] != MPI_REQUEST_NULL)
             continue;
-        struct purpose purpose = wire.purposes[i];
+        struct operation operation = wire.operations[i];
         wire.requests[i] = wire.requests[--wire.count];
-        wire.purposes[i] = wire.purposes[wire.count];
-        end_request(purpose);
+        wire.operations[i] = wire.operations[wire.count];
+        end_operation(operation);
     }
     return finished > 0;
 }
@@ -101,19 +101,20 @@ bool wire_is_busy(void) {
 
 /* ---- Envelopes ------------------------------------------------------------------------------- */
 
-void wire_send(int peer, struct envelope head, const void *preface, const struct payload *payload) {
+void wire_send(int peer, struct envelope head, const void *metadata,
+               const struct payload *payload) {
     if (payload)
         head.payload_bytes = payload_size(payload);
-    size_t bytes = sizeof head + head.preface_bytes + (payload ? head.payload_bytes : 0);
+    size_t bytes = sizeof head + head.metadata_bytes + (payload ? head.payload_bytes : 0);
     struct envelope *envelope = allocate(bytes);
     *envelope = head;
-    if (head.preface_bytes)
-        memcpy(envelope_preface(envelope), preface, head.preface_bytes);
+    if (head.metadata_bytes)
+        memcpy(envelope_metadata(envelope), metadata, head.metadata_bytes);
     if (payload)
         payload_read(payload, envelope_payload(envelope));
     wire.sent[peer]++;
     MPI_Isend(envelope, (int)bytes, MPI_BYTE, peer, ENVELOPE_TAG, wire.envelopes,
-              new_request((struct purpose){.buffer = envelope}));
+              add_operation((struct operation){.buffer = envelope}));
 }
 
 static struct envelope *receive_any(int *peer) {
@@ -133,7 +134,7 @@ static struct envelope *receive_any(int *peer) {
 
 struct envelope *wire_receive(int *peer) {
     struct envelope *envelope;
-    while ((envelope = receive_any(peer)) && envelope->letter == TAKING) {
+    while ((envelope = receive_any(peer)) && envelope->kind == RECEIVE_STARTED) {
         wire.outgoing++;
         free(envelope);
     }
@@ -195,7 +196,7 @@ static void start_chunks(int peer, int tag, const struct payload *payload, struc
         end = chunk_end(payload, offset, size);
         struct chunk chunk = chunk_of(payload, offset, end);
         MPI_Request *request =
-            new_request((struct purpose){.bulk = bulk, .is_incoming = !bulk->tag});
+            add_operation((struct operation){.bulk = bulk, .is_incoming = !bulk->tag});
         bulk->chunks_left++;
         if (bulk->tag)
             MPI_Issend(chunk.start, chunk.count, chunk.type, peer, tag, wire.payloads, request);
@@ -216,35 +217,35 @@ static int take_tag(void) {
     return ++wire.tags_made;
 }
 
-void wire_send_bulk(int peer, struct envelope head, const void *preface,
+void wire_send_bulk(int peer, struct envelope head, const void *metadata,
                     const struct payload *payload, struct bulk *bulk) {
     head.bulk_tag = bulk->tag = take_tag();
     head.payload_bytes = payload_size(payload);
-    wire_send(peer, head, preface, NULL);
+    wire_send(peer, head, metadata, NULL);
     start_chunks(peer, bulk->tag, payload, bulk);
 }
 
-static void announce_taking(int peer) {
+static void announce_receive(int peer) {
     if (!wire.is_draining)
-        wire_send(peer, (struct envelope){.letter = TAKING}, NULL, NULL);
+        wire_send(peer, (struct envelope){.kind = RECEIVE_STARTED}, NULL, NULL);
 }
 
 void wire_receive_bulk(int peer, int tag, const struct payload *payload, struct bulk *bulk) {
-    announce_taking(peer);
+    announce_receive(peer);
     start_chunks(peer, tag, payload, bulk);
 }
 
 /* It must ask for the chunks that the sender made. */
 void wire_discard_bulk(int peer, struct envelope *envelope) {
-    announce_taking(peer);
+    announce_receive(peer);
     const uint64_t *sizes =
-        envelope->array_count ? envelope_preface(envelope) : &envelope->payload_bytes;
+        envelope->array_count ? envelope_metadata(envelope) : &envelope->payload_bytes;
     for (size_t i = 0; i < MAX(envelope->array_count, 1); i++) {
         for (size_t offset = 0; offset < sizes[i]; offset += CHUNK_BYTES) {
             size_t bytes = MIN(sizes[i] - offset, CHUNK_BYTES);
             void *sink = allocate(bytes);
             MPI_Irecv(sink, (int)bytes, MPI_BYTE, peer, envelope->bulk_tag, wire.payloads,
-                      new_request((struct purpose){.buffer = sink, .is_incoming = true}));
+                      add_operation((struct operation){.buffer = sink, .is_incoming = true}));
         }
     }
 }
@@ -259,7 +260,7 @@ bool wire_is_streaming(void) {
 void wire_begin_draining(void) {
     wire.is_draining = true;
     MPI_Ireduce_scatter_block(wire.sent, &wire.expected, 1, MPI_UINT64_T, MPI_SUM, wire.payloads,
-                              new_request((struct purpose){0}));
+                              add_operation((struct operation){0}));
 }
 
 bool wire_is_drained(void) {

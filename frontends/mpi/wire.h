@@ -10,39 +10,39 @@
 #include "history.h"
 #include "payload.h"
 
-enum letter {
-    DERIVED,  /* `key[0]` is its number between the two ranks */
-    EXPLICIT, /* `key` is the channel and the tag */
-    TAKING,   /* the receiver has begun on a large payload; only wire.c sees it */
-    PROBE,    /* from here on: see divergence.c */
+enum envelope_kind {
+    DERIVED,         /* `key[0]` is its number between the two ranks */
+    EXPLICIT,        /* `key` is the channel and the tag */
+    RECEIVE_STARTED, /* the receiver has begun on a large payload; only wire.c sees it */
+    PROBE,           /* from here on: see divergence.c */
     PROBE_REPLY,
-    FAREWELL,
+    NO_MORE_MESSAGES,
     DIGESTS,
     DIFFERENCE,
     REPORT,
-    VERDICT
+    DIAGNOSIS
 };
 
 /* Followed by the preface, and by the payload unless there is a `bulk_tag`. */
 struct envelope {
-    uint8_t letter;
+    uint8_t kind;
     bool is_packed;
     bool is_unwritten; /* see `follows_hold` in transfer.h */
     uint8_t status;    /* if not RIGEL_OK, the preface is the cause */
     int32_t bulk_tag;
     uint64_t key[2];
     struct stamp stamp;
-    uint32_t preface_bytes;
+    uint32_t metadata_bytes;
     uint32_t array_count; /* of a layout, whose preface starts with as many sizes */
     uint64_t payload_bytes;
 };
 
-static inline void *envelope_preface(struct envelope *envelope) {
+static inline void *envelope_metadata(struct envelope *envelope) {
     return envelope + 1;
 }
 
 static inline char *envelope_payload(struct envelope *envelope) {
-    return (char *)(envelope + 1) + envelope->preface_bytes;
+    return (char *)(envelope + 1) + envelope->metadata_bytes;
 }
 
 /* A large payload in flight. */
@@ -57,10 +57,10 @@ void wire_open(MPI_Comm comm);
 void wire_close(void);
 
 /* Copies `head`, the preface and any small payload. */
-void wire_send(int peer, struct envelope head, const void *preface, const struct payload *payload);
+void wire_send(int peer, struct envelope head, const void *metadata, const struct payload *payload);
 
 /* The same for a payload that stays where it is until `bulk->ended`. It must not be empty. */
-void wire_send_bulk(int peer, struct envelope head, const void *preface,
+void wire_send_bulk(int peer, struct envelope head, const void *metadata,
                     const struct payload *payload, struct bulk *bulk);
 void wire_receive_bulk(int peer, int tag, const struct payload *payload, struct bulk *bulk);
 

@@ -6,25 +6,25 @@
 #include <time.h>
 
 struct world world;
-_Thread_local enum actor actor;
+_Thread_local enum caller caller;
 
-void words_add_list(struct words *words, const char *format, va_list arguments) {
-    size_t room = sizeof words->chars - words->length;
-    int added = vsnprintf(words->chars + words->length, room, format, arguments);
-    words->length += MIN((size_t)MAX(added, 0), room - 1);
+void text_add_list(struct text *text, const char *format, va_list arguments) {
+    size_t room = sizeof text->chars - text->length;
+    int added = vsnprintf(text->chars + text->length, room, format, arguments);
+    text->length += MIN((size_t)MAX(added, 0), room - 1);
 }
 
-void words_add(struct words *words, const char *format, ...) {
+void text_add(struct text *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    words_add_list(words, format, arguments);
+    text_add_list(text, format, arguments);
     va_end(arguments);
 }
 
-void words_add_site(struct words *words, struct site site) {
+void text_add_site(struct text *text, struct site site) {
     const char *slash = site.file ? strrchr(site.file, '/') : NULL;
     if (site.file)
-        words_add(words, " at %s:%d", slash ? slash + 1 : site.file, site.line);
+        text_add(text, " at %s:%d", slash ? slash + 1 : site.file, site.line);
 }
 
 void copy_name(char *to, size_t room, const char *name) {
@@ -35,15 +35,15 @@ void copy_name(char *to, size_t room, const char *name) {
 }
 
 rigel_status refuse(rigel_status status, struct site site, const char *format, ...) {
-    struct words words = {0};
-    words_add(&words, "%s", site.call);
-    words_add_site(&words, site);
-    words_add(&words, ": ");
+    struct text text = {0};
+    text_add(&text, "%s", site.call);
+    text_add_site(&text, site);
+    text_add(&text, ": ");
     va_list arguments;
     va_start(arguments, format);
-    words_add_list(&words, format, arguments);
+    text_add_list(&text, format, arguments);
     va_end(arguments);
-    rigel_refuse(status, words.chars);
+    rigel_refuse(status, text.chars);
     return status;
 }
 
@@ -94,11 +94,11 @@ void abort_job(const char *reason, int exit_status) {
 void require_success(int error, const char *call) {
     if (error == MPI_SUCCESS)
         return;
-    char text[MPI_MAX_ERROR_STRING] = "";
+    char description[MPI_MAX_ERROR_STRING] = "";
     int length;
-    MPI_Error_string(error, text, &length);
-    struct words reason = {0};
-    words_add(&reason, "got an error from %.*s (%s)", (int)strcspn(call, "("), call, text);
+    MPI_Error_string(error, description, &length);
+    struct text reason = {0};
+    text_add(&reason, "got an error from %.*s (%s)", (int)strcspn(call, "("), call, description);
     abort_job(reason.chars, EXIT_FAILURE);
 }
 

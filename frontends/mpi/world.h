@@ -27,13 +27,13 @@ extern struct world {
 } world;
 
 /* On whose behalf this thread calls the runtime, for the access check to read. */
-extern _Thread_local enum actor {
+extern _Thread_local enum caller {
     PROGRAM,
-    MESSAGE,     /* an explicit send or receive of the program's */
-    FRONT_END,   /* a replicated call, which keeps the copies coherent itself */
-    PROBE_ASKED, /* see has_ended in overlaps.c */
-    PROBE_ANSWERED
-} actor;
+    MESSAGE,       /* an explicit send or receive of the program's */
+    FRONT_END,     /* a replicated call, which keeps the copies coherent itself */
+    LIVENESS_TEST, /* see has_ended in overlaps.c */
+    LIVENESS_CONFIRMED
+} caller;
 
 /* A public call, and where the program made it. */
 struct site {
@@ -43,15 +43,15 @@ struct site {
 };
 
 /* What does not fit is cut. */
-struct words {
+struct text {
     size_t length;
     char chars[2048];
 };
 
-void words_add(struct words *words, const char *format, ...) PRINTF(2);
-void words_add_list(struct words *words, const char *format, va_list arguments)
+void text_add(struct text *text, const char *format, ...) PRINTF(2);
+void text_add_list(struct text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
-void words_add_site(struct words *words, struct site site); /* " at main.c:42" */
+void text_add_site(struct text *text, struct site site); /* " at main.c:42" */
 
 /* Copies a user's name, cut to fit and without control characters. */
 void copy_name(char *to, size_t room, const char *name);

@@ -30,21 +30,21 @@ static void batch_leave(void *arg) {
     free(batch);
 }
 
-static void batch_post(struct batch *batch, enum duty duty, starpu_data_handle_t handle, int rank,
-                       starpu_mpi_tag_t tag, MPI_Comm comm) {
+static void batch_post(struct batch *batch, enum message_kind kind, starpu_data_handle_t handle,
+                       int rank, starpu_mpi_tag_t tag, MPI_Comm comm) {
     batch->open++;
-    message_post(message_for(batch->site, comm, tag, batch_leave, batch), duty, handle, rank);
+    message_post(message_for(batch->site, comm, tag, batch_leave, batch), kind, handle, rank);
 }
 
 /* ---- Task tags ------------------------------------------------------------------------------- */
 
-static int post_array(call_site site, enum duty duty, unsigned count,
+static int post_array(call_site site, enum message_kind kind, unsigned count,
                       const starpu_data_handle_t *handles, const int *ranks,
                       const starpu_mpi_tag_t *tags, const MPI_Comm *comms, starpu_tag_t unlocks) {
     struct batch *batch =
         batch_new((struct batch){.site = site, .has_tag = true, .unlocks = unlocks});
     for (unsigned i = 0; i < count; i++)
-        batch_post(batch, duty, handles[i], ranks[i], tags[i], comms[i]);
+        batch_post(batch, kind, handles[i], ranks[i], tags[i], comms[i]);
     batch_leave(batch);
     return 0;
 }
@@ -95,7 +95,7 @@ int starpu_mpi_irecv_array_detached_unlock_tag_at(call_site site, unsigned count
 /* ---- Scatter and gather ---------------------------------------------------------------------- */
 
 static int exchange_with_root(call_site site, starpu_data_handle_t *handles, int count, int root,
-                              MPI_Comm comm, enum duty duty, struct batch model) {
+                              MPI_Comm comm, enum message_kind kind, struct batch model) {
     const struct group *group = group_of(site, comm);
     peer_of(site, group, root);
     model.site = site;
@@ -107,7 +107,7 @@ static int exchange_with_root(call_site site, starpu_data_handle_t *handles, int
             continue;
         if (record->tag == NOT_SET)
             die(site, "handle %d has no tag: call starpu_mpi_data_register first", i);
-        batch_post(batch, duty, handles[i], group->me == root ? record->rank : root, record->tag,
+        batch_post(batch, kind, handles[i], group->me == root ? record->rank : root, record->tag,
                    comm);
     }
     batch_leave(batch);

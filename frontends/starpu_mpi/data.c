@@ -240,7 +240,7 @@ void starpu_mpi_cache_flush_all_data_at(call_site site, MPI_Comm comm) {
 }
 
 /* Of the copy on `rank`, or on this rank if that is NOT_SET. */
-static bool is_cached(call_site site, starpu_data_handle_t handle, int rank, bool delivers) {
+static bool query_cache(call_site site, starpu_data_handle_t handle, int rank, bool delivers) {
     require_up(site);
     order_lock();
     struct record *record = record_find(site, handle);
@@ -266,19 +266,19 @@ static bool is_cached(call_site site, starpu_data_handle_t handle, int rank, boo
 }
 
 int starpu_mpi_cached_receive(starpu_data_handle_t handle) {
-    return is_cached(UNSITED, handle, NOT_SET, false);
+    return query_cache(UNSITED, handle, NOT_SET, false);
 }
 
 int starpu_mpi_cached_receive_set(starpu_data_handle_t handle) {
-    return is_cached(UNSITED, handle, NOT_SET, true);
+    return query_cache(UNSITED, handle, NOT_SET, true);
 }
 
 int starpu_mpi_cached_send(starpu_data_handle_t handle, int rank) {
-    return is_cached(UNSITED, handle, rank, false);
+    return query_cache(UNSITED, handle, rank, false);
 }
 
 int starpu_mpi_cached_send_set(starpu_data_handle_t handle, int rank) {
-    return is_cached(UNSITED, handle, rank, true);
+    return query_cache(UNSITED, handle, rank, true);
 }
 
 static void clear_side(call_site site, starpu_data_handle_t handle, bool of_owner) {

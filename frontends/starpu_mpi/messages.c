@@ -2,9 +2,9 @@
 
 #include "packing.h"
 
-struct flight {
+struct posted_message {
     struct message message;
-    enum duty duty;
+    enum message_kind kind;
     int peer;
     starpu_data_handle_t handle;
     rigel_handle proxy; /* if it is outside the order */
@@ -19,66 +19,67 @@ struct request {
 
 /* ---- Posting --------------------------------------------------------------------------------- */
 
-static void land(void *arg, rigel_status status) {
-    struct flight flight = *(struct flight *)arg;
-    call_site site = flight.message.site;
+static void on_message_end(void *arg, rigel_status status) {
+    struct posted_message posted = *(struct posted_message *)arg;
+    call_site site = posted.message.site;
     free(arg);
     if (status)
         die(site, "%s", rigel_error_message());
-    if (flight.proxy.generation) {
-        REQUIRE(site, rigel_unregister_async_at, flight.proxy);
-        starpu_data_release_at(site, flight.handle);
+    if (posted.proxy.generation) {
+        REQUIRE(site, rigel_unregister_async_at, posted.proxy);
+        starpu_data_release_at(site, posted.handle);
     }
-    if (flight.message.callback)
-        flight.message.callback(flight.message.arg);
+    if (posted.message.callback)
+        posted.message.callback(posted.message.arg);
 }
 
-static void take_off(struct flight *flight, rigel_handle carrier) {
-    call_site site = flight->message.site;
-    rigel_mpi_message message = {.peer = flight->peer,
-                                 .tag = (uint64_t)flight->message.tag,
+static void post_to_rigel(struct posted_message *posted, rigel_handle carrier) {
+    call_site site = posted->message.site;
+    rigel_mpi_message message = {.peer = posted->peer,
+                                 .tag = (uint64_t)posted->message.tag,
                                  .channel =
-                                     flight->message.group->first_channel + flight->message.channel,
-                                 .callback = land,
-                                 .callback_arg = flight,
-                                 .synchronous = flight->duty == SEND_SYNCHRONOUSLY};
-    packing_attach(site, flight->handle, carrier);
-    REQUIRE(site, (flight->duty == RECEIVE ? rigel_mpi_receive_at : rigel_mpi_send_at), carrier,
+                                     posted->message.group->first_channel + posted->message.channel,
+                                 .callback = on_message_end,
+                                 .callback_arg = posted,
+                                 .synchronous = posted->kind == SEND_SYNCHRONOUSLY};
+    packing_attach(site, posted->handle, carrier);
+    REQUIRE(site, (posted->kind == RECEIVE ? rigel_mpi_receive_at : rigel_mpi_send_at), carrier,
             &message, sizeof message);
 }
 
 /* Rigel's messages always keep their place in the order. So one that must not goes under a hold
  * without sequential consistency, by another handle for the same memory. */
-static void take_off_by_proxy(void *arg) {
-    struct flight *flight = arg;
-    call_site site = flight->message.site;
-    struct starpu_rigel_insight insight = starpu_rigel_look_into(site, flight->handle);
-    rigel_replica_info host = {.buffer = {flight, 1, 1, 1, 1, 1, 1}}; /* a packing ignores it */
+static void post_by_proxy(void *arg) {
+    struct posted_message *posted = arg;
+    call_site site = posted->message.site;
+    struct starpu_rigel_insight insight = starpu_rigel_look_into(site, posted->handle);
+    rigel_replica_info host = {.buffer = {posted, 1, 1, 1, 1, 1, 1}}; /* a packing ignores it */
     if (!insight.is_managed)
         require(rigel_get_replica(insight.rigel, RIGEL_HOST, &host));
-    REQUIRE(site, rigel_register_alias_at, &flight->proxy, &host.buffer);
-    take_off(flight, flight->proxy);
+    REQUIRE(site, rigel_register_alias_at, &posted->proxy, &host.buffer);
+    post_to_rigel(posted, posted->proxy);
 }
 
-void message_post(struct message message, enum duty duty, starpu_data_handle_t handle, int rank) {
+void message_post(struct message message, enum message_kind kind, starpu_data_handle_t handle,
+                  int rank) {
     call_site site = message.site;
-    if (duty == RECEIVE && rank == MPI_ANY_SOURCE)
+    if (kind == RECEIVE && rank == MPI_ANY_SOURCE)
         die(site, "MPI_ANY_SOURCE is not supported: name the rank that sends");
     int peer = peer_of(site, message.group, rank);
     rigel_handle carrier = starpu_rigel_look_into(site, handle).rigel;
-    struct flight *flight = allocate(1, sizeof *flight);
-    *flight = (struct flight){message, duty, peer, handle, {0}};
-    flight->message.site = starpu_rigel_keep_site(site);
-    if (duty != RECEIVE)
+    struct posted_message *posted = allocate(1, sizeof *posted);
+    *posted = (struct posted_message){message, kind, peer, handle, {0}};
+    posted->message.site = starpu_rigel_keep_site(site);
+    if (kind != RECEIVE)
         count_bytes_sent(peer, handle);
     if (message.bypasses || !starpu_data_get_sequential_consistency_flag(handle)) {
         die_if(starpu_data_acquire_cb_sequential_consistency_at(
-            site, handle, duty == RECEIVE ? STARPU_W : STARPU_R, take_off_by_proxy, flight, false));
+            site, handle, kind == RECEIVE ? STARPU_W : STARPU_R, post_by_proxy, posted, false));
         return;
     }
-    if (duty != RECEIVE)
+    if (kind != RECEIVE)
         require_value(site, handle);
-    take_off(flight, duty == RECEIVE ? starpu_rigel_handle(handle) : carrier);
+    post_to_rigel(posted, kind == RECEIVE ? starpu_rigel_handle(handle) : carrier);
 }
 
 struct message message_for(call_site site, MPI_Comm comm, starpu_mpi_tag_t tag,
@@ -96,8 +97,8 @@ static void end_request(void *request) {
     require(rigel_event_signal(((struct request *)request)->end, RIGEL_OK));
 }
 
-static void post_request(struct message message, enum duty duty, starpu_data_handle_t handle,
-                         int rank, starpu_mpi_req *place) {
+static void post_request(struct message message, enum message_kind kind,
+                         starpu_data_handle_t handle, int rank, starpu_mpi_req *place) {
     if (!place)
         die(message.site, "the place for the request is NULL");
     starpu_rigel_look_into(message.site, handle);
@@ -106,7 +107,7 @@ static void post_request(struct message message, enum duty duty, starpu_data_han
     REQUIRE(message.site, rigel_event_create_at, &request->end, "the end of a message");
     *place = message.arg = request;
     message.callback = end_request;
-    message_post(message, duty, handle, rank);
+    message_post(message, kind, handle, rank);
 }
 
 static struct request *request_at(call_site site, starpu_mpi_req *place) {
@@ -142,9 +143,10 @@ int starpu_mpi_test_at(call_site site, starpu_mpi_req *request, int *has_ended,
     return 0;
 }
 
-void message_await(struct message message, enum duty duty, starpu_data_handle_t handle, int rank) {
+void message_await(struct message message, enum message_kind kind, starpu_data_handle_t handle,
+                   int rank) {
     starpu_mpi_req request;
-    post_request(message, duty, handle, rank, &request);
+    post_request(message, kind, handle, rank, &request);
     starpu_mpi_wait_at(message.site, &request, MPI_STATUS_IGNORE);
 }
 

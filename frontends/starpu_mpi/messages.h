@@ -4,7 +4,7 @@
 
 #include "groups.h"
 
-enum duty {
+enum message_kind {
     SEND,
     SEND_SYNCHRONOUSLY,
     RECEIVE
@@ -25,9 +25,11 @@ struct message message_for(call_site site, MPI_Comm comm, starpu_mpi_tag_t tag,
                            callback_function *callback, void *arg);
 
 /* If the message fails, the program ends. */
-void message_post(struct message message, enum duty duty, starpu_data_handle_t handle, int rank);
+void message_post(struct message message, enum message_kind kind, starpu_data_handle_t handle,
+                  int rank);
 
 /* The same, and waits for it instead of calling back. */
-void message_await(struct message message, enum duty duty, starpu_data_handle_t handle, int rank);
+void message_await(struct message message, enum message_kind kind, starpu_data_handle_t handle,
+                   int rank);
 
 #endif

@@ -98,17 +98,17 @@ static int choose(struct placement *placement) {
     if (survey->follows_data)
         return survey->data ? record_of(placement->site, survey->data)->rank : NOT_SET;
     int rank = NOT_SET;
-    bool has_rivals = false;
+    bool has_several_owners = false;
     for (int i = 0; i < placement->count; i++) {
         if (!(placement->descrs[i].mode & STARPU_W))
             continue;
         if (!placement->descrs[i].handle)
             return NOT_SET;
         int owner = record_of(placement->site, placement->descrs[i].handle)->rank;
-        has_rivals |= rank != NOT_SET && rank != owner;
+        has_several_owners |= rank != NOT_SET && rank != owner;
         rank = owner;
     }
-    return has_rivals || rank == NOT_SET ? by_policy(placement) : rank;
+    return has_several_owners || rank == NOT_SET ? by_policy(placement) : rank;
 }
 
 void placement_open(struct placement *placement, call_site site, MPI_Comm comm,

@@ -10,7 +10,7 @@ static struct {
     struct record *oldest, *newest;
 } unmerged = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void enlist(struct record *record, const struct group *group) {
+static void add_to_unmerged(struct record *record, const struct group *group) {
     pthread_mutex_lock(&unmerged.lock);
     record->contributes = allocate((size_t)group->size, sizeof *record->contributes);
     record->reduced_in = group;
@@ -23,7 +23,7 @@ static void enlist(struct record *record, const struct group *group) {
 }
 
 /* Gives its contributors, which the caller frees. The list's lock. */
-static bool *unlist(struct record *record) {
+static bool *remove_from_unmerged(struct record *record) {
     bool *contributes = record->contributes;
     if (contributes) {
         *(record->previous ? &record->previous->next : &unmerged.oldest) = record->next;
@@ -36,7 +36,7 @@ static bool *unlist(struct record *record) {
 
 static bool *take_contributors(struct record *record) {
     pthread_mutex_lock(&unmerged.lock);
-    bool *contributes = unlist(record);
+    bool *contributes = remove_from_unmerged(record);
     pthread_mutex_unlock(&unmerged.lock);
     return contributes;
 }
@@ -59,7 +59,7 @@ void reduction_contribute(call_site site, const struct group *group, struct reco
     } else if (rank == group->me || record->rank == group->me) {
         require_methods(site, record->handle);
         if (!record->contributes)
-            enlist(record, group);
+            add_to_unmerged(record, group);
         if (rank == group->me && !record->contributes[rank])
             die_if(starpu_rigel_clear(site, record->handle));
         record->contributes[rank] = true;
@@ -115,7 +115,7 @@ void reductions_merge_all(call_site site) {
 static void abandon(call_site site, struct record *record) {
     if (record->lacks_contributions && record->has_home)
         die(site, "the data with tag %lld " LACKS_CONTRIBUTIONS, (long long)record->tag);
-    free(unlist(record));
+    free(remove_from_unmerged(record));
 }
 
 void reduction_end(struct record *record) {

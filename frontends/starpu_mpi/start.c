@@ -103,7 +103,7 @@ int starpu_mpi_wait_for_all_at(call_site site, MPI_Comm comm) {
 }
 
 /* In each round a rank hears from one that is twice as far away. */
-static void meet_in_rounds(call_site site, const struct group *group) {
+static void dissemination_barrier(call_site site, const struct group *group) {
     char sent = 0, received;
     starpu_data_handle_t out, in;
     starpu_variable_data_register_at(site, &out, STARPU_MAIN_RAM, (uintptr_t)&sent, 1);
@@ -122,7 +122,7 @@ int starpu_mpi_barrier_at(call_site site, MPI_Comm comm) {
     if (group->size == job.size)
         REQUIRE(site, rigel_mpi_agree_at, RIGEL_OK);
     else
-        meet_in_rounds(site, group);
+        dissemination_barrier(site, group);
     return 0;
 }
 
