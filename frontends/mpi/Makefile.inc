@@ -50,6 +50,8 @@ librigel_mpi_la_SOURCES = \
 	frontends/mpi/regions.h \
 	frontends/mpi/replicated.c \
 	frontends/mpi/replicated.h \
+	frontends/mpi/requests.c \
+	frontends/mpi/requests.h \
 	frontends/mpi/resources.c \
 	frontends/mpi/resources.h \
 	frontends/mpi/tasks.c \

@@ -6,6 +6,7 @@
 #include "copies.h"
 #include "divergence.h"
 #include "invalidations.h"
+#include "progress.h"
 #include "replicated.h"
 #include "transfer.h"
 

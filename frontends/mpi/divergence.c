@@ -13,7 +13,7 @@
  */
 #include "divergence.h"
 
-#include "exchange.h"
+#include "transfer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -143,12 +143,10 @@ static void broadcast_diagnosis(const char *diagnosis) {
 static void set_diagnosis(const char *diagnosis) {
     text_add(&state.diagnosis, "%s", diagnosis);
     atomic_store_explicit(&state.has_diagnosis, true, memory_order_release);
-    exchange_abandon();
 }
 
 /* Rank 0 would ignore its own report, once it has a verdict. */
-static void send_mistake(struct request *request) {
-    (void)request;
+void divergence_send_mistake(void) {
     const struct text *text = &state.mistake;
     if (divergence_diagnosis())
         return;
@@ -161,7 +159,7 @@ static void send_mistake(struct request *request) {
 
 /* The errand runs before any transfer that this thread posts later, so those all fail. */
 void divergence_report_mistake(struct site site, const char *format, ...) {
-    static struct request request = {.run = send_mistake};
+    static struct request request = {.kind = SEND_MISTAKE};
     if (divergence_failure())
         return;
     va_list arguments;
@@ -172,7 +170,7 @@ void divergence_report_mistake(struct site site, const char *format, ...) {
     text_add_site(&state.mistake, site);
     text_add(&state.mistake, ")");
     state.has_mistake = true;
-    progress_give(&request);
+    request_push(&request);
 }
 
 const char *divergence_failure(void) {
@@ -198,8 +196,10 @@ static void answer(int peer, struct envelope *envelope) {
         send_no_more_messages(peer);
 }
 
-void divergence_accept(int peer, struct envelope *envelope, bool is_stopping) {
-    if (!is_stopping && !divergence_diagnosis())
+bool divergence_accept(int peer, struct envelope *envelope, bool is_stopping) {
+    bool is_answered = !is_stopping && !divergence_diagnosis();
+    if (is_answered)
         answer(peer, envelope);
     free(envelope);
+    return is_answered && divergence_diagnosis();
 }

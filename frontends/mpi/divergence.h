@@ -16,11 +16,14 @@ void divergence_probe(void);
 void divergence_investigate(int peer);
 
 /* Takes over an envelope that carries no data. A rank that is stopping sends nothing more. */
-void divergence_accept(int peer, struct envelope *envelope, bool is_stopping);
+bool divergence_accept(int peer, struct envelope *envelope, bool is_stopping);
 
 /* This rank has found a mistake that the others cannot see, and that spoils what they do: makes it
  * the verdict. For the thread in a replicated call. */
 void divergence_report_mistake(struct site site, const char *format, ...) PRINTF(2);
+
+/* Serves the request that divergence_report_mistake pushes. There is a diagnosis afterwards. */
+void divergence_send_mistake(void);
 
 /* What this rank has accused the program of, or else the verdict. Anywhere. */
 const char *divergence_failure(void);

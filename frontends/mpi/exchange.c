@@ -13,15 +13,9 @@ enum {
     PACING = 1024
 };
 
-struct unexpected {
-    struct match_entry entry;
-    struct envelope *envelope;
-};
-
 static struct {
     size_t waiting; /* transfers that are ready and not finished */
     bool is_closed;
-    _Atomic size_t unexpected_count;
     _Atomic uint64_t messages_sent, messages_received, bytes_sent, bytes_received;
 } exchange;
 
@@ -83,7 +77,7 @@ static struct payload outgoing_payload(struct transfer *transfer) {
         if (packing->pack(packing->arg, &transfer->buffer, &transfer->staging,
                           &transfer->staging_bytes) != 0) {
             transfer->staging = NULL;
-            transfer_fail_itself(transfer, RIGEL_ETASK, rigel_error_message());
+            transfer_fail_message(transfer, RIGEL_ETASK, rigel_error_message());
         }
         return payload_of_bytes(transfer->staging, transfer->staging_bytes);
     }
@@ -91,7 +85,7 @@ static struct payload outgoing_payload(struct transfer *transfer) {
         struct text reason = {0};
         transfer->staging = allocate(metadata_size(layout));
         if (!metadata_make(layout, transfer->buffer.ptr, transfer->staging, &reason))
-            transfer_fail_itself(transfer, RIGEL_EINVAL, reason.chars);
+            transfer_fail_message(transfer, RIGEL_EINVAL, reason.chars);
     }
     return (struct payload){transfer->buffer, layout, transfer->staging};
 }
@@ -154,12 +148,12 @@ static void end_receive(struct bulk *bulk) {
         rigel_fail("its unpack function failed"); /* unless it says why */
         if (packing->unpack(packing->arg, &transfer->buffer, transfer->staging,
                             transfer->envelope->payload_bytes) != 0)
-            transfer_fail_itself(transfer, RIGEL_ETASK, rigel_error_message());
+            transfer_fail_message(transfer, RIGEL_ETASK, rigel_error_message());
     }
     note_fingerprint(transfer);
     if (may_lose_write(transfer) && transfer->after_hold != transfer->before_hold &&
         transfer->after_hold != whole_fingerprint(transfer))
-        transfer_fail_itself(
+        transfer_fail_message(
             transfer, RIGEL_ESTATE,
             "this rank wrote the data under that hold and its owner did not, so the "
             "write is lost; write it on the owner, or call rigel_mpi_move first");
@@ -202,7 +196,7 @@ static void receive(struct transfer *transfer) {
     if (envelope->status)
         transfer_fail(transfer, envelope->status, envelope_metadata(envelope));
     else if (!transfer->status && !prepare_handle(transfer, &reason))
-        transfer_fail_itself(transfer, RIGEL_EINVAL, reason.chars);
+        transfer_fail_message(transfer, RIGEL_EINVAL, reason.chars);
     if (transfer->status) {
         if (envelope->bulk_tag)
             wire_discard_bulk(peer, envelope);
@@ -238,15 +232,13 @@ static bool may_match(const struct transfer *transfer, const struct envelope *en
 
 static void seek_envelope(struct transfer *transfer) {
     struct match_entry *entry = matching_first(&transfer->entry.address, UNEXPECTED);
-    struct unexpected *unexpected = entry ? CONTAINER_OF(entry, struct unexpected, entry) : NULL;
-    if (!unexpected || !may_match(transfer, unexpected->envelope)) {
+    if (!entry || !may_match(transfer, entry->envelope)) {
         matching_add(&transfer->entry);
         return;
     }
     matching_remove(entry);
-    transfer->envelope = unexpected->envelope;
-    exchange.unexpected_count--;
-    free(unexpected);
+    transfer->envelope = entry->envelope;
+    free(entry);
 }
 
 static void discard_envelope(int peer, struct envelope *envelope) {
@@ -275,10 +267,9 @@ void exchange_accept(int peer, struct envelope *envelope) {
             receive(transfer);
         return;
     }
-    struct unexpected *unexpected = allocate(sizeof *unexpected);
-    *unexpected = (struct unexpected){{.address = address, .side = UNEXPECTED}, envelope};
-    matching_add(&unexpected->entry);
-    exchange.unexpected_count++;
+    struct match_entry *entry = allocate(sizeof *entry);
+    *entry = (struct match_entry){.address = address, .side = UNEXPECTED, .envelope = envelope};
+    matching_add(entry);
 }
 
 void exchange_announce(struct transfer *transfer) {
@@ -319,10 +310,8 @@ void exchange_abandon(void) {
     for (struct match_entry *entry = matching_take_all(), *next; entry; entry = next) {
         next = entry->next;
         if (entry->side == UNEXPECTED) {
-            struct unexpected *unexpected = CONTAINER_OF(entry, struct unexpected, entry);
-            discard_envelope(entry->address.peer, unexpected->envelope);
-            exchange.unexpected_count--;
-            free(unexpected);
+            discard_envelope(entry->address.peer, entry->envelope);
+            free(entry);
         } else if (transfer_at(entry)->is_ready) {
             fail_with_diagnosis(transfer_at(entry));
         }
@@ -336,10 +325,6 @@ void exchange_close(void) {
 
 bool exchange_is_waiting(void) {
     return exchange.waiting > 0;
-}
-
-size_t exchange_early_count(void) {
-    return exchange.unexpected_count;
 }
 
 rigel_mpi_traffic exchange_traffic(void) {

@@ -24,8 +24,7 @@ void exchange_abandon(void);
 /* From now on nobody receives, so an explicit message that is left is an error. */
 void exchange_close(void);
 
-/* These two: anywhere. */
-size_t exchange_early_count(void);
+/* Any thread. */
 rigel_mpi_traffic exchange_traffic(void);
 
 #endif

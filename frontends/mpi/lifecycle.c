@@ -3,6 +3,7 @@
 #include "data.h"
 #include "divergence.h"
 #include "exchange.h"
+#include "progress.h"
 
 #include <stdio.h>
 #include <stdlib.h>

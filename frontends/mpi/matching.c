@@ -9,6 +9,7 @@ struct bucket {
 static struct {
     struct bucket *buckets;
     size_t room, count; /* the room is a power of two */
+    _Atomic size_t unexpected_count;
 } table;
 
 static struct bucket *bucket_of(const struct address *address, enum side side) {
@@ -32,27 +33,32 @@ struct match_entry *matching_take_all(void) {
     }
     free(table.buckets);
     table.buckets = NULL;
-    table.room = table.count = 0;
+    table.room = table.count = table.unexpected_count = 0;
     return all.first;
 }
 
+static void insert(struct match_entry *entry) {
+    append(bucket_of(&entry->address, entry->side), entry);
+    table.count++;
+    if (entry->side == UNEXPECTED)
+        table.unexpected_count++;
+}
+
 static void grow(void) {
-    size_t room = MAX(2 * table.room, 256), count = table.count;
+    size_t room = MAX(2 * table.room, 256);
     struct match_entry *all = matching_take_all();
     table.buckets = allocate_zeroed(room, sizeof *table.buckets);
     table.room = room;
-    table.count = count;
     for (struct match_entry *next; all; all = next) {
         next = all->next;
-        append(bucket_of(&all->address, all->side), all);
+        insert(all);
     }
 }
 
 void matching_add(struct match_entry *entry) {
     if (table.count == table.room)
         grow();
-    append(bucket_of(&entry->address, entry->side), entry);
-    table.count++;
+    insert(entry);
 }
 
 void matching_remove(struct match_entry *entry) {
@@ -64,6 +70,12 @@ void matching_remove(struct match_entry *entry) {
     if (bucket->last == entry)
         bucket->last = before;
     table.count--;
+    if (entry->side == UNEXPECTED)
+        table.unexpected_count--;
+}
+
+size_t matching_unexpected_count(void) {
+    return table.unexpected_count;
 }
 
 static bool is_same(const struct address *a, const struct address *b) {

@@ -21,6 +21,7 @@ struct match_entry {
     struct match_entry *next;
     struct address address;
     enum side side;
+    struct envelope *envelope; /* of an UNEXPECTED entry */
 };
 
 void matching_add(struct match_entry *entry);
@@ -29,6 +30,9 @@ struct match_entry *matching_first(const struct address *address, enum side side
 
 /* Any explicit message from the peer that has no receive, or NULL. */
 const struct match_entry *matching_unreceived(int peer);
+
+/* How many entries are UNEXPECTED, for reports. Any thread. */
+size_t matching_unexpected_count(void);
 
 /* Empties the table, and returns all that it had as a list. */
 struct match_entry *matching_take_all(void);

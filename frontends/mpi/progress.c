@@ -10,7 +10,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <time.h>
 
 #define SPIN_TIME MILLISECOND             /* for a message that is due */
 #define IDLE_SPIN_TIME (50 * MICROSECOND) /* for an errand */
@@ -35,55 +34,41 @@ struct idle_waiter {
 
 static struct {
     pthread_t thread;
-    pthread_mutex_t mutex;
-    pthread_cond_t woken;
-    atomic_bool is_asleep;
-    struct request *_Atomic requests; /* the latest first */
 
     /* The thread's own. */
     struct request *idle_waiters;
     bool is_stopping;
     nanos active_at, probe_at, crowded_until;
-} progress = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+} progress;
 
-/* The giver publishes and then reads `is_asleep`; the sleeper sets that and then looks again. */
-void progress_give(struct request *request) {
-    request->next = atomic_load(&progress.requests);
-    while (!atomic_compare_exchange_weak(&progress.requests, &request->next, request)) {
+static void serve(struct request *request) {
+    switch (request->kind) {
+    case TRANSFER_POSTED: exchange_announce(CONTAINER_OF(request, struct transfer, posted)); break;
+    case TRANSFER_GRANTED: exchange_begin(CONTAINER_OF(request, struct transfer, granted)); break;
+    case SEND_MISTAKE:
+        divergence_send_mistake();
+        exchange_abandon();
+        break;
+    case SIGNAL_WHEN_IDLE:
+        request->next = progress.idle_waiters;
+        progress.idle_waiters = request;
+        break;
+    case STOP:
+        progress.is_stopping = true;
+        exchange_close();
+        wire_begin_draining();
     }
-    if (!atomic_load(&progress.is_asleep))
-        return;
-    pthread_mutex_lock(&progress.mutex);
-    pthread_mutex_unlock(&progress.mutex);
-    pthread_cond_signal(&progress.woken);
 }
 
-static void nap(nanos duration) {
-    nanos end = now() + duration, second = 1000 * MILLISECOND;
-    pthread_mutex_lock(&progress.mutex);
-    atomic_store(&progress.is_asleep, true);
-    if (!atomic_load(&progress.requests))
-        pthread_cond_timedwait(&progress.woken, &progress.mutex,
-                               &(struct timespec){end / second, end % second});
-    atomic_store(&progress.is_asleep, false);
-    pthread_mutex_unlock(&progress.mutex);
-}
-
-static bool run_requests(void) {
-    if (!atomic_load_explicit(&progress.requests, memory_order_relaxed))
-        return false;
-    struct request *oldest = NULL, *next;
-    for (struct request *request = atomic_exchange(&progress.requests, NULL); request;
-         request = next) {
-        next = request->next;
-        request->next = oldest;
-        oldest = request;
+/* Says whether there were any. Serving a request may free it. */
+static bool serve_requests(void) {
+    struct request *first = requests_take_all();
+    bool has_any = first != NULL;
+    for (struct request *next; first; first = next) {
+        next = first->next;
+        serve(first);
     }
-    for (; oldest; oldest = next) {
-        next = oldest->next;
-        oldest->run(oldest);
-    }
-    return true;
+    return has_any;
 }
 
 static bool awaits_others(void) {
@@ -100,8 +85,8 @@ static bool poll_mpi(void) {
         has_moved |= envelope->kind < PROBE;
         if (envelope->kind < PROBE)
             exchange_accept(peer, envelope);
-        else
-            divergence_accept(peer, envelope, progress.is_stopping);
+        else if (divergence_accept(peer, envelope, progress.is_stopping))
+            exchange_abandon();
     }
     uint64_t finished = transfers_finished();
     wire_poll();
@@ -138,12 +123,12 @@ static void rest(void) {
         (is_hot || silence < (is_due ? SPIN_TIME : IDLE_SPIN_TIME)))
         yield_core(time);
     else if (!is_due)
-        nap(IDLE_NAP);
+        requests_wait(IDLE_NAP);
     else if (is_hot)
-        nap(SHORTEST_NAP);
+        requests_wait(SHORTEST_NAP);
     else
-        nap(MIN(MAX(silence / NAPS_PER_SILENCE, has_free_core ? SHORTEST_NAP : BUSY_NAP),
-                LONGEST_NAP));
+        requests_wait(MIN(MAX(silence / NAPS_PER_SILENCE, has_free_core ? SHORTEST_NAP : BUSY_NAP),
+                          LONGEST_NAP));
 }
 
 static void *run(void *unused) {
@@ -151,7 +136,7 @@ static void *run(void *unused) {
     prctl(PR_SET_TIMERSLACK, 1000UL); /* the default would add 50 us to every nap */
     rigel_adopt_thread();
     while (!(progress.is_stopping && wire_is_drained())) {
-        bool is_active = run_requests();
+        bool is_active = serve_requests();
         if (world.shares_mpi || awaits_others())
             is_active |= poll_mpi();
         if (progress.idle_waiters && !wire_is_busy() && transfers_pending() == 0)
@@ -167,11 +152,7 @@ static void *run(void *unused) {
 }
 
 void progress_start(void) {
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&progress.woken, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    requests_open();
     progress.is_stopping = false;
 
     static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF};
@@ -191,30 +172,18 @@ void progress_start(void) {
     pthread_setaffinity_np(progress.thread, sizeof cpus, cpus.sets);
 }
 
-static void begin_stopping(struct request *request) {
-    (void)request;
-    progress.is_stopping = true;
-    exchange_close();
-    wire_begin_draining();
-}
-
 void progress_stop(void) {
-    struct request stop = {.run = begin_stopping};
-    progress_give(&stop);
+    struct request stop = {.kind = STOP};
+    request_push(&stop);
     pthread_join(progress.thread, NULL);
 }
 
-static void add_idle_waiter(struct request *request) {
-    request->next = progress.idle_waiters;
-    progress.idle_waiters = request;
-}
-
 rigel_status progress_wait_idle(struct site site) {
-    struct idle_waiter idle_waiter = {.request.run = add_idle_waiter};
+    struct idle_waiter idle_waiter = {.request.kind = SIGNAL_WHEN_IDLE};
     rigel_status status = rigel_event_create_at(
         &idle_waiter.event, "the end of this rank's messages", site.file, site.line);
     if (status)
         return status;
-    progress_give(&idle_waiter.request);
+    request_push(&idle_waiter.request);
     return wait_as(site, idle_waiter.event);
 }

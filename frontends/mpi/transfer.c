@@ -1,7 +1,5 @@
 #include "transfer.h"
 
-#include "exchange.h"
-
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -45,7 +43,7 @@ static void describe(const struct transfer *transfer, struct text *text) {
     text_add_site(text, transfer->site);
 }
 
-void transfer_fail_itself(struct transfer *transfer, rigel_status status, const char *reason) {
+void transfer_fail_message(struct transfer *transfer, rigel_status status, const char *reason) {
     struct text text = {0};
     describe(transfer, &text);
     text_add(&text, ", failed: %s", reason);
@@ -123,14 +121,6 @@ rigel_status transfer_await(struct transfer *transfer) {
     return wait_as(site, done);
 }
 
-static void on_posted(struct request *request) {
-    exchange_announce(CONTAINER_OF(request, struct transfer, posted));
-}
-
-static void on_granted(struct request *request) {
-    exchange_begin(CONTAINER_OF(request, struct transfer, granted));
-}
-
 static void on_hold_granted(void *arg, rigel_status status, const rigel_buffer *buffer) {
     struct transfer *transfer = arg;
     transfer->has_hold = !status;
@@ -138,12 +128,12 @@ static void on_hold_granted(void *arg, rigel_status status, const rigel_buffer *
         transfer_fail(transfer, status, rigel_error_message());
     else
         transfer->buffer = *buffer;
-    progress_give(&transfer->granted);
+    request_push(&transfer->granted);
 }
 
 void transfer_post(struct transfer *transfer) {
-    transfer->posted.run = on_posted;
-    transfer->granted.run = on_granted;
+    transfer->posted.kind = TRANSFER_POSTED;
+    transfer->granted.kind = TRANSFER_GRANTED;
     pthread_mutex_lock(&pending.mutex);
     transfer->older = pending.newest;
     *(pending.newest ? &pending.newest->newer : &pending.oldest) = transfer;
@@ -152,12 +142,12 @@ void transfer_post(struct transfer *transfer) {
     pthread_mutex_unlock(&pending.mutex);
 
     if (transfer->entry.address.kind == EXPLICIT)
-        progress_give(&transfer->posted);
+        request_push(&transfer->posted);
     rigel_mode mode = transfer->kind == SEND      ? RIGEL_READ
                       : transfer->kind == COMBINE ? RIGEL_READ_WRITE
                                                   : RIGEL_WRITE;
     if (!transfer->handle.generation) {
-        progress_give(&transfer->granted);
+        request_push(&transfer->granted);
         return;
     }
     const char *outer = call_as(transfer->site);
@@ -165,7 +155,7 @@ void transfer_post(struct transfer *transfer) {
                                         transfer->site.file, transfer->site.line);
     rigel_set_call_name(outer);
     if (status && transfer->entry.address.kind == EXPLICIT)
-        transfer_fail_itself(transfer, status, rigel_error_message());
+        transfer_fail_message(transfer, status, rigel_error_message());
     if (status)
         on_hold_granted(transfer, status, NULL);
 }
@@ -253,7 +243,7 @@ void transfers_describe(char *out, size_t room) {
     if (behind)
         text_add(&text, "\n  messages of rank %d that wait for their data: %zu", world.rank,
                  behind);
-    size_t early = exchange_early_count();
+    size_t early = matching_unexpected_count();
     if (early)
         text_add(&text, "\n  messages that rank %d has got, with no receive ready: %zu", world.rank,
                  early);

@@ -4,7 +4,7 @@
 #define RIGEL_MPI_TRANSFER_H
 
 #include "matching.h"
-#include "progress.h"
+#include "requests.h"
 
 enum transfer_kind {
     SEND,
@@ -80,7 +80,7 @@ void transfer_post(struct transfer *transfer);
 void transfer_fail(struct transfer *transfer, rigel_status status, const char *cause);
 
 /* The same for a failure of the message itself, which the next wait returns as well. */
-void transfer_fail_itself(struct transfer *transfer, rigel_status status, const char *reason);
+void transfer_fail_message(struct transfer *transfer, rigel_status status, const char *reason);
 
 /* Gives the handle back, tells whoever waits, and frees it. */
 void transfer_finish(struct transfer *transfer);

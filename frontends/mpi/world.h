@@ -17,6 +17,8 @@
 #define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CONTAINER_OF(pointer, type, member) \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 /* Set by init, before `is_up`. */
 extern struct world {
