@@ -57,6 +57,7 @@ install-data-hook:
 include runtime/Makefile.inc
 include drivers/Makefile.inc
 include codelets/Makefile.inc
+include frontends/common/Makefile.inc
 include frontends/fortran/Makefile.inc
 include frontends/mpi/Makefile.inc
 include cmake/Makefile.inc

@@ -1,10 +1,7 @@
 /* What the Fortran module cannot do in standard Fortran. Nothing here depends on the compiler. */
-#include <rigel/cuda_body.h>
+#include "../common/intern.h"
 
-#include <stdalign.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
+#include <rigel/cuda_body.h>
 
 /* rigel_c.f90 has the matching interfaces. */
 const void *rigel_fortran_keep(const char *bytes, size_t size);
@@ -17,49 +14,10 @@ void **rigel_fortran_own_list(void);
 const rigel_cuda_body *rigel_fortran_cuda_body(rigel_body *body, const void *procedure);
 bool rigel_fortran_has_cuda_runtime(void);
 
-enum {
-    BUCKET_BITS = 10
-};
-
-struct kept {
-    struct kept *next;
-    size_t size;
-    alignas(max_align_t) char bytes[];
-};
-
-/* The lists only grow, at their heads, so they need no lock. */
-static _Atomic(struct kept *) buckets[1 << BUCKET_BITS];
-
-static _Atomic(struct kept *) *bucket_of(const char *bytes, size_t size) {
-    const uint64_t mixer = 0x9e3779b97f4a7c15U;
-    uint64_t hash = size, word;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = (hash ^ word) * mixer;
-    }
-    while (size > 0)
-        hash = (hash ^ (unsigned char)bytes[--size]) * mixer;
-    return &buckets[hash >> (64 - BUCKET_BITS)];
-}
-
-/* A copy of the bytes, and a zero after them, that lasts as long as the process; NULL without
- * memory. Equal bytes give the same address, so Rigel takes equal codelets for one. */
+/* A lasting copy of the bytes, or NULL without memory. Equal bytes give the same address, so Rigel
+ * takes equal codelets for one. */
 const void *rigel_fortran_keep(const char *bytes, size_t size) {
-    _Atomic(struct kept *) *bucket = bucket_of(bytes, size);
-    struct kept *head = atomic_load(bucket), *fresh = NULL;
-    do {
-        for (const struct kept *kept = head; kept; kept = kept->next)
-            if (kept->size == size && memcmp(kept->bytes, bytes, size) == 0) {
-                free(fresh);
-                return kept->bytes;
-            }
-        if (!fresh && !(fresh = calloc(1, sizeof *fresh + size + 1)))
-            return NULL;
-        fresh->next = head;
-        fresh->size = size;
-        memcpy(fresh->bytes, bytes, size);
-    } while (!atomic_compare_exchange_strong(bucket, &head, fresh));
-    return fresh->bytes;
+    return intern(bytes, size);
 }
 
 /* c_loc, for a variable of any type. */

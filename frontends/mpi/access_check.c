@@ -225,5 +225,5 @@ rigel_status access_check_install(rigel_handle handle, struct record **record, s
 void access_check_close(void) {
     size_t cursor = 0;
     for (const struct record *record; (record = record_next(&cursor));)
-        ignore(rigel_set_access_check(record->handle, NULL, NULL));
+        tolerate(rigel_set_access_check(record->handle, NULL, NULL));
 }

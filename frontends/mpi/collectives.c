@@ -10,7 +10,6 @@
 #include "replicated.h"
 #include "transfer.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,18 +18,8 @@ struct summary {
     uint64_t checksum;         /* see history_checksum */
     size_t invalidation_count; /* these follow in a message of their own */
     int rank;                  /* the lowest with a failure */
-    rigel_status status;
-    char message[2000];
+    struct failure failure;
 };
-
-static void keep_first(struct summary *summary, rigel_status status) {
-    const char *message = status ? rigel_error_message() : "";
-    if (!status || summary->status)
-        return;
-    summary->rank = world.rank;
-    summary->status = status;
-    snprintf(summary->message, sizeof summary->message, "%s", message);
-}
 
 /* A receive replaces `*notices`, which the caller frees. */
 static rigel_status pass_summary(enum transfer_kind kind, const struct step *step, int peer,
@@ -60,7 +49,7 @@ static rigel_status receive_from_child(const struct step *step, int child, struc
         count += received.invalidation_count;
     }
     free(more);
-    if (!summary->status)
+    if (!summary->failure.status)
         *summary = received;
     summary->checksum = checksum;
     summary->invalidation_count = count;
@@ -96,9 +85,8 @@ static rigel_status compare_all_pairs(const struct step *step,
     return status ? status : reduce_and_broadcast(step, &blank, invalidations);
 }
 
-static rigel_status barrier(const struct step *step, const struct summary *own) {
-    struct summary all = *own;
-    all.checksum = history_checksum();
+static rigel_status barrier(const struct step *step, const struct failure *own) {
+    struct summary all = {.checksum = history_checksum(), .rank = world.rank, .failure = *own};
     struct invalidation *invalidations = invalidations_collect(&all.invalidation_count);
     rigel_status status = reduce_and_broadcast(step, &all, &invalidations);
     if (!status && all.checksum)
@@ -106,43 +94,41 @@ static rigel_status barrier(const struct step *step, const struct summary *own) 
     else if (!status)
         invalidations_apply(invalidations, all.invalidation_count, step->site);
     free(invalidations);
-    ignore(status); /* only a verdict fails those */
+    tolerate(status); /* only a verdict fails those */
     if ((status = check_agreement(step->site)))
         return status;
-    if (own->status)
-        rigel_fail(own->message);
-    else if (all.status)
-        refuse(all.status, step->site, "rank %d failed: %s", all.rank, all.message);
-    /* From a wait, that would say that it is not over. */
-    return own->status ? own->status : all.status == RIGEL_EDEADLOCK ? RIGEL_ETASK : all.status;
+    if (own->status || !all.failure.status)
+        return failure_restore(own);
+    refuse(all.failure.status, step->site, "rank %d failed: %s", all.rank,
+           all.failure.message.chars);
+    /* RIGEL_EDEADLOCK would tell the caller that its own wait is not over. */
+    return all.failure.status == RIGEL_EDEADLOCK ? RIGEL_ETASK : all.failure.status;
 }
 
 rigel_status collective_barrier(const struct step *step) {
     history_add_collective(step);
-    return barrier(step, &(struct summary){0});
+    return barrier(step, &(struct failure){0});
 }
 
 /* Returns only what keeps it from waiting. Callbacks of messages may submit more tasks. */
-static rigel_status wait_for_own(struct site site, struct summary *summary) {
+static rigel_status wait_for_own(struct site site, struct failure *first) {
     uint64_t finished;
     do {
         finished = transfers_finished();
-        const char *outer = call_as(site);
-        rigel_status status = rigel_wait_all_at(site.file, site.line);
-        rigel_set_call_name(outer);
+        rigel_status status = CALL_AS(site, rigel_wait_all_at(site.file, site.line));
         if (status == RIGEL_EDEADLOCK)
             return status;
-        keep_first(summary, status);
+        failure_keep(first, status);
         if ((status = progress_wait_idle(site)))
             return status;
     } while (transfers_finished() != finished);
-    keep_first(summary, transfers_collect_failure());
+    failure_keep(first, transfers_collect_failure());
     return RIGEL_OK;
 }
 
 static rigel_status check_may_block(struct site site) {
     rigel_status status = check_up(site);
-    if (!status && (status = rigel_wait((rigel_event){0})) && rigel_error_message())
+    if (!status && (status = tolerate(rigel_wait((rigel_event){0}))))
         refuse(status, site,
                "a task, a callback or a recording thread must not wait for other ranks");
     return status;
@@ -150,18 +136,16 @@ static rigel_status check_may_block(struct site site) {
 
 rigel_status rigel_mpi_wait_local_at(const char *file, int line) {
     struct site site = {"rigel_mpi_wait_local", file, line};
-    struct summary own = {0};
+    struct failure own = {0};
     rigel_status status = check_may_block(site);
     if (status || (status = wait_for_own(site, &own)) || (status = check_agreement(site)))
         return status;
-    if (own.status)
-        rigel_fail(own.message);
-    return own.status;
+    return failure_restore(&own);
 }
 
 rigel_status collective_wait(struct site site, bool is_last, bool *is_over) {
     static bool is_resumed; /* after a deadlock, which the other ranks know nothing of */
-    struct summary own = {0};
+    struct failure own = {0};
     struct step step;
     *is_over = false;
     rigel_status status = check_may_block(site);
@@ -189,9 +173,9 @@ rigel_status rigel_mpi_wait_all_at(const char *file, int line) {
 
 rigel_status rigel_mpi_agree_at(rigel_status given, const char *file, int line) {
     struct site site = {"rigel_mpi_agree", file, line};
-    struct summary own = {0};
+    struct failure own = {0};
     struct step step;
-    keep_first(&own, given);
+    failure_keep(&own, given);
     rigel_status status = check_may_block(site);
     if (status || (status = replicated_enter(site)))
         return status;

@@ -23,9 +23,7 @@ static struct {
 static bool unlist(struct record *record) {
     if (!record->older && stale.oldest != record)
         return false;
-    *(record->older ? &record->older->newer : &stale.oldest) = record->newer;
-    *(record->newer ? &record->newer->older : &stale.newest) = record->older;
-    record->older = record->newer = NULL;
+    UNLINK(stale, record);
     stale.bytes -= record->bytes;
     return true;
 }
@@ -52,7 +50,7 @@ static void trim(struct record *record, struct site site) {
         return;
     rigel_status status = rigel_get_handle(record->handle, &info);
     if (!status && !info.has_contents) {
-        rigel_handle *handle = allocate(sizeof *handle);
+        rigel_handle *handle = allocate_bytes(sizeof *handle);
         *handle = record->handle;
         if ((status = rigel_acquire_async_at(*handle, RIGEL_WRITE, trim_held, handle, site.file,
                                              site.line)))
@@ -60,20 +58,18 @@ static void trim(struct record *record, struct site site) {
         else
             status = rigel_discard_at(record->handle, site.file, site.line);
     }
-    ignore(status);
+    tolerate(status);
 }
 
 static void drop_own(struct record *record, struct site site) {
     record->has_own_value = false;
     if (!may_drop_contents(record))
         return;
-    ignore(rigel_discard_at(record->handle, site.file, site.line));
+    tolerate(rigel_discard_at(record->handle, site.file, site.line));
     unlist(record);
     if (record->bytes < WORTH_TRIMMING)
         return;
-    record->older = stale.newest;
-    *(stale.newest ? &stale.newest->newer : &stale.oldest) = record;
-    stale.newest = record;
+    LINK_AS_NEWEST(stale, record);
     stale.bytes += record->bytes;
     while (stale.oldest && stale.bytes > STALE_BYTES)
         trim(stale.oldest, site);
@@ -208,13 +204,9 @@ static void add_replica(struct record *record, enum replica_kind kind, int rank)
 /* Whether this rank's end of the copy still has the contents that travelled. That waits for what
  * has written it. */
 static bool is_unchanged(struct record *record, int holder, struct site site) {
-    if (!record_is_plain(record))
-        return false;
     rigel_buffer buffer;
-    rigel_status status =
-        rigel_acquire_at(record->handle, RIGEL_READ, &buffer, site.file, site.line);
-    ignore(status);
-    if (status)
+    if (!record_is_plain(record) ||
+        tolerate(rigel_acquire_at(record->handle, RIGEL_READ, &buffer, site.file, site.line)))
         return false;
     uint32_t present = payload_fingerprint(&buffer, SAMPLED_BYTES);
     rigel_release(record->handle);
@@ -292,7 +284,7 @@ static void begin_partial(const struct step *step, struct record *record, int ra
         if (!lacks_replica(record, PARTIAL_RESULT, at))
             continue;
         if (at == world.rank)
-            ignore(rigel_discard_at(record->handle, step->site.file, step->site.line));
+            tolerate(rigel_discard_at(record->handle, step->site.file, step->site.line));
         add_replica(record, PARTIAL_RESULT, at);
     }
 }

@@ -198,7 +198,7 @@ static struct record **begin_on_parts(struct step *step, struct record *record, 
                                       struct site site) {
     if (record->owner != RIGEL_MPI_NO_RANK) {
         begin_step(step, record, 0, RIGEL_MPI_NO_RANK, site);
-        struct record **parts = allocate(sizeof(struct record *));
+        struct record **parts = allocate_bytes(sizeof(struct record *));
         parts[0] = record;
         *count = 1;
         return parts;
@@ -231,7 +231,10 @@ rigel_status rigel_mpi_discard_at(rigel_handle handle, const char *file, int lin
     return status ? status : replicated_leave(discard(record, site), site);
 }
 
-static rigel_status prepare_end(rigel_handle handle, struct site site) {
+/* `end` is rigel_unregister_at or rigel_unregister_async_at. */
+static rigel_status unregister(rigel_status end(rigel_handle, const char *, int),
+                               rigel_handle handle, const char *file, int line) {
+    struct site site = {"rigel_mpi_unregister", file, line};
     rigel_status status = replicated_enter(site);
     if (status)
         return status;
@@ -245,21 +248,14 @@ static rigel_status prepare_end(rigel_handle handle, struct site site) {
     }
     free(parts);
     replicated_end();
-    return RIGEL_OK;
+    status = end(handle, file, line);
+    return status ? status : check_agreement(site);
 }
 
 rigel_status rigel_mpi_unregister_at(rigel_handle handle, const char *file, int line) {
-    struct site site = {"rigel_mpi_unregister", file, line};
-    rigel_status status = prepare_end(handle, site);
-    if (status || (status = rigel_unregister_at(handle, file, line)))
-        return status;
-    return check_agreement(site);
+    return unregister(rigel_unregister_at, handle, file, line);
 }
 
 rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file, int line) {
-    struct site site = {"rigel_mpi_unregister", file, line};
-    rigel_status status = prepare_end(handle, site);
-    if (status || (status = rigel_unregister_async_at(handle, file, line)))
-        return status;
-    return check_agreement(site);
+    return unregister(rigel_unregister_async_at, handle, file, line);
 }

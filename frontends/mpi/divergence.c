@@ -57,7 +57,7 @@ static void send_position(int peer, enum envelope_kind kind) {
 void divergence_probe(void) {
     if (state.is_investigating || divergence_diagnosis())
         return;
-    bool *peers = allocate_zeroed((size_t)world.size, sizeof *peers);
+    bool *peers = allocate((size_t)world.size, sizeof *peers);
     transfers_mark_peers(peers);
     for (int peer = 0; peer < world.size; peer++)
         if (peers[peer] && peer != world.rank)

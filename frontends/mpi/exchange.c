@@ -83,7 +83,7 @@ static struct payload outgoing_payload(struct transfer *transfer) {
     }
     if (layout) {
         struct text reason = {0};
-        transfer->staging = allocate(metadata_size(layout));
+        transfer->staging = allocate_bytes(metadata_size(layout));
         if (!metadata_make(layout, transfer->buffer.ptr, transfer->staging, &reason))
             transfer_fail_message(transfer, RIGEL_EINVAL, reason.chars);
     }
@@ -207,7 +207,7 @@ static void receive(struct transfer *transfer) {
         transfer->after_hold = whole_fingerprint(transfer);
     struct payload payload = {transfer->buffer, transfer->info.layout, envelope_metadata(envelope)};
     if (envelope->is_packed || transfer->kind == COMBINE) {
-        transfer->staging = allocate(envelope->payload_bytes);
+        transfer->staging = allocate_bytes(envelope->payload_bytes);
         payload = payload_of_bytes(transfer->staging, envelope->payload_bytes);
     }
     transfer->bulk.ended = end_receive;
@@ -267,7 +267,7 @@ void exchange_accept(int peer, struct envelope *envelope) {
             receive(transfer);
         return;
     }
-    struct match_entry *entry = allocate(sizeof *entry);
+    struct match_entry *entry = allocate_bytes(sizeof *entry);
     *entry = (struct match_entry){.address = address, .side = UNEXPECTED, .envelope = envelope};
     matching_add(entry);
 }

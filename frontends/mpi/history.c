@@ -30,8 +30,8 @@ static int sequence_of(int peer) {
 }
 
 void history_open(size_t room) {
-    history.positions = allocate_zeroed((size_t)world.size, sizeof *history.positions);
-    history.ring = allocate_zeroed(room, sizeof *history.ring);
+    history.positions = allocate((size_t)world.size, sizeof *history.positions);
+    history.ring = allocate(room, sizeof *history.ring);
     history.room = room;
     history.next = history.kept = 0;
 }
@@ -43,16 +43,9 @@ void history_close(void) {
 
 /* ---- Adding ---------------------------------------------------------------------------------- */
 
-/* A polynomial is quick, and the mix afterwards spreads it. */
-static uint64_t hash_text(const char *text) {
-    uint64_t hash = 0;
-    for (; *text; text++)
-        hash = hash * 257 + (unsigned char)*text;
-    return hash;
-}
-
 void step_begin(struct step *step, struct site site, const char *task, int rank) {
-    step->digest = mix(mix(task != NULL, hash_text(task ? task : site.call)), (uint64_t)rank);
+    const char *name = task ? task : site.call;
+    step->digest = mix(mix_bytes(mix(0, task != NULL), name, strlen(name)), (uint64_t)rank);
     step->site = site;
     step->remark = NULL;
     step->is_task = task != NULL;
@@ -169,7 +162,7 @@ bool history_contradicts(int peer, const struct position *theirs) {
 }
 
 uint64_t *history_digests(int peer, uint64_t *first, size_t *count) {
-    uint64_t *digests = allocate_zeroed(history.room, sizeof *digests);
+    uint64_t *digests = allocate(history.room, sizeof *digests);
     *count = 0;
     pthread_mutex_lock(&history.mutex);
     for (size_t age = history.kept; age-- > 0;)

@@ -5,10 +5,7 @@
 
 static rigel_status acquire_as(struct site site, rigel_handle handle, rigel_mode mode,
                                rigel_buffer *buffer) {
-    const char *outer = call_as(site);
-    rigel_status status = rigel_acquire_at(handle, mode, buffer, site.file, site.line);
-    rigel_set_call_name(outer);
-    return status;
+    return CALL_AS(site, rigel_acquire_at(handle, mode, buffer, site.file, site.line));
 }
 
 /* The ranks may write different things, or only one may write. So the owner's value goes to the
@@ -16,16 +13,13 @@ static rigel_status acquire_as(struct site site, rigel_handle handle, rigel_mode
 static rigel_status acquire_to_write(const struct step *step, struct record *record,
                                      rigel_buffer *buffer) {
     rigel_buffer held;
-    struct text cause = {0};
+    struct failure failure = {0};
     rigel_status status = acquire_as(step->site, record->handle, step->modes[0], &held);
-    if (status)
-        text_add(&cause, "%s", rigel_error_message());
-    else if (buffer)
+    failure_keep(&failure, status);
+    if (!status && buffer)
         *buffer = held;
     copies_conclude_hold(step, record, status ? NULL : &held);
-    if (status)
-        rigel_refuse(status, cause.chars);
-    return status;
+    return status ? rigel_refuse(status, failure.message.chars) : RIGEL_OK;
 }
 
 /* The ranks meet first, so that no rank hands the program what came of a stale copy. */

@@ -13,7 +13,7 @@ struct invalidation *invalidations_collect(size_t *count) {
         for (int holder = 0; holder < world.size; holder++) {
             if (!record_has(records[i], OUTDATED_COPY, holder))
                 continue;
-            invalidations = make_room(invalidations, *count, sizeof *invalidations);
+            invalidations = grow_array(invalidations, *count, sizeof *invalidations);
             invalidations[(*count)++] =
                 (struct invalidation){records[i]->label.id, records[i]->owner, holder};
         }

@@ -5,7 +5,6 @@
 #include "exchange.h"
 #include "progress.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -87,40 +86,36 @@ static rigel_status check_config(const rigel_mpi_config *config, int level, MPI_
 
 /* Gives all ranks a failure if any has one. */
 static rigel_status share_failure(rigel_status status, MPI_Comm comm, struct site site) {
-    struct {
-        rigel_status status;
-        char message[1024];
-    } failure = {status, ""};
+    struct failure failure = {0};
     int own = status ? world.rank : world.size, lowest;
     REQUIRE(MPI_Allreduce(&own, &lowest, 1, MPI_INT, MPI_MIN, comm));
     if (lowest == world.size)
         return RIGEL_OK;
-    snprintf(failure.message, sizeof failure.message, "%s", status ? rigel_error_message() : "");
+    failure_keep(&failure, status);
     REQUIRE(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, lowest, comm));
-    return status ? status
-                  : refuse(failure.status, site, "rank %d failed: %s", lowest, failure.message);
+    return status
+               ? status
+               : refuse(failure.status, site, "rank %d failed: %s", lowest, failure.message.chars);
 }
 
 static void stop_sharing(void) {
-    ignore(rigel_share_machine((rigel_turn){0}, (rigel_turn){0}, (rigel_turn){0}));
+    tolerate(rigel_share_machine((rigel_turn){0}, (rigel_turn){0}, (rigel_turn){0}));
 }
 
 static rigel_status start_runtime(const rigel_mpi_config *config, size_t runtime_size, int level,
                                   MPI_Comm comm, struct site site) {
-    ignore(rigel_mpi_share_node(comm)); /* too late, if the program has started Rigel itself */
+    tolerate(rigel_mpi_share_node(comm)); /* too late, if the program has started Rigel itself */
     rigel_status own = check_config(config, level, comm, site);
     if (!own)
         own = rigel_init_at(config->runtime, runtime_size, site.file, site.line);
-    rigel_status status = share_failure(own, comm, site);
-    if (!status)
+    struct failure failure = {0};
+    failure_keep(&failure, share_failure(own, comm, site));
+    if (!failure.status)
         return RIGEL_OK;
-    struct text text = {0};
-    text_add(&text, "%s", rigel_error_message());
     if (!own)
-        ignore(rigel_shutdown_at(site.file, site.line));
+        tolerate(rigel_shutdown_at(site.file, site.line));
     stop_sharing();
-    rigel_fail(text.chars);
-    return status;
+    return failure_restore(&failure);
 }
 
 rigel_status rigel_mpi_init_at(const rigel_mpi_config *given, size_t config_size,
@@ -175,19 +170,6 @@ static void stop_messages(void) {
     data_close();
 }
 
-struct failure {
-    rigel_status status;
-    struct text text;
-};
-
-static void keep_first(struct failure *first, rigel_status status) {
-    const char *message = status ? rigel_error_message() : "";
-    if (!status || first->status)
-        return;
-    first->status = status;
-    text_add(&first->text, "%s", message);
-}
-
 rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
     struct site site = {"rigel_mpi_shutdown", file, line};
     struct failure first = {0};
@@ -198,23 +180,19 @@ rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
         rigel_status status = collective_wait(site, true, &is_over);
         if (!is_over)
             return status;
-        keep_first(&first, status);
+        failure_keep(&first, status);
         stop_messages();
-        keep_first(&first, transfers_collect_failure());
+        failure_keep(&first, transfers_collect_failure());
         if (first.status && !divergence_diagnosis())
-            log_error(first.text.chars); /* as rigel_shutdown prints what no call has returned */
+            log_error(first.message.chars); /* as rigel_shutdown prints what no call has returned */
     }
-    const char *outer = call_as(site);
-    rigel_status status = rigel_shutdown_at(file, line);
-    rigel_set_call_name(outer);
+    rigel_status status = CALL_AS(site, rigel_shutdown_at(file, line));
     if (status == RIGEL_EDEADLOCK)
         return status;
-    keep_first(&first, status);
+    failure_keep(&first, status);
     state.owes_shutdown = false;
     stop_sharing();
     if (state.has_initialised_mpi)
         MPI_Finalize();
-    if (first.status)
-        rigel_fail(first.text.chars);
-    return first.status;
+    return failure_restore(&first);
 }

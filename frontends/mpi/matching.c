@@ -47,7 +47,7 @@ static void insert(struct match_entry *entry) {
 static void grow(void) {
     size_t room = MAX(2 * table.room, 256);
     struct match_entry *all = matching_take_all();
-    table.buckets = allocate_zeroed(room, sizeof *table.buckets);
+    table.buckets = allocate(room, sizeof *table.buckets);
     table.room = room;
     for (struct match_entry *next; all; all = next) {
         next = all->next;

@@ -17,22 +17,16 @@ struct resources {
     struct quota quotas[MOST_QUOTAS];
 };
 
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        hash = mix(hash, ((const unsigned char *)bytes)[i]);
-    return hash;
-}
-
 static uint64_t hash_cpus(void) {
     struct cpus cpus;
     resources_cpus(&cpus);
-    return hash_bytes(0, &cpus, sizeof cpus);
+    return mix_bytes(0, &cpus, sizeof cpus);
 }
 
 /* Where a cgroup gives each rank its own GPUs, CUDA numbers them from 0 for every one. */
 static uint64_t hash_visible_gpus(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    uint64_t hash = visible ? hash_bytes(1, visible, strlen(visible)) : 0;
+    uint64_t hash = visible ? mix_bytes(1, visible, strlen(visible)) : 0;
     for (int i = 0; i < MOST_GPUS; i++) {
         char path[32];
         snprintf(path, sizeof path, "/dev/nvidia%d", i);
@@ -87,7 +81,7 @@ rigel_status rigel_mpi_share_node(MPI_Comm comm) {
     MPI_Comm_size(node, &size);
     struct resources own = {.cpus = hash_cpus(), .gpus = hash_visible_gpus()};
     resources_quotas(own.quotas);
-    struct resources *all = allocate_zeroed((size_t)size, sizeof own);
+    struct resources *all = allocate((size_t)size, sizeof own);
     REQUIRE(MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, node));
     MPI_Comm_free(&node);
 

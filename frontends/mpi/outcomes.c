@@ -29,9 +29,9 @@ static void announce(void *arg, rigel_status status) {
 
 rigel_status outcome_submit(const rigel_task *task, const struct step *step) {
     size_t size = MAX(task->size, sizeof *task); /* a later version's is longer */
-    rigel_task *copy = memcpy(allocate_zeroed(1, size), task, task->size);
+    rigel_task *copy = memcpy(allocate(1, size), task, task->size);
     struct announcement *announcement =
-        allocate(sizeof *announcement + (size_t)(world.size - 1) * sizeof(struct transfer *));
+        allocate_bytes(sizeof *announcement + (size_t)(world.size - 1) * sizeof(struct transfer *));
     announcement->callback = copy->callback;
     announcement->callback_arg = copy->callback_arg;
     for (int i = 0; i < world.size - 1; i++)
@@ -63,7 +63,7 @@ void outcome_expect(const rigel_task *task, const struct step *step) {
     if (task->signals.serial) {
         receive->callback = signal_event;
         receive->callback_arg =
-            memcpy(allocate(sizeof task->signals), &task->signals, sizeof task->signals);
+            memcpy(allocate_bytes(sizeof task->signals), &task->signals, sizeof task->signals);
     }
     transfer_post(receive);
 }

@@ -15,7 +15,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool has_ended(const struct record *record) {
     enum caller outer = caller;
     caller = LIVENESS_TEST;
-    ignore(rigel_write_back_at(record->handle, NULL, 0));
+    tolerate(rigel_write_back_at(record->handle, NULL, 0));
     bool was_answered = caller == LIVENESS_CONFIRMED;
     caller = outer;
     return !was_answered;
@@ -61,14 +61,13 @@ static void add_to_index(struct record *record) {
 /* A handle that was registered without a buffer has no memory yet, but gets it when it is cut. */
 void overlaps_locate(struct record *record) {
     rigel_replica_info host;
-    rigel_status status = rigel_get_replica(record->handle, RIGEL_HOST, &host);
-    ignore(status);
-    if (status || !host.buffer.ptr || !record->bytes)
+    if (tolerate(rigel_get_replica(record->handle, RIGEL_HOST, &host)) || !host.buffer.ptr ||
+        !record->bytes)
         return;
     pthread_mutex_lock(&mutex);
     const struct record *whole = record_known(record->whole);
     if (!record->region) {
-        record->region = allocate(sizeof *record->region);
+        record->region = allocate_bytes(sizeof *record->region);
         *record->region =
             (struct region){.memory = host.buffer,
                             .root = whole && whole->region ? whole->region->root : record->handle,
@@ -83,7 +82,7 @@ struct record **overlaps_relatives(const struct record *record, size_t *count, b
     size_t found;
     pthread_mutex_lock(&mutex);
     struct region **others = neighbours_of(record, &found);
-    struct record **relatives = allocate_zeroed(found, sizeof(struct record *));
+    struct record **relatives = allocate(found, sizeof(struct record *));
     *count = 0;
     for (size_t i = 0; i < found; i++) {
         if (is_related(others[i], record) && others[i]->record)

@@ -51,24 +51,24 @@ struct run payload_run(const struct payload *payload, size_t offset, size_t end)
                         buffer.ldy * buffer.element_size};
 }
 
-static void read_range(const struct payload *payload, size_t start, size_t end, char *to) {
+/* Copies the payload's bytes from `start` up to `end` to dense memory, or else from it. */
+static void copy_range(const struct payload *payload, size_t start, size_t end, char *dense,
+                       bool is_to_dense) {
     for (size_t offset = start; offset < end;) {
         struct run run = payload_run(payload, offset, end);
-        for (size_t row = 0; row < run.rows; row++, offset += run.width)
-            memcpy(to + (offset - start), run.start + row * run.pitch, run.width);
+        for (size_t row = 0; row < run.rows; row++, offset += run.width) {
+            char *strided = run.start + row * run.pitch, *packed = dense + (offset - start);
+            memcpy(is_to_dense ? packed : strided, is_to_dense ? strided : packed, run.width);
+        }
     }
 }
 
 void payload_read(const struct payload *payload, char *to) {
-    read_range(payload, 0, payload_size(payload), to);
+    copy_range(payload, 0, payload_size(payload), to, true);
 }
 
-void payload_write(const struct payload *payload, const char *from) {
-    for (size_t offset = 0, end = payload_size(payload); offset < end;) {
-        struct run run = payload_run(payload, offset, end);
-        for (size_t row = 0; row < run.rows; row++, offset += run.width)
-            memcpy(run.start + row * run.pitch, from + offset, run.width);
-    }
+void payload_write(const struct payload *payload, char *from) {
+    copy_range(payload, 0, payload_size(payload), from, false);
 }
 
 enum {
@@ -81,11 +81,10 @@ uint32_t payload_fingerprint(const rigel_buffer *buffer, size_t most) {
            stride = SAMPLE_BYTES * (size ? (size - 1) / most + 1 : 1);
     uint64_t hash = 0;
     for (size_t start = 0; start < size; start += stride) {
-        uint64_t sample[SAMPLE_BYTES / sizeof hash] = {0};
+        char sample[SAMPLE_BYTES] = {0};
         size_t end = MIN(start + SAMPLE_BYTES, size);
-        read_range(&payload, start, end, (char *)sample);
-        for (size_t i = 0; i * sizeof hash < end - start; i++)
-            hash = mix(hash, sample[i]);
+        copy_range(&payload, start, end, sample, true);
+        hash = mix_bytes(hash, sample, end - start);
     }
     return (uint32_t)(hash ^ hash >> 32);
 }

@@ -25,7 +25,7 @@ struct run payload_run(const struct payload *payload, size_t offset, size_t end)
 
 /* Copy to and from dense memory. */
 void payload_read(const struct payload *payload, char *to);
-void payload_write(const struct payload *payload, const char *from);
+void payload_write(const struct payload *payload, char *from);
 
 /* A hash of plain data. If that has more than `most` bytes, it covers evenly spaced samples of
  * about so many. */

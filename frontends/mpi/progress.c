@@ -158,7 +158,7 @@ void progress_start(void) {
     static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF};
     sigset_t blocked, previous;
     sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++)
+    for (size_t i = 0; i < COUNT_OF(synchronous); i++)
         sigdelset(&blocked, synchronous[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     int error = pthread_create(&progress.thread, NULL, run, NULL);

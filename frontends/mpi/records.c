@@ -47,7 +47,7 @@ static struct record *slot_of(rigel_handle handle) {
     size_t page = handle.index / PAGE_LENGTH;
     pthread_mutex_lock(&mutex);
     if (page < MOST_PAGES && !pages[page]) {
-        pages[page] = allocate_zeroed(PAGE_LENGTH, sizeof(struct record));
+        pages[page] = allocate(PAGE_LENGTH, sizeof(struct record));
         page_count = MAX(page_count, page + 1);
     }
     pthread_mutex_unlock(&mutex);
@@ -121,7 +121,7 @@ static void note_replica(struct record *record, enum replica_kind kind) {
     if (record->is_listed[kind])
         return;
     record->is_listed[kind] = true;
-    list->records = make_room(list->records, list->count, sizeof(struct record *));
+    list->records = grow_array(list->records, list->count, sizeof(struct record *));
     list->records[list->count++] = record;
 }
 
@@ -129,7 +129,7 @@ void record_add(struct record *record, enum replica_kind kind, int rank) {
     pthread_mutex_lock(&mutex);
     if (!record->replica_sets)
         record->replica_sets =
-            allocate_zeroed(REPLICA_KINDS * words_per_kind(), sizeof *record->replica_sets);
+            allocate(REPLICA_KINDS * words_per_kind(), sizeof *record->replica_sets);
     bits_of(record, kind)[rank / 64] |= (uint64_t)1 << rank % 64;
     note_replica(record, kind);
     pthread_mutex_unlock(&mutex);
@@ -177,7 +177,7 @@ struct record **records_with(enum replica_kind kind, size_t *count) {
     if (list->count == 0)
         return NULL;
     pthread_mutex_lock(&mutex);
-    struct record **found = allocate_zeroed(list->count, sizeof(struct record *));
+    struct record **found = allocate(list->count, sizeof(struct record *));
     for (size_t i = 0; i < list->count; i++) {
         struct record *record = list->records[i];
         if ((record->is_listed[kind] = record->has_any[kind])) {
@@ -211,7 +211,7 @@ bool record_is_stale(const struct record *record) {
 
 _Atomic uint32_t *record_fingerprint(struct record *record, int holder) {
     if (!record->fingerprints)
-        record->fingerprints = allocate_zeroed((size_t)world.size, sizeof *record->fingerprints);
+        record->fingerprints = allocate((size_t)world.size, sizeof *record->fingerprints);
     return &record->fingerprints[holder];
 }
 

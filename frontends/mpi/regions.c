@@ -141,7 +141,7 @@ static void collect(struct region *tree, struct search *search) {
         if (tree == search->sought || !bounds_meet(&own, &search->bounds) ||
             !overlap(&tree->memory, &search->sought->memory))
             continue;
-        search->found = make_room(search->found, search->count, sizeof(struct region *));
+        search->found = grow_array(search->found, search->count, sizeof(struct region *));
         search->found[search->count++] = tree;
     }
 }

@@ -27,7 +27,7 @@ static void add_places(struct cpus *cpus, void *library) {
     if (!binds || !count_places || !count_cpus || !list_cpus || !binds())
         return;
     for (int place = count_places(); place-- > 0;) {
-        int count = count_cpus(place), *ids = allocate_zeroed((size_t)count, sizeof *ids);
+        int count = count_cpus(place), *ids = allocate((size_t)count, sizeof *ids);
         list_cpus(place, ids);
         for (int i = 0; i < count; i++)
             CPU_SET_S((size_t)ids[i], sizeof *cpus, cpus->sets);
@@ -41,7 +41,7 @@ static void add_openmp_places(struct cpus *cpus) {
     static const char *const settings[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
                                            "KMP_AFFINITY"};
     bool may_bind = false;
-    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
         may_bind |= getenv(settings[i]) != NULL;
     void *gnu = may_bind ? dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (may_bind)

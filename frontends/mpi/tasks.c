@@ -163,14 +163,12 @@ static rigel_status submit(const rigel_task *task, int rank, struct site site) {
     rigel_status status = list_accesses(task, &accesses, site);
     if (status || (status = prepare(&step, task->codelet->name, task, &accesses, &rank, site)))
         return status;
-    if (!runs_here(rank)) {
+    if (!runs_here(rank))
         status = pass_over(task, &step);
-    } else {
-        const char *outer = call_as(site);
-        status = outcome_travels(task, rank) ? outcome_submit(task, &step)
-                                             : rigel_submit_at(task, site.file, site.line);
-        rigel_set_call_name(outer);
-    }
+    else if (outcome_travels(task, rank))
+        status = CALL_AS(site, outcome_submit(task, &step));
+    else
+        status = CALL_AS(site, rigel_submit_at(task, site.file, site.line));
     if (status)
         conclude_refused(&step, &accesses, status);
     else

@@ -15,8 +15,7 @@ static struct {
     struct transfer *oldest, *newest;
     _Atomic size_t count; /* these two may be read without the mutex */
     _Atomic uint64_t finished;
-    rigel_status failure;
-    struct text failure_text;
+    struct failure failure;
 } pending = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* ---- Failures -------------------------------------------------------------------------------- */
@@ -26,7 +25,7 @@ void transfer_fail(struct transfer *transfer, rigel_status status, const char *c
         return;
     size_t bytes = strlen(cause) + 1;
     transfer->status = status;
-    transfer->cause = memcpy(allocate(bytes), cause, bytes);
+    transfer->cause = memcpy(allocate_bytes(bytes), cause, bytes);
 }
 
 static void describe(const struct transfer *transfer, struct text *text) {
@@ -54,20 +53,18 @@ void transfer_fail_message(struct transfer *transfer, rigel_status status, const
 
 void transfers_note_failure(rigel_status status, const char *message) {
     pthread_mutex_lock(&pending.mutex);
-    if (!pending.failure) {
-        pending.failure = status;
-        pending.failure_text.length = 0;
-        text_add(&pending.failure_text, "%s", message);
+    if (!pending.failure.status) {
+        pending.failure.status = status;
+        pending.failure.message.length = 0;
+        text_add(&pending.failure.message, "%s", message);
     }
     pthread_mutex_unlock(&pending.mutex);
 }
 
 rigel_status transfers_collect_failure(void) {
     pthread_mutex_lock(&pending.mutex);
-    rigel_status status = pending.failure;
-    if (status)
-        rigel_fail(pending.failure_text.chars);
-    pending.failure = RIGEL_OK;
+    rigel_status status = failure_restore(&pending.failure);
+    pending.failure.status = RIGEL_OK;
     pthread_mutex_unlock(&pending.mutex);
     return status;
 }
@@ -75,7 +72,7 @@ rigel_status transfers_collect_failure(void) {
 /* ---- From start to end ----------------------------------------------------------------------- */
 
 struct transfer *transfer_new(enum transfer_kind kind, rigel_handle handle, struct site site) {
-    struct transfer *transfer = allocate(sizeof *transfer);
+    struct transfer *transfer = allocate_bytes(sizeof *transfer);
     *transfer = (struct transfer){.kind = kind,
                                   .entry.side = kind == SEND ? SENDER : RECEIVER,
                                   .site = site,
@@ -135,9 +132,7 @@ void transfer_post(struct transfer *transfer) {
     transfer->posted.kind = TRANSFER_POSTED;
     transfer->granted.kind = TRANSFER_GRANTED;
     pthread_mutex_lock(&pending.mutex);
-    transfer->older = pending.newest;
-    *(pending.newest ? &pending.newest->newer : &pending.oldest) = transfer;
-    pending.newest = transfer;
+    LINK_AS_NEWEST(pending, transfer);
     pending.count++;
     pthread_mutex_unlock(&pending.mutex);
 
@@ -150,10 +145,9 @@ void transfer_post(struct transfer *transfer) {
         request_push(&transfer->granted);
         return;
     }
-    const char *outer = call_as(transfer->site);
-    rigel_status status = rigel_lend_at(transfer->handle, mode, on_hold_granted, transfer,
-                                        transfer->site.file, transfer->site.line);
-    rigel_set_call_name(outer);
+    struct site site = transfer->site;
+    rigel_status status = CALL_AS(site, rigel_lend_at(transfer->handle, mode, on_hold_granted,
+                                                      transfer, site.file, site.line));
     if (status && transfer->entry.address.kind == EXPLICIT)
         transfer_fail_message(transfer, status, rigel_error_message());
     if (status)
@@ -175,8 +169,7 @@ void transfer_finish(struct transfer *transfer) {
         transfer->callback(transfer->callback_arg, transfer->status);
 
     pthread_mutex_lock(&pending.mutex);
-    *(transfer->older ? &transfer->older->newer : &pending.oldest) = transfer->newer;
-    *(transfer->newer ? &transfer->newer->older : &pending.newest) = transfer->older;
+    UNLINK(pending, transfer);
     pending.finished++;
     pending.count--;
     pthread_mutex_unlock(&pending.mutex);

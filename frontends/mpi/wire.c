@@ -39,7 +39,7 @@ void wire_open(MPI_Comm comm) {
     int *bound, has_bound;
     REQUIRE(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &bound, &has_bound));
     wire.last_tag = has_bound ? *bound : INT16_MAX;
-    wire.sent = allocate_zeroed((size_t)world.size, sizeof *wire.sent);
+    wire.sent = allocate((size_t)world.size, sizeof *wire.sent);
 }
 
 void wire_close(void) {
@@ -106,7 +106,7 @@ void wire_send(int peer, struct envelope head, const void *metadata,
     if (payload)
         head.payload_bytes = payload_size(payload);
     size_t bytes = sizeof head + head.metadata_bytes + (payload ? head.payload_bytes : 0);
-    struct envelope *envelope = allocate(bytes);
+    struct envelope *envelope = allocate_bytes(bytes);
     *envelope = head;
     if (head.metadata_bytes)
         memcpy(envelope_metadata(envelope), metadata, head.metadata_bytes);
@@ -125,7 +125,7 @@ static struct envelope *receive_any(int *peer) {
     if (!has_come)
         return NULL;
     MPI_Get_count(&status, MPI_BYTE, &bytes);
-    struct envelope *envelope = allocate((size_t)bytes);
+    struct envelope *envelope = allocate_bytes((size_t)bytes);
     REQUIRE(MPI_Mrecv(envelope, bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE));
     *peer = status.MPI_SOURCE;
     wire.received++;
@@ -156,9 +156,9 @@ static MPI_Datatype scattered_type(const struct payload *payload, size_t offset,
         struct run run = payload_run(payload, at, end);
         at += run.width * run.rows;
     }
-    MPI_Datatype *types = allocate_zeroed(count, sizeof(MPI_Datatype)), whole;
-    MPI_Aint *addresses = allocate_zeroed(count, sizeof *addresses);
-    int *ones = allocate_zeroed(count, sizeof *ones);
+    MPI_Datatype *types = allocate(count, sizeof(MPI_Datatype)), whole;
+    MPI_Aint *addresses = allocate(count, sizeof *addresses);
+    int *ones = allocate(count, sizeof *ones);
     for (size_t i = 0; i < count; i++) {
         struct run run = payload_run(payload, offset, end);
         offset += run.width * run.rows;
@@ -212,8 +212,7 @@ static int take_tag(void) {
         return wire.free_tags[--wire.free_tag_count];
     if (wire.tags_made == wire.last_tag)
         abort_job("has more large messages pending than MPI has tags", EXIT_FAILURE);
-    if ((wire.tags_made & (wire.tags_made - 1)) == 0)
-        wire.free_tags = reallocate(wire.free_tags, 2 * (size_t)wire.tags_made + 1, sizeof(int));
+    wire.free_tags = grow_array(wire.free_tags, (size_t)wire.tags_made, sizeof(int));
     return ++wire.tags_made;
 }
 
@@ -243,7 +242,7 @@ void wire_discard_bulk(int peer, struct envelope *envelope) {
     for (size_t i = 0; i < MAX(envelope->array_count, 1); i++) {
         for (size_t offset = 0; offset < sizes[i]; offset += CHUNK_BYTES) {
             size_t bytes = MIN(sizes[i] - offset, CHUNK_BYTES);
-            void *sink = allocate(bytes);
+            void *sink = allocate_bytes(bytes);
             MPI_Irecv(sink, (int)bytes, MPI_BYTE, peer, envelope->bulk_tag, wire.payloads,
                       add_operation((struct operation){.buffer = sink, .is_incoming = true}));
         }

@@ -22,9 +22,8 @@ void text_add(struct text *text, const char *format, ...) {
 }
 
 void text_add_site(struct text *text, struct site site) {
-    const char *slash = site.file ? strrchr(site.file, '/') : NULL;
     if (site.file)
-        text_add(text, " at %s:%d", slash ? slash + 1 : site.file, site.line);
+        text_add(text, " at %s:%d", basename(site.file), site.line);
 }
 
 void copy_name(char *to, size_t room, const char *name) {
@@ -70,18 +69,26 @@ rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t s
 }
 
 rigel_status wait_as(struct site site, rigel_event event) {
-    const char *outer = call_as(site);
-    rigel_status status = rigel_wait_at(event, site.file, site.line);
-    rigel_set_call_name(outer);
-    return status;
+    return CALL_AS(site, rigel_wait_at(event, site.file, site.line));
+}
+
+/* A later failure's message is read too, or the runtime would print it at shutdown. */
+void failure_keep(struct failure *first, rigel_status status) {
+    if (!tolerate(status) || first->status)
+        return;
+    first->status = status;
+    text_add(&first->message, "%s", rigel_error_message());
+}
+
+rigel_status failure_restore(const struct failure *failure) {
+    if (failure->status)
+        rigel_fail(failure->message.chars);
+    return failure->status;
 }
 
 void log_error(const char *message) {
-    const char *name, *value, *source;
-    for (int i = 0; rigel_get_setting(i, &name, &value, &source); i++)
-        if (strcmp(name, "RIGEL_LOG") == 0 && strcmp(value, "off") == 0)
-            return;
-    fprintf(stderr, "rigel: %s\n", message);
+    if (strcmp(setting_value("RIGEL_LOG"), "off") != 0)
+        fprintf(stderr, "rigel: %s\n", message);
 }
 
 void abort_job(const char *reason, int exit_status) {
@@ -112,27 +119,9 @@ rigel_status check_communicator(MPI_Comm comm, struct site site) {
                     : RIGEL_OK;
 }
 
-static void *granted(void *memory) {
-    if (!memory)
-        abort_job("has no memory left for its messages", EXIT_FAILURE);
-    return memory;
-}
-
-void *allocate(size_t bytes) {
-    return granted(malloc(MAX(bytes, 1)));
-}
-
-void *allocate_zeroed(size_t count, size_t size) {
-    return granted(calloc(MAX(count, 1), size));
-}
-
-void *reallocate(void *old, size_t count, size_t size) {
-    return granted(reallocarray(old, count, size));
-}
-
-/* The room doubles whenever the count comes to a power of two. */
-void *make_room(void *array, size_t count, size_t size) {
-    return count & (count - 1) ? array : reallocate(array, MAX(2 * count, 1), size);
+void out_of_memory(size_t count, size_t size) {
+    (void)count, (void)size;
+    abort_job("has no memory left for its messages", EXIT_FAILURE);
 }
 
 nanos now(void) {

@@ -8,17 +8,15 @@
 #ifndef RIGEL_MPI_WORLD_H
 #define RIGEL_MPI_WORLD_H
 
-#include <rigel/ext.h>
+#include "../common/calls.h"
+#include "../common/hash.h"
+#include "../common/macros.h"
+#include "../common/memory.h"
+
 #include <rigel/mpi.h>
 
 #include <stdarg.h>
 #include <stdatomic.h>
-
-#define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define CONTAINER_OF(pointer, type, member) \
-    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 /* Set by init, before `is_up`. */
 extern struct world {
@@ -72,23 +70,23 @@ enum {
 rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t size,
                         struct site site);
 
-/* For a call of the runtime whose failure does not matter: the runtime reports unread ones. */
-static inline void ignore(rigel_status status) {
-    if (status)
-        rigel_error_message();
-}
+/* Makes a call of the runtime, whose messages then name the call that the program made. */
+#define CALL_AS(site, runtime_call) CALL_NAMED((site).call, true, runtime_call)
 
-/* Has the runtime's messages name the call, unless a front end above has named its own. Returns
- * what to give rigel_set_call_name afterwards. */
-static inline const char *call_as(struct site site) {
-    const char *outer = rigel_set_call_name(site.call);
-    if (outer)
-        rigel_set_call_name(outer);
-    return outer;
-}
-
-/* rigel_wait, under that name. */
+/* rigel_wait, made in that way. */
 rigel_status wait_as(struct site site, rigel_event event);
+
+/* The first of several failures, kept while later calls overwrite this thread's message. */
+struct failure {
+    rigel_status status;
+    struct text message;
+};
+
+/* Keeps `status` with this thread's message, unless it is RIGEL_OK or a failure is kept already. */
+void failure_keep(struct failure *first, rigel_status status);
+
+/* Returns the kept status. If that is a failure, its message becomes this thread's again. */
+rigel_status failure_restore(const struct failure *failure);
 
 /* To stderr, unless RIGEL_LOG is off. */
 void log_error(const char *message);
@@ -104,22 +102,9 @@ void require_success(int error, const char *call);
 /* RIGEL_EINVAL unless Rigel can run on it. */
 rigel_status check_communicator(MPI_Comm comm, struct site site);
 
-/* These abort the job if memory runs out. */
-void *allocate(size_t bytes);
-void *allocate_zeroed(size_t count, size_t size);
-void *reallocate(void *old, size_t count, size_t size);
-
-/* For an array that grows one element at a time from NULL: makes room after its `count`. */
-void *make_room(void *array, size_t count, size_t size);
-
 typedef int64_t nanos;
 #define MICROSECOND ((nanos)1000)
 #define MILLISECOND (1000 * MICROSECOND)
 nanos now(void);
-
-static inline uint64_t mix(uint64_t digest, uint64_t value) {
-    digest = (digest ^ value) * 0x9e3779b97f4a7c15U;
-    return (digest ^ digest >> 29) + 1;
-}
 
 #endif

@@ -1,5 +1,7 @@
 #include "groups.h"
 
+#include "../common/hash.h"
+
 /* Another thread may be in MPI at any time, so the usual communicators are known beforehand. */
 static struct {
     pthread_mutex_t lock;
@@ -9,9 +11,7 @@ static struct {
 
 /* Ranks can agree on a channel without a message only by its members. */
 static uint64_t first_channel_of(const struct group *group) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (int rank = 0; rank < group->size; rank++)
-        hash = (hash ^ (uint64_t)group->peers[rank]) * 0x100000001b3;
+    uint64_t hash = mix_bytes(0, group->peers, (size_t)group->size * sizeof *group->peers);
     return (hash / CHANNELS | 1) * CHANNELS;
 }
 

@@ -26,19 +26,8 @@ void die(call_site site, const char *pattern, ...) {
     starpu_rigel_die(NULL);
 }
 
-static void *granted(void *ptr, size_t count, size_t size) {
-    if (!ptr)
-        die((call_site){.call = "StarPU-MPI"}, "out of memory for %zu items of %zu bytes", count,
-            size);
-    return ptr;
-}
-
-void *allocate(size_t count, size_t size) {
-    return granted(calloc(STARPU_MAX(count, 1), size), count, size);
-}
-
-void *reallocate(void *ptr, size_t count, size_t size) {
-    return granted(reallocarray(ptr, STARPU_MAX(count, 1), size), count, size);
+void out_of_memory(size_t count, size_t size) {
+    die((call_site){.call = "StarPU-MPI"}, "out of memory for %zu items of %zu bytes", count, size);
 }
 
 void count_bytes_sent(int peer, starpu_data_handle_t handle) {

@@ -3,6 +3,9 @@
 #ifndef RIGEL_STARPU_MPI_LAYER_H
 #define RIGEL_STARPU_MPI_LAYER_H
 
+#include "../common/calls.h"
+#include "../common/macros.h"
+#include "../common/memory.h"
 #include "hooks.h"
 
 #include <rigel/ext.h>
@@ -30,10 +33,8 @@ extern struct job {
     _Atomic size_t *bytes_sent; /* by peer */
 } job;
 
-#define PRINTS __attribute__((format(printf, 2, 3), cold))
-
-void warn(call_site site, const char *pattern, ...) PRINTS;
-_Noreturn void die(call_site site, const char *pattern, ...) PRINTS;
+void warn(call_site site, const char *pattern, ...) PRINTF(2) __attribute__((cold));
+_Noreturn void die(call_site site, const char *pattern, ...) PRINTF(2) __attribute__((cold));
 
 /* For an error that has been printed. */
 static inline void die_if(int error) {
@@ -47,21 +48,13 @@ static inline void require(rigel_status status) {
 }
 
 /* REQUIRE(site, rigel_wait_at, event) makes that call in the name and at the site of StarPU's. */
-#define REQUIRE(site, function, ...)                               \
-    do {                                                           \
-        const char *outer_call = rigel_set_call_name((site).call); \
-        require(function(__VA_ARGS__, (site).file, (site).line));  \
-        rigel_set_call_name(outer_call);                           \
-    } while (0)
+#define REQUIRE(site, function, ...) \
+    require(CALL_NAMED((site).call, false, function(__VA_ARGS__, (site).file, (site).line)))
 
 static inline void require_up(call_site site) {
     if (!atomic_load_explicit(&job.is_up, memory_order_acquire))
         die(site, "StarPU-MPI is not running: call starpu_mpi_init_conf or starpu_mpi_init first");
 }
-
-/* These end the program if there is no memory. The first clears it. */
-void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
-void *reallocate(void *ptr, size_t count, size_t size) __attribute__((returns_nonnull));
 
 void count_bytes_sent(int peer, starpu_data_handle_t handle);
 

@@ -28,7 +28,7 @@ static int set_datatype(call_site site, struct datatype datatype) {
     pthread_mutex_lock(&datatypes.lock);
     size_t index = index_of(datatype.id);
     if (index == datatypes.count)
-        datatypes.all = reallocate(datatypes.all, ++datatypes.count, sizeof datatype);
+        datatypes.all = grow_array(datatypes.all, datatypes.count++, sizeof datatype);
     datatypes.all[index] = datatype;
     pthread_mutex_unlock(&datatypes.lock);
     return 0;

@@ -28,7 +28,7 @@ struct record {
     bool *contributes; /* by rank, or NULL; only the owner has others' */
     const struct group *reduced_in;
 
-    struct record *previous, *next; /* among those with contributions: see reduction.c */
+    struct record *older, *newer; /* among those with contributions: see reduction.c */
 };
 
 /* Rigel takes the calls that derive messages from one thread at a time. The lock nests. */

@@ -15,20 +15,15 @@ static void add_to_unmerged(struct record *record, const struct group *group) {
     record->contributes = allocate((size_t)group->size, sizeof *record->contributes);
     record->reduced_in = group;
     record->has_home = starpu_data_get_home_node(record->handle) != -1;
-    record->previous = unmerged.newest;
-    record->next = NULL;
-    *(unmerged.newest ? &unmerged.newest->next : &unmerged.oldest) = record;
-    unmerged.newest = record;
+    LINK_AS_NEWEST(unmerged, record);
     pthread_mutex_unlock(&unmerged.lock);
 }
 
 /* Gives its contributors, which the caller frees. The list's lock. */
 static bool *remove_from_unmerged(struct record *record) {
     bool *contributes = record->contributes;
-    if (contributes) {
-        *(record->previous ? &record->previous->next : &unmerged.oldest) = record->next;
-        *(record->next ? &record->next->previous : &unmerged.newest) = record->previous;
-    }
+    if (contributes)
+        UNLINK(unmerged, record);
     record->contributes = NULL;
     record->lacks_contributions = false;
     return contributes;

@@ -28,8 +28,7 @@ static int start_mpi(call_site site, int *argc, char ***argv, bool initializes, 
 
 /* A rank that returned alone would leave the others waiting for it. */
 static int start_starpu(call_site site, MPI_Comm comm, struct starpu_conf *conf) {
-    if (rigel_mpi_share_node(comm)) /* too late, if the program has called starpu_init */
-        rigel_error_message();
+    tolerate(rigel_mpi_share_node(comm)); /* it fails if the program has called starpu_init */
     int own = starpu_init_at(site, conf), worst;
     if (MPI_Allreduce(&own, &worst, 1, MPI_INT, MPI_MIN, comm) != MPI_SUCCESS)
         die(site, "MPI_Allreduce failed on the communicator");
@@ -96,9 +95,7 @@ int starpu_mpi_initialize_extended_at(call_site site, int *rank, int *size) {
 int starpu_mpi_wait_for_all_at(call_site site, MPI_Comm comm) {
     group_of(site, comm);
     reductions_merge_all(site);
-    const char *outer = rigel_set_call_name(site.call);
-    require(rigel_mpi_wait_local_at(site.file, site.line));
-    rigel_set_call_name(outer);
+    require(CALL_NAMED(site.call, false, rigel_mpi_wait_local_at(site.file, site.line)));
     return 0;
 }
 
@@ -129,14 +126,12 @@ int starpu_mpi_barrier_at(call_site site, MPI_Comm comm) {
 int starpu_mpi_shutdown_at(call_site site) {
     require_up(site);
     reductions_abandon(site);
-    const char *outer = rigel_set_call_name(site.call);
-    rigel_status status = rigel_mpi_shutdown_at(site.file, site.line);
+    rigel_status status = CALL_NAMED(site.call, false, rigel_mpi_shutdown_at(site.file, site.line));
     /* The other ranks are on their way into MPI_Finalize, and Open MPI's mpirun can hang if one
      * exits while they wait there. */
     if (status && started.mpi && rigel_mpi_size() == 0)
         MPI_Finalize();
     require(status);
-    rigel_set_call_name(outer);
     job.is_up = false;
     groups_close();
     free(job.bytes_sent);

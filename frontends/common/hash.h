@@ -1,0 +1,28 @@
+/* Quick hashes, for tables and for comparing values between processes. They have no random seed, so
+ * all processes get the same results. They are not cryptographic. */
+#ifndef RIGEL_COMMON_HASH_H
+#define RIGEL_COMMON_HASH_H
+
+#include <stdint.h>
+#include <string.h>
+
+/* Adds a value to a running hash. The order of the values counts. */
+static inline uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+    return (hash ^ hash >> 29) + 1;
+}
+
+/* Adds bytes to a running hash, eight at a time. */
+static inline uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t count) {
+    const unsigned char *next = bytes;
+    uint64_t word;
+    for (; count >= sizeof word; next += sizeof word, count -= sizeof word) {
+        memcpy(&word, next, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = count; count > 0;)
+        word = word << 8 | next[--count];
+    return mix(hash, word);
+}
+
+#endif
