@@ -41,7 +41,8 @@ static bool lacks_partial_results(const struct record *record, struct effect eff
 static bool lacks_value(const struct record *record, struct text *reason) {
     if (record_is_owned_here(record))
         return overlaps_forbid_read(record, reason);
-    /* The program may send what it has registered here, until a write makes that old. */
+    /* An explicit send may read what the program has registered on this rank, until a write on
+     * another rank makes that old. */
     if (!record_is_stale(record) || (caller == MESSAGE && !record->is_behind))
         return false;
     text_add(reason,
@@ -63,7 +64,8 @@ static bool would_lose_write(const struct record *record, struct effect effect,
     return true;
 }
 
-/* The results may come from a stale copy, or from a message that never came. */
+/* Once the job has failed, any data may come from a stale copy, or may lack a message that never
+ * came. */
 static bool job_has_failed(const struct record *record, struct text *reason) {
     const char *diagnosis = record->owner == RIGEL_MPI_EVERY_RANK ? NULL : divergence_failure();
     if (diagnosis)
@@ -112,6 +114,8 @@ static void note_change(struct record *record, struct effect effect, bool is_nam
 
 /* ---- A whole whose pieces have owners -------------------------------------------------------- */
 
+/* A local call writes the whole, and so this piece. If another rank owns the piece, see
+ * overlaps_check_writes_through_wholes. */
 static void note_change_of_piece(struct record *piece, struct effect effect) {
     record_outdate(piece);
     if (piece->is_lenient || record_is_owned_here(piece) || piece->is_planned || effect.discards)
@@ -121,6 +125,7 @@ static void note_change_of_piece(struct record *piece, struct effect effect) {
         record_add(piece, WRITE_THROUGH_WHOLE, world.rank);
 }
 
+/* Checks a call on a whole against each of its pieces. Returns true if it is refused. */
 static bool check_whole(struct record *whole, struct effect effect, struct text *reason) {
     size_t count;
     bool has_hole = false, is_refused = false;
@@ -144,7 +149,9 @@ static bool check_whole(struct record *whole, struct effect effect, struct text 
 
 /* ---- The check ------------------------------------------------------------------------------- */
 
-/* The runtime asks each record from the named handle upward. Says whether this one is the first. */
+/* For one access, the runtime runs the checks of the named handle and of each whole above it, in
+ * that order and on this thread. This says whether `record` is the first of those that has a check.
+ */
 static bool is_nearest(const struct record *record, rigel_handle named) {
     static _Thread_local struct {
         rigel_handle named;
@@ -157,6 +164,8 @@ static bool is_nearest(const struct record *record, rigel_handle named) {
     return last.nearest == record;
 }
 
+/* Returns true, with a reason, if the access is refused. Otherwise it notes what the access
+ * changes. */
 static bool check_record(struct record *record, struct effect effect, rigel_handle named,
                          struct text *reason) {
     bool is_named = is_same_handle(named, record->handle), is_first = is_nearest(record, named);
@@ -169,8 +178,9 @@ static bool check_record(struct record *record, struct effect effect, rigel_hand
             note_change(record, effect, is_named);
         return false;
     }
-    /* A check cannot ask where a piece without a record lies. It surely overlaps one that has an
-     * owner only if those cover the whole, and then it counts as the whole. */
+    /* This record is a whole without an owner. If the call names a piece of it that has no record,
+     * the check cannot ask the runtime where that lies. It surely overlaps a piece with an owner
+     * only if those cover the whole, and then it is checked as the whole would be. */
     bool stands_for_whole =
         is_named || (!record->is_lenient && record->owned_bytes >= record->bytes);
     return is_first && stands_for_whole && !overlaps_lies_in_owned(record) &&

@@ -1,6 +1,3 @@
-/* Waiting for other ranks. A meeting is made of derived messages, up and down a binomial tree, so
- * it compares the ranks' digests, shows in stall reports and fails with a verdict as they all do.
- */
 #include "collectives.h"
 
 #include "copies.h"
@@ -13,15 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a subtree has to say. */
+/* What the barrier gathers from a subtree of ranks, and then broadcasts from the root. */
 struct summary {
     uint64_t checksum;         /* see history_checksum */
     size_t invalidation_count; /* these follow in a message of their own */
-    int rank;                  /* the lowest with a failure */
+    int rank;                  /* the lowest rank with a failure */
     struct failure failure;
 };
 
-/* A receive replaces `*notices`, which the caller frees. */
+/* Sends or receives a summary and its invalidations, and waits for that. A receive reallocates
+ * `*invalidations`, which the caller frees. */
 static rigel_status pass_summary(enum transfer_kind kind, const struct step *step, int peer,
                                  struct summary *summary, struct invalidation **invalidations) {
     rigel_status status =
@@ -35,6 +33,7 @@ static rigel_status pass_summary(enum transfer_kind kind, const struct step *ste
                                             summary->invalidation_count * sizeof **invalidations));
 }
 
+/* Receives a child's summary, and merges it into this rank's. */
 static rigel_status receive_from_child(const struct step *step, int child, struct summary *summary,
                                        struct invalidation **invalidations) {
     struct summary received = {0};
@@ -56,7 +55,7 @@ static rigel_status receive_from_child(const struct step *step, int child, struc
     return status;
 }
 
-/* Leaves the root's opinion with every rank, and the notices of all. */
+/* Leaves every rank with the summary and the invalidations of all ranks. */
 static rigel_status reduce_and_broadcast(const struct step *step, struct summary *summary,
                                          struct invalidation **invalidations) {
     rigel_status status = RIGEL_OK;
@@ -72,8 +71,9 @@ static rigel_status reduce_and_broadcast(const struct step *step, struct summary
     return status;
 }
 
-/* Some pair of ranks differs that the tree does not join. A message between every pair finds it,
- * and keeps the next round from ending before the verdict. */
+/* The checksum says that two ranks differ, but they are not neighbours in the tree. A message
+ * between every pair finds them. Those two then stall the barrier that follows, until the diagnosis
+ * ends it. */
 static rigel_status compare_all_pairs(const struct step *step,
                                       struct invalidation **invalidations) {
     struct summary blank = {0};
@@ -94,7 +94,7 @@ static rigel_status barrier(const struct step *step, const struct failure *own) 
     else if (!status)
         invalidations_apply(invalidations, all.invalidation_count, step->site);
     free(invalidations);
-    tolerate(status); /* only a verdict fails those */
+    tolerate(status); /* those messages fail only if the job has, which is checked next */
     if ((status = check_agreement(step->site)))
         return status;
     if (own->status || !all.failure.status)
@@ -110,7 +110,9 @@ rigel_status collective_barrier(const struct step *step) {
     return barrier(step, &(struct failure){0});
 }
 
-/* Returns only what keeps it from waiting. Callbacks of messages may submit more tasks. */
+/* Waits for this rank's tasks and messages, and keeps their first failure in `first`. It returns a
+ * failure only if the wait itself cannot go on. It repeats while messages end, since their
+ * callbacks may submit more tasks. */
 static rigel_status wait_for_own(struct site site, struct failure *first) {
     uint64_t finished;
     do {
@@ -126,6 +128,7 @@ static rigel_status wait_for_own(struct site site, struct failure *first) {
     return RIGEL_OK;
 }
 
+/* A wait for no event returns at once, and fails on a thread that must not block. */
 static rigel_status check_may_block(struct site site) {
     rigel_status status = check_up(site);
     if (!status && (status = tolerate(rigel_wait((rigel_event){0}))))
@@ -144,7 +147,8 @@ rigel_status rigel_mpi_wait_local_at(const char *file, int line) {
 }
 
 rigel_status collective_wait(struct site site, bool is_last, bool *is_over) {
-    static bool is_resumed; /* after a deadlock, which the other ranks know nothing of */
+    /* The last call ended in a deadlock on this rank alone, and has logged the step already. */
+    static bool is_resumed;
     struct failure own = {0};
     struct step step;
     *is_over = false;

@@ -7,9 +7,10 @@
 #include <stdlib.h>
 
 enum {
-    /* A copy that is rewritten is often received again soon, as a halo is. So the latest stale ones
-     * keep their memory, up to this much, which spares the system clearing it each time. */
+    /* A stale copy is often received again soon, as a halo is. So the latest ones keep their
+     * memory, up to this much in all, which spares the system clearing new pages each time. */
     STALE_BYTES = 64 << 20,
+    /* A smaller copy always keeps its memory. */
     WORTH_TRIMMING = 16 << 10
 };
 
@@ -28,6 +29,7 @@ static bool unlist(struct record *record) {
     return true;
 }
 
+/* rigel_trim needs a write hold. This runs once that is granted. */
 static void trim_held(void *arg, rigel_status status, const rigel_buffer *buffer) {
     (void)buffer;
     rigel_handle *handle = arg;
@@ -43,7 +45,8 @@ static bool may_drop_contents(const struct record *record) {
     return !(record->is_lenient && record->overlaps);
 }
 
-/* The program may have unregistered the handle since, or put something of its own there. */
+/* Gives the memory of a stale copy back to the system, unless the program has unregistered the
+ * handle since, or has put something of its own there. */
 static void trim(struct record *record, struct site site) {
     rigel_handle_info info;
     if (!unlist(record) || record->has_own_value || !may_drop_contents(record))
@@ -61,6 +64,7 @@ static void trim(struct record *record, struct site site) {
     tolerate(status);
 }
 
+/* Discards this rank's copy, and lists its memory to be given back later. */
 static void drop_own(struct record *record, struct site site) {
     record->has_own_value = false;
     if (!may_drop_contents(record))
@@ -105,7 +109,7 @@ void copies_flush_all(struct site site) {
         trim(stale.oldest, site);
 }
 
-/* What the program itself has put there stays. */
+/* Contents that the program itself has put there are not discarded. */
 void copies_end_outdated(struct record *record, int holder, struct site site) {
     if (!record_has(record, COPY, holder))
         return;
@@ -139,7 +143,8 @@ static struct transfer *new_copy_transfer(enum transfer_kind kind, const struct 
     return transfer;
 }
 
-/* A partial result goes by its shape, and the first one fills a handle that has no value. */
+/* A partial result travels by its shape, even if the handle has a packing. If the owner has no
+ * value yet, the first one is received in place and not combined. */
 static void post_partial(enum transfer_kind kind, const struct step *step,
                          const struct record *record, int peer) {
     struct transfer *transfer = transfer_new(kind, record->handle, step->site);
@@ -173,7 +178,8 @@ void copies_merge_all(const struct step *step) {
 
 /* ---- Accesses -------------------------------------------------------------------------------- */
 
-/* The ranks among `rank`, the owner apart, whose share this rank keeps track of. */
+/* The ranks that `rank` stands for, and whose replicas this rank tracks: any on the owner, and only
+ * itself elsewhere. */
 struct range {
     int first, end;
 };
@@ -191,8 +197,8 @@ static bool lacks_replica(const struct record *record, enum replica_kind kind, i
     return rank != record->owner && !record_has(record, kind, rank);
 }
 
-/* On the rank that gets it, this follows the call that fills the copy, so that another thread
- * cannot read too early. */
+/* On the rank that gets the replica, call this after submitting what fills it. Otherwise the access
+ * check could let another thread's read go first. */
 static void add_replica(struct record *record, enum replica_kind kind, int rank) {
     if (rank == world.rank) {
         unlist(record);
@@ -201,8 +207,8 @@ static void add_replica(struct record *record, enum replica_kind kind, int rank)
     record_add(record, kind, rank);
 }
 
-/* Whether this rank's end of the copy still has the contents that travelled. That waits for what
- * has written it. */
+/* Whether the data on this rank is still what last travelled between the owner and `holder`. It
+ * waits for the tasks that write it. */
 static bool is_unchanged(struct record *record, int holder, struct site site) {
     rigel_buffer buffer;
     if (!record_is_plain(record) ||
@@ -213,8 +219,10 @@ static bool is_unchanged(struct record *record, int holder, struct site site) {
     return present == *record_fingerprint(record, holder);
 }
 
-/* The call needs an outdated copy, and the other end does not know. A lenient handle may have been
- * changed at both ends, and then both post a new message. If only one does, the ranks differ. */
+/* A replicated call needs a copy that a local write on this rank has outdated, and the other end
+ * does not know. Normally that fails the job. The program of a lenient handle may have written at
+ * both ends, and then both drop the copy and post a new message. If only one end does, their
+ * histories differ, and the job fails with the remark. */
 static void resolve_outdated(struct step *step, struct record *record, int holder) {
     if (!record->is_lenient) {
         divergence_report_mistake(
@@ -249,6 +257,7 @@ static void send_copy(const struct step *step, struct record *record, int holder
     }
 }
 
+/* Posts this rank's ends of the messages that give `rank` a current copy. */
 static void bring(const struct step *step, struct record *record, int rank,
                   const uint32_t *before_hold) {
     struct range range = tracked_ranks(record, rank);
@@ -264,7 +273,8 @@ static void bring(const struct step *step, struct record *record, int rank,
     }
 }
 
-/* `lands_here`: this rank's memory gets what is written. */
+/* Notes a write by a replicated call. `lands_here` says whether this rank's memory gets the new
+ * value. The atomic flags are read first, since that is cheaper than a store. */
 static void note_write(struct record *record, bool lands_here) {
     overlaps_note_write(record);
     if (record->has_own_value)
@@ -275,7 +285,8 @@ static void note_write(struct record *record, bool lands_here) {
         record->is_behind = true;
 }
 
-/* A reduction into data without contents starts from the identity. */
+/* A rank discards its copy before its first reduction, so that its partial result starts from the
+ * identity. */
 static void begin_partial(const struct step *step, struct record *record, int rank) {
     struct range range = tracked_ranks(record, rank);
     drop(record, COPY, step->site);

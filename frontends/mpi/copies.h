@@ -1,13 +1,20 @@
-/* Keeps the ranks' copies of a handle coherent. Every rank runs these with the same arguments, and
- * each posts its own end of the messages that they imply. A `rank` may be RIGEL_MPI_EVERY_RANK, and
- * handles of every rank are left alone. For the thread in a replicated call.
- */
+/* The coherence protocol: which messages an access to a handle needs, and which copies it makes
+ * stale.
+ *
+ * The owner has the value, apart from partial results that are not merged yet. Another rank gets a
+ * copy when it must read, and keeps it until the next write. Every rank calls these functions with
+ * the same arguments, and posts its own end of each message. So the two ends of a copy agree on it
+ * without telling each other.
+ *
+ * A `rank` may be RIGEL_MPI_EVERY_RANK. A handle that every rank owns never travels. Only the
+ * replicated thread calls this, so the module has no lock. */
 #ifndef RIGEL_MPI_COPIES_H
 #define RIGEL_MPI_COPIES_H
 
 #include "history.h"
 
-/* Before and after the work that accesses the handle on `rank`. */
+/* Call these before and after submitting work that accesses the handle on `rank`. The first brings
+ * what it reads. The second sends what it writes to the owner, and drops the other copies. */
 void copies_prepare(const struct step *step, struct record *record, rigel_mode mode, int rank);
 void copies_conclude(const struct step *step, struct record *record, rigel_mode mode, int rank);
 
@@ -26,10 +33,10 @@ void copies_discard(struct record *record, struct site site);
 void copies_flush(struct record *record, struct site site);
 void copies_flush_all(struct site site);
 
-/* Both ends now know that the copy on `holder` is outdated, if there is one. */
+/* Drops the copy on `holder`, if there is one, once both of its ends know that it is outdated. */
 void copies_end_outdated(struct record *record, int holder, struct site site);
 
-/* Changes the owner, with or without sending it the value. */
+/* These change the owner. Only the first sends it the value. */
 void copies_move(const struct step *step, struct record *record, int rank);
 void copies_reassign(struct record *record, int rank, struct site site);
 

@@ -1,4 +1,3 @@
-/* The public calls on handles. */
 #include "access_check.h"
 #include "copies.h"
 #include "overlaps.h"
@@ -192,8 +191,8 @@ rigel_status rigel_mpi_flush_all_at(const char *file, int line) {
 
 /* ---- Calls that also take a whole whose pieces have the owners ------------------------------- */
 
-/* The handle itself if it has an owner, and otherwise its pieces that have. Begins the step. The
- * caller frees the array. */
+/* Logs the call's step, and lists the handles that it acts on: the handle itself if that has an
+ * owner, and otherwise its pieces that have one. The caller frees the array. */
 static struct record **begin_on_parts(struct step *step, struct record *record, size_t *count,
                                       struct site site) {
     if (record->owner != RIGEL_MPI_NO_RANK) {
@@ -221,7 +220,8 @@ static rigel_status discard(struct record *record, struct site site) {
     return rigel_discard_at(record->handle, site.file, site.line);
 }
 
-/* Scratch space has no owner, and nothing to tell other ranks. */
+/* A handle that the front end does not track, such as scratch space, is discarded by the local
+ * call. */
 rigel_status rigel_mpi_discard_at(rigel_handle handle, const char *file, int line) {
     struct site site = {"rigel_mpi_discard", file, line};
     struct record *record = record_known(handle);

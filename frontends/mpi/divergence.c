@@ -1,16 +1,15 @@
-/* A difference shows when a message's stamp is not the one that its receive expects, or when a rank
- * that has waited for a while sends a PROBE with its position. Then:
+/* A rank notices a difference when a message's stamp is not the one that its receive expects, or
+ * when the position in a PROBE or a PROBE_REPLY contradicts its own history. Then:
  *
- *   DIGESTS     the rank that noticed sends all the digests that it keeps;
- *   DIFFERENCE  the peer finds the first that is not its own, and answers with its side of that
- * step; REPORT      the first adds its side, and tells rank 0; DIAGNOSIS     rank 0 passes the
- * first report on to all, so that all fail with the same words.
+ *   DIGESTS     the rank that noticed sends the peer all the digests that it keeps;
+ *   DIFFERENCE  the peer finds the first one that differs, and describes its side of that step;
+ *   REPORT      the first rank adds its own side, and sends both to rank 0;
+ *   DIAGNOSIS   rank 0 sends the first report that it gets to all, so they fail with one text.
  *
- * A rank that will post nothing more also answers a PROBE with NO_MORE_MESSAGES, which follows all
- * that it has sent. An explicit message that still lacks its other end then leads to a REPORT too.
+ * A rank in shutdown also answers a PROBE with NO_MORE_MESSAGES, which arrives after everything
+ * else that it has sent. An explicit message that still waits for it then leads to a REPORT too.
  *
- * A rank that finds a mistake by itself sends a REPORT, and takes that for the verdict at once.
- */
+ * A rank that finds a mistake by itself sends a REPORT, and takes it as its diagnosis at once. */
 #include "divergence.h"
 
 #include "transfer.h"
@@ -19,6 +18,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Each text has one writer: the progress thread for `diagnosis`, the replicated thread for
+ * `mistake`. The writer fills the text once, and then sets its flag with release order. A reader on
+ * any thread loads the flag with acquire order, and reads the text only if the flag is set. */
 static struct {
     bool is_investigating, has_broadcast;
     atomic_bool has_diagnosis, is_shutting_down, has_mistake;
@@ -76,7 +78,8 @@ void divergence_investigate(int peer) {
     free(digests);
 }
 
-/* The rank that is further on has the digest to compare with. */
+/* Only the rank that is further on has a digest for the other's position. So a rank that is behind
+ * replies with its own position. */
 static void answer_probe(int peer, const struct position *theirs, bool may_reply) {
     if (history_contradicts(peer, theirs))
         divergence_investigate(peer);
@@ -84,8 +87,9 @@ static void answer_probe(int peer, const struct position *theirs, bool may_reply
         send_position(peer, PROBE_REPLY);
 }
 
-/* A difference in the oldest step that both keep may be the echo of an earlier one. Then there is
- * nothing to describe, and the number is only a bound. */
+/* Digests are cumulative, so once two differ, all later ones do. If even the oldest that both ranks
+ * keep differs, the first difference may be earlier. No step is described then, and the number is
+ * only an upper bound. */
 static void answer_digests(int peer, uint64_t their_first, const uint64_t *theirs, size_t count) {
     uint64_t our_first;
     size_t our_count;
@@ -118,6 +122,8 @@ static void report_difference(int peer, uint64_t length, const char *their_side)
     send_control(0, REPORT, 0, text.chars, text.length + 1);
 }
 
+/* It carries the key of one of the peer's messages that this rank has not received, if there is
+ * one. */
 static void send_no_more_messages(int peer) {
     const struct match_entry *unreceived = matching_unreceived(peer);
     send_control(peer, NO_MORE_MESSAGES, 0, unreceived ? (const void *)unreceived->address.key : "",
@@ -145,7 +151,8 @@ static void set_diagnosis(const char *diagnosis) {
     atomic_store_explicit(&state.has_diagnosis, true, memory_order_release);
 }
 
-/* Rank 0 would ignore its own report, once it has a verdict. */
+/* Rank 0 broadcasts at once. A REPORT to itself would arrive after it has a diagnosis, and would be
+ * ignored. */
 void divergence_send_mistake(void) {
     const struct text *text = &state.mistake;
     if (divergence_diagnosis())
@@ -157,7 +164,8 @@ void divergence_send_mistake(void) {
     set_diagnosis(text->chars);
 }
 
-/* The errand runs before any transfer that this thread posts later, so those all fail. */
+/* Requests are served in order, so every transfer that this thread posts later will fail. The
+ * request can be static, as it is pushed at most once between init and shutdown. */
 void divergence_report_mistake(struct site site, const char *format, ...) {
     static struct request request = {.kind = SEND_MISTAKE};
     if (divergence_failure())

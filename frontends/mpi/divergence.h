@@ -1,4 +1,10 @@
-/* Finding and naming the first difference between two ranks' calls. For the progress thread. */
+/* Turns a mistake that would hang the job, or give a wrong answer, into one error on all ranks.
+ *
+ * The usual mistake is that ranks make different replicated calls; this module finds the first
+ * difference. The text that all ranks then fail with is the *diagnosis*. A rank sets it at most
+ * once, and keeps it until the next init.
+ *
+ * The functions are for the progress thread, unless they say otherwise. */
 #ifndef RIGEL_MPI_DIVERGENCE_H
 #define RIGEL_MPI_DIVERGENCE_H
 
@@ -6,29 +12,31 @@
 
 void divergence_open(void);
 
-/* This rank is in shutdown and all its messages have ended. Anywhere. */
+/* Notes that this rank is in shutdown, and will post no more explicit messages. Any thread. */
 void divergence_note_shutdown(void);
 
-/* Nothing has moved for a while: compares notes with the ranks that this one waits for. */
+/* Sends this rank's position to the ranks that it waits for. Call it when nothing has moved for a
+ * while. */
 void divergence_probe(void);
 
-/* This rank and the peer are known to differ. */
+/* Starts the search for the first difference with a peer whose history is known to differ. */
 void divergence_investigate(int peer);
 
-/* Takes over an envelope that carries no data. A rank that is stopping sends nothing more. */
+/* Answers and frees an envelope that carries no data; a rank that is stopping does not answer.
+ * Returns true if it brought the diagnosis, and the caller must then call exchange_abandon. */
 bool divergence_accept(int peer, struct envelope *envelope, bool is_stopping);
 
-/* This rank has found a mistake that the others cannot see, and that spoils what they do: makes it
- * the verdict. For the thread in a replicated call. */
+/* Fails the job for a mistake that only this rank can see, such as a task that needs a stale copy.
+ * The replicated thread. */
 void divergence_report_mistake(struct site site, const char *format, ...) PRINTF(2);
 
 /* Serves the request that divergence_report_mistake pushes. There is a diagnosis afterwards. */
 void divergence_send_mistake(void);
 
-/* What this rank has accused the program of, or else the verdict. Anywhere. */
+/* The mistake that this rank has reported, or else the diagnosis, or else NULL. Any thread. */
 const char *divergence_failure(void);
 
-/* The message that all ranks fail with, or NULL. It lasts until the next init. Anywhere. */
+/* The diagnosis, or NULL. Any thread. */
 const char *divergence_diagnosis(void);
 
 #endif

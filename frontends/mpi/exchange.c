@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    /* With its envelope, this is about what MPI sends through shared memory without a handshake. */
+    /* Larger payloads go as bulk transfers. With its envelope, this is about the most that MPI
+     * sends through shared memory without a handshake. */
     SMALL_BYTES = 3840,
     /* One message in so many waits for its receive, so that a fast rank cannot flood a slow one. */
     PACING = 1024
@@ -56,7 +57,8 @@ static void end_send(struct bulk *bulk) {
     finish(CONTAINER_OF(bulk, struct transfer, bulk));
 }
 
-/* A cause that came from another rank names that rank already. */
+/* Sends the failure in place of the data. A cause that came from another rank names that rank
+ * already, and gets no second prefix. */
 static void send_failure(struct transfer *transfer, struct envelope head) {
     struct text cause = {0};
     if (strncmp(transfer->cause, "on rank ", strlen("on rank ")) != 0)
@@ -68,7 +70,7 @@ static void send_failure(struct transfer *transfer, struct envelope head) {
     finish(transfer);
 }
 
-/* Leaves a layout's preface in `staging`. */
+/* Says which bytes to send. It leaves packed bytes, or a layout's metadata, in `staging`. */
 static struct payload outgoing_payload(struct transfer *transfer) {
     const rigel_mpi_packing *packing = &transfer->packing;
     const rigel_layout *layout = transfer->info.layout;
@@ -123,6 +125,8 @@ static void send(struct transfer *transfer) {
     }
 }
 
+/* Sends the explicit messages with that address, in order, up to the first that still lacks its
+ * hold. */
 static void send_in_turn(struct address address) {
     for (struct transfer *first;
          (first = transfer_at(matching_first(&address, SENDER))) && first->is_ready;) {
@@ -164,7 +168,8 @@ static void end_receive(struct bulk *bulk) {
     finish(transfer);
 }
 
-/* Says whether the message suits the handle, and gives custom data its plain fields. */
+/* Says whether the message fits the receiving handle. For a layout, it also copies the sender's
+ * descriptor into the handle's. */
 static bool prepare_handle(struct transfer *transfer, struct text *reason) {
     struct envelope *envelope = transfer->envelope;
     const rigel_layout *layout = transfer->info.layout;
@@ -221,7 +226,8 @@ static void receive(struct transfer *transfer) {
 
 /* ---- Matching -------------------------------------------------------------------------------- */
 
-/* If the two ends disagree on what came before, both stay where they are until the verdict. */
+/* If the two ranks' histories differ, the data may be meant for another handle. The receive and the
+ * envelope then both stay in the table, until the diagnosis fails them. */
 static bool may_match(const struct transfer *transfer, const struct envelope *envelope) {
     bool agrees = transfer->stamp.length == envelope->stamp.length &&
                   transfer->stamp.digest == envelope->stamp.digest;
@@ -230,6 +236,7 @@ static bool may_match(const struct transfer *transfer, const struct envelope *en
     return agrees;
 }
 
+/* Gives a receive its envelope if that has come, and otherwise queues the receive. */
 static void seek_envelope(struct transfer *transfer) {
     struct match_entry *entry = matching_first(&transfer->entry.address, UNEXPECTED);
     if (!entry || !may_match(transfer, entry->envelope)) {

@@ -1,4 +1,12 @@
-/* Sends transfers, and matches envelopes with them. For the progress thread. */
+/* Carries out transfers: sends their data, pairs each receive with its envelope, and fills the
+ * handle.
+ *
+ * A derived message is matched by its number, and only if both ends have the same history. Explicit
+ * messages with one peer, channel and tag are matched in the order of the calls. Each transfer that
+ * has begun is finished exactly once, with an error if the job has failed.
+ *
+ * Only the progress thread calls this, apart from exchange_open and exchange_traffic. There is no
+ * lock. */
 #ifndef RIGEL_MPI_EXCHANGE_H
 #define RIGEL_MPI_EXCHANGE_H
 
@@ -6,22 +14,24 @@
 
 void exchange_open(void);
 
-/* An explicit transfer takes its place among those with its tag. */
+/* An explicit transfer has been posted: queues it behind the others with its peer and key. */
 void exchange_announce(struct transfer *transfer);
 
-/* The transfer has its handle, or has failed to get it. */
+/* The transfer's hold has been granted or refused: sends it, or receives it once its envelope is
+ * here. */
 void exchange_begin(struct transfer *transfer);
 
-/* An envelope of data has come. This takes it over. */
+/* An envelope of data has come. This takes ownership of it. */
 void exchange_accept(int peer, struct envelope *envelope);
 
 /* Whether a transfer waits for another rank. */
 bool exchange_is_waiting(void);
 
-/* Once there is a verdict: fails the transfers that wait, and from now on all others. */
+/* Once there is a diagnosis (divergence.h): fails the transfers that wait for another rank, and
+ * discards the unexpected messages. Later transfers fail as they begin. */
 void exchange_abandon(void);
 
-/* From now on nobody receives, so an explicit message that is left is an error. */
+/* At shutdown: nothing more will be received, so an explicit message that is left is an error. */
 void exchange_close(void);
 
 /* Any thread. */

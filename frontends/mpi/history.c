@@ -17,7 +17,7 @@ struct entry {
     struct step step;
 };
 
-/* The mutex covers it all, but the one thread that writes may read without it. */
+/* Only the replicated thread writes, under the mutex, so that thread may also read without it. */
 static struct {
     pthread_mutex_t mutex;
     struct position *positions; /* by peer; without pruning, the first stamp serves all */
@@ -55,7 +55,7 @@ void step_begin(struct step *step, struct site site, const char *task, int rank)
 }
 
 void step_add_handle(struct step *step, const struct record *record, rigel_mode mode) {
-    if (!world.prunes) /* or else a rank may not know them all */
+    if (!world.prunes) /* a rank that prunes may not know all of a task's handles */
         step->digest = mix(mix(step->digest, record->label.id), mode);
     if (step->handle_count < LABELS_KEPT) {
         step->handles[step->handle_count] = record->label;
@@ -148,8 +148,8 @@ struct position history_position(int peer) {
     return position;
 }
 
-/* A rank that is further on has posted all the messages of the other's steps. That is evidence even
- * when it is too far on to remember those steps. */
+/* If the ring no longer has the peer's step, the counts of messages can still prove a difference: a
+ * rank that is further on must have posted its end of every message that the other has posted. */
 bool history_contradicts(int peer, const struct position *theirs) {
     pthread_mutex_lock(&history.mutex);
     struct position ours = position_with(peer);

@@ -1,10 +1,13 @@
-/* The running digest of what this rank has submitted, and its latest steps.
+/* A log of this rank's replicated calls, by which two ranks can tell whether they made the same
+ * ones.
  *
- * Two ranks compare one sequence. Normally that is every replicated call, and so the same sequence
- * for all peers. When ranks prune, it is the messages between the two, and the collective calls.
+ * Each call is a *step*. Two ranks compare a *sequence* of steps, by its length and its running
+ * digest. Normally that is all replicated calls, so one sequence serves for all peers. When ranks
+ * prune, each pair has its own: the messages between the two, and the collective calls. The latest
+ * steps are kept in a ring, so that a report can describe the one that differs.
  *
- * The thread in a replicated call adds to it, and the progress thread looks things up.
- */
+ * The replicated thread adds steps, and the progress thread looks them up. One mutex covers the
+ * log, and no other lock is taken under it. */
 #ifndef RIGEL_MPI_HISTORY_H
 #define RIGEL_MPI_HISTORY_H
 
@@ -19,15 +22,15 @@ enum {
     LABELS_KEPT = 3
 };
 
-/* A replicated call. All that counts is in `digest`; the rest is for messages. */
+/* A replicated call. Ranks compare only `digest`; the other fields describe the call in reports. */
 struct step {
     uint64_t digest;
     struct site site;
     char task[32];      /* the codelet's name */
-    const char *remark; /* a constant that follows the description, or NULL */
+    const char *remark; /* a string literal to add to the description, or NULL */
     bool is_task;
     uint8_t modes[LABELS_KEPT]; /* 0 if the call has none */
-    int rank;                   /* that runs it or gets the data, or RIGEL_MPI_NO_RANK */
+    int rank; /* the rank that runs the task or gets the data, or RIGEL_MPI_NO_RANK */
     size_t handle_count;
     struct label handles[LABELS_KEPT];
 };
@@ -39,16 +42,19 @@ void step_add_handle(struct step *step, const struct record *record, rigel_mode 
 void history_open(size_t room);
 void history_close(void);
 
-/* Call these before posting the step's messages. */
+/* These log a step; call them before posting its messages. When ranks prune, only the second logs
+ * anything. */
 void history_add(const struct step *step);
 void history_add_collective(const struct step *step);
 
-/* Counts a message of the latest step, for `record` or for none. Returns its number among those
- * that go the same way between the two ranks, and the stamp that both ends must have. */
+/* Counts a message of the latest step; `record` may be NULL. Returns its number among the messages
+ * in that direction between the two ranks, and gives the stamp that both ends must have. */
 uint64_t history_add_message(const struct step *step, const struct record *record, int peer,
                              bool is_sent, struct stamp *stamp);
 
-/* When ranks prune: these cancel out over all ranks, by exclusive or, if every pair agrees. */
+/* When ranks prune: the exclusive or of a hash of each of this rank's sequences. Both ranks of a
+ * pair add the same term if they agree, so the exclusive or over all ranks is 0 if every pair does.
+ * Otherwise it is always 0. The replicated thread. */
 uint64_t history_checksum(void);
 
 /* How far this rank has come with a peer. */
@@ -62,10 +68,12 @@ struct position history_position(int peer);
 /* Whether the peer's position is proof of a difference. */
 bool history_contradicts(int peer, const struct position *theirs);
 
-/* The digests that are kept, for lengths from `*first`. The caller frees them. */
+/* The `*count` digests that are kept of the sequence with the peer. The first is that of its first
+ * `*first` steps. The caller frees the array. */
 uint64_t *history_digests(int peer, uint64_t *first, size_t *count);
 
-/* Describes the step that made the sequence so long. False if it is not kept. */
+/* Describes step number `length`, from 1, of the sequence with the peer. False if it is not kept.
+ */
 bool history_describe(int peer, uint64_t length, struct text *text);
 
 #endif

@@ -1,4 +1,7 @@
-/* Holding a handle on every rank. */
+/* rigel_mpi_acquire, which holds a handle on every rank.
+ *
+ * It runs on the replicated thread, and keeps no state. The ranks meet in a barrier first, and
+ * after a hold that writes they all have the owner's value. */
 #include "collectives.h"
 #include "copies.h"
 #include "replicated.h"
@@ -9,7 +12,8 @@ static rigel_status acquire_as(struct site site, rigel_handle handle, rigel_mode
 }
 
 /* The ranks may write different things, or only one may write. So the owner's value goes to the
- * others once the hold has ended. A rank that got no hold must still post its ends of that. */
+ * others once the hold has ended. A rank whose acquire failed must still post its ends of those
+ * messages. */
 static rigel_status acquire_to_write(const struct step *step, struct record *record,
                                      rigel_buffer *buffer) {
     rigel_buffer held;
@@ -22,7 +26,8 @@ static rigel_status acquire_to_write(const struct step *step, struct record *rec
     return status ? rigel_refuse(status, failure.message.chars) : RIGEL_OK;
 }
 
-/* The ranks meet first, so that no rank hands the program what came of a stale copy. */
+/* The barrier spreads any failure or invalidation first, so that no rank shows the program a result
+ * that was computed from a stale copy. */
 static rigel_status prepare(struct step *step, struct record *record, rigel_mode mode,
                             struct site site) {
     step_begin(step, site, NULL, RIGEL_MPI_EVERY_RANK);
@@ -39,7 +44,7 @@ rigel_status rigel_mpi_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
     struct site site = {"rigel_mpi_acquire", file, line};
     if (mode < RIGEL_READ || mode > RIGEL_READ_WRITE)
         return refuse(RIGEL_EINVAL, site, "the mode must be RIGEL_READ, RIGEL_WRITE or both");
-    rigel_status status = wait_as(site, (rigel_event){0}); /* may this thread block? */
+    rigel_status status = wait_as(site, (rigel_event){0}); /* fails unless this thread may block */
     if (status || (status = replicated_enter(site)))
         return status;
     struct record *record;

@@ -1,4 +1,8 @@
-/* Init, shutdown, and the rank that leaves without it. */
+/* rigel_mpi_init and rigel_mpi_shutdown, which open and close all the other modules.
+ *
+ * They run on one thread of the program, which also owns `state`. Init fails on all ranks or on
+ * none. A rank that exits or finalises MPI without shutdown aborts the job, because the others
+ * would wait for it for ever. */
 #include "collectives.h"
 #include "data.h"
 #include "divergence.h"
@@ -15,7 +19,7 @@ enum {
 
 static struct {
     bool has_initialised_mpi;
-    bool owes_shutdown; /* of the runtime */
+    bool owes_shutdown; /* from init until rigel_shutdown has succeeded */
     bool is_watching;
     pid_t process;
 } state;
@@ -29,7 +33,7 @@ static void check_exit(int exit_status, void *unused) {
                   exit_status & 255 ? exit_status : EXIT_FAILURE);
 }
 
-/* MPI_Finalize deletes the attributes of MPI_COMM_SELF before anything else. */
+/* The destructor of an attribute of MPI_COMM_SELF. MPI_Finalize runs it before anything else. */
 static int check_finalize(MPI_Comm comm, int key, void *value, void *unused) {
     (void)comm, (void)key, (void)value, (void)unused;
     if (world.is_up)
@@ -104,7 +108,7 @@ static void stop_sharing(void) {
 
 static rigel_status start_runtime(const rigel_mpi_config *config, size_t runtime_size, int level,
                                   MPI_Comm comm, struct site site) {
-    tolerate(rigel_mpi_share_node(comm)); /* too late, if the program has started Rigel itself */
+    tolerate(rigel_mpi_share_node(comm)); /* it fails if the program has called rigel_init */
     rigel_status own = check_config(config, level, comm, site);
     if (!own)
         own = rigel_init_at(config->runtime, runtime_size, site.file, site.line);
@@ -184,7 +188,7 @@ rigel_status rigel_mpi_shutdown_at(const char *file, int line) {
         stop_messages();
         failure_keep(&first, transfers_collect_failure());
         if (first.status && !divergence_diagnosis())
-            log_error(first.message.chars); /* as rigel_shutdown prints what no call has returned */
+            log_error(first.message.chars); /* rigel_shutdown prints its failures too */
     }
     rigel_status status = CALL_AS(site, rigel_shutdown_at(file, line));
     if (status == RIGEL_EDEADLOCK)

@@ -1,5 +1,8 @@
-/* Where receives wait for their envelopes and envelopes for their receives. Tickets with one
- * address come out in the order in which they went in. For the progress thread. */
+/* The matching table. As inside MPI, posted receives wait here for their messages, and *unexpected*
+ * messages wait for their receives.
+ *
+ * Entries with one address and side come out in the order in which they went in. The table links
+ * the entries and does not own them. Only the progress thread uses it, so there is no lock. */
 #ifndef RIGEL_MPI_MATCHING_H
 #define RIGEL_MPI_MATCHING_H
 
@@ -8,9 +11,10 @@
 enum side {
     RECEIVER,
     UNEXPECTED,
-    SENDER /* explicit sends wait for earlier ones with the same tag */
+    SENDER /* an explicit send, which must not overtake earlier ones with its address */
 };
 
+/* What a receive and its message have in common. See enum envelope_kind for the key. */
 struct address {
     int peer;
     enum envelope_kind kind;
@@ -28,7 +32,7 @@ void matching_add(struct match_entry *entry);
 void matching_remove(struct match_entry *entry);
 struct match_entry *matching_first(const struct address *address, enum side side);
 
-/* Any explicit message from the peer that has no receive, or NULL. */
+/* Some unexpected explicit message from the peer, or NULL. */
 const struct match_entry *matching_unreceived(int peer);
 
 /* How many entries are UNEXPECTED, for reports. Any thread. */

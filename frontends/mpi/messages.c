@@ -1,4 +1,7 @@
-/* Explicit sends and receives. */
+/* The public calls for explicit messages, and the counts of traffic.
+ *
+ * They are not replicated calls: any thread may make them, and they log nothing in the history. The
+ * file keeps no state. */
 #include "exchange.h"
 #include "replicated.h"
 

@@ -1,5 +1,9 @@
-/* Sharing out a node. A launcher that binds ranks, or gives them their own GPUs, has done that
- * already: only ranks that were given the same things divide them. */
+/* rigel_mpi_share_node: divides a node's cores, CPU quota and GPUs among the ranks on it.
+ *
+ * Only ranks that were given the same resources divide them. So nothing changes if the launcher has
+ * bound each rank, or has given it GPUs of its own.
+ *
+ * It runs on the program's thread before rigel_init, and keeps no state. */
 #include "resources.h"
 
 #include <stdio.h>
@@ -23,7 +27,8 @@ static uint64_t hash_cpus(void) {
     return mix_bytes(0, &cpus, sizeof cpus);
 }
 
-/* Where a cgroup gives each rank its own GPUs, CUDA numbers them from 0 for every one. */
+/* CUDA_VISIBLE_DEVICES does not identify the GPUs: where a cgroup gives each rank its own, CUDA
+ * numbers them from 0 on every rank. So the device files that may be opened count too. */
 static uint64_t hash_visible_gpus(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     uint64_t hash = visible ? mix_bytes(1, visible, strlen(visible)) : 0;
@@ -42,9 +47,9 @@ static bool is_under(const struct resources *resources, const struct quota *quot
     return false;
 }
 
-/* Each quota is shared by the ranks under it, and this rank's least share holds. The runtime knows
- * only the tightest quota, so this is the least number to divide that by and stay within the share.
- */
+/* Each quota is split evenly among the ranks under it, and this rank must stay within the smallest
+ * of its shares. The runtime knows only the tightest quota, so this returns the least divisor of
+ * that quota which does so. */
 static int quota_divisor(const struct resources *own, const struct resources *all, int size) {
     double tightest = own->quotas->cores;
     for (size_t i = 1; i < MOST_QUOTAS && own->quotas[i].cores > 0; i++)

@@ -28,7 +28,7 @@ static void announce(void *arg, rigel_status status) {
 }
 
 rigel_status outcome_submit(const rigel_task *task, const struct step *step) {
-    size_t size = MAX(task->size, sizeof *task); /* a later version's is longer */
+    size_t size = MAX(task->size, sizeof *task); /* a newer header's struct is longer */
     rigel_task *copy = memcpy(allocate(1, size), task, task->size);
     struct announcement *announcement =
         allocate_bytes(sizeof *announcement + (size_t)(world.size - 1) * sizeof(struct transfer *));

@@ -6,12 +6,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* For the index and each record's `region`. The access check takes it under the runtime's lock, so
- * its holder must not call the runtime. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* The runtime asks the access check only about a handle that is still in use, and the check refuses
- * a probe, so nothing is submitted. */
+/* Whether the handle was unregistered, or its view has ended. The runtime has no call to ask that,
+ * but it runs the access check only for a handle that is still in use. So this makes a harmless
+ * call as LIVENESS_TEST. If check_access runs, it answers in `caller` and refuses the call, so
+ * nothing is submitted. */
 static bool has_ended(const struct record *record) {
     enum caller outer = caller;
     caller = LIVENESS_TEST;
@@ -23,7 +23,7 @@ static bool has_ended(const struct record *record) {
 
 /* ---- The index ------------------------------------------------------------------------------- */
 
-/* The mutex. */
+/* The indexed regions that overlap the handle. The caller holds the mutex, and frees the array. */
 static struct region **neighbours_of(const struct record *record, size_t *count) {
     *count = 0;
     return record->region ? regions_overlapping(record->region, count) : NULL;
@@ -95,7 +95,8 @@ struct record **overlaps_relatives(const struct record *record, size_t *count, b
     return relatives;
 }
 
-/* Removes the holes that the handle overlaps, and with `ends_all` its relatives too. The mutex. */
+/* Removes the holes that the handle overlaps, and with `ends_all` its relatives too. The caller
+ * holds the mutex. */
 static void clear_around(const struct record *record, bool ends_all) {
     size_t count;
     struct region **others = neighbours_of(record, &count);
@@ -158,6 +159,7 @@ void overlaps_close(void) {
 
 /* ---- What is allowed ------------------------------------------------------------------------- */
 
+/* Handles that every rank owns never travel, so they may overlap each other. */
 static bool are_both_local(int owner, int other) {
     return owner == RIGEL_MPI_EVERY_RANK && other == RIGEL_MPI_EVERY_RANK;
 }
@@ -288,7 +290,8 @@ void overlaps_check_writes_through_wholes(struct site site) {
 
 /* ---- What has happened ----------------------------------------------------------------------- */
 
-/* Only lenient handles have relatives that may be written. Both ends of a copy come here. */
+/* Only lenient handles have relatives that may be written. Both ends of each copy run this, so they
+ * still agree on it. */
 void overlaps_note_write(const struct record *record) {
     if (!record->overlaps)
         return;
@@ -300,8 +303,8 @@ void overlaps_note_write(const struct record *record) {
     fill_holes(record);
 }
 
-/* A relative may be only partly filled by this. It counts as current, since a guess the other way
- * could fail a correct program. */
+/* The value may fill only a part of a relative. That counts as current all the same, since the
+ * opposite guess could fail a correct program. */
 void overlaps_note_filled(struct record *record) {
     if (record->is_behind)
         record->is_behind = false;

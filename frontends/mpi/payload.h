@@ -1,5 +1,7 @@
-/* The bytes of a message, where they lie in a handle's memory. Both ends see the same stream of
- * bytes, however each has laid it out. */
+/* Maps the bytes of a message to where they lie in a handle's memory. Both ends see the same stream
+ * of bytes, whatever strides each has.
+ *
+ * These functions keep no state. Any thread may call them while it has a hold on the memory. */
 #ifndef RIGEL_MPI_PAYLOAD_H
 #define RIGEL_MPI_PAYLOAD_H
 
@@ -8,7 +10,7 @@
 struct payload {
     rigel_buffer buffer;        /* with a layout, `ptr` is the descriptor */
     const rigel_layout *layout; /* or NULL */
-    const uint64_t *used;       /* bytes of each of its arrays */
+    const uint64_t *used;       /* with a layout, the bytes in use in each of its arrays */
 };
 
 /* Rows of equal width at equal distances. */
@@ -31,11 +33,13 @@ void payload_write(const struct payload *payload, char *from);
  * about so many. */
 uint32_t payload_fingerprint(const rigel_buffer *buffer, size_t most);
 
-/* Custom data goes with a preface: the used bytes of each array, and then the descriptor. */
+/* Data with a layout travels with metadata: the bytes in use in each array, and then the
+ * descriptor. */
 size_t metadata_size(const rigel_layout *layout);
 
-/* Each returns false, with a reason, if the arrays do not hold what is claimed. The second gives
- * the descriptor its plain fields. */
+/* The first fills the metadata on the sender. The second copies it into the receiver's descriptor,
+ * all but the pointers to the arrays. Each returns false, with a reason, if an array would exceed
+ * its capacity. */
 bool metadata_make(const rigel_layout *layout, const void *descriptor, uint64_t *metadata,
                    struct text *reason);
 bool metadata_apply(const rigel_layout *layout, void *descriptor, uint64_t *metadata,

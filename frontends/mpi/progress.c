@@ -11,15 +11,15 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#define SPIN_TIME MILLISECOND             /* for a message that is due */
-#define IDLE_SPIN_TIME (50 * MICROSECOND) /* for an errand */
+#define SPIN_TIME MILLISECOND             /* while a message is awaited */
+#define IDLE_SPIN_TIME (50 * MICROSECOND) /* while none is: a request may follow soon */
 #define SHORTEST_NAP (30 * MICROSECOND)
-#define BUSY_NAP (250 * MICROSECOND) /* each waking takes a few microseconds from a worker */
+#define BUSY_NAP (250 * MICROSECOND) /* with no free core; each nap's end delays a worker */
 #define LONGEST_NAP (20 * MILLISECOND)
-#define IDLE_NAP (50 * MILLISECOND) /* only another rank's probe can come */
-#define SLOW_YIELD (500 * MICROSECOND)
+#define IDLE_NAP (50 * MILLISECOND)    /* no message is awaited, but a PROBE may come */
+#define SLOW_YIELD (500 * MICROSECOND) /* this and the next: see yield_core */
 #define CROWDED_TIME (10 * MILLISECOND)
-#define FIRST_PROBE (200 * MILLISECOND)
+#define FIRST_PROBE (200 * MILLISECOND) /* of silence, before divergence_probe */
 #define LONGEST_PROBE_PERIOD (4000 * MILLISECOND)
 
 enum {
@@ -35,7 +35,7 @@ struct idle_waiter {
 static struct {
     pthread_t thread;
 
-    /* The thread's own. */
+    /* Only the progress thread uses these. */
     struct request *idle_waiters;
     bool is_stopping;
     nanos active_at, probe_at, crowded_until;
@@ -75,7 +75,8 @@ static bool awaits_others(void) {
     return exchange_is_waiting() || wire_is_busy() || progress.is_stopping;
 }
 
-/* Says whether data moved. Probes are no sign of life. */
+/* Says whether data moved. The messages of divergence.c do not count, or ranks that probe each
+ * other would never sleep longer. */
 static bool poll_mpi(void) {
     bool has_moved = false;
     for (int i = 0, peer; i < ENVELOPES_PER_ROUND; i++) {
@@ -102,8 +103,9 @@ static void wake_idle_waiters(void) {
     }
 }
 
-/* An idle worker does not prove a free core: other processes may want it. Yielding to one costs a
- * whole time slice, while a thread that wakes from a nap goes first. */
+/* An idle worker does not prove that a core is free, since other processes may want it. Yielding to
+ * one of those costs a whole time slice, whereas a thread that wakes from sleep runs first. So
+ * after a slow yield, this thread sleeps for a while in place of spinning. */
 static void yield_core(nanos time) {
     sched_yield();
     nanos end = now();
@@ -111,6 +113,7 @@ static void yield_core(nanos time) {
         progress.crowded_until = end + CROWDED_TIME;
 }
 
+/* After a round in which nothing happened: probes the peers if it is time, and yields or sleeps. */
 static void rest(void) {
     nanos time = now(), silence = time - progress.active_at;
     bool is_due = awaits_others(), is_hot = wire_is_streaming();

@@ -1,4 +1,10 @@
-/* The thread that makes all of the front end's MPI calls between init and shutdown. */
+/* The progress thread, which moves all messages between init and shutdown. In a loop it serves the
+ * requests of other threads (requests.h), polls MPI, and yields or sleeps.
+ *
+ * It owns the state of exchange.c, matching.c and wire.c. Below MPI_THREAD_MULTIPLE it calls MPI
+ * only while this rank has a message under way, so that the program may call MPI at other times.
+ *
+ * The functions here are for the program's threads. */
 #ifndef RIGEL_MPI_PROGRESS_H
 #define RIGEL_MPI_PROGRESS_H
 
@@ -6,10 +12,10 @@
 
 void progress_start(void);
 
-/* No transfer may be pending. It waits until all ranks have called it. */
+/* Ends the thread, once all ranks have called this. No transfer may be pending. */
 void progress_stop(void);
 
-/* Waits until no transfer is pending and the thread has left MPI. Program threads. */
+/* Waits until no transfer and no MPI operation is pending. */
 rigel_status progress_wait_idle(struct site site);
 
 #endif

@@ -9,14 +9,14 @@ enum {
     MOST_PAGES = 1 << 16
 };
 
-/* By the handle's index. Records never move. */
+/* The records, by the handle's index. A writer zeroes a page and then stores its pointer, under the
+ * mutex. A reader loads the pointer with acquire order, without it. Pages last until shutdown. */
 static struct record *_Atomic pages[MOST_PAGES];
 static _Atomic size_t page_count;
 
-/* For new pages, packings, changes of shares and the lists. Its holder takes no other lock. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* The records that have had a share of one kind since the list was last read. */
+/* For each kind, the records whose replica set may not be empty. records_with drops the others. */
 static struct list {
     struct record **records;
     _Atomic size_t count;
@@ -100,7 +100,7 @@ struct record *record_next(size_t *cursor) {
     return NULL;
 }
 
-/* ---- Shares ---------------------------------------------------------------------------------- */
+/* ---- Replica sets ---------------------------------------------------------------------------- */
 
 static size_t words_per_kind(void) {
     return ((size_t)world.size + 63) / 64;
@@ -110,11 +110,13 @@ static _Atomic uint64_t *bits_of(const struct record *record, enum replica_kind 
     return record->replica_sets + kind * words_per_kind();
 }
 
+/* No lock is needed. record_add allocates `replica_sets` before it first sets `has_any`, so a
+ * reader that sees `has_any` also sees the array. The array then stays until shutdown. */
 bool record_has(const struct record *record, enum replica_kind kind, int rank) {
     return record->has_any[kind] && bits_of(record, kind)[rank / 64] >> rank % 64 & 1;
 }
 
-/* The mutex. */
+/* The caller holds the mutex. */
 static void note_replica(struct record *record, enum replica_kind kind) {
     struct list *list = &lists[kind];
     record->has_any[kind] = true;
@@ -146,7 +148,7 @@ void record_outdate(struct record *record) {
     pthread_mutex_unlock(&mutex);
 }
 
-/* `rank` may be RIGEL_MPI_EVERY_RANK. The mutex. */
+/* `rank` may be RIGEL_MPI_EVERY_RANK. The caller holds the mutex. */
 static void remove_bits(struct record *record, enum replica_kind kind, int rank) {
     if (!record->has_any[kind])
         return;
@@ -201,7 +203,8 @@ void records_sort(struct record **records, size_t count) {
         qsort(records, count, sizeof(struct record *), by_id);
 }
 
-/* A lenient handle's program may have put the value there by means of its own. */
+/* Lacking a COPY does not make a lenient handle stale, since its program may have filled it by
+ * other means. */
 bool record_is_stale(const struct record *record) {
     if (record->is_lenient || record_is_owned_here(record))
         return record->is_behind;

@@ -61,6 +61,7 @@ static bool overlap(const rigel_buffer *a, const rigel_buffer *b) {
 
 /* ---- The tree -------------------------------------------------------------------------------- */
 
+/* The treap's priority: a hash of the node's address stands in for a random number. */
 static uint64_t weight_of(const struct region *region) {
     return mix(mix(0, (uintptr_t)region), 0);
 }
@@ -77,7 +78,7 @@ static void measure(struct region *tree) {
             widen(&tree->subtree, &tree->children[side]->subtree);
 }
 
-/* Lifts the child on that side into its parent's place. */
+/* A rotation: lifts the child on that side into its parent's place. */
 static void lift(struct region **place, int side) {
     struct region *parent = *place, *child = parent->children[side];
     parent->children[side] = child->children[!side];

@@ -1,18 +1,19 @@
-/* An index of host memory, which finds the handles that share a byte with a given one. It has no
- * lock of its own. */
+/* An index of host memory, which finds the handles that share a byte with a given one.
+ *
+ * It has no lock of its own: its only user, overlaps.c, calls it under its mutex. */
 #ifndef RIGEL_MPI_REGIONS_H
 #define RIGEL_MPI_REGIONS_H
 
 #include "world.h"
 
-/* Every address leaves a remainder from `low` up to `high` when divided by `period`; `high` may
- * wrap past that. A period of 0 says nothing. */
+/* Says that each address of some memory, modulo `period`, lies from `low` up to `high`. If `high`
+ * exceeds the period, the range wraps around. A period of 0 says nothing. */
 struct band {
     size_t period, low, high;
 };
 
-/* What encloses some bytes. The tiles of a matrix interleave, and only the bands tell them apart.
- */
+/* A bounding box of some bytes. The tiles of a matrix interleave, so their ranges of addresses
+ * overlap, and only the bands tell them apart. */
 struct bounds {
     uintptr_t start, end;
     struct band bands[2]; /* within a row and within a plane */
@@ -24,6 +25,7 @@ struct region {
     struct record *record; /* NULL for a hole: see overlaps.h */
     bool is_indexed;
 
+    /* For the tree. `subtree` encloses this region and all below it. */
     struct region *children[2];
     struct bounds subtree;
 };

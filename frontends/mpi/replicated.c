@@ -3,7 +3,9 @@
 #include "divergence.h"
 #include "overlaps.h"
 
-/* Waiting for it instead could stop a worker behind a thread that waits for the window. */
+/* A try-lock. Entering acquires it and leaving releases it, so each replicated call sees what the
+ * last one wrote, on whichever thread. A second thread is refused and does not wait: it could be a
+ * worker, while the first waits for workers to make room in the submission window. */
 static atomic_flag is_entered = ATOMIC_FLAG_INIT;
 
 static const struct site *open_plan;

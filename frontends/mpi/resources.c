@@ -35,8 +35,9 @@ static void add_places(struct cpus *cpus, void *library) {
     }
 }
 
-/* Asking may start an OpenMP runtime, so only one that was told to bind is asked. GNU's has no
- * global symbols if a plug-in brought it. */
+/* A call into an OpenMP runtime may start it, so it is asked only if the environment tells it to
+ * bind threads. If a plug-in loaded GNU's, its symbols are not global, so it is also opened by
+ * name. */
 static void add_openmp_places(struct cpus *cpus) {
     static const char *const settings[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
                                            "KMP_AFFINITY"};
@@ -90,7 +91,8 @@ static void add_quota(struct quota *quotas, const char *folder, bool is_version_
     quotas[place] = (struct quota){facts.st_dev, facts.st_ino, time / period};
 }
 
-/* A container's mount leaves out the top of the tree, and with it the start of the group's path. */
+/* Adds the quotas from `group` up to the mount point. A container may mount only a subtree of the
+ * cgroups, so leading names are dropped from `group` until the rest exists under the mount. */
 static void add_ancestry(struct quota *quotas, const char *mount, const char *group,
                          bool is_version_2) {
     char folder[PATH_MAX];
@@ -119,7 +121,7 @@ static void add_hierarchy(struct quota *quotas, const char *group, bool is_versi
     fclose(mounts);
 }
 
-/* Each line is "id:controllers:path". Version 2 of cgroups lists no controllers. */
+/* Each line of /proc/self/cgroup is "id:controllers:path". Version 2 lists no controllers. */
 void resources_quotas(struct quota quotas[MOST_QUOTAS]) {
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups)

@@ -1,4 +1,8 @@
-/* Submitting across ranks. */
+/* Submitting a task across ranks: rigel_mpi_submit, and the same in two steps.
+ *
+ * Every rank chooses the same rank to run the task, logs the step, and posts its ends of the
+ * messages before and after the task. It does so even if the task is refused where it runs, so the
+ * ranks' records stay in step. All of it runs on the replicated thread. */
 #include "copies.h"
 #include "outcomes.h"
 #include "replicated.h"
@@ -26,7 +30,8 @@ static struct record *record_of(const rigel_access *access) {
     return access->mode == RIGEL_SCRATCH_SPACE ? NULL : record_find(access->handle);
 }
 
-/* How strongly an access draws the task to its owner. */
+/* How strongly an access favours running the task on the handle's owner. The first of the strongest
+ * wins. */
 enum preference {
     NO_PREFERENCE,
     REDUCES,
@@ -47,7 +52,8 @@ static bool is_mode(rigel_mode mode) {
            mode == RIGEL_COMMUTING_WRITE;
 }
 
-/* Checks the accesses on every rank, since only one will submit them. */
+/* Chooses the rank, unless the program has. It also checks the accesses, since only one rank will
+ * submit them and all must refuse a bad one. */
 static rigel_status choose_rank(const struct accesses *accesses, int *rank, struct site site) {
     enum preference strongest = NO_PREFERENCE;
     int choice = 0;
@@ -75,7 +81,8 @@ static bool runs_here(int rank) {
     return rank == world.rank || rank == RIGEL_MPI_EVERY_RANK;
 }
 
-/* `task` is NULL for a plan. */
+/* Chooses the rank, logs the step, and posts the messages that bring the task its data. `task` is
+ * NULL for rigel_mpi_before_task. */
 static rigel_status prepare(struct step *step, const char *name, const rigel_task *task,
                             const struct accesses *accesses, int *rank, struct site site) {
     rigel_status status = check_agreement(site);
@@ -108,7 +115,8 @@ static void conclude(const struct step *step, const struct accesses *accesses) {
     }
 }
 
-/* The other ranks take the task for submitted, and must not go on with the old values. */
+/* The runtime has refused the task, but the other ranks take it for submitted. So what it would
+ * have written is poisoned, and they get that failure in place of the old values. */
 static void conclude_refused(const struct step *step, const struct accesses *accesses,
                              rigel_status status) {
     struct text cause = {0};
@@ -129,7 +137,7 @@ static void conclude_refused(const struct step *step, const struct accesses *acc
 
 static rigel_status list_accesses(const rigel_task *task, struct accesses *accesses,
                                   struct site site) {
-    /* No field after `done` is read here, and the runtime judges the rest. */
+    /* The struct must reach past `done`, which is read here. The runtime checks the rest. */
     if (!task || task->size < offsetof(rigel_task, callback) || task->size > LARGEST_STRUCT ||
         !task->codelet)
         return refuse(
@@ -144,6 +152,7 @@ static rigel_status list_accesses(const rigel_task *task, struct accesses *acces
     return RIGEL_OK;
 }
 
+/* On a rank that does not run the task: sees to its `done` and `signals`. */
 static rigel_status pass_over(const rigel_task *task, const struct step *step) {
     struct site site = step->site;
     if (outcome_travels(task, step->rank)) {
@@ -184,7 +193,8 @@ rigel_status rigel_mpi_submit_at(const rigel_task *task, int rank, const char *f
 
 /* ---- In steps -------------------------------------------------------------------------------- */
 
-/* Between the two calls. */
+/* What rigel_mpi_before_task leaves for rigel_mpi_after_task: the step, and a digest of the
+ * accesses. */
 static struct step planned;
 static uint64_t planned_accesses;
 

@@ -13,7 +13,7 @@ enum {
 static struct {
     pthread_mutex_t mutex;
     struct transfer *oldest, *newest;
-    _Atomic size_t count; /* these two may be read without the mutex */
+    _Atomic size_t count; /* written under the mutex, and read without it */
     _Atomic uint64_t finished;
     struct failure failure;
 } pending = {.mutex = PTHREAD_MUTEX_INITIALIZER};
@@ -118,6 +118,7 @@ rigel_status transfer_await(struct transfer *transfer) {
     return wait_as(site, done);
 }
 
+/* Runs on whichever thread clears the hold's way, perhaps inside rigel_lend. */
 static void on_hold_granted(void *arg, rigel_status status, const rigel_buffer *buffer) {
     struct transfer *transfer = arg;
     transfer->has_hold = !status;
@@ -137,6 +138,7 @@ void transfer_post(struct transfer *transfer) {
     pthread_mutex_unlock(&pending.mutex);
 
     if (transfer->entry.address.kind == EXPLICIT)
+        /* They match in the order of the calls, and holds may be granted in another order. */
         request_push(&transfer->posted);
     rigel_mode mode = transfer->kind == SEND      ? RIGEL_READ
                       : transfer->kind == COMBINE ? RIGEL_READ_WRITE
@@ -179,7 +181,7 @@ void transfer_finish(struct transfer *transfer) {
     transfer_free(transfer);
 }
 
-/* ---- Looking at them all --------------------------------------------------------------------- */
+/* ---- The pending transfers ------------------------------------------------------------------- */
 
 size_t transfers_pending(void) {
     return pending.count;

@@ -8,7 +8,8 @@ enum {
     CHUNK_BYTES = 1 << 30 /* MPI-3 counts in an int */
 };
 
-/* What a request stands for: a buffer to free, a chunk of a payload, or neither. */
+/* What to do when an MPI request ends: free a buffer, count a chunk of a bulk transfer, or neither.
+ */
 struct operation {
     void *buffer;
     struct bulk *bulk;
@@ -17,6 +18,7 @@ struct operation {
 
 static struct {
     MPI_Comm envelopes, payloads;
+    /* These three arrays are parallel. `finished` is only space for MPI_Testsome. */
     MPI_Request *requests;
     struct operation *operations;
     int *finished;
@@ -25,13 +27,15 @@ static struct {
     int free_tag_count, tags_made, last_tag;
     uint64_t *sent; /* envelopes, by peer */
     uint64_t received, expected;
-    int64_t outgoing; /* payloads that are being taken; a send may end before it hears of that */
-    size_t incoming;  /* chunks */
+    /* Bulk sends whose receive has started. It may be negative for a while, since a send can end
+     * before its RECEIVE_STARTED arrives. */
+    int64_t outgoing;
+    size_t incoming; /* chunks that are being received */
     bool is_draining;
 } wire;
 
-/* A duplicate would take over the program's attributes, and hints such as that messages may
- * overtake each other. */
+/* The communicator is split and not duplicated, because a duplicate would inherit the program's
+ * attributes, and hints such as that messages may overtake each other. */
 void wire_open(MPI_Comm comm) {
     REQUIRE(MPI_Comm_split(comm, 0, world.rank, &wire.envelopes));
     MPI_Comm_set_errhandler(wire.envelopes, MPI_ERRORS_ARE_FATAL);
@@ -53,7 +57,7 @@ void wire_close(void) {
     memset(&wire, 0, sizeof wire);
 }
 
-/* ---- Requests -------------------------------------------------------------------------------- */
+/* ---- Pending operations ---------------------------------------------------------------------- */
 
 static MPI_Request *add_operation(struct operation operation) {
     if (wire.count == wire.room) {
@@ -150,6 +154,7 @@ struct chunk {
     MPI_Datatype type;
 };
 
+/* A datatype with the absolute addresses of the payload's bytes from `offset` up to `end`. */
 static MPI_Datatype scattered_type(const struct payload *payload, size_t offset, size_t end) {
     size_t count = 0;
     for (size_t at = offset; at < end; count++) {
@@ -184,7 +189,7 @@ static struct chunk chunk_of(const struct payload *payload, size_t offset, size_
     return (struct chunk){MPI_BOTTOM, 1, scattered_type(payload, offset, end)};
 }
 
-/* Each array of a layout goes by itself, so that MPI can copy it straight across. */
+/* A chunk never spans two arrays of a layout. So it is contiguous, and MPI can copy it directly. */
 static size_t chunk_end(const struct payload *payload, size_t offset, size_t size) {
     size_t end = MIN(offset + CHUNK_BYTES, size);
     return payload->layout ? offset + payload_run(payload, offset, end).width : end;
@@ -224,6 +229,7 @@ void wire_send_bulk(int peer, struct envelope head, const void *metadata,
     start_chunks(peer, bulk->tag, payload, bulk);
 }
 
+/* Nothing may be sent once draining has begun, since the envelopes have been counted. */
 static void announce_receive(int peer) {
     if (!wire.is_draining)
         wire_send(peer, (struct envelope){.kind = RECEIVE_STARTED}, NULL, NULL);
@@ -234,7 +240,7 @@ void wire_receive_bulk(int peer, int tag, const struct payload *payload, struct 
     start_chunks(peer, tag, payload, bulk);
 }
 
-/* It must ask for the chunks that the sender made. */
+/* The receives must have the sizes of the sender's chunks: see chunk_end. */
 void wire_discard_bulk(int peer, struct envelope *envelope) {
     announce_receive(peer);
     const uint64_t *sizes =

@@ -1,10 +1,25 @@
-/* What all parts of the MPI front end share: who this rank is, and how errors are worded.
+/* What all of librigel-mpi shares: who this rank is, and how errors are reported. Start here.
  *
- * Replicated calls run on the program's thread, and decide which messages there are (copies.h).
- * The calls of rigel.h on the same handles pass an access check (access_check.h).
- * Each message is a transfer that borrows its handle from the runtime (transfer.h). Once it has the
- * handle it goes to the progress thread, which alone calls MPI (exchange.h, wire.h).
- */
+ * Every rank makes the same *replicated* calls, such as rigel_mpi_submit. From them each rank works
+ * out by itself which messages it must send and receive; those are *derived* messages. *Explicit*
+ * ones come from rigel_mpi_send and rigel_mpi_receive. A message takes this path:
+ *
+ *   tasks.c, data.c, holds.c   the public call, which adds a step to the history (history.h)
+ *   copies.h                   decides which ranks need the data, from the records (records.h)
+ *   transfer.h                 one end of the message, which waits for a hold on its handle
+ *   requests.h, progress.h     hand the transfer to the progress thread
+ *   exchange.h, matching.h     pair a receive with the message that has come for it
+ *   wire.h                     the MPI calls
+ *
+ * A *local* call is a call of rigel.h, which only one rank makes. access_check.h keeps those from
+ * breaking coherence, and divergence.h reports ranks whose replicated calls differ.
+ *
+ * The comments name three kinds of thread:
+ * - The *replicated thread* is the one that is in a replicated call. There is one at most.
+ * - The *progress thread* is the front end's own, and moves all messages.
+ * - *Any thread* includes the runtime's workers, and the program's other threads.
+ *
+ * Any thread may call the functions in this header, except where one blocks. */
 #ifndef RIGEL_MPI_WORLD_H
 #define RIGEL_MPI_WORLD_H
 
@@ -18,20 +33,23 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 
-/* Set by init, before `is_up`. */
+/* Init fills this, and then sets `is_up`. A thread that has seen `is_up`, as check_up does with an
+ * acquire load, may read the other fields without a lock. */
 extern struct world {
     atomic_bool is_up;
     int rank, size;
+    /* Ranks may leave out the replicated calls that do not concern them. */
     bool prunes;
     bool shares_mpi; /* MPI_THREAD_MULTIPLE: the program may be in MPI at the same time */
 } world;
 
-/* On whose behalf this thread calls the runtime, for the access check to read. */
+/* On whose behalf this thread is calling the runtime. The runtime runs the access check on the
+ * calling thread, so the check can read this. */
 extern _Thread_local enum caller {
     PROGRAM,
     MESSAGE,       /* an explicit send or receive of the program's */
     FRONT_END,     /* a replicated call, which keeps the copies coherent itself */
-    LIVENESS_TEST, /* see has_ended in overlaps.c */
+    LIVENESS_TEST, /* these two: see has_ended in overlaps.c */
     LIVENESS_CONFIRMED
 } caller;
 
@@ -42,7 +60,8 @@ struct site {
     int line;
 };
 
-/* What does not fit is cut. */
+/* A message that is built in pieces. What does not fit is cut off. Zeroing `length` is enough to
+ * start one, which spares hot paths clearing the rest. */
 struct text {
     size_t length;
     char chars[2048];
@@ -66,14 +85,15 @@ enum {
     LARGEST_STRUCT = 4096
 };
 
-/* Reads a public struct that starts with its size, or has `size` bytes if that is 0. */
+/* Copies a public struct that may come from an older or a newer header. Its first field is its
+ * size, or 0 for `size` bytes. Missing fields become zero; unknown ones must be zero. */
 rigel_status read_sized(void *ours, size_t our_size, const void *given, size_t size,
                         struct site site);
 
 /* Makes a call of the runtime, whose messages then name the call that the program made. */
 #define CALL_AS(site, runtime_call) CALL_NAMED((site).call, true, runtime_call)
 
-/* rigel_wait, made in that way. */
+/* rigel_wait under CALL_AS. */
 rigel_status wait_as(struct site site, rigel_event event);
 
 /* The first of several failures, kept while later calls overwrite this thread's message. */
@@ -88,18 +108,19 @@ void failure_keep(struct failure *first, rigel_status status);
 /* Returns the kept status. If that is a failure, its message becomes this thread's again. */
 rigel_status failure_restore(const struct failure *failure);
 
-/* To stderr, unless RIGEL_LOG is off. */
+/* Prints to stderr, unless RIGEL_LOG is off. */
 void log_error(const char *message);
 
 /* Ends all ranks, for a failure after which this one could not keep its side of the protocol. */
 _Noreturn void abort_job(const char *reason, int exit_status);
 
-/* For a call of MPI whose errors go to a handler of the program's, which may be MPI_ERRORS_RETURN.
- * The state of MPI is undefined after one, and the other ranks may not have seen it. */
+/* Aborts the job if a call of MPI fails. It is needed where the program's error handler applies,
+ * which may be MPI_ERRORS_RETURN. After an error the state of MPI is undefined, and the other ranks
+ * may not know. */
 #define REQUIRE(call) require_success(call, #call)
 void require_success(int error, const char *call);
 
-/* RIGEL_EINVAL unless Rigel can run on it. */
+/* RIGEL_EINVAL for MPI_COMM_NULL or an intercommunicator. */
 rigel_status check_communicator(MPI_Comm comm, struct site site);
 
 typedef int64_t nanos;

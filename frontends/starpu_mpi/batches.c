@@ -1,9 +1,14 @@
-/* Several messages with one end: those that finish a task tag, scatter and gather. */
+/* Batches of messages with one completion: the calls that unlock a task tag, scatter and gather.
+ *
+ * Any thread may post a batch. It has no lock: `open` counts its pending messages, and the poster
+ * adds one of its own until it has posted them all, so the count cannot reach zero early. The
+ * thread that brings it to zero, the poster or the progress thread, completes the batch and frees
+ * it. */
 #include "messages.h"
 #include "records.h"
 
 struct batch {
-    _Atomic size_t open; /* its messages, and one while they are being posted */
+    _Atomic size_t open;
     call_site site;
     callback_function *callback;
     void *arg;

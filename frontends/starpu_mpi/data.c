@@ -3,7 +3,8 @@
 #include "packing.h"
 #include "reduction.h"
 
-static uint64_t flushes_of_all; /* a record's `delivered` holds only until the next */
+/* Counts the flushes of all data, each of which voids every record's `delivered`. */
+static uint64_t flushes_of_all;
 
 /* ---- Records --------------------------------------------------------------------------------- */
 
@@ -14,7 +15,7 @@ static void end_record(struct starpu_rigel_annex *annex) {
     free(record);
 }
 
-/* The order's lock. */
+/* The caller holds the order lock. */
 static struct record *find_or_add(call_site site, starpu_data_handle_t handle) {
     struct record *record = record_find(site, handle);
     if (record)
@@ -89,14 +90,16 @@ static bool has_copy(const struct record *record, int peer) {
     return was_delivered(record, peer) || rigel_mpi_has_copy(record->rigel, peer);
 }
 
-/* Unlike a flush, this leaves each rank its value. */
+/* Makes librigel-mpi forget the copies, by changing the owner and back. Unlike a flush, this leaves
+ * each rank its value. */
 static void forget_copies(call_site site, const struct record *record) {
     int owner = rigel_mpi_owner(record->rigel);
     REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, RIGEL_MPI_EVERY_RANK);
     REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, owner);
 }
 
-/* Says whether a message is needed, and readies this rank's end of it. */
+/* Says whether a message is needed, and readies this rank's end of it. On the receiver,
+ * starpu_rigel_handle tells librigel-starpu that the data will be written behind its back. */
 static bool prepare_message(call_site site, struct record *record, int peer) {
     if (rigel_mpi_has_copy(record->rigel, peer))
         return false;
@@ -109,7 +112,8 @@ static bool prepare_message(call_site site, struct record *record, int peer) {
     return true;
 }
 
-/* Rigel is asked even if the rank has the value, since it checks that this is still current. */
+/* rigel_mpi_fetch is called even if the rank has a copy, since it checks that the copy is still
+ * current. */
 bool record_bring(call_site site, const struct group *group, struct record *record, int rank) {
     bool is_involved = false;
     if (rank == STARPU_MPI_PER_NODE) {
@@ -125,7 +129,8 @@ bool record_bring(call_site site, const struct group *group, struct record *reco
     return is_involved;
 }
 
-/* A plan of its own for each write lets a program have several built tasks open at once. */
+/* librigel-mpi allows only one open plan, but a program may build several tasks before it calls
+ * post_build for any. So each write gets a plan of its own, which is opened and closed here. */
 void record_written(call_site site, const struct group *group, struct record *record, int rank,
                     const char *task, const char *failure) {
     rigel_mpi_plan plan = {.name = task,
@@ -165,7 +170,8 @@ int starpu_mpi_get_data_on_node_at(call_site site, MPI_Comm comm, starpu_data_ha
                                    int rank) {
     const struct group *group = group_of(site, comm);
     bool is_involved = fetch(site, group, handle, rank);
-    /* The sender waits too if the program's next MPI call needs that. */
+    /* The receiver waits for the value. The sender waits too, unless the program may call MPI while
+     * messages are pending. */
     if (rank == group->me ? record_of(site, handle)->rank != rank && has_value(site, handle)
                           : is_involved && !job.shares_mpi) {
         die_if(starpu_data_acquire_at(site, handle, rank == group->me ? STARPU_R : STARPU_RW));
@@ -192,7 +198,7 @@ int starpu_mpi_get_data_on_all_nodes_detached_at(call_site site, MPI_Comm comm,
     return 0;
 }
 
-/* The old owner keeps a value in memory that the program gave it. */
+/* The old owner drops its value, unless that is in memory which the program gave it. */
 void starpu_mpi_data_migrate_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle,
                                 int rank) {
     const struct group *group = group_of(site, comm);
@@ -239,7 +245,8 @@ void starpu_mpi_cache_flush_all_data_at(call_site site, MPI_Comm comm) {
     order_unlock();
 }
 
-/* Of the copy on `rank`, or on this rank if that is NOT_SET. */
+/* Whether the copy on `rank` is cached, or that on this rank if `rank` is NOT_SET. With `delivers`
+ * it counts as cached from now on, because the program is about to move it itself. */
 static bool query_cache(call_site site, starpu_data_handle_t handle, int rank, bool delivers) {
     require_up(site);
     order_lock();

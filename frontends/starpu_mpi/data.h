@@ -1,4 +1,7 @@
-/* Moving values between ranks, and changing owners. These two need the order's lock. */
+/* Owners and tags, moving values between ranks, and the program's control of the cached copies.
+ *
+ * Any thread may make the public calls, which take the order lock (records.h). The two functions
+ * here need their caller to hold it. */
 #ifndef RIGEL_STARPU_MPI_DATA_H
 #define RIGEL_STARPU_MPI_DATA_H
 

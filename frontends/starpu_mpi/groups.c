@@ -2,14 +2,17 @@
 
 #include "../common/hash.h"
 
-/* Another thread may be in MPI at any time, so the usual communicators are known beforehand. */
+/* The two usual communicators are examined at init, so that finding their groups needs no call of
+ * MPI: the progress thread may be in MPI at any later time. Any other communicator keeps its group
+ * as an attribute under `key`. */
 static struct {
     pthread_mutex_t lock;
     int key;
     struct group *all, *of_world, *of_job;
 } groups = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* Ranks can agree on a channel without a message only by its members. */
+/* The channels come from a hash of the members, so that the ranks agree on them without a message.
+ * They are never those of MPI_COMM_WORLD, which start at 0. */
 static uint64_t first_channel_of(const struct group *group) {
     uint64_t hash = mix_bytes(0, group->peers, (size_t)group->size * sizeof *group->peers);
     return (hash / CHANNELS | 1) * CHANNELS;

@@ -1,4 +1,7 @@
-/* Inserting a task across ranks: messages before it, the task on one rank, and messages after. */
+/* Inserting a task across ranks: messages before it, the task on one rank, and messages after.
+ *
+ * Any thread may insert. The messages are derived under the order lock (records.h), which is
+ * released while the task itself is submitted. */
 #include "data.h"
 #include "placement.h"
 #include "reduction.h"
@@ -8,7 +11,8 @@
 typedef void task_hook(struct starpu_task *task);
 static task_hook *_Atomic pre_submit_hook;
 
-/* NULL where no message can be needed. */
+/* The record of one of the task's handles. NULL for scratch space or a NULL handle, which need no
+ * message. */
 static struct record *record_at(const struct placement *placement, int index) {
     const struct starpu_data_descr *descr = &placement->descrs[index];
     bool is_shared = descr->handle && (descr->mode & (STARPU_RW | REDUCES));
@@ -75,7 +79,9 @@ static int submit(call_site site, struct starpu_codelet *cl, va_list list) {
     return starpu_rigel_submit_built(site, task);
 }
 
-/* Programs test for -ENODEV, and then skip or stop. The other ranks get poison. */
+/* It returns -ENODEV if no worker can run the task, since programs test for that. What the task
+ * would write is then poisoned, so the other ranks fail when they use it. Any other error ends the
+ * program. */
 static int insert(call_site site, MPI_Comm comm, struct starpu_codelet *cl, va_list list) {
     struct placement placement;
     placement_open(&placement, site, comm, cl, list);
@@ -146,7 +152,7 @@ int starpu_mpi_data_cpy_at(call_site site, starpu_data_handle_t to, starpu_data_
 
 /* ---- The calls that take a list -------------------------------------------------------------- */
 
-/* The body of such a call, whose last named parameters are `comm` and `cl`. */
+/* The body of a variadic call whose last named parameters are `comm` and `cl`. */
 #define PASS_LIST(type, function, site)           \
     va_list list;                                 \
     va_start(list, cl);                           \

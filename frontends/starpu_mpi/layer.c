@@ -1,4 +1,3 @@
-/* Reports, memory and counts. */
 #include "layer.h"
 
 struct job job;

@@ -1,5 +1,11 @@
-/* What every file of librigel-starpumpi shares. A "peer" is a rank of Rigel's communicator, and a
- * "rank" one of the communicator that the program names. */
+/* What all of librigel-starpumpi shares: the state of the job, and reports. Start here.
+ *
+ * The library implements StarPU-MPI on librigel-mpi, which keeps the copies coherent and moves the
+ * messages, and on librigel-starpu, which submits the tasks. A task's path starts in insert.c. A
+ * *peer* is a rank of Rigel's communicator, and a *rank* one of the communicator that the program
+ * names. Most mistakes end the program, since StarPU programs seldom test what a call returns.
+ *
+ * Any thread may call the functions here. The order of the library's locks is in records.h. */
 #ifndef RIGEL_STARPU_MPI_LAYER_H
 #define RIGEL_STARPU_MPI_LAYER_H
 
@@ -18,11 +24,14 @@
 typedef starpu_rigel_site call_site;
 typedef void callback_function(void *arg);
 
+/* For a call that has no macro to give its file and line. */
 #define UNSITED ((call_site){__func__, NULL, 0})
 
 _Static_assert(STARPU_MPI_PER_NODE == RIGEL_MPI_EVERY_RANK, "that owner carries over");
 
-/* Fixed from init to shutdown, except for the atomic fields. */
+/* Init fills this, and then sets `is_up`. A thread that has seen `is_up`, as require_up does with
+ * an acquire load, may read the other fields without a lock. Only the atomic ones change before
+ * shutdown. */
 extern struct job {
     atomic_bool is_up;
     MPI_Comm comm;
@@ -33,21 +42,24 @@ extern struct job {
     _Atomic size_t *bytes_sent; /* by peer */
 } job;
 
+/* These print a report that names the call and this rank. The second then ends the program. */
 void warn(call_site site, const char *pattern, ...) PRINTF(2) __attribute__((cold));
 _Noreturn void die(call_site site, const char *pattern, ...) PRINTF(2) __attribute__((cold));
 
-/* For an error that has been printed. */
+/* Ends the program on an error of librigel-starpu, which has printed it already. */
 static inline void die_if(int error) {
     if (error)
         starpu_rigel_die(NULL);
 }
 
+/* Ends the program with Rigel's message, unless the status is RIGEL_OK. */
 static inline void require(rigel_status status) {
     if (status)
         starpu_rigel_die(rigel_error_message());
 }
 
-/* REQUIRE(site, rigel_wait_at, event) makes that call in the name and at the site of StarPU's. */
+/* REQUIRE(site, rigel_wait_at, event) makes that call of Rigel's, and ends the program if it fails.
+ * The message names the StarPU call, file and line in `site`. */
 #define REQUIRE(site, function, ...) \
     require(CALL_NAMED((site).call, false, function(__VA_ARGS__, (site).file, (site).line)))
 

@@ -7,7 +7,7 @@ struct posted_message {
     enum message_kind kind;
     int peer;
     starpu_data_handle_t handle;
-    rigel_handle proxy; /* if it is outside the order */
+    rigel_handle proxy; /* zero unless it goes by post_by_proxy */
 };
 
 struct request {
@@ -33,6 +33,7 @@ static void on_message_end(void *arg, rigel_status status) {
         posted.message.callback(posted.message.arg);
 }
 
+/* `carrier` is the Rigel handle that travels: the StarPU handle's own, or a proxy. */
 static void post_to_rigel(struct posted_message *posted, rigel_handle carrier) {
     call_site site = posted->message.site;
     rigel_mpi_message message = {.peer = posted->peer,
@@ -47,13 +48,14 @@ static void post_to_rigel(struct posted_message *posted, rigel_handle carrier) {
             &message, sizeof message);
 }
 
-/* Rigel's messages always keep their place in the order. So one that must not goes under a hold
- * without sequential consistency, by another handle for the same memory. */
+/* librigel-mpi orders every message among its handle's tasks, but StarPU lets a program turn that
+ * order off. Such a message waits for a hold without sequential consistency, whose callback this
+ * is. It then travels by a proxy: a second handle for the same memory, which has no tasks. */
 static void post_by_proxy(void *arg) {
     struct posted_message *posted = arg;
     call_site site = posted->message.site;
     struct starpu_rigel_insight insight = starpu_rigel_look_into(site, posted->handle);
-    rigel_replica_info host = {.buffer = {posted, 1, 1, 1, 1, 1, 1}}; /* a packing ignores it */
+    rigel_replica_info host = {.buffer = {posted, 1, 1, 1, 1, 1, 1}}; /* a dummy for managed data */
     if (!insight.is_managed)
         require(rigel_get_replica(insight.rigel, RIGEL_HOST, &host));
     REQUIRE(site, rigel_register_alias_at, &posted->proxy, &host.buffer);

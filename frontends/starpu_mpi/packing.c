@@ -83,7 +83,8 @@ static bool open_type(starpu_data_handle_t handle, struct typed *typed) {
     size_t index = index_of(starpu_data_get_interface_id(handle));
     struct datatype found = index < datatypes.count ? datatypes.all[index] : (struct datatype){0};
     pthread_mutex_unlock(&datatypes.lock);
-    /* Older functions return nothing, so only -1 counts. */
+    /* A function written for an older StarPU returns void, and so any number. Only -1 means that it
+     * declines. */
     int result = found.make           ? found.make(handle, &typed->type)
                  : found.make_on_node ? found.make_on_node(handle, STARPU_MAIN_RAM, &typed->type)
                                       : -1;

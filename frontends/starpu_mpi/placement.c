@@ -84,7 +84,8 @@ static int by_policy(struct placement *placement) {
     const struct group *group = placement->group;
     int rank = policy_at(placement->site, number)(group->me, group->size, placement->descrs,
                                                   placement->count);
-    /* A rank that lacks some of the data cannot be the one, and has not seen what decides it. */
+    /* A rank that passed NULL for a handle cannot run the task. If the policy picks it all the
+     * same, that is because the policy did not see all the data. */
     for (int i = 0; rank == group->me && i < placement->count; i++)
         if (!placement->descrs[i].handle)
             return NOT_SET;

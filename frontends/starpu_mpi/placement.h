@@ -1,4 +1,9 @@
-/* Which rank runs a task. */
+/* Chooses the rank that runs a task: the one that the program names, or else the owner of what the
+ * task writes, or else the one that a policy picks.
+ *
+ * Each rank chooses by itself, on the thread that inserts the task. A rank that passes NULL for a
+ * handle that the choice depends on gets NOT_SET. The table of policies is atomic, and has no lock.
+ */
 #ifndef RIGEL_STARPU_MPI_PLACEMENT_H
 #define RIGEL_STARPU_MPI_PLACEMENT_H
 
@@ -9,6 +14,7 @@ enum {
 };
 
 struct placement {
+    /* This receives what the task's arguments say, and must come first. */
     struct starpu_rigel_survey survey;
     call_site site;
     const struct group *group;
@@ -18,7 +24,7 @@ struct placement {
     struct starpu_data_descr few[FEW_HANDLES];
 };
 
-/* Reads a list of arguments, and leaves it as it was. */
+/* Reads the task's arguments, without consuming `list`, and chooses the rank. */
 void placement_open(struct placement *placement, call_site site, MPI_Comm comm,
                     const struct starpu_codelet *cl, va_list list);
 void placement_close(struct placement *placement);

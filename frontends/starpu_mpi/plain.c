@@ -1,4 +1,6 @@
-/* The plain functions behind the macros that add a site. Those with a list are in insert.c. */
+/* The functions behind the macros of starpu_mpi.h, for a program that takes their address or
+ * declares them itself. Each calls its `_at` form without a file and line, on any thread. The
+ * variadic ones are in insert.c. */
 #include "layer.h"
 
 int(starpu_mpi_initialize)(void) {

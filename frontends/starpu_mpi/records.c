@@ -28,7 +28,9 @@ void record_forget_deliveries(struct record *record) {
     record->delivered = NULL;
 }
 
-/* A task that also writes may be one of those that reduce. */
+/* Refuses to read data on its owner while other ranks have partial results of it. A task that also
+ * writes is let through, since it may be one of those that reduce. It runs on any thread, under the
+ * runtime's lock. */
 static rigel_status check_access(void *arg, rigel_use use, const rigel_access *access) {
     struct record *record = arg;
     bool reads = use == RIGEL_USE_HOLD ? access->mode & RIGEL_READ

@@ -1,5 +1,11 @@
-/* A handle's owner. Rigel keeps track of the copies, and learns the owner when the handle
- * is first used, since only that call says which communicator the rank belongs to. */
+/* What StarPU-MPI knows about a handle: its owner, its tag, and the state of its reductions.
+ *
+ * librigel-mpi tracks the copies. It is told the owner only when the handle is first used, since
+ * only that call says which communicator the rank belongs to.
+ *
+ * StarPU-MPI may be called from any thread, but librigel-mpi takes its replicated calls from one at
+ * a time. So the calls on data are made under the *order lock*; the barrier and shutdown, which
+ * block, are not. The lock is recursive, and is taken before any other lock of this library. */
 #ifndef RIGEL_STARPU_MPI_RECORDS_H
 #define RIGEL_STARPU_MPI_RECORDS_H
 
@@ -10,6 +16,7 @@
     "lacks what tasks on other ranks reduced into it: call starpu_mpi_redux_data first"
 
 struct record {
+    /* This ties the record to the StarPU handle, and must come first. */
     struct starpu_rigel_annex annex;
     starpu_data_handle_t handle;
     rigel_handle rigel;
@@ -19,19 +26,22 @@ struct record {
     /* On the owner: other ranks have partial results, and the program has not dropped the value. */
     atomic_bool lacks_contributions;
 
-    /* The order's lock. */
+    /* Under the order lock. */
     MPI_Comm comm;
-    bool *delivered; /* by peer: copies that the program has sent or received itself */
+    bool *delivered; /* by peer, or NULL: the program says that it has moved that copy itself */
+    /* `delivered` counts only while this equals `flushes_of_all` in data.c. */
     uint64_t delivered_in;
+    /* The program gave the handle its memory, and so can read it after unregistering. */
     bool has_home;
     bool is_reduced_by_tasks;
-    bool *contributes; /* by rank, or NULL; only the owner has others' */
+    /* By rank: who has an unmerged partial result. It is NULL if nobody has, and only the owner
+     * knows of other ranks. */
+    bool *contributes;
     const struct group *reduced_in;
 
-    struct record *older, *newer; /* among those with contributions: see reduction.c */
+    struct record *older, *newer; /* in the list of reduction.c, under that list's lock */
 };
 
-/* Rigel takes the calls that derive messages from one thread at a time. The lock nests. */
 void order_lock(void);
 void order_unlock(void);
 
@@ -41,14 +51,14 @@ struct record *record_find(call_site site, starpu_data_handle_t handle);
 /* Ends the program if the handle has no owner. */
 struct record *record_of(call_site site, starpu_data_handle_t handle);
 
-/* The rest needs the order's lock. */
+/* The functions below need the order lock. */
 
-/* The same, once Rigel knows the owner. */
+/* record_of, which also tells librigel-mpi the owner, as a rank of `group`, if it is new. */
 struct record *record_in(call_site site, const struct group *group, starpu_data_handle_t handle);
 
 void record_forget_deliveries(struct record *record);
 
-/* Drops the copies. */
+/* Drops the copies on the ranks other than the owner. */
 void record_flush(call_site site, struct record *record);
 
 #endif

@@ -3,8 +3,7 @@
 #include "messages.h"
 #include "packing.h"
 
-/* The records that have contributions, oldest first. A handle may end on any thread, so the list
- * has a lock of its own, which comes after the order's. */
+/* The records with partial results that are not merged yet. */
 static struct {
     pthread_mutex_t lock;
     struct record *oldest, *newest;
@@ -19,7 +18,7 @@ static void add_to_unmerged(struct record *record, const struct group *group) {
     pthread_mutex_unlock(&unmerged.lock);
 }
 
-/* Gives its contributors, which the caller frees. The list's lock. */
+/* Returns the record's `contributes`, which the caller frees. The caller holds the list's lock. */
 static bool *remove_from_unmerged(struct record *record) {
     bool *contributes = record->contributes;
     if (contributes)
@@ -62,7 +61,8 @@ void reduction_contribute(call_site site, const struct group *group, struct reco
     }
 }
 
-/* With no list of contributors, every rank is one. */
+/* Sends this rank's partial result to the owner or, on the owner, receives and merges the others'.
+ * If `contributes` is NULL, every rank has one. */
 static void gather(call_site site, const struct group *group, const struct record *record,
                    const bool *contributes) {
     struct message message = {
@@ -106,7 +106,8 @@ void reductions_merge_all(call_site site) {
     order_unlock();
 }
 
-/* Only data with a home leaves a value that the program could go on to read. The list's lock. */
+/* Only data in the program's own memory leaves a value that it could go on to read. The caller
+ * holds the list's lock. */
 static void abandon(call_site site, struct record *record) {
     if (record->lacks_contributions && record->has_home)
         die(site, "the data with tag %lld " LACKS_CONTRIBUTIONS, (long long)record->tag);
@@ -128,8 +129,9 @@ void reductions_abandon(call_site site) {
 
 /* ---- The calls ------------------------------------------------------------------------------- */
 
-/* Plain tasks may have reduced into any rank's copy, unseen. But where inserted tasks have been
- * used, a rank that ran none has only an old value. */
+/* Every rank contributes, since local tasks may have reduced into any rank's copy unseen. But if
+ * starpu_mpi_task_insert did the reducing, a rank that ran none of those tasks has only an old
+ * value, and sends the neutral one. */
 int starpu_mpi_redux_data_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle) {
     const struct group *group = group_of(site, comm);
     order_lock();

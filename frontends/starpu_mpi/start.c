@@ -1,4 +1,7 @@
-/* Init, shutdown, and the waits that are not for one message. */
+/* Init, shutdown, the barrier, and the wait for all tasks and messages.
+ *
+ * They run on the program's threads; init and shutdown on one alone. Init fails on all ranks or on
+ * none, and shutdown stops MPI and StarPU only if init started them. */
 #include "messages.h"
 #include "reduction.h"
 
@@ -26,7 +29,8 @@ static int start_mpi(call_site site, int *argc, char ***argv, bool initializes, 
     return level;
 }
 
-/* A rank that returned alone would leave the others waiting for it. */
+/* If starpu_init fails on one rank, this fails on all. A rank that returned alone would leave the
+ * others waiting for it. */
 static int start_starpu(call_site site, MPI_Comm comm, struct starpu_conf *conf) {
     tolerate(rigel_mpi_share_node(comm)); /* it fails if the program has called starpu_init */
     int own = starpu_init_at(site, conf), worst;
@@ -99,7 +103,8 @@ int starpu_mpi_wait_for_all_at(call_site site, MPI_Comm comm) {
     return 0;
 }
 
-/* In each round a rank hears from one that is twice as far away. */
+/* For a group that is only a part of the job. In each round a rank hears from one that is twice as
+ * far away, so at the end it has heard, directly or not, from all. */
 static void dissemination_barrier(call_site site, const struct group *group) {
     char sent = 0, received;
     starpu_data_handle_t out, in;

@@ -1,4 +1,6 @@
-/* The range of message tags, and handing out parts of it. */
+/* The range of message tags, and handing out parts of it to the program.
+ *
+ * Any thread. `lock` covers the list of the ranges in use, which never overlap. */
 #include "layer.h"
 
 struct range {
