@@ -2,7 +2,7 @@
 #include "launch.h"
 
 enum {
-    OWNER = 1, /* not the rank that passes verdicts on */
+    OWNER = 1, /* not the rank that broadcasts a diagnosis */
     READER = 2
 };
 
