@@ -33,7 +33,8 @@ struct match_entry *matching_take_all(void) {
     }
     free(table.buckets);
     table.buckets = NULL;
-    table.room = table.count = table.unexpected_count = 0;
+    table.room = table.count = 0;
+    table.unexpected_count = 0;
     return all.first;
 }
 
