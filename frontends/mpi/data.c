@@ -17,10 +17,12 @@ void data_close(void) {
     next_id = 0;
 }
 
+/* Begins the step of a call on one handle, or on none if `record` is NULL, and logs it. */
 static void begin_step(struct step *step, const struct record *record, rigel_mode mode, int rank,
                        struct site site) {
     step_begin(step, site, NULL, rank);
-    step_add_handle(step, record, mode);
+    if (record)
+        step_add_handle(step, record, mode);
     history_add(step);
 }
 
@@ -183,8 +185,7 @@ rigel_status rigel_mpi_flush_all_at(const char *file, int line) {
     if (status)
         return status;
     struct step step;
-    step_begin(&step, site, NULL, RIGEL_MPI_NO_RANK);
-    history_add(&step);
+    begin_step(&step, NULL, 0, RIGEL_MPI_NO_RANK, site);
     copies_flush_all(site);
     return replicated_leave(RIGEL_OK, site);
 }
@@ -202,8 +203,7 @@ static struct record **begin_on_parts(struct step *step, struct record *record, 
         *count = 1;
         return parts;
     }
-    step_begin(step, site, NULL, RIGEL_MPI_NO_RANK);
-    history_add(step);
+    begin_step(step, NULL, 0, RIGEL_MPI_NO_RANK, site);
     struct record **parts = overlaps_relatives(record, count, NULL);
     records_sort(parts, *count);
     return parts;

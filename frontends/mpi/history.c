@@ -78,11 +78,8 @@ static struct entry *append(int sequence, const struct step *step, uint64_t dige
 }
 
 void history_add(const struct step *step) {
-    if (world.prunes)
-        return;
-    pthread_mutex_lock(&history.mutex);
-    append(0, step, step->digest);
-    pthread_mutex_unlock(&history.mutex);
+    if (!world.prunes)
+        history_add_collective(step);
 }
 
 void history_add_collective(const struct step *step) {

@@ -68,13 +68,11 @@ rigel_status find_owned(rigel_handle handle, struct record **record, struct site
         return RIGEL_OK;
     rigel_handle_info info;
     rigel_status status = rigel_get_handle(handle, &info);
-    char name[64];
-    copy_name(name, sizeof name, status ? NULL : info.name);
     if (status)
-        refuse(status, site, "%s", rigel_error_message());
-    else
-        refuse(RIGEL_EINVAL, site,
-               "%s%s%s has no owner: call rigel_mpi_set_owner first, on each piece if it is one",
-               *name ? "\"" : "", *name ? name : "a handle", *name ? "\"" : "");
-    return status ? status : RIGEL_EINVAL;
+        return refuse(status, site, "%s", rigel_error_message());
+    char name[64];
+    copy_name(name, sizeof name, info.name);
+    return refuse(RIGEL_EINVAL, site,
+                  "%s%s%s has no owner: call rigel_mpi_set_owner first, on each piece if it is one",
+                  *name ? "\"" : "", *name ? name : "a handle", *name ? "\"" : "");
 }

@@ -51,7 +51,7 @@ static int post_array(call_site site, enum message_kind kind, unsigned count,
     for (unsigned i = 0; i < count; i++)
         batch_post(batch, kind, handles[i], ranks[i], tags[i], comms[i]);
     batch_leave(batch);
-    return 0;
+    return 0; /* NOLINT(clang-analyzer-unix.Malloc): the last batch_leave frees it */
 }
 
 int starpu_mpi_isend_detached_unlock_tag_at(call_site site, starpu_data_handle_t handle, int to,
@@ -116,7 +116,7 @@ static int exchange_with_root(call_site site, starpu_data_handle_t *handles, int
                    comm);
     }
     batch_leave(batch);
-    return 0;
+    return 0; /* NOLINT(clang-analyzer-unix.Malloc): the last batch_leave frees it */
 }
 
 int starpu_mpi_scatter_detached_at(call_site site, starpu_data_handle_t *handles, int count,

@@ -2,27 +2,14 @@
 
 struct job job;
 
-__attribute__((format(printf, 2, 0))) static void report(call_site site, const char *pattern,
-                                                         va_list list) {
+void warn(call_site site, const char *pattern, ...) {
     char text[1024] = "";
     int length = job.is_up ? snprintf(text, sizeof text, "on rank %d: ", job.me) : 0;
+    va_list list;
+    va_start(list, pattern);
     vsnprintf(text + length, sizeof text - (size_t)length, pattern, list);
+    va_end(list);
     starpu_rigel_report(site, text);
-}
-
-void warn(call_site site, const char *pattern, ...) {
-    va_list list;
-    va_start(list, pattern);
-    report(site, pattern, list);
-    va_end(list);
-}
-
-void die(call_site site, const char *pattern, ...) {
-    va_list list;
-    va_start(list, pattern);
-    report(site, pattern, list);
-    va_end(list);
-    starpu_rigel_die(NULL);
 }
 
 void out_of_memory(size_t count, size_t size) {

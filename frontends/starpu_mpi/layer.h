@@ -44,7 +44,7 @@ extern struct job {
 
 /* These print a report that names the call and this rank. The second then ends the program. */
 void warn(call_site site, const char *pattern, ...) PRINTF(2) __attribute__((cold));
-_Noreturn void die(call_site site, const char *pattern, ...) PRINTF(2) __attribute__((cold));
+#define die(site, ...) (warn(site, __VA_ARGS__), starpu_rigel_die(NULL))
 
 /* Ends the program on an error of librigel-starpu, which has printed it already. */
 static inline void die_if(int error) {
