@@ -52,7 +52,6 @@ libinternal_la_SOURCES = \
 	runtime/base/event_count.c \
 	runtime/base/event_count.h \
 	runtime/base/fp_mode.h \
-	runtime/base/heap.h \
 	runtime/base/last_uses.h \
 	runtime/base/list.h \
 	runtime/base/loader.c \
@@ -238,8 +237,6 @@ libinternal_la_SOURCES = \
 	runtime/trace/buffer.h \
 	runtime/trace/output.c \
 	runtime/trace/output.h \
-	runtime/trace/plain.c \
-	runtime/trace/plain.h \
 	runtime/trace/ticks.c \
 	runtime/trace/ticks.h \
 	runtime/trace/trace.c \

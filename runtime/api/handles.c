@@ -137,9 +137,7 @@ static rigel_status register_custom(rigel_handle *value, const char *name, void 
     rigel_layout layout;
     struct traits traits = {0};
     void *own_host = NULL;
-    if (status ||
-        (status = sized_read(&layout, sizeof layout, given, given->size ? given->size : size,
-                             "rigel_layout")) ||
+    if (status || (status = SIZED_READ(rigel_layout, &layout, given, size)) ||
         (status = custom_new(&layout, descriptor, &traits.custom, &own_host)))
         return status;
     loader_watch((uintptr_t)layout.used);

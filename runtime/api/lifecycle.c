@@ -235,8 +235,7 @@ static rigel_status clear_wedge(void) {
 }
 
 static void warn_of_second_config(const rigel_config *config, struct site site) {
-    struct text differences;
-    text_clear(&differences);
+    struct text differences = {0};
     settings_list_differences(config, &differences);
     if (differences.length)
         log_line(LOG_WARNING,
@@ -250,9 +249,7 @@ static rigel_status init(const rigel_config *given, size_t size, struct site sit
     if (this_thread.is_ours)
         return fail(RIGEL_ESTATE, "a task or callback must not start or stop Rigel");
     rigel_config config = {0};
-    rigel_status status = given ? sized_read(&config, sizeof config, given,
-                                             given->size ? given->size : size, "rigel_config")
-                                : RIGEL_OK;
+    rigel_status status = given ? SIZED_READ(rigel_config, &config, given, size) : RIGEL_OK;
     pthread_mutex_lock(&mutex);
     if (!status && load_acquire(&runtime_state) == RUNTIME_WEDGED)
         status = clear_wedge();
@@ -346,9 +343,7 @@ static rigel_status shut_down(struct site site) {
     rigel_status outcome = users > 1 ? users_leave(site) : RIGEL_OK;
     if (outcome == RIGEL_EDEADLOCK)
         return outcome;
-    struct text message;
-    text_clear(&message);
-    text_add(&message, "%s", outcome ? status_message() : "");
+    struct text message = text_of("%s", outcome ? status_message() : "");
 
     pthread_mutex_lock(&mutex);
     if (users == 0 || (users == 1 && draining)) {

@@ -16,8 +16,7 @@ static rigel_status partition(rigel_handle value, rigel_handle *pieces, size_t r
     if (!pieces || !given)
         return fail(RIGEL_EINVAL, "the place for the pieces or the grid is NULL");
     rigel_grid grid;
-    rigel_status status =
-        sized_read(&grid, sizeof grid, given, given->size ? given->size : size, "rigel_grid");
+    rigel_status status = SIZED_READ(rigel_grid, &grid, given, size);
     struct handle *whole;
     if (status || (status = entry_lock_handle(value, true, &whole)))
         return status;

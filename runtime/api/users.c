@@ -40,11 +40,10 @@ static pid_t live_thread_of(const struct user *user) {
 
 static void on_thread_exit(void *unused) {
     (void)unused;
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     for (unsigned i = 1; i < MOST_USERS; i++)
         if (users[i].thread == thread_id())
             atomic_store(&users[i].is_orphan, true);
-    lock_drop(&lock);
 }
 
 void users_add(const char *file) {
@@ -56,18 +55,17 @@ void users_add(const char *file) {
         number++;
     struct user user = {thread_id(), graph.last_serial, ++last_turn, submitter_keep_file(file),
                         !is_watched};
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     if (number < MOST_USERS)
         users[this_thread.user = number] = user;
     else
         untold_count++;
     user_count++;
-    lock_drop(&lock);
 }
 
 void users_remove(void) {
     assert_held(&graph.lock);
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     unsigned own = latest_of(thread_id()), number = untold_count ? 0 : own ? own : latest_of(0);
     users[number] = (struct user){0};
     untold_count -= number == 0;
@@ -75,7 +73,6 @@ void users_remove(void) {
     this_thread.user = latest_of(thread_id());
     if (number)
         cause_forget_user(number);
-    lock_drop(&lock);
 }
 
 /* ---- Failures -------------------------------------------------------------------------------- */
@@ -92,13 +89,10 @@ static enum reporting reporting_of(struct failure_source failed, struct failure_
 }
 
 rigel_status users_collect_failures(const char *kept_file, bool only_new) {
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     struct failure_source listener = {user_count > 1 ? latest_of(thread_id()) : this_thread.user,
                                       kept_file};
-    rigel_status status =
-        cause_collect_all(listener, user_count > 1 ? reporting_of : NULL, only_new);
-    lock_drop(&lock);
-    return status;
+    return cause_collect_all(listener, user_count > 1 ? reporting_of : NULL, only_new);
 }
 
 /* ---- Leaving --------------------------------------------------------------------------------- */
@@ -145,7 +139,7 @@ rigel_status users_leave(struct site site) {
      * if it waits for the program. */
     if (is_told_by_file(own, site) || wait_first_blocked(&waiter) <= latest_init)
         waiter.after = latest_init;
-    status = wait_for_selected(&waiter);
+    status = wait_until(&waiter, wait_nothing_is_pending);
 
     struct implicit_tasks implicit = implicit_begin(site);
     if (!status)
@@ -153,7 +147,7 @@ rigel_status users_leave(struct site site) {
     waiter.after = implicit.began_at;
     waiter.before = graph.last_serial + 1;
     if (entry_dispatch_implicit(&implicit) && !status)
-        status = wait_for_selected(&waiter);
+        status = wait_until(&waiter, wait_nothing_is_pending);
     waiter_leave(&waiter);
     site = entry_keep_site(site);
     lock_drop(&graph.lock);

@@ -29,8 +29,7 @@ static bool external_holds_have_moved(uint64_t *count) {
 
 /* Stalls behind a running task are the watchdog's to report. */
 static bool report_stall(const struct waiter *waiter, nanos waited) {
-    struct text chain;
-    text_clear(&chain);
+    struct text chain = {0};
     if (!deadlock_describe_wait(waiter, &chain))
         return false;
     lock_drop(&graph.lock);
@@ -131,10 +130,6 @@ bool wait_nothing_is_pending(const struct waiter *waiter) {
     return graph_in_flight() == 0;
 }
 
-rigel_status wait_for_selected(struct waiter *waiter) {
-    return wait_until(waiter, wait_nothing_is_pending);
-}
-
 /* The lowest serial above `after` among the selected work that is marked, or that is not;
  * UINT64_MAX if there is none. */
 static uint64_t first_selected(const struct waiter *waiter, const struct search *search,
@@ -166,7 +161,7 @@ rigel_status wait_for_unblocked(struct waiter *waiter) {
         uint64_t end = MIN(first_selected(waiter, &blocked, true, first), graph.last_serial + 1);
         waiter->after = first - 1;
         waiter->before = before ? MIN(before, end) : end;
-        status = wait_for_selected(waiter);
+        status = wait_until(waiter, wait_nothing_is_pending);
         waiter->after = after;
         waiter->before = before;
     }
@@ -198,8 +193,7 @@ void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy) {
     if (target != poll.target || poll.is_reported || now - poll.since < settings.stall_time)
         return;
 
-    struct text chain;
-    text_clear(&chain);
+    struct text chain = {0};
     waiter.call = this_thread.call_name ? this_thread.call_name : waiter.call;
     poll.is_reported = waiter.wanted ? deadlock_describe_access(&waiter, mode, &chain)
                                      : deadlock_describe_wait(&waiter, &chain);
@@ -217,9 +211,9 @@ void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy) {
 static bool window_must_grow(size_t in_flight, nanos waited) {
     nanos patience = settings.stall_time ? settings.stall_time : 10 * SECOND;
     if (waited > patience)
-        return deadlock_blocked_work() > graph.window / 2;
-    return deadlock_work_blocked_from_inside() > graph.window / 2 &&
-           deadlock_blocked_work() == in_flight;
+        return deadlock_blocked_work(true) > graph.window / 2;
+    return deadlock_blocked_work(false) > graph.window / 2 &&
+           deadlock_blocked_work(true) == in_flight;
 }
 
 /* It polls, so that finishing a task costs nothing for the window's sake. */

@@ -8,11 +8,11 @@
  * after, and has entered the waiter. `is_over` runs both with the lock and without. */
 rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct waiter *waiter));
 
+/* The test for a WAIT_ALL, and for a WAIT_SOME, which wait_until also ends once its own work has.
+ */
 bool wait_nothing_is_pending(const struct waiter *waiter);
 /* wait_until's first search for a deadlock, unless searches have been slow of late. */
 rigel_status wait_search_if_quick(struct waiter *waiter);
-/* wait_until for a WAIT_SOME. */
-rigel_status wait_for_selected(struct waiter *waiter);
 /* The lowest serial among its work that only the program can unblock; UINT64_MAX if there is none.
  */
 uint64_t wait_first_blocked(const struct waiter *waiter);

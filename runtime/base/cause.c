@@ -77,8 +77,7 @@ struct cause *cause_new_expected(rigel_status status, const char *message) {
 }
 
 struct cause *cause_new(rigel_status status, const char *format, ...) {
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_add_list(&text, format, arguments);
@@ -86,7 +85,7 @@ struct cause *cause_new(rigel_status status, const char *format, ...) {
 
     struct cause *cause = cause_new_expected(status, text.chars);
     log_line(is_spare(cause) ? LOG_ERROR : LOG_DEBUG, "%s", text.chars);
-    lock_take(&failures.lock);
+    LOCK_SCOPE(&failures.lock);
     if (failures.kept < CAUSES_KEPT) {
         failures.uncollected[failures.kept++] = cause_keep(cause);
     } else {
@@ -94,7 +93,6 @@ struct cause *cause_new(rigel_status status, const char *format, ...) {
         if (failures.beyond++ == 0)
             failures.beyond_status = status;
     }
-    lock_drop(&failures.lock);
     return cause;
 }
 
@@ -137,7 +135,7 @@ static bool is_same(struct failure_source a, struct failure_source b) {
 }
 
 static void note(struct cause *cause, size_t tasks, struct failure_source source) {
-    lock_take(&failures.lock);
+    LOCK_SCOPE(&failures.lock);
     struct group *group = failures.groups, *end = group + failures.group_count;
     while (group < end && !(is_same(group->source, source) && group->listener_count == 0))
         group++;
@@ -149,7 +147,6 @@ static void note(struct cause *cause, size_t tasks, struct failure_source source
         failures.group_count++;
     }
     group->tasks += tasks;
-    lock_drop(&failures.lock);
 }
 
 void cause_note_failure(struct cause *cause, struct failure_source source) {
@@ -196,7 +193,7 @@ rigel_status cause_collect_all(struct failure_source listener, reporting_rule *r
     rigel_status status = RIGEL_OK;
     size_t tasks = 0;
     uintptr_t first = 0; /* only to tell it from the others */
-    lock_take(&failures.lock);
+    LOCK_SCOPE(&failures.lock);
     for (size_t i = 0; i < failures.group_count; i++) {
         struct group *group = &failures.groups[i];
         enum reporting reporting = rule ? rule(group->source, listener) : REPORT_AND_TAKE;
@@ -221,12 +218,11 @@ rigel_status cause_collect_all(struct failure_source listener, reporting_rule *r
         add_other_causes(status, first);
         forget_all();
     }
-    lock_drop(&failures.lock);
     return status;
 }
 
 void cause_forget_user(unsigned user) {
-    lock_take(&failures.lock);
+    LOCK_SCOPE(&failures.lock);
     for (size_t i = 0; i < failures.group_count; i++) {
         struct group *group = &failures.groups[i];
         size_t others = 0;
@@ -240,12 +236,11 @@ void cause_forget_user(unsigned user) {
         else if (group->source.user == user)
             group->source.user = 0;
     }
-    lock_drop(&failures.lock);
 }
 
 rigel_status cause_report_uncollected(void) {
     rigel_status status = RIGEL_OK;
-    lock_take(&failures.lock);
+    LOCK_SCOPE(&failures.lock);
     for (size_t i = 0; i < failures.kept; i++)
         log_line(LOG_ERROR, "nobody collected this error: %s",
                  cause_message(failures.uncollected[i]));
@@ -260,6 +255,5 @@ rigel_status cause_report_uncollected(void) {
                       "nobody collected %zu error%s; RIGEL_LOG=debug prints each", failures.beyond,
                       plural(failures.beyond));
     forget_all();
-    lock_drop(&failures.lock);
     return status;
 }

@@ -48,7 +48,7 @@ static void note_exit(void) {
 static struct library *add_library(struct loaded_range range) {
     struct library *spare = NULL;
     bool is_known = false;
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     for (struct library *library = libraries; library; library = library->next) {
         is_known = is_known || (library->is_loaded && library->range.start == range.start);
         spare = library->is_loaded ? spare : library;
@@ -59,7 +59,6 @@ static struct library *add_library(struct loaded_range range) {
     }
     if (!is_known && spare)
         *spare = (struct library){spare->next, range, true};
-    lock_drop(&lock);
     return is_known ? NULL : spare;
 }
 

@@ -53,4 +53,13 @@ static inline void lock_drop(struct lock *lock) {
     store_release(&lock->held, false);
 }
 
+static inline void lock_drop_at_scope_end(struct lock **lock) {
+    lock_drop(*lock);
+}
+
+/* Holds the lock from here to the end of the enclosing block, however that is left. */
+#define LOCK_SCOPE(taken)                                                               \
+    __attribute__((cleanup(lock_drop_at_scope_end))) struct lock *scope_lock = (taken); \
+    lock_take(scope_lock)
+
 #endif

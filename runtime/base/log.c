@@ -14,9 +14,7 @@ void log_set_level(enum log_level level) {
 void log_line(enum log_level level, const char *format, ...) {
     if (level > load_relaxed(&threshold))
         return;
-    struct text line;
-    text_clear(&line);
-    text_add(&line, "rigel: ");
+    struct text line = text_of("rigel: ");
     va_list arguments;
     va_start(arguments, format);
     text_add_list(&line, format, arguments);

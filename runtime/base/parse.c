@@ -122,8 +122,7 @@ rigel_status parse_duration(const char *text, nanos *duration) {
 }
 
 rigel_status parse_word(const char *text, const char *const *words, int *index) {
-    struct text choices;
-    text_clear(&choices);
+    struct text choices = {0};
     for (int i = 0; words[i]; i++) {
         if (strcmp(text, words[i]) == 0) {
             *index = i;

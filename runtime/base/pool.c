@@ -9,18 +9,20 @@ void *calloc_lines(size_t count, size_t size) {
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
+bool grow_array(void *pointer, size_t *room, size_t element_size) {
+    void *array;
+    memcpy(&array, pointer, sizeof array);
+    if (!(array = realloc(array, (2 * *room + 16) * element_size)))
+        return false;
+    memcpy(pointer, &array, sizeof array);
+    *room = 2 * *room + 16;
+    return true;
+}
+
 bool pool_grow(struct pool *pool, size_t object_size) {
     size_t chunk_count = pool->count / POOL_CHUNK;
-    if (chunk_count == pool->chunk_room) {
-        size_t room = chunk_count ? 2 * chunk_count : 16;
-        char **chunks = realloc(pool->chunks, room * sizeof *chunks);
-        if (!chunks)
-            return false;
-        pool->chunks = chunks;
-        pool->chunk_room = room;
-    }
-    pool->chunks[chunk_count] = calloc_lines(POOL_CHUNK, object_size);
-    if (!pool->chunks[chunk_count])
+    if (!MAKE_ROOM(pool->chunks, chunk_count, pool->chunk_room) ||
+        !(pool->chunks[chunk_count] = calloc_lines(POOL_CHUNK, object_size)))
         return false;
     pool->count += POOL_CHUNK;
     return true;

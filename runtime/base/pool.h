@@ -27,6 +27,12 @@ static inline void *pool_at(const struct pool *pool, size_t index, size_t object
     return pool->chunks[index / POOL_CHUNK] + index % POOL_CHUNK * object_size;
 }
 
+/* Makes `array`, which has `room` places of which `count` are used, hold one more. False if memory
+ * runs out, and then nothing has changed. */
+#define MAKE_ROOM(array, count, room) \
+    ((count) < (room) || grow_array(&(array), &(room), sizeof *(array)))
+bool grow_array(void *pointer, size_t *room, size_t element_size);
+
 /* Like calloc, for types with line-aligned members. */
 void *calloc_lines(size_t count, size_t size);
 

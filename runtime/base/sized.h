@@ -13,6 +13,10 @@ enum {
 rigel_status sized_read(void *ours, size_t our_size, const void *theirs, size_t their_size,
                         const char *type);
 
+/* The same for a struct whose `size` may be 0, which stands for the size that the header gave. */
+#define SIZED_READ(type, ours, given, header_size) \
+    sized_read(ours, sizeof(type), given, (given)->size ? (given)->size : (header_size), #type)
+
 /* Copies ours, which starts with a size_t `size`, into the program's. */
 rigel_status sized_write(void *theirs, size_t their_size, const void *ours, size_t our_size);
 

@@ -24,8 +24,7 @@ void status_show(const char *text) {
 }
 
 void status_format(const char *format, ...) {
-    struct text fresh; /* the arguments may point into the old message */
-    text_clear(&fresh);
+    struct text fresh = {0}; /* the arguments may point into the old message */
     va_list arguments;
     va_start(arguments, format);
     text_add_list(&fresh, format, arguments);
@@ -49,25 +48,23 @@ rigel_status status_return(rigel_status status, const char *call, struct site si
     if (status == RIGEL_EBUSY)
         return status; /* an answer, not a mistake */
 
-    lock_take(&unread.lock);
+    LOCK_SCOPE(&unread.lock);
     message_number = ++unread.returned;
     unread.count++;
     if (!unread.first_number) {
         unread.first_number = message_number;
         unread.first = message;
     }
-    lock_drop(&unread.lock);
     return status;
 }
 
 void status_report_unread(void) {
-    lock_take(&unread.lock);
+    LOCK_SCOPE(&unread.lock);
     if (unread.first_number)
         log_line(LOG_WARNING, "%llu call%s failed and the program never read why; the first: %s",
                  (unsigned long long)unread.count, plural(unread.count), unread.first.chars);
     unread.reported = unread.returned;
     unread.count = unread.first_number = 0;
-    lock_drop(&unread.lock);
 }
 
 void status_after_fork(void) {

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,6 +29,15 @@ void text_add(struct text *text, const char *format, ...) {
     va_end(arguments);
 }
 
+struct text text_of(const char *format, ...) {
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
 struct phrase phrase_of(const char *format, ...) {
     struct phrase phrase;
     va_list arguments;
@@ -37,17 +47,51 @@ struct phrase phrase_of(const char *format, ...) {
     return phrase;
 }
 
+/* Controls, line breaks, changes of direction, and what UTF-8 or XML forbids. */
+static bool is_unfit(uint32_t code) {
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || (code >= 0xd800 && code <= 0xdfff) ||
+           code == 0xfffe || code == 0xffff || code > 0x10ffff;
+}
+
+/* The bytes of the first character, or 0 if it cannot be shown. */
+static size_t fit_length(const unsigned char *text) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*text < 0x80)
+        return !is_unfit(*text);
+    if (*text < 0xc0 || *text > 0xf7)
+        return 0;
+    size_t length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+    uint32_t code = *text & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    return code < least[length] || is_unfit(code) ? 0 : length;
+}
+
+/* Writes what plain_of describes into `room` bytes, and returns its end. */
+static char *escape(char *to, size_t room, const char *text) {
+    for (const char *end = to + room - sizeof "\\x00..."; *text && to < end;) {
+        size_t length = fit_length((const unsigned char *)text);
+        if (length == 0)
+            to += snprintf(to, sizeof "\\x00", "\\x%02x", (unsigned char)*text++);
+        while (length-- > 0)
+            *to++ = *text++;
+    }
+    return stpcpy(to, *text ? "..." : "");
+}
+
+struct plain plain_of(const char *text) {
+    struct plain plain;
+    escape(plain.chars, sizeof plain.chars, text);
+    return plain;
+}
+
 struct phrase quoted(const char *name) {
     struct phrase phrase = {"\""};
-    size_t length = 1;
-    for (; *name && length < sizeof phrase.chars - sizeof "\\x00...\""; name++) {
-        unsigned char byte = (unsigned char)*name;
-        if (byte < ' ' || byte == 0x7f)
-            length += (size_t)snprintf(phrase.chars + length, sizeof "\\x00", "\\x%02x", byte);
-        else
-            phrase.chars[length++] = *name;
-    }
-    snprintf(phrase.chars + length, sizeof phrase.chars - length, "%s\"", *name ? "..." : "");
+    memcpy(escape(phrase.chars + 1, sizeof phrase.chars - 2, name), "\"", 2);
     return phrase;
 }
 

@@ -11,7 +11,7 @@ enum {
     TEXT_CAPACITY = 4096
 };
 
-/* What does not fit is cut, and the text then ends in "...". */
+/* A zeroed text is empty. What does not fit is cut, and the text then ends in "...". */
 struct text {
     size_t length;
     char chars[TEXT_CAPACITY];
@@ -23,6 +23,7 @@ struct site {
     int line;
 };
 
+struct text text_of(const char *format, ...) PRINTF(1);
 void text_clear(struct text *text);
 void text_add(struct text *text, const char *format, ...) PRINTF(2);
 void text_add_list(struct text *text, const char *format, va_list arguments)
@@ -34,10 +35,19 @@ struct phrase {
 };
 
 struct phrase phrase_of(const char *format, ...) PRINTF(1);
-struct phrase quoted(const char *name);  /* a user's text, with control characters escaped */
+struct phrase quoted(const char *name);  /* a user's text, escaped as by plain_of */
 struct phrase site_of(struct site site); /* "main.c:42" */
 struct phrase bytes_of(size_t bytes);    /* "1.5 GiB" */
 struct phrase duration_of(nanos duration);
+
+struct plain {
+    char chars[1024];
+};
+
+/* A user's text, made fit for a file that other programs show: valid UTF-8 on one line. Any other
+ * byte, and those of characters that steer a display, is spelled as \xNN. What does not fit is cut,
+ * and the text then ends in "...". */
+struct plain plain_of(const char *text);
 
 static inline const char *plural(size_t count) {
     return count == 1 ? "" : "s";

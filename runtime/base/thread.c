@@ -172,10 +172,9 @@ rigel_status thread_start(struct thread *thread, const char *name, void (*run)(v
         return fail(RIGEL_ESYSTEM, "cannot start the thread %s: %s", name, strerror(error));
 
     thread->started = true;
-    lock_take(&started_lock);
+    LOCK_SCOPE(&started_lock);
     thread->next = started;
     started = thread;
-    lock_drop(&started_lock);
     return RIGEL_OK;
 }
 
@@ -184,20 +183,18 @@ void thread_join(struct thread *thread) {
         return;
     pthread_join(thread->id, NULL);
     thread->started = false;
-    lock_take(&started_lock);
+    LOCK_SCOPE(&started_lock);
     struct thread **link = &started;
     while (*link != thread)
         link = &(*link)->next;
     *link = thread->next;
-    lock_drop(&started_lock);
 }
 
 static bool is_ours(pid_t tid) {
-    lock_take(&started_lock);
+    LOCK_SCOPE(&started_lock);
     const struct thread *thread = started;
     while (thread && load_relaxed(&thread->tid) != tid)
         thread = thread->next;
-    lock_drop(&started_lock);
     return thread != NULL;
 }
 
@@ -261,7 +258,8 @@ bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid)) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (tid == 0)
             continue;
-        stranger = !is_ours(tid) && !is_accounted_for(tid) && !runs_no_user_code(tid);
+        stranger = !is_ours(tid) && !(is_accounted_for && is_accounted_for(tid)) &&
+                   !runs_no_user_code(tid);
         known++;
     }
     closedir(tasks);

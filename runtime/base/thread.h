@@ -67,7 +67,7 @@ bool thread_was_started_here(void);
 bool thread_main_has_exited(void);
 
 /* Whether the process has any thread besides Rigel's, the CUDA driver's and those that
- * `is_accounted_for` claims. When in doubt, it has. */
+ * `is_accounted_for`, if it is given, claims. When in doubt, it has. */
 bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid));
 
 #endif

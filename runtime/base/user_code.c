@@ -22,9 +22,8 @@ static struct phrase label_of(struct user_code code) {
 }
 
 static void unlist(void *running) {
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     list_remove(&((struct running *)running)->link);
-    lock_drop(&lock);
 }
 
 /* The entry lies on the stack, so it must go even if the code ends a thread of the program. */
@@ -63,8 +62,7 @@ void user_code_notify(struct user_code code, void (*run)(void *arg), void *arg) 
 }
 
 void user_code_watch(nanos step, nanos limit) {
-    struct text report;
-    text_clear(&report);
+    struct text report = {0};
     lock_take(&lock);
     LIST_EACH (item, &calls) {
         struct running *running = CONTAINER_OF(item, struct running, link);

@@ -174,10 +174,6 @@ rigel_status find_new_nan(const struct watched *watched, const struct image *bef
                 position(&after->data, faults.first / numbers.per_element).chars);
 }
 
-static long double magnitude(long double value) {
-    return value < 0 ? -value : value;
-}
-
 /* A value that cancelled to nearly nothing carries the rounding of its terms, so the tolerance is
  * never taken relative to less than the operand's typical size. The geometric mean, to the nearest
  * power of two, is a typical size that a few huge values do not move. */
@@ -217,9 +213,8 @@ rigel_status find_disagreement(const struct watched *watched, const struct image
     struct faults faults = {0};
     for (size_t i = 0; i < numbers.count; i++) {
         long double expected = number_at(&numbers, cpu, i), got = number_at(&numbers, device, i);
-        bool close =
-            isfinite(expected) &&
-            magnitude(got - expected) <= MAX((long double)tolerance * magnitude(expected), least);
+        bool close = isfinite(expected) &&
+                     fabsl(got - expected) <= MAX((long double)tolerance * fabsl(expected), least);
         count_if(&faults, !(got == expected || close || (isnan(got) && isnan(expected))), i);
     }
     if (faults.count == 0)

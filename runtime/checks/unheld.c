@@ -53,7 +53,7 @@ static void protect(const struct watch *watch, int rights) {
 /* The access goes on, and finds the filling. */
 static bool note_fault(const char *address) {
     bool is_ours = false;
-    lock_take(&hidden_lock);
+    LOCK_SCOPE(&hidden_lock);
     LIST_EACH (item, &hidden) {
         struct watch *watch = watch_at(item);
         if ((uintptr_t)address >= watch->first_page && (uintptr_t)address < watch->end_page) {
@@ -62,7 +62,6 @@ static bool note_fault(const char *address) {
             is_ours = true;
         }
     }
-    lock_drop(&hidden_lock);
     return is_ours;
 }
 
@@ -130,14 +129,13 @@ static void hide(struct watch *watch) {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)buffer->ptr;
     bool is_dense = shape_end(buffer) - start == shape_bytes(buffer);
     watch->is_hidden = true;
-    lock_take(&hidden_lock);
+    LOCK_SCOPE(&hidden_lock);
     watch->first_page = (start + page - 1) / page * page;
     watch->end_page =
         is_dense && protected_count < MOST_PROTECTED ? shape_end(buffer) / page * page : 0;
     protected_count += watch->first_page < watch->end_page;
     list_insert_before(&hidden, &watch->link);
     protect(watch, PROT_NONE);
-    lock_drop(&hidden_lock);
 }
 
 /* The first byte that differs from what was left there, or NULL. */

@@ -56,29 +56,20 @@ static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
     return run_timed(worker, task, buffers);
 }
 
-struct host_run {
-    struct cpu_worker *worker;
-    struct task *task;
-};
-
-static rigel_status run_for_checks(void *context, const rigel_buffer *buffers,
-                                   struct cause **cause) {
-    const struct host_run *run = context;
-    struct execution_place where = place_of(run->worker);
-    *cause =
-        body_outcome(run_body(run->worker, run->task, buffers, &where, false), run->task, &where);
+static rigel_status run_for_checks(void *task, const rigel_buffer *buffers, struct cause **cause) {
+    struct execution_place where = place_of(this_thread.worker);
+    *cause = body_outcome(run_body(this_thread.worker, task, buffers, &where, false), task, &where);
     return RIGEL_OK;
 }
 
 static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
     struct buffers buffers;
-    struct host_run run = {worker, task};
     struct execution_place where = place_of(worker);
     struct cause *cause = buffers_open(&buffers, task, NULL);
     if (!cause && (settings.checks & CHECK_DATA) && !task->extra.has_overlapping_operands)
-        checks_run(task, buffers.at, &(struct runner){&where, run_for_checks, &run}, &cause);
+        checks_run(task, buffers.at, &(struct runner){&where, run_for_checks, task}, &cause);
     else if (!cause)
-        run_for_checks(&run, buffers.at, &cause);
+        run_for_checks(task, buffers.at, &cause);
     if (cause && cause_status(cause) != RIGEL_ETASK)
         slice_late_failure(task, cause);
     buffers_close(&buffers);
@@ -156,7 +147,7 @@ static void execute_hold(struct cpu_worker *worker, struct task *hold) {
     dispatch(grant.ready);
     if (worker)
         store_release(&worker->running, hold);
-    grant_call_back(hold, &grant);
+    grant_call_back(&grant);
     if (worker)
         store_release(&worker->running, NULL);
     hold_free(hold);

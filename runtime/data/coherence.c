@@ -155,30 +155,24 @@ static enum claim_result bring_home(const struct claim *claim, bool to_buffers) 
 }
 
 enum claim_result data_claim_on_host(const struct claim *claim, enum host_purpose purpose) {
-    lock_take(&data_lock);
-    enum claim_result result = CLAIM_DONE;
+    LOCK_SCOPE(&data_lock);
     if (must_wait(claim, NULL))
-        result = CLAIM_PARKED;
-    else if (!(purpose == TO_USE ? must_fail(claim) : is_seized(claim)))
-        result = bring_home(claim, purpose == TO_MOVE_TO_BUFFERS);
-    lock_drop(&data_lock);
-    return result;
+        return CLAIM_PARKED;
+    if (purpose == TO_USE ? must_fail(claim) : is_seized(claim))
+        return CLAIM_DONE;
+    return bring_home(claim, purpose == TO_MOVE_TO_BUFFERS);
 }
 
 bool data_is_settled(const struct operand *operand) {
-    lock_take(&data_lock);
-    bool settled = !obstacle(operand, NULL).stream;
-    lock_drop(&data_lock);
-    return settled;
+    LOCK_SCOPE(&data_lock);
+    return !obstacle(operand, NULL).stream;
 }
 
 bool data_is_good_on_host(const struct handle *handle) {
     if (load_acquire(&handle->plain))
         return true;
-    lock_take(&data_lock);
-    bool is_good = handle->home.valid && !handle->poison;
-    lock_drop(&data_lock);
-    return is_good;
+    LOCK_SCOPE(&data_lock);
+    return handle->home.valid && !handle->poison;
 }
 
 /* Tasks on a handle's private copies leave no stamp on the handle itself. */
@@ -198,8 +192,9 @@ static enum claim_result settle_privates(struct handle *handle, struct parked *p
     return CLAIM_DONE;
 }
 
-static enum claim_result claim_last(struct handle *handle, bool has_contents, struct parked *parked,
-                                    struct cause **cause) {
+enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
+                                  struct cause **cause) {
+    LOCK_SCOPE(&data_lock);
     struct operand operand = {.handle = handle,
                               .mode = has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE};
     struct claim claim = {&operand, 1, parked, cause, 0};
@@ -224,14 +219,6 @@ static enum claim_result claim_last(struct handle *handle, bool has_contents, st
         return CLAIM_PARKED;
     invalidate(handle); /* so that no eviction starts a write-back now */
     return CLAIM_DONE;
-}
-
-enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
-                                  struct cause **cause) {
-    lock_take(&data_lock);
-    enum claim_result result = claim_last(handle, has_contents, parked, cause);
-    lock_drop(&data_lock);
-    return result;
 }
 
 void data_destroy(struct handle *handle) {
@@ -271,19 +258,16 @@ static rigel_status add_replica_set(struct handle *handle) {
 }
 
 rigel_status data_adopt_device_buffer(struct handle *handle) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     rigel_status status = add_replica_set(handle);
     if (!status)
         status = memory_adopt(handle_replica(handle, handle_home_device(handle)));
-    lock_drop(&data_lock);
     return status;
 }
 
 rigel_status data_allocate_host(struct handle *handle) {
-    lock_take(&data_lock);
-    rigel_status status = handle_allocate_host(handle);
-    lock_drop(&data_lock);
-    return status;
+    LOCK_SCOPE(&data_lock);
+    return handle_allocate_host(handle);
 }
 
 bool data_reclaim_on_host(struct handle *handle) {
@@ -307,17 +291,14 @@ bool data_reclaim_on_host(struct handle *handle) {
 }
 
 void data_poison(struct handle *handle, struct cause *cause) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     set_poison(handle, cause);
-    lock_drop(&data_lock);
 }
 
 enum claim_result data_settle_privates(struct handle *handle, struct parked *parked,
                                        struct cause **cause) {
-    lock_take(&data_lock);
-    enum claim_result result = settle_privates(handle, parked, cause);
-    lock_drop(&data_lock);
-    return result;
+    LOCK_SCOPE(&data_lock);
+    return settle_privates(handle, parked, cause);
 }
 
 static void gather_waits(const struct operand *operand, const struct device_claim *place) {
@@ -343,7 +324,8 @@ static bool is_all_at_hand(const struct claim *claim, const struct device_claim 
     return devices.count == 1 && !place->settled && !place->is_reserved;
 }
 
-static enum claim_result claim_on_device(const struct claim *claim, struct device_claim *place) {
+enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place) {
+    LOCK_SCOPE(&data_lock);
     if (is_all_at_hand(claim, place)) {
         for (size_t i = 0; i < claim->count; i++) {
             memory_pin(handle_replica(claim->operands[i].handle, place->device));
@@ -378,26 +360,18 @@ static enum claim_result claim_on_device(const struct claim *claim, struct devic
     return fetch_inputs(claim, (struct destination){.device = place->device});
 }
 
-enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place) {
-    lock_take(&data_lock);
-    enum claim_result result = claim_on_device(claim, place);
-    lock_drop(&data_lock);
-    return result;
-}
-
 static void unpin_all(const struct operand *operands, size_t count, const struct device *device) {
     for (size_t i = 0; i < count; i++)
         memory_unpin(handle_replica(operands[i].handle, device));
 }
 
 void data_unreserve(const struct operand *operands, size_t count, struct device *device) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     unpin_all(operands, count, device);
-    lock_drop(&data_lock);
 }
 
 void data_issue(const struct operand *operands, size_t count, struct stamp stamp) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (size_t i = 0; i < count; i++) {
         struct handle *handle = operands[i].handle;
         handle->replica_set->last_use[stamp.stream->id] = stamp.ticket;
@@ -408,52 +382,45 @@ void data_issue(const struct operand *operands, size_t count, struct stamp stamp
             handle->replica_set->speculation_wasted |= handle->replica_set->speculated;
         }
     }
-    lock_drop(&data_lock);
 }
 
 void data_inherit_poison(const struct operand *operands, size_t count, struct cause **cause) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     inherit_poison(operands, count, cause);
-    lock_drop(&data_lock);
 }
 
 void data_record(const struct operand *operands, size_t count, struct cause **cause) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     inherit_poison(operands, count, cause);
     for (size_t i = 0; i < count; i++)
         if (writes(&operands[i]) && !(reads(&operands[i]) && operands[i].handle->poison))
             set_poison(operands[i].handle, *cause); /* an update keeps the first cause */
-    lock_drop(&data_lock);
 }
 
 struct parked *data_retire(const struct operand *operands, size_t count, struct stamp stamp) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     unpin_all(operands, count, stamp.stream->device);
-    struct parked *woken = parking_retire(stamp);
-    lock_drop(&data_lock);
-    return woken;
+    return parking_retire(stamp);
 }
 
 void data_speculate(struct handle *handle) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     struct replica_set *set = handle->replica_set;
     if (!handle->poison && !handle->home.valid && !set->speculation_wasted &&
         stamp_is_retired(set->writer))
         set->speculated = transfer_fetch(&handle->home, INT32_MIN) == RIGEL_OK;
-    lock_drop(&data_lock);
 }
 
 /* The poison stays: unretired readers have yet to see it, and the next write heals it. */
 void data_discard(struct handle *handle) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     if (!load_relaxed(&handle->plain) &&
         shape_bytes(&handle->host)) /* an empty piece stays readable */
         invalidate(handle);
-    lock_drop(&data_lock);
 }
 
 rigel_replica_info data_describe(struct handle *handle, const struct device *device) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     rigel_replica_info info = {.buffer = shape_dense(&handle->host, NULL)};
     const struct replica *replica =
         !device || handle->replica_set ? handle_replica(handle, device) : NULL;
@@ -462,7 +429,6 @@ rigel_replica_info data_describe(struct handle *handle, const struct device *dev
         info.valid = replica->valid;
         info.evictable = device && replica->pins == 0;
     }
-    lock_drop(&data_lock);
     return info;
 }
 
@@ -487,7 +453,7 @@ rigel_status data_evict(struct handle *handle, struct device *device) {
 }
 
 void data_seize(const struct operand *operands, size_t count, struct cause *cause) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (size_t i = 0; i < count; i++) {
         struct handle *root = handle_root(operands[i].handle);
         if (root->seizures++ == 0)
@@ -495,11 +461,10 @@ void data_seize(const struct operand *operands, size_t count, struct cause *caus
         store_release(&root->plain, false);
         store_release(&operands[i].handle->plain, false);
     }
-    lock_drop(&data_lock);
 }
 
 void data_unseize(const struct operand *operands, size_t count) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (size_t i = 0; i < count; i++) {
         struct handle *handle = handle_root(operands[i].handle);
         if (--handle->seizures == 0) {
@@ -507,7 +472,6 @@ void data_unseize(const struct operand *operands, size_t count) {
             handle->seizure = NULL;
         }
     }
-    lock_drop(&data_lock);
 }
 
 void data_list_endangered(const struct device *device, struct text *text) {
@@ -525,7 +489,7 @@ void data_list_endangered(const struct device *device, struct text *text) {
 }
 
 void data_lose_device(struct device *device, struct cause *cause) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     EACH_REPLICA (replica, device) {
         if (replica->block->is_rescued)
             continue;
@@ -534,5 +498,4 @@ void data_lose_device(struct device *device, struct cause *cause) {
         replica->valid = false;
     }
     store_release(&device->lost, true);
-    lock_drop(&data_lock);
 }

@@ -101,8 +101,7 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
 rigel_status custom_new_managed(const rigel_managed *given, size_t size, struct custom **made,
                                 rigel_buffer *shape) {
     rigel_managed managed;
-    rigel_status status = sized_read(&managed, sizeof managed, given,
-                                     given->size ? given->size : size, "rigel_managed");
+    rigel_status status = SIZED_READ(rigel_managed, &managed, given, size);
     if (status)
         return status;
     if (!managed.arg || !managed.copy || managed.block_bytes > PTRDIFF_MAX)

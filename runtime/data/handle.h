@@ -3,7 +3,6 @@
 #define RIGEL_DATA_HANDLE_H
 
 #include "base/cause.h"
-#include "base/heap.h"
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/pool.h"
@@ -74,6 +73,13 @@ struct rights {
     uint64_t followed_at; /* its accesses come after all that was written before */
     uint64_t found_by;
     uint64_t listed_by; /* the last submission */
+};
+
+/* A priority queue of tasks; zeroed, it is empty. graph/task_heap.h has the operations. */
+struct heap {
+    struct task *top;
+    uint32_t count;
+    uint32_t overtakes; /* by tasks that bodies submitted, since the others last moved up */
 };
 
 /* Something that one task at a time may have. sched/exclusion.c has the lock. */

@@ -61,10 +61,9 @@ void memory_drop_pin(struct replica *replica) {
 
 void memory_describe(const struct device *device, rigel_device_info *info) {
     const struct memory *memory = memory_of(device);
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     info->memory_used = memory->used - memory->spare_bytes;
     info->allocations = memory->allocations;
-    lock_drop(&data_lock);
 }
 
 static void note_surplus(struct memory *memory) {
@@ -253,7 +252,7 @@ rigel_status memory_grow(struct device *device, const struct shortage *shortage)
     for (size_t i = 0; !status && i < shortage->count; i++)
         status = allocate_block(device, shortage->bytes[i], &fresh);
 
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (struct block *block; (block = fresh);) {
         fresh = block->next_spare;
         memory->used += block->bytes;
@@ -267,6 +266,5 @@ rigel_status memory_grow(struct device *device, const struct shortage *shortage)
         memory->squeezed_to = memory->used;
         memory->squeezed_until = clock_now() + SQUEEZE_TIME;
     }
-    lock_drop(&data_lock);
     return status == RIGEL_ENOMEM ? RIGEL_OK : status;
 }

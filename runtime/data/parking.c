@@ -25,10 +25,8 @@ bool park_until_retired(struct stamp stamp, struct parked *parked) {
 }
 
 bool park_behind(struct stamp stamp, struct parked *parked) {
-    lock_take(&data_lock);
-    bool is_parked = park_until_retired(stamp, parked);
-    lock_drop(&data_lock);
-    return is_parked;
+    LOCK_SCOPE(&data_lock);
+    return park_until_retired(stamp, parked);
 }
 
 struct parked *parking_retire(struct stamp stamp) {

@@ -74,7 +74,7 @@ struct rescue *rescue_begin(struct device *device) {
 }
 
 void rescue_commit(struct rescue *first) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (struct rescue *rescue = first; rescue; rescue = rescue->next) {
         struct replica *replica = rescue->replica;
         struct stamp writer = replica->handle->replica_set->writer;
@@ -87,7 +87,6 @@ void rescue_commit(struct rescue *first) {
         if (handle_custom(replica->handle))
             custom_move(replica);
     }
-    lock_drop(&data_lock);
 }
 
 void rescue_end(struct rescue *first) {

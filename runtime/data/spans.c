@@ -46,8 +46,7 @@ static rigel_buffer extent_of(const struct handle *handle, size_t index) {
         return handle_home_device(handle) ? handle->traits->home_buffer : handle->host;
     const struct custom *custom = handle_custom(handle);
     const rigel_array *array = &custom->layout.arrays[index - 1];
-    return shape_dense(&(rigel_buffer){.nx = array->capacity, .ny = 1, .nz = 1, .element_size = 1},
-                       custom_array(custom->descriptors, array));
+    return shape_of_vector(custom_array(custom->descriptors, array), array->capacity, 1);
 }
 
 static struct residues residues_of(const rigel_buffer *shape) {
@@ -330,7 +329,8 @@ static bool search_below(const struct span *span, const struct search *search) {
         if (span->end <= wanted->start || span->handle == search->handle)
             continue;
         rigel_buffer shape = extent_of(span->handle, span->extent);
-        if (share_a_byte(wanted, &shape) && !search->visit(span->handle, search->context))
+        if (share_a_byte(wanted, &shape) &&
+            !(search->visit && search->visit(span->handle, search->context)))
             return false;
     }
     return true;

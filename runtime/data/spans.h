@@ -29,7 +29,7 @@ void spans_close(void);
 
 /* Calls `visit` for the other handles of the set that share a byte with a listed one, until it
  * returns false; says whether it never did. It may come twice for a custom layout, and must not
- * move any handle. */
+ * move any handle. Without `visit`, it says whether there are none. */
 bool spans_visit(const struct handle *handle, enum span_set set,
                  bool (*visit)(struct handle *other, void *context), void *context);
 

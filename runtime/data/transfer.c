@@ -124,7 +124,7 @@ bool transfer_take(const struct device *device, enum lane lane, struct batch *ba
     struct queue *queue = &queues[device->index][lane];
     batch->count = batch->bytes = 0;
     batch->peer = NULL;
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (struct replica *target;
          (target = queue->first) && batch->count < BATCH_MOST && !batch->peer;) {
         size_t bytes = handle_bytes(target->handle);
@@ -140,7 +140,6 @@ bool transfer_take(const struct device *device, enum lane lane, struct batch *ba
         queue->current = batch->targets[0]->handle;
         queue->report.busy_since = clock_now();
     }
-    lock_drop(&data_lock);
     return batch->count > 0;
 }
 
@@ -170,7 +169,7 @@ struct parked *transfer_end(const struct device *device, enum lane lane, const s
         store_relaxed(&queue->nanos_per_byte,
                       old > 0 ? old + (MIN(rate, 2 * old) - old) / 4 : rate);
     }
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (size_t i = batch->count; i-- > 0;)
         woken = end_one(batch->targets[i], copied, woken);
     if (copied) {
@@ -180,16 +179,14 @@ struct parked *transfer_end(const struct device *device, enum lane lane, const s
     }
     queue->report.busy_since = 0;
     queue->current = NULL;
-    lock_drop(&data_lock);
     return woken;
 }
 
 struct lane_report transfer_report(const struct device *device, enum lane lane) {
     const struct queue *queue = &queues[device->index][lane];
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     struct lane_report report = queue->report;
     if (queue->current)
         report.current = handle_label(queue->current);
-    lock_drop(&data_lock);
     return report;
 }

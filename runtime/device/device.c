@@ -1,6 +1,7 @@
 #include "device/device.h"
 
 #include "base/lock.h"
+#include "base/pool.h"
 #include "base/settings.h"
 #include "base/status.h"
 
@@ -11,10 +12,8 @@
 struct device_table devices;
 
 static bool make_room(size_t new_streams) {
-    struct device **at = realloc(devices.at, ((size_t)devices.count + 1) * sizeof(struct device *));
-    if (!at)
+    if (!MAKE_ROOM(devices.at, (size_t)devices.count, devices.room))
         return false;
-    devices.at = at;
     size_t stream_count = (size_t)devices.stream_count + new_streams;
     struct stream **streams = realloc(devices.streams, stream_count * sizeof(struct stream *));
     if (streams)

@@ -51,6 +51,7 @@ struct device_table {
     int count;
     int stream_count;
     struct stream **streams; /* by id */
+    size_t room;
 };
 
 extern struct device_table devices;

@@ -15,10 +15,8 @@
 #define PROBE_PERIOD (5 * MILLISECOND) /* a faulted stream only looks slow */
 
 static bool has_unretired(struct engine *engine) {
-    lock_take(&engine->ready->lock);
-    bool any = engine_next_to_retire(engine, false) != NULL;
-    lock_drop(&engine->ready->lock);
-    return any;
+    LOCK_SCOPE(&engine->ready->lock);
+    return engine_next_to_retire(engine, false) != NULL;
 }
 
 static void probe(struct engine *engine) {

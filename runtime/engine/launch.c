@@ -24,9 +24,7 @@ static ALWAYS_INLINE int call_for_device(rigel_body *body, struct task *task,
                                          const struct execution_place *where) {
     running_task running = task;
     this_thread.running = &running;
-    observe_begin_range(task);
-    int result = body_call(body, task, buffers, where);
-    observe_end_range();
+    int result = observe_call(body, task, buffers, where);
     this_thread.running = NULL;
     return result;
 }
@@ -62,7 +60,7 @@ static int call_later(void *context) {
                                  task, where);
         buffers_close(&buffers);
     }
-    lock_take(&engine->ready->lock);
+    LOCK_SCOPE(&engine->ready->lock);
     if (device_is_lost(device)) {
         cause_drop(cause);
     } else {
@@ -70,7 +68,6 @@ static int call_later(void *context) {
         task_mark_finished(task);
         task_record(task);
     }
-    lock_drop(&engine->ready->lock);
     return 0;
 }
 
@@ -86,9 +83,7 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
     if (status == RIGEL_EDEVICE || (!status && !run->result))
         return status;
     /* After a fault every CUDA call fails, so the body may be only the messenger. */
-    struct text why;
-    text_clear(&why);
-    text_add(&why, "%s", status_message());
+    struct text why = text_of("%s", status_message());
     if (device->driver->check(device, false))
         return RIGEL_EDEVICE;
     status_format("%s", why.chars);

@@ -24,10 +24,9 @@ static uint32_t pattern_at(size_t index) {
 /* A pair that corrupts one way is not trusted the other way. False if that has been found out
  * meanwhile by the peer's own test. */
 static bool condemn(const struct device *device, const struct device *peer) {
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     bool is_news = atomic_exchange(transfer_path(device, peer), PATH_THROUGH_HOST) == PATH_UNTESTED;
     atomic_store(transfer_path(peer, device), PATH_THROUGH_HOST);
-    lock_drop(&data_lock);
     return is_news;
 }
 

@@ -210,8 +210,7 @@ rigel_status fatbin_fits(const rigel_image *images, size_t count, int capability
                     "the driver (CUDA %d.%d) is too old for PTX %d.%d; update it, or %s",
                     cuda_driver / 1000, cuda_driver % 1000 / 10, too_new->ptx_version / 10,
                     too_new->ptx_version % 10, nvcc_advice(capability).chars);
-    struct text list;
-    text_clear(&list);
+    struct text list = {0};
     fatbin_list(&list, images, count);
     return fail(RIGEL_ENOWORKER, "built only for %s; %s", count ? list.chars : "no known target",
                 nvcc_advice(capability).chars);

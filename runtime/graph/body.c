@@ -41,8 +41,7 @@ int rigel_fail(const char *message) {
     fail(RIGEL_ETASK, "%s", message ? message : "");
     if (task) {
         task_extra(task)->called_fail = true;
-        text_clear(&last_failure);
-        text_add(&last_failure, "%s", status_message());
+        last_failure = text_of("%s", status_message());
     }
     status_show(status_message());
     return BODY_EXPLAINED;

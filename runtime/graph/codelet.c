@@ -47,10 +47,19 @@ void codelets_close(void) {
 }
 
 struct codelet *codelets_first(void) {
-    lock_take(&table.lock);
-    struct codelet *first = table.newest;
-    lock_drop(&table.lock);
-    return first;
+    LOCK_SCOPE(&table.lock);
+    return table.newest;
+}
+
+struct usage codelet_usage(const struct codelet *wanted, int first_worker, int count) {
+    struct usage sum = {0};
+    for (const struct codelet *codelet = wanted ? wanted : codelets_first(); codelet;
+         codelet = wanted ? NULL : codelet->next)
+        for (const struct usage *part = &codelet->usage[first_worker];
+             part < &codelet->usage[first_worker + count]; part++)
+            sum = (struct usage){sum.tasks + part->tasks, sum.bytes + part->bytes,
+                                 sum.time + part->time};
+    return sum;
 }
 
 struct phrase codelet_label(const struct codelet *codelet) {
@@ -70,43 +79,29 @@ static rigel_status judge_host_function(struct codelet *codelet, const struct de
     return RIGEL_OK;
 }
 
+/* A question to the program's code or to the driver, which may get stuck. */
 struct question {
-    bool (*accepts)(const rigel_device_info *device);
-    rigel_device_info device;
-    bool answer;
-};
-
-static void ask(void *arg) {
-    struct question *question = arg;
-    question->answer = question->accepts(&question->device);
-}
-
-static bool is_declined(const rigel_codelet *key, const struct device *device) {
-    struct question question = {key->accepts, device_info(device), false};
-    if (key->accepts)
-        user_code_run((struct user_code){"the `accepts` function of codelet", key->name}, ask,
-                      &question);
-    return key->accepts && !question.answer;
-}
-
-struct inquiry {
+    const struct codelet *codelet;
     struct device *device;
-    const rigel_cuda_body *cuda;
-    rigel_status status;
+    rigel_status answer;
 };
 
-static void inquire(void *arg) {
-    struct inquiry *inquiry = arg;
-    inquiry->status = inquiry->device->driver->accepts(inquiry->device, inquiry->cuda);
+static void ask_program(void *arg) {
+    struct question *question = arg;
+    rigel_device_info info = device_info(question->device);
+    question->answer = question->codelet->key.accepts(&info) ? RIGEL_OK : RIGEL_ENOWORKER;
 }
 
-/* That loads the program's kernels, which can wait for a running kernel or for the dynamic loader.
- */
-static rigel_status ask_driver(const struct codelet *codelet, struct device *device) {
-    struct inquiry inquiry = {device, &codelet->cuda, RIGEL_OK};
-    user_code_run((struct user_code){"the loading of the kernels of codelet", codelet->key.name},
-                  inquire, &inquiry);
-    return inquiry.status;
+/* That loads the program's kernels, which can wait for a running kernel or the dynamic loader. */
+static void ask_driver(void *arg) {
+    struct question *question = arg;
+    question->answer =
+        question->device->driver->accepts(question->device, &question->codelet->cuda);
+}
+
+static rigel_status ask(void (*asker)(void *), const char *what, struct question question) {
+    user_code_run((struct user_code){what, question.codelet->key.name}, asker, &question);
+    return question.answer;
 }
 
 /* RIGEL_ENOWORKER, with the reason as the message, if the device may not run it. */
@@ -117,14 +112,16 @@ static rigel_status judge(struct codelet *codelet, struct device *device, bool i
     if (device->capability < key->min_capability)
         return fail(RIGEL_ENOWORKER, "the codelet needs compute capability %d.%d",
                     key->min_capability / 10, key->min_capability % 10);
-    if (is_declined(key, device))
+    if (key->accepts && ask(ask_program, "the `accepts` function of codelet",
+                            (struct question){codelet, device, RIGEL_ENOWORKER}))
         return fail(RIGEL_ENOWORKER, "the codelet's `accepts` function declines it");
     rigel_status status = RIGEL_OK;
     if (codelet->cuda.host_function)
         status = judge_host_function(codelet, device, is_last_resort);
     /* A binary that fits is no help if its CUDA runtime refuses the driver. */
     if (!status && key->cuda)
-        status = ask_driver(codelet, device);
+        status = ask(ask_driver, "the loading of the kernels of codelet",
+                     (struct question){codelet, device, RIGEL_OK});
     if (status)
         return status;
     if (device->driver->runs_cpu_bodies)
@@ -175,8 +172,7 @@ void codelet_list_refusals(const struct codelet *codelet, struct text *text) {
 static void give_notice(const struct codelet *codelet) {
     if (!codelet->key.cuda || codelet->device_count == devices.count || !runs_somewhere(codelet))
         return;
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     codelet_list_refusals(codelet, &text);
     log_line(LOG_WARNING, "codelet %s will run only on %s, and not on:%s",
              codelet_label(codelet).chars, codelet->device_count ? "the other workers" : "the CPUs",
@@ -315,7 +311,7 @@ static bool make_room(void) {
 }
 
 void codelets_forget(struct loaded_range range) {
-    lock_take(&table.lock);
+    LOCK_SCOPE(&table.lock);
     for (struct codelet *codelet = table.newest; codelet; codelet = codelet->next)
         if (codelet_lies_in(codelet, range))
             store_relaxed(&codelet->is_unloaded, true);
@@ -323,7 +319,6 @@ void codelets_forget(struct loaded_range range) {
         fill_buckets();
     for (size_t i = 0; i < RECENT_CODELETS; i++)
         store_relaxed(&recent_codelets[i], NULL);
-    lock_drop(&table.lock);
 }
 
 /* Returns the record that serves, after adding `fresh` (unless NULL) if there is none. `*kin` gets
@@ -331,7 +326,7 @@ void codelets_forget(struct loaded_range range) {
 static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *fresh, size_t *kin) {
     struct codelet *found = NULL, *shared = NULL;
     *kin = 0;
-    lock_take(&table.lock);
+    LOCK_SCOPE(&table.lock);
     for (struct codelet *at = table.buckets ? *bucket_of(given) : NULL; at && !found;
          at = at->next_in_bucket) {
         if (!codelet_is_akin(at, given))
@@ -349,7 +344,6 @@ static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *f
         found = table.newest = fresh;
         table.count++;
     }
-    lock_drop(&table.lock);
     return found;
 }
 

@@ -66,6 +66,8 @@ rigel_status codelet_intern(const rigel_codelet *given, struct codelet **codelet
 
 /* The code in that range is about to be unloaded. */
 void codelets_forget(struct loaded_range range);
+/* For RIGEL_STATS: the sum over that many workers, and over all codelets if `codelet` is NULL. */
+struct usage codelet_usage(const struct codelet *codelet, int first_worker, int count);
 bool codelet_lies_in(const struct codelet *codelet, struct loaded_range range);
 
 /* In all but the context. */

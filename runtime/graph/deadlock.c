@@ -127,8 +127,7 @@ static const struct task *describe_chain(struct text *text, const struct waiter 
 }
 
 static rigel_status report(const struct waiter *waiter, const struct task *node) {
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     const struct task *root = describe_chain(&text, waiter, node);
     const char *cure = "; release it first";
     if (root->kind == TASK_EVENT)
@@ -299,8 +298,7 @@ rigel_status deadlock_find_self_wait(const struct task *task, struct task *event
     const struct task *node = search_find_predecessor(&search, task);
     if (!node)
         return RIGEL_OK;
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     describe_run(&text, node, true);
     return fail(RIGEL_EDEADLOCK, "deadlock: %s would wait for %s,\n  which the same task signals",
                 task_label(task).chars, text.chars);
@@ -312,8 +310,7 @@ rigel_status deadlock_find_endless_task(struct task *task, const struct task *no
     search_finish(&search);
     if (!search_has(&search, node))
         return RIGEL_OK;
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     describe_run(&text, node, true);
     return fail(RIGEL_EDEADLOCK, "deadlock: the end of %s would wait for %s",
                 task_label(task).chars, text.chars);
@@ -328,16 +325,9 @@ struct search deadlock_mark_blocked(const struct waiter *waiter) {
     return search;
 }
 
-size_t deadlock_blocked_work(void) {
+size_t deadlock_blocked_work(bool counts_external) {
     struct search search = search_begin();
-    add_roots(&search, ALL_HOLDS);
-    search_finish(&search);
-    return search.work;
-}
-
-size_t deadlock_work_blocked_from_inside(void) {
-    struct search search = search_begin();
-    add_roots(&search, ALL_BUT_EXTERNAL);
+    add_roots(&search, counts_external ? ALL_HOLDS : ALL_BUT_EXTERNAL);
     search_finish(&search);
     return search.work;
 }

@@ -64,11 +64,9 @@ bool waiter_selects(const struct waiter *waiter, const struct task *node);
 /* Marks what is behind an open event, or behind a hold that no other thread owns. */
 struct search deadlock_mark_blocked(const struct waiter *waiter);
 
-/* How much work is behind a hold or an open event. */
-size_t deadlock_blocked_work(void);
-
-/* The same without what waits only for loans. */
-size_t deadlock_work_blocked_from_inside(void);
+/* How much work is behind a hold or an open event. Work that waits only for external holds is left
+ * out unless it `counts_external`. */
+size_t deadlock_blocked_work(bool counts_external);
 
 /* Describes the chain from the waiter to a hold or an open event; false if there is none. */
 bool deadlock_describe_wait(const struct waiter *waiter, struct text *text);

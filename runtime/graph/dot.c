@@ -2,7 +2,6 @@
 
 #include "graph/graph.h"
 #include "trace/buffer.h"
-#include "trace/plain.h"
 
 #include <inttypes.h>
 #include <stdio.h>

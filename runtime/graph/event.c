@@ -3,76 +3,59 @@
 #include "data/parking.h"
 #include "graph/order.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 struct failure {
-    uint64_t serial; /* 0 in an empty place */
+    uint64_t serial;
     struct cause *cause;
 };
 
-/* Failed events, by open addressing. */
 static struct {
     struct lock lock;
     atomic_bool any;
-    struct failure *table;
-    size_t count, room;
+    void *tree; /* of the failed events, by serial */
     /* Failures that found no memory. All events in their range count as failed, which is safe. */
     uint64_t unlisted_from, unlisted_to;
     struct cause *unlisted;
 } failures;
 
-static struct failure *place_of(struct failure *table, size_t room, uint64_t serial) {
-    size_t index = (serial * 0x9e3779b97f4a7c15U >> 32) % room;
-    while (table[index].serial && table[index].serial != serial)
-        index = (index + 1) % room;
-    return &table[index];
-}
-
-static bool make_room(void) {
-    if (2 * failures.count < failures.room)
-        return true;
-    size_t room = failures.room ? 2 * failures.room : 64;
-    struct failure *table = calloc(room, sizeof *table);
-    if (!table)
-        return false;
-    for (size_t i = 0; i < failures.room; i++)
-        if (failures.table[i].serial)
-            *place_of(table, room, failures.table[i].serial) = failures.table[i];
-    free(failures.table);
-    failures.table = table;
-    failures.room = room;
-    return true;
+static int compare(const void *a, const void *b) {
+    const struct failure *left = a, *right = b;
+    return (left->serial > right->serial) - (left->serial < right->serial);
 }
 
 void event_note_failure(const struct task *node, struct cause *cause) {
     uint64_t serial = load_relaxed(&node->serial);
-    lock_take(&failures.lock);
-    if (make_room()) {
-        *place_of(failures.table, failures.room, serial) =
-            (struct failure){serial, cause_keep(cause)};
-        failures.count++;
-    } else {
+    struct failure *failure = malloc(sizeof *failure), **listed = NULL;
+    LOCK_SCOPE(&failures.lock);
+    if (failure) {
+        *failure = (struct failure){serial, cause};
+        listed = tsearch(failure, &failures.tree, compare);
+    }
+    if (listed && *listed == failure)
+        cause_keep(cause);
+    else
+        free(failure);
+    if (!listed) {
         failures.unlisted_from = failures.unlisted ? MIN(failures.unlisted_from, serial) : serial;
         failures.unlisted_to = MAX(failures.unlisted_to, serial);
         if (!failures.unlisted)
             failures.unlisted = cause_keep(cause);
     }
     store_release(&failures.any, true);
-    lock_drop(&failures.lock);
 }
 
 struct cause *event_failure(uint64_t serial) {
     if (!serial || !load_acquire(&failures.any))
         return NULL;
     lock_take(&failures.lock);
-    struct cause *cause =
-        failures.room ? place_of(failures.table, failures.room, serial)->cause : NULL;
+    struct failure **listed = tfind(&(struct failure){.serial = serial}, &failures.tree, compare);
+    struct cause *cause = listed ? (*listed)->cause : NULL;
     if (!cause && serial >= failures.unlisted_from && serial <= failures.unlisted_to)
         cause = failures.unlisted;
-    if (cause)
-        cause_keep(cause);
     lock_drop(&failures.lock);
-    return cause;
+    return cause ? cause_keep(cause) : NULL;
 }
 
 struct cause *event_failure_before(const struct task *task) {
@@ -82,11 +65,14 @@ struct cause *event_failure_before(const struct task *task) {
     return cause;
 }
 
+static void forget(void *failure) {
+    cause_drop(((struct failure *)failure)->cause);
+    free(failure);
+}
+
 void events_close(void) {
-    for (size_t i = 0; i < failures.room; i++)
-        cause_drop(failures.table[i].cause);
+    tdestroy(failures.tree, forget);
     cause_drop(failures.unlisted);
-    free(failures.table);
     memset(&failures, 0, sizeof failures);
 }
 
@@ -137,7 +123,7 @@ bool task_park_on_events(struct task *task, const struct device *device, uint64_
     if (!task->extra.after_count || devices.count == 0)
         return false;
     bool parked = false;
-    lock_take(&graph.lock); /* keeps the predecessors' slots from reuse */
+    LOCK_SCOPE(&graph.lock); /* keeps the predecessors' slots from reuse */
     for (size_t i = 0; !parked && i < task->extra.after_count; i++) {
         const struct task *node =
             slot_if_live(task->extra.after[i].node, task->extra.after[i].serial);
@@ -151,6 +137,5 @@ bool task_park_on_events(struct task *task, const struct device *device, uint64_
             parked = park_behind(stamp, &task->parked);
         }
     }
-    lock_drop(&graph.lock);
     return parked;
 }

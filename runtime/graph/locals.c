@@ -71,14 +71,13 @@ static bool goes_with(struct local *local, struct loaded_range range) {
 }
 
 static struct local *take_unloaded(struct worker_locals *own, struct loaded_range range) {
-    lock_take(&own->lock);
+    LOCK_SCOPE(&own->lock);
     struct local **link = &own->first;
     while (*link && !goes_with(*link, range))
         link = &(*link)->next;
     struct local *local = *link;
     if (local)
         *link = local->next;
-    lock_drop(&own->lock);
     return local;
 }
 
@@ -158,7 +157,7 @@ static int get_local(const rigel_call *call, const rigel_local *given, size_t si
     if (!call || !given || !value || call->worker < 0 || call->worker >= worker_count())
         return rigel_fail(
             "rigel_get_local needs the body's call, a rigel_local and a place for the value");
-    if (sized_read(&kind, sizeof kind, given, given->size ? given->size : size, "rigel_local"))
+    if (SIZED_READ(rigel_local, &kind, given, size))
         return rigel_fail(status_message());
     if (!kind.name || !kind.create)
         return rigel_fail("a rigel_local needs a name and a create function");

@@ -20,16 +20,10 @@ static void clear(struct handles *list) {
 }
 
 static void append(struct handles *list, struct handle *handle) {
-    if (list->count == list->room) {
-        size_t room = 2 * list->room + 16;
-        struct handle **at = realloc(list->at, room * sizeof *at);
-        list->lacks_memory |= !at;
-        if (!at)
-            return;
-        list->at = at;
-        list->room = room;
-    }
-    list->at[list->count++] = handle;
+    if (MAKE_ROOM(list->at, list->count, list->room))
+        list->at[list->count++] = handle;
+    else
+        list->lacks_memory = true;
 }
 
 void overlap_close(void) {
@@ -63,17 +57,12 @@ static rigel_status search_sets(const struct handle *handle, enum span_set first
     return RIGEL_OK;
 }
 
-static bool stop_at_once(struct handle *other, void *unused) {
-    (void)other, (void)unused;
-    return false;
-}
-
 rigel_status overlap_register(struct handle *handle) {
     if (!spans_add(handle, SPANS_ALONE) || search_sets(handle, SPANS_ALONE, SPANS_ALONE))
         return out_of_memory();
     bool overlaps = neighbours.count > 0;
     for (enum span_set set = SPANS_DORMANT; !overlaps && set < SPAN_SETS; set++)
-        overlaps = !spans_visit(handle, set, stop_at_once, NULL);
+        overlaps = !spans_visit(handle, set, NULL, NULL);
     if (!overlaps)
         return RIGEL_OK;
     rigel_status status = handle_features(handle) ? RIGEL_OK : RIGEL_ENOMEM;

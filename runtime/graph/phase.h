@@ -38,68 +38,65 @@ static inline bool task_is(const struct task *task, unsigned phases) {
     return phases >> task_phase(task) & 1;
 }
 
-static inline void change_phase(struct task *task, unsigned from, enum phase to,
-                                memory_order order) {
-    assert(task_is(task, from));
-    (void)from;
-    atomic_store_explicit(&task->phase, (uint8_t)to, order);
-}
+#define change_phase_with(order, task, from, to) \
+    (assert(task_is(task, from)), atomic_store_explicit(&(task)->phase, to, order))
+#define change_phase(task, from, to) change_phase_with(memory_order_release, task, from, to)
 
 /* order_insert. From here on, other threads may find the node. */
 static inline void task_mark_waiting(struct task *task) {
-    change_phase(task, IN(FREE), PHASE_WAITING, memory_order_release);
+    change_phase(task, IN(FREE), PHASE_WAITING);
 }
 
 /* Its last predecessor has released it. */
 static inline void task_mark_ready(struct task *task) {
-    change_phase(task, IN(WAITING), PHASE_READY, memory_order_release);
+    change_phase(task, IN(WAITING), PHASE_READY);
 }
 
 static inline void task_mark_placed(struct task *task) {
-    change_phase(task, IN(READY), PHASE_PLACED, memory_order_release);
+    change_phase(task, IN(READY), PHASE_PLACED);
 }
 
 /* It must be placed again: its device is lost or full, it has failed its probation there, or the
  * first choice was provisional. */
 static inline void task_mark_unplaced(struct task *task) {
-    change_phase(task, IN(PLACED) | IN(FETCHING) | IN(RETIRED), PHASE_READY, memory_order_release);
+    change_phase(task, IN(PLACED) | IN(FETCHING) | IN(RETIRED), PHASE_READY);
 }
 
 /* Nodes that only the host can run skip placement. A claim that was parked is made again. */
 static inline void task_mark_fetching(struct task *task) {
-    change_phase(task, IN(READY) | IN(PLACED) | IN(FETCHING), PHASE_FETCHING, memory_order_release);
+    change_phase(task, IN(READY) | IN(PLACED) | IN(FETCHING), PHASE_FETCHING);
 }
 
 static inline void task_mark_granted(struct task *hold) {
-    change_phase(hold, IN(FETCHING), PHASE_GRANTED, memory_order_release);
+    change_phase(hold, IN(FETCHING), PHASE_GRANTED);
 }
 
 /* A task whose data is only on the host has nothing to fetch. */
 static inline void task_mark_running(struct task *task) {
-    change_phase(task, IN(READY) | IN(PLACED) | IN(FETCHING), PHASE_RUNNING, memory_order_release);
+    change_phase(task, IN(READY) | IN(PLACED) | IN(FETCHING), PHASE_RUNNING);
 }
 
 static inline void task_mark_issued(struct task *task) {
-    change_phase(task, IN(FETCHING), PHASE_ISSUED, memory_order_release);
+    change_phase(task, IN(FETCHING), PHASE_ISSUED);
 }
 
 /* A node can fail or be skipped in any phase from ready on. */
 static inline void task_mark_finished(struct task *task) {
     change_phase(
         task, ~(IN(FREE) | IN(WAITING) | IN(FINISHED) | IN(RETIRED) | IN(TIMED_OUT) | IN(ZOMBIE)),
-        PHASE_FINISHED, memory_order_release);
+        PHASE_FINISHED);
 }
 
 static inline void task_mark_retired(struct task *task) {
-    change_phase(task, IN(FINISHED), PHASE_RETIRED, memory_order_release);
+    change_phase(task, IN(FINISHED), PHASE_RETIRED);
 }
 
 static inline void task_mark_deferred(struct task *task) {
-    change_phase(task, IN(FINISHED) | IN(RETIRED), PHASE_DEFERRED, memory_order_release);
+    change_phase(task, IN(FINISHED) | IN(RETIRED), PHASE_DEFERRED);
 }
 
 static inline void task_mark_writing_back(struct task *task) {
-    change_phase(task, IN(RETIRED) | IN(DEFERRED), PHASE_WRITING_BACK, memory_order_release);
+    change_phase(task, IN(RETIRED) | IN(DEFERRED), PHASE_WRITING_BACK);
 }
 
 /* The race of a time limit. The worker whose body returns and the watchdog each try to leave
@@ -119,11 +116,12 @@ static inline bool task_time_out(struct task *task, enum phase from) {
  * slot_wake_waiters. A hold that is withdrawn is freed while it still waits. */
 
 static inline void task_mark_zombie(struct task *task) {
-    change_phase(task, IN(TIMED_OUT), PHASE_ZOMBIE, memory_order_seq_cst);
+    change_phase_with(memory_order_seq_cst, task, IN(TIMED_OUT), PHASE_ZOMBIE);
 }
 
 static inline void task_mark_free(struct task *task, memory_order order) {
-    change_phase(task, IN(WAITING) | IN(FINISHED) | IN(RETIRED) | IN(ZOMBIE), PHASE_FREE, order);
+    change_phase_with(order, task, IN(WAITING) | IN(FINISHED) | IN(RETIRED) | IN(ZOMBIE),
+                      PHASE_FREE);
 }
 
 static inline bool task_has_timed_out(const struct task *task) {

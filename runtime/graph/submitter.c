@@ -70,9 +70,6 @@ void submitters_close(void) {
         free(submitter);
     }
     memset(submitter_buckets, 0, sizeof submitter_buckets);
-    for (char *name; names;) {
-        name = *(char **)names;
-        tdelete(name, &names, compare_names);
-        free(name);
-    }
+    tdestroy(names, free);
+    names = NULL;
 }

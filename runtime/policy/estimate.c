@@ -13,11 +13,8 @@ enum {
 };
 
 static bool is_only_on_a_device(const struct handle *handle) {
-    lock_take(&data_lock);
-    bool is_there =
-        handle->replica_set && handle->replica_set->writer.stream && !handle->home.valid;
-    lock_drop(&data_lock);
-    return is_there;
+    LOCK_SCOPE(&data_lock);
+    return handle->replica_set && handle->replica_set->writer.stream && !handle->home.valid;
 }
 
 struct reuse estimate_reuse(const struct task *task) {
@@ -75,7 +72,7 @@ static bool is_there(struct handle *handle, const struct device *device) {
 static void estimate_copies(struct estimate *estimate, const struct task *task,
                             const struct device *device, struct reuse reuse) {
     const struct device *link = device ? device : devices.at[0];
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
         if (operand_is_private(operand) || !operand->mode || is_there(operand->handle, device))
@@ -94,7 +91,6 @@ static void estimate_copies(struct estimate *estimate, const struct task *task,
             (fetch + back) /
             (handle == reuse.handle ? reuse.uses : 1U + load_relaxed(&handle->recent_uses));
     }
-    lock_drop(&data_lock);
 }
 
 /* The part of the backlog that the task's priority would not overtake, by interpolation. */

@@ -53,11 +53,10 @@ static const struct task *next_user(const struct task *task, const struct handle
 unsigned lookahead_count_run(const struct task *task, const struct handle *handle,
                              bool *ends_on_host) {
     unsigned count = 1;
-    lock_take(&graph.lock);
+    LOCK_SCOPE(&graph.lock);
     while (count < LONGEST_RUN && (task = next_user(task, handle)) && may_run_on_a_device(task))
         count++;
     *ends_on_host = task && count < LONGEST_RUN;
-    lock_drop(&graph.lock);
     return count;
 }
 
@@ -84,7 +83,7 @@ bool lookahead_has_large_output(const struct task *task) {
 void lookahead_write_back(const struct task *task) {
     if (graph_in_flight() <= 1)
         return; /* nothing would hide the copy */
-    lock_take(&graph.lock);
+    LOCK_SCOPE(&graph.lock);
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
         if (!operand->role && operand->handle->generation &&
@@ -92,5 +91,4 @@ void lookahead_write_back(const struct task *task) {
             operand->handle->order.sharers == SHARED_BY_READERS && is_large_output(*operand))
             data_speculate(operand->handle);
     }
-    lock_drop(&graph.lock);
 }

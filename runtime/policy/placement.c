@@ -68,8 +68,7 @@ rigel_status placement_check(const struct codelet *codelet, int on) {
         if (placement_allows_device(codelet, on, devices.at[i]))
             return RIGEL_OK;
 
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     const char *cpu_reason = !codelet->key.cpu ? "the codelet has no CPU body"
                              : cpus.count == 0 ? "there is no CPU worker (RIGEL_NCPU)"
                                                : "ruled out by the task's .on";
@@ -121,13 +120,12 @@ struct task *placement_forget(struct task *task) {
         return NULL;
 
     struct task *first = NULL, **end = &first;
-    lock_take(&probe_lock);
+    LOCK_SCOPE(&probe_lock);
     if (booking->probe)
         booking->probe->probing--;
     for (; (*end = heap_pop(&held)); end = &(*end)->next) {
     }
     atomic_store(&held_count, 0);
-    lock_drop(&probe_lock);
     return first;
 }
 
@@ -143,7 +141,7 @@ static bool send_or_hold(struct task *task, struct estimate *estimate,
     struct timing *timing = estimate->guess;
     const struct device *device = task->extra.device;
     int at_once = workers_on(device);
-    lock_take(&probe_lock);
+    LOCK_SCOPE(&probe_lock);
     if (timing && timing->probed >= ROUNDS_OF_PROBES * at_once && timing->probing == 0)
         timing = estimate->guess = NULL;
     bool goes = timing ? timing->probing < at_once
@@ -156,7 +154,6 @@ static bool send_or_hold(struct task *task, struct estimate *estimate,
         heap_push(&held, task);
         atomic_fetch_add(&held_count, 1);
     }
-    lock_drop(&probe_lock);
     return goes;
 }
 
@@ -254,7 +251,7 @@ static bool cpus_end_first(const struct estimate *cpu, const struct estimate *de
  * cannot be escaped by going elsewhere. */
 static nanos time_to_operands(const struct task *task) {
     nanos longest = 0;
-    lock_take(&data_lock);
+    LOCK_SCOPE(&data_lock);
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
         const struct replica_set *set =
@@ -267,7 +264,6 @@ static nanos time_to_operands(const struct task *task) {
         nanos time = load_relaxed(&backlog->work) * ahead / MAX(tasks, ahead);
         longest = MAX(longest, time);
     }
-    lock_drop(&data_lock);
     return longest;
 }
 

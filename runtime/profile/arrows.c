@@ -140,9 +140,8 @@ nanos arrows_enter(const struct task *node, struct trace_writer *writer,
 
 static void remember_event(const struct task *node, const struct origin *origin) {
     uint64_t serial = load_relaxed(&node->serial);
-    lock_take(&events.lock);
+    LOCK_SCOPE(&events.lock);
     events.at[serial % REMEMBERED_EVENTS] = (struct ended_event){serial, *origin};
-    lock_drop(&events.lock);
 }
 
 static inline void leave_as_reader(struct history *history, const struct origin *origin) {

@@ -31,15 +31,6 @@ static int percent(nanos part, nanos whole) {
     return (int)MIN(100 * (double)part / (double)whole + 0.5, 100);
 }
 
-static struct usage usage_on(const struct codelet *codelet, int first_worker, int count) {
-    struct usage sum = {0};
-    for (int i = first_worker; i < first_worker + count; i++) {
-        sum.tasks += codelet->usage[i].tasks;
-        sum.time += codelet->usage[i].time;
-    }
-    return sum;
-}
-
 static void measure_span(struct account *account) {
     nanos first = FOREVER, last = 0;
     for (int i = 0; i < worker_count(); i++) {
@@ -60,11 +51,9 @@ static void print_idle_times(struct account *account) {
     log_line(LOG_OFF, "idle, in the %s from the first task to the last",
              duration_of(account->span).chars);
     for (int worker = 0; worker < worker_count(); worker++) {
-        nanos busy = 0;
-        EACH_CODELET (codelet) {
-            busy += codelet->usage[worker].time;
-            account->tasks += codelet->usage[worker].tasks;
-        }
+        struct usage usage = codelet_usage(NULL, worker, 1);
+        nanos busy = usage.time;
+        account->tasks += usage.tasks;
         account->work += busy;
         account->cpu_work += worker < cpus.count ? busy : 0;
         print_share(worker_name(worker).chars, MAX(account->span - busy, 0), account->span);
@@ -73,9 +62,8 @@ static void print_idle_times(struct account *account) {
 
 static struct occupancy occupancy_of(const struct device *device) {
     struct occupancy *occupancy = &observer.occupancies[device->index];
-    lock_take(&occupancy->lock);
+    LOCK_SCOPE(&occupancy->lock);
     struct occupancy copy = {.busy = occupancy->busy, .only_copying = occupancy->only_copying};
-    lock_drop(&occupancy->lock);
     return copy;
 }
 
@@ -94,8 +82,8 @@ static void print_copy_waits(struct account *account) {
 }
 
 static void print_if_small(struct account *account, const struct codelet *codelet, bool on_cpus) {
-    struct usage usage = on_cpus ? usage_on(codelet, 0, cpus.count)
-                                 : usage_on(codelet, cpus.count, devices.stream_count);
+    struct usage usage = on_cpus ? codelet_usage(codelet, 0, cpus.count)
+                                 : codelet_usage(codelet, cpus.count, devices.stream_count);
     nanos limit = on_cpus ? SMALL_ON_CPU : SMALL_ON_DEVICE;
     if (!usage.tasks || usage.time / (nanos)usage.tasks >= limit)
         return;
@@ -167,8 +155,7 @@ void diagnosis_print(void) {
         print_if_small(&account, codelet, true);
         print_if_small(&account, codelet, false);
     }
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     explain(&account, &text);
     log_line(LOG_OFF, "diagnosis: %s", text.chars);
 }

@@ -5,7 +5,6 @@
 #include "graph/dot.h"
 #include "graph/order.h"
 #include "profile/slices.h"
-#include "trace/plain.h"
 #include "trace/trace.h"
 
 struct observer observer;
@@ -65,25 +64,13 @@ void observe_close(void) {
 
 /* ---- Bodies ---------------------------------------------------------------------------------- */
 
-static NEVER_INLINE void push_range(const struct task *task) {
+int observe_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
+                 const struct execution_place *where) {
+    if (likely(!observer.has_profiler))
+        return body_call(body, task, buffers, where);
     profiler_push(plain_of(codelet_name(task->codelet)).chars, load_relaxed(&task->serial));
-}
-
-void observe_begin_range(const struct task *task) {
-    if (observer.has_profiler)
-        push_range(task);
-}
-
-void observe_end_range(void) {
-    if (observer.has_profiler)
-        profiler_pop();
-}
-
-static ALWAYS_INLINE int call_in_range(struct task *task, const rigel_buffer *buffers,
-                                       const struct execution_place *where) {
-    observe_begin_range(task);
-    int result = body_call(task->codelet->key.cpu, task, buffers, where);
-    observe_end_range();
+    int result = body_call(body, task, buffers, where);
+    profiler_pop();
     return result;
 }
 
@@ -114,7 +101,7 @@ static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *bu
     edge = order_warm_edge(edge);
     nanos begin = writer_put(writer, &event);
     edge = order_warm_edge(edge);
-    int result = call_in_range(task, buffers, where);
+    int result = observe_call(task->codelet->key.cpu, task, buffers, where);
     if (!task->special)
         order_warm_edge(edge);
     if (unlikely(result || (task->special && task_has_timed_out(task))))
@@ -131,7 +118,7 @@ int observe_body(struct task *task, const rigel_buffer *buffers,
     if (likely(observer.times_tasks))
         return call_in_slice(task, buffers, where, time);
     nanos start = clock_now();
-    int result = call_in_range(task, buffers, where);
+    int result = observe_call(task->codelet->key.cpu, task, buffers, where);
     *time = clock_now() - start;
     return result;
 }
@@ -140,7 +127,7 @@ int observe_body(struct task *task, const rigel_buffer *buffers,
 
 static void occupy(const struct device *device, int tasks, int copies) {
     struct occupancy *occupancy = &observer.occupancies[device->index];
-    lock_take(&occupancy->lock);
+    LOCK_SCOPE(&occupancy->lock);
     nanos now = clock_now();
     if (occupancy->tasks)
         occupancy->busy += now - occupancy->changed_at;
@@ -149,7 +136,6 @@ static void occupy(const struct device *device, int tasks, int copies) {
     occupancy->changed_at = now;
     occupancy->tasks += tasks;
     occupancy->copies += copies;
-    lock_drop(&occupancy->lock);
 }
 
 /* A task's own slice is known only afterwards, so this is what shows one that never ends. */

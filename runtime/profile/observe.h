@@ -50,9 +50,9 @@ int observe_body(struct task *task, const rigel_buffer *buffers,
 void observe_begin_launch(const struct task *task);
 void observe_end_launch(void);
 
-/* Around a body that is called for a device, whether the observer is on or not. */
-void observe_begin_range(const struct task *task);
-void observe_end_range(void);
+/* body_call, inside a named range if a profiler is attached. The observer need not be on. */
+int observe_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
+                 const struct execution_place *where);
 
 /* Between recording the task's outcome and retiring its data. Engine's lock. */
 void observe_retire(const struct task *task, struct launch_time measured);

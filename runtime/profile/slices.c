@@ -44,8 +44,8 @@ static COLD uint32_t intern_access(struct trace_writer *writer, struct string_ke
                          phrase_of("%u %s", place, mode ? access_name(mode) : "handle").chars, 0);
 }
 
-static ALWAYS_INLINE void list_handle(struct trace_writer *writer, struct trace_event *event,
-                                      uint32_t place, unsigned mode, struct handle *handle) {
+ALWAYS_INLINE void slice_list_handle(struct trace_writer *writer, struct trace_event *event,
+                                     uint32_t place, unsigned mode, struct handle *handle) {
     handle = handle_origin(handle);
     struct string_key access = string_key(INTERNED_ANNOTATION_NAME, place << 8 | mode, 0);
     struct string_key label =
@@ -57,15 +57,11 @@ static ALWAYS_INLINE void list_handle(struct trace_writer *writer, struct trace_
                     likely(string_id) ? string_id : intern_handle(writer, label, handle));
 }
 
-void slice_list_handle(struct trace_writer *writer, struct trace_event *event, uint32_t place,
-                       unsigned mode, struct handle *handle) {
-    list_handle(writer, event, place, mode, handle);
-}
-
 static ALWAYS_INLINE void list_operands(struct trace_writer *writer, struct trace_event *event,
                                         const struct task *node) {
     for (uint32_t i = 0, count = MIN(node->operand_count, LISTED_HANDLES); i < count; i++)
-        list_handle(writer, event, i, operand_access(&node->operands[i]), node->operands[i].handle);
+        slice_list_handle(writer, event, i, operand_access(&node->operands[i]),
+                          node->operands[i].handle);
     if (unlikely(node->operand_count > LISTED_HANDLES))
         annotate_number(event, KEY_MORE_HANDLES, node->operand_count - LISTED_HANDLES);
 }
@@ -79,8 +75,8 @@ static ALWAYS_INLINE uint32_t intern_codelet(struct trace_writer *writer,
 
 /* ---- Nodes ----------------------------------------------------------------------------------- */
 
-static ALWAYS_INLINE void name_task(struct trace_writer *writer, struct trace_event *event,
-                                    const struct task *task, uint32_t lane) {
+ALWAYS_INLINE void slice_name_task(struct trace_writer *writer, struct trace_event *event,
+                                   const struct task *task, uint32_t lane) {
     trace_event_init(event, SLICE_BEGIN, lane);
     if (!writer_writes(writer))
         return;
@@ -90,14 +86,9 @@ static ALWAYS_INLINE void name_task(struct trace_writer *writer, struct trace_ev
     annotate_number(event, KEY_SERIAL, load_relaxed(&task->serial));
 }
 
-void slice_name_task(struct trace_writer *writer, struct trace_event *event,
-                     const struct task *task, uint32_t lane) {
-    name_task(writer, event, task, lane);
-}
-
 nanos slice_describe_task(struct trace_writer *writer, struct trace_event *event,
                           const struct task *task, uint32_t lane) {
-    name_task(writer, event, task, lane);
+    slice_name_task(writer, event, task, lane);
     if (writer_writes(writer))
         list_operands(writer, event, task);
     return arrows_enter(task, writer, event);
@@ -151,7 +142,7 @@ void slice_late_failure(const struct task *task, const struct cause *cause) {
         return;
     struct trace_writer *writer = trace_take_writer();
     struct trace_event event;
-    name_task(writer, &event, task, trace_own_lane());
+    slice_name_task(writer, &event, task, trace_own_lane());
     event.category = CATEGORY_RUNTIME;
     writer_put(writer, &event);
     writer_end(writer, event.lane, OUTCOME_FAILED, cause_message(cause));

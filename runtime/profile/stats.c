@@ -5,12 +5,6 @@
 #include "graph/codelet.h"
 #include "profile/diagnosis.h"
 
-static void add_usage(struct usage *sum, const struct usage *part) {
-    sum->tasks += part->tasks;
-    sum->bytes += part->bytes;
-    sum->time += part->time;
-}
-
 static void print_heading(const char *what) {
     log_line(LOG_OFF, "%-32s %10s %10s %10s %11s", what, "count", "time", "each", "bytes");
 }
@@ -24,9 +18,7 @@ static void print_row(const char *name, struct usage usage) {
 
 static void print_codelet_on(const struct codelet *codelet, const char *place, int first_worker,
                              int count) {
-    struct usage sum = {0};
-    for (int i = 0; i < count; i++)
-        add_usage(&sum, &codelet->usage[first_worker + i]);
+    struct usage sum = codelet_usage(codelet, first_worker, count);
     if (sum.tasks)
         print_row(phrase_of("%.120s on %s", codelet_label(codelet).chars, place).chars, sum);
 }
@@ -34,12 +26,8 @@ static void print_codelet_on(const struct codelet *codelet, const char *place, i
 void stats_print(nanos run_time) {
     log_line(LOG_OFF, "statistics after %s", duration_of(run_time).chars);
     print_heading("tasks by worker");
-    for (int worker = 0; worker < worker_count(); worker++) {
-        struct usage sum = {0};
-        EACH_CODELET (codelet)
-            add_usage(&sum, &codelet->usage[worker]);
-        print_row(worker_name(worker).chars, sum);
-    }
+    for (int worker = 0; worker < worker_count(); worker++)
+        print_row(worker_name(worker).chars, codelet_usage(NULL, worker, 1));
     print_heading("tasks by codelet");
     EACH_CODELET (codelet) {
         print_codelet_on(codelet, "CPUs", 0, cpus.count);

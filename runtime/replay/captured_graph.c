@@ -43,7 +43,7 @@ static bool may_overlap(const struct captured_graph *captured, struct handle *ha
 static size_t bytes_added(const struct captured_graph *captured, const struct step *step,
                           unsigned short *places) {
     size_t bytes = 0;
-    lock_take(&graph.lock);
+    LOCK_SCOPE(&graph.lock);
     for (size_t i = 0; bytes != SIZE_MAX && i < step->task.more_count; i++) {
         const rigel_access *access = &step->task.more_data[i];
         struct handle *handle = handle_find(access->handle);
@@ -57,7 +57,6 @@ static size_t bytes_added(const struct captured_graph *captured, const struct st
         else if (places[i] == captured->operand_count)
             bytes += handle_bytes(handle);
     }
-    lock_drop(&graph.lock);
     return bytes;
 }
 

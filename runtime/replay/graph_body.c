@@ -9,6 +9,7 @@ struct run {
     struct CUstream_st *capturing; /* the stream of a capture that is under way, or NULL */
     const struct member *member;
     int result;
+    enum capture_result trial; /* see try_members */
     bool needs_chain; /* a member has turned out to share more than its data with the others */
 };
 
@@ -85,27 +86,19 @@ static int capture_member(void *context, size_t step, struct CUstream_st *stream
     return result || run->needs_chain;
 }
 
-struct trial {
-    struct run *run;
-    enum capture_result result;
-};
-
 static int run_trial(void *context) {
-    struct trial *trial = context;
-    struct device *device = trial->run->captured->device;
-    trial->result = device->driver->capture(
-        device, &(struct capture){.steps = 1, .call = capture_this_member, .context = trial->run},
-        NULL);
+    struct run *run = context;
+    struct device *device = run->captured->device;
+    struct capture work = {.steps = 1, .call = capture_this_member, .context = run};
+    run->trial = device->driver->capture(device, &work, NULL);
     return 0;
 }
 
 /* As a launch, which puts the per-thread default stream in order if the body may use that. */
 static enum capture_result try_member(struct run *run) {
     struct device *device = run->captured->device;
-    struct trial trial = {run, CAPTURE_FAILED};
-    struct launch launch = {
-        .cuda = &run->member->codelet->cuda, .call = run_trial, .context = &trial};
-    return device->driver->launch(device->streams, 0, &launch) ? CAPTURE_FAILED : trial.result;
+    struct launch launch = {.cuda = &run->member->codelet->cuda, .call = run_trial, .context = run};
+    return device->driver->launch(device->streams, 0, &launch) ? CAPTURE_FAILED : run->trial;
 }
 
 /* A body that launches on a default stream, or through a library handle that is bound to the
@@ -187,14 +180,7 @@ static const char *no_text(int error) {
     return "";
 }
 
-static int no_kernel(const void *kernel, rigel_kernel_limits *limits) {
-    (void)kernel;
-    *limits = (rigel_kernel_limits){0};
-    return 0;
-}
-
 const rigel_cuda_body graph_body_on_gpu = {.size = sizeof graph_body_on_gpu,
                                            .body = graph_body,
                                            .take_error = no_error,
-                                           .error_text = no_text,
-                                           .query_kernel = no_kernel};
+                                           .error_text = no_text};

@@ -2,23 +2,17 @@
 
 #include "base/thread.h"
 
+#include <search.h>
 #include <stdlib.h>
 
-/* A finished one's id is a serial number and, in the low half, its place here. */
-struct entry {
-    uint64_t id; /* 0 if the place is free */
-    struct recording *recording;
-    size_t next_free;
-};
-
 static struct lock lock;
-static struct pool entries;
-static size_t first_free; /* 1 + its place, or 0 */
-static uint32_t last_serial;
+static void *finished; /* a tree, by id */
+static uint64_t last_id;
 static struct list unended = LIST_INIT(unended);
 static _Atomic uint64_t runs_ended;
 
-void recording_destroy(struct recording *recording) {
+void recording_destroy(void *arg) {
+    struct recording *recording = arg;
     for (size_t i = 0; i < recording->count; i++) {
         captured_graph_drop(recording->steps[i].captured);
         free((void *)recording->steps[i].task.more_data);
@@ -28,54 +22,33 @@ void recording_destroy(struct recording *recording) {
     free(recording);
 }
 
-static struct entry *entry_at(size_t place) {
-    return pool_at(&entries, place, sizeof(struct entry));
+static int compare(const void *a, const void *b) {
+    const struct recording *left = a, *right = b;
+    return (left->id > right->id) - (left->id < right->id);
 }
 
-static void free_entry(size_t place) {
-    *entry_at(place) = (struct entry){.next_free = first_free};
-    first_free = place + 1;
-}
-
-/* 0 without memory. */
+/* Gives it its id; 0 without memory. */
 static uint64_t add(struct recording *recording) {
-    uint64_t id = 0;
-    lock_take(&lock);
-    if (!first_free && pool_grow(&entries, sizeof(struct entry)))
-        for (size_t i = 1; i <= POOL_CHUNK; i++)
-            free_entry(entries.count - i);
-    if (first_free) {
-        struct entry *entry = entry_at(first_free - 1);
-        last_serial = MAX(last_serial + 1, 1);
-        id = (uint64_t)last_serial << 32 | (first_free - 1);
-        first_free = entry->next_free;
-        *entry = (struct entry){.id = id, .recording = recording};
-    }
-    lock_drop(&lock);
-    return id;
+    LOCK_SCOPE(&lock);
+    recording->id = ++last_id;
+    return tsearch(recording, &finished, compare) ? recording->id : 0;
 }
 
 struct recording *recording_find(rigel_recording value, bool removes) {
-    uint64_t id = value.id;
-    size_t place = (uint32_t)id;
-    lock_take(&lock);
-    struct recording *found =
-        place < entries.count && entry_at(place)->id == id ? entry_at(place)->recording : NULL;
-    if (found && removes)
-        free_entry(place);
-    lock_drop(&lock);
+    LOCK_SCOPE(&lock);
+    struct recording **listed = tfind(&(struct recording){.id = value.id}, &finished, compare);
+    struct recording *found = listed ? *listed : NULL;
     if (!found)
         fail(RIGEL_EINVAL, "the recording was freed, or never made");
+    else if (removes)
+        tdelete(found, &finished, compare);
     return found;
 }
 
 void recordings_close(void) {
     runs_ended++;
-    for (size_t place = 0; place < entries.count; place++)
-        if (entry_at(place)->recording)
-            recording_destroy(entry_at(place)->recording);
-    pool_free(&entries);
-    first_free = 0;
+    tdestroy(finished, recording_destroy);
+    finished = NULL;
 }
 
 /* ---- Recordings that are never ended --------------------------------------------------------- */
@@ -93,10 +66,9 @@ static void report_unended(struct recording *recording, const char *why) {
 }
 
 void recordings_report_unended(void) {
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     while (!list_is_empty(&unended))
         report_unended(CONTAINER_OF(unended.next, struct recording, unended), "was not ended");
-    lock_drop(&lock);
 }
 
 static void on_thread_exit(void *unused) {
@@ -120,31 +92,15 @@ rigel_status recording_begin(struct site site) {
         return fail(RIGEL_ENOMEM, "out of memory for a recording");
     recording->run = runs_ended;
     recording->begun_at = site;
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     list_insert_before(&unended, &recording->unended);
     thread_call_at_exit(&exit_hook); /* without it, shutdown reports the recording */
-    lock_drop(&lock);
     return RIGEL_OK;
 }
 
 void recording_spoil(void) {
     if (this_thread.recording && !*this_thread.recording->spoiled_by.chars)
         this_thread.recording->spoiled_by = phrase_of("%s", status_message());
-}
-
-static bool make_room(struct recording *recording) {
-    if (recording->count < recording->room)
-        return true;
-    size_t room = recording->room ? 2 * recording->room : 16;
-    struct step *steps = realloc(recording->steps, room * sizeof *steps);
-    if (steps)
-        recording->steps = steps;
-    size_t *task_steps = steps ? realloc(recording->task_steps, room * sizeof *task_steps) : NULL;
-    if (!task_steps)
-        return false;
-    recording->task_steps = task_steps;
-    recording->room = room;
-    return true;
 }
 
 rigel_status recording_add(struct codelet *codelet, const rigel_task *task,
@@ -159,7 +115,10 @@ rigel_status recording_add(struct codelet *codelet, const rigel_task *task,
     struct site site = {submitter_keep_file(request->site.file), request->site.line};
     struct recording *recording = this_thread.recording;
     rigel_access *accesses =
-        make_room(recording) ? malloc(count * sizeof *accesses + request->arg.size + 1) : NULL;
+        MAKE_ROOM(recording->steps, recording->count, recording->room) &&
+                MAKE_ROOM(recording->task_steps, recording->task_count, recording->task_room)
+            ? malloc(count * sizeof *accesses + request->arg.size + 1)
+            : NULL;
     if (!accesses)
         return fail(RIGEL_ENOMEM, "out of memory for a recorded task");
     for (size_t i = 0; i < count; i++)

@@ -7,13 +7,14 @@
 #include "replay/captured_graph.h"
 
 struct recording {
+    uint64_t id;         /* once it is finished */
     struct list unended; /* while its thread makes it; the lock of recording.c */
     struct site begun_at;
     uint64_t run; /* of Rigel, that it began in and whose codelets it points to */
     struct step *steps;
     size_t count, room;
     size_t *task_steps; /* the step of each task, as discards are not numbered */
-    size_t task_count;
+    size_t task_count, task_room;
     struct phrase spoiled_by; /* empty if all is well */
 };
 
@@ -33,7 +34,7 @@ rigel_status recording_end(rigel_status status, rigel_recording *made);
 
 /* NULL with a message if there is no such recording. After `removes`, the caller destroys it. */
 struct recording *recording_find(rigel_recording value, bool removes);
-void recording_destroy(struct recording *recording);
+void recording_destroy(void *recording);
 
 /* Makes a failure of each recording that some thread is still making. */
 void recordings_report_unended(void);

@@ -53,10 +53,8 @@ static bool enter(struct task *task, enum exclusion_kind kind) {
 bool exclusion_enter(struct task *task, enum exclusion_kind kind) {
     if (task->extra.exclusions & kind)
         return true;
-    lock_take(&lock);
-    bool has_entered = enter(task, kind);
-    lock_drop(&lock);
-    return has_entered;
+    LOCK_SCOPE(&lock);
+    return enter(task, kind);
 }
 
 struct task *exclusion_leave(struct task *task, enum exclusion_kind kind) {
@@ -64,7 +62,7 @@ struct task *exclusion_leave(struct task *task, enum exclusion_kind kind) {
         return NULL;
     task->extra.exclusions &= (unsigned char)~kind;
     struct task *entered = NULL;
-    lock_take(&lock);
+    LOCK_SCOPE(&lock);
     for (size_t i = 0; i < count_of(task, kind); i++)
         if (wanted(task, kind, i))
             wanted(task, kind, i)->owner = NULL;
@@ -76,6 +74,5 @@ struct task *exclusion_leave(struct task *task, enum exclusion_kind kind) {
                 task_push(&entered, next);
         }
     }
-    lock_drop(&lock);
     return entered;
 }

@@ -21,41 +21,34 @@ bool grant_try(struct task *hold, struct grant *grant) {
         data_record(hold->operands, 1, cause);
     lock_take(&graph.lock);
     if (*cause) {
-        *grant = (struct grant){.cause = cause_keep(*cause)};
+        *grant = (struct grant){.hold = hold, .cause = cause_keep(*cause)};
         grant->ready = grant_end(hold);
     } else {
-        *grant = (struct grant){.buffer = hold->operands[0].handle->host};
+        *grant = (struct grant){.hold = hold, .buffer = hold->operands[0].handle->host};
         hold_grant(hold);
         slice_begin_hold(hold);
     }
     return true;
 }
 
-struct notice {
-    const struct task *hold;
-    const struct grant *grant;
-};
-
 static void call_back(void *arg) {
-    const struct notice *notice = arg;
-    const struct task_extra *extra = &notice->hold->extra;
-    const struct cause *cause = notice->grant->cause;
-    if (cause)
-        status_show(cause_message(cause));
-    extra->hold.callback(extra->callback_arg, cause ? cause_status(cause) : RIGEL_OK,
-                         cause ? NULL : &notice->grant->buffer);
+    const struct grant *grant = arg;
+    const struct task_extra *extra = &grant->hold->extra;
+    if (grant->cause)
+        status_show(cause_message(grant->cause));
+    extra->hold.callback(extra->callback_arg, grant->cause ? cause_status(grant->cause) : RIGEL_OK,
+                         grant->cause ? NULL : &grant->buffer);
 }
 
 /* An external hold only passes a failure on, so that stays uncollected. */
-void grant_call_back(struct task *hold, const struct grant *grant) {
-    struct notice notice = {hold, grant};
-    if (hold_is_external(hold)) {
-        user_code_notify((struct user_code){"the callback of a loan from", hold->submitter->file},
-                         call_back, &notice);
+void grant_call_back(struct grant *grant) {
+    const char *file = grant->hold->submitter->file;
+    if (hold_is_external(grant->hold)) {
+        user_code_notify((struct user_code){"the callback of a loan from", file}, call_back, grant);
     } else {
         if (grant->cause)
             cause_collect(grant->cause);
-        body_call_back(hold, call_back, &notice);
+        body_call_back(grant->hold, call_back, grant);
     }
     cause_drop(grant->cause);
 }
@@ -73,7 +66,7 @@ static struct task *grant_external(struct task *hold) {
         return NULL;
     lock_drop(&graph.lock);
     this_thread.later_external_holds = &grant.ready;
-    grant_call_back(hold, &grant);
+    grant_call_back(&grant);
     this_thread.later_external_holds = NULL;
     hold_free(hold);
     graph_count_finished();

@@ -7,6 +7,7 @@
 #include "graph/hold.h"
 
 struct grant {
+    struct task *hold;
     struct cause *cause; /* why the hold has ended instead; the caller drops this reference */
     rigel_buffer buffer; /* unless there is a cause */
     struct task *ready;  /* what its end released, for the caller to dispatch */
@@ -18,7 +19,7 @@ struct grant {
 bool grant_try(struct task *hold, struct grant *grant);
 
 /* After grant_try, with no lock: calls the hold's callback, and drops the grant's cause. */
-void grant_call_back(struct task *hold, const struct grant *grant);
+void grant_call_back(struct grant *grant);
 
 /* Ends a hold, granted or not. Returns the nodes that became ready. Graph lock. */
 struct task *grant_end(struct task *hold);

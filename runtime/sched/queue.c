@@ -64,37 +64,33 @@ static void publish_best(struct shared_heap *shared) {
 }
 
 void shared_heap_push(struct shared_heap *shared, struct task *task) {
-    lock_take(&shared->lock);
+    LOCK_SCOPE(&shared->lock);
     heap_push(&shared->heap, task);
     publish_best(shared);
-    lock_drop(&shared->lock);
 }
 
 struct task *shared_heap_pop(struct shared_heap *shared, int64_t least) {
     if (load_relaxed(&shared->best) < least)
         return NULL;
-    lock_take(&shared->lock);
+    LOCK_SCOPE(&shared->lock);
     struct task *task =
         shared->heap.top && shared->heap.top->priority >= least ? heap_pop(&shared->heap) : NULL;
     publish_best(shared);
-    lock_drop(&shared->lock);
     return task;
 }
 
 void stack_push(struct stack *stack, struct task *task) {
-    lock_take(&stack->lock);
+    LOCK_SCOPE(&stack->lock);
     task->next = load_relaxed(&stack->top);
     atomic_store(&stack->top, task);
-    lock_drop(&stack->lock);
 }
 
 struct task *stack_pop(struct stack *stack) {
     if (!load_relaxed(&stack->top))
         return NULL;
-    lock_take(&stack->lock);
+    LOCK_SCOPE(&stack->lock);
     struct task *task = load_relaxed(&stack->top);
     if (task)
         store_relaxed(&stack->top, task->next);
-    lock_drop(&stack->lock);
     return task;
 }

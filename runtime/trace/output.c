@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/status.h"
-#include "trace/plain.h"
 
 #include <errno.h>
 #include <fcntl.h>

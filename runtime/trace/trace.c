@@ -4,7 +4,6 @@
 #include "base/lock.h"
 #include "base/settings.h"
 #include "base/thread.h"
-#include "trace/plain.h"
 
 #include <errno.h>
 #include <sys/random.h>
@@ -87,8 +86,6 @@ rigel_status trace_open(int cpu_workers) {
 }
 
 void trace_close(void) {
-    for (int i = 0; trace.writers && i <= trace.worker_count; i++)
-        writer_close(&trace.writers[i]);
     lanes.count = 0;
     output_close(&output);
 }
@@ -104,11 +101,10 @@ static void describe_lane(uint32_t lane, const char *name) {
 }
 
 uint32_t trace_add_lane(const char *name) {
-    lock_take(&lanes.lock);
+    LOCK_SCOPE(&lanes.lock);
     uint32_t lane = ++lanes.count;
     if (settings.trace)
         describe_lane(lane, name);
-    lock_drop(&lanes.lock);
     return lane;
 }
 

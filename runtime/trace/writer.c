@@ -1,9 +1,6 @@
 #include "trace/writer.h"
 
-#include "base/status.h"
-#include "trace/plain.h"
-
-#include <stdlib.h>
+#include "base/arena.h"
 
 uint64_t trace_salt;
 
@@ -20,7 +17,7 @@ _Static_assert(sizeof(struct plain) + (size_t)MOST_ANNOTATIONS * 24 + (size_t)MO
 static const struct {
     unsigned field;
     const char *text;
-} fixed_words[FIXED_STRINGS] = {
+} fixed_strings[FIXED_STRINGS] = {
     [CATEGORY_TASK] = {INTERNED_CATEGORY, "task"},
     [CATEGORY_LAUNCH] = {INTERNED_CATEGORY, "launch"},
     [CATEGORY_COPY] = {INTERNED_CATEGORY, "copy"},
@@ -52,12 +49,12 @@ static char *put_entry(char *at, unsigned field, uint32_t string_id, const char 
     return wire_close(entry, line > 0 ? wire_number(at, ENTRY_LINE, (uint64_t)line) : at);
 }
 
-static ALWAYS_INLINE char *put_note(char *at, struct annotation note) {
+static ALWAYS_INLINE char *put_annotation(char *at, struct annotation annotation) {
     char *start = wire_open_short(at, EVENT_ANNOTATION);
-    at = wire_number(start, ANNOTATION_NAME, note.name);
-    return wire_close_short(start, note.string_id
-                                       ? wire_number(at, ANNOTATION_WORD, note.string_id)
-                                       : wire_number(at, ANNOTATION_NUMBER, note.number));
+    at = wire_number(start, ANNOTATION_NAME, annotation.name);
+    return wire_close_short(start, annotation.string_id
+                                       ? wire_number(at, ANNOTATION_WORD, annotation.string_id)
+                                       : wire_number(at, ANNOTATION_NUMBER, annotation.number));
 }
 
 static char *put_time_and_sequence(const struct trace_writer *writer, char *packet) {
@@ -65,15 +62,15 @@ static char *put_time_and_sequence(const struct trace_writer *writer, char *pack
     return put_sequence(writer, time + WIRE_TIME_BYTES, FLAG_NEEDS_STATE);
 }
 
-static void cut_stencils(struct trace_writer *writer) {
+static void make_templates(struct trace_writer *writer) {
     char *packet = wire_open(writer->head.bytes, TRACE_PACKET);
     char *event = wire_open(put_time_and_sequence(writer, packet), PACKET_EVENT);
     writer->head.length = (size_t)(event - writer->head.bytes);
 
     packet = wire_open_short(writer->good_end.bytes, TRACE_PACKET);
     event = wire_open_short(put_time_and_sequence(writer, packet), PACKET_EVENT);
-    char *end = put_note(wire_number(event, EVENT_TYPE, SLICE_END),
-                         (struct annotation){.name = KEY_OUTCOME, .string_id = OUTCOME_OK});
+    char *end = put_annotation(wire_number(event, EVENT_TYPE, SLICE_END),
+                               (struct annotation){.name = KEY_OUTCOME, .string_id = OUTCOME_OK});
     wire_close_short(packet, wire_close_short(event, end));
     writer->good_end.length = (size_t)(end - writer->good_end.bytes);
 }
@@ -89,10 +86,11 @@ static void begin_sequence(struct trace_writer *writer) {
     }
     char *interned = at = wire_open(at, PACKET_INTERNED);
     for (uint32_t string_id = NO_STRING + 1; string_id < FIXED_STRINGS; string_id++)
-        at = put_entry(at, fixed_words[string_id].field, string_id, fixed_words[string_id].text, 0);
+        at = put_entry(at, fixed_strings[string_id].field, string_id, fixed_strings[string_id].text,
+                       0);
     trace_buffer_commit(&writer->buffer, wire_close(packet, wire_close(interned, at)));
     writer->last_string_id = FIXED_STRINGS - 1;
-    cut_stencils(writer);
+    make_templates(writer);
 }
 
 rigel_status writer_open(struct trace_writer *writer, struct output *output, uint32_t sequence,
@@ -100,16 +98,10 @@ rigel_status writer_open(struct trace_writer *writer, struct output *output, uin
     *writer = (struct trace_writer){.sequence = sequence, .lane = lane};
     if (!output)
         return RIGEL_OK;
-    writer->interned = calloc((size_t)1 << INTERNED_BITS, sizeof *writer->interned);
-    rigel_status status = writer->interned ? trace_buffer_open(&writer->buffer, output)
-                                           : fail(RIGEL_ENOMEM, "out of memory for the trace");
-    if (!status)
+    rigel_status status = ARENA_ALLOC(writer->interned, 1 << INTERNED_BITS);
+    if (!status && !(status = trace_buffer_open(&writer->buffer, output)))
         begin_sequence(writer);
     return status;
-}
-
-void writer_close(struct trace_writer *writer) {
-    free(writer->interned);
 }
 
 uint32_t writer_intern(struct trace_writer *writer, struct string_key key, const char *text,
@@ -157,20 +149,20 @@ static ALWAYS_INLINE void end_event(struct trace_writer *writer, const struct dr
 }
 
 static COLD char *put_cause(char *at, const char *cause) {
-    char *note = wire_open(at, EVENT_ANNOTATION);
-    at = wire_number(note, ANNOTATION_NAME, KEY_CAUSE);
-    return wire_close(note, wire_text(at, ANNOTATION_TEXT, plain_of(cause).chars));
+    char *annotation = wire_open(at, EVENT_ANNOTATION);
+    at = wire_number(annotation, ANNOTATION_NAME, KEY_CAUSE);
+    return wire_close(annotation, wire_text(at, ANNOTATION_TEXT, plain_of(cause).chars));
 }
 
-static ALWAYS_INLINE char *put_mark(struct trace_writer *writer, struct draft *draft,
-                                    const struct trace_event *event) {
+static ALWAYS_INLINE char *put_event(struct trace_writer *writer, struct draft *draft,
+                                     const struct trace_event *event) {
     char *at = begin_event(writer, draft, event->type, event->lane);
     if (event->name)
         at = wire_number(wire_number(at, EVENT_CATEGORY, event->category), EVENT_NAME, event->name);
     if (event->site)
         at = wire_number(at, EVENT_SITE, event->site);
     for (uint32_t i = 0, count = event->annotation_count; i < count; i++)
-        at = put_note(at, event->annotations[i]);
+        at = put_annotation(at, event->annotations[i]);
     for (uint32_t i = 0, count = event->arrow_count; i < count; i++)
         at = wire_fixed(at, EVENT_FLOW, event->arrows[i]);
     return unlikely(event->cause) ? put_cause(at, event->cause) : at;
@@ -180,7 +172,7 @@ nanos writer_put(struct trace_writer *writer, const struct trace_event *event) {
     if (!writer_writes(writer))
         return writer_now(writer, event->not_before);
     struct draft draft;
-    char *end = put_mark(writer, &draft, event);
+    char *end = put_event(writer, &draft, event);
     nanos now = writer_now(writer, event->not_before);
     end_event(writer, &draft, end, now);
     return now;
@@ -190,7 +182,7 @@ void writer_put_at(struct trace_writer *writer, const struct trace_event *event,
     if (!writer_writes(writer))
         return;
     struct draft draft;
-    char *end = put_mark(writer, &draft, event);
+    char *end = put_event(writer, &draft, event);
     end_event(writer, &draft, end, time);
 }
 
@@ -202,7 +194,7 @@ nanos writer_end(struct trace_writer *writer, uint32_t lane, enum fixed_string o
     struct draft draft;
     char *at = begin_event(writer, &draft, SLICE_END, lane);
     if (outcome)
-        at = put_note(at, (struct annotation){.name = KEY_OUTCOME, .string_id = outcome});
+        at = put_annotation(at, (struct annotation){.name = KEY_OUTCOME, .string_id = outcome});
     end_event(writer, &draft, unlikely(cause) ? put_cause(at, cause) : at, now);
     return now;
 }

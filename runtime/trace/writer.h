@@ -110,7 +110,6 @@ static inline uint64_t trace_unique(uint64_t number) {
 /* `output` is NULL without a trace. */
 rigel_status writer_open(struct trace_writer *writer, struct output *output, uint32_t sequence,
                          uint32_t lane);
-void writer_close(struct trace_writer *writer);
 
 static inline bool writer_writes(const struct trace_writer *writer) {
     return writer->buffer.current != NULL;

@@ -109,8 +109,7 @@ static void dump_waiters(struct text *text) {
 }
 
 void dump_pending(void) {
-    struct text text;
-    text_clear(&text);
+    struct text text = {0};
     size_t tasks = graph_in_flight(), holds = hold_counts.all, threads = waiter_count;
     log_line(LOG_OFF, "dump: %zu task%s pending, %zu hold%s, %zu thread%s waiting", tasks,
              plural(tasks), holds, plural(holds), threads, plural(threads));

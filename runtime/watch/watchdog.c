@@ -1,5 +1,6 @@
 #include "watch/watchdog.h"
 
+#include "base/arena.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/user_code.h"
@@ -86,8 +87,7 @@ static void look_at_thread(struct watcher *watcher, running_task *running, const
         is_overdue(watcher, 0, 0);
         return;
     }
-    struct text report;
-    text_clear(&report);
+    struct text report = {0};
     struct task *expired = NULL;
     lock_take(&graph.lock);
     struct task *task = load_acquire(running);
@@ -104,8 +104,7 @@ static void look_at_thread(struct watcher *watcher, running_task *running, const
 
 static void look_at_queue(struct watcher *watcher, struct engine *engine,
                           const struct stream_queue *queue) {
-    struct text report;
-    text_clear(&report);
+    struct text report = {0};
     lock_take(&engine->ready->lock);
     struct task *task = engine_running_on(engine, queue);
     uint64_t serial = task ? load_relaxed(&task->serial) : 0;
@@ -158,11 +157,6 @@ static void look(struct watcher *watcher) {
         user_code_watch(watcher->step, settings.stall_time);
 }
 
-static bool is_nobody(pid_t thread) {
-    (void)thread;
-    return false;
-}
-
 static void *exit_process(void *unused) {
     (void)unused;
     exit(0);
@@ -175,10 +169,10 @@ static bool exit_if_deserted(void) {
     if (!thread_main_has_exited())
         return false;
     lock_take(&graph.lock);
-    bool is_idle = graph.accepting && graph_in_flight() == deadlock_blocked_work();
+    bool is_idle = graph.accepting && graph_in_flight() == deadlock_blocked_work(true);
     lock_drop(&graph.lock);
     pthread_t last;
-    return is_idle && !thread_strangers_exist(is_nobody) &&
+    return is_idle && !thread_strangers_exist(NULL) &&
            pthread_create(&last, NULL, exit_process, NULL) == 0;
 }
 
@@ -210,9 +204,6 @@ static nanos period_for(nanos limit) {
 }
 
 static rigel_status start(struct watcher *watcher, const char *name, nanos period) {
-    watcher->observations = calloc(place_count(), sizeof *watcher->observations);
-    if (!watcher->observations)
-        return fail(RIGEL_ENOMEM, "out of memory for the watchdog");
     atomic_store(&watcher->stopping, false);
     atomic_store(&watcher->period, period);
     return thread_start(&watcher->thread, name, watch, watcher);
@@ -223,8 +214,6 @@ static void stop(struct watcher *watcher) {
     event_count_notify(&watcher->wakeup);
     thread_join(&watcher->thread);
     atomic_store(&watcher->period, 0);
-    free(watcher->observations);
-    watcher->observations = NULL;
 }
 
 rigel_status watchdog_enforce(nanos limit) {
@@ -251,6 +240,9 @@ static void request_dump(int number) {
 }
 
 rigel_status watchdog_start(void) {
+    rigel_status status = ARENA_ALLOC(reporter.observations, place_count());
+    if (status || (status = ARENA_ALLOC(enforcer.observations, place_count())))
+        return status;
     if (settings.dump_signal) {
         struct sigaction action = {.sa_handler = request_dump, .sa_flags = SA_RESTART};
         if (sigaction(settings.dump_signal, &action, &previous_action) != 0)
