@@ -2,6 +2,7 @@ include tests/runtime/api/Makefile.inc
 include tests/runtime/replay/Makefile.inc
 include tests/runtime/watch/Makefile.inc
 include tests/runtime/sched/Makefile.inc
+include tests/runtime/policy/Makefile.inc
 include tests/runtime/engine/Makefile.inc
 include tests/runtime/checks/Makefile.inc
 include tests/runtime/trace/Makefile.inc

@@ -1,4 +1,4 @@
-# One program for the tests of cpu/, sched/ and policy/, which are few.
+# One program for the tests of cpu/ and sched/, which are few.
 SUITES += tests/sched_tests
 tests_sched_tests_CPPFLAGS = $(SUITE_INCLUDES)
 tests_sched_tests_CFLAGS = $(BASE_CFLAGS)
@@ -7,5 +7,4 @@ tests_sched_tests_LDADD = $(SUITE_LIBS) -lm
 tests_sched_tests_SOURCES = \
 	tests/runtime/cpu/locals.c \
 	tests/runtime/cpu/threads.c \
-	tests/runtime/policy/placement.c \
 	tests/runtime/sched/queues.c
