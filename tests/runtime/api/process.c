@@ -122,32 +122,6 @@ TEST(an_unknown_variable_gets_the_nearest_real_name) {
     assert_int_equal(occurrences(captured(), "\n"), 2);
 }
 
-/* Each task and each copy is of 1 KiB. */
-static void check_row(const char *name, long count) {
-    const char *row = strstr(captured(), name);
-    assert_non_null(row);
-    assert_int_equal(strtol(row + strlen(name), NULL, 10), count);
-    must_contain(format("%.*s", (int)strcspn(row, "\n"), row), format(" %ld KiB", count));
-}
-
-DEVICE_TEST(stats_count_tasks_and_bytes_by_worker_and_codelet) {
-    static uint32_t x[256];
-    capture_stderr();
-    start_devices(1, "1M", "RIGEL_NCPU=1 RIGEL_STATS=1");
-    rigel_handle h = numbers("x", x, COUNT(x));
-    for (int i = 0; i < 8; i++)
-        must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1),
-                          .on = i < 3 ? RIGEL_ON_CPU : RIGEL_ON_GPU));
-    must(rigel_shutdown());
-
-    const char *device = on_real_gpu ? "cuda0" : "sim0";
-    check_row("cpu0", 3);
-    check_row("\"add\" on CPUs", 3);
-    check_row(format("\"add\" on %s", device), 5);
-    check_row(format("to %s", device), 1);
-    check_row(format("from %s", device), 1);
-}
-
 TEST(an_ignored_status_is_reported_at_shutdown) {
     capture_stderr();
     start("");

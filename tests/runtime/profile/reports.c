@@ -24,6 +24,57 @@ static double length_of_slice(uint64_t serial) {
     }
 }
 
+/* Checks the first and the last column of the first row of that name. */
+static void check_row(const char *name, int count, const char *bytes) {
+    must_contain(captured(), format("  %s ", name));
+    const char *row = strstr(captured(), format("  %s ", name)) + 2 + strlen(name);
+    assert_int_equal(strtol(row, NULL, 10), count);
+    must_contain(format("%.*s", (int)strcspn(row, "\n") + 1, row), format(" %s\n", bytes));
+}
+
+DEVICE_TEST(stats_count_tasks_and_bytes_by_worker_and_codelet) {
+    static uint32_t x[256];
+    capture_stderr();
+    start_devices(1, "1M", "RIGEL_NCPU=1 RIGEL_STATS=1");
+    rigel_handle h = numbers("x", x, COUNT(x));
+    for (int i = 0; i < 8; i++)
+        must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1),
+                          .on = i < 3 ? RIGEL_ON_CPU : RIGEL_ON_GPU));
+    must(rigel_shutdown());
+
+    const char *device = on_real_gpu ? "cuda0" : "sim0";
+    check_row("cpu0", 3, "3 KiB");
+    check_row("\"add\" on CPUs", 3, "3 KiB");
+    check_row(format("\"add\" on %s", device), 5, "5 KiB");
+    check_row(format("to %s", device), 1, "1 KiB");
+    check_row(format("from %s", device), 1, "1 KiB");
+}
+
+TEST(stats_keep_several_workers_and_devices_apart) {
+    static uint32_t values[2][256];
+    capture_stderr();
+    start("RIGEL_NCPU=2 RIGEL_SIM=sm_90,sm_90 RIGEL_CUDA_STREAMS=2 RIGEL_STATS=1");
+    rigel_handle x = numbers("x", values[0], 256), y = numbers("y", values[1], 256);
+    must(rigel_submit(&nothing, .data = {RIGEL_R(x), RIGEL_R(y)}, .on = RIGEL_ON_WORKER(5)));
+    for (int worker = 0; worker < 6; worker++)
+        for (int i = 0; i <= worker; i++)
+            must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1),
+                              .on = RIGEL_ON_WORKER(worker)));
+    must(rigel_shutdown());
+    check_row("cpu0", 1, "1 KiB");
+    check_row("cpu1", 2, "2 KiB");
+    check_row("sim0.1", 4, "4 KiB");
+    check_row("sim1.1", 7, "8 KiB");
+    check_row("\"add\" on CPUs", 3, "3 KiB");
+    check_row("\"add\" on sim0", 7, "7 KiB");
+    check_row("\"add\" on sim1", 11, "11 KiB");
+    check_row("\"nothing\" on sim1", 1, "2 KiB");
+    assert_null(strstr(captured(), "\"nothing\" on CPUs"));
+    check_row("to sim0", 1, "1 KiB");
+    check_row("to sim1", 3, "3 KiB");
+    check_row("from sim1", 1, "1 KiB");
+}
+
 DEVICE_TEST(the_critical_path_and_idle_times_agree_with_the_trace) {
     enter_scratch_folder();
     capture_stderr();
