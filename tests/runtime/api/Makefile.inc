@@ -5,7 +5,9 @@ tests_api_tests_LDFLAGS = $(IN_TREE)
 tests_api_tests_LDADD = $(SUITE_LIBS)
 tests_api_tests_SOURCES = \
 	tests/runtime/api/access_checks.c \
+	tests/runtime/api/caller.c \
 	tests/runtime/api/calls.c \
+	tests/runtime/api/handles.c \
 	tests/runtime/api/headers.cpp \
 	tests/runtime/api/hooks.c \
 	tests/runtime/api/install.c \

@@ -39,3 +39,22 @@ TEST(an_access_check_sees_every_use_of_a_handle_and_its_pieces) {
     must(rigel_shutdown());
     assert_string_equal(captured(), "");
 }
+
+TEST(the_last_access_check_counts_also_for_a_replay_and_null_ends_it) {
+    uint32_t value = 0;
+    int replaced[RIGEL_USE_UNREGISTER + 1] = {0}, seen[COUNT(replaced)] = {0};
+    rigel_recording recording;
+    start("");
+    rigel_handle x = numbers("x", &value, 1);
+    must(rigel_record_begin());
+    must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1)));
+    must(rigel_record_end(&recording));
+    must(rigel_set_access_check(x, count_and_refuse_writes, replaced));
+    must(rigel_set_access_check(x, count_and_refuse_writes, seen));
+    must_fail(rigel_replay(recording), RIGEL_EINVAL, "use the front end's call");
+    assert_true(seen[RIGEL_USE_TASK] && !replaced[RIGEL_USE_TASK]);
+    must(rigel_set_access_check(x, NULL, NULL));
+    must(rigel_replay(recording));
+    must(rigel_shutdown());
+    assert_int_equal(value, 1);
+}

@@ -1,10 +1,8 @@
 /* The hooks of rigel/ext.h that concern order and completion. */
-#include "support/codelets.h"
+#include "support/hangs.h"
 
 #include <rigel/cuda_body.h>
 #include <rigel/ext.h>
-
-#include <pthread.h>
 
 #define LOOSE(handle, mode) \
     { handle, (rigel_mode)((mode) | RIGEL_LOOSE) }
@@ -16,29 +14,44 @@ static int store_context(const rigel_call *call) {
     return 0;
 }
 
+/* Contexts past the first 64 share one record of the codelet, so their tasks must carry them. */
 TEST(one_body_serves_codelets_with_different_contexts) {
-    uint32_t value = 0, amounts[] = {1, 20, 300};
-    start("");
-    rigel_handle x = numbers("x", &value, 1);
-    for (size_t i = 0; i < COUNT(amounts); i++)
-        must(rigel_submit((&(rigel_codelet){.cpu = store_context, .context = &amounts[i]}),
-                          .data = {RIGEL_RW(x)}));
+    enum {
+        CONTEXTS = 100
+    };
+    uint32_t amounts[CONTEXTS], values[CONTEXTS] = {0};
+    rigel_handle handles[CONTEXTS];
+    start("RIGEL_SIM=sm_90");
+    for (uint32_t i = 0; i < CONTEXTS; i++) {
+        amounts[i] = 1 + i;
+        handles[i] = numbers("x", &values[i], 1);
+    }
+    for (int way = 0; way < 3; way++) { /* submitted, replayed as tasks, replayed as a graph */
+        rigel_recording recording;
+        if (way)
+            must(rigel_record_begin());
+        for (size_t i = 0; i < CONTEXTS; i++) {
+            rigel_codelet codelet = {
+                .cpu = store_context, .context = &amounts[i], .capturable = way == 2};
+            must(rigel_submit(&codelet, .data = {RIGEL_RW(handles[i])}));
+        }
+        if (way) {
+            must(rigel_record_end(&recording));
+            must(rigel_replay(recording));
+        }
+    }
+    must(rigel_wait_all());
+    assert_int_equal(device_facts(0).graph_launches, 1);
     must(rigel_shutdown());
-    assert_int_equal(value, 321);
+    for (size_t i = 0; i < CONTEXTS; i++)
+        assert_int_equal(values[i], 3 * amounts[i]);
 }
 
-TEST(reports_name_the_front_ends_call) {
-    uint32_t value = 0;
-    start("");
-    rigel_handle x = numbers("x", &value, 1);
-    must(rigel_acquire(x, RIGEL_READ, NULL));
-    rigel_set_call_name("their_unregister");
-    must_fail(rigel_unregister(x), RIGEL_EDEADLOCK, "their_unregister(\"x\")");
-    rigel_set_call_name(NULL);
-    must(rigel_release(x));
-    must_fail(rigel_release(x), RIGEL_EINVAL, "rigel_release");
-    assert_int_equal(rigel_this_cpu_worker(), -1);
-    must(rigel_shutdown());
+/* Runs a task on that worker, which has then finished with those that it began before. */
+static void run_one_more(int on) {
+    rigel_event done;
+    must(rigel_submit(&nothing, .on = on, .done = &done));
+    must(rigel_wait(done));
 }
 
 static atomic_int deferrals;
@@ -76,6 +89,7 @@ static void defer_and_signal(int on, rigel_status outcome) {
         must_fail(rigel_wait_all(), RIGEL_EDEADLOCK, "deferring", "later");
     await(deferrals > 0);
     deferrals = 0;
+    run_one_more(RIGEL_ON_CPU);
     assert_int_equal(rigel_try_wait(done), RIGEL_EBUSY);
     assert_int_equal(rigel_try_acquire(x, RIGEL_READ, NULL), RIGEL_EBUSY);
     must(rigel_event_signal(later, outcome));
@@ -95,20 +109,52 @@ DEVICE_TEST(a_deferred_task_ends_with_its_event) {
     must(rigel_shutdown());
 }
 
-static int fail_slowly(const rigel_call *call) {
-    (void)call;
-    sleep_ms(50);
+static int defer_twice(const rigel_call *call) {
+    const rigel_event *events = call->arg;
+    must(rigel_defer(call, events[0]));
+    must(rigel_defer(call, events[1]));
+    deferrals++;
+    return 0;
+}
+
+TEST(only_the_last_deferral_counts) {
+    rigel_event events[2], done;
+    start("RIGEL_NCPU=1");
+    must(rigel_event_create(&events[0], "first"));
+    must(rigel_event_create(&events[1], "last"));
+    must(rigel_submit(&(rigel_codelet){.cpu = defer_twice}, .arg = {events, sizeof events},
+                      .done = &done));
+    await(deferrals);
+    must(rigel_event_signal(events[0], RIGEL_OK));
+    run_one_more(RIGEL_ON_CPU);
+    assert_int_equal(rigel_try_wait(done), RIGEL_EBUSY);
+    must(rigel_event_signal(events[1], RIGEL_OK));
+    must(rigel_wait(done));
+    must(rigel_shutdown());
+}
+
+static int fail_when_let(const rigel_call *call) {
+    blocker.cpu(call);
     return rigel_fail("too late");
 }
 
+/* The device task has released its successors by then, but its event is not complete. */
 TEST(a_task_deferred_to_a_device_task_waits_for_its_outcome) {
     uint32_t value = 1;
+    struct latch latch = {0};
     start_devices(1, "16M", "RIGEL_NCPU=1");
     rigel_handle x = numbers("x", &value, 1);
     rigel_event slow, done;
-    must(rigel_submit(&(rigel_codelet){.cpu = fail_slowly}, .on = RIGEL_ON_GPU, .done = &slow));
+    must(rigel_submit(&(rigel_codelet){.cpu = fail_when_let}, .arg = POINTER(&latch),
+                      .on = RIGEL_ON_GPU, .done = &slow));
+    await(latch.entered);
+    run_one_more(RIGEL_ON_GPU);
     must(rigel_submit(&deferring, .data = {RIGEL_RW(x)}, .arg = RIGEL_VALUE(slow),
                       .on = RIGEL_ON_CPU, .done = &done));
+    await(deferrals);
+    run_one_more(RIGEL_ON_CPU);
+    assert_int_equal(rigel_try_wait(done), RIGEL_EBUSY);
+    latch.open = true;
     must_fail(rigel_wait(done), RIGEL_ETASK, "too late");
     must_fail(rigel_unregister(x), RIGEL_ETASK, "too late");
     assert_int_equal(rigel_wait_all(), RIGEL_ETASK);
@@ -163,6 +209,56 @@ DEVICE_TEST(loose_accesses_follow_events_and_exclude_each_others_writes) {
     must(rigel_shutdown());
 }
 
+/* Whether the second access waits while a task with the first is running. The other worker takes
+ * ready tasks in order, so it would run the second task before one more. */
+static bool waits_for(rigel_access first, rigel_access second) {
+    struct latch latch = {0};
+    rigel_event done;
+    must(rigel_submit(&blocker, .data = {first}, .arg = POINTER(&latch)));
+    await(latch.entered);
+    must(rigel_submit(&nothing, .data = {second}, .done = &done, .priority = 1));
+    run_one_more(0);
+    bool waits = rigel_try_wait(done) == RIGEL_EBUSY;
+    latch.open = true;
+    must(rigel_wait_all());
+    return waits;
+}
+
+TEST(loose_accesses_and_bypasses_wait_for_what_they_must_and_no_more) {
+    enum {
+        R = RIGEL_READ,
+        W = RIGEL_WRITE
+    };
+    static const struct {
+        int first, second;
+        bool waits;
+    } pairs[] = {
+        {W | RIGEL_LOOSE, W | RIGEL_LOOSE, true},
+        {W | RIGEL_LOOSE, R | RIGEL_LOOSE, false},
+        {R | RIGEL_LOOSE, W | RIGEL_LOOSE, false},
+        {W, R | RIGEL_LOOSE, true},
+        {R, W | RIGEL_LOOSE, true},
+        {W | RIGEL_LOOSE, R, true},
+        {R | RIGEL_LOOSE, W, true},
+        {W, W | RIGEL_BYPASS, false},
+        {W | RIGEL_BYPASS, W, false},
+        {W | RIGEL_BYPASS, W | RIGEL_BYPASS, false},
+        {W | RIGEL_LOOSE, W | RIGEL_BYPASS, true},
+    };
+    uint32_t values[COUNT(pairs) + 1] = {0};
+    start("RIGEL_NCPU=2");
+    for (size_t i = 0; i < COUNT(pairs); i++) {
+        rigel_handle x = numbers("x", &values[i], 1);
+        if (waits_for((rigel_access){x, (rigel_mode)pairs[i].first},
+                      (rigel_access){x, (rigel_mode)pairs[i].second}) != pairs[i].waits)
+            fail_msg("pair %zu is ordered wrongly", i);
+    }
+    rigel_handle piece;
+    must(rigel_partition(numbers("whole", &values[COUNT(pairs)], 1), &piece, &(rigel_grid){0}));
+    assert_true(waits_for((rigel_access)RIGEL_W(piece), (rigel_access)BYPASS(piece, RIGEL_READ)));
+    must(rigel_shutdown());
+}
+
 DEVICE_TEST(a_bypass_overtakes_ordinary_accesses) {
     uint32_t value = 1;
     start_devices(1, "16M", "RIGEL_NCPU=1");
@@ -174,6 +270,11 @@ DEVICE_TEST(a_bypass_overtakes_ordinary_accesses) {
     must(rigel_submit(&add, .data = {BYPASS(x, RIGEL_READ_WRITE)}, .arg = NUMBER(5),
                       .on = RIGEL_ON_GPU, .signals = overtaken));
     assert_int_equal(value_of(y), 6);
+
+    rigel_handle z = numbers("z", NULL, 1);
+    must(rigel_submit(&fill, .data = {BYPASS(z, RIGEL_WRITE)}, .arg = NUMBER(8)));
+    must(rigel_wait_all());
+    assert_int_equal(value_of(z), 8);
     must(rigel_shutdown());
 }
 
@@ -217,20 +318,19 @@ static void *weaken_and_exit(void *arg) {
     must(
         rigel_submit(&blocker, .data = {RIGEL_R(holder->handle)}, .arg = POINTER(&holder->reader)));
     holder->has_submitted = true;
-    sleep_ms(50); /* for the other thread to block; the test holds either way */
+    await_one_waiter();
     must(rigel_weaken(holder->handle));
     return NULL;
 }
 
 TEST(a_writer_that_gives_up_behind_a_weakened_hold_leaves_the_readers_intact) {
     uint32_t value = 1;
-    pthread_t thread;
     start("");
     struct holder holder = {.handle = numbers("x", &value, 1)};
-    pthread_create(&thread, NULL, weaken_and_exit, &holder);
+    pthread_t thread = spawn(weaken_and_exit, &holder);
     await(holder.has_submitted);
     must_fail(rigel_acquire(holder.handle, RIGEL_WRITE, NULL), RIGEL_EDEADLOCK, "exited");
-    pthread_join(thread, NULL);
+    join(thread);
     holder.reader.open = true;
     must(rigel_release(holder.handle));
     must(rigel_submit(&add, .data = {RIGEL_RW(holder.handle)}, .arg = NUMBER(1)));

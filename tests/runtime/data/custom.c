@@ -2,6 +2,8 @@
 #include "support/bodies.h"
 #include "support/codelets.h"
 
+#include <rigel/ext.h>
+
 #define SIZES(...) \
     { &(struct sizes){__VA_ARGS__}, sizeof(struct sizes) }
 
@@ -271,6 +273,15 @@ static rigel_status try_layout(void *descriptor, size_t size, const rigel_array 
     return rigel_register_custom(
         &h, "odd", descriptor,
         &(rigel_layout){.descriptor_size = size, .arrays = list, .array_count = count});
+}
+
+TEST(custom_data_describes_its_layout) {
+    rigel_handle_info info;
+    start("");
+    must(rigel_get_handle(register_bag(NULL), &info));
+    assert_true(info.layout && !info.managed);
+    assert_int_equal(info.layout->descriptor_size, sizeof(struct bag));
+    must(rigel_shutdown());
 }
 
 TEST(bad_layouts_and_bad_uses_of_custom_data_are_refused) {

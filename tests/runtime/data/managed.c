@@ -54,6 +54,74 @@ DEVICE_TEST(an_eviction_never_drops_the_only_copy) {
     must(rigel_shutdown());
 }
 
+/* Of 3 by 2 numbers, in rows of 4 on one side and of 5 on the other. */
+DEVICE_TEST(a_copy_follows_the_strides_of_each_side) {
+    const uint32_t wanted[10] = {1, 2, 3, 0, 0, 5, 6, 7, 0, 0};
+    uint32_t values[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    start_devices(2, "16M", "");
+    rigel_buffer from = {values, 3, 2, 1, 4, 0, sizeof(uint32_t)}, first = from, second = from;
+    second.ldy = 6;
+    must(rigel_alloc_on_device(&first.ptr, 0, sizeof values));
+    must(rigel_alloc_on_device(&second.ptr, 1, 12 * sizeof(uint32_t)));
+    must(rigel_copy(&first, 0, &from, RIGEL_HOST));
+    must(rigel_copy(&second, 1, &first, 0));
+    for (int from_host = 0; from_host < 2; from_host++) {
+        uint32_t got[10] = {0};
+        rigel_buffer to = {got, 3, 2, 1, 5, 0, sizeof(uint32_t)};
+        must(rigel_copy(&to, RIGEL_HOST, from_host ? &from : &second, from_host ? RIGEL_HOST : 1));
+        assert_memory_equal(got, wanted, sizeof got);
+    }
+    from.ny = 1;
+    must_fail(rigel_copy(&first, 0, &from, RIGEL_HOST), RIGEL_EINVAL, "differ in shape");
+    must(rigel_free_on_device(first.ptr, 0));
+    must(rigel_free_on_device(second.ptr, 1));
+    must(rigel_shutdown());
+}
+
+TEST(a_front_ends_device_memory_is_outside_the_cap_and_is_refused_after_a_loss) {
+    uint32_t value = 0;
+    void *ptr, *second = &value;
+    start("RIGEL_SIM=sm_90:1M:fault=1");
+    must(rigel_alloc_on_device(&ptr, 0, 2 << 20));
+    assert_int_equal(device_facts(0).memory_used, 0);
+    must(rigel_submit(&nothing, .on = RIGEL_ON_GPU));
+    must_fail(rigel_wait_all(), RIGEL_EDEVICE, "sim0");
+    must_fail(rigel_alloc_on_device(&second, 0, 1), RIGEL_EDEVICE, "sim0");
+    assert_null(second);
+    rigel_buffer here = numbers_at(&value, 1), there = numbers_at(ptr, 1);
+    must_fail(rigel_copy(&here, RIGEL_HOST, &there, 0), RIGEL_EDEVICE, "sim0");
+    must(rigel_free_on_device(ptr, 0));
+    must(rigel_shutdown());
+}
+
+DEVICE_TEST(a_copy_in_use_cannot_be_evicted_and_an_outdated_one_is_not_valid) {
+    uint32_t values[LENGTH] = {0};
+    rigel_replica_info info;
+    start_devices(1, "16M", "");
+    atomic_int *gate = closed_gate();
+    rigel_handle x = numbers("x", values, LENGTH);
+    must(rigel_evict(x, 0));
+    must_fail(rigel_evict(x, RIGEL_HOST), RIGEL_EINVAL, "the host's copy");
+    must(
+        rigel_submit(&gate_waiter, .data = {RIGEL_R(x)}, .arg = POINTER(gate), .on = RIGEL_ON_GPU));
+    await(tasks_run_on(0) == 1);
+    must(rigel_get_replica(x, 0, &info));
+    assert_true(info.valid && !info.evictable);
+    must_fail(rigel_evict(x, 0), RIGEL_EBUSY, "in use");
+    *gate = 1;
+
+    must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1), .on = RIGEL_ON_CPU));
+    must(rigel_wait_all());
+    must(rigel_get_replica(x, 0, &info));
+    assert_true(!info.valid && info.evictable && info.buffer.ptr);
+    must(rigel_get_replica(x, RIGEL_HOST, &info));
+    assert_true(info.valid && !info.evictable && info.buffer.ptr == values);
+    must(rigel_evict(x, 0));
+    assert_int_equal(device_facts(0).bytes_out, 0);
+    must(rigel_free(gate));
+    must(rigel_shutdown());
+}
+
 struct strip {
     uint32_t *values;
     size_t count;

@@ -45,6 +45,21 @@ TEST(a_loan_needs_no_worker_and_can_end_with_poison) {
     must(rigel_shutdown());
 }
 
+TEST(only_a_loan_that_writes_can_poison_and_it_needs_no_message) {
+    uint32_t value = 4;
+    struct loan loan = {0};
+    start("");
+    rigel_handle x = numbers("x", &value, 1);
+    must(rigel_lend(x, RIGEL_READ, note_loan, &loan));
+    assert_ptr_equal(loan.buffer.ptr, &value);
+    must(rigel_end_loan(x, RIGEL_EDEVICE, "the cable is cut"));
+    assert_int_equal(value_of(x), 4);
+    must(rigel_lend(x, RIGEL_READ_WRITE, note_loan, &loan));
+    must(rigel_end_loan(x, RIGEL_ESYSTEM, NULL));
+    must_fail(rigel_unregister(x), RIGEL_ESYSTEM, "no reason was given");
+    must(rigel_shutdown());
+}
+
 DEVICE_TEST(a_loan_gets_what_a_device_wrote) {
     struct loan loan = {0};
     start_devices(1, "64M", "RIGEL_NCPU=0");
@@ -141,67 +156,6 @@ TEST(a_loans_callback_on_a_program_thread_is_neither_paused_nor_recorded) {
     must(rigel_lend(x, RIGEL_WRITE, submit_many, &x));
     must(rigel_wait_all());
     assert_int_equal(tasks_run_on(-1), 200);
-    must(rigel_shutdown());
-}
-
-TEST(trimming_spares_the_programs_own_memory) {
-    enum {
-        LENGTH = 1 << 18
-    };
-    static uint32_t own[LENGTH];
-    start("");
-    for (int is_own = 0; is_own < 2; is_own++) {
-        rigel_buffer buffer;
-        rigel_handle x = numbers("x", is_own ? own : NULL, LENGTH);
-        must(rigel_submit(&fill, .data = {RIGEL_W(x)}, .arg = NUMBER(9)));
-        must_fail(rigel_trim(x), RIGEL_EINVAL, "not held for writing");
-        must(rigel_acquire(x, RIGEL_READ_WRITE, &buffer));
-        must(rigel_trim(x));
-        assert_int_equal(*element_of(&buffer, LENGTH / 2), is_own ? 9 : 0);
-        must(rigel_release(x));
-    }
-    must(rigel_shutdown());
-}
-
-TEST(a_handle_describes_itself) {
-    rigel_handle x;
-    rigel_handle_info info;
-    start("");
-    must(rigel_register_matrix(&x, "x", NULL, 3, 4, 0, sizeof(uint32_t)));
-    must(rigel_get_handle(x, &info));
-    assert_string_equal(info.name, "x");
-    assert_true(length_of(&info.shape) == 12 && !info.has_contents && !info.combine &&
-                !info.layout);
-    must(rigel_set_reduction(x, RIGEL_SUM, RIGEL_INT32));
-    must(rigel_submit(&add, .data = {RIGEL_REDUCE(x)}, .arg = NUMBER(1)));
-    must(rigel_get_handle(x, &info));
-    assert_true(info.has_contents && info.combine);
-    must(rigel_unregister(x));
-    must_fail(rigel_get_handle(x, &info), RIGEL_EINVAL, "unregistered");
-    must(rigel_shutdown());
-}
-
-static void *try_to_block(void *unused) {
-    rigel_adopt_thread();
-    must_fail(rigel_wait_all(), RIGEL_ESTATE, "must not block");
-    return unused;
-}
-
-static void describe_outside(char *text, size_t room) {
-    snprintf(text, room, "\n  a letter is in the post");
-}
-
-TEST(a_front_end_adds_a_thread_and_lines_to_reports) {
-    pthread_t thread;
-    start("");
-    pthread_create(&thread, NULL, try_to_block, NULL);
-    pthread_join(thread, NULL);
-    capture_stderr();
-    rigel_set_reporter(describe_outside);
-    must(rigel_dump());
-    rigel_set_reporter(NULL);
-    must(rigel_dump());
-    assert_int_equal(occurrences(captured(), "a letter is in the post"), 1);
     must(rigel_shutdown());
 }
 
