@@ -246,6 +246,133 @@ DEVICE_TEST(discards_and_callbacks_are_replayed) {
     must(rigel_shutdown());
 }
 
+TEST(a_recording_leaves_out_hints_and_does_not_number_discards) {
+    static uint32_t x[LENGTH];
+    rigel_recording recording;
+    uint32_t amount = 20;
+    start("RIGEL_SIM=sm_90");
+    rigel_handle h = numbers("x", x, LENGTH);
+    must(rigel_record_begin());
+    must(rigel_prefetch(h, 0));
+    must(rigel_discard(h));
+    must(rigel_submit(&fill, .data = {RIGEL_W(h)}, .arg = NUMBER(1), .on = RIGEL_ON_CPU));
+    must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(2), .on = RIGEL_ON_CPU));
+    must(rigel_record_end(&recording));
+    must(rigel_set_argument(recording, 1, amount));
+    must(rigel_replay(recording));
+    assert_int_equal(value_of(h), 21);
+    assert_true(tasks_run_on(0) == 0 && device_facts(0).bytes_in == 0);
+    must(rigel_shutdown());
+}
+
+DEVICE_TEST(a_graph_does_not_fetch_what_it_writes_before_it_reads) {
+    static uint32_t x[LENGTH];
+    const rigel_codelet filling = capturable(fill);
+    rigel_recording recording;
+    start_devices(1, "1M", "");
+    rigel_handle h = numbers("x", x, LENGTH);
+    must(rigel_record_begin());
+    must(rigel_submit(&filling, .data = {RIGEL_W(h)}, .arg = NUMBER(1)));
+    submit_add(capturable(add), h, 2);
+    must(rigel_record_end(&recording));
+    replay_times(recording, 2);
+    expect_graphs(1, 2);
+    assert_int_equal(device_facts(0).bytes_in, 0);
+    assert_int_equal(value_of(h), 3);
+    must(rigel_shutdown());
+}
+
+static void count_callback(void *count, rigel_status status) {
+    must(status);
+    ++*(atomic_int *)count;
+}
+
+TEST(tasks_with_a_callback_or_tied_to_a_worker_are_in_no_graph) {
+    const rigel_codelet codelet = capturable(nothing);
+    atomic_int callbacks = 0;
+    rigel_recording recording;
+    rigel_worker_info second_stream;
+    start("RIGEL_NCPU=0 RIGEL_SIM=sm_90 RIGEL_CUDA_STREAMS=2");
+    must(rigel_record_begin());
+    for (int i = 0; i < 2; i++)
+        must(rigel_submit(&codelet, .on = RIGEL_ON_WORKER(1)));
+    for (int i = 0; i < 2; i++)
+        must(rigel_submit(&codelet, .callback = count_callback, .callback_arg = &callbacks));
+    must(rigel_record_end(&recording));
+    replay_times(recording, 1);
+    expect_graphs(0, 0);
+    must(rigel_get_worker(1, &second_stream));
+    assert_true(second_stream.tasks >= 2 && callbacks == 2);
+    must(rigel_shutdown());
+}
+
+TEST(a_graph_takes_at_most_half_of_its_devices_memory) {
+    static uint32_t x[4][LENGTH];
+    rigel_recording recording;
+    start(format("RIGEL_SIM=sm_90:%zuK", sizeof x >> 10));
+    must(rigel_record_begin());
+    for (size_t i = 0; i < COUNT(x); i++)
+        submit_add(capturable(add), numbers("x", x[i], LENGTH), 1);
+    must(rigel_record_end(&recording));
+    replay_times(recording, 1);
+    expect_graphs(2, 2);
+    must(rigel_shutdown());
+}
+
+static struct latch latch;
+static int order[8], order_count;
+
+static int note_order(const rigel_call *call) {
+    order[order_count++] = *(const int *)call->arg;
+    return 0;
+}
+
+static void submit_ranked(int priority, int on) {
+    must(rigel_submit((&(rigel_codelet){.cpu = note_order, .capturable = true}),
+                      .arg = RIGEL_VALUE(priority), .priority = priority, .on = on));
+}
+
+/* Known to be slow, so that a stream takes only two at a time. */
+static int obstruct(const rigel_call *call) {
+    (void)call;
+    await(latch.open);
+    sleep_ms(3);
+    return 0;
+}
+
+/* Leaves the one worker of that kind with no room for another task until the latch opens. */
+static void fill_worker(int on) {
+    int device = on == RIGEL_ON_GPU ? 0 : -1;
+    for (int pass = 0; pass < 3; pass++) {
+        must(rigel_wait_all());
+        uint64_t started = tasks_run_on(device) + (device < 0 ? 1 : 2);
+        latch.open = pass < 2;
+        for (int i = 0; i < 2; i++)
+            must(rigel_submit(&(rigel_codelet){.cpu = obstruct}, .on = on));
+        await(tasks_run_on(device) >= started);
+    }
+}
+
+TEST(replayed_tasks_keep_their_priorities_and_a_graph_has_the_highest) {
+    static const int wanted[][4] = {{3, 2, 1, 1}, {1, 3, 1, 2}};
+    start("RIGEL_NCPU=1 RIGEL_SIM=sm_90 RIGEL_CUDA_STREAMS=1");
+    for (int on = RIGEL_ON_CPU; on <= RIGEL_ON_GPU; on++) {
+        rigel_recording recording;
+        must(rigel_record_begin());
+        for (int i = 0; i < 3; i++)
+            submit_ranked(i == 1 ? 3 : 1, on);
+        must(rigel_record_end(&recording));
+        order_count = 0;
+        fill_worker(on);
+        submit_ranked(2, on);
+        must(rigel_replay(recording));
+        latch.open = true;
+        must(rigel_wait_all());
+        assert_memory_equal(order, wanted[on - RIGEL_ON_CPU], sizeof *wanted);
+    }
+    must(rigel_shutdown());
+}
+
 DEVICE_TEST(a_recording_may_be_freed_while_its_replays_are_pending) {
     uint32_t x = 0;
     start_devices(1, "1M", "");
