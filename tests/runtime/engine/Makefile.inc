@@ -10,7 +10,8 @@ tests_engine_tests_SOURCES = \
 	tests/runtime/engine/inside.h \
 	tests/runtime/engine/late_status.c \
 	tests/runtime/engine/launches.c \
-	tests/runtime/engine/priorities.c
+	tests/runtime/engine/priorities.c \
+	tests/runtime/engine/streams.c
 
 if HAVE_CUDA
 tests_engine_tests_SOURCES += \

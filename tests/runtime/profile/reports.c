@@ -128,6 +128,14 @@ TEST(a_full_machine_is_not_blamed) {
     must_contain(captured(), "diagnosis: the CPU workers were busy 100%");
 }
 
+TEST(a_full_device_is_not_blamed) {
+    capture_stderr();
+    start("RIGEL_NCPU=0 RIGEL_SIM=sm_90 RIGEL_CUDA_STREAMS=1 RIGEL_STATS=1");
+    must(rigel_submit(&dawdle, .arg = MILLISECONDS(5)));
+    must(rigel_shutdown());
+    must_contain(captured(), "diagnosis: sim0 was busy 100%");
+}
+
 TEST(a_program_that_submits_late_is_blamed) {
     capture_stderr();
     start("RIGEL_NCPU=2 RIGEL_STATS=1");

@@ -93,3 +93,31 @@ TEST(a_batch_behind_a_long_task_is_stolen) {
     }
     must(rigel_shutdown());
 }
+
+static int priorities_seen[8], seen_count;
+
+static int note_priority(const rigel_call *call) {
+    priorities_seen[seen_count++] = *(const int *)call->arg;
+    return 0;
+}
+
+/* Tasks of priority 0, tasks of other priorities and tied tasks each have their own queue. */
+TEST(priorities_hold_across_the_queues_of_a_worker) {
+    static const struct {
+        int priority, on;
+    } tasks[] = {{-2, RIGEL_ON_WORKER(0)}, {-1, 0}, {-3, 0}, {0, 0},
+                 {1, RIGEL_ON_WORKER(0)},  {2, 0},  {4, 0},  {3, RIGEL_ON_WORKER(0)}};
+    struct latch latch = {0};
+    start("RIGEL_NCPU=1");
+    must(rigel_submit(&blocker, .arg = POINTER(&latch)));
+    await(latch.entered);
+    for (size_t i = 0; i < COUNT(tasks); i++)
+        must(rigel_submit(&(rigel_codelet){.cpu = note_priority},
+                          .arg = RIGEL_VALUE(tasks[i].priority), .priority = tasks[i].priority,
+                          .on = tasks[i].on));
+    latch.open = true;
+    must(rigel_shutdown());
+    for (int i = 0; i < seen_count; i++)
+        assert_int_equal(priorities_seen[i], 4 - i);
+    assert_int_equal(seen_count, COUNT(tasks));
+}
