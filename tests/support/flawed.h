@@ -57,17 +57,17 @@ struct shape {
     bool recovers;      /* first makes a bad launch, and handles its error */
 };
 
-enum lane_choice {
+enum stream_choice {
     GIVEN_STREAM,
     DEFAULT_STREAM,
     OWN_STREAM
 };
 
 /* The argument of `wild`, which adds 1 to its operand after a delay. */
-struct errand {
+struct wild_plan {
     bool faults; /* writes through a wild pointer first */
     int milliseconds;
-    enum lane_choice stream;
+    enum stream_choice stream;
 };
 
 #if defined(HAVE_CUDA) && !defined(__CUDACC__)

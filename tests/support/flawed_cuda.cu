@@ -38,10 +38,10 @@ __device__ uint64_t nanoseconds() {
     return now;
 }
 
-__global__ void wild_kernel(rigel_buffer data, struct errand errand, volatile uint32_t *nowhere) {
-    for (uint64_t start = nanoseconds(); nanoseconds() - start < errand.milliseconds * 1000000ULL;)
+__global__ void wild_kernel(rigel_buffer data, struct wild_plan plan, volatile uint32_t *nowhere) {
+    for (uint64_t start = nanoseconds(); nanoseconds() - start < plan.milliseconds * 1000000ULL;)
         __nanosleep(10000);
-    if (errand.faults)
+    if (plan.faults)
         *nowhere = 1;
     for (size_t i = 0; i < length_of(&data); i++)
         ++*element_of(&data, i);
@@ -77,12 +77,12 @@ int heavy_on_gpu(const rigel_call *call) {
 
 int wild_on_gpu(const rigel_call *call) {
     static cudaStream_t own;
-    const auto *errand = static_cast<const struct errand *>(call->arg);
-    if (errand->stream == OWN_STREAM && !own &&
+    const auto *plan = static_cast<const struct wild_plan *>(call->arg);
+    if (plan->stream == OWN_STREAM && !own &&
         cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking) != cudaSuccess)
         return 1;
     cudaStream_t streams[] = {call->stream, nullptr, own};
-    wild_kernel<<<1, 1, 0, streams[errand->stream]>>>(call->data[0], *errand, nullptr);
+    wild_kernel<<<1, 1, 0, streams[plan->stream]>>>(call->data[0], *plan, nullptr);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* A stand-in for libcuda.so.1. Its device memory is the host's, and it does all work at once. It
+/* A mock of libcuda.so.1. Its device memory is the host's, and it does all work at once. It
  * shows how Rigel treats versions, entry points and return codes, and nothing about a real GPU.
  *
  * Each cuInit starts it afresh from these variables:

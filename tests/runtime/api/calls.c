@@ -4,7 +4,7 @@
 #include <rigel/ext.h>
 
 static bool is_up, may_block;
-static int visits;
+static int rounds;
 
 /* The rows, by where the call may be made. Each gives the status that it has there. */
 #define always(call, status) must_fail(call, status, "")
@@ -151,60 +151,60 @@ static void do_real_work(uint32_t *value) {
 
 static uint32_t values[8];
 
-static void visit(void *unused) {
+static void call_all(void *unused) {
     (void)unused;
     refuse_null_pointers();
     refuse_zeroed_handles();
     take_other_zeros();
     if (is_up)
-        do_real_work(&values[visits++]);
+        do_real_work(&values[rounds++]);
 }
 
-static int visit_in_body(const rigel_call *call) {
-    visit(NULL);
+static int call_all_in_body(const rigel_call *call) {
+    call_all(NULL);
     return rigel_defer(call, no_event) ? 0 : rigel_fail("and so it ends");
 }
 
-static void visit_in_callback(void *unused, rigel_status status) {
+static void call_all_in_callback(void *unused, rigel_status status) {
     must(status);
-    visit(unused);
+    call_all(unused);
 }
 
-static void visit_with_data(void *unused, rigel_status status, const rigel_buffer *buffer) {
+static void call_all_with_data(void *unused, rigel_status status, const rigel_buffer *buffer) {
     assert_non_null(buffer);
-    visit_in_callback(unused, status);
+    call_all_in_callback(unused, status);
 }
 
 TEST(every_call_keeps_to_its_comment_in_every_place) {
-    const rigel_codelet visitor = {.name = "visitor", .cpu = visit_in_body};
+    const rigel_codelet caller = {.name = "caller", .cpu = call_all_in_body};
     capture_stderr();
-    visit(NULL);
+    call_all(NULL);
     start("RIGEL_NCPU=1 RIGEL_SIM=sm_90 RIGEL_CUDA_STREAMS=1");
     is_up = may_block = true;
-    visit(NULL);
+    call_all(NULL);
     must(rigel_wait_all());
 
     may_block = false;
     for (int on = RIGEL_ON_CPU; on <= RIGEL_ON_GPU; on++) {
-        must(rigel_submit(&visitor, .on = on));
+        must(rigel_submit(&caller, .on = on));
         must_fail(rigel_wait_all(), RIGEL_ETASK, "and so it ends");
     }
-    must(rigel_submit(&nothing, .callback = visit_in_callback));
+    must(rigel_submit(&nothing, .callback = call_all_in_callback));
     must(rigel_wait_all());
     rigel_handle handle = numbers("x", NULL, 1);
-    must(rigel_acquire_async(handle, RIGEL_WRITE, visit_with_data, NULL));
+    must(rigel_acquire_async(handle, RIGEL_WRITE, call_all_with_data, NULL));
     must(rigel_wait_all());
     must(rigel_release(handle));
-    must(rigel_lend(handle, RIGEL_WRITE, visit_with_data, NULL)); /* these two: on this thread */
+    must(rigel_lend(handle, RIGEL_WRITE, call_all_with_data, NULL)); /* these two: on this thread */
     must(rigel_end_loan(handle, RIGEL_OK, NULL));
     must(rigel_wait_all());
-    must(rigel_set_end_callback(handle, visit, NULL));
+    must(rigel_set_end_callback(handle, call_all, NULL));
     must(rigel_unregister(handle));
     must(rigel_shutdown());
 
     is_up = false;
-    visit(NULL);
-    assert_int_equal(visits, 7);
-    for (int i = 0; i < visits; i++)
+    call_all(NULL);
+    assert_int_equal(rounds, 7);
+    for (int i = 0; i < rounds; i++)
         assert_int_equal(values[i], 1);
 }

@@ -171,28 +171,28 @@ DEVICE_TEST(shutdown_brings_registered_data_home) {
     must_fail(rigel_free(x), RIGEL_EINVAL, "freed already");
 }
 
-struct visitor {
+struct holder {
     rigel_handle handle;
     uint32_t seen;
     bool releases;
 };
 
-static void visit(void *arg, rigel_status status, const rigel_buffer *buffer) {
-    struct visitor *visitor = arg;
+static void increment_held(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    struct holder *holder = arg;
     must(status);
-    visitor->seen = ++*(uint32_t *)buffer->ptr;
-    if (visitor->releases)
-        must(rigel_release(visitor->handle));
+    holder->seen = ++*(uint32_t *)buffer->ptr;
+    if (holder->releases)
+        must(rigel_release(holder->handle));
 }
 
 DEVICE_TEST(acquire_with_a_callback_keeps_its_place_without_cpu_workers) {
     start_devices(1, "1M", "RIGEL_NCPU=0");
     rigel_handle h = numbers("x", NULL, 1);
-    struct visitor first = {h, 0, true}, second = {h, 0, false};
+    struct holder first = {h, 0, true}, second = {h, 0, false};
     must(rigel_submit(&fill, .data = {RIGEL_W(h)}, .arg = NUMBER(10)));
-    must(rigel_acquire_async(h, RIGEL_READ_WRITE, visit, &first));
+    must(rigel_acquire_async(h, RIGEL_READ_WRITE, increment_held, &first));
     must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(10)));
-    must(rigel_acquire_async(h, RIGEL_READ_WRITE, visit, &second));
+    must(rigel_acquire_async(h, RIGEL_READ_WRITE, increment_held, &second));
     must(rigel_wait_all());
     assert_int_equal(first.seen, 11);
     assert_int_equal(second.seen, 22);

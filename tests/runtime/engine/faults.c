@@ -7,14 +7,14 @@
 
 static int wild_cpu(const rigel_call *call) {
     static atomic_int running;
-    const struct errand *errand = call->arg;
+    const struct wild_plan *plan = call->arg;
     /* A simulated body has no other stream, but `sync` must still give it the device alone. */
-    if (errand->stream != GIVEN_STREAM)
+    if (plan->stream != GIVEN_STREAM)
         assert_int_equal(running++, 0);
-    sleep_ms(errand->milliseconds);
+    sleep_ms(plan->milliseconds);
     for (size_t i = 0; i < length_of(call->data); i++)
         ++*element_of(call->data, i);
-    running -= errand->stream != GIVEN_STREAM;
+    running -= plan->stream != GIVEN_STREAM;
     return 0;
 }
 
@@ -41,20 +41,22 @@ static rigel_handle zero(const char *name) {
 }
 
 /* Stream 0 is worker 1, after the one CPU. */
-static rigel_event send(const char *name, rigel_handle handle, int stream, struct errand errand) {
+static rigel_event send(const char *name, rigel_handle handle, int stream, struct wild_plan plan) {
     const rigel_codelet wild = {.name = name, .cpu = wild_cpu, .cuda = ON_GPU(wild_cuda)};
     rigel_event done;
-    must(rigel_submit(&wild, .data = {RIGEL_RW(handle)}, .arg = RIGEL_VALUE(errand),
+    must(rigel_submit(&wild, .data = {RIGEL_RW(handle)}, .arg = RIGEL_VALUE(plan),
                       .on = RIGEL_ON_WORKER(1 + stream), .done = &done));
     return done;
 }
 
 /* Holds the handle meanwhile, so that all are submitted before the device can be lost. */
-static void send_chain(rigel_handle handle, int streams, enum lane_choice lane, rigel_event *done) {
+static void send_chain(rigel_handle handle, int streams, enum stream_choice stream,
+                       rigel_event *done) {
     must(rigel_acquire(handle, RIGEL_READ, NULL));
     for (int i = 1; i <= 8; i++)
-        done[i - 1] = send(format("step%d", i), handle, i % streams,
-                           (struct errand){.faults = i == 5, .milliseconds = 2, .stream = lane});
+        done[i - 1] =
+            send(format("step%d", i), handle, i % streams,
+                 (struct wild_plan){.faults = i == 5, .milliseconds = 2, .stream = stream});
     must(rigel_release(handle));
 }
 
@@ -102,15 +104,15 @@ static int outlast_the_device(const rigel_call *call) {
 DEVICE_TEST(a_fault_among_several_streams_lists_the_suspects) {
     const rigel_codelet bystander = {
         .name = "bystander", .cpu = outlast_the_device, .cuda = ON_GPU(wild_cuda)};
-    const struct errand slow = {.milliseconds = 4000};
+    const struct wild_plan slow = {.milliseconds = 4000};
     start_faulting(4, "RIGEL_CUDA_STREAMS=2");
     rigel_handle x = zero("x"), y = zero("y");
     /* Loading a kernel, or asking about it, would wait for the one that runs. */
-    send("culprit", x, 0, (struct errand){0});
-    send("bystander", y, 1, (struct errand){0});
+    send("culprit", x, 0, (struct wild_plan){0});
+    send("bystander", y, 1, (struct wild_plan){0});
     must(rigel_wait_all());
     must(rigel_acquire(x, RIGEL_READ, NULL));
-    send("culprit", x, 0, (struct errand){.faults = true});
+    send("culprit", x, 0, (struct wild_plan){.faults = true});
     must(rigel_submit(&bystander, .data = {RIGEL_RW(y)}, .arg = RIGEL_VALUE(slow),
                       .on = RIGEL_ON_WORKER(2)));
     await(tasks_run_on(0) == 3);
@@ -126,8 +128,8 @@ DEVICE_TEST(sync_makes_the_blame_exact) {
     start_faulting(2, "RIGEL_CUDA_STREAMS=2 RIGEL_CHECK=sync");
     rigel_handle x = zero("x"), y = zero("y");
     must(rigel_acquire(x, RIGEL_READ, NULL));
-    send("culprit", x, 0, (struct errand){.faults = true});
-    rigel_event innocent = send("bystander", y, 1, (struct errand){.milliseconds = 100});
+    send("culprit", x, 0, (struct wild_plan){.faults = true});
+    rigel_event innocent = send("bystander", y, 1, (struct wild_plan){.milliseconds = 100});
     await(tasks_run_on(0) == 1);
     must(rigel_release(x));
     must(rigel_wait(innocent));
@@ -145,11 +147,11 @@ DEVICE_TEST(work_and_data_elsewhere_outlive_a_fault) {
     pthread_t waiters[3];
     start_faulting(3, "");
     rigel_handle saved = zero("saved"), stranded = zero("stranded"), x = zero("x");
-    send("early", saved, 0, (struct errand){0});
-    send("early", stranded, 0, (struct errand){0});
+    send("early", saved, 0, (struct wild_plan){0});
+    send("early", stranded, 0, (struct wild_plan){0});
     must(rigel_wait_all());
     assert_int_equal(value_of(saved), 1);
-    send("culprit", x, 0, (struct errand){.faults = true, .milliseconds = 50});
+    send("culprit", x, 0, (struct wild_plan){.faults = true, .milliseconds = 50});
     for (size_t i = 0; i < COUNT(waiters); i++)
         assert_int_equal(pthread_create(&waiters[i], NULL, await_the_loss, &x), 0);
     for (size_t i = 0; i < COUNT(waiters); i++)
@@ -170,8 +172,8 @@ TEST(a_second_device_outlives_a_fault) {
     start("RIGEL_NCPU=1 RIGEL_SIM=sm_90:1M:fault=2,sm_90:1M");
     rigel_handle x = zero("x"), y = zero("y");
     must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(4), .on = RIGEL_ON_DEVICE(1)));
-    must(rigel_wait(send("early", y, 0, (struct errand){0})));
-    send("culprit", y, 0, (struct errand){.faults = true});
+    must(rigel_wait(send("early", y, 0, (struct wild_plan){0})));
+    send("culprit", y, 0, (struct wild_plan){.faults = true});
     must_fail(rigel_wait_all(), RIGEL_EDEVICE, "sim0", "culprit");
     must(rigel_submit(&copy, .data = {RIGEL_R(x), RIGEL_W(y)}, .on = RIGEL_ON_GPU));
     assert_int_equal(value_of(y), 4);
@@ -184,8 +186,8 @@ DEVICE_TEST(sync_waits_for_a_body_that_leaves_its_stream) {
     start_devices(1, "16M", "RIGEL_NCPU=1 RIGEL_CUDA_STREAMS=2 RIGEL_CHECK=sync");
     rigel_handle x = zero("x"), y = zero("y");
     for (uint32_t round = 1; round <= 3; round++) {
-        send("default", x, 0, (struct errand){.milliseconds = 20, .stream = DEFAULT_STREAM});
-        send("own", y, 1, (struct errand){.milliseconds = 20, .stream = OWN_STREAM});
+        send("default", x, 0, (struct wild_plan){.milliseconds = 20, .stream = DEFAULT_STREAM});
+        send("own", y, 1, (struct wild_plan){.milliseconds = 20, .stream = OWN_STREAM});
         assert_int_equal(value_of(y), round);
         assert_int_equal(value_of(x), round);
     }
@@ -220,11 +222,11 @@ DEVICE_TEST(a_fault_among_brief_tasks_names_it_with_at_most_a_tickets_worth) {
     for (int i = 0; i < WARM_UP + TASKS; i++) {
         if (i == WARM_UP)
             must(rigel_acquire(x, RIGEL_READ, NULL));
-        struct errand errand = {.faults = i == WARM_UP + CULPRIT};
+        struct wild_plan plan = {.faults = i == WARM_UP + CULPRIT};
         rigel_task task = {RIGEL_TASK_FIELDS(&brief), .data = {RIGEL_RW(x)},
-                           .arg = RIGEL_VALUE(errand), .on = RIGEL_ON_GPU,
+                           .arg = RIGEL_VALUE(plan), .on = RIGEL_ON_GPU,
                            .done = &done[i < WARM_UP ? 0 : i - WARM_UP]};
-        must(rigel_submit_at(&task, errand.faults ? "culprit.c" : "innocent.c", 1));
+        must(rigel_submit_at(&task, plan.faults ? "culprit.c" : "innocent.c", 1));
     }
     must(rigel_release(x));
     must_fail(rigel_wait_all(), RIGEL_EDEVICE, "is lost", "culprit.c:1");

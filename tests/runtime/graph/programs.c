@@ -26,7 +26,7 @@ enum plant {
 };
 
 /* A hold to release, or else an event to signal. */
-struct errand {
+struct request {
     const rigel_handle *held;
     rigel_event event;
 };
@@ -48,34 +48,34 @@ static struct {
 static struct {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    struct errand errands[2 * MOST_THREADS * MOST_STEPS];
+    struct request requests[2 * MOST_THREADS * MOST_STEPS];
     size_t count;
     int senders; /* threads and callbacks that may still hand it something */
 } courier = {.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
-static void tell_courier(const struct errand *errand, int more_senders) {
+static void tell_courier(const struct request *request, int more_senders) {
     pthread_mutex_lock(&courier.mutex);
-    if (errand)
-        courier.errands[courier.count++] = *errand;
+    if (request)
+        courier.requests[courier.count++] = *request;
     courier.senders += more_senders;
     pthread_cond_signal(&courier.changed);
     pthread_mutex_unlock(&courier.mutex);
 }
 
-static void *run_errands(void *random) {
+static void *run_requests(void *random) {
     for (;;) {
         pthread_mutex_lock(&courier.mutex);
         while (!courier.count && courier.senders)
             pthread_cond_wait(&courier.changed, &courier.mutex);
         bool is_over = !courier.count;
-        struct errand errand = is_over ? (struct errand){0} : courier.errands[--courier.count];
+        struct request request = is_over ? (struct request){0} : courier.requests[--courier.count];
         pthread_mutex_unlock(&courier.mutex);
         if (is_over)
             return NULL;
         if (random_below(random, 32) == 0)
             sleep_ms(2); /* long enough for a waiter to ask who is left */
-        must(errand.held ? rigel_release(*errand.held)
-                         : rigel_event_signal(errand.event, RIGEL_OK));
+        must(request.held ? rigel_release(*request.held)
+                          : rigel_event_signal(request.event, RIGEL_OK));
     }
 }
 
@@ -114,7 +114,7 @@ static void hand_over(void *handle, rigel_status status, const rigel_buffer *buf
     (void)buffer;
     must(status);
     increment_held((size_t)((rigel_handle *)handle - program.handles));
-    tell_courier(&(struct errand){.held = handle}, -1);
+    tell_courier(&(struct request){.held = handle}, -1);
 }
 
 static void use_several(size_t index, uint64_t *random) {
@@ -147,7 +147,7 @@ static void step(uint64_t *random, bool may_wait_for_all) {
         must(rigel_acquire(*handle, RIGEL_READ_WRITE, NULL));
         increment_held(index);
         must(rigel_detach(*handle));
-        tell_courier(&(struct errand){.held = handle}, 0);
+        tell_courier(&(struct request){.held = handle}, 0);
         break;
     case 5:
         tell_courier(NULL, 1);
@@ -156,7 +156,7 @@ static void step(uint64_t *random, bool may_wait_for_all) {
     case 6:
         must(rigel_event_create(&event, NULL));
         submit_increment(index, (rigel_task){.after = &event, .after_count = 1});
-        tell_courier(&(struct errand){.event = event}, 0);
+        tell_courier(&(struct request){.event = event}, 0);
         break;
     default:
         if (may_wait_for_all)
@@ -280,11 +280,11 @@ static void run_program(uint64_t random) {
         if (i > 0)
             actors[i].thread = spawn(act, &actors[i]);
     }
-    pthread_t errands = spawn(run_errands, &random);
+    pthread_t requests = spawn(run_requests, &random);
     act(&actors[0]);
     for (size_t i = 1; i < threads; i++)
         join(actors[i].thread);
-    join(errands);
+    join(requests);
 
     assert_int_equal(program.errors, program.plant != NO_PLANT);
     for (size_t i = 0; i < HANDLES; i++) {

@@ -1,4 +1,4 @@
-/* Stands in for one of NVIDIA's profilers, through NVTX_INJECTION64_PATH: prints Rigel's ranges. */
+/* A mock of one of NVIDIA's profilers, through NVTX_INJECTION64_PATH: prints Rigel's ranges. */
 #include <stdio.h>
 
 #if __has_include(<nvtx3/nvToolsExt.h>)

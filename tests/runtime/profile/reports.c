@@ -107,7 +107,7 @@ DEVICE_TEST(the_critical_path_and_idle_times_agree_with_the_trace) {
     assert_null(strstr(report, "too small"));
 }
 
-/* A body's sleep stretches on a busy machine, and so far outweighs what lies between two. */
+/* A body's sleep gets longer on a busy machine, and so far outweighs what lies between two. */
 TEST(a_chain_is_blamed_on_its_dependencies) {
     capture_stderr();
     start("RIGEL_NCPU=2 RIGEL_STATS=1");

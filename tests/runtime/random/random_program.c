@@ -160,42 +160,42 @@ static void hint(struct program *program, const struct part *part) {
 /* ---- Holds ----------------------------------------------------------------------------------- */
 
 /* What the program does under a hold; with a callback, some time later. */
-struct visit {
+struct host_access {
     uint64_t seed;
     rigel_handle handle;
     struct mix change;
     uint32_t expected[ITEM_ROOM];
 };
 
-static void perform_visit(void *arg, rigel_status status, const rigel_buffer *buffer) {
-    struct visit *visit = arg;
+static void check_and_update(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    struct host_access *use = arg;
     must(status);
-    for (size_t i = 0; (visit->change.modes[0] & RIGEL_READ) && i < length_of(buffer); i++)
-        if (*element_of(buffer, i) != visit->expected[i])
+    for (size_t i = 0; (use->change.modes[0] & RIGEL_READ) && i < length_of(buffer); i++)
+        if (*element_of(buffer, i) != use->expected[i])
             fail_msg("seed %llu: element %zu differs from the sequential run",
-                     (unsigned long long)visit->seed, i);
-    blend_on_host(buffer, 1, &visit->change);
-    must(rigel_release(visit->handle));
-    free(visit);
+                     (unsigned long long)use->seed, i);
+    blend_on_host(buffer, 1, &use->change);
+    must(rigel_release(use->handle));
+    free(use);
 }
 
-static void visit_part(struct program *program, struct part *part) {
+static void acquire_part(struct program *program, struct part *part) {
     rigel_mode mode = pick_plain_mode(program, part);
     struct operation change = {(uint32_t)pick(program, 1000), 1, {{part, mode}}};
-    struct visit *visit = malloc(sizeof *visit);
-    *visit = (struct visit){program->seed, part->handle, operation_argument(&change), {0}};
+    struct host_access *use = malloc(sizeof *use);
+    *use = (struct host_access){program->seed, part->handle, operation_argument(&change), {0}};
     for (size_t i = 0; i < length_of(&part->model); i++)
-        visit->expected[i] = *element_of(&part->model, i);
+        use->expected[i] = *element_of(&part->model, i);
     operation_apply(&change);
 
     rigel_buffer buffer;
     size_t way = pick(program, 3);
     if (way == 0)
-        must(rigel_acquire_async(part->handle, mode, perform_visit, visit));
+        must(rigel_acquire_async(part->handle, mode, check_and_update, use));
     else if (way == 1 && rigel_try_acquire(part->handle, mode, &buffer) == RIGEL_OK)
-        perform_visit(visit, RIGEL_OK, &buffer);
+        check_and_update(use, RIGEL_OK, &buffer);
     else
-        perform_visit(visit, rigel_acquire(part->handle, mode, &buffer), &buffer);
+        check_and_update(use, rigel_acquire(part->handle, mode, &buffer), &buffer);
 }
 
 /* ---- Record and replay ----------------------------------------------------------------------- */
@@ -284,7 +284,7 @@ static void step(struct program *program) {
     else if (roll < 60)
         submit_burst(program);
     else if (roll < 70)
-        visit_part(program, part);
+        acquire_part(program, part);
     else if (roll < 76)
         add_to_total(program);
     else if (roll < 81)
@@ -311,7 +311,7 @@ static void *run_program(void *arg) {
         step(program);
     for (struct item *item = program->items; item < program->items + ITEMS; item++) {
         if (!item->has_buffer)
-            visit_part(program, item->parts);
+            acquire_part(program, item->parts);
         if (pick(program, 2))
             renew_item(program, item);
     }

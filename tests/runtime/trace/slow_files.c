@@ -66,8 +66,8 @@ static void *repeat_step(void *unused) {
 }
 
 /* Repeats a step on a thread of its own, which has to pause before the end since nobody reads the
- * pipe. It must not then hold a lock: this thread ends a hold, which takes the graph lock and draws
- * with the shared pen, and signals an event, which adds a lane. */
+ * pipe. It must not then hold a lock: this thread ends a hold, which takes the graph lock and
+ * writes into the shared trace buffer, and signals an event, which adds a track. */
 static void run_against_full_pipe(const char *setting, void (*one_step)(void)) {
     make_pipe();
     capture_stderr();
