@@ -20,7 +20,7 @@ TEST(independent_tasks_go_to_different_streams) {
     start_device();
     for (int i = 0; i < 2 * STREAMS; i++)
         must(rigel_submit(&blocker, .arg = POINTER(&latch)));
-    await(tasks_run_on(0) == 2 * STREAMS);
+    await(tasks_run_on(0) == 2UL * STREAMS);
     for (int i = 0; i < STREAMS; i++)
         assert_int_equal(tasks_on_stream(i), 2);
     latch.open = true;

@@ -21,10 +21,10 @@ TEST(a_new_codelet_is_tried_on_a_core_if_its_data_is_small_and_else_on_a_device)
 TEST(a_device_is_tried_unless_a_core_is_faster_than_a_terabyte_a_second) {
     open_scene(1, 1, "");
     const rigel_codelet *fast = unknown(0.2, LONG), *faster = unknown(0.03, LONG);
-    teach(fast, CPU, 64 * MIB);
-    teach(faster, CPU, 64 * MIB);
-    assert_int_equal(place_output(faster, 64 * MIB), CPU);
-    assert_int_equal(place_output(fast, 64 * MIB), GPU);
+    teach(fast, CPU, 64UL * MIB);
+    teach(faster, CPU, 64UL * MIB);
+    assert_int_equal(place_output(faster, 64UL * MIB), CPU);
+    assert_int_equal(place_output(fast, 64UL * MIB), GPU);
     close_scene();
 }
 
@@ -43,10 +43,10 @@ TEST(an_untried_core_is_taken_to_need_as_long_as_for_a_matrix_product) {
 TEST(an_untried_core_is_taken_to_be_at_most_a_thousand_times_slower_than_a_device) {
     open_scene(64, 1, "");
     const rigel_codelet *codelet = unknown(1, 0.01);
-    teach(codelet, GPU, 16 * MIB);
+    teach(codelet, GPU, 16UL * MIB);
     pause_workers();
     add_backlog(GPU, LONG, 0);
-    assert_int_equal(place_output(codelet, 16 * MIB), CPU);
+    assert_int_equal(place_output(codelet, 16UL * MIB), CPU);
     close_scene();
 }
 
