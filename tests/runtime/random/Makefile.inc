@@ -1,10 +1,13 @@
 SUITES += tests/random_tests
-tests_random_tests_CPPFLAGS = $(SUITE_INCLUDES)
+tests_random_tests_CPPFLAGS = $(SUITE_INCLUDES) $(INTERNAL_CPPFLAGS)
 tests_random_tests_CFLAGS = $(BASE_CFLAGS)
 tests_random_tests_LDFLAGS = $(IN_TREE)
-tests_random_tests_LDADD = $(SUITE_LIBS)
+tests_random_tests_LDADD = $(SUITE_INTERNAL_LIBS)
 tests_random_tests_SOURCES = \
+	tests/runtime/invariants.c \
+	tests/runtime/invariants.h \
 	tests/runtime/random/blend.h \
+	tests/runtime/random/checker.c \
 	tests/runtime/random/model.c \
 	tests/runtime/random/model.h \
 	tests/runtime/random/random.c \
@@ -15,11 +18,12 @@ tests_random_tests_SOURCES += tests/runtime/random/blend_cuda.cu
 endif
 
 SUITES += tests/soak_tests
-tests_soak_tests_CPPFLAGS = $(SUITE_INCLUDES)
+tests_soak_tests_CPPFLAGS = $(SUITE_INCLUDES) $(INTERNAL_CPPFLAGS)
 tests_soak_tests_CFLAGS = $(BASE_CFLAGS)
 tests_soak_tests_LDFLAGS = $(IN_TREE) $(WRAP_ALLOCATOR)
 tests_soak_tests_LDADD = tests/libsupport.a libinternal.la $(CMOCKA_LIBS)
 tests_soak_tests_SOURCES = \
+	tests/runtime/invariants.c \
 	tests/runtime/random/model.c \
 	tests/runtime/random/random_program.c \
 	tests/runtime/random/soak.c

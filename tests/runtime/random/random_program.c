@@ -2,13 +2,15 @@
 
 #include "blend.h"
 #include "model.h"
+#include "runtime/invariants.h"
 
 #include <pthread.h>
 
 enum {
     ITEMS = 8,
     MOST_THREADS = 4,
-    LONGEST_LOOP = 8
+    LONGEST_LOOP = 8,
+    STEPS_BETWEEN_CHECKS = 23
 };
 
 /* What a recording holds. It expects every item to have contents. */
@@ -307,8 +309,14 @@ static void *run_program(void *arg) {
     struct program *program = arg;
     for (size_t i = 0; i < ITEMS; i++)
         item_register(&program->items[i], pick(program, 3), &program->random);
-    for (int i = 0; i < program->steps; i++)
+    for (int i = 0; i < program->steps; i++) {
         step(program);
+        /* Only now and then, since the check holds up everything else and so hides races. */
+        const char *broken = i % STEPS_BETWEEN_CHECKS == 0 ? broken_invariant() : NULL;
+        if (broken)
+            fail_msg("seed %llu: this invariant is broken: %s", (unsigned long long)program->seed,
+                     broken);
+    }
     for (struct item *item = program->items; item < program->items + ITEMS; item++) {
         if (!item->has_buffer)
             acquire_part(program, item->parts);
