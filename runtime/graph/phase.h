@@ -104,7 +104,11 @@ static inline void task_mark_writing_back(struct task *task) {
  * watchdog retires it first. */
 
 static inline bool task_finish_in_time(struct task *task) {
-    return atomic_compare_exchange_strong(&task->phase, &(uint8_t){PHASE_RUNNING}, PHASE_FINISHED);
+    if (task->codelet->timeout)
+        return atomic_compare_exchange_strong(&task->phase, &(uint8_t){PHASE_RUNNING},
+                                              PHASE_FINISHED);
+    task_mark_finished(task);
+    return true;
 }
 
 static inline bool task_time_out(struct task *task, enum phase from) {
