@@ -8,7 +8,7 @@
 
 static struct allocation {
     struct allocation *earlier;
-    void *pointer;
+    void *pointer; /* the address of the caller's pointer to `objects` */
     LINE_ALIGNED char objects[];
 } * latest;
 

@@ -1,6 +1,6 @@
 /* Memory that lasts from rigel_init to shutdown, such as the tables with an entry for each device
- * or worker. Modules allocate here as they open, and so need no code to free it. For the thread
- * that starts and stops Rigel. */
+ * or worker. Modules allocate here as they open, and so need no code to free it. Only the thread
+ * that starts and stops Rigel calls this module, so it has no lock. */
 #ifndef RIGEL_BASE_ARENA_H
 #define RIGEL_BASE_ARENA_H
 

@@ -8,7 +8,7 @@
 
 struct caller {
     bool is_ours; /* one of Rigel's threads, so user code here is a body or a callback */
-    pid_t id;     /* see thread_id */
+    pid_t id;     /* cached by thread_id */
 
     /* On any thread that calls Rigel. */
     unsigned calls_entered;      /* public calls under way; more than one means a signal handler */
@@ -25,11 +25,11 @@ struct caller {
 
     /* On a thread that calls bodies. */
     _Atomic(struct task *) *running; /* holds the task whose body or callback it is in */
-    size_t locals_asked;             /* calls of rigel_get_local */
+    size_t locals_asked;             /* counts its calls of rigel_get_local */
     uint64_t open_signals;           /* the signals that it does not block; bit 0 is signal 1 */
 
-    const struct device *drives;     /* on a device thread */
-    const struct device *copies_for; /* on a copy thread, with its lane */
+    const struct device *drives;     /* on a device thread: its device */
+    const struct device *copies_for; /* on a copy thread: its device, and below its enum lane */
     int lane;
 };
 

@@ -10,11 +10,12 @@ struct cause {
     _Atomic size_t references;
     rigel_status status;
     const char *message; /* NULL in a spare */
-    uint64_t counted_in; /* the ledger's era while it is among `beyond`; the ledger's lock */
+    /* Equals `failures.era` while counted in `failures.unlisted`; failures.lock. */
+    uint64_t counted_in;
 };
 
 enum {
-    CAUSES_KEPT = 8, /* beyond these, only a count: a million failures must not fill memory */
+    CAUSES_KEPT = 8, /* any more are only counted: a million failures must not fill memory */
     MOST_GROUPS = 32,
     MOST_LISTENERS = 8
 };
@@ -23,8 +24,8 @@ enum {
 struct group {
     struct failure_source source;
     struct cause *first;
-    size_t tasks;
-    struct failure_source listeners[MOST_LISTENERS]; /* that have heard of them all */
+    size_t tasks;                                    /* that failed or were skipped */
+    struct failure_source listeners[MOST_LISTENERS]; /* already told of the whole group */
     size_t listener_count;
 };
 
@@ -32,11 +33,11 @@ static struct cause spares[RIGEL_ECHECK + 1]; /* one per status, for when malloc
 
 static struct {
     struct lock lock;
-    struct cause *uncollected[CAUSES_KEPT];
+    struct cause *uncollected[CAUSES_KEPT]; /* each holds a reference */
     size_t kept;
-    size_t beyond;
-    rigel_status beyond_status;       /* of the first of those */
-    uint64_t era;                     /* moves on when all is forgotten */
+    size_t unlisted;                  /* uncollected causes that did not fit into the array */
+    rigel_status unlisted_status;     /* of the first such cause */
+    uint64_t era;                     /* forget_all advances it, which voids every `counted_in` */
     struct group groups[MOST_GROUPS]; /* oldest first */
     size_t group_count;
 } failures = {.era = 1};
@@ -90,8 +91,8 @@ struct cause *cause_new(rigel_status status, const char *format, ...) {
         failures.uncollected[failures.kept++] = cause_keep(cause);
     } else {
         cause->counted_in = failures.era;
-        if (failures.beyond++ == 0)
-            failures.beyond_status = status;
+        if (failures.unlisted++ == 0)
+            failures.unlisted_status = status;
     }
     return cause;
 }
@@ -103,7 +104,8 @@ static bool is_uncollected(const struct cause *cause) {
     return cause->counted_in == failures.era;
 }
 
-/* The caller has a reference, so the ledger's is not the last. */
+/* Takes the cause off the uncollected ones. The caller has a reference, so the table's is not the
+ * last and nothing is freed here. */
 static void collect(struct cause *cause) {
     assert_held(&failures.lock);
     bool is_listed = false;
@@ -119,7 +121,7 @@ static void collect(struct cause *cause) {
         atomic_fetch_sub(&cause->references, 1);
     } else if (cause->counted_in == failures.era) {
         cause->counted_in = 0;
-        failures.beyond--;
+        failures.unlisted--;
     }
 }
 
@@ -134,12 +136,14 @@ static bool is_same(struct failure_source a, struct failure_source b) {
     return a.user == b.user && a.file == b.file;
 }
 
-static void note(struct cause *cause, size_t tasks, struct failure_source source) {
+/* Adds to the source's group. A group that has been reported to anyone is not extended, or that
+ * listener would miss the new failure. */
+static void add_to_group(struct cause *cause, size_t tasks, struct failure_source source) {
     LOCK_SCOPE(&failures.lock);
     struct group *group = failures.groups, *end = group + failures.group_count;
     while (group < end && !(is_same(group->source, source) && group->listener_count == 0))
         group++;
-    if (group == failures.groups + MOST_GROUPS) { /* the last one then stands for anybody */
+    if (group == failures.groups + MOST_GROUPS) { /* full: the last group takes all sources */
         group--;
         *group = (struct group){.first = group->first, .tasks = group->tasks};
     } else if (group == end) {
@@ -150,11 +154,11 @@ static void note(struct cause *cause, size_t tasks, struct failure_source source
 }
 
 void cause_note_failure(struct cause *cause, struct failure_source source) {
-    note(cause, 1, source);
+    add_to_group(cause, 1, source);
 }
 
 struct cause *cause_note_loss(struct cause *cause) {
-    note(cause, 0, (struct failure_source){0});
+    add_to_group(cause, 0, (struct failure_source){0});
     return cause;
 }
 
@@ -170,11 +174,11 @@ static void forget_all(void) {
         cause_drop(failures.uncollected[--failures.kept]);
     while (failures.group_count)
         drop_group(failures.groups);
-    failures.beyond = 0;
+    failures.unlisted = 0;
     failures.era++;
 }
 
-static bool has_heard(const struct group *group, struct failure_source listener) {
+static bool was_reported_to(const struct group *group, struct failure_source listener) {
     for (size_t i = 0; i < group->listener_count; i++)
         if (is_same(group->listeners[i], listener))
             return true;
@@ -192,12 +196,12 @@ rigel_status cause_collect_all(struct failure_source listener, reporting_rule *r
                                bool only_new) {
     rigel_status status = RIGEL_OK;
     size_t tasks = 0;
-    uintptr_t first = 0; /* only to tell it from the others */
+    uintptr_t first = 0; /* the returned cause's address; only compared, as it may be freed */
     LOCK_SCOPE(&failures.lock);
     for (size_t i = 0; i < failures.group_count; i++) {
         struct group *group = &failures.groups[i];
         enum reporting reporting = rule ? rule(group->source, listener) : REPORT_AND_TAKE;
-        if (reporting == REPORT_NOT || has_heard(group, listener) ||
+        if (reporting == REPORT_NOT || was_reported_to(group, listener) ||
             (only_new && !is_uncollected(group->first)))
             continue;
         if (!first) {
@@ -229,9 +233,9 @@ void cause_forget_user(unsigned user) {
         for (size_t k = 0; k < group->listener_count; k++)
             if (group->listeners[k].user != user)
                 group->listeners[others++] = group->listeners[k];
-        bool has_heard_own = group->source.user == user && others < group->listener_count;
+        bool was_told_of_own = group->source.user == user && others < group->listener_count;
         group->listener_count = others;
-        if (has_heard_own)
+        if (was_told_of_own)
             drop_group(&failures.groups[i--]);
         else if (group->source.user == user)
             group->source.user = 0;
@@ -244,16 +248,16 @@ rigel_status cause_report_uncollected(void) {
     for (size_t i = 0; i < failures.kept; i++)
         log_line(LOG_ERROR, "nobody collected this error: %s",
                  cause_message(failures.uncollected[i]));
-    if (failures.beyond)
-        log_line(LOG_ERROR, "%zu more error%s that nobody collected", failures.beyond,
-                 plural(failures.beyond));
+    if (failures.unlisted)
+        log_line(LOG_ERROR, "%zu more error%s that nobody collected", failures.unlisted,
+                 plural(failures.unlisted));
     if (failures.kept)
         status = fail(cause_status(failures.uncollected[0]), "%s",
                       cause_message(failures.uncollected[0]));
-    else if (failures.beyond)
-        status = fail(failures.beyond_status,
-                      "nobody collected %zu error%s; RIGEL_LOG=debug prints each", failures.beyond,
-                      plural(failures.beyond));
+    else if (failures.unlisted)
+        status = fail(failures.unlisted_status,
+                      "nobody collected %zu error%s; RIGEL_LOG=debug prints each",
+                      failures.unlisted, plural(failures.unlisted));
     forget_all();
     return status;
 }

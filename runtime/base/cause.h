@@ -1,5 +1,10 @@
-/* A cause is why a task failed. Poisoned data, skipped tasks and failed events all share the first
- * cause, so the program hears of the root and not of its echoes. */
+/* A cause is why a task failed: a status and a message, with a count of references. Poisoned data,
+ * skipped tasks and failed events all share the first cause, so the program is told of the root
+ * failure and not of its consequences.
+ *
+ * This module also keeps a table of the failures that the program has not been told of, so that
+ * each is returned by some call or printed at shutdown. Any thread may call it: a cause's status
+ * and message never change, and the table has its own lock. */
 #ifndef RIGEL_BASE_CAUSE_H
 #define RIGEL_BASE_CAUSE_H
 
@@ -7,11 +12,11 @@
 
 struct cause;
 
-/* Never NULL: without memory, the cause keeps its status and loses its words. The new cause is
+/* Never NULL: without memory, the cause keeps its status and loses its message. The new cause is
  * printed at shutdown unless somebody collects it first. */
 struct cause *cause_new(rigel_status status, const char *format, ...) PRINTF(2);
 
-/* The same for a failure that the program asked for, which is never printed. */
+/* Like cause_new, for a failure that the program asked for. Such a cause is never printed. */
 struct cause *cause_new_expected(rigel_status status, const char *message);
 
 struct cause *cause_keep(struct cause *cause);
@@ -20,37 +25,41 @@ void cause_drop(struct cause *cause); /* NULL is fine */
 rigel_status cause_status(const struct cause *cause);
 const char *cause_message(const struct cause *cause);
 
-/* The program knows of this cause now. Returns its status. */
+/* Records that the program has been told of the cause, so shutdown will not print it. Returns its
+ * status. */
 rigel_status cause_collect(struct cause *cause);
 
-/* Who submitted a task, or who waits: a number from api/users.h, and a file's name, which is only
- * compared. */
+/* Identifies who submitted a task, or who waits (the "listener"): a user's number from api/users.h,
+ * and the name of a source file, which is only compared by address. */
 struct failure_source {
     unsigned user;
     const char *file;
 };
 
-/* Notes that a task ended with this cause, for the next wait for everything. */
+/* Records that a task ended with this cause, so that the next wait for all tasks returns it. */
 void cause_note_failure(struct cause *cause, struct failure_source source);
-/* The same for a failure that is no task's. Returns the cause. */
+/* Like cause_note_failure, for a failure that belongs to no task, such as a lost device. Returns
+ * the cause. */
 struct cause *cause_note_loss(struct cause *cause);
 
 /* What a wait does with the failures from one source. */
 enum reporting {
     REPORT_NOT,
-    REPORT_AND_KEEP, /* it reports them once, and leaves them for the waits of others */
+    REPORT_AND_KEEP, /* return them once, and leave them for the waits of others */
     REPORT_AND_TAKE
 };
 typedef enum reporting reporting_rule(struct failure_source failed, struct failure_source listener);
 
-/* Returns the first failure that the listener has not heard of, and sets the message, which
- * mentions the rest. Without a rule it takes them all. With `only_new`, it passes over what any
- * call has returned. */
+/* Returns the first failure that has not been reported to the listener, and sets the message, which
+ * mentions the rest. With a NULL `rule`, all failures are reported and forgotten. `only_new` skips
+ * the causes that some call has already returned. */
 rigel_status cause_collect_all(struct failure_source listener, reporting_rule *rule, bool only_new);
-/* The number may be given to another user. What this one has not heard of is left to everybody. */
+/* Call when a user ends, since its number may be given to another. Those of its failures that were
+ * never reported to it are left for the waits of the others. */
 void cause_forget_user(unsigned user);
 
-/* Prints what nobody collected and forgets everything. Returns the first, with its message. */
+/* Prints the causes that nobody collected, and empties the table. Returns the status of the first,
+ * and sets its message. */
 rigel_status cause_report_uncollected(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Time, in nanoseconds. */
+/* Time in nanoseconds, by the monotonic clock. */
 #ifndef RIGEL_BASE_CLOCK_H
 #define RIGEL_BASE_CLOCK_H
 

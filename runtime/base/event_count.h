@@ -21,8 +21,8 @@
 struct event_count {
     _Atomic uint32_t epoch;
     _Atomic uint32_t waiters;
-    _Atomic uint32_t
-        sleepers; /* the waiters that are past spinning, and need a system call to wake */
+    /* The waiters that are past spinning, and need a system call to wake. */
+    _Atomic uint32_t sleepers;
 };
 
 uint32_t event_count_prepare(struct event_count *count);
@@ -31,7 +31,8 @@ void event_count_finish(struct event_count *count);
 /* Polls for `spin`, then sleeps until `limit` has passed in all. Says whether it was notified. */
 bool event_count_wait(struct event_count *count, uint32_t epoch, nanos spin, nanos limit);
 
-/* The waiter's whole side, once. It may return with the condition false, so callers loop. */
+/* One round of the waiter's side of the protocol. The condition may still be false afterwards, so
+ * callers loop. */
 #define WAIT_UNLESS(condition, count, spin, limit)      \
     do {                                                \
         uint32_t seen = event_count_prepare(count);     \

@@ -1,6 +1,6 @@
-/* The rule of dependencies, for whoever needs them as a list: an exclusive access follows the
- * shared ones before it, and any other access follows the last exclusive one. The drawn task graph
- * and captured CUDA graphs use this. graph/order.c enforces the same rule without lists. */
+/* Lists the dependencies of an access: an exclusive access follows the shared ones before it, and
+ * any other access follows the last exclusive one. graph/dot.c and replay/captured_graph.c need
+ * such lists. graph/order.c enforces the same rule without lists. */
 #ifndef RIGEL_BASE_LAST_USES_H
 #define RIGEL_BASE_LAST_USES_H
 
@@ -16,7 +16,7 @@ struct last_uses {
     size_t reader_count;
 };
 
-/* Calls `follow` with each access that a new one depends on, and then notes the new one. */
+/* Calls `follow` with each access that a new one depends on, and then records the new one. */
 static inline void last_uses_add(struct last_uses *uses, uint64_t id, bool is_exclusive,
                                  void (*follow)(void *context, uint64_t earlier), void *context) {
     size_t readers = is_exclusive ? uses->reader_count : 0;

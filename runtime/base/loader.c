@@ -18,6 +18,7 @@ struct library {
     bool is_loaded;
 };
 
+/* Guards `libraries` and its entries. */
 static struct lock lock;
 static struct library *libraries; /* an entry is used again once its library has gone */
 static void (*unload_handler)(struct loaded_range range);
@@ -67,7 +68,8 @@ static struct library *add_library(struct loaded_range range) {
          (segment) < (object)->dlpi_phdr + (object)->dlpi_phnum; (segment)++) \
         if ((segment)->p_type == PT_LOAD)
 
-/* Other threads may be writing the words that are not the one wanted. */
+/* Registers on_unload for each word of the library's data that could be its `__dso_handle`. The
+ * sanitizers are off because the scan reads all that data, which other threads may be writing. */
 __attribute__((no_sanitize("address", "thread"))) static void
 hook_dso_handles(const struct dl_phdr_info *object, struct library *library) {
     EACH_SEGMENT(segment, object) {
@@ -102,6 +104,9 @@ void loader_watch(uintptr_t address) {
         dl_iterate_phdr(watch_if_it_holds, (void *)address);
 }
 
+/* loader_begin_call increments this and then reads the flag. The unloading thread sets the flag and
+ * then reads this, in loader_wait_for_callers. All four steps are sequentially consistent, so
+ * either the call is skipped or it is waited for. */
 static atomic_int callers;
 
 bool loader_begin_call(const atomic_bool *is_unloaded) {

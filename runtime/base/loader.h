@@ -1,4 +1,6 @@
-/* Tells when a library that Rigel has pointers into is unloaded by dlclose. */
+/* Tells when dlclose unloads a library that Rigel has pointers into, so that api/unload.c can
+ * forget them. Any thread may call this module, and the handler runs on the thread that calls
+ * dlclose. */
 #ifndef RIGEL_BASE_LOADER_H
 #define RIGEL_BASE_LOADER_H
 
@@ -15,18 +17,19 @@ static inline bool range_holds(struct loaded_range range, uintptr_t address) {
     return address >= range.start && address < range.end;
 }
 
-/* `handler` runs inside dlclose, while the library's code is still there. It does not run at exit.
- */
+/* `handler` runs inside dlclose, while the library's code is still there. It does not run at
+ * exit. */
 void loader_set_unload_handler(void (*handler)(struct loaded_range range));
 
 /* Has the handler called for the library that holds `address`, if there is one. Any thread. */
 void loader_watch(uintptr_t address);
 
-/* These two go around a call that Rigel may make at any time. The first returns false if the
- * function has gone, and the second is then left out. */
+/* These two functions bracket a call into a library that could be unloaded at any moment. If
+ * loader_begin_call returns false, the library has gone: skip both the call and loader_end_call. */
 bool loader_begin_call(const atomic_bool *is_unloaded);
 void loader_end_call(void);
-/* After setting such flags: waits for the calls that have begun. */
+/* Waits for the bracketed calls that are under way. Call it after setting the `is_unloaded`
+ * flags. */
 void loader_wait_for_callers(void);
 
 /* Whether `address` lies in a segment of an executable or library that cannot be written. */

@@ -11,6 +11,7 @@ enum {
 
 _Thread_local unsigned locks_held;
 
+/* Backs off in three stages: spinning for twice as long each round, yielding, and sleeping. */
 void lock_take_contended(struct lock *lock) {
     for (unsigned round = 0;; round++) {
         if (round < SPIN_ROUNDS) {

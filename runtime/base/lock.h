@@ -1,11 +1,11 @@
 /* The lock for short critical sections. Unlocking is a plain store, which halves the cost of an
- * uncontended pthread mutex; in exchange a waiter polls. Nothing that can block for long, so no
- * driver call, body or callback, runs under one. Nor is a trace or a task graph written under one,
- * or such a write waited for: see trace/buffer.h.
+ * uncontended pthread mutex; in exchange a waiter polls. So nothing that can block for long may run
+ * under one: no driver call, body or callback, no write to the file of a trace or a task graph, and
+ * no wait for such a write (see trace/buffer.h).
  *
- * Lock order: device queue, graph, data, then any one of the rest (ready queues, sleepers, codelet
- * table, failures). The trace's shared pen comes after all these, and then its list of lanes.
- */
+ * The order is a device's engine lock, the graph lock, the data lock, and then the locks of single
+ * modules (ready queues, sleepers, codelet table, failures). After those comes the lock of the
+ * shared trace writer, and last those of the trace's lanes and of profile/arrows.c. */
 #ifndef RIGEL_BASE_LOCK_H
 #define RIGEL_BASE_LOCK_H
 
@@ -21,7 +21,7 @@ struct lock {
 #endif
 };
 
-/* With --enable-assertions, a function states the lock that it needs. These catch Rigel's own
+/* With --enable-assertions, a function states the lock that it needs. Assertions catch Rigel's own
  * mistakes; a user's mistake never reaches one. */
 extern _Thread_local unsigned locks_held;
 #define assert_held(lock) assert(load_relaxed(&(lock)->holder) == &locks_held)

@@ -1,4 +1,5 @@
-/* Lines on stderr, each starting "rigel: ". */
+/* Prints lines on stderr, each starting "rigel: ". Any thread may call this, and it takes no
+ * lock. */
 #ifndef RIGEL_BASE_LOG_H
 #define RIGEL_BASE_LOG_H
 

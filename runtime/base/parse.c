@@ -85,6 +85,7 @@ rigel_status parse_bytes(const char *text, size_t *bytes) {
     static const char prefixes[] = "kmgt";
     double value;
     const char *unit = read_number(text, &value);
+    /* A small number without a unit was more likely meant as mebibytes than as bytes. */
     if (unit && !*unit && value > 0 && value < 1 << 20)
         return fail(RIGEL_EINVAL, "%s has no unit; write %sM for mebibytes or %sB for bytes",
                     quoted(text).chars, text, text);
@@ -113,6 +114,7 @@ rigel_status parse_duration(const char *text, nanos *duration) {
     for (size_t i = 0; unit && i < COUNT_OF(units); i++) {
         double length = value * (double)units[i].length;
         if (strcmp(unit, units[i].name) == 0 && length < 0x1p60) {
+            /* A time that is not zero must not round to 0, which means "off". */
             *duration = length > 0 && length < 1 ? 1 : (nanos)length;
             return RIGEL_OK;
         }

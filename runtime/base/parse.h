@@ -1,5 +1,5 @@
-/* Values as people type them. Each parser takes trimmed, lower-case text; on failure it sets a
- * message that says what it expected. */
+/* Parses the values of settings as people type them. Each parser takes trimmed, lower-case text; on
+ * failure it sets a message that says what it expected. There is no shared state. */
 #ifndef RIGEL_BASE_PARSE_H
 #define RIGEL_BASE_PARSE_H
 

@@ -1,5 +1,6 @@
-/* Zeroed, line-aligned objects that never move and are found by index. The owner serialises growth
- * and lookup, and decides which objects are free. */
+/* A pool holds zeroed objects that never move and are found by index, in chunks that are aligned to
+ * cache lines. It has no lock: the owner serialises growth and lookup, and decides which objects
+ * are free. Two helpers for plain arrays are here too. */
 #ifndef RIGEL_BASE_POOL_H
 #define RIGEL_BASE_POOL_H
 

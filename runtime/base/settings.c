@@ -20,6 +20,7 @@ enum {
     MOST_STREAMS = 128
 };
 
+/* An upper bound: each item takes a character, and all but the last a separator too. */
 static size_t most_items(const char *list) {
     return strlen(list) / 2 + 1;
 }
@@ -117,8 +118,8 @@ static rigel_status read_sim(char *value) {
     return RIGEL_OK;
 }
 
-/* Timings would keep tasks off a simulated device, which is never the faster and is there to be
- * used. So the default depends on RIGEL_SIM, which the table reads first. */
+/* With simulated devices the default is eager placement. They are never faster than the CPUs, so
+ * placement by timings would leave them unused. The table reads RIGEL_SIM before this setting. */
 static rigel_status read_sched(char *value) {
     static const char *const words[] = {"auto", "eager", "default", NULL};
     int which = 0;
@@ -225,7 +226,7 @@ static rigel_status read_check(char *value) {
 enum field_type {
     FIELD_COUNT,
     FIELD_TEXT,
-    FIELD_FILE, /* keeps its case */
+    FIELD_FILE, /* text that is not turned into lower case */
     FIELD_BYTES,
     FIELD_SWITCH,
     FIELD_SECONDS
@@ -333,7 +334,8 @@ static rigel_status load_one(size_t index, const rigel_config *config) {
     return status;
 }
 
-/* What people try for a setting whose name is nothing like it. */
+/* Guesses which setting an unknown variable was meant to be: by words that people commonly try, or
+ * else by a similar spelling. NULL if none is close. */
 static const char *setting_meant_by(const char *entry, size_t length) {
     static const struct {
         const char *word, *setting;
@@ -350,7 +352,8 @@ static const char *setting_meant_by(const char *entry, size_t length) {
                                                                                            : NULL;
 }
 
-/* Module systems and build scripts keep an install's place in these. */
+/* Module systems and build scripts describe an installation in variables such as RIGEL_ROOT, which
+ * deserve no warning. */
 static bool names_a_place(const char *entry) {
     static const char *const names[] = {
         "ROOT=", "DIR=", "HOME=", "PREFIX=", "VERSION=", "CFLAGS=", "LIBS="};

@@ -1,4 +1,6 @@
-/* The settings in force: written by settings_load, read-only until settings_free. */
+/* The settings in force, from the environment, the program's config or the defaults, in that order
+ * of precedence. settings_load writes them at init. They are then read-only until settings_free, so
+ * any thread may read them without a lock. */
 #ifndef RIGEL_BASE_SETTINGS_H
 #define RIGEL_BASE_SETTINGS_H
 
@@ -31,7 +33,7 @@ struct sim_spec {
         PEER_GOOD,
         PEER_NONE,
         PEER_CORRUPT
-    } peer; /* direct copies into it */
+    } peer; /* how direct copies from another device behave */
 };
 
 enum {
@@ -43,8 +45,8 @@ struct settings {
     int cuda_count;  /* or AUTOMATIC */
     int *cuda_devices;
     int cuda_device_count; /* 0 without a list */
-    int streams;
-    size_t cuda_memory; /* 0 without a limit */
+    int streams;           /* for each device */
+    size_t cuda_memory;    /* 0 without a limit */
     struct sim_spec *sims;
     int sim_count;
     bool eager; /* RIGEL_SCHED */
@@ -55,7 +57,7 @@ struct settings {
     nanos stall_time;   /* 0 is off */
     nanos task_timeout; /* 0 is off */
     int dump_signal;
-    unsigned checks;
+    unsigned checks;        /* bits of enum check */
     double cross_tolerance; /* negative for each type's default */
 };
 
@@ -67,6 +69,8 @@ void settings_free(void);
 /* Lists the fields of a later config that would have changed a setting. */
 void settings_list_differences(const rigel_config *config, struct text *text);
 
+/* Gives one setting's name, its value and where that came from. False if `index` is out of
+ * range. */
 bool settings_describe(int index, const char **name, const char **value, const char **source);
 
 #endif

@@ -4,14 +4,16 @@
 #include "base/lock.h"
 #include "base/log.h"
 
-/* A call that succeeds may meet failures on its way, so the program reads a copy. */
+/* `fail` writes `message`, and the program reads `shown`. They are separate because a call that
+ * succeeds may meet failures on its way, which must not replace the program's last message. */
 static _Thread_local struct text message, shown;
-static _Thread_local uint64_t message_number; /* non-zero while it is returned and unread */
+static _Thread_local uint64_t message_number; /* of `shown`, while that is returned and unread */
 
-/* A program that ignores a status must still hear of it. */
+/* The failures that were returned and never read, so that a program which ignores a status is still
+ * told. */
 static struct {
     struct lock lock;
-    uint64_t returned, reported; /* message numbers */
+    uint64_t returned, reported; /* the last message's number, now and at the last report */
     uint64_t count;
     uint64_t first_number;
     struct text first;

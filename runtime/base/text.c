@@ -47,14 +47,16 @@ struct phrase phrase_of(const char *format, ...) {
     return phrase;
 }
 
-/* Controls, line breaks, changes of direction, and what UTF-8 or XML forbids. */
+/* Whether a code point must be escaped: controls, line breaks, changes of direction, and what UTF-8
+ * or XML forbids. */
 static bool is_unfit(uint32_t code) {
     return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069) || (code >= 0xd800 && code <= 0xdfff) ||
            code == 0xfffe || code == 0xffff || code > 0x10ffff;
 }
 
-/* The bytes of the first character, or 0 if it cannot be shown. */
+/* The length in bytes of the first UTF-8 character, or 0 if that is malformed or must be
+ * escaped. */
 static size_t fit_length(const unsigned char *text) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (*text < 0x80)

@@ -1,4 +1,5 @@
-/* Messages are built in fixed buffers, so that reporting an error cannot itself fail. */
+/* Builds the text of messages. The buffers are fixed and belong to the caller, so reporting an
+ * error cannot itself fail, and needs no lock. */
 #ifndef RIGEL_BASE_TEXT_H
 #define RIGEL_BASE_TEXT_H
 

@@ -17,14 +17,14 @@
 
 enum {
     SIGNAL_STACK_BYTES = 64 << 10,
-    OWN_STACK_BYTES =
-        256 << 10, /* for the signal stack, thread-local data and Rigel's own frames */
-    LARGEST_STACK =
-        1 << 30, /* stands for "unlimited"; only the pages that are touched take memory */
-    /* A frame that is larger than the guard below a stack would jump it, into another thread's
-     * stack. */
+    /* Added to each stack, for the signal stack, thread-local data and Rigel's own frames. */
+    OWN_STACK_BYTES = 256 << 10,
+    /* Stands for "unlimited". Only the pages that are touched take memory. */
+    LARGEST_STACK = 1 << 30,
+    /* The guard below a stack is large because a frame that is larger still would jump over it,
+     * into another thread's stack. */
     GUARD_BYTES = 1 << 30,
-    /* Where address space is rationed. */
+    /* The sizes to use if the process's address space is limited, or the large ones are refused. */
     MODEST_STACK = 64 << 20,
     MODEST_GUARD = 1 << 20
 };
@@ -52,7 +52,8 @@ bool thread_call_at_exit(struct exit_hook *hook) {
 
 _Atomic uint64_t program_open_signals;
 
-/* A body's own faults must always reach the program's handlers, and profilers their timer. */
+/* A mask that blocks everything but `signals` and the synchronous ones. A body's own faults must
+ * always reach the program's handlers, and a profiler needs SIGPROF. */
 static sigset_t mask_leaving_open(uint64_t signals) {
     static const int synchronous[] = {SIGSEGV, SIGBUS,  SIGFPE, SIGILL,
                                       SIGABRT, SIGTRAP, SIGSYS, SIGPROF};
@@ -88,8 +89,8 @@ static void jump_back(void *place) {
 }
 
 /* pthread_exit unwinds the stack, which runs C++ destructors, and then calls the cleanup handler.
- * POSIX leaves a jump out of that undefined, but glibc has not yet begun to take the thread apart.
- */
+ * POSIX leaves a jump out of that undefined, but glibc has not yet begun to take the thread
+ * apart. */
 bool thread_survive(void (*run)(void *arg), void *arg) {
     if (!thread_was_started_here()) {
         run(arg);
@@ -118,7 +119,7 @@ static void *thread_main(void *arg) {
     /* So that a signal handler can still run when a body has overflowed the stack. */
     char signal_stack[SIGNAL_STACK_BYTES];
     stack_t present;
-    bool lends =
+    bool set_signal_stack =
         sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE) &&
         sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL) == 0;
     if (!thread_survive(thread->run, thread->arg)) {
@@ -128,7 +129,7 @@ static void *thread_main(void *arg) {
                  thread->name);
         abort();
     }
-    if (lends)
+    if (set_signal_stack)
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     return NULL;
 }
@@ -139,7 +140,8 @@ static size_t limit_of(int resource) {
                                                                                : SIZE_MAX;
 }
 
-/* glibc's default is the limit of the main thread, but only 2 MiB if that is unlimited. */
+/* Sets the stack size explicitly: glibc's default is the main thread's limit, but only 2 MiB if
+ * that is unlimited. */
 static int create(struct thread *thread, bool is_modest) {
     pthread_attr_t attributes;
     int error = pthread_attr_init(&attributes);
@@ -214,8 +216,8 @@ static const char *read_stat(const char *path, char (*line)[512], const char **n
     return close + 2;
 }
 
-/* The driver names its service threads. The one that runs cudaLaunchHostFunc callbacks keeps the
- * program's name, and so rightly counts as a stranger. */
+/* The CUDA driver names its service threads. The one that runs cudaLaunchHostFunc callbacks keeps
+ * the program's name, and so rightly counts as a thread of the program. */
 static bool is_cuda_service(const char *name) {
     if (strncmp(name, "cuda", 4) != 0)
         return false;
@@ -253,16 +255,17 @@ bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid)) {
     if (!tasks)
         return true;
     long known = 0;
-    bool stranger = false;
-    for (const struct dirent *entry; !stranger && (entry = readdir(tasks));) {
+    bool found_other = false;
+    for (const struct dirent *entry; !found_other && (entry = readdir(tasks));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (tid == 0)
             continue;
-        stranger = !is_ours(tid) && !(is_accounted_for && is_accounted_for(tid)) &&
-                   !runs_no_user_code(tid);
+        found_other = !is_ours(tid) && !(is_accounted_for && is_accounted_for(tid)) &&
+                      !runs_no_user_code(tid);
         known++;
     }
     closedir(tasks);
-    /* A listing can miss a thread that starts another and exits; the kernel's count cannot. */
-    return stranger || known != kernel_thread_count();
+    /* A directory listing can miss a thread that starts another and exits; the kernel's count
+     * cannot. */
+    return found_other || known != kernel_thread_count();
 }

@@ -1,4 +1,6 @@
-/* Starts and ends Rigel's threads, sets their signal masks, and tells them from the program's. */
+/* Starts and ends Rigel's threads, sets their signal masks, and tells them from the program's. Any
+ * thread may call this module. The list of started threads has its own lock, and each `struct
+ * thread` must stay in place until it is joined. */
 #ifndef RIGEL_BASE_THREAD_H
 #define RIGEL_BASE_THREAD_H
 
@@ -13,8 +15,10 @@
  * a body starts inherits the mask, and could never be stopped. So a thread that runs the program's
  * code takes the mask of the program's threads, until it next goes to sleep. */
 extern _Atomic uint64_t program_open_signals;
-/* On a thread of the program, now and then: it costs a system call. Does nothing on Rigel's. */
+/* Stores the calling thread's mask in program_open_signals. Call it only now and then, since it
+ * costs a system call. Does nothing on Rigel's threads. */
 void thread_sample_signals(void);
+/* Blocks all asynchronous signals but those in `signals`, where bit 0 is signal 1. */
 void thread_open_signals(uint64_t signals);
 
 static inline void thread_take_program_signals(void) {
@@ -28,8 +32,8 @@ static inline void thread_close_signals(void) {
         thread_open_signals(0);
 }
 
-/* Calls `run(arg)`. On one of Rigel's threads, returns false if that calls pthread_exit, and the
- * thread lives on. */
+/* Calls `run(arg)`. If that calls pthread_exit on one of Rigel's threads, the thread lives on and
+ * this returns false. */
 bool thread_survive(void (*run)(void *arg), void *arg);
 
 struct thread {
@@ -39,7 +43,7 @@ struct thread {
     char name[16];
     void (*run)(void *arg);
     void *arg;
-    struct thread *next; /* among the started ones */
+    struct thread *next; /* in the list of started threads */
 };
 
 /* The thread has as much stack as the main thread, and blocks asynchronous signals. */
@@ -67,7 +71,7 @@ bool thread_was_started_here(void);
 bool thread_main_has_exited(void);
 
 /* Whether the process has any thread besides Rigel's, the CUDA driver's and those that
- * `is_accounted_for`, if it is given, claims. When in doubt, it has. */
+ * `is_accounted_for` (which may be NULL) accepts. Returns true when in doubt. */
 bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid));
 
 #endif

@@ -26,7 +26,8 @@ static void unlist(void *running) {
     list_remove(&((struct running *)running)->link);
 }
 
-/* The entry lies on the stack, so it must go even if the code ends a thread of the program. */
+/* Runs the code with its entry in `calls`. The entry lies on the stack, so a cleanup handler
+ * removes it even if the code ends one of the program's threads with pthread_exit. */
 static bool run_listed(struct running *running, void (*run)(void *arg), void *arg) {
     volatile bool has_returned = true;
     lock_take(&lock);
@@ -40,6 +41,7 @@ static bool run_listed(struct running *running, void (*run)(void *arg), void *ar
 
 rigel_status user_code_run(struct user_code code, void (*run)(void *arg), void *arg) {
     assert_no_lock_held();
+    /* The code may call Rigel, and that must not look like a call from a signal handler. */
     unsigned calls_entered = this_thread.calls_entered;
     this_thread.calls_entered = 0;
     bool has_returned = run_listed(
