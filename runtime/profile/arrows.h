@@ -1,5 +1,9 @@
 /* Finds a node's predecessors as it runs, for the trace's arrows and the critical path. Each handle
- * remembers where and when it was last used, so submit does nothing for this. */
+ * remembers where and when it was last used, so submit does nothing for this.
+ *
+ * The thread that runs or retires a node calls this module. A handle's history (data/history.h) has
+ * no lock, and its accesses are relaxed: the graph already orders a writer against the nodes before
+ * and after it, and readers that run side by side count themselves atomically. */
 #ifndef RIGEL_PROFILE_ARROWS_H
 #define RIGEL_PROFILE_ARROWS_H
 
@@ -7,19 +11,20 @@
 #include "trace/writer.h"
 
 /* Where and when a node ended. */
-struct origin {
+struct ending {
     uint32_t lane;
     nanos end;
-    nanos path; /* the longest chain of bodies up to there */
+    nanos path; /* the time of the longest chain of bodies that ends with this node */
 };
 
 rigel_status arrows_open(void);
 
-/* Once all predecessors have left. Gives the mark its arrows and its earliest time, and returns the
- * longest path among them. */
+/* Gives a node's begin event its arrows and its earliest time, and returns the longest path among
+ * its predecessors. All of those must have called arrows_leave. */
 nanos arrows_enter(const struct task *node, struct trace_writer *writer, struct trace_event *event);
 
-/* Before any successor can enter, and while the handles exist. */
-void arrows_leave(const struct task *node, const struct origin *origin);
+/* Records the node's end in its handles. Call it before any successor can enter, and while the
+ * handles still exist. */
+void arrows_leave(const struct task *node, const struct ending *ending);
 
 #endif

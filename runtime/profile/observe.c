@@ -36,7 +36,7 @@ static void add_lanes(void) {
 }
 
 static rigel_status open_timing(void) {
-    rigel_status status = ARENA_ALLOC(observer.efforts, worker_count());
+    rigel_status status = ARENA_ALLOC(observer.spans, worker_count());
     if (status || (status = ARENA_ALLOC(observer.occupancies, devices.count)) ||
         (status = trace_open(cpus.thread_count)))
         return status;
@@ -74,14 +74,16 @@ int observe_call(rigel_body *body, struct task *task, const rigel_buffer *buffer
     return result;
 }
 
-static inline void leave(const struct task *task, int worker, nanos begin, struct origin *origin) {
-    struct effort *effort = &observer.efforts[worker];
-    origin->path += origin->end - begin;
-    arrows_leave(task, origin);
-    if (unlikely(!effort->first_begin))
-        effort->first_begin = begin;
-    effort->last_end = origin->end;
-    effort->longest_path = MAX(effort->longest_path, origin->path);
+/* Records the end of a body: in its handles for the arrows, and in its worker's totals. */
+static inline void record_end(const struct task *task, int worker, nanos begin,
+                              struct ending *ending) {
+    struct worker_span *span = &observer.spans[worker];
+    ending->path += ending->end - begin;
+    arrows_leave(task, ending);
+    if (unlikely(!span->first_begin))
+        span->first_begin = begin;
+    span->last_end = ending->end;
+    span->longest_path = MAX(span->longest_path, ending->path);
 }
 
 static COLD const char *explain(const struct task *task, int result) {
@@ -95,8 +97,10 @@ static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *bu
                                        const struct execution_place *where, nanos *time) {
     struct trace_writer *writer = &trace.writers[where->worker];
     struct trace_event event;
+    /* The order_warm calls prefetch what releasing the successors will touch, in steps between the
+     * other work. */
     const struct edge *edge = order_warm(task);
-    struct origin origin = {.lane = writer->lane,
+    struct ending ending = {.lane = writer->lane,
                             .path = slice_describe_task(writer, &event, task, writer->lane)};
     edge = order_warm_edge(edge);
     nanos begin = writer_put(writer, &event);
@@ -105,11 +109,11 @@ static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *bu
     if (!task->special)
         order_warm_edge(edge);
     if (unlikely(result || (task->special && task_has_timed_out(task))))
-        origin.end = writer_end(writer, writer->lane, OUTCOME_FAILED, explain(task, result));
+        ending.end = writer_end(writer, writer->lane, OUTCOME_FAILED, explain(task, result));
     else
-        origin.end = writer_end_well(writer);
-    leave(task, where->worker, begin, &origin);
-    *time = origin.end - begin;
+        ending.end = writer_end_ok(writer);
+    record_end(task, where->worker, begin, &ending);
+    *time = ending.end - begin;
     return result;
 }
 
@@ -125,7 +129,8 @@ int observe_body(struct task *task, const rigel_buffer *buffers,
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
-static void occupy(const struct device *device, int tasks, int copies) {
+/* Adds the time since the last change to the device's totals, and then changes its counts. */
+static void update_occupancy(const struct device *device, int tasks, int copies) {
     struct occupancy *occupancy = &observer.occupancies[device->index];
     LOCK_SCOPE(&occupancy->lock);
     nanos now = clock_now();
@@ -138,10 +143,11 @@ static void occupy(const struct device *device, int tasks, int copies) {
     occupancy->copies += copies;
 }
 
-/* A task's own slice is known only afterwards, so this is what shows one that never ends. */
+/* A device task's own slice is written only when it retires, so the slice of its launch is all that
+ * shows of one that never ends. */
 void observe_begin_launch(const struct task *task) {
     if (observer.times_tasks)
-        occupy(task->extra.device, 1, 0);
+        update_occupancy(task->extra.device, 1, 0);
     if (!settings.trace)
         return;
     struct trace_writer *writer = trace_take_writer();
@@ -150,7 +156,7 @@ void observe_begin_launch(const struct task *task) {
     event.category = CATEGORY_LAUNCH;
     annotate_string(
         &event, KEY_PLACE,
-        writer_intern_text(writer, INTERNED_WORD, task->extra.issue.stamp.stream->name));
+        writer_intern_text(writer, INTERNED_STRING, task->extra.issue.stamp.stream->name));
     writer_put(writer, &event);
     trace_drop_writer(writer);
 }
@@ -166,35 +172,36 @@ void observe_end_launch(void) {
 void observe_retire(const struct task *task, struct launch_time measured) {
     if (!observer.times_tasks)
         return;
-    occupy(task->extra.device, -1, 0);
+    update_occupancy(task->extra.device, -1, 0);
     const struct stream *stream = task->extra.issue.stamp.stream;
     nanos now = clock_now(), time = MAX(measured.duration, 2);
     nanos end = ticks_from_clock(measured.end ? MIN(measured.end, now) : now);
 
     struct trace_writer *writer = trace_take_shared_writer();
     struct trace_event event;
-    struct origin origin = {.lane = stream_lane(stream)};
-    origin.path = slice_describe_task(writer, &event, task, origin.lane);
-    /* The clocks agree only to some microseconds, which must not put an effect before its cause. */
-    nanos earliest = MAX(event.not_before, observer.efforts[stream_worker(stream)].last_end) + 1;
+    struct ending ending = {.lane = stream_lane(stream)};
+    ending.path = slice_describe_task(writer, &event, task, ending.lane);
+    /* The device's clock and the host's agree only to some microseconds. A slice must still not
+     * begin before its predecessors, or the stream's previous task, have ended. */
+    nanos earliest = MAX(event.not_before, observer.spans[stream_worker(stream)].last_end) + 1;
     nanos begin = MAX(end - time, earliest);
-    origin.end = begin + time;
+    ending.end = begin + time;
     writer_put_at(writer, &event, begin);
-    trace_event_init(&event, SLICE_END, origin.lane);
+    trace_event_init(&event, SLICE_END, ending.lane);
     if (task->extra.cause)
         annotate_outcome(&event, OUTCOME_FAILED, cause_message(task->extra.cause));
     else
         annotate_outcome(&event, task->extra.issue.runs_again ? OUTCOME_RETRIED : OUTCOME_OK, NULL);
-    writer_put_at(writer, &event, origin.end);
+    writer_put_at(writer, &event, ending.end);
     trace_drop_writer(writer);
-    leave(task, stream_worker(stream), begin, &origin);
+    record_end(task, stream_worker(stream), begin, &ending);
 }
 
 _Static_assert(BATCH_MOST + 1 <= (int)MOST_ANNOTATIONS, "a copy's slice lists all its handles");
 
 void observe_begin_copy(const struct device *device, enum lane lane, const struct batch *batch) {
     if (observer.times_tasks)
-        occupy(device, 0, 1);
+        update_occupancy(device, 0, 1);
     if (!settings.trace)
         return;
     struct phrase name = phrase_of("copy %.120s", handle_label(batch->targets[0]->handle).chars);
@@ -209,7 +216,7 @@ void observe_begin_copy(const struct device *device, enum lane lane, const struc
         slice_list_handle(writer, &event, i, 0, batch->targets[i]->handle);
     if (batch->peer)
         annotate_string(&event, KEY_PLACE,
-                        writer_intern_text(writer, INTERNED_WORD, batch->peer->name));
+                        writer_intern_text(writer, INTERNED_STRING, batch->peer->name));
     writer_put(writer, &event);
     trace_drop_writer(writer);
 }
@@ -217,7 +224,7 @@ void observe_begin_copy(const struct device *device, enum lane lane, const struc
 void observe_end_copy(const struct device *device, enum lane lane, const struct batch *batch,
                       const char *failure) {
     if (observer.times_tasks)
-        occupy(device, 0, -1);
+        update_occupancy(device, 0, -1);
     if (!settings.trace)
         return;
     struct trace_writer *writer = trace_take_writer();

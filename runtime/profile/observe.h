@@ -1,7 +1,8 @@
-/* Watches bodies, launches and copies, for the trace, the statistics and an attached profiler.
+/* Reports bodies, launches and copies to the trace, the statistics and an attached profiler. Each
+ * function runs on the thread that does the work: a CPU worker, a device thread or a copy thread.
  *
- * While it is on, no codelet counts as brief. So it shares the branch that CPU tasks take to be
- * timed, and costs the fast path nothing while it is off. */
+ * While the observer is on, no codelet counts as too brief to time. So observing shares the branch
+ * that CPU tasks take to be timed, and costs the fast path nothing while it is off. */
 #ifndef RIGEL_PROFILE_OBSERVE_H
 #define RIGEL_PROFILE_OBSERVE_H
 
@@ -9,8 +10,9 @@
 #include "data/transfer.h"
 #include "graph/body.h"
 
-/* What one worker's bodies covered. Its own thread's, or its engine's lock. */
-struct effort {
+/* The time that one worker's bodies spanned. A CPU worker writes its own, and a stream's is written
+ * under the engine lock. */
+struct worker_span {
     LINE_ALIGNED nanos first_begin, last_end; /* in the trace's time; 0 if it ran nothing */
     nanos longest_path;
 };
@@ -18,35 +20,36 @@ struct effort {
 /* How one device spent its time. */
 struct occupancy {
     LINE_ALIGNED struct lock lock;
-    int tasks, copies; /* issued and not retired; under way */
+    int tasks, copies; /* the tasks issued and not retired, and the copies under way */
     nanos changed_at;
-    nanos busy;
-    nanos only_copying;
+    nanos busy;         /* the time with at least one task */
+    nanos only_copying; /* the time with copies and no task */
 };
 
 /* Fixed while Rigel runs. */
 struct observer {
     bool is_on;
-    bool times_tasks;              /* for the trace or the statistics; only then are there these: */
-    struct effort *efforts;        /* by worker */
+    bool times_tasks; /* for the trace or the statistics; without it the two arrays are NULL */
+    struct worker_span *spans;     /* by worker */
     struct occupancy *occupancies; /* by device */
     bool has_profiler;
 };
 
 extern struct observer observer;
 
-/* Once the workers are open, and before they start. */
+/* Call once the workers are open, and before they start. */
 rigel_status observe_open(void);
 void observe_close(void);
 
-/* The rest is for when the observer is on. */
+/* Call the rest only while `observer.is_on`. */
 
-/* body_call on a CPU worker. `*time` gets how long the body took. */
+/* Calls a task's body on a CPU worker, as a slice of the trace. `*time` gets how long the body
+ * took. */
 int observe_body(struct task *task, const rigel_buffer *buffers,
                  const struct execution_place *where, nanos *time);
 
-/* Around the engine's part in a launch. The first needs the engine's lock; the second may come
- * after the task is gone. */
+/* These two bracket a launch on the device thread. The begin needs the engine lock. The end may
+ * come after the task is gone. */
 void observe_begin_launch(const struct task *task);
 void observe_end_launch(void);
 
@@ -54,7 +57,8 @@ void observe_end_launch(void);
 int observe_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
                  const struct execution_place *where);
 
-/* Between recording the task's outcome and retiring its data. Engine's lock. */
+/* Writes a device task's slice. Call it between recording the task's outcome and retiring its data,
+ * with the engine lock held. */
 void observe_retire(const struct task *task, struct launch_time measured);
 
 void observe_begin_copy(const struct device *device, enum lane lane, const struct batch *batch);

@@ -7,7 +7,7 @@ enum {
     HOLD_LANES = 64
 };
 
-/* Variants of word keys. Those of unnamed handles are their lines. */
+/* The variant in a named handle's string key. An unnamed handle's variant is its line number. */
 enum {
     KEY_NAMED_HANDLE = 0xfffffe
 };
@@ -31,7 +31,7 @@ void slices_close(void) {
     slices_are_on = false;
 }
 
-/* ---- Words ----------------------------------------------------------------------------------- */
+/* ---- Strings --------------------------------------------------------------------------------- */
 
 static COLD uint32_t intern_handle(struct trace_writer *writer, struct string_key key,
                                    struct handle *handle) {
@@ -50,8 +50,8 @@ ALWAYS_INLINE void slice_list_handle(struct trace_writer *writer, struct trace_e
     struct string_key access = string_key(INTERNED_ANNOTATION_NAME, place << 8 | mode, 0);
     struct string_key label =
         handle->name
-            ? string_key(INTERNED_WORD, handle_history(handle)->generation, KEY_NAMED_HANDLE)
-            : string_key(INTERNED_WORD, (uintptr_t)handle->file, (uint32_t)handle->line);
+            ? string_key(INTERNED_STRING, handle_history(handle)->generation, KEY_NAMED_HANDLE)
+            : string_key(INTERNED_STRING, (uintptr_t)handle->file, (uint32_t)handle->line);
     uint32_t name = writer_look_up(writer, access), string_id = writer_look_up(writer, label);
     annotate_string(event, likely(name) ? name : intern_access(writer, access, place, mode),
                     likely(string_id) ? string_id : intern_handle(writer, label, handle));
@@ -102,13 +102,14 @@ static struct phrase name_of(const struct task *node) {
     return phrase_of("%s", task_kind_name(node->kind));
 }
 
-/* The origin that it returns lacks only the end. */
-static struct origin begin_node(struct trace_writer *writer, const struct task *node,
+/* Writes the begin of a node's slice. The `end` that it returns is provisional: just after the
+ * begin. */
+static struct ending begin_node(struct trace_writer *writer, const struct task *node,
                                 uint32_t lane) {
     struct trace_event event;
-    struct origin origin = {.lane = lane};
+    struct ending ending = {.lane = lane};
     if (node->kind == TASK_BODY) {
-        origin.path = slice_describe_task(writer, &event, node, lane);
+        ending.path = slice_describe_task(writer, &event, node, lane);
     } else {
         trace_event_init(&event, SLICE_BEGIN, lane);
         if (writer_writes(writer)) {
@@ -118,23 +119,25 @@ static struct origin begin_node(struct trace_writer *writer, const struct task *
             annotate_number(&event, KEY_SERIAL, load_relaxed(&node->serial));
             list_operands(writer, &event, node);
         }
-        origin.path = arrows_enter(node, writer, &event);
+        ending.path = arrows_enter(node, writer, &event);
     }
-    origin.end = writer_put(writer, &event) + 2; /* for now */
-    return origin;
+    /* The earliest time that writer_now can give next. */
+    ending.end = writer_put(writer, &event) + 2;
+    return ending;
 }
 
 void slice_pass(const struct task *node, const struct cause *cause) {
-    /* A switch on one handle only parts two kinds of sharers. Arrows pass it by. */
+    /* A switch on a single handle only separates two kinds of sharers, so it gets no slice, and
+     * arrows skip it. */
     if (!slices_are_on || (node->kind == TASK_SWITCH && node->operand_count == 1))
         return;
     struct trace_writer *writer = trace_take_writer();
-    struct origin origin = begin_node(writer, node, trace_own_lane());
+    struct ending ending = begin_node(writer, node, trace_own_lane());
     enum fixed_string failure = node->kind == TASK_BODY ? OUTCOME_SKIPPED : OUTCOME_FAILED;
-    origin.end = writer_end(writer, origin.lane, cause ? failure : OUTCOME_OK,
+    ending.end = writer_end(writer, ending.lane, cause ? failure : OUTCOME_OK,
                             cause ? cause_message(cause) : NULL);
     trace_drop_writer(writer);
-    arrows_leave(node, &origin);
+    arrows_leave(node, &ending);
 }
 
 void slice_late_failure(const struct task *task, const struct cause *cause) {
@@ -152,6 +155,7 @@ void slice_late_failure(const struct task *task, const struct cause *cause) {
 /* ---- Holds ----------------------------------------------------------------------------------- */
 
 void slice_begin_hold(struct task *hold) {
+    assert_held(&graph.lock);
     if (!slices_are_on)
         return;
     unsigned place = 0;
@@ -166,28 +170,30 @@ void slice_begin_hold(struct task *hold) {
             trace_add_lane(place ? phrase_of("holds %u", place + 1).chars : "holds");
     hold_lanes[place].is_taken = true;
     struct trace_writer *writer = trace_take_shared_writer();
-    struct origin origin = begin_node(writer, hold, hold_lanes[place].lane);
+    struct ending ending = begin_node(writer, hold, hold_lanes[place].lane);
     trace_drop_writer(writer);
     hold->extra.hold.lane = place + 1;
-    hold->extra.hold.path = origin.path;
-    arrows_leave(hold, &origin); /* if it is weakened, readers follow before it ends */
+    hold->extra.hold.path = ending.path;
+    arrows_leave(hold, &ending); /* readers may follow before a weakened hold ends */
 }
 
 void slice_end_hold(const struct task *hold) {
+    assert_held(&graph.lock);
     if (!hold->extra.hold.lane)
         return;
     unsigned place = hold->extra.hold.lane - 1;
     hold_lanes[place].is_taken = false;
-    struct origin origin = {.lane = hold_lanes[place].lane, .path = hold->extra.hold.path};
+    struct ending ending = {.lane = hold_lanes[place].lane, .path = hold->extra.hold.path};
     struct trace_writer *writer = trace_take_shared_writer();
-    origin.end = writer_end(writer, origin.lane, NO_STRING, NULL);
+    ending.end = writer_end(writer, ending.lane, NO_STRING, NULL);
     trace_drop_writer(writer);
-    arrows_leave(hold, &origin);
+    arrows_leave(hold, &ending);
 }
 
 /* ---- Waits ----------------------------------------------------------------------------------- */
 
 void slice_begin_wait(const struct waiter *waiter) {
+    assert_held(&graph.lock);
     if (!settings.trace)
         return;
     struct trace_writer *writer = trace_take_writer();
@@ -207,6 +213,7 @@ void slice_begin_wait(const struct waiter *waiter) {
 }
 
 void slice_end_wait(rigel_status status) {
+    assert_held(&graph.lock);
     if (!settings.trace)
         return;
     struct trace_writer *writer = trace_take_writer();

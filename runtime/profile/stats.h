@@ -1,3 +1,5 @@
+/* The report of RIGEL_STATS: counts and times by worker, by codelet and by direction of copy. The
+ * thread that shuts Rigel down prints it. */
 #ifndef RIGEL_PROFILE_STATS_H
 #define RIGEL_PROFILE_STATS_H
 

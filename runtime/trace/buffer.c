@@ -9,30 +9,30 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define WRITE_PERIOD (20 * MILLISECOND) /* what a killed process can lose */
-#define LAST_PATIENCE (10 * SECOND)     /* of a process that is ending, with one write */
+#define WRITE_PERIOD (20 * MILLISECOND) /* the most that a killed process can lose */
+#define LAST_PATIENCE (10 * SECOND)     /* how long an ending process waits for one write */
 
-/* Fixed from trace_buffers_start to trace_buffers_close. */
+/* The list of buffers is fixed from trace_buffers_start to trace_buffers_close. */
 static struct trace_buffer *oldest_buffer, *newest_buffer;
-static _Atomic pid_t running_in; /* a forked child has no writer, and must not wait for one */
+static _Atomic pid_t running_in; /* the flusher's process: a forked child must not wait for it */
 
 static struct {
     struct thread thread;
-    struct event_count work;     /* the writer sleeps here */
-    struct event_count progress; /* rings after each write, and when the writer is done */
+    struct event_count work;     /* the flusher sleeps here */
+    struct event_count progress; /* notified after each write, and with `is_done` */
     atomic_bool must_stop, must_seal;
-    atomic_bool is_done; /* it has stopped, or sealed the outputs */
+    atomic_bool is_done; /* the flusher has stopped, or has sealed the outputs */
 
-    /* For reports of a stall, which may outlast the run's settings. */
-    _Atomic(const char *) setting; /* of the output that it is writing */
+    /* Copies for the report of a stall, which may come after the run's settings are freed. */
+    _Atomic(const char *) setting; /* names the output that is being written */
     _Atomic nanos stall_time;
 } flusher;
 
-static _Atomic size_t extra_blocks; /* beyond BLOCKS_KEPT, over all spools */
+static _Atomic size_t extra_blocks; /* beyond BLOCKS_KEPT, over all buffers */
 
 /* ---- Blocks ---------------------------------------------------------------------------------- */
 
-/* Blocks do not come from malloc: a thread may crash with malloc's lock held, and the writer must
+/* Blocks do not come from malloc: a thread may crash with malloc's lock held, and the flusher must
  * then still finish. */
 static struct trace_block *map_block(void) {
     void *block =
@@ -47,7 +47,9 @@ static void unmap_blocks(struct trace_block *first) {
     }
 }
 
-/* NULL without memory. Only the owner takes spares, so the first one stays while it looks. */
+/* Pops a spare or maps a new block; NULL without memory. The flusher pushes spares in
+ * give_back_block, and only the owner pops them. So the top block cannot leave and return during
+ * the compare-and-swap (no ABA problem). */
 static struct trace_block *take_block(struct trace_buffer *buffer) {
     struct trace_block *block = atomic_load(&buffer->spares);
     while (block &&
@@ -58,8 +60,10 @@ static struct trace_block *take_block(struct trace_buffer *buffer) {
     return block;
 }
 
-/* The owner counts an extra block before it hands over the one that it has filled. So the writer
- * comes here once more for each, and the spool stops being behind even if its owner falls idle. */
+/* The flusher frees a written block if the buffer has too many, and otherwise pushes it for
+ * take_block. The owner counts an extra block before it hands over the one that it has filled. So
+ * this runs once more for each extra block, and the buffer stops being behind even if its owner
+ * falls idle. */
 static void give_back_block(struct trace_buffer *buffer, struct trace_block *block) {
     if (atomic_load(&buffer->block_count) > BLOCKS_KEPT) {
         munmap(block, BLOCK_ROOM);
@@ -98,14 +102,16 @@ void trace_buffer_advance(struct trace_buffer *buffer) {
     struct trace_block *fresh = full == buffer->scrap ? NULL : take_block(buffer);
     enter_block(buffer, fresh ? fresh : buffer->scrap);
     if (fresh)
-        store_release(&full->next, fresh);
+        store_release(&full->next, fresh); /* pairs with the load in set_goal */
     else
         atomic_store(&buffer->output->has_gap, true);
     event_count_notify(&flusher.work);
 }
 
-/* ---- The writer ------------------------------------------------------------------------------ */
+/* ---- The flusher ----------------------------------------------------------------------------- */
 
+/* Fixes how far this round writes. The acquire loads pair with the release stores in
+ * trace_buffer_advance and trace_buffer_commit. */
 static void set_goal(struct trace_buffer *buffer) {
     struct trace_block *block = buffer->oldest;
     for (struct trace_block *next; (next = load_acquire(&block->next));)
@@ -133,7 +139,7 @@ static void write_to_goal(struct trace_buffer *buffer) {
     event_count_notify(&flusher.progress);
 }
 
-/* An older spool gets its goal later and is written earlier, which gives the order that
+/* An older buffer gets its goal later and is written earlier, which gives the order that
  * trace_buffer_open promises. */
 static void write_out_all(void) {
     for (struct trace_buffer *buffer = newest_buffer; buffer; buffer = buffer->older)
@@ -142,11 +148,12 @@ static void write_out_all(void) {
         write_to_goal(buffer);
 }
 
-/* After sealing it goes on, for threads that still run: a sealed output discards what it gets. */
+/* The flusher goes on after sealing, so that threads which still run are not throttled for ever. A
+ * sealed output discards what it gets. */
 static void flusher_main(void *unused) {
     (void)unused;
     for (bool stops = false; !stops;) {
-        uint32_t token = event_count_prepare(&flusher.work);
+        uint32_t epoch = event_count_prepare(&flusher.work);
         stops = atomic_load(&flusher.must_stop);
         bool seals = atomic_load(&flusher.must_seal);
         write_out_all();
@@ -157,7 +164,7 @@ static void flusher_main(void *unused) {
             event_count_notify(&flusher.progress);
         }
         if (!stops)
-            event_count_wait(&flusher.work, token, 0, WRITE_PERIOD);
+            event_count_wait(&flusher.work, epoch, 0, WRITE_PERIOD);
         event_count_finish(&flusher.work);
     }
 }
@@ -176,7 +183,7 @@ rigel_status trace_buffers_start(void) {
     return status;
 }
 
-/* ---- Waiting for the writer ------------------------------------------------------------------ */
+/* ---- Waiting for the flusher ----------------------------------------------------------------- */
 
 bool trace_buffers_are_behind(void) {
     return atomic_load(&extra_blocks) > 0;
@@ -190,12 +197,12 @@ static bool is_done(void) {
     return atomic_load(&flusher.is_done);
 }
 
-/* False if one write takes longer than `patience`. */
+/* Waits until `is_over`. Returns false if one write takes longer than `patience`. */
 static bool await_flusher(bool (*is_over)(void), nanos patience) {
     bool is_moving = true;
     while (is_moving && !is_over()) {
-        uint32_t token = event_count_prepare(&flusher.progress);
-        is_moving = is_over() || event_count_wait(&flusher.progress, token, 0, patience);
+        uint32_t epoch = event_count_prepare(&flusher.progress);
+        is_moving = is_over() || event_count_wait(&flusher.progress, epoch, 0, patience);
         event_count_finish(&flusher.progress);
     }
     return is_moving;
@@ -220,7 +227,7 @@ void trace_buffers_throttle(void) {
         await_flusher_or_report(has_caught_up);
 }
 
-/* Sealed, so that the end of the process cuts no later write in half. */
+/* The outputs are sealed so that the end of the process cannot cut a later write in half. */
 void trace_buffers_seal(void) {
     if (!has_flusher() || pthread_equal(pthread_self(), flusher.thread.id))
         return;

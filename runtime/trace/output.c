@@ -25,6 +25,7 @@ int output_rank(void) {
     return -1;
 }
 
+/* Replaces the placeholders in a file name. */
 static rigel_status expand(const struct output *output, const char *pattern, struct text *path) {
     char host[HOST_NAME_MAX + 1] = "";
     text_clear(path);
@@ -53,7 +54,8 @@ static rigel_status refuse(const struct output *output, const char *path, const 
                 reason);
 }
 
-/* NULL, or why not. */
+/* Locks the opened file, and empties it unless this run `continues` an earlier one of the process.
+ * Returns NULL, or the reason for failing. */
 static const char *take_over(struct output *output, bool continues) {
     struct stat facts;
     if (fstat(output->descriptor, &facts) != 0 || fcntl(output->descriptor, F_SETFL, 0) != 0)
@@ -99,14 +101,14 @@ static ssize_t write_to_stream(int descriptor, const char *bytes, size_t count) 
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
     ssize_t written = write(descriptor, bytes, count);
     int error = errno;
-    if (written != (ssize_t)count) /* also a write that got part of the way raises it */
+    if (written != (ssize_t)count) /* a partial write can raise SIGPIPE too */
         sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = error;
     return written;
 }
 
-/* 0, or the error number. */
+/* Returns 0, or the error number. */
 static int write_at(const struct output *output, off_t offset, const char *bytes, size_t count) {
     for (size_t done = 0; done < count;) {
         ssize_t step =
@@ -124,7 +126,7 @@ static int write_ending(const struct output *output, off_t offset) {
     return write_at(output, offset, output->ending, strlen(output->ending));
 }
 
-/* After a failure the file is as it was before. */
+/* Returns 0, or the error number. After a failure a regular file is as it was before. */
 static int append(struct output *output, const char *bytes, size_t count) {
     int error = write_at(output, output->length, bytes, count);
     if (!error && output->is_regular)
@@ -167,7 +169,7 @@ void output_close(struct output *output) {
         return;
     bool has_failed = output->is_sealed;
     output_seal(output);
-    flock(output->descriptor, LOCK_UN); /* a forked child would keep it */
+    flock(output->descriptor, LOCK_UN); /* a forked child would keep the lock */
     if (close(output->descriptor) != 0 && !has_failed)
         log_line(LOG_ERROR, "%s: cannot finish \"%s\": %s", output->setting,
                  plain_of(output->path).chars, strerror(errno));

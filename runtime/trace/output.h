@@ -1,5 +1,6 @@
-/* A file that gets whole records, and is complete after every write. While Rigel runs, only the
- * writer thread of trace/buffer.c uses it, so it has no lock. */
+/* The file behind RIGEL_TRACE or RIGEL_GRAPH. It gets whole records, and a regular file is complete
+ * after every write. While Rigel runs, only the flusher of trace/buffer.c writes to it, so it has
+ * no lock. */
 #ifndef RIGEL_TRACE_OUTPUT_H
 #define RIGEL_TRACE_OUTPUT_H
 
@@ -11,7 +12,7 @@
 #include <sys/types.h>
 
 struct output {
-    const char *setting; /* the variable that names it */
+    const char *setting; /* the setting that names the file, for messages */
     const char *ending;  /* follows the last record, and is overwritten by the next */
 
     atomic_bool has_gap; /* set by a thread that had no memory for a record */
@@ -31,9 +32,10 @@ rigel_status output_open(struct output *output, const char *pattern);
 /* Writes the first record. */
 rigel_status output_begin(struct output *output, const void *bytes, size_t count);
 
-/* A failure or a gap is reported, and seals the file. */
+/* Appends records. If the write fails or `has_gap` is set, prints that and seals the file. */
 void output_write(struct output *output, const void *bytes, size_t count);
 
+/* Makes later writes do nothing. A pipe, which cannot be overwritten, gets its ending only now. */
 void output_seal(struct output *output);
 
 void output_close(struct output *output);

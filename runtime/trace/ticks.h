@@ -9,19 +9,20 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 
-/* One thread at a time. Starts zeroed. */
+/* A clock for one thread at a time. It starts zeroed. */
 struct stopwatch {
-    nanos set_at;
-    uint64_t ticks_then;
-    uint64_t good_for; /* ticks */
-    uint64_t rate;     /* nanoseconds for 2^32 ticks */
+    nanos set_at;        /* the trace's time when the system was last asked */
+    uint64_t ticks_then; /* the counter at that time */
+    uint64_t good_for;   /* the ticks until it must ask again */
+    uint64_t rate;       /* nanoseconds for 2^32 ticks */
 };
 
 void ticks_open(void);
 
-/* Converts a time of clock_now. */
+/* Converts a time of clock_now to the trace's time. */
 nanos ticks_from_clock(nanos time);
 
+/* Asks the system for the time, restarts the stopwatch from there, and returns the time. */
 nanos stopwatch_set(struct stopwatch *watch);
 
 static inline uint64_t ticks_now(void) {

@@ -12,7 +12,7 @@
 /* The number changes only if a reader of the old format would go wrong. */
 #define FORMAT_LABEL "Rigel trace format 1"
 
-/* For trace_unique: tracks that are not lanes. */
+/* The numbers, for trace_unique, of the two tracks that are not lanes. */
 #define PROCESS_TRACK 0
 #define GROUP_TRACK (1ULL << 32)
 
@@ -21,16 +21,17 @@ struct trace trace;
 static struct output output = {.setting = "RIGEL_TRACE", .ending = ""};
 static struct lock shared_writer_lock;
 
-/* The descriptions of lanes. Their spool is opened before the pens', so in the file each precedes
- * its slices, whichever pen draws them. */
+/* The packets that describe lanes. Their buffer is opened before those of the writers, so in the
+ * file each lane precedes its slices, whichever writer has those. */
 static struct {
     struct lock lock;
     struct trace_buffer buffer;
     uint32_t count;
 } lanes;
 
-static uint32_t run; /* tells a thread's lane from that of an earlier run */
+static uint32_t run; /* counts the runs, so that trace_own_lane forgets the lanes of earlier ones */
 
+/* A random number that is not 0, and is small enough that trace_unique cannot overflow. */
 static uint64_t draw_salt(void) {
     uint64_t salt;
     if (getrandom(&salt, sizeof salt, GRND_NONBLOCK) != sizeof salt)

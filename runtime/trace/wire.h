@@ -1,5 +1,6 @@
-/* The part of Perfetto's protocol buffers that traces use. Each function returns the next byte.
- * The encoding lets a number take more bytes than it needs, which spares branches and copying. */
+/* Encodes the part of Perfetto's protocol buffers that traces use. Each function writes at `at`,
+ * where the caller has made room, and returns the position after what it wrote. The encoding lets a
+ * number take more bytes than it needs, which spares branches and copying. */
 #ifndef RIGEL_TRACE_WIRE_H
 #define RIGEL_TRACE_WIRE_H
 
@@ -45,20 +46,20 @@ enum {
     ANNOTATION_NAME = 1,
     ANNOTATION_NUMBER = 3,
     ANNOTATION_TEXT = 6,
-    ANNOTATION_WORD = 17,
+    ANNOTATION_STRING_ID = 17,
 
     INTERNED_CATEGORY = 1,
     INTERNED_EVENT_NAME = 2,
     INTERNED_ANNOTATION_NAME = 3,
     INTERNED_SITE = 4,
-    INTERNED_WORD = 29,
+    INTERNED_STRING = 29,
 
     ENTRY_ID = 1,
     ENTRY_TEXT = 2,
     ENTRY_LINE = 4
 };
 
-/* Values. */
+/* Values of PACKET_FLAGS and TRACK_CHILD_ORDERING. */
 enum {
     FLAG_STATE_CLEARED = 1,
     FLAG_NEEDS_STATE = 2,
@@ -83,7 +84,7 @@ static ALWAYS_INLINE char *wire_varint(char *at, uint64_t value) {
     return at + 1;
 }
 
-/* Spelled out, so that it becomes one store. */
+/* Does not use wire_varint, so that a constant tag compiles to one store. */
 static ALWAYS_INLINE char *wire_tag(char *at, unsigned field, enum wire_type type) {
     unsigned tag = field << 3 | type;
     *at++ = (char)(tag < 0x80 ? tag : tag | 0x80);
@@ -108,7 +109,8 @@ static inline char *wire_text(char *at, unsigned field, const char *text) {
     return mempcpy(wire_varint(wire_tag(at, field, WIRE_BYTES), length), text, length);
 }
 
-/* A varint of WIRE_TIME_BYTES. */
+/* Writes a varint of exactly WIRE_TIME_BYTES, so a time can be filled in after the rest of its
+ * packet. The shifts spread the low 56 bits over eight bytes, seven bits to each. */
 static ALWAYS_INLINE void wire_time(char *at, uint64_t value) {
     uint64_t low = (value & 0xfffffffU) | (value << 4 & 0x0fffffff00000000U);
     low = (low & 0x00003fff00003fffU) | (low << 2 & 0x3fff00003fff0000U);
@@ -118,7 +120,8 @@ static ALWAYS_INLINE void wire_time(char *at, uint64_t value) {
     at[sizeof low] = (char)(value >> 56 & 0x7f);
 }
 
-/* A nested message of under 16 KiB starts where wire_open says, and wire_close ends it. */
+/* These two bracket a nested message of under 16 KiB. wire_open leaves two bytes for its length and
+ * returns its start, and wire_close fills the length in. */
 static ALWAYS_INLINE char *wire_open(char *at, unsigned field) {
     return wire_tag(at, field, WIRE_BYTES) + 2;
 }
@@ -129,7 +132,7 @@ static ALWAYS_INLINE char *wire_close(char *start, char *end) {
     return end;
 }
 
-/* The same for under 128 bytes. */
+/* Like wire_open and wire_close, for a message of under 128 bytes. */
 static ALWAYS_INLINE char *wire_open_short(char *at, unsigned field) {
     return wire_tag(at, field, WIRE_BYTES) + 1;
 }

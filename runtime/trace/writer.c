@@ -32,10 +32,10 @@ static const struct {
     [KEY_PLACE] = {INTERNED_ANNOTATION_NAME, "place"},
     [KEY_MORE_HANDLES] = {INTERNED_ANNOTATION_NAME, "handles not listed"},
     [KEY_MORE_ARROWS] = {INTERNED_ANNOTATION_NAME, "arrows not drawn"},
-    [OUTCOME_OK] = {INTERNED_WORD, "ok"},
-    [OUTCOME_FAILED] = {INTERNED_WORD, "failed"},
-    [OUTCOME_SKIPPED] = {INTERNED_WORD, "skipped"},
-    [OUTCOME_RETRIED] = {INTERNED_WORD, "runs again"},
+    [OUTCOME_OK] = {INTERNED_STRING, "ok"},
+    [OUTCOME_FAILED] = {INTERNED_STRING, "failed"},
+    [OUTCOME_SKIPPED] = {INTERNED_STRING, "skipped"},
+    [OUTCOME_RETRIED] = {INTERNED_STRING, "runs again"},
 };
 
 static ALWAYS_INLINE char *put_sequence(const struct trace_writer *writer, char *at,
@@ -53,7 +53,7 @@ static ALWAYS_INLINE char *put_annotation(char *at, struct annotation annotation
     char *start = wire_open_short(at, EVENT_ANNOTATION);
     at = wire_number(start, ANNOTATION_NAME, annotation.name);
     return wire_close_short(start, annotation.string_id
-                                       ? wire_number(at, ANNOTATION_WORD, annotation.string_id)
+                                       ? wire_number(at, ANNOTATION_STRING_ID, annotation.string_id)
                                        : wire_number(at, ANNOTATION_NUMBER, annotation.number));
 }
 
@@ -62,19 +62,21 @@ static char *put_time_and_sequence(const struct trace_writer *writer, char *pack
     return put_sequence(writer, time + WIRE_TIME_BYTES, FLAG_NEEDS_STATE);
 }
 
+/* Encodes once the bytes that packets share. Their lengths and times are filled in on use. */
 static void make_templates(struct trace_writer *writer) {
     char *packet = wire_open(writer->head.bytes, TRACE_PACKET);
     char *event = wire_open(put_time_and_sequence(writer, packet), PACKET_EVENT);
     writer->head.length = (size_t)(event - writer->head.bytes);
 
-    packet = wire_open_short(writer->good_end.bytes, TRACE_PACKET);
+    packet = wire_open_short(writer->ok_end.bytes, TRACE_PACKET);
     event = wire_open_short(put_time_and_sequence(writer, packet), PACKET_EVENT);
     char *end = put_annotation(wire_number(event, EVENT_TYPE, SLICE_END),
                                (struct annotation){.name = KEY_OUTCOME, .string_id = OUTCOME_OK});
     wire_close_short(packet, wire_close_short(event, end));
-    writer->good_end.length = (size_t)(end - writer->good_end.bytes);
+    writer->ok_end.length = (size_t)(end - writer->ok_end.bytes);
 }
 
+/* Writes the writer's first packet, with its default lane and the fixed strings. */
 static void begin_sequence(struct trace_writer *writer) {
     char *packet = wire_open(trace_buffer_reserve(&writer->buffer), TRACE_PACKET);
     char *at = put_sequence(writer, packet, FLAG_STATE_CLEARED | FLAG_NEEDS_STATE);
@@ -118,6 +120,7 @@ uint32_t writer_intern(struct trace_writer *writer, struct string_key key, const
 }
 
 uint32_t writer_intern_text(struct trace_writer *writer, unsigned field, const char *text) {
+    /* The identity is the text's FNV-1a hash, and the variant keeps it apart from other keys. */
     struct string_key key = string_key(field, 0xcbf29ce484222325U, 0xffffff);
     for (const char *letter = text; *letter; letter++)
         key.identity = (key.identity ^ (unsigned char)*letter) * 0x100000001b3U;
@@ -125,7 +128,7 @@ uint32_t writer_intern_text(struct trace_writer *writer, unsigned field, const c
     return string_id ? string_id : writer_intern(writer, key, text, 0);
 }
 
-/* A packet under way. */
+/* The places in an unfinished packet that end_event fills in. */
 struct draft {
     char *packet, *time, *event;
 };
@@ -137,7 +140,7 @@ static ALWAYS_INLINE char *begin_event(struct trace_writer *writer, struct draft
     draft->packet = wire_open(start, TRACE_PACKET);
     draft->time = wire_tag(draft->packet, PACKET_TIMESTAMP, WIRE_VARINT);
     draft->event = start + writer->head.length;
-    prefetch_to_write(start + PREFETCH_DISTANCE); /* the writer's core had it last */
+    prefetch_to_write(start + PREFETCH_DISTANCE); /* the flusher's core had it last */
     char *at = wire_number(draft->event, EVENT_TYPE, type);
     return lane == writer->lane ? at : wire_number(at, EVENT_TRACK, trace_unique(lane));
 }

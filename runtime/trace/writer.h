@@ -1,5 +1,6 @@
-/* A pen turns marks into finished packets of the trace. Each CPU worker has its own; all other
- * threads share one. With RIGEL_STATS alone, pens only tell the time. */
+/* A trace writer encodes trace events as Perfetto packets, straight into its buffer. It has no
+ * lock: each CPU worker has its own, and all other threads share one through trace_take_writer.
+ * With RIGEL_STATS but no trace, a writer has no buffer and only tells the time. */
 #ifndef RIGEL_TRACE_WRITER_H
 #define RIGEL_TRACE_WRITER_H
 
@@ -8,7 +9,8 @@
 #include "trace/ticks.h"
 #include "trace/wire.h"
 
-/* Texts are written once for each pen, and then go by a number. These are there from the start. */
+/* Strings are interned: each writer writes a string once, and then refers to it by an id. These ids
+ * are defined from the start. */
 enum fixed_string {
     NO_STRING,
 
@@ -38,12 +40,13 @@ enum fixed_string {
 };
 
 enum {
-    INTERNED_BITS = 13,
+    INTERNED_BITS = 13, /* log2 of the size of a writer's cache of interned strings */
     MOST_ANNOTATIONS = 40,
     MOST_ARROWS = 256
 };
 
-/* Tells a word from the others without a look at its text. */
+/* Identifies a string by something cheaper to compare than its text, such as a codelet's
+ * address. */
 struct string_key {
     uint64_t identity;
     uint32_t kind; /* INTERNED_*, and a variant above it */
@@ -68,12 +71,13 @@ struct trace_writer {
     LINE_ALIGNED struct trace_buffer buffer; /* without blocks if there is no trace */
     struct stopwatch watch;
     nanos last_time;
+    /* Perfetto's id for this writer's packets, and the scope of its string ids. */
     uint32_t sequence;
-    uint32_t lane; /* its worker's, which packets need not name; or 0 */
+    uint32_t lane; /* its worker's lane, which packets need not name; 0 if it is shared */
     uint32_t last_string_id;
-    struct packet_template head;      /* of any event, up to its fields */
-    struct packet_template good_end;  /* of a slice on its own lane */
-    struct interned_string *interned; /* a cache: a word that drops out is written again */
+    struct packet_template head;      /* the start of any event's packet */
+    struct packet_template ok_end;    /* the packet of writer_end_ok */
+    struct interned_string *interned; /* a cache: a string that drops out is written again */
 };
 
 enum trace_event_type {
@@ -84,7 +88,7 @@ enum trace_event_type {
 
 struct annotation {
     uint32_t name;
-    uint32_t string_id; /* or else the number */
+    uint32_t string_id; /* the value; if 0, `number` is the value */
     uint64_t number;
 };
 
@@ -92,12 +96,13 @@ struct annotation {
 struct trace_event {
     enum trace_event_type type;
     uint32_t lane;
-    uint32_t category, name, site; /* words, or 0 */
+    uint32_t category, name, site; /* string ids, or 0 */
     uint32_t annotation_count, arrow_count;
-    nanos not_before;
-    const char *cause;
+    nanos not_before;  /* writer_put gives it a later time than this */
+    const char *cause; /* the message of a failure, or NULL */
     struct annotation annotations[MOST_ANNOTATIONS];
-    uint64_t arrows[MOST_ARROWS]; /* each leads here from the last slice that had the same */
+    /* Ids: an arrow leads here from the last slice with the same id. */
+    uint64_t arrows[MOST_ARROWS];
 };
 
 extern uint64_t trace_salt; /* drawn for each run */
@@ -115,16 +120,16 @@ static inline bool writer_writes(const struct trace_writer *writer) {
     return writer->buffer.current != NULL;
 }
 
-/* The first of the two places that a word may have. */
+/* The first of the two entries of the cache in which a string may be. */
 static inline struct interned_string *writer_place_for(const struct trace_writer *writer,
                                                        struct string_key key) {
     uint64_t hash = (key.identity + ((uint64_t)key.kind << 20)) * 0x9e3779b97f4a7c15U;
     return &writer->interned[hash >> (64 - INTERNED_BITS) & ~1U];
 }
 
-/* These need a pen that writes. */
+/* The next four functions need a writer for which writer_writes is true. */
 
-/* 0 if it has to be learnt. */
+/* The string's id, or 0 if it has to be interned first. */
 static ALWAYS_INLINE uint32_t writer_look_up(const struct trace_writer *writer,
                                              struct string_key key) {
     const struct interned_string *known = writer_place_for(writer, key);
@@ -133,11 +138,11 @@ static ALWAYS_INLINE uint32_t writer_look_up(const struct trace_writer *writer,
     return known[1].identity == key.identity && known[1].kind == key.kind ? known[1].string_id : 0;
 }
 
-/* `line` is for INTERNED_SITE. */
+/* Writes the string to the trace, and returns its new id. `line` is only for INTERNED_SITE. */
 uint32_t writer_intern(struct trace_writer *writer, struct string_key key, const char *text,
                        int line);
 
-/* For a text that has no identity but its contents. */
+/* Looks up or interns a string that has no cheaper key than a hash of its text. */
 uint32_t writer_intern_text(struct trace_writer *writer, unsigned field, const char *text);
 
 static ALWAYS_INLINE uint32_t writer_site(struct trace_writer *writer, struct site site) {
@@ -174,34 +179,35 @@ static inline void annotate_outcome(struct trace_event *event, enum fixed_string
     event->cause = cause;
 }
 
-/* Viewers sort by time alone, so a pen's times never repeat, and leave room for one in between. */
+/* Viewers sort by time alone, so a writer's times never repeat. They are at least 2 ns apart, which
+ * leaves room inside any slice for the instant that starts an arrow. */
 static inline nanos writer_now(struct trace_writer *writer, nanos not_before) {
     nanos now = stopwatch_read(&writer->watch);
     return writer->last_time = MAX(now, MAX(writer->last_time, not_before) + 2);
 }
 
-/* Writes a mark of the present, and returns its time. That is read last, so the cost of a begin
- * lies outside its slice. */
+/* Writes an event with the present time, and returns that. The clock is read last, so the cost of
+ * encoding a begin lies outside its slice. */
 nanos writer_put(struct trace_writer *writer, const struct trace_event *event);
 
-/* The same for a mark of the past. */
+/* Writes an event with a time in the past. */
 void writer_put_at(struct trace_writer *writer, const struct trace_event *event, nanos time);
 
 /* Ends the slice on that lane now, and returns the time. */
 nanos writer_end(struct trace_writer *writer, uint32_t lane, enum fixed_string outcome,
                  const char *cause);
 
-/* The same for a task that went well, on the pen's own lane. */
-static inline nanos writer_end_well(struct trace_writer *writer) {
+/* A faster writer_end, for a task that succeeded on the writer's own lane. */
+static inline nanos writer_end_ok(struct trace_writer *writer) {
     enum {
-        TIME_AT = 3
+        TIME_AT = 3 /* after the packet's tag and length, and the time's tag */
     };
     nanos now = writer_now(writer, 0);
     if (likely(writer_writes(writer))) {
         char *packet = trace_buffer_reserve(&writer->buffer);
-        memcpy(packet, writer->good_end.bytes, sizeof writer->good_end.bytes);
+        memcpy(packet, writer->ok_end.bytes, sizeof writer->ok_end.bytes);
         wire_time(packet + TIME_AT, (uint64_t)now);
-        trace_buffer_commit(&writer->buffer, packet + writer->good_end.length);
+        trace_buffer_commit(&writer->buffer, packet + writer->ok_end.length);
     }
     return now;
 }
