@@ -1,8 +1,8 @@
-/* What a kind of device must supply. Coherence, eviction and the worker loop are not its business.
+/* The operations that a kind of device must supply. Coherence, eviction and the loop of the device
+ * thread are the runtime's job, and not a driver's.
  *
  * An operation that fails sets the thread's message. Any of them may block for as long as a kernel
- * runs, so none is called under a lock or from the watchdog.
- */
+ * runs, so none is called under a lock or from the watchdog. */
 #ifndef RIGEL_DEVICE_DRIVER_H
 #define RIGEL_DEVICE_DRIVER_H
 
@@ -21,9 +21,9 @@ enum {
 
 /* Each lane is a queue of copies with one thread feeding it. */
 enum lane {
-    LANE_IN,
-    LANE_OUT,
-    LANE_OWN,   /* the device thread's, for checks */
+    LANE_IN,    /* to the device */
+    LANE_OUT,   /* to the host */
+    LANE_OWN,   /* the device thread's, for checks and probation */
     LANE_GUEST, /* for any other thread, and several at once */
     LANE_COUNT
 };
@@ -34,6 +34,7 @@ struct copy_end {
     bool on_host;
 };
 
+/* A copy of `planes` planes, each of `rows` rows of `row_bytes` bytes. */
 struct copy {
     struct copy_end to, from;
     size_t row_bytes, rows, planes;
@@ -45,8 +46,8 @@ struct launch {
      * kernels; a simulated one calls it when the stream gets there. */
     int (*call)(void *context);
     void *context;
-    bool timed;
-    int *cuda_error; /* if not NULL, gets what the body left behind or returned */
+    bool timed;      /* `time_of` will be asked about it */
+    int *cuda_error; /* if not NULL, gets the CUDA error that the body left, or else its result */
 };
 
 /* When a timed launch ran. Either field is 0 if it is unknown. */
@@ -78,7 +79,7 @@ enum capture_result {
 
 /* The operations that are marked optional may be NULL. */
 struct driver {
-    bool runs_cpu_bodies;
+    bool runs_cpu_bodies; /* true for a simulated device */
 
     /* ---- Any thread may call these at any time ---- */
 
@@ -92,8 +93,8 @@ struct driver {
     /* Checks that the program's buffer is on the device, and orders Rigel's work behind whatever
      * fills it. Optional. */
     rigel_status (*adopt)(struct device *device, const void *ptr);
-    /* Pins host memory, or with 0 bytes unpins it. RIGEL_EBUSY if it is pinned already. Optional.
-     */
+    /* Pins host memory, or with 0 bytes unpins it. RIGEL_EBUSY if it is pinned already.
+     * Optional. */
     rigel_status (*pin)(struct device *device, void *ptr, size_t bytes);
 
     /* ---- The rest are for a thread that has entered the device ---- */
@@ -114,11 +115,12 @@ struct driver {
     rigel_status (*wait)(struct stream *stream, struct stream *other, uint64_t ticket);
     rigel_status (*launch)(struct stream *stream, uint64_t ticket, const struct launch *launch);
     rigel_status (*mark)(struct stream *stream, uint64_t ticket);
-    /* The end costs more to find than the duration, so it is left 0 unless it is wanted. */
+    /* When a timed launch ran. The end costs more to find than the duration, so it may be left 0
+     * unless it is wanted. */
     struct launch_time (*time_of)(struct stream *stream, uint64_t ticket, bool wants_end);
 
-    /* Fails after a fault. If it `waits`, it first lets all that runs on the device end, whoever
-     * launched it. */
+    /* Fails if the device has faulted. With `waits`, it first waits for all work on the device,
+     * whoever launched it. */
     rigel_status (*check)(struct device *device, bool waits);
 
     /* Optional, and called inside a launch. `capture` replaces `*graph`; if `graph` is NULL, it

@@ -1,4 +1,6 @@
-/* The CPUs that this process may use. drivers/cpu implements it. */
+/* The CPUs that this process may use, and the placing of threads on them. drivers/cpu implements
+ * this. host_open reads the machine at init, and any thread may call the other functions until
+ * host_close. */
 #ifndef RIGEL_DEVICE_HOST_H
 #define RIGEL_DEVICE_HOST_H
 
@@ -9,7 +11,8 @@
 /* See rigel_share_machine. It changes only while Rigel is down. */
 extern struct host_share { rigel_turn cores, quota, gpus; } host_share;
 
-/* The part of `total` things that a turn gets: at least one, if there is any. */
+/* How many of `total` things this process gets by its `turn`, and which is the first. It gets at
+ * least one, if there is any. */
 static inline int share_of(rigel_turn turn, int total, int *first) {
     int64_t count = turn.count ? turn.count : 1;
     *first = (int)((int64_t)total * turn.index / count);

@@ -17,7 +17,8 @@ enum {
     CUDA_OUT_OF_RESOURCES = 701
 };
 
-/* The kernel as the program spelled it in its list. */
+/* The name of kernel `index`, as the program spelled it in its list. Commas inside <> or () do not
+ * separate names. */
 static struct phrase kernel_name(const rigel_cuda_body *cuda, size_t index) {
     const char *start = cuda->kernel_names ? cuda->kernel_names : "";
     const char *end = start;
@@ -61,7 +62,8 @@ rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, 
     if (cuda->binary && !fatbin_read_loaded(cuda->binary, &fatbin) && fatbin.has_code)
         return fatbin_fits(fatbin.images, fatbin.image_count, capability, cuda_driver);
 
-    /* The kernels are in some other file of the same executable or library. */
+    /* The body's own source file has no GPU code, so its kernels are in some other file of the same
+     * executable or library. */
     struct survey survey = {.capability = capability, .cuda_driver = cuda_driver};
     if (objects_scan_holder(cuda->kernels[0], count_fitting, &survey))
         return RIGEL_OK;
@@ -144,7 +146,8 @@ rigel_status kernels_launch(const struct launch *launch) {
         *launch->cuda_error = error && error != CUDA_NOT_READY ? error : result;
     if (error && error != CUDA_NOT_READY)
         return explain_refusal(cuda, error);
-    /* `return cudaGetLastError();` is a common last line, and these two are not chosen by chance */
+    /* `return cudaGetLastError();` is a common last line, and no body would choose these two
+     * numbers as codes of its own. */
     if (result == CUDA_OUT_OF_RESOURCES || result == CUDA_NO_KERNEL_IMAGE)
         return explain_refusal(cuda, result);
     return RIGEL_OK;

@@ -1,4 +1,6 @@
-/* What can be learnt about a CUDA body: whether it fits a device, and why a launch was refused. */
+/* What can be learnt about a CUDA body: whether it fits a device, and why a launch was refused. The
+ * functions keep no state and run on the caller's thread. They reach CUDA only through the pointers
+ * in `rigel_cuda_body`, which lead to the CUDA runtime that the body is linked with. */
 #ifndef RIGEL_DEVICE_KERNELS_H
 #define RIGEL_DEVICE_KERNELS_H
 
@@ -7,24 +9,26 @@
 /* Judges by the fat binary alone: RIGEL_ENOWORKER, with the reason, if it surely does not fit. */
 rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, int cuda_driver);
 
-/* Asks the body's CUDA runtime about each kernel on the current device, which is the authority. */
+/* Asks the body's CUDA runtime about each kernel on the current device. Its answer is final, where
+ * the fat binary only allows a prediction. */
 rigel_status kernels_fit_by_driver(const rigel_cuda_body *cuda, int capability, int cuda_driver);
 
 /* Calls the body between two readings of its runtime's last error, on the current device.
  * RIGEL_ELAUNCH, with the kernels' limits as the message, if it left or returned such an error. */
 rigel_status kernels_launch(const struct launch *launch);
 
-/* A body's result of 1 or 9 may be its own, or a refused launch that it passed on. For those, sets
- * a message that gives both readings, and returns true. */
+/* A body's result of 1 or 9 may be its own code, or the CUDA error of a refused launch that it
+ * passed on. For those two, sets a message that gives both readings, and returns true. */
 bool kernels_explain_result(const rigel_cuda_body *cuda, int result);
 
-/* By all the fat binaries of the executable or library that holds `address`: RIGEL_ENOWORKER if it
- * has some and none fits. */
+/* Judges a body that lists no kernels by all the fat binaries of the executable or library that
+ * holds `address`: RIGEL_ENOWORKER if it has some and none fits. `*all_fit` is set if it has some
+ * and each fits. */
 rigel_status kernels_fit_by_holder(const void *address, int capability, int cuda_driver,
                                    bool *all_fit);
 
-/* Whether a launch's CUDA error means that the kernel can never run on that device. The second
- * function makes the reason the message. */
+/* Whether a launch's CUDA error means that the kernel can never run on that device.
+ * kernels_explain_probation sets the message to the reason. */
 bool kernels_error_is_misfit(int error);
 void kernels_explain_probation(const rigel_cuda_body *cuda, int error, int capability,
                                int cuda_driver);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether a profiler is attached. Only then may the others be called. */
+/* Whether a profiler is attached. Only then may the other functions be called. */
 bool profiler_open(void);
 
 /* Ranges nest, on the calling thread. */

@@ -28,7 +28,8 @@ static inline struct phrase worker_name(int worker) {
                                  : phrase_of("cpu%d", worker);
 }
 
-/* These decode a task's `.on`. They give -1 unless RIGEL_ON_DEVICE or RIGEL_ON_WORKER made it. */
+/* The next two functions decode a task's `.on`. They return -1 unless RIGEL_ON_DEVICE or
+ * RIGEL_ON_WORKER, respectively, made it. */
 
 static inline int tied_device(int on) {
     return on > 0 && on % 4 == 3 ? on / 4 : -1;

@@ -23,8 +23,8 @@ enum {
 
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
-    FLAG_THIS_CHIP = 0x100000,
-    FLAG_FAMILY = 0x200000,
+    FLAG_THIS_CHIP = 0x100000, /* as in sm_90a */
+    FLAG_FAMILY = 0x200000,    /* as in sm_100f */
 
     /* Compressed images are judged by size. Without code they decompress to at most 2,300 and 60
      * bytes; the least kernel takes 2,850 and 94. With -G even an empty image counts as code. */
@@ -73,7 +73,8 @@ static bool image_has_code(const rigel_image *image, struct span payload, uint64
     return true;
 }
 
-/* The driver goes by the text's own ".version 8.5" line, so that wins where it can be read. */
+/* The PTX version, as 85 for 8.5. The driver goes by the text's own ".version 8.5" line, so that
+ * wins over the header unless the text is compressed. */
 static int ptx_version(const unsigned char *header, struct span payload, bool compressed) {
     static const char directive[] = "\n.version ";
     const unsigned char *found =
@@ -172,7 +173,8 @@ static bool suits_chip(const rigel_image *image, int capability, int cuda_driver
            (!is_tegra(capability) || cuda_driver >= TEGRA_TAKES_DESKTOP_CODE);
 }
 
-/* CUDA 11.x brought PTX 7.x, 12.x 8.x and 13.x 9.x, except that 12.6 brought nothing new. */
+/* The newest PTX version that a driver can compile. CUDA 11.x brought PTX 7.x, 12.x 8.x and 13.x
+ * 9.x, except that 12.6 brought nothing new. */
 static int newest_ptx(int cuda_driver) {
     int major = cuda_driver / 1000, minor = cuda_driver % 1000 / 10;
     return (major - 4) * 10 + minor - (major == 12 && minor >= 6);

@@ -1,5 +1,6 @@
 /* Reads the headers of CUDA fat binaries, and judges which GPUs can load them. The input may be
- * damaged in any way. */
+ * damaged in any way, so every read is checked against its span. There is no shared state, and any
+ * thread may call this. */
 #ifndef RIGEL_FATBIN_FATBIN_H
 #define RIGEL_FATBIN_FATBIN_H
 
@@ -12,7 +13,7 @@ struct span {
     size_t size;
 };
 
-/* The part at `offset`, if it lies wholly inside. */
+/* Sets `*part` to the `size` bytes at `offset`. False unless they lie wholly inside `whole`. */
 bool span_cut(struct span whole, uint64_t offset, uint64_t size, struct span *part);
 
 enum {
@@ -31,7 +32,8 @@ bool fatbin_starts(struct span bytes);
 /* Reads the fat binary at the start of `bytes`. */
 rigel_status fatbin_read(struct span bytes, struct fatbin *fatbin);
 
-/* The same for one that the loader has mapped, whose own size can be trusted. */
+/* Like fatbin_read, for a fat binary that the loader has mapped, whose stated size can be
+ * trusted. */
 rigel_status fatbin_read_loaded(const void *start, struct fatbin *fatbin);
 
 /* RIGEL_ENOWORKER, with the reason and its cure as the message, unless one image fits. A

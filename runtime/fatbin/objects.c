@@ -14,13 +14,13 @@
 #include <unistd.h>
 
 enum {
-    MOST_DEVICE_LINKS = 64 /* the outputs of any more are judged like other fat binaries */
+    MOST_DEVICE_LINKS = 64 /* the outputs of further links are judged like other fat binaries */
 };
 
 struct scan {
     binary_visitor *visit;
     void *arg;
-    const char *member;
+    const char *member;                       /* the name of the archive's member, or NULL */
     uint64_t link_outputs[MOST_DEVICE_LINKS]; /* addresses of fat binaries not to visit */
     size_t link_count;
 };
@@ -35,7 +35,7 @@ static bool starts_with(struct span bytes, const char *magic) {
     return bytes.size >= strlen(magic) && memcmp(bytes.start, magic, strlen(magic)) == 0;
 }
 
-/* Copies, since nothing in a file need be aligned. */
+/* Reads by copying, since nothing in a file need be aligned. False if the bytes lie outside. */
 static bool read_at(struct span bytes, uint64_t offset, void *value, size_t size) {
     struct span part;
     if (!span_cut(bytes, offset, size, &part))
