@@ -1,4 +1,5 @@
-/* The drivers that the runtime opens. */
+/* The drivers that the runtime opens, on the thread that starts Rigel. After that it reaches them
+ * only through `struct driver`. */
 #ifndef RIGEL_DRIVERS_H
 #define RIGEL_DRIVERS_H
 
@@ -6,7 +7,7 @@
 
 #include <rigel/ext.h>
 
-/* These add the devices that the settings ask for to the table. */
+/* Each of these two functions adds the devices that the settings ask for to the table. */
 rigel_status cuda_open(void);
 rigel_status sim_open(void);
 

@@ -70,7 +70,7 @@ bool affinity_of_process(hwloc_bitmap_t cpus) {
     DIR *threads = opendir("/proc/self/task");
     for (const struct dirent *entry; threads && (entry = readdir(threads));)
         if (*entry->d_name != '.')
-            add_cpus_of((pid_t)strtol(entry->d_name, NULL, 10), cpus); /* it may have exited */
+            add_cpus_of((pid_t)strtol(entry->d_name, NULL, 10), cpus); /* fails if it has exited */
     if (threads)
         closedir(threads);
     add_openmp_cpus(cpus);

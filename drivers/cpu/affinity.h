@@ -1,12 +1,13 @@
-/* What the kernel tells about CPUs directly, which takes far less time than a topology. */
+/* Asks the kernel about CPUs directly, which takes far less time than loading hwloc's topology.
+ * There is no shared state. */
 #ifndef RIGEL_DRIVERS_CPU_AFFINITY_H
 #define RIGEL_DRIVERS_CPU_AFFINITY_H
 
 #include <hwloc.h>
 #include <stdbool.h>
 
-/* The CPUs that any thread of the process may use, and OpenMP's places: it may have pinned this
- * thread to a core. */
+/* Sets `cpus` to those that any thread of the process may use, and adds OpenMP's places. The
+ * calling thread's own mask is not enough, since OpenMP may have pinned it to one core. */
 bool affinity_of_process(hwloc_bitmap_t cpus);
 
 /* Binds the calling thread. Sets errno on failure. */

@@ -1,5 +1,6 @@
-/* hwloc takes longer to load its plug-ins and read the machine than all the rest of a start. So the
- * topology is loaded only where it matters which core is which, or when the program asks. */
+/* Implements device/host.h. hwloc takes longer to load its plug-ins and read the machine than all
+ * the rest of a start. So the topology is loaded only where it matters which core is which, or when
+ * the program asks. That late loading is under a mutex, and all else is fixed after host_open. */
 #include "device/host.h"
 
 #include "base/log.h"
@@ -19,7 +20,7 @@
 static struct {
     hwloc_topology_t topology; /* NULL until it is needed; under the mutex after the start */
     bool is_foreign;           /* the environment has given hwloc some other machine */
-    hwloc_bitmap_t mask;
+    hwloc_bitmap_t mask;       /* the CPUs that Rigel's threads may use */
     char *mask_text;
     hwloc_obj_t *cores; /* those that meet the mask, neighbours first; NULL if only counted */
     int core_count;
@@ -30,17 +31,17 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 struct host_share host_share;
 
-/* hwloc loads its plug-ins with the first topology and unloads them with the last, so one that is
- * empty stays until the library goes. */
-static hwloc_topology_t keeper;
+/* hwloc loads its plug-ins with the first topology and unloads them with the last, so this empty
+ * topology keeps them loaded from one start to the next, until the library goes. */
+static hwloc_topology_t plugin_keeper;
 
-__attribute__((destructor)) static void drop_keeper(void) {
-    if (keeper)
-        hwloc_topology_destroy(keeper);
-    keeper = NULL;
+__attribute__((destructor)) static void drop_plugin_keeper(void) {
+    if (plugin_keeper)
+        hwloc_topology_destroy(plugin_keeper);
+    plugin_keeper = NULL;
 }
 
-/* What is left out here takes hundreds of files to find. */
+/* Leaves out what Rigel does not need, and what takes hundreds of files to find. */
 static void limit_discovery(hwloc_topology_t topology) {
     unsigned long flags = 0;
 #if HWLOC_API_VERSION >= 0x00020500
@@ -63,8 +64,8 @@ static bool is_hwloc_steered(void) {
 }
 
 static rigel_status load_topology(void) {
-    if (!keeper && hwloc_topology_init(&keeper) != 0)
-        keeper = NULL;
+    if (!plugin_keeper && hwloc_topology_init(&plugin_keeper) != 0)
+        plugin_keeper = NULL;
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
         return fail(RIGEL_ENOMEM, "hwloc cannot start: %s", strerror(errno));
@@ -79,7 +80,8 @@ static rigel_status load_topology(void) {
     return RIGEL_OK;
 }
 
-/* The list has neighbours first, so a process's cores share their caches. */
+/* Keeps only this process's part of the cores (see rigel_share_machine), unless more workers were
+ * asked for than that has. The list has neighbours first, so the cores of one part share caches. */
 static void keep_own_share(void) {
     int first, count = share_of(host_share.cores, host.core_count, &first);
     if (settings.cpu_workers > count)
@@ -95,7 +97,8 @@ static rigel_status out_of_memory(void) {
     return fail(RIGEL_ENOMEM, "out of memory for the list of cores");
 }
 
-/* Cuts the mask down to the topology. A hardware thread that lies in no core stands for one. */
+/* Lists the cores of the mask, and cuts the mask down to the topology. A hardware thread that lies
+ * in no core counts as a core. */
 static rigel_status list_cores(void) {
     rigel_status status = load_topology();
     if (status)
@@ -166,7 +169,7 @@ static void describe_topology(rigel_machine_info *info) {
     info->threads = hwloc_get_nbobjs_by_type(host.topology, HWLOC_OBJ_PU);
 }
 
-/* If hwloc fails, what the process may use stands for the machine. */
+/* If hwloc fails, the CPUs that the process may use are reported as the whole machine. */
 void host_describe(rigel_machine_info *info) {
     info->cpu_model = "unknown";
     info->packages = 1;

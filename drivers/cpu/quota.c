@@ -30,6 +30,7 @@ static void read_numbers(const char *folder, const char *name, long long numbers
     numbers[1] = strtoll(end, NULL, 10);
 }
 
+/* The quota of one cgroup in cores, or 0 if it has none. `unified` means version 2. */
 static double quota_in(const char *folder, bool unified) {
     long long quota[2], period[2];
     read_numbers(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
@@ -92,9 +93,10 @@ static const char *after(const char *path, const char *start) {
     return starts ? path + length : NULL;
 }
 
-/* The way from the group at the top of a mount down to this process's, or NULL if it lies
- * elsewhere. Both paths start at the root of the cgroup namespace, and have a "/.." for each level
- * above that. The names of those levels are hidden, so then only the top itself can be read. */
+/* The path from the group at the top of a mount down to this process's group, or NULL if that lies
+ * elsewhere. Both arguments start at the root of the cgroup namespace, and have a "/.." for each
+ * level above that. The names of those levels are hidden, so then only the top itself can be
+ * read. */
 static const char *way_down(const char *mounted_group, const char *group) {
     const char *way = after(group, mounted_group), *rest = mounted_group;
     if (way)

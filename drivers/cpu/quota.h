@@ -1,4 +1,5 @@
-/* A container's or a batch job's share of CPU time. */
+/* Reads a container's or a batch job's share of CPU time from its cgroups, of version 1 or 2. There
+ * is no shared state. */
 #ifndef RIGEL_DRIVERS_CPU_QUOTA_H
 #define RIGEL_DRIVERS_CPU_QUOTA_H
 

@@ -14,17 +14,17 @@ enum {
 
 struct cuda_api cu;
 
-const char *cuda_words(CUresult result) {
-    const char *words = NULL;
-    cu.cuGetErrorString(result, &words);
-    return words ? words : "an unknown error";
+const char *cuda_error_text(CUresult result) {
+    const char *text = NULL;
+    cu.cuGetErrorString(result, &text);
+    return text ? text : "an unknown error";
 }
 
 rigel_status cuda_check(CUresult result, const char *action) {
     if (likely(result == CUDA_SUCCESS))
         return RIGEL_OK;
     return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? RIGEL_ENOMEM : RIGEL_EDEVICE,
-                "cannot %s: %s (CUDA error %d)", action, cuda_words(result), (int)result);
+                "cannot %s: %s (CUDA error %d)", action, cuda_error_text(result), (int)result);
 }
 
 #define SPELLING(name) #name
@@ -58,7 +58,8 @@ static const char *find_functions(void *library) {
     return find_each(library, needed);
 }
 
-/* A file that is there, but damaged or in need of another, is a broken driver. */
+/* Tells a missing driver from a broken one, whose file is there but is damaged or needs another
+ * that is missing. */
 static rigel_status explain_absence(void) {
     const char *why = dlerror();
     if (!why ||

@@ -1,4 +1,5 @@
-/* The CUDA driver API, opened at run time so that one build runs with or without a GPU. */
+/* The CUDA driver API, opened at run time so that one build runs with or without a GPU.
+ * cuda_api_load fills the table `cu` at init, and after that any thread may call through it. */
 #ifndef RIGEL_DRIVERS_CUDA_API_H
 #define RIGEL_DRIVERS_CUDA_API_H
 
@@ -29,7 +30,7 @@
     X(cuThreadExchangeStreamCaptureMode)
 /* clang-format on */
 
-/* Rigel does without these, which came with 12.4. */
+/* Green contexts came with CUDA 12.4, and are optional: without them no graph is captured. */
 #if CUDA_VERSION >= 12040
 /* clang-format off */
 #define GREEN_CONTEXT_FUNCTIONS(X) \
@@ -45,12 +46,12 @@ struct cuda_api {
     CUDA_FUNCTIONS(DECLARE)
     GREEN_CONTEXT_FUNCTIONS(DECLARE)
 #undef DECLARE
-    /* Later cuda.h moved on to versions of these that older drivers lack. */
+    /* Later cuda.h moved on to versions of the next three functions that older drivers lack. */
     CUresult (*elapsed_time)(float *milliseconds, CUevent start, CUevent end);
     CUresult (*set_dependencies)(CUstream stream, CUgraphNode *nodes, size_t count, unsigned flags);
     CUresult (*capture_info)(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
                              CUgraph *graph, const CUgraphNode **nodes, size_t *count);
-    int version;
+    int version; /* the driver's: 12040 for 12.4, or 0 if unknown */
     bool has_green_contexts;
 };
 
@@ -60,9 +61,9 @@ extern struct cuda_api cu;
  * show; RIGEL_EDEVICE, that its driver is unusable. */
 rigel_status cuda_api_load(void);
 
-/* RIGEL_OK, or a failure whose message is "cannot <action>: <the driver's words>". */
+/* RIGEL_OK, or a failure whose message is "cannot <action>: <the driver's text>". */
 rigel_status cuda_check(CUresult result, const char *action);
 
-const char *cuda_words(CUresult result);
+const char *cuda_error_text(CUresult result);
 
 #endif

@@ -1,17 +1,17 @@
 /* Puts a GPU's times on the host's clock.
  *
  * CUDA tells only the time between two events, as a float. So now and then an event is recorded on
- * an idle stream while the host watches, and tasks are measured from that. It is renewed often
- * enough that neither the drift of the clocks nor the float's 24 bits show.
- */
+ * an idle stream while the host watches, and tasks are measured from that anchor. The anchor is
+ * renewed often enough that neither the drift of the clocks nor the float's 24 bits show. */
 #include "cuda/clock.h"
 
 #include "cuda/gpu.h"
 
-#define FIX_LIFETIME (100 * MILLISECOND)
+#define ANCHOR_LIFETIME (100 * MILLISECOND)
 #define RETRY_PAUSE (20 * MILLISECOND)
-/* Streams can share a hardware queue, so even an idle one may wait behind a kernel. A slow trip
- * says less than an old fix, unless that is stale. */
+/* The round trip of the anchor's event bounds its error. Streams can share a hardware queue, so
+ * even an idle one may wait behind a kernel. After such a slow trip the old anchor is kept, unless
+ * it is stale. */
 #define LONGEST_TRIP (60 * MICROSECOND)
 #define LONGEST_TRIP_IF_STALE MILLISECOND
 #define STALE_AGE (10 * SECOND)
@@ -20,7 +20,8 @@ enum {
     TRIES = 3
 };
 
-/* How long the event took to be seen done, or FOREVER. */
+/* Records the event and polls it. Returns how long it took to be seen done, or FOREVER on an error
+ * or after `patience`. */
 static nanos time_trip(CUevent *event, CUstream stream, nanos patience, nanos *start) {
     if (!*event && gpu_make_event(event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
         return FOREVER;
@@ -37,22 +38,22 @@ static nanos time_trip(CUevent *event, CUstream stream, nanos patience, nanos *s
     }
 }
 
-static void renew_fix(struct gpu *gpu) {
+static void renew_anchor(struct gpu *gpu) {
     struct gpu_clock *clock = &gpu->clock;
-    bool is_stale = !clock->fixed_at || clock_now() - clock->fixed_at > STALE_AGE;
+    bool is_stale = !clock->anchored_at || clock_now() - clock->anchored_at > STALE_AGE;
     nanos patience = is_stale ? LONGEST_TRIP_IF_STALE : LONGEST_TRIP, best = FOREVER;
     for (int i = 0; i < TRIES; i++) {
         nanos start = 0;
         nanos trip =
             time_trip(&clock->events[!clock->current], gpu->memory_stream, patience, &start);
-        patience = trip == FOREVER ? LONGEST_TRIP : trip; /* only a better one is of use */
+        patience = trip == FOREVER ? LONGEST_TRIP : trip; /* only a faster trip is of use */
         if (trip >= best)
             continue;
         best = trip;
         clock->current = !clock->current;
-        clock->fixed_at = start + trip / 2;
+        clock->anchored_at = start + trip / 2;
     }
-    clock->renew_at = clock_now() + (best == FOREVER ? RETRY_PAUSE : FIX_LIFETIME);
+    clock->renew_at = clock_now() + (best == FOREVER ? RETRY_PAUSE : ANCHOR_LIFETIME);
 }
 
 static bool time_between(CUevent first, CUevent second, nanos *time) {
@@ -65,14 +66,14 @@ static bool time_between(CUevent first, CUevent second, nanos *time) {
 
 static nanos host_time_of(struct gpu *gpu, CUevent ended) {
     if (clock_now() >= gpu->clock.renew_at)
-        renew_fix(gpu);
-    if (!gpu->clock.fixed_at)
+        renew_anchor(gpu);
+    if (!gpu->clock.anchored_at)
         return 0;
-    CUevent fix = gpu->clock.events[gpu->clock.current];
+    CUevent anchor = gpu->clock.events[gpu->clock.current];
     nanos time = 0;
-    if (time_between(fix, ended, &time) && time > 0)
-        return gpu->clock.fixed_at + time;
-    return time_between(ended, fix, &time) ? gpu->clock.fixed_at - time : 0;
+    if (time_between(anchor, ended, &time) && time > 0)
+        return gpu->clock.anchored_at + time;
+    return time_between(ended, anchor, &time) ? gpu->clock.anchored_at - time : 0;
 }
 
 struct launch_time gpu_time_of(struct stream *stream, uint64_t ticket, bool wants_end) {

@@ -1,4 +1,5 @@
-/* The `time_of` operation of struct driver. For the device thread. */
+/* The `time_of` operation of struct driver. Only the device thread calls it, so it needs no
+ * lock. */
 #ifndef RIGEL_CUDA_CLOCK_H
 #define RIGEL_CUDA_CLOCK_H
 

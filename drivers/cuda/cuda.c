@@ -1,4 +1,7 @@
-/* The operations on an open GPU. */
+/* Implements `struct driver` for an open GPU; device/driver.h says which thread may call what.
+ * Rigel works in the primary context, which the program's own CUDA calls use too. So every
+ * operation leaves a program thread's current context and capture mode as it found them, and avoids
+ * the calls that would spoil a stream capture of the program's. */
 #include "drivers.h"
 
 #include "base/status.h"
@@ -22,19 +25,23 @@ static CUdeviceptr address_of(const void *ptr) {
 }
 
 /* While the program captures a stream of its own, the driver refuses most waits and allocations of
- * other threads and spoils that capture, unless those threads are relaxed. Gives the old mode. */
+ * other threads and spoils that capture, unless those threads are in the relaxed mode. Sets the
+ * calling thread's mode, and returns the old one. */
 static CUstreamCaptureMode set_capture_mode(CUstreamCaptureMode mode) {
     cu.cuThreadExchangeStreamCaptureMode(&mode);
     return mode;
 }
 
-/* For a thread of Rigel's, which has no context or capture mode of its own to get back. */
+/* Like gpu_enter, for a thread of Rigel's, which has no context or capture mode of its own to get
+ * back. */
 static rigel_status make_current(struct device *device) {
     const struct gpu *gpu = device->state;
     set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     return cuda_check(cu.cuCtxSetCurrent(gpu->context), "enter its context");
 }
 
+/* How deeply this thread's calls of gpu_enter nest, and the capture mode for the last gpu_leave to
+ * restore. */
 static _Thread_local struct {
     int depth;
     CUstreamCaptureMode own_mode;
@@ -58,7 +65,7 @@ static void gpu_leave(struct device *device) {
     cu.cuCtxPopCurrent(&(CUcontext){NULL});
 }
 
-/* cuMemFree takes memory from a pool too. */
+/* cuMemFree also accepts memory from a pool, so it serves as the fallback. */
 static void gpu_free(struct device *device, void *ptr) {
     const struct gpu *gpu = device->state;
     if (gpu->pool && cu.cuMemFreeAsync(address_of(ptr), gpu->memory_stream) == CUDA_SUCCESS)
@@ -73,7 +80,7 @@ static void gpu_trim(struct device *device) {
         cu.cuMemPoolTrimTo(gpu->pool, 0);
 }
 
-/* No work is ever queued on the memory stream, so waiting for it is immediate. */
+/* No kernel or copy is ever queued on the memory stream, so waiting for it is immediate. */
 static rigel_status gpu_allocate(struct device *device, size_t bytes, void **ptr) {
     const struct gpu *gpu = device->state;
     CUdeviceptr address = 0;
@@ -117,7 +124,8 @@ static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct 
             .WidthInBytes = copy->row_bytes,
             .Height = copy->rows};
         CUresult result = cu.cuMemcpy2DAsync(&plane, stream);
-        /* It may refuse any pitch that did not come from cuMemAllocPitch. */
+        /* The driver may refuse any pitch that did not come from cuMemAllocPitch. The rows are then
+         * copied one by one. */
         if (result != CUDA_ERROR_INVALID_VALUE)
             return result;
     }
@@ -184,7 +192,8 @@ static rigel_status gpu_wait(struct stream *stream, struct stream *other, uint64
     return cuda_check(cu.cuStreamWaitEvent(stream->native, done, 0), "order two streams");
 }
 
-/* A timing that fails is merely unknown. The event must go, or it would tell an earlier task's. */
+/* If recording fails, the time is merely unknown. The event is then destroyed, or it would give the
+ * time of an earlier task. */
 static void record_time(CUevent *event, CUstream stream) {
     if ((*event || gpu_make_event(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS) &&
         cu.cuEventRecord(*event, stream) != CUDA_SUCCESS) {
@@ -201,16 +210,16 @@ static rigel_status join(CUevent event, CUstream earlier, CUstream later) {
     return cuda_check(result, "order the default stream") ? RIGEL_EDEVICE : RIGEL_OK;
 }
 
-/* The per-thread default stream waits for no other. So for a body that may use it, it is put into
- * the order before the body and after. That costs a third of a launch, and ties the workers'
- * streams together. */
+/* The per-thread default stream waits for no other stream. So if a body may use it, it is made to
+ * follow the task's stream before the body, and the task's stream to follow it afterwards. That
+ * costs a third of a launch, and ties the workers' streams together. */
 static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
                                const struct launch *launch) {
     struct gpu_stream *own = stream->state;
     bool is_joined = launch->cuda->may_use_per_thread_stream || launch->cuda->host_function;
     if (launch->timed)
         record_time(&own->began[ticket % STREAM_DEPTH], stream->native);
-    if (unlikely(is_joined) && join(own->joint, stream->native, CU_STREAM_PER_THREAD))
+    if (unlikely(is_joined) && join(own->join_event, stream->native, CU_STREAM_PER_THREAD))
         return RIGEL_EDEVICE;
     rigel_status status = kernels_launch(launch);
 
@@ -219,7 +228,7 @@ static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
     if ((cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != context) &&
         make_current(stream->device))
         return RIGEL_EDEVICE;
-    if (unlikely(is_joined) && join(own->joint, CU_STREAM_PER_THREAD, stream->native))
+    if (unlikely(is_joined) && join(own->join_event, CU_STREAM_PER_THREAD, stream->native))
         return RIGEL_EDEVICE;
     if (launch->timed)
         record_time(&own->ended[ticket % STREAM_DEPTH], stream->native);
@@ -240,7 +249,8 @@ static CUresult write_ticket(struct stream *stream, uint32_t ticket) {
     return cu.cuMemsetD32Async(address, ticket, 1, stream->native);
 }
 
-/* The ticket goes first, so that whoever passes the event finds the ticket written. */
+/* The ticket is written before the event is recorded, so a stream that has waited for the event
+ * never reports its own ticket before this one. The host reads tickets in stamp_is_reached. */
 static rigel_status gpu_mark(struct stream *stream, uint64_t ticket) {
     const struct gpu_stream *own = stream->state;
     CUresult result = write_ticket(stream, (uint32_t)ticket);
@@ -252,7 +262,7 @@ static rigel_status gpu_mark(struct stream *stream, uint64_t ticket) {
 static rigel_status fault_status(CUresult result) {
     if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY)
         return RIGEL_OK;
-    return fail(RIGEL_EDEVICE, "%s (CUDA error %d)", cuda_words(result), (int)result);
+    return fail(RIGEL_EDEVICE, "%s (CUDA error %d)", cuda_error_text(result), (int)result);
 }
 
 /* cuCtxSynchronize would spoil any capture that the program has under way. Freeing memory waits for
@@ -285,6 +295,7 @@ static bool gpu_connect(struct device *device, struct device *peer) {
     return !other->pool || cu.cuMemPoolSetAccess(other->pool, &access, 1) == CUDA_SUCCESS;
 }
 
+/* The question that gpu_accepts hands to its thread, and the answer. */
 struct inquiry {
     struct device *device;
     const rigel_cuda_body *cuda;
@@ -293,7 +304,7 @@ struct inquiry {
 };
 
 /* A body that lists no kernels has nothing to ask about, but its runtime may still refuse the
- * driver, and would then fail every task. It may be of a newer toolkit than Rigel. */
+ * driver, and would then fail every task. That runtime may be of a newer toolkit than Rigel. */
 static rigel_status check_runtime(const rigel_cuda_body *cuda) {
     if (cuda->kernel_count || cuda->take_error() != RUNTIME_INSUFFICIENT_DRIVER)
         return RIGEL_OK;
@@ -314,10 +325,12 @@ static void inquire(void *arg) {
     text_add(&inquiry->reason, "%s", status_message());
 }
 
-/* On a thread of its own, so that the submitter keeps its current device and its last error. */
+/* Asks on a thread of its own, so that the submitter keeps its current device and its last
+ * error. */
 static rigel_status gpu_accepts(struct device *device, const rigel_cuda_body *cuda) {
-    /* A CUDA runtime's first call opens the driver. In a plug-in's initialiser this thread holds
-     * the loader's lock, so no other thread could do that. */
+    /* A CUDA runtime's first call opens the driver, so make that call here. In a plug-in's
+     * initialiser this thread holds the loader's lock, and the new thread would wait for it for
+     * ever. */
     cuda->error_text(0);
     struct inquiry inquiry = {.device = device, .cuda = cuda};
     struct thread thread = {0};
@@ -328,8 +341,9 @@ static rigel_status gpu_accepts(struct device *device, const rigel_cuda_body *cu
     return fail(RIGEL_ENOWORKER, "%s", inquiry.reason.chars);
 }
 
-/* Work that is being captured does not run, and using the legacy stream meanwhile would spoil it.
- */
+/* Makes Rigel's streams and lanes on all GPUs wait for what is queued on `earlier`. A stream that
+ * is being captured is skipped: its work does not run, and using the legacy stream meanwhile would
+ * spoil the capture. */
 static CUresult follow_default_stream(CUevent event, CUstream earlier) {
     CUstreamCaptureStatus capture;
     if (cu.cuStreamIsCapturing(earlier, &capture) != CUDA_SUCCESS ||
@@ -346,7 +360,7 @@ static CUresult follow_default_stream(CUevent event, CUstream earlier) {
     return result;
 }
 
-/* The kernel or the memset that fills the buffer may still be queued on a default stream. */
+/* The kernel or the memset that fills an adopted buffer may still be queued on a default stream. */
 static rigel_status follow_default_streams(struct device *device) {
     rigel_status status = gpu_enter(device);
     if (status)
@@ -379,7 +393,8 @@ static rigel_status gpu_adopt(struct device *device, const void *ptr) {
     return follow_default_streams(device);
 }
 
-/* It asks first, since compute-sanitizer would show a refusal as an error of the program's. */
+/* Checks whether the memory is pinned before it tries, since compute-sanitizer would show a refusal
+ * as an error of the program's. */
 static rigel_status gpu_pin(struct device *device, void *ptr, size_t bytes) {
     rigel_status status = gpu_enter(device);
     if (status)

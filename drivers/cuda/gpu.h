@@ -1,4 +1,6 @@
-/* What the CUDA driver's files share. */
+/* The state of an open GPU, which the files of the CUDA driver share. It has no lock. Most fields
+ * are fixed once open.c has set them, and each of the others belongs to one thread: a lane's to the
+ * thread that feeds it, and the rest to the device thread. */
 #ifndef RIGEL_DRIVERS_CUDA_GPU_H
 #define RIGEL_DRIVERS_CUDA_GPU_H
 
@@ -8,9 +10,9 @@
 /* Events are indexed by ticket modulo STREAM_DEPTH. */
 struct gpu_stream {
     CUstream native;
-    CUdeviceptr ticket_address;
-    CUevent done[STREAM_DEPTH];
-    CUevent joint; /* between this stream and the engine's per-thread default stream */
+    CUdeviceptr ticket_address; /* the mailbox's ticket, as the device addresses it */
+    CUevent done[STREAM_DEPTH]; /* recorded after each ticket, for other streams to wait on */
+    CUevent join_event; /* orders this stream with the device thread's per-thread default stream */
     CUevent began[STREAM_DEPTH], ended[STREAM_DEPTH]; /* for timed launches; made on first use */
 };
 
@@ -22,46 +24,47 @@ struct mailbox {
 
 struct gpu_lane {
     CUstream stream;
-    struct staging *staging; /* of the lanes that have a thread; may be NULL */
-    double best_nanos_per_byte;
-    size_t bytes_queued;
+    struct staging *staging;    /* only for the lanes that have a copy thread; may be NULL */
+    double best_nanos_per_byte; /* 0 until a large copy has been timed */
+    size_t bytes_queued;        /* since the last drain */
 };
 
-/* An event whose time on the host's clock is known, and a spare. The engine's thread's. */
+/* The anchor of clock.c: an event whose time on the host's clock is known, and a spare event for
+ * the next one. Only the device thread uses it. */
 struct gpu_clock {
     CUevent events[2];
-    bool current;
-    nanos fixed_at; /* 0 until there is one */
+    bool current;      /* the anchor's index in `events` */
+    nanos anchored_at; /* the anchor's time; 0 until there is one */
     nanos renew_at;
 };
 
-/* Where graphs are captured. */
+/* The context and stream in which graphs.c captures graphs. */
 struct green_context {
     void *handle; /* NULL if there is none */
     CUstream stream;
     CUdevice device;
     unsigned long long primary; /* the id of the primary context, which cudaDeviceReset changes */
-    bool is_kept;               /* after shutdown */
+    bool is_kept;               /* becomes a spare at shutdown */
 };
 
 struct gpu {
     int ordinal;
     CUdevice handle;
-    CUcontext context; /* the primary one, which the program's CUDA runtime uses too */
-    CUmemoryPool pool; /* NULL where the device has no pools */
-    CUstream memory_stream;
+    CUcontext context;      /* the primary one, which the program's CUDA runtime uses too */
+    CUmemoryPool pool;      /* NULL where the device has no pools */
+    CUstream memory_stream; /* for the pool and the clock; never runs a kernel or a copy */
     struct gpu_lane lanes[LANE_COUNT];
     struct mailbox *mailboxes; /* by stream */
     size_t largest_pitch;
-    bool lacks_memory_operations; /* found out by the engine's thread */
+    bool lacks_memory_operations; /* found out by the device thread */
     struct gpu_clock clock;
-    struct green_context green; /* these two: graphs.c, on the engine's thread */
+    struct green_context green; /* this and the next: for graphs.c, on the device thread */
     bool has_tried_capture;
     int stream_count;
     struct gpu_stream streams[];
 };
 
-/* Leaves NULL on failure. */
+/* Sets `*event` to NULL on failure. */
 static inline CUresult gpu_make_event(CUevent *event, unsigned flags) {
     CUresult result = cu.cuEventCreate(event, flags);
     if (result != CUDA_SUCCESS)

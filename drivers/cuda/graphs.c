@@ -26,7 +26,9 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct green_context spares[MOST_SPARES];
 static atomic_bool has_closed;
 
-/* One from before a reset has gone with the old primary context, and is only forgotten. */
+/* Fills `*wanted` from a spare of the same device, if there is one. A spare from before a
+ * cudaDeviceReset has gone with the old primary context, so it is dropped without being
+ * destroyed. */
 static bool take_spare(struct green_context *wanted) {
     pthread_mutex_lock(&mutex);
     for (struct green_context *spare = spares; !wanted->handle && spare < spares + MOST_SPARES;
@@ -107,6 +109,7 @@ static bool has_capture_stream(const struct device *device) {
     return gpu->green.handle != NULL;
 }
 
+/* With `func` cleared, the driver finds the node's kernel by `kern`, in the context `ctx`. */
 static CUresult move_to_primary_context(const struct gpu *gpu, CUgraphNode node) {
     CUgraphNodeType type;
     CUDA_KERNEL_NODE_PARAMS launch;
@@ -167,8 +170,8 @@ static CUgraphNode last_node(CUstream stream) {
     return is_one ? nodes[0] : NULL;
 }
 
-/* `nodes` has room for the last node of each step, and then for each entry of `work->after`. It is
- * NULL for a chain. */
+/* Queues each step behind those that it follows. `nodes` has room for the last node of each step,
+ * and then for each entry of `work->after`. `nodes` is NULL for a chain. */
 static enum capture_result queue_steps(const struct capture *work, CUstream stream,
                                        CUgraphNode *nodes) {
     for (size_t step = 0; step < work->steps; step++) {
@@ -185,7 +188,7 @@ static enum capture_result queue_steps(const struct capture *work, CUstream stre
     return CAPTURED;
 }
 
-/* The capture is relaxed, so that a body may still make its library handles. */
+/* The capture is relaxed, so that a body may still create the handles of CUDA libraries. */
 enum capture_result gpu_capture(struct device *device, const struct capture *work,
                                 struct cuda_graph **made) {
     const struct gpu *gpu = device->state;

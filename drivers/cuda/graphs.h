@@ -1,4 +1,5 @@
-/* The operations of struct driver on CUDA graphs. */
+/* The operations of struct driver on CUDA graphs. The device thread captures and launches graphs,
+ * and any thread may free one. */
 #ifndef RIGEL_CUDA_GRAPHS_H
 #define RIGEL_CUDA_GRAPHS_H
 

@@ -13,9 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct phrase why_no_gpu;
+static struct phrase why_no_gpu; /* empty if a GPU is open */
 
-/* For what has a fallback: 0 if the driver does not tell. */
+/* Reads an attribute that Rigel can do without: 0 if the driver does not tell. */
 static int attribute(const struct gpu *gpu, CUdevice_attribute which) {
     int value = 0;
     return cu.cuDeviceGetAttribute(&value, which, gpu->handle) == CUDA_SUCCESS ? value : 0;
@@ -93,8 +93,8 @@ static rigel_status make_task_streams(struct gpu *gpu) {
         /* Blocking, so that what a body leaves on the legacy default stream keeps its place. */
         status = make_stream(&own->native, CU_STREAM_DEFAULT);
         if (!status)
-            status =
-                cuda_check(gpu_make_event(&own->joint, CU_EVENT_DISABLE_TIMING), "create an event");
+            status = cuda_check(gpu_make_event(&own->join_event, CU_EVENT_DISABLE_TIMING),
+                                "create an event");
         for (int e = 0; !status && e < STREAM_DEPTH; e++)
             status = cuda_check(gpu_make_event(&own->done[e], CU_EVENT_DISABLE_TIMING),
                                 "create an event");
@@ -137,7 +137,7 @@ static void destroy(struct gpu *gpu) {
             destroy_events(gpu->streams[i].done, STREAM_DEPTH);
             destroy_events(gpu->streams[i].began, STREAM_DEPTH);
             destroy_events(gpu->streams[i].ended, STREAM_DEPTH);
-            destroy_events(&gpu->streams[i].joint, 1);
+            destroy_events(&gpu->streams[i].join_event, 1);
             destroy_stream(gpu->streams[i].native);
         }
         destroy_events(gpu->clock.events, COUNT_OF(gpu->clock.events));
@@ -161,7 +161,7 @@ void gpu_close(struct device *device) {
     destroy(device->state);
 }
 
-/* For a prohibited GPU, the driver's own words are "unknown error". */
+/* For a prohibited GPU, the driver's own message is "unknown error". */
 static rigel_status explain_no_context(const struct gpu *gpu, rigel_status status) {
     int mode = attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
     if (mode == CU_COMPUTEMODE_PROHIBITED)
@@ -171,7 +171,7 @@ static rigel_status explain_no_context(const struct gpu *gpu, rigel_status statu
     return status;
 }
 
-static rigel_status equip(struct device *facts, struct gpu *gpu) {
+static rigel_status open_context(struct device *facts, struct gpu *gpu) {
     rigel_status status = cuda_check(cu.cuDeviceGet(&gpu->handle, gpu->ordinal), "find it");
     if (status)
         return status;
@@ -211,7 +211,7 @@ static rigel_status add_to_table(const struct device *facts, struct gpu *gpu) {
     return RIGEL_OK;
 }
 
-/* A GPU that cannot be equipped is passed over, unless it was asked for by number: another job may
+/* A GPU that cannot be opened is passed over, unless it was asked for by number: another job may
  * have it to itself, or have filled its memory. */
 static rigel_status open_one(const struct driver *driver, int ordinal, bool required) {
     struct gpu *gpu = calloc(1, sizeof *gpu + (size_t)settings.streams * sizeof *gpu->streams);
@@ -220,7 +220,7 @@ static rigel_status open_one(const struct driver *driver, int ordinal, bool requ
     gpu->ordinal = ordinal;
     gpu->stream_count = settings.streams;
     struct device facts = {.driver = driver};
-    rigel_status status = equip(&facts, gpu);
+    rigel_status status = open_context(&facts, gpu);
     if (!status)
         return add_to_table(&facts, gpu);
     destroy(gpu);

@@ -1,5 +1,5 @@
-/* Finds the GPUs, and makes and destroys their contexts, streams and pools. For the thread that
- * starts and stops Rigel. */
+/* Finds the GPUs, and makes and destroys their contexts, streams and pools. Only the thread that
+ * starts and stops Rigel calls this. */
 #ifndef RIGEL_CUDA_OPEN_H
 #define RIGEL_CUDA_OPEN_H
 

@@ -1,5 +1,5 @@
 /* A copy is cut into chunks, each of which passes through one of a few slots of pinned memory. The
- * lane's thread makes all the driver calls. It cuts the host's side of each chunk into slices,
+ * lane's copy thread makes all the driver calls. It cuts the host's side of each chunk into slices,
  * which it and its helpers take from one queue, so a helper that has no core at the moment holds
  * nobody up. */
 #include "cuda/staging.h"
@@ -28,22 +28,24 @@ struct slice {
     const struct copy *copy;
     size_t offset, bytes; /* in the data without its gaps */
     char *pinned;
-    atomic_uint *left; /* its slot's */
+    atomic_uint *left; /* its slot's count of unfinished slices */
 };
 
 struct staging {
     char *memory;
     CUevent moved[SLOTS]; /* follows the slot's last transfer on the stream */
     unsigned next_slot;
-    /* An entry is written before `queued` covers it, and read once `taken` has been moved past it.
-     * It is not written again until its slot has no slices left. */
+    /* A ring without a lock. queue_slices writes entries and then stores `queued`, which take_slice
+     * loads with acquire before it claims an entry by advancing `taken`. After copying, take_slice
+     * decrements the slot's `left`, which slices_are_done loads with acquire. Only when that is 0
+     * are the slot and its entries used again, so the ring cannot overflow. */
     struct slice slices[SLICES];
     LINE_ALIGNED _Atomic uint64_t queued;
     LINE_ALIGNED _Atomic uint64_t taken;
     LINE_ALIGNED atomic_uint left[SLOTS];
     LINE_ALIGNED struct event_count wakeup;
     atomic_bool stopping;
-    const struct device *device;
+    const struct device *device; /* NULL until the first copy starts the helpers */
     struct thread helpers[MOST_HELPERS];
 };
 
@@ -65,7 +67,7 @@ static void copy_slice(const struct slice *slice) {
     }
 }
 
-/* False if the queue is empty. */
+/* Claims one slice and copies it. False if the queue is empty. */
 static bool take_slice(struct staging *staging) {
     uint64_t next = load_relaxed(&staging->taken);
     do {
@@ -78,15 +80,15 @@ static bool take_slice(struct staging *staging) {
     return true;
 }
 
-static void help(void *arg) {
+static void helper_main(void *arg) {
     struct staging *staging = arg;
     host_place_near(staging->device);
     this_thread.copies_for = staging->device;
     while (!atomic_load(&staging->stopping)) {
-        uint32_t token = event_count_prepare(&staging->wakeup);
+        uint32_t epoch = event_count_prepare(&staging->wakeup);
         if (atomic_load(&staging->taken) == atomic_load(&staging->queued) &&
             !atomic_load(&staging->stopping))
-            event_count_wait(&staging->wakeup, token, HELPER_SPIN, FOREVER);
+            event_count_wait(&staging->wakeup, epoch, HELPER_SPIN, FOREVER);
         event_count_finish(&staging->wakeup);
         while (take_slice(staging)) {
         }
@@ -97,7 +99,8 @@ static void help(void *arg) {
 static void start_helpers(struct staging *staging, const struct device *device) {
     staging->device = device;
     for (int i = 0; i < MIN(MOST_HELPERS, host_allowance() - 1); i++)
-        thread_start(&staging->helpers[i], phrase_of("rigel-stage%d", i).chars, help, staging);
+        thread_start(&staging->helpers[i], phrase_of("rigel-stage%d", i).chars, helper_main,
+                     staging);
 }
 
 /* ---- Chunks ---------------------------------------------------------------------------------- */
@@ -158,18 +161,20 @@ static bool transfer_is_done(struct staged_copy *run, size_t chunk) {
     return result == CUDA_SUCCESS;
 }
 
-/* Each of the next two moves some chunk a step on, and says whether it could. The counts are of the
- * chunks that have begun their first half, begun their second half, and been seen to end. */
+/* A chunk passes two stages: the host's copy into its slot and then the transfer, or for a copy to
+ * the host the reverse. The counts are of the chunks that have begun the first stage, have begun
+ * the second, and need nothing more. Each step function moves one chunk on, and says whether it
+ * could. */
 
 struct progress {
-    size_t begun, turned, ended;
+    size_t begun, halfway, ended;
 };
 
 static bool step_to_device(struct staged_copy *run, struct progress *at) {
-    if (at->turned < at->begun && slices_are_done(run, at->turned)) {
-        start_transfer(run, at->turned++);
-        at->ended = at->turned;
-    } else if (at->begun < MIN(run->chunks, at->turned + SLOTS) &&
+    if (at->halfway < at->begun && slices_are_done(run, at->halfway)) {
+        start_transfer(run, at->halfway++);
+        at->ended = at->halfway;
+    } else if (at->begun < MIN(run->chunks, at->halfway + SLOTS) &&
                transfer_is_done(run, at->begun)) {
         queue_slices(run, at->begun++);
     } else {
@@ -179,12 +184,12 @@ static bool step_to_device(struct staged_copy *run, struct progress *at) {
 }
 
 static bool step_to_host(struct staged_copy *run, struct progress *at) {
-    if (at->ended < at->turned && slices_are_done(run, at->ended))
+    if (at->ended < at->halfway && slices_are_done(run, at->ended))
         at->ended++;
     else if (at->begun < MIN(run->chunks, at->ended + SLOTS))
         start_transfer(run, at->begun++);
-    else if (at->turned < at->begun && transfer_is_done(run, at->turned))
-        queue_slices(run, at->turned++);
+    else if (at->halfway < at->begun && transfer_is_done(run, at->halfway))
+        queue_slices(run, at->halfway++);
     else
         return false;
     return true;
@@ -200,6 +205,8 @@ static bool has_slices_left(const struct staging *staging) {
 CUresult staging_copy(struct staging *staging, const struct device *device, CUstream stream,
                       const struct copy *copy) {
     size_t bytes = copy->row_bytes * copy->rows * copy->planes;
+    /* A small copy is still cut into several chunks, of at least 4 slices, so that the stages
+     * overlap. */
     size_t chunk_bytes = MIN(SLOT_BYTES, MAX(bytes / SLOTS / SLICE_BYTES, 4) * SLICE_BYTES);
     struct staged_copy run = {staging,     copy,        stream,
                               bytes,       chunk_bytes, (bytes + chunk_bytes - 1) / chunk_bytes,
@@ -209,6 +216,8 @@ CUresult staging_copy(struct staging *staging, const struct device *device, CUst
 
     struct progress at = {0};
     nanos idle_since = 0;
+    /* After a failure, the queued slices must still end, since they point to the caller's
+     * memory. */
     while (run.result == CUDA_SUCCESS ? at.ended < run.chunks : has_slices_left(staging)) {
         bool has_stepped = run.result == CUDA_SUCCESS &&
                            (copy->to.on_host ? step_to_host : step_to_device)(&run, &at);
@@ -243,7 +252,7 @@ static void destroy(struct staging *staging) {
     free(staging);
 }
 
-/* Registering huge pages takes a fraction of the time of cuMemHostAlloc. */
+/* Maps huge pages and registers them, which takes a fraction of the time of cuMemHostAlloc. */
 struct staging *staging_open(void) {
     size_t bytes = (size_t)SLOTS * SLOT_BYTES;
     struct staging *staging = calloc_lines(1, sizeof *staging);

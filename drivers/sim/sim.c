@@ -1,5 +1,8 @@
 /* Simulated devices: memory of their own, a thread for each stream, and CPU bodies for kernels.
- * They are as asynchronous as a GPU, so a missing dependency shows as a wrong result or a race. */
+ * They are as asynchronous as a GPU, so a missing dependency shows as a wrong result or a race.
+ *
+ * The device thread queues operations, and each stream's thread performs them in order. One mutex
+ * for each device guards all its queues, and is dropped while a body runs. */
 #include "drivers.h"
 
 #include "base/settings.h"
@@ -25,30 +28,31 @@ struct operation {
         MARK
     } kind;
     uint64_t ticket;
-    struct stream *other;
+    struct stream *other; /* for WAIT: the stream whose `ticket` is awaited */
     struct launch launch;
 };
 
 struct sim_stream {
     struct stream *stream;
     struct thread thread;
-    struct operation queue[QUEUE_ROOM]; /* these three: the device's mutex */
+    struct operation queue[QUEUE_ROOM]; /* a ring; the device's mutex guards it and its counts */
     uint64_t queued, done;
     _Atomic uint32_t reached;
-    struct launch_time times[STREAM_DEPTH]; /* published by `reached` */
+    struct launch_time times[STREAM_DEPTH]; /* by ticket; published by `reached` */
 };
 
 struct sim {
     struct sim_spec spec;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    bool faulted, closing; /* mutex */
-    _Atomic int tasks, operations;
+    bool faulted, closing;         /* guarded by the mutex */
+    _Atomic int tasks, operations; /* counted to inject failures */
     _Atomic uint64_t jitter_draws;
     struct sim_stream streams[];
 };
 
-static void linger(struct sim *sim) {
+/* Sleeps for the delay and the jitter that RIGEL_SIM asks for. */
+static void inject_delay(struct sim *sim) {
     nanos duration = sim->spec.delay;
     if (sim->spec.jitter) {
         uint64_t mixed = (atomic_fetch_add(&sim->jitter_draws, 1) + 1) * 0x9e3779b97f4a7c15U;
@@ -66,6 +70,8 @@ static bool can_perform(const struct sim *sim, const struct sim_stream *own) {
            stamp_is_reached((struct stamp){next->other, next->ticket});
 }
 
+/* Called with the mutex held. The release store of a ticket pairs with the load in
+ * stamp_is_reached, and publishes what the bodies before it wrote. */
 static void perform(struct sim *sim, struct sim_stream *own, const struct operation *operation) {
     if (operation->kind == FAULT)
         sim->faulted = true;
@@ -74,7 +80,7 @@ static void perform(struct sim *sim, struct sim_stream *own, const struct operat
     if (operation->kind == RUN) {
         pthread_mutex_unlock(&sim->mutex);
         nanos start = clock_now();
-        linger(sim);
+        inject_delay(sim);
         operation->launch.call(operation->launch.context);
         nanos end = clock_now();
         own->times[operation->ticket % STREAM_DEPTH] = (struct launch_time){end - start, end};
@@ -99,7 +105,8 @@ static void stream_main(void *arg) {
         own->done++;
         pthread_cond_broadcast(&sim->changed);
         if (operation->kind == MARK || operation->kind == FAULT)
-            event_count_notify(&device->wakeup); /* spares the device's thread a nap */
+            /* The device thread need not wait for its next poll. */
+            event_count_notify(&device->wakeup);
     }
     pthread_mutex_unlock(&sim->mutex);
 }
@@ -112,6 +119,7 @@ static rigel_status sim_probe(struct device *device) {
     return faulted ? fail(RIGEL_EDEVICE, "a simulated fault") : RIGEL_OK;
 }
 
+/* Fails if this is the operation that RIGEL_SIM asks to fail, or if the device has faulted. */
 static rigel_status begin_operation(struct device *device, const char *what) {
     struct sim *sim = device->state;
     if (sim->spec.fail_at && atomic_fetch_add(&sim->operations, 1) + 1 == sim->spec.fail_at)
@@ -193,7 +201,7 @@ static rigel_status sim_copy(struct device *device, enum lane lane, const struct
     (void)lane;
     rigel_status status = begin_operation(device, "copy");
     if (!status) {
-        linger(device->state);
+        inject_delay(device->state);
         copy_on_host(copy);
     }
     const struct sim *sim = device->state;
