@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* The operation travels as the argument. `Wrapping` is a type whose sum
- * cannot overflow. */
+/* Defines both functions for one type. Their `arg` is the rigel_operation. Sums are made in the
+ * type `Wrapping`, whose overflow is defined. A NaN wins every minimum and maximum. */
 #define DEFINE_REDUCTIONS(name, Number, Wrapping, least, most)                                    \
     static void identity_##name(const rigel_buffer *buffer, void *arg) {                          \
         typedef Number number;                                                                    \

@@ -1,4 +1,4 @@
-/* The identity and combine functions of RIGEL_SUM, RIGEL_MIN and RIGEL_MAX. */
+/* The identity and combine functions of RIGEL_SUM, RIGEL_MIN and RIGEL_MAX. No state. */
 #ifndef RIGEL_DATA_BUILTIN_REDUCTIONS_H
 #define RIGEL_DATA_BUILTIN_REDUCTIONS_H
 

@@ -23,7 +23,8 @@ static struct stamp last_use(const struct replica_set *set, int stream_id) {
     return (struct stamp){devices.streams[stream_id], set->last_use[stream_id]};
 }
 
-/* An unretired task that conflicts with the operand, ignoring those on `own`; or a zero stamp. */
+/* The stamp of an unretired task that conflicts with the operand, or a zero stamp. Tasks on the
+ * device `own` do not count, since a wait between streams orders those. */
 static struct stamp obstacle(const struct operand *operand, const struct device *own) {
     const struct replica_set *set = operand->handle->replica_set;
     if (!set || !operand->mode)
@@ -47,7 +48,8 @@ static bool must_wait(const struct claim *claim, const struct device *own) {
     for (size_t i = 0; i < claim->count; i++) {
         const struct operand *operand = &claim->operands[i];
         struct handle *handle = operand->handle;
-        /* An unretired writer may heal the poison, or be what it came from. */
+        /* Poison can be judged only once the last writer has retired, even on the same device: that
+         * writer may heal it, or be what it came from. */
         if (park_until_retired(obstacle(operand, handle->poison && reads(operand) ? NULL : own),
                                claim->parked))
             return true;
@@ -63,6 +65,7 @@ static void inherit_poison(const struct operand *operands, size_t count, struct 
             *cause = cause_keep(operands[i].handle->poison);
 }
 
+/* Gives a claim that would write seized data a cause. Says whether it has any cause. */
 static bool is_seized(const struct claim *claim) {
     for (size_t i = 0; !*claim->cause && i < claim->count; i++)
         if (writes(&claim->operands[i]) && handle_root(claim->operands[i].handle)->seizure)
@@ -112,6 +115,7 @@ static enum claim_result fetch_inputs(const struct claim *claim, struct destinat
     return awaited ? park_on_transfer(awaited, claim->parked) : CLAIM_DONE;
 }
 
+/* Marks every replica stale, including any that a transfer is still filling. */
 static void invalidate(struct handle *handle) {
     handle->home.valid = false;
     handle->home.outdated = true;
@@ -208,8 +212,8 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
     if (must_wait(&claim, NULL))
         return CLAIM_PARKED;
     const struct device *home = handle_home_device(handle);
-    if (home &&
-        device_is_evacuated(home)) /* the buffer has gone with CUDA, and nobody can miss it */
+    /* The program's buffer has gone with CUDA, so nobody can miss its last value. */
+    if (home && device_is_evacuated(home))
         operand.mode = RIGEL_WRITE;
     if (!must_fail(&claim) && reads(&operand) && home && device_is_lost(home))
         *cause = cause_new(RIGEL_EDEVICE, "the buffer of %s is on %s, which is lost",
@@ -237,7 +241,7 @@ void data_destroy(struct handle *handle) {
     lock_drop(&data_lock);
 
     for (int i = 0; set && i < devices.count; i++)
-        event_count_notify(&devices.at[i]->wakeup); /* its thread frees the block */
+        event_count_notify(&devices.at[i]->wakeup); /* the device thread frees the block */
     free(set);
     if (handle->owns_host)
         free(handle->host.ptr);
@@ -275,7 +279,7 @@ bool data_reclaim_on_host(struct handle *handle) {
     bool is_free = !handle->seizure;
     if (is_free)
         invalidate(handle);
-    /* After a failed merge, an eviction may have slipped a write-back in. */
+    /* After a failed merge, an eviction may have started a write-back, which must end first. */
     while (is_free && handle->replica_set && handle->replica_set->transfers) {
         lock_drop(&data_lock);
         clock_sleep(20 * MICROSECOND);
@@ -301,6 +305,7 @@ enum claim_result data_settle_privates(struct handle *handle, struct parked *par
     return settle_privates(handle, parked, cause);
 }
 
+/* Adds the operand's waits: a read follows the last writer, and a write every stream's last use. */
 static void gather_waits(const struct operand *operand, const struct device_claim *place) {
     const struct replica_set *set = operand->handle->replica_set;
     for (int i = 0; i < place->device->stream_count; i++) {
@@ -312,7 +317,7 @@ static void gather_waits(const struct operand *operand, const struct device_clai
     }
 }
 
-/* As in a loop on one device: nothing is to be waited for, allocated or copied. */
+/* Whether the claim has nothing to wait for, allocate or copy, as in a loop on a single device. */
 static bool is_all_at_hand(const struct claim *claim, const struct device_claim *place) {
     for (size_t i = 0; i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
@@ -414,8 +419,8 @@ void data_speculate(struct handle *handle) {
 /* The poison stays: unretired readers have yet to see it, and the next write heals it. */
 void data_discard(struct handle *handle) {
     LOCK_SCOPE(&data_lock);
-    if (!load_relaxed(&handle->plain) &&
-        shape_bytes(&handle->host)) /* an empty piece stays readable */
+    /* An empty piece stays readable. */
+    if (!load_relaxed(&handle->plain) && shape_bytes(&handle->host))
         invalidate(handle);
 }
 

@@ -1,14 +1,12 @@
-/* Gets data to where a task runs, and records what the task did to it.
+/* Gets data to where a task runs, and records what the task did to it. The thread that owns a node
+ * makes its claim, and every function here takes the data lock itself.
  *
- * The graph lets a task go as soon as its device predecessors are issued. A claim supplies the rest
- * of the order from the handles' stamps. On the same device that is a wait between streams;
+ * The graph releases a task as soon as its device predecessors are issued. A claim supplies the
+ * rest of the order from the handles' stamps. On the same device that is a wait between streams;
  * anywhere else the task is parked until they retire, so a fault never spreads past its device.
  *
  * Poison is read and written when a task's outcome is recorded. Conflicting tasks are recorded in
- * program order, so each sees exactly the version that it ran on.
- *
- * Every function here takes the data lock.
- */
+ * program order, so each sees exactly the version that it ran on. */
 #ifndef RIGEL_DATA_COHERENCE_H
 #define RIGEL_DATA_COHERENCE_H
 
@@ -19,13 +17,13 @@ struct claim {
     size_t count;
     struct parked *parked; /* once parked, the task belongs to whoever wakes it */
     struct cause **cause;  /* set if the task must not run */
-    int priority;          /* of its copies to a device; someone is waiting for those to the host */
+    int priority; /* of copies to a device; those to the host always go first, as someone waits */
 };
 
 enum claim_result {
     CLAIM_DONE, /* the task can run, or has a cause */
     CLAIM_PARKED,
-    CLAIM_GROW, /* as RESERVE_GROW, and so on */
+    CLAIM_GROW, /* these three: see enum reservation in eviction.h */
     CLAIM_LATER,
     CLAIM_NEVER,
     CLAIM_ELSEWHERE /* the device may not run the task after all */
@@ -37,9 +35,10 @@ enum host_purpose {
     TO_MOVE_TO_BUFFERS /* likewise, but a handle that was registered on a device goes there */
 };
 
-/* DONE or PARKED. A task that already has a cause still waits its turn, to be recorded in order. */
+/* Brings the operands to the host, and returns DONE or PARKED. A task that already has a cause
+ * still waits its turn, so that its outcome is recorded in order. */
 enum claim_result data_claim_on_host(const struct claim *claim, enum host_purpose purpose);
-/* Whether no device task is in the way of such a claim. */
+/* Whether a claim on the host would find no unretired device task in its way. */
 bool data_is_settled(const struct operand *operand);
 
 /* Whether the host has the value, and that is not poisoned. */
@@ -51,20 +50,21 @@ bool data_is_good_on_host(const struct handle *handle);
 enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
                                   struct cause **cause);
 
-/* The same for its private copies alone, which hold nothing that matters by then. */
+/* Waits for the tasks and transfers on the handle's private copies, whose contents no longer
+ * matter. The results are those of data_claim_last. */
 enum claim_result data_settle_privates(struct handle *handle, struct parked *parked,
                                        struct cause **cause);
 
 /* Frees every copy but the program's own. */
 void data_destroy(struct handle *handle);
 
-/* For a new handle whose traits name a device buffer. */
+/* Makes the device buffer in a new handle's traits its replica on that device. */
 rigel_status data_adopt_device_buffer(struct handle *handle);
 
 rigel_status data_allocate_host(struct handle *handle);
 
-/* Makes the host's the only copy of a handle that nothing uses, and heals it. False if it is
- * seized. */
+/* Makes the host's replica the only copy of a handle that nothing uses, and clears its poison.
+ * False if the handle is seized. */
 bool data_reclaim_on_host(struct handle *handle);
 
 void data_poison(struct handle *handle, struct cause *cause);
@@ -78,22 +78,25 @@ struct device_claim {
     struct shortage shortage;
 };
 
+/* Reserves the operands' memory and starts their copies. They stay pinned until data_retire or
+ * data_unreserve, also while the claim is parked. */
 enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place);
 void data_unreserve(const struct operand *operands, size_t count, struct device *device);
 
 /* The claimed task is about to be issued as `stamp`. */
 void data_issue(const struct operand *operands, size_t count, struct stamp stamp);
 
-/* A task has ended. It inherits the poison of what it read; what it wrote is poisoned or healed. */
+/* Records the outcome of a task. Unless it has a cause, it inherits the poison of what it read.
+ * What it wrote is then poisoned by that cause, or healed if there is none. */
 void data_record(const struct operand *operands, size_t count, struct cause **cause);
 
-/* After data_record for a device task: unpins, and returns what waited for it. */
+/* After data_record for a device task: unpins its operands, and returns what was parked on it. */
 struct parked *data_retire(const struct operand *operands, size_t count, struct stamp stamp);
 
 /* Gives `*cause` the poison of an input, if there is one. */
 void data_inherit_poison(const struct operand *operands, size_t count, struct cause **cause);
 
-/* Starts a write-back that nobody has asked for yet, unless the last such one was wasted. */
+/* Starts a write-back that nobody has asked for yet, unless an earlier such one was wasted. */
 void data_speculate(struct handle *handle);
 
 void data_discard(struct handle *handle);
@@ -102,14 +105,14 @@ void data_discard(struct handle *handle);
 rigel_replica_info data_describe(struct handle *handle, const struct device *device);
 rigel_status data_evict(struct handle *handle, struct device *device);
 
-/* While a timed-out task may still touch these, nothing may write or unregister them. */
+/* While a timed-out task may still touch its operands, nothing may write or unregister them. */
 void data_seize(const struct operand *operands, size_t count, struct cause *cause);
 void data_unseize(const struct operand *operands, size_t count);
 
 /* Lists the handles that have no good copy outside the device. */
 void data_list_endangered(const struct device *device, struct text *text);
 
-/* Marks the device lost, forgets its copies, and poisons those handles. */
+/* Marks the device lost, forgets its copies, and poisons the handles that had no other. */
 void data_lose_device(struct device *device, struct cause *cause);
 
 #endif

@@ -3,7 +3,7 @@
 #include "data/transfer.h"
 
 enum {
-    TASKS_AHEAD = 12,  /* enough to keep the streams and the copies busy */
+    TASKS_AHEAD = 12,  /* that may pin memory: enough to keep the streams and copies busy */
     MOST_LEAVING = 64, /* write-backs at a time, since each search for a victim walks past them */
     VICTIMS_WEIGHED = 512 /* the least recently used; bounds the cost of one eviction */
 };
@@ -40,11 +40,13 @@ bool replica_is_only_copy(const struct replica *replica) {
     return true;
 }
 
-/* How long the replica can be done without. A next use of 0 is unknown, and so perhaps soon. */
+/* Ranks victims: the larger, the later the replica is needed. A next use of 0 is unknown, and so
+ * perhaps soon. */
 static uint64_t distance_to_use(const struct replica *replica) {
     return replica->valid ? replica->handle->replica_set->next_use : UINT64_MAX;
 }
 
+/* Whether the replica's write-back is all that still pins it. */
 static bool is_leaving(const struct replica *replica) {
     return replica->pins == 1 && replica->handle->home.source == replica;
 }
@@ -86,10 +88,12 @@ static struct victim_search find_victim(struct memory *memory) {
 }
 
 /* Frees `wanted` bytes, or starts the write-backs that will. Returns whether waiting can help,
- * because a block is in use or on its way out. While it can, nothing is evicted that an earlier
- * task than this one needs: that would be a prefetch that does harm. Nor is what any task needs,
- * while others have pinned over `most_ahead` bytes: with everything pinned ahead, the only victim
- * is ever what was used last, and nothing stays until its next use. */
+ * because a block is in use or on its way out. `own_bytes` is what the task itself has pinned.
+ *
+ * Two rules stop a prefetch from doing harm. While waiting can help, data that an earlier task
+ * needs is not evicted. And while other tasks have pinned over `most_ahead` bytes, data that any
+ * task needs is not evicted: with all else pinned, the victim would always be what was used last,
+ * and nothing would stay until its next use. */
 static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t most_ahead,
                   uint64_t serial) {
     for (size_t freed = 0;;) {
@@ -142,7 +146,8 @@ static enum reservation make_room(struct device *device, const struct operand *o
     for (size_t i = 0; i < count; i++)
         if (operands[i].mode && handle_home_device(operands[i].handle) != device)
             needed += block_size(operands[i].handle);
-    /* The driver refused while other data was resident. It may yet give enough without that. */
+    /* The limit is lowered because the driver refused while other data was resident. Once that data
+     * is evicted, the driver may yet give enough. */
     if (needed > limit && needed <= device->memory_limit && limit > needed - missing)
         limit = needed;
     if (needed > limit)
@@ -165,6 +170,7 @@ static enum reservation make_room(struct device *device, const struct operand *o
 enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
                                 uint64_t serial, struct shortage *shortage) {
     assert_held(&data_lock);
+    /* Pin the operands meanwhile, so that none is evicted to make room for another. */
     for (size_t i = 0; i < count; i++)
         handle_replica(operands[i].handle, device)->pins++;
     enum reservation result = make_room(device, operands, count, serial, shortage);

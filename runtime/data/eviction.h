@@ -1,6 +1,7 @@
 /* Finds room on a device for a task's operands, and chooses the replicas that must leave for that.
- * All the operands are reserved at once or not at all, so tasks cannot evict each other for ever.
- * All of this needs the data lock, and none of it calls the driver. */
+ * The device thread does so as it claims a task. All the operands are reserved at once or not at
+ * all, so tasks cannot evict each other for ever. All of this needs the data lock, and none of it
+ * calls the driver. */
 #ifndef RIGEL_DATA_EVICTION_H
 #define RIGEL_DATA_EVICTION_H
 
@@ -9,7 +10,7 @@
 enum reservation {
     RESERVED,      /* every operand has a pinned block */
     RESERVE_GROW,  /* call memory_grow with the shortage, and try again */
-    RESERVE_LATER, /* try again when memory_changes moves */
+    RESERVE_LATER, /* try again when `changes` of struct memory moves */
     RESERVE_NEVER  /* with the reason as the message */
 };
 

@@ -69,7 +69,7 @@ struct handle *handle_new(const rigel_buffer *shape, char *name, struct site sit
     return handle;
 }
 
-/* The shape stays, since a report may yet size a task that has just ended. */
+/* The shape is left in place, since a report may still ask the size of a task that just ended. */
 void handle_free(struct handle *handle) {
     free(handle_custom(handle));
     free(handle->traits);

@@ -1,4 +1,7 @@
-/* A handle: the shape of some data, and where good copies of it are. */
+/* A handle: the shape of some data, where good copies of it are, and its place in the order of
+ * tasks. Every thread uses handles, so each field names its lock: the graph lock for the table of
+ * handles and the order, and the data lock for the copies. A freed handle's memory is reused with a
+ * new generation, which is how a stale rigel_handle is recognised. */
 #ifndef RIGEL_DATA_HANDLE_H
 #define RIGEL_DATA_HANDLE_H
 
@@ -13,7 +16,7 @@
  * take it. */
 extern struct lock data_lock;
 
-/* A piece of device memory. Data lock. */
+/* One allocation of device memory. Data lock. */
 struct block {
     void *ptr;
     size_t bytes; /* 0 if the memory is the program's */
@@ -27,73 +30,79 @@ struct replica {
     struct device *device;  /* NULL for the host */
     struct block *block;    /* on a device: its memory, or NULL */
     struct list recency;    /* among the device's replicas that have a block */
-    struct replica *source; /* while a transfer fills this one */
-    struct replica *next_transfer;
-    unsigned pins;      /* tasks and transfers that rely on the block */
-    bool valid;         /* holds the latest write, once `writer` has retired */
-    bool outdated;      /* a write or a discard overtook the transfer */
-    unsigned char list; /* which of memory.c's lists `recency` is in */
+    struct replica *source; /* what a transfer is filling this replica from; otherwise NULL */
+    struct replica *next_transfer; /* in the queue of that transfer's lane */
+    unsigned pins;                 /* tasks and transfers that rely on the block */
+    bool valid;                    /* holds the latest write, once `writer` has retired */
+    bool outdated;                 /* a write or a discard overtook the transfer */
+    unsigned char list;            /* the enum replica_list that `recency` is in: see memory.h */
 };
 
-/* Something that waits for a transfer or a retirement. It is handed back when it should look again.
- */
+/* The list entry of a node that waits for a transfer or a retirement. Whoever ends that gets the
+ * entry back, and has the node make its claim again. */
 struct parked {
     struct parked *next;
-    uint64_t ticket;
+    uint64_t ticket; /* of the task that must retire */
 };
 
-/* Made when a device first touches the handle. Data lock. */
+/* A handle's replicas on all devices, made when a device first touches the handle. Data lock. */
 struct replica_set {
-    struct stamp writer; /* the last task that wrote on a device */
-    uint64_t *last_use;  /* by stream id */
-    unsigned transfers;
-    int transfer_priority; /* of the latest */
-    bool speculated;       /* a write-back that nobody asked for has not been used yet */
-    bool speculation_wasted;
-    struct parked *parked; /* until a transfer ends */
-    uint64_t next_use; /* serial of the next submitted task that a device may run, as last seen */
+    struct stamp writer;     /* the last task that wrote on a device */
+    uint64_t *last_use;      /* by stream id: the ticket of the last task that used the handle */
+    unsigned transfers;      /* queued or under way */
+    int transfer_priority;   /* of the latest transfer */
+    bool speculated;         /* a write-back that nobody asked for has not been used yet */
+    bool speculation_wasted; /* the data was rewritten before such a write-back was used */
+    struct parked *parked;   /* until a transfer ends */
+    /* The serial of the next reader that a device may run, as policy/lookahead.c last saw it.
+     * UINT64_MAX if there was none, and 0 if the handle has been used since. */
+    uint64_t next_use;
     struct replica replicas[]; /* by device */
 };
 
-/* What a few handles have from birth. It never changes. */
+/* The properties that few handles have, and that are fixed when the handle is made. */
 struct traits {
     struct custom *custom;      /* a layout of the program's own */
     struct device *home_device; /* where the program's buffer is, if not on the host */
     rigel_buffer home_buffer;
-    struct view *view;     /* that it is a piece of */
-    struct handle *root;   /* whose memory a piece lies in */
-    struct handle *origin; /* that it is one worker's private copy of */
-    bool is_scratch;
+    struct view *view;     /* of a piece: the view that it belongs to */
+    struct handle *root;   /* of a piece: the outermost whole, whose memory it lies in */
+    struct handle *origin; /* of a worker's private copy: the handle that it stands for */
+    bool is_scratch;       /* of a private copy: its contents need not survive eviction */
 };
 
-/* See graph/rights.h. Graph lock. */
+/* What a handle that overlaps others may do without a node: see graph/rights.h. Graph lock. */
 struct rights {
     bool may_read, may_write;
-    uint64_t written_at;  /* these three: by rights_clock */
-    uint64_t followed_at; /* its accesses come after all that was written before */
-    uint64_t found_by;
-    uint64_t listed_by; /* the last submission */
+    uint64_t written_at;  /* when it was last listed as written; these three by rights_clock */
+    uint64_t followed_at; /* its accesses are ordered after all writes before this time */
+    uint64_t found_by;    /* the last search for neighbours that found it */
+    uint64_t listed_by;   /* the last submission that had it as an operand */
 };
 
 /* A priority queue of tasks; zeroed, it is empty. graph/task_heap.h has the operations. */
 struct heap {
     struct task *top;
     uint32_t count;
-    uint32_t overtakes; /* by tasks that bodies submitted, since the others last moved up */
+    uint32_t overtakes; /* pops of tasks that bodies submitted: see task_heap.h */
 };
 
-/* Something that one task at a time may have. sched/exclusion.c has the lock. */
+/* A resource that one task at a time may own. sched/exclusion.c has the lock. */
 struct exclusion {
     const struct task *owner;
     struct heap contenders;
 };
 
-/* What a few handles acquire later, under the graph lock. */
+/* The state that few handles need. handle_features adds it on first use, under the graph lock. */
 struct features {
     _Atomic(struct privates *) privates;
 
-    struct view *views; /* this group: graph lock */
-    uint64_t named_by;  /* the last submission to name it or a piece, by which view, and how */
+    struct view *views; /* the partitions of this handle; graph lock */
+
+    /* api/admit.c uses these to refuse a task that reaches a whole by two ways and writes there.
+     * They hold the last submission to name the whole or a piece of it, the first view and handle
+     * by which it did so, whether there was a second way, and whether it writes. Graph lock. */
+    uint64_t named_by;
     const struct view *named_through;
     bool named_twice, named_to_write;
     const struct handle *named_handle;
@@ -102,15 +111,15 @@ struct features {
     void *ended_arg;
     rigel_access_check *access_check; /* see rigel_set_access_check; graph lock */
     void *access_check_arg;
-    bool has_managed_pieces; /* at any depth, now or before; graph lock */
+    bool has_managed_pieces; /* of a root: at any depth, now or earlier; graph lock */
     struct rights rights;
-    struct handle *unsettled_handle; /* its own, while it is on the list of api/settle.h */
+    struct handle *unsettled_handle; /* this handle, while it is in `graph.unsettled` */
     struct list unsettled;
-    struct watch *watch; /* checks/unheld.c */
+    struct watch *watch; /* for checks/unheld.c */
 
     _Atomic double tolerance; /* see rigel_set_tolerance */
 
-    struct exclusion commuting;
+    struct exclusion commuting; /* keeps the handle's commuting writers apart */
 };
 
 /* With a trace, a drawn graph or statistics, every handle has features, and its history follows. */
@@ -138,20 +147,20 @@ enum contents {
 struct ordering {
     struct task *writer; /* the last one submitted, if its slot still has this serial */
     uint64_t writer_serial;
-    struct readers *readers; /* their shared counter */
-    int64_t reader_count;    /* since that writer */
+    struct readers *readers; /* the counter that the readers since that writer share */
+    int64_t reader_count;    /* how many have joined that counter */
     uint64_t listed_by;      /* the submission that last named this handle, and in which place */
     uint32_t listed_at;
-    unsigned char contents;    /* once everything submitted has run */
+    unsigned char contents;    /* enum contents, once everything submitted has run */
     bool closing : 1;          /* an unregister is submitted */
     bool has_access_check : 1; /* see rigel_set_access_check */
-    bool
-        needs_admission : 1; /* each access must pass api/admit.c, even if it needs no other node */
-    unsigned char sharers;
+    /* Each access must pass api/admit.c, even if it needs no other node. */
+    bool needs_admission : 1;
+    unsigned char sharers;     /* enum sharers */
     bool needs_implicit_tasks; /* an access may need other nodes before it: see graph/implicit.h */
 };
 
-/* Submitters write the first line and workers read the second, so they share no line. */
+/* Submitters write the first cache line and workers read the second, so they share no line. */
 struct handle {
     LINE_ALIGNED uint32_t generation; /* 0 when free; graph lock */
     uint32_t index;
@@ -162,29 +171,32 @@ struct handle {
     };
 
     LINE_ALIGNED rigel_buffer host; /* `ptr` is set once, under the data lock */
-    /* The host has the only good copy, and nothing is in flight or poisoned. */
+    /* The host has the only good copy, and nothing is in flight or poisoned. coherence.c stores
+     * this with release order under the data lock. cpu/execute.c loads it with acquire order and no
+     * lock, and if it is set uses `host` without a claim. A conflicting device task cannot clear it
+     * meanwhile, since the graph orders the two. */
     atomic_bool plain;
-    bool owns_host;
+    bool owns_host;                    /* Rigel allocates and frees the host memory */
     _Atomic unsigned char type;        /* a rigel_type */
     _Atomic unsigned char recent_uses; /* placed tasks since the data last had to come home */
 
-    LINE_ALIGNED struct replica home;
-    struct replica_set *replica_set; /* these four: data lock */
+    LINE_ALIGNED struct replica home; /* the replica on the host */
+    struct replica_set *replica_set;  /* these four: data lock */
     struct cause *poison;
     struct cause *seizure; /* why a task that timed out may still touch the data */
-    unsigned seizures;
-    int line;
+    unsigned seizures;     /* how many operands of such tasks lie in it */
+    int line;              /* with `file`: where the handle was registered */
     const char *file;
-    char *_Atomic name;                  /* it may come late, but never changes */
+    char *_Atomic name;                  /* may be set late, but then never changes */
     struct traits *traits;               /* NULL for most */
     _Atomic(struct features *) features; /* likewise */
 };
 
-/* How an access stands to the others on its handle. */
+/* How an access is ordered against the others on its handle. */
 enum rank {
     RANK_NONE,     /* it bypasses the order, or an earlier entry of the task speaks for both */
-    RANK_SHARED,   /* after the last exclusive one */
-    RANK_EXCLUSIVE /* after all */
+    RANK_SHARED,   /* follows the last exclusive access */
+    RANK_EXCLUSIVE /* follows all earlier accesses */
 };
 
 /* One access of a node. */
@@ -199,7 +211,7 @@ static inline bool operand_is_private(const struct operand *operand) {
     return operand->role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION);
 }
 
-/* Whether it writes in no set order, but never beside another such write. */
+/* Whether the operand writes in no set order, but never beside another such write. */
 static inline bool operand_commutes(const struct operand *operand) {
     return (operand->role & (RIGEL_COMMUTING_WRITE | RIGEL_LOOSE)) && (operand->mode & RIGEL_WRITE);
 }
@@ -208,7 +220,7 @@ static inline struct custom *handle_custom(const struct handle *handle) {
     return handle->traits ? handle->traits->custom : NULL;
 }
 
-/* What a copy takes on a device. */
+/* The size of a replica on a device. */
 static inline size_t handle_bytes(const struct handle *handle) {
     return handle_custom(handle) ? handle_custom(handle)->bytes : shape_bytes(&handle->host);
 }
@@ -226,16 +238,17 @@ static inline bool handle_has_home(const struct handle *handle) {
     return !handle->owns_host || handle_home_device(handle);
 }
 
-/* Made on first use; NULL with a message if memory runs out. Graph lock. */
+/* Returns the handle's features, making them if need be; NULL with a message if memory runs out.
+ * Graph lock. */
 struct features *handle_features(struct handle *handle);
 
-/* Fills a handle that is in no table. */
+/* Initialises everything but `index`. A private copy, which is in no table, needs only this. */
 void handle_init(struct handle *handle, const rigel_buffer *shape, struct site site);
 
 /* The table of handles. The caller holds the graph lock. */
 struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site);
 void handle_free(struct handle *handle);
-struct handle *handle_next(const struct handle *handle); /* from NULL to NULL */
+struct handle *handle_next(const struct handle *handle); /* iterates from NULL to NULL */
 #define EACH_HANDLE(each) for (struct handle * (each) = NULL; ((each) = handle_next(each));)
 void handles_close(void);
 
@@ -248,6 +261,7 @@ static inline struct handle *handle_at(size_t index) {
     return pool_at(&handle_pool, index, sizeof(struct handle));
 }
 
+/* NULL with a message if the value is stale or was never a handle. Graph lock. */
 static inline struct handle *handle_find(rigel_handle value) {
     if (unlikely(value.index >= handle_pool.count || value.generation == 0))
         return handle_reject(value);
@@ -258,7 +272,7 @@ static inline struct handle *handle_find(rigel_handle value) {
 /* "\"v\"", or "the handle of main.c:12" if it has no name. */
 struct phrase handle_label(const struct handle *handle);
 
-/* The replica on `device`, or on the host for NULL. For a device, the spread must exist. */
+/* The replica on `device`, or on the host for NULL. For a device, the replica set must exist. */
 static inline struct replica *handle_replica(struct handle *handle, const struct device *device) {
     return device ? &handle->replica_set->replicas[device->index] : &handle->home;
 }
@@ -273,7 +287,7 @@ static inline struct history *handle_history(const struct handle *handle) {
     return &((struct features_with_history *)(void *)load_relaxed(&handle->features))->history;
 }
 
-/* What the program calls it. */
+/* The value by which the program knows the handle. */
 static inline rigel_handle handle_value(const struct handle *handle) {
     return (rigel_handle){handle->index, handle->generation};
 }

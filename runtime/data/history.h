@@ -7,20 +7,21 @@
 #include "base/settings.h"
 
 enum {
-    FLOWS = 16,
-    DRAWN_READERS = 6
+    FLOWS = 16,       /* chains of arrows through one handle's accesses in a trace */
+    DRAWN_READERS = 6 /* readers that graph/dot.c remembers before it joins them in a point */
 };
 
 struct history {
-    /* For profile/arrows.c, as nodes run. The graph orders the accesses, but loose ones may race.
-     */
+    /* For profile/arrows.c, as nodes run. The graph orders the accesses, but loose ones may race,
+     * so the fields are atomic. */
     LINE_ALIGNED _Atomic nanos written_at;
     _Atomic nanos read_until;
-    _Atomic nanos writer_path, reader_path;
-    _Atomic uint32_t writer_lane; /* 0 before the first write */
+    _Atomic nanos writer_path, reader_path; /* the critical path up to those accesses */
+    _Atomic uint32_t writer_lane;           /* 0 before the first write */
     _Atomic uint32_t reader_count;
-    uint32_t generation; /* the handle's own lies in the submitters' line */
-    _Atomic uint8_t width;
+    uint32_t generation;   /* a copy: the handle's own is in the submitters' cache line */
+    _Atomic uint8_t width; /* how many flows the last writer's slice carries */
+    /* How often each flow has been restarted, which goes into its id. */
     _Atomic uint8_t turns[FLOWS];
 
     /* For graph/dot.c, as nodes are submitted; graph lock. */

@@ -13,7 +13,7 @@ enum {
 /* How long to believe that the device has no more to give. */
 #define SQUEEZE_TIME (200 * MILLISECOND)
 
-#define STALE_TIME SECOND /* of free memory that nothing has asked for */
+#define STALE_TIME SECOND /* until free memory that nothing asks for is given back */
 
 struct memory *memories;
 
@@ -39,7 +39,7 @@ static void take_off_list(struct replica *replica) {
         memory_of(replica->device)->set_aside_bytes -= replica->block->bytes;
 }
 
-/* At the end, or else at the front. */
+/* Adds the replica at the end of the list if `is_last`, and otherwise at its front. */
 static void add_to_list(struct replica *replica, enum replica_list list, bool is_last) {
     struct memory *memory = memory_of(replica->device);
     list_insert_before(is_last ? &memory->lists[list] : memory->lists[list].next,
@@ -50,11 +50,14 @@ static void add_to_list(struct replica *replica, enum replica_list list, bool is
 }
 
 void memory_move_to(struct replica *replica, enum replica_list list, bool is_last) {
+    assert_held(&data_lock);
     take_off_list(replica);
     add_to_list(replica, list, is_last);
 }
 
+/* A replica that was written back to make room goes to the front, so that it is evicted first. */
 void memory_drop_pin(struct replica *replica) {
+    assert_held(&data_lock);
     if (--replica->pins == 0 && replica->block && replica->list != BY_RECENCY)
         memory_move_to(replica, BY_RECENCY, replica->list != LEAVING);
 }
@@ -134,17 +137,18 @@ bool memory_reuse_spare(struct replica *replica, size_t bytes) {
 }
 
 rigel_status memory_adopt(struct replica *replica) {
+    assert_held(&data_lock);
     replica->block = calloc(1, sizeof *replica->block);
     if (!replica->block)
         return fail(RIGEL_ENOMEM, "out of memory for a handle");
-    replica->pins = 1; /* for good */
+    replica->pins = 1; /* never unpinned, so never evicted */
     replica->valid = true;
     add_to_list(replica, SET_ASIDE, true);
     return RIGEL_OK;
 }
 
 /* Frees spares until at most `most_spares` are left, with `most_bytes` in all, and at most
- * `most_used` bytes are held. Returns the size of the largest. */
+ * `most_used` bytes are held. Returns the size of the largest block that it freed. */
 static size_t free_spares(struct device *device, size_t most_spares, size_t most_bytes,
                           size_t most_used) {
     struct memory *memory = memory_of(device);
@@ -176,6 +180,7 @@ void memory_give_back(struct device *device) {
     bool is_stale = memory_time_until_stale(device) == 0;
     size_t largest = free_spares(device, SIZE_MAX, RESERVE_BYTES, SIZE_MAX);
     lock_take(&data_lock);
+    /* Trimming the driver's pool is put off while a loop frees and allocates the same size. */
     bool trims =
         is_stale || !memory->is_cycling || (largest && largest != memory->largest_given_back);
     if (largest || is_stale)
@@ -209,7 +214,7 @@ rigel_status memory_allocate(struct device *device, size_t bytes, void **ptr) {
     return device->driver->allocate(device, bytes, ptr);
 }
 
-/* Its size is unknown, so it counts as enough to be given back once it is stale. */
+/* The size of the allocation is unknown, so it is taken to be worth giving back once stale. */
 void memory_free_outside(struct device *device, void *ptr) {
     device->driver->free(device, ptr);
     store_relaxed(&memory_of(device)->stale_at, clock_now() + STALE_TIME);
@@ -225,7 +230,8 @@ void memory_trim(struct device *device, bool all) {
 static rigel_status allocate_block(struct device *device, size_t bytes, struct block **list) {
     struct block *block = malloc(sizeof *block);
     if (!block) {
-        memory_trim(device, true); /* spares count as room, so keeping them would retry for ever */
+        /* Spares count as room, so while they are kept the claim would retry for ever. */
+        memory_trim(device, true);
         return RIGEL_ENOMEM;
     }
     *block = (struct block){0};

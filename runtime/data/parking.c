@@ -4,7 +4,7 @@
 
 struct waiting_list {
     struct parked *first;
-    uint64_t earliest; /* ticket; spares most retirements the walk */
+    uint64_t earliest; /* the lowest ticket in the list, which spares most retirements the walk */
 };
 
 static struct waiting_list *lists; /* by stream id */
@@ -31,6 +31,7 @@ bool park_behind(struct stamp stamp, struct parked *parked) {
 
 struct parked *parking_retire(struct stamp stamp) {
     assert_held(&data_lock);
+    /* Pairs with the acquire load in stamp_is_retired, which may be called without the lock. */
     store_release(&stamp.stream->retired, stamp.ticket);
     struct waiting_list *list = &lists[stamp.stream->id];
     if (!list->first || list->earliest > stamp.ticket)

@@ -20,9 +20,9 @@ struct allocation {
     size_t bytes;
     struct device *pinned_by;
     size_t users;    /* pointers of handles that lead into it */
-    bool is_freed;   /* and waits for those to end */
+    bool is_freed;   /* by the program; it is destroyed once it has no users */
     bool is_foreign; /* the program's own memory, from rigel_pin */
-    bool has_lapsed; /* at a shutdown; it stays listed only so that rigel_unpin is no error */
+    bool has_lapsed; /* unpinned by a shutdown; still listed so that rigel_unpin is no error */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -62,8 +62,9 @@ static void destroy(struct allocation *allocation) {
     free(allocation);
 }
 
-/* Destroys it on failure. A pin that the program never undid gives way to Rigel's own memory. */
-static rigel_status list(struct allocation *allocation) {
+/* Adds the allocation to the tree, or destroys it on failure. An overlapping rigel_pin that the
+ * program never undid gives way to Rigel's own memory, and once it has lapsed to any. */
+static rigel_status add_to_tree(struct allocation *allocation) {
     pthread_mutex_lock(&mutex);
     struct allocation **found = tsearch(allocation, &tree, compare),
                       *other = found && *found != allocation ? *found : NULL;
@@ -74,7 +75,7 @@ static rigel_status list(struct allocation *allocation) {
     pthread_mutex_unlock(&mutex);
     if (replaces) {
         destroy(other);
-        return list(allocation);
+        return add_to_tree(allocation);
     }
     if (found && !other)
         return RIGEL_OK;
@@ -97,7 +98,7 @@ rigel_status pinned_allocate(void **ptr, size_t bytes) {
     if (bytes >= HUGE_PAGE)
         madvise(allocation->ptr, whole_pages, MADV_HUGEPAGE);
     allocation->bytes = whole_pages;
-    rigel_status status = list(allocation);
+    rigel_status status = add_to_tree(allocation);
     if (status)
         return status;
     if (pin(allocation))
@@ -112,7 +113,8 @@ static struct allocation *allocation_around(void *ptr) {
     return found ? *found : NULL;
 }
 
-/* Takes the mutex held, and drops it. */
+/* Destroys an allocation, which may be NULL, if it is freed and has no users. Called with the mutex
+ * held, and unlocks it. */
 static void destroy_if_due(struct allocation *allocation) {
     bool is_due = allocation && allocation->is_freed && allocation->users == 0;
     if (is_due) {
@@ -152,7 +154,7 @@ rigel_status pinned_pin(void *ptr, size_t bytes) {
     if (!allocation)
         return fail(RIGEL_ENOMEM, "out of host memory");
     *allocation = (struct allocation){.ptr = ptr, .bytes = MAX(bytes, 1), .is_foreign = true};
-    rigel_status status = list(allocation);
+    rigel_status status = add_to_tree(allocation);
     if (!status && (status = pin(allocation)))
         pinned_unpin(ptr);
     return status == RIGEL_EDEVICE ? RIGEL_ESYSTEM : status;

@@ -44,7 +44,7 @@ static rigel_status reduce(const struct handle *origin, const struct handle *int
     return status;
 }
 
-/* With a message if it fails. */
+/* A new private copy; a partial result starts as the identity. NULL with a message on failure. */
 static struct handle *make_copy(struct handle *origin, bool is_scratch) {
     struct private_handle *made = calloc_lines(1, sizeof *made);
     if (!made) {
@@ -81,6 +81,8 @@ rigel_status privates_assign(struct operand *operand, size_t worker) {
             operand->mode = is_scratch ? 0 : operand->mode;
             return RIGEL_ENOMEM;
         }
+        /* Two threads may assign tasks to the same worker at once, and the first copy wins. This
+         * publishes it to the acquire loads above and in privates_at. */
         if (atomic_compare_exchange_strong(&place->handle, &copy, fresh))
             copy = fresh;
         else
@@ -117,7 +119,8 @@ void privates_merge(const struct operand *operands, size_t count, struct cause *
 
     for (size_t i = 0; i < (size_t)worker_count(); i++) {
         struct handle *copy = privates_at(target, i);
-        /* One that a timed-out task still has stays poisoned, and is tried again next time. */
+        /* A partial result that a timed-out task still has stays poisoned, and the next merge tries
+         * again to reset it. */
         if (!load_relaxed(&privates->copies[i].contributed) || !data_reclaim_on_host(copy))
             continue;
         if (reduce(target, copy, NULL) == RIGEL_OK) {

@@ -49,6 +49,8 @@ static rigel_place place_of(const struct replica *replica) {
                            : (rigel_place){RIGEL_HOST, NULL};
 }
 
+/* Calls the layout's own copy function. If that fails on a healthy device, the layout is at
+ * fault. */
 static rigel_status copy_managed(const struct replica *target, struct device *device, size_t *bytes,
                                  struct cause **cause) {
     const struct custom *custom = handle_custom(target->handle);
@@ -85,7 +87,7 @@ static size_t used_bytes(const struct handle *handle, size_t array) {
     return used;
 }
 
-/* The plain fields of the descriptor, and the used part of each array. */
+/* Copies the descriptor's other fields, and the used part of each array. */
 static rigel_status copy_arrays(const struct replica *target, struct device *device, enum lane lane,
                                 size_t *bytes, struct cause **cause) {
     const struct handle *handle = target->handle;

@@ -1,15 +1,16 @@
 /* The memory of one replica, whatever the handle's layout: what a body sees of it, and how it is
- * copied from another replica. The replica must be pinned, or the data lock held. */
+ * copied from another replica. Any thread may call these, if the replica is pinned or it holds the
+ * data lock. */
 #ifndef RIGEL_DATA_REPLICA_H
 #define RIGEL_DATA_REPLICA_H
 
 #include "data/handle.h"
 
-/* What a body gets. For a custom layout, `ptr` is its descriptor for that memory. */
+/* The buffer that a body gets. For a custom layout, `ptr` is the descriptor for that memory. */
 rigel_buffer replica_buffer(const struct replica *replica);
 
-/* For a custom layout: sets up the descriptor after the replica was given a block, or after its
- * block moved to a new address with the same contents. */
+/* For a custom layout: custom_place sets up the descriptor after the replica was given a block, and
+ * custom_move after its block moved to a new address with the same contents. */
 void custom_place(const struct replica *replica);
 void custom_move(const struct replica *replica);
 

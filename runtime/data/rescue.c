@@ -7,15 +7,16 @@
 #include <stdlib.h>
 
 enum {
-    /* Of data without a buffer of the program's, which is seldom wanted and may be huge. */
+    /* The limit for data without a buffer of the program's, which is seldom wanted and may be
+     * huge. */
     MOST_TEMPORARY_BYTES = 1 << 30
 };
 
-/* One for each block, along `next`. */
+/* One block that is being saved. */
 struct rescue {
     struct rescue *next;
     struct replica *replica; /* pinned */
-    struct stamp writer;
+    struct stamp writer;     /* at the time of listing, to detect a later write */
     void *copy;
 };
 

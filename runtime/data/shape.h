@@ -7,19 +7,19 @@
 /* Checks a shape, and fills in the strides that are zero. */
 rigel_status shape_check(rigel_buffer *shape);
 
-/* Without the gaps. */
+/* The size of the elements, without the gaps that strides leave. */
 static inline size_t shape_bytes(const rigel_buffer *shape) {
     return shape->nx * shape->ny * shape->nz * shape->element_size;
 }
 
-/* Just past the last byte of a shape that is not empty. */
+/* The address just past the last byte of a shape that is not empty. */
 static inline uintptr_t shape_end(const rigel_buffer *shape) {
     return (uintptr_t)shape->ptr +
            ((shape->nz - 1) * shape->ldz + (shape->ny - 1) * shape->ldy + shape->nx) *
                shape->element_size;
 }
 
-/* Rows are numbered through all the planes. */
+/* The start of a row. Rows are numbered through all the planes. */
 static inline void *shape_row(const rigel_buffer *shape, size_t row) {
     return (char *)shape->ptr +
            (row % shape->ny * shape->ldy + row / shape->ny * shape->ldz) * shape->element_size;
@@ -29,7 +29,7 @@ static inline rigel_buffer shape_of_vector(void *ptr, size_t count, size_t eleme
     return (rigel_buffer){ptr, count, 1, 1, count, count, element_size};
 }
 
-/* The same lengths at `ptr`, without gaps. */
+/* A buffer at `ptr` with the lengths of `shape`, and no gaps. */
 rigel_buffer shape_dense(const rigel_buffer *shape, void *ptr);
 
 /* Describes a copy between two buffers of the same lengths. */

@@ -17,9 +17,10 @@ struct residues {
     size_t period, from, to;
 };
 
+/* A node of a tree: the address range of one extent of a handle. */
 struct span {
     struct handle *handle; /* NULL if it is not listed */
-    uint16_t extent;
+    uint16_t extent;       /* an index for extent_of */
     uint8_t set;
     uintptr_t start, end;
     uintptr_t farthest; /* these two cover the subtree */
@@ -33,7 +34,8 @@ static struct span *roots[SPAN_SETS];
 
 /* ---- Shapes ---------------------------------------------------------------------------------- */
 
-/* The program's memory that a handle has, as one shape or as a descriptor and its arrays. */
+/* How many extents of the program's memory a handle has: one shape, or a descriptor and its
+ * arrays. */
 static size_t extent_count(const struct handle *handle) {
     const struct custom *custom = handle_custom(handle);
     if (!handle_has_home(handle) || (custom && custom->managed.copy))
@@ -102,8 +104,8 @@ static uintptr_t next_byte(const rigel_buffer *shape, uintptr_t from) {
     return z < shape->nz ? (uintptr_t)shape->ptr + z * plane + y * pitch + x : UINTPTR_MAX;
 }
 
-/* Exact. The two take turns to leap to their next byte, which takes a step or two for equal
- * strides, and at worst one for each row. */
+/* An exact test. The two shapes take turns to leap to their next byte, which takes a step or two
+ * for equal strides, and at worst one for each row. */
 static bool share_a_byte(const struct wanted *wanted, const rigel_buffer *other) {
     struct residues residues = residues_of(other);
     if (shape_bytes(other) == 0 || !may_meet(&residues, wanted))
@@ -154,6 +156,7 @@ bool handle_covers(const struct handle *outer, const struct handle *inner) {
 
 /* ---- The trees ------------------------------------------------------------------------------- */
 
+/* The treap's priority is a hash, so that it need not be stored. */
 static uint64_t priority_of(const struct span *span) {
     uint64_t bits = ((uint64_t)span->handle->index << 16 | span->extent) * 0x9e3779b97f4a7c15U;
     return (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
@@ -168,12 +171,13 @@ static size_t common_divisor(size_t a, size_t b) {
     return b ? common_divisor(b, a % b) : a;
 }
 
-/* The same addresses by a period that divides theirs. */
+/* Restates the residues for a period that divides their own. */
 static struct residues reduced(struct residues residues, size_t period) {
     size_t from = residues.from % period;
     return (struct residues){period, from, from + (residues.to - residues.from)};
 }
 
+/* Widens what `span` knows of its subtree, to cover the subtree of `below`. */
 static void include(struct span *span, const struct span *below) {
     struct residues *own = &span->residues, theirs = below->residues;
     span->farthest = MAX(span->farthest, below->farthest);
@@ -202,12 +206,12 @@ static struct span *refresh(struct span *span) {
 
 /* These three return the subtree's new top. */
 
-static struct span *with(struct span *at, struct span *added) {
+static struct span *tree_insert(struct span *at, struct span *added) {
     if (!at)
         return added;
     int side = side_for(added, at);
     include(at, added);
-    struct span *child = at->children[side] = with(at->children[side], added);
+    struct span *child = at->children[side] = tree_insert(at->children[side], added);
     if (child != added || priority_of(child) < priority_of(at))
         return at;
     at->children[side] = child->children[!side];
@@ -215,22 +219,22 @@ static struct span *with(struct span *at, struct span *added) {
     return refresh(child);
 }
 
-static struct span *joined(struct span *lower, struct span *higher) {
+static struct span *tree_join(struct span *lower, struct span *higher) {
     if (!lower || !higher)
         return lower ? lower : higher;
     if (priority_of(lower) > priority_of(higher)) {
-        lower->children[1] = joined(lower->children[1], higher);
+        lower->children[1] = tree_join(lower->children[1], higher);
         return refresh(lower);
     }
-    higher->children[0] = joined(lower, higher->children[0]);
+    higher->children[0] = tree_join(lower, higher->children[0]);
     return refresh(higher);
 }
 
-static struct span *without(struct span *at, const struct span *removed) {
+static struct span *tree_remove(struct span *at, const struct span *removed) {
     if (at == removed)
-        return joined(at->children[0], at->children[1]);
+        return tree_join(at->children[0], at->children[1]);
     int side = side_for(removed, at);
-    at->children[side] = without(at->children[side], removed);
+    at->children[side] = tree_remove(at->children[side], removed);
     return refresh(at);
 }
 
@@ -252,14 +256,14 @@ static void enter(struct span *first, enum span_set set) {
         struct span *span = span_at(first, i);
         span->children[0] = span->children[1] = NULL;
         if (span->end)
-            roots[set] = with(roots[set], refresh(span));
+            roots[set] = tree_insert(roots[set], refresh(span));
     }
 }
 
 static void leave(struct span *first) {
     for (size_t i = 0; i < extent_count(first->handle); i++)
         if (span_at(first, i)->end)
-            roots[first->set] = without(roots[first->set], span_at(first, i));
+            roots[first->set] = tree_remove(roots[first->set], span_at(first, i));
 }
 
 bool spans_add(struct handle *handle, enum span_set set) {

@@ -6,15 +6,15 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_WALK = 256,
-    BATCH_BYTES = 1 << 20 /* small copies share one wait; a large one is announced at once */
+    LONGEST_WALK = 256,   /* queue entries that an insertion by priority passes at most */
+    BATCH_BYTES = 1 << 20 /* small copies share one wait; a large one goes alone */
 };
 
-/* Data lock. */
+/* The transfers that wait for one lane. Data lock, except for `wakeup` and `nanos_per_byte`. */
 struct queue {
     struct replica *first, *last;
     struct event_count wakeup;
-    const struct handle *current;
+    const struct handle *current; /* the first of the batch under way */
     struct lane_report report;
     _Atomic double nanos_per_byte;
 };
@@ -55,7 +55,8 @@ rigel_status handle_allocate_host(struct handle *handle) {
                 handle_label(handle).chars);
 }
 
-/* By priority, as far as a short walk allows; otherwise first come, first served. */
+/* Inserts by priority, and among equals last. If the place is not found within a short walk, the
+ * transfer goes to the end. */
 static void enqueue(struct queue *queue, struct replica *target, int priority) {
     target->handle->replica_set->transfer_priority = priority;
     struct replica **link = queue->first ? &queue->last->next_transfer : &queue->first;
@@ -163,6 +164,8 @@ struct parked *transfer_end(const struct device *device, enum lane lane, const s
                             bool copied, nanos time) {
     struct queue *queue = &queues[device->index][lane];
     struct parked *woken = NULL;
+    /* Only large batches tell the rate, since latency dominates small ones. The running mean counts
+     * a sample as at most twice the old rate, so that one stall does not spoil it. */
     if (copied && !batch->peer && batch->bytes >= BATCH_BYTES / 4) {
         double old = load_relaxed(&queue->nanos_per_byte),
                rate = (double)time / (double)batch->bytes;

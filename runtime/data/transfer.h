@@ -1,4 +1,5 @@
-/* Copies between memories, queued by device and direction. A transfer starts only once the task
+/* Copies between memories, queued by device and direction. Any thread may start a transfer, under
+ * the data lock, and the copy thread of its lane performs it. A transfer starts only once the task
  * that wrote its source has retired, so a lane never waits on a kernel and never copies garbage. */
 #ifndef RIGEL_DATA_TRANSFER_H
 #define RIGEL_DATA_TRANSFER_H
@@ -9,7 +10,8 @@ enum {
     BATCH_MOST = 32
 };
 
-/* What a lane's thread performs in one go. The replicas are pinned until transfer_end. */
+/* The transfers that a copy thread performs in one go. Their replicas are pinned until
+ * transfer_end. */
 struct batch {
     size_t count, bytes;
     struct replica *targets[BATCH_MOST];
@@ -22,10 +24,11 @@ enum peer_path {
     PATH_THROUGH_HOST
 };
 
-/* For direct copies into `device`. The inward lanes' threads of the two set it. */
+/* Whether copies from `peer` into `device` may be direct. The copy threads that fill either device
+ * set it. */
 _Atomic enum peer_path *transfer_path(const struct device *device, const struct device *peer);
 
-/* What that many bytes should take on the lane, from its recent copies. */
+/* How long a copy of that size should take on the lane, judging by its recent copies. */
 nanos transfer_estimate(const struct device *device, enum lane lane, size_t bytes);
 
 struct lane_report {
@@ -37,13 +40,14 @@ struct lane_report {
 
 rigel_status transfers_open(void);
 
-/* Starts whichever transfer brings `target` closer to valid, if it is not under way. Data lock. */
+/* Starts the next transfer that `target` needs to become valid, unless that is under way. Data that
+ * must pass through the host takes two calls. Data lock. */
 rigel_status transfer_fetch(struct replica *target, int priority);
 
 /* Gives the handle its host memory, if it has none yet. Data lock. */
 rigel_status handle_allocate_host(struct handle *handle);
 
-/* For the lane's thread. transfer_end returns what was parked on the handles. */
+/* For the lane's copy thread. transfer_end returns what was parked on the handles. */
 struct event_count *transfer_wakeup(const struct device *device, enum lane lane);
 bool transfer_take(const struct device *device, enum lane lane, struct batch *batch);
 struct parked *transfer_end(const struct device *device, enum lane lane, const struct batch *batch,

@@ -86,7 +86,7 @@ static rigel_buffer cell_of(rigel_buffer shape, const struct cut cuts[3]) {
     return shape;
 }
 
-/* The piece owns `custom`, which may be NULL, even if it cannot be made. */
+/* Takes over `custom`, which may be NULL, and frees it if the piece cannot be made. */
 static rigel_status add_piece(struct view *view, rigel_buffer shape, struct custom *custom,
                               struct site site) {
     struct handle *whole = view->whole;
@@ -172,7 +172,8 @@ static rigel_status add_part(struct view *view, const rigel_part *part, size_t m
     return add_piece(view, shape, custom, site);
 }
 
-/* By the sizes alone. What a managed piece covers is unknown, so it is taken to leave no gap. */
+/* Whether the pieces leave part of the whole uncovered, judging by their sizes alone. What a
+ * managed piece covers is unknown, so it is taken to leave no gap. */
 static bool leaves_gaps(const struct view *view) {
     size_t left = handle_custom(view->whole) ? 0 : shape_bytes(&view->whole->host);
     for (size_t i = 0; i < view->count; i++)
