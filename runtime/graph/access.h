@@ -10,18 +10,19 @@ static inline bool access_is_basic(unsigned mode) {
     return mode >= RIGEL_READ && mode <= RIGEL_READ_WRITE;
 }
 
-/* Whether it changes the handle's value. Scratch space does not. */
+/* Whether an access in this mode changes the handle's value. Scratch space does not. */
 static inline bool access_writes(unsigned mode) {
     return mode & (RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE);
 }
 
-/* Whether it takes no place in the order. On a whole or a piece, RIGEL_BYPASS acts as RIGEL_LOOSE,
- * because the access must still follow the change of view. Graph lock. */
+/* Whether the access takes no place in the order. On a whole or a piece, RIGEL_BYPASS acts as
+ * RIGEL_LOOSE, because the access must still follow the change of view. Graph lock. */
 static inline bool access_bypasses(const struct handle *handle, unsigned mode) {
     return (mode & RIGEL_BYPASS) && !handle->order.needs_implicit_tasks;
 }
 
-/* These two are for a mode that is not basic. The second needs the graph lock. */
+/* For a mode that is not basic: the first checks it, and the second makes its operand, under the
+ * graph lock. */
 rigel_status access_check_role(unsigned mode, bool is_task);
 struct operand access_with_role(struct handle *handle, unsigned mode);
 

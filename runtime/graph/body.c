@@ -33,7 +33,7 @@ struct task *body_running_here(void) {
     return task && task->kind == TASK_BODY ? task : NULL;
 }
 
-/* The body's later calls may replace the thread's message. */
+/* The message of rigel_fail, kept because the body's later calls may replace the thread's. */
 static _Thread_local struct text last_failure;
 
 int rigel_fail(const char *message) {
@@ -118,6 +118,7 @@ static struct cause *cancellation_of(struct task *task, bool starts) {
     if (unlikely(task->kind == TASK_BODY && load_relaxed(&task->codelet->is_unloaded)))
         return cause_new(RIGEL_ETASK, "%s could not start before its library was unloaded",
                          task_label(task).chars);
+    /* This races with rigel_cancel: see enum cancellation. */
     if (starts && task->extra.has_event)
         atomic_compare_exchange_strong(&task->extra.cancellation, &(uint8_t){MAY_BE_CANCELED},
                                        TOO_LATE_TO_CANCEL);

@@ -1,4 +1,6 @@
-/* Calling a body, on any kind of worker. */
+/* Calls a task's body or callback, on a CPU worker or a device thread alike, and turns a failure
+ * into a cause. The calling thread owns the task, and holds no lock while the program's code
+ * runs. */
 #ifndef RIGEL_GRAPH_BODY_H
 #define RIGEL_GRAPH_BODY_H
 
@@ -17,7 +19,8 @@ struct buffers {
     rigel_buffer few[2 * RIGEL_INLINE_DATA];
 };
 
-/* The task's replicas on `device`, or on the host for NULL. A cause if memory runs out. */
+/* Fills in the buffers of the task's replicas on `device`, or on the host for NULL. Returns a cause
+ * if memory runs out. */
 struct cause *buffers_open(struct buffers *buffers, const struct task *task,
                            const struct device *device);
 void buffers_close(struct buffers *buffers);
@@ -30,7 +33,7 @@ int body_recall_failure(struct task *task);
 /* What a body that called pthread_exit should have returned. */
 int body_exit_result(void);
 
-/* For the fast path. Any other calls body_call, which also survives a pthread_exit. */
+/* Only for the fast path. All other callers use body_call, which also survives a pthread_exit. */
 static inline int body_call_unguarded(rigel_body *body, struct task *task,
                                       const rigel_buffer *buffers,
                                       const struct execution_place *where) {
@@ -72,12 +75,13 @@ void body_explain(int result);
 struct cause *body_outcome(int result, const struct task *task,
                            const struct execution_place *where);
 
-/* Points its scratch and reduction operands at that worker's copies. Gives it a cause if memory
- * runs out, unless it has one. */
+/* Points the task's scratch and reduction operands at that worker's copies. If memory runs out, the
+ * task gets a cause, unless it has one. */
 void task_take_privates(struct task *task, int worker);
 
-/* Gives a task that has no cause one, if an event that it follows has failed or it was cancelled.
- * If it `starts` now and has none, it is too late to cancel it. Says whether it may run. */
+/* Says whether the task may run, and gives it a cause if it was cancelled or an event that it
+ * follows has failed. With `starts`, the events are not checked again, and a task that may run can
+ * no longer be cancelled. */
 bool task_may_run(struct task *task, bool starts);
 
 #endif

@@ -12,7 +12,8 @@
 
 enum {
     FIRST_BUCKETS = 256,
-    /* A program may use the context as a closure, with a new one for each task. */
+    /* Records that differ only in their context, after which one record stands for the rest. A
+     * program may use the context as a closure, with a new one for each task. */
     MOST_CONTEXTS = 64
 };
 
@@ -66,8 +67,9 @@ struct phrase codelet_label(const struct codelet *codelet) {
     return *codelet->key.name ? quoted(codelet->key.name) : phrase_of("(unnamed)");
 }
 
-/* The file may hold other functions' kernels and not this one's, so as a last resort the device is
- * tried whatever the file says. */
+/* Judges a bare host function by the fat binaries of the executable or library that holds it. Those
+ * may be other functions' kernels and not this one's, so as a last resort the device is tried
+ * whatever they say. */
 static rigel_status judge_host_function(struct codelet *codelet, const struct device *device,
                                         bool is_last_resort) {
     bool all_fit;
@@ -92,7 +94,8 @@ static void ask_program(void *arg) {
     question->answer = question->codelet->key.accepts(&info) ? RIGEL_OK : RIGEL_ENOWORKER;
 }
 
-/* That loads the program's kernels, which can wait for a running kernel or the dynamic loader. */
+/* The driver loads the program's kernels, which can wait for a running kernel or the dynamic
+ * loader. */
 static void ask_driver(void *arg) {
     struct question *question = arg;
     question->answer =
@@ -104,7 +107,7 @@ static rigel_status ask(void (*asker)(void *), const char *what, struct question
     return question.answer;
 }
 
-/* RIGEL_ENOWORKER, with the reason as the message, if the device may not run it. */
+/* RIGEL_ENOWORKER, with the reason as the message, if the device may not run the codelet. */
 static rigel_status judge(struct codelet *codelet, struct device *device, bool is_last_resort) {
     const rigel_codelet *key = &codelet->key;
     if (device_is_lost(device))
@@ -130,7 +133,8 @@ static rigel_status judge(struct codelet *codelet, struct device *device, bool i
     return key->cuda ? RIGEL_OK : fail(RIGEL_ENOWORKER, "the codelet has no CUDA body");
 }
 
-/* With the message as the reason. False without memory. */
+/* Records that the device refuses the codelet, with the thread's message as the reason. False
+ * without memory. The store pairs with the load in codelet_runs_on. */
 static bool refuse(struct codelet *codelet, int device) {
     char *reason = strdup(status_message());
     store_release(&codelet->verdicts[device].refusal, reason);
@@ -168,7 +172,8 @@ void codelet_list_refusals(const struct codelet *codelet, struct text *text) {
     }
 }
 
-/* Without any worker, submit fails with the same facts instead. */
+/* Warns that some devices will not run the codelet. If no worker at all can, submit fails with the
+ * same facts instead. */
 static void give_notice(const struct codelet *codelet) {
     if (!codelet->key.cuda || codelet->device_count == devices.count || !runs_somewhere(codelet))
         return;
@@ -199,7 +204,7 @@ static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) 
                     given->min_capability);
     if (!given->cuda)
         return RIGEL_OK;
-    /* A function given here by mistake lies at any address. */
+    /* A program may give a function here by mistake, and that can lie at any address. */
     const bool aligned = (uintptr_t)given->cuda % _Alignof(rigel_cuda_body) == 0;
     if (aligned && given->cuda->size >= sizeof(size_t) && given->cuda->size <= LARGEST_STRUCT) {
         rigel_status status =
@@ -218,7 +223,7 @@ enum {
     ADDRESS_COUNT = 6
 };
 
-/* What a record points to in the program. */
+/* The record's pointers into the program's code and data, by number. */
 static uintptr_t address_in(const struct codelet *codelet, int which) {
     const uintptr_t addresses[ADDRESS_COUNT] = {(uintptr_t)codelet->key.cpu,
                                                 (uintptr_t)codelet->key.cuda,
@@ -249,7 +254,7 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
     codelet->key = *given;
     codelet->key.name = memcpy(codelet + 1, name, strlen(name) + 1);
     codelet->shares_contexts = shares_contexts;
-    /* Submit can then compare the address, and spare a tenth of its time. */
+    /* A name that cannot change is compared by address, which saves submit a tenth of its time. */
     codelet->literal_name =
         !given->name || loader_is_constant(given->name) ? given->name : codelet->key.name;
     codelet->cuda = cuda;
@@ -321,17 +326,18 @@ void codelets_forget(struct loaded_range range) {
         store_relaxed(&recent_codelets[i], NULL);
 }
 
-/* Returns the record that serves, after adding `fresh` (unless NULL) if there is none. `*kin` gets
- * the number of other contexts that have a record. */
-static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *fresh, size_t *kin) {
+/* Returns the record for the codelet, after adding `fresh` (unless NULL) if there is none. If none
+ * was found, `*akin_count` gets the number of records that differ only in their context. */
+static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *fresh,
+                                   size_t *akin_count) {
     struct codelet *found = NULL, *shared = NULL;
-    *kin = 0;
+    *akin_count = 0;
     LOCK_SCOPE(&table.lock);
     for (struct codelet *at = table.buckets ? *bucket_of(given) : NULL; at && !found;
          at = at->next_in_bucket) {
         if (!codelet_is_akin(at, given))
             continue;
-        ++*kin;
+        ++*akin_count;
         if (at->shares_contexts)
             shared = at;
         else if (at->key.context == given->context)
@@ -348,20 +354,20 @@ static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *f
 }
 
 rigel_status codelet_intern(const rigel_codelet *given, struct codelet **codelet) {
-    size_t kin;
-    *codelet = find_or_add(given, NULL, &kin);
+    size_t akin_count;
+    *codelet = find_or_add(given, NULL, &akin_count);
     if (*codelet)
         return RIGEL_OK;
 
     /* Verdicts can block, so no lock is held, and two threads may both get this far. */
     struct codelet *fresh = NULL;
-    rigel_status status = create(given, given->context && kin >= MOST_CONTEXTS, &fresh);
+    rigel_status status = create(given, given->context && akin_count >= MOST_CONTEXTS, &fresh);
     if (status)
         return status;
-    *codelet = find_or_add(given, fresh, &kin);
+    *codelet = find_or_add(given, fresh, &akin_count);
     if (*codelet != fresh)
         destroy(fresh);
-    else if (kin == 0)
+    else if (akin_count == 0)
         give_notice(fresh);
     return *codelet ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for a codelet");
 }

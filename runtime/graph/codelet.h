@@ -1,6 +1,7 @@
-/* Rigel's own record of a codelet. It is found by contents, not by address, since programs keep
- * codelets on the stack and edit them. Records live until shutdown, though one whose code is
- * unloaded is never found again. */
+/* Rigel's own record of a codelet, with its verdicts and timings. A record is found by contents,
+ * not by address, since programs keep codelets on the stack and edit them. Any submitting thread
+ * may make one; the table has a lock of its own. Records live until shutdown, though one whose code
+ * is unloaded is never found again. */
 #ifndef RIGEL_GRAPH_CODELET_H
 #define RIGEL_GRAPH_CODELET_H
 
@@ -17,10 +18,11 @@ enum {
 /* A running estimate; policy/timing.c writes it. Races between workers only lose a sample. */
 struct timing {
     _Atomic nanos time;
-    _Atomic nanos cost; /* its share of that time, where streams ran side by side */
+    _Atomic nanos cost; /* `time` divided among the tasks that shared the device */
     _Atomic size_t bytes;
     _Atomic unsigned samples;
-    unsigned short probing, probed; /* tasks sent to find out, now and in all; placement's lock */
+    /* Tasks sent to measure this time, now and in all; placement's lock. */
+    unsigned short probing, probed;
 };
 
 /* For RIGEL_STATS; each worker writes its own. */
@@ -39,20 +41,23 @@ struct codelet {
     rigel_cuda_body cuda;
     const char *literal_name; /* the program's own, if that cannot change; or our copy */
     nanos timeout;            /* 0 for none */
-    _Atomic int device_count; /* how many accept it */
-    bool shares_contexts; /* it stands for all contexts past the first few, which their tasks carry
-                           */
-    bool is_special; /* that, a time limit, a check or RIGEL_GRAPH keeps its tasks off the fast path
-                      */
+    _Atomic int device_count; /* how many devices accept it */
+    /* The record stands for all contexts past the first few, and each task carries its own. */
+    bool shares_contexts;
+    /* Shared contexts, a time limit, a check or RIGEL_GRAPH keep its tasks off the fast path. */
+    bool is_special;
     atomic_bool is_unloaded;
-    atomic_bool is_brief; /* its last timed CPU task was too short to time them all */
-    atomic_bool warned_untyped, warned_managed, warned_of_after;
-    struct verdict *verdicts;               /* by device */
-    struct timing (*timings)[SIZE_CLASSES]; /* the CPUs, then each device */
-    struct usage *usage;                    /* by worker */
+    atomic_bool is_brief; /* its last timed CPU task was so short that only some are timed */
+    atomic_bool warned_untyped, warned_managed, warned_of_after; /* each warning is given once */
+    struct verdict *verdicts;                                    /* by device */
+    struct timing (*timings)[SIZE_CLASSES];                      /* the CPUs, then each device */
+    struct usage *usage;                                         /* by worker */
     struct codelet *next_in_bucket, *next;
 };
 
+/* A cache by the address of the program's codelet, so that submit needs no lock to find a record.
+ * api/submit.c stores a complete record with release order, loads it with acquire order, and checks
+ * it with codelet_matches. */
 extern _Atomic(struct codelet *) recent_codelets[RECENT_CODELETS];
 
 void codelets_close(void);
@@ -64,13 +69,13 @@ struct codelet *codelets_first(void); /* the newest record; the others follow al
 /* Finds or makes the record. The first time, that asks every device for its verdict. */
 rigel_status codelet_intern(const rigel_codelet *given, struct codelet **codelet);
 
-/* The code in that range is about to be unloaded. */
+/* Keeps the records with code in that range, which is about to be unloaded, from being found. */
 void codelets_forget(struct loaded_range range);
 /* For RIGEL_STATS: the sum over that many workers, and over all codelets if `codelet` is NULL. */
 struct usage codelet_usage(const struct codelet *codelet, int first_worker, int count);
 bool codelet_lies_in(const struct codelet *codelet, struct loaded_range range);
 
-/* In all but the context. */
+/* Whether the record matches the given codelet in all but the context. */
 static inline bool codelet_is_akin(const struct codelet *codelet, const rigel_codelet *given) {
     const rigel_codelet *key = &codelet->key;
     return key->cpu == given->cpu && key->cuda == given->cuda && key->accepts == given->accepts &&
@@ -94,10 +99,11 @@ static inline bool codelet_runs_on(const struct codelet *codelet, const struct d
     return !load_acquire(&codelet->verdicts[device->index].refusal) && !device_is_lost(device);
 }
 
-/* After a failed probation, with the CUDA error that ended it. False without memory. */
+/* Bars the codelet from the device after a failed probation, given the CUDA error that ended that.
+ * False without memory. */
 bool codelet_strike_off(struct codelet *codelet, const struct device *device, int error);
 
-/* Adds a line for each device that cannot run it, with the reason. */
+/* Adds a line for each device that cannot run the codelet, with the reason. */
 void codelet_list_refusals(const struct codelet *codelet, struct text *text);
 
 struct phrase codelet_label(const struct codelet *codelet);

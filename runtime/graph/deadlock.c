@@ -68,7 +68,7 @@ static bool waits_for(const struct waiter *waiter, const struct task *node) {
     case WAIT_ALL: return task_is_work(node);
     case WAIT_SOME: return waiter_selects(waiter, node);
     case WAIT_SHUTDOWN: return task_is_work(node) || is_granted(node);
-    case WAIT_WINDOW: break; /* the window gives way */
+    case WAIT_WINDOW: break; /* a full window grows rather than deadlock */
     }
     return false;
 }
@@ -89,8 +89,8 @@ static size_t tasks_in_a_row(const struct task *node) {
     return count;
 }
 
-/* Follows `blocker` to the next granted hold or to the chain's end, and returns where it stopped.
- */
+/* Describes the nodes along `blocker`, up to the next granted hold or the chain's end, and returns
+ * where it stopped. */
 static const struct task *describe_run(struct text *text, const struct task *node,
                                        bool name_handle) {
     size_t count = tasks_in_a_row(node);
@@ -111,7 +111,8 @@ static const struct task *describe_run(struct text *text, const struct task *nod
     return node;
 }
 
-/* From the waiter, through `node` and any other threads, to where the search began. */
+/* Describes the chain from the waiter, through `node` and any other threads, to where the search
+ * began. Returns that starting point. */
 static const struct task *describe_chain(struct text *text, const struct waiter *waiter,
                                          const struct task *node) {
     text_add(text, "%s waits for ", waiter_label(waiter).chars);
@@ -141,7 +142,7 @@ static rigel_status report(const struct waiter *waiter, const struct task *node)
 
 /* ---- Searches -------------------------------------------------------------------------------- */
 
-/* `first` starts a thread's list. */
+/* Adds one thread's holds to the search, given the first of its list. */
 static void add_holds_of(struct search *search, struct task *first, struct task *blocker) {
     for (struct task *hold = first; hold; hold = hold->extra.hold.links[ON_THREAD].next)
         search_add(search, hold, blocker);
@@ -159,7 +160,7 @@ static void add_orphaned_holds(struct search *search) {
 enum roots {
     ALL_HOLDS,
     ALL_BUT_EXTERNAL,
-    OWNERLESS_HOLDS /* that any thread may end; loans are not among them */
+    OWNERLESS_HOLDS /* those that any thread may end, which excludes external holds */
 };
 
 static bool is_root(const struct task *hold, enum roots roots) {
@@ -187,6 +188,7 @@ static void pass_through_threads(struct search *search, const struct waiter *sel
     }
 }
 
+/* Runs the search until it meets a node that the waiter waits for; NULL if there is none. */
 static struct task *reach(struct search *search, const struct waiter *waiter,
                           bool through_threads) {
     for (struct task *node; (node = search_next(search));) {
@@ -211,7 +213,8 @@ rigel_status deadlock_find_cycle(struct waiter *waiter) {
         add_holds_of(&search, waiter->holds, NULL);
         node = reach(&search, waiter, true);
     }
-    /* Not through threads: the one that waits directly gets the error, and may then release. */
+    /* This search does not pass through threads: the thread that waits directly for the orphaned
+     * hold gets the error, and may then release its own holds. */
     if (!node && hold_counts.orphaned) {
         struct search search = search_begin();
         add_orphaned_holds(&search);
@@ -249,7 +252,8 @@ static bool is_waiting(pid_t thread) {
     return waiter_of(thread) != NULL;
 }
 
-/* Given a search from every root, which has marked all the work there is. */
+/* Whether some blocked thread may yet wake, and so end a hold or an event. The search must have
+ * started from every root, and marked all the work there is. */
 static bool some_waiter_can_go_on(const struct search *search, const struct waiter *self) {
     LIST_EACH (item, &waiters) {
         const struct waiter *waiter = waiter_at(item);
@@ -272,6 +276,8 @@ rigel_status deadlock_find_abandonment(const struct waiter *waiter) {
         return RIGEL_OK;
     add_roots(&search, ALL_HOLDS);
     search_finish(&search);
+    /* It is a deadlock only if nothing can still act: no unblocked work, no body that timed out, no
+     * waiter that may wake, and no other thread of the program. */
     if (graph_in_flight() != search.work || atomic_load(&graph.zombies) ||
         some_waiter_can_go_on(&search, waiter) || thread_strangers_exist(is_waiting))
         return RIGEL_OK;

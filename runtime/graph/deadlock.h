@@ -1,5 +1,6 @@
-/* The wait-for graph: program threads, what they wait for, and the holds and events behind that.
- * All of this needs the graph lock. */
+/* The wait-for graph: program threads, what they wait for, and the holds and events behind that. A
+ * thread searches it when it is about to block, and reports use it to describe a wait. All of this
+ * needs the graph lock. */
 #ifndef RIGEL_GRAPH_DEADLOCK_H
 #define RIGEL_GRAPH_DEADLOCK_H
 
@@ -10,7 +11,7 @@ enum wait_kind {
     WAIT_ALL,      /* all work */
     WAIT_SOME,     /* the work that the waiter selects */
     WAIT_SHUTDOWN, /* all work, holds and other waiters */
-    WAIT_WINDOW
+    WAIT_WINDOW    /* room in the submission window */
 };
 
 /* A program thread in a blocking call. */
@@ -18,18 +19,19 @@ struct waiter {
     enum wait_kind kind;
     const char *call;
     struct site site;
-    struct task *node;
+    struct task *node; /* for WAIT_NODE, while its slot has `serial` */
     uint64_t serial;
     const struct handle *wanted; /* in place of a node, during deadlock_find_before_access */
 
-    /* For WAIT_SOME: the nodes between these serials, of which 0 is no bound, that pass the test.
-     */
+    /* WAIT_SOME selects the work whose serial is strictly between `after` and `before`, and that
+     * passes `selects`. A bound of 0 is no bound. */
     uint64_t after, before;
     bool (*selects)(const struct task *node, const struct waiter *waiter); /* may be NULL */
     const void *context;
+
     struct list link;
     pid_t thread;
-    struct task *holds;   /* that thread's, which stay as they are while it waits */
+    struct task *holds;   /* the thread's holds, which stay as they are while it waits */
     uint64_t searched_at; /* the state of the graph when no cycle was found */
     uint64_t passed_by;   /* the search that went through this thread */
 };
@@ -47,19 +49,22 @@ struct phrase waiter_label(const struct waiter *waiter);
  * the hold of a thread that exited. */
 rigel_status deadlock_find_cycle(struct waiter *waiter);
 
-/* The same before an access has any node, if this thread's holds would put it in a cycle. */
+/* RIGEL_EDEADLOCK if this thread's holds would put an access in a cycle. For an access that has no
+ * node yet. */
 rigel_status deadlock_find_before_access(struct waiter waiter, const struct handle *handle,
                                          unsigned mode);
 
-/* The same if it is behind a detached hold or an open event, and no thread is left to end that. */
+/* RIGEL_EDEADLOCK if the wait is behind a detached hold or an open event, and no thread is left to
+ * end that. */
 rigel_status deadlock_find_abandonment(const struct waiter *waiter);
 
-/* The same if a prepared task, by signalling `event`, would wait for itself. */
+/* RIGEL_EDEADLOCK if a prepared task, by signalling `event`, would wait for itself. */
 rigel_status deadlock_find_self_wait(const struct task *task, struct task *event);
 
-/* The same if a task that has run would, by waiting for `node`, wait for itself. */
+/* RIGEL_EDEADLOCK if a task that has run would, by waiting for `node`, wait for itself. */
 rigel_status deadlock_find_endless_task(struct task *task, const struct task *node);
 
+/* Whether the node is among the work that a WAIT_SOME waits for. */
 bool waiter_selects(const struct waiter *waiter, const struct task *node);
 /* Marks what is behind an open event, or behind a hold that no other thread owns. */
 struct search deadlock_mark_blocked(const struct waiter *waiter);
@@ -71,7 +76,7 @@ size_t deadlock_blocked_work(bool counts_external);
 /* Describes the chain from the waiter to a hold or an open event; false if there is none. */
 bool deadlock_describe_wait(const struct waiter *waiter, struct text *text);
 
-/* The same for the access that a waiter has `wanted`, and has no node for. */
+/* As deadlock_describe_wait, for the access that a waiter has `wanted` and has no node for. */
 bool deadlock_describe_access(const struct waiter *waiter, unsigned mode, struct text *text);
 /* Adds a line for each thread that waits for something marked. */
 void deadlock_list_waiters(const struct search *search, struct text *text);

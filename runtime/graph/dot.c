@@ -128,8 +128,8 @@ void dot_add(const struct task *node) {
             add_edge(&(struct target){serial, NULL}, node->extra.after[i].serial);
     if (node->extra.signals)
         add_edge(&(struct target){load_relaxed(&node->extra.signals->serial), NULL}, serial);
-    /* A node may take many bytes. Without credit the very next call pauses, in entry_await_credit.
-     */
+    /* A node may take many bytes, so submit must not outrun the flusher. Without credit the very
+     * next call pauses, in entry_await_credit. */
     if (trace_buffers_are_behind())
         graph.credit = 0;
 }

@@ -13,6 +13,8 @@ struct failure {
 
 static struct {
     struct lock lock;
+    /* Lets event_failure skip the lock while nothing has failed. event_note_failure sets it before
+     * the event completes, so whoever sees that completion sees this too. */
     atomic_bool any;
     void *tree; /* of the failed events, by serial */
     /* Failures that found no memory. All events in their range count as failed, which is safe. */
@@ -77,6 +79,7 @@ void events_close(void) {
 }
 
 void event_open(struct task *node) {
+    assert_held(&graph.lock);
     task_extra(node)->has_event = true;
     order_insert(node);
     list_insert_before(&graph.open, &node->extra.open);

@@ -7,13 +7,14 @@
 #include <stdlib.h>
 
 enum {
-    SPARE_SLOTS = 512,         /* so that counting is rare even when little is in flight */
-    EXTENSION_SLACK = 16 << 20 /* bytes that free slots may keep */
+    SPARE_SLOTS = 512,         /* so that credit is seldom renewed even when little is in flight */
+    EXTENSION_SLACK = 16 << 20 /* bytes of extensions that free slots may keep */
 };
 
 struct graph graph = {.open = LIST_INIT(graph.open), .unsettled = LIST_INIT(graph.unsettled)};
 
-static size_t extension_bytes, extension_bytes_in_use; /* graph lock; the second as last counted */
+/* The bytes of all slots' extensions, and of those that the last sweep found in use. Graph lock. */
+static size_t extension_bytes, extension_bytes_in_use;
 
 rigel_status graph_open(void) {
     graph.window = graph.usual_window = (size_t)settings.window;
@@ -39,11 +40,14 @@ uint64_t graph_in_flight(void) {
     uint64_t finished = atomic_load(&graph.shared_tally.finished);
     for (int i = 0; i < cpus.thread_count; i++)
         finished += atomic_load(&graph.tallies[i].finished);
-    return atomic_load(&graph.submitted) - finished; /* last, to cover all that was counted */
+    /* `submitted` is loaded last, so that it includes every node that the tallies counted. */
+    return atomic_load(&graph.submitted) - finished;
 }
 
 void graph_announce_idle(void) {
-    /* A read-modify-write, like the waiter's: either it sees our tally or we see it. */
+    /* wait_until and wait_for_window add to `waiting_for_all`, and then read the tallies. This is a
+     * read-modify-write too, so either the waiter sees this thread's tally or this thread sees the
+     * waiter. */
     if (atomic_fetch_add(&graph.waiting_for_all, 0) > 0 && graph_in_flight() == 0)
         event_count_notify(&graph.wakeup);
 }
@@ -129,6 +133,7 @@ static void drop_extension(struct task *task) {
     task->extension_size = 0;
 }
 
+/* Frees the extensions of all free slots. */
 static void sweep_extensions(void) {
     for (size_t i = 0; i < graph.slots.count; i++) {
         struct task *task = slot_at(i);
@@ -154,9 +159,10 @@ char *slot_extend(struct task *task, size_t bytes) {
     return task->extension;
 }
 
-/* The phase has just been stored, and this loads `waiters`. A waiter adds to `waiters` and then
- * loads the phase, in wait_until. All four are sequentially consistent, so one side sees the other.
- * Only loading keeps the workers from passing this cache line around at every event. */
+/* The caller has just stored the phase, and this loads `waiters`. A waiter adds to `waiters` in
+ * event_count_prepare, and then loads the phase. All four are sequentially consistent, so one side
+ * sees the other. Only loading keeps the workers from passing this cache line around at every
+ * event. */
 static void slot_wake_waiters(struct event_count *wakeup) {
     if (atomic_load(&wakeup->waiters))
         event_count_notify(wakeup);

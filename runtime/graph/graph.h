@@ -1,8 +1,9 @@
-/* The graph's shared state, and its pool of slots.
+/* The graph's shared state, and its pool of slots. Submitting threads take slots under the graph
+ * lock, and the thread that ends a node frees its slot without it.
  *
- * Slots form a ring. Freeing one is a single store, and submit walks on to the next free one, so
- * there is no free list for workers to contend on.
- */
+ * Slots form a ring. Freeing one is a single store of its phase, with release order. slot_take
+ * walks on until it loads that phase, and so sees all that the last owner did. There is no free
+ * list for workers to contend on. */
 #ifndef RIGEL_GRAPH_GRAPH_H
 #define RIGEL_GRAPH_GRAPH_H
 
@@ -10,10 +11,10 @@
 #include "graph/readers.h"
 
 enum {
-    NODE_WAKEUPS = 4096
+    NODE_WAKEUPS = 4096 /* event counts that the slots share: see graph_wakeup_for */
 };
 
-/* How much work one thread has finished. */
+/* The nodes of work that one thread has finished, in a cache line of its own. */
 struct tally {
     LINE_ALIGNED _Atomic uint64_t finished;
 };
@@ -23,37 +24,43 @@ struct graph {
     LINE_ALIGNED struct lock lock;
     bool accepting; /* between init and shutdown */
     size_t credit;  /* slots that may be taken before counting again */
-    size_t cursor;
+    size_t cursor;  /* the slot that slot_take tries next */
     uint64_t last_serial;
     struct pool slots;
 
     LINE_ALIGNED _Atomic uint64_t submitted; /* nodes that are work; written under the lock */
     size_t window;                           /* the setting, or more while nothing can run */
     size_t usual_window;                     /* what it goes back to after growing */
-    uint64_t
-        changes; /* to holds, events and waiters; with `last_serial`, tells a search to rerun */
-    struct list open;      /* holds but waiting loans, and events that are yet to be signalled */
-    struct list unsettled; /* of handles' features: see settle.h */
+    /* Counts changes to holds, events and waiters. A deadlock search is repeated only if this or
+     * `last_serial` has moved. */
+    uint64_t changes;
+    /* The holds, except external ones that are not granted yet, and the events that nothing has
+     * signalled or promised to. */
+    struct list open;
+    struct list unsettled; /* of handles' features: see api/settle.h */
 
     LINE_ALIGNED _Atomic uint64_t cancel_through; /* tasks up to this serial do not start */
-    uint64_t first_serial;                        /* of this run */
+    uint64_t first_serial;                        /* the first serial since Rigel was started */
     struct tally *tallies;                        /* one for each CPU worker */
 
-    atomic_bool is_overfull; /* by tasks that submit tasks, which cannot be made to wait */
+    /* Bodies, which cannot be made to wait, have filled the window twice over. sched/cpu_queues.c
+     * then runs the newest task first, and clears this. */
+    atomic_bool is_overfull;
 
     struct tally shared_tally;  /* for all other threads */
     _Atomic size_t other_slots; /* in use without being work: holds, events, zombies */
     _Atomic size_t zombies;     /* tasks that timed out and still run */
 
     LINE_ALIGNED struct event_count wakeup; /* program threads that wait for all work sleep here */
-    _Atomic int waiting_for_all;
-    _Atomic int finishing_calls; /* see entry_unlock_and_finish */
+    _Atomic int waiting_for_all;            /* how many do: see graph_announce_idle */
+    _Atomic int finishing_calls;            /* see entry_unlock_and_finish */
     LINE_ALIGNED struct event_count node_wakeups[NODE_WAKEUPS];
 };
 
 extern struct graph graph;
 
-/* Where a thread that waits for this node sleeps. One bell for all would wake all for each. */
+/* Where a thread that waits for this node sleeps. With a single event count, the end of each node
+ * would wake every waiting thread. */
 static inline struct event_count *graph_wakeup_for(const struct task *node) {
     return &graph.node_wakeups[node->slot % NODE_WAKEUPS];
 }
@@ -61,18 +68,18 @@ static inline struct event_count *graph_wakeup_for(const struct task *node) {
 rigel_status graph_open(void);
 void graph_close(void);
 
-/* Work submitted and not finished. Never less than the truth. */
+/* The nodes of work that are submitted and not finished. Never less than the truth. */
 uint64_t graph_in_flight(void);
 
 /* In tasks: how far the window drains before a thread that waits for it goes on, and how far it may
  * be overshot. A submitter that wakes takes a worker's core, and all that waits for that worker's
  * task stands still meanwhile, so its turns are short. Graph lock. */
-
 static inline size_t graph_window_slack(void) {
     return graph.window / 64 + 1;
 }
 
-/* After adding to a tally and finding no more to do. */
+/* Wakes the threads that wait for all work, if none is left. A thread calls it when it has added to
+ * a tally and finds no more to do. */
 void graph_announce_idle(void);
 
 /* Counts a node of work as finished, once nothing more is to be done for it. */
@@ -83,8 +90,8 @@ void graph_count_finished(void);
 /* Makes `credit` positive. RIGEL_EBUSY if the window is full and the caller `may_wait`. */
 rigel_status graph_renew_credit(bool may_wait);
 
-/* Puts a handle that has features on the list of settle.h, or takes it off. Either may be so
- * already. */
+/* Puts a handle that has features on the list of api/settle.h, or takes it off. Doing either twice
+ * is harmless. */
 void graph_note_unsettled(struct handle *handle);
 void graph_note_settled(struct features *features);
 
@@ -113,8 +120,8 @@ static inline struct task *slot_take(void) {
     return task;
 }
 
-/* Fetches a slot that is soon to be taken, which a worker had last. Its task will likely need as
- * many bytes as this one. */
+/* Prefetches a slot that is soon to be taken, since a worker's cache had it last. Its task will
+ * likely need as many bytes as the current one. */
 static inline void slot_prefetch_ahead(size_t bytes) {
     enum {
         AHEAD = 4
@@ -131,7 +138,7 @@ static inline void slot_prefetch_ahead(size_t bytes) {
 /* Memory for a payload above TASK_PAYLOAD, kept with the slot; or NULL. */
 char *slot_extend(struct task *task, size_t bytes);
 
-/* The live node that has this serial, or NULL. */
+/* Returns `task` if that slot still holds the live node with this serial, and otherwise NULL. */
 static inline struct task *slot_if_live(struct task *task, uint64_t serial) {
     return task && !task_is(task, IN(FREE) | IN(ZOMBIE)) && load_acquire(&task->serial) == serial
                ? task
@@ -156,10 +163,11 @@ static inline struct task *slot_next_live(const struct task *node) {
 /* Frees the slot of a node that has ended, and wakes the threads that wait for its event. */
 void slot_free(struct task *task);
 
-/* Wakes them for a task that has timed out, whose slot stays in use. */
+/* Wakes the threads that wait for a task that has timed out. Its slot stays in use. */
 void slot_keep_as_zombie(struct task *task);
 
-/* For a slot that two parties use: the second to let go gets true, and must free it. */
+/* For a slot that two threads use: a zombie's (task_bury), or that of a hold with a callback
+ * (hold_free). The second to let go gets true, sees all that the first did, and must free it. */
 static inline bool slot_let_go(struct task *task) {
     return atomic_exchange(&task->extra.is_half_free, true);
 }

@@ -25,6 +25,7 @@ static void unlink_from(struct task *hold, enum hold_list list) {
     hold->extra.hold.links[list] = (struct hold_link){0};
 }
 
+/* Runs when a thread exits, so that a wait for its holds is reported as a deadlock. */
 static void orphan_own_holds(void *unused) {
     (void)unused;
     if (!this_thread.holds)
@@ -45,12 +46,15 @@ static bool is_mine(const struct hold *hold) {
 }
 
 bool hold_insert(struct task *hold) {
+    assert_held(&graph.lock);
     struct handle *handle = hold->operands[0].handle;
     struct task_extra *extra = task_extra(hold);
     extra->hold.owner = extra->hold.callback ? 0 : thread_id();
 
     store_relaxed(&handle->recent_uses, 0);
-    if (hold_is_external(hold)) /* a window can be full of them, and searches walk this list */
+    /* Every search walks `graph.open`, and the window can be full of external holds. So those join
+     * it only when they are granted. */
+    if (hold_is_external(hold))
         list_init(&extra->open);
     else
         list_insert_before(&graph.open, &extra->open);
@@ -78,7 +82,8 @@ void hold_grant(struct task *hold) {
         hold->extra.hold.owner = 0;
 }
 
-/* Either list may be long, so both are walked until one ends. */
+/* This thread's hold on the handle, which is on the lists of both. Either list may be long, so the
+ * two are walked in step until one ends. */
 static struct task *find_own(const struct handle *handle) {
     for (struct task *own = this_thread.holds, *any = handle->holds; own && any;
          own = next_in(own, ON_THREAD), any = next_in(any, ON_HANDLE)) {
@@ -145,7 +150,7 @@ static void unlist(struct task *node) {
 }
 
 void hold_free(struct task *hold) {
-    /* A callback's worker uses the slot too. */
+    /* The thread that runs the callback uses the slot too, and the last of the two frees it. */
     if (hold->extra.hold.callback && !slot_let_go(hold))
         return;
     slot_free(hold);
@@ -166,7 +171,7 @@ void hold_withdraw(struct task *hold, const struct ordering *before) {
     hold->extra.hold.withdrawn = true;
     if (order_withdraw(hold, before))
         hold_free(hold);
-    else if (before->contents != CONTENTS_FULL) /* later readers were let in, trusting its write */
+    else if (before->contents != CONTENTS_FULL) /* later readers count on its write */
         hold->extra.cause = cause_new(RIGEL_EINVAL, "%s failed, so the data has no contents",
                                       task_label(hold).chars);
 }

@@ -1,14 +1,15 @@
-/* A hold is a node that the program completes, by releasing it. All of this needs the graph lock.
- */
+/* A hold is a node that the program completes, by releasing it. A granted hold is on its handle's
+ * list, and on its thread's list if it has an owner; release and the deadlock search find it there.
+ * Any thread may call these, under the graph lock. */
 #ifndef RIGEL_GRAPH_HOLD_H
 #define RIGEL_GRAPH_HOLD_H
 
 #include "graph/graph.h"
 
 struct hold_counts {
-    _Atomic size_t all; /* granted or not; shutdown reads it without the lock */
-    size_t orphaned;
-    uint64_t external_ended;
+    _Atomic size_t all;      /* granted or not; shutdown reads it without the lock */
+    size_t orphaned;         /* granted to a thread that has exited */
+    uint64_t external_ended; /* while this grows, a wait is no stall */
 };
 
 extern struct hold_counts hold_counts;
@@ -23,15 +24,18 @@ void hold_grant(struct task *hold);
  * message that says whose hold it is. */
 struct task *hold_find(struct handle *handle, bool own_only);
 
-/* A granted loan; else NULL, with a message. Several at once all read, so any will do. */
+/* A granted external hold on the handle; else NULL, with a message. If there are several, all are
+ * read holds, so any will do. */
 struct task *hold_find_external(struct handle *handle);
 
+/* Takes a granted hold from its thread, so that any thread may end it. */
 void hold_detach(struct task *hold);
 
 /* Ends a hold that was ready, granted or not. Returns the nodes that became ready. */
 struct task *hold_end(struct task *hold);
 
-/* Ends a hold that is still blocked, given its handle's ordering from before. */
+/* Ends a hold that is still blocked, given its handle's ordering from before its insertion. If
+ * later nodes depend on its place, it stays in the graph and ends by itself in its turn. */
 void hold_withdraw(struct task *hold, const struct ordering *before);
 
 /* Frees the slot of a withdrawn hold or an ended one. Needs no lock. */

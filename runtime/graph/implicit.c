@@ -6,6 +6,7 @@
 
 struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
                                  size_t after_count, struct switch_duty duty) {
+    assert_held(&graph.lock);
     if (graph.credit == 0 && graph_renew_credit(false))
         return NULL;
     struct task *node = task_prepare_blank(kind, count, after_count,
@@ -45,7 +46,8 @@ static rigel_status change_sharers(struct implicit_tasks *implicit, struct handl
                              RANK_EXCLUSIVE, 0};
         implicit_insert(implicit, node);
     }
-    /* Reducers give the handle contents, so they count only once order_insert has one. */
+    /* Reducers give the handle contents, so SHARED_BY_REDUCERS is set only when order_insert really
+     * inserts one. */
     order->sharers = wanted == SHARED_BY_COMMUTERS ? SHARED_BY_COMMUTERS : SHARED_BY_READERS;
     order->needs_implicit_tasks =
         wanted == SHARED_BY_COMMUTERS || view_of(handle) || first_view(handle);
@@ -65,7 +67,9 @@ enum move {
     MOVE_CLOSE    /* to closed, dropping what the pieces hold */
 };
 
-/* A side that is only shared is not waited for: holding one piece must not block its siblings. */
+/* How each move accesses the whole and the pieces, and the state that it leaves the view in. A side
+ * whose rank is shared does not wait for that side's readers, because holding one piece must not
+ * block its siblings. */
 static const struct {
     uint8_t whole_mode, whole_rank, piece_mode, piece_rank;
     unsigned char duty;
@@ -83,7 +87,7 @@ static struct operand operand_for(struct handle *handle, uint8_t mode, uint8_t r
     return (struct operand){handle, mode == RIGEL_READ ? read_if_filled(handle) : mode, rank, 0};
 }
 
-/* The whole above a piece that is stale, or NULL. */
+/* The whole of a piece whose view is closed; NULL for any other handle. */
 static struct handle *above_stale(const struct handle *piece) {
     return view_of(piece) && view_of(piece)->state == VIEW_CLOSED ? view_of(piece)->whole : NULL;
 }
@@ -133,8 +137,8 @@ static rigel_status make_move(struct implicit_tasks *implicit, struct view *view
     for (size_t i = 0; i < view->count; i++)
         node->operands[1 + i] =
             operand_for(view->pieces[i], moves[move].piece_mode, moves[move].piece_rank);
-    /* Nothing waits for a stale piece, so ending a view of one must hold off the end of those
-     * above. */
+    /* Nothing waits for a stale piece. So a node that ends a view of such a piece also shares the
+     * wholes above it, which keeps those from being destroyed first. */
     for (struct handle *above = whole; (above = above_stale(above));)
         node->operands[--count] = operand_for(above, 0, RANK_SHARED);
     if (move == MOVE_GATHER)
@@ -148,7 +152,7 @@ static rigel_status make_move(struct implicit_tasks *implicit, struct view *view
     return RIGEL_OK;
 }
 
-/* Makes the handle itself current. */
+/* Makes the handle itself current, by gathering its writable view, innermost pieces first. */
 static rigel_status gather_views(struct implicit_tasks *implicit, struct handle *handle) {
     rigel_status status = RIGEL_OK;
     for (struct view *view = first_view(handle); !status && view; view = view->next) {
@@ -188,7 +192,7 @@ static rigel_status open_path(struct implicit_tasks *implicit, struct handle *ha
     return status;
 }
 
-/* It gathers even before a pure write, which may yet be refused or withdrawn. */
+/* The pieces are gathered even before a pure write, since that may yet be refused or withdrawn. */
 rigel_status implicit_for_access(struct implicit_tasks *implicit, struct handle *handle,
                                  unsigned mode) {
     if (access_bypasses(handle, mode))
@@ -234,6 +238,8 @@ rigel_status implicit_end_view(struct implicit_tasks *implicit, struct view *vie
 
 /* ---- Looking ahead --------------------------------------------------------------------------- */
 
+/* Tests the handle, and the pieces below it that the access would gather or close, other than those
+ * of `except`. */
 static bool meets_within(const struct handle *handle, const struct view *except, unsigned mode,
                          obstacle_test *test, void *context) {
     if (test(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE, context))
@@ -246,7 +252,7 @@ static bool meets_within(const struct handle *handle, const struct view *except,
     return false;
 }
 
-/* Goes the way of implicit_for_access. */
+/* Visits the handles that implicit_for_access would insert nodes on; the two must stay in step. */
 bool implicit_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
                              void *context) {
     assert_held(&graph.lock);

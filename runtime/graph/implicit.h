@@ -1,10 +1,11 @@
-/* Some accesses need nodes of Rigel's own before them: a merge after reductions, a join between
- * readers and commuting writers, and a switch between a whole and its pieces. None of these changes
- * what the program reads, so they may stay even if the access is then refused. They do delay later
- * accesses, so a call that would rather fail than wait asks implicit_meets_obstacle first.
+/* Inserts the implicit tasks that some accesses need before them: a merge after reductions, a join
+ * between readers and commuting writers, and a switch between a whole and its pieces. None of these
+ * changes what the program reads, so they may stay even if the access is then refused. They do
+ * delay later accesses, so a call that would rather fail than wait asks implicit_meets_obstacle
+ * first.
  *
- * All of this needs the graph lock.
- */
+ * The submitting thread does all of this under the graph lock, and sched/internal_tasks.c runs the
+ * nodes. */
 #ifndef RIGEL_GRAPH_IMPLICIT_H
 #define RIGEL_GRAPH_IMPLICIT_H
 
@@ -12,10 +13,11 @@
 #include "graph/order.h"
 #include "graph/prepare.h"
 
+/* What one call collects as it inserts implicit tasks. */
 struct implicit_tasks {
     struct site site;
     struct task *ready; /* for the caller to dispatch, whatever the status */
-    uint64_t began_at;  /* the last serial before it */
+    uint64_t began_at;  /* the graph's last serial at implicit_begin */
     bool has_overlapping_operands, writes_held_memory; /* see overlap.h */
 };
 
@@ -29,13 +31,14 @@ rigel_status implicit_for_access(struct implicit_tasks *implicit, struct handle 
 /* Inserts the merge of the handle's partial results, or the join of its commuting writers. */
 rigel_status implicit_end_sharing(struct implicit_tasks *implicit, struct handle *handle);
 
-/* Asks `test` about each handle on which a read or a write of this one would wait, with the mode
- * that it would wait in, until one says yes. It inserts nothing. */
+/* Calls `test` for each handle on which a read or a write of `handle` would wait, with the mode
+ * that it would wait in, until `test` returns true. Inserts nothing. */
 typedef bool obstacle_test(const struct handle *handle, unsigned mode, void *context);
 bool implicit_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
                              void *context);
 
-/* Once all that is submitted has run, and its pieces and partial results are brought back. */
+/* How much of the handle is written once all that is submitted has run, and its pieces and partial
+ * results are brought back. */
 enum contents handle_contents(const struct handle *handle);
 
 /* Brings everything back into the handle itself: partial results, and what its pieces hold. */
@@ -57,8 +60,8 @@ struct switch_duty {
     size_t sources; /* SWITCH_SHARES: so many operands come first, and pass poison to the others */
 };
 
-/* A node whose operands and `extra.after` the caller fills, and then inserts. NULL without memory.
- */
+/* Prepares a node, whose operands and `extra.after` the caller fills before implicit_insert. NULL
+ * without memory. */
 struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
                                  size_t after_count, struct switch_duty duty);
 void implicit_insert(struct implicit_tasks *implicit, struct task *node);

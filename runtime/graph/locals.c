@@ -8,8 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A function that can destroy a value. Each file that asks for the value by name may bring its own.
- */
+/* A function that can destroy a value. Each file that asks for the value by name may bring one. */
 struct destructor {
     struct destructor *next;
     void (*destroy)(void *value);
@@ -18,9 +17,9 @@ struct destructor {
 struct local {
     struct local *next;
     void *value;
-    struct destructor *destructors; /* the first is called; the others outlast its library */
-    /* The `cross` check calls CPU bodies on a stream's worker, and a graph is captured on another
-     * stream. */
+    struct destructor *destructors; /* the first is called; the rest are for when it is unloaded */
+    /* Device and stream are part of the key, because one worker can see several: the `cross` check
+     * calls CPU bodies on a stream's worker, and a graph is captured on another stream. */
     int device;
     struct CUstream_st *stream;
     char name[];
@@ -31,6 +30,7 @@ static struct worker_locals {
     struct local *first;
     _Atomic size_t count;
 } * by_worker;
+
 rigel_status locals_open(void) {
     return ARENA_ALLOC(by_worker, worker_count());
 }
@@ -54,7 +54,8 @@ void locals_destroy(int worker) {
     }
 }
 
-/* Drops the destructors in the range, unless the value has no other; says whether it has none. */
+/* Whether all the value's destructors lie in the range, so that it must go with that library. If
+ * only some do, those are dropped. */
 static bool goes_with(struct local *local, struct loaded_range range) {
     bool has_other = false;
     for (const struct destructor *at = local->destructors; at; at = at->next)
@@ -97,7 +98,8 @@ size_t locals_made_by(int worker) {
     return load_relaxed(&by_worker[worker].count);
 }
 
-/* Says whether it is new. Without memory, the value has one destructor fewer to fall back on. */
+/* Adds a destructor unless the value has it, in `spare` if that is given; says whether it did.
+ * Without memory, the value has one destructor fewer to fall back on. */
 static bool add_destructor(struct local *local, void (*function)(void *value),
                            struct destructor *spare) {
     struct destructor **link = &local->destructors;
@@ -166,7 +168,7 @@ static int get_local(const rigel_call *call, const rigel_local *given, size_t si
     return find(own, call, &kind, value) ? 0 : create(own, call, &kind, value);
 }
 
-/* The body is told of a failure here, and may do without the value. */
+/* A failure here does not fail the task: the body gets the result, and may do without the value. */
 int rigel_get_local_sized(const rigel_call *call, const rigel_local *given, size_t size,
                           void **value) {
     struct task *task = body_running_here();

@@ -1,4 +1,6 @@
-/* The values of rigel_get_local. */
+/* The values of rigel_get_local, such as library handles, which each worker makes once and keeps.
+ * Only a worker's own thread adds to its list. The list has a lock because a thread that unloads a
+ * library removes values. */
 #ifndef RIGEL_GRAPH_LOCALS_H
 #define RIGEL_GRAPH_LOCALS_H
 
@@ -8,13 +10,13 @@
 
 rigel_status locals_open(void);
 
-/* A task that made one took unusually long. */
+/* How many values the worker has made. A task during which this grew took unusually long. */
 size_t locals_made_by(int worker);
 
-/* For a stream's worker, call it on the device's thread. */
+/* Destroys the worker's values. For a stream's worker, call it on the device thread. */
 void locals_destroy(int worker);
-/* Ends the values that only a library that is being unloaded can destroy. Unless its tasks
- * `are_idle`, that is left undone. */
+/* Drops the values whose destroy functions are all in a library that is being unloaded. Such a
+ * function is called only if the library's tasks `are_idle`; otherwise the value leaks. */
 void locals_forget(struct loaded_range range, bool are_idle);
 
 #endif

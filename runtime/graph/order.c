@@ -4,14 +4,15 @@
 #include "graph/dot.h"
 
 void order_forget(struct handle *handle) {
-    /* Left by a withdrawn reader, or by readers that no writer followed. */
+    /* A counter may be left by a withdrawn reader, or by readers that no writer followed. */
     if (handle->order.readers) {
         store_relaxed(&handle->order.readers->outstanding, 0);
         readers_give_back(handle->order.readers);
     }
 }
 
-/* False if the predecessor has released its successors already. */
+/* Adds an edge from the predecessor to `task`, in a race with order_release. False if the
+ * predecessor has released its successors already, or its slot no longer has that serial. */
 static inline bool follow(struct task *predecessor, uint64_t serial, struct edge *edge,
                           struct task *task) {
     if (!predecessor || load_relaxed(&predecessor->serial) != serial)
@@ -25,6 +26,7 @@ static inline bool follow(struct task *predecessor, uint64_t serial, struct edge
     return false;
 }
 
+/* This and the next two functions return whether the task has to wait. */
 static inline bool link_reader(struct task *task, struct link *link, struct ordering *order) {
     if (!order->readers)
         order->readers = readers_take();
@@ -39,11 +41,13 @@ static inline bool link_reader(struct task *task, struct link *link, struct orde
 static inline bool close_readers(struct task *task, struct link *link, struct ordering *order) {
     int64_t count = order->reader_count;
     order->reader_count = 0;
-    /* With all of them done nobody else can touch the counter, and it serves the next readers. */
+    /* Once all the readers are done nobody else can touch the counter, so it is kept for the next
+     * readers. */
     if (load_acquire(&order->readers->outstanding) == -count) {
         store_relaxed(&order->readers->outstanding, 0);
         return false;
     }
+    /* This races with the readers' subtraction in order_release: see readers.h. */
     link->readers = order->readers;
     link->readers->closer = task;
     task->closed_readers = true;
@@ -79,6 +83,7 @@ static COLD void note_sharing_writers(const struct task *task) {
     }
 }
 
+/* `is_plain` is a constant, so the fast path's copy has none of the tests that it skips. */
 static ALWAYS_INLINE bool insert(struct task *task, bool is_plain) {
     uint32_t count = task->operand_count;
     uint32_t after_count = 0;
@@ -114,6 +119,8 @@ static ALWAYS_INLINE bool insert(struct task *task, bool is_plain) {
         needless += !follow(after->node, after->serial, &after->edge, task);
     }
 
+    /* If no edge was linked, no other thread touches `pending`. Otherwise this races with
+     * release_one, and whoever brings it to zero owns the node. */
     if (needless == edges)
         store_relaxed(&task->pending, 0);
     else if (!needless ||
@@ -168,7 +175,7 @@ struct task *order_weaken(struct task *hold) {
     bool is_last = order->writer == hold && order->writer_serial == load_relaxed(&hold->serial);
     struct readers *readers = operand->rank == RANK_EXCLUSIVE ? readers_behind(hold) : NULL;
     if (is_last ? order->sharers == SHARED_BY_COMMUTERS : !readers)
-        return NULL; /* only writers wait for it, so it may as well stay what it is */
+        return NULL; /* only writers wait for the hold, so weakening it gains nothing */
     if (hold->closed_readers)
         slot_recycle_readers(hold);
     if (is_last) {
@@ -178,7 +185,7 @@ struct task *order_weaken(struct task *hold) {
         order->reader_count++;
         order->writer = NULL;
     } else {
-        atomic_fetch_add(&readers->outstanding, 1); /* its closer has added the others */
+        atomic_fetch_add(&readers->outstanding, 1); /* the closer has added the other readers */
     }
     struct task *ready = order_release(hold);
     store_release(&hold->successors, NULL);
@@ -198,7 +205,8 @@ void order_lift_reader(struct task *hold) {
     hold->operands->handle->order.reader_count--;
 }
 
-/* The node that passed it has stocked a counter for each of its operands, and taken none. */
+/* readers_take cannot fail here: the node that passed the hold has stocked a counter for each of
+ * its operands, and taken none. */
 void order_restore_reader(struct task *hold) {
     assert_held(&graph.lock);
     struct ordering *order = &hold->operands->handle->order;
@@ -217,7 +225,7 @@ bool order_is_clear(const struct handle *handle, unsigned mode) {
            order_has_released(order->writer);
 }
 
-/* The predecessor is blocked too, so its list stands still. */
+/* Unlinks an edge. The predecessor is blocked too, so no releaser can take its list meanwhile. */
 static void unfollow(struct task *predecessor, const struct edge *edge) {
     struct edge *previous = load_acquire(&predecessor->successors);
     if (previous == edge) {
@@ -248,7 +256,9 @@ bool order_withdraw(struct task *task, const struct ordering *before) {
         (earlier && earlier->kind == TASK_HOLD && earlier->operands->rank == RANK_SHARED))
         return false;
     struct readers *unused = order->readers; /* left by a reader that was withdrawn in its turn */
-    struct ordering now = *order; /* a view or a check may have been added, which takes no node */
+    /* A view or an access check may have been added since, which takes no node. Keep their
+     * flags. */
+    struct ordering now = *order;
     *order = *before;
     order->needs_implicit_tasks |= now.needs_implicit_tasks;
     order->needs_admission |= now.needs_admission;

@@ -1,10 +1,12 @@
 /* Links a new node behind its predecessors, which follow from its accesses, and releases a node's
- * successors. Linking needs the graph lock; releasing needs none, and so the two race.
+ * successors. A submitter links under the graph lock; a node's owner releases without it, and so
+ * the two race.
  *
- * Linking pushes an edge onto the predecessor's `successors` by compare-and-swap. Releasing swaps
- * SUCCESSORS_CLOSED in. So an edge is either in the list that the releaser takes, or its push sees
- * the mark and fails; the edge is then needless, since the predecessor is done. Both operations are
- * acquire-release, so either way the successor sees all that the predecessor wrote.
+ * Linking (`follow` in order.c) pushes an edge onto the predecessor's `successors` by
+ * compare-and-swap. order_release swaps SUCCESSORS_CLOSED in. So an edge is either in the list that
+ * the releaser takes, or its push finds the list closed and fails; the edge is then needless, since
+ * the predecessor is done. Both operations are acquire-release, so either way the successor sees
+ * all that the predecessor wrote.
  *
  * A node's `pending` starts at its number of edges. Each releaser subtracts one, and the submitter
  * subtracts the needless ones last. Whoever reaches zero makes the node ready, and owns it. */
@@ -22,18 +24,19 @@ enum {
 
 /* These need the graph lock. */
 
-/* Puts a prepared node into the graph. If it is not ready, a predecessor may run it at any moment.
- */
+/* Puts a prepared node into the graph, and says whether it is ready. If it is not, a predecessor
+ * may run it at any moment. */
 bool order_insert(struct task *task);
 
-/* The same for a node from task_prepare_plain. */
+/* As order_insert, for a node from task_prepare_plain. */
 bool order_insert_plain(struct task *task);
 
-/* Makes a task that has run wait for `extra.ends_after`, as a successor. False if that is over. */
+/* Makes a task that has run wait for `extra.ends_after`, as a successor. False if that event is
+ * complete already. */
 bool order_postpone(struct task *task);
 
-/* Makes a granted hold a reader, if readers follow it or may yet. Returns those that became ready.
- */
+/* Turns a granted hold into a reader, if readers follow it or may yet. Returns the nodes that
+ * became ready. */
 struct task *order_weaken(struct task *hold);
 
 /* Whether a granted hold is among the readers that the handle's next writer would wait for. Such a
@@ -45,12 +48,14 @@ void order_restore_reader(struct task *hold);
 /* Whether an access would have no predecessor now. */
 bool order_is_clear(const struct handle *handle, unsigned mode);
 
-/* Takes out a blocked node of one operand, given its handle's ordering from before. False if later
- * nodes already depend on its place. */
+/* Takes out a blocked node of one operand, given its handle's ordering from before its insertion.
+ * False if later nodes already depend on its place. */
 bool order_withdraw(struct task *task, const struct ordering *before);
 
-void order_forget(struct handle *handle); /* before it is freed */
+void order_forget(struct handle *handle); /* before the handle is freed */
 
+/* Ends one of the successor's waits. Returns the list `ready`, with the successor added if that was
+ * its last. */
 static inline struct task *release_one(struct task *successor, struct task *ready) {
     /* The last predecessor has no rival, and so needs no locked instruction. */
     if (load_acquire(&successor->pending) == 1)
@@ -83,9 +88,10 @@ static inline struct task *order_release(struct task *task) {
     return ready;
 }
 
-/* For a running task, whose worker has other work to hide the cache misses of order_release behind.
- * This starts on the readers' counters, and returns the first edge for order_warm_edge. The edges
- * of a special task may be released by another thread, so it gets none. */
+/* Prefetches what order_release will touch, while the worker of a running task has other work to
+ * hide the cache misses behind. This starts on the readers' counters, and returns the first edge
+ * for order_warm_edge. The edges of a special task may be released by another thread, so for such a
+ * task it returns NULL. */
 static inline const struct edge *order_warm(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++)
         if (task->operands[i].rank == RANK_SHARED)
@@ -93,7 +99,7 @@ static inline const struct edge *order_warm(const struct task *task) {
     return task->special ? NULL : load_acquire(&task->successors);
 }
 
-/* Returns the next edge. */
+/* Prefetches one successor, and returns the next edge. */
 static inline const struct edge *order_warm_edge(const struct edge *edge) {
     if (!edge)
         return NULL;

@@ -12,7 +12,7 @@ struct handles {
 };
 
 static struct handles neighbours; /* the other handles over the same memory */
-static struct handles members;    /* of the next node */
+static struct handles members;    /* the operands of the next node */
 
 static void clear(struct handles *list) {
     list->count = 0;
@@ -58,6 +58,7 @@ static rigel_status search_sets(const struct handle *handle, enum span_set first
 }
 
 rigel_status overlap_register(struct handle *handle) {
+    assert_held(&graph.lock);
     if (!spans_add(handle, SPANS_ALONE) || search_sets(handle, SPANS_ALONE, SPANS_ALONE))
         return out_of_memory();
     bool overlaps = neighbours.count > 0;
@@ -75,13 +76,15 @@ rigel_status overlap_register(struct handle *handle) {
     return RIGEL_OK;
 }
 
-/* What has ended well in the program's memory concerns nobody any more. Forgetting it keeps each
+/* Moves a handle out of the sets, or down to SPANS_READ, if its work has ended and the result is
+ * good in the program's memory. No access need follow that work, and forgetting it keeps each
  * search from meeting all that was ever done. */
 static void forget_finished_work(struct handle *handle) {
     if (handle->order.closing || handle->order.sharers != SHARED_BY_READERS ||
         !order_is_clear(handle, RIGEL_READ))
         return;
-    /* Before the look at `plain`, since a task that is still pending may take it to a device. */
+    /* This must precede the load of `plain`, since a task that is still pending may take the data
+     * to a device. */
     bool is_idle = order_is_clear(handle, RIGEL_WRITE);
     if (is_idle && load_acquire(&handle->plain)) {
         rights_retire(handle);
@@ -91,8 +94,8 @@ static void forget_finished_work(struct handle *handle) {
     }
 }
 
-/* Where a whole keeps the books for its pieces, it must first get their data and their place in the
- * order. */
+/* Where pieces cannot be located in the program's memory, their root has the rights for them all.
+ * The root must then first take over their data and their place in the order. */
 static rigel_status close_unlocated_views(struct implicit_tasks *implicit, struct handle *handle) {
     struct handle *root = handle_root(handle);
     return first_view(root) && !root->order.closing && !spans_can_locate_pieces(root)
@@ -100,7 +103,7 @@ static rigel_status close_unlocated_views(struct implicit_tasks *implicit, struc
                : RIGEL_OK;
 }
 
-/* Lists the handles of other wholes whose work the access has yet to follow. */
+/* Leaves in `neighbours` the handles of other roots whose work the access has yet to follow. */
 static rigel_status find_neighbours(struct implicit_tasks *implicit, struct handle *own,
                                     bool to_write, uint64_t submission) {
     enum span_set least = to_write ? SPANS_READ : SPANS_WRITTEN;
@@ -128,17 +131,17 @@ static rigel_status find_neighbours(struct implicit_tasks *implicit, struct hand
 
 /* ---- The node -------------------------------------------------------------------------------- */
 
-/* What a node does to one side. */
+/* What the node does to a handle: to the neighbours, or to the handle that is accessed. */
 enum effect {
-    WAITS,   /* for all that uses it */
+    WAITS,   /* only waits for all that uses it */
     FETCHES, /* brings it home, after its writers */
     RECLAIMS /* brings it home and drops its other copies, after all that uses it */
 };
 
 struct plan {
     struct implicit_tasks *implicit;
-    bool passes_hold;
-    bool passes_write_hold;
+    bool passes_hold;       /* the node does not wait for some hold of the program's */
+    bool passes_write_hold; /* and that is a write hold */
 };
 
 static bool is_granted_to_program(const struct task *node) {
@@ -188,8 +191,9 @@ static struct task *lift_read_holds(const struct task *node) {
     return lifted;
 }
 
-/* The holds go back in behind the node, without waiting for it. A writer follows only the readers
- * before it, so each hold gets a fellow reader that does wait for the node. */
+/* Puts lifted holds back into the order behind the node, without making them wait for it. A later
+ * writer follows only the readers before it, and would miss the node. So each hold gets a fellow
+ * reader that does wait for the node. */
 static rigel_status put_back(struct implicit_tasks *implicit, struct task *lifted) {
     for (struct task *hold = lifted; hold; hold = hold->next)
         order_restore_reader(hold);
@@ -204,8 +208,8 @@ static rigel_status put_back(struct implicit_tasks *implicit, struct task *lifte
     return RIGEL_OK;
 }
 
-/* Makes the node from `members`, of which the first `others` get `theirs` and the rest `own`. It
- * also follows the end of each neighbour that is being unregistered. */
+/* Inserts a node on `members`. The first `others` of them get the effect `theirs`, and the rest get
+ * `own`. The node also follows the end of each neighbour that is being unregistered. */
 static rigel_status insert_node(struct plan *plan, size_t others, enum effect theirs,
                                 enum effect own) {
     size_t ending = 0;
@@ -239,6 +243,8 @@ static bool is_busy(const struct handle *handle, unsigned mode, void *unused) {
     return !order_is_clear(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE);
 }
 
+/* Adds the handle and its open pieces to `members`, except those that an access in `mode` would
+ * wait for. */
 static rigel_status add_idle_family(struct implicit_tasks *implicit, struct handle *handle,
                                     unsigned mode) {
     rigel_status status = is_busy(handle, mode, NULL) ? RIGEL_OK : add_member(implicit, handle);
@@ -265,7 +271,7 @@ rigel_status overlap_bring_home(struct implicit_tasks *implicit, struct handle *
     return status ? status : insert_node(&(struct plan){.implicit = implicit}, 0, effect, effect);
 }
 
-/* The other handles still want what this one has written. */
+/* Brings the data home before a discard, since overlapping handles still want what was written. */
 static rigel_status save_before_discard(struct implicit_tasks *implicit, struct handle *own) {
     clear(&neighbours);
     clear(&members);
@@ -282,7 +288,7 @@ static void hand_over_rights(struct handle *own, bool to_write, const struct pla
         struct handle *other = neighbours.at[i];
         rights_of(other)->may_write = false;
         rights_of(other)->may_read &= !to_write;
-        /* Whoever overlaps the other one overlaps this one too, and gets the order from here. */
+        /* Whatever overlaps a covered handle overlaps `own` too, and is ordered through that. */
         if (to_write && !plan->passes_hold && handle_covers(own, other))
             rights_retire(other);
     }
@@ -300,7 +306,7 @@ static rigel_status take_right(struct implicit_tasks *implicit, struct handle *o
         return RIGEL_OK;
     struct plan plan = {.implicit = implicit};
     rigel_status status = close_unlocated_views(implicit, own);
-    /* The program may have written through a hold, which leaves no trace in the books. */
+    /* The program may have written through a hold, which the sets of spans do not record. */
     bool may_be_stale = !rights->may_read && rights_are_in_use(own);
     enum effect theirs = to_write ? RECLAIMS : FETCHES;
     if (!status)
@@ -332,7 +338,7 @@ static unsigned effect_on_memory(const struct request *request, unsigned mode) {
     return only_ends || !access_writes(mode) ? RIGEL_READ : RIGEL_WRITE;
 }
 
-/* The handle that keeps the books for an access; NULL if it touches no memory that others have. */
+/* The handle whose rights an access needs; NULL if it touches no memory that others have. */
 static struct handle *shared_operand(const struct request *request, size_t index) {
     const rigel_access *access = request_access(request, index);
     struct handle *handle = handle_find(access->handle), *root = handle_root(handle);
@@ -341,6 +347,7 @@ static struct handle *shared_operand(const struct request *request, size_t index
     return spans_can_locate_pieces(root) ? handle : root;
 }
 
+/* Looks for two operands of the request that overlap where it writes: see overlap_order. */
 static rigel_status check_operands(struct implicit_tasks *implicit, const struct request *request) {
     size_t count = request_count(request);
     for (size_t i = 0; i < count; i++) {

@@ -21,10 +21,9 @@ enum phase {
     PHASE_FINISHED,     /* it has run, failed or been skipped */
     PHASE_RETIRED,      /* finished, and taken off its stream */
     PHASE_DEFERRED,     /* finished, but waiting for the event of rigel_defer */
-    PHASE_WRITING_BACK, /* finished, but its output must first reach memory that the program holds
-                         */
+    PHASE_WRITING_BACK, /* finished, but its output has yet to reach memory the program holds */
     PHASE_TIMED_OUT,    /* being failed, though its body may still run */
-    PHASE_ZOMBIE /* failed and gone from the graph; it keeps its slot until the body returns */
+    PHASE_ZOMBIE        /* failed and out of the graph; keeps its slot until the body returns */
 };
 
 static inline enum phase task_phase(const struct task *task) {
@@ -42,12 +41,12 @@ static inline bool task_is(const struct task *task, unsigned phases) {
     (assert(task_is(task, from)), atomic_store_explicit(&(task)->phase, to, order))
 #define change_phase(task, from, to) change_phase_with(memory_order_release, task, from, to)
 
-/* order_insert. From here on, other threads may find the node. */
+/* Called by order_insert. From here on, other threads may find the node. */
 static inline void task_mark_waiting(struct task *task) {
     change_phase(task, IN(FREE), PHASE_WAITING);
 }
 
-/* Its last predecessor has released it. */
+/* The node's last predecessor has released it. */
 static inline void task_mark_ready(struct task *task) {
     change_phase(task, IN(WAITING), PHASE_READY);
 }
@@ -56,8 +55,8 @@ static inline void task_mark_placed(struct task *task) {
     change_phase(task, IN(READY), PHASE_PLACED);
 }
 
-/* It must be placed again: its device is lost or full, it has failed its probation there, or the
- * first choice was provisional. */
+/* The task must be placed again: its device is lost or full, it has failed its probation there, or
+ * the first choice was provisional. */
 static inline void task_mark_unplaced(struct task *task) {
     change_phase(task, IN(PLACED) | IN(FETCHING) | IN(RETIRED), PHASE_READY);
 }
@@ -116,8 +115,9 @@ static inline bool task_time_out(struct task *task, enum phase from) {
     return atomic_compare_exchange_strong(&task->phase, &(uint8_t){(uint8_t)from}, PHASE_TIMED_OUT);
 }
 
-/* These two complete the node's event. If it has one, they must be sequentially consistent: see
- * slot_wake_waiters. A hold that is withdrawn is freed while it still waits. */
+/* The next two transitions complete the node's event. If it has one, they must be sequentially
+ * consistent: see slot_wake_waiters in graph.c. A hold that is withdrawn is freed while it still
+ * waits. */
 
 static inline void task_mark_zombie(struct task *task) {
     change_phase_with(memory_order_seq_cst, task, IN(TIMED_OUT), PHASE_ZOMBIE);
@@ -132,7 +132,8 @@ static inline bool task_has_timed_out(const struct task *task) {
     return task_is(task, IN(TIMED_OUT) | IN(ZOMBIE));
 }
 
-/* Whether rigel_wait_all waits for it. It does not wait for the program to end a hold. */
+/* Whether the node counts as work, which is what rigel_wait_all waits for. That call does not wait
+ * for the program to end a hold or signal an event. */
 static inline bool task_is_work(const struct task *task) {
     if (task->kind == TASK_HOLD)
         return task->extra.hold.callback && task_phase(task) != PHASE_GRANTED;

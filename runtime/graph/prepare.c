@@ -38,7 +38,8 @@ static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
     if (unlikely(!is_basic))
         take_role(task, operand, access->mode);
 
-    /* Workers had these last. Asking for them all now makes the cache misses overlap. */
+    /* order_insert will write to the counter or the writer, which a worker's cache had last.
+     * Prefetching for all operands now makes the cache misses overlap. */
     struct ordering *order = &handle->order;
     if (operand->rank == RANK_EXCLUSIVE && order->reader_count)
         prefetch_to_write(order->readers);
@@ -67,6 +68,7 @@ static COLD rigel_status add_afters(struct task *task, const struct request *req
     return RIGEL_OK;
 }
 
+/* A memcpy of a constant size compiles to one move, so the common sizes are spelled out. */
 static inline void copy_argument(void *to, rigel_value arg) {
     if (arg.size == 8)
         memcpy(to, arg.ptr, 8);
@@ -76,7 +78,8 @@ static inline void copy_argument(void *to, rigel_value arg) {
         memcpy(to, arg.ptr, arg.size);
 }
 
-/* Makes room for the operands, and fills in the rest. */
+/* Makes room for the operands, links, events and argument, in the slot or its extension. Fills in
+ * the argument and the node's own fields. */
 static ALWAYS_INLINE rigel_status lay_out(struct task *task, const struct request *request) {
     size_t count = request_count(request);
     size_t link_bytes = count * (sizeof(struct operand) + sizeof(struct link));

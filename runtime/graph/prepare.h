@@ -26,23 +26,26 @@ static inline const rigel_access *request_access(const struct request *request, 
                                        : &request->more_data[index - request->data_count];
 }
 
-/* Puts the access's place in the task before the message. */
+/* Returns `status`, after putting the access's place in the task, such as "data[2]", before the
+ * message. */
 rigel_status request_refuse(const struct request *request, size_t index, rigel_status status);
 
-/* Aligns `offset` for an argument. A type's alignment divides its size, so that tells how far. */
+/* Rounds `offset` up for an argument of `size` bytes. A type's alignment divides its size, so the
+ * lowest set bit of the size is enough, up to a cache line. */
 static inline size_t argument_offset(size_t offset, size_t size) {
     size_t alignment = size ? (size | CACHE_LINE) & -(size | CACHE_LINE) : 1;
     return (offset + alignment - 1) & -alignment;
 }
 
-/* For a request whose accesses api/admit.c has accepted. NULL and a status if memory runs out, an
- * event is wrong, or a handle is listed in two modes that do not mix. */
+/* Prepares the node for a request whose accesses api/admit.c has accepted. NULL and a status if
+ * memory runs out, an event is wrong, or a handle is listed in two modes that do not mix. */
 struct task *task_prepare(const struct request *request, rigel_status *status);
 
-/* The same for the fast path: a task with `count` inline accesses in basic modes, and no events. */
+/* As task_prepare, for the fast path: a task with `count` inline accesses in basic modes, and no
+ * events. */
 struct task *task_prepare_plain(const rigel_task *given, size_t count, struct site site);
 
-/* The same with the operands and `extra.after` left for the caller to fill. */
+/* As task_prepare, but the operands and `extra.after` are left for the caller to fill. */
 struct task *task_prepare_blank(enum task_kind kind, size_t count, size_t after_count,
                                 rigel_value arg, struct site site);
 

@@ -1,9 +1,10 @@
 /* The counter that the readers of one version of a handle share, and the pool of such counters.
  *
- * The readers count down from zero as they finish, without a lock. The next writer closes the
- * counter: it sets `closer`, and then adds the number of readers. Whoever brings the counter back
- * to zero releases the closer. Both sides use acquire-release read-modify-writes, so the last
- * reader sees `closer`, and the writer sees what all the readers did.
+ * The readers count down from zero as they finish, in order_release and without a lock. The next
+ * writer closes the counter, in close_readers of order.c: it sets `closer`, and then adds the
+ * number of readers. Whoever brings the counter back to zero releases the closer. Both sides use
+ * acquire-release read-modify-writes, so the last reader sees `closer`, and the writer sees what
+ * all the readers did.
  *
  * The pool needs the graph lock. A counter in it stands at zero. */
 #ifndef RIGEL_GRAPH_READERS_H

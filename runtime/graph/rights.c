@@ -87,7 +87,7 @@ void rights_retire_stale(const struct view *view, bool closes) {
         for (size_t i = 0; i < view->count; i++)
             if (rights_are_in_use(view->pieces[i]))
                 rights_retire(view->pieces[i]);
-    } else if (passes_to_pieces(view) && view->leaves_gaps) { /* it still speaks for the gaps */
+    } else if (passes_to_pieces(view) && view->leaves_gaps) { /* the whole stays for the gaps */
         *rights_of(view->whole) = (struct rights){.written_at = rights_of(view->whole)->written_at};
     } else if (passes_to_pieces(view)) {
         rights_retire(view->whole);

@@ -1,17 +1,17 @@
-/* The books of overlap.h: what each handle that overlaps others may do without a node, and in which
- * set of spans the others find it.
+/* The state behind overlap.h: what each handle that overlaps others may do without a node, and in
+ * which set of spans the others find it.
  *
- * Pieces have books of their own, so that only the bytes of an access count. When a view changes,
+ * Pieces have rights of their own, so that only the bytes of an access count. When a view changes,
  * the side that goes stale hands its place in the sets to the side that takes over.
  *
- * All of this needs the graph lock.
- */
+ * All of this needs the graph lock. */
 #ifndef RIGEL_GRAPH_RIGHTS_H
 #define RIGEL_GRAPH_RIGHTS_H
 
 #include "data/spans.h"
 #include "data/view.h"
 
+/* Whether a root handle overlaps others, or once did, so that accesses to it need rights. */
 static inline bool rights_apply(const struct handle *root) {
     return root->order.needs_admission && spans_set_of(root) != SPANS_ALONE;
 }
@@ -20,20 +20,22 @@ static inline bool rights_apply(const struct handle *root) {
 static inline struct rights *rights_of(const struct handle *handle) {
     return &handle->features->rights;
 }
-bool rights_are_in_use(const struct handle *handle); /* it is in the set of readers or writers */
-/* Takes its rights, and takes it out of those sets. */
+bool rights_are_in_use(const struct handle *handle); /* in SPANS_READ or SPANS_WRITTEN */
+/* Takes away the handle's rights, and takes it out of those two sets. */
 void rights_retire(struct handle *handle);
 
-/* Puts the handle into that set, unless it is in a later one. */
+/* Puts the handle into that set, unless it is in one that comes later in enum span_set. */
 rigel_status rights_enlist(struct handle *handle, enum span_set set);
-/* For a handle that was alone, and its open pieces: all of them count as written. */
+/* Starts to track a handle that has just got its first overlap, and its open pieces. Their past
+ * accesses are unknown, so all of them count as written. */
 rigel_status rights_begin(struct handle *root);
 
 /* A number that is larger with each call. */
 uint64_t rights_clock(void);
 
-/* A view becomes writable, or closes. The first step can fail and does no harm, so it comes before
- * the change, and the second after it. */
+/* For a view that becomes writable, or `closes`. rights_enlist_heirs puts the side that takes over
+ * into the sets; it can fail and does no harm, so it comes before the change. rights_retire_stale
+ * takes the other side out afterwards. */
 rigel_status rights_enlist_heirs(const struct view *view, bool closes);
 void rights_retire_stale(const struct view *view, bool closes);
 

@@ -1,9 +1,11 @@
-/* Marks everything that cannot run before some chosen nodes complete.
+/* A breadth-first search that marks every node that cannot run before some chosen nodes complete.
+ * Each search has a new number for its mark, so none has to be cleared, and only the latest
+ * search's marks can be relied on.
  *
- * It goes forward, since reader counters have no backward edges. It needs the graph lock, which
- * keeps out submit, release and signal: what a hold or an open event blocks then stands still.
- * From a running task the result is only a snapshot, but a safe one, as no slot is reused.
- */
+ * The search goes forward, since reader counters have no backward edges. It needs the graph lock,
+ * which keeps out submit, release and signal: what a hold or an open event blocks then stands
+ * still. From a running task the result is only a snapshot, but a safe one, as no slot is
+ * reused. */
 #ifndef RIGEL_GRAPH_SEARCH_H
 #define RIGEL_GRAPH_SEARCH_H
 
@@ -32,7 +34,7 @@ static inline bool search_has(const struct search *search, const struct task *no
 /* A marked node that the prepared task would have to wait for, or NULL. */
 struct task *search_find_predecessor(const struct search *search, const struct task *task);
 
-/* The same for one access that is yet to be made. */
+/* A marked node that a new access to the handle would have to wait for, or NULL. */
 struct task *search_find_on_handle(const struct search *search, const struct handle *handle,
                                    bool is_exclusive);
 

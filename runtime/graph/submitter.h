@@ -9,10 +9,10 @@
 
 struct submitter {
     const char *given_file; /* the program's own string, which may go with its library */
-    uint64_t thread_state;  /* the next three, for a quick comparison */
+    uint64_t thread_state;  /* the next three fields packed, for a quick comparison */
     uint32_t fp_mode;
     uint16_t user;    /* see api/users.h */
-    bool is_nested;   /* a body or a callback, of which there may be no end */
+    bool is_nested;   /* submitted by a body or a callback, which may go on for ever */
     const char *file; /* Rigel's copy, one for each name; or NULL */
     struct submitter *next_in_bucket, *next;
 };
@@ -27,7 +27,7 @@ static inline struct submitter **submitter_bucket(const char *file) {
     return &submitter_buckets[((uintptr_t)file * 0x9e3779b97f4a7c15U >> 32) % SUBMITTER_BUCKETS];
 }
 
-/* NULL without memory. */
+/* The slow path of submitter_here: finds or makes the record. NULL without memory. */
 const struct submitter *submitter_find(const char *file, uint64_t thread_state);
 
 /* The record for a call that this thread makes from `file`; NULL without memory. */
@@ -46,11 +46,13 @@ static inline const char *submitter_keep_file(const char *file) {
     return submitter ? submitter->file : NULL;
 }
 
-/* Another library may come to have other names at those addresses. */
+/* Stops finding records by the addresses of names in an unloaded library, since another library may
+ * come to have other names there. */
 void submitters_forget(struct loaded_range unloaded);
 void submitters_close(void);
 
-/* Before a node's body or callback runs on one of Rigel's threads. Needs no lock. */
+/* Gives one of Rigel's threads the submitter's floating-point mode and user, and unblocks the
+ * program's signals, before it runs a node's body or callback. Needs no lock. */
 static inline void submitter_impersonate(const struct submitter *submitter) {
     if (unlikely(fp_mode_get() != submitter->fp_mode))
         fp_mode_set(submitter->fp_mode);

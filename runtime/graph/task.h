@@ -25,7 +25,7 @@ enum task_kind {
     TASK_DISCARD,
     TASK_UNREGISTER,
     TASK_HINT,   /* a prefetch to `extra.device`, or a write-back */
-    TASK_SWITCH, /* these two are implicit: see graph/implicit.h */
+    TASK_SWITCH, /* this and TASK_MERGE are implicit: see graph/implicit.h */
     TASK_MERGE
 };
 
@@ -38,20 +38,21 @@ struct edge {
 /* The graph's side of an operand. */
 struct link {
     struct edge edge;
-    struct readers *readers; /* that it joined, or that it closed */
+    /* The counter that the operand joined as a reader, or closed as a writer. */
+    struct readers *readers;
 };
 
 /* An entry of rigel_task.after. */
 struct after {
     struct edge edge;
-    struct task *node; /* if its slot still has this serial */
+    struct task *node; /* the event's node, if its slot still has this serial */
     uint64_t serial;
 };
 
 /* A granted hold's place in a list, from which it can be taken without a walk. */
 struct hold_link {
     struct task *next;
-    struct task **from;
+    struct task **from; /* the pointer that points to this hold */
 };
 
 enum hold_list {
@@ -59,27 +60,30 @@ enum hold_list {
     ON_THREAD
 };
 
-/* Graph lock, except for `go`. */
+/* The state of a TASK_HOLD. Graph lock, except for `go`. */
 struct hold {
     struct hold_link links[2]; /* by enum hold_list */
     pid_t owner;               /* 0 if detached */
     bool orphaned;             /* its owner exited */
     bool withdrawn;            /* its call failed, and it only keeps its place in the order */
-    atomic_bool go;            /* tells the blocked owner to look again */
-    unsigned lane;             /* these two: profile/slices.c */
+    /* Tells the blocked owner to try its claim. grant_dispatch sets it and then notifies the node's
+     * event count, on which the owner sleeps in api/acquire.c. The owner clears it before each
+     * claim. */
+    atomic_bool go;
+    unsigned lane; /* this and `path` are for profile/slices.c */
     nanos path;
     rigel_acquired *callback; /* NULL for a blocking acquire */
 };
 
-/* What placing a task added to the books of policy/placement.c. */
+/* What policy/placement.c added to a backlog for a task, so that it can be taken off again. */
 struct booking {
     struct backlog *backlog; /* NULL if there is no booking */
-    struct timing *probe;    /* the estimate that it is to supply */
+    struct timing *probe;    /* the unknown time that this task was sent to measure, or NULL */
     nanos work, copying;
     bool is_provisional; /* made before any successor was submitted, which may change the choice */
 };
 
-/* Set when a task is issued to a stream. The lock of its device's queue. */
+/* Set when a task is issued to a stream, under the engine lock of its device. */
 struct issue {
     struct stamp stamp;
     uint64_t number;   /* in the order of issue on its device */
@@ -90,13 +94,15 @@ struct issue {
     bool runs_again;       /* it failed its probation, and its data is as before */
 };
 
-/* rigel_cancel and the task's start race to leave the first of these. */
+/* rigel_cancel (in api/wait_all.c) and task_may_run each try to leave MAY_BE_CANCELED by
+ * compare-and-swap, so a task is either cancelled or started, and never both. */
 enum cancellation {
     MAY_BE_CANCELED,
     CANCELED,
     TOO_LATE_TO_CANCEL
 };
 
+/* The fields that a task on the fast path does without, grouped by who may write them. */
 struct task_extra {
     /* ---- Set by the submitter, and then fixed ---- */
     struct after *after;
@@ -120,10 +126,10 @@ struct task_extra {
 
     /* ---- The owner's ---- */
     bool called_fail;                /* see rigel_fail */
-    unsigned char exclusions;        /* those that it has: see sched/exclusion.h */
+    unsigned char exclusions;        /* the kinds that it owns: see sched/exclusion.h */
     unsigned char exclusion_retries; /* see sched/exclusion.c */
     unsigned short tied_stream;      /* 1 + the index of the stream that it must run on, or 0 */
-    unsigned short refusals;         /* by devices that had no room */
+    unsigned short refusals;         /* by devices that had no room for it */
     struct cause *cause;             /* why it fails; NULL while all is well */
     struct device *device;           /* where it is placed; NULL for the host */
     union {
@@ -147,13 +153,13 @@ enum {
 };
 
 struct task {
-    LINE_ALIGNED _Atomic(struct edge *) successors;
-    _Atomic uint32_t pending; /* predecessors that have not released it */
-    _Atomic uint8_t phase;    /* only through phase.h */
-    uint8_t kind : 7;
-    bool cpu_only : 1; /* any CPU worker, with no placement */
-    bool special;
-    bool closed_readers;     /* graph lock */
+    LINE_ALIGNED _Atomic(struct edge *) successors; /* this and `pending`: see order.h */
+    _Atomic uint32_t pending;                       /* predecessors that have not released it */
+    _Atomic uint8_t phase;                          /* only through phase.h */
+    uint8_t kind : 7;                               /* enum task_kind */
+    bool cpu_only : 1;                              /* any CPU worker, with no placement */
+    bool special;            /* `extra` is in use, so the node is off the fast path */
+    bool closed_readers;     /* its links have counters to recycle; graph lock */
     _Atomic uint64_t serial; /* in submission order; never reused */
     struct codelet *codelet;
     struct operand *operands; /* followed by as many links */
@@ -171,16 +177,16 @@ struct task {
     struct parked parked;
     struct task *heap_child;
 
-    /* Graph lock. These outlive the task. */
-    uint32_t slot;
+    /* Graph lock. These belong to the slot, and outlive the task. */
+    uint32_t slot; /* its index in `graph.slots` */
     uint32_t extension_size;
     char *extension; /* a payload that does not fit above */
     uint64_t mark;   /* these three: see search.h */
     struct task *blocker, *next_marked;
 };
 
-/* Where a thread shows the task whose body or callback it is in, for the watchdog. It is cleared
- * before the slot is freed, so under the graph lock a task seen here is intact. */
+/* Where a thread publishes the task whose body or callback it is in, for the watchdog. The thread
+ * clears it before the slot is freed, so under the graph lock a task seen here is intact. */
 typedef _Atomic(struct task *) running_task;
 
 /* Puts a node at the front of a list along `next`. */
@@ -201,13 +207,14 @@ static inline struct failure_source task_source(const struct task *task) {
     return (struct failure_source){task->submitter->user, task->submitter->file};
 }
 
+/* Returns `extra` for writing, which takes the node off the fast path. */
 static inline struct task_extra *task_extra(struct task *task) {
     if (!task->special)
         task->special = true;
     return &task->extra;
 }
 
-/* A claim of all its operands, which parks the task itself if it has to wait. */
+/* A claim of all the task's operands, which parks the task itself if it has to wait. */
 static inline struct claim task_claim(struct task *task) {
     return (struct claim){task->operands, task->operand_count, &task->parked,
                           &task_extra(task)->cause, task->priority};
@@ -223,7 +230,7 @@ static inline bool hold_is_external(const struct task *hold) {
     return hold->extra.hold.callback && !hold->cpu_only;
 }
 
-/* Whether a report would name them the same, as it does the tasks of a loop. */
+/* Whether a report would give two tasks the same label, as it does those of a loop. */
 static inline bool tasks_look_alike(const struct task *task, const struct task *other) {
     return task->codelet == other->codelet && task->submitter->file == other->submitter->file &&
            task->line == other->line;

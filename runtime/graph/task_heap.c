@@ -40,7 +40,8 @@ static void level(struct heap *heap) {
     }
 }
 
-/* A larger heap waits longer, which keeps the cost of levelling constant for each task. */
+/* Counts this pop, and says whether tasks from bodies have overtaken the others for too long. A
+ * larger heap waits longer, which keeps the cost of levelling constant for each task. */
 static bool is_starved(struct heap *heap) {
     enum {
         OVERTAKES_FOR_EACH = 8
@@ -56,6 +57,7 @@ struct task *heap_pop(struct heap *heap) {
         level(heap);
     struct task *top = heap->top;
     heap->count--;
+    /* The two passes of a pairing heap: meld the children in pairs, and then the pairs into one. */
     struct task *pairs = NULL;
     for (struct task *first = top->heap_child; first;) {
         struct task *second = first->next;
