@@ -1,4 +1,10 @@
-/* The calls that wait for their turn on a handle: acquire and unregister. */
+/* The calls that block a program thread until its turn on a handle: acquire and unregister. Each
+ * inserts a hold, waits for that hold's predecessors, and then waits for the data. Only the first
+ * wait can be a deadlock, and the hold is then withdrawn.
+ *
+ * The caller sleeps until `hold.go` is set. grant_dispatch in sched/grant.c sets it, when the hold
+ * becomes ready or is woken from being parked, and then notifies the hold's event count. The caller
+ * clears it before each claim of the data, so a wake-up that races with the claim is not lost. */
 #include "api/entry.h"
 
 #include "api/admit.h"
@@ -13,12 +19,12 @@ struct blocking_acquire {
     struct waiter waiter;
     struct task *hold;
     struct handle *handle;
-    bool is_to_piece;
-    bool is_last; /* an unregister */
+    bool is_on_piece;
+    bool is_unregister;
     bool is_try;
-    unsigned char contents_before;
+    unsigned char contents_before; /* the handle's, before the hold marked it as written */
     struct grant grant;
-    struct task *preceding; /* ready nodes of a regrouping, yet to be dispatched */
+    struct task *preceding; /* implicit tasks that are ready, yet to be dispatched */
     uint64_t admitted_at;   /* the graph's last serial after an earlier attempt; or 0 */
 };
 
@@ -36,7 +42,7 @@ static rigel_status await_turn(struct blocking_acquire *call) {
     struct task *hold = call->hold;
     struct ordering before = call->handle->order;
     call->contents_before = before.contents;
-    call->handle->order.closing = call->is_last;
+    call->handle->order.closing = call->is_unregister;
     call->waiter.kind = WAIT_NODE;
     call->waiter.node = hold;
     call->waiter.serial = load_relaxed(&hold->serial);
@@ -55,12 +61,13 @@ static rigel_status await_turn(struct blocking_acquire *call) {
         return RIGEL_OK;
     waiter_leave(&call->waiter);
     hold_withdraw(hold, &before);
-    if (call->is_last)
+    if (call->is_unregister)
         call->handle->order.closing = false;
     return RIGEL_EDEADLOCK;
 }
 
-/* As grant_try, for an unregister. `*result` tells whether the handle may go. */
+/* The counterpart of grant_try for an unregister: false if the hold was parked, and otherwise the
+ * graph lock is held. `*result` tells whether the handle may be destroyed. */
 static bool try_to_end(struct blocking_acquire *call, enum claim_result *result) {
     struct task *hold = call->hold;
     task_mark_fetching(hold);
@@ -81,7 +88,7 @@ static enum claim_result await_data(struct blocking_acquire *call) {
     for (;;) {
         lock_drop(&graph.lock);
         atomic_store(&call->hold->extra.hold.go, false);
-        if (call->is_last ? try_to_end(call, &result) : grant_try(call->hold, &call->grant))
+        if (call->is_unregister ? try_to_end(call, &result) : grant_try(call->hold, &call->grant))
             break;
         lock_take(&graph.lock);
         wait_until(&call->waiter, may_go);
@@ -97,8 +104,8 @@ static bool is_in_use(const struct handle *handle, unsigned mode, void *unused) 
 
 /* A change of view cannot be taken back, and would keep the siblings of a held piece waiting. So a
  * call that is going to fail must find out before it makes one. Graph lock. */
-static rigel_status look_ahead(const struct blocking_acquire *call, rigel_handle value,
-                               rigel_mode mode) {
+static rigel_status refuse_early(const struct blocking_acquire *call, rigel_handle value,
+                                 rigel_mode mode) {
     const struct handle *handle = handle_find(value);
     if (!handle || !handle->order.needs_implicit_tasks || handle->order.closing ||
         !access_is_basic(mode) || !(call->is_try || this_thread.holds) ||
@@ -108,7 +115,7 @@ static rigel_status look_ahead(const struct blocking_acquire *call, rigel_handle
                         : deadlock_find_before_access(call->waiter, handle, mode);
 }
 
-/* Graph lock. */
+/* Tells the stall detection of polling loops how a rigel_try_acquire went. Graph lock. */
 static void note_try(const struct blocking_acquire *call, rigel_handle value, rigel_mode mode,
                      rigel_status status) {
     struct waiter waiter = call->waiter;
@@ -116,6 +123,8 @@ static void note_try(const struct blocking_acquire *call, rigel_handle value, ri
         wait_note_try(waiter, mode, status == RIGEL_EBUSY);
 }
 
+/* Admits the access, and prepares `call->hold` without inserting it. On success the graph lock is
+ * held. A second attempt skips the admission if no node has been inserted since the first. */
 static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle handle,
                                     rigel_mode mode, const char *instead) {
     rigel_status status = entry_check_blocking(instead);
@@ -125,11 +134,11 @@ static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle 
                               .site = call->waiter.site,
                               .data = &(rigel_access){handle, mode},
                               .data_count = 1,
-                              .is_unregister = call->is_last};
+                              .is_unregister = call->is_unregister};
     bool is_admitted = call->admitted_at && call->admitted_at == graph.last_serial;
-    if (call->is_last)
+    if (call->is_unregister)
         status = entry_check_unregistrable(handle);
-    if (!status && !(status = look_ahead(call, handle, mode)))
+    if (!status && !(status = refuse_early(call, handle, mode)))
         call->hold = is_admitted ? task_prepare(&request, &status)
                                  : admit_and_prepare(&request, &call->preceding, &status);
     if (status) {
@@ -138,13 +147,13 @@ static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle 
         return status;
     }
     call->handle = call->hold->operands[0].handle;
-    call->is_to_piece = view_of(call->handle) != NULL;
+    call->is_on_piece = view_of(call->handle) != NULL;
     return RIGEL_OK;
 }
 
-/* Takes the graph lock held. */
+/* Call it with the graph lock, which it drops. Destroys `ended` unless that is NULL. */
 static rigel_status finish_acquire(struct blocking_acquire *call, struct handle *ended) {
-    if (!call->is_to_piece)
+    if (!call->is_on_piece)
         entry_watch_buffers();
     entry_unlock_and_finish(call->grant.ready, ended);
     rigel_status status = entry_report(call->grant.cause);
@@ -157,7 +166,9 @@ static rigel_status acquire(struct blocking_acquire *call, rigel_handle handle, 
     bool waits = !call->is_try;
     const char *instead = "use rigel_acquire_async";
     rigel_status status = prepare_acquire(call, handle, mode, instead);
-    if (!status && !waits && call->preceding) { /* a change of view may need no more than this */
+    /* Implicit tasks that are ready may end as soon as they are dispatched. So a try dispatches
+     * them and prepares again, before it decides that the handle is busy. */
+    if (!status && !waits && call->preceding) {
         call->admitted_at = graph.last_serial;
         unlock(call);
         status = prepare_acquire(call, handle, mode, instead);
@@ -214,6 +225,6 @@ static rigel_status unregister(struct blocking_acquire *call, rigel_handle handl
 rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line) {
     ENTER_CALL;
     struct blocking_acquire call = {.waiter = {.call = "rigel_unregister", .site = {file, line}},
-                                    .is_last = true};
+                                    .is_unregister = true};
     return entry_return(unregister(&call, handle), call.waiter.call, file, line);
 }

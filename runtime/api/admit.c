@@ -5,7 +5,9 @@
 #include "data/privates.h"
 #include "graph/overlap.h"
 
-/* Two accesses conflict if they reach some handle by different ways and one of them writes. */
+/* Refuses a task that writes where two of its accesses reach the same whole by different ways:
+ * directly and through a piece, or through two views. Each whole above `handle` remembers how this
+ * `submission` first reached it. */
 static rigel_status check_views(const struct handle *handle, bool writes, uint64_t submission) {
     const struct view *through = NULL;
     for (const struct handle *step = handle; step;
@@ -79,14 +81,14 @@ static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
     static uint64_t last_submission;
     uint64_t submission = ++last_submission;
     size_t count = request_count(request);
-    bool has_shared_memory = false;
+    bool has_overlaps = false;
     for (size_t i = 0; i < count; i++) {
         const rigel_access *access = request_access(request, i);
         struct handle *handle = handle_find(access->handle);
         rigel_status status = check_access(handle, access->mode, submission);
         if (status)
             return request_refuse(request, i, status);
-        has_shared_memory = has_shared_memory || rights_apply(handle_root(handle));
+        has_overlaps = has_overlaps || rights_apply(handle_root(handle));
     }
 
     for (size_t i = 0; i < count; i++) {
@@ -98,10 +100,10 @@ static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
             graph_note_unsettled(handle);
     }
 
-    /* The nodes that order overlapping handles must find the views open, and may then undo a part
-     * of the regrouping. */
+    /* The nodes that order overlapping handles need the views open, so the implicit tasks go first.
+     * Those nodes may switch some views back, so the implicit tasks are then made again. */
     rigel_status status = implicit_for_all(implicit, request);
-    if (!status && has_shared_memory && !(status = overlap_order(implicit, request, submission)))
+    if (!status && has_overlaps && !(status = overlap_order(implicit, request, submission)))
         status = implicit_for_all(implicit, request);
     return status || graph.credit ? status : graph_renew_credit(false);
 }
@@ -118,6 +120,7 @@ static rigel_use use_of(const struct request *request) {
 
 rigel_status admit_ask_front_ends(const struct handle *handle, rigel_use use,
                                   const rigel_access *access) {
+    assert_held(&graph.lock);
     rigel_status status = RIGEL_OK;
     for (; !status && handle; handle = view_of(handle) ? view_of(handle)->whole : NULL) {
         const struct features *features = handle->features;
@@ -129,9 +132,9 @@ rigel_status admit_ask_front_ends(const struct handle *handle, rigel_use use,
     return status;
 }
 
-/* What can be told from one access alone. Sets `*is_slow` if it needs admit_slowly. */
-static rigel_status screen(const struct request *request, const rigel_access *access,
-                           bool *is_slow) {
+/* Checks one access without regard to the others. Sets `*is_slow` if it needs admit_slowly. */
+static rigel_status check_alone(const struct request *request, const rigel_access *access,
+                                bool *is_slow) {
     const struct handle *handle = handle_find(access->handle);
     if (unlikely(!handle))
         return RIGEL_EINVAL;
@@ -162,7 +165,7 @@ struct task *admit_and_prepare(const struct request *request, struct task **read
     assert_held(&graph.lock);
     bool is_slow = false;
     for (size_t i = 0; i < request_count(request); i++) {
-        if (unlikely(*status = screen(request, request_access(request, i), &is_slow))) {
+        if (unlikely(*status = check_alone(request, request_access(request, i), &is_slow))) {
             request_refuse(request, i, *status);
             return NULL;
         }

@@ -15,7 +15,7 @@ static inline bool admit_is_needless(const struct handle *handle, unsigned mode)
            (order->contents == CONTENTS_FULL || !(mode & RIGEL_READ));
 }
 
-/* Asks the front ends' checks on the handle, and on each whole above it. */
+/* Runs the checks of rigel_set_access_check on the handle, and on each whole above it. */
 rigel_status admit_ask_front_ends(const struct handle *handle, rigel_use use,
                                   const rigel_access *access);
 

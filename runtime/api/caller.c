@@ -1,4 +1,5 @@
-/* For front ends: who is calling, from which task, and how busy the runtime is. */
+/* The public calls with which a front end asks who is calling and how busy the runtime is, or
+ * adjusts how its own calls are named, throttled and reported. Any thread may make them. */
 #include "api/entry.h"
 
 #include "base/settings.h"
@@ -45,7 +46,7 @@ rigel_status rigel_set_window(int tasks) {
         tasks < 0 ? fail(RIGEL_EINVAL, "a window cannot hold %d tasks", tasks) : entry_lock();
     if (!status) {
         graph.window = graph.usual_window = (size_t)(tasks ? tasks : settings.window);
-        graph.credit = 0;
+        graph.credit = 0; /* so the next submit counts against the new window */
         lock_drop(&graph.lock);
     }
     return entry_return(status, "rigel_set_window", NULL, 0);

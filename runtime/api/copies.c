@@ -1,4 +1,6 @@
-/* For front ends: device memory and copies outside any task. */
+/* The public calls with which a front end allocates device memory and copies data outside any task.
+ * They run on the calling thread, hold no lock across the driver, and are not ordered by the
+ * graph. */
 #include "api/entry.h"
 
 #include "data/memory.h"
@@ -29,6 +31,7 @@ rigel_status rigel_free_on_device(void *ptr, int index) {
     rigel_status status = entry_find_memory(index, &device);
     /* A lost GPU may never answer, and its memory goes with its context. */
     bool is_gone = device && device_is_lost(device) && device_is_gpu(device);
+    /* For the host, `enter` only supplies the refusal. */
     if (!status && ptr && !is_gone &&
         !(status = device ? device_make_current(device) : enter(device))) {
         memory_free_outside(device, ptr);
@@ -37,13 +40,15 @@ rigel_status rigel_free_on_device(void *ptr, int index) {
     return entry_return(status, "rigel_free_on_device", NULL, 0);
 }
 
-/* At most one device takes part. */
+/* Copies within the host, within one device, or between the two. */
 static rigel_status copy_once(const rigel_buffer *to, struct device *to_device,
                               const rigel_buffer *from, struct device *from_device) {
     struct copy copy = shape_copy(to, !to_device, from, !from_device);
     struct device *device = to_device ? to_device : from_device;
     if (!device)
         return copy_now(NULL, LANE_GUEST, copy);
+    /* A layout's function may call this on a copy thread, whose own lane keeps the copies in
+     * order. */
     enum lane lane = this_thread.copies_for == device ? (enum lane)this_thread.lane : LANE_GUEST;
     rigel_status status = enter(device);
     if (status)

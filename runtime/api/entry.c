@@ -118,7 +118,7 @@ rigel_status entry_find_memory(int index, struct device **device) {
 rigel_status entry_check_outcome(rigel_status *outcome) {
     if ((unsigned)*outcome > RIGEL_ECHECK)
         return fail(RIGEL_EINVAL, "%d is not a rigel_status", (int)*outcome);
-    /* From a wait, these two would say that it is not over. */
+    /* Returned from a wait, these statuses would mean that the wait is not over. */
     if (*outcome == RIGEL_EBUSY || *outcome == RIGEL_EDEADLOCK)
         *outcome = RIGEL_ETASK;
     return RIGEL_OK;

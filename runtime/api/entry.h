@@ -1,4 +1,6 @@
-/* What the public entry points share. */
+/* What the public calls share: checking that Rigel is up, taking the graph lock, getting a slot,
+ * and returning a status. It all runs on the calling thread. A function that takes the graph lock
+ * holds it on success, and never after a failure. */
 #ifndef RIGEL_API_ENTRY_H
 #define RIGEL_API_ENTRY_H
 
@@ -15,11 +17,14 @@ enum runtime_state {
     RUNTIME_FORKED
 };
 
+/* api/lifecycle.c stores RUNTIME_UP with release once all is set up, and entry_check loads it with
+ * acquire. A shutdown may begin right after that, so entry_lock also tests `graph.accepting`. */
 extern _Atomic enum runtime_state runtime_state;
 
 /* The first line of each public call that takes a lock. A signal handler may call exit, whose
  * handlers and destructors then call Rigel while the thread is in the middle of another call, with
- * a lock or a ready task in hand. entry_check refuses those, where they would hang. */
+ * a lock or a ready task in hand. Such a nested call would hang, so entry_check refuses it. The
+ * signal fences keep the compiler from moving the call's work outside the count. */
 #define ENTER_CALL __attribute__((cleanup(entry_leave))) struct caller *entered = entry_enter()
 
 static inline struct caller *entry_enter(void) {
@@ -38,7 +43,7 @@ static inline bool entry_is_interruption(void) {
     return this_thread.calls_entered > 1;
 }
 
-/* Why a call is refused, after a fork or in a signal handler, or while Rigel is down. */
+/* Returns RIGEL_ESTATE, with the reason: a signal handler, a fork, or that Rigel is down. */
 rigel_status entry_explain_state(void);
 
 /* RIGEL_ESTATE unless Rigel is up. It takes no lock, which after a fork might never be free. */
@@ -48,7 +53,7 @@ static inline rigel_status entry_check(void) {
                : entry_explain_state();
 }
 
-/* A site that outlasts the caller's library. Graph lock. */
+/* Copies the site's file name, so that it outlasts the caller's library. Graph lock. */
 static inline struct site entry_keep_site(struct site site) {
     return (struct site){submitter_keep_file(site.file), site.line};
 }
@@ -68,6 +73,7 @@ static inline rigel_status entry_lock(void) {
     return fail(RIGEL_ESTATE, "Rigel is shutting down");
 }
 
+/* The slow part of entry_lock_for_node. Call it with the graph lock, which it drops on failure. */
 rigel_status entry_await_credit(const char *call, struct site site, bool throttled);
 
 /* entry_lock, and makes sure that a slot can be taken. If `throttled`, a program thread first waits
@@ -78,18 +84,19 @@ static inline rigel_status entry_lock_for_node(const char *call, struct site sit
                                                   : status;
 }
 
-/* For a call that shutdown may be waiting for, and must go on waiting for: drops the graph lock,
- * destroys `ended` unless it is NULL, and dispatches. */
+/* Drops the graph lock, destroys `ended` unless it is NULL, and dispatches `ready`. Meanwhile
+ * `graph.finishing_calls` keeps a shutdown waiting, since the caller may just have ended the last
+ * hold that it waited for. */
 void entry_unlock_and_finish(struct task *ready, struct handle *ended);
 
-/* For a call that would overtake what the thread has recorded. */
+/* RIGEL_ESTATE while this thread records: for calls that would overtake the recorded tasks. */
 rigel_status entry_check_not_recording(void);
 
 /* Drops the graph lock for a moment to dispatch the implicit tasks that are ready. Says whether any
  * node may have been inserted. */
 bool entry_dispatch_implicit(const struct implicit_tasks *implicit);
 
-/* As the program gets control back from a wait or a release. Graph lock. */
+/* Lets the `holds` check watch the idle buffers, as a wait or a release returns. Graph lock. */
 static inline void entry_watch_buffers(void) {
     if (unlikely(settings.checks & CHECK_HOLDS))
         unheld_watch_idle();
@@ -107,13 +114,14 @@ rigel_status entry_check_device(int device);
 /* entry_check, and the device of that index: NULL for RIGEL_HOST. */
 rigel_status entry_find_memory(int index, struct device **device);
 
-/* Makes a status that the program gives fit to be what a wait returns. */
+/* Checks a status with which the program ends an event or a hold. One that a wait would misread
+ * becomes RIGEL_ETASK. */
 rigel_status entry_check_outcome(rigel_status *outcome);
 
 /* Sets the message from a cause, which the program has now collected. NULL gives RIGEL_OK. */
 rigel_status entry_report(struct cause *cause);
 
-/* A public call's last line. */
+/* The last line of a public call: on a failure, adds the call's name and site to the message. */
 static inline rigel_status entry_return(rigel_status status, const char *call, const char *file,
                                         int line) {
     if (likely(status == RIGEL_OK))

@@ -1,4 +1,6 @@
-/* Making, signalling and waiting for events. */
+/* The public calls that make, signal and wait for events. They run on the calling thread, under the
+ * graph lock. An event value names a slot and a serial, and is complete once the slot no longer
+ * holds that serial. */
 #include "api/entry.h"
 
 #include "api/wait.h"

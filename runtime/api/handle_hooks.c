@@ -1,4 +1,5 @@
-/* For front ends: looking into a handle, and tending its copies. */
+/* The public calls with which a front end looks into a handle, manages its replicas and attaches
+ * callbacks to it. They run on the calling thread, under the graph lock, and insert no node. */
 #include "api/entry.h"
 
 #include "base/sized.h"
@@ -92,7 +93,7 @@ rigel_status rigel_set_name(rigel_handle value, const char *name) {
     return entry_return(status, "rigel_set_name", NULL, 0);
 }
 
-/* lock_handle for a call that sets one of the handle's features. */
+/* entry_lock_handle for a call that sets one of the handle's features: it also allocates those. */
 static rigel_status lock_features(rigel_handle value, struct handle **handle) {
     rigel_status status = entry_lock_handle(value, false, handle);
     if (status || handle_features(*handle))
@@ -126,7 +127,8 @@ rigel_status rigel_set_access_check(rigel_handle value, rigel_access_check *chec
     return entry_return(status, "rigel_set_access_check", NULL, 0);
 }
 
-/* The addresses stay, since tasks read them without a lock. */
+/* Frees the whole pages of a host buffer that Rigel owns. The mapping stays, since tasks read the
+ * buffer's address without a lock. */
 static void give_pages_back(struct handle *handle) {
     const struct custom *custom = handle_custom(handle);
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);

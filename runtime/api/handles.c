@@ -1,4 +1,6 @@
-/* Registering data, and the calls on a handle that do not wait. */
+/* The public calls that register data, allocate or pin host memory, and submit hints, discards and
+ * unregisters that do not wait. Any thread may make them. A new handle is set up completely under
+ * the graph lock, so no other call finds it half made. */
 #include "api/entry.h"
 
 #include "api/submit.h"
@@ -185,7 +187,7 @@ rigel_status rigel_discard_at(rigel_handle handle, const char *file, int line) {
                         line);
 }
 
-/* A recording leaves hints out. */
+/* Submits a prefetch to `device`, or a write-back for NULL. A recording leaves hints out. */
 static rigel_status hint(rigel_handle handle, struct device *device, const char *call,
                          struct site site) {
     return this_thread.recording
@@ -216,7 +218,8 @@ rigel_status rigel_alloc(void **ptr, size_t bytes) {
     return entry_return(status ? status : pinned_allocate(ptr, bytes), "rigel_alloc", NULL, 0);
 }
 
-/* For the calls that also work after shutdown. */
+/* rigel_unpin and rigel_free also work after shutdown, so they test this in place of
+ * entry_check. */
 static bool cannot_take_locks(void) {
     return load_acquire(&runtime_state) == RUNTIME_FORKED || entry_is_interruption();
 }

@@ -1,4 +1,6 @@
-/* Holds that are taken without waiting, loans among them; and letting go of any hold. */
+/* The public calls that ask for a hold without waiting, external holds among them, and those that
+ * release, detach or weaken any hold. Any thread may make them. They change holds under the graph
+ * lock, and dispatch what became ready after dropping it. */
 #include "api/entry.h"
 
 #include "api/admit.h"
@@ -42,7 +44,7 @@ rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired 
                         (struct site){file, line});
 }
 
-/* Drops the graph lock, and lets go on what waited for a hold. */
+/* Drops the graph lock, and dispatches the nodes that waited for a hold. */
 static void unlock_and_wake(struct task *ready) {
     entry_unlock_and_finish(ready, NULL);
     if (atomic_load(&graph.waiting_for_all))

@@ -1,4 +1,5 @@
-/* Looking at the machine, the workers and files of GPU code. */
+/* The public calls that describe the machine, the workers, the settings and files of GPU code. Any
+ * thread may make them, and none changes the runtime's state. */
 #include "api/entry.h"
 
 #include "base/settings.h"

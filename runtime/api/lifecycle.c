@@ -1,4 +1,6 @@
-/* Init, shutdown, fork and exit. */
+/* Starts and stops the runtime, and deals with fork and exit. Init and shutdown run on program
+ * threads, and may be nested: the first init starts everything, and the last shutdown drains the
+ * graph and stops everything. `mutex` serialises them, and is taken before the graph lock. */
 #include "api/entry.h"
 
 #include "api/unload.h"
@@ -35,10 +37,10 @@
 
 #include <stdlib.h>
 
-/* The mutex covers these, and is not held while shutdown waits for tasks. */
+/* The mutex covers the variables below. It is not held while shutdown waits for tasks. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic int users; /* a draining shutdown reads it without the mutex */
-static atomic_bool has_nested;
+static _Atomic int users;      /* a draining shutdown reads it without the mutex */
+static atomic_bool has_nested; /* the latest init was not the only one; for a message */
 static nanos started_at;
 
 static void before_cuda_exits(int exit_status, void *unused);
@@ -56,14 +58,14 @@ static rigel_status count_cpus(void) {
 static rigel_status open_drivers(void) {
     static bool has_exit_handler;
     rigel_status status = cuda_open();
-    /* CUDA has just registered the handler that shuts it down, so this one runs right before that.
-     */
+    /* CUDA has just registered the exit handler that shuts it down. Handlers run in reverse order,
+     * so Rigel's runs right before CUDA's. */
     if (devices.count && !has_exit_handler)
         has_exit_handler = on_exit(before_cuda_exits, NULL) == 0;
     return status ? status : sim_open();
 }
 
-/* Safe after a start that failed at any step. */
+/* Stops the threads and frees everything. It is safe after a start that failed at any step. */
 static void stop(void) {
     engines_stop(); /* their threads may still be waking a worker */
     for (int i = 0; i < cpus.count; i++)
@@ -124,8 +126,8 @@ static rigel_status start(const rigel_config *config) {
 
 /* ---- Handles that are still registered ------------------------------------------------------- */
 
-/* Claims as a blocking unregister does. Nothing else runs by now, so it needs no place in the
- * graph. */
+/* Brings a handle's data home, as a blocking unregister does. Nothing else runs by now, so the hold
+ * needs no place in the graph. grant_dispatch sets its `go` when a copy has ended. */
 static enum claim_result claim_leftover(struct handle *handle, struct cause **cause) {
     struct task hold = {.kind = TASK_HOLD};
     enum claim_result result;
@@ -157,7 +159,8 @@ static struct cause *unregister_leftovers(void) {
 
 /* ---- Fork and exit --------------------------------------------------------------------------- */
 
-/* A program that exits with an error does not want to wait for its tasks. */
+/* An exit handler: moves the GPUs' data to host memory while CUDA still works. It first waits for
+ * the tasks that can run, unless the program exits with an error. */
 static void before_cuda_exits(int exit_status, void *unused) {
     (void)unused;
     ENTER_CALL;
@@ -191,7 +194,8 @@ static bool has_ended(const struct task *task) {
            (!task->special || (!task->extra.callback && stamp_is_retired(task->extra.issue.stamp)));
 }
 
-/* A task's results reach the program a moment before it is counted as finished. */
+/* Counts the tasks whose work an exit would lose. graph_in_flight alone would be too high: a task's
+ * results reach the program a moment before it is counted as finished. */
 static size_t count_unfinished(void) {
     /* A signal handler may call exit while its own thread has the lock. */
     if (graph_in_flight() == 0 || !lock_try(&graph.lock))
@@ -212,8 +216,8 @@ __attribute__((destructor)) static void at_exit(void) {
                 "the program exits with %zu task%s pending; rigel_shutdown would wait for them%s",
                 pending, plural(pending),
                 has_nested ? ", once it is called as often as rigel_init" : "");
-        if (!this_thread
-                 .calls_entered) { /* or else a signal has come while it may hold their locks */
+        /* Within another call, a signal has come, and this thread may hold the reports' locks. */
+        if (!this_thread.calls_entered) {
             recordings_report_unended();
             cause_report_uncollected();
         }
@@ -224,6 +228,7 @@ __attribute__((destructor)) static void at_exit(void) {
 
 /* ---- The public calls ------------------------------------------------------------------------ */
 
+/* Completes a shutdown that had to leave the runtime standing for a task that timed out. */
 static rigel_status clear_wedge(void) {
     if (atomic_load(&graph.zombies))
         return fail(RIGEL_ETIMEOUT,
@@ -275,13 +280,15 @@ rigel_status rigel_init_at(const rigel_config *config, size_t config_size, const
                         line);
 }
 
+/* Whether shutdown may stop waiting: nothing is left but its own waiter, or a new user has come. */
 static bool is_quiet(const struct waiter *waiter) {
     (void)waiter;
     return users > 1 || (graph_in_flight() == 0 && hold_counts.all == 0 && waiter_count == 1 &&
                          graph.finishing_calls == 0);
 }
 
-/* Has partial results and pieces gathered into their handles. Says whether that is under way. */
+/* Inserts the implicit tasks that gather partial results and pieces into their handles. Says
+ * whether there are any to wait for. */
 static bool gather_leftovers(struct site site, rigel_status *status) {
     struct implicit_tasks implicit = implicit_begin(site);
     unheld_restore(NULL);
@@ -291,8 +298,8 @@ static bool gather_leftovers(struct site site, rigel_status *status) {
     return entry_dispatch_implicit(&implicit) && !*status;
 }
 
-/* Closes the door if Rigel is still quiet under the lock and nobody has called init meanwhile.
- * Takes the mutex held, and returns with it held. */
+/* Waits until Rigel is quiet, and then refuses further calls, unless somebody has called init
+ * meanwhile. The caller holds the mutex, which is dropped during each wait. */
 static rigel_status drain(struct site site) {
     struct waiter waiter = {.kind = WAIT_SHUTDOWN, .call = "rigel_shutdown", .site = site};
     rigel_status status = RIGEL_OK;
@@ -311,6 +318,8 @@ static rigel_status drain(struct site site) {
     return status;
 }
 
+/* The rest of the last shutdown, after the drain. While a task that timed out still runs, nothing
+ * can be freed, so stopping is left to clear_wedge. */
 static rigel_status finish(void) {
     recordings_report_unended();
     struct cause *stale = unregister_leftovers();

@@ -1,4 +1,5 @@
-/* The public calls that make, change and replay recordings. */
+/* The public calls that make, change and replay recordings. A replay submits the recorded steps on
+ * the calling thread, as ordinary tasks or as one task for each captured graph. */
 #include "api/entry.h"
 
 #include "api/submit.h"
@@ -62,7 +63,8 @@ rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const
                         "rigel_set_argument", file, line);
 }
 
-/* The commonest failures are found before anything is submitted. */
+/* Looks for unregistered handles and unloaded codelets, so that the commonest failures of a replay
+ * are found before anything is submitted. */
 static rigel_status check_still_registered(const struct recording *recording) {
     rigel_status status = entry_lock();
     if (status)
@@ -92,7 +94,8 @@ static rigel_status submit_step(const struct step *step) {
     return submit_task(&task, step->site, NULL);
 }
 
-/* False if the steps cannot run as one task now, and must be submitted one by one. */
+/* Submits the captured graph that starts at `steps`. False if that cannot run as one task now, so
+ * that its steps must be submitted one by one. */
 static bool submit_captured(const struct step *steps) {
     struct captured_graph *captured = steps->captured;
     rigel_task task = captured_graph_task(captured, steps);

@@ -1,5 +1,6 @@
-/* What a wait for everything leaves in the program's buffers, beyond what the tasks wrote there:
- * the results of reductions, and what the `holds` check is to watch. */
+/* Completes the program's buffers at the end of rigel_wait_all: partial results of reductions are
+ * merged, and data that the `holds` check is to watch leaves the devices. For the waiting
+ * thread. */
 #ifndef RIGEL_API_SETTLE_H
 #define RIGEL_API_SETTLE_H
 

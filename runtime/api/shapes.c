@@ -1,4 +1,6 @@
-/* Partitions and reductions of registered data. */
+/* The public calls that partition a handle, or give it a type, a tolerance or a reduction. Any
+ * thread may make them. They work under the graph lock, and refuse a handle that is being
+ * unregistered. */
 #include "api/entry.h"
 
 #include "base/loader.h"

@@ -27,6 +27,9 @@ static COLD rigel_status intern_codelet(const rigel_task *given, struct codelet 
     return status;
 }
 
+/* The codelet's record from the cache, or NULL. The cache has no lock: intern_codelet stores a
+ * finished record with release, and this loads it with acquire. It goes by the codelet's address,
+ * so the contents must be compared. */
 static inline struct codelet *recent_codelet(const rigel_task *given) {
     const rigel_codelet *wanted = given->codelet;
     if (unlikely(!wanted || (wanted->size ? wanted->size : given->codelet_size) != sizeof *wanted))
@@ -35,7 +38,8 @@ static inline struct codelet *recent_codelet(const rigel_task *given) {
     return likely(codelet && codelet_matches(codelet, wanted)) ? codelet : NULL;
 }
 
-/* Up to the last entry that is not all zero, so that a gap is refused and not taken for the end. */
+/* Counts `.data` up to its last entry that is not all zero, so that a gap is refused and not taken
+ * for the end. */
 static inline size_t count_data(const rigel_task *given) {
 #pragma GCC unroll 8
     for (size_t count = RIGEL_INLINE_DATA; count > 0; count--)
@@ -66,7 +70,8 @@ static COLD rigel_status refuse_unexpected(const struct codelet *codelet, size_t
                 codelet_label(codelet).chars, key->arg_size, plural(key->arg_size), arg_size);
 }
 
-/* A task that was filled step by step does not show whether its list is meant to be empty. */
+/* `.after` without a count is only warned of: in a task that was filled field by field, the list
+ * may be meant to be empty. */
 static COLD void warn_of_uncounted_events(struct codelet *codelet, struct site site) {
     if (!atomic_exchange(&codelet->warned_of_after, true))
         log_line(LOG_WARNING,
@@ -105,7 +110,7 @@ static inline bool has_unusual_arrays(const rigel_task *given) {
             given->data[RIGEL_INLINE_DATA].mode);
 }
 
-/* Graph lock. This is the last step that can fail. */
+/* Copies the task's options into its node. This is the last step that can fail. Graph lock. */
 static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_task *given,
                                                const struct privileges *privileges) {
     struct task_extra *extra = task_extra(task);
@@ -143,7 +148,9 @@ static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_ta
     return RIGEL_OK;
 }
 
-/* Takes the graph lock held and drops it, then hands the task on if it is ready. */
+/* Drops the graph lock, and queues the task if it is ready, after the implicit tasks in
+ * `preceding`. The push to `cpu_queues.submitted` comes under the lock, as that ring allows only
+ * one producer. */
 static ALWAYS_INLINE void hand_on(struct task *task, bool is_ready, struct task *preceding) {
     bool queued = is_ready && task->cpu_only && task->priority == 0 && !this_thread.worker &&
                   ring_push(&cpu_queues.submitted, task);
@@ -164,7 +171,7 @@ static inline bool is_for_cpus_alone(const struct codelet *codelet) {
     return load_relaxed(&codelet->device_count) == 0 && codelet->key.cpu && cpus.count > 0;
 }
 
-/* Graph lock. */
+/* Whether all the accesses may take the fast path. Graph lock. */
 static ALWAYS_INLINE bool are_accesses_plain(const rigel_task *given, size_t count) {
     bool has_check = false;
     for (size_t i = 0; i < count; i++) {
@@ -180,7 +187,7 @@ static ALWAYS_INLINE bool are_accesses_plain(const rigel_task *given, size_t cou
     return true;
 }
 
-/* The fast path, which only a task that needs nothing else takes. Otherwise nothing has changed. */
+/* The fast path, for a CPU task without options. If it returns false, nothing has changed. */
 static ALWAYS_INLINE bool submit_if_plain(const rigel_task *given, struct site site) {
     struct codelet *codelet = recent_codelet(given);
     if (unlikely(!codelet || codelet->is_special || !is_for_cpus_alone(codelet) ||

@@ -1,5 +1,6 @@
 /* Turns the program's tasks into nodes of the graph, or into steps of its recording. For any thread
- * inside a public call, with no lock held. */
+ * inside a public call, with no lock held. Every check comes before the node is inserted, so a task
+ * that is refused leaves only implicit tasks behind. */
 #ifndef RIGEL_API_SUBMIT_H
 #define RIGEL_API_SUBMIT_H
 

@@ -23,8 +23,9 @@ static void release_at_once(void *arg, rigel_status status, const rigel_buffer *
         rigel_release_at(handle_value(handle), NULL, 0);
 }
 
-/* The nodes that are left are blocked, and so stand still. On the slow path, a task finds out that
- * its codelet has gone. */
+/* Takes the library's callbacks out of the nodes that are left, which are blocked and so stand
+ * still. task_extra also puts each task on the slow path, where it finds that its codelet is
+ * gone. */
 static void disarm_blocked_nodes(const struct waiter *waiter, struct loaded_range range) {
     EACH_NODE (node) {
         if (!task_is_work(node) || !runs_code_in(node, waiter))
@@ -54,7 +55,8 @@ static struct custom *layout_in(const struct handle *handle, struct loaded_range
     return custom && range_holds(range, (uintptr_t)custom->layout.used) ? custom : NULL;
 }
 
-/* Says whether any reduction is the library's. A merge that cannot be made now fails later. */
+/* Merges the partial results of the library's reductions, and says whether it has any reduction. A
+ * merge that cannot be made now fails later. */
 static bool merge_reductions(struct loaded_range range) {
     struct implicit_tasks implicit = implicit_begin((struct site){0});
     bool has_any = false;
@@ -82,7 +84,7 @@ void unload_library(struct loaded_range range) {
     if (entry_lock())
         return;
     atomic_fetch_add(&graph.finishing_calls, 1); /* holds off a shutdown */
-    /* Anybody's task may start a partial result, so with a reduction it waits for them all. */
+    /* Anybody's task may call a reduction's functions, so if the library has one, wait for all. */
     struct waiter waiter = {.kind = WAIT_SOME, .call = "dlclose", .context = &range};
     if (merge_reductions(range))
         waiter.before = graph.last_serial + 1;

@@ -6,22 +6,22 @@
 #include "graph/overlap.h"
 
 enum {
-    MOST_USERS = 256 /* that are told apart; the calls of further ones count as their threads' */
+    MOST_USERS = 256 /* further users get no number, and count as their thread's latest */
 };
 
 struct user {
     pid_t thread;   /* 0 if the number is free */
     uint64_t since; /* the last serial before its init */
-    uint64_t turn;  /* among all inits */
+    uint64_t turn;  /* its place in the order of all inits */
     const char *file;
     atomic_bool is_orphan; /* its thread has exited, so another one must be making its calls */
 };
 
-/* By number; 0 stands for the threads that have started none. Writing takes this lock inside the
- * graph lock, and reading takes either. */
+/* The users by number. Number 0 stands for the threads that have called no init. Writers hold the
+ * graph lock and then `lock`, so a reader needs either. */
 static struct lock lock;
 static struct user users[MOST_USERS];
-static size_t user_count, untold_count;
+static size_t user_count, unnumbered_count;
 static uint64_t last_turn;
 
 /* The number of the latest user of that thread, or of any thread for 0; 0 if there is none. */
@@ -59,16 +59,16 @@ void users_add(const char *file) {
     if (number < MOST_USERS)
         users[this_thread.user = number] = user;
     else
-        untold_count++;
+        unnumbered_count++;
     user_count++;
 }
 
 void users_remove(void) {
     assert_held(&graph.lock);
     LOCK_SCOPE(&lock);
-    unsigned own = latest_of(thread_id()), number = untold_count ? 0 : own ? own : latest_of(0);
+    unsigned own = latest_of(thread_id()), number = unnumbered_count ? 0 : own ? own : latest_of(0);
     users[number] = (struct user){0};
-    untold_count -= number == 0;
+    unnumbered_count -= number == 0;
     user_count--;
     this_thread.user = latest_of(thread_id());
     if (number)
@@ -77,6 +77,8 @@ void users_remove(void) {
 
 /* ---- Failures -------------------------------------------------------------------------------- */
 
+/* What a wait by `listener` does with the failures from `failed`. It passes over only those that
+ * are surely another user's, and takes away only those that are surely its own. */
 static enum reporting reporting_of(struct failure_source failed, struct failure_source listener) {
     const struct user *theirs = &users[failed.user], *own = &users[listener.user];
     if (failed.user == listener.user)
@@ -97,7 +99,8 @@ rigel_status users_collect_failures(const char *kept_file, bool only_new) {
 
 /* ---- Leaving --------------------------------------------------------------------------------- */
 
-/* Only what was surely submitted by another thread's user is left out. */
+/* Selects the work that a leaving user waits for: all but what another thread's user has surely
+ * submitted. `context` is NULL if the leaving thread has no user of its own. */
 static bool may_be_own(const struct task *node, const struct waiter *waiter) {
     pid_t thread = live_thread_of(&users[node->submitter->user]);
     return !thread || thread == waiter->thread || !waiter->context;
@@ -115,7 +118,7 @@ static rigel_status bring_all_home(struct implicit_tasks *implicit) {
 }
 
 /* Whether the calling file has started that user and no other. */
-static bool is_told_by_file(unsigned number, struct site site) {
+static bool is_identified_by_file(unsigned number, struct site site) {
     const char *file = submitter_keep_file(site.file);
     for (unsigned i = 1; i < MOST_USERS; i++)
         if (users[i].thread && (users[i].file == file) != (i == number))
@@ -137,7 +140,7 @@ rigel_status users_leave(struct site site) {
     waiter_enter(&waiter);
     /* Work from before the latest init is an outer user's if the call is surely the inner one's, or
      * if it waits for the program. */
-    if (is_told_by_file(own, site) || wait_first_blocked(&waiter) <= latest_init)
+    if (is_identified_by_file(own, site) || wait_first_blocked(&waiter) <= latest_init)
         waiter.after = latest_init;
     status = wait_until(&waiter, wait_nothing_is_pending);
 

@@ -12,22 +12,22 @@
  * all of that off the path of tasks that do not block. */
 #define LONGEST_NAP (20 * MILLISECOND)
 
-#define NAP_FOR_EACH_WAITER                                               \
-    MILLISECOND /* so that thousands of threads do not keep the lock busy \
-                 */
-#define QUICK_SEARCH (5 * MICROSECOND)
+/* Naps grow with the number of waiters, so that thousands of threads do not keep the lock busy. */
+#define NAP_FOR_EACH_WAITER MILLISECOND
+#define QUICK_SEARCH (5 * MICROSECOND) /* a search this short needs no pause after it */
 #define FIRST_WINDOW_NAP (50 * MICROSECOND)
 #define LONGEST_WINDOW_NAP (5 * MILLISECOND)
 
-/* Messages that come and go are no stall, however long the wait. Says whether a loan has ended
- * since the count was taken, and takes it again. */
+/* Says whether an external hold has ended since `*count` was taken, and takes it again. While such
+ * holds keep ending, as they do when messages come and go, even a long wait is no stall. */
 static bool external_holds_have_moved(uint64_t *count) {
     uint64_t before = *count;
     *count = hold_counts.external_ended;
     return *count != before;
 }
 
-/* Stalls behind a running task are the watchdog's to report. */
+/* Prints the chain from the waiter to a hold or an open event. False if there is none: a stall
+ * behind a running task is the watchdog's to report. */
 static bool report_stall(const struct waiter *waiter, nanos waited) {
     struct text chain = {0};
     if (!deadlock_describe_wait(waiter, &chain))
@@ -53,16 +53,18 @@ static bool sleep_until(const struct waiter *waiter, bool (*is_over)(const struc
     return over;
 }
 
-/* A search may take long, among many holds or a huge graph. So each waits until the waits have
- * lasted several times as long as the last one took, for each waiting thread. Searches then never
- * take more than a small part of the time, and where they are quick a deadlock is still found at
- * once. */
+/* How long the last search for a deadlock took; graph lock. Among many holds or in a huge graph
+ * that can be long, so the next search waits several times as long, for each waiting thread.
+ * Searches then take a small part of the time, and where they are quick a deadlock is still found
+ * at once. */
 static nanos search_time;
 
 static nanos pause_between_searches(void) {
     return search_time < QUICK_SEARCH ? 0 : 8 * search_time * (nanos)waiter_count;
 }
 
+/* A cycle needs a hold of this thread's or of one that exited, so the first search of a wait is
+ * skipped without one. Only a thorough search asks whether any thread is left to end the wait. */
 static rigel_status search(struct waiter *waiter, bool is_thorough) {
     if (!is_thorough && !this_thread.holds && !hold_counts.orphaned)
         return RIGEL_OK;
@@ -112,6 +114,10 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
 }
 
 rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct waiter *waiter)) {
+    assert_held(&graph.lock);
+    /* Threads that finish work notify `graph.wakeup` only while `waiting_for_all` is positive. The
+     * other side is graph_announce_idle, and unlock_and_wake in api/holds.c for the end of a
+     * hold. */
     int for_all = waiter->kind != WAIT_NODE;
     atomic_fetch_add(&graph.waiting_for_all, for_all);
     /* A thread that is cancelled here would take a lock or its entry among the waiters with it. */
@@ -150,6 +156,7 @@ uint64_t wait_first_blocked(const struct waiter *waiter) {
 
 /* A waiter covers a range of serials, so it goes from one run of unblocked work to the next. */
 rigel_status wait_for_unblocked(struct waiter *waiter) {
+    assert_held(&graph.lock);
     uint64_t after = waiter->after, before = waiter->before;
     rigel_status status = RIGEL_OK;
     waiter_enter(waiter);
@@ -170,8 +177,9 @@ rigel_status wait_for_unblocked(struct waiter *waiter) {
 }
 
 void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy) {
-    /* Of several things that a loop polls, one is followed until it is no longer busy or asked for.
-     */
+    assert_held(&graph.lock);
+    /* Of the things that a loop polls, only one is followed, until it is free or no longer polled.
+     * `target` is odd for a handle and even for an event. */
     static _Thread_local struct {
         uint64_t target;
         nanos since, last;
@@ -206,8 +214,9 @@ void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy) {
     poll.since = now;
 }
 
-/* What runs may be about to release a hold, so it gets the stall time to do that. So do loans,
- * unless their end could not make enough room. */
+/* Whether the window is so full of blocked work that it cannot drain. A running task may be about
+ * to release a hold, so it gets the stall time to do that. So do external holds, unless their end
+ * could not make enough room. */
 static bool window_must_grow(size_t in_flight, nanos waited) {
     nanos patience = settings.stall_time ? settings.stall_time : 10 * SECOND;
     if (waited > patience)
@@ -216,8 +225,9 @@ static bool window_must_grow(size_t in_flight, nanos waited) {
            deadlock_blocked_work(true) == in_flight;
 }
 
-/* It polls, so that finishing a task costs nothing for the window's sake. */
+/* The waiter polls, so that finishing a task costs nothing for the window's sake. */
 void wait_for_window(const char *call, struct site site) {
+    assert_held(&graph.lock);
     struct waiter waiter = {.kind = WAIT_WINDOW, .call = call, .site = site};
     waiter_enter(&waiter);
     slice_begin_wait(&waiter);

@@ -1,4 +1,5 @@
-/* Waiting for all the tasks, and cancelling them. */
+/* The public calls that wait for all the tasks, or cancel tasks. Only a program thread may wait;
+ * any thread may cancel. Cancelling marks a task, which is skipped when its turn comes. */
 #include "api/entry.h"
 
 #include "api/settle.h"
@@ -42,6 +43,8 @@ static rigel_status cancel(rigel_event done) {
         return status;
     if (!done.serial || (task && task->kind != TASK_BODY))
         return fail(RIGEL_EINVAL, "the event is not a task's; fail it with rigel_event_signal");
+    /* This races with task_may_run in graph/body.c, which the task's owner calls as it starts the
+     * task. Whoever first changes `cancellation` wins. */
     uint8_t found = MAY_BE_CANCELED;
     if (task && task->extra.has_event &&
         (atomic_compare_exchange_strong(&task->extra.cancellation, &found, CANCELED) ||
