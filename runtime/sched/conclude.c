@@ -25,7 +25,7 @@ void task_record(struct task *task) {
 }
 
 struct task *task_release(struct task *task) {
-    /* First, since the handles may go once the successors are released. */
+    /* The exclusions go first, since the handles may be freed once the successors are released. */
     struct task *rivals = task->extra.commutes ? exclusion_leave(task, EXCLUDE_COMMUTERS) : NULL;
     struct task *ready = order_release(task), **end = &ready;
     while (rivals && *end)
@@ -47,6 +47,8 @@ static void free_task(struct task *task) {
     slot_free(task);
 }
 
+/* Called twice for a task that timed out: when it has been concluded, and when its body has
+ * returned. The two may race, and the second frees the slot. */
 void task_bury(struct task *task) {
     if (!slot_let_go(task))
         return;
@@ -56,19 +58,22 @@ void task_bury(struct task *task) {
     atomic_fetch_sub(&graph.zombies, 1);
 }
 
+/* Takes the task out of the watchdog's sight. This must precede the freeing of its slot. */
 static void stop_showing(running_task *running) {
     if (running)
         store_release(running, NULL);
 }
 
+/* For the `serial` check, under which one task runs at a time. */
 static void let_next_task_run(struct task *task) {
     if (unlikely(task->extra.exclusions))
         dispatch(exclusion_leave(task, EXCLUDE_ALL));
 }
 
-/* For rigel_defer. Says whether the task now belongs to whoever completes that event. It may come
- * here twice: as a successor of the event's node, and then parked until that node retires, because
- * a device's task releases its successors long before its event is complete. */
+/* Makes the task wait for the event that its body gave to rigel_defer. Says whether the task now
+ * belongs to whoever completes that event. A task may wait twice: as a successor of the event's
+ * node, and then parked until that node retires, because a device's task releases its successors
+ * long before its event is complete. */
 static bool wait_for_event(struct task *task, running_task *running) {
     struct task_extra *extra = &task->extra;
     bool is_first = task_phase(task) != PHASE_DEFERRED;
@@ -97,8 +102,8 @@ static bool wait_for_event(struct task *task, running_task *running) {
     return false;
 }
 
-/* For `writes_held_memory`. Says whether the task now belongs to whoever ends a copy of its output.
- */
+/* Brings the output of a device's task that `writes_held_memory` into the program's buffers. Says
+ * whether the task is parked, and so belongs to whoever ends that copy. */
 static bool write_back(struct task *task, running_task *running) {
     if (task_phase(task) != PHASE_WRITING_BACK) {
         task_mark_writing_back(task);
@@ -121,6 +126,7 @@ static bool write_back(struct task *task, running_task *running) {
     return waits;
 }
 
+/* Places a task again after its probation has failed. */
 static void run_again(struct task *task, running_task *running) {
     task->extra.issue = (struct issue){0};
     task->extra.ends_after = (struct after){0};

@@ -9,8 +9,8 @@
 /* Puts the outcome into the task's handles and its event: `extra.cause`, or what it inherits. */
 void task_record(struct task *task);
 
-/* Releases its successors and its commuting rivals; returns those that are ready. A device's task
- * does this as soon as it is issued. */
+/* Releases the task's successors, and the tasks that wait to commute with it; returns those that
+ * are ready. A device's task does this as soon as it is issued. */
 struct task *task_release(struct task *task);
 
 /* After task_record, with no lock held: does all that is left, or hands the task on to be concluded

@@ -19,18 +19,18 @@
 
 #include <stdio.h>
 
-#define SEARCH_TIME (50 * MICROSECOND)
-#define SEARCH_PAUSE (2 * MICROSECOND)
-#define BATCH_TIME (2 * MICROSECOND) /* between looks at what is submitted */
-#define DEFERENCE (3 * MICROSECOND)  /* to the worker that looked last */
+#define SEARCH_TIME (50 * MICROSECOND) /* that an idle worker polls before it sleeps */
+#define SEARCH_PAUSE (2 * MICROSECOND) /* between its polls */
+#define BATCH_TIME (2 * MICROSECOND)   /* between looks at what is submitted */
+#define HEAD_START (3 * MICROSECOND)   /* of the worker that looked last */
 
 enum {
-    OWN_ROOM = 1024,
+    OWN_ROOM = 1024, /* in each worker's ring */
     SUBMITTED_ROOM = 32768,
-    LEAST_BATCH = 16,
-    SHARED_TURN = 32,
-    QUEUE_KINDS = 5,
-    OVERFULL_TURN = 4096
+    LEAST_BATCH = 16,    /* taken from `submitted` at once, if it has so many */
+    SHARED_TURN = 32,    /* looks between the turns that shared queues get to go first */
+    QUEUE_KINDS = 5,     /* see take_neglected */
+    OVERFULL_TURN = 4096 /* looks between the turns of the other queues, while `newest` has tasks */
 };
 
 struct cpu_queues cpu_queues;
@@ -38,6 +38,8 @@ struct cpu_queues cpu_queues;
 static struct lock sleepers_lock;
 static struct cpu_worker *sleepers; /* the last to fall asleep has the warmest cache */
 
+/* Wakes `wanted` if it sleeps, or any sleeper for NULL. The worker counts as searching from here
+ * on, so that the next producer does not wake another. */
 static void wake(struct cpu_worker *wanted) {
     lock_take(&sleepers_lock);
     struct cpu_worker **link = &sleepers;
@@ -63,6 +65,8 @@ void cpu_queues_wake_if_needed(void) {
     }
 }
 
+/* The worker's side of the sleep protocol, against cpu_queues_notify. The caller must then look at
+ * the queues once more. */
 static void stop_searching(void) {
     if (atomic_fetch_sub(&cpu_queues.searching, 1) == 1 && atomic_load(&cpu_queues.sleeping) > 0)
         atomic_store(&cpu_queues.may_lack_searcher, true);
@@ -72,6 +76,8 @@ void cpu_queues_push(struct task *task) {
     int on = task->special ? task->extra.on : 0;
     if (unlikely(tied_worker(on) >= 0 && tied_worker(on) < cpus.count)) {
         struct cpu_worker *worker = &cpu_queues.workers[tied_worker(on)];
+        /* The push stores `best`, and then this loads `asleep`. sleep_until_woken stores `asleep`,
+         * and then loads `best`. All four are sequentially consistent, so one sees the other. */
         shared_heap_push(&worker->inbox, task);
         if (atomic_load(&worker->asleep))
             wake(worker);
@@ -100,11 +106,13 @@ static struct task *pop_ranked(struct cpu_worker *worker, int64_t least) {
     return shared_heap_pop(own_first ? &worker->inbox : &cpu_queues.ranked, least);
 }
 
+/* Takes a batch from the submitters' ring. Unless that `is_urgent`, it only looks if no worker has
+ * done so lately. */
 static struct task *take_submitted(struct cpu_worker *worker, bool is_urgent) {
     nanos now = clock_now(), last = load_relaxed(&cpu_queues.looked_at);
     bool was_last = load_relaxed(&cpu_queues.looker) == worker->index;
     bool defers = !was_last && load_relaxed(&worker->runs_tiny_tasks);
-    if (!is_urgent && (now < last + BATCH_TIME + (defers ? DEFERENCE : 0) ||
+    if (!is_urgent && (now < last + BATCH_TIME + (defers ? HEAD_START : 0) ||
                        !atomic_compare_exchange_strong(&cpu_queues.looked_at, &last, now)))
         return NULL;
     uint64_t before = load_relaxed(&worker->own.tail);
@@ -112,13 +120,16 @@ static struct task *take_submitted(struct cpu_worker *worker, bool is_urgent) {
         ring_steal(&cpu_queues.submitted, &worker->own, (unsigned)cpus.thread_count, LEAST_BATCH);
     if (task && !was_last)
         store_relaxed(&cpu_queues.looker, worker->index);
+    /* If a full batch has left tasks behind, one worker cannot keep up, so the next may look
+     * now. */
     if (load_relaxed(&worker->own.tail) - before >= LEAST_BATCH - 1 &&
         !ring_is_empty(&cpu_queues.submitted))
-        store_relaxed(&cpu_queues.looked_at,
-                      0); /* there is more than one worker can keep up with */
+        store_relaxed(&cpu_queues.looked_at, 0);
     return task;
 }
 
+/* Takes half of the victim's ring. Tiny tasks are taken only if they were there at the last
+ * look. */
 static struct task *steal_from(struct victim *victim, struct cpu_worker *thief) {
     struct cpu_worker *owner = &cpu_queues.workers[victim->index];
     uint64_t head = load_relaxed(&owner->own.head);
@@ -129,7 +140,8 @@ static struct task *steal_from(struct victim *victim, struct cpu_worker *thief) 
                : NULL;
 }
 
-/* Going depth first ends the tasks that exist before their siblings make more. */
+/* While the graph is overfull, workers go depth first. That ends the tasks that exist before their
+ * siblings make more. */
 static struct task *take_newest(void) {
     struct task *task = stack_pop(&cpu_queues.newest);
     if (!task && load_relaxed(&graph.is_overfull) && graph_in_flight() < (uint64_t)settings.window)
@@ -179,7 +191,7 @@ static struct task *take_neglected(struct cpu_worker *worker) {
     return task;
 }
 
-/* Enters and leaves as a searcher. */
+/* The worker counts as searching when it calls this, and again when this returns. */
 static void sleep_until_woken(struct cpu_worker *worker) {
     lock_take(&sleepers_lock);
     worker->next_sleeper = sleepers;
@@ -208,7 +220,7 @@ static struct task *poll_for_task(struct cpu_worker *worker) {
     return NULL;
 }
 
-/* Returns NULL only at shutdown. */
+/* Polls and sleeps in turn until there is a task. Returns NULL only at shutdown. */
 static struct task *search(struct cpu_worker *worker) {
     graph_announce_idle();
     atomic_fetch_add(&cpu_queues.searching, 1);

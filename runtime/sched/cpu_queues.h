@@ -7,9 +7,10 @@
 #include "graph/graph.h"
 #include "sched/queue.h"
 
+/* Another worker, as one thief sees it. */
 struct victim {
     int index;
-    uint64_t seen_tail; /* of its ring, at the thief's last look */
+    uint64_t seen_tail; /* of that worker's ring, at the thief's last look */
 };
 
 struct cpu_worker {
@@ -18,7 +19,7 @@ struct cpu_worker {
 
     /* Written by the worker alone. */
     LINE_ALIGNED running_task running;
-    _Atomic uint64_t bodies;
+    _Atomic uint64_t bodies;   /* that it has called, for rigel_get_worker */
     _Atomic nanos recent_time; /* of the last task that it timed */
     int index;
     unsigned turn, looks; /* tasks run and queues searched, for what is done only now and then */
@@ -28,7 +29,7 @@ struct cpu_worker {
     atomic_bool stuck;      /* in a task that timed out; the watchdog sets it */
 
     LINE_ALIGNED struct event_count wakeup;
-    atomic_bool runs_tiny_tasks; /* which take less time than stealing them */
+    atomic_bool runs_tiny_tasks; /* its last timed task took less time than a steal */
     atomic_bool asleep;          /* written under the sleepers' lock */
     struct cpu_worker *next_sleeper;
     struct thread thread;
@@ -36,18 +37,19 @@ struct cpu_worker {
 };
 
 struct cpu_queues {
-    struct ring submitted;     /* ready at submit; the graph lock makes its producers one */
+    struct ring submitted;     /* tasks that were ready at submit; the graph lock covers pushes */
     struct shared_heap ranked; /* tasks with a priority, and those readied by other threads */
 
     struct stack newest; /* what workers make ready while the graph is overfull */
 
-    LINE_ALIGNED _Atomic nanos looked_at; /* when `submitted` was last left empty, and by whom */
-    _Atomic int looker;
+    LINE_ALIGNED _Atomic nanos looked_at; /* when a worker last polled `submitted`, or 0 */
+    _Atomic int looker;                   /* the worker that last took from it */
 
+    /* How many idle workers poll the queues, and how many sleep. */
     LINE_ALIGNED _Atomic int searching;
     _Atomic int sleeping;
 
-    /* `searching` may be zero. It changes far less often, so producers read this first. */
+    /* Set when `searching` may be zero. It changes far less often, so producers read it first. */
     LINE_ALIGNED atomic_bool may_lack_searcher;
 
     LINE_ALIGNED struct cpu_worker *workers; /* as many as cpus.thread_count */
@@ -63,15 +65,17 @@ rigel_status cpu_queues_open(void);
 struct task *cpu_queues_take(struct cpu_worker *worker);
 void cpu_queues_stop(void);
 
+/* The slow part of cpu_queues_notify. */
 void cpu_queues_wake_if_needed(void);
 
-/* After making work visible with a sequentially consistent store. */
+/* The producer's side of the sleep protocol. Call it after publishing a task with a sequentially
+ * consistent store. The other side is stop_searching in cpu_queues.c. */
 static inline void cpu_queues_notify(void) {
     if (atomic_load(&cpu_queues.may_lack_searcher))
         cpu_queues_wake_if_needed();
 }
 
-/* After timing a task. */
+/* Notes how long a task took, by which thieves and placement judge the worker's queue. */
 static inline void worker_note_time(struct cpu_worker *worker, nanos time) {
     bool is_tiny = time < MICROSECOND;
     store_relaxed(&worker->recent_time, time);
@@ -82,11 +86,12 @@ static inline void worker_note_time(struct cpu_worker *worker, nanos time) {
 /* Queues a task for any worker, or for the one that it is tied to. From any thread. */
 void cpu_queues_push(struct task *task);
 
-/* Whether the worker may run this task next, without looking at the queues. */
+/* Whether the worker may run this task next, without looking at the queues. It must look every
+ * FAIRNESS tasks, or an endless chain would starve them. */
 static inline bool worker_may_keep(struct cpu_worker *worker, const struct task *task) {
     enum {
         FAIRNESS = 256
-    }; /* an endless chain must not starve the queues */
+    };
     return task->priority >= load_relaxed(&cpu_queues.ranked.best) && task->priority >= 0 &&
            task->priority >= load_relaxed(&worker->inbox.best) && worker->turn % FAIRNESS != 0;
 }
@@ -96,7 +101,5 @@ nanos cpu_queues_time(void);
 
 /* A queued task that only stuck workers could run, or NULL. */
 struct task *cpu_queues_take_stranded(void);
-
-/* These undo RIGEL_ON_DEVICE and RIGEL_ON_WORKER. */
 
 #endif

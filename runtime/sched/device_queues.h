@@ -6,8 +6,9 @@
 #include "graph/task_heap.h"
 
 struct device_queue {
-    /* It also covers the device's engine. It is never held across a driver call, so the watchdog
-     * can take the device away from a thread that is stuck in one. */
+    /* This is the engine's lock: it also covers the state in engine/engine.h. It is never held
+     * across a driver call, so the watchdog can take the device away from a thread that is stuck in
+     * one. */
     LINE_ALIGNED struct lock lock;
     struct heap unclaimed; /* in PHASE_PLACED */
     struct heap claimed;   /* in PHASE_FETCHING, so they have their memory */

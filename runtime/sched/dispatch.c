@@ -8,8 +8,8 @@
 #include "sched/grant.h"
 #include "sched/internal_tasks.h"
 
-/* A private copy belongs to one worker, so a task that has any is tied to a stream before it is
- * claimed. False if it has got a cause instead. */
+/* Ties the task to a stream if `.on` names one, or if it has private copies, which belong to one
+ * worker and must be known before the claim. False if the task has got a cause instead. */
 static bool tie_to_stream(struct task *task) {
     static _Atomic unsigned turn;
     struct task_extra *extra = &task->extra;
@@ -28,7 +28,7 @@ static void place(struct task *task) {
     bool may_weigh_cpus =
         task->codelet->device_count > 0 && placement_allows_cpus(task->codelet, task->extra.on);
     if (!placement_choose(task, may_weigh_cpus ? cpu_queues_time() : 0))
-        return; /* it comes back from dispatch_unbook */
+        return; /* the task is delayed, and dispatch_unbook will place it */
     task_mark_placed(task);
     if (!task->extra.device)
         cpu_queues_push(task);
@@ -37,9 +37,9 @@ static void place(struct task *task) {
 }
 
 void dispatch_unbook(struct task *task) {
-    for (struct task *held = placement_forget(task), *next; held; held = next) {
-        next = held->next;
-        place(held);
+    for (struct task *delayed = placement_forget(task), *next; delayed; delayed = next) {
+        next = delayed->next;
+        place(delayed);
     }
 }
 
@@ -60,7 +60,7 @@ static void dispatch_body(struct task *task) {
         place(task);
 }
 
-/* Returns what a node that has ended here releases. */
+/* If the node ends right here, returns the nodes that it released. */
 static struct task *dispatch_one(struct task *task) {
     if (task->cpu_only || task_phase(task) == PHASE_DEFERRED) {
         cpu_queues_push(task);

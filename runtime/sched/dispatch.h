@@ -8,14 +8,13 @@
 /* `ready` is a list along `next`. */
 void dispatch(struct task *ready);
 
-/* Hands parked nodes back to where they were parked from. */
+/* Sends nodes that have been woken back to the worker, device or thread that parked them. */
 void dispatch_parked(struct parked *parked);
 
 /* Places a task again, after the first choice has fallen through. */
 void dispatch_again(struct task *task);
 
-/* The task no longer weighs on its worker. Places the tasks that waited to hear how long it took.
- */
+/* Takes the task out of its backlog, and places the tasks that were delayed for its timing. */
 void dispatch_unbook(struct task *task);
 
 #endif

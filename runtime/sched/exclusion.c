@@ -3,22 +3,22 @@
 #include "graph/task_heap.h"
 
 /* A task takes all its handles or none, so that it keeps nobody waiting while it waits itself. But
- * then a whole queue can be sent from one handle to another and back, at every release. So a task
- * that has been sent on this often keeps the handles that it can get. It takes those in the order
+ * then a whole queue can move from one handle to another and back, at every release. So a task that
+ * has been queued MOST_RETRIES times keeps the handles that it can get. It takes those in the order
  * of their addresses, which rules out a cycle. */
 enum {
     MOST_RETRIES = 32
 };
 
-static struct lock lock;
+static struct lock lock; /* covers every struct exclusion */
 
-static struct exclusion of_all;
+static struct exclusion of_all; /* the one for EXCLUDE_ALL */
 
 static size_t count_of(const struct task *task, enum exclusion_kind kind) {
     return kind == EXCLUDE_ALL ? 1 : task->operand_count;
 }
 
-/* NULL if that operand needs none. */
+/* The exclusion that the task needs for that operand, or NULL if it needs none. */
 static struct exclusion *wanted(const struct task *task, enum exclusion_kind kind, size_t index) {
     if (kind == EXCLUDE_ALL)
         return &of_all;

@@ -6,7 +6,7 @@
 
 #include "graph/task.h"
 
-/* A task takes these in this order. */
+/* A task that needs both kinds takes them in this order. */
 enum exclusion_kind {
     /* The handles of its commuting writes, until it releases its successors. */
     EXCLUDE_COMMUTERS = 1,
@@ -19,7 +19,8 @@ enum exclusion_kind {
 /* Says whether the task has that exclusion now. If not, it has been queued. */
 bool exclusion_enter(struct task *task, enum exclusion_kind kind);
 
-/* Gives it up, if the task has it. Returns the queued tasks that have entered, along `next`. */
+/* Gives up that exclusion, if the task has it. Returns the queued tasks that have entered in its
+ * place, along `next`. */
 struct task *exclusion_leave(struct task *task, enum exclusion_kind kind);
 
 #endif

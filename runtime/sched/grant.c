@@ -5,6 +5,7 @@
 #include "profile/slices.h"
 
 struct task *grant_end(struct task *hold) {
+    assert_held(&graph.lock);
     slice_end_hold(hold);
     return hold_end(hold);
 }
@@ -40,7 +41,7 @@ static void call_back(void *arg) {
                          grant->cause ? NULL : &grant->buffer);
 }
 
-/* An external hold only passes a failure on, so that stays uncollected. */
+/* An external hold's callback only passes a failure on, so it does not collect the cause. */
 void grant_call_back(struct grant *grant) {
     const char *file = grant->hold->submitter->file;
     if (hold_is_external(grant->hold)) {
@@ -73,7 +74,8 @@ static struct task *grant_external(struct task *hold) {
     return grant.ready;
 }
 
-/* It has only kept its place in the order. It has a cause if later readers count on its write. */
+/* Ends a hold whose call has failed, and which has only kept its place in the order. If later
+ * readers count on its write, it has a cause, which becomes the handle's poison. */
 static struct task *pass_withdrawn(struct task *hold) {
     struct grant grant = {0};
     if (!hold->extra.cause) {
@@ -92,6 +94,7 @@ struct task *grant_dispatch(struct task *hold) {
         return grant_external(hold);
     if (hold->extra.hold.withdrawn)
         return pass_withdrawn(hold);
+    /* A blocking acquire grants its own hold, so wake its thread: see api/acquire.c. */
     struct event_count *wakeup = graph_wakeup_for(hold); /* first: the owner may free the slot */
     atomic_store(&hold->extra.hold.go, true);
     event_count_notify(wakeup);

@@ -13,9 +13,9 @@ struct grant {
     struct task *ready;  /* what its end released, for the caller to dispatch */
 };
 
-/* Brings the data of a ready hold to the host, and then grants it, or ends it if it has a cause.
- * False if it was parked instead. Call it with no lock; if it returns true, the graph lock is held.
- */
+/* Brings the data of a ready hold to the host, and then grants the hold, or ends it if it has a
+ * cause. False if it was parked instead. Call it with no lock; if it returns true, the graph lock
+ * is held. */
 bool grant_try(struct task *hold, struct grant *grant);
 
 /* After grant_try, with no lock: calls the hold's callback, and drops the grant's cause. */
@@ -24,7 +24,8 @@ void grant_call_back(struct grant *grant);
 /* Ends a hold, granted or not. Returns the nodes that became ready. Graph lock. */
 struct task *grant_end(struct task *hold);
 
-/* Deals with a ready hold that no CPU worker is to get. Returns the nodes that became ready. */
+/* For a ready hold that goes to no CPU worker: grants an external one, ends a withdrawn one, or
+ * wakes the blocked owner. Returns the nodes that became ready. No lock held. */
 struct task *grant_dispatch(struct task *hold);
 
 #endif

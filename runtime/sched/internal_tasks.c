@@ -28,7 +28,7 @@ static void destroy_view(struct view *view) {
 void handle_destroy(struct handle *handle) {
     lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
     struct view *view = first_view(handle);
-    /* From here on no call finds it, or gets to its views through a piece that is left. */
+    /* From here on no call finds the handle, or gets to its views through a piece that is left. */
     handle->generation = 0;
     if (handle->features)
         graph_note_settled(handle->features);
@@ -61,6 +61,7 @@ static bool claim_or_park(struct task *node, const struct operand *operands, siz
            CLAIM_DONE;
 }
 
+/* Carries poison across a switch, in the direction that the data takes. */
 static void pass_poison(struct task *node, const struct switch_duty *duty) {
     struct cause **cause = &node->extra.cause;
     if (duty->kind == SWITCH_SHARES)
@@ -77,7 +78,8 @@ static void pass_poison(struct task *node, const struct switch_duty *duty) {
     }
 }
 
-/* Closing a piece is the last wait for it, so that covers its private copies too. */
+/* Nothing waits for a piece after the switch that closes it, so the switch also waits for the
+ * piece's private copies. Like the other do_ functions, it returns false if the node was parked. */
 static bool do_switch(struct task *node) {
     const struct switch_duty *duty = node->arg;
     if (!claim_or_park(node, node->operands, node->operand_count,
@@ -97,9 +99,9 @@ static bool do_switch(struct task *node) {
     slice_pass(node, node->extra.cause);
     if (duty->kind == SWITCH_DESTROYS && !is_seized && !node->extra.cause) {
         destroy_view(duty->view);
-    } else if (duty->kind ==
-               SWITCH_DESTROYS) { /* a timed-out task has a piece: it goes with the whole */
+    } else if (duty->kind == SWITCH_DESTROYS) {
         lock_take(&graph.lock);
+        /* A task that timed out still has a piece, so the view stays until its whole ends. */
         view_link(duty->view);
         lock_drop(&graph.lock);
     }

@@ -11,8 +11,8 @@ rigel_status ring_open(struct ring *ring, size_t power_of_two) {
     return ARENA_ALLOC(ring->entries, power_of_two);
 }
 
-/* An entry is read before it is claimed. If the producer has overwritten it meanwhile, the head has
- * moved and the claim fails. */
+/* The consumer's side of the ring. Entries are read before they are claimed. If ring_push has
+ * overwritten one meanwhile, the head has moved and the claim fails. */
 static bool claim(struct ring *ring, uint64_t head, uint64_t count) {
     return atomic_compare_exchange_strong_explicit(&ring->head, &head, head + count,
                                                    memory_order_acq_rel, memory_order_relaxed);

@@ -1,4 +1,6 @@
-/* Queues of ready tasks. None allocates, so making a task ready cannot fail. */
+/* The containers for ready tasks: a lock-free ring, and a stack and a heap with locks of their own.
+ * None allocates, so making a task ready cannot fail. Each publishes a task with a sequentially
+ * consistent store, which the sleep protocol of sched/cpu_queues.c relies on. */
 #ifndef RIGEL_SCHED_QUEUE_H
 #define RIGEL_SCHED_QUEUE_H
 
@@ -6,20 +8,23 @@
 
 #include <limits.h>
 
-/* First in, first out, for one producer at a time and any number of consumers. */
+/* First in, first out, for one producer at a time and any number of consumers.
+ *
+ * The producer writes an entry and then stores `tail`; a consumer loads `tail` with acquire, and so
+ * sees the entry. A consumer reads entries and then moves `head` by compare-and-swap; the producer
+ * loads `head` with acquire before it writes over them. Neither counter ever goes back. */
 struct ring {
     LINE_ALIGNED _Atomic uint64_t head; /* consumers claim entries by moving it */
     LINE_ALIGNED _Atomic uint64_t tail;
-    LINE_ALIGNED uint64_t
-        known_head; /* the producer's, so that it seldom reads the consumers' line */
+    /* The producer's copy of `head`, so that it seldom reads the consumers' cache line. */
+    LINE_ALIGNED uint64_t known_head;
     LINE_ALIGNED _Atomic(struct task *) *entries;
     uint64_t mask;
 };
 
 rigel_status ring_open(struct ring *ring, size_t power_of_two);
 
-/* False if full. The store is sequentially consistent, for the sleep protocol of
- * sched/cpu_queues.c. */
+/* False if the ring is full. */
 static inline bool ring_push(struct ring *ring, struct task *task) {
     uint64_t tail = load_relaxed(&ring->tail);
     if (unlikely(tail - ring->known_head > ring->mask)) {
@@ -63,7 +68,7 @@ struct shared_heap {
 void shared_heap_open(struct shared_heap *shared);
 void shared_heap_push(struct shared_heap *shared, struct task *task);
 
-/* The top, if its priority is at least `least`. */
+/* Pops the best task if its priority is at least `least`; otherwise NULL. */
 struct task *shared_heap_pop(struct shared_heap *shared, int64_t least);
 
 #endif
