@@ -26,8 +26,8 @@ static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
     int result;
     if (observer.is_on) {
         result = observe_body(task, buffers, &where, &sample.time);
-        /* Every task comes here now. Workers share the estimates, so brief tasks add to them no
-         * more often than they would otherwise. */
+        /* While tasks are observed, all of them are timed. Workers share the estimates, so brief
+         * tasks add to those no more often than they would otherwise. */
         sample.sharers =
             sample.time >= BRIEF_TASK || task->special || worker->turn % BRIEF_TURN == 0;
     } else {
@@ -44,6 +44,7 @@ static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
     return result;
 }
 
+/* A brief task is timed only on every BRIEF_TURN-th turn, or if placement waits for its time. */
 static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
                                   const rigel_buffer *buffers, const struct execution_place *where,
                                   bool is_fast_path) {
@@ -76,6 +77,8 @@ static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
     return cause;
 }
 
+/* The data layer stores `plain` with release once the host's copy is complete. So after this
+ * acquire, the task may use `handle->host` without the data lock. */
 static bool all_plain(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++)
         if (!load_acquire(&task->operands[i].handle->plain))
@@ -83,7 +86,8 @@ static bool all_plain(const struct task *task) {
     return true;
 }
 
-/* False if the watchdog has failed the task meanwhile, for passing its time limit. */
+/* Runs the body, and then races with time_limit_claim for the task. False if the watchdog has won,
+ * and failed the task for passing its time limit. */
 static bool run_in_time(struct cpu_worker *worker, struct task *task) {
     task_mark_running(task);
     store_release(&worker->running, task);
@@ -105,12 +109,14 @@ static void conclude(struct cpu_worker *worker, struct task *task) {
     task_conclude(task, worker ? &worker->running : NULL);
 }
 
+/* The slow path of a task. A task that is parked comes here again from the start. */
 static void execute_body(struct cpu_worker *worker, struct task *task) {
     struct task_extra *extra = task_extra(task);
     if (task_is(task, IN(DEFERRED) | IN(WRITING_BACK))) {
         conclude(worker, task);
         return;
     }
+    /* The task was placed before it had successors, which may make a device the better choice. */
     if (extra->booking.is_provisional && !extra->cause && load_acquire(&task->successors)) {
         dispatch_again(task);
         return;
@@ -177,6 +183,7 @@ static inline bool is_simple(const struct task *task, rigel_buffer *buffers) {
     return true;
 }
 
+/* Leaves the fast path after a body that failed, deferred its end or called pthread_exit. */
 static NEVER_INLINE void conclude_simple(struct cpu_worker *worker, struct task *task, int result) {
     struct execution_place where = place_of(worker);
     task_mark_finished(task);
@@ -190,7 +197,8 @@ void execute_after_exit(struct cpu_worker *worker) {
     conclude_simple(worker, load_relaxed(&worker->running), body_exit_result());
 }
 
-/* Returns the successor to run next, if any. */
+/* The fast path: runs and ends the task without a lock. Returns the successor to run next, if
+ * any. */
 static inline struct task *execute_simple(struct cpu_worker *worker, struct task *task,
                                           const rigel_buffer *buffers) {
     struct execution_place where = place_of(worker);
@@ -198,7 +206,7 @@ static inline struct task *execute_simple(struct cpu_worker *worker, struct task
     store_release(&worker->running, task);
     const struct edge *successor = load_relaxed(&task->successors);
     __builtin_prefetch(successor);
-    if (successor) /* its first line, most often */
+    if (successor) /* the successor's first cache line usually lies right before its edge */
         prefetch_to_write((const char *)successor - CACHE_LINE);
     int result = run_body(worker, task, buffers, &where, true);
     if (unlikely(result || task->special)) { /* it failed, or has deferred its end */

@@ -1,4 +1,6 @@
-/* Runs nodes on the host. */
+/* Runs nodes on the host: bodies, the callbacks of holds, and internal tasks. CPU workers call
+ * this, and so does the watchdog, to fail what stuck workers have left. The caller owns the node
+ * and holds no lock. While a worker is in the program's code, its `running` shows the node. */
 #ifndef RIGEL_CPU_EXECUTE_H
 #define RIGEL_CPU_EXECUTE_H
 
@@ -9,7 +11,7 @@ void execute_chain(struct cpu_worker *worker, struct task *task);
 
 /* Fails the task whose body called pthread_exit inside execute_chain. */
 void execute_after_exit(struct cpu_worker *worker);
-/* Runs, parks or fails any host node. Without a worker, a body must have a cause already. */
+/* Runs, parks or fails any host node. If `worker` is NULL, a task must have a cause already. */
 void execute_node(struct cpu_worker *worker, struct task *task);
 
 #endif
