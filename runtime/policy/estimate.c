@@ -4,11 +4,11 @@
 #include "policy/lookahead.h"
 #include "policy/timing.h"
 
-#define LAUNCH_COST (5 * MICROSECOND)
+#define LAUNCH_COST (5 * MICROSECOND)     /* the least that a task takes of its device */
 #define DEVICE_LATENCY (15 * MICROSECOND) /* from placing a task to hearing of its end */
 
 enum {
-    SAMPLES_TO_KNOW = 2,      /* the first pays for loading */
+    SAMPLES_TO_KNOW = 2,      /* the first sample includes loading the code */
     MOST_CORE_SLOWDOWN = 1000 /* one core against a whole GPU, in bandwidth or arithmetic */
 };
 
@@ -22,11 +22,11 @@ struct reuse estimate_reuse(const struct task *task) {
     for (size_t i = 0; !reuse.handle && i < task->operand_count; i++)
         if (!operand_is_private(&task->operands[i]) && (task->operands[i].mode & RIGEL_WRITE))
             reuse.handle = task->operands[i].handle;
-    /* Data that has settled on a device pays in full to leave, and spares its tasks the look ahead.
-     */
+    /* Data that is only on a device pays the full cost of leaving it, so its tasks can skip the
+     * lookahead. */
     if (!reuse.handle || is_only_on_a_device(reuse.handle))
         return reuse;
-    /* A loop that waits after each pass shows no future, so its past stands in. */
+    /* A loop that waits after each pass has no later tasks to count, so count its recent uses. */
     bool ends_on_host;
     reuse.uses = lookahead_count_run(task, reuse.handle, &ends_on_host);
     if (!ends_on_host)
@@ -34,8 +34,9 @@ struct reuse estimate_reuse(const struct task *task) {
     return reuse;
 }
 
-/* A wrong guess costs most on a core, so it is a gloomy one: the task is taken to be as dense as a
- * matrix product of its size at 30 Gflop/s, unless a device has shown that it is not. */
+/* A wrong guess costs most on a core, so this one is pessimistic: the task is taken to be a product
+ * of three square matrices of doubles at 30 Gflop/s, and no faster than 5 GB/s. A device's known
+ * time caps the guess. */
 static nanos guess_on_cpu(size_t bytes, nanos fastest_device) {
     double side = 1;
     while (24 * side * side < (double)bytes)
@@ -62,6 +63,7 @@ static void estimate_work(struct estimate *estimate, const struct task *task,
         estimate->work = MAX(estimate->work, LAUNCH_COST);
 }
 
+/* Whether that memory has the handle's value, or a copy of it is on its way. Data lock. */
 static bool is_there(struct handle *handle, const struct device *device) {
     if (device && !handle->replica_set)
         return false;
@@ -85,7 +87,8 @@ static void estimate_copies(struct estimate *estimate, const struct task *task,
         bool must_return = device && (operand->mode & RIGEL_WRITE) && handle->home.valid &&
                            handle_has_home(handle);
         nanos back = must_return ? transfer_estimate(link, LANE_OUT, bytes) : 0;
-        /* The way back has its own lane, but the two slow each other, and it is the run's tail. */
+        /* The copy back has a lane of its own. It still counts if the data is used only once, since
+         * the two lanes slow each other, and the run cannot end before it. */
         estimate->copying += fetch + (reuse.uses == 1 ? back : 0);
         estimate->effort +=
             (fetch + back) /

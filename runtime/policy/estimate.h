@@ -1,4 +1,7 @@
-/* When a task should end on each worker that may run it. */
+/* Estimates how long a task would wait, copy and work, on the CPUs or on one device. It runs on the
+ * thread that places the task, which must hold no lock: it takes the graph and data locks in turn.
+ * Backlogs and timings change while they are read, which can only make a choice worse, not
+ * wrong. */
 #ifndef RIGEL_POLICY_ESTIMATE_H
 #define RIGEL_POLICY_ESTIMATE_H
 
@@ -9,20 +12,20 @@ struct backlog {
     LINE_ALIGNED _Atomic nanos work;
     _Atomic nanos copying;
     _Atomic int tasks;
-    _Atomic int lowest, highest; /* priorities since it was last empty */
+    _Atomic int lowest, highest; /* of the priorities, since the backlog was last empty */
 };
 
 struct estimate {
     nanos work, copying; /* what the task would add to the backlog */
     nanos effort;        /* the work, and its fair share of the copies there and back */
-    nanos wait;          /* for what is ahead of it */
-    struct timing
-        *guess; /* unless NULL, the work is a guess, which running the task would settle */
+    nanos wait;          /* for the work that is ahead of the task */
+    /* Unless this is NULL, `work` is a guess, which running the task would settle. */
+    struct timing *guess;
 };
 
 /* How often the task's data should be used again, which spreads the cost of moving it. */
 struct reuse {
-    const struct handle *handle; /* the first that it writes */
+    const struct handle *handle; /* the first that the task writes, or NULL */
     unsigned uses;
 };
 

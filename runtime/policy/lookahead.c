@@ -66,7 +66,8 @@ static bool is_large_output(struct operand operand) {
            !root->owns_host && !handle_home_device(root);
 }
 
-/* A loop that waits after each pass always looks finished, but has shown that it comes back. */
+/* In a loop that waits after each pass, every write looks like the last. The handle's recent uses
+ * show that another will come. */
 static bool is_in_a_waiting_loop(const struct task *task, const struct handle *handle) {
     return task->extra.was_ready_at_submit && load_relaxed(&handle->recent_uses) > 1;
 }

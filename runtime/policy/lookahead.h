@@ -1,4 +1,6 @@
-/* What the submitted tasks tell about the future of data. These take the graph lock. */
+/* Reads the future of data from the tasks that are submitted and have not run: for eviction, for
+ * placement and for early write-backs. The answers are only advice. Device threads and whoever
+ * places a task call these with no lock held, since they take the graph lock. */
 #ifndef RIGEL_POLICY_LOOKAHEAD_H
 #define RIGEL_POLICY_LOOKAHEAD_H
 
@@ -7,7 +9,7 @@
 /* Notes, for eviction, which task next reads each handle that the device holds. */
 void lookahead_note_next_uses(const struct device *device);
 
-/* How many tasks in a row, from this ready one, will update `handle` and could do so on a device.
+/* How many tasks in a row, from this ready one, use `handle` and could do so on a device. Sets
  * `*ends_on_host` if the access after them is known, and must be on the host. */
 unsigned lookahead_count_run(const struct task *task, const struct handle *handle,
                              bool *ends_on_host);
@@ -15,7 +17,7 @@ unsigned lookahead_count_run(const struct task *task, const struct handle *handl
 /* Starts writing back what a retired task wrote, if no later write is submitted. */
 void lookahead_write_back(const struct task *task);
 
-/* Whether that could apply. Needs no lock. */
+/* Whether lookahead_write_back could find anything to copy for this task. Takes no lock. */
 bool lookahead_has_large_output(const struct task *task);
 
 #endif

@@ -12,18 +12,22 @@ enum {
     /* CPUs that together would add less than a twentieth to a device's rate are left out, and so is
      * such a device: one slow task on the critical path costs more than all could gain. */
     NEGLIGIBLE = 20,
-    FAR_SLOWER = 64,
+    FAR_SLOWER = 64, /* a core that is so many times slower than the device counts double */
     MOST_RECENT_USES = 32,
     ROUNDS_OF_PROBES = 4 /* after these, tasks no longer wait for a time that never comes */
 };
 
+/* A CPU task this long is placed again if it gets a successor before it starts. */
 #define WORTH_RECONSIDERING (100 * MICROSECOND)
 
 static struct backlog *backlogs; /* the CPUs, then each device */
 
+/* A probe is a task that is placed on a guess, so that its time gets measured. The lock covers the
+ * counts of probes in each struct timing, and the tasks that are delayed until one ends. A task is
+ * delayed only while some probe is under way, so placement_forget is sure to hand it back. */
 static struct lock probe_lock;
-static struct heap held;
-static _Atomic int held_count;
+static struct heap delayed;
+static _Atomic int delayed_count;
 
 rigel_status placement_open(void) {
     return ARENA_ALLOC(backlogs, devices.count + 1);
@@ -83,7 +87,7 @@ rigel_status placement_check(const struct codelet *codelet, int on) {
     return fail(RIGEL_ENOWORKER, "%s", text.chars);
 }
 
-/* ---- The books ------------------------------------------------------------------------------- */
+/* ---- Backlogs and probes -------------------------------------------------------------------- */
 
 static void book(struct task *task, struct estimate estimate) {
     struct backlog *backlog = backlog_of(task->extra.device);
@@ -116,16 +120,16 @@ struct task *placement_forget(struct task *task) {
         atomic_fetch_sub(&booking->backlog->tasks, 1) <= 2 && booking->backlog != backlogs;
     booking->backlog = NULL;
     booking->is_provisional = false;
-    if (!booking->probe && !(runs_dry && atomic_load(&held_count)))
+    if (!booking->probe && !(runs_dry && atomic_load(&delayed_count)))
         return NULL;
 
     struct task *first = NULL, **end = &first;
     LOCK_SCOPE(&probe_lock);
     if (booking->probe)
         booking->probe->probing--;
-    for (; (*end = heap_pop(&held)); end = &(*end)->next) {
+    for (; (*end = heap_pop(&delayed)); end = &(*end)->next) {
     }
-    atomic_store(&held_count, 0);
+    atomic_store(&delayed_count, 0);
     return first;
 }
 
@@ -134,10 +138,10 @@ static int workers_on(const struct device *device) {
 }
 
 /* Sending many tasks on a guess could swamp a slow worker, so only as many go as can run at once.
- * Likewise a device gets only what keeps it busy while the CPUs are being tried. The rest are held
- * until a probe ends or a device runs dry. Says whether the task goes. */
-static bool send_or_hold(struct task *task, struct estimate *estimate,
-                         const struct timing *cpu_guess) {
+ * Likewise a device gets only what keeps it busy while the CPUs are being tried. The rest are
+ * delayed until a probe ends or a device runs dry. Says whether the task goes. */
+static bool send_or_delay(struct task *task, struct estimate *estimate,
+                          const struct timing *cpu_guess) {
     struct timing *timing = estimate->guess;
     const struct device *device = task->extra.device;
     int at_once = workers_on(device);
@@ -151,8 +155,8 @@ static bool send_or_hold(struct task *task, struct estimate *estimate,
         timing->probing++;
         timing->probed = (unsigned short)MIN(timing->probed + 1, USHRT_MAX);
     } else if (!goes) {
-        heap_push(&held, task);
-        atomic_fetch_add(&held_count, 1);
+        heap_push(&delayed, task);
+        atomic_fetch_add(&delayed_count, 1);
     }
     return goes;
 }
@@ -183,21 +187,22 @@ void placement_refused(struct task *task) {
             cause_new(RIGEL_ENOMEM, "%s has no room: %s", task_label(task).chars, status_message());
 }
 
+/* Where a task may run. */
 struct options {
     bool cpus;
-    int devices; /* that may run it and could hold it */
-    struct device
-        *any_device; /* one of those; failing that one that is too small, to word the error */
+    int devices;               /* how many may run the task and could hold its data */
+    struct device *any_device; /* one of those, or else one that is too small, for the error */
 };
 
 static bool suits(const struct task *task, const struct device *device, size_t bytes) {
     if (!placement_allows_device(task->codelet, task->extra.on, device))
         return false;
+    /* Data that was registered on the device lies in the program's own memory, and needs no
+     * room. */
     for (size_t i = 0; bytes > device->memory_limit && i < task->operand_count; i++)
         if (task->operands[i].mode && !task->operands[i].role &&
             handle_home_device(task->operands[i].handle) == device)
-            bytes -=
-                handle_bytes(task->operands[i].handle); /* it lies in the program's own memory */
+            bytes -= handle_bytes(task->operands[i].handle);
     return bytes <= device->memory_limit;
 }
 
@@ -215,8 +220,8 @@ static struct options options_of(const struct task *task, size_t bytes) {
     return options;
 }
 
-/* RIGEL_SCHED=eager: the fewest tasks for each worker, whatever they cost and wherever the data is.
- */
+/* For RIGEL_SCHED=eager: the device with the fewest tasks for each worker, or NULL for the CPUs,
+ * whatever the tasks cost and wherever the data is. */
 static struct device *least_crowded(const struct task *task, struct options options, size_t bytes) {
     struct device *best = NULL;
     double fewest =
@@ -242,13 +247,13 @@ static bool cpus_end_first(const struct estimate *cpu, const struct estimate *de
     nanos handicap = cpu->effort > device->effort ? cpu->effort / 4 : -device->effort / 4;
     if (cpu->effort > FAR_SLOWER * device->effort)
         handicap = cpu->effort;
-    /* Tasks that are held would queue there too, which may make the CPUs worth a try. */
-    nanos unbooked = cpu->guess ? load_relaxed(&held_count) * device->effort : 0;
+    /* The delayed tasks would queue on the device too, which may make the CPUs worth a try. */
+    nanos unbooked = cpu->guess ? load_relaxed(&delayed_count) * device->effort : 0;
     return cpu->wait + cpu->effort + handicap < device->wait + unbooked + device->effort;
 }
 
-/* Until the device tasks that write its operands have ended. That part of their device's backlog
- * cannot be escaped by going elsewhere. */
+/* The time until the device tasks that write this task's operands have ended. That part of their
+ * device's backlog cannot be escaped by going elsewhere. */
 static nanos time_to_operands(const struct task *task) {
     nanos longest = 0;
     LOCK_SCOPE(&data_lock);
@@ -311,7 +316,8 @@ static void note_use(const struct task *task) {
     }
 }
 
-/* If its inputs went with the device that it needed, that loss is the cause. */
+/* Fails a task that no worker can run any more. If its inputs were lost with the device that it
+ * needed, that loss is the cause. */
 static void give_up(struct task *task) {
     struct task_extra *extra = &task->extra;
     extra->device = NULL;
@@ -322,7 +328,8 @@ static void give_up(struct task *task) {
                                  task_label(task).chars, status_message());
 }
 
-/* The commonest case on a GPU, where a task may cost little more than its launch. */
+/* Whether the only device is the only place for the task. This is the commonest case on a GPU,
+ * where a task may cost little more than its launch, so it skips all estimates. */
 static bool has_no_choice(const struct task *task, size_t bytes) {
     int on = task->extra.on;
     return devices.count == 1 &&
@@ -357,7 +364,8 @@ bool placement_choose(struct task *task, nanos cpu_queue_time) {
     }
 
     struct estimate estimate = {0};
-    bool is_last_known = !load_acquire(&task->successors);
+    bool has_no_successor = !load_acquire(&task->successors);
+    /* After a refusal, placement_refused has chosen the next place already. */
     bool is_decided =
         extra->refusals && (!extra->device || codelet_runs_on(task->codelet, extra->device));
     if (!is_decided && options.cpus + options.devices <= 1) {
@@ -369,13 +377,13 @@ bool placement_choose(struct task *task, nanos cpu_queue_time) {
     } else if (!is_decided) {
         const struct timing *cpu_guess = NULL;
         estimate = earliest_end(task, options, bytes, cpu_queue_time, &cpu_guess);
-        if ((estimate.guess || cpu_guess) && !send_or_hold(task, &estimate, cpu_guess))
+        if ((estimate.guess || cpu_guess) && !send_or_delay(task, &estimate, cpu_guess))
             return false;
         note_use(task);
     }
     extra->timing = timing_for(task->codelet, extra->device, bytes);
     book(task, estimate);
-    extra->booking.is_provisional =
-        is_last_known && !extra->device && !estimate.guess && estimate.effort > WORTH_RECONSIDERING;
+    extra->booking.is_provisional = has_no_successor && !extra->device && !estimate.guess &&
+                                    estimate.effort > WORTH_RECONSIDERING;
     return true;
 }

@@ -1,14 +1,15 @@
-/* How long codelets take, learnt as they run. */
+/* Learns how long codelets take, for each kind of worker and size of task. CPU workers and device
+ * threads add samples without a lock, so a race may lose one. */
 #ifndef RIGEL_POLICY_TIMING_H
 #define RIGEL_POLICY_TIMING_H
 
 #include "graph/task.h"
 
-/* Below this, reading the clock around every task would show. */
+/* A task is brief if reading the clock around it would add noticeably to its cost. */
 #define BRIEF_TASK (10 * MICROSECOND)
 
 enum {
-    BRIEF_TURN = 509 /* such tasks are timed this seldom; prime, so that cycles all get a turn */
+    BRIEF_TURN = 509 /* one in so many is timed; prime, so each task of a loop gets a turn */
 };
 
 struct sample {
