@@ -14,7 +14,8 @@ static struct heap *better_of(struct heap *best, struct heap *other) {
     return other->top && (!best || task_outranks(other->top, best->top)) ? other : best;
 }
 
-/* While the streams are full, it still claims, so that copies run ahead of need. */
+/* Pops the best task that can move on. While the streams are full, that is an unclaimed one, so
+ * that copies run ahead of need. Sets `*can_issue` if a stream has room. Engine's lock. */
 static struct task *pop_next(struct engine *engine, bool *can_issue) {
     if (engine->starved &&
         (engine->starved != engine->ready->unclaimed.top ||
@@ -32,7 +33,8 @@ static struct task *pop_next(struct engine *engine, bool *can_issue) {
     return best ? heap_pop(best) : NULL;
 }
 
-/* A look at every pending task, so it may take a twentieth of the time at most. */
+/* Tells eviction when each replica is next read. The scan visits every pending task, so scans are
+ * spaced to take a twentieth of the time at most. */
 static void scan_next_uses(struct engine *engine) {
     nanos now = clock_now();
     if (now < engine->next_scan_at)
@@ -71,6 +73,7 @@ static enum claim_result claim_data(struct engine *engine, struct task *task,
     return result;
 }
 
+/* Allocates device memory for a claim. That is a driver call, so no lock may be held. */
 static void grow(struct engine *engine, const struct shortage *shortage) {
     store_relaxed(&engine->in_driver_since, clock_now());
     rigel_status status = memory_grow(engine->device, shortage);
@@ -83,7 +86,9 @@ static void grow(struct engine *engine, const struct shortage *shortage) {
  * turns out to be cancelled. */
 static bool issue_or_queue(struct engine *engine, struct task *task, bool can_issue) {
     bool is_brief = can_issue && engine_finds_brief(engine, task);
-    if (can_issue && !is_brief && engine->unmarked) { /* the others must not wait for this one */
+    /* Brief tasks that have no ticket yet get one first, or they could not retire before this
+     * one. */
+    if (can_issue && !is_brief && engine->unmarked) {
         heap_push(&engine->ready->claimed, task);
         lock_drop(&engine->ready->lock);
         if (tickets_mark_all(engine))
@@ -112,6 +117,7 @@ bool advance_one(struct engine *engine) {
     }
     bool is_hint = task->kind == TASK_HINT; /* which ends once claimed, and never waits for room */
     struct device_claim place;
+    /* Read before the claim, so that memory freed during it makes pop_next try the task again. */
     uint64_t changes = load_acquire(&memory_of(engine->device)->changes);
     enum claim_result result = claim_data(engine, task, &place);
     if (result == CLAIM_DONE && !is_hint && !task->extra.cause &&

@@ -39,7 +39,7 @@ static rigel_status start_copy(struct device *device, enum lane lane, const stru
     return copy.status;
 }
 
-/* Corrects the batch's bytes to those that moved. */
+/* Makes the batch's copies and waits for them. Corrects its bytes to those that moved. */
 static rigel_status perform(struct device *device, enum lane lane, struct batch *batch) {
     rigel_status status = RIGEL_OK;
     batch->bytes = 0;
@@ -59,8 +59,8 @@ static bool has_direct_path(struct device *device, struct device *peer) {
     return atomic_load(path) == PATH_DIRECT;
 }
 
-/* Whoever waits for the copy would only ask again, so they are not woken before the device is lost.
- */
+/* Asks the device thread to give the device up, and waits until it has. If the tasks that wait for
+ * the copy were woken before that, they would only ask for it again. */
 static void report_failure(struct engine *engine) {
     struct device *device = engine->device;
     lock_take(&engine->ready->lock);
@@ -72,6 +72,7 @@ static void report_failure(struct engine *engine) {
         clock_sleep(200 * MICROSECOND);
 }
 
+/* Whether all the sources were saved to host memory at exit: see data/rescue.h. */
 static bool is_rescued(const struct batch *batch) {
     for (size_t i = 0; i < batch->count; i++)
         if (!batch->targets[i]->source->block->is_rescued)
@@ -111,11 +112,11 @@ void copy_thread_main(void *arg) {
         report_failure(self->engine);
     for (bool stopping = false; !stopping;) {
         struct batch batch;
-        uint32_t token = event_count_prepare(wakeup);
+        uint32_t epoch = event_count_prepare(wakeup);
         bool has_work = transfer_take(device, self->lane, &batch);
         stopping = !has_work && atomic_load(&self->engine->stopping);
         if (!has_work && !stopping)
-            event_count_wait(wakeup, token, SPIN_TIME, FOREVER);
+            event_count_wait(wakeup, epoch, SPIN_TIME, FOREVER);
         event_count_finish(wakeup);
         if (has_work)
             move_batch(self, &batch);

@@ -30,6 +30,7 @@ static void probe(struct engine *engine) {
         engine_fault(engine);
 }
 
+/* Gives back device memory that has not been needed lately. */
 static void trim(struct engine *engine) {
     store_relaxed(&engine->in_driver_since, clock_now());
     memory_trim(engine->device, false);
@@ -38,15 +39,16 @@ static void trim(struct engine *engine) {
     store_relaxed(&engine->in_driver_since, 0);
 }
 
-/* Sleeps until the bell rings or, if the device is at work, for a small part of the time so far. */
-static void rest(struct engine *engine, uint32_t token, nanos quiet) {
+/* An idle device's thread sleeps until it is notified. Nothing notifies it of a ticket, so while
+ * tasks are pending it polls, and then naps for a small part of the `quiet` time so far. */
+static void rest(struct engine *engine, uint32_t epoch, nanos quiet) {
     struct event_count *wakeup = &engine->device->wakeup;
     if (!has_unretired(engine) && !engine->starved) {
-        event_count_wait(wakeup, token, POLL_TIME, memory_time_until_stale(engine->device));
+        event_count_wait(wakeup, epoch, POLL_TIME, memory_time_until_stale(engine->device));
     } else if (quiet < POLL_TIME) {
         spin_pause(quiet);
     } else {
-        event_count_wait(wakeup, token, 0, MIN(quiet / 32, LONGEST_NAP));
+        event_count_wait(wakeup, epoch, 0, MIN(quiet / 32, LONGEST_NAP));
         engine->starved = NULL; /* also covers room that no count of changes shows */
     }
 }
@@ -58,7 +60,8 @@ static bool work(struct engine *engine) {
         worked = true;
     if (status)
         engine_fault(engine);
-    /* None of the brief tasks that share a ticket can retire before that is written. */
+    /* Go back to retiring after each task. Brief tasks that share a ticket cannot retire before
+     * that is written, so up to eight of them are issued in a row. */
     while (advance_one(engine)) {
         worked = true;
         if (!engine->last_queue || engine->last_queue->marked == engine->last_queue->issued ||
@@ -68,8 +71,8 @@ static bool work(struct engine *engine) {
     return worked;
 }
 
-/* By the clock and not by idleness: the engine can be busy with tasks that wait on a dead stream.
- */
+/* Probes if no task has retired for a period. Idleness would be the wrong test: the engine can be
+ * busy with tasks that wait on a dead stream. */
 static void probe_if_due(struct engine *engine, nanos now) {
     bool is_due = now >= engine->probe_at && !engine->has_retired && has_unretired(engine);
     if (now >= engine->probe_at) {
@@ -94,11 +97,13 @@ static void drive(struct engine *engine) {
         if (tickets_mark_all(engine))
             engine_fault(engine);
         trim(engine);
-        uint32_t token = event_count_prepare(&device->wakeup);
+        /* The waiter's side of `device->wakeup`. device_queue_push, the copy threads and whoever
+         * sets `suspect` or `stopping` notify it, so all those are tested once more. */
+        uint32_t epoch = event_count_prepare(&device->wakeup);
         bool news =
             advance_one(engine) || atomic_load(&device->suspect) || atomic_load(&engine->stopping);
         if (!news && !device_is_lost(device))
-            rest(engine, token, now - quiet_since);
+            rest(engine, epoch, now - quiet_since);
         event_count_finish(&device->wakeup);
         if (news)
             quiet_since = 0;

@@ -23,12 +23,11 @@ struct stream_queue {
     uint64_t marked_with[STREAM_DEPTH]; /* see ticket_shared_by */
     uint64_t *waits;                    /* see stream_queue_waits */
     struct heap waiting;                /* claimed tasks that belong here, while there is no room */
-    /* The usual times of its tasks, summed up to each ticket, the last issued and the last retired.
-     */
+    /* Its tasks' usual times, summed up to each ticket, the last issued and the last retired. */
     nanos time_through[STREAM_DEPTH], time_issued, time_retired;
     struct launch_time measured; /* if tasks are observed: the time of `measured_ticket` */
     uint64_t measured_ticket;
-    _Atomic uint64_t bodies;
+    _Atomic uint64_t bodies; /* issued so far, for rigel_get_worker */
 };
 
 /* What is remembered of a retired task, for the report of a fault. */
@@ -56,23 +55,23 @@ struct engine {
     struct stream_queue *queues; /* by stream */
     struct task *launching;      /* the device thread is issuing it */
     bool launched;               /* and has got as far as its body */
-    struct task *zombies;        /* along `issue.next` */
+    struct task *zombies;        /* tasks that timed out, along `issue.next` */
     uint64_t issue_count, retire_count;
     unsigned unmarked; /* issued tasks that no ticket covers yet */
     struct retired_task last_retired_tasks[TASKS_REMEMBERED];
     struct phrase copy_failure; /* from a copy thread; empty if there is none */
 
     /* ---- Written by the device thread, for the watchdog ---- */
-    running_task concluding;
+    running_task concluding;       /* the task whose callback it may be in */
     _Atomic nanos in_driver_since; /* while it allocates or frees; 0 otherwise */
 
     /* ---- The device thread's alone ---- */
     uint64_t *waits;                 /* by stream: the tickets that the claimed task must follow */
     struct stream_queue *last_queue; /* that it issued to */
     const struct task *starved;      /* found no room; the unclaimed tasks behind it wait too */
-    uint64_t memory_changes;         /* as counted then */
+    uint64_t memory_changes;         /* the memory's count of changes when `starved` was set */
     nanos next_scan_at, scan_time;   /* of the lookahead */
-    nanos probe_at;
+    nanos probe_at;   /* when to ask the driver next whether the device has faulted */
     bool has_retired; /* since the last time that a probe was due */
 
     atomic_bool stopping;
@@ -88,7 +87,7 @@ static inline struct stream_queue *queue_of(const struct stream *stream) {
     return &engines[stream->device->index].queues[stream->index];
 }
 
-/* The ticket on each stream of the device that this ticket's task follows. */
+/* By stream of the device: the tickets that this ticket's task must follow, or 0. */
 static inline uint64_t *stream_queue_waits(const struct stream_queue *queue, uint64_t ticket) {
     return &queue->waits[ticket % STREAM_DEPTH * (size_t)queue->where.stream->device->stream_count];
 }

@@ -12,14 +12,14 @@
 #include "sched/dispatch.h"
 
 enum {
-    FIRST_SAMPLES = 3,
-    TIMED_TURN = 251 /* tasks about as short as their launch are timed this seldom */
+    FIRST_SAMPLES = 3, /* tasks of a codelet and size that are always timed */
+    TIMED_TURN = 251   /* tasks about as short as their launch are timed this seldom */
 };
 
-#define BRIEF_KERNEL (15 * MICROSECOND) /* between two events, an empty one takes 5 */
-#define SHORT_KERNEL (100 * MICROSECOND)
-#define QUEUED_TIME MILLISECOND
-#define LONG_WAIT (500 * MICROSECOND)
+#define BRIEF_KERNEL (15 * MICROSECOND)  /* between two events, an empty one takes 5 */
+#define SHORT_KERNEL (100 * MICROSECOND) /* longer tasks are always timed */
+#define QUEUED_TIME MILLISECOND          /* the most work to queue on a stream, beyond two tasks */
+#define LONG_WAIT (500 * MICROSECOND)    /* on another stream; such a task is parked instead */
 
 static struct stamp awaited(const struct engine *engine, int stream_index) {
     return (struct stamp){&engine->device->streams[stream_index], engine->waits[stream_index]};
@@ -45,8 +45,9 @@ static bool is_emptier(const struct stream_queue *queue, const struct stream_que
     return time != other_time ? time < other_time : queue->depth < other->depth;
 }
 
-/* Behind its predecessor if that is the last on its stream, which costs nothing; otherwise on the
- * emptiest stream. For a brief task, a hop between streams costs more than any queue. */
+/* A task goes behind its predecessor if that is the last on its stream, which needs no wait, and
+ * otherwise on the emptiest stream. For a brief task, a hop between streams costs more than any
+ * queue, so it follows any unretired predecessor. */
 static struct stream_queue *best_queue(struct engine *engine, const struct task *task,
                                        bool is_brief) {
     if (task->extra.tied_stream)
@@ -71,12 +72,14 @@ static struct stream_queue *best_queue(struct engine *engine, const struct task 
     return emptiest;
 }
 
+/* The usual time of the queue's unretired tasks, up to that ticket. */
 static nanos time_until(const struct stream_queue *queue, uint64_t ticket) {
     bool is_pending = ticket + queue->depth > queue->issued;
     return is_pending ? queue->time_through[ticket % STREAM_DEPTH] - queue->time_retired : 0;
 }
 
 struct stream_queue *engine_choose_queue(struct engine *engine, struct task *task, bool is_brief) {
+    assert_held(&engine->ready->lock);
     struct stream_queue *queue = best_queue(engine, task, is_brief);
     /* A stream that waits on another runs nothing meanwhile. For a long wait, a round trip through
      * the host is the cheaper. */
@@ -101,7 +104,7 @@ static void plan_timing(struct engine *engine, struct stream_queue *queue, struc
     queue->time_through[queue->issued % STREAM_DEPTH] = queue->time_issued;
 }
 
-/* The submitter had its slot last, and the launch will hide the misses. */
+/* The first successor's slot is in the submitter's cache. The launch hides the time to fetch it. */
 static void prefetch_successor(const struct task *task) {
     const struct edge *edge = load_acquire(&task->successors);
     for (size_t at = 0; edge && at < offsetof(struct task, slot); at += CACHE_LINE)
@@ -129,7 +132,9 @@ static void enter_queue(struct engine *engine, struct stream_queue *queue, struc
     data_issue(task->operands, task->operand_count, extra->issue.stamp);
 }
 
-/* A simulated device has not called the body yet, which may defer the task's end. */
+/* Whether the task releases its successors only when it is concluded, and not at issue. It does if
+ * its output must come home first, or if its body has deferred its end. A simulated device has not
+ * called the body yet, so there a `settled` codelet is taken to defer. */
 static bool keeps_successors(const struct task *task) {
     if (task->extra.writes_held_memory)
         return true;
@@ -137,6 +142,8 @@ static bool keeps_successors(const struct task *task) {
                                                        : task->extra.ends_after.serial != 0;
 }
 
+/* Makes the stream wait for the tickets in `engine->waits`. Under a check the host waits for the
+ * whole device instead, so that an earlier fault is not blamed on this task. */
 static rigel_status order_stream(struct engine *engine, struct stream *stream) {
     struct device *device = engine->device;
     if (settings.checks & (CHECK_SYNC | CHECK_DATA)) {

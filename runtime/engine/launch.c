@@ -19,6 +19,7 @@ struct device_run {
     int result, cuda_error;
 };
 
+/* Shows the task as this thread's, for body_running_here, while its body is called. */
 static ALWAYS_INLINE int call_for_device(rigel_body *body, struct task *task,
                                          const rigel_buffer *buffers,
                                          const struct execution_place *where) {
@@ -35,7 +36,7 @@ static int call_now(void *context) {
     if (!run->engine->device->driver->runs_cpu_bodies)
         return run->result =
                    call_for_device(codelet->cuda.body, run->task, run->buffers, run->where);
-    /* This is another thread, so the body's words must be fetched here. */
+    /* This is a simulated stream's thread, and messages are per thread, so make the cause here. */
     run->cuda_error = call_for_device(codelet->key.cpu, run->task, run->buffers, run->where);
     run->cause = body_outcome(run->cuda_error, run->task, run->where);
     return 0;
@@ -71,7 +72,8 @@ static int call_later(void *context) {
     return 0;
 }
 
-/* Fails only if the device did. */
+/* Has the driver launch `call`. A failure of the task goes into `*cause`; a status means that the
+ * device has failed. */
 static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(void *), void *context,
                                          struct cause **cause) {
     struct device *device = run->engine->device;
@@ -82,7 +84,7 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
         device->driver->launch(run->where->stream, task->extra.issue.stamp.ticket, &launch);
     if (status == RIGEL_EDEVICE || (!status && !run->result))
         return status;
-    /* After a fault every CUDA call fails, so the body may be only the messenger. */
+    /* After a fault every CUDA call fails, so ask the device before blaming the body. */
     struct text why = text_of("%s", status_message());
     if (device->driver->check(device, false))
         return RIGEL_EDEVICE;
@@ -135,8 +137,9 @@ static rigel_status take_snapshots(const struct task *task, struct device *devic
     return status;
 }
 
-/* The first task of a codelet whose kernels may not fit the device. If they do not, the device is
- * struck off, and the operands are put back so that the task can run elsewhere. */
+/* Runs the first task of a codelet whose kernels may not fit the device. If they do not, the
+ * codelet's verdict becomes a refusal, and the operands are restored so that the task can run
+ * elsewhere. */
 static rigel_status run_on_probation(struct device_run *run, struct launch_outcome *outcome) {
     struct device *device = run->engine->device;
     struct task *task = run->task;

@@ -13,7 +13,7 @@ struct launch_outcome {
     bool runs_again;     /* it failed its probation, and its data is as before */
 };
 
-/* Fails only if the device did. */
+/* A failure of the task goes into `outcome`. A status means that the device has failed. */
 rigel_status launch_task(struct engine *engine, struct stream_queue *queue, struct task *task,
                          struct launch_outcome *outcome);
 

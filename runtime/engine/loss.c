@@ -27,11 +27,12 @@ static void retire(struct engine *engine, struct stream_queue *queue, struct cau
     after->last_retired = &task->next;
 }
 
-static void begin(struct engine *engine, struct aftermath *after) {
+/* Starts the aftermath. Tasks that the device finished before the loss keep their results. */
+static void retire_finished(struct engine *engine, struct aftermath *after) {
     *after = (struct aftermath){.last_retired = &after->retired};
     for (struct stream_queue *queue; (queue = engine_next_to_retire(engine, true));) {
         if (queue->first == engine->launching)
-            break; /* the engine's thread is not done with it */
+            break; /* the device thread is not done with it */
         retire(engine, queue, NULL, after);
     }
 }
@@ -84,7 +85,8 @@ static void take_queues(struct engine *engine, struct aftermath *after) {
     take_queue(&engine->ready->unclaimed, after);
 }
 
-/* The report has the reason so far. */
+/* Marks the device lost, fails its issued tasks and takes its queued ones. `after->report` already
+ * has the reason, and becomes the cause. */
 static void lose(struct engine *engine, rigel_status status, struct aftermath *after) {
     assert_held(&engine->ready->lock);
     text_add(&after->report, "\n  data lost with it: ");
@@ -107,7 +109,7 @@ static void lose(struct engine *engine, rigel_status status, struct aftermath *a
     cause_drop(cause);
 }
 
-static void end(struct aftermath *after) {
+static void finish_unlocked(struct aftermath *after) {
     if (after->report.length)
         log_line(LOG_ERROR, "%s", after->report.chars);
     /* A fault can take every CUDA device of the process with it. */
@@ -129,20 +131,21 @@ static void end(struct aftermath *after) {
 void engine_fault(struct engine *engine) {
     struct device *device = engine->device;
     struct phrase reason = phrase_of("%s", status_message());
-    /* Nothing may still run when its tasks are failed. The device's own words are the better. */
+    /* Wait for the device, since nothing may still run when its tasks are failed. If that fails
+     * too, the device's own error is the better reason. */
     if (device->driver->check(device, true))
         reason = phrase_of("%s", status_message());
 
     struct aftermath after;
     lock_take(&engine->ready->lock);
-    begin(engine, &after);
+    retire_finished(engine, &after);
     if (!device_is_lost(device)) {
         text_add(&after.report, "%s (%s) is lost: %s", device->name, device->model, reason.chars);
         name_suspects(engine, &after.report);
         lose(engine, RIGEL_EDEVICE, &after);
     }
     lock_drop(&engine->ready->lock);
-    end(&after);
+    finish_unlocked(&after);
 }
 
 void engine_evacuate(struct engine *engine) {
@@ -165,7 +168,7 @@ void engine_evacuate(struct engine *engine) {
     lock_drop(&engine->ready->lock);
     rescue_end(rescue);
     event_count_notify(&device->wakeup);
-    end(&after);
+    finish_unlocked(&after);
 }
 
 void engine_time_out(struct engine *engine, const struct stream_queue *queue, uint64_t serial) {
@@ -175,12 +178,12 @@ void engine_time_out(struct engine *engine, const struct stream_queue *queue, ui
     if (task && load_relaxed(&task->serial) == serial) {
         struct phrase label = task_label(task);
         nanos limit = task->codelet->timeout;
-        begin(engine, &after);
+        retire_finished(engine, &after);
         text_add(&after.report,
                  "%s passed its time limit of %s on %s, and may still be running; %s is given up",
                  label.chars, duration_of(limit).chars, queue->where.name, engine->device->name);
         lose(engine, RIGEL_ETIMEOUT, &after);
     }
     lock_drop(&engine->ready->lock);
-    end(&after);
+    finish_unlocked(&after);
 }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Small copies can take another path in the driver, so this is 1 MiB if both devices hold that. */
+/* Small copies can take another path in the driver, so the test copies 1 MiB if both hold that. */
 static size_t words_to_test(const struct device *device, const struct device *peer) {
     size_t room = MIN(device->memory, peer->memory);
     return (MIN(room, (size_t)1 << 20) + sizeof(uint32_t) - 1) / sizeof(uint32_t);
@@ -23,7 +23,7 @@ static uint32_t pattern_at(size_t index) {
 
 /* A pair that corrupts one way is not trusted the other way. False if that has been found out
  * meanwhile by the peer's own test. */
-static bool condemn(const struct device *device, const struct device *peer) {
+static bool distrust_pair(const struct device *device, const struct device *peer) {
     LOCK_SCOPE(&data_lock);
     bool is_news = atomic_exchange(transfer_path(device, peer), PATH_THROUGH_HOST) == PATH_UNTESTED;
     atomic_store(transfer_path(peer, device), PATH_THROUGH_HOST);
@@ -45,7 +45,7 @@ static bool delivers(struct device *device, struct device *peer, void *near, voi
     size_t wrong = 0;
     for (size_t i = 0; i < count; i++)
         wrong += words[i] != pattern_at(i);
-    if (wrong && condemn(device, peer))
+    if (wrong && distrust_pair(device, peer))
         log_line(LOG_WARNING,
                  "a direct copy from %s to %s succeeded but delivered wrong bytes, so their data "
                  "goes through the host; "

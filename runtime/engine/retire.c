@@ -10,8 +10,8 @@
 struct stream_queue *engine_next_to_retire(struct engine *engine, bool only_finished) {
     assert_held(&engine->ready->lock);
     struct stream_queue *best = NULL;
-    /* Tickets move while we look. Once a task is seen finished, all that it followed is too, so a
-     * pass that changes nothing has the earliest. */
+    /* The streams write tickets while this looks. Once a task is seen finished, all that it
+     * followed is finished too, so a pass that changes nothing has found the earliest. */
     int busy = 0;
     for (bool changed = true; changed && busy != 1;) {
         changed = false;
@@ -29,14 +29,15 @@ struct stream_queue *engine_next_to_retire(struct engine *engine, bool only_fini
     return best;
 }
 
-/* What the task's kernels have written to rigel_call.late_status. */
+/* Gives the task a cause if its kernels have written to rigel_call.late_status. */
 static void take_late_status(const struct stream_queue *queue, struct task *task) {
     const int *late_statuses = queue->where.stream->late_statuses;
     struct cause **cause = &task->extra.cause;
     int status = late_statuses ? late_statuses[task->extra.issue.stamp.ticket % STREAM_DEPTH] : 0;
     if (likely(!status) || *cause)
         return;
-    /* If it ran on what a predecessor left when that failed late, that is the first cause. */
+    /* If the task ran on the output of a predecessor that failed late, that failure is the
+     * cause. */
     *cause = event_failure_before(task);
     data_inherit_poison(task->operands, task->operand_count, cause);
     if (!*cause)
@@ -54,7 +55,8 @@ struct task *engine_retire(struct engine *engine, struct stream_queue *queue, st
     engine->last_retired_tasks[engine->retire_count++ % TASKS_REMEMBERED] =
         (struct retired_task){task->codelet, task_site(task), stamp.stream};
 
-    /* It is finished already if a simulated stream has recorded it, or it failed its probation. */
+    /* The task is finished already if a simulated stream has recorded it, or its probation
+     * failed. */
     bool is_recorded = task_phase(task) == PHASE_FINISHED, is_lost = loss && !task->extra.cause;
     if (is_lost)
         task->extra.cause = cause_keep(loss);
@@ -88,7 +90,7 @@ static bool measure(struct engine *engine, struct stream_queue *queue) {
     return true;
 }
 
-/* Its handles may go once it retires, so it is sized before. */
+/* The task's handles may be freed once it retires, so its size is taken before. */
 static struct sample begin_sample(const struct engine *engine, const struct stream_queue *queue) {
     struct sample sample = {.worker = queue->where.worker, .bytes = task_bytes(queue->first)};
     for (int i = 0; !queue->first->extra.issue.is_cold && i < engine->device->stream_count; i++)

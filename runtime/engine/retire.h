@@ -9,7 +9,7 @@
  * is set if the device failed. For the device thread, with no lock held. */
 bool retire_one(struct engine *engine, rigel_status *status);
 
-/* These need the engine's lock. */
+/* The functions below need the engine's lock. */
 
 /* The queue whose first task is next to retire: the earliest issued among those that the device has
  * finished, or among all. NULL if there is none. */

@@ -1,7 +1,7 @@
 #include "engine/tickets.h"
 
 enum {
-    MOST_SHARERS = 32,
+    MOST_SHARERS = 32, /* brief tasks on one ticket */
     MOST_UNMARKED = 64 /* on the whole device, so that a busy stream does not hold up a quiet one */
 };
 

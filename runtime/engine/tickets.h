@@ -7,21 +7,22 @@
 
 #include "engine/engine.h"
 
-/* These have the streams write tickets: for the tasks issued so far, or as far as is due after a
- * launch. They fail if the device did. For the device thread, with no lock held. */
+/* To mark is to tell a stream to write its latest ticket. The first two mark one stream or all; the
+ * third marks what is due after a launch. They fail if the device did. For the device thread, with
+ * no lock held. */
 rigel_status tickets_mark(struct engine *engine, struct stream_queue *queue);
 rigel_status tickets_mark_all(struct engine *engine);
 rigel_status tickets_after_launch(struct engine *engine, struct stream_queue *queue, bool is_brief);
 
-/* The ticket that will tell that an unretired one is reached: its own, or a later task's. */
+/* The ticket whose writing shows that an unretired `ticket` is reached: itself, or a later one. */
 uint64_t ticket_shared_by(const struct stream_queue *queue, uint64_t ticket);
 
-/* These need the engine's lock. */
+/* The functions below are for a thread that holds the engine's lock. */
 
 /* The first task of the queue that the device has not finished, if it can have begun. */
 struct task *engine_running_on(const struct engine *engine, const struct stream_queue *queue);
 
-/* The task after it, if the stream cannot tell them apart; otherwise NULL. */
+/* The task after `task`, if they share a ticket; otherwise NULL. */
 struct task *engine_next_sharer(const struct stream_queue *queue, const struct task *task);
 
 #endif
