@@ -135,7 +135,7 @@ static bool is_real(const struct numbers *numbers) {
     return numbers->type == RIGEL_FLOAT || numbers->type == RIGEL_DOUBLE;
 }
 
-/* Wide enough for every 64-bit integer on the machines that CUDA runs on. */
+/* A long double holds every 64-bit integer exactly, on the machines that CUDA runs on. */
 static long double number_at(const struct numbers *numbers, const struct image *image,
                              size_t index) {
     union {

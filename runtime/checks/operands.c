@@ -1,6 +1,6 @@
 /* Each operand is copied to a host image, the body runs, and the image from after is compared with
- * the one from before. For `guard` and `readonly` the body gets a private stand-in with margins, so
- * that the damage it does is its own. */
+ * the one from before. For `guard` and `readonly` the body gets a private copy with margins, so
+ * that any damage that it does stays in that copy. */
 #include "checks/operands.h"
 
 #include "base/log.h"
@@ -12,23 +12,24 @@
 #include <stdlib.h>
 
 enum {
-    MARGIN = 4096,
-    ROW_GAP = 16 /* elements, after each row of a matrix that has gaps of its own */
+    MARGIN = 4096, /* guard bytes before and after an operand */
+    ROW_GAP = 16   /* elements, after each row of a matrix that has gaps of its own */
 };
 
 /* An operand, or one array of a custom layout; those of one layout follow each other. */
 struct subject {
     const struct operand *operand;
     struct watched watched;
-    rigel_buffer real;
+    rigel_buffer real;                 /* the replica that the task was given */
     struct image before, after, other; /* `other`: from a second run, or from the CPU body */
-    unsigned char *private_copy; /* in the venue's memory, laid out like the images; or NULL */
+    unsigned char *private_copy;       /* where the body runs, laid out like the images; or NULL */
 
     const rigel_layout *layout; /* NULL for an operand without one */
     size_t array;
     void *descriptors[2]; /* in the first array's subject: those of the `after` and `other` runs */
 };
 
+/* One task under the checks. */
 struct trial {
     struct task *task;
     const struct runner *runner;
@@ -54,6 +55,7 @@ static bool is_managed(const struct handle *handle) {
     return handle_custom(handle) && handle_custom(handle)->managed.copy;
 }
 
+/* Whether the `unwritten` check fills the subject with a pattern before the body runs. */
 static bool is_filled(const struct trial *trial, const struct subject *subject) {
     return is_on(CHECK_UNWRITTEN) && subject->operand->mode == RIGEL_WRITE &&
            subject->operand->role != RIGEL_SCRATCH_SPACE && !trial->updates_managed;
@@ -107,7 +109,7 @@ static void close_subject(const struct trial *trial, const struct subject *subje
         free(subject->private_copy);
 }
 
-/* Copies between a host image and the venue's memory. */
+/* Copies between a host image and the memory in which the body runs. */
 static rigel_status move(const struct trial *trial, const rigel_buffer *image,
                          const rigel_buffer *there, bool to_image) {
     struct device *device = trial->device;
@@ -116,7 +118,8 @@ static rigel_status move(const struct trial *trial, const rigel_buffer *image,
                              : shape_copy(there, !device, image, true));
 }
 
-/* The same for wherever the body works, margins included. */
+/* Copies between an image and what the body works on: the private copy with its margins, or else
+ * the replica itself. */
 static rigel_status move_work(const struct trial *trial, const struct subject *subject,
                               const struct image *image, bool to_image) {
     if (!subject->private_copy)
@@ -144,6 +147,7 @@ static rigel_buffer after_buffer(const struct subject *subject) {
     return subject->after.data;
 }
 
+/* Points a custom layout's descriptor for that run at the chosen buffer of each of its arrays. */
 static void *point_descriptor(const struct subject *first, int run,
                               rigel_buffer (*buffer_of)(const struct subject *)) {
     for (size_t i = 0; i < first->layout->array_count; i++)
@@ -172,8 +176,8 @@ static void set_buffers(const struct trial *trial, int run,
     }
 }
 
-/* The `after` image for run 0 and the `other` one for run 1, as far as the layout says is in use.
- */
+/* The `after` image for run 0 and the `other` one for run 1, cut to the part that a custom layout
+ * says is in use. */
 static struct image used_part(const struct subject *subject, int run) {
     struct image image = run ? subject->other : subject->after;
     if (subject->layout && subject->layout->used) {
@@ -229,7 +233,7 @@ static rigel_status check_unwritten(const struct trial *trial) {
     return status;
 }
 
-/* Says once for each codelet that a check which was asked for cannot look. */
+/* Whether the nan and cross checks can read any output. If not, warns once for each codelet. */
 static bool has_typed_output(const struct trial *trial) {
     bool has_output = false;
     for (size_t i = 0; i < trial->count; i++) {
@@ -364,7 +368,7 @@ static rigel_status keep_result(const struct trial *trial, const struct subject 
                                  : RIGEL_OK;
 }
 
-static rigel_status conduct(struct trial *trial) {
+static rigel_status run_and_check(struct trial *trial) {
     rigel_status status = RIGEL_OK;
     for (size_t i = 0; !status && i < trial->task->operand_count; i++)
         status = add_subjects(trial, i);
@@ -390,7 +394,7 @@ rigel_status checks_run(struct task *task, const rigel_buffer *buffers, const st
                           .given = buffers,
                           .buffers = calloc(task->operand_count + 1, sizeof *trial.buffers),
                           .cause = cause};
-    rigel_status status = trial.subjects && trial.buffers ? conduct(&trial) : RIGEL_ENOMEM;
+    rigel_status status = trial.subjects && trial.buffers ? run_and_check(&trial) : RIGEL_ENOMEM;
     for (size_t i = 0; i < trial.count; i++)
         close_subject(&trial, &trial.subjects[i]);
     free(trial.subjects);

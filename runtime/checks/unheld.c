@@ -19,14 +19,15 @@ enum {
 
 struct watch {
     struct handle *root;
-    struct list link; /* in `used` or `hidden`, or in neither */
-    bool is_written;  /* by a task, since the last hold */
-    bool is_exempt;   /* an access has bypassed the order, so it is never known to be idle */
-    bool is_hidden;
+    struct list link;     /* in `used` or `hidden`, or in neither */
+    bool is_written;      /* by a task, since the last hold */
+    bool is_exempt;       /* an access has bypassed the order, so it is never known to be idle */
+    bool is_hidden;       /* the buffer is filled with NaNs, and its value is in `kept` */
     struct snapshot kept; /* without a copy if the buffer is not watched, or memory ran out */
-    /* `hidden_lock`, which the signal handler takes in place of the graph lock. */
+    /* The rest is under `hidden_lock`, which the signal handler takes in place of the graph
+     * lock. */
     uintptr_t first_page, end_page; /* protected */
-    const char *fault;
+    const char *fault;              /* the first protected address that the program touched */
 };
 
 static struct list used = LIST_INIT(used); /* by tasks, and not watched yet */
@@ -50,7 +51,8 @@ static void protect(const struct watch *watch, int rights) {
         mprotect((void *)watch->first_page, watch->end_page - watch->first_page, rights);
 }
 
-/* The access goes on, and finds the filling. */
+/* Says whether the address is in a hidden buffer. If so, its pages are unprotected, so that the
+ * program's access goes on and finds the filling. */
 static bool note_fault(const char *address) {
     bool is_ours = false;
     LOCK_SCOPE(&hidden_lock);
@@ -98,17 +100,17 @@ void unheld_close(void) {
 
 /* ---- A handle and its open pieces ------------------------------------------------------------ */
 
-static bool holds_for_all(struct handle *handle, bool (*test)(struct handle *, void *),
-                          void *context) {
+static bool is_true_of_all(struct handle *handle, bool (*test)(struct handle *, void *),
+                           void *context) {
     bool holds = test(handle, context);
     for (const struct view *view = first_view(handle); view; view = view->next)
         for (size_t i = 0; holds && view->state != VIEW_CLOSED && i < view->count; i++)
-            holds = holds_for_all(view->pieces[i], test, context);
+            holds = is_true_of_all(view->pieces[i], test, context);
     return holds;
 }
 
-/* Whether Rigel will leave the buffer alone until the next access: not write it, or not even read
- * it. */
+/* Whether Rigel will not write the handle's buffer until the next access. If `is_unread` is not
+ * NULL, Rigel must not read the buffer either. */
 static bool is_left_alone(struct handle *handle, void *is_unread) {
     return !handle->order.closing && handle->order.sharers != SHARED_BY_REDUCERS &&
            order_is_clear(handle, is_unread || handle->order.sharers ? RIGEL_WRITE : RIGEL_READ) &&
@@ -163,10 +165,11 @@ static void report(struct handle *root, const char *address, bool is_write) {
                   handle_label(root).chars,
                   is_write ? "tasks would not see the change" : "it would get an old value");
     cause_note_loss(cause);
-    holds_for_all(root, poison, cause);
+    is_true_of_all(root, poison, cause);
     cause_drop(cause);
 }
 
+/* Ends a watch: puts the buffer's value back, and reports any access that the program made. */
 static void restore(struct watch *watch) {
     const char *fault = NULL;
     lock_take(&hidden_lock);
@@ -207,6 +210,7 @@ static struct watch *open_watch(struct handle *root) {
 }
 
 void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mode) {
+    assert_held(&graph.lock);
     struct handle *root = handle_root(handle);
     struct watch *watch = mode == RIGEL_SCRATCH_SPACE ? NULL : open_watch(root);
     if (!watch)
@@ -224,7 +228,7 @@ void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mod
     list_insert_before(&used, &watch->link);
     if (watch->is_written)
         graph_note_unsettled(root);
-    else if (handle == root && holds_for_all(root, is_left_alone, NULL))
+    else if (handle == root && is_true_of_all(root, is_left_alone, NULL))
         snapshot_take(&watch->kept); /* so that a write shows even before the next wait */
 }
 
@@ -233,10 +237,11 @@ bool unheld_needs_only_copy(const struct handle *handle) {
 }
 
 void unheld_watch_idle(void) {
+    assert_held(&graph.lock);
     for (struct list *item = used.next, *next; item != &used; item = next) {
         next = item->next;
         struct watch *watch = watch_at(item);
-        if (!holds_for_all(watch->root, is_left_alone, watch->is_written ? watch : NULL))
+        if (!is_true_of_all(watch->root, is_left_alone, watch->is_written ? watch : NULL))
             continue;
         list_remove(item);
         if (!watch->kept.copy)
@@ -256,6 +261,7 @@ static bool restore_handle(struct handle *root, void *unused) {
 }
 
 void unheld_restore(struct handle *overlapped) {
+    assert_held(&graph.lock);
     if (overlapped) {
         spans_visit(overlapped, SPANS_WRITTEN, restore_handle, NULL);
         return;

@@ -14,16 +14,16 @@
 
 #include "graph/order.h"
 
-/* Before any node of an access can run. */
+/* Restores the buffer for a new access. Call it before any node of that access can run. */
 void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mode);
 /* Whether the check has to wait for the handle's data to leave the devices. */
 bool unheld_needs_only_copy(const struct handle *handle);
-/* As the program gets control back from a wait or a release. */
+/* Starts to watch the buffers that have become idle, as a wait or a release returns. */
 void unheld_watch_idle(void);
 /* Restores the buffers that overlap a new handle, or all for NULL. */
 void unheld_restore(struct handle *overlapped);
 
-/* These need no lock. */
+/* These two install and remove the handler of SIGSEGV, and need no lock. */
 rigel_status unheld_open(void);
 void unheld_close(void);
 
