@@ -16,7 +16,7 @@ static const struct {
                      {SIGILL, "SIGILL"},
                      {SIGABRT, "SIGABRT"}};
 
-/* This takes no lock and no memory, and reads only what belongs to the thread. */
+/* Runs in a signal handler, so it takes no lock and no memory, and reads only the thread's own. */
 static void name_culprit(const char *signal) {
     const struct task *task = body_running_here();
     if (task)

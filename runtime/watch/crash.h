@@ -1,5 +1,6 @@
-/* When the process crashes, says which task did it and closes the trace. A signal that the program
- * or another library handles is left alone. */
+/* When the process crashes, says which task did it and closes the trace. The handler runs on the
+ * thread that crashed, and then lets the signal take its course. A signal that the program or
+ * another library handles is left alone. */
 #ifndef RIGEL_WATCH_CRASH_H
 #define RIGEL_WATCH_CRASH_H
 

@@ -67,7 +67,7 @@ static void describe_node(struct text *text, const struct task *node) {
                      handle_label(node->operands[i].handle).chars);
 }
 
-/* From the cursor round the ring is about the order of submission. */
+/* Walking the ring of slots from the cursor gives roughly the order of submission. */
 static void dump_nodes(struct text *text) {
     lock_take(&graph.lock);
     size_t start = graph.cursor, count = graph.slots.count;

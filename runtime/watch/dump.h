@@ -1,3 +1,5 @@
+/* The report of rigel_dump and RIGEL_DUMP_SIGNAL, made on the calling thread or by the watchdog. It
+ * holds a lock for one page at a time, so the pages may show different moments. */
 #ifndef RIGEL_WATCH_DUMP_H
 #define RIGEL_WATCH_DUMP_H
 

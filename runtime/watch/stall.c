@@ -38,6 +38,7 @@ void stall_describe_outside(struct text *text) {
 }
 
 void stall_describe_host(struct text *text, struct task *task, const char *worker, nanos duration) {
+    assert_held(&graph.lock);
     bool in_callback = stall_is_in_callback(task);
     text_add(text, "stall: %s%s has run on %s for %s", in_callback ? "the callback of " : "",
              task_label(task).chars, worker, duration_of(duration).chars);
@@ -48,7 +49,8 @@ void stall_describe_host(struct text *text, struct task *task, const char *worke
     add_waiters(text, &search);
 }
 
-/* Its successors are issued behind it, or parked on its stream. */
+/* A device's task has released its successors, so look for them behind it on its stream, and among
+ * what is parked on that stream. */
 static void add_device_waiters(struct text *text, struct task *task) {
     lock_take(&graph.lock);
     struct search search = search_begin();
@@ -66,6 +68,7 @@ static void add_device_waiters(struct text *text, struct task *task) {
 
 void stall_describe_device(struct text *text, const struct engine *engine, struct task *task,
                            nanos duration) {
+    assert_held(&engine->ready->lock);
     const struct device *device = engine->device;
     const rigel_cuda_body *cuda = &task->codelet->cuda;
     text_add(text, "stall: %s has run on %s (%s) for %s", task_label(task).chars,

@@ -7,8 +7,9 @@
 
 bool time_limit_claim(struct cpu_worker *worker, struct task *task) {
     assert_held(&graph.lock);
-    atomic_store(&worker->stuck,
-                 true); /* first: the worker clears it on finding the task expired */
+    /* The other side is run_in_time in cpu/execute.c, which clears `stuck` if it loses the race for
+     * the phase. So `stuck` must be set before that race. */
+    atomic_store(&worker->stuck, true);
     if (task_time_out(task, PHASE_RUNNING))
         return true;
     atomic_store(&worker->stuck, false);

@@ -24,9 +24,9 @@ enum {
 
 /* How long one place has shown the same task. Workers record no times: the watcher counts. */
 struct observation {
-    uint64_t identity;
+    uint64_t identity; /* of what the place shows; 0 if it is idle */
     nanos duration;
-    bool handled;
+    bool handled; /* it has been found overdue */
 };
 
 struct watcher {
@@ -35,8 +35,8 @@ struct watcher {
     struct thread thread;
     struct event_count wakeup;
     atomic_bool stopping;
-    struct observation *observations, *cursor;
-    nanos step; /* since the last look */
+    struct observation *observations, *cursor; /* one for each place, and the next to be visited */
+    nanos step;                                /* since the last look */
     bool has_called_exit;
 };
 
@@ -46,7 +46,8 @@ static atomic_bool dump_requested;
 static struct sigaction previous_action;
 static bool handles_signal;
 
-/* Every look visits the places in the same order. True once for each thing that passes `limit`. */
+/* Advances to the next place, which now shows `identity`; every look visits the places in the same
+ * order. True once for each thing that passes `limit`, of which 0 is none. */
 static bool is_overdue(struct watcher *watcher, uint64_t identity, nanos limit) {
     struct observation *observation = watcher->cursor++;
     if (observation->identity != identity)
@@ -67,7 +68,8 @@ static bool is_task_overdue(struct watcher *watcher, const struct task *task,
     if (!task)
         return is_overdue(watcher, 0, 0);
     nanos limit = watcher->enforces_limits ? 0 : settings.stall_time;
-    bool in_callback = !device && stall_is_in_callback(task); /* which has a time of its own */
+    /* A callback is timed apart from its body, and has no time limit. */
+    bool in_callback = !device && stall_is_in_callback(task);
     if (!in_callback && watcher->enforces_limits)
         limit = task->codelet->timeout;
     else if (!in_callback && limit)
@@ -76,7 +78,7 @@ static bool is_task_overdue(struct watcher *watcher, const struct task *task,
     return is_overdue(watcher, 2 * load_relaxed(&task->serial) + in_callback, limit);
 }
 
-static void speak(const struct text *report) {
+static void print_report(const struct text *report) {
     if (report->length)
         log_line(LOG_ERROR, "%s", report->chars);
 }
@@ -97,7 +99,7 @@ static void look_at_thread(struct watcher *watcher, running_task *running, const
     if (overdue && watcher->enforces_limits && worker && time_limit_claim(worker, task))
         expired = task;
     lock_drop(&graph.lock);
-    speak(&report);
+    print_report(&report);
     if (expired)
         time_limit_conclude(worker, expired);
 }
@@ -112,7 +114,7 @@ static void look_at_queue(struct watcher *watcher, struct engine *engine,
     if (overdue && !watcher->enforces_limits)
         stall_describe_device(&report, engine, task, last_duration(watcher));
     lock_drop(&engine->ready->lock);
-    speak(&report);
+    print_report(&report);
     if (overdue && watcher->enforces_limits)
         engine_time_out(engine, queue, serial);
 }
@@ -133,6 +135,7 @@ static void look_at_driver_calls(struct watcher *watcher, const struct engine *e
     }
 }
 
+/* Each device adds four places to its streams: callbacks, allocation and the two copy lanes. */
 static size_t place_count(void) {
     return (size_t)cpus.thread_count + (size_t)devices.stream_count + 4 * (size_t)devices.count;
 }
@@ -181,6 +184,8 @@ static void watch(void *arg) {
     for (nanos last = clock_now(); !atomic_load(&watcher->stopping);) {
         uint32_t token = event_count_prepare(&watcher->wakeup);
         nanos period = atomic_load(&watcher->period);
+        /* Tasks may be stranded behind a stuck worker at any time, and their waiters should not
+         * sleep. */
         if (watcher->enforces_limits && atomic_load(&graph.zombies))
             period = MIN(period, 5 * MILLISECOND);
         bool dumps = !watcher->enforces_limits && atomic_exchange(&dump_requested, false);

@@ -1,5 +1,6 @@
-/* Watches what every worker runs. It makes no driver call and needs no lock that is held across
- * one, so it speaks even when everything else is stuck. */
+/* Samples what every worker runs, on two threads: one reports stalls and makes dumps, and the other
+ * enforces time limits. Looking makes no driver call and needs no lock that is held across one, so
+ * a stall is reported even when everything else is stuck. */
 #ifndef RIGEL_WATCH_WATCHDOG_H
 #define RIGEL_WATCH_WATCHDOG_H
 
