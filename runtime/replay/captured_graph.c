@@ -28,7 +28,8 @@ static struct device *sole_device(const struct step *step) {
     return found;
 }
 
-/* One task cannot write both a whole and its piece, or pieces of two views. Graph lock. */
+/* Whether the handle and one of the graph's operands are a whole and its piece, or pieces of two
+ * views. One task cannot write both. Graph lock. */
 static bool may_overlap(const struct captured_graph *captured, struct handle *handle) {
     for (size_t i = 0; i < captured->operand_count; i++) {
         struct handle *other = handle_find(captured->accesses[i].handle);
@@ -38,42 +39,44 @@ static bool may_overlap(const struct captured_graph *captured, struct handle *ha
     return false;
 }
 
-/* SIZE_MAX if an access cannot be in a graph. Counts a handle each time it is new to the stretch.
- */
+/* The bytes of the step's handles that are new to the captured graph, or SIZE_MAX if an access
+ * cannot be captured. Sets each of `indices` to the handle's operand, or to `operand_count` if it
+ * is new. A new handle that the step lists twice counts twice. */
 static size_t bytes_added(const struct captured_graph *captured, const struct step *step,
-                          unsigned short *places) {
+                          unsigned short *indices) {
     size_t bytes = 0;
     LOCK_SCOPE(&graph.lock);
     for (size_t i = 0; bytes != SIZE_MAX && i < step->task.more_count; i++) {
         const rigel_access *access = &step->task.more_data[i];
         struct handle *handle = handle_find(access->handle);
-        places[i] = 0;
-        while (places[i] < captured->operand_count &&
-               captured->accesses[places[i]].handle.index != access->handle.index)
-            places[i]++;
+        indices[i] = 0;
+        while (indices[i] < captured->operand_count &&
+               captured->accesses[indices[i]].handle.index != access->handle.index)
+            indices[i]++;
         if (!handle || !access_is_basic(access->mode) || handle_custom(handle) ||
-            (places[i] == captured->operand_count && may_overlap(captured, handle)))
+            (indices[i] == captured->operand_count && may_overlap(captured, handle)))
             bytes = SIZE_MAX;
-        else if (places[i] == captured->operand_count)
+        else if (indices[i] == captured->operand_count)
             bytes += handle_bytes(handle);
     }
     return bytes;
 }
 
-/* What the stretch writes before reading it need not be fetched. */
+/* Merges the step's accesses into the graph's. A later member adds only its writes to an operand's
+ * mode, since what the graph writes before reading it need not be fetched. */
 static void add_accesses(struct captured_graph *captured, struct member *member,
                          const struct step *step) {
     size_t known = captured->operand_count;
     for (size_t i = 0; i < member->count; i++) {
         const rigel_access *access = &step->task.more_data[i];
-        size_t place = member->operands[i];
-        while (place >= known && place < captured->operand_count &&
-               captured->accesses[place].handle.index != access->handle.index)
-            place++;
-        if (place == captured->operand_count)
+        size_t at = member->operands[i];
+        while (at >= known && at < captured->operand_count &&
+               captured->accesses[at].handle.index != access->handle.index)
+            at++;
+        if (at == captured->operand_count)
             captured->accesses[captured->operand_count++] = *access;
-        captured->accesses[place].mode |= place < known ? access->mode & RIGEL_WRITE : access->mode;
-        member->operands[i] = (unsigned short)place;
+        captured->accesses[at].mode |= at < known ? access->mode & RIGEL_WRITE : access->mode;
+        member->operands[i] = (unsigned short)at;
         member->writes[i] = access->mode & RIGEL_WRITE;
     }
 }
@@ -91,7 +94,7 @@ static bool add_member(struct captured_graph *captured, const struct step *step)
     if (member->arg_at + member->arg_size > RIGEL_MAX_ARG_SIZE ||
         captured->operand_count + member->count > MOST_OPERANDS)
         return false;
-    /* Half, so that the data of other tasks is not driven out at every replay. */
+    /* A graph may take half of the device, so that a replay does not drive out all other data. */
     size_t bytes = bytes_added(captured, step, member->operands);
     if (bytes > captured->device->memory_limit / 2 - captured->bytes)
         return false;
@@ -166,8 +169,8 @@ struct captured_graph *captured_graph_new(const struct step *steps, size_t count
         if (!larger || !add_member(captured = larger, &steps[i]))
             break;
     }
-    captured->arg_size =
-        argument_offset(captured->arg_size, CACHE_LINE); /* so that submit aligns it */
+    /* Submit aligns an argument according to its size, so round that up. */
+    captured->arg_size = argument_offset(captured->arg_size, CACHE_LINE);
     captured->staged_args = calloc(2, captured->arg_size);
     if (captured->member_count < 2 || !captured->staged_args) {
         captured_graph_drop(captured);
@@ -175,6 +178,7 @@ struct captured_graph *captured_graph_new(const struct step *steps, size_t count
     }
     find_dependencies(captured);
     captured->captured_args = captured->staged_args + captured->arg_size;
+    /* The body and the finalizer find the captured graph through their argument. */
     memcpy(captured->staged_args, &captured, sizeof(struct captured_graph *));
     captured->name = phrase_of("graph of %.80s and %zu more", steps->codelet->key.name,
                                captured->member_count - 1);
@@ -197,7 +201,7 @@ void captured_graph_finalize(const struct task *task) {
     captured_graph_drop(*(struct captured_graph *const *)task->arg);
 }
 
-/* Always on the first stream, whose library handles the graph has built in. */
+/* The task always runs on the first stream, whose library handles the graph has built in. */
 rigel_task captured_graph_task(struct captured_graph *captured, const struct step *steps) {
     for (size_t i = 0; i < captured->member_count; i++)
         if (captured->members[i].arg_size)

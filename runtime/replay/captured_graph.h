@@ -12,7 +12,7 @@ struct step {
     rigel_task task;         /* with every access in more_data; it owns that and the argument */
     struct site site;
     void *context;                   /* the codelet's */
-    struct captured_graph *captured; /* that starts here, or NULL */
+    struct captured_graph *captured; /* the captured graph that starts at this step, or NULL */
 };
 
 /* The longest run from `steps`, or NULL if fewer than two qualify or memory is short. */

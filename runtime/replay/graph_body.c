@@ -3,6 +3,7 @@
 #include "device/kernels.h"
 #include "graph/body.h"
 
+/* One call of graph_body. */
 struct run {
     const rigel_call *call;
     struct captured_graph *captured;
@@ -74,8 +75,8 @@ static int capture_this_member(void *context, size_t step, struct CUstream_st *s
     return result;
 }
 
-/* A library's handle has a workspace, which is not among the member's data. So a member that asks
- * for one ends a capture with branches. */
+/* A library's handle, from rigel_get_local, has a workspace that is not among the member's data. So
+ * a member that asks for one aborts a capture with branches, and the graph becomes a chain. */
 static int capture_member(void *context, size_t step, struct CUstream_st *stream) {
     struct run *run = context;
     size_t locals_asked = this_thread.locals_asked;
@@ -94,7 +95,8 @@ static int run_trial(void *context) {
     return 0;
 }
 
-/* As a launch, which puts the per-thread default stream in order if the body may use that. */
+/* Makes a trial capture of one member. It does so inside a launch, which orders the per-thread
+ * default stream if the body may use that. */
 static enum capture_result try_member(struct run *run) {
     struct device *device = run->captured->device;
     struct launch launch = {.cuda = &run->member->codelet->cuda, .call = run_trial, .context = run};
@@ -110,8 +112,9 @@ static int try_members(struct run *run) {
     int result = 0;
     for (size_t i = 0; !result && i < captured->member_count; i++) {
         run->member = &captured->members[i];
-        enum capture_result trial = captured->defies_capture ? CAPTURE_IMPOSSIBLE : try_member(run);
-        captured->defies_capture = trial == CAPTURE_EMPTY || trial == CAPTURE_IMPOSSIBLE;
+        enum capture_result trial =
+            captured->cannot_be_captured ? CAPTURE_IMPOSSIBLE : try_member(run);
+        captured->cannot_be_captured = trial == CAPTURE_EMPTY || trial == CAPTURE_IMPOSSIBLE;
         result = trial == CAPTURE_FAILED  ? rigel_fail(status_message())
                  : trial == CAPTURE_EMPTY ? 0
                                           : launch_member(run);
@@ -144,7 +147,7 @@ int graph_body(const rigel_call *call) {
     struct device *device = captured->device;
     const struct driver *driver = device->driver;
     struct run run = {.call = call, .captured = captured};
-    if (call->device < 0 || captured->defies_capture)
+    if (call->device < 0 || captured->cannot_be_captured)
         return launch_members(&run);
     if (driver->capture && !captured->is_tried)
         return try_members(&run);
@@ -154,8 +157,8 @@ int graph_body(const rigel_call *call) {
         enum capture_result result = driver->capture ? capture(&run) : CAPTURED;
         if (result == CAPTURE_FAILED)
             return rigel_fail(status_message());
-        captured->defies_capture = result != CAPTURED;
-        if (captured->defies_capture)
+        captured->cannot_be_captured = result != CAPTURED;
+        if (captured->cannot_be_captured)
             return result == CAPTURE_EMPTY ? 0 : launch_members(&run);
         for (size_t i = 0; i < call->count; i++)
             captured->captured_buffers[i] = call->data[i].ptr;
@@ -170,7 +173,8 @@ int graph_body(const rigel_call *call) {
                                                                   : 0;
 }
 
-/* Each member's launch is checked against its own copy of the CUDA runtime. */
+/* The graph's own body has no CUDA error to report: each member's launch is checked against that
+ * member's copy of the CUDA runtime. */
 static int no_error(void) {
     return 0;
 }

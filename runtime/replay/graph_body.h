@@ -10,8 +10,8 @@
 #include "graph/codelet.h"
 
 enum {
-    MOST_OPERANDS = 1024, /* distinct */
-    MEMBER_OPERANDS = 16
+    MOST_OPERANDS = 1024, /* distinct handles in one captured graph */
+    MEMBER_OPERANDS = 16  /* accesses of one recorded task */
 };
 
 /* One recorded task. */
@@ -19,33 +19,33 @@ struct member {
     struct codelet *codelet;
     void *context;
     struct site site;
-    size_t arg_at, arg_size;
-    size_t count;
-    unsigned short operands[MEMBER_OPERANDS]; /* among the stretch's */
+    size_t arg_at, arg_size;                  /* within the argument of the graph's task */
+    size_t count;                             /* of its operands */
+    unsigned short operands[MEMBER_OPERANDS]; /* indices into the graph's `accesses` */
     bool writes[MEMBER_OPERANDS];
 };
 
 struct captured_graph {
-    _Atomic size_t references;
+    _Atomic size_t references; /* the recording's, and one for each pending task */
     struct device *device;
     rigel_codelet codelet;
     struct phrase name;
     int priority;
     bool needs_device; /* a member may not run on a CPU */
-    size_t bytes;
-    size_t arg_size; /* a pointer to the stretch, then the members' arguments */
+    size_t bytes;      /* of all its operands */
+    size_t arg_size;   /* a pointer to this struct, then the members' arguments */
     size_t operand_count, member_count, access_count;
     unsigned *first_after, *after; /* the members' dependencies, as in struct capture */
     rigel_access accesses[MOST_OPERANDS];
-    char *staged_args; /* the replaying thread's */
+    char *staged_args; /* where the replaying thread puts the task's argument together */
 
-    /* The stream's. */
+    /* From here on, for the body. On a device it always runs on one stream, so it needs no lock. */
     struct cuda_graph *graph;
     bool is_captured;
-    bool is_tried; /* see try_members */
-    bool defies_capture;
+    bool is_tried;           /* see try_members */
+    bool cannot_be_captured; /* so the members are launched one by one */
     bool is_chain; /* its members may share more than their data, so none runs beside another */
-    char *captured_args;
+    char *captured_args; /* these two: what `graph` has built in */
     void *captured_buffers[MOST_OPERANDS];
 
     struct member members[];

@@ -5,11 +5,11 @@
 #include <search.h>
 #include <stdlib.h>
 
-static struct lock lock;
-static void *finished; /* a tree, by id */
+static struct lock lock; /* covers the next three */
+static void *finished;   /* a tree, by id */
 static uint64_t last_id;
 static struct list unended = LIST_INIT(unended);
-static _Atomic uint64_t runs_ended;
+static _Atomic uint64_t runs_ended; /* how often Rigel has been stopped */
 
 void recording_destroy(void *arg) {
     struct recording *recording = arg;
@@ -27,7 +27,7 @@ static int compare(const void *a, const void *b) {
     return (left->id > right->id) - (left->id < right->id);
 }
 
-/* Gives it its id; 0 without memory. */
+/* Lists a finished recording, and returns its new id; 0 without memory. */
 static uint64_t add(struct recording *recording) {
     LOCK_SCOPE(&lock);
     recording->id = ++last_id;

@@ -10,15 +10,15 @@ struct recording {
     uint64_t id;         /* once it is finished */
     struct list unended; /* while its thread makes it; the lock of recording.c */
     struct site begun_at;
-    uint64_t run; /* of Rigel, that it began in and whose codelets it points to */
+    uint64_t run; /* the run of Rigel that it began in, and whose codelets it points to */
     struct step *steps;
     size_t count, room;
     size_t *task_steps; /* the step of each task, as discards are not numbered */
     size_t task_count, task_room;
-    struct phrase spoiled_by; /* empty if all is well */
+    struct phrase spoiled_by; /* the message of the first call that was refused, or empty */
 };
 
-/* These are for the calling thread's recording. */
+/* The next four functions are for the calling thread's recording. */
 
 rigel_status recording_begin(struct site site);
 
@@ -26,10 +26,12 @@ rigel_status recording_begin(struct site site);
 rigel_status recording_add(struct codelet *codelet, const rigel_task *task,
                            const struct request *request);
 
-/* A call was refused, so the recording is not what the program meant. Does nothing without one. */
+/* Notes that a call was refused, so that the recording is not what the program meant. Does nothing
+ * if the thread is not recording. */
 void recording_spoil(void);
 
-/* Ends it. It is kept, and `made` filled, only if `status` is RIGEL_OK and nothing spoiled it. */
+/* Ends the recording. It is kept, and `made` filled, only if `status` is RIGEL_OK and no call in it
+ * was refused. */
 rigel_status recording_end(rigel_status status, rigel_recording *made);
 
 /* NULL with a message if there is no such recording. After `removes`, the caller destroys it. */
