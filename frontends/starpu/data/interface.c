@@ -20,8 +20,7 @@ static void *held_interface(data_record *handle, unsigned node) {
     return interface;
 }
 
-/* Makes a plain handle's slot describe Rigel's copy on that node. It writes only after a change,
- * since other threads may be reading the slot. */
+/* Makes a plain handle's slot describe Rigel's copy on that node. */
 static void *refresh(data_record *handle, unsigned node) {
     union shape fresh;
     void *interface = handle_slot(handle, node);
@@ -31,9 +30,7 @@ static void *refresh(data_record *handle, unsigned node) {
     if (replica.buffer.ptr == handle->host_ptr)
         return handle->main_interface;
     pthread_mutex_lock(&handle->lock);
-    shape_fill(handle, &replica.buffer, &fresh);
-    if (memcmp(interface, &fresh, handle->ops->interface_size) != 0)
-        memcpy(interface, &fresh, handle->ops->interface_size);
+    shape_update(handle, interface, shape_fill(handle, &replica.buffer, &fresh));
     pthread_mutex_unlock(&handle->lock);
     return interface;
 }

@@ -79,6 +79,35 @@ void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union sh
     return shape;
 }
 
+#define SAME(member) (one->member == other->member)
+
+/* Not memcmp: the structs have padding, which a program's copy may leave unset. */
+static bool have_same_fields(enum starpu_data_interface_id kind, const union shape *one,
+                             const union shape *other) {
+    if (kind == STARPU_VOID_INTERFACE_ID)
+        return SAME(variable.id);
+    if (!(SAME(variable.id) && SAME(variable.ptr) && SAME(variable.dev_handle) &&
+          SAME(variable.offset)))
+        return false;
+    switch (kind) {
+    case STARPU_VECTOR_INTERFACE_ID:
+        return SAME(vector.nx) && SAME(vector.elemsize) && SAME(vector.slice_base) &&
+               SAME(vector.allocsize);
+    case STARPU_MATRIX_INTERFACE_ID:
+        return SAME(matrix.nx) && SAME(matrix.ny) && SAME(matrix.ld) && SAME(matrix.elemsize) &&
+               SAME(matrix.allocsize);
+    case STARPU_BLOCK_INTERFACE_ID:
+        return SAME(block.nx) && SAME(block.ny) && SAME(block.nz) && SAME(block.ldy) &&
+               SAME(block.ldz) && SAME(block.elemsize);
+    default: return SAME(variable.elemsize);
+    }
+}
+
+void shape_update(const data_record *handle, void *interface, const union shape *shape) {
+    if (!have_same_fields(handle->ops->interfaceid, interface, shape))
+        memcpy(interface, shape, handle->ops->interface_size);
+}
+
 /* Whether the elements `now` lie within the buffer `room`, with strides that other copies share. */
 static bool fits(const data_record *handle, rigel_buffer now, const rigel_buffer *room) {
     size_t size = now.element_size, room_size = room->element_size;
@@ -108,11 +137,13 @@ const char *shape_keep_changes(data_record *handle, const void *interface,
     rigel_buffer model = shape_elements(kind, handle->main_interface);
     if (!handle->keeps_strides)
         shape_point(kind, &kept, &model);
-    /* Write only after a change, since the program may be reading `main_interface`. */
+    /* Write only the lengths, and only after a change: the program may be reading `main_interface`.
+     */
     size_t from = offsetof(struct starpu_variable_interface, elemsize);
-    size_t bytes = handle->ops->interface_size - from;
-    if (memcmp((char *)handle->main_interface + from, (char *)&kept + from, bytes) != 0)
-        memcpy((char *)handle->main_interface + from, (char *)&kept + from, bytes);
+    memcpy(&kept, handle->main_interface, from);
+    if (!have_same_fields(kind, handle->main_interface, &kept))
+        memcpy((char *)handle->main_interface + from, (char *)&kept + from,
+               handle->ops->interface_size - from);
     return NULL;
 }
 

@@ -42,6 +42,10 @@ void shape_point(enum starpu_data_interface_id kind, void *interface, const rige
 /* Fills `shape` with the handle's interface for that buffer. */
 void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union shape *shape);
 
+/* Copies `shape` into one of the handle's interfaces. It writes only if a field differs, since
+ * other threads may be reading the interface. */
+void shape_update(const data_record *handle, void *interface, const union shape *shape);
+
 /* A writer may change the lengths in the interface that it was given for `buffer`. This copies them
  * to `main_interface`, and gives NULL. If other copies of the data could not follow the change, it
  * gives a phrase that says what changed instead. */

@@ -37,6 +37,34 @@ TEST(a_body_on_a_device_gets_an_operand_in_main_memory) {
     assert_int_equal(x, 55);
 }
 
+/* The first byte of the padding in a vector's interface, between `nx` and `elemsize`. */
+static unsigned char *padding_of(void *vector) {
+    return (unsigned char *)vector + offsetof(struct starpu_vector_interface, nx) +
+           sizeof(uint32_t);
+}
+
+BODY(change_the_padding) {
+    ++*padding_of(buffers[0]);
+}
+
+/* Other threads may be reading an interface, so the layer writes it only if a field has changed. */
+TEST(padding_is_no_change_of_an_interface) {
+    struct starpu_codelet cl = {.cpu_funcs = {change_the_padding}, .nbuffers = 1};
+    starpu_data_handle_t vector;
+    start_on_devices();
+    starpu_vector_data_register(&vector, STARPU_MAIN_RAM, (uintptr_t)&x, 1, sizeof x);
+    unsigned char *on_host = padding_of(starpu_data_get_interface_on_node(vector, STARPU_MAIN_RAM));
+    *on_host = 1;
+    OK(starpu_task_insert(&cl, STARPU_RW, vector, 0));
+    OK(starpu_task_wait_for_all());
+    assert_int_equal(*on_host, 1);
+
+    *padding_of(starpu_data_get_interface_on_node(vector, 1)) = 2;
+    assert_int_equal(*padding_of(starpu_data_get_interface_on_node(vector, 1)), 2);
+    starpu_data_unregister(vector);
+    starpu_shutdown();
+}
+
 BODY(clear) {
     INT_AT(0) = 0;
 }
