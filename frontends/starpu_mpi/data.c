@@ -36,7 +36,7 @@ static bool is_known_to_rigel(const struct record *record) {
 }
 
 void starpu_mpi_data_set_tag_at(call_site site, starpu_data_handle_t handle, starpu_mpi_tag_t tag) {
-    order_lock();
+    order_lock(site);
     struct record *record = find_or_add(site, handle);
     record->tag = tag;
     if (is_known_to_rigel(record))
@@ -48,7 +48,7 @@ void starpu_mpi_data_set_rank_comm_at(call_site site, starpu_data_handle_t handl
                                       MPI_Comm comm) {
     if (rank < 0 && rank != NOT_SET && rank != STARPU_MPI_PER_NODE)
         die(site, "there is no rank %d", rank);
-    order_lock();
+    order_lock(site);
     struct record *record = find_or_add(site, handle);
     bool moves = record->rank != rank && is_known_to_rigel(record);
     if (moves) {
@@ -156,7 +156,7 @@ void record_written(call_site site, const struct group *group, struct record *re
 
 static bool fetch(call_site site, const struct group *group, starpu_data_handle_t handle,
                   int rank) {
-    order_lock();
+    order_lock(site);
     struct record *record = record_in(site, group, handle);
     reduction_merge(site, record);
     bool is_involved = record_bring(site, group, record, rank);
@@ -202,7 +202,7 @@ int starpu_mpi_get_data_on_all_nodes_detached_at(call_site site, MPI_Comm comm,
 void starpu_mpi_data_migrate_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle,
                                 int rank) {
     const struct group *group = group_of(site, comm);
-    order_lock();
+    order_lock(site);
     struct record *record = record_in(site, group, handle);
     bool leaves = record->rank == group->me && rank != group->me && rank != STARPU_MPI_PER_NODE;
     reduction_merge(site, record);
@@ -229,7 +229,7 @@ int starpu_mpi_cache_set_at(call_site site, int is_enabled) {
 
 void starpu_mpi_cache_flush_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle) {
     (void)comm;
-    order_lock();
+    order_lock(site);
     struct record *record = handle ? record_find(site, handle) : NULL;
     if (is_known_to_rigel(record))
         record_flush(site, record);
@@ -239,7 +239,7 @@ void starpu_mpi_cache_flush_at(call_site site, MPI_Comm comm, starpu_data_handle
 void starpu_mpi_cache_flush_all_data_at(call_site site, MPI_Comm comm) {
     (void)comm;
     require_up(site);
-    order_lock();
+    order_lock(site);
     flushes_of_all++;
     require(rigel_mpi_flush_all_at(site.file, site.line));
     order_unlock();
@@ -249,7 +249,7 @@ void starpu_mpi_cache_flush_all_data_at(call_site site, MPI_Comm comm) {
  * it counts as cached from now on, because the program is about to move it itself. */
 static bool query_cache(call_site site, starpu_data_handle_t handle, int rank, bool delivers) {
     require_up(site);
-    order_lock();
+    order_lock(site);
     struct record *record = record_find(site, handle);
     bool answer = false;
     if (job.keeps_copies && record && record->rank >= 0 &&
@@ -289,7 +289,7 @@ int starpu_mpi_cached_send_set(starpu_data_handle_t handle, int rank) {
 }
 
 static void clear_side(call_site site, starpu_data_handle_t handle, bool of_owner) {
-    order_lock();
+    order_lock(site);
     struct record *record = record_find(site, handle);
     if (is_known_to_rigel(record) && (rigel_mpi_owner(record->rigel) == job.me) == of_owner)
         record_flush(site, record);

@@ -21,7 +21,7 @@ static struct record *record_at(const struct placement *placement, int index) {
 
 static void before_task(const struct placement *placement) {
     call_site site = placement->site;
-    order_lock();
+    order_lock(site);
     for (int i = 0; placement->rank != NOT_SET && i < placement->count; i++) {
         struct record *record = record_at(placement, i);
         unsigned mode = placement->descrs[i].mode;
@@ -48,7 +48,7 @@ static bool was_written_before(const struct placement *placement, int index) {
 static void after_task(const struct placement *placement, const struct starpu_codelet *cl,
                        const char *failure) {
     call_site site = placement->site;
-    order_lock();
+    order_lock(site);
     for (int i = 0; i < placement->count; i++) {
         unsigned mode = placement->descrs[i].mode;
         bool writes = (mode & STARPU_W) && !(mode & REDUCES) && !was_written_before(placement, i);

@@ -4,12 +4,41 @@
 
 static pthread_mutex_t order = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-void order_lock(void) {
-    pthread_mutex_lock(&order);
+static atomic_bool is_held_by_barrier;
+
+/* Of Rigel's threads, only a CPU worker may. Any other could be the progress thread, without which
+ * the barrier never ends. A wait for no event fails on just those threads that must not block. */
+static bool may_wait_for_barrier(void) {
+    return rigel_this_cpu_worker() >= 0 || tolerate(rigel_wait((rigel_event){0})) == RIGEL_OK;
+}
+
+static bool lock_within_10_ms(void) {
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_nsec += 10000000;
+    limit.tv_sec += limit.tv_nsec / 1000000000;
+    limit.tv_nsec %= 1000000000;
+    return pthread_mutex_timedlock(&order, &limit) == 0;
+}
+
+/* It waits in steps, since a barrier may take the lock while this thread is in line for it. */
+void order_lock(call_site site) {
+    while (pthread_mutex_trylock(&order) != 0 && !lock_within_10_ms())
+        if (is_held_by_barrier && !may_wait_for_barrier())
+            die(site, "another thread is in starpu_mpi_barrier, which cannot end while this "
+                      "callback waits for it; call starpu_mpi_wait_for_all before the barrier");
 }
 
 void order_unlock(void) {
     pthread_mutex_unlock(&order);
+}
+
+void order_barrier(call_site site) {
+    order_lock(site);
+    is_held_by_barrier = true;
+    REQUIRE(site, rigel_mpi_agree_at, RIGEL_OK);
+    is_held_by_barrier = false;
+    order_unlock();
 }
 
 struct record *record_find(call_site site, starpu_data_handle_t handle) {

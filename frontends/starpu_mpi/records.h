@@ -4,8 +4,9 @@
  * only that call says which communicator the rank belongs to.
  *
  * StarPU-MPI may be called from any thread, but librigel-mpi takes its replicated calls from one at
- * a time. So the calls on data are made under the *order lock*; the barrier and shutdown, which
- * block, are not. The lock is recursive, and is taken before any other lock of this library. */
+ * a time. So the calls on data, and the barrier of the whole job, are made under the *order lock*.
+ * Shutdown is not, since it waits for callbacks that may want the lock. The lock is recursive, and
+ * is taken before any other lock of this library. */
 #ifndef RIGEL_STARPU_MPI_RECORDS_H
 #define RIGEL_STARPU_MPI_RECORDS_H
 
@@ -42,8 +43,12 @@ struct record {
     struct record *older, *newer; /* in the list of reduction.c, under that list's lock */
 };
 
-void order_lock(void);
+/* Ends the program if a barrier has the lock, and could not end while this thread waits. */
+void order_lock(call_site site);
 void order_unlock(void);
+
+/* The barrier of the whole job. It holds the order lock until all ranks have arrived. */
+void order_barrier(call_site site);
 
 /* NULL if the handle has neither an owner nor a tag. */
 struct record *record_find(call_site site, starpu_data_handle_t handle);

@@ -94,7 +94,7 @@ void reduction_merge(call_site site, struct record *record) {
 }
 
 void reductions_merge_all(call_site site) {
-    order_lock();
+    order_lock(site);
     for (;;) {
         pthread_mutex_lock(&unmerged.lock);
         struct record *record = unmerged.oldest;
@@ -134,7 +134,7 @@ void reductions_abandon(call_site site) {
  * value, and sends the neutral one. */
 int starpu_mpi_redux_data_at(call_site site, MPI_Comm comm, starpu_data_handle_t handle) {
     const struct group *group = group_of(site, comm);
-    order_lock();
+    order_lock(site);
     struct record *record = record_in(site, group, handle);
     if (record->rank == STARPU_MPI_PER_NODE)
         die(site, "data that is per node has no owner to merge it on");
@@ -160,7 +160,7 @@ int starpu_mpi_redux_data_tree_at(call_site site, MPI_Comm comm, starpu_data_han
                                   int arity) {
     (void)arity;
     const struct group *group = group_of(site, comm);
-    order_lock();
+    order_lock(site);
     reduction_merge(site, record_in(site, group, handle));
     order_unlock();
     return 0;

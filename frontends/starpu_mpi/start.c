@@ -122,7 +122,7 @@ static void dissemination_barrier(call_site site, const struct group *group) {
 int starpu_mpi_barrier_at(call_site site, MPI_Comm comm) {
     const struct group *group = group_of(site, comm);
     if (group->size == job.size)
-        REQUIRE(site, rigel_mpi_agree_at, RIGEL_OK);
+        order_barrier(site);
     else
         dissemination_barrier(site, group);
     return 0;

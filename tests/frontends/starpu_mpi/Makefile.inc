@@ -20,7 +20,8 @@ STARPU_MPI_PROGRAM_FILES = \
 	tests/frontends/starpu_mpi/tasks.c
 
 check_PROGRAMS += tests/frontends/starpu_mpi/on_rigel
-tests_frontends_starpu_mpi_on_rigel_SOURCES = $(STARPU_MPI_PROGRAM_FILES) tests/frontends/starpu_mpi/mistakes.c
+tests_frontends_starpu_mpi_on_rigel_SOURCES = $(STARPU_MPI_PROGRAM_FILES) \
+	tests/frontends/starpu_mpi/mistakes.c tests/frontends/starpu_mpi/threads.c
 tests_frontends_starpu_mpi_on_rigel_CPPFLAGS = -D_GNU_SOURCE $(STARPU_MPI_CPPFLAGS)
 tests_frontends_starpu_mpi_on_rigel_CFLAGS = $(BASE_CFLAGS)
 tests_frontends_starpu_mpi_on_rigel_CXXFLAGS = $(STARPU_PROGRAM_CXXFLAGS)

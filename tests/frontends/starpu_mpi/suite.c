@@ -92,6 +92,11 @@ TEST(four_ranks_like_starpu) {
     compare_with_starpu(4, "late");
 }
 
+TEST(a_thread_inserts_during_barriers) {
+    free(results_of((struct launch){2, "conf", "a_thread_inserts_during_barriers"}, ON_CPUS,
+                    ON_RIGEL));
+}
+
 GPU_TEST(two_ranks_share_a_card) {
     set_devices(1, "64M", ""); /* skips without a GPU */
     set_environment("");
@@ -135,6 +140,8 @@ REPORTS(the_owner_writes_with_no_flush, "rank 0: a send (#1)", "starpu_mpi_cache
 REPORTS(the_owner_reads_an_unmerged_sum, "starpu_data_acquire", "call starpu_mpi_redux_data")
 REPORTS(an_unmerged_sum_is_unregistered, "tag 1 lacks", "call starpu_mpi_redux_data")
 REPORTS(a_whole_lacks_a_piece, "rank 0 owns", "lacks a part")
+REPORTS(the_callback_of_a_message_inserts_during_a_barrier,
+        "starpu_mpi_task_insert at program.c:", "another thread is in starpu_mpi_barrier")
 
 /* ---- The install ----------------------------------------------------------------------------- */
 
@@ -152,8 +159,9 @@ TEST(pkg_config_switches_an_mpi_project_over) {
         succeed("pkg-config --modversion starpumpi-1.2 starpumpi-1.3 starpumpi-1.4"),
         "1.4.0\n1.4.0\n1.4.0\n");
     succeed(format("sed -i 's|^prefix=|&%s|' %s/rigel-starpu/*.pc", root, library));
-    succeed(format("cc -Wall -Werror %s/tests/frontends/starpu_mpi/program.c -o %s/program $(pkg-config "
-                   "--cflags --libs starpumpi-1.3)",
-                   SOURCE_FOLDER, root));
+    succeed(format(
+        "cc -Wall -Werror %s/tests/frontends/starpu_mpi/program.c -o %s/program $(pkg-config "
+        "--cflags --libs starpumpi-1.3)",
+        SOURCE_FOLDER, root));
     must_contain(succeed(format("readelf -d %s/program", root)), "librigel-starpumpi.so");
 }
