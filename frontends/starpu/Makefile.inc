@@ -54,7 +54,7 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/workers.h \
 	frontends/starpu/cuda_libraries.c \
 	frontends/starpu/cuda_libraries.h \
-	frontends/starpu/data/annex.h \
+	frontends/starpu/data/attachment.h \
 	frontends/starpu/data/builtin_ops.c \
 	frontends/starpu/data/copies.c \
 	frontends/starpu/data/copies.h \

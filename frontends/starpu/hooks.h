@@ -6,7 +6,7 @@
 #ifndef RIGEL_STARPU_HOOKS_H
 #define RIGEL_STARPU_HOOKS_H
 
-#include "data/annex.h"
+#include "data/attachment.h"
 
 #include <rigel.h>
 #include <starpu.h>

@@ -1,6 +1,6 @@
 #include "data/registry.h"
 
-#include "data/annex.h"
+#include "data/attachment.h"
 #include "data/managed.h"
 #include "data/shapes.h"
 
