@@ -29,14 +29,15 @@ int starpu_rigel_submit_built(call_site site, struct starpu_task *task) {
     return submit_built(site, task);
 }
 
-struct starpu_rigel_insight starpu_rigel_look_into(call_site site, starpu_data_handle_t handle) {
+struct starpu_rigel_handle_info starpu_rigel_get_handle_info(call_site site,
+                                                             starpu_data_handle_t handle) {
     require_handle(site, handle);
     note_shared_handle();
-    return (struct starpu_rigel_insight){handle->rigel, handle->is_managed,
-                                         reduction_has_methods(handle), &handle->annex};
+    return (struct starpu_rigel_handle_info){handle->rigel, handle->is_managed,
+                                             reduction_has_methods(handle), &handle->attachment};
 }
 
-bool starpu_rigel_furnish_host(starpu_data_handle_t handle) {
+bool starpu_rigel_allocate_on_host(starpu_data_handle_t handle) {
     return host_interface(handle) != NULL;
 }
 
@@ -54,31 +55,31 @@ static unsigned declared_mode(const struct starpu_codelet *cl, int index) {
     return is_declared ? STARPU_CODELET_GET_MODE(cl, index) : 0;
 }
 
-int starpu_rigel_survey(call_site site, const struct starpu_codelet *cl, va_list list,
-                        struct starpu_rigel_survey *survey) {
+int starpu_rigel_read_arguments(call_site site, const struct starpu_codelet *cl, va_list list,
+                                struct starpu_rigel_arguments *arguments) {
     int error = 0, count = 0;
     va_list copy;
     va_copy(copy, list);
     for (int keyword; !error && (keyword = va_arg(copy, int));) {
         if (is_mode(keyword) && keyword != STARPU_NONE) {
-            survey->add(survey, va_arg(copy, starpu_data_handle_t), (unsigned)keyword);
+            arguments->add(arguments, va_arg(copy, starpu_data_handle_t), (unsigned)keyword);
             count++;
         } else if (keyword == STARPU_DATA_ARRAY) {
             starpu_data_handle_t *handles = va_arg(copy, starpu_data_handle_t *);
             for (int i = 0, length = va_arg(copy, int); i < length; i++)
-                survey->add(survey, handles[i], declared_mode(cl, count++));
+                arguments->add(arguments, handles[i], declared_mode(cl, count++));
         } else if (keyword == STARPU_DATA_MODE_ARRAY) {
             const struct starpu_data_descr *descrs = va_arg(copy, struct starpu_data_descr *);
             for (int i = 0, length = va_arg(copy, int); i < length; i++, count++)
-                survey->add(survey, descrs[i].handle,
-                            descrs[i].mode ? descrs[i].mode : declared_mode(cl, count));
+                arguments->add(arguments, descrs[i].handle,
+                               descrs[i].mode ? descrs[i].mode : declared_mode(cl, count));
         } else if (keyword == STARPU_EXECUTE_ON_NODE) {
-            survey->rank = va_arg(copy, int);
+            arguments->rank = va_arg(copy, int);
         } else if (keyword == STARPU_EXECUTE_ON_DATA) {
-            survey->follows_data = true;
-            survey->data = va_arg(copy, starpu_data_handle_t);
+            arguments->follows_data = true;
+            arguments->data = va_arg(copy, starpu_data_handle_t);
         } else if (keyword == STARPU_NODE_SELECTION_POLICY) {
-            survey->policy = va_arg(copy, int);
+            arguments->policy = va_arg(copy, int);
         } else {
             error = skip_keyword(site, keyword, &copy);
         }

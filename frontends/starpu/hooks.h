@@ -22,8 +22,9 @@ _Noreturn void starpu_rigel_die(const char *message);
 
 /* Collects what a list of arguments says about data and ranks, so that StarPU-MPI can choose the
  * rank that runs the task. `add` is called for each handle. */
-struct starpu_rigel_survey {
-    void (*add)(struct starpu_rigel_survey *survey, starpu_data_handle_t handle, unsigned mode);
+struct starpu_rigel_arguments {
+    void (*add)(struct starpu_rigel_arguments *arguments, starpu_data_handle_t handle,
+                unsigned mode);
     int rank;   /* this and `policy` stay as they are unless the list sets them */
     int policy; /* STARPU_NODE_SELECTION_POLICY */
     bool follows_data;
@@ -31,8 +32,8 @@ struct starpu_rigel_survey {
 };
 
 /* Reads the list, with no other effect. This and the next two give 0 or a negative errno. */
-int starpu_rigel_survey(starpu_rigel_site site, const struct starpu_codelet *cl, va_list list,
-                        struct starpu_rigel_survey *survey);
+int starpu_rigel_read_arguments(starpu_rigel_site site, const struct starpu_codelet *cl,
+                                va_list list, struct starpu_rigel_arguments *arguments);
 int starpu_rigel_task_vinsert(starpu_rigel_site site, struct starpu_codelet *cl, va_list list);
 
 /* Submits the task as an insert would, and has it destroyed. */
@@ -41,20 +42,20 @@ int starpu_rigel_submit_built(starpu_rigel_site site, struct starpu_task *task);
 /* ---- Handles --------------------------------------------------------------------------------- */
 
 /* What StarPU-MPI needs to know of a handle. */
-struct starpu_rigel_insight {
+struct starpu_rigel_handle_info {
     rigel_handle rigel; /* to write through it, get it from starpu_rigel_handle */
     bool is_managed;
     bool has_reduction;
-    struct starpu_rigel_annex *_Atomic *annex;
+    struct starpu_rigel_attachment *_Atomic *attachment;
 };
 
 /* Ends the program if the handle is NULL or has ended. */
-struct starpu_rigel_insight starpu_rigel_look_into(starpu_rigel_site site,
-                                                   starpu_data_handle_t handle);
+struct starpu_rigel_handle_info starpu_rigel_get_handle_info(starpu_rigel_site site,
+                                                             starpu_data_handle_t handle);
 
 /* Allocates the handle's memory on the host, if it has none. False, with Rigel's message, if that
  * fails. */
-bool starpu_rigel_furnish_host(starpu_data_handle_t handle);
+bool starpu_rigel_allocate_on_host(starpu_data_handle_t handle);
 
 /* These submit the handle's reduction codelets: the one that initialises, and the one that
  * merges. */

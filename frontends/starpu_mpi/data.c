@@ -8,8 +8,8 @@ static uint64_t flushes_of_all;
 
 /* ---- Records --------------------------------------------------------------------------------- */
 
-static void end_record(struct starpu_rigel_annex *annex) {
-    struct record *record = (struct record *)annex;
+static void end_record(struct starpu_rigel_attachment *attachment) {
+    struct record *record = (struct record *)attachment;
     reduction_end(record);
     free(record->delivered);
     free(record);
@@ -20,14 +20,14 @@ static struct record *find_or_add(call_site site, starpu_data_handle_t handle) {
     struct record *record = record_find(site, handle);
     if (record)
         return record;
-    struct starpu_rigel_insight insight = starpu_rigel_look_into(site, handle);
+    struct starpu_rigel_handle_info info = starpu_rigel_get_handle_info(site, handle);
     record = allocate(1, sizeof *record);
-    *record = (struct record){.annex.end = end_record,
+    *record = (struct record){.attachment.end = end_record,
                               .handle = handle,
-                              .rigel = insight.rigel,
+                              .rigel = info.rigel,
                               .rank = NOT_SET,
                               .tag = NOT_SET};
-    *insight.annex = &record->annex;
+    *info.attachment = &record->attachment;
     return record;
 }
 

@@ -54,10 +54,10 @@ static void post_to_rigel(struct posted_message *posted, rigel_handle carrier) {
 static void post_by_proxy(void *arg) {
     struct posted_message *posted = arg;
     call_site site = posted->message.site;
-    struct starpu_rigel_insight insight = starpu_rigel_look_into(site, posted->handle);
+    struct starpu_rigel_handle_info info = starpu_rigel_get_handle_info(site, posted->handle);
     rigel_replica_info host = {.buffer = {posted, 1, 1, 1, 1, 1, 1}}; /* a dummy for managed data */
-    if (!insight.is_managed)
-        require(rigel_get_replica(insight.rigel, RIGEL_HOST, &host));
+    if (!info.is_managed)
+        require(rigel_get_replica(info.rigel, RIGEL_HOST, &host));
     REQUIRE(site, rigel_register_alias_at, &posted->proxy, &host.buffer);
     post_to_rigel(posted, posted->proxy);
 }
@@ -68,7 +68,7 @@ void message_post(struct message message, enum message_kind kind, starpu_data_ha
     if (kind == RECEIVE && rank == MPI_ANY_SOURCE)
         die(site, "MPI_ANY_SOURCE is not supported: name the rank that sends");
     int peer = peer_of(site, message.group, rank);
-    rigel_handle carrier = starpu_rigel_look_into(site, handle).rigel;
+    rigel_handle carrier = starpu_rigel_get_handle_info(site, handle).rigel;
     struct posted_message *posted = allocate(1, sizeof *posted);
     *posted = (struct posted_message){message, kind, peer, handle, {0}};
     posted->message.site = starpu_rigel_keep_site(site);
@@ -103,7 +103,7 @@ static void post_request(struct message message, enum message_kind kind,
                          starpu_data_handle_t handle, int rank, starpu_mpi_req *place) {
     if (!place)
         die(message.site, "the place for the request is NULL");
-    starpu_rigel_look_into(message.site, handle);
+    starpu_rigel_get_handle_info(message.site, handle);
     struct request *request = allocate(1, sizeof *request);
     *request = (struct request){{0}, rank, message.tag, starpu_data_get_size(handle)};
     REQUIRE(message.site, rigel_event_create_at, &request->end, "the end of a message");

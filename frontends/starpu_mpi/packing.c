@@ -135,7 +135,7 @@ static int pack(void *handle, const rigel_buffer *data, void **bytes, size_t *co
     const struct starpu_data_interface_ops *ops = starpu_data_get_interface_ops(handle);
     struct typed typed;
     (void)data;
-    if (!starpu_rigel_furnish_host(handle))
+    if (!starpu_rigel_allocate_on_host(handle))
         return 1;
     if (open_type(handle, &typed))
         return pack_typed(&typed, bytes, count);
@@ -152,7 +152,7 @@ static int unpack(void *handle, const rigel_buffer *data, const void *bytes, siz
     const struct starpu_data_interface_ops *ops = starpu_data_get_interface_ops(handle);
     struct typed typed;
     (void)data;
-    if (!starpu_rigel_furnish_host(handle))
+    if (!starpu_rigel_allocate_on_host(handle))
         return 1;
     if (open_type(handle, &typed))
         return unpack_typed(&typed, bytes, count);
@@ -170,7 +170,7 @@ static int unpack(void *handle, const rigel_buffer *data, const void *bytes, siz
 
 void packing_attach(call_site site, starpu_data_handle_t handle, rigel_handle carrier) {
     rigel_mpi_packing packing = {sizeof packing, pack, unpack, free_buffer, handle};
-    if (starpu_rigel_look_into(site, handle).is_managed)
+    if (starpu_rigel_get_handle_info(site, handle).is_managed)
         require(rigel_mpi_set_packing(carrier, &packing));
 }
 
@@ -178,7 +178,7 @@ void packing_attach(call_site site, starpu_data_handle_t handle, rigel_handle ca
 
 bool has_value(call_site site, starpu_data_handle_t handle) {
     rigel_handle_info info;
-    if (rigel_get_handle(starpu_rigel_look_into(site, handle).rigel, &info))
+    if (rigel_get_handle(starpu_rigel_get_handle_info(site, handle).rigel, &info))
         die(site, "%s", rigel_error_message());
     return info.has_contents;
 }
@@ -186,7 +186,7 @@ bool has_value(call_site site, starpu_data_handle_t handle) {
 void require_value(call_site site, starpu_data_handle_t handle) {
     if (has_value(site, handle))
         return;
-    if (!starpu_rigel_look_into(site, handle).has_reduction)
+    if (!starpu_rigel_get_handle_info(site, handle).has_reduction)
         die(site, "data is to be sent that has no value: nothing has written it on this rank, or "
                   "it was invalidated or flushed since");
     die_if(starpu_rigel_clear(site, handle));

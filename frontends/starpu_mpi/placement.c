@@ -64,8 +64,9 @@ int starpu_mpi_node_selection_set_current_policy(int policy) {
 
 /* ---- Choosing -------------------------------------------------------------------------------- */
 
-static void add(struct starpu_rigel_survey *survey, starpu_data_handle_t handle, unsigned mode) {
-    struct placement *placement = (struct placement *)survey;
+static void add(struct starpu_rigel_arguments *arguments, starpu_data_handle_t handle,
+                unsigned mode) {
+    struct placement *placement = (struct placement *)arguments;
     if (placement->count == placement->room) {
         struct starpu_data_descr *more = allocate(2 * (size_t)placement->room, sizeof *more);
         memcpy(more, placement->descrs, (size_t)placement->count * sizeof *more);
@@ -78,7 +79,7 @@ static void add(struct starpu_rigel_survey *survey, starpu_data_handle_t handle,
 }
 
 static int by_policy(struct placement *placement) {
-    int number = placement->survey.policy;
+    int number = placement->arguments.policy;
     if (number == STARPU_MPI_NODE_SELECTION_CURRENT_POLICY)
         number = current_policy;
     const struct group *group = placement->group;
@@ -93,11 +94,11 @@ static int by_policy(struct placement *placement) {
 }
 
 static int choose(struct placement *placement) {
-    const struct starpu_rigel_survey *survey = &placement->survey;
-    if (survey->rank != NOT_SET)
-        return survey->rank;
-    if (survey->follows_data)
-        return survey->data ? record_of(placement->site, survey->data)->rank : NOT_SET;
+    const struct starpu_rigel_arguments *arguments = &placement->arguments;
+    if (arguments->rank != NOT_SET)
+        return arguments->rank;
+    if (arguments->follows_data)
+        return arguments->data ? record_of(placement->site, arguments->data)->rank : NOT_SET;
     int rank = NOT_SET;
     bool has_several_owners = false;
     for (int i = 0; i < placement->count; i++) {
@@ -114,14 +115,14 @@ static int choose(struct placement *placement) {
 
 void placement_open(struct placement *placement, call_site site, MPI_Comm comm,
                     const struct starpu_codelet *cl, va_list list) {
-    placement->survey = (struct starpu_rigel_survey){
+    placement->arguments = (struct starpu_rigel_arguments){
         .add = add, .rank = NOT_SET, .policy = STARPU_MPI_NODE_SELECTION_CURRENT_POLICY};
     placement->site = site;
     placement->group = group_of(site, comm);
     placement->descrs = placement->few;
     placement->count = 0;
     placement->room = FEW_HANDLES;
-    die_if(starpu_rigel_survey(site, cl, list, &placement->survey));
+    die_if(starpu_rigel_read_arguments(site, cl, list, &placement->arguments));
     if ((placement->rank = choose(placement)) != NOT_SET)
         peer_or_all(site, placement->group, placement->rank);
 }

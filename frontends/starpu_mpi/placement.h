@@ -15,7 +15,7 @@ enum {
 
 struct placement {
     /* This receives what the task's arguments say, and must come first. */
-    struct starpu_rigel_survey survey;
+    struct starpu_rigel_arguments arguments;
     call_site site;
     const struct group *group;
     int rank; /* NOT_SET if the task does not concern this rank; may be STARPU_MPI_PER_NODE */

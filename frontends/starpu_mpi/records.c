@@ -42,7 +42,7 @@ void order_barrier(call_site site) {
 }
 
 struct record *record_find(call_site site, starpu_data_handle_t handle) {
-    return (struct record *)atomic_load(starpu_rigel_look_into(site, handle).annex);
+    return (struct record *)atomic_load(starpu_rigel_get_handle_info(site, handle).attachment);
 }
 
 struct record *record_of(call_site site, starpu_data_handle_t handle) {

@@ -18,7 +18,7 @@
 
 struct record {
     /* This ties the record to the StarPU handle, and must come first. */
-    struct starpu_rigel_annex annex;
+    struct starpu_rigel_attachment attachment;
     starpu_data_handle_t handle;
     rigel_handle rigel;
     _Atomic int rank;

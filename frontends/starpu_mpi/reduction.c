@@ -36,7 +36,7 @@ static bool *take_contributors(struct record *record) {
 }
 
 static void require_methods(call_site site, starpu_data_handle_t handle) {
-    if (!starpu_rigel_look_into(site, handle).has_reduction)
+    if (!starpu_rigel_get_handle_info(site, handle).has_reduction)
         die(site, "a handle is reduced across ranks, but starpu_data_set_reduction_methods has "
                   "not been called on it");
 }

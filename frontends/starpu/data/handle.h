@@ -117,7 +117,7 @@ struct _starpu_data_state {
      * See base/loaded.h. */
     _Atomic uint64_t ops_unload, methods_unload, reducers_unload;
 
-    struct starpu_rigel_annex *_Atomic annex;
+    struct starpu_rigel_attachment *_Atomic attachment;
 
     data_record *previous, *next; /* under the lock of registry.c */
 };

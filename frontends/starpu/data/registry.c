@@ -70,9 +70,9 @@ static void on_end(void *arg) {
         handle->next->previous = handle->previous;
     pthread_mutex_unlock(&records.lock);
 
-    struct starpu_rigel_annex *annex = handle->annex;
-    if (annex)
-        annex->end(annex);
+    struct starpu_rigel_attachment *attachment = handle->attachment;
+    if (attachment)
+        attachment->end(attachment);
     if (handle->is_managed)
         managed_end(handle);
     free(handle->interfaces);
