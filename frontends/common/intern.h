@@ -4,6 +4,7 @@
 #define RIGEL_COMMON_INTERN_H
 
 #include "hash.h"
+#include "macros.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -25,7 +26,8 @@ struct interned {
  * bytes. */
 static inline const void *intern(const void *bytes, size_t size) {
     static _Atomic(struct interned *) buckets[1024];
-    _Atomic(struct interned *) *bucket = &buckets[mix_bytes(0, bytes, size) % 1024];
+    _Atomic(struct interned *) *bucket =
+        &buckets[bucket_index(mix_bytes(0, bytes, size), COUNT_OF(buckets))];
     struct interned *head = atomic_load(bucket), *fresh = NULL;
     do {
         for (const struct interned *known = head; known; known = known->next)

@@ -10,6 +10,10 @@
 #define CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define COLD __attribute__((cold, noinline))
+
 /* Has the compiler check a printf format, which is the parameter at `position`, from 1. */
 #define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 

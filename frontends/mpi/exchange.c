@@ -81,7 +81,7 @@ static struct payload outgoing_payload(struct transfer *transfer) {
             transfer->staging = NULL;
             transfer_fail_message(transfer, RIGEL_ETASK, rigel_error_message());
         }
-        return payload_of_bytes(transfer->staging, transfer->staging_bytes);
+        return (struct payload){.buffer = bytes_at(transfer->staging, transfer->staging_bytes)};
     }
     if (layout) {
         struct text reason = {0};
@@ -213,7 +213,7 @@ static void receive(struct transfer *transfer) {
     struct payload payload = {transfer->buffer, transfer->info.layout, envelope_metadata(envelope)};
     if (envelope->is_packed || transfer->kind == COMBINE) {
         transfer->staging = allocate_bytes(envelope->payload_bytes);
-        payload = payload_of_bytes(transfer->staging, envelope->payload_bytes);
+        payload = (struct payload){.buffer = bytes_at(transfer->staging, envelope->payload_bytes)};
     }
     transfer->bulk.ended = end_receive;
     if (envelope->bulk_tag) {

@@ -8,13 +8,13 @@ struct bucket {
 
 static struct {
     struct bucket *buckets;
-    size_t room, count; /* the room is a power of two */
+    size_t room, count;
     _Atomic size_t unexpected_count;
 } table;
 
 static struct bucket *bucket_of(const struct address *address, enum side side) {
     uint64_t hash = mix(mix(mix(side, (uint64_t)address->peer), address->key[0]), address->key[1]);
-    return &table.buckets[hash & (table.room - 1)];
+    return &table.buckets[bucket_index(hash, table.room)];
 }
 
 static void append(struct bucket *bucket, struct match_entry *entry) {

@@ -62,8 +62,7 @@ void outcome_expect(const rigel_task *task, const struct step *step) {
         *task->done = transfer_make_event(receive, "the end of a task on another rank");
     if (task->signals.serial) {
         receive->callback = signal_event;
-        receive->callback_arg =
-            memcpy(allocate_bytes(sizeof task->signals), &task->signals, sizeof task->signals);
+        receive->callback_arg = HEAP_COPY(task->signals);
     }
     transfer_post(receive);
 }

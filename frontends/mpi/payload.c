@@ -3,14 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct payload payload_of_bytes(void *bytes, size_t count) {
-    return (struct payload){.buffer = {bytes, count, 1, 1, count, count, 1}};
-}
-
 size_t payload_size(const struct payload *payload) {
-    const rigel_buffer *buffer = &payload->buffer;
     if (!payload->layout)
-        return buffer->nx * buffer->ny * buffer->nz * buffer->element_size;
+        return buffer_bytes(payload->buffer);
     size_t bytes = 0;
     for (size_t i = 0; i < payload->layout->array_count; i++)
         bytes += payload->used[i];

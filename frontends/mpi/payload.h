@@ -19,7 +19,6 @@ struct run {
     size_t width, rows, pitch;
 };
 
-struct payload payload_of_bytes(void *bytes, size_t count);
 size_t payload_size(const struct payload *payload);
 
 /* The longest run from `offset` that ends by `end`, which must lie beyond it. */

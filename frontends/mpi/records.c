@@ -65,7 +65,7 @@ rigel_status record_find_slot(rigel_handle handle, rigel_handle_info *info, stru
 }
 
 static size_t bytes_of(const rigel_handle_info *info) {
-    size_t bytes = info->shape.nx * info->shape.ny * info->shape.nz * info->shape.element_size;
+    size_t bytes = buffer_bytes(info->shape);
     for (size_t i = 0; info->layout && i < info->layout->array_count; i++)
         bytes += info->layout->arrays[i].capacity;
     return bytes;

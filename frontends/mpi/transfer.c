@@ -100,7 +100,7 @@ void transfer_derive(struct transfer *transfer, const struct step *step,
 struct transfer *transfer_of_bytes(enum transfer_kind kind, const struct step *step, int peer,
                                    void *bytes, size_t count) {
     struct transfer *transfer = transfer_new(kind, (rigel_handle){0}, step->site);
-    transfer->buffer = payload_of_bytes(bytes, count).buffer;
+    transfer->buffer = bytes_at(bytes, count);
     transfer_derive(transfer, step, NULL, peer);
     return transfer;
 }

@@ -23,6 +23,7 @@
 #ifndef RIGEL_MPI_WORLD_H
 #define RIGEL_MPI_WORLD_H
 
+#include "../common/buffers.h"
 #include "../common/calls.h"
 #include "../common/hash.h"
 #include "../common/macros.h"

@@ -21,8 +21,7 @@ EXTRA_DIST += frontends/starpu/starpu.map
 
 frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/acquire.c \
-	frontends/starpu/base/alloc.c \
-	frontends/starpu/base/alloc.h \
+	frontends/starpu/base/call_site.h \
 	frontends/starpu/base/clock.c \
 	frontends/starpu/base/cuda.c \
 	frontends/starpu/base/cuda.h \

@@ -15,12 +15,6 @@ call_site starpu_rigel_keep_site(call_site site) {
     return site_keep(site);
 }
 
-void starpu_rigel_die(const char *message) {
-    if (message)
-        report_and_die(message);
-    die_quietly();
-}
-
 int starpu_rigel_task_vinsert(call_site site, struct starpu_codelet *cl, va_list list) {
     return insert_list(site, cl, list);
 }

@@ -6,6 +6,7 @@
 #ifndef RIGEL_STARPU_HOOKS_H
 #define RIGEL_STARPU_HOOKS_H
 
+#include "base/call_site.h"
 #include "data/attachment.h"
 
 #include <rigel.h>
@@ -15,8 +16,6 @@
 void starpu_rigel_report(starpu_rigel_site site, const char *text);
 /* The site with strings that outlive the caller's library. */
 starpu_rigel_site starpu_rigel_keep_site(starpu_rigel_site site);
-/* Ends the program after a report, or after `message` if that is not NULL. */
-_Noreturn void starpu_rigel_die(const char *message);
 
 /* ---- Lists of arguments ---------------------------------------------------------------------- */
 

@@ -26,11 +26,6 @@ __attribute__((constructor)) static void at_load(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
-static rigel_status shut_down_rigel(call_site site) {
-    rigel_set_call_name(site.call);
-    return end_call_as(rigel_shutdown_at(site.file, site.line));
-}
-
 /* ---- Starting -------------------------------------------------------------------------------- */
 
 /* Only a running Rigel knows how many cores the process may use, so this starts a small one to
@@ -46,7 +41,7 @@ static rigel_status reserve_cpus(call_site site, struct settings *settings) {
     if (machine.cpu_quota > 0 && machine.cpu_quota < cores)
         cores = (int)machine.cpu_quota;
     settings->rigel.cpu_workers = STARPU_MAX(cores - settings->reserved_cpus, 1);
-    return shut_down_rigel(site);
+    return AS(site, rigel_shutdown_at);
 }
 
 /* StarPU ignores a list of GPUs on a machine that has none, and job scripts rely on that. So after
@@ -66,7 +61,7 @@ static int start_rigel(call_site site, rigel_config config) {
                 warn(site, "the list of GPUs is ignored: %s", machine.no_cuda);
             return 0;
         }
-        require(shut_down_rigel(site));
+        require(AS(site, rigel_shutdown_at));
     }
     rigel_fail(cause);
     return report_failure(status);
@@ -84,14 +79,6 @@ static void bind_worker(void *arg) {
              bindid);
 }
 
-static bool has_checks(void) {
-    const char *name, *value, *source;
-    for (int i = 0; rigel_get_setting(i, &name, &value, &source); i++)
-        if (strcmp(name, "RIGEL_CHECK") == 0)
-            return strcasecmp(value, "none") != 0;
-    return false;
-}
-
 static int start(call_site site, struct starpu_conf *conf) {
     struct settings settings;
     int error = settings_read(site, conf, &settings);
@@ -100,11 +87,11 @@ static int start(call_site site, struct starpu_conf *conf) {
     if (error || (error = start_rigel(site, settings.rigel)))
         return error;
     if ((error = workers_open(site))) {
-        require(shut_down_rigel(site));
+        require(AS(site, rigel_shutdown_at));
         return error;
     }
     layer.epoch++;
-    layer.has_checks = has_checks();
+    layer.has_checks = strcasecmp(setting_value("RIGEL_CHECK"), "none") != 0;
     layer.shares_handles = false;
     layer.started_at += starpu_timing_now();
     bool has_bounds =
@@ -159,16 +146,16 @@ void starpu_wait_initialized(void) {
 /* StarPU runs what can run, and drops tasks whose dependencies will never be met. */
 static void finish_tasks(call_site site) {
     bool has_dropped = false;
-    for (rigel_status status; (status = wait_all_as(site));) {
+    for (rigel_status status; (status = AS(site, rigel_wait_all_at));) {
         char *message = strdup(rigel_error_message());
         if (!message)
-            die_of_failure();
+            starpu_rigel_die(rigel_error_message());
         if (status == RIGEL_EDEADLOCK && sync_points_cancel()) {
             if (starpu_getenv_number("STARPU_SILENT") <= 0)
                 warn(site, "tasks that can never run are dropped; %s", message);
             has_dropped = true;
         } else if (!(has_dropped && status == RIGEL_ECANCELED) && !was_reported(message)) {
-            report_and_die(message);
+            starpu_rigel_die(message);
         }
         free(message);
     }
@@ -187,7 +174,7 @@ static void stop(call_site site) {
     memory_close();
     handles_close();
     atomic_store(&layer.is_up, false);
-    require(shut_down_rigel(site));
+    require(AS(site, rigel_shutdown_at));
     workers_close();
 }
 

@@ -9,8 +9,6 @@
 #ifndef RIGEL_STARPU_MPI_LAYER_H
 #define RIGEL_STARPU_MPI_LAYER_H
 
-#include "../common/calls.h"
-#include "../common/macros.h"
 #include "../common/memory.h"
 #include "hooks.h"
 
@@ -21,11 +19,7 @@
 
 #include <stdatomic.h>
 
-typedef starpu_rigel_site call_site;
 typedef void callback_function(void *arg);
-
-/* For a call that has no macro to give its file and line. */
-#define UNSITED ((call_site){__func__, NULL, 0})
 
 _Static_assert(STARPU_MPI_PER_NODE == RIGEL_MPI_EVERY_RANK, "that owner carries over");
 
@@ -42,26 +36,8 @@ extern struct job {
     _Atomic size_t *bytes_sent; /* by peer */
 } job;
 
-/* These print a report that names the call and this rank. The second then ends the program. */
-void warn(call_site site, const char *pattern, ...) PRINTF(2) __attribute__((cold));
-#define die(site, ...) (warn(site, __VA_ARGS__), starpu_rigel_die(NULL))
-
-/* Ends the program on an error of librigel-starpu, which has printed it already. */
-static inline void die_if(int error) {
-    if (error)
-        starpu_rigel_die(NULL);
-}
-
-/* Ends the program with Rigel's message, unless the status is RIGEL_OK. */
-static inline void require(rigel_status status) {
-    if (status)
-        starpu_rigel_die(rigel_error_message());
-}
-
-/* REQUIRE(site, rigel_wait_at, event) makes that call of Rigel's, and ends the program if it fails.
- * The message names the StarPU call, file and line in `site`. */
-#define REQUIRE(site, function, ...) \
-    require(CALL_NAMED((site).call, false, function(__VA_ARGS__, (site).file, (site).line)))
+/* Makes a call of Rigel's through AS, and ends the program if it fails. */
+#define REQUIRE(site, ...) require(AS(site, __VA_ARGS__))
 
 static inline void require_up(call_site site) {
     if (!atomic_load_explicit(&job.is_up, memory_order_acquire))

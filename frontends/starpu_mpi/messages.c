@@ -1,5 +1,6 @@
 #include "messages.h"
 
+#include "../common/buffers.h"
 #include "packing.h"
 
 struct posted_message {
@@ -55,7 +56,7 @@ static void post_by_proxy(void *arg) {
     struct posted_message *posted = arg;
     call_site site = posted->message.site;
     struct starpu_rigel_handle_info info = starpu_rigel_get_handle_info(site, posted->handle);
-    rigel_replica_info host = {.buffer = {posted, 1, 1, 1, 1, 1, 1}}; /* a dummy for managed data */
+    rigel_replica_info host = {.buffer = bytes_at(posted, 1)}; /* a dummy for managed data */
     if (!info.is_managed)
         require(rigel_get_replica(info.rigel, RIGEL_HOST, &host));
     REQUIRE(site, rigel_register_alias_at, &posted->proxy, &host.buffer);

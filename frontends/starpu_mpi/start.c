@@ -99,7 +99,7 @@ int starpu_mpi_initialize_extended_at(call_site site, int *rank, int *size) {
 int starpu_mpi_wait_for_all_at(call_site site, MPI_Comm comm) {
     group_of(site, comm);
     reductions_merge_all(site);
-    require(CALL_NAMED(site.call, false, rigel_mpi_wait_local_at(site.file, site.line)));
+    REQUIRE(site, rigel_mpi_wait_local_at);
     return 0;
 }
 
@@ -131,7 +131,7 @@ int starpu_mpi_barrier_at(call_site site, MPI_Comm comm) {
 int starpu_mpi_shutdown_at(call_site site) {
     require_up(site);
     reductions_abandon(site);
-    rigel_status status = CALL_NAMED(site.call, false, rigel_mpi_shutdown_at(site.file, site.line));
+    rigel_status status = AS(site, rigel_mpi_shutdown_at);
     /* The other ranks are on their way into MPI_Finalize, and Open MPI's mpirun can hang if one
      * exits while they wait there. */
     if (status && started.mpi && rigel_mpi_size() == 0)

@@ -93,7 +93,7 @@ static const char *cuda_error_text(int error) {
     pthread_rwlock_unlock(&runtimes.lock);
     if (reported.error == error && reported.site.file)
         snprintf(text + length, sizeof text - (size_t)length, ", reported by %s at %s:%d",
-                 reported.site.call, file_of(reported.site), reported.site.line);
+                 reported.site.call, basename(reported.site.file), reported.site.line);
     return text;
 }
 
@@ -118,7 +118,7 @@ static void fail_body(call_site site, const char *library, int status, const cha
     if (!this_frame->failure)
         this_frame->failure =
             fail_with("%s error %d%s%s, reported by %s at %s:%d", library, status,
-                      *words ? ", " : "", words, site.call, file_of(site), site.line);
+                      *words ? ", " : "", words, site.call, basename(site.file), site.line);
 }
 
 void starpu_cuda_report_error(const char *function, const char *file, int line, int status) {

@@ -1,5 +1,7 @@
 #include "base/report.h"
 
+#include "../../common/memory.h"
+
 enum {
     REPORT_ROOM = 4096
 };
@@ -41,14 +43,11 @@ static void flush_output(void) {
 }
 
 /* No exit handler runs: a destructor that calls starpu_shutdown would meet the same trouble. */
-void die_quietly(void) {
+void starpu_rigel_die(const char *message) {
+    if (message)
+        print_line(message);
     flush_output();
     _exit(EXIT_FAILURE);
-}
-
-const char *file_of(call_site site) {
-    const char *slash = strrchr(site.file, '/');
-    return slash ? slash + 1 : site.file;
 }
 
 static void print_at(call_site site, const char *what, const char *pattern, va_list list)
@@ -57,7 +56,7 @@ static void print_at(call_site site, const char *what, const char *pattern, va_l
 static void print_at(call_site site, const char *what, const char *pattern, va_list list) {
     char text[REPORT_ROOM];
     int length = site.file ? snprintf(text, sizeof text, "%.200s at %.1000s:%d: %.1000s", site.call,
-                                      file_of(site), site.line, what)
+                                      basename(site.file), site.line, what)
                            : snprintf(text, sizeof text, "%.200s: %.1000s", site.call, what);
     if (*what && *pattern)
         length += snprintf(text + length, sizeof text - (size_t)length, ": ");
@@ -72,21 +71,9 @@ void warn(call_site site, const char *pattern, ...) {
     va_end(list);
 }
 
-void die(call_site site, const char *pattern, ...) {
-    va_list list;
-    va_start(list, pattern);
-    print_at(site, "", pattern, list);
-    va_end(list);
-    die_quietly();
-}
-
-void report_and_die(const char *message) {
-    print_line(message);
-    die_quietly();
-}
-
-void die_of_failure(void) {
-    report_and_die(rigel_error_message());
+void out_of_memory(size_t count, size_t size) {
+    die((call_site){.call = "the StarPU layer"}, "out of memory for %zu items of %zu bytes", count,
+        size);
 }
 
 static void remember(const char *message) {
@@ -111,7 +98,7 @@ bool was_reported(const char *message) {
 int report_failure(rigel_status status) {
     /* Programs do not test what a wait returns, and would go on with data that is not there. */
     if (status == RIGEL_EDEADLOCK)
-        die_of_failure();
+        starpu_rigel_die(rigel_error_message());
     const char *message = rigel_error_message();
     print_line(message);
     switch (status) {
@@ -156,7 +143,7 @@ int fail_with(const char *pattern, ...) {
 
 /* ---- The program's assertions, which abort so that a debugger stops there -------------------- */
 
-PRINTS(3) void starpu_rigel_abort(call_site site, const char *what, const char *pattern, ...) {
+PRINTF(3) void starpu_rigel_abort(call_site site, const char *what, const char *pattern, ...) {
     va_list list;
     va_start(list, pattern);
     print_at(site, what, pattern, list);
@@ -165,7 +152,7 @@ PRINTS(3) void starpu_rigel_abort(call_site site, const char *what, const char *
     abort();
 }
 
-PRINTS(3) void starpu_rigel_abort_on(call_site site, long result, const char *pattern, ...) {
+PRINTF(3) void starpu_rigel_abort_on(call_site site, long result, const char *pattern, ...) {
     char what[160];
     snprintf(what, sizeof what, "unexpected result %ld (%s) from", result,
              strerror((int)labs(result)));

@@ -1,5 +1,6 @@
 /* Reports on stderr, in the form of Rigel's own, and the two ways in which a StarPU call fails: it
- * returns a negative errno, or it ends the program if it has no result to return.
+ * returns a negative errno, or it ends the program (base/call_site.h) if it has no result to
+ * return.
  *
  * Any thread may report, with any of the layer's locks held. A report is one write, so lines do not
  * mix. A function that returns an error has printed it, and its callers print nothing more. */
@@ -11,9 +12,6 @@
 /* Prints Rigel's message, and gives the negative errno for the status. A deadlock ends the
  * program. */
 int report_failure(rigel_status status) COLD;
-/* These end the program, after printing Rigel's message or the given one. */
-_Noreturn void die_of_failure(void) COLD;
-_Noreturn void report_and_die(const char *message) COLD;
 
 /* Whether a call has already returned this failure to the program. Only the last one is known. */
 bool was_reported(const char *message);
@@ -23,39 +21,10 @@ static inline int result_of(rigel_status status) {
     return likely(status == RIGEL_OK) ? 0 : report_failure(status);
 }
 
-/* Ends the program if a call of Rigel's has failed. */
-static inline void require(rigel_status status) {
-    if (unlikely(status))
-        die_of_failure();
-}
-
-/* For a call whose failure is harmless, or is handled by the caller. Reading the message keeps
- * Rigel from printing it at shutdown. */
-static inline rigel_status tolerate(rigel_status status) {
-    if (status)
-        rigel_error_message();
-    return status;
-}
-
 /* ---- The layer's own reports ----------------------------------------------------------------- */
-
-/* The site's file without its folders, as in Rigel's messages. */
-const char *file_of(call_site site);
-
-void warn(call_site site, const char *pattern, ...) PRINTS(2) COLD;
 
 /* Prints a report, and gives -error. */
 #define refuse(site, error, ...) (warn(site, __VA_ARGS__), -(error))
-
-_Noreturn void die(call_site site, const char *pattern, ...) PRINTS(2) COLD;
-
-/* Ends the program without a report, for an error that has been printed already. */
-_Noreturn void die_quietly(void) COLD;
-
-static inline void die_if(int error) {
-    if (error)
-        die_quietly();
-}
 
 int refuse_while_down(call_site site) COLD;
 
@@ -68,6 +37,6 @@ int check_node(call_site site, long node);
 int check_worker(call_site site, int worker);
 
 /* rigel_fail with a formatted message. */
-int fail_with(const char *pattern, ...) PRINTS(1) COLD;
+int fail_with(const char *pattern, ...) PRINTF(1) COLD;
 
 #endif

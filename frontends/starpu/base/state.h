@@ -9,21 +9,12 @@
 #ifndef RIGEL_STARPU_BASE_STATE_H
 #define RIGEL_STARPU_BASE_STATE_H
 
+#include "base/call_site.h"
+
 #include <rigel/ext.h>
 #include <starpu.h>
 
 #include <stdatomic.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define COLD __attribute__((cold, noinline))
-#define PRINTS(pattern) __attribute__((format(printf, pattern, (pattern) + 1)))
-
-typedef starpu_rigel_site call_site;
-
-/* For a call that has no macro to give its file and line. */
-#define UNSITED ((call_site){__func__, NULL, 0})
 
 extern struct layer {
     atomic_bool is_up;

@@ -1,7 +1,9 @@
 #include "base/table.h"
 
+#include "../../common/hash.h"
+
 static struct table_entry **head_of(const struct table *table, uint64_t key) {
-    return &table->buckets[bucket_of(key, table->bucket_count)];
+    return &table->buckets[bucket_index(key, table->bucket_count)];
 }
 
 void *table_find(const struct table *table, uint64_t key) {

@@ -25,16 +25,4 @@ void table_remove(struct table *table, const struct table_entry *entry);
 /* Empties the table, and hands each item to `dispose`, which must not use the table. */
 void table_clear(struct table *table, void (*dispose)(void *item));
 
-/* These two also serve the lock-free tables of sites.c and tasks/codelet_table.c. */
-
-static inline size_t bucket_of(uint64_t key, size_t bucket_count) {
-    return (key * 0x9e3779b97f4a7c15U >> 32) % bucket_count;
-}
-
-static inline uint64_t hash_text(uint64_t seed, const char *text) {
-    for (; *text; text++)
-        seed = seed * 31 + (unsigned char)*text;
-    return seed;
-}
-
 #endif

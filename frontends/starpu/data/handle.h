@@ -148,7 +148,7 @@ int check_handle(call_site site, const data_record *handle);
 
 static inline void require_handle(call_site site, const data_record *handle) {
     if (check_handle(site, handle) || !handle)
-        die_quietly();
+        starpu_rigel_die(NULL);
 }
 
 /* A void handle that replaces STARPU_NONE operands, so that the others keep their index. It lasts

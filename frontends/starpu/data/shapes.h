@@ -5,6 +5,7 @@
 #ifndef RIGEL_STARPU_DATA_SHAPES_H
 #define RIGEL_STARPU_DATA_SHAPES_H
 
+#include "../../common/buffers.h"
 #include "data/handle.h"
 
 /* Room for any dense interface. They all start with the same fields, from `id` to `offset`. */
@@ -14,21 +15,6 @@ union shape {
     struct starpu_matrix_interface matrix;
     struct starpu_block_interface block;
 };
-
-static inline rigel_buffer bytes_at(void *ptr, size_t count) {
-    return (rigel_buffer){ptr, count, 1, 1, count, count, 1};
-}
-
-/* The size of the elements alone. */
-static inline size_t buffer_bytes(rigel_buffer buffer) {
-    return buffer.nx * buffer.ny * buffer.nz * buffer.element_size;
-}
-
-/* The bytes from the first element to the end of the last, gaps included. It must have elements. */
-static inline size_t buffer_span(rigel_buffer buffer) {
-    return ((buffer.nz - 1) * buffer.ldz + (buffer.ny - 1) * buffer.ldy + buffer.nx) *
-           buffer.element_size;
-}
 
 /* The elements that an interface of that kind describes. */
 rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface);

@@ -26,7 +26,7 @@ void handle_await_bypasses(call_site site, data_record *handle) {
         for (size_t i = 0; i < ends.count; i++) {
             rigel_status status = tolerate(AS(site, rigel_wait_at, ends.at[i]));
             if (status == RIGEL_EDEADLOCK || status == RIGEL_ESTATE)
-                die_of_failure();
+                starpu_rigel_die(rigel_error_message());
         }
     }
 }
@@ -50,7 +50,7 @@ void handle_drain(call_site site, data_record *handle) {
         handle_await_bypasses(site, handle);
         if (!this_frame && rigel_pending_count() &&
             tolerate(await_users(site, handle)) == RIGEL_EDEADLOCK)
-            die_of_failure();
+            starpu_rigel_die(rigel_error_message());
     } while (atomic_exchange(&handle->has_nested_submits, false));
 }
 

@@ -1,7 +1,7 @@
 #include "tasks/codelet_table.h"
 
+#include "../../common/hash.h"
 #include "base/cuda.h"
-#include "base/table.h"
 #include "tasks/body.h"
 
 #include <dlfcn.h>
@@ -84,16 +84,17 @@ static COLD const struct codelet_record *add(struct codelet_record *_Atomic *fir
 
 static __attribute__((noinline)) const struct codelet_record *
 intern_by_name(struct codelet_record *_Atomic *first, const struct codelet_key *key) {
-    struct codelet_record *_Atomic *bucket =
-        &by_name[bucket_of(hash_text((uintptr_t)first, key->name), NAME_BUCKETS)];
+    uint64_t hash = mix_bytes((uintptr_t)first, key->name, strlen(key->name));
+    struct codelet_record *_Atomic *bucket = &by_name[bucket_index(hash, NAME_BUCKETS)];
     const struct codelet_record *found =
         find(atomic_load_explicit(bucket, memory_order_acquire), key);
     return found ? found : add(first, bucket, key);
 }
 
 const struct codelet_record *codelet_intern(const struct codelet_key *key) {
-    struct codelet_record *_Atomic *first = &first_by_function[bucket_of(
-        (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda, FUNCTION_BUCKETS)];
+    uint64_t functions = (uintptr_t)key->cpu + 3 * (uintptr_t)key->cuda;
+    struct codelet_record *_Atomic *first =
+        &first_by_function[bucket_index(functions, FUNCTION_BUCKETS)];
     const struct codelet_record *found =
         find(atomic_load_explicit(first, memory_order_acquire), key);
     return likely(found) ? found : intern_by_name(first, key);

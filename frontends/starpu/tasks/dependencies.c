@@ -6,7 +6,7 @@
 
 static void require_task(call_site site, const struct starpu_task *task) {
     if (check_task(site, task) || !task)
-        die_quietly();
+        starpu_rigel_die(NULL);
 }
 
 /* Makes a dependency on the task, in a list of its own, so that the caller can lock the other job

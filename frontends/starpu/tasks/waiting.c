@@ -59,7 +59,7 @@ int starpu_task_wait_for_all_at(call_site site) {
     if (proxy_count())
         await_at_most(site, 0);
     else
-        error = result_of(wait_all_as(site));
+        error = result_of(AS(site, rigel_wait_all_at));
     tags_note_wait_for_all();
     return error;
 }
