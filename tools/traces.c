@@ -39,11 +39,11 @@ enum {
     EVENT_NAME = 10,
     EVENT_TRACK = 11,
     ANNOTATION_NAME = 1,
-    ANNOTATION_WORD = 17,
+    ANNOTATION_STRING_ID = 17,
     INTERNED_CATEGORY = 1,
     INTERNED_EVENT_NAME = 2,
     INTERNED_ANNOTATION_NAME = 3,
-    INTERNED_WORD = 29,
+    INTERNED_STRING = 29,
     ENTRY_ID = 1,
     ENTRY_TEXT = 2
 };
@@ -102,9 +102,9 @@ static bool read_interned(struct reader *reader, uint64_t sequence, struct bytes
             table_set(&reader->words, key, category_of(text));
         else if (entry.id == INTERNED_ANNOTATION_NAME && is_text(text, "outcome"))
             table_set(&reader->words, key, 0);
-        else if (entry.id == INTERNED_WORD && is_text(text, "failed"))
+        else if (entry.id == INTERNED_STRING && is_text(text, "failed"))
             table_set(&reader->words, key, OUTCOME_FAILED);
-        else if (entry.id == INTERNED_WORD && is_text(text, "skipped"))
+        else if (entry.id == INTERNED_STRING && is_text(text, "skipped"))
             table_set(&reader->words, key, OUTCOME_SKIPPED);
     }
     return interned.count == 0;
@@ -181,9 +181,9 @@ static bool parse_event(const struct reader *reader, uint64_t sequence, struct b
         if (field.id != EVENT_ANNOTATION || event->type != TYPE_END)
             continue;
         uint64_t name = field_find(field.bytes, ANNOTATION_NAME).number;
-        uint64_t word = field_find(field.bytes, ANNOTATION_WORD).number;
+        uint64_t word = field_find(field.bytes, ANNOTATION_STRING_ID).number;
         if (table_find(words, word_key(sequence, INTERNED_ANNOTATION_NAME, name), &(uint32_t){0}))
-            table_find(words, word_key(sequence, INTERNED_WORD, word), &event->outcome);
+            table_find(words, word_key(sequence, INTERNED_STRING, word), &event->outcome);
     }
     /* Keys can coincide only in a damaged file. */
     return bytes.count == 0 && event->has_lane && event->category < CATEGORY_COUNT &&

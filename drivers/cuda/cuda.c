@@ -58,7 +58,7 @@ static rigel_status gpu_enter(struct device *device) {
 }
 
 static void gpu_leave(struct device *device) {
-    if (device_is_evacuated(device)) /* CUDA has shut down, or is about to */
+    if (device_is_evacuated(device) && guest.depth == 0) /* gpu_enter has done nothing */
         return;
     if (--guest.depth == 0)
         set_capture_mode(guest.own_mode);

@@ -71,7 +71,7 @@ static void copy_slice(const struct slice *slice) {
 static bool take_slice(struct staging *staging) {
     uint64_t next = load_relaxed(&staging->taken);
     do {
-        if (next == load_acquire(&staging->queued))
+        if (next >= load_acquire(&staging->queued)) /* `taken` may be seen ahead of `queued` */
             return false;
     } while (!atomic_compare_exchange_weak(&staging->taken, &next, next + 1));
     struct slice slice = staging->slices[next % SLICES];

@@ -75,6 +75,25 @@ static rigel_status implicit_for_all(struct implicit_tasks *implicit,
     return status;
 }
 
+static unsigned role_of(struct handle *handle, unsigned mode) {
+    return access_is_basic(mode) ? 0 : access_with_role(handle, mode).role;
+}
+
+/* A handle may be listed twice only in one role. `listed_by` otherwise holds a node's serial, which
+ * the complement of a submission's number never is. */
+static rigel_status check_repeat(const struct request *request, size_t index, uint64_t submission) {
+    const rigel_access *access = request_access(request, index);
+    struct handle *handle = handle_find(access->handle);
+    if (handle->order.listed_by == ~submission &&
+        role_of(handle, access->mode) !=
+            role_of(handle, request_access(request, handle->order.listed_at)->mode))
+        return fail(RIGEL_EINVAL, "%s is listed again in a mode that does not mix with the first",
+                    handle_label(handle).chars);
+    handle->order.listed_by = ~submission;
+    handle->order.listed_at = (uint32_t)index;
+    return RIGEL_OK;
+}
+
 /* Checks the accesses against each other, and inserts what must precede them. */
 static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
                                               const struct request *request) {
@@ -85,8 +104,8 @@ static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
     for (size_t i = 0; i < count; i++) {
         const rigel_access *access = request_access(request, i);
         struct handle *handle = handle_find(access->handle);
-        rigel_status status = check_access(handle, access->mode, submission);
-        if (status)
+        rigel_status status = check_repeat(request, i, submission);
+        if (status || (status = check_access(handle, access->mode, submission)))
             return request_refuse(request, i, status);
         has_overlaps = has_overlaps || rights_apply(handle_root(handle));
     }
@@ -167,6 +186,13 @@ struct task *admit_and_prepare(const struct request *request, struct task **read
     for (size_t i = 0; i < request_count(request); i++) {
         if (unlikely(*status = check_alone(request, request_access(request, i), &is_slow))) {
             request_refuse(request, i, *status);
+            return NULL;
+        }
+    }
+    for (size_t i = 0; i < request->after_count; i++) {
+        slot_of_event(request->after[i], status);
+        if (unlikely(*status)) {
+            fail(*status, "after[%zu]: %s", i, status_message());
             return NULL;
         }
     }

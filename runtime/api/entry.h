@@ -6,7 +6,6 @@
 
 #include "base/settings.h"
 #include "base/status.h"
-#include "base/thread.h"
 #include "checks/unheld.h"
 #include "graph/implicit.h"
 

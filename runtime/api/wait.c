@@ -71,7 +71,7 @@ static rigel_status search(struct waiter *waiter, bool is_thorough) {
     nanos start = clock_now();
     rigel_status status = deadlock_find_cycle(waiter);
     if (!status && is_thorough)
-        status = deadlock_find_abandonment(waiter);
+        status = deadlock_find_ownerless(waiter);
     search_time = clock_now() - start;
     return status;
 }

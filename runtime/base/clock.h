@@ -3,7 +3,9 @@
 #define RIGEL_BASE_CLOCK_H
 
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 typedef int64_t nanos;
 
@@ -22,9 +24,11 @@ static inline struct timespec clock_timespec(nanos duration) {
     return (struct timespec){.tv_sec = duration / SECOND, .tv_nsec = duration % SECOND};
 }
 
+/* Not through nanosleep, which is a cancellation point: a thread that is cancelled while it waits
+ * for a lock would leave its stack linked into Rigel's lists. */
 static inline void clock_sleep(nanos duration) {
     struct timespec left = clock_timespec(duration);
-    while (nanosleep(&left, &left) != 0 && duration > 0) {
+    while (syscall(SYS_nanosleep, &left, &left) != 0 && duration > 0) {
     }
 }
 

@@ -14,7 +14,6 @@
 #define RIGEL_BASE_EVENT_COUNT_H
 
 #include "base/clock.h"
-#include "base/compiler.h"
 
 #include <stdbool.h>
 

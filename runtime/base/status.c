@@ -62,9 +62,11 @@ rigel_status status_return(rigel_status status, const char *call, struct site si
 
 void status_report_unread(void) {
     LOCK_SCOPE(&unread.lock);
-    if (unread.first_number)
-        log_line(LOG_WARNING, "%llu call%s failed and the program never read why; the first: %s",
-                 (unsigned long long)unread.count, plural(unread.count), unread.first.chars);
+    if (unread.count) /* if the first has been read, the words of the others are gone */
+        log_line(LOG_WARNING, "%llu call%s failed and the program never read why%s%s",
+                 (unsigned long long)unread.count, plural(unread.count),
+                 unread.first_number ? "; the first: " : "",
+                 unread.first_number ? unread.first.chars : "");
     unread.reported = unread.returned;
     unread.count = unread.first_number = 0;
 }

@@ -250,7 +250,7 @@ static long kernel_thread_count(void) {
     return field ? strtol(field, NULL, 10) : -1;
 }
 
-bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid)) {
+bool thread_others_exist(bool (*is_accounted_for)(pid_t tid)) {
     DIR *tasks = opendir("/proc/self/task");
     if (!tasks)
         return true;

@@ -72,6 +72,6 @@ bool thread_main_has_exited(void);
 
 /* Whether the process has any thread besides Rigel's, the CUDA driver's and those that
  * `is_accounted_for` (which may be NULL) accepts. Returns true when in doubt. */
-bool thread_strangers_exist(bool (*is_accounted_for)(pid_t tid));
+bool thread_others_exist(bool (*is_accounted_for)(pid_t tid));
 
 #endif

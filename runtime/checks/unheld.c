@@ -200,6 +200,8 @@ static bool can_be_watched(const struct handle *root) {
 }
 
 static struct watch *open_watch(struct handle *root) {
+    if (watch_of(root)) /* even if it can no longer be watched, its buffer may need restoring */
+        restore(watch_of(root));
     struct features *features = can_be_watched(root) ? handle_features(root) : NULL;
     if (features && !features->watch && (features->watch = calloc(1, sizeof *features->watch))) {
         features->watch->root = root;
@@ -215,7 +217,6 @@ void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mod
     struct watch *watch = mode == RIGEL_SCRATCH_SPACE ? NULL : open_watch(root);
     if (!watch)
         return;
-    restore(watch);
     watch->is_exempt |= (mode & RIGEL_BYPASS) != 0;
     bool writes = access_writes(mode);
     if (kind == TASK_BODY || kind == TASK_HINT)

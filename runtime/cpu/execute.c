@@ -99,7 +99,7 @@ static bool run_in_time(struct cpu_worker *worker, struct task *task) {
     cause_drop(cause);
     store_release(&worker->running, NULL);
     atomic_store(&worker->stuck, false);
-    task_bury(task);
+    task_reap(task);
     return false;
 }
 

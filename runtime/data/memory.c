@@ -70,7 +70,8 @@ void memory_describe(const struct device *device, rigel_device_info *info) {
 }
 
 static void note_surplus(struct memory *memory) {
-    bool has_surplus = memory->spare_bytes + memory->pooled > RESERVE_BYTES;
+    bool has_surplus =
+        memory->has_freed_outside || memory->spare_bytes + memory->pooled > RESERVE_BYTES;
     store_relaxed(&memory->stale_at, has_surplus ? clock_now() + STALE_TIME : 0);
 }
 
@@ -187,6 +188,7 @@ void memory_give_back(struct device *device) {
         memory->largest_given_back = is_stale ? 0 : largest;
     if (trims) {
         memory->pooled = 0;
+        memory->has_freed_outside = false;
         memory->is_cycling = false;
         note_surplus(memory);
     }
@@ -217,7 +219,9 @@ rigel_status memory_allocate(struct device *device, size_t bytes, void **ptr) {
 /* The size of the allocation is unknown, so it is taken to be worth giving back once stale. */
 void memory_free_outside(struct device *device, void *ptr) {
     device->driver->free(device, ptr);
-    store_relaxed(&memory_of(device)->stale_at, clock_now() + STALE_TIME);
+    LOCK_SCOPE(&data_lock);
+    memory_of(device)->has_freed_outside = true;
+    note_surplus(memory_of(device));
     event_count_notify(&device->wakeup);
 }
 

@@ -28,6 +28,7 @@ struct memory {
     size_t pooled;             /* bytes freed to the driver, whose pool may still have them */
     size_t largest_given_back; /* the largest block that the last memory_give_back freed */
     bool is_cycling;           /* a block of that size has been wanted again */
+    bool has_freed_outside;    /* memory of an unknown size: see memory_free_outside */
     _Atomic nanos stale_at;    /* when unused memory is due to be given back; 0 if there is none */
 
     /* After the driver refused an allocation, the bytes that Rigel held then serve as the limit,

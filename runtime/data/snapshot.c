@@ -7,8 +7,8 @@ rigel_status snapshot_take(struct snapshot *snapshot) {
     if (!snapshot->copy)
         return RIGEL_ENOMEM;
     rigel_buffer copy = shape_dense(&snapshot->original, snapshot->copy);
-    return copy_now(snapshot->device, snapshot->lane,
-                    shape_copy(&copy, true, &snapshot->original, !snapshot->device));
+    struct copy keeping = shape_copy(&copy, true, &snapshot->original, !snapshot->device);
+    return copy_now(snapshot->device, snapshot->lane, keeping) ? RIGEL_EDEVICE : RIGEL_OK;
 }
 
 rigel_status snapshot_restore(const struct snapshot *snapshot) {

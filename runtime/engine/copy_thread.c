@@ -54,8 +54,10 @@ static rigel_status perform(struct device *device, enum lane lane, struct batch 
 
 static bool has_direct_path(struct device *device, struct device *peer) {
     _Atomic enum peer_path *path = transfer_path(device, peer);
+    /* The peer's own test may distrust the pair meanwhile, and that must stand. */
     if (atomic_load(path) == PATH_UNTESTED)
-        atomic_store(path, peers_test(device, peer) ? PATH_DIRECT : PATH_THROUGH_HOST);
+        atomic_compare_exchange_strong(path, &(enum peer_path){PATH_UNTESTED},
+                                       peers_test(device, peer) ? PATH_DIRECT : PATH_THROUGH_HOST);
     return atomic_load(path) == PATH_DIRECT;
 }
 

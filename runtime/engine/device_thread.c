@@ -111,7 +111,7 @@ static void drive(struct engine *engine) {
 }
 
 /* Waits for what the device still runs after a timeout, however long that takes. */
-static void bury_zombies(struct engine *engine) {
+static void reap_zombies(struct engine *engine) {
     lock_take(&engine->ready->lock);
     struct task *zombies = engine->zombies;
     engine->zombies = NULL;
@@ -120,7 +120,7 @@ static void bury_zombies(struct engine *engine) {
         engine->device->driver->check(engine->device, true);
     for (struct task *task; (task = zombies);) {
         zombies = task->extra.issue.next;
-        task_bury(task);
+        task_reap(task);
     }
 }
 
@@ -133,7 +133,7 @@ static void engine_main(void *arg) {
     if (device_make_current(device))
         engine_fault(engine);
     drive(engine);
-    bury_zombies(engine);
+    reap_zombies(engine);
     while (!atomic_load(&engine->stopping))
         WAIT_UNLESS(atomic_load(&engine->stopping), &device->wakeup, 0, FOREVER);
     for (int i = 0; i < device->stream_count; i++)

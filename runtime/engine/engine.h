@@ -9,7 +9,6 @@
 #define RIGEL_ENGINE_ENGINE_H
 
 #include "graph/body.h"
-#include "graph/graph.h"
 #include "sched/device_queues.h"
 
 /* The unretired tasks of one stream, oldest first, along `issue.next`. Arrays are by ticket modulo

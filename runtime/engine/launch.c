@@ -155,7 +155,7 @@ static rigel_status run_on_probation(struct device_run *run, struct launch_outco
         task->codelet->verdicts[device->index].is_on_probation = false;
     }
     bool is_misfit = !status && *cause && kernels_error_is_misfit(run->cuda_error) &&
-                     codelet_strike_off(task->codelet, device, run->cuda_error);
+                     codelet_exclude_device(task->codelet, device, run->cuda_error);
     for (size_t i = 0; kept && i < task->operand_count; i++) {
         if (is_misfit && !status && kept[i].copy)
             status = snapshot_restore(&kept[i]);

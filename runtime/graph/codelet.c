@@ -184,7 +184,7 @@ static void give_notice(const struct codelet *codelet) {
              text.chars);
 }
 
-bool codelet_strike_off(struct codelet *codelet, const struct device *device, int error) {
+bool codelet_exclude_device(struct codelet *codelet, const struct device *device, int error) {
     kernels_explain_probation(&codelet->cuda, error, device->capability, device->cuda_driver);
     if (!refuse(codelet, device->index))
         return false;
@@ -335,7 +335,7 @@ static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *f
     LOCK_SCOPE(&table.lock);
     for (struct codelet *at = table.buckets ? *bucket_of(given) : NULL; at && !found;
          at = at->next_in_bucket) {
-        if (!codelet_is_akin(at, given))
+        if (!codelet_matches_but_for_context(at, given))
             continue;
         ++*akin_count;
         if (at->shares_contexts)

@@ -76,7 +76,8 @@ struct usage codelet_usage(const struct codelet *codelet, int first_worker, int 
 bool codelet_lies_in(const struct codelet *codelet, struct loaded_range range);
 
 /* Whether the record matches the given codelet in all but the context. */
-static inline bool codelet_is_akin(const struct codelet *codelet, const rigel_codelet *given) {
+static inline bool codelet_matches_but_for_context(const struct codelet *codelet,
+                                                   const rigel_codelet *given) {
     const rigel_codelet *key = &codelet->key;
     return key->cpu == given->cpu && key->cuda == given->cuda && key->accepts == given->accepts &&
            key->min_capability == given->min_capability && key->settled == given->settled &&
@@ -88,7 +89,8 @@ static inline bool codelet_is_akin(const struct codelet *codelet, const rigel_co
 }
 
 static inline bool codelet_matches(const struct codelet *codelet, const rigel_codelet *given) {
-    return codelet->key.context == given->context && codelet_is_akin(codelet, given);
+    return codelet->key.context == given->context &&
+           codelet_matches_but_for_context(codelet, given);
 }
 
 static inline _Atomic(struct codelet *) *codelet_cache_for(const rigel_codelet *given) {
@@ -101,7 +103,7 @@ static inline bool codelet_runs_on(const struct codelet *codelet, const struct d
 
 /* Bars the codelet from the device after a failed probation, given the CUDA error that ended that.
  * False without memory. */
-bool codelet_strike_off(struct codelet *codelet, const struct device *device, int error);
+bool codelet_exclude_device(struct codelet *codelet, const struct device *device, int error);
 
 /* Adds a line for each device that cannot run the codelet, with the reason. */
 void codelet_list_refusals(const struct codelet *codelet, struct text *text);

@@ -267,7 +267,7 @@ static bool some_waiter_can_go_on(const struct search *search, const struct wait
     return false;
 }
 
-rigel_status deadlock_find_abandonment(const struct waiter *waiter) {
+rigel_status deadlock_find_ownerless(const struct waiter *waiter) {
     assert_held(&graph.lock);
     struct search search = search_begin();
     add_roots(&search, OWNERLESS_HOLDS);
@@ -279,7 +279,7 @@ rigel_status deadlock_find_abandonment(const struct waiter *waiter) {
     /* It is a deadlock only if nothing can still act: no unblocked work, no body that timed out, no
      * waiter that may wake, and no other thread of the program. */
     if (graph_in_flight() != search.work || atomic_load(&graph.zombies) ||
-        some_waiter_can_go_on(&search, waiter) || thread_strangers_exist(is_waiting))
+        some_waiter_can_go_on(&search, waiter) || thread_others_exist(is_waiting))
         return RIGEL_OK;
     return report(waiter, node);
 }

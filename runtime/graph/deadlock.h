@@ -56,7 +56,7 @@ rigel_status deadlock_find_before_access(struct waiter waiter, const struct hand
 
 /* RIGEL_EDEADLOCK if the wait is behind a detached hold or an open event, and no thread is left to
  * end that. */
-rigel_status deadlock_find_abandonment(const struct waiter *waiter);
+rigel_status deadlock_find_ownerless(const struct waiter *waiter);
 
 /* RIGEL_EDEADLOCK if a prepared task, by signalling `event`, would wait for itself. */
 rigel_status deadlock_find_self_wait(const struct task *task, struct task *event);

@@ -166,7 +166,7 @@ void slot_free(struct task *task);
 /* Wakes the threads that wait for a task that has timed out. Its slot stays in use. */
 void slot_keep_as_zombie(struct task *task);
 
-/* For a slot that two threads use: a zombie's (task_bury), or that of a hold with a callback
+/* For a slot that two threads use: a zombie's (task_reap), or that of a hold with a callback
  * (hold_free). The second to let go gets true, sees all that the first did, and must free it. */
 static inline bool slot_let_go(struct task *task) {
     return atomic_exchange(&task->extra.is_half_free, true);

@@ -5,12 +5,12 @@
 /* ---- Inserting nodes ------------------------------------------------------------------------- */
 
 struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
-                                 size_t after_count, struct switch_duty duty) {
+                                 size_t after_count, struct switch_plan plan) {
     assert_held(&graph.lock);
     if (graph.credit == 0 && graph_renew_credit(false))
         return NULL;
     struct task *node = task_prepare_blank(kind, count, after_count,
-                                           (rigel_value){&duty, sizeof duty}, implicit->site);
+                                           (rigel_value){&plan, sizeof plan}, implicit->site);
     if (node) {
         node->cpu_only = kind == TASK_MERGE;
         node->priority = INT32_MAX; /* it is brief, and all that follows waits for it */
@@ -38,7 +38,7 @@ static rigel_status change_sharers(struct implicit_tasks *implicit, struct handl
     if (merges || (order->reader_count &&
                    !(order->sharers == SHARED_BY_READERS && wanted == SHARED_BY_REDUCERS))) {
         struct task *node = implicit_begin_node(implicit, merges ? TASK_MERGE : TASK_SWITCH, 1, 0,
-                                                (struct switch_duty){0});
+                                                (struct switch_plan){0});
         if (!node)
             return RIGEL_ENOMEM;
         node->operands[0] =
@@ -72,7 +72,7 @@ enum move {
  * block its siblings. */
 static const struct {
     uint8_t whole_mode, whole_rank, piece_mode, piece_rank;
-    unsigned char duty;
+    unsigned char plan;
     enum view_state leaves;
 } moves[] = {
     [MOVE_OPEN] = {RIGEL_READ, RANK_SHARED, RIGEL_WRITE, RANK_EXCLUSIVE, SWITCH_OPENS,
@@ -125,12 +125,12 @@ static rigel_status make_move(struct implicit_tasks *implicit, struct view *view
         status = change_sharers(implicit, view->pieces[i], SHARED_BY_READERS);
     bool leaves_side_stale = move == MOVE_UPGRADE || move == MOVE_CLOSE;
     if (!status && leaves_side_stale)
-        status = rights_enlist_heirs(view, move == MOVE_CLOSE);
-    struct switch_duty duty = {.kind = destroys ? SWITCH_DESTROYS : moves[move].duty, .view = view};
+        status = rights_pass_on(view, move == MOVE_CLOSE);
+    struct switch_plan plan = {.kind = destroys ? SWITCH_DESTROYS : moves[move].plan, .view = view};
     size_t count = 1 + view->count;
     for (struct handle *above = whole; (above = above_stale(above));)
         count++;
-    struct task *node = status ? NULL : implicit_begin_node(implicit, TASK_SWITCH, count, 0, duty);
+    struct task *node = status ? NULL : implicit_begin_node(implicit, TASK_SWITCH, count, 0, plan);
     if (!node)
         return RIGEL_ENOMEM;
     node->operands[0] = operand_for(whole, moves[move].whole_mode, moves[move].whole_rank);

@@ -48,7 +48,7 @@ rigel_status implicit_for_end(struct implicit_tasks *implicit, struct handle *ha
 rigel_status implicit_end_view(struct implicit_tasks *implicit, struct view *view);
 
 /* The argument of a TASK_SWITCH. */
-struct switch_duty {
+struct switch_plan {
     enum {
         SWITCH_ORDERS,   /* it only keeps its neighbours in the order apart, or drops copies */
         SWITCH_OPENS,    /* the pieces of `view` get the poison of the whole */
@@ -63,7 +63,7 @@ struct switch_duty {
 /* Prepares a node, whose operands and `extra.after` the caller fills before implicit_insert. NULL
  * without memory. */
 struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
-                                 size_t after_count, struct switch_duty duty);
+                                 size_t after_count, struct switch_plan plan);
 void implicit_insert(struct implicit_tasks *implicit, struct task *node);
 
 #endif

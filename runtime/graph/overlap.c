@@ -199,7 +199,7 @@ static rigel_status put_back(struct implicit_tasks *implicit, struct task *lifte
         order_restore_reader(hold);
     for (struct task *hold = lifted; hold; hold = hold->next) {
         struct task *reader =
-            implicit_begin_node(implicit, TASK_SWITCH, 1, 0, (struct switch_duty){0});
+            implicit_begin_node(implicit, TASK_SWITCH, 1, 0, (struct switch_plan){0});
         if (!reader)
             return RIGEL_ENOMEM;
         reader->operands[0] = (struct operand){hold->operands->handle, 0, RANK_SHARED, 0};
@@ -217,7 +217,7 @@ static rigel_status insert_node(struct plan *plan, size_t others, enum effect th
         ending += neighbours.at[i]->order.closing;
     if (members.count == 0)
         return RIGEL_OK;
-    struct switch_duty duty = {.kind = SWITCH_SHARES, .sources = own == RECLAIMS ? others : 0};
+    struct switch_plan duty = {.kind = SWITCH_SHARES, .sources = own == RECLAIMS ? others : 0};
     struct task *node =
         implicit_begin_node(plan->implicit, TASK_SWITCH, members.count, ending, duty);
     if (!node)

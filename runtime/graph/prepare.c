@@ -11,14 +11,11 @@ COLD rigel_status request_refuse(const struct request *request, size_t index, ri
 }
 
 /* A handle that is listed twice takes one place in the order, which its first entry holds. */
-static COLD rigel_status merge_into_first(struct operand *first, struct operand *again) {
-    if (first->role != again->role)
-        return fail(RIGEL_EINVAL, "%s is listed again in a mode that does not mix with the first",
-                    handle_label(first->handle).chars);
+static COLD void merge_into_first(struct operand *first, struct operand *again) {
+    assert(first->role == again->role);
     first->mode |= again->mode;
     first->rank = MAX(first->rank, again->rank);
     again->mode = again->rank = RANK_NONE;
-    return RIGEL_OK;
 }
 
 static COLD void take_role(struct task *task, struct operand *operand, unsigned mode) {
@@ -29,8 +26,8 @@ static COLD void take_role(struct task *task, struct operand *operand, unsigned 
     extra->commutes |= operand_commutes(operand);
 }
 
-static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
-                                              const rigel_access *access, bool is_basic) {
+static ALWAYS_INLINE void add_operand(struct task *task, size_t index, const rigel_access *access,
+                                      bool is_basic) {
     struct handle *handle = handle_at(access->handle.index);
     struct operand *operand = &task->operands[index];
     *operand = (struct operand){handle, (uint8_t)access->mode,
@@ -47,25 +44,23 @@ static ALWAYS_INLINE rigel_status add_operand(struct task *task, size_t index,
         prefetch_to_write(order->writer);
 
     uint64_t serial = load_relaxed(&task->serial);
-    if (unlikely(order->listed_by == serial))
-        return merge_into_first(&task->operands[order->listed_at], operand);
-    order->listed_by = serial;
-    order->listed_at = (uint32_t)index;
-    return RIGEL_OK;
+    if (unlikely(order->listed_by == serial)) {
+        merge_into_first(&task->operands[order->listed_at], operand);
+    } else {
+        order->listed_by = serial;
+        order->listed_at = (uint32_t)index;
+    }
 }
 
-static COLD rigel_status add_afters(struct task *task, const struct request *request,
-                                    struct after *afters) {
-    task_extra(task)->after = afters;
+static COLD void add_afters(struct task *task, const struct request *request) {
+    struct after *afters = task_extra(task)->after =
+        (struct after *)(task_links(task) + task->operand_count);
     task->extra.after_count = (uint32_t)request->after_count;
-    for (size_t i = 0; i < request->after_count; i++) {
-        rigel_status status;
-        afters[i].node = slot_of_event(request->after[i], &status);
-        afters[i].serial = request->after[i].serial;
-        if (status)
-            return fail(status, "after[%zu]: %s", i, status_message());
+    for (size_t i = 0; request->after && i < request->after_count; i++) {
+        rigel_event event = request->after[i];
+        afters[i] = (struct after){.node = slot_if_live(slot_at(event.slot), event.serial),
+                                   .serial = event.serial};
     }
-    return RIGEL_OK;
 }
 
 /* A memcpy of a constant size compiles to one move, so the common sizes are spelled out. */
@@ -111,16 +106,15 @@ static ALWAYS_INLINE rigel_status lay_out(struct task *task, const struct reques
 
 struct task *task_prepare(const struct request *request, rigel_status *status) {
     struct task *task = slot_take();
-    *status = lay_out(task, request);
-    for (size_t i = 0; !*status && i < task->operand_count; i++) {
+    if (unlikely(*status = lay_out(task, request)))
+        return NULL;
+    for (size_t i = 0; i < task->operand_count; i++) {
         const rigel_access *access = request_access(request, i);
-        if (unlikely(add_operand(task, i, access, access_is_basic(access->mode))))
-            *status = request_refuse(request, i, RIGEL_EINVAL);
+        add_operand(task, i, access, access_is_basic(access->mode));
     }
-    if (unlikely(!*status && request->after_count))
-        *status =
-            add_afters(task, request, (struct after *)(task_links(task) + task->operand_count));
-    return likely(!*status) ? task : NULL;
+    if (unlikely(request->after_count))
+        add_afters(task, request);
+    return task;
 }
 
 struct task *task_prepare_plain(const rigel_task *given, size_t count, struct site site) {
@@ -130,20 +124,17 @@ struct task *task_prepare_plain(const rigel_task *given, size_t count, struct si
                       .kind = TASK_BODY, .site = site, .data_count = count, .arg = given->arg})))
         return NULL;
     for (size_t i = 0; i < count; i++)
-        add_operand(task, i, &given->data[i], true); /* basic modes always mix */
+        add_operand(task, i, &given->data[i], true);
     return task;
 }
 
 struct task *task_prepare_blank(enum task_kind kind, size_t count, size_t after_count,
                                 rigel_value arg, struct site site) {
     struct task *task = slot_take();
-    if (lay_out(task, &(struct request){.kind = kind,
-                                        .site = site,
-                                        .data_count = count,
-                                        .after_count = after_count,
-                                        .arg = arg}))
+    struct request request = {
+        .kind = kind, .site = site, .data_count = count, .after_count = after_count, .arg = arg};
+    if (lay_out(task, &request))
         return NULL;
-    task_extra(task)->after = (struct after *)(task_links(task) + count);
-    task->extra.after_count = (uint32_t)after_count;
+    add_afters(task, &request);
     return task;
 }

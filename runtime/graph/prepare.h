@@ -37,8 +37,8 @@ static inline size_t argument_offset(size_t offset, size_t size) {
     return (offset + alignment - 1) & -alignment;
 }
 
-/* Prepares the node for a request whose accesses api/admit.c has accepted. NULL and a status if
- * memory runs out, an event is wrong, or a handle is listed in two modes that do not mix. */
+/* Prepares the node for a request that api/admit.c has accepted. NULL and a status if
+ * memory runs out. */
 struct task *task_prepare(const struct request *request, rigel_status *status);
 
 /* As task_prepare, for the fast path: a task with `count` inline accesses in basic modes, and no

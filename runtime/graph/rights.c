@@ -70,7 +70,7 @@ static bool passes_to_pieces(const struct view *view) {
     return rights_are_in_use(view->whole) && spans_can_locate_pieces(handle_root(view->whole));
 }
 
-rigel_status rights_enlist_heirs(const struct view *view, bool closes) {
+rigel_status rights_pass_on(const struct view *view, bool closes) {
     if (!rights_apply(handle_root(view->whole)) || (!closes && !passes_to_pieces(view)))
         return RIGEL_OK;
     rigel_status status = RIGEL_OK;

@@ -33,10 +33,10 @@ rigel_status rights_begin(struct handle *root);
 /* A number that is larger with each call. */
 uint64_t rights_clock(void);
 
-/* For a view that becomes writable, or `closes`. rights_enlist_heirs puts the side that takes over
+/* For a view that becomes writable, or `closes`. rights_pass_on puts the side that takes over
  * into the sets; it can fail and does no harm, so it comes before the change. rights_retire_stale
  * takes the other side out afterwards. */
-rigel_status rights_enlist_heirs(const struct view *view, bool closes);
+rigel_status rights_pass_on(const struct view *view, bool closes);
 void rights_retire_stale(const struct view *view, bool closes);
 
 #endif

@@ -9,7 +9,6 @@
 #ifndef RIGEL_GRAPH_TASK_H
 #define RIGEL_GRAPH_TASK_H
 
-#include "base/settings.h"
 #include "data/coherence.h"
 #include "graph/access.h"
 #include "graph/codelet.h"

@@ -6,7 +6,6 @@
 #ifndef RIGEL_PROFILE_OBSERVE_H
 #define RIGEL_PROFILE_OBSERVE_H
 
-#include "base/settings.h"
 #include "data/transfer.h"
 #include "graph/body.h"
 

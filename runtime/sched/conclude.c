@@ -49,7 +49,7 @@ static void free_task(struct task *task) {
 
 /* Called twice for a task that timed out: when it has been concluded, and when its body has
  * returned. The two may race, and the second frees the slot. */
-void task_bury(struct task *task) {
+void task_reap(struct task *task) {
     if (!slot_let_go(task))
         return;
     data_unseize(task->operands, task->operand_count);
@@ -176,7 +176,7 @@ void task_conclude(struct task *task, running_task *running) {
     stop_showing(running);
     if (unlikely(task_phase(task) == PHASE_TIMED_OUT)) {
         slot_keep_as_zombie(task);
-        task_bury(task);
+        task_reap(task);
     } else {
         free_task(task);
     }

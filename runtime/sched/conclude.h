@@ -18,8 +18,8 @@ struct task *task_release(struct task *task);
 void task_conclude(struct task *task, running_task *running);
 
 /* A task that times out is concluded while its body may still run. It keeps its slot, and its
- * handles stay seized, from task_seize until task_conclude and task_bury have both been called. */
+ * handles stay seized, from task_seize until task_conclude and task_reap have both been called. */
 void task_seize(struct task *task, struct cause *cause);
-void task_bury(struct task *task);
+void task_reap(struct task *task);
 
 #endif

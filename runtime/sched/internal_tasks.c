@@ -62,28 +62,28 @@ static bool claim_or_park(struct task *node, const struct operand *operands, siz
 }
 
 /* Carries poison across a switch, in the direction that the data takes. */
-static void pass_poison(struct task *node, const struct switch_duty *duty) {
+static void pass_poison(struct task *node, const struct switch_plan *plan) {
     struct cause **cause = &node->extra.cause;
-    if (duty->kind == SWITCH_SHARES)
-        data_inherit_poison(node->operands, duty->sources, cause);
-    if (duty->kind == SWITCH_SHARES && *cause)
-        data_record(node->operands + duty->sources, node->operand_count - duty->sources, cause);
-    if (duty->kind == SWITCH_GATHERS && !*cause && duty->view->gap_poison)
-        *cause = cause_keep(duty->view->gap_poison);
-    if (duty->kind == SWITCH_GATHERS || duty->kind == SWITCH_OPENS)
+    if (plan->kind == SWITCH_SHARES)
+        data_inherit_poison(node->operands, plan->sources, cause);
+    if (plan->kind == SWITCH_SHARES && *cause)
+        data_record(node->operands + plan->sources, node->operand_count - plan->sources, cause);
+    if (plan->kind == SWITCH_GATHERS && !*cause && plan->view->gap_poison)
+        *cause = cause_keep(plan->view->gap_poison);
+    if (plan->kind == SWITCH_GATHERS || plan->kind == SWITCH_OPENS)
         data_record(node->operands, node->operand_count, cause);
-    if (duty->kind == SWITCH_OPENS && duty->view->leaves_gaps) {
-        cause_drop(duty->view->gap_poison);
-        duty->view->gap_poison = *cause ? cause_keep(*cause) : NULL;
+    if (plan->kind == SWITCH_OPENS && plan->view->leaves_gaps) {
+        cause_drop(plan->view->gap_poison);
+        plan->view->gap_poison = *cause ? cause_keep(*cause) : NULL;
     }
 }
 
 /* Nothing waits for a piece after the switch that closes it, so the switch also waits for the
  * piece's private copies. Like the other do_ functions, it returns false if the node was parked. */
 static bool do_switch(struct task *node) {
-    const struct switch_duty *duty = node->arg;
+    const struct switch_plan *plan = node->arg;
     if (!claim_or_park(node, node->operands, node->operand_count,
-                       duty->kind == SWITCH_SHARES ? TO_MOVE_TO_BUFFERS : TO_MOVE))
+                       plan->kind == SWITCH_SHARES ? TO_MOVE_TO_BUFFERS : TO_MOVE))
         return false;
     bool is_seized = false;
     for (size_t i = 1; i < node->operand_count && node->operands[i].mode == RIGEL_WRITE; i++) {
@@ -95,14 +95,14 @@ static bool do_switch(struct task *node) {
         is_seized = is_seized || result == CLAIM_NEVER;
         cause_drop(seizure);
     }
-    pass_poison(node, duty);
+    pass_poison(node, plan);
     slice_pass(node, node->extra.cause);
-    if (duty->kind == SWITCH_DESTROYS && !is_seized && !node->extra.cause) {
-        destroy_view(duty->view);
-    } else if (duty->kind == SWITCH_DESTROYS) {
+    if (plan->kind == SWITCH_DESTROYS && !is_seized && !node->extra.cause) {
+        destroy_view(plan->view);
+    } else if (plan->kind == SWITCH_DESTROYS) {
         lock_take(&graph.lock);
         /* A task that timed out still has a piece, so the view stays until its whole ends. */
-        view_link(duty->view);
+        view_link(plan->view);
         lock_drop(&graph.lock);
     }
     return true;

@@ -175,7 +175,7 @@ static bool exit_if_deserted(void) {
     bool is_idle = graph.accepting && graph_in_flight() == deadlock_blocked_work(true);
     lock_drop(&graph.lock);
     pthread_t last;
-    return is_idle && !thread_strangers_exist(NULL) &&
+    return is_idle && !thread_others_exist(NULL) &&
            pthread_create(&last, NULL, exit_process, NULL) == 0;
 }
 

@@ -93,3 +93,19 @@ TEST(touches_that_are_right_on_a_gpu_too_pass) {
     assert_int_equal(value_of(numbers("inside", &large[5000], 1)), 7);
     must(rigel_shutdown());
 }
+
+TEST(a_refused_task_does_not_count_as_a_write) {
+    uint32_t value = 7;
+    rigel_event forged = {.serial = 1ULL << 40};
+    start("RIGEL_CHECK=holds");
+    rigel_handle x = numbers("x", &value, 1);
+    must_fail(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1), .after = &forged,
+                           .after_count = 1),
+              RIGEL_EINVAL, "after[0]");
+    must_fail(
+        rigel_submit(&add, .data = {RIGEL_RW(x), {x, RIGEL_COMMUTING_WRITE}}, .arg = NUMBER(1)),
+        RIGEL_EINVAL, "data[1]", "does not mix");
+    must(rigel_wait_all());
+    assert_int_equal(value, 7);
+    must(rigel_shutdown());
+}
