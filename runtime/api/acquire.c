@@ -13,6 +13,7 @@
 #include "graph/hold.h"
 #include "profile/slices.h"
 #include "sched/grant.h"
+#include "trace/trace.h"
 
 /* A blocking call that takes a place in a handle's order. */
 struct blocking_acquire {
@@ -51,7 +52,7 @@ static rigel_status await_turn(struct blocking_acquire *call) {
     rigel_status status = ready ? RIGEL_OK : wait_search_if_quick(&call->waiter);
     if (status) { /* a wait that is refused shows in the trace too */
         slice_begin_wait(&call->waiter);
-        slice_end_wait(status);
+        trace_end_own_slice(status_message());
     }
     if (!status && call->preceding) {
         unlock(call);

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "graph/hold.h"
 #include "profile/slices.h"
+#include "trace/trace.h"
 #include "watch/stall.h"
 
 #define SPIN_TIME (50 * MICROSECOND)
@@ -125,7 +126,7 @@ rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct wait
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     slice_begin_wait(waiter);
     rigel_status status = watch_and_wait(waiter, is_over);
-    slice_end_wait(status);
+    trace_end_own_slice(status ? status_message() : NULL);
     pthread_setcancelstate(cancel_state, NULL);
     atomic_fetch_sub(&graph.waiting_for_all, for_all);
     return status;
@@ -251,6 +252,6 @@ void wait_for_window(const char *call, struct site site) {
         atomic_fetch_sub(&graph.waiting_for_all, 1);
         lock_take(&graph.lock);
     }
-    slice_end_wait(RIGEL_OK);
+    trace_end_own_slice(NULL);
     waiter_leave(&waiter);
 }

@@ -103,17 +103,11 @@ static bool run_in_time(struct cpu_worker *worker, struct task *task) {
     return false;
 }
 
-static void conclude(struct cpu_worker *worker, struct task *task) {
-    if (worker)
-        store_release(&worker->running, task); /* for its callback */
-    task_conclude(task, worker ? &worker->running : NULL);
-}
-
 /* The slow path of a task. A task that is parked comes here again from the start. */
 static void execute_body(struct cpu_worker *worker, struct task *task) {
     struct task_extra *extra = task_extra(task);
     if (task_is(task, IN(DEFERRED) | IN(WRITING_BACK))) {
-        conclude(worker, task);
+        task_conclude(task);
         return;
     }
     /* The task was placed before it had successors, which may make a device the better choice. */
@@ -142,20 +136,18 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
     }
     if (!plain || extra->cause)
         task_record(task);
-    conclude(worker, task);
+    task_conclude(task);
 }
 
-static void execute_hold(struct cpu_worker *worker, struct task *hold) {
+static void execute_hold(struct task *hold) {
     struct grant grant;
     if (!grant_try(hold, &grant))
         return;
     lock_drop(&graph.lock);
     dispatch(grant.ready);
-    if (worker)
-        store_release(&worker->running, hold);
+    show_running(hold);
     grant_call_back(&grant);
-    if (worker)
-        store_release(&worker->running, NULL);
+    show_running(NULL);
     hold_free(hold);
     graph_count_finished();
 }
@@ -164,7 +156,7 @@ void execute_node(struct cpu_worker *worker, struct task *task) {
     if (task->kind == TASK_BODY)
         execute_body(worker, task);
     else if (task->kind == TASK_HOLD)
-        execute_hold(worker, task);
+        execute_hold(task);
     else
         dispatch(internal_task_run(task));
 }
@@ -190,7 +182,7 @@ static NEVER_INLINE void conclude_simple(struct cpu_worker *worker, struct task 
     task_extra(task)->cause = body_outcome(result, task, &where);
     if (result)
         task_record(task);
-    task_conclude(task, &worker->running);
+    task_conclude(task);
 }
 
 void execute_after_exit(struct cpu_worker *worker) {

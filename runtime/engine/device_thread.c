@@ -129,6 +129,7 @@ static void engine_main(void *arg) {
     struct device *device = engine->device;
     host_place_near(device);
     this_thread.drives = device;
+    this_thread.running = &engine->concluding;
 
     if (device_make_current(device))
         engine_fault(engine);

@@ -10,6 +10,7 @@
 #include "profile/observe.h"
 #include "sched/conclude.h"
 #include "sched/dispatch.h"
+#include "trace/trace.h"
 
 enum {
     FIRST_SAMPLES = 3, /* tasks of a codelet and size that are always timed */
@@ -200,7 +201,7 @@ void engine_issue(struct engine *engine, struct stream_queue *queue, struct task
     if (!status)
         status = tickets_after_launch(engine, queue, is_brief && !outcome.cause);
     if (observer.is_on)
-        observe_end_launch();
+        trace_end_own_slice(NULL);
     if (status)
         engine_fault(engine);
 

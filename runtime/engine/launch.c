@@ -19,14 +19,15 @@ struct device_run {
     int result, cuda_error;
 };
 
-/* Shows the task as this thread's, for body_running_here, while its body is called. */
+/* Shows the task to body_running_here while its body is called, but not to the watchdog, which
+ * follows a device's tasks on their streams. */
 static ALWAYS_INLINE int call_for_device(rigel_body *body, struct task *task,
                                          const rigel_buffer *buffers,
                                          const struct execution_place *where) {
-    running_task running = task;
+    running_task running = task, *usual = this_thread.running;
     this_thread.running = &running;
     int result = observe_call(body, task, buffers, where);
-    this_thread.running = NULL;
+    this_thread.running = usual;
     return result;
 }
 

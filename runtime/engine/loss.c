@@ -124,7 +124,7 @@ static void finish_unlocked(struct aftermath *after) {
     }
     for (struct task *task; (task = after->retired);) {
         after->retired = task->next;
-        task_conclude(task, NULL);
+        task_conclude(task);
     }
 }
 

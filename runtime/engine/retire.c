@@ -121,8 +121,7 @@ bool retire_one(struct engine *engine, rigel_status *status) {
         timing_add(task->codelet, engine->device, sample);
     }
     bool calls_back = task->extra.callback != NULL;
-    store_release(&engine->concluding, task);
-    task_conclude(task, &engine->concluding);
+    task_conclude(task);
     if (calls_back) { /* the callback may have called cudaSetDevice */
         device_leave(engine->device);
         *status = device_make_current(engine->device);

@@ -68,6 +68,13 @@ void body_call_back(const struct task *node, void (*run)(void *arg), void *arg);
 /* The task whose body or callback this thread is in, or NULL. */
 struct task *body_running_here(void);
 
+/* Shows the watchdog which node's body or callback this thread is in; NULL for none. Only CPU
+ * workers and device threads have a place for that, and for others this does nothing. */
+static inline void show_running(struct task *node) {
+    if (this_thread.running)
+        store_release(this_thread.running, node);
+}
+
 /* Sets the message for a non-zero result, unless the body has done so with rigel_fail. */
 void body_explain(int result);
 

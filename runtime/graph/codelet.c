@@ -8,10 +8,10 @@
 #include "base/user_code.h"
 #include "device/kernels.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 enum {
-    FIRST_BUCKETS = 256,
     /* Records that differ only in their context, after which one record stands for the rest. A
      * program may use the context as a closure, with a new one for each task. */
     MOST_CONTEXTS = 64
@@ -21,10 +21,14 @@ _Atomic(struct codelet *) recent_codelets[RECENT_CODELETS];
 
 static struct {
     struct lock lock;
-    struct codelet **buckets; /* records that differ only in their context share one */
-    size_t bucket_count, count;
+    void *tree; /* by hash; the further records with a hash follow the first along `next_alike` */
     struct codelet *newest;
 } table;
+
+static int compare(const void *a, const void *b) {
+    const struct codelet *left = a, *right = b;
+    return (left->hash > right->hash) - (left->hash < right->hash);
+}
 
 static void destroy(struct codelet *codelet) {
     for (int i = 0; codelet->verdicts && i < devices.count; i++)
@@ -38,11 +42,9 @@ static void destroy(struct codelet *codelet) {
 void codelets_close(void) {
     for (struct codelet *codelet; (codelet = table.newest);) {
         table.newest = codelet->next;
+        tdelete(codelet, &table.tree, compare);
         destroy(codelet);
     }
-    free(table.buckets);
-    table.buckets = NULL;
-    table.bucket_count = table.count = 0;
     for (size_t i = 0; i < RECENT_CODELETS; i++)
         store_relaxed(&recent_codelets[i], NULL);
 }
@@ -280,39 +282,13 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
     return RIGEL_OK;
 }
 
-static struct codelet **bucket_of(const rigel_codelet *given) {
+/* Records that differ only in their context have the same hash. */
+static uint64_t hash_of(const rigel_codelet *given) {
     uint64_t hash =
         (uintptr_t)given->cpu ^ (uintptr_t)given->cuda ^ given->data_count << 20 ^ given->arg_size;
     for (const char *letter = given->name; letter && *letter; letter++)
         hash = hash * 131 + (unsigned char)*letter;
-    return &table.buckets[(hash * 0x9e3779b97f4a7c15U >> 32) % table.bucket_count];
-}
-
-static void add_to_bucket(struct codelet *codelet) {
-    struct codelet **bucket = bucket_of(&codelet->key);
-    codelet->next_in_bucket = *bucket;
-    *bucket = codelet;
-}
-
-static void fill_buckets(void) {
-    memset(table.buckets, 0, table.bucket_count * sizeof(struct codelet *));
-    for (struct codelet *codelet = table.newest; codelet; codelet = codelet->next)
-        if (!load_relaxed(&codelet->is_unloaded))
-            add_to_bucket(codelet);
-}
-
-static bool make_room(void) {
-    if (table.count < table.bucket_count)
-        return true;
-    size_t count = MAX(2 * table.bucket_count, FIRST_BUCKETS);
-    struct codelet **buckets = malloc(count * sizeof(struct codelet *));
-    if (!buckets)
-        return false;
-    free(table.buckets);
-    table.buckets = buckets;
-    table.bucket_count = count;
-    fill_buckets();
-    return true;
+    return hash;
 }
 
 void codelets_forget(struct loaded_range range) {
@@ -320,8 +296,6 @@ void codelets_forget(struct loaded_range range) {
     for (struct codelet *codelet = table.newest; codelet; codelet = codelet->next)
         if (codelet_lies_in(codelet, range))
             store_relaxed(&codelet->is_unloaded, true);
-    if (table.buckets)
-        fill_buckets();
     for (size_t i = 0; i < RECENT_CODELETS; i++)
         store_relaxed(&recent_codelets[i], NULL);
 }
@@ -333,9 +307,9 @@ static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *f
     struct codelet *found = NULL, *shared = NULL;
     *akin_count = 0;
     LOCK_SCOPE(&table.lock);
-    for (struct codelet *at = table.buckets ? *bucket_of(given) : NULL; at && !found;
-         at = at->next_in_bucket) {
-        if (!codelet_matches_but_for_context(at, given))
+    struct codelet **first = tfind(&(struct codelet){.hash = hash_of(given)}, &table.tree, compare);
+    for (struct codelet *at = first ? *first : NULL; at && !found; at = at->next_alike) {
+        if (load_relaxed(&at->is_unloaded) || !codelet_matches_but_for_context(at, given))
             continue;
         ++*akin_count;
         if (at->shares_contexts)
@@ -344,13 +318,14 @@ static struct codelet *find_or_add(const rigel_codelet *given, struct codelet *f
             found = at;
     }
     found = found || !given->context ? found : shared;
-    if (!found && fresh && make_room()) {
-        add_to_bucket(fresh);
-        fresh->next = table.newest;
-        found = table.newest = fresh;
-        table.count++;
-    }
-    return found;
+    if (found || !fresh)
+        return found;
+    fresh->hash = hash_of(given);
+    if (!(first = tsearch(fresh, &table.tree, compare)))
+        return NULL;
+    fresh->next_alike = *first == fresh ? NULL : *first;
+    fresh->next = table.newest;
+    return table.newest = *first = fresh;
 }
 
 rigel_status codelet_intern(const rigel_codelet *given, struct codelet **codelet) {

@@ -52,7 +52,9 @@ struct codelet {
     struct verdict *verdicts;                                    /* by device */
     struct timing (*timings)[SIZE_CLASSES];                      /* the CPUs, then each device */
     struct usage *usage;                                         /* by worker */
-    struct codelet *next_in_bucket, *next;
+    uint64_t hash;
+    struct codelet *next_alike; /* with the same hash */
+    struct codelet *next;
 };
 
 /* A cache by the address of the program's codelet, so that submit needs no lock to find a record.

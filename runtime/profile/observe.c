@@ -161,14 +161,6 @@ void observe_begin_launch(const struct task *task) {
     trace_drop_writer(writer);
 }
 
-void observe_end_launch(void) {
-    if (!settings.trace)
-        return;
-    struct trace_writer *writer = trace_take_writer();
-    writer_end(writer, trace_own_lane(), NO_STRING, NULL);
-    trace_drop_writer(writer);
-}
-
 void observe_retire(const struct task *task, struct launch_time measured) {
     if (!observer.times_tasks)
         return;

@@ -47,10 +47,9 @@ void observe_close(void);
 int observe_body(struct task *task, const rigel_buffer *buffers,
                  const struct execution_place *where, nanos *time);
 
-/* These two bracket a launch on the device thread. The begin needs the engine lock. The end may
- * come after the task is gone. */
+/* Begins the slice of a launch on the device thread, which ends it with trace_end_own_slice. Needs
+ * the engine lock. */
 void observe_begin_launch(const struct task *task);
-void observe_end_launch(void);
 
 /* body_call, inside a named range if a profiler is attached. The observer need not be on. */
 int observe_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,

@@ -211,13 +211,3 @@ void slice_begin_wait(const struct waiter *waiter) {
     writer_put(writer, &event);
     trace_drop_writer(writer);
 }
-
-void slice_end_wait(rigel_status status) {
-    assert_held(&graph.lock);
-    if (!settings.trace)
-        return;
-    struct trace_writer *writer = trace_take_writer();
-    writer_end(writer, trace_own_lane(), status ? OUTCOME_FAILED : NO_STRING,
-               status ? status_message() : NULL);
-    trace_drop_writer(writer);
-}

@@ -38,7 +38,6 @@ void slice_late_failure(const struct task *task, const struct cause *cause);
 void slice_begin_hold(struct task *hold);
 void slice_end_hold(const struct task *hold);
 
-void slice_begin_wait(const struct waiter *waiter);
-void slice_end_wait(rigel_status status);
+void slice_begin_wait(const struct waiter *waiter); /* trace_end_own_slice ends it */
 
 #endif

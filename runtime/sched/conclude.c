@@ -59,10 +59,6 @@ void task_reap(struct task *task) {
 }
 
 /* Takes the task out of the watchdog's sight. This must precede the freeing of its slot. */
-static void stop_showing(running_task *running) {
-    if (running)
-        store_release(running, NULL);
-}
 
 /* For the `serial` check, under which one task runs at a time. */
 static void let_next_task_run(struct task *task) {
@@ -74,7 +70,7 @@ static void let_next_task_run(struct task *task) {
  * belongs to whoever completes that event. A task may wait twice: as a successor of the event's
  * node, and then parked until that node retires, because a device's task releases its successors
  * long before its event is complete. */
-static bool wait_for_event(struct task *task, running_task *running) {
+static bool wait_for_event(struct task *task) {
     struct task_extra *extra = &task->extra;
     bool is_first = task_phase(task) != PHASE_DEFERRED;
     if (is_first)
@@ -87,7 +83,7 @@ static bool wait_for_event(struct task *task, running_task *running) {
         node && !is_endless &&
         ((is_first && order_postpone(task)) || park_behind(node->extra.issue.stamp, &task->parked));
     if (waits)
-        stop_showing(running);
+        show_running(NULL);
     lock_drop(&graph.lock);
     if (waits)
         return true;
@@ -104,7 +100,7 @@ static bool wait_for_event(struct task *task, running_task *running) {
 
 /* Brings the output of a device's task that `writes_held_memory` into the program's buffers. Says
  * whether the task is parked, and so belongs to whoever ends that copy. */
-static bool write_back(struct task *task, running_task *running) {
+static bool write_back(struct task *task) {
     if (task_phase(task) != PHASE_WRITING_BACK) {
         task_mark_writing_back(task);
         for (struct operand *operand = task->operands;
@@ -119,7 +115,7 @@ static bool write_back(struct task *task, running_task *running) {
     struct claim claim = task_claim(task);
     bool waits = data_claim_on_host(&claim, TO_MOVE_TO_BUFFERS) == CLAIM_PARKED;
     if (waits)
-        stop_showing(running);
+        show_running(NULL);
     lock_drop(&graph.lock);
     if (!waits && task->extra.cause)
         task_record(task);
@@ -127,12 +123,12 @@ static bool write_back(struct task *task, running_task *running) {
 }
 
 /* Places a task again after its probation has failed. */
-static void run_again(struct task *task, running_task *running) {
+static void run_again(struct task *task) {
     task->extra.issue = (struct issue){0};
     task->extra.ends_after = (struct after){0};
     task->extra.called_fail = false;
     task->extra.tied_stream = 0;
-    stop_showing(running);
+    show_running(NULL);
     dispatch_again(task);
 }
 
@@ -143,28 +139,28 @@ static void run_callback(void *arg) {
     extra->callback(extra->callback_arg, extra->cause ? cause_collect(extra->cause) : RIGEL_OK);
 }
 
-void task_conclude(struct task *task, running_task *running) {
+void task_conclude(struct task *task) {
     assert_no_lock_held();
     assert(task_is(task,
                    IN(FINISHED) | IN(RETIRED) | IN(DEFERRED) | IN(WRITING_BACK) | IN(TIMED_OUT)));
     struct task_extra *extra = &task->extra;
+    show_running(task); /* for its callback */
     dispatch_unbook(task);
     if (extra->issue.runs_again && !extra->cause) {
-        run_again(task, running);
+        run_again(task);
         return;
     }
     if (extra->ends_after.serial && !extra->cause && task_phase(task) != PHASE_WRITING_BACK &&
-        wait_for_event(task, running))
+        wait_for_event(task))
         return;
-    if (unlikely(extra->writes_held_memory) && extra->device && !extra->cause &&
-        write_back(task, running))
+    if (unlikely(extra->writes_held_memory) && extra->device && !extra->cause && write_back(task))
         return;
     if (unlikely(task_is(task, IN(DEFERRED) | IN(WRITING_BACK))))
         task_mark_finished(task);
 
     if (!order_has_released(task))
         dispatch(task_release(task));
-    if (extra->callback && running)
+    if (extra->callback && this_thread.running)
         body_call_back(task, run_callback, extra);
     else if (extra->callback) /* the watchdog would not see it otherwise */
         user_code_notify((struct user_code){"the callback of a task of", task->codelet->key.name},
@@ -173,7 +169,7 @@ void task_conclude(struct task *task, running_task *running) {
         dispatch(event_complete(extra->signals, extra->cause));
     let_next_task_run(task);
 
-    stop_showing(running);
+    show_running(NULL);
     if (unlikely(task_phase(task) == PHASE_TIMED_OUT)) {
         slot_keep_as_zombie(task);
         task_reap(task);

@@ -14,8 +14,8 @@ void task_record(struct task *task);
 struct task *task_release(struct task *task);
 
 /* After task_record, with no lock held: does all that is left, or hands the task on to be concluded
- * later. `running`, unless NULL, shows the task to the watchdog, and is cleared in time. */
-void task_conclude(struct task *task, running_task *running);
+ * later. Either way, the thread then shows no task as running. */
+void task_conclude(struct task *task);
 
 /* A task that times out is concluded while its body may still run. It keeps its slot, and its
  * handles stay seized, from task_seize until task_conclude and task_reap have both been called. */

@@ -132,6 +132,14 @@ struct trace_writer *trace_take_writer(void) {
     return this_thread.trace_writer ? this_thread.trace_writer : trace_take_shared_writer();
 }
 
+void trace_end_own_slice(const char *failure) {
+    if (!settings.trace)
+        return;
+    struct trace_writer *writer = trace_take_writer();
+    writer_end(writer, trace_own_lane(), failure ? OUTCOME_FAILED : NO_STRING, failure);
+    trace_drop_writer(writer);
+}
+
 void trace_drop_writer(struct trace_writer *writer) {
     if (!writer->lane)
         lock_drop(&shared_writer_lock);

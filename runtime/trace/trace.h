@@ -33,4 +33,7 @@ struct trace_writer *trace_take_writer(void);
 struct trace_writer *trace_take_shared_writer(void);
 void trace_drop_writer(struct trace_writer *writer);
 
+/* Ends the open slice on the calling thread's lane, if there is a trace. `failure` may be NULL. */
+void trace_end_own_slice(const char *failure);
+
 #endif

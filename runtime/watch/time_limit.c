@@ -25,7 +25,7 @@ void time_limit_conclude(const struct cpu_worker *worker, struct task *task) {
     task->extra.cause = cause;
     task_seize(task, cause);
     task_record(task);
-    task_conclude(task, NULL);
+    task_conclude(task);
 }
 
 void time_limit_fail_stranded(void) {
