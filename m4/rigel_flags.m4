@@ -25,9 +25,11 @@ AC_DEFUN([RIGEL_SANITIZER], [
 ])
 
 # RIGEL_ASSERTIONS: sets ASSERT_CPPFLAGS, for the runtime and the tests that reach inside it.
+# They are on by default in a build with a sanitizer.
 AC_DEFUN([RIGEL_ASSERTIONS], [
   AC_ARG_ENABLE([assertions],
     [AS_HELP_STRING([--enable-assertions], [for developers: check locks and phases, at a cost])])
-  AS_IF([test "$enable_assertions" = yes], [ASSERT_CPPFLAGS=], [ASSERT_CPPFLAGS=-DNDEBUG])
+  AS_IF([test "${enable_assertions:-${enable_sanitizer:-no}}" = no],
+    [ASSERT_CPPFLAGS=-DNDEBUG], [ASSERT_CPPFLAGS=])
   AC_SUBST([ASSERT_CPPFLAGS])
 ])

@@ -41,7 +41,6 @@ make_variable() {
 
 # build FOLDER [CONFIGURE OPTION]...
 # Keeps the folder's earlier options unless new ones are given, or packages have arrived since.
-# Assertions are on, unless an option turns them off.
 build() {
     local folder=$1 top=$PWD
     shift
@@ -50,7 +49,7 @@ build() {
     mkdir -p "$folder"
     if [ ! -f "$folder/Makefile" ] || { [ $# -gt 0 ] && [ "$*" != "$(cat "$folder/options" 2>/dev/null)" ]; }; then
         [ ! -f "$folder/Makefile" ] || make -s -C "$folder" clean >/dev/null
-        (cd "$folder" && "$top/configure" --quiet --enable-assertions "$@" && echo "$*" >options)
+        (cd "$folder" && "$top/configure" --quiet "$@" && echo "$*" >options)
     elif [ /var/lib/dpkg/status -nt "$folder/config.status" ]; then
         (cd "$folder" && ./config.status --quiet --recheck >/dev/null && ./config.status --quiet)
     fi

@@ -67,7 +67,7 @@ build_sections() {
     if is_chosen cholesky mpi-cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
     if is_chosen mpi-costs mpi-cholesky mpi-sph; then need_packages libopenmpi-dev openmpi-bin; fi
     echo "Building in build/ ..." >&2
-    if is_chosen cholesky mpi-costs mpi-cholesky mpi-sph || [ ! -f "$folder/Makefile" ]; then build "$folder" --disable-assertions; fi
+    if is_chosen cholesky mpi-costs mpi-cholesky mpi-sph || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
 
     available=" $(make_variable "$folder" noinst_PROGRAMS) "
     programs=(tools/rigel)

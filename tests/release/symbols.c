@@ -79,7 +79,9 @@ TEST(librigel_starpumpi_exports_what_its_header_declares) {
 
 TEST(the_private_symbols_are_the_hooks_between_the_starpu_layers) {
     enter_stage();
-    list_declared("ls " SOURCE_FOLDER "/frontends/starpu/hooks.h");
+    list_declared("ls " SOURCE_FOLDER "/frontends/starpu/hooks.h " SOURCE_FOLDER
+                  "/frontends/starpu/base/call_site.h");
+    succeed("sed -i /^warn$/d declared"); /* each of the two libraries has its own */
     list_exported(STARPU_LIBRARY, "_PRIVATE$");
     compare_lists();
 }

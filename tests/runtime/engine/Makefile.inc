@@ -1,5 +1,5 @@
 SUITES += tests/engine_tests
-tests_engine_tests_CPPFLAGS = $(SUITE_INCLUDES) -I$(srcdir)/runtime $(CUDA_CPPFLAGS)
+tests_engine_tests_CPPFLAGS = $(SUITE_INCLUDES) $(INTERNAL_CPPFLAGS) $(CUDA_CPPFLAGS)
 tests_engine_tests_CFLAGS = $(BASE_CFLAGS)
 tests_engine_tests_LDFLAGS = $(IN_TREE)
 tests_engine_tests_LDADD = $(SUITE_INTERNAL_LIBS)
