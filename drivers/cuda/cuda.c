@@ -350,7 +350,7 @@ static CUresult follow_default_stream(CUevent event, CUstream earlier) {
         capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return CUDA_SUCCESS;
     CUresult result = cu.cuEventRecord(event, earlier);
-    for (int i = 0; i < devices.count && device_is_gpu(devices.at[i]); i++) {
+    for (int i = 0; i < devices.count && device_is_cuda(devices.at[i]); i++) {
         const struct gpu *gpu = devices.at[i]->state;
         for (int lane = LANE_IN; result == CUDA_SUCCESS && lane <= LANE_OWN; lane++)
             result = cu.cuStreamWaitEvent(gpu->lanes[lane].stream, event, 0);

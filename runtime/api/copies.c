@@ -30,7 +30,7 @@ rigel_status rigel_free_on_device(void *ptr, int index) {
     struct device *device;
     rigel_status status = entry_find_memory(index, &device);
     /* A lost GPU may never answer, and its memory goes with its context. */
-    bool is_gone = device && device_is_lost(device) && device_is_gpu(device);
+    bool is_gone = device && device_is_lost(device) && device_is_cuda(device);
     /* For the host, `enter` only supplies the refusal. */
     if (!status && ptr && !is_gone &&
         !(status = device ? device_make_current(device) : enter(device))) {

@@ -166,13 +166,13 @@ static void before_cuda_exits(int exit_status, void *unused) {
     ENTER_CALL;
     if (this_thread.is_ours || entry_lock())
         return;
-    bool has_gpu = devices.count && device_is_gpu(devices.at[0]);
+    bool has_gpu = devices.count && device_is_cuda(devices.at[0]);
     if (has_gpu && exit_status == 0)
         wait_for_unblocked(
             &(struct waiter){.kind = WAIT_SOME, .call = "exit", .before = graph.last_serial + 1});
     atomic_fetch_add(&graph.finishing_calls, 1); /* holds off a shutdown */
     lock_drop(&graph.lock);
-    for (int i = 0; i < devices.count && device_is_gpu(devices.at[i]); i++)
+    for (int i = 0; i < devices.count && device_is_cuda(devices.at[i]); i++)
         engine_evacuate(&engines[i]);
     atomic_fetch_sub(&graph.finishing_calls, 1);
 }

@@ -172,7 +172,7 @@ static inline bool is_for_cpus_alone(const struct codelet *codelet) {
 }
 
 /* Whether all the accesses may take the fast path. Graph lock. */
-static ALWAYS_INLINE bool are_accesses_plain(const rigel_task *given, size_t count) {
+static ALWAYS_INLINE bool accesses_suit_fast_path(const rigel_task *given, size_t count) {
     bool has_check = false;
     for (size_t i = 0; i < count; i++) {
         const struct handle *handle = handle_find(given->data[i].handle);
@@ -188,7 +188,7 @@ static ALWAYS_INLINE bool are_accesses_plain(const rigel_task *given, size_t cou
 }
 
 /* The fast path, for a CPU task without options. If it returns false, nothing has changed. */
-static ALWAYS_INLINE bool submit_if_plain(const rigel_task *given, struct site site) {
+static ALWAYS_INLINE bool submit_on_fast_path(const rigel_task *given, struct site site) {
     struct codelet *codelet = recent_codelet(given);
     if (unlikely(!codelet || codelet->is_special || !is_for_cpus_alone(codelet) ||
                  has_options(given) || has_unusual_arrays(given) || this_thread.recording))
@@ -197,9 +197,10 @@ static ALWAYS_INLINE bool submit_if_plain(const rigel_task *given, struct site s
     if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))
         return false;
     lock_take(&graph.lock);
-    struct task *task = likely(graph.accepting && graph.credit && are_accesses_plain(given, count))
-                            ? task_prepare_plain(given, count, site)
-                            : NULL;
+    struct task *task =
+        likely(graph.accepting && graph.credit && accesses_suit_fast_path(given, count))
+            ? task_prepare_fast(given, count, site)
+            : NULL;
     if (unlikely(!task)) {
         lock_drop(&graph.lock);
         return false;
@@ -207,7 +208,7 @@ static ALWAYS_INLINE bool submit_if_plain(const rigel_task *given, struct site s
     task->codelet = codelet;
     task->priority = given->priority;
     task->cpu_only = true;
-    hand_on(task, order_insert_plain(task), NULL);
+    hand_on(task, order_insert_fast(task), NULL);
     return true;
 }
 
@@ -296,7 +297,7 @@ rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line)
     ENTER_CALL;
     bool is_done = likely(load_acquire(&runtime_state) == RUNTIME_UP && !entry_is_interruption() &&
                           task && task->size == sizeof *task) &&
-                   submit_if_plain(task, (struct site){file, line});
+                   submit_on_fast_path(task, (struct site){file, line});
     return likely(is_done) ? RIGEL_OK : submit_any(task, file, line);
 }
 

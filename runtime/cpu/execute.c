@@ -22,22 +22,22 @@ static struct execution_place place_of(const struct cpu_worker *worker) {
 static NEVER_INLINE int run_timed(struct cpu_worker *worker, struct task *task,
                                   const rigel_buffer *buffers) {
     struct execution_place where = place_of(worker);
-    struct sample sample = {.worker = worker->index, .sharers = 1};
+    struct sample sample = {.worker = worker->index, .busy_streams = 1};
     int result;
     if (observer.is_on) {
         result = observe_body(task, buffers, &where, &sample.time);
         /* While tasks are observed, all of them are timed. Workers share the estimates, so brief
          * tasks add to those no more often than they would otherwise. */
-        sample.sharers =
+        sample.busy_streams =
             sample.time >= BRIEF_TASK || task->special || worker->turn % BRIEF_TURN == 0;
     } else {
         nanos start = clock_now();
         result = body_call(task->codelet->key.cpu, task, buffers, &where);
         sample.time = clock_now() - start;
     }
-    if (sample.sharers)
+    if (sample.busy_streams)
         worker_note_time(worker, sample.time);
-    if (sample.sharers || task->codelet->usage) {
+    if (sample.busy_streams || task->codelet->usage) {
         sample.bytes = task_bytes(task);
         timing_add(task->codelet, NULL, sample);
     }
@@ -51,7 +51,7 @@ static ALWAYS_INLINE int run_body(struct cpu_worker *worker, struct task *task,
     struct codelet *codelet = task->codelet;
     owner_add(&worker->bodies, 1);
     if (likely(load_relaxed(&codelet->is_brief) && worker->turn % BRIEF_TURN != 0 &&
-               !(task->special && task->extra.booking.probe)))
+               !(task->special && task->extra.booking.trial)))
         return (is_fast_path ? body_call_unguarded : body_call)(codelet->key.cpu, task, buffers,
                                                                 where);
     return run_timed(worker, task, buffers);

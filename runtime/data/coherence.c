@@ -326,7 +326,7 @@ static bool is_all_at_hand(const struct claim *claim, const struct device_claim 
             load_relaxed(&handle->plain))
             return false;
     }
-    return devices.count == 1 && !place->settled && !place->is_reserved;
+    return devices.count == 1 && !place->waits_for_retirement && !place->is_reserved;
 }
 
 enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place) {
@@ -339,7 +339,7 @@ enum claim_result data_claim_on_device(const struct claim *claim, struct device_
         place->is_reserved = true;
         return CLAIM_DONE;
     }
-    if (must_wait(claim, place->settled ? NULL : place->device))
+    if (must_wait(claim, place->waits_for_retirement ? NULL : place->device))
         return CLAIM_PARKED;
     if (must_fail(claim))
         return CLAIM_DONE;

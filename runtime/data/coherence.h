@@ -71,8 +71,8 @@ void data_poison(struct handle *handle, struct cause *cause);
 
 struct device_claim {
     struct device *device;
-    uint64_t serial;  /* the task's, against which the next uses of other data are weighed */
-    bool settled;     /* park on this device's unretired tasks too */
+    uint64_t serial; /* the task's, against which the next uses of other data are weighed */
+    bool waits_for_retirement; /* park on this device's unretired tasks too */
     bool is_reserved; /* the operands are pinned; the caller keeps this from claim to claim */
     uint64_t *waits;  /* by stream of the device: raised to the tickets that the task must follow */
     struct shortage shortage;

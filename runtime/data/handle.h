@@ -132,7 +132,7 @@ struct features_with_history {
 enum sharers {
     SHARED_BY_READERS,
     SHARED_BY_REDUCERS,
-    SHARED_BY_COMMUTERS
+    SHARED_BY_COMMUTERS /* from here on, the sharers write the data itself */
 };
 
 /* How much of a handle has been written. Only a whole, or a piece that was cut from such a whole,

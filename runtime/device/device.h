@@ -73,9 +73,9 @@ rigel_status device_make_current(struct device *device); /* device_enter, even i
 /* What the public API tells about a device, as far as `struct device` knows it. */
 rigel_device_info device_info(const struct device *device);
 
-/* Whether the device is a real GPU, and not simulated. Real ones come first in the table. */
-static inline bool device_is_gpu(const struct device *device) {
-    return !device->driver->runs_cpu_bodies;
+/* CUDA's devices come first in the table. */
+static inline bool device_is_cuda(const struct device *device) {
+    return device->cuda_ordinal >= 0;
 }
 
 static inline bool device_is_lost(const struct device *device) {

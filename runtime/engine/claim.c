@@ -55,19 +55,21 @@ static enum claim_result claim_data(struct engine *engine, struct task *task,
         return CLAIM_ELSEWHERE; /* since it was placed, another task has failed the probation */
     place->device = engine->device;
     /* A check reads the operands, and a failure among them must be known by then. */
-    place->settled =
+    place->waits_for_retirement =
         task->kind == TASK_BODY && (task->codelet->key.settled || engine_watches(engine, task));
     place->serial = load_relaxed(&task->serial);
     if (!place->is_reserved && load_relaxed(&memory_of(engine->device)->is_tight))
         scan_next_uses(engine);
     place->waits = engine->waits;
-    if (task_park_on_events(task, engine->device, place->settled ? NULL : engine->waits))
+    if (task_park_on_events(task, engine->device,
+                            place->waits_for_retirement ? NULL : engine->waits))
         return CLAIM_PARKED;
     if (!task_may_run(task, false))
         return CLAIM_DONE;
     struct claim claim = task_claim(task);
     enum claim_result result = data_claim_on_device(&claim, place);
-    /* Even if it is parked, whoever wakes it needs the engine's lock to queue it again. */
+    /* A parked task is no longer this thread's. Its phase may still be set, because whoever wakes
+     * it needs the engine lock to queue it, and that is held here. */
     if (place->is_reserved)
         task_mark_fetching(task);
     return result;

@@ -16,7 +16,8 @@ struct device_run {
     const struct execution_place *where;
     const rigel_buffer *buffers;
     struct cause *cause; /* of a body that a simulated stream called */
-    int result, cuda_error;
+    int result;
+    int cuda_error; /* as in struct launch; on a simulated device, what the body returned */
 };
 
 /* Shows the task to body_running_here while its body is called, but not to the watchdog, which

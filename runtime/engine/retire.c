@@ -94,7 +94,7 @@ static bool measure(struct engine *engine, struct stream_queue *queue) {
 static struct sample begin_sample(const struct engine *engine, const struct stream_queue *queue) {
     struct sample sample = {.worker = queue->where.worker, .bytes = task_bytes(queue->first)};
     for (int i = 0; !queue->first->extra.issue.is_cold && i < engine->device->stream_count; i++)
-        sample.sharers += engine->queues[i].first != NULL;
+        sample.busy_streams += engine->queues[i].first != NULL;
     return sample;
 }
 

@@ -1,7 +1,7 @@
 #include "engine/tickets.h"
 
 enum {
-    MOST_SHARERS = 32, /* brief tasks on one ticket */
+    MOST_TASKS_PER_TICKET = 32, /* brief tasks on one ticket */
     MOST_UNMARKED = 64 /* on the whole device, so that a busy stream does not hold up a quiet one */
 };
 
@@ -27,8 +27,9 @@ rigel_status tickets_after_launch(struct engine *engine, struct stream_queue *qu
                                   bool is_brief) {
     if (engine->unmarked >= MOST_UNMARKED)
         return tickets_mark_all(engine);
-    return is_brief && queue->issued - queue->marked < MOST_SHARERS ? RIGEL_OK
-                                                                    : tickets_mark(engine, queue);
+    return is_brief && queue->issued - queue->marked < MOST_TASKS_PER_TICKET
+               ? RIGEL_OK
+               : tickets_mark(engine, queue);
 }
 
 uint64_t ticket_shared_by(const struct stream_queue *queue, uint64_t ticket) {

@@ -22,7 +22,7 @@ struct timing {
     _Atomic size_t bytes;
     _Atomic unsigned samples;
     /* Tasks sent to measure this time, now and in all; placement's lock. */
-    unsigned short probing, probed;
+    unsigned short trials_running, trials_sent;
 };
 
 /* For RIGEL_STATS; each worker writes its own. */

@@ -48,9 +48,9 @@ static rigel_status change_sharers(struct implicit_tasks *implicit, struct handl
     }
     /* Reducers give the handle contents, so SHARED_BY_REDUCERS is set only when order_insert really
      * inserts one. */
-    order->sharers = wanted == SHARED_BY_COMMUTERS ? SHARED_BY_COMMUTERS : SHARED_BY_READERS;
+    order->sharers = (unsigned char)(wanted == SHARED_BY_REDUCERS ? SHARED_BY_READERS : wanted);
     order->needs_implicit_tasks =
-        wanted == SHARED_BY_COMMUTERS || view_of(handle) || first_view(handle);
+        order->sharers != SHARED_BY_READERS || view_of(handle) || first_view(handle);
     return RIGEL_OK;
 }
 

@@ -83,11 +83,11 @@ static COLD void note_sharing_writers(const struct task *task) {
     }
 }
 
-/* `is_plain` is a constant, so the fast path's copy has none of the tests that it skips. */
-static ALWAYS_INLINE bool insert(struct task *task, bool is_plain) {
+/* `is_fast_path` is a constant, so the fast path's copy has none of the tests that it skips. */
+static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path) {
     uint32_t count = task->operand_count;
     uint32_t after_count = 0;
-    if (!is_plain && task->special) {
+    if (!is_fast_path && task->special) {
         after_count = task->extra.after_count;
         if (task->extra.has_privates || task->extra.is_unordered)
             note_sharing_writers(task);
@@ -98,16 +98,16 @@ static ALWAYS_INLINE bool insert(struct task *task, bool is_plain) {
     store_relaxed(&task->successors, NULL);
     store_relaxed(&task->pending, edges);
     task_mark_waiting(task);
-    if (is_plain || task_is_work(task))
+    if (is_fast_path || task_is_work(task))
         owner_add(&graph.submitted, 1);
 
     for (uint32_t i = 0; i < count; i++) {
         const struct operand *operand = &task->operands[i];
         struct link *link = &task_links(task)[i];
         if (operand->rank == RANK_EXCLUSIVE) {
-            if ((operand->mode & RIGEL_WRITE) && (is_plain || task->kind != TASK_SWITCH))
+            if ((operand->mode & RIGEL_WRITE) && (is_fast_path || task->kind != TASK_SWITCH))
                 operand->handle->order.contents =
-                    is_plain || task->kind != TASK_DISCARD ? CONTENTS_FULL : CONTENTS_NONE;
+                    is_fast_path || task->kind != TASK_DISCARD ? CONTENTS_FULL : CONTENTS_NONE;
             needless += !link_writer(task, link, &operand->handle->order);
         } else {
             needless +=
@@ -135,7 +135,7 @@ bool order_insert(struct task *task) {
     return insert(task, false);
 }
 
-bool order_insert_plain(struct task *task) {
+bool order_insert_fast(struct task *task) {
     assert_held(&graph.lock);
     return insert(task, true);
 }
@@ -174,7 +174,7 @@ struct task *order_weaken(struct task *hold) {
     struct ordering *order = &operand->handle->order;
     bool is_last = order->writer == hold && order->writer_serial == load_relaxed(&hold->serial);
     struct readers *readers = operand->rank == RANK_EXCLUSIVE ? readers_behind(hold) : NULL;
-    if (is_last ? order->sharers == SHARED_BY_COMMUTERS : !readers)
+    if (is_last ? order->sharers >= SHARED_BY_COMMUTERS : !readers)
         return NULL; /* only writers wait for the hold, so weakening it gains nothing */
     if (hold->closed_readers)
         slot_recycle_readers(hold);

@@ -28,8 +28,8 @@ enum {
  * may run it at any moment. */
 bool order_insert(struct task *task);
 
-/* As order_insert, for a node from task_prepare_plain. */
-bool order_insert_plain(struct task *task);
+/* As order_insert, for a node from task_prepare_fast. */
+bool order_insert_fast(struct task *task);
 
 /* Makes a task that has run wait for `extra.ends_after`, as a successor. False if that event is
  * complete already. */

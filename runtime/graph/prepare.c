@@ -117,7 +117,7 @@ struct task *task_prepare(const struct request *request, rigel_status *status) {
     return task;
 }
 
-struct task *task_prepare_plain(const rigel_task *given, size_t count, struct site site) {
+struct task *task_prepare_fast(const rigel_task *given, size_t count, struct site site) {
     struct task *task = slot_take();
     if (unlikely(lay_out(
             task, &(struct request){

@@ -43,7 +43,7 @@ struct task *task_prepare(const struct request *request, rigel_status *status);
 
 /* As task_prepare, for the fast path: a task with `count` inline accesses in basic modes, and no
  * events. */
-struct task *task_prepare_plain(const rigel_task *given, size_t count, struct site site);
+struct task *task_prepare_fast(const rigel_task *given, size_t count, struct site site);
 
 /* As task_prepare, but the operands and `extra.after` are left for the caller to fill. */
 struct task *task_prepare_blank(enum task_kind kind, size_t count, size_t after_count,

@@ -77,7 +77,7 @@ struct hold {
 /* What policy/placement.c added to a backlog for a task, so that it can be taken off again. */
 struct booking {
     struct backlog *backlog; /* NULL if there is no booking */
-    struct timing *probe;    /* the unknown time that this task was sent to measure, or NULL */
+    struct timing *trial;    /* the unknown time that this task was sent to measure, or NULL */
     nanos work, copying;
     bool is_provisional; /* made before any successor was submitted, which may change the choice */
 };

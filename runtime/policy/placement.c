@@ -14,7 +14,7 @@ enum {
     NEGLIGIBLE = 20,
     FAR_SLOWER = 64, /* a core that is so many times slower than the device counts double */
     MOST_RECENT_USES = 32,
-    ROUNDS_OF_PROBES = 4 /* after these, tasks no longer wait for a time that never comes */
+    ROUNDS_OF_TRIALS = 4 /* after these, tasks no longer wait for a time that never comes */
 };
 
 /* A CPU task this long is placed again if it gets a successor before it starts. */
@@ -22,10 +22,10 @@ enum {
 
 static struct backlog *backlogs; /* the CPUs, then each device */
 
-/* A probe is a task that is placed on a guess, so that its time gets measured. The lock covers the
- * counts of probes in each struct timing, and the tasks that are delayed until one ends. A task is
- * delayed only while some probe is under way, so placement_forget is sure to hand it back. */
-static struct lock probe_lock;
+/* A trial is a task that is placed on a guess, so that its time gets measured. The lock covers the
+ * counts of trials in each struct timing, and the tasks that are delayed until one ends. A task is
+ * delayed only while some trial is under way, so placement_forget is sure to hand it back. */
+static struct lock trial_lock;
 static struct heap delayed;
 static _Atomic int delayed_count;
 
@@ -87,7 +87,7 @@ rigel_status placement_check(const struct codelet *codelet, int on) {
     return fail(RIGEL_ENOWORKER, "%s", text.chars);
 }
 
-/* ---- Backlogs and probes -------------------------------------------------------------------- */
+/* ---- Backlogs and trials -------------------------------------------------------------------- */
 
 static void book(struct task *task, struct estimate estimate) {
     struct backlog *backlog = backlog_of(task->extra.device);
@@ -120,13 +120,13 @@ struct task *placement_forget(struct task *task) {
         atomic_fetch_sub(&booking->backlog->tasks, 1) <= 2 && booking->backlog != backlogs;
     booking->backlog = NULL;
     booking->is_provisional = false;
-    if (!booking->probe && !(runs_dry && atomic_load(&delayed_count)))
+    if (!booking->trial && !(runs_dry && atomic_load(&delayed_count)))
         return NULL;
 
     struct task *first = NULL, **end = &first;
-    LOCK_SCOPE(&probe_lock);
-    if (booking->probe)
-        booking->probe->probing--;
+    LOCK_SCOPE(&trial_lock);
+    if (booking->trial)
+        booking->trial->trials_running--;
     for (; (*end = heap_pop(&delayed)); end = &(*end)->next) {
     }
     atomic_store(&delayed_count, 0);
@@ -139,21 +139,21 @@ static int workers_on(const struct device *device) {
 
 /* Sending many tasks on a guess could swamp a slow worker, so only as many go as can run at once.
  * Likewise a device gets only what keeps it busy while the CPUs are being tried. The rest are
- * delayed until a probe ends or a device runs dry. Says whether the task goes. */
+ * delayed until a trial ends or a device runs dry. Says whether the task goes. */
 static bool send_or_delay(struct task *task, struct estimate *estimate,
                           const struct timing *cpu_guess) {
     struct timing *timing = estimate->guess;
     const struct device *device = task->extra.device;
     int at_once = workers_on(device);
-    LOCK_SCOPE(&probe_lock);
-    if (timing && timing->probed >= ROUNDS_OF_PROBES * at_once && timing->probing == 0)
+    LOCK_SCOPE(&trial_lock);
+    if (timing && timing->trials_sent >= ROUNDS_OF_TRIALS * at_once && timing->trials_running == 0)
         timing = estimate->guess = NULL;
-    bool goes = timing ? timing->probing < at_once
-                       : !(device && cpu_guess && cpu_guess->probing &&
+    bool goes = timing ? timing->trials_running < at_once
+                       : !(device && cpu_guess && cpu_guess->trials_running &&
                            load_relaxed(&backlog_of(device)->tasks) >= 2 * at_once);
     if (goes && timing) {
-        timing->probing++;
-        timing->probed = (unsigned short)MIN(timing->probed + 1, USHRT_MAX);
+        timing->trials_running++;
+        timing->trials_sent = (unsigned short)MIN(timing->trials_sent + 1, USHRT_MAX);
     } else if (!goes) {
         heap_push(&delayed, task);
         atomic_fetch_add(&delayed_count, 1);

@@ -25,13 +25,13 @@ void timing_add(struct codelet *codelet, const struct device *device, struct sam
         usage->bytes += sample.bytes;
         usage->time += sample.time;
     }
-    if (sample.time <= 0 || sample.sharers == 0)
+    if (sample.time <= 0 || sample.busy_streams == 0)
         return;
     struct timing *timing = timing_for(codelet, device, sample.bytes);
     unsigned samples = load_relaxed(&timing->samples);
     store_relaxed(&timing->time, blend(load_relaxed(&timing->time), sample.time, samples));
-    store_relaxed(&timing->cost,
-                  blend(load_relaxed(&timing->cost), sample.time / sample.sharers + 1, samples));
+    store_relaxed(&timing->cost, blend(load_relaxed(&timing->cost),
+                                       sample.time / sample.busy_streams + 1, samples));
     store_relaxed(&timing->bytes, sample.bytes);
     store_relaxed(&timing->samples, MIN(samples + 1, 1000));
 

@@ -16,7 +16,7 @@ struct sample {
     int worker;
     size_t bytes;
     nanos time;
-    int sharers; /* streams that were busy meanwhile; 0 if the time is not typical */
+    int busy_streams; /* streams that were busy meanwhile; 0 if the time is not typical */
 };
 
 /* `device` is NULL for the CPUs. */

@@ -58,8 +58,6 @@ void task_reap(struct task *task) {
     atomic_fetch_sub(&graph.zombies, 1);
 }
 
-/* Takes the task out of the watchdog's sight. This must precede the freeing of its slot. */
-
 /* For the `serial` check, under which one task runs at a time. */
 static void let_next_task_run(struct task *task) {
     if (unlikely(task->extra.exclusions))
