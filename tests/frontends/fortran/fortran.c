@@ -52,17 +52,18 @@ TEST(fortran_places_tasks) {
 }
 
 TEST(fortran_stops_at_a_failure_without_stat) {
-    must_contain(run(ON_CPUS " GFORTRAN_ERROR_BACKTRACE=0", "tests/frontends/fortran/cases no_stat", 1),
-                 "rigel_release at solver.f90:12: ");
     must_contain(
-        run(ON_CPUS " GFORTRAN_ERROR_BACKTRACE=0", "tests/frontends/fortran/cases no_stat_in_body", 1),
-        "rigel_operand 1 in \"where\": the task has 0");
+        run(ON_CPUS " GFORTRAN_ERROR_BACKTRACE=0", "tests/frontends/fortran/cases no_stat", 1),
+        "rigel_release at solver.f90:12: ");
+    must_contain(run(ON_CPUS " GFORTRAN_ERROR_BACKTRACE=0",
+                     "tests/frontends/fortran/cases no_stat_in_body", 1),
+                 "rigel_operand 1 in \"where\": the task has 0");
 }
 
 TEST(a_fortran_reduction_is_stopped_at_data_of_another_type) {
-    must_contain(
-        run(ON_CPUS " GFORTRAN_ERROR_BACKTRACE=0", "tests/frontends/fortran/cases reduction_type", 1),
-        "rigel_pointer: the data is real(real32), and the pointer is integer(int32)");
+    must_contain(run(ON_CPUS " GFORTRAN_ERROR_BACKTRACE=0",
+                     "tests/frontends/fortran/cases reduction_type", 1),
+                 "rigel_pointer: the data is real(real32), and the pointer is integer(int32)");
 }
 
 static void expect_line(const char **output, const char *what, const char *wanted) {
