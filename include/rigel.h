@@ -140,6 +140,10 @@ typedef struct rigel_config {
  * program must not call cudaDeviceReset meanwhile. It may capture CUDA streams of its own, but not
  * across this call or rigel_shutdown.
  *
+ * When a plug-in is unloaded, dlclose first waits for its tasks, merges its reductions and destroys
+ * its values of rigel_get_local. Its tasks that wait for a hold or an event fail without their
+ * callbacks, and its recordings and reductions can no longer be used.
+ *
  * RIGEL_ESYSTEM or RIGEL_EDEVICE if a thread, a file or a GPU that was asked for by number cannot
  * be had; RIGEL_ENOWORKER if there would be no worker; RIGEL_ETIMEOUT while a task of the last run
  * is still past its limit. Program threads. */
@@ -210,10 +214,10 @@ rigel_status rigel_register_at(rigel_handle *handle, const char *name, void *ptr
 #define rigel_register_variable(handle, name, ptr, size) \
     rigel_register_vector(handle, name, ptr, 1, size)
 
-/* The same for memory on a device, given by Rigel's index; an `ny` or `nz` of 0 is 1. What fills it
- * must have finished, or be queued on this thread's default stream. It gets the last value at
- * unregister, and does not count against RIGEL_CUDA_MEMORY. RIGEL_EDEVICE if the device is lost.
- * Anywhere. */
+/* Registers memory on a device, given by Rigel's index; an `ny` or `nz` of 0 is 1. The work that
+ * fills the memory must have finished, or be queued on this thread's default stream. The memory
+ * gets the last value at unregister, and does not count against RIGEL_CUDA_MEMORY. RIGEL_EDEVICE if
+ * the device is lost. Anywhere. */
 rigel_status rigel_register_on_device_at(rigel_handle *handle, const char *name, int device,
                                          const rigel_buffer *buffer, const char *file, int line);
 #define rigel_register_on_device(handle, name, device, ...) \
@@ -317,7 +321,7 @@ rigel_status rigel_set_reduction_at(rigel_handle handle, rigel_operation operati
 #define rigel_set_reduction(handle, operation, type) \
     rigel_set_reduction_at(handle, operation, type, __FILE__, __LINE__)
 
-/* These run on Rigel's threads or the submitter's, on host memory. */
+/* A custom reduction's functions run on Rigel's threads or the submitter's, on host memory. */
 typedef void rigel_identity(const rigel_buffer *buffer, void *arg);
 typedef void rigel_combine(const rigel_buffer *into, const rigel_buffer *from, void *arg);
 
@@ -526,7 +530,7 @@ typedef struct rigel_task {
     const rigel_access *more_data;            /* further accesses, placed after `data` */
     size_t more_count;
     rigel_value arg;          /* copied at submit */
-    int priority;             /* higher first */
+    int priority;             /* a higher one runs first, and has its data copied first */
     int on;                   /* RIGEL_ON_*; by default, wherever suits */
     const rigel_event *after; /* start after these; be skipped if one fails */
     size_t after_count;       /* rigel_submit refuses `after` without it */
@@ -611,7 +615,9 @@ rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const
  * are `capturable` and exactly one GPU may run them; with several GPUs, give them an `on`. The
  * first replay is a trial that launches each kernel, and a body that is found to use the default
  * stream is always called. Rigel captures the graph again when an argument has changed or a buffer
- * has moved.
+ * has moved. Graphs need at least a driver for CUDA 13.0 and a Rigel built with toolkit 12.4: only
+ * then can Rigel capture without making the program's cudaDeviceSynchronize fail. Otherwise it
+ * launches each kernel.
  *
  * All other tasks are submitted as usual. That includes those with a callback, a time limit, a
  * custom layout, or a mode other than RIGEL_R, RIGEL_W and RIGEL_RW, and every task under
@@ -656,8 +662,8 @@ rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer
 #define rigel_acquire(handle, mode, buffer) \
     rigel_acquire_at(handle, mode, buffer, __FILE__, __LINE__)
 
-/* The same, but RIGEL_EBUSY if a task or hold is in the way. It does wait for a copy from a device;
- * for a merge or a change of view that needs one, it starts that and is busy.
+/* rigel_acquire, but RIGEL_EBUSY if a task or hold is in the way. It does wait for a copy from a
+ * device. If a merge or a switch of view needs such a copy, it starts that and returns RIGEL_EBUSY.
  * Program threads. */
 rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
                                   const char *file, int line);

@@ -21,7 +21,8 @@
  *
  * If the ranks' calls differ, the job fails: pending messages fail, and the calls below return
  * RIGEL_ESTATE on every rank, naming the first difference. Only unregistering and shutting down
- * still take effect. These mistakes fail the job too, because only some ranks can see them:
+ * still take effect. The mistakes below fail the job too, because only some ranks can see them.
+ * Those ranks return the error at once, and the others as soon as the news arrives.
  * - A replicated call needs a copy that a call of rigel.h has made stale.
  * - It writes a handle that shares memory with another that has an owner, or brings a copy into
  *   such memory.
@@ -229,12 +230,16 @@ rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file
 /* rigel_mpi_submit(&codelet, .data = {...}, ...)
  * rigel_mpi_submit_on(rank, &codelet, .data = {...}, ...)
  *
- * Submits a task on one rank, or on RIGEL_MPI_EVERY_RANK. With RIGEL_MPI_NO_RANK that is the owner
- * of the first handle that it writes; failing that, that it reads; then that it reduces into; then
- * rank 0. Handles of every rank count only if it writes those alone, and then it runs on every
- * rank. What it writes elsewhere goes back to the owner. Each rank's RIGEL_REDUCE tasks build a
- * partial result there. The owner merges those in the order of the ranks before any other access,
- * and no thread waits for that.
+ * Submits a task on one rank, or on RIGEL_MPI_EVERY_RANK. For rigel_mpi_submit, or with
+ * RIGEL_MPI_NO_RANK, the first of these that applies decides where it runs:
+ * - It writes a handle that has one owner: on the owner of the first such handle.
+ * - It writes only handles whose owner is RIGEL_MPI_EVERY_RANK: on every rank.
+ * - It reads a handle that has one owner, or else reduces into one: on the owner of the first.
+ * - Otherwise on rank 0.
+ *
+ * What it writes away from the owner is sent back. Each rank's RIGEL_REDUCE tasks build a partial
+ * result there. The owner merges those in the order of the ranks before any other access, and no
+ * thread waits for that.
  *
  * The rank that runs it waits for `after` and calls the callback. `done` and `signals` give its
  * outcome on every rank, at the cost of a small message to each, so all ranks must have one of them
@@ -296,7 +301,8 @@ typedef struct rigel_mpi_message {
  * ranks call. Messages with one peer, tag and channel match in the order of the calls. The handles
  * need no owner, and must have as many bytes or the same layout: a message that does not fit
  * poisons its handle. Poison travels too. If the handle has unmerged partial results, the message
- * fails at both ends. A large send ends only once its receive has begun. Anywhere. */
+ * fails at both ends. A message may have any size. A large send, of over 3,840 bytes, ends only
+ * once its receive has begun. Anywhere. */
 rigel_status rigel_mpi_send_at(rigel_handle handle, const rigel_mpi_message *message,
                                size_t message_size, const char *file, int line);
 #define rigel_mpi_send(handle, ...)                                                           \
