@@ -2,7 +2,7 @@
  *
  * The driver also stages such copies, but on one thread, at a sixth of the bus's rate. Pinning the
  * program's memory instead would go stale when the program remaps those pages, and make its own
- * copies fail. */
+ * copies and cudaHostRegister calls fail. */
 #ifndef RIGEL_DRIVERS_CUDA_STAGING_H
 #define RIGEL_DRIVERS_CUDA_STAGING_H
 

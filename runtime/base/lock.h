@@ -5,7 +5,9 @@
  *
  * The order is a device's engine lock, the graph lock, the data lock, and then the locks of single
  * modules (ready queues, sleepers, codelet table, failures). After those comes the lock of the
- * shared trace writer, and last those of the trace's lanes and of profile/arrows.c. */
+ * shared trace writer, and last those of the trace's lanes and of profile/arrows.c.
+ *
+ * The declaration of a shared field names the lock that guards it, or the thread that owns it. */
 #ifndef RIGEL_BASE_LOCK_H
 #define RIGEL_BASE_LOCK_H
 

@@ -1,7 +1,8 @@
 /* Tickets tell the host how far a stream has got, without a driver call: after a task, the stream
  * writes that task's number into pinned memory. This costs a third as much as a launch, so brief
  * tasks that are issued in a row share the last one's ticket. They then retire together, and a
- * fault is blamed on them all. */
+ * fault is blamed on them all. The shared ticket is written as soon as the engine has nothing more
+ * to issue, or another stream must wait for one of those tasks. */
 #ifndef RIGEL_ENGINE_TICKETS_H
 #define RIGEL_ENGINE_TICKETS_H
 
