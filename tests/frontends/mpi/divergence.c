@@ -4,16 +4,19 @@
 static rigel_handle handles[4]; /* one for each rank */
 static uint32_t values[5000];
 
-static void begin(rigel_mpi_config config) {
-    start_ranks("RIGEL_LOG=off", config);
-    for (int rank = 0; rank < ranks; rank++)
-        handles[rank] = owned_numbers(format("h%d", rank), rank, values, COUNT(values));
-}
-
 /* Once a rank knows, its calls fail. */
 static void may_fail(rigel_status status) {
     if (status)
         must_fail(status, RIGEL_ESTATE, "submit different things");
+}
+
+/* A slow rank may still be here when two others have found that they differ. */
+static void begin(rigel_mpi_config config) {
+    start_ranks("RIGEL_LOG=off", config);
+    for (int rank = 0; rank < ranks; rank++) {
+        handles[rank] = numbers(format("h%d", rank), rank == me ? values : NULL, COUNT(values));
+        may_fail(rigel_mpi_set_owner(handles[rank], rank));
+    }
 }
 
 #define must_end_with(...)                                                                     \
