@@ -9,7 +9,9 @@ enum {
     YIELD_ROUNDS = 200
 };
 
+#ifndef NDEBUG
 _Thread_local unsigned locks_held;
+#endif
 
 /* Backs off in three stages: spinning for twice as long each round, yielding, and sleeping. */
 void lock_take_contended(struct lock *lock) {
