@@ -75,7 +75,7 @@ struct target {
 };
 
 static struct phrase name_in_file(uint64_t id, const struct handle *handle) {
-    if (id & JUNCTION)
+    if (handle && (id & JUNCTION))
         return phrase_of("j%llu_%" PRIu32, id - JUNCTION, handle->generation);
     return phrase_of("n%" PRIu64, id);
 }
