@@ -9,6 +9,8 @@
 #define ON_STARPU "tests/frontends/starpu_mpi/on_starpu"
 #define ON_CPUS "STARPU_NCPU=1 RIGEL_NCUDA=0"
 #define ON_DEVICES "STARPU_NCPU=0 RIGEL_NCUDA=0 RIGEL_SIM=sm_90:64M"
+/* Open MPI's own leaks can be told from others only before the program finalises it. */
+#define ANY_START (SANITIZED ? "serialized" : "conf")
 
 struct launch {
     int ranks;
@@ -93,14 +95,14 @@ TEST(four_ranks_like_starpu) {
 }
 
 TEST(a_thread_inserts_during_barriers) {
-    free(results_of((struct launch){2, "conf", "a_thread_inserts_during_barriers"}, ON_CPUS,
+    free(results_of((struct launch){2, ANY_START, "a_thread_inserts_during_barriers"}, ON_CPUS,
                     ON_RIGEL));
 }
 
 GPU_TEST(two_ranks_share_a_card) {
     set_devices(1, "64M", ""); /* skips without a GPU */
     set_environment("");
-    compare((struct launch){2, SANITIZED ? "serialized" : "conf", "a_block_hops_between_workers"},
+    compare((struct launch){2, ANY_START, "a_block_hops_between_workers"},
             "STARPU_NCPU=0 STARPU_NCUDA=1", ON_RIGEL);
 }
 
