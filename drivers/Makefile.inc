@@ -20,6 +20,8 @@ libinternal_la_SOURCES += \
 	drivers/cuda/graphs.h \
 	drivers/cuda/open.c \
 	drivers/cuda/open.h \
+	drivers/cuda/reduce.c \
+	drivers/cuda/reduce.h \
 	drivers/cuda/staging.c \
 	drivers/cuda/staging.h
 else

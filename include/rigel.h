@@ -313,9 +313,18 @@ typedef enum rigel_operation {
     RIGEL_MAX
 } rigel_operation;
 
-/* Says, once, what RIGEL_REDUCE does to each value of the handle, and sets its type. Each partial
- * result starts as the identity, in its worker's memory, and all are merged into the handle's
- * contents, if it has any. A NaN always wins. Anywhere. */
+/* Says, once, what RIGEL_REDUCE does to each value of the handle, and sets its type. A NaN always
+ * wins. The result goes into the handle's contents, if it has any.
+ *
+ * Reducers take turns among K partial results, and those that share one run in order. The first is
+ * the handle itself, unless that has gaps, overlaps another handle or is held by this thread. The
+ * others start as the identity, and the next access merges them in order, on the CPU or GPU that
+ * has them.
+ *
+ * For a floating-point type, the i-th reducer gets number i mod K, and K depends only on the size:
+ * it is 64 up to 64 KiB and then 32, halved until they all fit 512 MiB, but at least 4. So if the
+ * bodies give the same results, the reduction gives the same bits, whatever the workers and the
+ * timing. Anywhere. */
 rigel_status rigel_set_reduction_at(rigel_handle handle, rigel_operation operation, rigel_type type,
                                     const char *file, int line);
 #define rigel_set_reduction(handle, operation, type) \
@@ -332,6 +341,16 @@ rigel_status rigel_set_custom_reduction_at(rigel_handle handle, rigel_identity *
                                            int line);
 #define rigel_set_custom_reduction(handle, identity, combine, arg) \
     rigel_set_custom_reduction_at(handle, identity, combine, arg, __FILE__, __LINE__)
+
+/* rigel_set_custom_reduction with codelets, so that partial results can start and merge on a GPU.
+ * `start` sets its one handle to the identity, and `merge` combines its second handle into its
+ * first. They get no argument. Anywhere. */
+struct rigel_codelet;
+rigel_status rigel_set_reduction_codelets_at(rigel_handle handle, const struct rigel_codelet *start,
+                                             const struct rigel_codelet *merge, size_t codelet_size,
+                                             const char *file, int line);
+#define rigel_set_reduction_codelets(handle, start, merge) \
+    rigel_set_reduction_codelets_at(handle, start, merge, sizeof(rigel_codelet), __FILE__, __LINE__)
 
 /* A hint: after the writes submitted so far, copy the data to a device if it has room. It changes
  * no result and does not wait. Anywhere. */
@@ -474,7 +493,7 @@ typedef enum rigel_mode {
     RIGEL_READ_WRITE = 3,
     /* These three are for tasks alone. */
     RIGEL_SCRATCH_SPACE = 4,   /* the worker's own buffer of the handle's shape, with no contents */
-    RIGEL_REDUCTION = 8,       /* the worker's own partial result, merged before any other access */
+    RIGEL_REDUCTION = 8,       /* a partial result to add into, merged before any other access */
     RIGEL_COMMUTING_WRITE = 16 /* read and write, one task at a time, in any order */
 } rigel_mode;
 

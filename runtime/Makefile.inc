@@ -29,6 +29,7 @@ libinternal_la_SOURCES = \
 	runtime/api/info.c \
 	runtime/api/lifecycle.c \
 	runtime/api/recordings.c \
+	runtime/api/reductions.c \
 	runtime/api/settle.c \
 	runtime/api/settle.h \
 	runtime/api/shapes.c \
@@ -103,14 +104,12 @@ libinternal_la_SOURCES = \
 	runtime/data/parking.h \
 	runtime/data/pinned.c \
 	runtime/data/pinned.h \
-	runtime/data/privates.c \
-	runtime/data/privates.h \
-	runtime/data/reduction.c \
-	runtime/data/reduction.h \
 	runtime/data/replica.c \
 	runtime/data/replica.h \
 	runtime/data/rescue.c \
 	runtime/data/rescue.h \
+	runtime/data/scratch.c \
+	runtime/data/scratch.h \
 	runtime/data/shape.c \
 	runtime/data/shape.h \
 	runtime/data/snapshot.c \
@@ -172,6 +171,7 @@ libinternal_la_SOURCES = \
 	runtime/graph/hold.h \
 	runtime/graph/implicit.c \
 	runtime/graph/implicit.h \
+	runtime/graph/insertion.h \
 	runtime/graph/locals.c \
 	runtime/graph/locals.h \
 	runtime/graph/order.c \
@@ -183,6 +183,8 @@ libinternal_la_SOURCES = \
 	runtime/graph/prepare.h \
 	runtime/graph/readers.c \
 	runtime/graph/readers.h \
+	runtime/graph/reduction.c \
+	runtime/graph/reduction.h \
 	runtime/graph/rights.c \
 	runtime/graph/rights.h \
 	runtime/graph/search.c \

@@ -27,7 +27,8 @@
     X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuPointerGetAttributes) X(cuStreamBeginCapture) \
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamEndCapture) X(cuStreamIsCapturing) \
     X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue32) \
-    X(cuThreadExchangeStreamCaptureMode)
+    X(cuThreadExchangeStreamCaptureMode) X(cuLaunchKernel) X(cuMemsetD2D32Async) \
+    X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleLoadData) X(cuModuleUnload)
 /* clang-format on */
 
 /* Green contexts came with CUDA 12.4, and are optional: without them no graph is captured. */

@@ -9,6 +9,7 @@
 #include "cuda/clock.h"
 #include "cuda/graphs.h"
 #include "cuda/open.h"
+#include "cuda/reduce.h"
 #include "cuda/staging.h"
 #include "device/kernels.h"
 
@@ -427,6 +428,8 @@ static const struct driver gpu_driver = {
     .launch = gpu_launch,
     .mark = gpu_mark,
     .time_of = gpu_time_of,
+    .load_merges = gpu_load_merges,
+    .reduce = gpu_reduce,
     .check = gpu_check,
     .capture = gpu_capture,
     .launch_graph = gpu_launch_graph,

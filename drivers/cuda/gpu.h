@@ -47,6 +47,11 @@ struct green_context {
     bool is_kept;               /* becomes a spare at shutdown */
 };
 
+struct merge_kernel {
+    CUmodule module; /* NULL until it is loaded */
+    CUfunction function;
+};
+
 struct gpu {
     int ordinal;
     CUdevice handle;
@@ -58,6 +63,7 @@ struct gpu {
     size_t largest_pitch;
     bool lacks_memory_operations; /* found out by the device thread */
     struct gpu_clock clock;
+    struct merge_kernel merges[RIGEL_BYTE + 1]; /* by type; see reduce.c */
     struct green_context green; /* this and the next: for graphs.c, on the device thread */
     bool has_tried_capture;
     int stream_count;

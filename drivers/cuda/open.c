@@ -133,6 +133,9 @@ static void destroy(struct gpu *gpu) {
         staging_close(gpu->lanes[lane].staging);
     if (is_entered) {
         graphs_close(gpu);
+        for (size_t i = 0; i < COUNT_OF(gpu->merges); i++)
+            if (gpu->merges[i].module)
+                cu.cuModuleUnload(gpu->merges[i].module);
         for (int i = 0; i < gpu->stream_count; i++) {
             destroy_events(gpu->streams[i].done, STREAM_DEPTH);
             destroy_events(gpu->streams[i].began, STREAM_DEPTH);

@@ -61,7 +61,7 @@ module rigel
         rigel_unregister_async, rigel_detach, rigel_release, rigel_pin, rigel_unpin
     use rigel_tasks, only: rigel_call, rigel_body, rigel_callback, rigel_codelet, rigel_submit, &
         rigel_access, rigel_r, rigel_w, rigel_rw, rigel_scratch, rigel_reduce, rigel_commute, &
-        rigel_on_device, rigel_on_worker, rigel_argument, rigel_fail
+        rigel_on_device, rigel_on_worker, rigel_argument, rigel_fail, rigel_set_reduction_codelets
     use rigel_views, only: rigel_acquire
     use rigel_real32
     use rigel_real64

@@ -183,6 +183,15 @@ module rigel_c
             type(c_ptr), value :: arg, file
             integer(c_int), value :: line
         end function
+        integer(c_int) function c_set_reduction_codelets(handle, start, merge, codelet_size, file, &
+            line) bind(C, name="rigel_set_reduction_codelets_at")
+            import
+            type(rigel_c_handle), value :: handle
+            type(c_codelet), intent(in) :: start, merge
+            integer(c_size_t), value :: codelet_size
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
         integer(c_int) function c_prefetch(handle, device, file, line) &
             bind(C, name="rigel_prefetch_at")
             import

@@ -11,6 +11,7 @@ module rigel_tasks
     public :: rigel_body, rigel_callback, rigel_submit, rigel_on_device, rigel_on_worker
     public :: rigel_r, rigel_w, rigel_rw, rigel_scratch, rigel_reduce, rigel_commute
     public :: rigel_argument, rigel_fail, refuse_in_body, type_of_operand
+    public :: rigel_set_reduction_codelets
 
     type, public :: rigel_access
         type(rigel_c_handle) :: handle = rigel_c_handle()
@@ -99,7 +100,8 @@ contains
         if (.not. c_associated(codelet%c%context)) codelet%status = RIGEL_ENOMEM
     end function
 
-    recursive subroutine refuse_codelet(status, stat, file, line)
+    recursive subroutine refuse_codelet(caller, status, stat, file, line)
+        character(*), intent(in) :: caller
         integer(c_int), intent(in) :: status
         integer, intent(out), optional :: stat
         character(*), intent(in), optional :: file
@@ -115,7 +117,7 @@ contains
         case default
             cause = "out of memory for a task"
         end select
-        call refuse(status, "rigel_submit", cause, stat, file, line)
+        call refuse(status, caller, cause, stat, file, line)
     end subroutine
 
     ! `arg` is a scalar of any type, which is copied. `callback_arg` is not copied.
@@ -145,7 +147,7 @@ contains
         logical :: has_memory
 
         if (codelet%status /= RIGEL_OK) then
-            call refuse_codelet(codelet%status, stat, file, line)
+            call refuse_codelet("rigel_submit", codelet%status, stat, file, line)
             return
         end if
         task%size = int(c_sizeof(task), c_int32_t)
@@ -180,7 +182,7 @@ contains
             has_memory = no_memory == 0
         end if
         if (.not. has_memory) then
-            call refuse_codelet(RIGEL_ENOMEM, stat, file, line)
+            call refuse_codelet("rigel_submit", RIGEL_ENOMEM, stat, file, line)
             return
         end if
         if (associated(remains)) then
@@ -196,6 +198,32 @@ contains
         status = c_submit(task, kept(file), given(line))
         if (status /= RIGEL_OK .and. associated(remains)) deallocate (remains)
         call report(status, stat)
+    end subroutine
+
+    ! `start` sets its operand to the identity, and `merge` combines its second into its first.
+    recursive subroutine rigel_set_reduction_codelets(handle, start, merge, stat, file, line)
+        type(rigel_handle), intent(in) :: handle
+        type(rigel_codelet), intent(in) :: start, merge
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+        character(*), parameter :: caller = "rigel_set_reduction_codelets"
+        type(rigel_codelet) :: steps(2)
+        type(signature), target :: types
+        integer :: i
+
+        steps = [start, merge]
+        do i = 1, size(steps)
+            types = signature(procedures=steps(i)%c%context, operands=handle%element%type)
+            steps(i)%c%context = c_keep(c_loc(types), c_sizeof(types))
+            if (.not. c_associated(steps(i)%c%context)) steps(i)%status = RIGEL_ENOMEM
+            if (steps(i)%status /= RIGEL_OK) then
+                call refuse_codelet(caller, steps(i)%status, stat, file, line)
+                return
+            end if
+        end do
+        call report(c_set_reduction_codelets(handle%c, steps(1)%c, steps(2)%c, c_sizeof(start%c), &
+            kept(file), given(line)), stat)
     end subroutine
 
     ! Puts the accesses into the task, and their types into the signature. False without memory.

@@ -187,7 +187,8 @@ static bool prepare_handle(struct transfer *transfer, struct text *reason) {
         text_add(reason, "the message has %" PRIu64 " bytes, and the handle %zu",
                  envelope->payload_bytes, bytes);
     else if (transfer->kind == COMBINE && !transfer->info.combine)
-        text_add(reason, "the handle has no reduction on its owner");
+        text_add(reason, "the handle has no reduction on its owner, or one of codelets, which "
+                         "cannot merge across ranks");
     else
         return true;
     return false;

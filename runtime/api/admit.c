@@ -2,8 +2,9 @@
 
 #include "base/settings.h"
 #include "checks/unheld.h"
-#include "data/privates.h"
+#include "data/scratch.h"
 #include "graph/overlap.h"
+#include "graph/reduction.h"
 
 /* Refuses a task that writes where two of its accesses reach the same whole by different ways:
  * directly and through a piece, or through two views. Each whole above `handle` remembers how this
@@ -49,10 +50,10 @@ static rigel_status check_access(struct handle *handle, unsigned mode, uint64_t 
                     "without a buffer",
                     handle_label(handle).chars,
                     first_view(handle) || view_of(handle) ? "it or a part of the whole" : "it");
-    if (mode == RIGEL_REDUCTION && !(privates_of(handle) && privates_of(handle)->reduction.combine))
+    if (mode == RIGEL_REDUCTION && !reduction_of(handle))
         return fail(RIGEL_EINVAL, "%s has no reduction: call rigel_set_reduction first%s",
                     handle_label(handle).chars, view_of(handle) ? ", on each piece" : "");
-    if (mode == RIGEL_REDUCTION && atomic_load(&privates_of(handle)->is_unloaded))
+    if (mode == RIGEL_REDUCTION && atomic_load(&reduction_of(handle)->is_unloaded))
         return fail(RIGEL_EINVAL, "the library with the reduction of %s was unloaded",
                     handle_label(handle).chars);
     if (mode == RIGEL_REDUCTION && handle_contents(handle) == CONTENTS_PARTIAL)
@@ -60,8 +61,8 @@ static rigel_status check_access(struct handle *handle, unsigned mode, uint64_t 
                     "only some pieces of %s have contents, so a reduction can neither add to it "
                     "nor start afresh; write the other pieces, or discard it",
                     handle_label(handle_root(handle)).chars);
-    if (mode == RIGEL_SCRATCH_SPACE && !privates_open(handle))
-        return handle_custom(handle) ? RIGEL_EINVAL : RIGEL_ENOMEM;
+    if (mode == RIGEL_SCRATCH_SPACE)
+        return scratch_open(handle);
     return mode == RIGEL_COMMUTING_WRITE && !handle_features(handle) ? RIGEL_ENOMEM : RIGEL_OK;
 }
 
@@ -124,6 +125,13 @@ static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
     rigel_status status = implicit_for_all(implicit, request);
     if (!status && has_overlaps && !(status = overlap_order(implicit, request, submission)))
         status = implicit_for_all(implicit, request);
+    for (size_t i = 0; !status && i < count; i++) {
+        const rigel_access *access = request_access(request, i);
+        if (access->mode == RIGEL_REDUCTION)
+            status = reduction_add(implicit, handle_find(access->handle), submission, request->on);
+        else if (request_ends_handle(request))
+            status = reduction_end_lanes(implicit, handle_find(access->handle));
+    }
     return status || graph.credit ? status : graph_renew_credit(false);
 }
 
@@ -162,6 +170,7 @@ static rigel_status check_alone(const struct request *request, const rigel_acces
     /* The front end goes first, since it knows best why data is missing. */
     if (unlikely(order->has_access_check || order->needs_implicit_tasks) && !order->closing)
         status = admit_ask_front_ends(handle, use_of(request), access);
+    *is_slow |= request_ends_handle(request) && reduction_of(handle); /* its lanes must end too */
     if (status || likely(admit_is_needless(handle, access->mode)))
         return status;
     if (!access_is_basic(access->mode) &&

@@ -5,7 +5,7 @@
 #include "base/sized.h"
 #include "data/coherence.h"
 #include "data/custom.h"
-#include "data/privates.h"
+#include "graph/reduction.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,8 +15,8 @@ static rigel_handle_info describe(const struct handle *handle) {
     const struct custom *custom = handle_custom(handle);
     const rigel_buffer *host = &handle->host; /* whose `ptr` needs the data lock */
     rigel_buffer shape = {NULL, host->nx, host->ny, host->nz, 0, 0, host->element_size};
-    struct reduction reduction =
-        privates_of(handle) ? privates_of(handle)->reduction : (struct reduction){0};
+    struct reduction_methods reduction =
+        reduction_of(handle) ? reduction_of(handle)->methods : (struct reduction_methods){0};
     return (rigel_handle_info){.name = handle->name,
                                .shape = shape_dense(&shape, NULL),
                                .layout = custom && !custom->managed.copy ? &custom->layout : NULL,

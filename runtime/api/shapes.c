@@ -1,11 +1,9 @@
-/* The public calls that partition a handle, or give it a type, a tolerance or a reduction. Any
- * thread may make them. They work under the graph lock, and refuse a handle that is being
- * unregistered. */
+/* The public calls that partition a handle. Any thread may make them. They work under the graph
+ * lock, and refuse a handle that is being unregistered. */
 #include "api/entry.h"
 
 #include "base/loader.h"
 #include "base/sized.h"
-#include "data/builtin_reductions.h"
 #include "sched/dispatch.h"
 
 static void name_pieces(const struct view *view, rigel_handle *pieces) {
@@ -74,96 +72,4 @@ rigel_status rigel_unpartition_at(rigel_handle piece, const char *file, int line
     ENTER_CALL;
     return entry_return(unpartition(piece, (struct site){file, line}), "rigel_unpartition", file,
                         line);
-}
-
-static rigel_status set_type(struct handle *handle, rigel_type type) {
-    if ((unsigned)type > RIGEL_BYTE)
-        return fail(RIGEL_EINVAL, "%d is not a rigel_type", (int)type);
-    if (handle_custom(handle))
-        return fail(RIGEL_EINVAL, "%s has a custom layout; give its `types` there",
-                    handle_label(handle).chars);
-    if (handle->host.element_size % type_width(type) != 0)
-        return fail(RIGEL_EINVAL,
-                    "the elements of %s have %zu bytes, which is no multiple of the type's %zu",
-                    handle_label(handle).chars, handle->host.element_size, type_width(type));
-    store_relaxed(&handle->type, (unsigned char)type);
-    return RIGEL_OK;
-}
-
-rigel_status rigel_set_type_at(rigel_handle value, rigel_type type, const char *file, int line) {
-    ENTER_CALL;
-    struct handle *handle;
-    rigel_status status = entry_lock_handle(value, true, &handle);
-    if (!status) {
-        status = set_type(handle, type);
-        lock_drop(&graph.lock);
-    }
-    return entry_return(status, "rigel_set_type", file, line);
-}
-
-rigel_status rigel_set_tolerance_at(rigel_handle value, double tolerance, const char *file,
-                                    int line) {
-    ENTER_CALL;
-    struct handle *handle = NULL;
-    rigel_status status = tolerance >= 0 ? entry_lock_handle(value, true, &handle)
-                                         : fail(RIGEL_EINVAL, "the tolerance is %g", tolerance);
-    if (!status) {
-        status = handle_features(handle) ? RIGEL_OK : RIGEL_ENOMEM;
-        if (!status)
-            store_relaxed(&handle->features->tolerance, tolerance);
-        lock_drop(&graph.lock);
-    }
-    return entry_return(status, "rigel_set_tolerance", file, line);
-}
-
-static rigel_status give_reduction(struct handle *handle, struct reduction reduction,
-                                   rigel_type type) {
-    struct privates *privates = privates_open(handle);
-    if (!privates)
-        return handle_custom(handle) ? RIGEL_EINVAL : RIGEL_ENOMEM;
-    if (atomic_load(&privates->is_unloaded))
-        return fail(RIGEL_EINVAL,
-                    "%s had a reduction from a library that was unloaded; register the data again",
-                    handle_label(handle).chars);
-    if (privates->reduction.combine &&
-        memcmp(&privates->reduction, &reduction, sizeof reduction) != 0)
-        return fail(RIGEL_EINVAL, "%s has another reduction already", handle_label(handle).chars);
-    rigel_status status = type ? set_type(handle, type) : RIGEL_OK;
-    if (!status && !privates->reduction.combine)
-        privates->reduction = reduction;
-    return status;
-}
-
-static rigel_status set_reduction(rigel_handle value, struct reduction reduction, rigel_type type) {
-    struct handle *handle;
-    rigel_status status = entry_lock_handle(value, true, &handle);
-    if (status)
-        return status;
-    status = give_reduction(handle, reduction, type);
-    lock_drop(&graph.lock);
-    return status;
-}
-
-rigel_status rigel_set_reduction_at(rigel_handle handle, rigel_operation operation, rigel_type type,
-                                    const char *file, int line) {
-    ENTER_CALL;
-    bool is_known = operation >= RIGEL_SUM && operation <= RIGEL_MAX && type != RIGEL_UNTYPED;
-    rigel_status status =
-        is_known
-            ? set_reduction(handle, reduction_of(operation, type), type)
-            : fail(RIGEL_EINVAL, "it takes RIGEL_SUM, RIGEL_MIN or RIGEL_MAX, and then a type");
-    return entry_return(status, "rigel_set_reduction", file, line);
-}
-
-rigel_status rigel_set_custom_reduction_at(rigel_handle handle, rigel_identity *identity,
-                                           rigel_combine *combine, void *arg, const char *file,
-                                           int line) {
-    ENTER_CALL;
-    loader_watch((uintptr_t)identity);
-    loader_watch((uintptr_t)combine);
-    rigel_status status =
-        identity && combine
-            ? set_reduction(handle, (struct reduction){identity, combine, arg}, RIGEL_UNTYPED)
-            : fail(RIGEL_EINVAL, "one of the functions is NULL");
-    return entry_return(status, "rigel_set_custom_reduction", file, line);
 }

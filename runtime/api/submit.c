@@ -12,22 +12,22 @@
 #include "sched/dispatch.h"
 #include "watch/watchdog.h"
 
-static COLD rigel_status intern_codelet(const rigel_task *given, struct codelet **codelet) {
-    if (!given->codelet)
+rigel_status submit_intern(const rigel_codelet *given, size_t header_size,
+                           struct codelet **codelet) {
+    if (!given)
         return fail(RIGEL_EINVAL, "the codelet is NULL");
-    size_t size = given->codelet->size ? given->codelet->size : given->codelet_size;
     rigel_codelet copy;
-    rigel_status status = sized_read(&copy, sizeof copy, given->codelet, size, "rigel_codelet");
+    rigel_status status = SIZED_READ(rigel_codelet, &copy, given, header_size);
     if (!status)
         status = codelet_intern(&copy, codelet);
     if (!status && (*codelet)->timeout)
         status = watchdog_enforce((*codelet)->timeout);
     if (!status)
-        store_release(codelet_cache_for(given->codelet), *codelet);
+        store_release(codelet_cache_for(given), *codelet);
     return status;
 }
 
-/* The codelet's record from the cache, or NULL. The cache has no lock: intern_codelet stores a
+/* The codelet's record from the cache, or NULL. The cache has no lock: submit_intern stores a
  * finished record with release, and this loads it with acquire. It goes by the codelet's address,
  * so the contents must be compared. */
 static inline struct codelet *recent_codelet(const rigel_task *given) {
@@ -225,7 +225,8 @@ static rigel_status record(struct codelet *codelet, const rigel_task *task,
 rigel_status submit_task(const rigel_task *given, struct site site,
                          const struct privileges *privileges) {
     struct codelet *codelet = recent_codelet(given);
-    rigel_status status = likely(codelet) ? RIGEL_OK : intern_codelet(given, &codelet);
+    rigel_status status =
+        likely(codelet) ? RIGEL_OK : submit_intern(given->codelet, given->codelet_size, &codelet);
     if (unlikely(status))
         return status;
     bool cpu_only = is_for_cpus_alone(codelet);
@@ -244,6 +245,7 @@ rigel_status submit_task(const rigel_task *given, struct site site,
                               .after = given->after,
                               .after_count = given->after_count,
                               .arg = given->arg,
+                              .on = given->on || codelet->key.cpu ? given->on : RIGEL_ON_GPU,
                               .is_unregister = false}; /* naming every field spares a slow memset */
     size_t count = request_count(&request);
     if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))

@@ -15,6 +15,9 @@ struct privileges {
 /* `privileges` may be NULL. */
 rigel_status submit_task(const rigel_task *task, struct site site,
                          const struct privileges *privileges);
+/* Finds or makes the record of a codelet, whose size is `header_size` unless it gives its own. */
+rigel_status submit_intern(const rigel_codelet *given, size_t header_size,
+                           struct codelet **codelet);
 rigel_status submit_discard(rigel_handle handle, struct site site);
 
 /* A hint, a discard or an unregister that nobody waits for. `device` is a prefetch's. */

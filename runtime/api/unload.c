@@ -3,8 +3,8 @@
 #include "api/entry.h"
 #include "api/wait.h"
 #include "data/custom.h"
-#include "data/privates.h"
 #include "graph/locals.h"
+#include "graph/reduction.h"
 
 /* ---- Tasks and holds ------------------------------------------------------------------------- */
 
@@ -42,11 +42,15 @@ static void disarm_blocked_nodes(const struct waiter *waiter, struct loaded_rang
 
 /* ---- Handles --------------------------------------------------------------------------------- */
 
-static struct privates *reduction_in(const struct handle *handle, struct loaded_range range) {
-    struct privates *privates = privates_of(handle);
-    return privates && (range_holds(range, (uintptr_t)privates->reduction.identity) ||
-                        range_holds(range, (uintptr_t)privates->reduction.combine))
-               ? privates
+static struct reduction *reduction_in(const struct handle *handle, struct loaded_range range) {
+    struct reduction *reduction = reduction_of(handle);
+    const struct reduction_methods *methods =
+        reduction && !reduction->methods.builtin.type ? &reduction->methods : NULL;
+    return methods && (range_holds(range, (uintptr_t)methods->identity) ||
+                       range_holds(range, (uintptr_t)methods->combine) ||
+                       codelet_lies_in(methods->start, range) ||
+                       codelet_lies_in(methods->merge, range))
+               ? reduction
                : NULL;
 }
 

@@ -238,7 +238,9 @@ static bool has_typed_output(const struct trial *trial) {
     bool has_output = false;
     for (size_t i = 0; i < trial->count; i++) {
         const struct subject *subject = &trial->subjects[i];
-        has_output = has_output || (is_output(subject) && !operand_is_private(subject->operand));
+        has_output =
+            has_output || (is_output(subject) &&
+                           !(subject->operand->role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION)));
         if (is_output(subject) && subject->watched.type)
             return true;
     }
@@ -351,6 +353,8 @@ static rigel_status add_subjects(struct trial *trial, size_t index) {
         struct subject *subject = &trial->subjects[trial->count++];
         *subject = (struct subject){
             .operand = operand, .real = trial->given[index], .watched = watch(handle)};
+        if (operand->role == RIGEL_REDUCTION) /* a partial result is judged by nobody's tolerance */
+            subject->watched.type = RIGEL_UNTYPED;
         if (handle_custom(handle))
             status = describe_array(subject, &handle_custom(handle)->layout, array);
         if (!status && !(status = open_subject(trial, subject)))

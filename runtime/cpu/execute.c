@@ -67,7 +67,11 @@ static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
     struct buffers buffers;
     struct execution_place where = place_of(worker);
     struct cause *cause = buffers_open(&buffers, task, NULL);
-    if (!cause && (settings.checks & CHECK_DATA) && !task->extra.has_overlapping_operands)
+    if (!cause && task->extra.is_implicit) { /* it is no part of the worker's counts or times */
+        cause =
+            body_outcome(body_call(task->codelet->key.cpu, task, buffers.at, &where), task, &where);
+        slice_pass(task, cause);
+    } else if (!cause && (settings.checks & CHECK_DATA) && !task->extra.has_overlapping_operands)
         checks_run(task, buffers.at, &(struct runner){&where, run_for_checks, task}, &cause);
     else if (!cause)
         run_for_checks(task, buffers.at, &cause);
@@ -119,8 +123,8 @@ static void execute_body(struct cpu_worker *worker, struct task *task) {
         return;
     task_may_run(task, false);
     /* A task that fails must still poison a partial result, whichever that is. */
-    if (extra->has_privates)
-        task_take_privates(task, worker ? worker->index : 0);
+    if (extra->has_scratch)
+        task_take_scratch(task, worker ? worker->index : 0);
     bool plain = all_plain(task);
     if (!plain) {
         struct claim claim = task_claim(task);

@@ -1,8 +1,8 @@
 #include "data/coherence.h"
 
 #include "data/parking.h"
-#include "data/privates.h"
 #include "data/replica.h"
+#include "data/scratch.h"
 #include "data/transfer.h"
 
 #include <stdlib.h>
@@ -179,11 +179,11 @@ bool data_is_good_on_host(const struct handle *handle) {
     return handle->home.valid && !handle->poison;
 }
 
-/* Tasks on a handle's private copies leave no stamp on the handle itself. */
-static enum claim_result settle_privates(struct handle *handle, struct parked *parked,
-                                         struct cause **cause) {
-    for (size_t i = 0; i < privates_count(handle); i++) {
-        struct operand operand = {.handle = privates_at(handle, i), .mode = RIGEL_WRITE};
+/* Tasks on a handle's scratch copies leave no stamp on the handle itself. */
+static enum claim_result settle_scratch(struct handle *handle, struct parked *parked,
+                                        struct cause **cause) {
+    for (size_t i = 0; i < scratch_count(handle); i++) {
+        struct operand operand = {.handle = scratch_at(handle, i), .mode = RIGEL_WRITE};
         if (!operand.handle)
             continue;
         if (operand.handle->seizure) {
@@ -206,7 +206,7 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
         *cause = cause_keep(handle_root(handle)->seizure);
         return CLAIM_NEVER;
     }
-    enum claim_result result = settle_privates(handle, parked, cause);
+    enum claim_result result = settle_scratch(handle, parked, cause);
     if (result != CLAIM_DONE)
         return result;
     if (must_wait(&claim, NULL))
@@ -226,12 +226,12 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
 }
 
 void data_destroy(struct handle *handle) {
-    for (size_t i = 0; i < privates_count(handle); i++) {
-        if (privates_at(handle, i))
-            data_destroy(privates_at(handle, i));
-        free(privates_at(handle, i));
+    for (size_t i = 0; i < scratch_count(handle); i++) {
+        if (scratch_at(handle, i))
+            data_destroy(scratch_at(handle, i));
+        free(scratch_at(handle, i));
     }
-    free(privates_of(handle));
+    free(scratch_count(handle) ? (void *)handle->features->scratch : NULL);
     lock_take(&data_lock);
     struct replica_set *set = handle->replica_set;
     for (int i = 0; set && i < devices.count; i++)
@@ -274,35 +274,15 @@ rigel_status data_allocate_host(struct handle *handle) {
     return handle_allocate_host(handle);
 }
 
-bool data_reclaim_on_host(struct handle *handle) {
-    lock_take(&data_lock);
-    bool is_free = !handle->seizure;
-    if (is_free)
-        invalidate(handle);
-    /* After a failed merge, an eviction may have started a write-back, which must end first. */
-    while (is_free && handle->replica_set && handle->replica_set->transfers) {
-        lock_drop(&data_lock);
-        clock_sleep(20 * MICROSECOND);
-        lock_take(&data_lock);
-    }
-    if (is_free) {
-        make_only_copy(&handle->home);
-        set_poison(handle, NULL);
-        store_release(&handle->plain, true);
-    }
-    lock_drop(&data_lock);
-    return is_free;
-}
-
 void data_poison(struct handle *handle, struct cause *cause) {
     LOCK_SCOPE(&data_lock);
     set_poison(handle, cause);
 }
 
-enum claim_result data_settle_privates(struct handle *handle, struct parked *parked,
-                                       struct cause **cause) {
+enum claim_result data_settle_scratch(struct handle *handle, struct parked *parked,
+                                      struct cause **cause) {
     LOCK_SCOPE(&data_lock);
-    return settle_privates(handle, parked, cause);
+    return settle_scratch(handle, parked, cause);
 }
 
 /* Adds the operand's waits: a read follows the last writer, and a write every stream's last use. */
@@ -381,6 +361,12 @@ void data_issue(const struct operand *operands, size_t count, struct stamp stamp
         struct handle *handle = operands[i].handle;
         handle->replica_set->last_use[stamp.stream->id] = stamp.ticket;
         handle->replica_set->next_use = 0;
+        if (unlikely(operand_starts_partial(&operands[i]))) {
+            /* A lane's last task was a merge, and one that ran on this GPU has left the identity
+             * there. */
+            struct replica *replica = handle_replica(handle, stamp.stream->device);
+            replica->has_identity = handle_is_lane(handle) && replica->valid && !handle->poison;
+        }
         if (writes(&operands[i])) {
             make_only_copy(handle_replica(handle, stamp.stream->device));
             handle->replica_set->writer = stamp;
@@ -481,16 +467,21 @@ void data_unseize(const struct operand *operands, size_t count) {
 
 void data_list_endangered(const struct device *device, struct text *text) {
     size_t count = 0;
+    bool has_lanes = false;
     lock_take(&data_lock);
     EACH_REPLICA (replica, device) {
-        if (replica_is_only_copy(replica) && count++ < NAMES_LISTED)
+        if (!replica_is_only_copy(replica))
+            continue;
+        if (handle_is_lane(replica->handle))
+            has_lanes = true;
+        else if (count++ < NAMES_LISTED)
             text_add(text, "%s%s", count > 1 ? ", " : "", handle_label(replica->handle).chars);
     }
     lock_drop(&data_lock);
     if (count > NAMES_LISTED)
         text_add(text, " and %zu more", count - NAMES_LISTED);
-    if (count == 0)
-        text_add(text, "none");
+    if (has_lanes || count == 0)
+        text_add(text, "%s%s", count ? ", " : "", has_lanes ? "partial results" : "none");
 }
 
 void data_lose_device(struct device *device, struct cause *cause) {

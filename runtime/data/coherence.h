@@ -50,10 +50,10 @@ bool data_is_good_on_host(const struct handle *handle);
 enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
                                   struct cause **cause);
 
-/* Waits for the tasks and transfers on the handle's private copies, whose contents no longer
+/* Waits for the tasks and transfers on the handle's scratch copies, whose contents no longer
  * matter. The results are those of data_claim_last. */
-enum claim_result data_settle_privates(struct handle *handle, struct parked *parked,
-                                       struct cause **cause);
+enum claim_result data_settle_scratch(struct handle *handle, struct parked *parked,
+                                      struct cause **cause);
 
 /* Frees every copy but the program's own. */
 void data_destroy(struct handle *handle);
@@ -62,10 +62,6 @@ void data_destroy(struct handle *handle);
 rigel_status data_adopt_device_buffer(struct handle *handle);
 
 rigel_status data_allocate_host(struct handle *handle);
-
-/* Makes the host's replica the only copy of a handle that nothing uses, and clears its poison.
- * False if the handle is seized. */
-bool data_reclaim_on_host(struct handle *handle);
 
 void data_poison(struct handle *handle, struct cause *cause);
 

@@ -32,7 +32,7 @@ static size_t find_blocks(struct device *device, const struct operand *operands,
 bool replica_is_only_copy(const struct replica *replica) {
     const struct handle *handle = replica->handle;
     if (!replica->valid || handle->home.valid || handle->poison ||
-        (handle->traits && handle->traits->is_scratch))
+        (handle->traits && handle->traits->origin))
         return false;
     for (int i = 0; i < devices.count; i++)
         if (handle->replica_set->replicas[i].valid && devices.at[i] != replica->device)

@@ -74,6 +74,7 @@ void handle_free(struct handle *handle) {
     free(handle_custom(handle));
     free(handle->traits);
     free(handle->features ? handle->features->watch : NULL);
+    free(handle->features ? handle->features->reduction : NULL);
     free(handle->features);
     free(handle->name);
     handle->traits = NULL;

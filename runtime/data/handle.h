@@ -35,6 +35,7 @@ struct replica {
     unsigned pins;                 /* tasks and transfers that rely on the block */
     bool valid;                    /* holds the latest write, once `writer` has retired */
     bool outdated;                 /* a write or a discard overtook the transfer */
+    bool has_identity;             /* see data_issue */
     unsigned char list;            /* the enum replica_list that `recency` is in: see memory.h */
 };
 
@@ -67,8 +68,7 @@ struct traits {
     rigel_buffer home_buffer;
     struct view *view;     /* of a piece: the view that it belongs to */
     struct handle *root;   /* of a piece: the outermost whole, whose memory it lies in */
-    struct handle *origin; /* of a worker's private copy: the handle that it stands for */
-    bool is_scratch;       /* of a private copy: its contents need not survive eviction */
+    struct handle *origin; /* of a worker's scratch copy: the handle that it stands for */
 };
 
 /* What a handle that overlaps others may do without a node: see graph/rights.h. Graph lock. */
@@ -95,7 +95,11 @@ struct exclusion {
 
 /* The state that few handles need. handle_features adds it on first use, under the graph lock. */
 struct features {
-    _Atomic(struct privates *) privates;
+    _Atomic(struct handle *) *_Atomic scratch; /* by worker; see scratch.h */
+    struct reduction *reduction;               /* see graph/reduction.h; graph lock */
+    struct builtin_reduction builtin;          /* set once, on a reduced handle and on its lanes */
+    bool is_lane;
+    struct handle *next_lane; /* for the reducer that has just been admitted; graph lock */
 
     struct view *views; /* the partitions of this handle; graph lock */
 
@@ -201,19 +205,29 @@ enum rank {
 
 /* One access of a node. */
 struct operand {
-    struct handle *handle; /* a worker's private copy, once a scratch or reduction task is placed */
+    struct handle *handle; /* a reducer's lane; or a worker's scratch copy, once it is placed */
     uint8_t mode;          /* RIGEL_READ and RIGEL_WRITE: what happens to the contents */
     uint8_t rank;
     uint8_t role; /* what else the access's mode says, such as RIGEL_REDUCTION; or 0 */
 };
 
-static inline bool operand_is_private(const struct operand *operand) {
-    return operand->role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION);
+static inline bool operand_is_scratch(const struct operand *operand) {
+    return operand->role == RIGEL_SCRATCH_SPACE;
+}
+
+/* Whether the operand is a partial result that must be set to the identity before the body runs. */
+static inline bool operand_starts_partial(const struct operand *operand) {
+    return operand->role == RIGEL_REDUCTION && operand->mode == RIGEL_WRITE;
 }
 
 /* Whether the operand writes in no set order, but never beside another such write. */
 static inline bool operand_commutes(const struct operand *operand) {
     return (operand->role & (RIGEL_COMMUTING_WRITE | RIGEL_LOOSE)) && (operand->mode & RIGEL_WRITE);
+}
+
+/* Whether it is a partial result of another handle: see graph/reduction.h. */
+static inline bool handle_is_lane(const struct handle *handle) {
+    return handle->features && handle->features->is_lane;
 }
 
 static inline struct custom *handle_custom(const struct handle *handle) {
@@ -242,7 +256,7 @@ static inline bool handle_has_home(const struct handle *handle) {
  * Graph lock. */
 struct features *handle_features(struct handle *handle);
 
-/* Initialises everything but `index`. A private copy, which is in no table, needs only this. */
+/* Initialises everything but `index`. A scratch copy, which is in no table, needs only this. */
 void handle_init(struct handle *handle, const rigel_buffer *shape, struct site site);
 
 /* The table of handles. The caller holds the graph lock. */
@@ -277,12 +291,12 @@ static inline struct replica *handle_replica(struct handle *handle, const struct
     return device ? &handle->replica_set->replicas[device->index] : &handle->home;
 }
 
-/* The handle that the program named, of which this may be a worker's private copy. */
+/* The handle that the program named, of which this may be a worker's scratch copy. */
 static inline struct handle *handle_origin(struct handle *handle) {
     return unlikely(handle->traits) && handle->traits->origin ? handle->traits->origin : handle;
 }
 
-/* Only if history_is_kept, and not for a private copy. */
+/* Only if history_is_kept, and not for a scratch copy. */
 static inline struct history *handle_history(const struct handle *handle) {
     return &((struct features_with_history *)(void *)load_relaxed(&handle->features))->history;
 }

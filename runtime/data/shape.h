@@ -12,6 +12,11 @@ static inline size_t shape_bytes(const rigel_buffer *shape) {
     return shape->nx * shape->ny * shape->nz * shape->element_size;
 }
 
+static inline bool shape_is_dense(const rigel_buffer *shape) {
+    return (shape->ny <= 1 || shape->ldy == shape->nx) &&
+           (shape->nz <= 1 || shape->ldz == shape->nx * shape->ny);
+}
+
 /* The address just past the last byte of a shape that is not empty. */
 static inline uintptr_t shape_end(const rigel_buffer *shape) {
     return (uintptr_t)shape->ptr +

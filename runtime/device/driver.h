@@ -56,6 +56,28 @@ struct launch_time {
     nanos end; /* by the host's clock */
 };
 
+/* RIGEL_SUM or its kin. A zeroed one stands for a reduction of the program's own. */
+struct builtin_reduction {
+    rigel_operation operation;
+    rigel_type type;
+};
+
+enum {
+    MOST_MERGED = 64 /* partial results in one struct reduce */
+};
+
+/* A step of a built-in reduction, on dense buffers of `count` values in a device's memory. It
+ * combines each of `from` in turn into `into`, and sets each of them to the identity. Without any,
+ * it sets `into` to the identity. */
+struct reduce {
+    struct builtin_reduction builtin;
+    uint64_t identity; /* its bytes */
+    size_t count, width;
+    void *into;
+    size_t from_count;
+    void *from[MOST_MERGED];
+};
+
 /* An executable CUDA graph. */
 struct cuda_graph;
 
@@ -118,6 +140,11 @@ struct driver {
     /* When a timed launch ran. The end costs more to find than the duration, so it may be left 0
      * unless it is wanted. */
     struct launch_time (*time_of)(struct stream *stream, uint64_t ticket, bool wants_end);
+
+    /* For built-in reductions, unless the device runs CPU bodies. `reduce` is queued as part of a
+     * task. It can merge only the types that `load_merges` has succeeded for. */
+    rigel_status (*load_merges)(struct device *device, rigel_type type);
+    rigel_status (*reduce)(struct stream *stream, const struct reduce *step);
 
     /* Fails if the device has faulted. With `waits`, it first waits for all work on the device,
      * whoever launched it. */

@@ -33,6 +33,15 @@ static struct phrase kernel_name(const rigel_cuda_body *cuda, size_t index) {
     return phrase_of("%.*s", (int)(end - start), start);
 }
 
+int kernels_no_error(void) {
+    return 0;
+}
+
+const char *kernels_no_text(int error) {
+    (void)error;
+    return "";
+}
+
 struct survey {
     int capability, cuda_driver;
     size_t binaries, fitting;

@@ -6,6 +6,15 @@
 
 #include "device/driver.h"
 
+/* A CUDA body of Rigel's own, which calls no CUDA runtime and so has no last error. */
+int kernels_no_error(void);
+const char *kernels_no_text(int error);
+#define BODY_WITHOUT_RUNTIME(function)                                                       \
+    {                                                                                        \
+        .size = sizeof(rigel_cuda_body), .body = (function), .take_error = kernels_no_error, \
+        .error_text = kernels_no_text                                                        \
+    }
+
 /* Judges by the fat binary alone: RIGEL_ENOWORKER, with the reason, if it surely does not fit. */
 rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, int cuda_driver);
 

@@ -129,7 +129,7 @@ static void enter_queue(struct engine *engine, struct stream_queue *queue, struc
     queue->depth++;
     engine->unmarked++;
     engine->last_queue = queue;
-    owner_add(&queue->bodies, 1);
+    owner_add(&queue->bodies, !extra->is_implicit);
     data_issue(task->operands, task->operand_count, extra->issue.stamp);
 }
 

@@ -1,6 +1,7 @@
 #include "engine/launch.h"
 
 #include "checks/operands.h"
+#include "data/builtin_reductions.h"
 #include "data/replica.h"
 #include "data/snapshot.h"
 #include "device/kernels.h"
@@ -74,6 +75,22 @@ static int call_later(void *context) {
     return 0;
 }
 
+/* Queues the identity into the partial results that the task starts. Where bodies get host memory,
+ * body_call does it. The checks run a body several times, so then none is taken to have it yet. */
+static rigel_status start_partials(const struct device_run *run) {
+    struct device *device = run->engine->device;
+    rigel_status status = RIGEL_OK;
+    for (size_t i = 0; !status && device->driver->reduce && i < run->task->operand_count; i++) {
+        const struct operand *operand = &run->task->operands[i];
+        if (!operand_starts_partial(operand) ||
+            (handle_replica(operand->handle, device)->has_identity && !settings.checks))
+            continue;
+        struct reduce step = builtin_step(operand_builtin(operand), &run->buffers[i]);
+        status = device->driver->reduce(run->where->stream, &step);
+    }
+    return status;
+}
+
 /* Has the driver launch `call`. A failure of the task goes into `*cause`; a status means that the
  * device has failed. */
 static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(void *), void *context,
@@ -82,8 +99,10 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
     struct task *task = run->task;
     struct launch launch = {&task->codelet->cuda, call, context, task->extra.issue.is_timed,
                             &run->cuda_error};
-    rigel_status status =
-        device->driver->launch(run->where->stream, task->extra.issue.stamp.ticket, &launch);
+    rigel_status status = unlikely(task->extra.starts_partials) ? start_partials(run) : RIGEL_OK;
+    if (!status)
+        status =
+            device->driver->launch(run->where->stream, task->extra.issue.stamp.ticket, &launch);
     if (status == RIGEL_EDEVICE || (!status && !run->result))
         return status;
     /* After a fault every CUDA call fails, so ask the device before blaming the body. */
@@ -115,7 +134,7 @@ static rigel_status run_to_the_end(void *context, const rigel_buffer *buffers,
 }
 
 static rigel_status run_watched(struct device_run *run, struct cause **cause) {
-    if (!(settings.checks & CHECK_DATA))
+    if (!(settings.checks & CHECK_DATA) || run->task->extra.is_implicit)
         return run_to_the_end(run, run->buffers, cause);
     return checks_run(run->task, run->buffers, &(struct runner){run->where, run_to_the_end, run},
                       cause);

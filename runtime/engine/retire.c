@@ -92,7 +92,8 @@ static bool measure(struct engine *engine, struct stream_queue *queue) {
 
 /* The task's handles may be freed once it retires, so its size is taken before. */
 static struct sample begin_sample(const struct engine *engine, const struct stream_queue *queue) {
-    struct sample sample = {.worker = queue->where.worker, .bytes = task_bytes(queue->first)};
+    struct sample sample = {.worker = queue->first->extra.is_implicit ? -1 : queue->where.worker,
+                            .bytes = task_bytes(queue->first)};
     for (int i = 0; !queue->first->extra.issue.is_cold && i < engine->device->stream_count; i++)
         sample.busy_streams += engine->queues[i].first != NULL;
     return sample;

@@ -1,7 +1,8 @@
 #include "graph/body.h"
 
-#include "data/reduction.h"
+#include "data/builtin_reductions.h"
 #include "data/replica.h"
+#include "data/scratch.h"
 #include "graph/event.h"
 
 #include <stdlib.h>
@@ -73,6 +74,12 @@ static void call_guarded(void *arg) {
 int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
               const struct execution_place *where) {
     assert_no_lock_held();
+    bool has_host_buffers = !where->stream || where->stream->device->driver->runs_cpu_bodies;
+    for (size_t i = 0; task->special && task->extra.starts_partials && has_host_buffers &&
+                       i < task->operand_count;
+         i++)
+        if (operand_starts_partial(&task->operands[i]))
+            builtin_fill(&buffers[i], operand_builtin(&task->operands[i]));
     struct guarded_body call = {body, task, buffers, where, 0};
     return thread_survive(call_guarded, &call) ? call.result : body_exit_result();
 }
@@ -106,10 +113,10 @@ struct cause *body_outcome(int result, const struct task *task,
                      status_message());
 }
 
-void task_take_privates(struct task *task, int worker) {
+void task_take_scratch(struct task *task, int worker) {
     for (size_t i = 0; i < task->operand_count; i++)
-        if (operand_is_private(&task->operands[i]) &&
-            privates_assign(&task->operands[i], (size_t)worker) && !task->extra.cause)
+        if (operand_is_scratch(&task->operands[i]) &&
+            scratch_assign(&task->operands[i], (size_t)worker) && !task->extra.cause)
             task->extra.cause =
                 cause_new(RIGEL_ENOMEM, "%s: %s", task_label(task).chars, status_message());
 }
@@ -122,7 +129,8 @@ static struct cause *cancellation_of(struct task *task, bool starts) {
     if (starts && task->extra.has_event)
         atomic_compare_exchange_strong(&task->extra.cancellation, &(uint8_t){MAY_BE_CANCELED},
                                        TOO_LATE_TO_CANCEL);
-    if (load_relaxed(&task->serial) > load_relaxed(&graph.cancel_through) &&
+    if ((task->extra.is_implicit ||
+         load_relaxed(&task->serial) > load_relaxed(&graph.cancel_through)) &&
         atomic_load(&task->extra.cancellation) != CANCELED)
         return NULL;
     return cause_new_expected(RIGEL_ECANCELED,

@@ -25,6 +25,11 @@ struct cause *buffers_open(struct buffers *buffers, const struct task *task,
                            const struct device *device);
 void buffers_close(struct buffers *buffers);
 
+/* The built-in reduction of an operand that is a partial result. */
+static inline struct builtin_reduction operand_builtin(const struct operand *operand) {
+    return operand->handle->features->builtin;
+}
+
 /* Turns a late status into what a body would have returned. */
 int body_late_result(int late_status);
 
@@ -82,9 +87,9 @@ void body_explain(int result);
 struct cause *body_outcome(int result, const struct task *task,
                            const struct execution_place *where);
 
-/* Points the task's scratch and reduction operands at that worker's copies. If memory runs out, the
- * task gets a cause, unless it has one. */
-void task_take_privates(struct task *task, int worker);
+/* Points the task's scratch operands at that worker's copies. If memory runs out, the task gets a
+ * cause, unless it has one. */
+void task_take_scratch(struct task *task, int worker);
 
 /* Says whether the task may run, and gives it a cause if it was cancelled or an event that it
  * follows has failed. With `starts`, the events are not checked again, and a task that may run can

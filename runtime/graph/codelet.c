@@ -18,6 +18,7 @@ enum {
 };
 
 _Atomic(struct codelet *) recent_codelets[RECENT_CODELETS];
+char context_of_rigel;
 
 static struct {
     struct lock lock;
@@ -177,7 +178,8 @@ void codelet_list_refusals(const struct codelet *codelet, struct text *text) {
 /* Warns that some devices will not run the codelet. If no worker at all can, submit fails with the
  * same facts instead. */
 static void give_notice(const struct codelet *codelet) {
-    if (!codelet->key.cuda || codelet->device_count == devices.count || !runs_somewhere(codelet))
+    if (codelet_is_rigels(codelet) || !codelet->key.cuda ||
+        codelet->device_count == devices.count || !runs_somewhere(codelet))
         return;
     struct text text = {0};
     codelet_list_refusals(codelet, &text);

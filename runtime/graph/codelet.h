@@ -110,6 +110,13 @@ bool codelet_exclude_device(struct codelet *codelet, const struct device *device
 /* Adds a line for each device that cannot run the codelet, with the reason. */
 void codelet_list_refusals(const struct codelet *codelet, struct text *text);
 
+/* Rigel's own codelets have this address as their context. */
+extern char context_of_rigel;
+
+static inline bool codelet_is_rigels(const struct codelet *codelet) {
+    return codelet->key.context == &context_of_rigel;
+}
+
 struct phrase codelet_label(const struct codelet *codelet);
 
 static inline const char *codelet_name(const struct codelet *codelet) {

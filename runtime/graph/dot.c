@@ -60,8 +60,9 @@ static void add_node(const struct task *node, uint64_t serial) {
         at = put_text(stpcpy(at, " "), node->arg);
     at += sprintf(at, "\\n#%" PRIu64 ", ", serial);
     at = put_text(at, site_of(task_site(node)).chars);
-    trace_buffer_commit(&buffer,
-                        stpcpy(at, node->kind == TASK_BODY ? "\"];\n" : "\", style=dashed];\n"));
+    trace_buffer_commit(&buffer, stpcpy(at, node->kind == TASK_BODY && !node->extra.is_implicit
+                                                ? "\"];\n"
+                                                : "\", style=dashed];\n"));
 }
 
 /* Readers beyond those that a handle can remember meet in a point, which the next writer follows.

@@ -84,7 +84,7 @@ void hold_grant(struct task *hold) {
 
 /* This thread's hold on the handle, which is on the lists of both. Either list may be long, so the
  * two are walked in step until one ends. */
-static struct task *find_own(const struct handle *handle) {
+struct task *hold_find_own(const struct handle *handle) {
     for (struct task *own = this_thread.holds, *any = handle->holds; own && any;
          own = next_in(own, ON_THREAD), any = next_in(any, ON_HANDLE)) {
         if (own->operands->handle == handle)
@@ -97,7 +97,7 @@ static struct task *find_own(const struct handle *handle) {
 
 struct task *hold_find(struct handle *handle, bool own_only) {
     assert_held(&graph.lock);
-    struct task *found = find_own(handle), *orphan = NULL, *foreign = NULL;
+    struct task *found = hold_find_own(handle), *orphan = NULL, *foreign = NULL;
     for (struct task *node = handle->holds; !found && node; node = next_in(node, ON_HANDLE)) {
         const struct hold *hold = &node->extra.hold;
         if (hold_is_external(node))

@@ -28,7 +28,11 @@ struct task *hold_find(struct handle *handle, bool own_only);
  * read holds, so any will do. */
 struct task *hold_find_external(struct handle *handle);
 
+/* A granted hold that this thread owns on the handle, or NULL. */
+struct task *hold_find_own(const struct handle *handle);
+
 /* Takes a granted hold from its thread, so that any thread may end it. */
+
 void hold_detach(struct task *hold);
 
 /* Ends a hold that was ready, granted or not. Returns the nodes that became ready. */

@@ -1,53 +1,32 @@
 #include "graph/implicit.h"
 
+#include "graph/reduction.h"
 #include "graph/rights.h"
 
 /* ---- Inserting nodes ------------------------------------------------------------------------- */
-
-struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
-                                 size_t after_count, struct switch_plan plan) {
-    assert_held(&graph.lock);
-    if (graph.credit == 0 && graph_renew_credit(false))
-        return NULL;
-    struct task *node = task_prepare_blank(kind, count, after_count,
-                                           (rigel_value){&plan, sizeof plan}, implicit->site);
-    if (node) {
-        node->cpu_only = kind == TASK_MERGE;
-        node->priority = INT32_MAX; /* it is brief, and all that follows waits for it */
-    }
-    return node;
-}
-
-void implicit_insert(struct implicit_tasks *implicit, struct task *node) {
-    if (order_insert(node))
-        task_push(&implicit->ready, node);
-}
 
 static uint8_t read_if_filled(const struct handle *handle) {
     return handle->order.contents != CONTENTS_NONE ? RIGEL_READ : 0;
 }
 
-/* Readers may stay in one counter with later reducers, which touch only their private copies. Any
- * other change of sharers needs an exclusive node between them. */
+/* Reducers are merged before any other access, and reduction_add says when a round begins. Readers
+ * and commuting writers need an exclusive node between them. */
 static rigel_status change_sharers(struct implicit_tasks *implicit, struct handle *handle,
                                    enum sharers wanted) {
     struct ordering *order = &handle->order;
-    if (order->sharers == wanted)
+    if (order->sharers == wanted ||
+        (order->sharers == SHARED_BY_READERS && wanted == SHARED_BY_REDUCERS))
         return RIGEL_OK;
-    bool merges = order->sharers == SHARED_BY_REDUCERS;
-    if (merges || (order->reader_count &&
-                   !(order->sharers == SHARED_BY_READERS && wanted == SHARED_BY_REDUCERS))) {
-        struct task *node = implicit_begin_node(implicit, merges ? TASK_MERGE : TASK_SWITCH, 1, 0,
-                                                (struct switch_plan){0});
+    if (order->sharers == SHARED_BY_REDUCERS && reduction_merge(implicit, handle))
+        return RIGEL_ENOMEM;
+    if (order->reader_count &&
+        (order->sharers == SHARED_BY_COMMUTERS || wanted == SHARED_BY_COMMUTERS)) {
+        struct task *node = implicit_begin_switch(implicit, 1, 0, (struct switch_plan){0});
         if (!node)
             return RIGEL_ENOMEM;
-        node->operands[0] =
-            (struct operand){handle, (uint8_t)(merges ? RIGEL_WRITE | read_if_filled(handle) : 0),
-                             RANK_EXCLUSIVE, 0};
+        node->operands[0] = (struct operand){handle, 0, RANK_EXCLUSIVE, 0};
         implicit_insert(implicit, node);
     }
-    /* Reducers give the handle contents, so SHARED_BY_REDUCERS is set only when order_insert really
-     * inserts one. */
     order->sharers = (unsigned char)(wanted == SHARED_BY_REDUCERS ? SHARED_BY_READERS : wanted);
     order->needs_implicit_tasks =
         order->sharers != SHARED_BY_READERS || view_of(handle) || first_view(handle);
@@ -114,7 +93,7 @@ enum contents handle_contents(const struct handle *handle) {
     for (const struct view *view = first_view(handle); view; view = view->next)
         if (view->state == VIEW_WRITABLE)
             return contents_of_pieces(view);
-    return handle->order.sharers == SHARED_BY_REDUCERS ? CONTENTS_FULL : handle->order.contents;
+    return reduction_next_lane(handle, &(size_t){0}) ? CONTENTS_FULL : handle->order.contents;
 }
 
 static rigel_status make_move(struct implicit_tasks *implicit, struct view *view, enum move move,
@@ -123,6 +102,8 @@ static rigel_status make_move(struct implicit_tasks *implicit, struct view *view
     rigel_status status = change_sharers(implicit, whole, SHARED_BY_READERS);
     for (size_t i = 0; !status && i < view->count; i++)
         status = change_sharers(implicit, view->pieces[i], SHARED_BY_READERS);
+    for (size_t i = 0; !status && move == MOVE_CLOSE && i < view->count; i++)
+        status = reduction_end_lanes(implicit, view->pieces[i]);
     bool leaves_side_stale = move == MOVE_UPGRADE || move == MOVE_CLOSE;
     if (!status && leaves_side_stale)
         status = rights_pass_on(view, move == MOVE_CLOSE);
@@ -130,7 +111,7 @@ static rigel_status make_move(struct implicit_tasks *implicit, struct view *view
     size_t count = 1 + view->count;
     for (struct handle *above = whole; (above = above_stale(above));)
         count++;
-    struct task *node = status ? NULL : implicit_begin_node(implicit, TASK_SWITCH, count, 0, plan);
+    struct task *node = status ? NULL : implicit_begin_switch(implicit, count, 0, plan);
     if (!node)
         return RIGEL_ENOMEM;
     node->operands[0] = operand_for(whole, moves[move].whole_mode, moves[move].whole_rank);
@@ -238,11 +219,20 @@ rigel_status implicit_end_view(struct implicit_tasks *implicit, struct view *vie
 
 /* ---- Looking ahead --------------------------------------------------------------------------- */
 
+bool implicit_meets_obstacle_on(const struct handle *handle, unsigned mode, obstacle_test *test,
+                                void *context) {
+    size_t index = 0;
+    for (const struct handle *lane; (lane = reduction_next_lane(handle, &index));)
+        if (test(lane, RIGEL_WRITE, context))
+            return true;
+    return test(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE, context);
+}
+
 /* Tests the handle, and the pieces below it that the access would gather or close, other than those
  * of `except`. */
 static bool meets_within(const struct handle *handle, const struct view *except, unsigned mode,
                          obstacle_test *test, void *context) {
-    if (test(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE, context))
+    if (implicit_meets_obstacle_on(handle, mode, test, context))
         return true;
     enum view_state least = mode & RIGEL_WRITE ? VIEW_READABLE : VIEW_WRITABLE;
     for (const struct view *view = first_view(handle); view; view = view->next)

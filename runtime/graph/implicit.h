@@ -10,20 +10,7 @@
 #define RIGEL_GRAPH_IMPLICIT_H
 
 #include "data/view.h"
-#include "graph/order.h"
-#include "graph/prepare.h"
-
-/* What one call collects as it inserts implicit tasks. */
-struct implicit_tasks {
-    struct site site;
-    struct task *ready; /* for the caller to dispatch, whatever the status */
-    uint64_t began_at;  /* the graph's last serial at implicit_begin */
-    bool has_overlapping_operands, writes_held_memory; /* see overlap.h */
-};
-
-static inline struct implicit_tasks implicit_begin(struct site site) {
-    return (struct implicit_tasks){.site = site, .began_at = graph.last_serial};
-}
+#include "graph/insertion.h"
 
 /* Inserts what must precede an access in that mode. */
 rigel_status implicit_for_access(struct implicit_tasks *implicit, struct handle *handle,
@@ -36,6 +23,10 @@ rigel_status implicit_end_sharing(struct implicit_tasks *implicit, struct handle
 typedef bool obstacle_test(const struct handle *handle, unsigned mode, void *context);
 bool implicit_meets_obstacle(const struct handle *handle, unsigned mode, obstacle_test *test,
                              void *context);
+
+/* The same for the handle alone, and its partial results: without its whole or its pieces. */
+bool implicit_meets_obstacle_on(const struct handle *handle, unsigned mode, obstacle_test *test,
+                                void *context);
 
 /* How much of the handle is written once all that is submitted has run, and its pieces and partial
  * results are brought back. */
@@ -60,10 +51,11 @@ struct switch_plan {
     size_t sources; /* SWITCH_SHARES: so many operands come first, and pass poison to the others */
 };
 
-/* Prepares a node, whose operands and `extra.after` the caller fills before implicit_insert. NULL
- * without memory. */
-struct task *implicit_begin_node(struct implicit_tasks *implicit, enum task_kind kind, size_t count,
-                                 size_t after_count, struct switch_plan plan);
-void implicit_insert(struct implicit_tasks *implicit, struct task *node);
+/* implicit_prepare for a TASK_SWITCH. */
+static inline struct task *implicit_begin_switch(struct implicit_tasks *implicit, size_t count,
+                                                 size_t after_count, struct switch_plan plan) {
+    return implicit_prepare(implicit, TASK_SWITCH, count, after_count,
+                            (rigel_value){&plan, sizeof plan});
+}
 
 #endif

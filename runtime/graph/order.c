@@ -73,13 +73,8 @@ static COLD void note_sharing_writers(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
         struct ordering *order = &operand->handle->order;
-        if (operand->role == RIGEL_REDUCTION) {
-            order->sharers = SHARED_BY_REDUCERS;
-            order->needs_implicit_tasks = true;
-        } else if ((operand->role & (RIGEL_LOOSE | RIGEL_BYPASS)) &&
-                   (operand->mode & RIGEL_WRITE)) {
+        if ((operand->role & (RIGEL_LOOSE | RIGEL_BYPASS)) && (operand->mode & RIGEL_WRITE))
             order->contents = CONTENTS_FULL;
-        }
     }
 }
 
@@ -89,7 +84,7 @@ static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path) {
     uint32_t after_count = 0;
     if (!is_fast_path && task->special) {
         after_count = task->extra.after_count;
-        if (task->extra.has_privates || task->extra.is_unordered)
+        if (task->extra.is_unordered)
             note_sharing_writers(task);
         if (settings.graph)
             dot_add(task);
@@ -160,7 +155,7 @@ static struct readers *readers_behind(const struct task *hold) {
         const struct operand *operand =
             &edge->successor->operands[link - task_links(edge->successor)];
         if (operand->rank != RANK_SHARED ||
-            ((operand->mode & RIGEL_WRITE) && !operand_is_private(operand)))
+            ((operand->mode & RIGEL_WRITE) && !operand_is_scratch(operand)))
             return NULL;
         readers = link->readers;
     }

@@ -198,8 +198,7 @@ static rigel_status put_back(struct implicit_tasks *implicit, struct task *lifte
     for (struct task *hold = lifted; hold; hold = hold->next)
         order_restore_reader(hold);
     for (struct task *hold = lifted; hold; hold = hold->next) {
-        struct task *reader =
-            implicit_begin_node(implicit, TASK_SWITCH, 1, 0, (struct switch_plan){0});
+        struct task *reader = implicit_begin_switch(implicit, 1, 0, (struct switch_plan){0});
         if (!reader)
             return RIGEL_ENOMEM;
         reader->operands[0] = (struct operand){hold->operands->handle, 0, RANK_SHARED, 0};
@@ -218,8 +217,7 @@ static rigel_status insert_node(struct plan *plan, size_t others, enum effect th
     if (members.count == 0)
         return RIGEL_OK;
     struct switch_plan duty = {.kind = SWITCH_SHARES, .sources = own == RECLAIMS ? others : 0};
-    struct task *node =
-        implicit_begin_node(plan->implicit, TASK_SWITCH, members.count, ending, duty);
+    struct task *node = implicit_begin_switch(plan->implicit, members.count, ending, duty);
     if (!node)
         return RIGEL_ENOMEM;
     for (size_t i = 0; i < members.count; i++)
@@ -240,14 +238,16 @@ static rigel_status insert_node(struct plan *plan, size_t others, enum effect th
 
 static bool is_busy(const struct handle *handle, unsigned mode, void *unused) {
     (void)unused;
-    return !order_is_clear(handle, handle->order.sharers == SHARED_BY_READERS ? mode : RIGEL_WRITE);
+    return !order_is_clear(handle, mode);
 }
 
 /* Adds the handle and its open pieces to `members`, except those that an access in `mode` would
  * wait for. */
 static rigel_status add_idle_family(struct implicit_tasks *implicit, struct handle *handle,
                                     unsigned mode) {
-    rigel_status status = is_busy(handle, mode, NULL) ? RIGEL_OK : add_member(implicit, handle);
+    rigel_status status = implicit_meets_obstacle_on(handle, mode, is_busy, NULL)
+                              ? RIGEL_OK
+                              : add_member(implicit, handle);
     for (const struct view *view = first_view(handle); view; view = view->next)
         for (size_t i = 0; !status && view->state != VIEW_CLOSED && i < view->count; i++)
             status = add_idle_family(implicit, view->pieces[i], mode);

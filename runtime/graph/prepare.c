@@ -21,7 +21,14 @@ static COLD void merge_into_first(struct operand *first, struct operand *again) 
 static COLD void take_role(struct task *task, struct operand *operand, unsigned mode) {
     *operand = access_with_role(operand->handle, mode);
     struct task_extra *extra = task_extra(task);
-    extra->has_privates |= operand_is_private(operand);
+    if (mode == RIGEL_REDUCTION) { /* it updates its lane, or starts that */
+        struct handle *lane = operand->handle->features->next_lane;
+        bool is_empty = lane->order.contents != CONTENTS_FULL;
+        *operand = (struct operand){lane, is_empty ? RIGEL_WRITE : RIGEL_READ_WRITE, RANK_EXCLUSIVE,
+                                    RIGEL_REDUCTION};
+        extra->starts_partials |= is_empty;
+    }
+    extra->has_scratch |= operand_is_scratch(operand);
     extra->is_unordered |= (operand->role & (RIGEL_LOOSE | RIGEL_BYPASS)) != 0;
     extra->commutes |= operand_commutes(operand);
 }
@@ -37,7 +44,7 @@ static ALWAYS_INLINE void add_operand(struct task *task, size_t index, const rig
 
     /* order_insert will write to the counter or the writer, which a worker's cache had last.
      * Prefetching for all operands now makes the cache misses overlap. */
-    struct ordering *order = &handle->order;
+    struct ordering *order = &operand->handle->order;
     if (operand->rank == RANK_EXCLUSIVE && order->reader_count)
         prefetch_to_write(order->readers);
     else if (order->writer)

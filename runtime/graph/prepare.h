@@ -14,8 +14,13 @@ struct request {
     const rigel_event *after;
     size_t after_count;
     rigel_value arg;
+    int on;             /* where a task is bound to run, or 0 */
     bool is_unregister; /* a TASK_HOLD that ends its handle */
 };
+
+static inline bool request_ends_handle(const struct request *request) {
+    return request->is_unregister || request->kind == TASK_UNREGISTER;
+}
 
 static inline size_t request_count(const struct request *request) {
     return request->data_count + request->more_count;

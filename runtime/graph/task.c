@@ -15,21 +15,21 @@ size_t task_bytes(const struct task *task) {
 const char *task_kind_name(enum task_kind kind) {
     static const char *const names[] = {
         [TASK_HOLD] = "acquire", [TASK_DISCARD] = "discard", [TASK_UNREGISTER] = "unregister",
-        [TASK_EVENT] = "event",  [TASK_HINT] = "prefetch",   [TASK_SWITCH] = "change of view",
-        [TASK_MERGE] = "merge"};
+        [TASK_EVENT] = "event",  [TASK_HINT] = "prefetch",   [TASK_SWITCH] = "change of view"};
     return names[kind];
 }
 
 struct phrase task_label(const struct task *task) {
     struct phrase site = site_of(task_site(task));
-    if (task->kind == TASK_BODY)
+    if (task->kind == TASK_BODY && !codelet_is_rigels(task->codelet))
         return phrase_of("task %.90s (submitted at %s)", codelet_label(task->codelet).chars,
                          site.chars);
     if (task->kind == TASK_EVENT && task->arg)
         return phrase_of("event %.90s (created at %s)", quoted(task->arg).chars, site.chars);
     if (task->kind == TASK_EVENT)
         return phrase_of("the event created at %s", site.chars);
-    const char *call = task_kind_name(task->kind);
+    const char *call =
+        task->kind == TASK_BODY ? codelet_name(task->codelet) : task_kind_name(task->kind);
     return phrase_of("the %s of %.90s at %s", call, handle_label(task->operands[0].handle).chars,
                      site.chars);
 }

@@ -23,9 +23,8 @@ enum task_kind {
     /* The internal tasks: see sched/internal_tasks.h. */
     TASK_DISCARD,
     TASK_UNREGISTER,
-    TASK_HINT,   /* a prefetch to `extra.device`, or a write-back */
-    TASK_SWITCH, /* this and TASK_MERGE are implicit: see graph/implicit.h */
-    TASK_MERGE
+    TASK_HINT,  /* a prefetch to `extra.device`, or a write-back */
+    TASK_SWITCH /* always implicit: see graph/implicit.h */
 };
 
 /* An entry in a predecessor's list of successors. It lives in the successor's slot. */
@@ -112,7 +111,9 @@ struct task_extra {
     void (*finalize)(const struct task *task); /* called once nothing can call its body any more */
     uint32_t after_count;
     bool has_event;
-    bool has_privates, commutes, is_unordered; /* some operand has such a role */
+    bool is_implicit;                         /* Rigel has inserted it: see graph/insertion.h */
+    bool starts_partials;                     /* see operand_starts_partial */
+    bool has_scratch, commutes, is_unordered; /* some operand has such a role */
     bool has_overlapping_operands; /* so it must work in the program's memory, and not in copies */
     bool writes_held_memory; /* through another handle, so its data must be home when it ends */
     bool falls_back;         /* to the CPUs, if the device that `on` names is lost or has no room */

@@ -20,7 +20,8 @@ static bool is_only_on_a_device(const struct handle *handle) {
 struct reuse estimate_reuse(const struct task *task) {
     struct reuse reuse = {NULL, 1};
     for (size_t i = 0; !reuse.handle && i < task->operand_count; i++)
-        if (!operand_is_private(&task->operands[i]) && (task->operands[i].mode & RIGEL_WRITE))
+        if (!(task->operands[i].role & (RIGEL_SCRATCH_SPACE | RIGEL_REDUCTION)) &&
+            (task->operands[i].mode & RIGEL_WRITE))
             reuse.handle = task->operands[i].handle;
     /* Data that is only on a device pays the full cost of leaving it, so its tasks can skip the
      * lookahead. */
@@ -77,7 +78,7 @@ static void estimate_copies(struct estimate *estimate, const struct task *task,
     LOCK_SCOPE(&data_lock);
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
-        if (operand_is_private(operand) || !operand->mode || is_there(operand->handle, device))
+        if (operand_is_scratch(operand) || !operand->mode || is_there(operand->handle, device))
             continue;
         struct handle *handle = operand->handle;
         size_t bytes = handle_bytes(handle);

@@ -25,7 +25,7 @@ void lookahead_note_next_uses(const struct device *device) {
         for (size_t i = 0; i < task->operand_count; i++) {
             const struct operand *operand = &task->operands[i];
             struct replica_set *set =
-                operand_is_private(operand) ? NULL : operand->handle->replica_set;
+                operand_is_scratch(operand) ? NULL : operand->handle->replica_set;
             if (set && (operand->mode & RIGEL_READ))
                 set->next_use = MIN(set->next_use, load_relaxed(&task->serial));
         }
@@ -36,7 +36,7 @@ void lookahead_note_next_uses(const struct device *device) {
 
 static bool lists(const struct task *task, const struct handle *handle) {
     for (size_t i = 0; i < MIN(task->operand_count, 2 * RIGEL_INLINE_DATA); i++)
-        if (!operand_is_private(&task->operands[i]) && task->operands[i].handle == handle)
+        if (!operand_is_scratch(&task->operands[i]) && task->operands[i].handle == handle)
             return true;
     return false;
 }

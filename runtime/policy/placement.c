@@ -175,12 +175,18 @@ static struct device *next_willing(struct task *task) {
     return NULL;
 }
 
+/* A task that starts or merges partial results does too little to be worth any copy. It may run on
+ * the host even if there is no CPU worker, as other implicit tasks do. */
+static bool follows_its_data(const struct task *task) {
+    return task->extra.is_implicit && task->codelet->key.cpu && !task->extra.on;
+}
+
 void placement_refused(struct task *task) {
     struct task_extra *extra = &task->extra;
     extra->refusals++;
     if (extra->falls_back)
         extra->on = RIGEL_ON_CPU;
-    bool has_cpus = placement_allows_cpus(task->codelet, extra->on);
+    bool has_cpus = placement_allows_cpus(task->codelet, extra->on) || follows_its_data(task);
     extra->device = has_cpus ? NULL : next_willing(task);
     if (!has_cpus && !extra->device)
         extra->cause =
@@ -260,7 +266,7 @@ static nanos time_to_operands(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
         const struct replica_set *set =
-            operand_is_private(operand) ? NULL : operand->handle->replica_set;
+            operand_is_scratch(operand) ? NULL : operand->handle->replica_set;
         if (!set || stamp_is_retired(set->writer))
             continue;
         const struct backlog *backlog = backlog_of(set->writer.stream->device);
@@ -311,7 +317,7 @@ static struct estimate earliest_end(struct task *task, struct options options, s
 static void note_use(const struct task *task) {
     for (size_t i = 0; i < task->operand_count; i++) {
         _Atomic unsigned char *recent_uses = &task->operands[i].handle->recent_uses;
-        if (!operand_is_private(&task->operands[i]) && load_relaxed(recent_uses) < MOST_RECENT_USES)
+        if (!operand_is_scratch(&task->operands[i]) && load_relaxed(recent_uses) < MOST_RECENT_USES)
             store_relaxed(recent_uses, (unsigned char)(load_relaxed(recent_uses) + 1));
     }
 }
@@ -338,6 +344,28 @@ static bool has_no_choice(const struct task *task, size_t bytes) {
            codelet_runs_on(task->codelet, devices.at[0]);
 }
 
+/* The device that last wrote most of the operands, or NULL if more of them are on the host. */
+static struct device *device_with_operands(const struct task *task, size_t bytes) {
+    struct device *best = NULL;
+    size_t most = 0, on_host = 0;
+    LOCK_SCOPE(&data_lock);
+    for (int d = 0; d < devices.count; d++) {
+        size_t count = 0;
+        for (size_t i = 0; i < task->operand_count; i++) {
+            const struct handle *handle = task->operands[i].handle;
+            const struct stream *writer =
+                handle->replica_set ? handle->replica_set->writer.stream : NULL;
+            on_host += d == 0 && handle->home.valid;
+            count += !handle->home.valid && writer && writer->device == devices.at[d];
+        }
+        if (count > most && suits(task, devices.at[d], bytes)) {
+            best = devices.at[d];
+            most = count;
+        }
+    }
+    return most >= on_host ? best : NULL;
+}
+
 bool placement_choose(struct task *task, nanos cpu_queue_time) {
     assert(task_phase(task) == PHASE_READY);
     struct task_extra *extra = task_extra(task);
@@ -347,8 +375,10 @@ bool placement_choose(struct task *task, nanos cpu_queue_time) {
         return true;
     }
     size_t bytes = task_bytes(task);
-    if (has_no_choice(task, bytes)) {
-        extra->device = devices.at[0];
+    if (follows_its_data(task) || has_no_choice(task, bytes)) {
+        extra->device = !follows_its_data(task) ? devices.at[0]
+                        : extra->refusals       ? NULL
+                                                : device_with_operands(task, bytes);
         extra->timing = timing_for(task->codelet, extra->device, bytes);
         book(task, (struct estimate){.work = load_relaxed(&extra->timing->cost)});
         return true;

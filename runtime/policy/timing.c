@@ -19,7 +19,7 @@ static nanos blend(nanos usual, nanos sample, unsigned samples) {
 }
 
 void timing_add(struct codelet *codelet, const struct device *device, struct sample sample) {
-    if (codelet->usage) {
+    if (codelet->usage && sample.worker >= 0) {
         struct usage *usage = &codelet->usage[sample.worker];
         usage->tasks++;
         usage->bytes += sample.bytes;

@@ -80,7 +80,8 @@ ALWAYS_INLINE void slice_name_task(struct trace_writer *writer, struct trace_eve
     trace_event_init(event, SLICE_BEGIN, lane);
     if (!writer_writes(writer))
         return;
-    event->category = CATEGORY_TASK;
+    event->category =
+        unlikely(task->special) && task->extra.is_implicit ? CATEGORY_RUNTIME : CATEGORY_TASK;
     event->name = intern_codelet(writer, task->codelet);
     event->site = writer_site(writer, task_site(task));
     annotate_number(event, KEY_SERIAL, load_relaxed(&task->serial));

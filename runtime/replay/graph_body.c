@@ -175,16 +175,4 @@ int graph_body(const rigel_call *call) {
 
 /* The graph's own body has no CUDA error to report: each member's launch is checked against that
  * member's copy of the CUDA runtime. */
-static int no_error(void) {
-    return 0;
-}
-
-static const char *no_text(int error) {
-    (void)error;
-    return "";
-}
-
-const rigel_cuda_body graph_body_on_gpu = {.size = sizeof graph_body_on_gpu,
-                                           .body = graph_body,
-                                           .take_error = no_error,
-                                           .error_text = no_text};
+const rigel_cuda_body graph_body_on_gpu = BODY_WITHOUT_RUNTIME(graph_body);

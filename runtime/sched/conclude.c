@@ -10,7 +10,8 @@
 #include "sched/exclusion.h"
 
 static void note_failure(const struct task *task) {
-    cause_note_failure(task->extra.cause, task_source(task));
+    if (!task->extra.is_implicit) /* its poison tells of it */
+        cause_note_failure(task->extra.cause, task_source(task));
     if (task->extra.has_event)
         event_note_failure(task, task->extra.cause);
 }
@@ -104,7 +105,7 @@ static bool write_back(struct task *task) {
         for (struct operand *operand = task->operands;
              operand < task->operands + task->operand_count; operand++) {
             /* An operand with a role keeps its mode, by which exclusion.c finds it. */
-            bool comes = (operand->mode & RIGEL_WRITE) && !operand_is_private(operand) &&
+            bool comes = (operand->mode & RIGEL_WRITE) && !operand_is_scratch(operand) &&
                          (operand->role || handle_has_home(operand->handle));
             operand->mode = comes ? RIGEL_READ_WRITE : 0;
         }

@@ -8,7 +8,7 @@
 #include "sched/grant.h"
 #include "sched/internal_tasks.h"
 
-/* Ties the task to a stream if `.on` names one, or if it has private copies, which belong to one
+/* Ties the task to a stream if `.on` names one, or if it has scratch copies, which belong to one
  * worker and must be known before the claim. False if the task has got a cause instead. */
 static bool tie_to_stream(struct task *task) {
     static _Atomic unsigned turn;
@@ -16,11 +16,11 @@ static bool tie_to_stream(struct task *task) {
     int first_worker = stream_worker(extra->device->streams);
     if (tied_worker(extra->on) >= 0)
         extra->tied_stream = (unsigned short)(1 + tied_worker(extra->on) - first_worker);
-    else if (extra->has_privates)
+    else if (extra->has_scratch)
         extra->tied_stream = (unsigned short)(1 + atomic_fetch_add(&turn, 1) %
                                                       (unsigned)extra->device->stream_count);
-    if (extra->has_privates)
-        task_take_privates(task, first_worker + extra->tied_stream - 1);
+    if (extra->has_scratch)
+        task_take_scratch(task, first_worker + extra->tied_stream - 1);
     return !extra->cause;
 }
 

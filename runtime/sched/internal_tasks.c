@@ -3,7 +3,7 @@
 #include "base/user_code.h"
 #include "data/coherence.h"
 #include "data/pinned.h"
-#include "data/reduction.h"
+#include "data/scratch.h"
 #include "data/spans.h"
 #include "graph/implicit.h"
 #include "profile/slices.h"
@@ -79,7 +79,7 @@ static void pass_poison(struct task *node, const struct switch_plan *plan) {
 }
 
 /* Nothing waits for a piece after the switch that closes it, so the switch also waits for the
- * piece's private copies. Like the other do_ functions, it returns false if the node was parked. */
+ * piece's scratch copies. Like the other do_ functions, it returns false if the node was parked. */
 static bool do_switch(struct task *node) {
     const struct switch_plan *plan = node->arg;
     if (!claim_or_park(node, node->operands, node->operand_count,
@@ -89,7 +89,7 @@ static bool do_switch(struct task *node) {
     for (size_t i = 1; i < node->operand_count && node->operands[i].mode == RIGEL_WRITE; i++) {
         struct cause *seizure = NULL;
         enum claim_result result =
-            data_settle_privates(node->operands[i].handle, &node->parked, &seizure);
+            data_settle_scratch(node->operands[i].handle, &node->parked, &seizure);
         if (result == CLAIM_PARKED)
             return false;
         is_seized = is_seized || result == CLAIM_NEVER;
@@ -108,24 +108,13 @@ static bool do_switch(struct task *node) {
     return true;
 }
 
-static bool do_merge(struct task *node) {
-    const struct operand *operands;
-    size_t count = privates_gather(node->operands, &operands);
-    if (!claim_or_park(node, operands, count, TO_USE))
-        return false;
-    submitter_impersonate(node->submitter);
-    privates_merge(operands, count, &node->extra.cause);
-    slice_pass(node, node->extra.cause);
-    return true;
-}
-
 static bool do_unregister(struct task *node) {
     struct handle *handle = node->operands[0].handle;
     enum claim_result result = data_claim_last(handle, node->operands[0].mode & RIGEL_READ,
                                                &node->parked, &node->extra.cause);
     if (result == CLAIM_PARKED)
         return false;
-    if (node->extra.cause)
+    if (node->extra.cause && !node->extra.is_implicit)
         cause_note_failure(node->extra.cause, task_source(node));
     if (result == CLAIM_DONE) /* otherwise it is seized, and shutdown deals with it */
         handle_destroy(handle);
@@ -137,7 +126,6 @@ static bool is_done(struct task *node) {
     case TASK_DISCARD: data_discard(node->operands[0].handle); return true;
     case TASK_HINT: return claim_or_park(node, node->operands, 1, TO_USE);
     case TASK_SWITCH: return do_switch(node);
-    case TASK_MERGE: return do_merge(node);
     default: return do_unregister(node);
     }
 }

@@ -58,11 +58,11 @@ static void describe_node(struct text *text, const struct task *node) {
         text_add(text, "waits for %u predecessor%s", pending, plural(pending));
     else
         text_add(text, order_has_released(node) ? "issued" : "ready or running");
-    /* Once it has released its successors, a private copy may have gone with its handle. */
+    /* Once it has released its successors, a scratch copy may have gone with its handle. */
     for (size_t i = 0; node->kind == TASK_BODY && i < MIN(node->operand_count, RIGEL_INLINE_DATA);
          i++)
         if (node->operands[i].mode &&
-            !(operand_is_private(&node->operands[i]) && order_has_released(node)))
+            !(operand_is_scratch(&node->operands[i]) && order_has_released(node)))
             text_add(text, "%s %s %.60s", i ? "," : ";", access_name(node->operands[i].mode),
                      handle_label(node->operands[i].handle).chars);
 }

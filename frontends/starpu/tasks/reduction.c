@@ -56,8 +56,7 @@ bool reduction_make_native(call_site site, data_record *handle) {
     starpu_cpu_func_t init = host_function_of(handle->init_cl);
     if (handle->is_managed || !merge || !init || handle->reducers_unload)
         return false;
-    /* The functions cannot be replaced: between uses, Rigel keeps its partial results at the
-     * neutral value of the first ones. */
+    /* Rigel takes a handle's reduction only once. */
     if (handle->merge.function)
         return handle->merge.function == merge && handle->merge.arg == handle->merge_arg &&
                handle->init.function == init && handle->init.arg == handle->init_arg;

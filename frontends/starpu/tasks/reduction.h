@@ -1,4 +1,4 @@
-/* STARPU_REDUX through Rigel's own reductions, with a partial result for each worker. That needs a
+/* STARPU_REDUX through Rigel's own reductions, with a few shared partial results. That needs a
  * plain handle, and reduction codelets with CPU functions. For other handles, submit.c gives each
  * access a temporary handle.
  *

@@ -47,6 +47,65 @@ TEST(a_pitch_that_the_mock_gpu_refuses_is_copied_by_rows) {
     check_runs_well("MOCK_CUDA_FAIL=cuMemcpy2DAsync:1:1 MOCK_CUDA_FOR=ever");
 }
 
+static void increment(void *value) {
+    ++*(int *)value;
+}
+
+static int launch_increment(const rigel_call *call) {
+    mock->launch(call->stream, increment, call->data[0].ptr);
+    return 0;
+}
+
+/* Three rounds of five reducers. Gives the first failure; without one the sums must be right. */
+static rigel_status sum_on_the_mock(const char *assignments) {
+    int total = 0;
+    rigel_handle handle;
+    rigel_cuda_body cuda = *twice.cuda;
+    cuda.body = launch_increment;
+    use_mock(assignments);
+    must(rigel_init(NULL));
+    must(rigel_register_vector(&handle, "total", &total, 1, sizeof total));
+    must(rigel_set_reduction(handle, RIGEL_SUM, RIGEL_INT32));
+    rigel_status status = RIGEL_OK;
+    for (int round = 1; !status && round <= 3; round++) {
+        for (int i = 0; i < 5; i++)
+            must(rigel_submit(&(rigel_codelet){.cuda = &cuda}, .data = {RIGEL_REDUCE(handle)}));
+        if ((status = rigel_acquire(handle, RIGEL_READ, NULL)))
+            break;
+        assert_int_equal(total, 5 * round);
+        must(rigel_release(handle));
+    }
+    snprintf(first_message, sizeof first_message, "%s", rigel_error_message());
+    assert_int_equal(rigel_shutdown() != RIGEL_OK, status != RIGEL_OK);
+    return status;
+}
+
+TEST(a_round_on_the_mock_gpu_takes_one_merge_which_also_resets_the_lanes) {
+    must(sum_on_the_mock(""));
+    assert_int_equal(mock->calls("cuLaunchKernel"), 3);
+    assert_int_equal(mock->calls("cuMemsetD32Async"), 4);
+    assert_int_equal(mock->sweep_up(), 0);
+}
+
+TEST(the_host_merges_if_the_mock_driver_cannot_compile) {
+    static const char *const cases[] = {"MOCK_CUDA_FAIL=cuModuleLoadData:1:221",
+                                        "MOCK_CUDA_FAIL=cuModuleGetFunction:1:500"};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        must(sum_on_the_mock(cases[i]));
+        assert_int_equal(mock->calls("cuLaunchKernel"), 0);
+        assert_int_equal(mock->sweep_up(), 0);
+    }
+}
+
+TEST(a_start_or_a_merge_that_the_mock_driver_refuses_fails_the_result) {
+    assert_int_not_equal(sum_on_the_mock("MOCK_CUDA_FAIL=cuLaunchKernel:2:701"), RIGEL_OK);
+    must_contain(first_message, "\"total\"", "merge partial results");
+    capture_stderr();
+    assert_int_not_equal(sum_on_the_mock("MOCK_CUDA_FAIL=cuMemsetD32Async:2:1"), RIGEL_OK);
+    must_contain(captured(), "cannot start a partial result",
+                 "partial results\n");
+}
+
 /* Each GPU has two staging buffers. */
 static int pinnings(void) {
     return mock->calls("cuMemHostRegister") - 2;

@@ -547,10 +547,72 @@ FUNCTION(cuStreamWriteValue32, CUstream stream, CUdeviceptr address, cuuint32_t 
     return CUDA_SUCCESS;
 }
 
+static void fill_words(CUdeviceptr address, size_t pitch, unsigned value, size_t count) {
+    require(address % 4 == 0 && find_memory(address + (count - 1) * pitch + 3, DEVICE_MEMORY));
+    for (size_t i = 0; i < count; i++)
+        *(unsigned *)(address + i * pitch) = value;
+}
+
 FUNCTION(cuMemsetD32Async, CUdeviceptr address, unsigned value, size_t count, CUstream stream) {
     BEGIN(cuMemsetD32Async);
-    require(count == 1);
-    write_ticket(address, value);
+    if (count == 1 && find_memory(address, HOST_MEMORY))
+        write_ticket(address, value);
+    else
+        fill_words(address, 4, value, count);
+    return CUDA_SUCCESS;
+}
+
+FUNCTION(cuMemsetD2D32Async, CUdeviceptr address, size_t pitch, unsigned value, size_t width,
+         size_t height, CUstream stream) {
+    BEGIN(cuMemsetD2D32Async);
+    require(width == 1);
+    fill_words(address, pitch, value, height);
+    return CUDA_SUCCESS;
+}
+
+FUNCTION(cuMemsetD8Async, CUdeviceptr address, unsigned char value, size_t count, CUstream stream) {
+    BEGIN(cuMemsetD8Async);
+    require(find_memory(address + count - 1, DEVICE_MEMORY));
+    memset((void *)address, value, count);
+    return CUDA_SUCCESS;
+}
+
+/* ---- Modules --------------------------------------------------------------------------------- */
+
+/* The mock runs no PTX. It stands in for one kernel: the one that merges sums of ints. */
+FUNCTION(cuModuleLoadData, CUmodule *module, const void *text) {
+    *module = RUBBISH;
+    BEGIN(cuModuleLoadData);
+    require(strstr(text, "add.s32"));
+    *module = (CUmodule)make(MODULE, current_device());
+    return CUDA_SUCCESS;
+}
+
+FUNCTION(cuModuleGetFunction, CUfunction *function, CUmodule module, const char *name) {
+    *function = RUBBISH;
+    BEGIN(cuModuleGetFunction);
+    *function = (CUfunction)find(module, MODULE);
+    return CUDA_SUCCESS;
+}
+
+FUNCTION(cuModuleUnload, CUmodule module) {
+    BEGIN(cuModuleUnload);
+    destroy(find(module, MODULE));
+    return CUDA_SUCCESS;
+}
+
+FUNCTION(cuLaunchKernel, CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+         unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+         CUstream stream, void **arguments, void **extra) {
+    BEGIN(cuLaunchKernel);
+    require(find(function, MODULE)->device == current_device());
+    int *into = *(int **)arguments[0], *const *from = arguments[5];
+    for (unsigned k = 0; k < *(unsigned *)arguments[3]; k++) {
+        for (size_t i = 0; i < *(size_t *)arguments[1]; i++) {
+            into[i] += from[k][i];
+            from[k][i] = 0;
+        }
+    }
     return CUDA_SUCCESS;
 }
 

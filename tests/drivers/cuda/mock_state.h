@@ -12,6 +12,7 @@ enum kind {
     GREEN_CONTEXT,
     GRAPH,
     EXECUTABLE,
+    MODULE,
     DEVICE_MEMORY,
     HOST_MEMORY,
     REGISTRATION

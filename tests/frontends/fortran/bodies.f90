@@ -162,6 +162,23 @@ contains
         x = x*value
     end subroutine
 
+    recursive subroutine start_product(task)
+        type(rigel_call), intent(inout) :: task
+        integer, pointer :: x
+
+        call rigel_operand(task, 1, x)
+        x = 1
+    end subroutine
+
+    recursive subroutine merge_products(task)
+        type(rigel_call), intent(inout) :: task
+        integer, pointer :: x, y
+
+        call rigel_operand(task, 1, x)
+        call rigel_operand(task, 2, y)
+        x = x*y
+    end subroutine
+
     recursive subroutine say_where(task)
         type(rigel_call), intent(inout) :: task
         integer, pointer :: place(:)

@@ -193,9 +193,9 @@ contains
     end subroutine
 
     subroutine reductions()
-        integer, target :: largest, factorial
+        integer, target :: largest, factorial, power
         complex, target :: z
-        type(rigel_handle) :: h(3)
+        type(rigel_handle) :: h(4)
         integer :: i
 
         largest = 0
@@ -203,6 +203,10 @@ contains
         call rigel_register(h(1), largest)
         call rigel_register(h(2), factorial)
         call rigel_register(h(3), z)
+        power = 3
+        call rigel_register(h(4), power)
+        call rigel_set_reduction_codelets(h(4), rigel_codelet("start", cpu=start_product), &
+            rigel_codelet("merge", cpu=merge_products))
         call rigel_set_reduction(h(1), RIGEL_MAX)
         call rigel_set_custom_reduction(h(2), set_to_one, combine_products)
         call rigel_set_reduction(h(3), RIGEL_MAX, stat)
@@ -210,11 +214,12 @@ contains
         do i = 1, 10
             call rigel_submit(rigel_codelet("max", cpu=keep_largest), [rigel_reduce(h(1))], i)
             call rigel_submit(rigel_codelet("multiply", cpu=multiply), [rigel_reduce(h(2))], i)
+            call rigel_submit(rigel_codelet("multiply", cpu=multiply), [rigel_reduce(h(4))], 2)
         end do
         do i = 1, size(h)
             call rigel_unregister(h(i))
         end do
-        CHECK(largest == 10 .and. factorial == 3628800)
+        CHECK(largest == 10 .and. factorial == 3628800 .and. power == 3072)
     end subroutine
 
     subroutine events()
@@ -475,6 +480,7 @@ contains
         x = 1
         call rigel_register(h, x)
         call rigel_set_custom_reduction(h, set_to_one, combine_products)
+        call rigel_discard(h)
         call rigel_submit(rigel_codelet("scale", cpu=scale), [rigel_reduce(h)], 2.0)
         call rigel_unregister(h)
     end subroutine

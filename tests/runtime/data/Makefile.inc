@@ -8,6 +8,7 @@ tests_data_tests_SOURCES = \
 	tests/runtime/data/custom.c \
 	tests/runtime/data/data.c \
 	tests/runtime/data/hints.c \
+	tests/runtime/data/lanes.c \
 	tests/runtime/data/managed.c \
 	tests/runtime/data/memory.c \
 	tests/runtime/data/peers.c \

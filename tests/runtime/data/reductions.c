@@ -22,12 +22,13 @@ DEVICE_TEST(many_tasks_add_into_one_value) {
     rigel_handle h = summed("total", &total, 1);
     for (uint32_t round = 1; round <= 3; round++) {
         for (int i = 0; i < 600; i++)
-            must(rigel_submit(&add, .data = {RIGEL_REDUCE(h)}, .arg = NUMBER(2), .on = i % 3));
+            must(rigel_submit(&add, .data = {RIGEL_REDUCE(h)}, .arg = NUMBER(2),
+                              .on = i % 3 == 2 ? RIGEL_ON_CPU : RIGEL_ON_DEVICE(i % 3)));
         assert_int_equal(value_of(h), 5 + 1200 * round);
     }
-    /* A partial result travels once a round, however many tasks add to it. */
+    /* Each of the 64 partial results travels at most once a round, however many tasks add to it. */
     uint64_t copies = (device_facts(0).bytes_out + device_facts(1).bytes_out) / sizeof total;
-    assert_in_range(copies, 3, 3 * rigel_worker_count());
+    assert_in_range(copies, 3, 3 * 64);
     must(rigel_shutdown());
 }
 
@@ -68,7 +69,7 @@ static void store(void *array, size_t index, struct term term) {
     }
 }
 
-/* Each worker gets one such task in a round, so storing is the same as combining. Of the two values
+/* Each such task has a lane to itself, so storing is the same as combining. Of the two values
  * in an element, the second stays the identity. */
 static int store_term(const rigel_call *call) {
     for (size_t row = 0; row < call->data->ny; row++)

@@ -139,7 +139,8 @@ TEST(pthread_exit_fails_the_task_and_the_worker_goes_on) {
                   "the callback given at endings.c:", "pthread_exit");
         rigel_handle sum = numbers("sum", &value, 1);
         must(rigel_set_custom_reduction(sum, set_zero, leave_combine, NULL));
-        must(rigel_submit(&add, .data = {RIGEL_REDUCE(sum)}, .arg = NUMBER(1)));
+        for (int i = 0; i < 2; i++) /* the first works in place */
+            must(rigel_submit(&add, .data = {RIGEL_REDUCE(sum)}, .arg = NUMBER(1)));
         must_fail(rigel_unregister(sum), RIGEL_ETASK,
                   "the combine function of \"sum\" called pthread_exit");
         must(rigel_shutdown());
@@ -185,7 +186,8 @@ TEST(the_programs_code_is_named_wherever_it_gets_stuck) {
     must(rigel_set_custom_reduction(sum, set_zero, stuck_combine,
                                     "stall: the combine function of \"sum\" has run"));
     must(rigel_set_end_callback(sum, stuck_with_words, "stall: the end callback of the handle of"));
-    must(rigel_submit(&add, .data = {RIGEL_REDUCE(sum)}, .arg = NUMBER(1)));
+    for (int i = 0; i < 2; i++) /* the first works in place */
+        must(rigel_submit(&add, .data = {RIGEL_REDUCE(sum)}, .arg = NUMBER(1)));
     must(rigel_unregister(sum));
     must(rigel_submit(
         &(rigel_codelet){.name = "fussy", .cpu = use_local, .accepts = stuck_accepts}));
