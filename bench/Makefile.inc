@@ -62,6 +62,13 @@ bench_transfers_SOURCES = bench/transfers.c bench/bench.h
 bench_transfers_CPPFLAGS = $(CODELET_CPPFLAGS)
 bench_transfers_LDADD = $(VECTOR_SCALE_LIBS)
 bench_transfers_LDFLAGS = $(IN_TREE)
+
+noinst_PROGRAMS += bench/solvers/solvers
+bench_solvers_solvers_SOURCES = bench/solvers/arrays.cu bench/solvers/arrays.cuh \
+	bench/solvers/cells.cuh bench/solvers/cg.cu bench/solvers/heat.cu bench/solvers/main.cu \
+	bench/solvers/patterns.cu bench/solvers/twins.cuh bench/bench.h
+bench_solvers_solvers_LDADD = librigel.la $(CUDART_LIBS) -lm
+bench_solvers_solvers_LDFLAGS = $(IN_TREE)
 endif
 
 if HAVE_BLAS

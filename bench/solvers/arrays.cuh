@@ -1,0 +1,52 @@
+/* Square arrays of doubles, as plain CUDA and as Rigel keep them, and what several programs do to
+ * them. */
+#ifndef RIGEL_BENCH_ARRAYS_CUH
+#define RIGEL_BENCH_ARRAYS_CUH
+
+#include "cells.cuh"
+
+#include <vector>
+
+static inline void check(cudaError_t error) {
+    if (error != cudaSuccess)
+        require(0, cudaGetErrorString(error));
+}
+
+/* It starts as zeros. */
+struct device_array : plane {
+    device_array(int width, int height);
+    device_array(const device_array &) = delete;
+    ~device_array();
+};
+
+struct striped_array {
+    striped_array(const char *name, int side, int count);
+
+    rigel_handle whole;
+    std::vector<rigel_handle> stripes; /* if there is only one, it is the whole */
+    int stripe_rows;
+};
+
+rigel_handle register_sum(const char *name);
+
+/* The accesses through which a stencil reads a stripe and its neighbours' rows. They go last in a
+ * task, as its `more_data`, and its body hands their buffers to bordered_of(). */
+struct border_accesses {
+    rigel_access list[3];
+    size_t count;
+};
+
+/* `boundary` stands in for the neighbour that the first and last stripes lack. */
+border_accesses read_with_border(const striped_array &array, size_t stripe, rigel_handle boundary);
+bordered bordered_of(const rigel_buffer *data);
+rigel_handle register_boundary(int side);
+
+/* Gives each cell a value from 0 to `scale`, which looks random and depends only on its place. */
+void launch_fill(plane x, double scale, cudaStream_t stream);
+void submit_fill(const striped_array &x, double scale, int on);
+
+/* The launch adds x . y to the sum, and the tasks replace the sum by it. */
+void launch_dot(plane x, plane y, double *sum, cudaStream_t stream);
+void submit_dot(const striped_array &x, const striped_array &y, rigel_handle sum, int on);
+
+#endif
