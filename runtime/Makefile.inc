@@ -133,6 +133,8 @@ libinternal_la_SOURCES = \
 	runtime/engine/claim.h \
 	runtime/engine/copy_thread.c \
 	runtime/engine/copy_thread.h \
+	runtime/engine/delivery.c \
+	runtime/engine/delivery.h \
 	runtime/engine/device_thread.c \
 	runtime/engine/device_thread.h \
 	runtime/engine/engine.c \

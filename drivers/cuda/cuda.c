@@ -137,6 +137,17 @@ static CUresult copy_plane(const struct gpu *gpu, CUstream stream, const struct 
     return result;
 }
 
+static rigel_status copy_planes(const struct gpu *gpu, CUstream stream, const struct copy *copy) {
+    CUresult result = CUDA_SUCCESS;
+    for (size_t z = 0; result == CUDA_SUCCESS && copy->row_bytes && z < copy->planes; z++)
+        result = copy_plane(gpu, stream, copy, z);
+    return cuda_check(result, "start a copy");
+}
+
+static rigel_status gpu_copy_behind(struct stream *stream, const struct copy *copy) {
+    return copy_planes(stream->device->state, stream->native, copy);
+}
+
 static bool is_pinned(const void *ptr) {
     CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned type = 0;
@@ -163,10 +174,7 @@ static rigel_status gpu_copy(struct device *device, enum lane lane, const struct
         return cuda_check(staging_copy(staging, device, gpu->lanes[lane].stream, copy), "copy");
     if (lane != LANE_GUEST)
         gpu->lanes[lane].bytes_queued += copy->row_bytes * copy->rows * copy->planes;
-    CUresult result = CUDA_SUCCESS;
-    for (size_t z = 0; result == CUDA_SUCCESS && copy->row_bytes && z < copy->planes; z++)
-        result = copy_plane(gpu, gpu->lanes[lane].stream, copy, z);
-    return cuda_check(result, "start a copy");
+    return copy_planes(gpu, gpu->lanes[lane].stream, copy);
 }
 
 static rigel_status gpu_drain(struct device *device, enum lane lane) {
@@ -426,6 +434,7 @@ static const struct driver gpu_driver = {
     .connect = gpu_connect,
     .wait = gpu_wait,
     .launch = gpu_launch,
+    .copy_behind = gpu_copy_behind,
     .mark = gpu_mark,
     .time_of = gpu_time_of,
     .load_merges = gpu_load_merges,

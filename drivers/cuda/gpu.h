@@ -20,6 +20,7 @@ struct gpu_stream {
 struct mailbox {
     LINE_ALIGNED _Atomic uint32_t ticket;
     LINE_ALIGNED int late_statuses[STREAM_DEPTH];
+    LINE_ALIGNED char results[STREAM_DEPTH][SMALL_RESULT];
 };
 
 struct gpu_lane {

@@ -210,6 +210,7 @@ static rigel_status add_to_table(const struct device *facts, struct gpu *gpu) {
         stream->native = gpu->streams[i].native;
         stream->reached = &gpu->mailboxes[i].ticket;
         stream->late_statuses = gpu->mailboxes[i].late_statuses;
+        stream->results = gpu->mailboxes[i].results;
     }
     return RIGEL_OK;
 }

@@ -38,7 +38,8 @@ struct sim_stream {
     struct operation queue[QUEUE_ROOM]; /* a ring; the device's mutex guards it and its counts */
     uint64_t queued, done;
     _Atomic uint32_t reached;
-    struct launch_time times[STREAM_DEPTH]; /* by ticket; published by `reached` */
+    struct launch_time times[STREAM_DEPTH]; /* these two by ticket; published by `reached` */
+    char results[STREAM_DEPTH][SMALL_RESULT];
 };
 
 struct sim {
@@ -211,6 +212,12 @@ static rigel_status sim_copy(struct device *device, enum lane lane, const struct
     return status;
 }
 
+static rigel_status sim_copy_behind(struct stream *stream, const struct copy *copy) {
+    (void)stream; /* this is its thread */
+    copy_on_host(copy);
+    return RIGEL_OK;
+}
+
 static rigel_status sim_drain(struct device *device, enum lane lane) {
     (void)lane;
     return begin_operation(device, "finish a copy");
@@ -251,6 +258,7 @@ static const struct driver sim_driver = {
     .connect = sim_connect,
     .wait = sim_wait,
     .launch = sim_launch,
+    .copy_behind = sim_copy_behind,
     .mark = sim_mark,
     .time_of = sim_time_of,
     .check = sim_check,
@@ -278,6 +286,7 @@ static rigel_status open_one(const struct sim_spec *spec, int number) {
         own->stream = &device->streams[i];
         own->stream->state = own;
         own->stream->reached = &own->reached;
+        own->stream->results = own->results;
         status = thread_start(&own->thread, own->stream->name, stream_main, own);
     }
     return status;

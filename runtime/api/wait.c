@@ -3,11 +3,15 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "graph/hold.h"
+#include "policy/placement.h"
 #include "profile/slices.h"
 #include "trace/trace.h"
 #include "watch/stall.h"
 
 #define SPIN_TIME (50 * MICROSECOND)
+/* Waking a thread takes tens of microseconds, and a GPU idles meanwhile. So while one has tasks, a
+ * waiter spins through naps up to this long, as CUDA's own waits do. */
+#define LONGEST_SPUN_NAP (2 * MILLISECOND)
 #define FIRST_NAP MILLISECOND
 /* Another thread's submit or exit can turn a wait into a deadlock. Looking again this often keeps
  * all of that off the path of tasks that do not block. */
@@ -90,6 +94,12 @@ static bool has_selected_work(const struct waiter *waiter) {
     return false;
 }
 
+static nanos spin_time(nanos nap) {
+    if (nap <= LONGEST_SPUN_NAP && placement_gpus_are_busy())
+        return nap;
+    return nap == FIRST_NAP ? SPIN_TIME : 0;
+}
+
 static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const struct waiter *)) {
     nanos start = clock_now(), searched_at = start;
     nanos report_at = settings.stall_time ? start + settings.stall_time : FOREVER;
@@ -108,7 +118,7 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
             report_at = now + settings.stall_time;
         if (now >= report_at)
             report_at = report_stall(waiter, now - start) ? FOREVER : now + settings.stall_time;
-        if (sleep_until(waiter, is_over, nap, nap == FIRST_NAP ? SPIN_TIME : 0))
+        if (sleep_until(waiter, is_over, nap, spin_time(nap)))
             break;
     }
     return RIGEL_OK;

@@ -183,6 +183,9 @@ struct handle {
     bool owns_host;                    /* Rigel allocates and frees the host memory */
     _Atomic unsigned char type;        /* a rigel_type */
     _Atomic unsigned char recent_uses; /* placed tasks since the data last had to come home */
+    /* The low half of the serial of the last writer that a hold was to read from. It is only a
+     * hint, for engine/delivery.h. */
+    _Atomic uint32_t awaited_writer;
 
     LINE_ALIGNED struct replica home; /* the replica on the host */
     struct replica_set *replica_set;  /* these four: data lock */

@@ -121,6 +121,21 @@ rigel_status transfer_fetch(struct replica *target, int priority) {
     return status;
 }
 
+void transfer_deliver(struct handle *handle, rigel_buffer result, struct stamp writer) {
+    const struct device *device = writer.stream->device;
+    LOCK_SCOPE(&data_lock);
+    const struct replica_set *set = handle->replica_set;
+    if (set->writer.stream != writer.stream || set->writer.ticket != writer.ticket ||
+        !handle_replica(handle, device)->valid || set->transfers || handle->poison ||
+        handle_allocate_host(handle))
+        return;
+    struct copy copy = shape_copy(&handle->host, true, &result, true);
+    copy_on_host(&copy);
+    handle->home.valid = true;
+    queues[device->index][LANE_OUT].report.copies++;
+    queues[device->index][LANE_OUT].report.bytes += shape_bytes(&result);
+}
+
 bool transfer_take(const struct device *device, enum lane lane, struct batch *batch) {
     struct queue *queue = &queues[device->index][lane];
     batch->count = batch->bytes = 0;

@@ -44,6 +44,10 @@ rigel_status transfers_open(void);
  * must pass through the host takes two calls. Data lock. */
 rigel_status transfer_fetch(struct replica *target, int priority);
 
+/* Fills the host's replica from `result`, which is what the unretired task `writer` wrote; unless
+ * that is no longer the handle's value. Takes the data lock. */
+void transfer_deliver(struct handle *handle, rigel_buffer result, struct stamp writer);
+
 /* Gives the handle its host memory, if it has none yet. Data lock. */
 rigel_status handle_allocate_host(struct handle *handle);
 

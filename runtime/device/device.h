@@ -19,7 +19,8 @@ struct stream {
     /* Each task's rigel_call.late_status, by ticket modulo STREAM_DEPTH; NULL on a simulated
      * device. */
     int *late_statuses;
-    void *state; /* the driver's */
+    char (*results)[SMALL_RESULT]; /* likewise by ticket: where `copy_behind` puts them */
+    void *state;                   /* the driver's */
 };
 
 /* A point in a stream. A zeroed stamp counts as reached and retired. */

@@ -10,7 +10,8 @@
 #include "graph/locals.h"
 #include "sched/conclude.h"
 
-#define POLL_TIME (200 * MICROSECOND) /* after this long without news, it naps between looks */
+#define IDLE_TIME (200 * MICROSECOND) /* without tasks, it spins this long before it sleeps */
+#define POLL_TIME (2 * MILLISECOND)   /* after this long without a ticket, it naps between looks */
 #define LONGEST_NAP MILLISECOND
 #define PROBE_PERIOD (5 * MILLISECOND) /* a faulted stream only looks slow */
 
@@ -44,8 +45,8 @@ static void trim(struct engine *engine) {
 static void rest(struct engine *engine, uint32_t epoch, nanos quiet) {
     struct event_count *wakeup = &engine->device->wakeup;
     if (!has_unretired(engine) && !engine->starved) {
-        event_count_wait(wakeup, epoch, POLL_TIME, memory_time_until_stale(engine->device));
-    } else if (quiet < POLL_TIME) {
+        event_count_wait(wakeup, epoch, IDLE_TIME, memory_time_until_stale(engine->device));
+    } else if (quiet < (device_is_cuda(engine->device) ? POLL_TIME : IDLE_TIME)) {
         spin_pause(quiet);
     } else {
         event_count_wait(wakeup, epoch, 0, MIN(quiet / 32, LONGEST_NAP));

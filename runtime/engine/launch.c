@@ -5,6 +5,7 @@
 #include "data/replica.h"
 #include "data/snapshot.h"
 #include "device/kernels.h"
+#include "engine/delivery.h"
 #include "graph/event.h"
 #include "profile/observe.h"
 #include "sched/conclude.h"
@@ -64,6 +65,8 @@ static int call_later(void *context) {
                                  task, where);
         buffers_close(&buffers);
     }
+    if (!cause)
+        delivery_start(task);
     LOCK_SCOPE(&engine->ready->lock);
     if (device_is_lost(device)) {
         cause_drop(cause);
@@ -212,5 +215,5 @@ rigel_status launch_task(struct engine *engine, struct stream_queue *queue, stru
     else if (!*cause)
         status = run_watched(&run, cause);
     buffers_close(&buffers);
-    return status;
+    return status || *cause || is_watched ? status : delivery_start(task);
 }

@@ -1,5 +1,6 @@
 #include "engine/retire.h"
 
+#include "engine/delivery.h"
 #include "graph/event.h"
 #include "policy/lookahead.h"
 #include "policy/timing.h"
@@ -65,6 +66,7 @@ struct task *engine_retire(struct engine *engine, struct stream_queue *queue, st
         task_mark_finished(task);
     if (!is_recorded || is_lost)
         task_record(task);
+    delivery_end(task);
     if (observer.is_on)
         observe_retire(task, queue->measured_ticket == stamp.ticket ? queue->measured
                                                                     : (struct launch_time){0});

@@ -52,6 +52,8 @@ bool hold_insert(struct task *hold) {
     extra->hold.owner = extra->hold.callback ? 0 : thread_id();
 
     store_relaxed(&handle->recent_uses, 0);
+    if (devices.count && (hold->operands[0].mode & RIGEL_READ))
+        store_relaxed(&handle->awaited_writer, (uint32_t)handle->order.writer_serial);
     /* Every search walks `graph.open`, and the window can be full of external holds. So those join
      * it only when they are granted. */
     if (hold_is_external(hold))

@@ -84,8 +84,9 @@ struct booking {
 /* Set when a task is issued to a stream, under the engine lock of its device. */
 struct issue {
     struct stamp stamp;
-    uint64_t number;   /* in the order of issue on its device */
-    struct task *next; /* on the same stream */
+    uint64_t number;          /* in the order of issue on its device */
+    struct task *next;        /* on the same stream */
+    struct handle *delivered; /* see engine/delivery.h; or NULL */
     bool is_timed;
     bool is_cold;          /* it made a library handle, so its time is not typical */
     bool has_large_output; /* worth writing back before anybody asks */

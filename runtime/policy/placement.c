@@ -103,6 +103,13 @@ static void book(struct task *task, struct estimate estimate) {
         atomic_fetch_add(&backlog->copying, task->extra.booking.copying);
 }
 
+bool placement_gpus_are_busy(void) {
+    for (int i = 0; i < devices.count; i++)
+        if (device_is_cuda(devices.at[i]) && load_relaxed(&backlog_of(devices.at[i])->tasks))
+            return true;
+    return false;
+}
+
 void placement_note_arrival(struct task *task) {
     struct booking *booking = &task->extra.booking;
     if (booking->copying)

@@ -8,6 +8,9 @@
 
 rigel_status placement_open(void);
 
+/* Whether a real GPU has tasks that have not ended. */
+bool placement_gpus_are_busy(void);
+
 /* Whether `on`, a RIGEL_ON_* value or 0, and the codelet allow the CPUs, or that device. */
 bool placement_allows_cpus(const struct codelet *codelet, int on);
 bool placement_allows_device(const struct codelet *codelet, int on, const struct device *device);

@@ -106,6 +106,35 @@ TEST(a_start_or_a_merge_that_the_mock_driver_refuses_fails_the_result) {
                  "partial results\n");
 }
 
+static void ignore_hold(void *arg, rigel_status status, const rigel_buffer *buffer) {
+    assert_true(!status && buffer);
+    must(rigel_release(*(rigel_handle *)arg));
+}
+
+TEST(a_small_result_that_a_hold_awaits_takes_no_wait_of_the_mock_driver) {
+    int total = 0;
+    rigel_handle handle;
+    rigel_cuda_body cuda = *twice.cuda;
+    cuda.body = launch_increment;
+    use_mock("");
+    must(rigel_init(NULL));
+    must(rigel_register_vector(&handle, "total", &total, 1, sizeof total));
+    for (int round = 1; round <= 3; round++) {
+        rigel_event go;
+        int waits = mock->calls("cuStreamSynchronize");
+        must(rigel_event_create(&go, "go"));
+        must(rigel_submit(&(rigel_codelet){.cuda = &cuda}, .data = {RIGEL_RW(handle)}, .after = &go,
+                          .after_count = 1));
+        must(rigel_acquire_async(handle, RIGEL_READ, ignore_hold, &handle));
+        must(rigel_event_signal(go, RIGEL_OK));
+        must(rigel_wait_all());
+        assert_int_equal(total, round);
+        if (round > 1) /* the first allocates, and copies to the device */
+            assert_int_equal(mock->calls("cuStreamSynchronize"), waits);
+    }
+    must(rigel_shutdown());
+}
+
 /* Each GPU has two staging buffers. */
 static int pinnings(void) {
     return mock->calls("cuMemHostRegister") - 2;

@@ -5,6 +5,7 @@ tests_engine_tests_LDFLAGS = $(IN_TREE)
 tests_engine_tests_LDADD = $(SUITE_INTERNAL_LIBS)
 tests_engine_tests_SOURCES = \
 	tests/runtime/engine/capture.c \
+	tests/runtime/engine/delivery.c \
 	tests/runtime/engine/faults.c \
 	tests/runtime/engine/inside.c \
 	tests/runtime/engine/inside.h \
