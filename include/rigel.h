@@ -278,10 +278,12 @@ typedef struct rigel_grid {
  * piece can be cut again, to a depth of 32. The pieces end with the whole, and have its type and
  * tolerance but not its reduction.
  *
- * Two views conflict as wholes, even where their pieces do not overlap. So a task cannot write a
- * piece of one view while it uses another view or the whole, and a hold on a piece delays writes in
- * the other views. The whole can be read only once every piece has contents, and it is poisoned if
- * one piece is. A reduction into it needs all the pieces filled, or none.
+ * Accesses conflict only where their cells overlap, and one task cannot write cells that it also
+ * has through another handle. Contents and poison go by cells too: a handle can be read once all
+ * its cells have contents, and a reduction into it needs all of them filled, or none.
+ *
+ * A switch happens where the data is. On a device, a piece without gaps that starts at a multiple
+ * of 256 bytes in its whole's memory is that memory; others are copied within the device.
  *
  * Does not wait. Anywhere. */
 rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, size_t room,
@@ -290,6 +292,16 @@ rigel_status rigel_partition_at(rigel_handle whole, rigel_handle *pieces, size_t
 #define rigel_partition(whole, pieces, ...)                                                   \
     rigel_partition_at(whole, pieces, RIGEL_ROOM_AT(pieces), __VA_ARGS__, sizeof(rigel_grid), \
                        __FILE__, __LINE__)
+
+/* Makes a handle for the piece together with a border: `x`, `y` and `z` more cells on both sides
+ * along each axis, corners included, as far as the piece's whole reaches. It can only be read. A
+ * body gets it as one array, and only the cells that a memory lacks travel there.
+ *
+ * On a device, the halo and its piece are then aligned only as their elements are. The halo ends
+ * with the piece, or by rigel_unpartition. Anywhere. */
+rigel_status rigel_halo_at(rigel_handle *halo, rigel_handle piece, size_t x, size_t y, size_t z,
+                           const char *file, int line);
+#define rigel_halo(halo, piece, x, y, z) rigel_halo_at(halo, piece, x, y, z, __FILE__, __LINE__)
 
 /* Ends the view that `piece` belongs to; the whole keeps the data. Does not wait. Anywhere. */
 rigel_status rigel_unpartition_at(rigel_handle piece, const char *file, int line);

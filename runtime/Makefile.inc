@@ -44,10 +44,15 @@ libinternal_la_SOURCES = \
 	runtime/api/wait_all.c \
 	runtime/base/arena.c \
 	runtime/base/arena.h \
+	runtime/base/box.h \
+	runtime/base/box_tree.c \
+	runtime/base/box_tree.h \
 	runtime/base/caller.c \
 	runtime/base/caller.h \
 	runtime/base/cause.c \
 	runtime/base/cause.h \
+	runtime/base/cell_map.c \
+	runtime/base/cell_map.h \
 	runtime/base/clock.h \
 	runtime/base/compiler.h \
 	runtime/base/event_count.c \
@@ -104,6 +109,8 @@ libinternal_la_SOURCES = \
 	runtime/data/parking.h \
 	runtime/data/pinned.c \
 	runtime/data/pinned.h \
+	runtime/data/regions.c \
+	runtime/data/regions.h \
 	runtime/data/replica.c \
 	runtime/data/replica.h \
 	runtime/data/rescue.c \
@@ -116,8 +123,14 @@ libinternal_la_SOURCES = \
 	runtime/data/snapshot.h \
 	runtime/data/spans.c \
 	runtime/data/spans.h \
+	runtime/data/stores.c \
+	runtime/data/stores.h \
+	runtime/data/tiling.c \
+	runtime/data/tiling.h \
 	runtime/data/transfer.c \
 	runtime/data/transfer.h \
+	runtime/data/validity.c \
+	runtime/data/validity.h \
 	runtime/data/view.c \
 	runtime/data/view.h \
 	runtime/device/device.c \
@@ -167,6 +180,8 @@ libinternal_la_SOURCES = \
 	runtime/graph/dot.h \
 	runtime/graph/event.c \
 	runtime/graph/event.h \
+	runtime/graph/family.c \
+	runtime/graph/family.h \
 	runtime/graph/graph.c \
 	runtime/graph/graph.h \
 	runtime/graph/hold.c \
@@ -187,10 +202,14 @@ libinternal_la_SOURCES = \
 	runtime/graph/readers.h \
 	runtime/graph/reduction.c \
 	runtime/graph/reduction.h \
+	runtime/graph/relatives.c \
+	runtime/graph/relatives.h \
 	runtime/graph/rights.c \
 	runtime/graph/rights.h \
 	runtime/graph/search.c \
 	runtime/graph/search.h \
+	runtime/graph/sharing.c \
+	runtime/graph/sharing.h \
 	runtime/graph/submitter.c \
 	runtime/graph/submitter.h \
 	runtime/graph/task.c \

@@ -144,7 +144,7 @@ static rigel_status copy_planes(const struct gpu *gpu, CUstream stream, const st
     return cuda_check(result, "start a copy");
 }
 
-static rigel_status gpu_copy_behind(struct stream *stream, const struct copy *copy) {
+static rigel_status gpu_copy_on_stream(struct stream *stream, const struct copy *copy) {
     return copy_planes(stream->device->state, stream->native, copy);
 }
 
@@ -434,7 +434,7 @@ static const struct driver gpu_driver = {
     .connect = gpu_connect,
     .wait = gpu_wait,
     .launch = gpu_launch,
-    .copy_behind = gpu_copy_behind,
+    .copy_on_stream = gpu_copy_on_stream,
     .mark = gpu_mark,
     .time_of = gpu_time_of,
     .load_merges = gpu_load_merges,

@@ -23,6 +23,7 @@ enum {
 struct operation {
     enum {
         WAIT,
+        COPY,
         RUN,
         FAULT,
         MARK
@@ -30,6 +31,7 @@ struct operation {
     uint64_t ticket;
     struct stream *other; /* for WAIT: the stream whose `ticket` is awaited */
     struct launch launch;
+    struct copy copy;
 };
 
 struct sim_stream {
@@ -78,6 +80,8 @@ static void perform(struct sim *sim, struct sim_stream *own, const struct operat
         sim->faulted = true;
     if (operation->kind == MARK)
         store_release(&own->reached, (uint32_t)operation->ticket);
+    if (operation->kind == COPY)
+        copy_on_host(&operation->copy);
     if (operation->kind == RUN) {
         pthread_mutex_unlock(&sim->mutex);
         nanos start = clock_now();
@@ -212,9 +216,10 @@ static rigel_status sim_copy(struct device *device, enum lane lane, const struct
     return status;
 }
 
-static rigel_status sim_copy_behind(struct stream *stream, const struct copy *copy) {
-    (void)stream; /* this is its thread */
-    copy_on_host(copy);
+static rigel_status sim_copy_on_stream(struct stream *stream, const struct copy *copy) {
+    if (!copy->to.on_host)
+        return enqueue(stream, "copy", (struct operation){.kind = COPY, .copy = *copy});
+    copy_on_host(copy); /* this is the stream's own thread */
     return RIGEL_OK;
 }
 
@@ -258,7 +263,7 @@ static const struct driver sim_driver = {
     .connect = sim_connect,
     .wait = sim_wait,
     .launch = sim_launch,
-    .copy_behind = sim_copy_behind,
+    .copy_on_stream = sim_copy_on_stream,
     .mark = sim_mark,
     .time_of = sim_time_of,
     .check = sim_check,

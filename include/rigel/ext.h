@@ -161,7 +161,8 @@ typedef struct rigel_part {
 rigel_status rigel_ensure_host_buffer(rigel_handle handle, rigel_buffer *buffer);
 
 /* rigel_partition with pieces of any shape. They need not cover the whole. They may overlap, but
- * what a task writes where two do is undefined. Anywhere. */
+ * what a task writes where two do is undefined. Unless they are boxes that tile the whole, each
+ * conflicts with all of the whole, and a switch passes through host memory. Anywhere. */
 rigel_status rigel_partition_parts_at(rigel_handle whole, rigel_handle *pieces,
                                       const rigel_part *parts, size_t count, size_t managed_size,
                                       const char *file, int line);

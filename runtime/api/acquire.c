@@ -136,7 +136,8 @@ static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle 
                               .data = &(rigel_access){handle, mode},
                               .data_count = 1,
                               .is_unregister = call->is_unregister};
-    bool is_admitted = call->admitted_at && call->admitted_at == graph.last_serial;
+    bool is_admitted = call->admitted_at && call->admitted_at == graph.last_serial &&
+                       relatives_renew(handle_find(handle), mode & RIGEL_WRITE);
     if (call->is_unregister)
         status = entry_check_unregistrable(handle);
     if (!status && !(status = refuse_early(call, handle, mode)))

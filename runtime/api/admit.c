@@ -6,42 +6,61 @@
 #include "graph/overlap.h"
 #include "graph/reduction.h"
 
-/* Refuses a task that writes where two of its accesses reach the same whole by different ways:
- * directly and through a piece, or through two views. Each whole above `handle` remembers how this
- * `submission` first reached it. */
-static rigel_status check_views(const struct handle *handle, bool writes, uint64_t submission) {
+/* Says whether the `submission` has now reached some whole by two ways, and writes there: directly
+ * and through a piece, or through two views. Only then can two of its operands conflict. Each whole
+ * above `handle` remembers how it was first reached. */
+static bool is_reached_twice(const struct handle *handle, bool writes, uint64_t submission) {
+    bool may_conflict = false;
     const struct view *through = NULL;
     for (const struct handle *step = handle; step;
-         through = view_of(step), step = through ? through->whole : NULL) {
+         through = through && through->is_halo ? through : view_of(step),
+                             step = view_of(step) ? view_of(step)->whole : NULL) {
         struct features *seen = step->features;
-        if (step->order.closing)
-            return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(step).chars);
         if (!first_view(step))
             continue;
         if (seen->named_by != submission) {
             seen->named_by = submission;
             seen->named_through = through;
-            seen->named_handle = handle;
             seen->named_twice = seen->named_to_write = false;
         }
         seen->named_twice |= seen->named_through != through;
         seen->named_to_write |= writes;
-        if (seen->named_twice && seen->named_to_write)
-            return fail(
-                RIGEL_EINVAL,
-                "%s and %s overlap or belong to different views of %s, and the task writes there",
-                handle_label(seen->named_handle).chars, handle_label(handle).chars,
-                handle_label(step).chars);
+        may_conflict |= seen->named_twice && seen->named_to_write;
+    }
+    return may_conflict;
+}
+
+static bool changes_value(const struct handle *handle, unsigned mode) {
+    return !access_bypasses(handle, mode) && mode != RIGEL_READ && mode != RIGEL_SCRATCH_SPACE;
+}
+
+/* Refuses a write to a halo, or to cells that an earlier access of the request has too. */
+static rigel_status check_views(const struct request *request, size_t index, uint64_t submission) {
+    const rigel_access *access = request_access(request, index);
+    const struct handle *handle = handle_find(access->handle);
+    for (const struct handle *step = handle; step;
+         step = view_of(step) ? view_of(step)->whole : NULL)
+        if (step->order.closing)
+            return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(step).chars);
+    bool writes = changes_value(handle, access->mode);
+    if (writes && handle_is_halo(handle))
+        return fail(RIGEL_EINVAL,
+                    "%s is a halo, which can only be read; write the piece that it surrounds",
+                    handle_label(handle).chars);
+    for (size_t i = is_reached_twice(handle, writes, submission) ? index : 0; i-- > 0;) {
+        const rigel_access *earlier = request_access(request, i);
+        const struct handle *other = handle_find(earlier->handle);
+        if (other != handle && (writes || changes_value(other, earlier->mode)) &&
+            pieces_overlap(handle, other))
+            return fail(RIGEL_EINVAL, "%s and %s overlap, and the task writes there%s",
+                        handle_label(other).chars, handle_label(handle).chars,
+                        handle_is_halo(handle) || handle_is_halo(other) ? "; write a second array"
+                                                                        : "");
     }
     return RIGEL_OK;
 }
 
-static rigel_status check_access(struct handle *handle, unsigned mode, uint64_t submission) {
-    rigel_status status = check_views(
-        handle, !access_bypasses(handle, mode) && mode != RIGEL_READ && mode != RIGEL_SCRATCH_SPACE,
-        submission);
-    if (status)
-        return status;
+static rigel_status check_access(struct handle *handle, unsigned mode) {
     if (mode & (RIGEL_LOOSE | RIGEL_BYPASS))
         return handle_features(handle) ? RIGEL_OK : RIGEL_ENOMEM;
     if ((mode & (RIGEL_READ | RIGEL_COMMUTING_WRITE)) && handle_contents(handle) != CONTENTS_FULL)
@@ -71,7 +90,9 @@ static rigel_status implicit_for_all(struct implicit_tasks *implicit,
     rigel_status status = RIGEL_OK;
     for (size_t i = 0; !status && i < request_count(request); i++) {
         const rigel_access *access = request_access(request, i);
-        status = implicit_for_access(implicit, handle_find(access->handle), access->mode);
+        struct handle *handle = handle_find(access->handle);
+        status = request_ends_handle(request) ? implicit_for_end(implicit, handle)
+                                              : implicit_for_access(implicit, handle, access->mode);
     }
     return status;
 }
@@ -98,15 +119,15 @@ static rigel_status check_repeat(const struct request *request, size_t index, ui
 /* Checks the accesses against each other, and inserts what must precede them. */
 static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
                                               const struct request *request) {
-    static uint64_t last_submission;
-    uint64_t submission = ++last_submission;
+    uint64_t submission = implicit->number;
     size_t count = request_count(request);
     bool has_overlaps = false;
     for (size_t i = 0; i < count; i++) {
         const rigel_access *access = request_access(request, i);
         struct handle *handle = handle_find(access->handle);
         rigel_status status = check_repeat(request, i, submission);
-        if (status || (status = check_access(handle, access->mode, submission)))
+        if (status || (status = check_views(request, i, submission)) ||
+            (status = check_access(handle, access->mode)))
             return request_refuse(request, i, status);
         has_overlaps = has_overlaps || rights_apply(handle_root(handle));
     }
@@ -212,6 +233,8 @@ struct task *admit_and_prepare(const struct request *request, struct task **read
     *status = admit_slowly(&implicit, request);
     *ready = implicit.ready;
     struct task *task = *status ? NULL : task_prepare(request, status);
+    if (task && history_is_kept() && request->kind == TASK_BODY)
+        task_extra(task)->may_be_followed = true;
     if (task && implicit.has_overlapping_operands)
         task_extra(task)->has_overlapping_operands = true;
     if (task && implicit.writes_held_memory && request->kind == TASK_BODY)

@@ -81,6 +81,7 @@ static void stop(void) {
     events_close();
     graph_close();
     handles_close();
+    stores_close();
     spans_close();
     overlap_close();
     codelets_close();

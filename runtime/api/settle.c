@@ -11,10 +11,10 @@ static bool is_behind_a_hold(const struct handle *handle) {
 
 /* Merges the partial results, and starts the copy of the result into the program's buffer. */
 static rigel_status bring_result_home(struct implicit_tasks *implicit, struct handle *handle) {
-    rigel_status status = handle->order.sharers == SHARED_BY_REDUCERS
-                              ? implicit_end_sharing(implicit, handle)
-                              : RIGEL_OK;
-    bool is_current = !view_of(handle) || view_of(handle)->state != VIEW_CLOSED;
+    rigel_status status =
+        handle->order.sharers == SHARED_BY_REDUCERS ? sharing_end(implicit, handle) : RIGEL_OK;
+    bool is_current = relatives_allow(handle, false) &&
+                      (!view_of(handle) || view_of(handle)->state != VIEW_CLOSED);
     for (const struct view *view = first_view(handle); view; view = view->next)
         is_current = is_current && view->state != VIEW_WRITABLE;
     if (status || devices.count == 0 || !reduction_of(handle) || !is_current ||
@@ -24,7 +24,7 @@ static rigel_status bring_result_home(struct implicit_tasks *implicit, struct ha
     struct task *node = implicit_begin_switch(implicit, 1, 0, (struct switch_plan){0});
     if (!node)
         return RIGEL_ENOMEM;
-    node->operands[0] = (struct operand){handle, RIGEL_READ, RANK_SHARED, 0};
+    node->operands[0] = (struct operand){handle, RIGEL_READ, RANK_SHARED, 0, 0};
     implicit_insert(implicit, node);
     return RIGEL_OK;
 }

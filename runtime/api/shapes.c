@@ -1,14 +1,23 @@
-/* The public calls that partition a handle. Any thread may make them. They work under the graph
- * lock, and refuse a handle that is being unregistered. */
+/* The public calls that partition a handle, or give a piece a halo. Any thread may make them. They
+ * work under the graph lock, and refuse a handle that is being unregistered. */
 #include "api/entry.h"
 
 #include "base/loader.h"
 #include "base/sized.h"
 #include "sched/dispatch.h"
 
-static void name_pieces(const struct view *view, rigel_handle *pieces) {
-    for (size_t i = 0; view && i < view->count; i++)
+/* Links a view that was made with that status, and tells the program its pieces. */
+static rigel_status add_view(struct view *view, rigel_status status, rigel_handle *pieces) {
+    if (status)
+        return status;
+    if (!view->is_opaque && (status = family_open(handle_base(view->whole)))) {
+        view_free(view);
+        return status;
+    }
+    view_link(view);
+    for (size_t i = 0; i < view->count; i++)
         pieces[i] = handle_value(view->pieces[i]);
+    return RIGEL_OK;
 }
 
 static rigel_status partition(rigel_handle value, rigel_handle *pieces, size_t room,
@@ -22,7 +31,7 @@ static rigel_status partition(rigel_handle value, rigel_handle *pieces, size_t r
         return status;
     struct view *view = NULL;
     status = view_new(whole, &grid, room / sizeof *pieces, entry_keep_site(site), &view);
-    name_pieces(view, pieces);
+    status = add_view(view, status, pieces);
     lock_drop(&graph.lock);
     return status;
 }
@@ -47,10 +56,26 @@ rigel_status rigel_partition_parts_at(rigel_handle value, rigel_handle *pieces,
         struct view *view = NULL;
         status = view_of_parts(whole, parts, count, managed_size,
                                entry_keep_site((struct site){file, line}), &view);
-        name_pieces(view, pieces);
+        status = add_view(view, status, pieces);
         lock_drop(&graph.lock);
     }
     return entry_return(status, "rigel_partition_parts", file, line);
+}
+
+rigel_status rigel_halo_at(rigel_handle *halo, rigel_handle value, size_t x, size_t y, size_t z,
+                           const char *file, int line) {
+    ENTER_CALL;
+    struct handle *piece = NULL;
+    rigel_status status = halo ? entry_lock_handle(value, true, &piece)
+                               : fail(RIGEL_EINVAL, "the place for the halo is NULL");
+    if (!status) {
+        struct view *view = NULL;
+        status = view_of_halo(piece, (size_t[]){x, y, z},
+                              entry_keep_site((struct site){file, line}), &view);
+        status = add_view(view, status, halo);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_halo", file, line);
 }
 
 static rigel_status unpartition(rigel_handle value, struct site site) {

@@ -69,7 +69,7 @@ static bool merge_reductions(struct loaded_range range) {
             continue;
         has_any = true;
         if (!handle->order.closing)
-            implicit_end_sharing(&implicit, handle);
+            sharing_end(&implicit, handle);
     }
     entry_dispatch_implicit(&implicit);
     return has_any;

@@ -19,50 +19,31 @@ static bool writes(const struct operand *operand) {
     return operand->mode & RIGEL_WRITE;
 }
 
-static struct stamp last_use(const struct replica_set *set, int stream_id) {
-    return (struct stamp){devices.streams[stream_id], set->last_use[stream_id]};
-}
-
-/* The stamp of an unretired task that conflicts with the operand, or a zero stamp. Tasks on the
- * device `own` do not count, since a wait between streams orders those. */
-static struct stamp obstacle(const struct operand *operand, const struct device *own) {
-    const struct replica_set *set = operand->handle->replica_set;
-    if (!set || !operand->mode)
-        return (struct stamp){0};
-    if (!stamp_is_retired(set->writer) && set->writer.stream->device != own)
-        return set->writer;
-    for (int id = 0; writes(operand) && id < devices.stream_count; id++)
-        if (!stamp_is_retired(last_use(set, id)) && devices.streams[id]->device != own)
-            return last_use(set, id);
-    return (struct stamp){0};
-}
-
-static enum claim_result park_on_transfer(struct handle *handle, struct parked *parked) {
-    parked->next = handle->replica_set->parked;
-    handle->replica_set->parked = parked;
-    return CLAIM_PARKED;
+/* Parks on the obstacle, if there is one; says whether. */
+static bool park_on(struct obstacle obstacle, struct parked *parked) {
+    if (park_until_retired(obstacle.stamp, parked))
+        return true;
+    if (obstacle.in_transit) {
+        parked->next = obstacle.in_transit->replica_set->parked;
+        obstacle.in_transit->replica_set->parked = parked;
+    }
+    return obstacle.in_transit != NULL;
 }
 
 /* Parks the claim if something is in its way; says whether. */
 static bool must_wait(const struct claim *claim, const struct device *own) {
-    for (size_t i = 0; i < claim->count; i++) {
-        const struct operand *operand = &claim->operands[i];
-        struct handle *handle = operand->handle;
-        /* Poison can be judged only once the last writer has retired, even on the same device: that
-         * writer may heal it, or be what it came from. */
-        if (park_until_retired(obstacle(operand, handle->poison && reads(operand) ? NULL : own),
-                               claim->parked))
+    for (size_t i = 0; i < claim->count; i++)
+        if (park_on(find_obstacle(&claim->operands[i], own), claim->parked))
             return true;
-        if (writes(operand) && handle->replica_set && handle->replica_set->transfers)
-            return park_on_transfer(handle, claim->parked);
-    }
     return false;
 }
 
 static void inherit_poison(const struct operand *operands, size_t count, struct cause **cause) {
-    for (size_t i = 0; !*cause && i < count; i++)
-        if (reads(&operands[i]) && operands[i].handle->poison)
-            *cause = cause_keep(operands[i].handle->poison);
+    for (size_t i = 0; !*cause && i < count; i++) {
+        struct cause *poison = reads(&operands[i]) ? poison_of(operands[i].handle) : NULL;
+        if (unlikely(poison))
+            *cause = cause_keep(poison);
+    }
 }
 
 /* Gives a claim that would write seized data a cause. Says whether it has any cause. */
@@ -88,72 +69,66 @@ static enum claim_result fail_claim(const struct claim *claim, rigel_status stat
 struct destination {
     const struct device *device;
     bool is_own_buffer;
+    bool is_lenient; /* these two are as in struct fetch */
+    struct inner_copy **copies;
 };
 
-static struct replica *replica_at(struct handle *handle, struct destination destination) {
+static struct replica *replica_at(const struct operand *operand, struct destination destination) {
+    struct handle *handle = operand->handle;
     const struct device *home = destination.is_own_buffer ? handle_home_device(handle) : NULL;
-    return handle_replica(handle, home && !device_is_lost(home) ? home : destination.device);
+    if (home && !device_is_lost(home))
+        return handle_replica(handle, home);
+    return destination.device ? operand_replica(operand, destination.device)
+                              : &handle_base(handle)->home;
 }
 
 /* Starts all the copies that the claim needs, and parks it on the last. */
 static enum claim_result fetch_inputs(const struct claim *claim, struct destination destination) {
     struct handle *awaited = NULL;
     for (size_t i = 0; i < claim->count; i++) {
-        struct replica *replica = replica_at(claim->operands[i].handle, destination);
-        const struct device *device = replica->device;
-        if (!device && reads(&claim->operands[i]) && replica->handle->replica_set)
-            replica->handle->replica_set->speculated = false;
-        if (!reads(&claim->operands[i]) || replica->valid || replica->handle->poison)
+        struct handle *handle = claim->operands[i].handle;
+        if (!reads(&claim->operands[i]))
             continue;
-        if (!device)
-            store_relaxed(&replica->handle->recent_uses, 0);
-        rigel_status status = transfer_fetch(replica, device ? claim->priority : INT32_MAX);
-        if (status)
+        struct replica *target = replica_at(&claim->operands[i], destination);
+        struct fetch fetch = {handle,
+                              target,
+                              target->device ? claim->priority : INT32_MAX,
+                              destination.is_lenient && regions_of(handle),
+                              destination.copies,
+                              NULL};
+        if (!target->device && handle->replica_set)
+            handle->replica_set->speculated = false;
+        rigel_status status = fetch_start(&fetch);
+        if (status == RIGEL_ENOMEM && handle->replica_set && handle->replica_set->transfers)
+            fetch.in_transit = handle; /* that frees its spare transfer */
+        else if (status)
             return fail_claim(claim, status);
-        awaited = replica->handle;
+        if (fetch.in_transit && !target->device)
+            store_relaxed(&handle->recent_uses, 0);
+        awaited = fetch.in_transit ? fetch.in_transit : awaited;
     }
-    return awaited ? park_on_transfer(awaited, claim->parked) : CLAIM_DONE;
-}
-
-/* Marks every replica stale, including any that a transfer is still filling. */
-static void invalidate(struct handle *handle) {
-    handle->home.valid = false;
-    handle->home.outdated = true;
-    for (int i = 0; handle->replica_set && i < devices.count; i++) {
-        handle->replica_set->replicas[i].valid = false;
-        handle->replica_set->replicas[i].outdated = true;
-    }
-}
-
-static void make_only_copy(struct replica *replica) {
-    invalidate(replica->handle);
-    replica->valid = true;
-}
-
-static void set_poison(struct handle *handle, struct cause *cause) {
-    if (cause == handle->poison)
-        return;
-    cause_drop(handle->poison);
-    handle->poison = cause ? cause_keep(cause) : NULL;
-    store_release(&handle->plain, false);
+    return park_on((struct obstacle){.in_transit = awaited}, claim->parked) ? CLAIM_PARKED
+                                                                            : CLAIM_DONE;
 }
 
 /* Makes the claim's operands current on the host, or in the program's buffers. */
-static enum claim_result bring_home(const struct claim *claim, bool to_buffers) {
-    struct destination destination = {.is_own_buffer = to_buffers};
-    for (size_t i = 0; i < claim->count; i++)
-        if (!replica_at(claim->operands[i].handle, destination)->device &&
-            handle_allocate_host(claim->operands[i].handle))
+static enum claim_result bring_home(const struct claim *claim, enum host_purpose purpose) {
+    struct destination destination = {.is_own_buffer = purpose == TO_MOVE_TO_BUFFERS,
+                                      .is_lenient = purpose != TO_USE};
+    for (size_t i = 0; i < claim->count; i++) {
+        const struct replica *replica = replica_at(&claim->operands[i], destination);
+        if (!replica->device && handle_allocate_host(replica->handle))
             return fail_claim(claim, RIGEL_ENOMEM);
+    }
     if (fetch_inputs(claim, destination) == CLAIM_PARKED)
         return CLAIM_PARKED;
 
     for (size_t i = 0; !*claim->cause && i < claim->count; i++) {
-        struct replica *replica = replica_at(claim->operands[i].handle, destination);
-        if (writes(&claim->operands[i])) {
-            make_only_copy(replica);
-            store_release(&replica->handle->plain, !replica->device && !replica->handle->poison);
-        }
+        const struct operand *operand = &claim->operands[i];
+        if (writes(operand))
+            note_write(operand->handle, replica_at(operand, destination), (struct stamp){0});
+        if (operand->mode && regions_of(operand->handle))
+            regions_note_plain(operand->handle);
     }
     return CLAIM_DONE;
 }
@@ -164,36 +139,38 @@ enum claim_result data_claim_on_host(const struct claim *claim, enum host_purpos
         return CLAIM_PARKED;
     if (purpose == TO_USE ? must_fail(claim) : is_seized(claim))
         return CLAIM_DONE;
-    return bring_home(claim, purpose == TO_MOVE_TO_BUFFERS);
+    return bring_home(claim, purpose);
 }
 
 bool data_is_settled(const struct operand *operand) {
     LOCK_SCOPE(&data_lock);
-    return !obstacle(operand, NULL).stream;
+    return !find_obstacle(operand, NULL).stamp.stream;
 }
 
 bool data_is_good_on_host(const struct handle *handle) {
     if (load_acquire(&handle->plain))
         return true;
     LOCK_SCOPE(&data_lock);
-    return handle->home.valid && !handle->poison;
+    return is_on_host(handle) && !poison_of(handle);
 }
 
 /* Tasks on a handle's scratch copies leave no stamp on the handle itself. */
-static enum claim_result settle_scratch(struct handle *handle, struct parked *parked,
-                                        struct cause **cause) {
+static enum claim_result settle(struct handle *handle, struct parked *parked,
+                                struct cause **cause) {
+    if (handle_root(handle)->seizure) {
+        *cause = cause_keep(handle_root(handle)->seizure);
+        return CLAIM_NEVER;
+    }
     for (size_t i = 0; i < scratch_count(handle); i++) {
-        struct operand operand = {.handle = scratch_at(handle, i), .mode = RIGEL_WRITE};
-        if (!operand.handle)
-            continue;
-        if (operand.handle->seizure) {
-            *cause = cause_keep(operand.handle->seizure);
+        struct handle *copy = scratch_at(handle, i);
+        if (copy && copy->seizure) {
+            *cause = cause_keep(copy->seizure);
             return CLAIM_NEVER;
         }
-        if (must_wait(&(struct claim){&operand, 1, parked, cause, 0}, NULL))
+        if (copy && park_on(find_own_obstacle(copy), parked))
             return CLAIM_PARKED;
     }
-    return CLAIM_DONE;
+    return park_on(find_own_obstacle(handle), parked) ? CLAIM_PARKED : CLAIM_DONE;
 }
 
 enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
@@ -202,11 +179,7 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
     struct operand operand = {.handle = handle,
                               .mode = has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE};
     struct claim claim = {&operand, 1, parked, cause, 0};
-    if (handle_root(handle)->seizure) {
-        *cause = cause_keep(handle_root(handle)->seizure);
-        return CLAIM_NEVER;
-    }
-    enum claim_result result = settle_scratch(handle, parked, cause);
+    enum claim_result result = settle(handle, parked, cause);
     if (result != CLAIM_DONE)
         return result;
     if (must_wait(&claim, NULL))
@@ -215,13 +188,18 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
     /* The program's buffer has gone with CUDA, so nobody can miss its last value. */
     if (home && device_is_evacuated(home))
         operand.mode = RIGEL_WRITE;
-    if (!must_fail(&claim) && reads(&operand) && home && device_is_lost(home))
+    struct cause *poison = regions_of(handle) ? regions_poison(handle, false) : handle->poison;
+    if (!*cause && !poison && reads(&operand) && home && device_is_lost(home))
         *cause = cause_new(RIGEL_EDEVICE, "the buffer of %s is on %s, which is lost",
                            handle_label(handle).chars, home->name);
-    if (!*cause && handle_has_home(handle) &&
-        fetch_inputs(&claim, (struct destination){.device = home}) == CLAIM_PARKED)
+    /* Good cells come home beside poisoned ones. */
+    if (!*cause && handle_has_home(handle) && !(home && device_is_lost(home)) &&
+        fetch_inputs(&claim, (struct destination){.is_own_buffer = true, .is_lenient = true}) ==
+            CLAIM_PARKED)
         return CLAIM_PARKED;
-    invalidate(handle); /* so that no eviction starts a write-back now */
+    if (!*cause && poison && reads(&operand))
+        *cause = cause_keep(poison);
+    note_discard(handle); /* so that no eviction starts a write-back now */
     return CLAIM_DONE;
 }
 
@@ -234,36 +212,30 @@ void data_destroy(struct handle *handle) {
     free(scratch_count(handle) ? (void *)handle->features->scratch : NULL);
     lock_take(&data_lock);
     struct replica_set *set = handle->replica_set;
+    if (regions_of(handle)) {
+        regions_end_plain(regions_of(handle));
+        stores_end(handle);
+    }
+    if (set && set->regions)
+        regions_close(handle);
     for (int i = 0; set && i < devices.count; i++)
         memory_give_up(&set->replicas[i]);
     handle->replica_set = NULL;
-    set_poison(handle, NULL);
+    cause_drop(handle->poison);
+    handle->poison = NULL;
     lock_drop(&data_lock);
 
     for (int i = 0; set && i < devices.count; i++)
         event_count_notify(&devices.at[i]->wakeup); /* the device thread frees the block */
+    free(set ? set->found : NULL);
     free(set);
     if (handle->owns_host)
         free(handle->host.ptr);
 }
 
-static rigel_status add_replica_set(struct handle *handle) {
-    size_t replica_bytes = (size_t)devices.count * sizeof(struct replica);
-    size_t stamp_bytes = (size_t)devices.stream_count * sizeof(uint64_t);
-    struct replica_set *set = calloc(1, sizeof *set + replica_bytes + stamp_bytes);
-    if (!set)
-        return fail(RIGEL_ENOMEM, "out of host memory to track the copies of %s",
-                    handle_label(handle).chars);
-    set->last_use = (uint64_t *)(set->replicas + devices.count);
-    for (int i = 0; i < devices.count; i++)
-        set->replicas[i] = (struct replica){.handle = handle, .device = devices.at[i]};
-    handle->replica_set = set;
-    return RIGEL_OK;
-}
-
 rigel_status data_adopt_device_buffer(struct handle *handle) {
     LOCK_SCOPE(&data_lock);
-    rigel_status status = add_replica_set(handle);
+    rigel_status status = handle_open_replicas(handle);
     if (!status)
         status = memory_adopt(handle_replica(handle, handle_home_device(handle)));
     return status;
@@ -274,27 +246,20 @@ rigel_status data_allocate_host(struct handle *handle) {
     return handle_allocate_host(handle);
 }
 
+rigel_status data_open_regions(struct handle *base) {
+    LOCK_SCOPE(&data_lock);
+    rigel_status status = handle_open_replicas(base);
+    return status || base->replica_set->regions ? status : regions_open(base);
+}
+
 void data_poison(struct handle *handle, struct cause *cause) {
     LOCK_SCOPE(&data_lock);
-    set_poison(handle, cause);
+    set_poison(handle, cause, false);
 }
 
-enum claim_result data_settle_scratch(struct handle *handle, struct parked *parked,
-                                      struct cause **cause) {
+enum claim_result data_settle(struct handle *handle, struct parked *parked, struct cause **cause) {
     LOCK_SCOPE(&data_lock);
-    return settle_scratch(handle, parked, cause);
-}
-
-/* Adds the operand's waits: a read follows the last writer, and a write every stream's last use. */
-static void gather_waits(const struct operand *operand, const struct device_claim *place) {
-    const struct replica_set *set = operand->handle->replica_set;
-    for (int i = 0; i < place->device->stream_count; i++) {
-        const struct stream *stream = &place->device->streams[i];
-        uint64_t ticket = set->writer.stream == stream ? set->writer.ticket : 0;
-        if (writes(operand))
-            ticket = set->last_use[stream->id];
-        place->waits[i] = MAX(place->waits[i], ticket);
-    }
+    return settle(handle, parked, cause);
 }
 
 /* Whether the claim has nothing to wait for, allocate or copy, as in a loop on a single device. */
@@ -302,8 +267,8 @@ static bool is_all_at_hand(const struct claim *claim, const struct device_claim 
     for (size_t i = 0; i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
         if (!handle->replica_set || handle->traits || handle->poison || handle->seizure ||
-            handle->replica_set->transfers || !handle_replica(handle, place->device)->valid ||
-            load_relaxed(&handle->plain))
+            handle->replica_set->transfers || handle->replica_set->regions ||
+            !handle_replica(handle, place->device)->valid || load_relaxed(&handle->plain))
             return false;
     }
     return devices.count == 1 && !place->waits_for_retirement && !place->is_reserved;
@@ -314,7 +279,7 @@ enum claim_result data_claim_on_device(const struct claim *claim, struct device_
     if (is_all_at_hand(claim, place)) {
         for (size_t i = 0; i < claim->count; i++) {
             memory_pin(handle_replica(claim->operands[i].handle, place->device));
-            gather_waits(&claim->operands[i], place);
+            gather_waits(&claim->operands[i], place->device, place->waits);
         }
         place->is_reserved = true;
         return CLAIM_DONE;
@@ -325,10 +290,9 @@ enum claim_result data_claim_on_device(const struct claim *claim, struct device_
         return CLAIM_DONE;
     for (size_t i = 0; !place->is_reserved && i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
-        if (!handle->replica_set && add_replica_set(handle))
+        if (handle_open_replicas(handle))
             return fail_claim(claim, RIGEL_ENOMEM);
-        if (load_relaxed(&handle->plain))
-            store_release(&handle->plain, false);
+        note_not_plain(handle);
     }
     if (!place->is_reserved) {
         switch (memory_reserve(place->device, claim->operands, claim->count, place->serial,
@@ -341,13 +305,24 @@ enum claim_result data_claim_on_device(const struct claim *claim, struct device_
         place->is_reserved = true;
     }
     for (size_t i = 0; i < claim->count; i++)
-        gather_waits(&claim->operands[i], place);
-    return fetch_inputs(claim, (struct destination){.device = place->device});
+        gather_waits(&claim->operands[i], place->device, place->waits);
+    enum claim_result result = fetch_inputs(
+        claim, (struct destination){.device = place->device, .copies = &place->copies});
+    if (result == CLAIM_PARKED)
+        inner_copies_drop(&place->copies);
+    return result;
+}
+
+void data_drop_copies(struct device_claim *place) {
+    if (likely(!place->copies))
+        return;
+    LOCK_SCOPE(&data_lock);
+    inner_copies_drop(&place->copies);
 }
 
 static void unpin_all(const struct operand *operands, size_t count, const struct device *device) {
     for (size_t i = 0; i < count; i++)
-        memory_unpin(handle_replica(operands[i].handle, device));
+        memory_unpin(operand_replica(&operands[i], device));
 }
 
 void data_unreserve(const struct operand *operands, size_t count, struct device *device) {
@@ -355,23 +330,36 @@ void data_unreserve(const struct operand *operands, size_t count, struct device 
     unpin_all(operands, count, device);
 }
 
-void data_issue(const struct operand *operands, size_t count, struct stamp stamp) {
+/* A piece keeps stamps of its own too, by which its end knows when nothing uses it. */
+void data_issue(const struct operand *operands, size_t count, const struct device_claim *place,
+                struct stamp stamp) {
     LOCK_SCOPE(&data_lock);
+    if (unlikely(place->copies))
+        inner_copies_issue(place->copies, stamp);
     for (size_t i = 0; i < count; i++) {
         struct handle *handle = operands[i].handle;
-        handle->replica_set->last_use[stamp.stream->id] = stamp.ticket;
-        handle->replica_set->next_use = 0;
-        if (unlikely(operand_starts_partial(&operands[i]))) {
-            /* A lane's last task was a merge, and one that ran on this GPU has left the identity
-             * there. */
-            struct replica *replica = handle_replica(handle, stamp.stream->device);
+        struct replica_set *set = handle->replica_set;
+        struct replica *replica = operand_replica(&operands[i], stamp.stream->device);
+        struct regions *regions = regions_of(handle);
+        set->last_use[stamp.stream->id] = stamp.ticket;
+        if (replica->block)
+            replica->block->next_use = 0;
+        /* A lane's last task was a merge, and one that ran on this GPU has left the identity there.
+         */
+        if (unlikely(operand_starts_partial(&operands[i])))
             replica->has_identity = handle_is_lane(handle) && replica->valid && !handle->poison;
-        }
         if (writes(&operands[i])) {
-            make_only_copy(handle_replica(handle, stamp.stream->device));
-            handle->replica_set->writer = stamp;
-            handle->replica_set->speculation_wasted |= handle->replica_set->speculated;
+            note_write(handle, replica, stamp);
+            set->writer = stamp;
+            set->speculation_wasted |= set->speculated;
         }
+        if (likely(!regions))
+            continue;
+        regions_end_plain(regions);
+        if (writes(&operands[i]))
+            regions->last_writer = stamp;
+        else if (operands[i].mode)
+            regions_read(handle, stamp);
     }
 }
 
@@ -384,22 +372,30 @@ void data_record(const struct operand *operands, size_t count, struct cause **ca
     LOCK_SCOPE(&data_lock);
     inherit_poison(operands, count, cause);
     for (size_t i = 0; i < count; i++)
-        if (writes(&operands[i]) && !(reads(&operands[i]) && operands[i].handle->poison))
-            set_poison(operands[i].handle, *cause); /* an update keeps the first cause */
+        if (writes(&operands[i])) /* an update keeps the first cause */
+            set_poison(operands[i].handle, *cause, reads(&operands[i]));
 }
 
 struct parked *data_retire(const struct operand *operands, size_t count, struct stamp stamp) {
     LOCK_SCOPE(&data_lock);
     unpin_all(operands, count, stamp.stream->device);
-    return parking_retire(stamp);
+    struct parked *woken = parking_retire(stamp);
+    for (size_t i = 0; i < count; i++)
+        if (unlikely(regions_of(operands[i].handle)))
+            stores_retire(regions_of(operands[i].handle));
+    return woken;
 }
 
 void data_speculate(struct handle *handle) {
     LOCK_SCOPE(&data_lock);
     struct replica_set *set = handle->replica_set;
-    if (!handle->poison && !handle->home.valid && !set->speculation_wasted &&
-        stamp_is_retired(set->writer))
-        set->speculated = transfer_fetch(&handle->home, INT32_MIN) == RIGEL_OK;
+    struct fetch fetch = {
+        .handle = handle, .target = &handle_base(handle)->home, .priority = INT32_MIN};
+    if (!set->speculation_wasted &&
+        !find_obstacle(&(struct operand){.handle = handle, .mode = RIGEL_READ}, NULL)
+             .stamp.stream &&
+        fetch_start(&fetch) == RIGEL_OK && fetch.in_transit)
+        set->speculated = true;
 }
 
 /* The poison stays: unretired readers have yet to see it, and the next write heals it. */
@@ -407,37 +403,54 @@ void data_discard(struct handle *handle) {
     LOCK_SCOPE(&data_lock);
     /* An empty piece stays readable. */
     if (!load_relaxed(&handle->plain) && shape_bytes(&handle->host))
-        invalidate(handle);
+        note_discard(handle);
+}
+
+/* The replica that a task there would get, if that exists. */
+static struct replica *replica_for(struct handle *handle, const struct device *device) {
+    if (device && handle != handle_base(handle) && handle_bytes(handle))
+        return stores_find(handle, device);
+    struct replica *replica =
+        !device || handle->replica_set ? handle_replica(handle, device) : NULL;
+    return !device || (replica && replica->block) ? replica : NULL;
+}
+
+struct block *data_block_of(struct handle *handle, const struct device *device) {
+    assert_held(&data_lock);
+    const struct replica *replica = replica_for(handle, device);
+    return replica ? replica->block : NULL;
 }
 
 rigel_replica_info data_describe(struct handle *handle, const struct device *device) {
     LOCK_SCOPE(&data_lock);
-    rigel_replica_info info = {.buffer = shape_dense(&handle->host, NULL)};
-    const struct replica *replica =
-        !device || handle->replica_set ? handle_replica(handle, device) : NULL;
-    if (replica && (!device || replica->block)) {
-        info.buffer = replica_buffer(replica);
-        info.valid = replica->valid;
-        info.evictable = device && replica->pins == 0;
-    }
-    return info;
+    const struct replica *replica = replica_for(handle, device);
+    if (!replica)
+        return (rigel_replica_info){.buffer = shape_dense(&handle->host, NULL)};
+    return (rigel_replica_info){.buffer = replica->handle == handle
+                                              ? replica_buffer(replica)
+                                              : piece_buffer_in(handle, replica),
+                                .valid = !device              ? is_on_host(handle)
+                                         : regions_of(handle) ? regions_are_in(handle, replica)
+                                                              : replica->valid,
+                                .evictable = device && replica->pins == 0};
 }
 
 static rigel_status evict_replica(struct replica *replica) {
     if (replica->pins)
         return fail(RIGEL_EBUSY, "%s is in use there", handle_label(replica->handle).chars);
     if (!replica_is_only_copy(replica)) {
-        memory_give_up(replica);
+        replica_give_up(replica);
         return RIGEL_OK;
     }
-    rigel_status status = transfer_fetch(&replica->handle->home, INT32_MAX);
+    rigel_status status = replica_write_back(replica);
     return status ? status : fail(RIGEL_EBUSY, "that is the only copy, and is being written back");
 }
 
 rigel_status data_evict(struct handle *handle, struct device *device) {
+    rigel_status status = RIGEL_OK;
     lock_take(&data_lock);
-    rigel_status status =
-        handle->replica_set ? evict_replica(handle_replica(handle, device)) : RIGEL_OK;
+    for (struct replica *replica; !status && (replica = replica_for(handle, device));)
+        status = evict_replica(replica);
     lock_drop(&data_lock);
     event_count_notify(&device->wakeup);
     return status;
@@ -449,8 +462,8 @@ void data_seize(const struct operand *operands, size_t count, struct cause *caus
         struct handle *root = handle_root(operands[i].handle);
         if (root->seizures++ == 0)
             root->seizure = cause_keep(cause);
-        store_release(&root->plain, false);
-        store_release(&operands[i].handle->plain, false);
+        note_not_plain(root);
+        note_not_plain(operands[i].handle);
     }
 }
 
@@ -468,14 +481,20 @@ void data_unseize(const struct operand *operands, size_t count) {
 void data_list_endangered(const struct device *device, struct text *text) {
     size_t count = 0;
     bool has_lanes = false;
+    const struct handle *named[NAMES_LISTED]; /* a base may have many stores */
     lock_take(&data_lock);
     EACH_REPLICA (replica, device) {
         if (!replica_is_only_copy(replica))
             continue;
-        if (handle_is_lane(replica->handle))
+        size_t at = 0;
+        while (at < MIN(count, NAMES_LISTED) && named[at] != replica->handle)
+            at++;
+        if (handle_is_lane(replica->handle)) {
             has_lanes = true;
-        else if (count++ < NAMES_LISTED)
-            text_add(text, "%s%s", count > 1 ? ", " : "", handle_label(replica->handle).chars);
+        } else if (at == MIN(count, NAMES_LISTED) && count++ < NAMES_LISTED) {
+            named[at] = replica->handle;
+            text_add(text, "%s%s", at ? ", " : "", handle_label(replica->handle).chars);
+        }
     }
     lock_drop(&data_lock);
     if (count > NAMES_LISTED)
@@ -489,8 +508,12 @@ void data_lose_device(struct device *device, struct cause *cause) {
     EACH_REPLICA (replica, device) {
         if (replica->block->is_rescued)
             continue;
+        if (regions_of(replica->handle)) {
+            regions_forget(replica, cause);
+            continue;
+        }
         if (replica_is_only_copy(replica))
-            set_poison(replica->handle, cause);
+            set_poison(replica->handle, cause, false);
         replica->valid = false;
     }
     store_release(&device->lost, true);

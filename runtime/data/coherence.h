@@ -13,7 +13,7 @@
 #include "data/eviction.h"
 
 struct claim {
-    const struct operand *operands;
+    struct operand *operands;
     size_t count;
     struct parked *parked; /* once parked, the task belongs to whoever wakes it */
     struct cause **cause;  /* set if the task must not run */
@@ -50,10 +50,9 @@ bool data_is_good_on_host(const struct handle *handle);
 enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
                                   struct cause **cause);
 
-/* Waits for the tasks and transfers on the handle's scratch copies, whose contents no longer
- * matter. The results are those of data_claim_last. */
-enum claim_result data_settle_scratch(struct handle *handle, struct parked *parked,
-                                      struct cause **cause);
+/* Waits for the tasks and transfers on the handle itself and on its scratch copies, but not for
+ * those on other pieces over its cells. The results are those of data_claim_last. */
+enum claim_result data_settle(struct handle *handle, struct parked *parked, struct cause **cause);
 
 /* Frees every copy but the program's own. */
 void data_destroy(struct handle *handle);
@@ -62,6 +61,9 @@ void data_destroy(struct handle *handle);
 rigel_status data_adopt_device_buffer(struct handle *handle);
 
 rigel_status data_allocate_host(struct handle *handle);
+
+/* Readies a base for pieces that are boxes of it: see regions.h. */
+rigel_status data_open_regions(struct handle *base);
 
 void data_poison(struct handle *handle, struct cause *cause);
 
@@ -72,15 +74,19 @@ struct device_claim {
     bool is_reserved; /* the operands are pinned; the caller keeps this from claim to claim */
     uint64_t *waits;  /* by stream of the device: raised to the tickets that the task must follow */
     struct shortage shortage;
+    struct inner_copy *copies; /* that the stream must make first; NULL before the claim */
 };
 
 /* Reserves the operands' memory and starts their copies. They stay pinned until data_retire or
  * data_unreserve, also while the claim is parked. */
 enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place);
+/* Ends every claim on a device, whether its task was issued or not. */
+void data_drop_copies(struct device_claim *place);
 void data_unreserve(const struct operand *operands, size_t count, struct device *device);
 
 /* The claimed task is about to be issued as `stamp`. */
-void data_issue(const struct operand *operands, size_t count, struct stamp stamp);
+void data_issue(const struct operand *operands, size_t count, const struct device_claim *place,
+                struct stamp stamp);
 
 /* Records the outcome of a task. Unless it has a cause, it inherits the poison of what it read.
  * What it wrote is then poisoned by that cause, or healed if there is none. */
@@ -96,6 +102,10 @@ void data_inherit_poison(const struct operand *operands, size_t count, struct ca
 void data_speculate(struct handle *handle);
 
 void data_discard(struct handle *handle);
+
+/* The block that a task on the device would find the handle in, or NULL. The caller holds the data
+ * lock. */
+struct block *data_block_of(struct handle *handle, const struct device *device);
 
 /* See rigel_get_replica and rigel_evict. `device` is NULL for the host. */
 rigel_replica_info data_describe(struct handle *handle, const struct device *device);

@@ -1,54 +1,53 @@
 #include "data/eviction.h"
 
-#include "data/transfer.h"
-
 enum {
     TASKS_AHEAD = 12,  /* that may pin memory: enough to keep the streams and copies busy */
     MOST_LEAVING = 64, /* write-backs at a time, since each search for a victim walks past them */
     VICTIMS_WEIGHED = 512 /* the least recently used; bounds the cost of one eviction */
 };
 
-static size_t block_size(const struct handle *handle) {
-    return MAX(handle_bytes(handle), 1);
+static size_t block_size(const struct replica *replica) {
+    return MAX(replica_bytes(replica), 1);
 }
 
-/* Gives spares to the operands that lack a block. Returns the bytes still missing. */
-static size_t find_blocks(struct device *device, const struct operand *operands, size_t count,
-                          struct shortage *shortage) {
-    size_t missing = 0;
+/* What a task takes of a device. Several of its operands may lie in one block. */
+struct footprint {
+    size_t needed;  /* bytes, apart from those in the program's own memory */
+    size_t missing; /* of those, the bytes that have no block yet */
+};
+
+/* Gives spares to the operands that lack a block, and lists the rest in `shortage`. */
+static struct footprint find_blocks(struct device *device, const struct operand *operands,
+                                    size_t count, struct shortage *shortage) {
+    struct footprint footprint = {0};
     shortage->count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct replica *replica = handle_replica(operands[i].handle, device);
-        if (!operands[i].mode || replica->block ||
-            memory_reuse_spare(replica, block_size(replica->handle)))
+        struct replica *replica = operand_replica(&operands[i], device);
+        size_t bytes = block_size(replica);
+        if (!operands[i].mode || replica->is_counted || (replica->block && !replica->block->bytes))
             continue;
-        missing += block_size(replica->handle);
+        replica->is_counted = true;
+        footprint.needed += bytes;
+        if (replica->block || memory_reuse_spare(replica, bytes))
+            continue;
+        footprint.missing += bytes;
         if (shortage->count < COUNT_OF(shortage->bytes))
-            shortage->bytes[shortage->count++] = block_size(replica->handle);
+            shortage->bytes[shortage->count++] = bytes;
     }
-    return missing;
-}
-
-bool replica_is_only_copy(const struct replica *replica) {
-    const struct handle *handle = replica->handle;
-    if (!replica->valid || handle->home.valid || handle->poison ||
-        (handle->traits && handle->traits->origin))
-        return false;
-    for (int i = 0; i < devices.count; i++)
-        if (handle->replica_set->replicas[i].valid && devices.at[i] != replica->device)
-            return false;
-    return true;
+    for (size_t i = 0; i < count; i++)
+        operand_replica(&operands[i], device)->is_counted = false;
+    return footprint;
 }
 
 /* Ranks victims: the larger, the later the replica is needed. A next use of 0 is unknown, and so
  * perhaps soon. */
 static uint64_t distance_to_use(const struct replica *replica) {
-    return replica->valid ? replica->handle->replica_set->next_use : UINT64_MAX;
+    return replica->valid ? replica->block->next_use : UINT64_MAX;
 }
 
 /* Whether the replica's write-back is all that still pins it. */
 static bool is_leaving(const struct replica *replica) {
-    return replica->pins == 1 && replica->handle->home.source == replica;
+    return replica->pins > 0 && replica->pins == replica->block->leaving;
 }
 
 struct victim_search {
@@ -106,9 +105,9 @@ static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t
              distance_to_use(victim) != UINT64_MAX))
             return waiting_helps;
         if (!replica_is_only_copy(victim)) {
-            freed += block_size(victim->handle);
-            memory_give_up(victim);
-        } else if (transfer_fetch(&victim->handle->home, INT32_MAX) != RIGEL_OK) {
+            freed += block_size(victim);
+            replica_give_up(victim);
+        } else if (replica_write_back(victim) != RIGEL_OK) {
             return waiting_helps;
         } else if (victim->pins == 0) {
             return true; /* an outdated transfer is in the way */
@@ -126,7 +125,6 @@ static size_t limit_of(const struct device *device) {
 }
 
 static enum reservation give_up_reserving(struct device *device, size_t needed, size_t limit) {
-    memory_of(device)->squeezed_until = 0; /* the next task asks the driver afresh */
     if (needed <= limit)
         fail(RIGEL_ENOMEM, "the host has no memory for the data that %s must evict", device->name);
     else
@@ -139,13 +137,10 @@ static enum reservation give_up_reserving(struct device *device, size_t needed, 
 static enum reservation make_room(struct device *device, const struct operand *operands,
                                   size_t count, uint64_t serial, struct shortage *shortage) {
     struct memory *memory = memory_of(device);
-    size_t missing = find_blocks(device, operands, count, shortage);
-    if (missing == 0)
+    struct footprint footprint = find_blocks(device, operands, count, shortage);
+    if (footprint.missing == 0)
         return RESERVED;
-    size_t needed = 0, limit = limit_of(device);
-    for (size_t i = 0; i < count; i++)
-        if (operands[i].mode && handle_home_device(operands[i].handle) != device)
-            needed += block_size(operands[i].handle);
+    size_t needed = footprint.needed, missing = footprint.missing, limit = limit_of(device);
     /* The limit is lowered because the driver refused while other data was resident. Once that data
      * is evicted, the driver may yet give enough. */
     if (needed > limit && needed <= device->memory_limit && limit > needed - missing)
@@ -159,7 +154,7 @@ static enum reservation make_room(struct device *device, const struct operand *o
         return RESERVE_GROW;
     bool waiting_helps = evict(memory, held + missing - limit, needed - missing,
                                MAX(limit / 4, TASKS_AHEAD * needed), serial);
-    missing = find_blocks(device, operands, count, shortage);
+    missing = find_blocks(device, operands, count, shortage).missing;
     if (missing == 0)
         return RESERVED;
     if (memory->used - memory->spare_bytes + missing <= limit)
@@ -167,18 +162,40 @@ static enum reservation make_room(struct device *device, const struct operand *o
     return waiting_helps ? RESERVE_LATER : give_up_reserving(device, needed, limit);
 }
 
-enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
-                                uint64_t serial, struct shortage *shortage) {
-    assert_held(&data_lock);
+static enum reservation reserve(struct device *device, struct operand *operands, size_t count,
+                                uint64_t serial, struct shortage *shortage, bool is_frugal) {
     /* Pin the operands meanwhile, so that none is evicted to make room for another. */
-    for (size_t i = 0; i < count; i++)
-        handle_replica(operands[i].handle, device)->pins++;
-    enum reservation result = make_room(device, operands, count, serial, shortage);
-    for (size_t i = 0; i < count; i++) {
-        struct replica *replica = handle_replica(operands[i].handle, device);
+    size_t pinned = 0;
+    for (struct operand *operand = operands; pinned < count; operand++, pinned++) {
+        if (operand->handle != handle_base(operand->handle) &&
+            stores_choose(operand, device, is_frugal))
+            break;
+        operand_replica(operand, device)->pins++;
+    }
+    enum reservation result =
+        pinned == count ? make_room(device, operands, count, serial, shortage) : RESERVE_NEVER;
+    for (size_t i = 0; i < pinned; i++) {
+        struct replica *replica = operand_replica(&operands[i], device);
         memory_drop_pin(replica);
         if (result == RESERVED)
             memory_pin(replica);
+        else if (replica->is_store && !replica->block && !replica->pins)
+            replica_give_up(replica);
     }
+    return result;
+}
+
+/* Pieces lie in larger blocks where they can. If those leave no room, each takes only its own. */
+enum reservation memory_reserve(struct device *device, struct operand *operands, size_t count,
+                                uint64_t serial, struct shortage *shortage) {
+    assert_held(&data_lock);
+    enum reservation result = reserve(device, operands, count, serial, shortage, false);
+    bool has_pieces = false;
+    for (size_t i = 0; result == RESERVE_NEVER && i < count; i++)
+        has_pieces = has_pieces || operands[i].store;
+    if (has_pieces)
+        result = reserve(device, operands, count, serial, shortage, true);
+    if (result == RESERVE_NEVER)
+        memory_of(device)->squeezed_until = 0; /* the next task asks the driver afresh */
     return result;
 }

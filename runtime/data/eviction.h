@@ -6,6 +6,7 @@
 #define RIGEL_DATA_EVICTION_H
 
 #include "data/memory.h"
+#include "data/validity.h"
 
 enum reservation {
     RESERVED,      /* every operand has a pinned block */
@@ -15,10 +16,7 @@ enum reservation {
 };
 
 /* `serial` is the task's: data that an earlier task needs is evicted last. */
-enum reservation memory_reserve(struct device *device, const struct operand *operands, size_t count,
+enum reservation memory_reserve(struct device *device, struct operand *operands, size_t count,
                                 uint64_t serial, struct shortage *shortage);
-
-/* Whether the value would be lost with this replica. */
-bool replica_is_only_copy(const struct replica *replica);
 
 #endif

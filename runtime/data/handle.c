@@ -35,6 +35,22 @@ struct features *handle_features(struct handle *handle) {
     return features;
 }
 
+rigel_status handle_open_replicas(struct handle *handle) {
+    if (handle->replica_set)
+        return RIGEL_OK;
+    size_t replica_bytes = (size_t)devices.count * sizeof(struct replica);
+    size_t stamp_bytes = (size_t)devices.stream_count * sizeof(uint64_t);
+    struct replica_set *set = calloc(1, sizeof *set + replica_bytes + stamp_bytes);
+    if (!set)
+        return fail(RIGEL_ENOMEM, "out of host memory to track the copies of %s",
+                    handle_label(handle).chars);
+    set->last_use = (uint64_t *)(set->replicas + devices.count);
+    for (int i = 0; i < devices.count; i++)
+        set->replicas[i] = (struct replica){.handle = handle, .device = devices.at[i]};
+    handle->replica_set = set;
+    return RIGEL_OK;
+}
+
 void handle_init(struct handle *handle, const rigel_buffer *shape, struct site site) {
     bool has_buffer = shape->ptr != NULL;
     *handle = (struct handle){.index = handle->index,

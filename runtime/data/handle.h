@@ -5,6 +5,7 @@
 #ifndef RIGEL_DATA_HANDLE_H
 #define RIGEL_DATA_HANDLE_H
 
+#include "base/box.h"
 #include "base/cause.h"
 #include "base/list.h"
 #include "base/lock.h"
@@ -21,22 +22,37 @@ struct block {
     void *ptr;
     size_t bytes; /* 0 if the memory is the program's */
     struct block *next_spare;
-    bool is_rescued; /* `ptr` is host memory: see rescue.h */
+    /* The serial of the next reader that a device may run, as policy/lookahead.c last saw it.
+     * UINT64_MAX if there was none, and 0 if the block has been used since. */
+    uint64_t next_use;
+    unsigned leaving; /* transfers from it to the host */
+    bool is_rescued;  /* `ptr` is host memory: see rescue.h */
 };
 
 /* The copy of a handle in one memory. Data lock. */
 struct replica {
     struct handle *handle;
-    struct device *device;  /* NULL for the host */
-    struct block *block;    /* on a device: its memory, or NULL */
-    struct list recency;    /* among the device's replicas that have a block */
-    struct replica *source; /* what a transfer is filling this replica from; otherwise NULL */
-    struct replica *next_transfer; /* in the queue of that transfer's lane */
-    unsigned pins;                 /* tasks and transfers that rely on the block */
-    bool valid;                    /* holds the latest write, once `writer` has retired */
-    bool outdated;                 /* a write or a discard overtook the transfer */
-    bool has_identity;             /* see data_issue */
-    unsigned char list;            /* the enum replica_list that `recency` is in: see memory.h */
+    struct device *device;     /* NULL for the host */
+    struct block *block;       /* on a device: its memory, or NULL */
+    struct list recency;       /* among the device's replicas that have a block */
+    struct transfer *arriving; /* that is filling it, unless its handle is cut */
+    unsigned regions_held;     /* if its handle is cut: see regions.h */
+    unsigned pins;             /* tasks and transfers that rely on the block */
+    bool valid;                /* holds the latest write, once `writer` has retired */
+    bool outdated;             /* a write or a discard overtook the transfer */
+    bool has_identity;         /* see data_issue */
+    bool is_store;             /* see stores.h */
+    bool is_counted;           /* for eviction.c, within one call */
+    unsigned char list;        /* the enum replica_list that `recency` is in: see memory.h */
+};
+
+/* A copy of some cells from one replica to another: see transfer.h. Data lock. */
+struct transfer {
+    struct replica *target, *source; /* pinned */
+    struct handle *handle;           /* that it is made for, and which lasts until it has ended */
+    struct box box;
+    int priority;
+    struct transfer *next; /* in the queue of its lane */
 };
 
 /* The list entry of a node that waits for a transfer or a retirement. Whoever ends that gets the
@@ -51,17 +67,17 @@ struct replica_set {
     struct stamp writer;     /* the last task that wrote on a device */
     uint64_t *last_use;      /* by stream id: the ticket of the last task that used the handle */
     unsigned transfers;      /* queued or under way */
-    int transfer_priority;   /* of the latest transfer */
     bool speculated;         /* a write-back that nobody asked for has not been used yet */
     bool speculation_wasted; /* the data was rewritten before such a write-back was used */
     struct parked *parked;   /* until a transfer ends */
-    /* The serial of the next reader that a device may run, as policy/lookahead.c last saw it.
-     * UINT64_MAX if there was none, and 0 if the handle has been used since. */
-    uint64_t next_use;
-    struct replica replicas[]; /* by device */
+    /* Free while its `target` is NULL. With it, data can come home when memory has run out. */
+    struct transfer spare;
+    struct found_regions *found; /* of a base or a piece, once a device has had it: see regions.c */
+    struct regions *regions;     /* of a base that has pieces: see regions.h */
+    struct replica replicas[];   /* by device */
 };
 
-/* The properties that few handles have, and that are fixed when the handle is made. */
+/* The properties that few handles have. Those that name no lock are fixed when it is made. */
 struct traits {
     struct custom *custom;      /* a layout of the program's own */
     struct device *home_device; /* where the program's buffer is, if not on the host */
@@ -69,6 +85,14 @@ struct traits {
     struct view *view;     /* of a piece: the view that it belongs to */
     struct handle *root;   /* of a piece: the outermost whole, whose memory it lies in */
     struct handle *origin; /* of a worker's scratch copy: the handle that it stands for */
+
+    /* These are for a piece that is a box of its base, the nearest handle above that is none. */
+    struct handle *base;
+    struct box box;
+    struct box reach;          /* `box` and those of its halos; data lock */
+    bool is_for_stencil;       /* it is a halo, or has one; data lock */
+    struct handle *next_plain; /* see struct regions */
+    struct kin *kin;           /* see graph/relatives.h; graph lock */
 };
 
 /* What a handle that overlaps others may do without a node: see graph/rights.h. Graph lock. */
@@ -101,15 +125,17 @@ struct features {
     bool is_lane;
     struct handle *next_lane; /* for the reducer that has just been admitted; graph lock */
 
-    struct view *views; /* the partitions of this handle; graph lock */
+    /* Graph lock for these three. */
+    struct view *views;        /* the partitions and halos of this handle */
+    struct view *opaque_views; /* of a base: those of itself and its pieces; see view.h */
+    struct family *family;     /* of a base: see graph/relatives.h */
 
-    /* api/admit.c uses these to refuse a task that reaches a whole by two ways and writes there.
-     * They hold the last submission to name the whole or a piece of it, the first view and handle
-     * by which it did so, whether there was a second way, and whether it writes. Graph lock. */
+    /* api/admit.c uses these to find a task that reaches a whole by two ways and writes there. They
+     * hold the last submission to name the whole or a piece of it, the first view by which it did
+     * so, whether there was a second way, and whether it writes. Graph lock. */
     uint64_t named_by;
     const struct view *named_through;
     bool named_twice, named_to_write;
-    const struct handle *named_handle;
 
     void (*ended)(void *arg); /* see rigel_set_end_callback; graph lock */
     void *ended_arg;
@@ -211,7 +237,8 @@ struct operand {
     struct handle *handle; /* a reducer's lane; or a worker's scratch copy, once it is placed */
     uint8_t mode;          /* RIGEL_READ and RIGEL_WRITE: what happens to the contents */
     uint8_t rank;
-    uint8_t role; /* what else the access's mode says, such as RIGEL_REDUCTION; or 0 */
+    uint8_t role;   /* what else the access's mode says, such as RIGEL_REDUCTION; or 0 */
+    uint32_t store; /* where a piece lies on the device, once that is reserved: see stores.h */
 };
 
 static inline bool operand_is_scratch(const struct operand *operand) {
@@ -248,6 +275,20 @@ static inline struct device *handle_home_device(const struct handle *handle) {
 
 static inline struct handle *handle_root(struct handle *handle) {
     return handle->traits && handle->traits->root ? handle->traits->root : handle;
+}
+
+/* The handle whose cells a piece's box counts in; any other handle is its own base. */
+static inline struct handle *handle_base(const struct handle *handle) {
+    return unlikely(handle->traits) && handle->traits->base ? handle->traits->base
+                                                            : (struct handle *)(uintptr_t)handle;
+}
+
+/* The handle's cells within its base. Along x they are bytes, so elements may differ in size. */
+static inline struct box handle_box(const struct handle *handle) {
+    const rigel_buffer *shape = &handle->host;
+    return handle->traits && handle->traits->base
+               ? handle->traits->box
+               : (struct box){.high = {shape->nx * shape->element_size, shape->ny, shape->nz}};
 }
 
 /* Whether the program will look for the last value in a buffer of its own. */
@@ -298,6 +339,9 @@ static inline struct replica *handle_replica(struct handle *handle, const struct
 static inline struct handle *handle_origin(struct handle *handle) {
     return unlikely(handle->traits) && handle->traits->origin ? handle->traits->origin : handle;
 }
+
+/* Gives the handle its replica set, if it has none yet. Data lock. */
+rigel_status handle_open_replicas(struct handle *handle);
 
 /* Only if history_is_kept, and not for a scratch copy. */
 static inline struct history *handle_history(const struct handle *handle) {

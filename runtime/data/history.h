@@ -11,6 +11,10 @@ enum {
     DRAWN_READERS = 6 /* readers that graph/dot.c remembers before it joins them in a point */
 };
 
+enum {
+    OWED_ARROWS = 16
+};
+
 struct history {
     /* For profile/arrows.c, as nodes run. The graph orders the accesses, but loose ones may race,
      * so the fields are atomic. */
@@ -27,6 +31,10 @@ struct history {
     /* For graph/dot.c, as nodes are submitted; graph lock. */
     LINE_ALIGNED struct last_uses drawn;
     uint64_t drawn_readers[DRAWN_READERS + 1];
+
+    /* The serials of relatives' nodes, whose arrows a later node draws: see arrows_pass_join. */
+    atomic_bool is_owed; /* now or earlier */
+    _Atomic uint64_t owed[OWED_ARROWS];
 };
 
 static inline bool history_is_kept(void) {

@@ -128,6 +128,7 @@ bool memory_reuse_spare(struct replica *replica, size_t bytes) {
     for (int looked = 0; *link && looked < 2 * SPARES_KEPT; looked++, link = &(*link)->next_spare) {
         if ((*link)->bytes == bytes) {
             replica->block = take_spare(memory, link);
+            replica->block->next_use = 0;
             add_to_list(replica, BY_RECENCY, true);
             if (handle_custom(replica->handle))
                 custom_place(replica);

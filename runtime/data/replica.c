@@ -37,9 +37,31 @@ rigel_buffer replica_buffer(const struct replica *replica) {
                        handle_custom(handle) ? custom_descriptor(replica) : replica->block->ptr);
 }
 
-static rigel_status queue_copy(const struct replica *target, struct device *device, enum lane lane,
-                               rigel_buffer to, rigel_buffer from, size_t *bytes) {
-    struct copy copy = shape_copy(&to, !target->device, &from, !target->source->device);
+rigel_buffer replica_cells(const struct replica *replica, const struct box *box) {
+    struct box all = replica_box(replica);
+    size_t row = box_length(&all, 0), plane = row * box_length(&all, 1);
+    char *start = replica->block ? replica->block->ptr : NULL;
+    if (!replica->is_store &&
+        (!replica->device || replica->device == handle_home_device(replica->handle))) {
+        rigel_buffer own = replica_buffer(replica);
+        start = own.ptr;
+        row = own.ldy * own.element_size;
+        plane = own.ldz * own.element_size;
+    }
+    size_t offset = box->low[0] - all.low[0] + (box->low[1] - all.low[1]) * row +
+                    (box->low[2] - all.low[2]) * plane;
+    return (rigel_buffer){(void *)((uintptr_t)start + offset),
+                          box_length(box, 0),
+                          box_length(box, 1),
+                          box_length(box, 2),
+                          row,
+                          plane,
+                          1};
+}
+
+static rigel_status queue_copy(const struct transfer *transfer, struct device *device,
+                               enum lane lane, rigel_buffer to, rigel_buffer from, size_t *bytes) {
+    struct copy copy = shape_copy(&to, !transfer->target->device, &from, !transfer->source->device);
     *bytes += shape_bytes(&to);
     return device->driver->copy(device, lane, &copy);
 }
@@ -51,19 +73,20 @@ static rigel_place place_of(const struct replica *replica) {
 
 /* Calls the layout's own copy function. If that fails on a healthy device, the layout is at
  * fault. */
-static rigel_status copy_managed(const struct replica *target, struct device *device, size_t *bytes,
-                                 struct cause **cause) {
-    const struct custom *custom = handle_custom(target->handle);
+static rigel_status copy_managed(const struct transfer *transfer, struct device *device,
+                                 size_t *bytes, struct cause **cause) {
+    const struct custom *custom = handle_custom(transfer->handle);
     *bytes += custom->bytes;
     status_format("no reason was given");
-    if (custom->managed.copy(custom->managed.arg, place_of(target), place_of(target->source)) == 0)
+    if (custom->managed.copy(custom->managed.arg, place_of(transfer->target),
+                             place_of(transfer->source)) == 0)
         return RIGEL_OK;
     struct phrase reason = phrase_of("%s", status_message());
     rigel_status status = device->driver->check(device, false);
     if (!status)
         *cause = cause_new(RIGEL_ETASK, "the copy of %s %s %s failed: %s",
-                           handle_label(target->handle).chars, target->device ? "to" : "from",
-                           device->name, reason.chars);
+                           handle_label(transfer->handle).chars,
+                           transfer->target->device ? "to" : "from", device->name, reason.chars);
     return status;
 }
 
@@ -88,12 +111,12 @@ static size_t used_bytes(const struct handle *handle, size_t array) {
 }
 
 /* Copies the descriptor's other fields, and the used part of each array. */
-static rigel_status copy_arrays(const struct replica *target, struct device *device, enum lane lane,
-                                size_t *bytes, struct cause **cause) {
-    const struct handle *handle = target->handle;
+static rigel_status copy_arrays(const struct transfer *transfer, struct device *device,
+                                enum lane lane, size_t *bytes, struct cause **cause) {
+    const struct handle *handle = transfer->handle;
     const rigel_layout *layout = &handle_custom(handle)->layout;
-    void *to = custom_descriptor(target);
-    const void *from = custom_descriptor(target->source);
+    void *to = custom_descriptor(transfer->target);
+    const void *from = custom_descriptor(transfer->source);
     custom_copy_fields(layout, to, from);
 
     rigel_status status = RIGEL_OK;
@@ -106,21 +129,22 @@ static rigel_status copy_arrays(const struct replica *target, struct device *dev
                           i, handle_label(handle).chars, used, array->capacity);
             break;
         }
-        status = queue_copy(target, device, lane, shape_of_vector(custom_array(to, array), used, 1),
-                            shape_of_vector(custom_array(from, array), used, 1), bytes);
-        if (!status && i == 0 && layout->used && !target->device)
+        status =
+            queue_copy(transfer, device, lane, shape_of_vector(custom_array(to, array), used, 1),
+                       shape_of_vector(custom_array(from, array), used, 1), bytes);
+        if (!status && i == 0 && layout->used && !transfer->target->device)
             status = device->driver->drain(device, lane); /* `used` may read this array */
     }
     return status;
 }
 
-rigel_status replica_copy(const struct replica *target, struct device *device, enum lane lane,
+rigel_status replica_copy(const struct transfer *transfer, struct device *device, enum lane lane,
                           size_t *bytes, struct cause **cause) {
     assert_no_lock_held();
-    const struct custom *custom = handle_custom(target->handle);
+    const struct custom *custom = handle_custom(transfer->handle);
     if (!custom)
-        return queue_copy(target, device, lane, replica_buffer(target),
-                          replica_buffer(target->source), bytes);
-    return custom->managed.copy ? copy_managed(target, device, bytes, cause)
-                                : copy_arrays(target, device, lane, bytes, cause);
+        return queue_copy(transfer, device, lane, replica_cells(transfer->target, &transfer->box),
+                          replica_cells(transfer->source, &transfer->box), bytes);
+    return custom->managed.copy ? copy_managed(transfer, device, bytes, cause)
+                                : copy_arrays(transfer, device, lane, bytes, cause);
 }

@@ -22,7 +22,23 @@ struct rescue {
 
 static bool has_transfers(const struct device *device) {
     EACH_REPLICA (replica, device)
-        if (replica->handle->replica_set->transfers)
+        if (replica->handle->replica_set->transfers || replica->block->leaving)
+            return true;
+    return false;
+}
+
+static struct stamp last_writer(const struct replica *replica) {
+    const struct regions *regions = regions_of(replica->handle);
+    return regions ? regions->last_writer : replica->handle->replica_set->writer;
+}
+
+static bool has_what_the_host_lacks(const struct replica *replica) {
+    const struct handle *handle = replica->handle;
+    if (!replica->valid || !regions_of(handle))
+        return replica->valid && !handle->home.valid && !handle->poison;
+    struct box box = replica_box(replica);
+    EACH_REGION (region, regions_of(handle), &box)
+        if (region_holder(region, replica) && !region_holder_on(region, NULL) && !region->poison)
             return true;
     return false;
 }
@@ -38,8 +54,8 @@ static struct rescue *list_blocks(struct device *device) {
     }
     EACH_REPLICA (replica, device) {
         struct handle *handle = replica->handle;
-        if (!replica->valid || handle->home.valid || handle->poison || !replica->block->bytes ||
-            !stamp_is_retired(handle->replica_set->writer))
+        if (!has_what_the_host_lacks(replica) || !replica->block->bytes ||
+            !stamp_is_retired(last_writer(replica)))
             continue;
         bool is_temporary = !handle_has_home(handle_root(handle_origin(handle)));
         bool fits = !is_temporary || temporary + replica->block->bytes <= MOST_TEMPORARY_BYTES;
@@ -48,7 +64,7 @@ static struct rescue *list_blocks(struct device *device) {
             continue;
         temporary += is_temporary ? replica->block->bytes : 0;
         replica->pins++;
-        *rescue = (struct rescue){first, replica, handle->replica_set->writer, NULL};
+        *rescue = (struct rescue){first, replica, last_writer(replica), NULL};
         first = rescue;
     }
     lock_drop(&data_lock);
@@ -78,7 +94,7 @@ void rescue_commit(struct rescue *first) {
     LOCK_SCOPE(&data_lock);
     for (struct rescue *rescue = first; rescue; rescue = rescue->next) {
         struct replica *replica = rescue->replica;
-        struct stamp writer = replica->handle->replica_set->writer;
+        struct stamp writer = last_writer(replica);
         if (!rescue->copy || replica->pins > 1 || writer.stream != rescue->writer.stream ||
             writer.ticket != rescue->writer.ticket)
             continue;

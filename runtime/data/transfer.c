@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "data/memory.h"
+#include "data/regions.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@ enum {
 
 /* The transfers that wait for one lane. Data lock, except for `wakeup` and `nanos_per_byte`. */
 struct queue {
-    struct replica *first, *last;
+    struct transfer *first, *last;
     struct event_count wakeup;
     const struct handle *current; /* the first of the batch under way */
     struct lane_report report;
@@ -57,68 +58,49 @@ rigel_status handle_allocate_host(struct handle *handle) {
 
 /* Inserts by priority, and among equals last. If the place is not found within a short walk, the
  * transfer goes to the end. */
-static void enqueue(struct queue *queue, struct replica *target, int priority) {
-    target->handle->replica_set->transfer_priority = priority;
-    struct replica **link = queue->first ? &queue->last->next_transfer : &queue->first;
-    if (queue->first && queue->last->handle->replica_set->transfer_priority < priority) {
+static void enqueue(struct queue *queue, struct transfer *transfer) {
+    struct transfer **link = queue->first ? &queue->last->next : &queue->first;
+    if (queue->first && queue->last->priority < transfer->priority) {
         link = &queue->first;
-        for (int step = 0; *link && (*link)->handle->replica_set->transfer_priority >= priority;
-             step++)
-            link = step < LONGEST_WALK ? &(*link)->next_transfer : &queue->last->next_transfer;
+        for (int step = 0; *link && (*link)->priority >= transfer->priority; step++)
+            link = step < LONGEST_WALK ? &(*link)->next : &queue->last->next;
     }
-    target->next_transfer = *link;
-    *link = target;
-    if (!target->next_transfer)
-        queue->last = target;
+    transfer->next = *link;
+    *link = transfer;
+    if (!transfer->next)
+        queue->last = transfer;
 }
 
-static void start(struct replica *target, struct replica *source, int priority) {
-    target->source = source;
-    target->outdated = false;
+struct transfer *transfer_start(struct transfer wanted) {
+    assert_held(&data_lock);
+    struct replica *target = wanted.target, *source = wanted.source;
+    if ((!target->device && handle_allocate_host(target->handle)) ||
+        handle_open_replicas(wanted.handle))
+        return NULL;
+    struct transfer *spare = &wanted.handle->replica_set->spare;
+    struct transfer *transfer = spare->target ? malloc(sizeof *transfer) : spare;
+    if (!transfer) {
+        fail(RIGEL_ENOMEM, "out of host memory to copy %s", handle_label(wanted.handle).chars);
+        return NULL;
+    }
+    *transfer = wanted;
     target->pins++;
     source->pins++;
-    target->handle->replica_set->transfers++;
+    if (!target->device)
+        source->block->leaving++;
+    transfer->handle->replica_set->transfers++;
 
     struct queue *queue = target->device ? &queues[target->device->index][LANE_IN]
                                          : &queues[source->device->index][LANE_OUT];
-    enqueue(queue, target, priority);
+    enqueue(queue, transfer);
     event_count_notify(&queue->wakeup);
+    return transfer;
 }
 
-static struct replica *valid_on_a_device(const struct handle *handle) {
-    for (int i = 0; handle->replica_set && i < devices.count; i++)
-        if (handle->replica_set->replicas[i].valid)
-            return &handle->replica_set->replicas[i];
-    return NULL;
-}
-
-rigel_status transfer_fetch(struct replica *target, int priority) {
-    assert_held(&data_lock);
-    struct handle *handle = target->handle;
-    if (target->valid || target->source)
-        return RIGEL_OK;
-    if (handle->home.valid) {
-        start(target, &handle->home, priority);
-        return RIGEL_OK;
-    }
-    struct replica *source = valid_on_a_device(handle);
-    if (!source)
-        return fail(RIGEL_EINVAL,
-                    "%s has no contents: the write that should have come first was withdrawn, or "
-                    "has not run",
-                    handle_label(handle).chars);
-    if (target->device && target->device->driver == source->device->driver &&
-        !handle_custom(handle) &&
-        load_relaxed(transfer_path(target->device, source->device)) != PATH_THROUGH_HOST) {
-        start(target, source, priority);
-        return RIGEL_OK;
-    }
-    if (handle->home.source)
-        return RIGEL_OK;
-    rigel_status status = handle_allocate_host(handle);
-    if (!status)
-        start(&handle->home, source, priority);
-    return status;
+bool transfer_is_direct(const struct replica *target, const struct replica *source) {
+    return !target->device || !source->device || target->device == source->device ||
+           (target->device->driver == source->device->driver && !handle_custom(target->handle) &&
+            load_relaxed(transfer_path(target->device, source->device)) != PATH_THROUGH_HOST);
 }
 
 void transfer_deliver(struct handle *handle, rigel_buffer result, struct stamp writer) {
@@ -127,7 +109,7 @@ void transfer_deliver(struct handle *handle, rigel_buffer result, struct stamp w
     const struct replica_set *set = handle->replica_set;
     if (set->writer.stream != writer.stream || set->writer.ticket != writer.ticket ||
         !handle_replica(handle, device)->valid || set->transfers || handle->poison ||
-        handle_allocate_host(handle))
+        set->regions || handle_allocate_host(handle))
         return;
     struct copy copy = shape_copy(&handle->host, true, &result, true);
     copy_on_host(&copy);
@@ -141,31 +123,41 @@ bool transfer_take(const struct device *device, enum lane lane, struct batch *ba
     batch->count = batch->bytes = 0;
     batch->peer = NULL;
     LOCK_SCOPE(&data_lock);
-    for (struct replica *target;
-         (target = queue->first) && batch->count < BATCH_MOST && !batch->peer;) {
-        size_t bytes = handle_bytes(target->handle);
-        struct device *peer = target->device ? target->source->device : NULL;
+    for (struct transfer *transfer;
+         (transfer = queue->first) && batch->count < BATCH_MOST && !batch->peer;) {
+        size_t bytes = handle_custom(transfer->handle) ? handle_bytes(transfer->handle)
+                                                       : box_volume(&transfer->box);
+        struct device *from = transfer->source->device, *peer = from == device ? NULL : from;
         if (batch->count > 0 && (peer || batch->bytes + bytes > BATCH_BYTES))
             break;
-        queue->first = target->next_transfer;
+        queue->first = transfer->next;
         batch->peer = peer;
-        batch->targets[batch->count++] = target;
+        batch->transfers[batch->count++] = transfer;
         batch->bytes += bytes;
     }
     if (batch->count) {
-        queue->current = batch->targets[0]->handle;
+        queue->current = batch->transfers[0]->handle;
         queue->report.busy_since = clock_now();
     }
     return batch->count > 0;
 }
 
-static struct parked *end_one(struct replica *target, bool copied, struct parked *woken) {
-    struct replica_set *set = target->handle->replica_set;
-    target->valid =
-        copied && !target->outdated && !(target->device && device_is_lost(target->device));
-    memory_unpin(target->source);
+static struct parked *end_one(struct transfer *transfer, bool copied, struct parked *woken) {
+    struct replica_set *set = transfer->handle->replica_set;
+    struct replica *target = transfer->target;
+    bool is_filled = copied && !(target->device && device_is_lost(target->device));
+    if (regions_of(transfer->handle))
+        regions_arrive(transfer, is_filled);
+    else
+        target->valid = is_filled && !target->outdated;
+    target->arriving = NULL;
+    if (!target->device)
+        transfer->source->block->leaving--;
+    memory_unpin(transfer->source);
     memory_unpin(target);
-    target->source = NULL;
+    transfer->target = NULL;
+    if (transfer != &set->spare)
+        free(transfer);
     set->transfers--;
     for (struct parked *parked; (parked = set->parked);) {
         set->parked = parked->next;
@@ -189,7 +181,7 @@ struct parked *transfer_end(const struct device *device, enum lane lane, const s
     }
     LOCK_SCOPE(&data_lock);
     for (size_t i = batch->count; i-- > 0;)
-        woken = end_one(batch->targets[i], copied, woken);
+        woken = end_one(batch->transfers[i], copied, woken);
     if (copied) {
         queue->report.copies += batch->count;
         queue->report.bytes += batch->bytes;

@@ -14,7 +14,7 @@ enum {
  * transfer_end. */
 struct batch {
     size_t count, bytes;
-    struct replica *targets[BATCH_MOST];
+    struct transfer *transfers[BATCH_MOST];
     struct device *peer; /* the source of a direct copy, which comes alone */
 };
 
@@ -40,9 +40,12 @@ struct lane_report {
 
 rigel_status transfers_open(void);
 
-/* Starts the next transfer that `target` needs to become valid, unless that is under way. Data that
- * must pass through the host takes two calls. Data lock. */
-rigel_status transfer_fetch(struct replica *target, int priority);
+/* Queues a transfer, and pins its replicas. The caller notes that the target is being filled. NULL
+ * with a message if memory runs out. Data lock. */
+struct transfer *transfer_start(struct transfer wanted);
+
+/* Whether one transfer can go between those two; otherwise the data must pass through the host. */
+bool transfer_is_direct(const struct replica *target, const struct replica *source);
 
 /* Fills the host's replica from `result`, which is what the unretired task `writer` wrote; unless
  * that is no longer the handle's value. Takes the data lock. */

@@ -2,6 +2,7 @@
 
 #include "data/coherence.h"
 #include "data/custom.h"
+#include "data/tiling.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,9 @@ static size_t length_of_part(const rigel_grid *grid, const rigel_buffer *shape, 
 }
 
 static rigel_status check_depth(const struct handle *whole) {
+    if (handle_is_halo(whole))
+        return fail(RIGEL_EINVAL, "%s is a halo; use the piece that it surrounds",
+                    handle_label(whole).chars);
     int depth = 0;
     for (const struct handle *handle = whole; view_of(handle); handle = view_of(handle)->whole)
         depth++;
@@ -76,6 +80,16 @@ static void advance(struct cut cuts[3], const rigel_grid *grid, const rigel_buff
     }
 }
 
+static struct box box_of_cell(const struct handle *whole, const struct cut cuts[AXES]) {
+    struct box box = handle_box(whole);
+    for (int axis = 0; axis < AXES; axis++) {
+        size_t unit = axis ? 1 : whole->host.element_size;
+        box.low[axis] += cuts[axis].start * unit;
+        box.high[axis] = box.low[axis] + cuts[axis].length * unit;
+    }
+    return box;
+}
+
 static rigel_buffer cell_of(rigel_buffer shape, const struct cut cuts[3]) {
     shape.ptr = (char *)shape.ptr +
                 (cuts[0].start + cuts[1].start * shape.ldy + cuts[2].start * shape.ldz) *
@@ -86,12 +100,20 @@ static rigel_buffer cell_of(rigel_buffer shape, const struct cut cuts[3]) {
     return shape;
 }
 
+/* Whether the handle's axes are those of its base. A part may have dropped or merged some. */
+static bool has_axes_of_base(const struct handle *handle) {
+    struct box box = handle_box(handle);
+    return box_length(&box, 0) == handle->host.nx * handle->host.element_size &&
+           box_length(&box, 1) == handle->host.ny && box_length(&box, 2) == handle->host.nz;
+}
+
 /* Takes over `custom`, which may be NULL, and frees it if the piece cannot be made. */
 static rigel_status add_piece(struct view *view, rigel_buffer shape, struct custom *custom,
                               struct site site) {
     struct handle *whole = view->whole;
+    struct phrase suffix = view->is_halo ? phrase_of("+halo") : phrase_of("[%zu]", view->count);
     char *name =
-        whole->name ? strdup(phrase_of("%.100s[%zu]", whole->name, view->count).chars) : NULL;
+        whole->name ? strdup(phrase_of("%.100s%.20s", whole->name, suffix.chars).chars) : NULL;
     struct traits *traits = calloc(1, sizeof *traits);
     struct handle *piece = traits && (name || !whole->name) ? handle_new(&shape, name, site) : NULL;
     if (!piece) {
@@ -119,16 +141,28 @@ static rigel_status begin_view(struct handle *whole, size_t count, struct view *
     return RIGEL_OK;
 }
 
-static rigel_status end_view(struct view *view, rigel_status status, struct view **made) {
-    if (!status) {
-        view_link(view);
-        *made = view;
-        return RIGEL_OK;
-    }
+void view_free(struct view *view) {
     while (view->count)
         handle_free(view->pieces[--view->count]);
     free(view);
-    return status;
+}
+
+/* Unless the view is opaque, its pieces have their boxes, and now get their base. */
+static rigel_status end_view(struct view *view, rigel_status status, struct view **made) {
+    struct handle *base = handle_base(view->whole);
+    if (status || (!view->is_opaque && (status = data_open_regions(base)))) {
+        view_free(view);
+        return status;
+    }
+    for (size_t i = 0; !view->is_opaque && i < view->count; i++) {
+        struct handle *piece = view->pieces[i];
+        piece->traits->base = base;
+        piece->traits->reach = piece->traits->box;
+        piece->home.valid = false;
+        store_relaxed(&piece->plain, false);
+    }
+    *made = view;
+    return RIGEL_OK;
 }
 
 rigel_status view_new(struct handle *whole, const rigel_grid *grid, size_t room, struct site site,
@@ -145,7 +179,9 @@ rigel_status view_new(struct handle *whole, const rigel_grid *grid, size_t room,
     for (int axis = 0; axis < 3; axis++)
         cuts[axis].length = length_of_part(grid, &whole->host, axis, 0);
     for (; !status && view->count < count; advance(cuts, grid, &whole->host))
-        status = add_piece(view, cell_of(whole->host, cuts), NULL, site);
+        if (!(status = add_piece(view, cell_of(whole->host, cuts), NULL, site)))
+            view->pieces[view->count - 1]->traits->box = box_of_cell(whole, cuts);
+    view->is_opaque = !status && !has_axes_of_base(whole) && !tiling_locate(view);
     return end_view(view, status, made);
 }
 
@@ -194,18 +230,86 @@ rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t
         if ((status = add_part(view, &parts[view->count], managed_size, site)))
             fail(status, "piece %zu: %s", view->count, status_message());
     view->leaves_gaps = leaves_gaps(view);
+    view->is_opaque = !status && !tiling_locate(view);
     return end_view(view, status, made);
 }
 
+rigel_status view_of_halo(struct handle *piece, const size_t widths[AXES], struct site site,
+                          struct view **made) {
+    const struct handle *whole = view_of(piece) ? view_of(piece)->whole : NULL;
+    if (!whole || piece == handle_base(piece) || !has_axes_of_base(piece) ||
+        !has_axes_of_base(whole))
+        return fail(RIGEL_EINVAL,
+                    "%s is no piece of a grid; cut the array with rigel_partition first",
+                    handle_label(piece).chars);
+    struct view *view;
+    rigel_status status = begin_view(piece, 1, &view);
+    if (status)
+        return status;
+    struct box box = handle_box(piece), outer = handle_box(whole);
+    struct cut cuts[AXES];
+    for (int axis = 0; axis < AXES; axis++) {
+        size_t unit = axis ? 1 : whole->host.element_size;
+        size_t start = (box.low[axis] - outer.low[axis]) / unit,
+               end = start + box_length(&box, axis) / unit;
+        start -= MIN(widths[axis], start);
+        end += MIN(widths[axis], extent_along(&whole->host, axis) - end);
+        cuts[axis] = (struct cut){.start = start, .length = end - start};
+    }
+    view->is_halo = true;
+    if (!(status = add_piece(view, cell_of(whole->host, cuts), NULL, site)))
+        view->pieces[0]->traits->box = box_of_cell(whole, cuts);
+    if ((status = end_view(view, status, made)))
+        return status;
+    struct traits *of_halo = view->pieces[0]->traits;
+    LOCK_SCOPE(&data_lock);
+    of_halo->is_for_stencil = piece->traits->is_for_stencil = true;
+    box_include(&piece->traits->reach, &of_halo->box);
+    return RIGEL_OK;
+}
+
 void view_link(struct view *view) {
-    view->next = view->whole->features->views;
-    view->whole->features->views = view;
+    view->link = &view->whole->features->views;
+    view->next = *view->link;
+    *view->link = view;
+    if (view->next)
+        view->next->link = &view->next;
     view->whole->order.needs_implicit_tasks = true;
+    if (view->is_opaque) {
+        struct features *of_base = handle_base(view->whole)->features;
+        view->next_opaque = of_base->opaque_views;
+        of_base->opaque_views = view;
+    }
 }
 
 void view_unlink(struct view *view) {
-    struct view **link = &view->whole->features->views;
-    while (*link != view)
-        link = &(*link)->next;
-    *link = view->next;
+    *view->link = view->next;
+    if (view->next)
+        view->next->link = view->link;
+    struct view **link = &handle_base(view->whole)->features->opaque_views;
+    while (view->is_opaque && *link != view)
+        link = &(*link)->next_opaque;
+    if (view->is_opaque)
+        *link = view->next_opaque;
+}
+
+/* The whole of the opaque view that the handle lies in, or NULL. */
+static const struct handle *above_base(const struct handle *handle, const struct view **through) {
+    *through = view_of(handle_base(handle));
+    return *through ? (*through)->whole : NULL;
+}
+
+/* An opaque piece stands for all the cells of its whole, but not against its siblings. */
+bool pieces_overlap(const struct handle *one, const struct handle *two) {
+    for (const struct view *through = NULL; one; one = above_base(one, &through)) {
+        const struct view *other_way = NULL;
+        for (const struct handle *other = two; other; other = above_base(other, &other_way)) {
+            if (handle_base(one) != handle_base(other))
+                continue;
+            struct box boxes[] = {handle_box(one), handle_box(other)};
+            return !(through && through == other_way) &&
+                   (one == other || boxes_meet(&boxes[0], &boxes[1]));
+        }
+    }
+    return false;
 }

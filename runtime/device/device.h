@@ -19,7 +19,7 @@ struct stream {
     /* Each task's rigel_call.late_status, by ticket modulo STREAM_DEPTH; NULL on a simulated
      * device. */
     int *late_statuses;
-    char (*results)[SMALL_RESULT]; /* likewise by ticket: where `copy_behind` puts them */
+    char (*results)[SMALL_RESULT]; /* likewise by ticket: where `copy_on_stream` puts them */
     void *state;                   /* the driver's */
 };
 

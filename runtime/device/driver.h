@@ -138,8 +138,9 @@ struct driver {
     rigel_status (*wait)(struct stream *stream, struct stream *other, uint64_t ticket);
     rigel_status (*launch)(struct stream *stream, uint64_t ticket, const struct launch *launch);
     rigel_status (*mark)(struct stream *stream, uint64_t ticket);
-    /* Copies to the host as part of a task, behind its body. For the thread that called that. */
-    rigel_status (*copy_behind)(struct stream *stream, const struct copy *copy);
+    /* Copies as part of a task: within the device before its launch, or to the host behind its
+     * body, and then from the thread that called that. */
+    rigel_status (*copy_on_stream)(struct stream *stream, const struct copy *copy);
     /* When a timed launch ran. The end costs more to find than the duration, so it may be left 0
      * unless it is wanted. */
     struct launch_time (*time_of)(struct stream *stream, uint64_t ticket, bool wants_end);

@@ -49,6 +49,7 @@ static void scan_next_uses(struct engine *engine) {
 
 static enum claim_result claim_data(struct engine *engine, struct task *task,
                                     struct device_claim *place) {
+    place->copies = NULL;
     place->is_reserved = task_phase(task) == PHASE_FETCHING;
     memset(engine->waits, 0, (size_t)engine->device->stream_count * sizeof *engine->waits);
     if (task->kind == TASK_BODY && task->codelet->verdicts[engine->device->index].refusal)
@@ -86,7 +87,8 @@ static void grow(struct engine *engine, const struct shortage *shortage) {
 
 /* Issues the claimed task or queues it, and drops the lock. False, with the lock still held, if it
  * turns out to be cancelled. */
-static bool issue_or_queue(struct engine *engine, struct task *task, bool can_issue) {
+static bool issue_or_queue(struct engine *engine, struct task *task,
+                           const struct device_claim *place, bool can_issue) {
     bool is_brief = can_issue && engine_finds_brief(engine, task);
     /* Brief tasks that have no ticket yet get one first, or they could not retire before this
      * one. */
@@ -103,7 +105,7 @@ static bool issue_or_queue(struct engine *engine, struct task *task, bool can_is
     if (queue && !task_may_run(task, true))
         return false;
     if (queue)
-        engine_issue(engine, queue, task, is_brief);
+        engine_issue(engine, queue, task, place, is_brief);
     else
         lock_drop(&engine->ready->lock);
     return true;
@@ -122,8 +124,10 @@ bool advance_one(struct engine *engine) {
     /* Read before the claim, so that memory freed during it makes pop_next try the task again. */
     uint64_t changes = load_acquire(&memory_of(engine->device)->changes);
     enum claim_result result = claim_data(engine, task, &place);
-    if (result == CLAIM_DONE && !is_hint && !task->extra.cause &&
-        issue_or_queue(engine, task, can_issue))
+    bool has_moved_on = result == CLAIM_DONE && !is_hint && !task->extra.cause &&
+                        issue_or_queue(engine, task, &place, can_issue);
+    data_drop_copies(&place);
+    if (has_moved_on)
         return true;
 
     bool stays = result == CLAIM_GROW || (result == CLAIM_LATER && !is_hint);

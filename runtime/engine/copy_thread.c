@@ -11,7 +11,7 @@
 #define SPIN_TIME (100 * MICROSECOND)
 
 struct copying {
-    const struct replica *target;
+    const struct transfer *transfer;
     struct device *device;
     enum lane lane;
     size_t bytes;
@@ -21,19 +21,20 @@ struct copying {
 
 static void queue_copy(void *arg) {
     struct copying *copy = arg;
-    copy->status = replica_copy(copy->target, copy->device, copy->lane, &copy->bytes, &copy->cause);
+    copy->status =
+        replica_copy(copy->transfer, copy->device, copy->lane, &copy->bytes, &copy->cause);
 }
 
 /* A custom layout runs the program's code, whose failure poisons the handle. */
-static rigel_status start_copy(struct device *device, enum lane lane, const struct replica *target,
-                               size_t *bytes) {
-    struct copying copy = {.target = target, .device = device, .lane = lane};
+static rigel_status start_copy(struct device *device, enum lane lane,
+                               const struct transfer *transfer, size_t *bytes) {
+    struct copying copy = {.transfer = transfer, .device = device, .lane = lane};
     if (!thread_survive(queue_copy, &copy))
         copy.cause = cause_new(
             RIGEL_ETASK, "a function of the layout of %s called pthread_exit instead of returning",
-            handle_label(target->handle).chars);
+            handle_label(transfer->handle).chars);
     if (copy.cause && !copy.status)
-        data_poison(target->handle, copy.cause);
+        data_poison(transfer->handle, copy.cause);
     cause_drop(copy.cause);
     *bytes += copy.bytes;
     return copy.status;
@@ -44,7 +45,7 @@ static rigel_status perform(struct device *device, enum lane lane, struct batch 
     rigel_status status = RIGEL_OK;
     batch->bytes = 0;
     for (size_t i = 0; !status && i < batch->count; i++)
-        status = start_copy(device, lane, batch->targets[i], &batch->bytes);
+        status = start_copy(device, lane, batch->transfers[i], &batch->bytes);
     if (!status)
         return device->driver->drain(device, lane);
     struct phrase reason = phrase_of("%s", status_message());
@@ -77,7 +78,7 @@ static void report_failure(struct engine *engine) {
 /* Whether all the sources were saved to host memory at exit: see data/rescue.h. */
 static bool is_rescued(const struct batch *batch) {
     for (size_t i = 0; i < batch->count; i++)
-        if (!batch->targets[i]->source->block->is_rescued)
+        if (!batch->transfers[i]->source->block->is_rescued)
             return false;
     return true;
 }

@@ -13,7 +13,7 @@ static bool is_awaited(const struct task *task, const struct operand *operand) {
     const struct handle *handle = operand->handle;
     return load_relaxed(&handle->awaited_writer) == (uint32_t)load_relaxed(&task->serial) &&
            (operand->mode & RIGEL_WRITE) && !operand_is_scratch(operand) &&
-           !handle_custom(handle) && shape_bytes(&handle->host) <= SMALL_RESULT;
+           !handle_custom(handle) && !operand->store && shape_bytes(&handle->host) <= SMALL_RESULT;
 }
 
 /* A task that has deferred its end may still write. And a trace shows each copy with its own time,
@@ -29,7 +29,7 @@ rigel_status delivery_start(struct task *task) {
                      from = replica_buffer(handle_replica(handle, stream->device));
         struct copy copy = shape_copy(&to, true, &from, false);
         task->extra.issue.delivered = handle;
-        return stream->device->driver->copy_behind(stream, &copy);
+        return stream->device->driver->copy_on_stream(stream, &copy);
     }
     return RIGEL_OK;
 }

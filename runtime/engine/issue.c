@@ -112,7 +112,8 @@ static void prefetch_successor(const struct task *task) {
         prefetch_to_write((const char *)edge->successor + at);
 }
 
-static void enter_queue(struct engine *engine, struct stream_queue *queue, struct task *task) {
+static void enter_queue(struct engine *engine, struct stream_queue *queue, struct task *task,
+                        const struct device_claim *place) {
     struct task_extra *extra = &task->extra;
     task_mark_issued(task);
     extra->issue.stamp = (struct stamp){queue->where.stream, ++queue->issued};
@@ -130,7 +131,7 @@ static void enter_queue(struct engine *engine, struct stream_queue *queue, struc
     engine->unmarked++;
     engine->last_queue = queue;
     owner_add(&queue->bodies, !extra->is_implicit);
-    data_issue(task->operands, task->operand_count, extra->issue.stamp);
+    data_issue(task->operands, task->operand_count, place, extra->issue.stamp);
 }
 
 /* Whether the task releases its successors only when it is concluded, and not at issue. It does if
@@ -167,6 +168,16 @@ static rigel_status order_stream(struct engine *engine, struct stream *stream) {
     return status;
 }
 
+/* A check or a probation reads the operands from outside the stream, so it waits for them. */
+static rigel_status copy_within(struct engine *engine, const struct task *task,
+                                const struct inner_copy *copies) {
+    const struct driver *driver = engine->device->driver;
+    rigel_status status = RIGEL_OK;
+    for (const struct inner_copy *copy = copies; !status && copy; copy = copy->next)
+        status = driver->copy_on_stream(task->extra.issue.stamp.stream, &copy->copy);
+    return status || !engine_watches(engine, task) ? status : driver->check(engine->device, true);
+}
+
 /* Returns the successors that are ready. A task that failed keeps them until it retires, so that
  * they find the poison. */
 static struct task *end_launch(struct task *task, struct launch_outcome outcome, bool made_local) {
@@ -182,11 +193,11 @@ static struct task *end_launch(struct task *task, struct launch_outcome outcome,
 }
 
 void engine_issue(struct engine *engine, struct stream_queue *queue, struct task *task,
-                  bool is_brief) {
+                  const struct device_claim *place, bool is_brief) {
     assert_held(&engine->ready->lock);
     struct device *device = engine->device;
     size_t locals = locals_made_by(queue->where.worker);
-    enter_queue(engine, queue, task);
+    enter_queue(engine, queue, task, place);
     if (observer.is_on)
         observe_begin_launch(task);
     engine->launching = task;
@@ -196,6 +207,8 @@ void engine_issue(struct engine *engine, struct stream_queue *queue, struct task
     prefetch_successor(task);
     struct launch_outcome outcome = {0};
     rigel_status status = order_stream(engine, queue->where.stream);
+    if (!status && unlikely(place->copies))
+        status = copy_within(engine, task, place->copies);
     if (!status)
         status = launch_task(engine, queue, task, &outcome);
     if (!status)

@@ -20,6 +20,6 @@ struct stream_queue *engine_choose_queue(struct engine *engine, struct task *tas
 /* Launches the task on that queue's stream, and dispatches its successors. Call it with the
  * engine's lock held. It returns with the lock dropped. */
 void engine_issue(struct engine *engine, struct stream_queue *queue, struct task *task,
-                  bool is_brief);
+                  const struct device_claim *place, bool is_brief);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "checks/operands.h"
 #include "data/builtin_reductions.h"
-#include "data/replica.h"
 #include "data/snapshot.h"
+#include "data/stores.h"
 #include "device/kernels.h"
 #include "engine/delivery.h"
 #include "graph/event.h"
@@ -150,11 +150,11 @@ static rigel_status take_snapshots(const struct task *task, struct device *devic
     for (size_t i = 0; !status && i < task->operand_count; i++) {
         if (task->operands[i].mode != RIGEL_READ_WRITE)
             continue;
-        const struct replica *replica = handle_replica(task->operands[i].handle, device);
-        rigel_buffer original =
-            handle_custom(replica->handle)
-                ? shape_of_vector(replica->block->ptr, handle_bytes(replica->handle), 1)
-                : replica_buffer(replica);
+        struct handle *handle = task->operands[i].handle;
+        rigel_buffer original = handle_custom(handle)
+                                    ? shape_of_vector(handle_replica(handle, device)->block->ptr,
+                                                      handle_bytes(handle), 1)
+                                    : operand_buffer(&task->operands[i], device);
         kept[i] = (struct snapshot){original, device, LANE_OWN, NULL};
         status = snapshot_take(&kept[i]);
     }

@@ -33,11 +33,11 @@ rigel_status access_check_role(unsigned mode, bool is_task) {
 struct operand access_with_role(struct handle *handle, unsigned mode) {
     const struct role *role = find_role(mode);
     if (role)
-        return (struct operand){handle, role->effect, RANK_SHARED, role->mode};
+        return (struct operand){handle, role->effect, RANK_SHARED, role->mode, 0};
     uint8_t basic = mode & RIGEL_READ_WRITE;
     return access_bypasses(handle, mode)
-               ? (struct operand){handle, basic, RANK_NONE, RIGEL_BYPASS}
-               : (struct operand){handle, basic, RANK_SHARED, RIGEL_LOOSE};
+               ? (struct operand){handle, basic, RANK_NONE, RIGEL_BYPASS, 0}
+               : (struct operand){handle, basic, RANK_SHARED, RIGEL_LOOSE, 0};
 }
 
 unsigned operand_access(const struct operand *operand) {

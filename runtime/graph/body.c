@@ -1,8 +1,8 @@
 #include "graph/body.h"
 
 #include "data/builtin_reductions.h"
-#include "data/replica.h"
 #include "data/scratch.h"
+#include "data/stores.h"
 #include "graph/event.h"
 
 #include <stdlib.h>
@@ -20,7 +20,7 @@ struct cause *buffers_open(struct buffers *buffers, const struct task *task,
         return cause_new(RIGEL_ENOMEM, "out of memory for the buffers of %s",
                          task_label(task).chars);
     for (size_t i = 0; i < count; i++)
-        buffers->at[i] = replica_buffer(handle_replica(task->operands[i].handle, device));
+        buffers->at[i] = operand_buffer(&task->operands[i], device);
     return NULL;
 }
 

@@ -26,6 +26,7 @@ struct graph {
     size_t credit;  /* slots that may be taken before counting again */
     size_t cursor;  /* the slot that slot_take tries next */
     uint64_t last_serial;
+    uint64_t last_call; /* see struct implicit_tasks */
     struct pool slots;
 
     LINE_ALIGNED _Atomic uint64_t submitted; /* nodes that are work; written under the lock */

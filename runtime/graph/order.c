@@ -152,6 +152,8 @@ static struct readers *readers_behind(const struct task *hold) {
     struct readers *readers = NULL;
     for (struct edge *edge = load_acquire(&hold->successors); edge; edge = edge->next) {
         const struct link *link = CONTAINER_OF(edge, struct link, edge);
+        if (link >= task_links(edge->successor) + edge->successor->operand_count)
+            return NULL; /* the edge is one of its `after`, which lie behind the links */
         const struct operand *operand =
             &edge->successor->operands[link - task_links(edge->successor)];
         if (operand->rank != RANK_SHARED ||
@@ -184,7 +186,7 @@ struct task *order_weaken(struct task *hold) {
     }
     struct task *ready = order_release(hold);
     store_release(&hold->successors, NULL);
-    *operand = (struct operand){operand->handle, RIGEL_READ, RANK_SHARED, 0};
+    *operand = (struct operand){operand->handle, RIGEL_READ, RANK_SHARED, 0, 0};
     task_links(hold)->readers = readers;
     graph.changes++;
     return ready;

@@ -156,7 +156,7 @@ static bool has_nothing_but_write_hold(const struct handle *handle, enum effect 
 }
 
 static rigel_status add_member(struct implicit_tasks *implicit, struct handle *handle) {
-    rigel_status status = implicit_end_sharing(implicit, handle);
+    rigel_status status = sharing_end(implicit, handle);
     append(&members, handle);
     return status || !members.lacks_memory ? status : out_of_memory();
 }
@@ -165,10 +165,11 @@ static struct operand operand_for(struct handle *handle, enum effect effect) {
     bool is_stale = false;
     for (const struct view *view = first_view(handle); view; view = view->next)
         is_stale = is_stale || view->state == VIEW_WRITABLE;
-    unsigned mode = (handle->order.contents != CONTENTS_NONE ? RIGEL_READ : 0) |
-                    (effect == RECLAIMS ? RIGEL_WRITE : 0);
+    unsigned mode =
+        (handle->order.contents != CONTENTS_NONE || family_of(handle) ? RIGEL_READ : 0) |
+        (effect == RECLAIMS ? RIGEL_WRITE : 0);
     return (struct operand){handle, (uint8_t)(is_stale || effect == WAITS ? 0 : mode),
-                            effect == FETCHES ? RANK_SHARED : RANK_EXCLUSIVE, 0};
+                            effect == FETCHES ? RANK_SHARED : RANK_EXCLUSIVE, 0, 0};
 }
 
 static bool is_program_read_hold(const struct task *hold) {
@@ -201,7 +202,7 @@ static rigel_status put_back(struct implicit_tasks *implicit, struct task *lifte
         struct task *reader = implicit_begin_switch(implicit, 1, 0, (struct switch_plan){0});
         if (!reader)
             return RIGEL_ENOMEM;
-        reader->operands[0] = (struct operand){hold->operands->handle, 0, RANK_SHARED, 0};
+        reader->operands[0] = (struct operand){hold->operands->handle, 0, RANK_SHARED, 0, 0};
         implicit_insert(implicit, reader);
     }
     return RIGEL_OK;
@@ -245,7 +246,8 @@ static bool is_busy(const struct handle *handle, unsigned mode, void *unused) {
  * wait for. */
 static rigel_status add_idle_family(struct implicit_tasks *implicit, struct handle *handle,
                                     unsigned mode) {
-    rigel_status status = implicit_meets_obstacle_on(handle, mode, is_busy, NULL)
+    rigel_status status = sharing_meets_obstacle(handle, mode, is_busy, NULL) ||
+                                  relatives_meet_obstacle(handle, mode, is_busy, NULL)
                               ? RIGEL_OK
                               : add_member(implicit, handle);
     for (const struct view *view = first_view(handle); view; view = view->next)

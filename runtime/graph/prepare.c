@@ -25,7 +25,7 @@ static COLD void take_role(struct task *task, struct operand *operand, unsigned 
         struct handle *lane = operand->handle->features->next_lane;
         bool is_empty = lane->order.contents != CONTENTS_FULL;
         *operand = (struct operand){lane, is_empty ? RIGEL_WRITE : RIGEL_READ_WRITE, RANK_EXCLUSIVE,
-                                    RIGEL_REDUCTION};
+                                    RIGEL_REDUCTION, 0};
         extra->starts_partials |= is_empty;
     }
     extra->has_scratch |= operand_is_scratch(operand);
@@ -38,7 +38,7 @@ static ALWAYS_INLINE void add_operand(struct task *task, size_t index, const rig
     struct handle *handle = handle_at(access->handle.index);
     struct operand *operand = &task->operands[index];
     *operand = (struct operand){handle, (uint8_t)access->mode,
-                                access->mode == RIGEL_READ ? RANK_SHARED : RANK_EXCLUSIVE, 0};
+                                access->mode == RIGEL_READ ? RANK_SHARED : RANK_EXCLUSIVE, 0, 0};
     if (unlikely(!is_basic))
         take_role(task, operand, access->mode);
 

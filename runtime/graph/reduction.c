@@ -110,7 +110,7 @@ static rigel_status start(struct implicit_tasks *implicit, struct reduction *red
     struct task *task = prepare_step(implicit, reduction, false, 1);
     if (!task)
         return RIGEL_ENOMEM;
-    task->operands[0] = (struct operand){lane, RIGEL_WRITE, RANK_EXCLUSIVE, 0};
+    task->operands[0] = (struct operand){lane, RIGEL_WRITE, RANK_EXCLUSIVE, 0, 0};
     if (task->codelet->device_count == devices.count &&
         (on == RIGEL_ON_GPU || tied_device(on) >= 0)) {
         store_relaxed(&task->extra.on, on);
@@ -179,9 +179,9 @@ static rigel_status end_lanes(struct implicit_tasks *implicit, struct handle *ha
             return RIGEL_ENOMEM;
         if (!lane)
             continue;
-        node->operands[0] = (struct operand){lane, RIGEL_WRITE, RANK_EXCLUSIVE, 0};
+        node->operands[0] = (struct operand){lane, RIGEL_WRITE, RANK_EXCLUSIVE, 0, 0};
         if (delays)
-            node->operands[1] = (struct operand){handle, 0, RANK_SHARED, 0};
+            node->operands[1] = (struct operand){handle, 0, RANK_SHARED, 0, 0};
         lane->order.closing = true;
         reduction->lanes[i].handle = NULL;
         implicit_insert(implicit, node);
@@ -213,13 +213,14 @@ static rigel_status merge_some(struct implicit_tasks *implicit, struct handle *h
     if (!task)
         return RIGEL_ENOMEM;
     bool is_empty = handle->order.contents != CONTENTS_FULL;
-    task->operands[0] = is_empty
-                            ? (struct operand){handle, RIGEL_WRITE, RANK_EXCLUSIVE, RIGEL_REDUCTION}
-                            : (struct operand){handle, RIGEL_READ_WRITE, RANK_EXCLUSIVE, 0};
+    task->operands[0] =
+        is_empty ? (struct operand){handle, RIGEL_WRITE, RANK_EXCLUSIVE, RIGEL_REDUCTION, 0}
+                 : (struct operand){handle, RIGEL_READ_WRITE, RANK_EXCLUSIVE, 0, 0};
     task->extra.starts_partials = is_empty;
     for (size_t i = 0; i < count; i++)
-        task->operands[1 + i] = (struct operand){
-            lanes[i], reduction->methods.start ? RIGEL_READ : RIGEL_READ_WRITE, RANK_EXCLUSIVE, 0};
+        task->operands[1 + i] =
+            (struct operand){lanes[i], reduction->methods.start ? RIGEL_READ : RIGEL_READ_WRITE,
+                             RANK_EXCLUSIVE, 0, 0};
     /* Rigel's kernel takes only dense buffers. */
     if (handle_home_device(handle) && !shape_is_dense(&handle->traits->home_buffer))
         task->cpu_only = task->cpu_only || codelet_is_rigels(task->codelet);

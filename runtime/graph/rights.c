@@ -76,8 +76,9 @@ rigel_status rights_pass_on(const struct view *view, bool closes) {
     rigel_status status = RIGEL_OK;
     for (size_t i = 0; !status && i < view->count; i++) {
         struct handle *stale = closes ? view->pieces[i] : view->whole;
+        struct handle *above = view->is_halo ? view_of(view->whole)->whole : view->whole;
         if (rights_are_in_use(stale))
-            status = rights_enlist(closes ? view->whole : view->pieces[i], spans_set_of(stale));
+            status = rights_enlist(closes ? above : view->pieces[i], spans_set_of(stale));
     }
     return status;
 }

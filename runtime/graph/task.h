@@ -112,8 +112,9 @@ struct task_extra {
     void (*finalize)(const struct task *task); /* called once nothing can call its body any more */
     uint32_t after_count;
     bool has_event;
-    bool is_implicit;                         /* Rigel has inserted it: see graph/insertion.h */
-    bool starts_partials;                     /* see operand_starts_partial */
+    bool may_be_followed; /* by an edge from a relative's node, for which a trace needs an arrow */
+    bool is_implicit;     /* Rigel has inserted it: see graph/insertion.h */
+    bool starts_partials; /* see operand_starts_partial */
     bool has_scratch, commutes, is_unordered; /* some operand has such a role */
     bool has_overlapping_operands; /* so it must work in the program's memory, and not in copies */
     bool writes_held_memory; /* through another handle, so its data must be home when it ends */

@@ -1,6 +1,7 @@
 #include "policy/estimate.h"
 
 #include "data/transfer.h"
+#include "data/validity.h"
 #include "policy/lookahead.h"
 #include "policy/timing.h"
 
@@ -14,7 +15,10 @@ enum {
 
 static bool is_only_on_a_device(const struct handle *handle) {
     LOCK_SCOPE(&data_lock);
-    return handle->replica_set && handle->replica_set->writer.stream && !handle->home.valid;
+    const struct regions *regions = regions_of(handle);
+    bool was_there = regions ? regions->last_writer.stream != NULL
+                             : handle->replica_set && handle->replica_set->writer.stream;
+    return was_there && !is_on_host(handle);
 }
 
 struct reuse estimate_reuse(const struct task *task) {
@@ -64,28 +68,21 @@ static void estimate_work(struct estimate *estimate, const struct task *task,
         estimate->work = MAX(estimate->work, LAUNCH_COST);
 }
 
-/* Whether that memory has the handle's value, or a copy of it is on its way. Data lock. */
-static bool is_there(struct handle *handle, const struct device *device) {
-    if (device && !handle->replica_set)
-        return false;
-    const struct replica *replica = handle_replica(handle, device);
-    return replica->valid || replica->source;
-}
-
 static void estimate_copies(struct estimate *estimate, const struct task *task,
                             const struct device *device, struct reuse reuse) {
     const struct device *link = device ? device : devices.at[0];
     LOCK_SCOPE(&data_lock);
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
-        if (operand_is_scratch(operand) || !operand->mode || is_there(operand->handle, device))
-            continue;
         struct handle *handle = operand->handle;
-        size_t bytes = handle_bytes(handle);
+        size_t bytes =
+            operand_is_scratch(operand) || !operand->mode ? 0 : bytes_missing(handle, device);
+        if (bytes == 0)
+            continue;
         nanos fetch = operand->mode & RIGEL_READ
                           ? transfer_estimate(link, device ? LANE_IN : LANE_OUT, bytes)
                           : 0;
-        bool must_return = device && (operand->mode & RIGEL_WRITE) && handle->home.valid &&
+        bool must_return = device && (operand->mode & RIGEL_WRITE) && is_on_host(handle) &&
                            handle_has_home(handle);
         nanos back = must_return ? transfer_estimate(link, LANE_OUT, bytes) : 0;
         /* The copy back has a lane of its own. It still counts if the data is used only once, since

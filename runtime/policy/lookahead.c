@@ -18,16 +18,17 @@ void lookahead_note_next_uses(const struct device *device) {
     lock_take(&graph.lock);
     lock_take(&data_lock);
     EACH_REPLICA (replica, device)
-        replica->handle->replica_set->next_use = UINT64_MAX;
+        replica->block->next_use = UINT64_MAX;
     EACH_NODE (task) {
         if (order_has_released(task) || !may_run_on_a_device(task))
             continue;
         for (size_t i = 0; i < task->operand_count; i++) {
             const struct operand *operand = &task->operands[i];
-            struct replica_set *set =
-                operand_is_scratch(operand) ? NULL : operand->handle->replica_set;
-            if (set && (operand->mode & RIGEL_READ))
-                set->next_use = MIN(set->next_use, load_relaxed(&task->serial));
+            struct block *block = operand_is_scratch(operand) || !(operand->mode & RIGEL_READ)
+                                      ? NULL
+                                      : data_block_of(operand->handle, device);
+            if (block)
+                block->next_use = MIN(block->next_use, load_relaxed(&task->serial));
         }
     }
     lock_drop(&data_lock);

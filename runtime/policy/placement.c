@@ -351,7 +351,7 @@ static bool has_no_choice(const struct task *task, size_t bytes) {
            codelet_runs_on(task->codelet, devices.at[0]);
 }
 
-/* The device that last wrote most of the operands, or NULL if more of them are on the host. */
+/* The device that has most of the operands, or NULL if more of them are on the host. */
 static struct device *device_with_operands(const struct task *task, size_t bytes) {
     struct device *best = NULL;
     size_t most = 0, on_host = 0;
@@ -359,11 +359,10 @@ static struct device *device_with_operands(const struct task *task, size_t bytes
     for (int d = 0; d < devices.count; d++) {
         size_t count = 0;
         for (size_t i = 0; i < task->operand_count; i++) {
-            const struct handle *handle = task->operands[i].handle;
-            const struct stream *writer =
-                handle->replica_set ? handle->replica_set->writer.stream : NULL;
-            on_host += d == 0 && handle->home.valid;
-            count += !handle->home.valid && writer && writer->device == devices.at[d];
+            struct handle *handle = task->operands[i].handle;
+            bool is_home = is_on_host(handle);
+            on_host += d == 0 && is_home;
+            count += !is_home && bytes_missing(handle, devices.at[d]) == 0;
         }
         if (count > most && suits(task, devices.at[d], bytes)) {
             best = devices.at[d];

@@ -97,27 +97,50 @@ static inline void enter_as_writer(struct predecessors *predecessors, struct his
     store_relaxed(&history->width, (uint8_t)width);
 }
 
+/* Draws the arrow from a node that is remembered. False if it is not, or there is no room. */
+static bool enter_after(struct predecessors *predecessors, const struct task *node,
+                        uint64_t serial) {
+    lock_take(&events.lock);
+    struct ended_event ended = events.at[serial % REMEMBERED_EVENTS];
+    lock_drop(&events.lock);
+    if (ended.serial == serial)
+        add_predecessor(predecessors, ended.ending.end, ended.ending.path);
+    struct trace_event *event = predecessors->event;
+    if (ended.serial != serial || event->arrow_count == MOST_ARROWS)
+        return false;
+    /* Bit 62 keeps these ids apart from those of the handles' flows. */
+    uint64_t arrow =
+        trace_unique(1ULL << 62 | (load_relaxed(&node->serial) * MOST_ARROWS + event->arrow_count));
+    event->arrows[event->arrow_count++] = arrow;
+    start_arrow(predecessors->writer, arrow, ended.ending.lane, ended.ending.end);
+    return true;
+}
+
 static NEVER_INLINE void enter_after_events(struct predecessors *predecessors,
                                             const struct task *node) {
-    for (uint64_t i = 0; i < node->extra.after_count; i++) {
-        uint64_t serial = node->extra.after[i].serial;
-        if (!serial)
-            continue;
-        lock_take(&events.lock);
-        struct ended_event ended = events.at[serial % REMEMBERED_EVENTS];
-        lock_drop(&events.lock);
-        if (ended.serial == serial)
-            add_predecessor(predecessors, ended.ending.end, ended.ending.path);
-        struct trace_event *event = predecessors->event;
-        if (ended.serial != serial || event->arrow_count == MOST_ARROWS) {
-            predecessors->not_drawn++;
-            continue;
-        }
-        /* Bit 62 keeps these ids apart from those of the handles' flows. */
-        uint64_t arrow = trace_unique(
-            1ULL << 62 | (load_relaxed(&node->serial) * MOST_ARROWS + event->arrow_count));
-        event->arrows[event->arrow_count++] = arrow;
-        start_arrow(predecessors->writer, arrow, ended.ending.lane, ended.ending.end);
+    for (uint64_t i = 0; i < node->extra.after_count; i++)
+        if (node->extra.after[i].serial)
+            predecessors->not_drawn +=
+                !enter_after(predecessors, node, node->extra.after[i].serial);
+}
+
+/* The nodes on a handle may still be on a device when a later join passes, so each takes only the
+ * arrows from before itself. A join that finds no free place drops the rest. */
+void arrows_pass_join(const struct task *join) {
+    struct history *history = handle_history(join->operands->handle);
+    for (uint32_t i = 0, place = 0; i < join->extra.after_count && place < OWED_ARROWS; place++)
+        i += atomic_compare_exchange_strong(&history->owed[place], &(uint64_t){0},
+                                            join->extra.after[i].serial);
+    store_relaxed(&history->is_owed, true);
+}
+
+static NEVER_INLINE void enter_owed(struct predecessors *predecessors, const struct task *node,
+                                    struct history *history) {
+    for (size_t place = 0; place < OWED_ARROWS; place++) {
+        uint64_t serial = load_relaxed(&history->owed[place]);
+        if (serial && serial < load_relaxed(&node->serial) &&
+            atomic_compare_exchange_strong(&history->owed[place], &serial, 0))
+            predecessors->not_drawn += !enter_after(predecessors, node, serial);
     }
 }
 
@@ -131,6 +154,8 @@ nanos arrows_enter(const struct task *node, struct trace_writer *writer,
         struct history *history = handle_history(handle_origin(operand->handle));
         add_predecessor(&predecessors, load_relaxed(&history->written_at),
                         load_relaxed(&history->writer_path));
+        if (unlikely(load_relaxed(&history->is_owed)) && node->kind != TASK_SWITCH)
+            enter_owed(&predecessors, node, history);
         if (is_writer(operand))
             enter_as_writer(&predecessors, history);
         else
@@ -174,7 +199,8 @@ void arrows_leave(const struct task *node, const struct ending *ending) {
             leave_as_reader(history, ending);
         }
     }
-    if (unlikely(node->special && node->extra.has_event))
+    if (unlikely(node->special && (node->extra.has_event || node->extra.may_be_followed ||
+                                   node->kind != TASK_BODY || node->extra.is_implicit)))
         remember_event(node, ending);
     /* A task that timed out has signalled its event long ago. */
     if (unlikely(node->special && node->extra.signals) && !task_has_timed_out(node))

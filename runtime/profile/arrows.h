@@ -27,4 +27,8 @@ nanos arrows_enter(const struct task *node, struct trace_writer *writer, struct 
  * handles still exist. */
 void arrows_leave(const struct task *node, const struct ending *ending);
 
+/* A join has no slice, and leaves the arrows from what it follows to the next node on its handle.
+ */
+void arrows_pass_join(const struct task *join);
+
 #endif

@@ -196,7 +196,7 @@ void observe_begin_copy(const struct device *device, enum lane lane, const struc
         update_occupancy(device, 0, 1);
     if (!settings.trace)
         return;
-    struct phrase name = phrase_of("copy %.120s", handle_label(batch->targets[0]->handle).chars);
+    struct phrase name = phrase_of("copy %.120s", handle_label(batch->transfers[0]->handle).chars);
     if (batch->count > 1)
         name = phrase_of("%.130s and %zu more", name.chars, batch->count - 1);
     struct trace_writer *writer = trace_take_writer();
@@ -205,7 +205,7 @@ void observe_begin_copy(const struct device *device, enum lane lane, const struc
     event.category = CATEGORY_COPY;
     event.name = writer_intern_text(writer, INTERNED_EVENT_NAME, name.chars);
     for (uint32_t i = 0; i < batch->count; i++)
-        slice_list_handle(writer, &event, i, 0, batch->targets[i]->handle);
+        slice_list_handle(writer, &event, i, 0, batch->transfers[i]->handle);
     if (batch->peer)
         annotate_string(&event, KEY_PLACE,
                         writer_intern_text(writer, INTERNED_STRING, batch->peer->name));

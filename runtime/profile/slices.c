@@ -128,10 +128,13 @@ static struct ending begin_node(struct trace_writer *writer, const struct task *
 }
 
 void slice_pass(const struct task *node, const struct cause *cause) {
-    /* A switch on a single handle only separates two kinds of sharers, so it gets no slice, and
-     * arrows skip it. */
-    if (!slices_are_on || (node->kind == TASK_SWITCH && node->operand_count == 1))
+    if (!slices_are_on)
         return;
+    if (node->kind == TASK_SWITCH && node->operand_count == 1) {
+        if (node->extra.after_count)
+            arrows_pass_join(node);
+        return;
+    }
     struct trace_writer *writer = trace_take_writer();
     struct ending ending = begin_node(writer, node, trace_own_lane());
     enum fixed_string failure = node->kind == TASK_BODY ? OUTCOME_SKIPPED : OUTCOME_FAILED;

@@ -28,12 +28,12 @@ static struct device *sole_device(const struct step *step) {
     return found;
 }
 
-/* Whether the handle and one of the graph's operands are a whole and its piece, or pieces of two
- * views. One task cannot write both. Graph lock. */
+/* Whether the handle and one of the graph's operands are pieces that overlap. One task cannot write
+ * both. Graph lock. */
 static bool may_overlap(const struct captured_graph *captured, struct handle *handle) {
     for (size_t i = 0; i < captured->operand_count; i++) {
         struct handle *other = handle_find(captured->accesses[i].handle);
-        if (other && handle_root(other) == handle_root(handle) && view_of(other) != view_of(handle))
+        if (other && other != handle && pieces_overlap(other, handle))
             return true;
     }
     return false;

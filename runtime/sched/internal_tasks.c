@@ -27,17 +27,19 @@ static void destroy_view(struct view *view) {
 
 void handle_destroy(struct handle *handle) {
     lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
-    struct view *view = first_view(handle);
+    struct view *views = NULL;
+    for (struct view *view; (view = first_view(handle)); views = view) {
+        view_unlink(view);
+        view->next = views;
+    }
     /* From here on no call finds the handle, or gets to its views through a piece that is left. */
     handle->generation = 0;
     if (handle->features)
         graph_note_settled(handle->features);
-    if (view)
-        handle->features->views = NULL;
     lock_drop(&graph.lock);
-    for (struct view *next; view; view = next) {
-        next = view->next;
-        destroy_view(view);
+    for (struct view *next; views; views = next) {
+        next = views->next;
+        destroy_view(views);
     }
     data_destroy(handle);
     pinned_count_user(handle, false);
@@ -48,13 +50,14 @@ void handle_destroy(struct handle *handle) {
     const char *file = handle->file;
     spans_remove(handle);
     order_forget(handle);
+    family_forget(handle);
     handle_free(handle);
     lock_drop(&graph.lock);
     if (ended)
         user_code_notify((struct user_code){"the end callback of the handle of", file}, ended, arg);
 }
 
-static bool claim_or_park(struct task *node, const struct operand *operands, size_t count,
+static bool claim_or_park(struct task *node, struct operand *operands, size_t count,
                           enum host_purpose purpose) {
     return data_claim_on_host(
                &(struct claim){operands, count, &node->parked, &node->extra.cause, 0}, purpose) ==
@@ -82,14 +85,15 @@ static void pass_poison(struct task *node, const struct switch_plan *plan) {
  * piece's scratch copies. Like the other do_ functions, it returns false if the node was parked. */
 static bool do_switch(struct task *node) {
     const struct switch_plan *plan = node->arg;
-    if (!claim_or_park(node, node->operands, node->operand_count,
-                       plan->kind == SWITCH_SHARES ? TO_MOVE_TO_BUFFERS : TO_MOVE))
+    bool only_orders = node->operand_count == 1 && !node->operands->mode;
+    if (!only_orders && !claim_or_park(node, node->operands, node->operand_count,
+                                       plan->kind == SWITCH_SHARES ? TO_MOVE_TO_BUFFERS : TO_MOVE))
         return false;
     bool is_seized = false;
-    for (size_t i = 1; i < node->operand_count && node->operands[i].mode == RIGEL_WRITE; i++) {
+    bool closes = plan->kind == SWITCH_CLOSES || plan->kind == SWITCH_DESTROYS;
+    for (size_t i = 0; closes && i < plan->view->count; i++) {
         struct cause *seizure = NULL;
-        enum claim_result result =
-            data_settle_scratch(node->operands[i].handle, &node->parked, &seizure);
+        enum claim_result result = data_settle(plan->view->pieces[i], &node->parked, &seizure);
         if (result == CLAIM_PARKED)
             return false;
         is_seized = is_seized || result == CLAIM_NEVER;

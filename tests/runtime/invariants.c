@@ -1,6 +1,8 @@
 #include "invariants.h"
 
 #include "data/memory.h"
+#include "data/validity.h"
+#include "graph/family.h"
 #include "graph/hold.h"
 #include "graph/order.h"
 #include "graph/rights.h"
@@ -117,7 +119,7 @@ static const char *check_holds_and_views(const struct handle *handle) {
     }
     HOLDS(write_holds == 0 || holds == 1, "a write hold is alone on its handle");
     for (const struct view *view = first_view(handle); view; view = view->next) {
-        open_views += view->state != VIEW_CLOSED;
+        open_views += view->is_opaque && view->state != VIEW_CLOSED;
         writable_views += view->state == VIEW_WRITABLE;
     }
     HOLDS(writable_views == 0 || open_views == 1, "a writable view is the only open one");
@@ -127,9 +129,9 @@ static const char *check_holds_and_views(const struct handle *handle) {
 static const char *check_replica(const struct replica *replica) {
     const struct device *device = replica->device;
     bool has_memory = device ? replica->block != NULL : replica->handle->host.ptr != NULL;
-    HOLDS(has_memory || !(replica->valid || replica->source),
+    HOLDS(has_memory || !(replica->valid || replica->arriving),
           "a valid or arriving replica has memory");
-    HOLDS(!replica->source || (replica->pins && replica->source->pins),
+    HOLDS(!replica->arriving || (replica->pins && replica->arriving->source->pins),
           "both ends of a transfer are pinned");
     HOLDS(!device || !replica->valid || !device_is_lost(device) || replica->block->is_rescued,
           "a lost device has no valid replica");
@@ -146,11 +148,11 @@ static bool must_have_value(struct handle *handle) {
 static const char *check_replicas(struct handle *handle) {
     const struct replica_set *set = handle->replica_set;
     const char *broken = check_replica(&handle->home);
-    unsigned on_devices = 0, transfers = handle->home.source != NULL;
+    unsigned on_devices = 0, transfers = handle->home.arriving != NULL;
     for (int i = 0; !broken && set && i < devices.count; i++) {
         broken = check_replica(&set->replicas[i]);
         on_devices += set->replicas[i].valid;
-        transfers += set->replicas[i].source != NULL;
+        transfers += set->replicas[i].arriving != NULL;
     }
     HOLDS(!broken, broken);
     HOLDS(!handle->plain || (handle->home.valid && !on_devices && !transfers && !handle->poison),
@@ -171,11 +173,71 @@ static const char *check_replicas(struct handle *handle) {
     return NULL;
 }
 
+/* ---- Pieces ---------------------------------------------------------------------------------- */
+
+static const char *check_region(struct region *region) {
+    EACH_HOLDER (holder, region) {
+        const struct replica *replica = holder->replica;
+        struct box box = replica_box(replica);
+        HOLDS(replica->valid && box_covers(&box, &region->node.box) &&
+                  (replica->block || !replica->device),
+              "a holder has memory for its region");
+        HOLDS(region_holder(region, replica) == holder, "a replica holds a region once");
+        HOLDS(!holder->transfer || (replica->pins && holder->transfer->source->pins),
+              "both ends of a region's transfer are pinned");
+        HOLDS(stamp_is_retired(region->writer) || region->poison || holder->outdated ||
+                  replica->device == region->writer.stream->device,
+              "other memories are stale while a device writes a region");
+    }
+    return NULL;
+}
+
+static bool is_another(struct box_node *node, void *own) {
+    return node != own;
+}
+
+static bool has_rival(struct box_node *node, void *own) {
+    const struct kin *kin = own, *other = CONTAINER_OF(node, struct kin, node);
+    return other != kin && other->may_read;
+}
+
+static const char *check_cells(struct handle *handle) {
+    struct regions *regions = regions_of(handle);
+    struct box box = handle_box(handle);
+    size_t covered = 0, poisoned = 0;
+    EACH_REGION (region, regions, &box) {
+        struct box common = box_common(box, &region->node.box);
+        covered += box_volume(&common);
+        poisoned += region->poison != NULL;
+        HOLDS(!handle->plain || (region->holder_count == 1 && !region->holders->replica->device &&
+                                 !region->poison),
+              "a plain piece is good on the host, and nowhere else");
+        if (handle != regions->base)
+            continue;
+        HOLDS(!box_tree_search(regions->map.tree, &(struct box_query){.box = &region->node.box},
+                               is_another, region),
+              "regions do not overlap");
+        const char *broken = check_region(region);
+        HOLDS(!broken, broken);
+    }
+    HOLDS(covered == box_volume(&box), "every cell lies in a region");
+    HOLDS(handle != regions->base || poisoned == regions->poisoned || !covered,
+          "the poisoned regions are counted");
+    struct kin *kin = family_of(handle) ? kin_of(handle) : NULL;
+    HOLDS(!kin || kin->is_listed || !(kin->may_read || kin->may_write),
+          "relatives can find a handle that has rights");
+    HOLDS(!kin || !kin->may_write ||
+              !box_tree_search(family_of(handle)->users, &(struct box_query){.box = &box},
+                               has_rival, kin),
+          "no relative has a right where a handle may write");
+    return NULL;
+}
+
 static const char *check_handles(void) {
     EACH_HANDLE (handle) {
         const char *broken = check_holds_and_views(handle);
         if (!broken && !handle->order.closing && !handle_root(handle)->order.closing)
-            broken = check_replicas(handle);
+            broken = regions_of(handle) ? check_cells(handle) : check_replicas(handle);
         HOLDS(!broken, broken);
     }
     return NULL;

@@ -4,6 +4,7 @@ tests_data_tests_CFLAGS = $(BASE_CFLAGS)
 tests_data_tests_LDFLAGS = $(IN_TREE)
 tests_data_tests_LDADD = $(SUITE_LIBS)
 tests_data_tests_SOURCES = \
+	tests/runtime/data/cells.c \
 	tests/runtime/data/contents.c \
 	tests/runtime/data/custom.c \
 	tests/runtime/data/data.c \

@@ -73,7 +73,8 @@ DEVICE_TEST(pieces_stay_on_their_device_while_only_they_are_used) {
     for (int i = 0; i < 60; i++)
         add_to(columns[i % 3], 1, RIGEL_ON_GPU);
     assert_int_equal(value_of(whole), 20);
-    assert_int_equal(device_facts(0).bytes_in - before, sizeof(uint32_t) * SIDE * SIDE);
+    assert_in_range(device_facts(0).bytes_in - before, 0, sizeof(uint32_t) * SIDE * SIDE);
+    assert_int_equal(device_facts(0).bytes_out, sizeof(uint32_t) * SIDE * SIDE);
     must(rigel_shutdown());
 }
 
@@ -82,7 +83,7 @@ DEVICE_TEST(a_task_may_read_overlapping_parts_and_write_only_separate_ones) {
     start_devices(1, "1M", "RIGEL_NCPU=1");
     cut_matrix(NULL);
     const rigel_handle overlapping[][2] = {
-        {whole, rows[0]}, {whole, quarters[1]}, {rows[1], quarters[0]}, {quarters[0], columns[2]}};
+        {whole, rows[0]}, {whole, quarters[1]}, {rows[1], quarters[0]}, {quarters[0], columns[1]}};
     static const rigel_mode modes[] = {RIGEL_WRITE, RIGEL_READ_WRITE, RIGEL_COMMUTING_WRITE};
     for (size_t i = 0; i < 2 * COUNT(overlapping); i++) {
         rigel_handle a = overlapping[i / 2][i % 2], b = overlapping[i / 2][1 - i % 2];
@@ -95,6 +96,7 @@ DEVICE_TEST(a_task_may_read_overlapping_parts_and_write_only_separate_ones) {
                       "data[1]", "overlap", "\"m");
         }
     }
+    must(rigel_submit(&nothing, .data = {RIGEL_RW(quarters[0]), RIGEL_RW(columns[2])}));
     add_to(rows[0], 4, RIGEL_ON_GPU);
     must(rigel_submit(&copy, .data = {RIGEL_R(rows[0]), RIGEL_W(rows[1])}, .on = RIGEL_ON_GPU));
     must(rigel_submit(&copy, .data = {RIGEL_R(quarters[0]), RIGEL_W(quarters[1]), RIGEL_RW(rows[0]),

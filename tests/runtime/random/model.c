@@ -7,6 +7,20 @@ enum {
     WRITING = RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE
 };
 
+static size_t cell_of(const struct part *part, size_t index) {
+    return (size_t)(element_of(&part->model, index) - part->item->model_memory);
+}
+
+static void count_contents(struct item *item) {
+    for (struct part *part = item->parts; part < item->parts + MOST_PARTS; part++) {
+        size_t filled = 0;
+        for (size_t i = 0; part->item && i < length_of(&part->model); i++)
+            filled += item->is_filled[cell_of(part, i)];
+        part->has_contents = filled == length_of(&part->model);
+        part->is_partly_filled = filled > 0 && !part->has_contents;
+    }
+}
+
 void item_register(struct item *item, bool has_buffer, uint64_t *random) {
     size_t nx = 1 + random_below(random, 6), ny = 1 + random_below(random, 5);
     size_t nz = 1 + random_below(random, 3), ldy = nx + random_below(random, 2);
@@ -16,6 +30,7 @@ void item_register(struct item *item, bool has_buffer, uint64_t *random) {
         (struct part){.item = item,
                       .model = {item->model_memory, nx, ny, nz, ldy, ldz, sizeof(uint32_t)},
                       .has_contents = has_buffer};
+    part_set_contents(item->parts, has_buffer);
     for (size_t i = 0; i < ITEM_ROOM; i++)
         item->memory[i] = item->model_memory[i] = (uint32_t)random_next(random);
     must(rigel_register_block(&item->parts->handle, "item", has_buffer ? item->memory : NULL, nx,
@@ -53,6 +68,8 @@ static void cut_axis(struct axis *axis, size_t extent, size_t parts, bool even, 
 
 void part_cut(struct part *whole, uint64_t *random) {
     struct item *item = whole->item;
+    if (whole->is_halo)
+        return;
     const size_t extents[] = {whole->model.nx, whole->model.ny, whole->model.nz};
     struct axis axes[3] = {0};
     rigel_grid grid = {0};
@@ -78,13 +95,8 @@ void part_cut(struct part *whole, uint64_t *random) {
         size_t y = row % grid.parts[1], z = row / grid.parts[1];
         while (piece->item)
             piece++;
-        *piece = (struct part){item,
-                               whole,
-                               item->views_made,
-                               handles[i],
-                               whole->model,
-                               whole->has_contents,
-                               whole->is_partly_filled};
+        *piece = (struct part){item,  whole, item->views_made, handles[i], whole->model, false,
+                               false, false};
         piece->model.ptr = (uint32_t *)whole->model.ptr + axes[0].starts[x] +
                            axes[1].starts[y] * whole->model.ldy +
                            axes[2].starts[z] * whole->model.ldz;
@@ -92,6 +104,7 @@ void part_cut(struct part *whole, uint64_t *random) {
         piece->model.ny = axes[1].lengths[y];
         piece->model.nz = axes[2].lengths[z];
     }
+    count_contents(item);
 }
 
 static void forget(struct part *whole) {
@@ -110,39 +123,53 @@ void part_end_view(struct part *piece) {
             forget(part);
 }
 
-static void pass_down(struct part *whole, bool has_all, bool has_some, unsigned except_view) {
-    struct item *item = whole->item;
-    whole->has_contents = has_all;
-    whole->is_partly_filled = has_some && !has_all;
-    for (struct part *part = item->parts; part < item->parts + MOST_PARTS; part++)
-        if (part->item && part->whole == whole && part->view != except_view)
-            pass_down(part, has_all, has_some, 0);
+void part_add_halo(struct part *piece, uint64_t *random) {
+    struct item *item = piece->item;
+    struct part *halo = item->parts;
+    while (halo < item->parts + MOST_PARTS && halo->item)
+        halo++;
+    if (halo == item->parts + MOST_PARTS || !piece->whole || piece->is_halo ||
+        !length_of(&piece->model))
+        return;
+    const rigel_buffer *whole = &piece->whole->model;
+    size_t at = (size_t)((uint32_t *)piece->model.ptr - (uint32_t *)whole->ptr), widths[3];
+    const size_t starts[] = {at % whole->ldz % whole->ldy, at % whole->ldz / whole->ldy,
+                             at / whole->ldz},
+                 extents[] = {whole->nx, whole->ny, whole->nz},
+                 strides[] = {1, whole->ldy, whole->ldz};
+    *halo = (struct part){.item = item,
+                          .whole = piece,
+                          .view = ++item->views_made,
+                          .model = piece->model,
+                          .is_halo = true};
+    size_t *lengths[] = {&halo->model.nx, &halo->model.ny, &halo->model.nz};
+    for (size_t i = 0; i < 3; i++) {
+        widths[i] = random_below(random, 3);
+        size_t below = widths[i] < starts[i] ? widths[i] : starts[i],
+               left = extents[i] - starts[i] - *lengths[i];
+        halo->model.ptr = (uint32_t *)halo->model.ptr - below * strides[i];
+        *lengths[i] += below + (widths[i] < left ? widths[i] : left);
+    }
+    must(rigel_halo(&halo->handle, piece->handle, widths[0], widths[1], widths[2]));
+    count_contents(item);
 }
 
-/* A whole with a gap is partly filled, and so is each piece of its other views. */
 void part_set_contents(struct part *part, bool has_contents) {
-    struct item *item = part->item;
-    pass_down(part, has_contents, has_contents, 0);
-    for (; part->whole; part = part->whole) {
-        bool has_all = true, has_some = false;
-        for (struct part *sibling = item->parts; sibling < item->parts + MOST_PARTS; sibling++) {
-            if (!sibling->item || sibling->view != part->view || length_of(&sibling->model) == 0)
-                continue;
-            has_all = has_all && sibling->has_contents;
-            has_some = has_some || sibling->has_contents || sibling->is_partly_filled;
-        }
-        pass_down(part->whole, has_all, has_some, part->view);
-    }
+    for (size_t i = 0; i < length_of(&part->model); i++)
+        part->item->is_filled[cell_of(part, i)] = has_contents;
+    count_contents(part->item);
 }
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
 
 static bool are_apart(const struct part *a, const struct part *b) {
-    for (; a->whole; a = a->whole)
-        for (const struct part *other = b; other->whole; other = other->whole)
-            if (other != a && other->view == a->view)
-                return true;
-    return false;
+    bool is_in_a[ITEM_ROOM] = {false};
+    for (size_t i = 0; i < length_of(&a->model); i++)
+        is_in_a[cell_of(a, i)] = true;
+    for (size_t i = 0; i < length_of(&b->model); i++)
+        if (is_in_a[cell_of(b, i)])
+            return false;
+    return true;
 }
 
 bool uses_agree(struct use a, struct use b) {

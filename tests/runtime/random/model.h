@@ -18,12 +18,14 @@ struct part {
     rigel_buffer model;
     bool has_contents;
     bool is_partly_filled;
+    bool is_halo; /* of the piece `whole` */
 };
 
 struct item {
     struct part parts[MOST_PARTS]; /* the first is the registered handle */
     unsigned views_made;
     bool has_buffer;
+    bool is_filled[ITEM_ROOM];
     uint32_t memory[ITEM_ROOM], model_memory[ITEM_ROOM];
 };
 
@@ -48,6 +50,9 @@ struct part *item_pick_part(struct item *item, uint64_t *random);
 
 /* Adds a view of a random grid, if the item has room for the pieces. */
 void part_cut(struct part *whole, uint64_t *random);
+
+/* Gives a piece a halo of random widths, if the item has room. */
+void part_add_halo(struct part *piece, uint64_t *random);
 
 void part_end_view(struct part *piece);
 

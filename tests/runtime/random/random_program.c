@@ -51,13 +51,21 @@ static size_t pick(struct program *program, size_t limit) {
 }
 
 static struct part *pick_part(struct program *program) {
-    return item_pick_part(&program->items[pick(program, ITEMS)], &program->random);
+    struct part *part = item_pick_part(&program->items[pick(program, ITEMS)], &program->random);
+    return part->is_halo && !part->has_contents ? part->whole : part;
+}
+
+static struct part *pick_writable_part(struct program *program) {
+    struct part *part = pick_part(program);
+    return part->is_halo ? part->whole : part;
 }
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
 
 static rigel_mode pick_plain_mode(struct program *program, const struct part *part) {
     static const rigel_mode modes[] = {RIGEL_READ, RIGEL_READ, RIGEL_READ_WRITE, RIGEL_WRITE};
+    if (part->is_halo)
+        return RIGEL_READ;
     return part->has_contents ? modes[pick(program, COUNT(modes))] : RIGEL_WRITE;
 }
 
@@ -65,7 +73,7 @@ static struct use pick_use(struct program *program, bool is_plain) {
     if (pick(program, 8) == 0)
         return (struct use){item_pick_part(program->table, &program->random), RIGEL_READ};
     struct part *part = pick_part(program);
-    size_t roll = is_plain ? SIZE_MAX : pick(program, 10);
+    size_t roll = is_plain || part->is_halo ? SIZE_MAX : pick(program, 10);
     if (roll == 0)
         return (struct use){part, RIGEL_SCRATCH_SPACE};
     if (roll <= 2 && part->has_contents)
@@ -219,7 +227,7 @@ static void record_loop(struct program *program, struct loop *loop) {
     for (size_t i = 0; i < loop->length; i++) {
         loop->tasks[i] = pick_operation(program, NULL, is_uniform || program->is_plain);
         submit(&loop->tasks[i], (rigel_task){.on = is_uniform ? device : pick_place(program)});
-        loop->discarded_after[i] = pick(program, 12) ? NULL : pick_part(program);
+        loop->discarded_after[i] = pick(program, 12) ? NULL : pick_writable_part(program);
         if (loop->discarded_after[i])
             discard(loop->discarded_after[i]);
     }
@@ -273,6 +281,8 @@ static void change_views(struct program *program, struct part *part) {
     if (part->whole && pick(program, 3) == 0) {
         forget_loop(&program->loop);
         part_end_view(part);
+    } else if (part->whole && pick(program, 2)) {
+        part_add_halo(part, &program->random);
     } else if (!program->is_plain) {
         part_cut(part, &program->random);
     }
@@ -297,7 +307,7 @@ static void step(struct program *program) {
     else if (roll < 94)
         change_views(program, part);
     else if (roll < 97)
-        discard(part);
+        discard(part->is_halo ? part->whole : part);
     else if (roll < 98)
         renew_item(program, part->item);
     else
