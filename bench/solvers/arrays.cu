@@ -31,26 +31,20 @@ rigel_handle register_sum(const char *name) {
     return sum;
 }
 
-border_accesses read_with_border(const striped_array &array, size_t stripe, rigel_handle boundary) {
-    const std::vector<rigel_handle> &stripes = array.stripes;
-    rigel_handle before = stripe > 0 ? stripes[stripe - 1] : boundary;
-    rigel_handle after = stripe + 1 < stripes.size() ? stripes[stripe + 1] : boundary;
-    return {{RIGEL_R(stripes[stripe]), RIGEL_R(before), RIGEL_R(after)}, 3};
+haloed_array::haloed_array(const char *name, int side, int count)
+    : striped_array(name, side, count), halos(count, whole) {
+    for (int s = 0; s < count; s++) {
+        if (count > 1)
+            must(rigel_halo(&halos[s], stripes[s], 0, 1, 0));
+        borders.push_back({s > 0, s + 1 < count});
+    }
 }
 
-bordered bordered_of(const rigel_buffer *data) {
-    plane before = plane_of(data[1]);
-    return {plane_of(data[0]), &before(0, before.ny - 1), scalar_of(data[2])};
-}
-
-rigel_handle register_boundary(int side) {
-    rigel_handle boundary;
-    rigel_buffer buffer;
-    must(rigel_register_vector(&boundary, "boundary", nullptr, side, sizeof(double)));
-    must(rigel_acquire(boundary, RIGEL_WRITE, &buffer));
-    memset(buffer.ptr, 0, side * sizeof(double));
-    must(rigel_release(boundary));
-    return boundary;
+bordered bordered_of(const rigel_buffer &halo, const void *arg) {
+    border rows = *static_cast<const border *>(arg);
+    plane all = plane_of(halo);
+    plane inner = {&all(0, rows.before), all.nx, all.ny - rows.before - rows.after, all.ld};
+    return {inner, rows.before > 0, rows.after > 0};
 }
 
 struct fill {

@@ -29,17 +29,21 @@ struct striped_array {
 
 rigel_handle register_sum(const char *name);
 
-/* The accesses through which a stencil reads a stripe and its neighbours' rows. They go last in a
- * task, as its `more_data`, and its body hands their buffers to bordered_of(). */
-struct border_accesses {
-    rigel_access list[3];
-    size_t count;
+/* The rows that a halo has before and after its stripe: 1, or 0 at an end of the array. A stencil's
+ * task takes this as its argument. */
+struct border {
+    int before, after;
 };
 
-/* `boundary` stands in for the neighbour that the first and last stripes lack. */
-border_accesses read_with_border(const striped_array &array, size_t stripe, rigel_handle boundary);
-bordered bordered_of(const rigel_buffer *data);
-rigel_handle register_boundary(int side);
+/* An array that a stencil reads. */
+struct haloed_array : striped_array {
+    haloed_array(const char *name, int side, int count);
+
+    std::vector<rigel_handle> halos; /* if there is only one, it is the whole */
+    std::vector<border> borders;
+};
+
+bordered bordered_of(const rigel_buffer &halo, const void *arg);
 
 /* Gives each cell a value from 0 to `scale`, which looks random and depends only on its place. */
 void launch_fill(plane x, double scale, cudaStream_t stream);

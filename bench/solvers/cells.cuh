@@ -26,20 +26,21 @@ struct plane {
     size_t ld;
 
     ON_BOTH_SIDES double &operator()(int i, int j) const {
-        return cells[i + j * ld];
+        return cells[i + j * static_cast<ptrdiff_t>(ld)];
     }
 };
 
-/* A plane with the rows before and after it. Beyond the ends of a row, the array is zero. */
+/* A plane whose memory may go on for a row before it and a row after it. Where it does not, and
+ * beyond the ends of a row, the array is zero. */
 struct bordered {
     plane inner;
-    const double *before, *after;
+    bool has_before = false, has_after = false;
 
     ON_BOTH_SIDES double laplacian(int i, int j) const {
         double west = i > 0 ? inner(i - 1, j) : 0;
         double east = i + 1 < inner.nx ? inner(i + 1, j) : 0;
-        double south = j > 0 ? inner(i, j - 1) : before[i];
-        double north = j + 1 < inner.ny ? inner(i, j + 1) : after[i];
+        double south = j > 0 || has_before ? inner(i, j - 1) : 0;
+        double north = j + 1 < inner.ny || has_after ? inner(i, j + 1) : 0;
         return west + east + south + north - 4 * inner(i, j);
     }
 };

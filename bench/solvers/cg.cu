@@ -15,8 +15,8 @@ struct poisson {
         x(i, j) = -p.laplacian(i, j);
     }
 
-    static poisson from(const rigel_buffer *data, const void *) {
-        return {plane_of(data[0]), bordered_of(data + 1)};
+    static poisson from(const rigel_buffer *data, const void *arg) {
+        return {plane_of(data[0]), bordered_of(data[1], arg)};
     }
 };
 CELLS_CODELET(poisson);
@@ -34,8 +34,8 @@ struct poisson_dot {
         return centre * product;
     }
 
-    static poisson_dot from(const rigel_buffer *data, const void *) {
-        return {plane_of(data[0]), scalar_of(data[1]), bordered_of(data + 2)};
+    static poisson_dot from(const rigel_buffer *data, const void *arg) {
+        return {plane_of(data[0]), scalar_of(data[1]), bordered_of(data[2], arg)};
     }
 };
 CELLS_CODELET(poisson_dot);
@@ -103,15 +103,14 @@ struct direction {
 CELLS_CODELET(direction);
 
 struct plain_cg : plain_program {
-    device_array x, r, p, q, boundary;
+    device_array x, r, p, q;
     /* Iterations take turns at the two rows. Each has p.q and r.r, so one call clears both. */
     device_array sums{2, 2};
     cudaEvent_t copied;
     bool is_fused;
 
     plain_cg(int side, bool fused)
-        : x(side, side), r(side, side), p(side, side), q(side, side), boundary(side, 1),
-          is_fused(fused) {
+        : x(side, side), r(side, side), p(side, side), q(side, side), is_fused(fused) {
         check(cudaEventCreateWithFlags(&copied, cudaEventDisableTiming));
         results = {x};
     }
@@ -131,7 +130,7 @@ struct plain_cg : plain_program {
     void step(int index) override {
         int turn = index % 2;
         double *pq = &sums(0, turn), *next_rr = &sums(1, turn), *rr = &sums(1, 1 - turn);
-        bordered p_with_border = {p, boundary.cells, boundary.cells};
+        bordered p_with_border = {p};
         check(cudaMemsetAsync(pq, 0, 2 * sizeof(double), stream));
         if (is_fused) {
             launch(poisson_dot{q, pq, p_with_border}, stream);
@@ -154,8 +153,9 @@ struct plain_cg : plain_program {
 };
 
 struct task_cg : task_program {
-    striped_array x, r, p, q;
-    rigel_handle boundary;
+    striped_array x, r;
+    haloed_array p;
+    striped_array q;
     rigel_handle pq = register_sum("p.q"), rr = register_sum("r.r");
     rigel_handle next_rr = register_sum("next r.r");
     bool is_fused;
@@ -163,7 +163,7 @@ struct task_cg : task_program {
 
     task_cg(int side, int stripes, bool fused, int where)
         : x("x", side, stripes), r("r", side, stripes), p("p", side, stripes),
-          q("q", side, stripes), boundary(register_boundary(side)), is_fused(fused), on(where) {
+          q("q", side, stripes), is_fused(fused), on(where) {
         results = {x.whole};
     }
 
@@ -176,12 +176,11 @@ struct task_cg : task_program {
 
     void submit_fused() {
         must(rigel_discard(pq));
-        for (size_t s = 0; s < q.stripes.size(); s++) {
-            border_accesses border = read_with_border(p, s, boundary);
-            must(rigel_submit(&poisson_dot_codelet,
-                              .data = {RIGEL_W(q.stripes[s]), RIGEL_REDUCE(pq)},
-                              .more_data = border.list, .more_count = border.count, .on = on));
-        }
+        for (size_t s = 0; s < q.stripes.size(); s++)
+            must(
+                rigel_submit(&poisson_dot_codelet,
+                             .data = {RIGEL_W(q.stripes[s]), RIGEL_REDUCE(pq), RIGEL_R(p.halos[s])},
+                             .arg = RIGEL_VALUE(p.borders[s]), .on = on));
         must(rigel_discard(next_rr));
         for (size_t s = 0; s < x.stripes.size(); s++)
             must(rigel_submit(&update_dot_codelet,
@@ -200,11 +199,10 @@ struct task_cg : task_program {
     }
 
     void submit_separate() {
-        for (size_t s = 0; s < q.stripes.size(); s++) {
-            border_accesses border = read_with_border(p, s, boundary);
-            must(rigel_submit(&poisson_codelet, .data = {RIGEL_W(q.stripes[s])},
-                              .more_data = border.list, .more_count = border.count, .on = on));
-        }
+        for (size_t s = 0; s < q.stripes.size(); s++)
+            must(rigel_submit(&poisson_codelet,
+                              .data = {RIGEL_W(q.stripes[s]), RIGEL_R(p.halos[s])},
+                              .arg = RIGEL_VALUE(p.borders[s]), .on = on));
         submit_dot(p, q, pq, on);
         submit_axpy(x, 1, p);
         submit_axpy(r, -1, q);

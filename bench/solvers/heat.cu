@@ -15,8 +15,8 @@ struct diffuse {
         x(i, j) = old.inner(i, j) + 0.2 * old.laplacian(i, j);
     }
 
-    static diffuse from(const rigel_buffer *data, const void *) {
-        return {plane_of(data[0]), bordered_of(data + 1)};
+    static diffuse from(const rigel_buffer *data, const void *arg) {
+        return {plane_of(data[0]), bordered_of(data[1], arg)};
     }
 };
 CELLS_CODELET(diffuse);
@@ -45,10 +45,9 @@ RIGEL_CUDA_LIBRARY_BODY(maximum_cuda, maximum_body);
 static const rigel_codelet maximum_codelet = {.name = "maximum", .cuda = &maximum_cuda};
 
 struct plain_heat : plain_program {
-    device_array u[2], boundary, space, maxima{TABLE_SIDE, TABLE_SIDE};
+    device_array u[2], space, maxima{TABLE_SIDE, TABLE_SIDE};
 
-    explicit plain_heat(int side)
-        : u{{side, side}, {side, side}}, boundary(side, 1), space(space_for(side), 1) {
+    explicit plain_heat(int side) : u{{side, side}, {side, side}}, space(space_for(side), 1) {
         results = {u[0], u[1], maxima};
     }
 
@@ -60,17 +59,17 @@ struct plain_heat : plain_program {
     void step(int index) override {
         plane old = u[index % 2], next = u[1 - index % 2];
         size_t bytes = space.nx * sizeof(double);
-        launch(diffuse{next, {old, boundary.cells, boundary.cells}}, stream);
+        launch(diffuse{next, {old}}, stream);
         check(launch_maximum(space.cells, bytes, next, maxima.cells + index, stream));
     }
 };
 
 struct task_heat : task_program {
-    striped_array u[2], maxima{"maxima", TABLE_SIDE, 1};
-    rigel_handle boundary, space;
+    haloed_array u[2];
+    striped_array maxima{"maxima", TABLE_SIDE, 1};
+    rigel_handle space;
 
-    task_heat(int side, int stripes)
-        : u{{"u0", side, stripes}, {"u1", side, stripes}}, boundary(register_boundary(side)) {
+    task_heat(int side, int stripes) : u{{"u0", side, stripes}, {"u1", side, stripes}} {
         must(rigel_register_vector(&space, "space", nullptr, space_for(side), sizeof(double)));
         results = {u[0].whole, u[1].whole, maxima.whole};
     }
@@ -81,13 +80,11 @@ struct task_heat : task_program {
     }
 
     void step(int index) override {
-        const striped_array &old = u[index % 2], &next = u[1 - index % 2];
-        for (size_t s = 0; s < next.stripes.size(); s++) {
-            border_accesses border = read_with_border(old, s, boundary);
-            must(rigel_submit(&diffuse_codelet, .data = {RIGEL_W(next.stripes[s])},
-                              .more_data = border.list, .more_count = border.count,
-                              .on = RIGEL_ON_GPU));
-        }
+        const haloed_array &old = u[index % 2], &next = u[1 - index % 2];
+        for (size_t s = 0; s < next.stripes.size(); s++)
+            must(rigel_submit(&diffuse_codelet,
+                              .data = {RIGEL_W(next.stripes[s]), RIGEL_R(old.halos[s])},
+                              .arg = RIGEL_VALUE(old.borders[s]), .on = RIGEL_ON_GPU));
         must(rigel_submit(
             &maximum_codelet,
             .data = {RIGEL_R(next.whole), RIGEL_RW(maxima.whole), RIGEL_SCRATCH(space)},

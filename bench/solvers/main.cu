@@ -138,8 +138,9 @@ static void measure(const row &row) {
 
     size_t repeats = kept.tasks.size();
     double plain = median(kept.plain.data(), repeats), tasks = median(kept.tasks.data(), repeats);
-    printf(" %9.1f %9.1f %6.2f %6.2f %6d %7zu%s\n", plain, tasks, tasks / plain, row.target,
-           kept.last_steps, repeats, tasks / plain <= row.target ? "" : "  MISSED");
+    /* scripts/bench reads the ratio and the target from these columns. */
+    printf(" %9.1f %9.1f %6.3f %6.2f %6d %7zu\n", plain, tasks, tasks / plain, row.target,
+           kept.last_steps, repeats);
 }
 
 static const row *row_named(const char *name) {
