@@ -68,6 +68,7 @@ include tools/sph/Makefile.inc
 include man/Makefile.inc
 include examples/Makefile.inc
 include examples/cg/Makefile.inc
+include examples/heat/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc
 include examples/mpi/Makefile.inc

@@ -55,6 +55,7 @@ endif
 
 include tests/frontends/fortran/Makefile.inc
 include tests/examples/cg/Makefile.inc
+include tests/examples/heat/Makefile.inc
 include tests/codelets/cholesky/Makefile.inc
 include tests/support/fatbins/Makefile.inc
 include tests/runtime/Makefile.inc

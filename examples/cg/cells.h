@@ -15,15 +15,20 @@ static inline HOST_AND_DEVICE double *cell(const rigel_buffer *strip, size_t i, 
     return (double *)strip->ptr + i + j * strip->ldy;
 }
 
-/* Beyond the ends of a row the grid is zero. */
-static inline HOST_AND_DEVICE double stencil_at(const rigel_buffer *x, const rigel_buffer *before,
-                                                const rigel_buffer *after, double weight, size_t i,
-                                                size_t j) {
-    double west = i > 0 ? *cell(x, i - 1, j) : 0;
-    double east = i + 1 < x->nx ? *cell(x, i + 1, j) : 0;
-    double south = j > 0 ? *cell(x, i, j - 1) : *cell(before, i, before->ny - 1);
-    double north = j + 1 < x->ny ? *cell(x, i, j + 1) : *cell(after, i, 0);
-    return 4 * *cell(x, i, j) + weight * (west + east + south + north);
+typedef struct stencil_settings {
+    double weight;
+    size_t rows_before; /* that the halo has before its strip: 1, or 0 for the first strip */
+} stencil_settings;
+
+/* For cell (i, j) of the strip. A halo stops at the edge of the grid, beyond which all is zero. */
+static inline HOST_AND_DEVICE double stencil_at(const rigel_buffer *halo, stencil_settings with,
+                                                size_t i, size_t j) {
+    size_t row = with.rows_before + j;
+    double west = i > 0 ? *cell(halo, i - 1, row) : 0;
+    double east = i + 1 < halo->nx ? *cell(halo, i + 1, row) : 0;
+    double south = row > 0 ? *cell(halo, i, row - 1) : 0;
+    double north = row + 1 < halo->ny ? *cell(halo, i, row + 1) : 0;
+    return 4 * *cell(halo, i, row) + with.weight * (west + east + south + north);
 }
 
 #endif

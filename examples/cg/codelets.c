@@ -3,12 +3,11 @@
 #include "cells.h"
 
 static int stencil_cpu(const rigel_call *call) {
-    const rigel_buffer *y = &call->data[0], *x = &call->data[1];
-    const rigel_buffer *before = &call->data[2], *after = &call->data[3];
-    double weight = *(const double *)call->arg;
+    const rigel_buffer *y = &call->data[0], *halo = &call->data[1];
+    const stencil_settings *with = call->arg;
     for (size_t j = 0; j < y->ny; j++)
         for (size_t i = 0; i < y->nx; i++)
-            *cell(y, i, j) = stencil_at(x, before, after, weight, i, j);
+            *cell(y, i, j) = stencil_at(halo, *with, i, j);
     return 0;
 }
 
@@ -18,7 +17,7 @@ static int dot_cpu(const rigel_call *call) {
     for (size_t j = 0; j < x->ny; j++)
         for (size_t i = 0; i < x->nx; i++)
             part += *cell(x, i, j) * *cell(y, i, j);
-    *sum += part; /* it already holds this worker's earlier strips */
+    *sum += part; /* it may already hold other strips' parts */
     return 0;
 }
 
@@ -42,8 +41,8 @@ extern const rigel_cuda_body cg_stencil_cuda, cg_dot_cuda, cg_axpy_cuda;
 const rigel_codelet cg_stencil = {.name = "stencil",
                                   .cpu = stencil_cpu,
                                   .cuda = IF_CUDA(&cg_stencil_cuda),
-                                  .data_count = 4,
-                                  .arg_size = sizeof(double)};
+                                  .data_count = 2,
+                                  .arg_size = sizeof(stencil_settings)};
 const rigel_codelet cg_dot = {
     .name = "dot", .cpu = dot_cpu, .cuda = IF_CUDA(&cg_dot_cuda), .data_count = 3};
 const rigel_codelet cg_axpy = {.name = "axpy",

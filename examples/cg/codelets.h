@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 /* y = 4 x + weight * (the four neighbours in x)
- * Data: W y, R x, R the strip before x, R the strip after x. Argument: the weight, a double. */
+ * Data: W y, R the halo of x. Argument: the stencil_settings of cells.h. */
 extern const rigel_codelet cg_stencil;
 
 /* sum += x . y

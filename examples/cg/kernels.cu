@@ -4,19 +4,18 @@
 
 #include <rigel/cuda.h>
 
-static __global__ void stencil_kernel(rigel_buffer y, rigel_buffer x, rigel_buffer before,
-                                      rigel_buffer after, double weight) {
+static __global__ void stencil_kernel(rigel_buffer y, rigel_buffer halo, stencil_settings with) {
     size_t k = blockIdx.x * static_cast<size_t>(blockDim.x) + threadIdx.x;
     size_t i = k % y.nx, j = k / y.nx;
     if (j < y.ny)
-        *cell(&y, i, j) = stencil_at(&x, &before, &after, weight, i, j);
+        *cell(&y, i, j) = stencil_at(&halo, with, i, j);
 }
 
 static int stencil_launch(const rigel_call *call) {
     const rigel_buffer *data = call->data;
     rigel_launch_shape shape = rigel_cuda_shape(stencil_kernel, data[0].nx * data[0].ny);
     stencil_kernel<<<shape.blocks, shape.threads, 0, call->stream>>>(
-        data[0], data[1], data[2], data[3], *static_cast<const double *>(call->arg));
+        data[0], data[1], *static_cast<const stencil_settings *>(call->arg));
     return 0;
 }
 
@@ -24,7 +23,7 @@ RIGEL_CUDA_BODY(cg_stencil_cuda, stencil_launch, stencil_kernel);
 
 static constexpr unsigned DOT_THREADS = 256;
 
-/* One block. The sum is this stream's own, so it needs no atomic addition. */
+/* One block. No other task has this partial sum meanwhile, so it needs no atomic addition. */
 static __global__ void dot_kernel(rigel_buffer x, rigel_buffer y, double *sum) {
     __shared__ double parts[DOT_THREADS];
     double part = 0;

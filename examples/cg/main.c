@@ -5,6 +5,7 @@
  *
  * Plain code then checks the residual, and the exit status is 1 if it is too large.
  */
+#include "cells.h"
 #include "codelets.h"
 
 #include <math.h>
@@ -24,6 +25,7 @@ static const double POISSON = -1, PRECONDITIONER = 1;
 
 typedef struct grid {
     rigel_handle strip[STRIPS];
+    rigel_handle halo[STRIPS]; /* each strip with the row before it and the row after it */
 } grid;
 
 static void must(rigel_status status) {
@@ -39,6 +41,8 @@ static grid register_grid(const char *name, double *cells, size_t side) {
     grid pieces;
     must(rigel_register_matrix(&whole, name, cells, side, side, side, sizeof(double)));
     must(rigel_partition(whole, pieces.strip, &(rigel_grid){.parts = {1, STRIPS}}));
+    for (int s = 0; s < STRIPS; s++)
+        must(rigel_halo(&pieces.halo[s], pieces.strip[s], 0, 1, 0));
 
     /* For RIGEL_CHECK. Where a cell's terms cancel, rounding is all that is left to compare. */
     must(rigel_set_type(whole, RIGEL_DOUBLE));
@@ -53,15 +57,11 @@ static rigel_handle register_sum(const char *name) {
     return sum;
 }
 
-/* `boundary`, a row of zeros, stands in for the neighbour that the first and last strips lack. */
-static void stencil(grid y, double weight, grid x, rigel_handle boundary) {
+static void stencil(grid y, double weight, grid x) {
     for (int s = 0; s < STRIPS; s++) {
-        rigel_handle before = s > 0 ? x.strip[s - 1] : boundary;
-        rigel_handle after = s + 1 < STRIPS ? x.strip[s + 1] : boundary;
-        must(rigel_submit(
-            &cg_stencil,
-            .data = {RIGEL_W(y.strip[s]), RIGEL_R(x.strip[s]), RIGEL_R(before), RIGEL_R(after)},
-            .arg = RIGEL_VALUE(weight)));
+        stencil_settings with = {.weight = weight, .rows_before = s > 0 ? 1 : 0};
+        must(rigel_submit(&cg_stencil, .data = {RIGEL_W(y.strip[s]), RIGEL_R(x.halo[s])},
+                          .arg = RIGEL_VALUE(with)));
     }
 }
 
@@ -90,26 +90,26 @@ static double wait_for(rigel_handle sum) {
 }
 
 /* x starts as zero and r as the right-hand side. Returns the number of iterations. */
-static size_t solve(grid x, grid r, rigel_handle boundary, size_t side, size_t most_iterations) {
+static size_t solve(grid x, grid r, size_t side, size_t most_iterations) {
     grid p = register_grid("p", NULL, side), q = register_grid("q", NULL, side);
     grid z = register_grid("z", NULL, side);
     rigel_handle rz = register_sum("r.z"), next_rz = register_sum("next r.z");
     rigel_handle pq = register_sum("p.q"), rr = register_sum("r.r");
 
     dot(rr, r, r);
-    stencil(p, PRECONDITIONER, r, boundary);
+    stencil(p, PRECONDITIONER, r);
     dot(rz, r, p);
     double target = TOLERANCE * sqrt(wait_for(rr));
 
     /* The only wait is for r.r, and the tasks submitted after it keep the workers busy. */
     size_t iterations = 0;
     for (; iterations < most_iterations && sqrt(wait_for(rr)) > target; iterations++) {
-        stencil(q, POISSON, p, boundary);
+        stencil(q, POISSON, p);
         dot(pq, p, q);
         axpy(r, -1, rz, pq, q);
         dot(rr, r, r);
         axpy(x, 1, rz, pq, p);
-        stencil(z, PRECONDITIONER, r, boundary);
+        stencil(z, PRECONDITIONER, r);
         dot(next_rz, r, z);
         axpy(z, 1, next_rz, rz, p);
 
@@ -156,20 +156,18 @@ int main(int argc, char **argv) {
     size_t most_iterations = argc > 2 ? parse(argv[2], "MOST_ITERATIONS", 1, 1000000) : 4 * side;
 
     size_t cells = side * side;
-    double *x = calloc(2 * cells + side, sizeof *x);
+    double *x = calloc(2 * cells, sizeof *x);
     if (!x) {
         perror("cg");
         return EXIT_FAILURE;
     }
-    double *r = x + cells, *zeros = r + cells;
+    double *r = x + cells;
     for (size_t k = 0; k < cells; k++)
         r[k] = 1;
 
-    rigel_handle boundary;
     must(rigel_init(NULL));
-    must(rigel_register_vector(&boundary, "boundary", zeros, side, sizeof *zeros));
-    size_t iterations = solve(register_grid("x", x, side), register_grid("r", r, side), boundary,
-                              side, most_iterations);
+    size_t iterations =
+        solve(register_grid("x", x, side), register_grid("r", r, side), side, most_iterations);
     must(rigel_shutdown()); /* which brings x home */
 
     /* Rounding lets the true residual drift from the one that the solver updates. */
