@@ -154,6 +154,15 @@ module rigel_c
             type(c_ptr), value :: file
             integer(c_int), value :: line
         end function
+        integer(c_int) function c_halo(halo, piece, x, y, z, file, line) &
+            bind(C, name="rigel_halo_at")
+            import
+            type(rigel_c_handle), intent(inout) :: halo
+            type(rigel_c_handle), value :: piece
+            integer(c_size_t), value :: x, y, z
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
         integer(c_int) function c_unpartition(handle, file, line) &
             bind(C, name="rigel_unpartition_at")
             import

@@ -7,6 +7,7 @@ module rigel_data
     implicit none
     private
     public :: rigel_register, rigel_register_temporary, rigel_partition, rigel_unpartition
+    public :: rigel_halo
     public :: rigel_set_reduction, rigel_set_custom_reduction, rigel_identity, rigel_combine
     public :: rigel_prefetch, rigel_write_back, rigel_discard, rigel_unregister
     public :: rigel_unregister_async, rigel_detach, rigel_release, rigel_pin, rigel_unpin
@@ -247,6 +248,27 @@ contains
             lengths(:size(list), axis) = list
             grid%lengths(axis) = c_loc(lengths(1, axis))
         end subroutine
+    end subroutine
+
+    ! x, y and z are the border's widths along the first, second and third dimension, by default 0.
+    recursive subroutine rigel_halo(halo, piece, x, y, z, stat, file, line)
+        type(rigel_handle), intent(out) :: halo
+        type(rigel_handle), intent(in) :: piece
+        integer, intent(in), optional :: x, y, z
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+        integer(c_size_t) :: widths(3)
+
+        widths = [given(x), given(y), given(z)]
+        if (any(widths < 0)) then
+            call refuse(RIGEL_EINVAL, "rigel_halo", "a width is negative", stat, file, line)
+            return
+        end if
+        call report(c_halo(halo%c, piece%c, widths(1), widths(2), widths(3), kept(file), &
+            given(line)), stat)
+        halo%element = piece%element
+        halo%rank = piece%rank
     end subroutine
 
     recursive subroutine rigel_unpartition(piece, stat, file, line)

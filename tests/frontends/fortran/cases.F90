@@ -21,6 +21,7 @@ program cases
     case ("sections"); call sections()
     case ("bad_sections"); call bad_sections()
     case ("partitions"); call partitions()
+    case ("halos"); call halos()
     case ("reductions"); call reductions()
     case ("events"); call events()
     case ("placement"); call placement()
@@ -190,6 +191,36 @@ contains
         REFUSED(RIGEL_EINVAL, "rigel_discard")
         call rigel_unregister(whole)
         CHECK(all(a(1, :, 1) == 2.5) .and. all(a(2:3, :, 1) == 1) .and. all(a(:, 3:, 2) == 0.5))
+    end subroutine
+
+    subroutine halos()
+        real(real64), target :: a(6, 6)
+        real(real64) :: wanted(6, 6)
+        real(real64), pointer :: seen(:, :)
+        type(rigel_handle) :: whole, tiles(3, 3), middle, corner
+        integer :: i
+
+        a = reshape([(i, i=1, size(a))], shape(a))
+        wanted = a
+        call rigel_register(whole, a)
+        call rigel_partition(whole, tiles)
+        call rigel_halo(middle, whole, 1, stat=stat)
+        REFUSED(RIGEL_EINVAL, "rigel_partition first")
+        call rigel_halo(middle, tiles(2, 2), y=-1, stat=stat)
+        REFUSED(RIGEL_EINVAL, "a width is negative")
+        call rigel_halo(middle, tiles(2, 2), 1, 2)
+        call rigel_halo(corner, tiles(1, 1), y=1)
+        call apply(tiles(1, 2), 2)
+        wanted(1:2, 3:4) = 2*wanted(1:2, 3:4) + 0.5
+        call rigel_acquire(middle, RIGEL_READ, seen)
+        CHECK(all(shape(seen) == [4, 6]))
+        CHECK(all(seen == wanted(2:5, :)))
+        call rigel_release(middle)
+        call rigel_acquire(corner, RIGEL_READ, seen)
+        CHECK(all(shape(seen) == [2, 3]))
+        CHECK(all(seen == wanted(1:2, 1:3)))
+        call rigel_release(corner)
+        call rigel_unregister(whole)
     end subroutine
 
     subroutine reductions()
