@@ -175,7 +175,9 @@ static bool supersedes(struct box_node *node, void *inner) {
     return lies_densely_in(inner, &store_at(node)->replica);
 }
 
-void stores_tidy(struct regions *regions) {
+/* Gives up the empty stores that lie within a larger block, since nothing will choose them again.
+ */
+static void tidy(struct regions *regions) {
     while (!list_is_empty(&regions->emptied)) {
         struct store *store = CONTAINER_OF(regions->emptied.next, struct store, emptied);
         struct replica *replica = &store->replica;
@@ -249,7 +251,7 @@ void inner_copies_issue(struct inner_copy *copies, struct stamp task) {
 void stores_retire(struct regions *regions) {
     while (regions->first_pin && stamp_is_retired(regions->first_pin->until))
         release_first_pin(regions);
-    stores_tidy(regions);
+    tidy(regions);
 }
 
 void inner_copies_drop(struct inner_copy **copies) {

@@ -51,9 +51,6 @@ rigel_status stores_choose(struct operand *operand, struct device *device, bool 
 /* Takes the block of any replica. A store also ends. */
 void replica_give_up(struct replica *replica);
 
-/* Gives up the empty stores that lie within a larger block, since nothing will choose them again.
- */
-void stores_tidy(struct regions *regions);
 /* Gives up the empty stores of a piece that ends, or all stores if it is the base. */
 void stores_end(const struct handle *handle);
 

@@ -57,16 +57,16 @@ static bool locate(const rigel_buffer *piece, const rigel_buffer *base, struct b
     return memcmp(&found, &given, sizeof found) == 0;
 }
 
-bool tiling_locate(const struct view *view) {
-    const struct handle *base = handle_base(view->whole);
-    struct box whole = handle_box(view->whole);
-    struct box_node *nodes = calloc(view->count, sizeof *nodes), *tree = NULL;
+bool tiling_locate(const struct handle *whole, struct handle *const *pieces, size_t count) {
+    const struct handle *base = handle_base(whole);
+    struct box all = handle_box(whole);
+    struct box_node *nodes = calloc(count, sizeof *nodes), *tree = NULL;
     size_t covered = 0, i = 0;
-    for (; nodes && !handle_custom(base) && i < view->count; i++) {
-        const struct handle *piece = view->pieces[i];
+    for (; nodes && !handle_custom(base) && i < count; i++) {
+        const struct handle *piece = pieces[i];
         struct box *box = &nodes[i].box;
         if (handle_custom(piece) || !locate(&piece->host, &base->host, box) ||
-            (box_volume(box) && !box_covers(&whole, box)) ||
+            (box_volume(box) && !box_covers(&all, box)) ||
             box_tree_find(tree, (struct box_query){.box = box}))
             break;
         if (box_volume(box))
@@ -75,5 +75,5 @@ bool tiling_locate(const struct view *view) {
         piece->traits->box = *box;
     }
     free(nodes);
-    return i == view->count && covered == box_volume(&whole);
+    return i == count && covered == box_volume(&all);
 }

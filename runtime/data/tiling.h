@@ -3,10 +3,10 @@
 #ifndef RIGEL_DATA_TILING_H
 #define RIGEL_DATA_TILING_H
 
-#include "data/view.h"
+#include "data/handle.h"
 
-/* If the view's pieces are such a tiling, sets the `box` in the traits of each. False if they are
+/* If the pieces are such a tiling, sets the `box` in the traits of each. False if they are
  * not, or if memory runs out. */
-bool tiling_locate(const struct view *view);
+bool tiling_locate(const struct handle *whole, struct handle *const *pieces, size_t count);
 
 #endif

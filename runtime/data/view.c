@@ -181,7 +181,8 @@ rigel_status view_new(struct handle *whole, const rigel_grid *grid, size_t room,
     for (; !status && view->count < count; advance(cuts, grid, &whole->host))
         if (!(status = add_piece(view, cell_of(whole->host, cuts), NULL, site)))
             view->pieces[view->count - 1]->traits->box = box_of_cell(whole, cuts);
-    view->is_opaque = !status && !has_axes_of_base(whole) && !tiling_locate(view);
+    view->is_opaque =
+        !status && !has_axes_of_base(whole) && !tiling_locate(whole, view->pieces, view->count);
     return end_view(view, status, made);
 }
 
@@ -230,7 +231,7 @@ rigel_status view_of_parts(struct handle *whole, const rigel_part *parts, size_t
         if ((status = add_part(view, &parts[view->count], managed_size, site)))
             fail(status, "piece %zu: %s", view->count, status_message());
     view->leaves_gaps = leaves_gaps(view);
-    view->is_opaque = !status && !tiling_locate(view);
+    view->is_opaque = !status && !tiling_locate(whole, view->pieces, view->count);
     return end_view(view, status, made);
 }
 
