@@ -147,6 +147,27 @@ static bool check_whole(struct record *whole, struct effect effect, struct text 
     return is_refused;
 }
 
+/* ---- A halo ---------------------------------------------------------------------------------- */
+
+/* Checks a read of a halo against each handle with an owner that it has cells of. Returns true if
+ * it is refused. */
+static bool check_halo(const struct record *root, const rigel_buffer *halo, struct text *reason) {
+    size_t count;
+    bool has_hole = false, is_refused = false;
+    struct record **parts = overlaps_within(root, halo, &count, &has_hole);
+    text_add(reason, "a halo has cells that may be stale: ");
+    for (size_t i = 0; !is_refused && i < count; i++)
+        is_refused = forbids(parts[i], (struct effect){.reads = true}, true, reason);
+    free(parts);
+    if (is_refused || !has_hole || root->is_lenient)
+        return is_refused;
+    text_add(reason,
+             "rank %d lacks a part of %s that another rank has owned as a piece; call "
+             "rigel_mpi_gather before rigel_unpartition",
+             world.rank, record_quoted_name(root).chars);
+    return true;
+}
+
 /* ---- The check ------------------------------------------------------------------------------- */
 
 /* For one access, the runtime runs the checks of the named handle and of each whole above it, in
@@ -169,6 +190,12 @@ static bool is_nearest(const struct record *record, rigel_handle named) {
 static bool check_record(struct record *record, struct effect effect, rigel_handle named,
                          struct text *reason) {
     bool is_named = is_same_handle(named, record->handle), is_first = is_nearest(record, named);
+    /* A halo reaches out of its piece, so it is checked once, at the registered handle. If that has
+     * no region, no piece has an owner, and the halo counts as any piece does. The runtime itself
+     * refuses to change a halo. */
+    rigel_buffer halo;
+    if (record->region && record->locate_halo(named, &halo))
+        return effect.reads && !record->whole.generation && check_halo(record, &halo, reason);
     if (record->is_lenient && effect.changes && is_first && !is_named)
         record->has_unowned_writes = true;
     if (record->owner != RIGEL_MPI_NO_RANK) {

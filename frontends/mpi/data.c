@@ -30,6 +30,9 @@ static void begin_step(struct step *step, const struct record *record, rigel_mod
 
 static rigel_status set_owner(rigel_handle handle, int rank, struct site site) {
     struct record *record;
+    rigel_handle_info info;
+    if (!tolerate(rigel_get_handle(handle, &info)) && info.is_halo)
+        return refuse(RIGEL_EINVAL, site, "a halo cannot have an owner; give owners to the pieces");
     rigel_status status = check_rank(rank, true, site);
     if (status || (status = access_check_install(handle, &record, site)))
         return status;

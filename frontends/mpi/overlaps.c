@@ -78,20 +78,38 @@ void overlaps_locate(struct record *record) {
     pthread_mutex_unlock(&mutex);
 }
 
-struct record **overlaps_relatives(const struct record *record, size_t *count, bool *has_hole) {
-    size_t found;
-    pthread_mutex_lock(&mutex);
-    struct region **others = neighbours_of(record, &found);
+/* `sought` may be NULL. The caller holds the mutex. */
+static struct record **relatives_at(const struct region *sought, size_t *count, bool *has_hole) {
+    size_t found = 0;
+    struct region **others = sought ? regions_overlapping(sought, &found) : NULL;
     struct record **relatives = allocate(found, sizeof(struct record *));
     *count = 0;
     for (size_t i = 0; i < found; i++) {
-        if (is_related(others[i], record) && others[i]->record)
+        if (!is_same_handle(others[i]->root, sought->root))
+            continue;
+        if (others[i]->record)
             relatives[(*count)++] = others[i]->record;
-        else if (is_related(others[i], record) && has_hole)
+        else if (has_hole)
             *has_hole = true;
     }
-    pthread_mutex_unlock(&mutex);
     free(others);
+    return relatives;
+}
+
+struct record **overlaps_relatives(const struct record *record, size_t *count, bool *has_hole) {
+    pthread_mutex_lock(&mutex);
+    struct record **relatives = relatives_at(record->region, count, has_hole);
+    pthread_mutex_unlock(&mutex);
+    return relatives;
+}
+
+struct record **overlaps_within(const struct record *root, const rigel_buffer *memory,
+                                size_t *count, bool *has_hole) {
+    struct region sought = {.memory = *memory, .root = root->handle};
+    pthread_mutex_lock(&mutex);
+    struct record **relatives =
+        relatives_at(buffer_bytes(*memory) ? &sought : NULL, count, has_hole);
+    pthread_mutex_unlock(&mutex);
     return relatives;
 }
 

@@ -48,6 +48,10 @@ void overlaps_close(void);
  * `has_hole` may be NULL. The caller frees the array. */
 struct record **overlaps_relatives(const struct record *record, size_t *count, bool *has_hole);
 
+/* The same for some memory of a registered handle, which must have a region. */
+struct record **overlaps_within(const struct record *root, const rigel_buffer *memory,
+                                size_t *count, bool *has_hole);
+
 /* Whether a whole above it, at any height, has an owner while the handle itself has none. */
 bool overlaps_lies_in_owned(const struct record *record);
 

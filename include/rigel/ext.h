@@ -180,7 +180,11 @@ typedef struct rigel_handle_info {
     bool has_contents;      /* once everything submitted has run */
     rigel_combine *combine; /* of its reduction, or NULL */
     void *combine_arg;
-    rigel_handle whole; /* that it is a piece of; otherwise zero */
+    rigel_handle whole; /* that it is a piece of, or that it surrounds as a halo; otherwise zero */
+    bool is_halo;
+    /* Only for an access check, which cannot call rigel_get_handle: says whether the handle that it
+     * is asked about is a halo, and if so gives its host memory. It is the same for all handles. */
+    bool (*locate_halo)(rigel_handle accessed, rigel_buffer *host);
 } rigel_handle_info;
 
 /* Describes a handle. Anywhere. */

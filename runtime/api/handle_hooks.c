@@ -10,6 +10,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static bool locate_halo(rigel_handle value, rigel_buffer *host) {
+    assert_held(&graph.lock);
+    const struct handle *handle = handle_find(value);
+    if (!handle || !handle_is_halo(handle))
+        return false;
+    *host = handle->host; /* a piece's address never changes */
+    return true;
+}
+
 static rigel_handle_info describe(const struct handle *handle) {
     const struct handle *whole = view_of(handle) ? view_of(handle)->whole : NULL;
     const struct custom *custom = handle_custom(handle);
@@ -24,7 +33,9 @@ static rigel_handle_info describe(const struct handle *handle) {
                                .has_contents = handle_contents(handle) == CONTENTS_FULL,
                                .combine = reduction.combine,
                                .combine_arg = reduction.arg,
-                               .whole = whole ? handle_value(whole) : (rigel_handle){0}};
+                               .whole = whole ? handle_value(whole) : (rigel_handle){0},
+                               .is_halo = handle_is_halo(handle),
+                               .locate_halo = locate_halo};
 }
 
 rigel_status rigel_get_handle_sized(rigel_handle value, rigel_handle_info *info, size_t size) {

@@ -10,6 +10,7 @@ tests_mpi_tests_SOURCES += \
 	tests/frontends/mpi/data.c \
 	tests/frontends/mpi/divergence.c \
 	tests/frontends/mpi/failures.c \
+	tests/frontends/mpi/halos.c \
 	tests/frontends/mpi/launch.c \
 	tests/frontends/mpi/launch.h \
 	tests/frontends/mpi/lists.h \
