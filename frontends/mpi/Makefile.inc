@@ -16,6 +16,8 @@ librigel_mpi_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete \
 librigel_mpi_la_SOURCES = \
 	frontends/mpi/access_check.c \
 	frontends/mpi/access_check.h \
+	frontends/mpi/borders.c \
+	frontends/mpi/borders.h \
 	frontends/mpi/collectives.c \
 	frontends/mpi/collectives.h \
 	frontends/mpi/copies.c \
@@ -26,6 +28,8 @@ librigel_mpi_la_SOURCES = \
 	frontends/mpi/divergence.h \
 	frontends/mpi/exchange.c \
 	frontends/mpi/exchange.h \
+	frontends/mpi/halos.c \
+	frontends/mpi/halos.h \
 	frontends/mpi/history.c \
 	frontends/mpi/history.h \
 	frontends/mpi/holds.c \

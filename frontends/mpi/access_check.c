@@ -149,6 +149,14 @@ static bool check_whole(struct record *whole, struct effect effect, struct text 
 
 /* ---- A halo ---------------------------------------------------------------------------------- */
 
+static bool has_border(const struct record *part, const struct record *root,
+                       const rigel_buffer *halo) {
+    if (!record_has(part, BORDERS, world.rank) || record_has(part, OUTDATED_COPY, world.rank))
+        return false;
+    struct cells cells = borders_shared_cells(part, root, halo);
+    return borders_cover(part, &cells, world.rank);
+}
+
 /* Checks a read of a halo against each handle with an owner that it has cells of. Returns true if
  * it is refused. */
 static bool check_halo(const struct record *root, const rigel_buffer *halo, struct text *reason) {
@@ -157,7 +165,9 @@ static bool check_halo(const struct record *root, const rigel_buffer *halo, stru
     struct record **parts = overlaps_within(root, halo, &count, &has_hole);
     text_add(reason, "a halo has cells that may be stale: ");
     for (size_t i = 0; !is_refused && i < count; i++)
-        is_refused = forbids(parts[i], (struct effect){.reads = true}, true, reason);
+        is_refused = has_border(parts[i], root, halo)
+                         ? job_has_failed(parts[i], reason)
+                         : forbids(parts[i], (struct effect){.reads = true}, true, reason);
     free(parts);
     if (is_refused || !has_hole || root->is_lenient)
         return is_refused;

@@ -100,18 +100,20 @@ void copies_flush(struct record *record, struct site site) {
 }
 
 void copies_flush_all(struct site site) {
-    size_t count;
-    struct record **records = records_with(COPY, &count);
-    for (size_t i = 0; i < count; i++)
-        drop(records[i], COPY, site);
-    free(records);
+    for (enum replica_kind kind = COPY; kind <= BORDERS; kind++) {
+        size_t count;
+        struct record **records = records_with(kind, &count);
+        for (size_t i = 0; i < count; i++)
+            drop(records[i], COPY, site);
+        free(records);
+    }
     while (stale.oldest)
         trim(stale.oldest, site);
 }
 
 /* Contents that the program itself has put there are not discarded. */
 void copies_end_outdated(struct record *record, int holder, struct site site) {
-    if (!record_has(record, COPY, holder))
+    if (!record_has(record, COPY, holder) && !record_has(record, BORDERS, holder))
         return;
     record_remove(record, COPY, holder);
     if (holder != world.rank || record->is_lenient || record->has_own_value)
@@ -219,17 +221,21 @@ static bool is_unchanged(struct record *record, int holder, struct site site) {
     return present == *record_fingerprint(record, holder);
 }
 
+static void report_outdated(const struct step *step, const struct record *record, int holder) {
+    divergence_report_mistake(
+        step->site,
+        "the copy of %s on rank %d is stale, since rank %d has changed the data "
+        "by itself; all ranks must call rigel_mpi_flush after such a change",
+        record_quoted_name(record).chars, holder, world.rank);
+}
+
 /* A replicated call needs a copy that a local write on this rank has outdated, and the other end
  * does not know. Normally that fails the job. The program of a lenient handle may have written at
  * both ends, and then both drop the copy and post a new message. If only one end does, their
  * histories differ, and the job fails with the remark. */
 static void resolve_outdated(struct step *step, struct record *record, int holder) {
     if (!record->is_lenient) {
-        divergence_report_mistake(
-            step->site,
-            "the copy of %s on rank %d is stale, since rank %d has changed the data "
-            "by itself; all ranks must call rigel_mpi_flush after such a change",
-            record_quoted_name(record).chars, holder, world.rank);
+        report_outdated(step, record, holder);
     } else if (is_unchanged(record, holder, step->site)) {
         record_remove(record, OUTDATED_COPY, holder);
     } else {
@@ -270,6 +276,43 @@ static void bring(const struct step *step, struct record *record, int rank,
         }
         if (lacks_replica(record, COPY, to))
             send_copy(is_outdated ? &remarked : step, record, to, before_hold);
+    }
+}
+
+static void send_border(const struct step *step, struct record *record, const struct cells *cells,
+                        int holder) {
+    bool arrives = holder == world.rank;
+    struct border *border;
+    if (arrives)
+        overlaps_check_change(record, step->site);
+    if (borders_prepare(record, cells, holder, step->site, &border))
+        abort_job("cannot cut the border of a halo out of its piece", EXIT_FAILURE);
+    if (!arrives)
+        add_replica(record, BORDERS, holder);
+    struct transfer *transfer = transfer_new(arrives ? RECEIVE : SEND, border->piece, step->site);
+    transfer_derive(transfer, step, record, arrives ? record->owner : holder);
+    transfer_post(transfer);
+    border->has_travelled = true;
+    if (arrives)
+        add_replica(record, BORDERS, holder);
+}
+
+void copies_prepare_cells(const struct step *step, struct record *record, const struct cells *cells,
+                          int rank) {
+    if (record->owner == RIGEL_MPI_EVERY_RANK || borders_bytes(record, cells) == record->bytes ||
+        !record_is_plain(record)) {
+        copies_prepare(step, record, RIGEL_READ, rank);
+        return;
+    }
+    if (record_is_owned_here(record))
+        overlaps_check_read(record, step->site);
+    copies_merge(step, record);
+    struct range range = tracked_ranks(record, rank);
+    for (int to = range.first; to < range.end; to++) {
+        if (record_has(record, OUTDATED_COPY, to))
+            report_outdated(step, record, to);
+        if (lacks_replica(record, COPY, to) && !borders_cover(record, cells, to))
+            send_border(step, record, cells, to);
     }
 }
 

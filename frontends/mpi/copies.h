@@ -11,12 +11,17 @@
 #ifndef RIGEL_MPI_COPIES_H
 #define RIGEL_MPI_COPIES_H
 
+#include "borders.h"
 #include "history.h"
 
 /* Call these before and after submitting work that accesses the handle on `rank`. The first brings
  * what it reads. The second sends what it writes to the owner, and drops the other copies. */
 void copies_prepare(const struct step *step, struct record *record, rigel_mode mode, int rank);
 void copies_conclude(const struct step *step, struct record *record, rigel_mode mode, int rank);
+
+/* copies_prepare for a read of only those cells. */
+void copies_prepare_cells(const struct step *step, struct record *record, const struct cells *cells,
+                          int rank);
 
 /* Instead of copies_conclude, once every rank has asked for a hold to write. `held` is the data as
  * this rank got it, or NULL if it did not. */

@@ -1,5 +1,6 @@
 #include "access_check.h"
 #include "copies.h"
+#include "halos.h"
 #include "overlaps.h"
 #include "replicated.h"
 
@@ -110,10 +111,15 @@ bool rigel_mpi_has_copy(rigel_handle handle, int rank) {
              (record->is_lenient || !record_has(record, OUTDATED_COPY, rank))));
 }
 
+static bool is_concerned(const struct record *record) {
+    return record_is_owned_here(record) || record_has(record, COPY, world.rank) ||
+           record_has(record, BORDERS, world.rank) ||
+           record_has(record, PARTIAL_RESULT, world.rank);
+}
+
 bool rigel_mpi_concerns(rigel_handle handle) {
     const struct record *record = record_find(handle);
-    return record && (record_is_owned_here(record) || record_has(record, COPY, world.rank) ||
-                      record_has(record, PARTIAL_RESULT, world.rank));
+    return record ? is_concerned(record) : halos_overlap_any(handle, is_concerned);
 }
 
 /* ---- Calls on one handle --------------------------------------------------------------------- */
@@ -141,13 +147,23 @@ static rigel_status act_on_rank(action *run, rigel_handle handle, int rank, stru
     return act(run, handle, 0, rank, site);
 }
 
-static rigel_status fetch(const struct step *step, struct record *record) {
-    copies_prepare(step, record, RIGEL_READ, step->rank);
-    return RIGEL_OK;
+static rigel_status fetch(rigel_handle handle, int rank, struct site site) {
+    rigel_status status = check_up(site);
+    if (status || (status = check_rank(rank, true, site)) || (status = replicated_enter(site)))
+        return status;
+    struct record *record;
+    if (!(status = halos_find_operand(handle, RIGEL_READ, &record, site))) {
+        struct step step;
+        step_begin(&step, site, NULL, rank);
+        halos_add_operand(&step, handle, 0);
+        history_add(&step);
+        halos_prepare_operand(&step, handle, RIGEL_READ, rank);
+    }
+    return replicated_leave(status, site);
 }
 
 rigel_status rigel_mpi_fetch_at(rigel_handle handle, int rank, const char *file, int line) {
-    return act_on_rank(fetch, handle, rank, (struct site){"rigel_mpi_fetch", file, line});
+    return fetch(handle, rank, (struct site){"rigel_mpi_fetch", file, line});
 }
 
 rigel_status rigel_mpi_gather_at(const rigel_handle *handles, size_t count, int rank,
@@ -158,9 +174,9 @@ rigel_status rigel_mpi_gather_at(const rigel_handle *handles, size_t count, int 
     rigel_status status = check_up(site);
     struct record *record;
     for (size_t i = 0; !status && i < count; i++)
-        status = find_owned(handles[i], &record, site);
+        status = halos_find_operand(handles[i], RIGEL_READ, &record, site);
     for (size_t i = 0; !status && i < count; i++)
-        status = act_on_rank(fetch, handles[i], rank, site);
+        status = fetch(handles[i], rank, site);
     return status;
 }
 

@@ -4,6 +4,7 @@
  * after a hold that writes they all have the owner's value. */
 #include "collectives.h"
 #include "copies.h"
+#include "halos.h"
 #include "replicated.h"
 
 static rigel_status acquire_as(struct site site, rigel_handle handle, rigel_mode mode,
@@ -28,14 +29,14 @@ static rigel_status acquire_to_write(const struct step *step, struct record *rec
 
 /* The barrier spreads any failure or invalidation first, so that no rank shows the program a result
  * that was computed from a stale copy. */
-static rigel_status prepare(struct step *step, struct record *record, rigel_mode mode,
+static rigel_status prepare(struct step *step, rigel_handle handle, rigel_mode mode,
                             struct site site) {
     step_begin(step, site, NULL, RIGEL_MPI_EVERY_RANK);
-    step_add_handle(step, record, mode);
+    halos_add_operand(step, handle, mode);
     rigel_status status = collective_barrier(step);
     if (status)
         return status;
-    copies_prepare(step, record, mode, RIGEL_MPI_EVERY_RANK);
+    halos_prepare_operand(step, handle, mode, RIGEL_MPI_EVERY_RANK);
     return check_agreement(site);
 }
 
@@ -49,8 +50,8 @@ rigel_status rigel_mpi_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
         return status;
     struct record *record;
     struct step step;
-    if (!(status = find_owned(handle, &record, site)) &&
-        !(status = prepare(&step, record, mode, site)) && mode != RIGEL_READ)
+    if (!(status = halos_find_operand(handle, mode, &record, site)) &&
+        !(status = prepare(&step, handle, mode, site)) && mode != RIGEL_READ)
         status = acquire_to_write(&step, record, buffer);
     replicated_end();
     return status || mode != RIGEL_READ ? status : acquire_as(site, handle, mode, buffer);

@@ -50,8 +50,10 @@ void invalidations_apply(struct invalidation *invalidations, size_t count, struc
     if (own == 0)
         return;
     qsort(invalidations, own, sizeof *invalidations, by_handle);
-    struct record **records = records_with(COPY, &record_count);
-    for (size_t i = 0; i < record_count; i++)
-        apply_to(records[i], invalidations, own, site);
-    free(records);
+    for (enum replica_kind kind = COPY; kind <= BORDERS; kind++) {
+        struct record **records = records_with(kind, &record_count);
+        for (size_t i = 0; i < record_count; i++)
+            apply_to(records[i], invalidations, own, site);
+        free(records);
+    }
 }

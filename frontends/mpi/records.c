@@ -1,5 +1,7 @@
 #include "records.h"
 
+#include "borders.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,7 +73,16 @@ static size_t bytes_of(const rigel_handle_info *info) {
     return bytes;
 }
 
+static void free_borders(struct record *record) {
+    for (struct border *border = atomic_exchange(&record->borders, NULL), *next; border;
+         border = next) {
+        next = border->next;
+        free(border);
+    }
+}
+
 void record_begin(struct record *slot, rigel_handle handle, const rigel_handle_info *info) {
+    free_borders(slot);
     slot->handle = handle;
     slot->whole = info->whole;
     slot->owner = RIGEL_MPI_NO_RANK;
@@ -138,13 +149,17 @@ void record_add(struct record *record, enum replica_kind kind, int rank) {
     pthread_mutex_unlock(&mutex);
 }
 
+static bool has_any_copy(const struct record *record) {
+    return record->has_any[COPY] || record->has_any[BORDERS];
+}
+
 void record_outdate(struct record *record) {
-    if (!record->has_any[COPY])
+    if (!has_any_copy(record))
         return;
     pthread_mutex_lock(&mutex);
     for (size_t i = 0; i < words_per_kind(); i++)
-        bits_of(record, OUTDATED_COPY)[i] = bits_of(record, COPY)[i];
-    if (record->has_any[COPY])
+        bits_of(record, OUTDATED_COPY)[i] = bits_of(record, COPY)[i] | bits_of(record, BORDERS)[i];
+    if (has_any_copy(record))
         note_replica(record, OUTDATED_COPY);
     pthread_mutex_unlock(&mutex);
 }
@@ -164,13 +179,15 @@ static void remove_bits(struct record *record, enum replica_kind kind, int rank)
 void record_remove(struct record *record, enum replica_kind kind, int rank) {
     pthread_mutex_lock(&mutex);
     remove_bits(record, kind, rank);
-    if (kind == COPY)
+    if (kind == COPY) {
+        remove_bits(record, BORDERS, rank);
         remove_bits(record, OUTDATED_COPY, rank);
+    }
     pthread_mutex_unlock(&mutex);
 }
 
 void record_clear(struct record *record, enum replica_kind kind) {
-    if (record->has_any[kind])
+    if (kind == COPY ? has_any_copy(record) : record->has_any[kind])
         record_remove(record, kind, RIGEL_MPI_EVERY_RANK);
 }
 
@@ -247,6 +264,7 @@ void records_close(void) {
     for (struct record *record; (record = record_next(&cursor));) {
         free(record->replica_sets);
         free(record->fingerprints);
+        free_borders(record);
     }
     for (struct list *list = lists; list < lists + REPLICA_KINDS; list++) {
         free(list->records);

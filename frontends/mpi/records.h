@@ -16,8 +16,9 @@
 /* What a rank other than the owner can have of a handle. A record has a set of ranks for each. */
 enum replica_kind {
     COPY,
-    /* Set together with COPY, after a local call has changed the data on this rank. The rank at the
-     * other end of the copy does not know, and still takes it for current. */
+    BORDERS, /* copies of some of its cells: see borders.h */
+    /* Set together with COPY or BORDERS, after a local call has changed the data on this rank. The
+     * rank at the other end of the copy does not know, and still takes it for current. */
     OUTDATED_COPY,
     PARTIAL_RESULT,
     WRITE_THROUGH_WHOLE, /* a local call has written this piece by way of its whole */
@@ -41,7 +42,8 @@ struct record {
     atomic_bool has_any[REPLICA_KINDS]; /* that replica set is not empty */
     bool is_listed[REPLICA_KINDS];      /* it is in that list of records_with */
     _Atomic uint64_t *replica_sets;     /* a bit for each kind and rank */
-    struct record *older, *newer;       /* in the list of stale copies in copies.c */
+    struct border *_Atomic borders;
+    struct record *older, *newer; /* in the list of stale copies in copies.c */
 
     atomic_bool is_behind;     /* this rank's memory lacks a write that ran on another */
     atomic_bool has_own_value; /* the program has filled this rank's copy by an explicit message */
@@ -99,11 +101,11 @@ void records_sort(struct record **records, size_t count);
 bool record_has(const struct record *record, enum replica_kind kind, int rank);
 void record_add(struct record *record, enum replica_kind kind, int rank);
 
-/* These remove one rank, or all. Removing a COPY also removes its OUTDATED_COPY. */
+/* These remove one rank, or all. Removing a COPY also removes BORDERS and OUTDATED_COPY. */
 void record_remove(struct record *record, enum replica_kind kind, int rank);
 void record_clear(struct record *record, enum replica_kind kind);
 
-/* Makes each COPY that this rank knows of an OUTDATED_COPY. */
+/* Gives an OUTDATED_COPY to each rank that is known to have a COPY or BORDERS. */
 void record_outdate(struct record *record);
 
 static inline bool record_is_owned_here(const struct record *record) {

@@ -73,11 +73,9 @@ rigel_status find_owned(rigel_handle handle, struct record **record, struct site
     char name[64];
     copy_name(name, sizeof name, info.name);
     if (info.is_halo)
-        return refuse(
-            RIGEL_EINVAL, site,
-            "%s%s%s is a halo, whose border does not travel between ranks; fetch the pieces "
-            "that it reaches into, and read it with a call of rigel.h",
-            *name ? "\"" : "", *name ? name : "a handle", *name ? "\"" : "");
+        return refuse(RIGEL_EINVAL, site,
+                      "%s%s%s is a halo, which has no owner and can only be read; name a piece",
+                      *name ? "\"" : "", *name ? name : "a handle", *name ? "\"" : "");
     return refuse(RIGEL_EINVAL, site,
                   "%s%s%s has no owner: call rigel_mpi_set_owner first, on each piece if it is one",
                   *name ? "\"" : "", *name ? name : "a handle", *name ? "\"" : "");

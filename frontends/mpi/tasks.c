@@ -4,6 +4,7 @@
  * messages before and after the task. It does so even if the task is refused where it runs, so the
  * ranks' records stay in step. All of it runs on the replicated thread. */
 #include "copies.h"
+#include "halos.h"
 #include "outcomes.h"
 #include "replicated.h"
 #include "transfer.h"
@@ -25,7 +26,7 @@ static rigel_mode mode_of(const rigel_access *access) {
     return (rigel_mode)(access->mode & ~(unsigned)(RIGEL_LOOSE | RIGEL_BYPASS));
 }
 
-/* NULL for scratch space. */
+/* NULL for scratch space and halos. */
 static struct record *record_of(const rigel_access *access) {
     return access->mode == RIGEL_SCRATCH_SPACE ? NULL : record_find(access->handle);
 }
@@ -64,7 +65,7 @@ static rigel_status choose_rank(const struct accesses *accesses, int *rank, stru
         if (!is_mode(mode_of(access)))
             return refuse(RIGEL_EINVAL, site, "access %zu: %d is not a mode", i, (int)access->mode);
         struct record *record;
-        rigel_status status = find_owned(access->handle, &record, site);
+        rigel_status status = halos_find_operand(access->handle, mode_of(access), &record, site);
         if (status)
             return status;
         enum preference preference = preference_of(record, mode_of(access));
@@ -91,8 +92,8 @@ static rigel_status prepare(struct step *step, const char *name, const rigel_tas
     step_begin(step, site, name ? name : "", *rank);
     for (size_t i = 0; i < accesses->count; i++) {
         const rigel_access *access = access_at(accesses, i);
-        if (record_of(access))
-            step_add_handle(step, record_of(access), mode_of(access));
+        if (access->mode != RIGEL_SCRATCH_SPACE)
+            halos_add_operand(step, access->handle, mode_of(access));
     }
     if (task && outcome_travels(task, *rank)) {
         step->remark = "with `done` or `signals`";
@@ -101,8 +102,8 @@ static rigel_status prepare(struct step *step, const char *name, const rigel_tas
     history_add(step);
     for (size_t i = 0; i < accesses->count; i++) {
         const rigel_access *access = access_at(accesses, i);
-        if (record_of(access))
-            copies_prepare(step, record_of(access), mode_of(access), *rank);
+        if (access->mode != RIGEL_SCRATCH_SPACE)
+            halos_prepare_operand(step, access->handle, mode_of(access), *rank);
     }
     return check_agreement(site);
 }

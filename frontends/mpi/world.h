@@ -5,6 +5,7 @@
  * ones come from rigel_mpi_send and rigel_mpi_receive. A message takes this path:
  *
  *   tasks.c, data.c, holds.c   the public call, which adds a step to the history (history.h)
+ *   halos.h, borders.h         turn a read of a halo into reads of parts of handles
  *   copies.h                   decides which ranks need the data, from the records (records.h)
  *   transfer.h                 one end of the message, which waits for a hold on its handle
  *   requests.h, progress.h     hand the transfer to the progress thread

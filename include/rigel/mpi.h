@@ -173,12 +173,13 @@ bool rigel_mpi_has_copy(rigel_handle handle, int rank);
 /* Whether this rank owns the handle, or keeps a copy or a partial result of it. With `prunes`, a
  * rank may leave out a call if it is not where the task runs or the data goes, and this is false
  * for each handle. Copies of what the call only reads do not count. A rank that leaves out a
- * change of owner must not use the handle again. The thread that makes the replicated calls. */
+ * change of owner must not use the handle again. A halo counts as all the pieces that it overlaps.
+ * The thread that makes the replicated calls. */
 bool rigel_mpi_concerns(rigel_handle handle);
 
 /* Sends the value to `rank`, or to RIGEL_MPI_EVERY_RANK, where rigel_acquire can then read it. It
  * lands in the memory that the rank registered, if any. To the owner, this only merges partial
- * results. Replicated. */
+ * results. Of a halo, it sends the cells that the rank lacks. Replicated. */
 rigel_status rigel_mpi_fetch_at(rigel_handle handle, int rank, const char *file, int line);
 #define rigel_mpi_fetch(handle, rank) rigel_mpi_fetch_at(handle, rank, __FILE__, __LINE__)
 
@@ -236,6 +237,9 @@ rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file
  * - It writes only handles whose owner is RIGEL_MPI_EVERY_RANK: on every rank.
  * - It reads a handle that has one owner, or else reduces into one: on the owner of the first.
  * - Otherwise on rank 0.
+ *
+ * A halo counts there as the piece that it surrounds. All its cells must lie in handles with
+ * owners, and only those cells travel, once after each write.
  *
  * What it writes away from the owner is sent back. Each rank's RIGEL_REDUCE tasks build a partial
  * result there. The owner merges those in the order of the ranks before any other access, and no
