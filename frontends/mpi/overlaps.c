@@ -12,7 +12,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
  * but it runs the access check only for a handle that is still in use. So this makes a harmless
  * call as LIVENESS_TEST. If check_access runs, it answers in `caller` and refuses the call, so
  * nothing is submitted. */
-static bool has_ended(const struct record *record) {
+bool overlaps_has_ended(const struct record *record) {
     enum caller outer = caller;
     caller = LIVENESS_TEST;
     tolerate(rigel_write_back_at(record->handle, NULL, 0));
@@ -188,7 +188,7 @@ rigel_status overlaps_admit(struct record *record, int owner, struct site site) 
     struct record **relatives =
         record->is_lenient ? NULL : overlaps_relatives(record, &count, NULL);
     for (size_t i = 0; !status && i < count; i++) {
-        if (has_ended(relatives[i]))
+        if (overlaps_has_ended(relatives[i]))
             overlaps_retire(relatives[i], site);
         else if (!are_both_local(owner, relatives[i]->owner))
             status =
@@ -284,7 +284,7 @@ void overlaps_check_change(const struct record *record, struct site site) {
 }
 
 void overlaps_check_merge(const struct record *record, struct site site) {
-    if (record->whole.generation && has_ended(record))
+    if (record->whole.generation && overlaps_has_ended(record))
         report_lost_results(record, site);
 }
 
@@ -293,7 +293,7 @@ void overlaps_check_writes_through_wholes(struct site site) {
     struct record **pieces = records_with(WRITE_THROUGH_WHOLE, &count);
     for (size_t i = 0; i < count; i++) {
         record_clear(pieces[i], WRITE_THROUGH_WHOLE);
-        if (has_ended(pieces[i]))
+        if (overlaps_has_ended(pieces[i]))
             overlaps_retire(pieces[i], site);
         else
             divergence_report_mistake(

@@ -23,6 +23,9 @@ void overlaps_locate(struct record *record);
 /* Gives a handle its first owner. Refuses that if another part of the same data has one there. */
 rigel_status overlaps_admit(struct record *record, int owner, struct site site);
 
+/* Whether the handle was unregistered, or its view has ended. */
+bool overlaps_has_ended(const struct record *record);
+
 /* Forgets a handle that has ended. A stale piece leaves a hole. */
 void overlaps_retire(struct record *record, struct site site);
 

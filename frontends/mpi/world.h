@@ -51,7 +51,7 @@ extern _Thread_local enum caller {
     PROGRAM,
     MESSAGE,       /* an explicit send or receive of the program's */
     FRONT_END,     /* a replicated call, which keeps the copies coherent itself */
-    LIVENESS_TEST, /* these two: see has_ended in overlaps.c */
+    LIVENESS_TEST, /* these two: see overlaps_has_ended */
     LIVENESS_CONFIRMED
 } caller;
 

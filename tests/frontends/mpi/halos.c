@@ -94,6 +94,46 @@ MPI_TEST(a_border_that_its_owner_changed_unannounced_fails_the_job, 2) {
     must_fail_the_job(rigel_mpi_submit(&nothing, .data = {RIGEL_R(halos[0])}), "rigel_mpi_flush");
 }
 
+MPI_TEST(a_border_brings_contents_and_poison, UNLESS_RACE_CHECKED(2)) {
+    start_ranks("", USUAL);
+    must(rigel_partition(line = numbers("line", NULL, 8), halves, &(rigel_grid){.parts = {2}}));
+    for (int rank = 0; rank < 2; rank++) {
+        must(rigel_halo(&halos[rank], halves[rank], 1, 0, 0));
+        must_fail(rigel_mpi_fetch(halos[0], 0), RIGEL_EINVAL, "cells without an owner");
+        must(rigel_mpi_set_owner(halves[rank], rank));
+        must(rigel_mpi_submit(&fill, .data = {RIGEL_W(halves[rank])}, .arg = NUMBER(3)));
+    }
+    must_fetch(1, 3);
+    must(rigel_mpi_submit(&failing, .data = {RIGEL_RW(halves[1])}));
+    assert_int_not_equal(rigel_mpi_acquire(halos[0], RIGEL_READ, NULL), RIGEL_OK);
+    assert_int_not_equal(rigel_mpi_wait_all(), RIGEL_OK);
+    must(rigel_mpi_submit(&fill, .data = {RIGEL_W(halves[1])}, .arg = NUMBER(3)));
+    must_fetch(me == 0, 3);
+    must(rigel_mpi_unregister(line));
+    must(rigel_mpi_shutdown());
+}
+
+MPI_TEST(a_halo_may_lie_in_another_view_or_in_an_owned_whole, UNLESS_RACE_CHECKED(2)) {
+    rigel_handle quarters[4], halo;
+    start_ranks("", USUAL);
+    deal_out();
+    must(rigel_partition(line, quarters, &(rigel_grid){.parts = {4}}));
+    must(rigel_halo(&halo, quarters[1], 1, 0, 0));
+    add_to_both();
+    must_be_stale(halo);
+    assert_int_equal(common_value(halo), 2);
+    must(rigel_mpi_gather(halves, 2, 0));
+    must(rigel_unpartition(halves[0]));
+    must_fail(rigel_mpi_fetch(halo, 1), RIGEL_EINVAL, "cells without an owner");
+    must(rigel_mpi_set_owner(line, 0));
+    must(rigel_mpi_submit(&add, .data = {RIGEL_RW(line)}, .arg = NUMBER(1)));
+    if (me == 1)
+        must_be_stale(halo);
+    assert_int_equal(common_value(halo), 3);
+    must(rigel_mpi_unregister(line));
+    must(rigel_mpi_shutdown());
+}
+
 /* ---- A stencil ------------------------------------------------------------------------------- */
 
 enum {
@@ -126,6 +166,8 @@ static int blur_cpu(const rigel_call *call) {
 }
 
 static const rigel_codelet blurring = {.name = "blur", .cpu = blur_cpu};
+
+static bool prunes;
 
 struct field {
     uint32_t cells[SIDE * SIDE], expected[SIDE * SIDE];
@@ -162,6 +204,8 @@ static size_t bytes_in(rigel_handle handle) {
 static void submit_step(struct field *from, struct field *to, size_t columns) {
     for (size_t i = 0; i < PIECES; i++) {
         struct offset offset = {i % columns > 0, i / columns > 0};
+        if (prunes && !rigel_mpi_concerns(from->halos[i]) && !rigel_mpi_concerns(to->pieces[i]))
+            continue;
         must(rigel_mpi_submit(&blurring, .data = {RIGEL_R(from->halos[i]), RIGEL_W(to->pieces[i])},
                               .arg = {&offset, sizeof offset}));
     }
@@ -193,7 +237,7 @@ static void run_stencil(size_t columns) {
 }
 
 static void run_stencils(void) {
-    start_ranks("", USUAL);
+    start_ranks("", (rigel_mpi_config){.prunes = prunes});
     run_stencil(1);
     run_stencil(4);
     run_stencil(PIECES);
@@ -201,6 +245,11 @@ static void run_stencils(void) {
 }
 
 MPI_TEST(a_stencil_on_two_ranks_moves_only_its_borders, 2) {
+    run_stencils();
+}
+
+MPI_TEST(ranks_that_prune_still_send_their_borders, UNLESS_RACE_CHECKED(4)) {
+    prunes = true;
     run_stencils();
 }
 
