@@ -11,19 +11,6 @@
 
 #include "records.h"
 
-/* Cells of a handle, along x, y and z. */
-struct cells {
-    size_t low[3], high[3];
-};
-
-struct border {
-    struct cells cells;
-    int holder;
-    rigel_handle piece; /* zero until it is cut; it ends with the record's handle */
-    atomic_bool has_travelled;
-    struct border *next;
-};
-
 /* The cells that the handle shares with a halo, which it must overlap. If the handle does not lie
  * along the axes of `root`, its registered handle, that counts as all of them. */
 struct cells borders_shared_cells(const struct record *record, const struct record *root,

@@ -1,7 +1,5 @@
 #include "records.h"
 
-#include "borders.h"
-
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

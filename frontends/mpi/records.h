@@ -16,7 +16,7 @@
 /* What a rank other than the owner can have of a handle. A record has a set of ranks for each. */
 enum replica_kind {
     COPY,
-    BORDERS, /* copies of some of its cells: see borders.h */
+    BORDERS, /* copies of some of its cells (borders.h); loops rely on it following COPY */
     /* Set together with COPY or BORDERS, after a local call has changed the data on this rank. The
      * rank at the other end of the copy does not know, and still takes it for current. */
     OUTDATED_COPY,
@@ -30,6 +30,20 @@ enum replica_kind {
 struct label {
     uint64_t id;
     char name[24];
+};
+
+/* Cells of a handle, along x, y and z. */
+struct cells {
+    size_t low[3], high[3];
+};
+
+/* Cells that travel to one rank for its halos: see borders.h. */
+struct border {
+    struct cells cells;
+    int holder;
+    rigel_handle piece; /* zero until it is cut; it ends with the record's handle */
+    atomic_bool has_travelled;
+    struct border *next;
 };
 
 struct record {
