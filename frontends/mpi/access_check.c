@@ -204,7 +204,7 @@ static bool check_record(struct record *record, struct effect effect, rigel_hand
      * no region, no piece has an owner, and the halo counts as any piece does. The runtime itself
      * refuses to change a halo. */
     rigel_buffer halo;
-    if (record->region && record->locate_halo(named, &halo))
+    if (record->region && rigel_locate_halo(named, &halo))
         return effect.reads && !record->whole.generation && check_halo(record, &halo, reason);
     if (record->is_lenient && effect.changes && is_first && !is_named)
         record->has_unowned_writes = true;

@@ -71,8 +71,6 @@ struct record {
     void *check_arg;
     _Atomic uint32_t *fingerprints; /* by rank: see record_fingerprint */
 
-    bool (*locate_halo)(rigel_handle accessed, rigel_buffer *host); /* see rigel_handle_info */
-
     /* See overlaps.h. */
     rigel_handle whole;
     struct region *region;

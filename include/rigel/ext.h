@@ -182,9 +182,6 @@ typedef struct rigel_handle_info {
     void *combine_arg;
     rigel_handle whole; /* that it is a piece of, or that it surrounds as a halo; otherwise zero */
     bool is_halo;
-    /* Only for an access check, which cannot call rigel_get_handle: says whether the handle that it
-     * is asked about is a halo, and if so gives its host memory. It is the same for all handles. */
-    bool (*locate_halo)(rigel_handle accessed, rigel_buffer *host);
 } rigel_handle_info;
 
 /* Describes a handle. Anywhere. */
@@ -202,10 +199,14 @@ typedef enum rigel_use {
 } rigel_use;
 
 /* Returns RIGEL_OK to allow the access, or the result of rigel_refuse. It runs inside the call that
- * makes the access, under Rigel's lock, so it must be brief and make no other call of Rigel's. The
- * call may still fail after the check has allowed it, and a task that is refused may be asked about
- * twice. */
+ * makes the access, under Rigel's lock, so it must be brief and call nothing else of Rigel's but
+ * rigel_locate_halo. The call may still fail after the check has allowed it, and a task that is
+ * refused may be asked about twice. */
 typedef rigel_status rigel_access_check(void *arg, rigel_use use, const rigel_access *access);
+
+/* Only for an access check, which cannot call rigel_get_handle: says whether the handle that it is
+ * asked about is a halo, and if so gives its host memory. */
+bool rigel_locate_halo(rigel_handle accessed, rigel_buffer *host);
 
 /* Has `check` asked about each later access to the handle, or to a piece of it at any depth. The
  * last call counts, and NULL ends it. Anywhere. */

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static bool locate_halo(rigel_handle value, rigel_buffer *host) {
+bool rigel_locate_halo(rigel_handle value, rigel_buffer *host) {
     assert_held(&graph.lock);
     const struct handle *handle = handle_find(value);
     if (!handle || !handle_is_halo(handle))
@@ -34,8 +34,7 @@ static rigel_handle_info describe(const struct handle *handle) {
                                .combine = reduction.combine,
                                .combine_arg = reduction.arg,
                                .whole = whole ? handle_value(whole) : (rigel_handle){0},
-                               .is_halo = handle_is_halo(handle),
-                               .locate_halo = locate_halo};
+                               .is_halo = handle_is_halo(handle)};
 }
 
 rigel_status rigel_get_handle_sized(rigel_handle value, rigel_handle_info *info, size_t size) {
