@@ -102,8 +102,7 @@ TEST(a_start_or_a_merge_that_the_mock_driver_refuses_fails_the_result) {
     must_contain(first_message, "\"total\"", "merge partial results");
     capture_stderr();
     assert_int_not_equal(sum_on_the_mock("MOCK_CUDA_FAIL=cuMemsetD32Async:2:1"), RIGEL_OK);
-    must_contain(captured(), "cannot start a partial result",
-                 "partial results\n");
+    must_contain(captured(), "cannot start a partial result", "partial results\n");
 }
 
 static void ignore_hold(void *arg, rigel_status status, const rigel_buffer *buffer) {
