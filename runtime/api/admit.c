@@ -12,22 +12,23 @@
 static bool is_reached_twice(const struct handle *handle, bool writes, uint64_t submission) {
     bool may_conflict = false;
     const struct view *through = NULL;
-    for (const struct handle *step = handle; step;
-         through = through && through->is_halo ? through : view_of(step),
-                             step = view_of(step) ? view_of(step)->whole : NULL) {
+    for (const struct handle *step = handle;; step = view_of(step)->whole) {
         struct features *seen = step->features;
-        if (!first_view(step))
-            continue;
-        if (seen->named_by != submission) {
-            seen->named_by = submission;
-            seen->named_through = through;
-            seen->named_twice = seen->named_to_write = false;
+        if (first_view(step)) {
+            if (seen->named_by != submission) {
+                seen->named_by = submission;
+                seen->named_through = through;
+                seen->named_twice = seen->named_to_write = false;
+            }
+            seen->named_twice |= seen->named_through != through;
+            seen->named_to_write |= writes;
+            may_conflict |= seen->named_twice && seen->named_to_write;
         }
-        seen->named_twice |= seen->named_through != through;
-        seen->named_to_write |= writes;
-        may_conflict |= seen->named_twice && seen->named_to_write;
+        if (!view_of(step))
+            return may_conflict;
+        /* A halo reaches past its piece, so it is a way of its own all the way up. */
+        through = through && through->is_halo ? through : view_of(step);
     }
-    return may_conflict;
 }
 
 static bool changes_value(const struct handle *handle, unsigned mode) {
@@ -38,10 +39,11 @@ static bool changes_value(const struct handle *handle, unsigned mode) {
 static rigel_status check_views(const struct request *request, size_t index, uint64_t submission) {
     const rigel_access *access = request_access(request, index);
     const struct handle *handle = handle_find(access->handle);
-    for (const struct handle *step = handle; step;
-         step = view_of(step) ? view_of(step)->whole : NULL)
-        if (step->order.closing)
-            return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(step).chars);
+    const struct handle *step = handle;
+    while (!step->order.closing && view_of(step))
+        step = view_of(step)->whole;
+    if (step->order.closing)
+        return fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(step).chars);
     bool writes = changes_value(handle, access->mode);
     if (writes && handle_is_halo(handle))
         return fail(RIGEL_EINVAL,

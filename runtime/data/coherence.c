@@ -117,7 +117,9 @@ static enum claim_result bring_home(const struct claim *claim, enum host_purpose
                                       .is_lenient = purpose != TO_USE};
     for (size_t i = 0; i < claim->count; i++) {
         const struct replica *replica = replica_at(&claim->operands[i], destination);
-        if (!replica->device && handle_allocate_host(replica->handle))
+        if (replica->device)
+            note_not_plain(claim->operands[i].handle);
+        else if (handle_allocate_host(replica->handle))
             return fail_claim(claim, RIGEL_ENOMEM);
     }
     if (fetch_inputs(claim, destination) == CLAIM_PARKED)

@@ -131,7 +131,7 @@ static bool can_work_in_place(struct handle *handle) {
 /* The lanes take turns. Where the shape is free, a reducer passes over those that are bound to
  * another place than it is, so that no partial result travels before the merge. */
 static size_t choose_lane(const struct reduction *reduction, int on) {
-    size_t first = !reduction->is_in_place, count = reduction->lane_count - first;
+    size_t first = !reduction->is_in_place, count = MAX(reduction->lane_count - first, 1);
     if (reduction->reducers < count || has_fixed_shape(reduction->methods.builtin.type))
         return first + reduction->reducers % count;
     size_t index = reduction->last_lane;

@@ -222,3 +222,29 @@ DEVICE_TEST(poison_reaches_only_the_halos_that_touch_it) {
     must_fail(rigel_wait_all(), RIGEL_ETASK, "failing");
     must(rigel_shutdown());
 }
+
+/* A CPU's write must reach the program's buffer each time, and must not outlive a write there. */
+DEVICE_TEST(handles_over_one_device_buffer_see_what_the_cores_write) {
+    start_devices(1, "1M", "RIGEL_NCPU=1");
+    for (int is_cut = 0; is_cut < 2; is_cut++) {
+        rigel_handle one, two, halves[2];
+        rigel_buffer buffer = {.nx = 8, .element_size = sizeof(uint32_t)};
+        must(rigel_alloc_on_device(&buffer.ptr, 0, 8 * sizeof(uint32_t)));
+        must(rigel_register_on_device(&one, "one", 0, &buffer));
+        if (is_cut)
+            must(rigel_partition(one, halves, &(rigel_grid){.parts = {2}}));
+        must(rigel_register_on_device(&two, "two", 0, &buffer));
+        for (uint32_t start = 10; start <= 30; start += 10) {
+            must(rigel_submit(&fill, .data = {RIGEL_W(two)}, .arg = NUMBER(start),
+                              .on = RIGEL_ON_GPU));
+            for (uint32_t round = 1; round <= 3; round++) {
+                add_to_each(&one, 1, RIGEL_ON_CPU);
+                assert_int_equal(value_of(two), start + round);
+            }
+        }
+        must(rigel_unregister(one));
+        must(rigel_unregister(two));
+        must(rigel_free_on_device(buffer.ptr, 0));
+    }
+    must(rigel_shutdown());
+}
