@@ -162,13 +162,26 @@ static enum reservation make_room(struct device *device, const struct operand *o
     return waiting_helps ? RESERVE_LATER : give_up_reserving(device, needed, limit);
 }
 
+/* A piece that is listed again must be the same memory. */
+static rigel_status choose_store(struct operand *operands, size_t index, struct device *device,
+                                 bool is_frugal) {
+    struct operand *operand = &operands[index];
+    for (size_t i = 0; operand->rank == RANK_NONE && i < index; i++) {
+        if (operands[i].handle == operand->handle) {
+            operand->store = operands[i].store;
+            return RIGEL_OK;
+        }
+    }
+    return stores_choose(operand, device, is_frugal);
+}
+
 static enum reservation reserve(struct device *device, struct operand *operands, size_t count,
                                 uint64_t serial, struct shortage *shortage, bool is_frugal) {
     /* Pin the operands meanwhile, so that none is evicted to make room for another. */
     size_t pinned = 0;
     for (struct operand *operand = operands; pinned < count; operand++, pinned++) {
         if (operand->handle != handle_base(operand->handle) &&
-            stores_choose(operand, device, is_frugal))
+            choose_store(operands, pinned, device, is_frugal))
             break;
         operand_replica(operand, device)->pins++;
     }

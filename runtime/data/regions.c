@@ -121,6 +121,7 @@ static bool are_alike(const struct box_node *first, const struct box_node *secon
     const struct region *one = (const struct region *)first, *two = (const struct region *)second;
     bool alike = one->holder_count == two->holder_count && one->poison == two->poison &&
                  one->is_discarded == two->is_discarded &&
+                 one->has_unlisted_copy == two->has_unlisted_copy &&
                  stamps_are_alike(one->writer, two->writer);
     for (size_t i = 0; alike && i < one->holder_count; i++) {
         const struct holder *own = &one->holders[i], *other = &two->holders[i];
@@ -256,7 +257,7 @@ void regions_write(const struct handle *handle, struct replica *replica, struct 
         if (!region_holder(region, replica))
             region_add_holder(region, (struct holder){.replica = replica});
         region->writer = writer;
-        region->is_discarded = false;
+        region->is_discarded = region->has_unlisted_copy = false;
         for (int id = 0; is_cut && id < devices.stream_count; id++)
             region_last_use(region)[id] = 0; /* the writer has followed them all */
         if (writer.stream)
@@ -282,14 +283,17 @@ void regions_read(const struct handle *handle, struct stamp reader) {
 
 void regions_fill(struct replica *replica, const struct box *box, struct stamp task) {
     struct regions *regions = regions_of(replica->handle);
-    if (!cell_map_cut(&regions->map, box))
-        return;
+    bool is_cut = cell_map_cut(&regions->map, box);
     EACH_REGION (region, regions, box) {
         size_t there = 0;
         EACH_HOLDER (holder, region)
             there += holder->replica->device == replica->device;
-        if (there > 0 && there < HOLDERS_ON_A_DEVICE && !region_holder(region, replica))
+        if (region_holder(region, replica))
+            continue;
+        if (is_cut && there > 0 && there < HOLDERS_ON_A_DEVICE)
             region_add_holder(region, (struct holder){.replica = replica, .filled_by = task});
+        else
+            region->has_unlisted_copy = true;
     }
 }
 

@@ -28,6 +28,7 @@ struct region {
     struct stamp writer; /* this and region_last_use are as in struct replica_set */
     struct cause *poison;
     bool is_discarded;
+    bool has_unlisted_copy; /* a task reads a copy that there was no room to list as a holder */
     size_t holder_count;
     struct holder holders[]; /* oldest first */
 };

@@ -74,8 +74,10 @@ void gather_waits(const struct operand *operand, const struct device *device, ui
     }
     const struct replica *target = operand_replica(operand, device);
     EACH_REGION_OF (region, handle) {
-        wait_for_uses(region->writer, region_last_use(region), operand->mode, device, waits);
         const struct holder *holder = region_holder(region, target);
+        /* The copy into the target may overwrite an unlisted one that is being read. */
+        unsigned mode = !holder && region->has_unlisted_copy ? RIGEL_WRITE : operand->mode;
+        wait_for_uses(region->writer, region_last_use(region), mode, device, waits);
         if (holder || (holder = region_holder_on(region, device)))
             wait_for(holder->filled_by, device, waits);
     }
