@@ -204,8 +204,8 @@ typedef enum rigel_use {
  * refused may be asked about twice. */
 typedef rigel_status rigel_access_check(void *arg, rigel_use use, const rigel_access *access);
 
-/* Only for an access check, which cannot call rigel_get_handle: says whether the handle that it is
- * asked about is a halo, and if so gives its host memory. */
+/* Says whether the handle that a check is asked about is a halo, and if so gives its host memory.
+ * The check cannot call rigel_get_handle for that. Access checks. */
 bool rigel_locate_halo(rigel_handle accessed, rigel_buffer *host);
 
 /* Has `check` asked about each later access to the handle, or to a piece of it at any depth. The

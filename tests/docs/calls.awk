@@ -2,7 +2,7 @@
 # whose comment does not end by saying where the function may be called.
 
 BEGIN {
-    places = "^(Anywhere|Program threads|Task bodies|Replicated|Collective|Before init|" \
+    places = "^(Anywhere|Access checks|Program threads|Task bodies|Replicated|Collective|Before init|" \
              "The holding thread|The thread that|Any thread that)"
 }
 
