@@ -89,6 +89,7 @@ MPI_TEST(a_border_that_its_owner_changed_unannounced_fails_the_job, 2) {
     start_ranks("", USUAL);
     deal_out();
     must_fetch(1, 1);
+    meet(); /* or rank 0 could hear of the failure while it still waits for the fetch */
     if (me == 1)
         must(write_here(halves[1], RIGEL_WRITE, 7));
     must_fail_the_job(rigel_mpi_submit(&nothing, .data = {RIGEL_R(halos[0])}), "rigel_mpi_flush");
