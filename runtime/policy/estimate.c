@@ -44,15 +44,16 @@ struct reuse estimate_reuse(const struct task *task) {
  * time caps the guess. */
 static nanos guess_on_cpu(size_t bytes, nanos fastest_device) {
     double side = 1;
+    while (24 * 4 * side * side < (double)bytes)
+        side *= 2;
     while (24 * side * side < (double)bytes)
         side *= 1.1;
     nanos dense = (nanos)MIN(MAX(2 * side * side * side / 30, (double)bytes / 5), 1e15);
     return fastest_device ? MIN(dense, MOST_CORE_SLOWDOWN * fastest_device) : dense;
 }
 
-static void estimate_work(struct estimate *estimate, const struct task *task,
+static void estimate_work(struct estimate *estimate, const struct task *task, size_t bytes,
                           const struct device *device, nanos fastest_device) {
-    size_t bytes = task_bytes(task);
     struct timing *timing = timing_for(task->codelet, device, bytes);
     unsigned samples = load_relaxed(&timing->samples);
     double scale = (double)(bytes + 1) / (double)(load_relaxed(&timing->bytes) + 1);
@@ -108,7 +109,7 @@ struct estimate estimate_on(const struct task *task, const struct device *device
                             const struct backlog *backlog, struct reuse reuse,
                             nanos fastest_device) {
     struct estimate estimate = {0};
-    estimate_work(&estimate, task, device, fastest_device);
+    estimate_work(&estimate, task, task_bytes(task), device, fastest_device);
     estimate_copies(&estimate, task, device, reuse);
     estimate.effort += estimate.work;
     nanos work = load_relaxed(&backlog->work);
@@ -119,4 +120,20 @@ struct estimate estimate_on(const struct task *task, const struct device *device
         estimate.wait = ahead_of(task, backlog, work) / cpus.count;
     }
     return estimate;
+}
+
+nanos estimate_clear_win(const struct task *task, size_t bytes, const struct device *device,
+                         const struct backlog *backlog) {
+    struct estimate there = {0}, on_a_core = {0};
+    estimate_work(&there, task, bytes, device, 0);
+    estimate_work(&on_a_core, task, bytes, NULL, there.work);
+    if (there.guess || on_a_core.work < load_relaxed(&backlog->work) + there.work + DEVICE_LATENCY)
+        return 0;
+    LOCK_SCOPE(&data_lock);
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct operand *operand = &task->operands[i];
+        if (!operand_is_scratch(operand) && operand->mode && bytes_missing(operand->handle, device))
+            return 0;
+    }
+    return there.work;
 }

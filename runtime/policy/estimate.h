@@ -36,4 +36,10 @@ struct estimate estimate_on(const struct task *task, const struct device *device
                             const struct backlog *backlog, struct reuse reuse,
                             nanos fastest_device);
 
+/* The task's work on the device, if that clearly beats any core: the device has all the data, and
+ * will end its whole backlog and the task before a core could do the work alone. Otherwise 0. This
+ * decides most tasks of a solver, for a third of the cost of the estimates. */
+nanos estimate_clear_win(const struct task *task, size_t bytes, const struct device *device,
+                         const struct backlog *backlog);
+
 #endif

@@ -410,6 +410,11 @@ bool placement_choose(struct task *task, nanos cpu_queue_time) {
     } else if (!is_decided && settings.eager) {
         extra->device = least_crowded(task, options, bytes);
         extra->device = extra->device || options.cpus ? extra->device : options.any_device;
+    } else if (!is_decided && devices.count == 1 &&
+               (estimate.work =
+                    estimate_clear_win(task, bytes, devices.at[0], backlog_of(devices.at[0])))) {
+        extra->device = devices.at[0];
+        note_use(task);
     } else if (!is_decided) {
         const struct timing *cpu_guess = NULL;
         estimate = earliest_end(task, options, bytes, cpu_queue_time, &cpu_guess);
