@@ -10,7 +10,9 @@
 /* Handles that are not in use stay zero. */
 struct tiling {
     size_t across;
+    size_t block; /* the side of the squares of tiles that are finished one after the other */
     bool on_gpu;
+    int steps;              /* so far: see next_priority */
     rigel_handle *tiles;    /* row by row */
     rigel_handle *inverses; /* by column; these three only if trsm goes by inverses */
     rigel_handle identities, scratch;
@@ -68,23 +70,27 @@ static rigel_status register_tiles(const struct tiling *tiling, double *a, size_
     return status;
 }
 
-/* One kernel fills a GPU, so it goes row by row: that needs the fewest tiles to have arrived. Cores
- * need many tasks at a time, right to the end, and that is column by column. */
-static int priority_of(const struct tiling *tiling, size_t i, size_t j) {
-    return tiling->on_gpu ? -(int)(i * tiling->across + j) : priority_by_column(i, j);
+/* One kernel fills a GPU, so it takes the tasks in the order of submission, which needs the fewest
+ * tiles to have arrived. Cores need many tasks at a time, right to the end, and that is column by
+ * column. */
+static int next_priority(struct tiling *tiling, size_t i, size_t j) {
+    return tiling->on_gpu ? -tiling->steps++ : priority_by_column(i, j);
 }
 
-static rigel_status submit_below(const struct tiling *tiling, size_t i, size_t j) {
+/* Takes from tile (i, j) what column k of the factor contributes. */
+static rigel_status submit_update(const struct tiling *tiling, size_t i, size_t j, size_t k,
+                                  int priority) {
+    rigel_handle left = *tile_at(tiling, i, k), tile = *tile_at(tiling, i, j);
+    if (i == j)
+        return rigel_submit(&cholesky_syrk, .data = {RIGEL_R(left), RIGEL_RW(tile)},
+                            .priority = priority);
+    return rigel_submit(&cholesky_gemm,
+                        .data = {RIGEL_R(left), RIGEL_R(*tile_at(tiling, j, k)), RIGEL_RW(tile)},
+                        .priority = priority);
+}
+
+static rigel_status submit_solve(const struct tiling *tiling, size_t i, size_t j, int priority) {
     rigel_handle diagonal = *tile_at(tiling, j, j), below = *tile_at(tiling, i, j);
-    int priority = priority_of(tiling, i, j);
-    rigel_status status = RIGEL_OK;
-    for (size_t k = 0; !status && k < j; k++)
-        status = rigel_submit(&cholesky_gemm,
-                              .data = {RIGEL_R(*tile_at(tiling, i, k)),
-                                       RIGEL_R(*tile_at(tiling, j, k)), RIGEL_RW(below)},
-                              .priority = priority);
-    if (status)
-        return status;
     if (!tiling->inverses[j].generation)
         return rigel_submit(&cholesky_trsm, .data = {RIGEL_R(diagonal), RIGEL_RW(below)},
                             .priority = priority);
@@ -94,25 +100,55 @@ static rigel_status submit_below(const struct tiling *tiling, size_t i, size_t j
                         .priority = priority);
 }
 
-/* A tile gets all its updates in a row, so it is written back once even when the matrix does not
- * fit on the GPU. */
-static rigel_status submit_row(const struct tiling *tiling, size_t i) {
-    rigel_handle diagonal = *tile_at(tiling, i, i);
-    int priority = priority_of(tiling, i, i);
+static rigel_status submit_factor(const struct tiling *tiling, size_t j, int priority) {
+    rigel_handle diagonal = *tile_at(tiling, j, j);
+    rigel_status status =
+        rigel_submit(&cholesky_potrf, .data = {RIGEL_RW(diagonal)}, .priority = priority);
+    if (status || !tiling->inverses[j].generation)
+        return status;
+    return rigel_submit(
+        &cholesky_invert,
+        .data = {RIGEL_R(diagonal), RIGEL_W(tiling->inverses[j]), RIGEL_R(tiling->identities)},
+        .priority = priority);
+}
+
+/* Finishes a tile that has the updates of the columns before `first`. */
+static rigel_status submit_tile(struct tiling *tiling, size_t i, size_t j, size_t first) {
+    int priority = next_priority(tiling, i, j);
     rigel_status status = RIGEL_OK;
-    for (size_t j = 0; !status && j < i; j++)
-        if (!(status = submit_below(tiling, i, j)))
-            status = rigel_submit(&cholesky_syrk,
-                                  .data = {RIGEL_R(*tile_at(tiling, i, j)), RIGEL_RW(diagonal)},
-                                  .priority = priority);
-    if (!status)
-        status = rigel_submit(&cholesky_potrf, .data = {RIGEL_RW(diagonal)}, .priority = priority);
-    if (!status && tiling->inverses[i].generation)
-        status = rigel_submit(
-            &cholesky_invert,
-            .data = {RIGEL_R(diagonal), RIGEL_W(tiling->inverses[i]), RIGEL_R(tiling->identities)},
-            .priority = priority);
+    for (size_t k = first; !status && k < j; k++)
+        status = submit_update(tiling, i, j, k, priority);
+    if (status)
+        return status;
+    return i == j ? submit_factor(tiling, j, priority) : submit_solve(tiling, i, j, priority);
+}
+
+/* Finishes the block whose first tile is (top, left). The columns to its left stream past it, each
+ * once, while it stays on the GPU. So every tile is written back only once, and a block of side s
+ * fetches 2s tiles for s * s products. */
+static rigel_status submit_block(struct tiling *tiling, size_t top, size_t left) {
+    size_t bottom = clamp(top + tiling->block, 0, tiling->across), right = left + tiling->block;
+    rigel_status status = RIGEL_OK;
+    for (size_t k = 0; !status && k < left; k++) {
+        int priority = next_priority(tiling, top, left);
+        for (size_t i = top; !status && i < bottom; i++)
+            for (size_t j = left; !status && j < right && j <= i; j++)
+                status = submit_update(tiling, i, j, k, priority);
+    }
+    for (size_t i = top; !status && i < bottom; i++)
+        for (size_t j = left; !status && j < right && j <= i; j++)
+            status = submit_tile(tiling, i, j, left);
     return status;
+}
+
+/* The whole matrix is one block if it fits. Otherwise a block takes up to half the room. */
+static size_t block_side(size_t across, size_t tile) {
+    size_t room = gpu_memory() / (tile * tile * sizeof(double)), side = 1;
+    if (!gpu_memory() || room >= across * (across + 1) / 2)
+        return across;
+    while (2 * (side + 1) * (side + 1) <= room)
+        side++;
+    return side;
 }
 
 static rigel_status prepare_inversion(struct tiling *tiling, size_t tile) {
@@ -181,14 +217,16 @@ rigel_status cholesky_factor(double *a, size_t n, size_t ld, size_t tile) {
         return refuse(RIGEL_ENOMEM, "cholesky_factor is out of memory");
 
     tiling.inverses = tiling.tiles + tiling.across * tiling.across;
+    tiling.block = block_side(tiling.across, tile);
 
     int blas_threads = openblas_get_num_threads();
     openblas_set_num_threads(1);
     rigel_status status = register_tiles(&tiling, a, n, ld, tile);
     if (!status)
         status = prepare_inversion(&tiling, tile);
-    for (size_t i = 0; !status && i < tiling.across; i++)
-        status = submit_row(&tiling, i);
+    for (size_t left = 0; !status && left < tiling.across; left += tiling.block)
+        for (size_t top = left; !status && top < tiling.across; top += tiling.block)
+            status = submit_block(&tiling, top, left);
     status = unregister_all(&tiling, status);
     openblas_set_num_threads(blas_threads);
     free(tiling.identity_values);
