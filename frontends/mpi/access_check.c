@@ -157,25 +157,44 @@ static bool has_border(const struct record *part, const struct record *root,
     return borders_cover(part, &cells, world.rank);
 }
 
-/* Checks a read of a halo against each handle with an owner that it has cells of. Returns true if
- * it is refused. */
-static bool check_halo(const struct record *root, const rigel_buffer *halo, struct text *reason) {
+/* A program may read a lenient handle's old copy on purpose, but not by way of a halo. */
+static bool forbids_part(const struct record *part, const struct record *root,
+                         const rigel_buffer *halo, struct text *reason) {
+    struct effect reads = {.reads = true};
+    if (part->is_lenient)
+        return lacks_partial_results(part, reads, reason) ||
+               (part->is_behind && lacks_value(part, reason));
+    return has_border(part, root, halo) ? job_has_failed(part, reason)
+                                        : forbids(part, reads, true, reason);
+}
+
+static rigel_status refuse_access(const struct text *reason) {
+    return rigel_refuse(divergence_failure() ? RIGEL_ESTATE : RIGEL_EINVAL, reason->chars);
+}
+
+/* Checks a read of a halo against each handle with an owner that it has cells of. */
+static rigel_status check_halo(const struct record *root, const rigel_buffer *halo, rigel_use use) {
     size_t count;
-    bool has_hole = false, is_refused = false;
+    bool has_hole = false;
+    rigel_status status = RIGEL_OK;
     struct record **parts = overlaps_within(root, halo, &count, &has_hole);
-    text_add(reason, "a halo has cells that may be stale: ");
-    for (size_t i = 0; !is_refused && i < count; i++)
-        is_refused = has_border(parts[i], root, halo)
-                         ? job_has_failed(parts[i], reason)
-                         : forbids(parts[i], (struct effect){.reads = true}, true, reason);
+    struct text reason;
+    reason.length = 0;
+    text_add(&reason, "a halo has cells that may be stale: ");
+    for (size_t i = 0; !status && i < count; i++) {
+        if (forbids_part(parts[i], root, halo, &reason))
+            status = refuse_access(&reason);
+        else if (parts[i]->is_lenient) /* the runtime has asked only the handles above the halo */
+            status = rigel_ask_access_checks(use, &(rigel_access)RIGEL_R(parts[i]->handle));
+    }
     free(parts);
-    if (is_refused || !has_hole || root->is_lenient)
-        return is_refused;
-    text_add(reason,
+    if (status || !has_hole)
+        return status;
+    text_add(&reason,
              "rank %d lacks a part of %s that another rank has owned as a piece; call "
              "rigel_mpi_gather before rigel_unpartition",
              world.rank, record_quoted_name(root).chars);
-    return true;
+    return refuse_access(&reason);
 }
 
 /* ---- The check ------------------------------------------------------------------------------- */
@@ -200,12 +219,6 @@ static bool is_nearest(const struct record *record, rigel_handle named) {
 static bool check_record(struct record *record, struct effect effect, rigel_handle named,
                          struct text *reason) {
     bool is_named = is_same_handle(named, record->handle), is_first = is_nearest(record, named);
-    /* A halo reaches out of its piece, so it is checked once, at the registered handle. If that has
-     * no region, no piece has an owner, and the halo counts as any piece does. The runtime itself
-     * refuses to change a halo. */
-    rigel_buffer halo;
-    if (record->region && rigel_locate_halo(named, &halo))
-        return effect.reads && !record->whole.generation && check_halo(record, &halo, reason);
     if (record->is_lenient && effect.changes && is_first && !is_named)
         record->has_unowned_writes = true;
     if (record->owner != RIGEL_MPI_NO_RANK) {
@@ -236,10 +249,17 @@ static rigel_status check_access(void *arg, rigel_use use, const rigel_access *a
             record->check ? record->check(record->check_arg, use, access) : RIGEL_OK;
         if (status)
             return status;
+        /* A halo reaches out of its piece, so it is checked once, at the registered handle. If that
+         * has no region, no piece has an owner, and the halo counts as any piece does. The runtime
+         * itself refuses to change a halo. */
+        rigel_buffer halo;
+        if (record->region && rigel_locate_halo(access->handle, &halo))
+            return effect.reads && !record->whole.generation ? check_halo(record, &halo, use)
+                                                             : RIGEL_OK;
         struct text reason;
         reason.length = 0;
         if (check_record(record, effect, access->handle, &reason))
-            return rigel_refuse(divergence_failure() ? RIGEL_ESTATE : RIGEL_EINVAL, reason.chars);
+            return refuse_access(&reason);
     }
     if (effect.unregisters && !record->whole.generation &&
         is_same_handle(access->handle, record->handle)) {

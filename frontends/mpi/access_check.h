@@ -6,7 +6,7 @@
  * it outdates the copies on other ranks: see invalidations.h.
  *
  * The runtime runs the check on the thread that makes the call, under the runtime's lock. So the
- * check must not call the runtime, apart from rigel_refuse. */
+ * check must not call the runtime, apart from what rigel_access_check allows. */
 #ifndef RIGEL_MPI_ACCESS_CHECK_H
 #define RIGEL_MPI_ACCESS_CHECK_H
 

@@ -88,16 +88,21 @@ static rigel_status cut(const struct record *record, struct border *border, stru
 rigel_status borders_prepare(struct record *record, const struct cells *cells, int holder,
                              struct site site, struct border **found) {
     bool are_stale = !record_has(record, BORDERS, holder);
+    rigel_handle piece = {0}; /* the holders of the same cells share one */
     *found = NULL;
     for (struct border *border = record->borders; border; border = border->next) {
         if (border->holder == holder && are_stale)
             border->has_travelled = false;
-        if (border->holder == holder && memcmp(&border->cells, cells, sizeof *cells) == 0)
+        if (memcmp(&border->cells, cells, sizeof *cells) != 0)
+            continue;
+        piece = border->piece;
+        if (border->holder == holder)
             *found = border;
     }
     if (!*found) {
         *found = allocate_bytes(sizeof **found);
-        **found = (struct border){.cells = *cells, .holder = holder, .next = record->borders};
+        **found = (struct border){
+            .cells = *cells, .holder = holder, .piece = piece, .next = record->borders};
         record->borders = *found;
     }
     return (*found)->piece.generation ? RIGEL_OK : cut(record, *found, site);

@@ -13,7 +13,6 @@ struct halo {
     struct record *
         *parts; /* the handles with owners that it overlaps, in the ranks' common order */
     size_t count;
-    bool is_of_other_view; /* no handle above it has an owner, so it may have outlived its parts */
 };
 
 /* False if the handle is no halo. Otherwise the caller frees `parts`. */
@@ -36,7 +35,6 @@ static bool describe(rigel_handle handle, struct halo *halo) {
         overlaps_locate(halo->root);
     halo->parts = overlaps_within(halo->root, &halo->memory, &halo->count, NULL);
     records_sort(halo->parts, halo->count);
-    halo->is_of_other_view = !halo->centre;
     if (!halo->centre && halo->count)
         halo->centre = halo->parts[0];
     return true;
@@ -52,7 +50,7 @@ static rigel_status check(const struct halo *halo, rigel_mode mode, struct site 
                       "a halo of data that was given to rigel_mpi_set_access_check cannot travel");
     size_t owned = 0;
     for (size_t i = 0; i < halo->count; i++) {
-        if (halo->is_of_other_view && overlaps_has_ended(halo->parts[i]))
+        if (overlaps_has_ended(halo->parts[i]))
             continue;
         struct cells cells = borders_shared_cells(halo->parts[i], halo->root, &halo->memory);
         owned += borders_bytes(halo->parts[i], &cells);
@@ -82,7 +80,11 @@ void halos_add_operand(struct step *step, rigel_handle handle, rigel_mode mode) 
         step_add_handle(step, record, mode);
     } else if (describe(handle, &halo)) {
         step_add_handle(step, halo.centre, mode);
-        step->digest = mix(mix(mix(step->digest, halo.memory.nx), halo.memory.ny), halo.memory.nz);
+        /* Halos of one shape may have one centre, and their borders one size. */
+        for (size_t i = 0; i < halo.count; i++) {
+            struct cells cells = borders_shared_cells(halo.parts[i], halo.root, &halo.memory);
+            step->digest = mix_bytes(step->digest, &cells, sizeof cells);
+        }
         free(halo.parts);
     }
 }

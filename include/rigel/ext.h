@@ -200,13 +200,17 @@ typedef enum rigel_use {
 
 /* Returns RIGEL_OK to allow the access, or the result of rigel_refuse. It runs inside the call that
  * makes the access, under Rigel's lock, so it must be brief and call nothing else of Rigel's but
- * rigel_locate_halo. The call may still fail after the check has allowed it, and a task that is
- * refused may be asked about twice. */
+ * the next two functions. The call may still fail after the check has allowed it, and a task that
+ * is refused may be asked about twice. */
 typedef rigel_status rigel_access_check(void *arg, rigel_use use, const rigel_access *access);
 
 /* Says whether the handle that a check is asked about is a halo, and if so gives its host memory.
  * The check cannot call rigel_get_handle for that. Access checks. */
 bool rigel_locate_halo(rigel_handle accessed, rigel_buffer *host);
+
+/* Asks the checks of another handle, such as one that a halo reaches into, and returns their
+ * answer. RIGEL_OK if that handle has ended. Access checks. */
+rigel_status rigel_ask_access_checks(rigel_use use, const rigel_access *access);
 
 /* Has `check` asked about each later access to the handle, or to a piece of it at any depth. The
  * last call counts, and NULL ends it. Anywhere. */

@@ -2,6 +2,7 @@
  * callbacks to it. They run on the calling thread, under the graph lock, and insert no node. */
 #include "api/entry.h"
 
+#include "api/admit.h"
 #include "base/sized.h"
 #include "data/coherence.h"
 #include "data/custom.h"
@@ -17,6 +18,12 @@ bool rigel_locate_halo(rigel_handle value, rigel_buffer *host) {
         return false;
     *host = handle->host; /* a piece's address never changes */
     return true;
+}
+
+rigel_status rigel_ask_access_checks(rigel_use use, const rigel_access *access) {
+    assert_held(&graph.lock);
+    const struct handle *handle = handle_find(access->handle);
+    return handle && !handle->order.closing ? admit_ask_front_ends(handle, use, access) : RIGEL_OK;
 }
 
 static rigel_handle_info describe(const struct handle *handle) {

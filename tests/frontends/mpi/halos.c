@@ -135,6 +135,66 @@ MPI_TEST(a_halo_may_lie_in_another_view_or_in_an_owned_whole, UNLESS_RACE_CHECKE
     must(rigel_mpi_shutdown());
 }
 
+MPI_TEST(a_halo_is_refused_once_its_neighbours_view_has_ended, UNLESS_RACE_CHECKED(2)) {
+    rigel_handle quarters[2];
+    start_ranks("", USUAL);
+    must(rigel_partition(line = numbers("line", values, 8), halves, &(rigel_grid){.parts = {2}}));
+    must(rigel_partition(halves[1], quarters, &(rigel_grid){.parts = {2}}));
+    must(rigel_halo(&halos[0], halves[0], 1, 0, 0));
+    must(rigel_mpi_set_owner(halves[0], 0));
+    must(rigel_mpi_set_owner(quarters[0], 1));
+    must(rigel_unpartition(quarters[0]));
+    must_fail(rigel_mpi_fetch(halos[0], 0), RIGEL_EINVAL, "cells without an owner");
+    must(rigel_mpi_shutdown());
+}
+
+/* The two borders have one size, and lie in one handle. */
+MPI_TEST(ranks_that_name_different_halos_of_one_shape_differ, UNLESS_RACE_CHECKED(2)) {
+    start_ranks("RIGEL_LOG=off", USUAL);
+    must(rigel_partition(line = numbers("line", values, 8), halves, &(rigel_grid){.parts = {2}}));
+    must(rigel_halo(&halos[me], halves[me], 1, 0, 0));
+    must(rigel_mpi_set_owner(line, 0));
+    meet();
+    must_fail_the_job(rigel_mpi_fetch(halos[me], 1), "submit different things");
+}
+
+static rigel_status refuse_if_locked(void *is_locked, rigel_use use, const rigel_access *access) {
+    return *(bool *)is_locked && use == RIGEL_USE_HOLD && access->mode == RIGEL_READ
+               ? rigel_refuse(RIGEL_ESTATE, "it is locked")
+               : RIGEL_OK;
+}
+
+MPI_TEST(a_halo_of_data_with_its_own_access_check_is_checked_too, UNLESS_RACE_CHECKED(2)) {
+    bool is_locked[2] = {false, false};
+    start_ranks("", USUAL);
+    must(rigel_partition(line = numbers("line", values, 8), halves, &(rigel_grid){.parts = {2}}));
+    for (int rank = 0; rank < 2; rank++) {
+        must(rigel_mpi_set_access_check(halves[rank], refuse_if_locked, &is_locked[rank]));
+        must(rigel_mpi_set_owner(halves[rank], rank));
+        must(rigel_halo(&halos[rank], halves[rank], 1, 0, 0));
+    }
+    assert_int_equal(value_of(halos[me]), 0); /* nothing has written it */
+    add_to_both();
+    must_be_stale(halos[me]);
+    must(rigel_mpi_gather(halves, 2, RIGEL_MPI_EVERY_RANK));
+    assert_int_equal(value_of(halos[me]), 1);
+    is_locked[1 - me] = true;
+    must_fail(rigel_acquire(halves[1 - me], RIGEL_READ, NULL), RIGEL_ESTATE, "it is locked");
+    must_fail(rigel_acquire(halos[me], RIGEL_READ, NULL), RIGEL_ESTATE, "it is locked");
+    is_locked[1 - me] = false;
+    add_to_both();
+    must_be_stale(halos[me]);
+
+    rigel_handle quarters[4], halo; /* the checks of pieces that have ended are not asked */
+    must(rigel_mpi_gather(halves, 2, RIGEL_MPI_EVERY_RANK));
+    must(rigel_unpartition(halves[0]));
+    is_locked[0] = is_locked[1] = true;
+    must(rigel_partition(line, quarters, &(rigel_grid){.parts = {4}}));
+    must(rigel_halo(&halo, quarters[1], 1, 0, 0));
+    assert_int_equal(value_of(halo), 2);
+    must(rigel_mpi_shutdown());
+}
+
 /* ---- A stencil ------------------------------------------------------------------------------- */
 
 enum {
