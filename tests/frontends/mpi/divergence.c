@@ -10,13 +10,12 @@ static void may_fail(rigel_status status) {
         must_fail(status, RIGEL_ESTATE, "submit different things");
 }
 
-/* A slow rank may still be here when two others have found that they differ. */
+/* The ranks meet, or two of them could find that they differ while a slow one is still here. */
 static void begin(rigel_mpi_config config) {
     start_ranks("RIGEL_LOG=off", config);
-    for (int rank = 0; rank < ranks; rank++) {
-        handles[rank] = numbers(format("h%d", rank), rank == me ? values : NULL, COUNT(values));
-        may_fail(rigel_mpi_set_owner(handles[rank], rank));
-    }
+    for (int rank = 0; rank < ranks; rank++)
+        handles[rank] = owned_numbers(format("h%d", rank), rank, values, COUNT(values));
+    meet();
 }
 
 #define must_end_with(...)                                                                     \
@@ -56,17 +55,20 @@ static void another_version(void) {
                   "rank 1: rigel_mpi_fetch (\"h1\" #1) on rank 2");
 }
 
-/* Each rank waits for a message that no other sends. */
+/* Each rank waits for a message that no other sends, unless it is so slow that it hears of the
+ * difference before it has asked for one. */
 static void other_handles(void) {
     begin(USUAL);
-    may_fail(rigel_mpi_submit_on(me, &nothing, .data = {RIGEL_R(handles[(me + 1) % ranks])}));
-    must_fail(rigel_wait_all(), RIGEL_ESTATE, "submit different things");
+    rigel_status status =
+        rigel_mpi_submit_on(me, &nothing, .data = {RIGEL_R(handles[(me + 1) % ranks])});
+    must_fail(status ? status : rigel_wait_all(), RIGEL_ESTATE, "submit different things");
     must_end_with("first in call 5", "task \"nothing\" (R \"h");
 }
 
 static void another_owner(void) {
     begin(USUAL);
     owned_numbers("disputed", me / 2, NULL, 1);
+    meet();
     must_end_with("rigel_mpi_set_owner (\"disputed\" #4) on rank 0", "#4) on rank 1");
 }
 
@@ -92,7 +94,8 @@ static void beyond_the_history(void) {
 /* Ranks 1 and 2 are no neighbours in a meeting, and rank 2 never waits for the message. */
 static void pruned_by_the_receiver(void) {
     begin((rigel_mpi_config){.prunes = true});
-    rigel_handle small = owned_numbers("small", 1, values, 1);
+    rigel_handle small = owned_numbers("small", 1, &(uint32_t){0}, 1);
+    meet();
     if (me == 1)
         may_fail(rigel_mpi_submit_on(2, &nothing, .data = {RIGEL_R(small)}));
     must_end_with("ranks 1 and 2", "rank 1: a send (\"small\" #4) for task \"nothing\" on rank 2",
