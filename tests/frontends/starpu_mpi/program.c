@@ -1,18 +1,6 @@
 #include "program.h"
 
-#ifdef __SANITIZE_ADDRESS__
-/* Open MPI leaks. The stacks of its asprintf end in libc, and Rigel has none of its own. */
-#include <sanitizer/lsan_interface.h>
-
-const char *__lsan_default_suppressions(void) {
-    return "leak:libmpi.so\nleak:libopen-pal.so\nleak:libopen-rte.so\nleak:libpmix.so\n"
-           "leak:libevent\nleak:mca_\nleak:vasprintf\n";
-}
-#else
-#define __lsan_disable()
-#define __lsan_enable()
-#define __lsan_do_leak_check()
-#endif
+#include "../mpi/sanitizers.h"
 
 enum {
     MOST_PROGRAMS = 64
