@@ -31,8 +31,12 @@ static rigel_status bring_result_home(struct implicit_tasks *implicit, struct ha
 
 static rigel_status settle(struct implicit_tasks *implicit, struct handle *handle) {
     struct handle *root = handle_root(handle);
-    if (handle->order.closing || root->order.closing || root->owns_host)
+    if (handle->order.closing || root->order.closing)
         return RIGEL_OK;
+    /* Where a round ends shows in a floating-point sum, so it must not depend on the buffer. */
+    if (root->owns_host)
+        return handle->order.sharers == SHARED_BY_REDUCERS ? sharing_end(implicit, handle)
+                                                           : RIGEL_OK;
     if (unheld_needs_only_copy(handle))
         return overlap_bring_home(implicit, root, true);
     return bring_result_home(implicit, handle);
