@@ -182,6 +182,8 @@ typedef struct rigel_handle_info {
     void *combine_arg;
     rigel_handle whole; /* that it is a piece of, or that it surrounds as a halo; otherwise zero */
     bool is_halo;
+    bool order_shows; /* its reduction is a built-in floating-point sum */
+    size_t lanes;     /* K of rigel_set_reduction, at least 4; 0 without a reduction */
 } rigel_handle_info;
 
 /* Describes a handle. Anywhere. */
@@ -235,6 +237,32 @@ rigel_status rigel_lend_at(rigel_handle handle, rigel_mode mode, rigel_acquired 
 /* Ends an external hold, which rigel_release does not. If the hold writes, a `status` other than
  * RIGEL_OK poisons the data with `message`. Anywhere. */
 rigel_status rigel_end_loan(rigel_handle handle, rigel_status status, const char *message);
+
+/* Takes over a reduction's partial results, its lanes, so that they can travel. Until
+ * rigel_end_lanes, no access or wait merges them, and reducers go to the lane that rigel_get_lane
+ * chose last; at first, that is a spare one with the number K. If the handle has had just
+ * `reducers` reducers since its last merge, their lanes stay, and otherwise they are merged first.
+ * These three calls ask no access check. Anywhere. */
+rigel_status rigel_begin_lanes_at(rigel_handle handle, size_t reducers, const char *file, int line);
+#define rigel_begin_lanes(handle, reducers) \
+    rigel_begin_lanes_at(handle, reducers, __FILE__, __LINE__)
+
+/* Prepares lane `index`, from 0 to K, for one use:
+ * - RIGEL_REDUCTION: reducers go there from now on.
+ * - RIGEL_READ: it starts as the identity if it has no contents. Discard it once it has moved on.
+ * - RIGEL_WRITE: if it has contents and is not lane 0, all lanes are merged to make room.
+ *
+ * `lane`, unless NULL, receives a handle for holds and discards until rigel_end_lanes. Lane 0 may
+ * be `handle` itself, with the contents that it had before. Anywhere. */
+rigel_status rigel_get_lane_at(rigel_handle handle, size_t index, rigel_mode mode,
+                               rigel_handle *lane, const char *file, int line);
+#define rigel_get_lane(handle, index, mode, lane) \
+    rigel_get_lane_at(handle, index, mode, lane, __FILE__, __LINE__)
+
+/* Merges the lanes that have contents, in their order, and gives them back to Rigel. Without
+ * rigel_begin_lanes it merges too, unless this thread holds the handle. Anywhere. */
+rigel_status rigel_end_lanes_at(rigel_handle handle, const char *file, int line);
+#define rigel_end_lanes(handle) rigel_end_lanes_at(handle, __FILE__, __LINE__)
 
 /* rigel_event_signal, with the words that a failure's waiters get. Anywhere. */
 rigel_status rigel_event_signal_with(rigel_event event, rigel_status status, const char *message);

@@ -1,5 +1,5 @@
-/* The public calls that give a handle its type, its tolerance or its reduction, and the bodies of
- * the implicit tasks that start and merge partial results: see graph/reduction.h. */
+/* The public calls that give a handle its type, its tolerance or its reduction, or steer a round of
+ * it, and the bodies of the implicit tasks that start and merge lanes: see graph/reduction.h. */
 #include "api/entry.h"
 
 #include "api/submit.h"
@@ -8,8 +8,11 @@
 #include "data/builtin_reductions.h"
 #include "device/kernels.h"
 #include "graph/body.h"
+#include "graph/overlap.h"
 #include "graph/reduction.h"
+#include "graph/rights.h"
 #include "policy/placement.h"
+#include "sched/dispatch.h"
 
 /* ---- Types ----------------------------------------------------------------------------------- */
 
@@ -80,8 +83,10 @@ static int run_functions(const rigel_call *call) {
     return status ? rigel_fail(status_message()) : 0;
 }
 
+/* With one operand there is nothing to do: the worker has just filled it with the identity. */
 static int merge_on_host(const rigel_call *call) {
-    call_functions((void *)call);
+    if (call->count > 1)
+        call_functions((void *)call);
     return 0;
 }
 
@@ -213,4 +218,80 @@ rigel_status rigel_set_reduction_codelets_at(rigel_handle handle, const rigel_co
         status = set_reduction(handle, &methods);
     }
     return entry_return(status, "rigel_set_reduction_codelets", file, line);
+}
+
+/* ---- Steering a round ------------------------------------------------------------------------ */
+
+/* Inserts what a reducer would need before it, so that the handle's lanes may start or merge. */
+static rigel_status order_as_reducer(struct implicit_tasks *implicit, struct handle *handle) {
+    if (!reduction_of(handle))
+        return fail(RIGEL_EINVAL, "%s has no reduction: call rigel_set_reduction first",
+                    handle_label(handle).chars);
+    if (atomic_load(&reduction_of(handle)->is_unloaded))
+        return fail(RIGEL_EINVAL, "the library with the reduction of %s was unloaded",
+                    handle_label(handle).chars);
+    rigel_access access = RIGEL_REDUCE(handle_value(handle));
+    struct request request = {
+        .kind = TASK_BODY, .site = implicit->site, .data = &access, .data_count = 1};
+    rigel_status status = implicit_for_access(implicit, handle, RIGEL_REDUCTION);
+    /* The nodes that order overlapping handles may switch some views back. */
+    if (!status && rights_apply(handle_root(handle)) &&
+        !(status = overlap_order(implicit, &request, implicit->number)))
+        status = implicit_for_access(implicit, handle, RIGEL_REDUCTION);
+    return status;
+}
+
+struct steering {
+    enum {
+        BEGIN_LANES,
+        GET_LANE,
+        END_LANES
+    } call;
+    size_t number; /* of the reducers so far, or of a lane */
+    rigel_mode mode;
+    rigel_handle *lane;
+};
+
+static rigel_status steer(rigel_handle value, struct steering steering, struct site site) {
+    struct handle *handle, *lane = NULL;
+    rigel_status status = entry_check_not_recording();
+    if (status || (status = entry_lock_handle(value, true, &handle)))
+        return status;
+    struct implicit_tasks implicit = implicit_begin(site);
+    if (!(status = order_as_reducer(&implicit, handle)))
+        status = steering.call == BEGIN_LANES
+                     ? reduction_begin_steering(&implicit, handle, steering.number)
+                 : steering.call == GET_LANE
+                     ? reduction_get_lane(&implicit, handle, steering.number, steering.mode, &lane)
+                     : reduction_end_steering(&implicit, handle);
+    if (!status && lane && steering.lane)
+        *steering.lane = handle_value(lane);
+    if (!status)
+        graph_note_unsettled(handle);
+    lock_drop(&graph.lock);
+    dispatch(implicit.ready);
+    return status;
+}
+
+rigel_status rigel_begin_lanes_at(rigel_handle handle, size_t reducers, const char *file,
+                                  int line) {
+    ENTER_CALL;
+    struct steering steering = {.call = BEGIN_LANES, .number = reducers};
+    return entry_return(steer(handle, steering, (struct site){file, line}), "rigel_begin_lanes",
+                        file, line);
+}
+
+rigel_status rigel_get_lane_at(rigel_handle handle, size_t index, rigel_mode mode,
+                               rigel_handle *lane, const char *file, int line) {
+    ENTER_CALL;
+    struct steering steering = {GET_LANE, index, mode, lane};
+    return entry_return(steer(handle, steering, (struct site){file, line}), "rigel_get_lane", file,
+                        line);
+}
+
+rigel_status rigel_end_lanes_at(rigel_handle handle, const char *file, int line) {
+    ENTER_CALL;
+    struct steering steering = {.call = END_LANES};
+    return entry_return(steer(handle, steering, (struct site){file, line}), "rigel_end_lanes", file,
+                        line);
 }

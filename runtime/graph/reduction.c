@@ -21,6 +21,11 @@ static bool has_fixed_shape(rigel_type type) {
     return type == RIGEL_FLOAT || type == RIGEL_DOUBLE;
 }
 
+bool reduction_rounds(const struct reduction *reduction) {
+    const struct builtin_reduction *builtin = &reduction->methods.builtin;
+    return has_fixed_shape(builtin->type) && builtin->operation == RIGEL_SUM;
+}
+
 static size_t count_lanes(const struct handle *handle, rigel_type type) {
     size_t bytes = handle_bytes(handle), count = bytes <= SMALL_BYTES ? LANES_IF_SMALL : LANES;
     if (!has_fixed_shape(type))
@@ -43,8 +48,9 @@ rigel_status reduction_set(struct handle *handle, const struct reduction_methods
         return RIGEL_OK;
     size_t count = count_lanes(handle, methods->builtin.type);
     struct reduction *reduction =
-        handle_features(handle) ? calloc(1, sizeof *reduction + count * sizeof *reduction->lanes)
-                                : NULL;
+        handle_features(handle)
+            ? calloc(1, sizeof *reduction + (count + 1) * sizeof *reduction->lanes)
+            : NULL;
     if (!reduction)
         return fail(RIGEL_ENOMEM, "out of memory for the reduction of %s",
                     handle_label(handle).chars);
@@ -55,13 +61,20 @@ rigel_status reduction_set(struct handle *handle, const struct reduction_methods
     return RIGEL_OK;
 }
 
+static struct handle *next_filled_lane(const struct reduction *reduction, size_t *index) {
+    size_t end = reduction->is_steered ? reduction->lane_count + 1
+                                       : MIN(reduction->lane_count, reduction->reducers);
+    while (*index < end) {
+        struct handle *lane = reduction->lanes[(*index)++].handle;
+        if (lane && lane->order.contents == CONTENTS_FULL)
+            return lane;
+    }
+    return NULL;
+}
+
 struct handle *reduction_next_lane(const struct handle *handle, size_t *index) {
     const struct reduction *reduction = reduction_of(handle);
-    while (reduction && ++*index < MIN(reduction->lane_count, reduction->reducers + 1))
-        if (reduction->lanes[*index].handle &&
-            reduction->lanes[*index].handle->order.contents == CONTENTS_FULL)
-            return reduction->lanes[*index].handle;
-    return NULL;
+    return reduction && !reduction->is_steered ? next_filled_lane(reduction, index) : NULL;
 }
 
 /* ---- Starting -------------------------------------------------------------------------------- */
@@ -85,6 +98,25 @@ static struct handle *new_lane(const struct handle *handle) {
         free(name);
     fail(RIGEL_ENOMEM, "out of memory for a partial result of %s", handle_label(handle).chars);
     return NULL;
+}
+
+/* NULL without memory. In a steered round, a new handle waits until the lane's last one has ended.
+ * Otherwise other processes could run ahead of the merges, and fill new memory in each round. */
+static struct handle *lane_at(struct implicit_tasks *implicit, struct handle *handle,
+                              size_t index) {
+    struct reduction *reduction = reduction_of(handle);
+    struct lane_of_reduction *lane = &reduction->lanes[index];
+    if (index == 0 && reduction->is_in_place)
+        return handle;
+    if (lane->handle || !(lane->handle = new_lane(handle)) || !reduction->is_steered ||
+        !slot_if_live(lane->end, lane->end_serial))
+        return lane->handle;
+    struct task *join = implicit_begin_join(implicit, lane->handle, 1);
+    if (!join)
+        return NULL;
+    join->extra.after[0] = (struct after){.node = lane->end, .serial = lane->end_serial};
+    implicit_insert(implicit, join);
+    return lane->handle;
 }
 
 /* The program's own codelets take no argument, and Rigel's get the reduction. */
@@ -131,12 +163,13 @@ static bool can_work_in_place(struct handle *handle) {
 /* The lanes take turns. Where the shape is free, a reducer passes over those that are bound to
  * another place than it is, so that no partial result travels before the merge. */
 static size_t choose_lane(const struct reduction *reduction, int on) {
-    size_t first = !reduction->is_in_place, count = MAX(reduction->lane_count - first, 1);
+    size_t count = reduction->lane_count, index = reduction->last_lane;
+    if (reduction->is_steered)
+        return index;
     if (reduction->reducers < count || has_fixed_shape(reduction->methods.builtin.type))
-        return first + reduction->reducers % count;
-    size_t index = reduction->last_lane;
+        return reduction->reducers % count;
     for (size_t step = 0; step <= count; step++) {
-        index = index + 1 < reduction->lane_count ? index + 1 : first;
+        index = (index + 1) % count;
         if (reduction->lanes[index].on == on)
             break;
     }
@@ -149,13 +182,11 @@ rigel_status reduction_add(struct implicit_tasks *implicit, struct handle *handl
     struct reduction *reduction = reduction_of(handle);
     if (reduction->last_submission == submission) /* the task lists it twice */
         return RIGEL_OK;
-    if (reduction->reducers == 0)
+    if (reduction->reducers == 0 && !reduction->is_steered)
         reduction->is_in_place = can_work_in_place(handle);
     size_t index = choose_lane(reduction, on);
-    if (index && !reduction->lanes[index].handle &&
-        !(reduction->lanes[index].handle = new_lane(handle)))
+    if (!(handle->features->next_lane = lane_at(implicit, handle, index)))
         return RIGEL_ENOMEM;
-    handle->features->next_lane = index ? reduction->lanes[index].handle : handle;
     reduction->lanes[index].on = on;
     reduction->last_lane = index;
     reduction->last_submission = submission;
@@ -170,7 +201,7 @@ rigel_status reduction_add(struct implicit_tasks *implicit, struct handle *handl
 /* If the end `delays` the handle, its next writer waits for it. */
 static rigel_status end_lanes(struct implicit_tasks *implicit, struct handle *handle, bool delays) {
     struct reduction *reduction = reduction_of(handle);
-    for (size_t i = 1; reduction && i < reduction->lane_count; i++) {
+    for (size_t i = 0; reduction && i <= reduction->lane_count; i++) {
         struct handle *lane = reduction->lanes[i].handle;
         struct task *node =
             lane ? implicit_prepare(implicit, TASK_UNREGISTER, 1 + delays, 0, (rigel_value){0})
@@ -184,6 +215,8 @@ static rigel_status end_lanes(struct implicit_tasks *implicit, struct handle *ha
             node->operands[1] = (struct operand){handle, 0, RANK_SHARED, 0, 0};
         lane->order.closing = true;
         reduction->lanes[i].handle = NULL;
+        reduction->lanes[i].end = node;
+        reduction->lanes[i].end_serial = load_relaxed(&node->serial);
         implicit_insert(implicit, node);
     }
     return RIGEL_OK;
@@ -230,16 +263,93 @@ static rigel_status merge_some(struct implicit_tasks *implicit, struct handle *h
     return RIGEL_OK;
 }
 
-rigel_status reduction_merge(struct implicit_tasks *implicit, struct handle *handle) {
-    assert_held(&graph.lock);
+static rigel_status merge_lanes(struct implicit_tasks *implicit, struct handle *handle) {
+    const struct reduction *reduction = reduction_of(handle);
     struct handle *lanes[MOST_MERGED];
     size_t most = fan_in(handle), index = 0, count;
     do {
-        for (count = 0; count < most && (lanes[count] = reduction_next_lane(handle, &index));)
+        for (count = 0; count < most && (lanes[count] = next_filled_lane(reduction, &index));)
             count++;
         if (count && merge_some(implicit, handle, lanes, count))
             return RIGEL_ENOMEM;
     } while (count == most);
+    return RIGEL_OK;
+}
+
+rigel_status reduction_merge(struct implicit_tasks *implicit, struct handle *handle) {
+    assert_held(&graph.lock);
+    if (reduction_of(handle)->is_steered)
+        return RIGEL_OK;
+    if (merge_lanes(implicit, handle))
+        return RIGEL_ENOMEM;
     reduction_of(handle)->reducers = 0;
     return handle_bytes(handle) <= SMALL_BYTES ? RIGEL_OK : end_lanes(implicit, handle, false);
+}
+
+/* ---- Steering -------------------------------------------------------------------------------- */
+
+rigel_status reduction_begin_steering(struct implicit_tasks *implicit, struct handle *handle,
+                                      size_t reducers) {
+    assert_held(&graph.lock);
+    struct reduction *reduction = reduction_of(handle);
+    if (reduction->is_steered)
+        return fail(RIGEL_ESTATE, "the lanes of %s have been taken over already",
+                    handle_label(handle).chars);
+    if (reduction->reducers != reducers && reduction_merge(implicit, handle))
+        return RIGEL_ENOMEM;
+    if (reduction->reducers == 0)
+        reduction->is_in_place = can_work_in_place(handle);
+    reduction->is_steered = true;
+    reduction->last_lane = reduction->lane_count;
+    return RIGEL_OK;
+}
+
+/* Gives a lane the identity if it has no contents. For a built-in operation, that is a merge of
+ * nothing. */
+static rigel_status start_now(struct implicit_tasks *implicit, struct reduction *reduction,
+                              struct handle *lane) {
+    if (reduction->methods.start || lane->order.contents == CONTENTS_FULL)
+        return start(implicit, reduction, lane, 0);
+    struct task *task = prepare_step(implicit, reduction, true, 1);
+    if (!task)
+        return RIGEL_ENOMEM;
+    task->operands[0] = (struct operand){lane, RIGEL_WRITE, RANK_EXCLUSIVE, RIGEL_REDUCTION, 0};
+    task->extra.starts_partials = true;
+    task->cpu_only = true;
+    implicit_insert(implicit, task);
+    return RIGEL_OK;
+}
+
+rigel_status reduction_get_lane(struct implicit_tasks *implicit, struct handle *handle,
+                                size_t index, rigel_mode mode, struct handle **lane) {
+    assert_held(&graph.lock);
+    struct reduction *reduction = reduction_of(handle);
+    if (!reduction->is_steered)
+        return fail(RIGEL_ESTATE, "call rigel_begin_lanes for %s first",
+                    handle_label(handle).chars);
+    if (index > reduction->lane_count)
+        return fail(RIGEL_EINVAL, "the last lane of %s is %zu, so there is no lane %zu",
+                    handle_label(handle).chars, reduction->lane_count, index);
+    if (!(*lane = lane_at(implicit, handle, index)))
+        return RIGEL_ENOMEM;
+    switch (mode) {
+    case RIGEL_REDUCTION: reduction->last_lane = index; return RIGEL_OK;
+    case RIGEL_READ: return start_now(implicit, reduction, *lane);
+    case RIGEL_WRITE:
+        return index && (*lane)->order.contents == CONTENTS_FULL ? merge_lanes(implicit, handle)
+                                                                 : RIGEL_OK;
+    default:
+        return fail(RIGEL_EINVAL, "the mode must be RIGEL_REDUCTION, RIGEL_READ or RIGEL_WRITE");
+    }
+}
+
+rigel_status reduction_end_steering(struct implicit_tasks *implicit, struct handle *handle) {
+    assert_held(&graph.lock);
+    struct reduction *reduction = reduction_of(handle);
+    if (!reduction->is_steered && hold_find_own(handle))
+        return RIGEL_OK; /* the merge would wait for the hold, and this thread may wait for it */
+    if (reduction->is_steered && merge_lanes(implicit, handle))
+        return RIGEL_ENOMEM;
+    reduction->is_steered = false;
+    return reduction_merge(implicit, handle);
 }

@@ -1,6 +1,8 @@
 /* Many tasks add into one value. */
 #include "support/codelets.h"
 
+#include <rigel/ext.h>
+
 #include <math.h>
 
 static rigel_handle summed(const char *name, uint32_t *values, size_t count) {
@@ -48,6 +50,41 @@ TEST(reducers_run_together_and_beside_earlier_readers) {
     assert_int_equal(total, 5);
     must(rigel_release(h));
     assert_int_equal(value_of(h), 6);
+    must(rigel_shutdown());
+}
+
+DEVICE_TEST(a_front_end_may_take_over_the_lanes) {
+    uint32_t total = 5;
+    rigel_handle lane;
+    rigel_handle_info info;
+    start_devices(1, "1M", "RIGEL_NCPU=2");
+    must_fail(rigel_begin_lanes(numbers("plain", NULL, 1), 0), RIGEL_EINVAL, "no reduction");
+    rigel_handle h = summed("total", &total, 1);
+    must(rigel_get_handle(h, &info));
+    must_fail(rigel_get_lane(h, 1, RIGEL_READ, &lane), RIGEL_ESTATE, "rigel_begin_lanes");
+    must(rigel_begin_lanes(h, 0));
+    must_fail(rigel_begin_lanes(h, 0), RIGEL_ESTATE, "already");
+    must_fail(rigel_get_lane(h, info.lanes + 1, RIGEL_READ, &lane), RIGEL_EINVAL, "no lane");
+    must_fail(rigel_get_lane(h, 1, RIGEL_READ_WRITE, &lane), RIGEL_EINVAL, "the mode");
+    for (uint32_t round = 0; round < 2; round++) { /* a lane that has moved on starts afresh */
+        must(rigel_get_lane(h, 2, RIGEL_REDUCTION, NULL));
+        for (int i = 0; i < 3; i++)
+            must(rigel_submit(&add, .data = {RIGEL_REDUCE(h)}, .arg = NUMBER(10),
+                              .on = RIGEL_ON_GPU));
+        must(rigel_wait_all());
+        assert_int_equal(value_of(h), 5);
+        must(rigel_get_lane(h, 2, RIGEL_READ, &lane));
+        assert_int_equal(value_of(lane), 30);
+        must(rigel_discard(lane));
+    }
+    must(rigel_get_lane(h, 2, RIGEL_READ, &lane));
+    assert_int_equal(value_of(lane), 0);
+    for (int i = 0; i < 2; i++) {
+        must(rigel_get_lane(h, 3, RIGEL_WRITE, &lane));
+        must(rigel_submit(&fill, .data = {RIGEL_W(lane)}, .arg = NUMBER(100)));
+    }
+    must(rigel_end_lanes(h));
+    assert_int_equal(value_of(h), 205);
     must(rigel_shutdown());
 }
 
