@@ -44,6 +44,8 @@ librigel_mpi_la_SOURCES = \
 	frontends/mpi/outcomes.h \
 	frontends/mpi/overlaps.c \
 	frontends/mpi/overlaps.h \
+	frontends/mpi/partials.c \
+	frontends/mpi/partials.h \
 	frontends/mpi/payload.c \
 	frontends/mpi/payload.h \
 	frontends/mpi/progress.c \

@@ -76,7 +76,11 @@ static bool job_has_failed(const struct record *record, struct text *reason) {
 /* `is_through_whole`: the call names a whole that has the handle as a piece. */
 static bool forbids(const struct record *record, struct effect effect, bool is_through_whole,
                     struct text *reason) {
-    if (record->is_lenient || record->is_planned)
+    /* The partial results of a counted round are not in the handle, so a plan can only reduce. */
+    if (record->is_planned)
+        return record->has_any[COUNTED_ROUND] && !effect.reduces &&
+               lacks_partial_results(record, effect, reason);
+    if (record->is_lenient)
         return false;
     bool contributes = effect.reduces && record->has_any[PARTIAL_RESULT] && !is_through_whole;
     return (effect.reads && job_has_failed(record, reason)) ||

@@ -2,6 +2,7 @@
 
 #include "divergence.h"
 #include "overlaps.h"
+#include "partials.h"
 #include "transfer.h"
 
 #include <stdlib.h>
@@ -88,6 +89,7 @@ static void drop(struct record *record, enum replica_kind kind, struct site site
 }
 
 void copies_discard(struct record *record, struct site site) {
+    partials_abandon(record, site);
     drop(record, COPY, site);
     drop(record, PARTIAL_RESULT, site);
     overlaps_note_write(record);
@@ -145,37 +147,26 @@ static struct transfer *new_copy_transfer(enum transfer_kind kind, const struct 
     return transfer;
 }
 
-/* A partial result travels by its shape, even if the handle has a packing. If the owner has no
- * value yet, the first one is received in place and not combined. */
-static void post_partial(enum transfer_kind kind, const struct step *step,
-                         const struct record *record, int peer) {
-    struct transfer *transfer = transfer_new(kind, record->handle, step->site);
-    transfer->packing = (rigel_mpi_packing){0};
-    if (kind == RECEIVE && transfer->info.has_contents)
-        transfer->kind = COMBINE;
-    transfer_derive(transfer, step, record, peer);
-    transfer_post(transfer);
-}
-
 void copies_merge(const struct step *step, struct record *record) {
-    if (!record->has_any[PARTIAL_RESULT])
+    if (record->has_any[PARTIAL_RESULT])
+        overlaps_check_merge(record, step->site);
+    else if (!record->has_any[COUNTED_ROUND])
         return;
-    overlaps_check_merge(record, step->site);
-    if (record->owner != world.rank)
-        post_partial(SEND, step, record, record->owner);
-    for (int rank = 0; record->owner == world.rank && rank < world.size; rank++)
-        if (record_has(record, PARTIAL_RESULT, rank))
-            post_partial(RECEIVE, step, record, rank);
+    partials_merge(step, record);
     drop(record, PARTIAL_RESULT, step->site);
 }
 
+/* Counted rounds go first, so that each pair of ranks merges its handles in one order. */
 void copies_merge_all(const struct step *step) {
-    size_t count;
-    struct record **records = records_with(PARTIAL_RESULT, &count);
-    records_sort(records, count);
-    for (size_t i = 0; i < count; i++)
-        copies_merge(step, records[i]);
-    free(records);
+    static const enum replica_kind kinds[] = {COUNTED_ROUND, PARTIAL_RESULT};
+    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
+        size_t count;
+        struct record **records = records_with(kinds[k], &count);
+        records_sort(records, count);
+        for (size_t i = 0; i < count; i++)
+            copies_merge(step, records[i]);
+        free(records);
+    }
 }
 
 /* ---- Accesses -------------------------------------------------------------------------------- */
@@ -334,13 +325,12 @@ static void begin_partial(const struct step *step, struct record *record, int ra
     struct range range = tracked_ranks(record, rank);
     drop(record, COPY, step->site);
     note_write(record, record->owner == world.rank);
-    for (int at = range.first; at < range.end; at++) {
-        if (!lacks_replica(record, PARTIAL_RESULT, at))
-            continue;
-        if (at == world.rank)
-            tolerate(rigel_discard_at(record->handle, step->site.file, step->site.line));
-        add_replica(record, PARTIAL_RESULT, at);
-    }
+    if (range.first < range.end && lacks_replica(record, PARTIAL_RESULT, world.rank))
+        tolerate(rigel_discard_at(record->handle, step->site.file, step->site.line));
+    partials_prepare(step, record, rank);
+    for (int at = range.first; at < range.end; at++)
+        if (lacks_replica(record, PARTIAL_RESULT, at))
+            add_replica(record, PARTIAL_RESULT, at);
 }
 
 void copies_prepare(const struct step *step, struct record *record, rigel_mode mode, int rank) {
@@ -361,6 +351,8 @@ void copies_prepare(const struct step *step, struct record *record, rigel_mode m
 }
 
 void copies_conclude(const struct step *step, struct record *record, rigel_mode mode, int rank) {
+    if (mode == RIGEL_REDUCTION)
+        partials_conclude(record);
     if (!(mode & (RIGEL_WRITE | RIGEL_COMMUTING_WRITE)))
         return;
     bool runs_here = rank == world.rank || rank == RIGEL_MPI_EVERY_RANK;

@@ -144,11 +144,7 @@ static bool may_lose_write(const struct transfer *transfer) {
 static void end_receive(struct bulk *bulk) {
     struct transfer *transfer = CONTAINER_OF(bulk, struct transfer, bulk);
     const rigel_mpi_packing *packing = &transfer->packing;
-    if (transfer->kind == COMBINE) {
-        rigel_buffer partial = transfer->info.shape;
-        partial.ptr = transfer->staging;
-        transfer->info.combine(&transfer->buffer, &partial, transfer->info.combine_arg);
-    } else if (packing->unpack) {
+    if (packing->unpack) {
         rigel_fail("its unpack function failed"); /* unless it says why */
         if (packing->unpack(packing->arg, &transfer->buffer, transfer->staging,
                             transfer->envelope->payload_bytes) != 0)
@@ -186,9 +182,6 @@ static bool prepare_handle(struct transfer *transfer, struct text *reason) {
     else if (envelope->payload_bytes != bytes)
         text_add(reason, "the message has %" PRIu64 " bytes, and the handle %zu",
                  envelope->payload_bytes, bytes);
-    else if (transfer->kind == COMBINE && !transfer->info.combine)
-        text_add(reason, "the handle has no reduction on its owner, or one of codelets, which "
-                         "cannot merge across ranks");
     else
         return true;
     return false;
@@ -212,7 +205,7 @@ static void receive(struct transfer *transfer) {
     if (may_lose_write(transfer))
         transfer->after_hold = whole_fingerprint(transfer);
     struct payload payload = {transfer->buffer, transfer->info.layout, envelope_metadata(envelope)};
-    if (envelope->is_packed || transfer->kind == COMBINE) {
+    if (envelope->is_packed) {
         transfer->staging = allocate_bytes(envelope->payload_bytes);
         payload = (struct payload){.buffer = bytes_at(transfer->staging, envelope->payload_bytes)};
     }

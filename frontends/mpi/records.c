@@ -81,6 +81,8 @@ static void free_borders(struct record *record) {
 
 void record_begin(struct record *slot, rigel_handle handle, const rigel_handle_info *info) {
     free_borders(slot);
+    free(slot->round);
+    slot->round = NULL;
     slot->handle = handle;
     slot->whole = info->whole;
     slot->owner = RIGEL_MPI_NO_RANK;
@@ -261,6 +263,7 @@ void records_close(void) {
     for (struct record *record; (record = record_next(&cursor));) {
         free(record->replica_sets);
         free(record->fingerprints);
+        free(record->round);
         free_borders(record);
     }
     for (struct list *list = lists; list < lists + REPLICA_KINDS; list++) {

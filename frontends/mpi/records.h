@@ -21,6 +21,9 @@ enum replica_kind {
      * rank at the other end of the copy does not know, and still takes it for current. */
     OUTDATED_COPY,
     PARTIAL_RESULT,
+    /* These two are for partials.h, and every rank tracks them. The first has only this rank. */
+    COUNTED_ROUND,
+    SPARE_LANE,
     WRITE_THROUGH_WHOLE, /* a local call has written this piece by way of its whole */
     REPLICA_KINDS
 };
@@ -57,6 +60,7 @@ struct record {
     bool is_listed[REPLICA_KINDS];      /* it is in that list of records_with */
     _Atomic uint64_t *replica_sets;     /* a bit for each kind and rank */
     struct border *_Atomic borders;
+    struct round *round;          /* see partials.c */
     struct record *older, *newer; /* in the list of stale copies in copies.c */
 
     atomic_bool is_behind;     /* this rank's memory lacks a write that ran on another */

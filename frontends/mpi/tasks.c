@@ -6,6 +6,7 @@
 #include "copies.h"
 #include "halos.h"
 #include "outcomes.h"
+#include "partials.h"
 #include "replicated.h"
 #include "transfer.h"
 
@@ -94,6 +95,13 @@ static rigel_status prepare(struct step *step, const char *name, const rigel_tas
         const rigel_access *access = access_at(accesses, i);
         if (access->mode != RIGEL_SCRATCH_SPACE)
             halos_add_operand(step, access->handle, mode_of(access));
+        /* Ranks whose reductions differ could otherwise wait for messages that never come. */
+        size_t lanes =
+            mode_of(access) == RIGEL_REDUCTION ? partials_counted_lanes(record_of(access)) : 0;
+        if (lanes) {
+            step->remark = "into a floating-point sum";
+            step->digest = mix(step->digest, lanes);
+        }
     }
     if (task && outcome_travels(task, *rank)) {
         step->remark = "with `done` or `signals`";
@@ -126,7 +134,10 @@ static void conclude_refused(const struct step *step, const struct accesses *acc
         const rigel_access *access = access_at(accesses, i);
         if (!record_of(access) || mode_of(access) == RIGEL_READ)
             continue;
-        struct transfer *transfer = transfer_new(POISON, access->handle, step->site);
+        rigel_handle written = mode_of(access) == RIGEL_REDUCTION
+                                   ? partials_target(record_of(access))
+                                   : access->handle;
+        struct transfer *transfer = transfer_new(POISON, written, step->site);
         transfer_fail(transfer, status, cause.chars);
         transfer_post(transfer);
     }

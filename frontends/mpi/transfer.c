@@ -140,9 +140,7 @@ void transfer_post(struct transfer *transfer) {
     if (transfer->entry.address.kind == EXPLICIT)
         /* They match in the order of the calls, and holds may be granted in another order. */
         request_push(&transfer->posted);
-    rigel_mode mode = transfer->kind == SEND      ? RIGEL_READ
-                      : transfer->kind == COMBINE ? RIGEL_READ_WRITE
-                                                  : RIGEL_WRITE;
+    rigel_mode mode = transfer->kind == SEND ? RIGEL_READ : RIGEL_WRITE;
     if (!transfer->handle.generation) {
         request_push(&transfer->granted);
         return;

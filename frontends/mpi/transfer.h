@@ -17,8 +17,7 @@
 enum transfer_kind {
     SEND,
     RECEIVE,
-    COMBINE, /* a receive that merges a partial result */
-    POISON   /* no message: it poisons the handle */
+    POISON /* no message: it poisons the handle */
 };
 
 enum {
@@ -58,7 +57,7 @@ struct transfer {
     atomic_bool is_ready; /* `granted` has been served; reports read it on any thread */
     struct envelope *envelope;
     struct bulk bulk;
-    void *staging; /* packed bytes, a partial result, or a layout's metadata */
+    void *staging; /* packed bytes, or a layout's metadata */
     size_t staging_bytes;
     /* With `follows_hold`: a fingerprint of the receiver's data just before it is overwritten. */
     uint32_t after_hold;

@@ -7,6 +7,7 @@
  *   tasks.c, data.c, holds.c   the public call, which adds a step to the history (history.h)
  *   halos.h, borders.h         turn a read of a halo into reads of parts of handles
  *   copies.h                   decides which ranks need the data, from the records (records.h)
+ *   partials.h                 does the same for the partial results of reductions
  *   transfer.h                 one end of the message, which waits for a hold on its handle
  *   requests.h, progress.h     hand the transfer to the progress thread
  *   exchange.h, matching.h     pair a receive with the message that has come for it

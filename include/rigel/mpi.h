@@ -14,7 +14,7 @@
  * The calls of rigel.h use this rank's copy alone, from any thread or body and for pieces at any
  * depth. Where that is not enough, they return RIGEL_EINVAL and name the call to use.
  * - They may read a handle where its current value is, and write it on its owner. While partial
- *   results are unmerged, the owner and the ranks that have one may only reduce into it.
+ *   results are unmerged, the owner and the ranks that ran a reducer may only reduce into it.
  * - A write or a discard on the owner makes the other ranks' copies stale. Those ranks learn of it
  *   at rigel_mpi_flush or the next collective call; until then, their own calls of rigel.h count as
  *   coming before the write. A discard on another rank makes that rank's copy stale.
@@ -245,7 +245,9 @@ rigel_status rigel_mpi_unregister_async_at(rigel_handle handle, const char *file
  *
  * What it writes away from the owner is sent back. Each rank's RIGEL_REDUCE tasks build a partial
  * result there. The owner merges those in the order of the ranks before any other access, and no
- * thread waits for that.
+ * thread waits for that. A built-in floating-point sum instead has the K partial results of
+ * rigel_set_reduction, and each goes to the rank of its next reducer. So it has the same bits as in
+ * one process: see docs/mpi.md.
  *
  * The rank that runs it waits for `after` and calls the callback. `done` and `signals` give its
  * outcome on every rank, at the cost of a small message to each, so all ranks must have one of them

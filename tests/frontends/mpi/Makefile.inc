@@ -19,6 +19,7 @@ tests_mpi_tests_SOURCES += \
 	tests/frontends/mpi/plain_calls.c \
 	tests/frontends/mpi/programs.c \
 	tests/frontends/mpi/random.c \
+	tests/frontends/mpi/reductions.c \
 	tests/frontends/mpi/sanitizers.h
 EXTRA_tests_mpi_tests_DEPENDENCIES = $(MOCK_CUDA)
 if HAVE_BLAS
