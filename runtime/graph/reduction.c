@@ -163,7 +163,7 @@ static bool can_work_in_place(struct handle *handle) {
 /* The lanes take turns. Where the shape is free, a reducer passes over those that are bound to
  * another place than it is, so that no partial result travels before the merge. */
 static size_t choose_lane(const struct reduction *reduction, int on) {
-    size_t count = reduction->lane_count, index = reduction->last_lane;
+    size_t count = MAX(reduction->lane_count, 1), index = reduction->last_lane;
     if (reduction->is_steered)
         return index;
     if (reduction->reducers < count || has_fixed_shape(reduction->methods.builtin.type))
