@@ -115,6 +115,15 @@ rigel_status rigel_get_replica_sized(rigel_handle handle, int device, rigel_repl
  * the second case a write-back has been started. Anywhere. */
 rigel_status rigel_evict(rigel_handle handle, int device);
 
+/* Rigel fetches data for a RIGEL_LOOSE or RIGEL_BYPASS access even while an unordered one writes
+ * it. The writer prevents that with this call, which waits for the handle's copies that have been
+ * started, and holds back later ones and the tasks that need them. rigel_copy is exempt. Call it
+ * for a task or hold that has the handle, and resume before that ends. Calls nest. Anywhere. */
+rigel_status rigel_suspend_copies(rigel_handle handle);
+
+/* Undoes one rigel_suspend_copies, from any thread. Anywhere. */
+rigel_status rigel_resume_copies(rigel_handle handle);
+
 /* ---- Layouts that a front end manages -------------------------------------------------------- */
 
 /* One end of a copy. */

@@ -6,6 +6,7 @@
 #include "base/sized.h"
 #include "data/coherence.h"
 #include "data/custom.h"
+#include "data/transfer.h"
 #include "graph/reduction.h"
 
 #include <sys/mman.h>
@@ -84,6 +85,30 @@ rigel_status rigel_evict(rigel_handle value, int index) {
         lock_drop(&graph.lock);
     }
     return entry_return(status, "rigel_evict", NULL, 0);
+}
+
+rigel_status rigel_suspend_copies(rigel_handle value) {
+    ENTER_CALL;
+    struct handle *handle;
+    rigel_status status = entry_lock_handle(value, false, &handle);
+    if (!status) {
+        status = transfers_suspend(handle);
+        lock_drop(&graph.lock);
+    }
+    if (!status) /* the caller's task or hold keeps the handle alive */
+        transfers_await(handle);
+    return entry_return(status, "rigel_suspend_copies", NULL, 0);
+}
+
+rigel_status rigel_resume_copies(rigel_handle value) {
+    ENTER_CALL;
+    struct handle *handle;
+    rigel_status status = entry_lock_handle(value, false, &handle);
+    if (!status) {
+        status = transfers_resume(handle);
+        lock_drop(&graph.lock);
+    }
+    return entry_return(status, "rigel_resume_copies", NULL, 0);
 }
 
 rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) {

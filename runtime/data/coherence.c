@@ -290,6 +290,10 @@ enum claim_result data_claim_on_device(const struct claim *claim, struct device_
         return CLAIM_PARKED;
     if (must_fail(claim))
         return CLAIM_DONE;
+    for (size_t i = 0; i < claim->count; i++)
+        if (park_until_retired(find_user_of_stale(&claim->operands[i], place->device),
+                               claim->parked))
+            return CLAIM_PARKED;
     for (size_t i = 0; !place->is_reserved && i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
         if (handle_open_replicas(handle))

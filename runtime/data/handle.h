@@ -66,7 +66,8 @@ struct parked {
 struct replica_set {
     struct stamp writer;     /* the last task that wrote on a device */
     uint64_t *last_use;      /* by stream id: the ticket of the last task that used the handle */
-    unsigned transfers;      /* queued or under way */
+    unsigned transfers;      /* suspended, queued or under way */
+    unsigned suspensions;    /* see transfers_suspend */
     bool speculated;         /* a write-back that nobody asked for has not been used yet */
     bool speculation_wasted; /* the data was rewritten before such a write-back was used */
     struct parked *parked;   /* until a transfer ends */

@@ -3,6 +3,7 @@
 #include "data/memory.h"
 #include "data/replica.h"
 #include "data/snapshot.h"
+#include "data/transfer.h"
 
 #include <stdlib.h>
 
@@ -48,6 +49,7 @@ static struct rescue *list_blocks(struct device *device) {
     size_t temporary = 0;
     lock_take(&data_lock);
     while (has_transfers(device)) { /* a write-back that has begun must end while CUDA lasts */
+        transfers_queue_suspended();
         lock_drop(&data_lock);
         clock_sleep(100 * MICROSECOND);
         lock_take(&data_lock);

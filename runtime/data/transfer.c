@@ -25,6 +25,8 @@ struct queue {
 
 static struct queue (*queues)[LANE_COUNT];
 static _Atomic enum peer_path *paths;
+static struct transfer *suspended;    /* of all handles; data lock */
+static struct event_count batch_ends; /* for transfers_await */
 
 rigel_status transfers_open(void) {
     rigel_status status = ARENA_ALLOC(queues, devices.count);
@@ -58,7 +60,10 @@ rigel_status handle_allocate_host(struct handle *handle) {
 
 /* Inserts by priority, and among equals last. If the place is not found within a short walk, the
  * transfer goes to the end. */
-static void enqueue(struct queue *queue, struct transfer *transfer) {
+static void enqueue(struct transfer *transfer) {
+    const struct device *to = transfer->target->device;
+    struct queue *queue =
+        to ? &queues[to->index][LANE_IN] : &queues[transfer->source->device->index][LANE_OUT];
     struct transfer **link = queue->first ? &queue->last->next : &queue->first;
     if (queue->first && queue->last->priority < transfer->priority) {
         link = &queue->first;
@@ -69,6 +74,7 @@ static void enqueue(struct queue *queue, struct transfer *transfer) {
     *link = transfer;
     if (!transfer->next)
         queue->last = transfer;
+    event_count_notify(&queue->wakeup);
 }
 
 struct transfer *transfer_start(struct transfer wanted) {
@@ -90,11 +96,61 @@ struct transfer *transfer_start(struct transfer wanted) {
         source->block->leaving++;
     transfer->handle->replica_set->transfers++;
 
-    struct queue *queue = target->device ? &queues[target->device->index][LANE_IN]
-                                         : &queues[source->device->index][LANE_OUT];
-    enqueue(queue, transfer);
-    event_count_notify(&queue->wakeup);
+    if (unlikely(transfer->handle->replica_set->suspensions)) {
+        transfer->next = suspended;
+        suspended = transfer;
+    } else {
+        enqueue(transfer);
+    }
     return transfer;
+}
+
+rigel_status transfers_suspend(struct handle *handle) {
+    LOCK_SCOPE(&data_lock);
+    rigel_status status = handle_open_replicas(handle);
+    if (!status)
+        handle->replica_set->suspensions++;
+    return status;
+}
+
+static bool has_only_suspended(const struct handle *handle) {
+    LOCK_SCOPE(&data_lock);
+    unsigned others = handle->replica_set->transfers;
+    for (const struct transfer *at = suspended; others && at; at = at->next)
+        others -= at->handle == handle;
+    return others == 0;
+}
+
+void transfers_await(const struct handle *handle) {
+    assert_no_lock_held();
+    while (!has_only_suspended(handle))
+        WAIT_UNLESS(has_only_suspended(handle), &batch_ends, 0, SECOND);
+}
+
+/* Queues the suspended transfers of one handle, or of all for NULL. */
+static void queue_suspended(const struct handle *handle) {
+    assert_held(&data_lock);
+    for (struct transfer **link = &suspended, *transfer; (transfer = *link);) {
+        if (handle && transfer->handle != handle) {
+            link = &transfer->next;
+            continue;
+        }
+        *link = transfer->next;
+        enqueue(transfer);
+    }
+}
+
+rigel_status transfers_resume(struct handle *handle) {
+    LOCK_SCOPE(&data_lock);
+    if (!handle->replica_set || !handle->replica_set->suspensions)
+        return fail(RIGEL_EINVAL, "the copies of %s are not suspended", handle_label(handle).chars);
+    if (--handle->replica_set->suspensions == 0)
+        queue_suspended(handle);
+    return RIGEL_OK;
+}
+
+void transfers_queue_suspended(void) {
+    queue_suspended(NULL);
 }
 
 bool transfer_is_direct(const struct replica *target, const struct replica *source) {
@@ -189,6 +245,7 @@ struct parked *transfer_end(const struct device *device, enum lane lane, const s
     }
     queue->report.busy_since = 0;
     queue->current = NULL;
+    event_count_notify(&batch_ends);
     return woken;
 }
 

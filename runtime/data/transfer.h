@@ -44,6 +44,16 @@ rigel_status transfers_open(void);
  * with a message if memory runs out. Data lock. */
 struct transfer *transfer_start(struct transfer wanted);
 
+/* For memory that is written outside the order: see rigel_suspend_copies. While a handle has a
+ * suspension, its new transfers are put aside instead of queued. transfers_await waits for those
+ * that were queued before, with no lock held. These three take the data lock. */
+rigel_status transfers_suspend(struct handle *handle);
+void transfers_await(const struct handle *handle);
+rigel_status transfers_resume(struct handle *handle);
+
+/* Queues all that are put aside, for an exit, after which nobody would resume them. Data lock. */
+void transfers_queue_suspended(void);
+
 /* Whether one transfer can go between those two; otherwise the data must pass through the host. */
 bool transfer_is_direct(const struct replica *target, const struct replica *source);
 

@@ -51,6 +51,19 @@ struct obstacle find_obstacle(const struct operand *operand, const struct device
     return found;
 }
 
+struct stamp find_user_of_stale(const struct operand *operand, const struct device *device) {
+    const struct replica_set *set = operand->handle->replica_set;
+    if (!set || !(operand->mode & RIGEL_READ) || regions_of(operand->handle) ||
+        set->replicas[device->index].valid)
+        return (struct stamp){0};
+    for (int i = 0; i < device->stream_count; i++) {
+        struct stamp use = {&device->streams[i], set->last_use[device->streams[i].id]};
+        if (!stamp_is_retired(use))
+            return use;
+    }
+    return (struct stamp){0};
+}
+
 static void wait_for(struct stamp stamp, const struct device *device, uint64_t *waits) {
     if (stamp.stream && stamp.stream->device == device)
         waits[stamp.stream->index] = MAX(waits[stamp.stream->index], stamp.ticket);

@@ -19,6 +19,10 @@ struct obstacle find_obstacle(const struct operand *operand, const struct device
 /* The same for the tasks and transfers of that very handle, as for a write, whatever its cells. */
 struct obstacle find_own_obstacle(struct handle *handle);
 
+/* A task that still uses the device's replica, if the operand needs a fetch into that; or zero. An
+ * unordered write leaves such a task when it comes between that task's claim and its issue. */
+struct stamp find_user_of_stale(const struct operand *operand, const struct device *device);
+
 /* Raises `waits`, by stream of the device, to the tickets that the operand must follow there. */
 void gather_waits(const struct operand *operand, const struct device *device, uint64_t *waits);
 

@@ -181,6 +181,20 @@ void guard_weaken(data_record *handle) {
     serve_and_wake(hold);
 }
 
+static void on_written_handles(struct guarded access, rigel_status (*call)(rigel_handle)) {
+    for (size_t i = 0; layer.devices && i < access.count; i++)
+        if (writes(&access.operands[i]))
+            require(call(access.operands[i].handle->rigel));
+}
+
+void guard_suspend_copies(struct guarded access) {
+    on_written_handles(access, rigel_suspend_copies);
+}
+
+void guard_resume_copies(struct guarded access) {
+    on_written_handles(access, rigel_resume_copies);
+}
+
 /* ---- Bodies without guards ------------------------------------------------------------------- */
 
 /* The body that each worker is running without guards. This keeps the common case off the shared
@@ -243,6 +257,7 @@ void guard_start(data_record *handle) {
             pthread_mutex_lock(&lock);
             count_users(exemption->body, 1);
             pthread_mutex_unlock(&lock);
+            guard_suspend_copies(exemption->body);
             exemption->has_guards = true;
         }
         close_exemption(exemption);

@@ -7,7 +7,8 @@
  * guards cannot deadlock.
  *
  * Rigel fetches the data before a guard is taken, so a write on another node can come in between.
- * refresh.h makes up for that.
+ * refresh.h makes up for that. And Rigel's copy threads take no guard, so a writer also suspends
+ * the handle's copies for as long as it is at work.
  *
  * Workers and the program's threads both call these. One mutex protects all guards, and is dropped
  * before a waiter is woken. */
@@ -47,6 +48,11 @@ rigel_event guard_take(call_site site, struct guarded access);
 void guard_take_or_block(struct guarded access);
 
 void guard_drop(struct guarded access);
+
+/* Keep Rigel from copying the handles that the access writes, and let it again. Call them with the
+ * guards taken, around the work. An exempt body that is given guards has only to resume. */
+void guard_suspend_copies(struct guarded access);
+void guard_resume_copies(struct guarded access);
 
 /* Turns the handle's write hold, if it has one, into a read hold. */
 void guard_weaken(data_record *handle);

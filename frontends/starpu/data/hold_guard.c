@@ -10,10 +10,11 @@ void hold_take_guard(call_site site, struct operand hold) {
         if (granted.serial)
             require(AS(site, rigel_wait_at, granted));
         if (is_current_on_host(access))
-            return;
+            break;
         guard_drop(access);
         fetch_to_host_or_block(access);
     }
+    guard_suspend_copies(access);
 }
 
 struct request {
@@ -41,6 +42,7 @@ static void advance(struct request request) {
     rigel_event event = request.has_guard ? (rigel_event){0} : guard_take(request.site, access);
     request.has_guard = true;
     if (!event.serial && is_current_on_host(access)) {
+        guard_suspend_copies(access);
         request.taken(request.arg, RIGEL_OK);
         return;
     }
@@ -61,9 +63,11 @@ void hold_take_guard_async(call_site site, struct operand hold, rigel_callback *
 
 void hold_drop_guard(data_record *handle, bool ends) {
     bool writes = handle->guard.write_holds;
+    struct guarded hold = {
+        &(struct operand){.handle = handle, .mode = writes ? STARPU_W : STARPU_R}, 1, true};
+    guard_resume_copies(hold);
     if (!ends)
         guard_weaken(handle);
     else if (writes || handle->guard.read_holds)
-        guard_drop((struct guarded){
-            &(struct operand){.handle = handle, .mode = writes ? STARPU_W : STARPU_R}, 1, true});
+        guard_drop(hold);
 }

@@ -55,12 +55,17 @@ static int bring_from_device(struct proxy *hold, void *host) {
     data_record *handle = hold->operand.handle;
     struct guarded access = {&hold->operand, 1, true};
     guard_take_or_block(access);
+    /* A reader too writes main memory here, which a write-back of Rigel's must not do beside it. */
+    require(rigel_suspend_copies(handle->rigel));
     int failure = refresh_on_device(&hold->operand, hold->node, hold->local);
     if (!failure && (hold->operand.mode & STARPU_R) &&
         !starpu_data_is_on_node(handle, STARPU_MAIN_RAM))
         failure = copy_interface(handle->ops, hold->local, hold->node, host, STARPU_MAIN_RAM);
     if (failure)
         guard_drop(access);
+    else
+        guard_suspend_copies(access);
+    require(rigel_resume_copies(handle->rigel));
     return failure;
 }
 
@@ -207,11 +212,11 @@ bool proxy_can_overtake(data_record *handle) {
 
 static void return_to_device(call_site site, const struct proxy *hold) {
     data_record *handle = hold->operand.handle;
-    /* Rigel takes the body for finished, so it may have evicted the device's copy or written it
-     * back. */
+    /* Rigel takes the body for finished, so a task that bypasses the hold may have made the
+     * device's copy stale, and Rigel may have evicted it then. */
     if (replica_of(handle, device_of(hold->node)).buffer.ptr != hold->memory ||
         starpu_data_is_on_node(handle, STARPU_MAIN_RAM))
-        die(site, "the data was copied from a device while it was acquired to write, without "
+        die(site, "the data left its device while it was acquired to write, without "
                   "sequential consistency; start at least one CPU worker");
     if (copy_interface(handle->ops, host_interface(handle), STARPU_MAIN_RAM, hold->local,
                        hold->node))

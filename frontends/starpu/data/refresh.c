@@ -104,9 +104,11 @@ int refresh_on_device(const struct operand *operand, unsigned node, void *interf
     pthread_mutex_lock(&copying);
     int failure = 0;
     if (handle->guard.stale_nodes & bit) {
+        require(rigel_suspend_copies(handle->rigel)); /* which may use either end of this one */
         void *host = host_interface(handle);
         failure = host ? copy_interface(handle->ops, host, STARPU_MAIN_RAM, interface, node)
                        : rigel_fail(rigel_error_message());
+        require(rigel_resume_copies(handle->rigel));
     }
     if (!failure)
         handle->guard.stale_nodes &= ~bit;

@@ -67,6 +67,7 @@ enum admission admit(const rigel_call *call, resumable *resume, bool has_guards)
                 return postpone_until(call, resume, event, true);
             has_guards = true;
         } else if (call->device >= 0 || is_current_on_host(body)) {
+            guard_suspend_copies(body);
             return RUNS_GUARDED;
         } else {
             guard_drop(body);
@@ -91,6 +92,7 @@ int publish_and_drop_guards(const rigel_call *call, void **buffers, int failure)
     for (size_t i = 0; !failure && buffers && i < body.count; i++)
         if (body.operands[i].mode & STARPU_W)
             failure = publish_from_body(body.operands[i].handle, call, buffers[i]);
+    guard_resume_copies(body);
     guard_drop(body);
     return failure;
 }

@@ -110,10 +110,6 @@ static void run_program(uint64_t random, bool by_flag) {
 }
 
 static void run_programs(const char *assignments) {
-#ifdef __SANITIZE_THREAD__
-    if (strstr(assignments, "RIGEL_SIM"))
-        skip_test("a copy to a device may overlap a write, and is then made again");
-#endif
     const char *wanted = getenv("SEEDS");
     start_starpu(assignments);
     for (uint64_t seed = 0; seed < (wanted ? strtoul(wanted, NULL, 10) : 6); seed++) {

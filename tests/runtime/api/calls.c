@@ -76,6 +76,8 @@ static void refuse_zeroed_handles(void) {
     anywhere(rigel_begin_lanes(none, 0), RIGEL_EINVAL);
     anywhere(rigel_get_lane(none, 0, RIGEL_READ, NULL), RIGEL_EINVAL);
     anywhere(rigel_end_lanes(none), RIGEL_EINVAL);
+    anywhere(rigel_suspend_copies(none), RIGEL_EINVAL);
+    anywhere(rigel_resume_copies(none), RIGEL_EINVAL);
     anywhere(rigel_ensure_host_buffer(none, &(rigel_buffer){0}), RIGEL_EINVAL);
     anywhere(rigel_get_handle(none, NULL), RIGEL_EINVAL);
     anywhere(rigel_get_replica(none, 0, NULL), RIGEL_EINVAL);

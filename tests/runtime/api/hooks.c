@@ -109,6 +109,34 @@ DEVICE_TEST(a_deferred_task_ends_with_its_event) {
     must(rigel_shutdown());
 }
 
+/* Both copies go through one queue, so the second handle can arrive only by overtaking the first.
+ */
+TEST(a_suspended_copy_waits_and_then_takes_the_latest_value) {
+    uint32_t value = 1, other = 0;
+    start("RIGEL_SIM=sm_90");
+    rigel_handle x = numbers("x", &value, 1), y = numbers("y", &other, 1);
+    rigel_event done, other_done;
+    must_fail(rigel_resume_copies(x), RIGEL_EINVAL, "not suspended");
+    must(rigel_acquire(x, RIGEL_READ_WRITE, NULL));
+    must(rigel_suspend_copies(x));
+    must(rigel_suspend_copies(x));
+    must(
+        rigel_submit(&nothing, .data = {BYPASS(x, RIGEL_READ)}, .on = RIGEL_ON_GPU, .done = &done));
+    must(rigel_resume_copies(x));
+    must(rigel_submit(&nothing, .data = {RIGEL_R(y)}, .on = RIGEL_ON_GPU, .done = &other_done));
+    must(rigel_wait(other_done));
+    assert_int_equal(rigel_try_wait(done), RIGEL_EBUSY);
+    assert_int_equal(device_facts(0).bytes_in, sizeof other);
+    value = 2;
+    must(rigel_resume_copies(x));
+    must(rigel_wait(done));
+    rigel_replica_info replica;
+    must(rigel_get_replica(x, 0, &replica));
+    assert_int_equal(*(const uint32_t *)replica.buffer.ptr, 2);
+    must(rigel_release(x));
+    must(rigel_shutdown());
+}
+
 static int defer_twice(const rigel_call *call) {
     const rigel_event *events = call->arg;
     must(rigel_defer(call, events[0]));
