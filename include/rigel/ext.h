@@ -77,6 +77,12 @@ enum {
     RIGEL_BYPASS = 64
 };
 
+/* Waits for the earlier accesses that a write to the handle would follow, and leaves the data where
+ * it is. A task's failure is left to other calls. An access check is asked as for a hint. Program
+ * threads. */
+rigel_status rigel_wait_for_handle_at(rigel_handle handle, const char *file, int line);
+#define rigel_wait_for_handle(handle) rigel_wait_for_handle_at(handle, __FILE__, __LINE__)
+
 /* Turns the hold that rigel_release would end into a read hold, so that readers may go. Anywhere.
  */
 rigel_status rigel_weaken_at(rigel_handle handle, const char *file, int line);

@@ -1,6 +1,6 @@
-/* The calls that block a program thread until its turn on a handle: acquire and unregister. Each
- * inserts a hold, waits for that hold's predecessors, and then waits for the data. Only the first
- * wait can be a deadlock, and the hold is then withdrawn.
+/* The calls that block a program thread until its turn on a handle: acquire, unregister and
+ * rigel_wait_for_handle. Each inserts a hold, waits for that hold's predecessors, and then waits
+ * for the data. Only the first wait can be a deadlock, and the hold is then withdrawn.
  *
  * The caller sleeps until `hold.go` is set. grant_dispatch in sched/grant.c sets it, when the hold
  * becomes ready or is woken from being parked, and then notifies the hold's event count. The caller
@@ -23,6 +23,7 @@ struct blocking_acquire {
     bool is_on_piece;
     bool is_unregister;
     bool is_try;
+    bool only_waits;
     unsigned char contents_before; /* the handle's, before the hold marked it as written */
     struct grant grant;
     struct task *preceding; /* implicit tasks that are ready, yet to be dispatched */
@@ -81,6 +82,16 @@ static bool try_to_end(struct blocking_acquire *call, enum claim_result *result)
     return true;
 }
 
+/* The same for a hold that only waits. */
+static bool try_to_pass(struct blocking_acquire *call) {
+    task_mark_fetching(call->hold);
+    if (data_park_on_users(call->handle, &call->hold->parked))
+        return false;
+    lock_take(&graph.lock);
+    call->grant.ready = grant_end(call->hold);
+    return true;
+}
+
 /* Waits for devices and copies, which cannot deadlock, and fills `call->grant`. Graph lock, before
  * and after. The waiter leaves under the same lock as the grant, or another thread's search could
  * take this one to be waiting for its own hold. */
@@ -89,7 +100,9 @@ static enum claim_result await_data(struct blocking_acquire *call) {
     for (;;) {
         lock_drop(&graph.lock);
         atomic_store(&call->hold->extra.hold.go, false);
-        if (call->is_unregister ? try_to_end(call, &result) : grant_try(call->hold, &call->grant))
+        if (call->is_unregister ? try_to_end(call, &result)
+            : call->only_waits  ? try_to_pass(call)
+                                : grant_try(call->hold, &call->grant))
             break;
         lock_take(&graph.lock);
         wait_until(&call->waiter, may_go);
@@ -135,7 +148,8 @@ static rigel_status prepare_acquire(struct blocking_acquire *call, rigel_handle 
                               .site = call->waiter.site,
                               .data = &(rigel_access){handle, mode},
                               .data_count = 1,
-                              .is_unregister = call->is_unregister};
+                              .is_unregister = call->is_unregister,
+                              .only_waits = call->only_waits};
     bool is_admitted = call->admitted_at && call->admitted_at == graph.last_serial &&
                        relatives_renew(handle_find(handle), mode & RIGEL_WRITE);
     if (call->is_unregister)
@@ -203,6 +217,27 @@ rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_bu
     struct blocking_acquire call = {.waiter = {.call = "rigel_try_acquire", .site = {file, line}},
                                     .is_try = true};
     return entry_return(acquire(&call, handle, mode, buffer), call.waiter.call, file, line);
+}
+
+/* The hold is admitted and ranked as a write. Without its mode, it gives the handle no contents. */
+static rigel_status wait_for_handle(struct blocking_acquire *call, rigel_handle handle) {
+    rigel_status status = prepare_acquire(call, handle, RIGEL_WRITE, "use a task's callback");
+    if (status)
+        return status;
+    call->hold->operands[0].mode = 0;
+    if ((status = await_turn(call))) {
+        unlock(call);
+        return status;
+    }
+    await_data(call);
+    return finish_acquire(call, NULL);
+}
+
+rigel_status rigel_wait_for_handle_at(rigel_handle handle, const char *file, int line) {
+    ENTER_CALL;
+    struct blocking_acquire call = {
+        .waiter = {.call = "rigel_wait_for_handle", .site = {file, line}}, .only_waits = true};
+    return entry_return(wait_for_handle(&call, handle), call.waiter.call, file, line);
 }
 
 static rigel_status unregister(struct blocking_acquire *call, rigel_handle handle) {

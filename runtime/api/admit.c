@@ -160,7 +160,10 @@ static NEVER_INLINE rigel_status admit_slowly(struct implicit_tasks *implicit,
 
 static rigel_use use_of(const struct request *request) {
     switch (request->kind) {
-    case TASK_HOLD: return request->is_unregister ? RIGEL_USE_UNREGISTER : RIGEL_USE_HOLD;
+    case TASK_HOLD:
+        return request->is_unregister ? RIGEL_USE_UNREGISTER
+               : request->only_waits  ? RIGEL_USE_HINT
+                                      : RIGEL_USE_HOLD;
     case TASK_HINT: return RIGEL_USE_HINT;
     case TASK_DISCARD: return RIGEL_USE_DISCARD;
     case TASK_UNREGISTER: return RIGEL_USE_UNREGISTER;

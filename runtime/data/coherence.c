@@ -149,6 +149,12 @@ bool data_is_settled(const struct operand *operand) {
     return !find_obstacle(operand, NULL).stamp.stream;
 }
 
+bool data_park_on_users(struct handle *handle, struct parked *parked) {
+    LOCK_SCOPE(&data_lock);
+    return park_on(find_obstacle(&(struct operand){.handle = handle, .mode = RIGEL_WRITE}, NULL),
+                   parked);
+}
+
 bool data_is_good_on_host(const struct handle *handle) {
     if (load_acquire(&handle->plain))
         return true;

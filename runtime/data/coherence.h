@@ -41,6 +41,9 @@ enum claim_result data_claim_on_host(const struct claim *claim, enum host_purpos
 /* Whether a claim on the host would find no unretired device task in its way. */
 bool data_is_settled(const struct operand *operand);
 
+/* Parks on a device task or a transfer that a write to the handle would wait for; says whether. */
+bool data_park_on_users(struct handle *handle, struct parked *parked);
+
 /* Whether the host has the value, and that is not poisoned. */
 bool data_is_good_on_host(const struct handle *handle);
 

@@ -16,6 +16,7 @@ struct request {
     rigel_value arg;
     int on;             /* where a task is bound to run, or 0 */
     bool is_unregister; /* a TASK_HOLD that ends its handle */
+    bool only_waits;    /* a TASK_HOLD that ends at its turn, and touches no data */
 };
 
 static inline bool request_ends_handle(const struct request *request) {

@@ -91,6 +91,7 @@ static void refuse_zeroed_handles(void) {
     anywhere(rigel_detach(none), RIGEL_EINVAL);
     anywhere(rigel_release(none), RIGEL_EINVAL);
     blocking(rigel_unregister(none), RIGEL_EINVAL);
+    blocking(rigel_wait_for_handle(none), RIGEL_EINVAL);
     anywhere(rigel_unregister_async(none), RIGEL_EINVAL);
 }
 

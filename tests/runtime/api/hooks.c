@@ -137,6 +137,32 @@ TEST(a_suspended_copy_waits_and_then_takes_the_latest_value) {
     must(rigel_shutdown());
 }
 
+DEVICE_TEST(a_wait_for_a_handle_moves_no_data_and_gives_no_contents) {
+    uint32_t values[2] = {1, 2};
+    start_devices(1, "16M", "");
+    rigel_handle x = numbers("x", values, 2), blank = numbers("blank", NULL, 1), halves[2];
+    rigel_event done;
+    must(rigel_partition(x, halves, &(rigel_grid){.parts = {2}}));
+    must(rigel_submit(&add, .data = {RIGEL_RW(halves[1])}, .arg = NUMBER(2), .on = RIGEL_ON_GPU));
+    must(rigel_wait_for_handle(x));
+    rigel_replica_info replica;
+    must(rigel_get_replica(halves[1], 0, &replica));
+    assert_true(replica.valid && replica.evictable);
+    assert_int_equal(device_facts(0).bytes_out, 0);
+
+    must(rigel_wait_for_handle(blank));
+    must_fail(rigel_acquire(blank, RIGEL_READ, NULL), RIGEL_EINVAL, "nothing has written it");
+
+    must(rigel_acquire(halves[0], RIGEL_READ, NULL));
+    must_fail(rigel_wait_for_handle(x), RIGEL_EDEADLOCK, "rigel_wait_for_handle", "read hold");
+    must(rigel_release(halves[0]));
+    must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1), .done = &done));
+    must(rigel_wait(done));
+    must(rigel_unregister(x));
+    assert_true(values[0] == 2 && values[1] == 5);
+    must(rigel_shutdown());
+}
+
 static int defer_twice(const rigel_call *call) {
     const rigel_event *events = call->arg;
     must(rigel_defer(call, events[0]));
