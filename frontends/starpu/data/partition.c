@@ -88,7 +88,11 @@ void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
     unsigned count = count_pieces(site, whole, filter);
     if (whole->child_count)
         die(site, "the handle is cut already; cut its pieces, or use starpu_data_partition_plan");
-    handle_drain(site, whole); /* a filter may read what earlier tasks write */
+    /* A filter reads lengths that earlier tasks may change. That of managed data may read its
+     * arrays too, as one for a sparse matrix does. */
+    handle_drain(site, whole);
+    if (whole->is_managed && !this_frame && !(handle_flags(whole) & IS_UNINITIALIZED))
+        tolerate(acquire_and_release(site, whole, RIGEL_READ));
     unsigned uninitialized = handle_flags(whole) & IS_UNINITIALIZED;
     data_record **children = allocate(count, sizeof *children);
     make_pieces(site, whole, filter, count, children);
@@ -107,6 +111,19 @@ static void await_bypasses_below(call_site site, data_record *whole) {
     }
 }
 
+static bool has_contents(const data_record *handle) {
+    rigel_handle_info info;
+    require(rigel_get_handle(handle->rigel, &info));
+    return info.has_contents;
+}
+
+static void write_back_leaves(call_site site, const data_record *whole) {
+    for (unsigned i = 0; i < whole->child_count; i++)
+        write_back_leaves(site, whole->children[i]);
+    if (!whole->child_count && has_contents(whole))
+        require(AS(site, rigel_write_back_at, whole->rigel));
+}
+
 void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsigned node) {
     require_handle(site, whole);
     die_if(check_node(site, node));
@@ -115,18 +132,24 @@ void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsi
         die(site, "the handle is not cut");
     await_bypasses_below(site, whole);
     handle_drain(site, whole);
+    /* StarPU lets a whole be read although some piece has no contents, and Rigel does not. So the
+     * other pieces then go to main memory, where a write hold declares all of it written. */
+    bool is_full = has_contents(whole);
+    if (!is_full)
+        write_back_leaves(site, whole);
     require(AS(site, rigel_unpartition_at, whole->children[0]->rigel));
     free(whole->children);
     whole->children = NULL;
     whole->child_count = 0;
     whole->view_count--;
 
-    /* Wait for all users of the pieces, and bring the data home. Rigel refuses the read if some
-     * piece was never written, and then a write alone does the waiting. */
-    rigel_status status = tolerate(acquire_and_release(site, whole, RIGEL_READ_WRITE));
-    require(status == RIGEL_EINVAL ? acquire_and_release(site, whole, RIGEL_WRITE) : status);
-    if (node != STARPU_MAIN_RAM)
-        die_if(starpu_data_fetch_on_node_at(site, whole, node, true));
+    if (node == STARPU_MAIN_RAM || !is_full)
+        require(acquire_and_release(site, whole, is_full ? RIGEL_READ_WRITE : RIGEL_WRITE));
+    if (node != STARPU_MAIN_RAM) {
+        die_if(starpu_data_fetch_on_node_at(site, whole, node, false));
+        /* A read does not wait for the end of the pieces. */
+        require(AS(site, rigel_wait_for_handle_at, whole->rigel));
+    }
 }
 
 static void partition_leaves(call_site site, data_record *whole,

@@ -31,17 +31,6 @@ void handle_await_bypasses(call_site site, data_record *handle) {
     }
 }
 
-/* Waits for all earlier accesses. An acquire would bring the data to main memory, so if that is not
- * its home an empty task waits instead. */
-static rigel_status await_users(call_site site, data_record *handle) {
-    if (handle->home_node == STARPU_MAIN_RAM)
-        return acquire_and_release(site, handle, RIGEL_READ_WRITE);
-    rigel_event done;
-    rigel_task task = {.data = {RIGEL_RW(handle->rigel)}, .done = &done};
-    rigel_status status = submit_empty(site, &task);
-    return status ? status : AS(site, rigel_wait_at, done);
-}
-
 /* A body sets `has_nested_submits` before its task ends, and this reads the flag after waiting for
  * that task. So a clear flag proves that no awaited body has added a task. Failures other than a
  * deadlock are left for the caller's next call to report. */
@@ -49,7 +38,7 @@ void handle_drain(call_site site, data_record *handle) {
     do {
         handle_await_bypasses(site, handle);
         if (!this_frame && rigel_pending_count() &&
-            tolerate(await_users(site, handle)) == RIGEL_EDEADLOCK)
+            tolerate(AS(site, rigel_wait_for_handle_at, handle->rigel)) == RIGEL_EDEADLOCK)
             starpu_rigel_die(rigel_error_message());
     } while (atomic_exchange(&handle->has_nested_submits, false));
 }
@@ -73,10 +62,7 @@ void starpu_data_unregister_at(call_site site, starpu_data_handle_t handle) {
 
 void starpu_data_unregister_no_coherency_at(call_site site, starpu_data_handle_t handle) {
     require_root(site, handle);
-    if (layer.devices) /* draining would bring the data home */
-        handle_await_bypasses(site, handle);
-    else
-        handle_drain(site, handle);
+    handle_drain(site, handle);
     require(AS(site, rigel_discard_at, handle->rigel));
     require(AS(site, rigel_unregister_at, handle->rigel));
 }

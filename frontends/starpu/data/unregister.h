@@ -12,8 +12,8 @@
 void handle_note_bypass(data_record *handle, rigel_event end);
 void handle_await_bypasses(call_site site, data_record *handle);
 
-/* Waits for the handle's tasks, and for those that they submit on it. Call it before an unregister
- * or a change of partition, after which Rigel would refuse those submits. */
+/* Waits for the handle's tasks, and for those that they submit on it, and moves no data. Call it
+ * before an unregister or a change of partition, after which Rigel would refuse those submits. */
 void handle_drain(call_site site, data_record *handle);
 
 #endif
