@@ -9,7 +9,7 @@ _Thread_local struct frame *this_frame;
 static void on_thread_exit(void *arg) {
     const struct frame *frame = arg;
     if (!frame->descriptor)
-        die((call_site){.call = "a callback or a reduction"},
+        die((call_site){.call = "a callback"},
             "its function called pthread_exit instead of returning");
     const rigel_codelet *codelet = frame->call->context; /* a codelet_record starts with it */
     die((call_site){.call = "a task"},

@@ -2,7 +2,7 @@
  * starpu_worker_get_id that take no argument.
  *
  * A frame lives on the stack of the thread that runs that code, and no other thread sees it. Frames
- * nest, since a submit may run a reduction's functions at once. */
+ * nest, since a call that a body makes may run a callback at once. */
 #ifndef RIGEL_STARPU_BASE_FRAME_H
 #define RIGEL_STARPU_BASE_FRAME_H
 

@@ -61,10 +61,15 @@ struct fifo {
     struct events reads;
 };
 
-/* A reduction function that Rigel calls directly. See tasks/reduction.h. */
+/* A reduction codelet that Rigel has been given, and the context of the tasks that Rigel makes of
+ * it. See tasks/reduction.h. Atomic, since two first submitters may both store the same values. */
 struct reducer {
-    starpu_cpu_func_t _Atomic function;
+    const struct codelet_record *_Atomic codelet;
+    struct starpu_codelet *_Atomic cl;
     void *_Atomic arg;
+    data_record *_Atomic handle;
+    /* The codelet's functions, for the check of what an unloaded library had. */
+    _Atomic uintptr_t cpu, cuda;
 };
 
 struct _starpu_data_state {
@@ -92,6 +97,7 @@ struct _starpu_data_state {
     struct starpu_codelet *_Atomic merge_cl, *_Atomic init_cl;
     void *merge_arg, *init_arg;
     struct reducer merge, init;
+    atomic_bool has_reducers; /* Rigel has taken those two */
     uint32_t write_through_mask;
     void *user_data;
     bool is_out_of_core;

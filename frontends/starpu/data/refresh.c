@@ -8,7 +8,7 @@ enum {
     POLL_MICROSECONDS = 50
 };
 
-static bool may_have_stale_copies(const data_record *handle) {
+bool may_have_stale_copies(const data_record *handle) {
     return layer.devices && (handle_flags(handle) & IS_GUARDED);
 }
 

@@ -11,6 +11,8 @@
 
 #include "data/guard.h"
 
+bool may_have_stale_copies(const data_record *handle);
+
 /* Whether main memory has the last write to each operand. */
 bool is_current_on_host(struct guarded access);
 

@@ -133,6 +133,10 @@ static bool has_ops(struct loaded_library library, const struct starpu_data_inte
            library_has(library, (uintptr_t)ops->free_data_on_node);
 }
 
+static bool has_reducer(struct loaded_library library, const struct reducer *reducer) {
+    return library_has(library, reducer->cpu) || library_has(library, reducer->cuda);
+}
+
 void handles_forget(struct loaded_library library) {
     pthread_mutex_lock(&records.lock);
     for (data_record *handle = records.live; handle; handle = handle->next) {
@@ -143,8 +147,7 @@ void handles_forget(struct loaded_library library) {
         if (library_has(library, (uintptr_t)handle->merge_cl) ||
             library_has(library, (uintptr_t)handle->init_cl))
             handle->methods_unload = library.next_unload;
-        if (library_has(library, (uintptr_t)handle->merge.function) ||
-            library_has(library, (uintptr_t)handle->init.function))
+        if (has_reducer(library, &handle->merge) || has_reducer(library, &handle->init))
             handle->reducers_unload = library.next_unload;
     }
     pthread_mutex_unlock(&records.lock);

@@ -79,18 +79,29 @@ enum admission admit(const rigel_call *call, resumable *resume, bool has_guards)
     }
 }
 
+/* One of a reduction's partial results is the handle itself, whose copies may be stale. For that
+ * one, STARPU_REDUX is a read and a write. */
+static struct operand operand_in_use(const rigel_call *call, size_t index) {
+    struct operand operand = descriptor_of(call)->operands[index];
+    if ((operand.mode & STARPU_REDUX) && may_have_stale_copies(operand.handle) &&
+        replica_of(operand.handle, call->device).buffer.ptr == call->data[index].ptr)
+        operand.mode = STARPU_RW;
+    return operand;
+}
+
 int refresh_buffers(const rigel_call *call, void **buffers) {
     int failure = 0;
-    for (size_t i = 0; !failure && call->device >= 0 && i < call->count; i++)
-        failure =
-            refresh_on_device(&descriptor_of(call)->operands[i], node_of(call->device), buffers[i]);
+    for (size_t i = 0; !failure && call->device >= 0 && i < call->count; i++) {
+        struct operand operand = operand_in_use(call, i);
+        failure = refresh_on_device(&operand, node_of(call->device), buffers[i]);
+    }
     return failure;
 }
 
 int publish_and_drop_guards(const rigel_call *call, void **buffers, int failure) {
     struct guarded body = guarded_by(call);
     for (size_t i = 0; !failure && buffers && i < body.count; i++)
-        if (body.operands[i].mode & STARPU_W)
+        if (operand_in_use(call, i).mode & STARPU_W)
             failure = publish_from_body(body.operands[i].handle, call, buffers[i]);
     guard_resume_copies(body);
     guard_drop(body);

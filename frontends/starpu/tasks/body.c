@@ -28,7 +28,7 @@ static void call_timed(struct frame *frame, starpu_cpu_func_t function, void *cl
         return;
     double end = starpu_timing_now();
     struct starpu_task *task = frame->task;
-    if (frame->descriptor->cl)
+    if (frame->descriptor->cl && frame->worker >= 0)
         profiling_count_task(frame->worker, end - start,
                              task ? task->flops : frame->descriptor->flops);
     struct starpu_profiling_task_info *info = task ? task->profiling_info : NULL;
@@ -233,4 +233,49 @@ int body_on_cpu(const rigel_call *rigel) {
 
 int body_on_gpu(const rigel_call *rigel) {
     return run_function(rigel, ((const struct codelet_record *)rigel->context)->cuda, false);
+}
+
+/* ---- Starting and merging partial results ---------------------------------------------------- */
+
+static int refuse_unloaded(const data_record *handle) {
+    if (!(handle_flags(handle) & IS_ABANDONED))
+        die((call_site){.call = "a reduction"},
+            "the library with a handle's reduction methods was unloaded before the partial results "
+            "were merged; acquire or unregister the handle first");
+    return 0;
+}
+
+/* Such a task is not admitted. It has no tag and needs no guard, and Rigel makes it ready even
+ * during a pause, when waiting would block a device. */
+static int run_reducer(const rigel_call *rigel, bool on_gpu) {
+    const struct reducer *reducer = rigel->context;
+    const struct codelet_record *codelet = reducer->codelet;
+    if (unload_has_happened(reducer->handle->reducers_unload))
+        return refuse_unloaded(reducer->handle);
+    size_t size = sizeof(struct descriptor) + rigel->count * sizeof(struct operand);
+    struct descriptor *descriptor = allocate(1, size);
+    *descriptor = (struct descriptor){.cl = reducer->cl, .cl_arg = reducer->arg};
+    for (size_t i = 0; i < rigel->count; i++)
+        descriptor->operands[i] = (struct operand){.handle = reducer->handle, .mode = STARPU_REDUX};
+    rigel_call task = *rigel;
+    task.context = codelet->rigel.context;
+    task.arg = descriptor;
+    task.arg_size = size;
+    /* Without CPU workers, a thread that is no worker runs what no device can. */
+    if (rigel->device < 0)
+        task.worker = rigel_this_cpu_worker();
+    void *buffers[STARPU_NMAXBUFS] = {0};
+    union shape shapes[2];
+    int failure =
+        run_with(&task, on_gpu ? codelet->cuda : codelet->cpu, buffers, shapes, RUNS_GUARDED);
+    free(descriptor);
+    return failure;
+}
+
+int reducer_on_cpu(const rigel_call *rigel) {
+    return run_reducer(rigel, false);
+}
+
+int reducer_on_gpu(const rigel_call *rigel) {
+    return run_reducer(rigel, true);
 }

@@ -13,6 +13,11 @@
 int body_on_cpu(const rigel_call *call);
 int body_on_gpu(const rigel_call *call);
 
+/* The same for the tasks that Rigel makes to start and merge partial results. Their context is a
+ * struct reducer, and they have no descriptor of their own. */
+int reducer_on_cpu(const rigel_call *call);
+int reducer_on_gpu(const rigel_call *call);
+
 /* Whether the task's function has succeeded so far; a failure is kept in the frame. On a GPU,
  * `waits` makes it wait for the stream first. */
 bool body_has_succeeded(struct frame *frame, bool waits);

@@ -18,8 +18,8 @@
 struct codelet_record {
     rigel_codelet rigel;
     starpu_cpu_func_t cpu, cuda;
-    const char *given_name; /* the name that it is looked up by; may be empty */
-    rigel_cuda_body cuda_body;
+    const char *given_name;                  /* the name that it is looked up by; may be empty */
+    rigel_cuda_body cuda_body, cuda_reducer; /* around body_on_gpu and reducer_on_gpu */
     struct codelet_record *_Atomic next;
 };
 

@@ -62,6 +62,8 @@ static struct codelet_record *make(const struct codelet_key *key) {
         .given_name = memcpy(made + 1, key->name, given_size),
         .cuda_body = cuda_body_of(body_on_gpu)};
     made->cuda_body.host_function = key->is_ours ? NULL : address_of(key->cuda);
+    made->cuda_reducer = made->cuda_body;
+    made->cuda_reducer.body = reducer_on_gpu;
     return made;
 }
 

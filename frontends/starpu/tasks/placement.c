@@ -76,23 +76,35 @@ static const char *name_of(const struct starpu_codelet *cl) {
     return cl->model && cl->model->symbol ? cl->model->symbol : "";
 }
 
+/* Fills in the key, and gives a value for `on`. */
+static inline int read_codelet(const struct starpu_codelet *cl, const struct starpu_task *task,
+                               struct codelet_key *key) {
+    *key = (struct codelet_key){codelet_do_nothing, codelet_do_nothing,
+                                cl ? name_of(cl) : "no codelet", true, true};
+    if (unlikely(codelet_runs_nowhere(cl, task)))
+        return layer.cpus && layer.devices ? RIGEL_ON_CPU : 0;
+    int implementation = layer.devices ? first_implementation(cl, true) : 0;
+    key->cpu = codelet_function(cl, false, first_implementation(cl, false));
+    key->cuda = layer.devices ? codelet_function(cl, true, implementation) : NULL;
+    key->is_ours = cl->flags & CODELET_IS_OURS;
+    int on = codelet_where(cl, task) ? apply_where(codelet_where(cl, task), key) : 0;
+    key->is_settled = !key->cuda || !(cl->cuda_flags[implementation] & STARPU_CUDA_ASYNC) ||
+                      cl->specific_nodes || (cl->can_execute && cl->cuda_funcs[1]);
+    return on;
+}
+
+struct placement place_codelet(const struct starpu_codelet *cl) {
+    struct codelet_key key;
+    int on = read_codelet(cl, NULL, &key);
+    return (struct placement){codelet_intern(&key), on};
+}
+
 int place_task(call_site site, const struct starpu_codelet *cl, struct starpu_task *task,
                struct placement *placement) {
-    struct codelet_key key = {codelet_do_nothing, codelet_do_nothing,
-                              cl ? name_of(cl) : "no codelet", true, true};
-    int on = layer.cpus && layer.devices ? RIGEL_ON_CPU : 0;
-    if (likely(!codelet_runs_nowhere(cl, task))) {
-        int implementation = layer.devices ? first_implementation(cl, true) : 0;
-        key.cpu = codelet_function(cl, false, first_implementation(cl, false));
-        key.cuda = layer.devices ? codelet_function(cl, true, implementation) : NULL;
-        key.is_ours = cl->flags & CODELET_IS_OURS;
-        on = codelet_where(cl, task) ? apply_where(codelet_where(cl, task), &key) : 0;
-        key.is_settled = !key.cuda || !(cl->cuda_flags[implementation] & STARPU_CUDA_ASYNC) ||
-                         cl->specific_nodes || (cl->can_execute && cl->cuda_funcs[1]);
-        if (unlikely(!has_worker(&key, on)))
-            return refuse_codelet(site, &key,
-                                  "it has no function for them that its `where` allows");
-    }
+    struct codelet_key key;
+    int on = read_codelet(cl, task, &key);
+    if (unlikely(!has_worker(&key, on)))
+        return refuse_codelet(site, &key, "it has no function for them that its `where` allows");
     bool is_narrowed = task && (task->execute_on_a_specific_worker || task->workerids ||
                                 (cl && (cl->can_execute || cl->specific_nodes)));
     if (unlikely(is_narrowed) && !narrow_workers(task, &key, &on))

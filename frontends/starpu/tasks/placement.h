@@ -12,6 +12,9 @@ struct placement {
     int on; /* as in a rigel_task */
 };
 
+/* What the codelet's functions and `where` say, whether or not some worker can run it. */
+struct placement place_codelet(const struct starpu_codelet *cl);
+
 /* `task` is NULL if only the codelet has a say. Gives 0, or -ENODEV and a report if no worker can
  * run the task. */
 int place_task(call_site site, const struct starpu_codelet *cl, struct starpu_task *task,

@@ -137,6 +137,10 @@ static int translate(call_site site, rigel_task *task, struct descriptor *descri
             follow_ups[i].mask = handle->write_through_mask;
         }
     }
+    /* Rigel starts a new partial result on a device only if `on` binds its task to one. */
+    for (size_t i = 0; !task->on && !(task->codelet->cpu && layer.cpus) && i < count; i++)
+        if (accesses[i].mode == RIGEL_REDUCTION)
+            task->on = RIGEL_ON_GPU;
     /* Clear the flags now: after the submit the task may end at any time, and its handles with
      * it. */
     for (size_t i = 0; i < count; i++) {

@@ -17,6 +17,7 @@ tests_starpu_layer_tests_SOURCES = \
 	tests/frontends/starpu/scene.c \
 	tests/frontends/starpu/scene.h \
 	tests/frontends/starpu/settings.c \
+	tests/frontends/starpu/traffic.c \
 	tests/frontends/starpu/two_ints.h \
 	tests/frontends/starpu/unloading.c
 

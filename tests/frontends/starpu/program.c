@@ -231,7 +231,7 @@ static void add_cpu(void *buffers[], void *cl_arg) {
     *(float *)STARPU_VARIABLE_GET_PTR(buffers[0]) += *(float *)STARPU_VARIABLE_GET_PTR(buffers[1]);
 }
 
-/* With CPU functions the host merges, and without them tasks on the GPU do. */
+/* With CPU functions either side may merge, and without them the GPU does. */
 static void reductions(void) {
     for (int on_host = 0; on_host < 2; on_host++) {
         struct starpu_codelet clear = {.cpu_funcs = {on_host ? clear_cpu : NULL},
