@@ -83,12 +83,14 @@ static void forget_finished_work(struct handle *handle) {
     if (handle->order.closing || handle->order.sharers != SHARED_BY_READERS ||
         !order_is_clear(handle, RIGEL_READ))
         return;
+    if (handle_home_device(handle)) /* a good copy on the host says nothing about that buffer */
+        return;
     /* This must precede the load of `plain`, since a task that is still pending may take the data
      * to a device. */
     bool is_idle = order_is_clear(handle, RIGEL_WRITE);
     if (is_idle && load_acquire(&handle->plain)) {
         rights_retire(handle);
-    } else if (!handle_home_device(handle) && data_is_good_on_host(handle)) {
+    } else if (data_is_good_on_host(handle)) {
         rights_of(handle)->may_write = false;
         spans_move(handle, SPANS_READ);
     }

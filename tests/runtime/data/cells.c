@@ -239,6 +239,8 @@ DEVICE_TEST(handles_over_one_device_buffer_see_what_the_cores_write) {
                               .on = RIGEL_ON_GPU));
             for (uint32_t round = 1; round <= 3; round++) {
                 add_to_each(&one, 1, RIGEL_ON_CPU);
+                if (round == 2) /* a write that has ended must not be forgotten either */
+                    must(rigel_wait_all());
                 assert_int_equal(value_of(two), start + round);
             }
         }
