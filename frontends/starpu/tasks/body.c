@@ -252,12 +252,12 @@ static int run_reducer(const rigel_call *rigel, bool on_gpu) {
     const struct codelet_record *codelet = reducer->codelet;
     if (unload_has_happened(reducer->handle->reducers_unload))
         return refuse_unloaded(reducer->handle);
-    size_t size = sizeof(struct descriptor) + rigel->count * sizeof(struct operand);
+    rigel_call task = *rigel;
+    size_t size = sizeof(struct descriptor) + task.count * sizeof(struct operand);
     struct descriptor *descriptor = allocate(1, size);
     *descriptor = (struct descriptor){.cl = reducer->cl, .cl_arg = reducer->arg};
-    for (size_t i = 0; i < rigel->count; i++)
+    for (size_t i = 0; i < task.count; i++)
         descriptor->operands[i] = (struct operand){.handle = reducer->handle, .mode = STARPU_REDUX};
-    rigel_call task = *rigel;
     task.context = codelet->rigel.context;
     task.arg = descriptor;
     task.arg_size = size;
