@@ -270,29 +270,41 @@ enum claim_result data_settle(struct handle *handle, struct parked *parked, stru
     return settle(handle, parked, cause);
 }
 
-/* Whether the claim has nothing to wait for, allocate or copy, as in a loop on a single device. */
-static bool is_all_at_hand(const struct claim *claim, const struct device_claim *place) {
+/* The replica that the operand would be reserved in, if that is known without a search and has its
+ * block. */
+static struct replica *replica_at_hand(struct operand *operand, const struct device *device) {
+    struct handle *handle = operand->handle;
+    if (!handle->replica_set || handle_root(handle)->seizure || load_relaxed(&handle->plain))
+        return NULL;
+    struct replica *replica = handle == handle_base(handle) ? handle_replica(handle, device)
+                                                            : stores_recall(operand, device);
+    return replica && replica->block ? replica : NULL;
+}
+
+/* Reserves the operands if there is nothing to allocate or copy, as in a loop on a single device.
+ */
+static bool reserve_at_hand(const struct claim *claim, const struct device_claim *place) {
     for (size_t i = 0; i < claim->count; i++) {
-        struct handle *handle = claim->operands[i].handle;
-        if (!handle->replica_set || handle->traits || handle->poison || handle->seizure ||
-            handle->replica_set->transfers || handle->replica_set->regions ||
-            !handle_replica(handle, place->device)->valid || load_relaxed(&handle->plain))
+        struct replica *replica = replica_at_hand(&claim->operands[i], place->device);
+        if (!replica || !gather_waits(&claim->operands[i], replica, place->waits)) {
+            while (i-- > 0)
+                memory_drop_pin(operand_replica(&claim->operands[i], place->device));
             return false;
+        }
+        memory_pin(replica);
     }
-    return devices.count == 1 && !place->waits_for_retirement && !place->is_reserved;
+    return true;
 }
 
 enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place) {
     LOCK_SCOPE(&data_lock);
-    if (is_all_at_hand(claim, place)) {
-        for (size_t i = 0; i < claim->count; i++) {
-            memory_pin(handle_replica(claim->operands[i].handle, place->device));
-            gather_waits(&claim->operands[i], place->device, place->waits);
-        }
-        place->is_reserved = true;
+    const struct device *own = place->waits_for_retirement ? NULL : place->device;
+    bool may_wait = !own || devices.count > 1; /* otherwise only for a transfer, or on poison */
+    if (may_wait && must_wait(claim, own))
+        return CLAIM_PARKED;
+    if (!place->is_reserved && (place->is_reserved = reserve_at_hand(claim, place)))
         return CLAIM_DONE;
-    }
-    if (must_wait(claim, place->waits_for_retirement ? NULL : place->device))
+    if (!may_wait && must_wait(claim, own))
         return CLAIM_PARKED;
     if (must_fail(claim))
         return CLAIM_DONE;
@@ -316,8 +328,9 @@ enum claim_result data_claim_on_device(const struct claim *claim, struct device_
         }
         place->is_reserved = true;
     }
-    for (size_t i = 0; i < claim->count; i++)
-        gather_waits(&claim->operands[i], place->device, place->waits);
+    for (const struct operand *operand = claim->operands; operand < claim->operands + claim->count;
+         operand++)
+        gather_waits(operand, operand_replica(operand, place->device), place->waits);
     enum claim_result result = fetch_inputs(
         claim, (struct destination){.device = place->device, .copies = &place->copies});
     if (result == CLAIM_PARKED)
@@ -392,9 +405,11 @@ struct parked *data_retire(const struct operand *operands, size_t count, struct 
     LOCK_SCOPE(&data_lock);
     unpin_all(operands, count, stamp.stream->device);
     struct parked *woken = parking_retire(stamp);
-    for (size_t i = 0; i < count; i++)
-        if (unlikely(regions_of(operands[i].handle)))
-            stores_retire(regions_of(operands[i].handle));
+    for (size_t i = 0; i < count; i++) {
+        struct regions *regions = regions_of(operands[i].handle);
+        if (unlikely(regions) && (regions->first_pin || !list_is_empty(&regions->emptied)))
+            stores_retire(regions);
+    }
     return woken;
 }
 

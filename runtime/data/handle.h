@@ -93,7 +93,11 @@ struct traits {
     struct box reach;          /* `box` and those of its halos; data lock */
     bool is_for_stencil;       /* it is a halo, or has one; data lock */
     struct handle *next_plain; /* see struct regions */
-    struct kin *kin;           /* see graph/relatives.h; graph lock */
+    struct choice {            /* where it last lay on a device: see stores.c; data lock */
+        struct replica *replica;
+        uint64_t grounds;
+    } choice;
+    struct kin *kin; /* see graph/relatives.h; graph lock */
 };
 
 /* What a handle that overlaps others may do without a node: see graph/rights.h. Graph lock. */
@@ -167,7 +171,8 @@ enum sharers {
 };
 
 /* How much of a handle has been written. Only a whole, or a piece that was cut from such a whole,
- * can be partly filled. That cannot be read, but what it has is kept, and so is its poison. */
+ * can be partly filled. That cannot be read, but what it has is kept, and so is its poison. The
+ * values ascend from 0, so that graph/family.h can add them up. */
 enum contents {
     CONTENTS_NONE,
     CONTENTS_PARTIAL,

@@ -71,6 +71,17 @@ static void drop_holders(struct region *region) {
     }
 }
 
+static void set_sole_holder(struct region *region, struct replica *replica) {
+    if (region->holder_count == 1 && region->holders->replica == replica &&
+        !region->holders->transfer) {
+        region->holders->filled_by = (struct stamp){0};
+        return;
+    }
+    drop_holders(region);
+    if (!region_holder(region, replica))
+        region_add_holder(region, (struct holder){.replica = replica});
+}
+
 static void set_poison(struct regions *regions, struct region *region, struct cause *cause) {
     if (cause == region->poison)
         return;
@@ -174,7 +185,9 @@ rigel_status regions_open(struct handle *base) {
     for (int i = 0; i < devices.count; i++)
         take_over(region, &set->replicas[i]);
     region->writer = regions->last_writer = set->writer;
-    region->is_discarded = region->holder_count == 0 && !base->poison;
+    /* A write that failed without running has left no holder either, but it has left contents. */
+    region->is_discarded =
+        region->holder_count == 0 && (!base->poison || base->order.contents == CONTENTS_NONE);
     for (int id = 0; id < devices.stream_count; id++)
         region_last_use(region)[id] = set->last_use[id];
     set_poison(regions, region, base->poison);
@@ -193,29 +206,58 @@ void regions_close(struct handle *base) {
  * a handle remembers them for as long as the map keeps its shape. */
 struct found_regions {
     uint64_t changes; /* of the map */
-    size_t count;
-    struct box_node *at[27]; /* enough for the halo of a block */
+    uint64_t reads;   /* of the handle by device tasks, since they were found */
+    size_t count, room;
+    bool is_cut; /* each lies inside the handle's box */
+    struct box_node *at[];
 };
+
+static bool lie_inside(const struct box_node *first, const struct box *box) {
+    while (first && box_covers(box, &first->box))
+        first = first->next_found;
+    return !first;
+}
+
+/* NULL unless they are remembered, and still right. */
+static struct found_regions *remembered(const struct handle *handle, const struct cell_map *map) {
+    struct found_regions *found = handle->replica_set ? handle->replica_set->found : NULL;
+    return found && found->changes == map->changes ? found : NULL;
+}
+
+static NEVER_INLINE struct region *find_and_remember(const struct handle *handle,
+                                                     const struct cell_map *map) {
+    struct replica_set *set = handle->replica_set;
+    struct box box = handle_box(handle);
+    struct box_node *first = cell_map_find(map, &box);
+    size_t count = 0;
+    if (!set)
+        return (struct region *)first;
+    for (const struct box_node *node = first; node; node = node->next_found)
+        count++;
+    struct found_regions *found = set->found;
+    size_t room = found ? found->room : 0;
+    if (!found || count > room) {
+        free(found);
+        room = 2 * count;
+        found = set->found = malloc(sizeof *found + room * sizeof(struct box_node *));
+    }
+    if (found) {
+        *found = (struct found_regions){
+            .changes = map->changes, .room = room, .is_cut = lie_inside(first, &box)};
+        for (struct box_node *node = first; node; node = node->next_found)
+            found->at[found->count++] = node;
+    }
+    return (struct region *)first;
+}
 
 struct region *regions_in(const struct handle *handle) {
     const struct cell_map *map = &regions_of(handle)->map;
-    struct replica_set *set = handle->replica_set;
-    struct found_regions *found = set ? set->found : NULL;
+    const struct found_regions *found = remembered(handle, map);
+    if (!found)
+        return find_and_remember(handle, map);
     struct box_node *first = NULL;
-    if (found && found->changes == map->changes) {
-        for (size_t i = found->count; i-- > 0; first = found->at[i])
-            found->at[i]->next_found = first;
-        return (struct region *)first;
-    }
-    struct box box = handle_box(handle);
-    struct box_node *node = first = cell_map_find(map, &box);
-    if (!found && set && regions_of(handle)->last_writer.stream)
-        found = set->found = malloc(sizeof *found);
-    if (found) {
-        for (found->count = 0; node && found->count < COUNT_OF(found->at); node = node->next_found)
-            found->at[found->count++] = node;
-        found->changes = node ? 0 : map->changes;
-    }
+    for (size_t i = found->count; i-- > 0; first = found->at[i])
+        found->at[i]->next_found = first;
     return (struct region *)first;
 }
 
@@ -229,33 +271,37 @@ rigel_status regions_cut(const struct handle *handle) {
 /* Starts a change of the handle's cells, and says whether the regions are cut to them. Sets
  * `*may_join` unless the regions had best stay as they are: if they are one, or if a stencil would
  * only cut them again. */
-static bool begin_change(const struct handle *handle, bool *may_join) {
-    struct box box = handle_box(handle);
-    bool is_cut = true;
-    size_t count = 0;
-    EACH_REGION_OF (region, handle) {
-        is_cut = is_cut && box_covers(&box, &region->node.box);
-        count++;
+static bool begin_change(const struct handle *handle, struct cell_map *map, bool *may_join) {
+    const struct found_regions *found = remembered(handle, map);
+    *may_join = !(handle->traits && handle->traits->is_for_stencil);
+    if (found && found->is_cut) {
+        *may_join &= found->count > 1;
+        return true;
     }
-    *may_join = (count > 1 || !is_cut) && !(handle->traits && handle->traits->is_for_stencil);
-    return is_cut || cell_map_cut(&regions_of(handle)->map, &box);
+    struct box box = handle_box(handle);
+    const struct box_node *first = (struct box_node *)regions_in(handle);
+    bool is_cut = lie_inside(first, &box);
+    *may_join &= !is_cut || (first && first->next_found);
+    return is_cut || cell_map_cut(map, &box);
+}
+
+static void join_around(const struct handle *handle, struct cell_map *map) {
+    struct box box = handle_box(handle);
+    cell_map_join(map, &box);
 }
 
 void regions_write(const struct handle *handle, struct replica *replica, struct stamp writer) {
     struct regions *regions = regions_of(handle);
-    struct box box = handle_box(handle);
     bool may_join, is_news = writer.stream != NULL;
     if (!is_news)
         EACH_REGION_OF (region, handle)
             is_news = is_news || !is_only_on_host(region);
     if (!is_news)
         return;
-    bool is_cut = begin_change(handle, &may_join);
+    bool is_cut = begin_change(handle, &regions->map, &may_join);
     struct cause *loss = is_cut ? NULL : cause_new(out_of_memory(handle), "%s", status_message());
     EACH_REGION_OF (region, handle) {
-        drop_holders(region);
-        if (!region_holder(region, replica))
-            region_add_holder(region, (struct holder){.replica = replica});
+        set_sole_holder(region, replica);
         region->writer = writer;
         region->is_discarded = region->has_unlisted_copy = false;
         for (int id = 0; is_cut && id < devices.stream_count; id++)
@@ -267,18 +313,21 @@ void regions_write(const struct handle *handle, struct replica *replica, struct 
     }
     cause_drop(loss);
     if (may_join || !writer.stream)
-        cell_map_join(&regions->map, &box);
+        join_around(handle, &regions->map);
 }
 
 void regions_read(const struct handle *handle, struct stamp reader) {
-    struct regions *regions = regions_of(handle);
-    struct box box = handle_box(handle);
+    struct cell_map *map = &regions_of(handle)->map;
     bool may_join;
-    begin_change(handle, &may_join);
+    begin_change(handle, map, &may_join);
     EACH_REGION_OF (region, handle)
         region_last_use(region)[reader.stream->id] = reader.ticket;
-    if (may_join)
-        cell_map_join(&regions->map, &box);
+    /* Trying to join costs far more than the rest, so regions that stay apart are tried ever less
+     * often. */
+    struct found_regions *found = may_join ? remembered(handle, map) : NULL;
+    uint64_t reads = found ? ++found->reads : 0;
+    if (may_join && (reads & (reads - 1)) == 0)
+        join_around(handle, map);
 }
 
 void regions_fill(struct replica *replica, const struct box *box, struct stamp task) {
@@ -312,21 +361,19 @@ void regions_arrive(const struct transfer *transfer, bool is_filled) {
 
 void regions_discard(const struct handle *handle) {
     struct regions *regions = regions_of(handle);
-    struct box box = handle_box(handle);
     bool may_join;
-    if (!begin_change(handle, &may_join))
+    if (!begin_change(handle, &regions->map, &may_join))
         return;
-    EACH_REGION (region, regions, &box) {
+    EACH_REGION_OF (region, handle) {
         drop_holders(region);
         region->is_discarded = true;
     }
     regions_end_plain(regions);
-    cell_map_join(&regions->map, &box);
+    join_around(handle, &regions->map);
 }
 
-void regions_forget(struct replica *replica, struct cause *loss) {
+static void forget_within(struct box box, struct replica *replica, struct cause *loss) {
     struct regions *regions = regions_of(replica->handle);
-    struct box box = replica_box(replica);
     if (!replica->valid)
         return;
     EACH_REGION (region, regions, &box) {
@@ -339,13 +386,18 @@ void regions_forget(struct replica *replica, struct cause *loss) {
     cell_map_join(&regions->map, &box);
 }
 
+/* A write whose cut failed has made its store the holder of poisoned cells outside it too. */
+void regions_forget(struct replica *replica, struct cause *loss) {
+    forget_within(replica_box(replica), replica, loss);
+    forget_within(handle_box(replica->handle), replica, loss);
+}
+
 /* ---- Poison ---------------------------------------------------------------------------------- */
 
 struct cause *regions_poison(const struct handle *handle, bool counts_discarded) {
     const struct regions *regions = regions_of(handle);
-    struct box box = handle_box(handle);
     if (regions->poisoned)
-        EACH_REGION (region, regions, &box)
+        EACH_REGION_OF (region, handle)
             if (region->poison && (counts_discarded || !region->is_discarded))
                 return region->poison;
     return NULL;
@@ -390,10 +442,9 @@ bool regions_are_in(const struct handle *handle, const struct replica *replica) 
 
 void regions_note_plain(struct handle *handle) {
     struct regions *regions = regions_of(handle);
-    struct box box = handle_box(handle);
     if (load_relaxed(&handle->plain) || handle_root(handle)->seizure)
         return;
-    EACH_REGION (region, regions, &box)
+    EACH_REGION_OF (region, handle)
         if (region->poison || !is_only_on_host(region))
             return;
     if (handle != regions->base) {

@@ -6,8 +6,9 @@
  * write through any of them makes just those cells stale in every other memory. The replicas are
  * the base's own, and its stores (stores.h). Such a replica is `valid` if it holds any cell.
  *
- * A change first cuts the regions to its box, which takes memory. The functions that cannot fail
- * say what they do without it. All of this needs the data lock. */
+ * A change first cuts the regions to its box, which allocates host memory. Most changes cannot be
+ * refused, so each says how it errs on the safe side if that runs out. All of this needs the data
+ * lock. */
 #ifndef RIGEL_DATA_REGIONS_H
 #define RIGEL_DATA_REGIONS_H
 
@@ -28,7 +29,7 @@ struct region {
     struct stamp writer; /* this and region_last_use are as in struct replica_set */
     struct cause *poison;
     bool is_discarded;
-    bool has_unlisted_copy; /* a task reads a copy that there was no room to list as a holder */
+    bool has_unlisted_copy; /* since the last write: see regions_fill */
     size_t holder_count;
     struct holder holders[]; /* oldest first */
 };
@@ -42,7 +43,8 @@ struct regions {
 
     /* These are for stores.c. */
     struct box_node *stores;
-    struct list emptied; /* the stores that have lost their last cell lately */
+    uint64_t store_changes; /* counts the stores that were made or ended */
+    struct list emptied;    /* the stores that have lost their last cell lately */
     struct source_pin *first_pin, *last_pin;
 };
 
@@ -93,7 +95,7 @@ void region_add_holder(struct region *region, struct holder holder);
 bool region_depends_on(struct region *region, const struct replica *replica);
 
 /* Moves the state of a handle, which has its replica set, into one region. Its tasks and transfers
- * may be under way. */
+ * may be under way. It needs the graph lock too. */
 rigel_status regions_open(struct handle *base);
 void regions_close(struct handle *base);
 
@@ -101,19 +103,23 @@ void regions_close(struct handle *base);
 rigel_status regions_cut(const struct handle *handle);
 
 /* Makes the replica the only holder of the handle's cells, as the task `writer` leaves them; that
- * is zero for the host. Without memory, the cells around them are lost, and poisoned. */
+ * is zero for the host. If the cut fails, the regions that it should have cut are poisoned. */
 void regions_write(const struct handle *handle, struct replica *replica, struct stamp writer);
 
-/* Notes a device task that reads the cells. Without memory it counts for those around them too. */
+/* Notes a device task that reads the cells. If the cut fails, it counts as reading all the regions
+ * that meet them. */
 void regions_read(const struct handle *handle, struct stamp reader);
 
-/* Notes that the stream of `task` copies those cells into the replica; or leaves that unknown. */
+/* Notes that the stream of `task` copies those cells into the replica, from another on its device.
+ * The replica becomes a holder, unless the region has no room for one or the cut fails. Then the
+ * region gets `has_unlisted_copy`: the next task there copies the cells again, and must first wait
+ * for the tasks that read them. */
 void regions_fill(struct replica *replica, const struct box *box, struct stamp task);
 
 /* The transfer has ended, and has filled its target or not. */
 void regions_arrive(const struct transfer *transfer, bool is_filled);
 
-/* Drops all holders of the handle's cells. Without memory it does nothing. */
+/* Drops all holders of the handle's cells. If the cut fails, they stay. */
 void regions_discard(const struct handle *handle);
 
 /* Drops the replica as a holder. With a `loss`, the cells that had no other get that poison. */
@@ -123,7 +129,7 @@ void regions_forget(struct replica *replica, struct cause *loss);
 struct cause *regions_poison(const struct handle *handle, bool counts_discarded);
 
 /* Poisons the cells, or heals them if `cause` is NULL. With `keeps_first`, poisoned cells stay as
- * they are. Without memory, those around them are poisoned too, or none is healed. */
+ * they are. If the cut fails, all the regions that meet them are poisoned, and none is healed. */
 void regions_set_poison(const struct handle *handle, struct cause *cause, bool keeps_first);
 
 /* The bytes of the handle that no replica on that device, or the host, holds or is getting. */

@@ -50,16 +50,21 @@ rigel_buffer piece_buffer(const struct operand *operand, const struct device *de
 
 /* ---- Choosing -------------------------------------------------------------------------------- */
 
+/* Whether the replica has memory for all of the box, without gaps and at a multiple of `alignment`.
+ */
+static bool lies_densely_in(const struct box *box, const struct replica *replica,
+                            size_t alignment) {
+    struct box outer = replica_box(replica);
+    if (!box_covers(&outer, box))
+        return false;
+    rigel_buffer cells = replica_cells(replica, box);
+    return shape_is_dense(&cells) && (uintptr_t)cells.ptr % alignment == 0;
+}
+
 /* A halo, and a piece that has one, start wherever their rows do. */
 static bool can_lie_in(const struct handle *piece, const struct replica *replica) {
-    struct box box = handle_box(piece), outer = replica_box(replica);
-    if (!box_covers(&outer, &box))
-        return false;
-    if (replica->is_store && box_covers(&box, &outer))
-        return true;
-    rigel_buffer cells = replica_cells(replica, &box);
-    return shape_is_dense(&cells) &&
-           (piece->traits->is_for_stencil || (uintptr_t)cells.ptr % ALIGNMENT == 0);
+    return lies_densely_in(&piece->traits->box, replica,
+                           piece->traits->is_for_stencil ? 1 : ALIGNMENT);
 }
 
 /* A store that is pinned without a block was just made for another operand of the task. */
@@ -116,6 +121,26 @@ static bool wants_whole(const struct handle *piece, const struct replica *whole)
            replica_bytes(whole) <= whole->device->memory_limit / 4 && can_lie_in(piece, whole);
 }
 
+/* A number that changes with all that the choice of a piece's replica on that device depends on. */
+static uint64_t grounds_of_choice(const struct handle *piece, const struct device *device) {
+    struct handle *base = piece->traits->base;
+    return base->replica_set->regions->store_changes << 2 |
+           (uint64_t)piece->traits->is_for_stencil << 1 | is_in_use(handle_replica(base, device));
+}
+
+static void set_store(struct operand *operand, const struct replica *replica) {
+    operand->store = replica->is_store ? store_of(replica)->number : IN_BASE;
+}
+
+struct replica *stores_recall(struct operand *operand, const struct device *device) {
+    const struct choice *choice = &operand->handle->traits->choice;
+    if (!choice->replica || choice->grounds != grounds_of_choice(operand->handle, device) ||
+        choice->replica->device != device)
+        return NULL;
+    set_store(operand, choice->replica);
+    return choice->replica;
+}
+
 rigel_status stores_choose(struct operand *operand, struct device *device, bool is_frugal) {
     struct handle *piece = operand->handle, *base = handle_base(piece);
     operand->store = 0;
@@ -136,8 +161,11 @@ rigel_status stores_choose(struct operand *operand, struct device *device, bool 
         if (is_frugal || !can_lie_in(piece, replica))
             store->node.box = handle_box(piece);
         box_tree_insert(&regions_of(base)->stores, &store->node);
+        regions_of(base)->store_changes++;
     }
-    operand->store = replica->is_store ? store_of(replica)->number : IN_BASE;
+    set_store(operand, replica);
+    piece->traits->choice =
+        (struct choice){is_frugal ? NULL : replica, grounds_of_choice(piece, device)};
     return RIGEL_OK;
 }
 
@@ -152,6 +180,7 @@ void replica_give_up(struct replica *replica) {
         return;
     struct store *store = store_of(replica);
     box_tree_remove(&regions->stores, &store->node);
+    regions->store_changes++;
     list_remove(&store->emptied);
     store->next_free = free_stores;
     free_stores = store;
@@ -162,17 +191,13 @@ static bool is_idle_and_empty(const struct replica *replica) {
     return !replica->valid && !replica->pins && !device_is_lost(replica->device);
 }
 
-static bool lies_densely_in(const struct replica *inner, const struct replica *outer) {
-    struct box box = replica_box(inner), around = replica_box(outer);
-    if (outer == inner || outer->device != inner->device || !outer->block ||
-        !box_covers(&around, &box))
-        return false;
-    rigel_buffer cells = replica_cells(outer, &box);
-    return shape_is_dense(&cells) && (uintptr_t)cells.ptr % ALIGNMENT == 0;
+static bool is_superseded(const struct replica *inner, const struct replica *outer) {
+    return outer != inner && outer->device == inner->device && outer->block &&
+           lies_densely_in(&store_of(inner)->node.box, outer, ALIGNMENT);
 }
 
 static bool supersedes(struct box_node *node, void *inner) {
-    return lies_densely_in(inner, &store_at(node)->replica);
+    return is_superseded(inner, &store_at(node)->replica);
 }
 
 /* Gives up the empty stores that lie within a larger block, since nothing will choose them again.
@@ -183,7 +208,7 @@ static void tidy(struct regions *regions) {
         struct replica *replica = &store->replica;
         list_remove(&store->emptied);
         if (is_idle_and_empty(replica) &&
-            (lies_densely_in(replica, handle_replica(regions->base, replica->device)) ||
+            (is_superseded(replica, handle_replica(regions->base, replica->device)) ||
              box_tree_search(regions->stores, &(struct box_query){.box = &store->node.box},
                              supersedes, replica)))
             replica_give_up(replica);

@@ -44,6 +44,10 @@ static inline rigel_buffer operand_buffer(const struct operand *operand,
 struct replica *stores_find(const struct handle *piece, const struct device *device);
 rigel_buffer piece_buffer_in(const struct handle *piece, const struct replica *replica);
 
+/* Sets the `store` of an operand that is a piece to what stores_choose last chose for that, and
+ * returns that replica. NULL if it might choose differently now. */
+struct replica *stores_recall(struct operand *operand, const struct device *device);
+
 /* Sets the `store` of an operand that is a piece, making a store without a block if need be. With
  * `is_frugal` it is no larger than the piece. */
 rigel_status stores_choose(struct operand *operand, struct device *device, bool is_frugal);

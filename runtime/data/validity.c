@@ -73,27 +73,37 @@ static void wait_for(struct stamp stamp, const struct device *device, uint64_t *
 static void wait_for_uses(struct stamp writer, const uint64_t *last_use, unsigned mode,
                           const struct device *device, uint64_t *waits) {
     wait_for(writer, device, waits);
-    for (int i = 0; (mode & RIGEL_WRITE) && i < device->stream_count; i++)
-        waits[i] = MAX(waits[i], last_use[device->streams[i].id]);
+    if (!(mode & RIGEL_WRITE))
+        return;
+    last_use += device->streams->id; /* a device's streams have consecutive ids */
+    for (int i = 0; i < device->stream_count; i++)
+        waits[i] = MAX(waits[i], last_use[i]);
 }
 
-void gather_waits(const struct operand *operand, const struct device *device, uint64_t *waits) {
+bool gather_waits(const struct operand *operand, const struct replica *target, uint64_t *waits) {
     const struct handle *handle = operand->handle;
-    const struct regions *regions = regions_of(handle);
-    if (likely(!regions)) {
-        wait_for_uses(handle->replica_set->writer, handle->replica_set->last_use, operand->mode,
-                      device, waits);
-        return;
+    const struct device *device = target->device;
+    bool reads = operand->mode & RIGEL_READ, is_ready = true;
+    if (likely(!regions_of(handle))) {
+        const struct replica_set *set = handle->replica_set;
+        wait_for_uses(set->writer, set->last_use, operand->mode, device, waits);
+        return (target->valid || !reads) && !set->transfers && !handle->poison;
     }
-    const struct replica *target = operand_replica(operand, device);
     EACH_REGION_OF (region, handle) {
-        const struct holder *holder = region_holder(region, target);
+        const struct holder *own = NULL;
+        EACH_HOLDER (holder, region) {
+            own = holder->replica == target ? holder : own;
+            is_ready &= !holder->transfer;
+        }
+        is_ready &= (own || !reads) && !region->poison;
         /* The copy into the target may overwrite an unlisted one that is being read. */
-        unsigned mode = !holder && region->has_unlisted_copy ? RIGEL_WRITE : operand->mode;
+        unsigned mode = !own && region->has_unlisted_copy ? RIGEL_WRITE : operand->mode;
         wait_for_uses(region->writer, region_last_use(region), mode, device, waits);
-        if (holder || (holder = region_holder_on(region, device)))
-            wait_for(holder->filled_by, device, waits);
+        const struct holder *source = own ? own : region_holder_on(region, device);
+        if (source)
+            wait_for(source->filled_by, device, waits);
     }
+    return is_ready;
 }
 
 /* ---- Fetching -------------------------------------------------------------------------------- */

@@ -23,8 +23,10 @@ struct obstacle find_own_obstacle(struct handle *handle);
  * unordered write leaves such a task when it comes between that task's claim and its issue. */
 struct stamp find_user_of_stale(const struct operand *operand, const struct device *device);
 
-/* Raises `waits`, by stream of the device, to the tickets that the operand must follow there. */
-void gather_waits(const struct operand *operand, const struct device *device, uint64_t *waits);
+/* Raises `waits`, by stream of the target's device, to the tickets that the operand must follow
+ * there. Says whether those are all that it needs of that device: the target has what the operand
+ * reads, and no transfer or poison is in the way. */
+bool gather_waits(const struct operand *operand, const struct replica *target, uint64_t *waits);
 
 /* A wish to have a handle's value in a replica. */
 struct fetch {

@@ -13,11 +13,12 @@ include tests/runtime/fatbin/Makefile.inc
 include tests/runtime/random/Makefile.inc
 
 SUITES += tests/sweep_tests
-tests_sweep_tests_CPPFLAGS = $(SUITE_INCLUDES)
+tests_sweep_tests_CPPFLAGS = $(SUITE_INCLUDES) $(INTERNAL_CPPFLAGS)
 tests_sweep_tests_CFLAGS = $(BASE_CFLAGS)
 tests_sweep_tests_LDFLAGS = $(IN_TREE) $(WRAP_ALLOCATOR)
 tests_sweep_tests_LDADD = $(SUITE_INTERNAL_LIBS)
 tests_sweep_tests_SOURCES = \
+	tests/runtime/invariants.c \
 	tests/runtime/sample.c \
 	tests/runtime/sample.h \
 	tests/runtime/sweeps.c

@@ -179,7 +179,7 @@ static const char *check_region(struct region *region) {
     EACH_HOLDER (holder, region) {
         const struct replica *replica = holder->replica;
         struct box box = replica_box(replica);
-        HOLDS(replica->valid && box_covers(&box, &region->node.box) &&
+        HOLDS(replica->valid && (box_covers(&box, &region->node.box) || region->poison) &&
                   (replica->block || !replica->device),
               "a holder has memory for its region");
         HOLDS(region_holder(region, replica) == holder, "a replica holds a region once");

@@ -1,7 +1,10 @@
 /* Each allocation, device operation and task of the sample program fails in turn. */
+#include "invariants.h"
 #include "sample.h"
 #include "support/allocator.h"
-#include "support/harness.h"
+#include "support/codelets.h"
+
+#include <rigel/ext.h>
 
 enum {
     QUIET_RUNS = 12 /* this many in a row without an error: the sweep is past the last operation */
@@ -104,6 +107,40 @@ TEST(memory_runs_out_for_good_at_each_allocation) {
 
 TEST(each_allocation_fails_in_turn_under_checks) {
     sweep_requests("all", false);
+}
+
+/* When Rigel notes which cells a write has, it is too late to refuse it. Their neighbours are lost
+ * then. */
+TEST(memory_runs_out_while_a_device_writes_a_piece) {
+    long request = 0;
+    do {
+        uint32_t values[4] = {0};
+        rigel_handle halves[2];
+        start("RIGEL_NCPU=1 RIGEL_SIM=sm_90");
+        rigel_handle whole = numbers("x", values, 4);
+        must(rigel_partition(whole, halves, &(rigel_grid){.parts = {2}}));
+        refuse_request(++request, false);
+        rigel_status status =
+            rigel_submit(&fill, .data = {RIGEL_W(halves[1])}, .arg = NUMBER(7), .on = RIGEL_ON_GPU);
+        status = status ? status : rigel_wait_all();
+        bool has_run_out = was_refused();
+        refuse_request(0, false);
+        if (status)
+            must(rigel_submit(&fill, .data = {RIGEL_W(halves[1])}, .arg = NUMBER(7),
+                              .on = RIGEL_ON_CPU));
+        assert_int_equal(value_of(halves[1]), 7);
+        must(rigel_evict(halves[1], 0));
+        assert_null(broken_invariant());
+        if ((status = rigel_acquire(halves[0], RIGEL_READ, NULL)))
+            must_fail(status, RIGEL_ENOMEM, "memory");
+        else
+            must(rigel_release(halves[0]));
+        must(rigel_submit(&fill, .data = {RIGEL_W(halves[0])}, .arg = NUMBER(1)));
+        must(rigel_unregister(whole));
+        assert_memory_equal(values, ((uint32_t[]){1, 1, 7, 7}), sizeof values);
+        must(rigel_shutdown());
+        request = has_run_out ? request : 0;
+    } while (request);
 }
 
 TEST(each_device_operation_fails_in_turn) {
