@@ -239,7 +239,7 @@ rigel_status view_of_halo(struct handle *piece, const size_t widths[AXES], struc
                           struct view **made) {
     const struct handle *whole = view_of(piece) ? view_of(piece)->whole : NULL;
     if (!whole || piece == handle_base(piece) || !has_axes_of_base(piece) ||
-        !has_axes_of_base(whole))
+        !has_axes_of_base(whole) || piece->host.element_size != whole->host.element_size)
         return fail(RIGEL_EINVAL,
                     "%s is no piece of a grid; cut the array with rigel_partition first",
                     handle_label(piece).chars);

@@ -186,6 +186,33 @@ TEST(a_halo_reaches_as_far_as_its_whole) {
     must(rigel_shutdown());
 }
 
+TEST(a_part_with_other_elements_than_its_whole_has_no_halo) {
+    rigel_handle parts[2], halo;
+    char *bytes = (char *)memory;
+    start("RIGEL_NCPU=1");
+    rigel_part odd[] = {{.buffer = {bytes, 6, 1, 1, .element_size = 1}},
+                        {.buffer = {bytes + 6, 10, 1, 1, .element_size = 1}}};
+    must(rigel_partition_parts(numbers("x", **memory, 4), parts, odd, 2));
+    must_fail(rigel_halo(&halo, parts[0], 0, 0, 0), RIGEL_EINVAL, "no piece of a grid");
+    must(rigel_shutdown());
+}
+
+/* The task's store is remembered from one task to the next, and must not be once it has gone. */
+DEVICE_TEST(a_piece_follows_its_data_through_evictions_and_other_devices) {
+    start_devices(2, "1M", "RIGEL_NCPU=1");
+    struct grid grid = cut(**memory, false);
+    for (int round = 0; round < 6; round++) {
+        add_to_each(grid.tiles, 4, RIGEL_ON_DEVICE(0));
+        add_to_each(grid.tiles, 4, RIGEL_ON_DEVICE(round % 2));
+        assert_int_equal(value_of(grid.whole), 2 * round + 2);
+        must(rigel_wait_all());
+        must(rigel_evict(grid.tiles[round % 4], 0));
+        must(rigel_submit(&add, .data = {RIGEL_RW(grid.stripes[round % 4])}, .arg = NUMBER(0),
+                          .on = RIGEL_ON_DEVICE(0)));
+    }
+    must(rigel_shutdown());
+}
+
 TEST(a_halo_is_only_for_reading) {
     rigel_handle made[2];
     start("RIGEL_NCPU=1");
