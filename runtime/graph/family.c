@@ -6,11 +6,12 @@
 
 struct gap {
     struct box_node node;
-    bool is_partial; /* an opaque view has written some of it, and nobody knows which cells */
+    enum contents
+        contents; /* partial if an opaque view has written some cells, nobody knows which */
 };
 
 static bool are_alike(const struct box_node *one, const struct box_node *two) {
-    return ((const struct gap *)one)->is_partial == ((const struct gap *)two)->is_partial;
+    return ((const struct gap *)one)->contents == ((const struct gap *)two)->contents;
 }
 
 static rigel_status out_of_memory(const struct handle *member) {
@@ -74,8 +75,11 @@ void family_forget(struct handle *handle) {
 /* ---- Contents -------------------------------------------------------------------------------- */
 
 void family_expect_write(struct kin *kin) {
-    if (list_is_empty(&kin->unentered))
-        list_insert_before(&family_of(kin->handle)->unentered, &kin->unentered);
+    if (!list_is_empty(&kin->unentered) && !kin->entered_in)
+        return;
+    kin->entered_in = 0;
+    list_remove(&kin->unentered);
+    list_insert_before(&family_of(kin->handle)->unentered, &kin->unentered);
 }
 
 static bool set_contents(struct cell_map *missing, const struct box *box, enum contents contents) {
@@ -89,26 +93,41 @@ static bool set_contents(struct cell_map *missing, const struct box *box, enum c
             cell_map_remove(missing, entry);
     }
     if (gap) {
-        ((struct gap *)gap)->is_partial = contents == CONTENTS_PARTIAL;
+        ((struct gap *)gap)->contents = contents;
         cell_map_join(missing, box);
     }
     return true;
 }
 
+/* The members with news share no cell, so any order will do. Going backwards, a call with many
+ * operands stops at those that it has entered already. */
 rigel_status family_enter_contents(struct family *family, uint64_t current) {
-    for (struct list *item = family->unentered.next, *next; item != &family->unentered;
+    for (struct list *item = family->unentered.previous, *next; item != &family->unentered;
          item = next) {
-        next = item->next;
+        next = item->previous;
         struct kin *kin = CONTAINER_OF(item, struct kin, unentered);
+        if (current && kin->entered_in == current)
+            break;
         enum contents contents = sharing_contents(kin->handle);
         if (contents != kin->contents_entered &&
             !set_contents(&family->missing, &kin->node.box, contents))
             return out_of_memory(kin->handle);
         kin->contents_entered = (unsigned char)contents;
+        kin->entered_in = current;
         if (!current || kin->admitted_in != current)
             list_remove(item);
     }
     return RIGEL_OK;
+}
+
+size_t family_filling(const struct family *family, const struct box *box) {
+    size_t filling = CONTENTS_FULL * box_volume(box);
+    for (struct box_node *entry = cell_map_find(&family->missing, box); entry;
+         entry = entry->next_found) {
+        struct box common = box_common(*box, &entry->box);
+        filling -= (CONTENTS_FULL - ((const struct gap *)entry)->contents) * box_volume(&common);
+    }
+    return filling;
 }
 
 enum contents family_contents(const struct handle *member) {
@@ -116,15 +135,5 @@ enum contents family_contents(const struct handle *member) {
     if (kin && kin->may_read)
         return sharing_contents(member);
     struct box box = handle_box(member);
-    size_t lacking = 0;
-    for (struct box_node *entry = cell_map_find(&family_of(member)->missing, &box); entry;
-         entry = entry->next_found) {
-        if (((const struct gap *)entry)->is_partial)
-            return CONTENTS_PARTIAL;
-        struct box common = box_common(box, &entry->box);
-        lacking += box_volume(&common);
-    }
-    return lacking == 0                  ? CONTENTS_FULL
-           : lacking == box_volume(&box) ? CONTENTS_NONE
-                                         : CONTENTS_PARTIAL;
+    return contents_of_filling(family_filling(family_of(member), &box), &box);
 }

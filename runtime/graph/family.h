@@ -30,7 +30,8 @@ struct kin {
     struct task *writer;
     uint64_t writer_serial, join_serial;
 
-    struct list unentered;          /* among those whose contents may be news to the map */
+    struct list unentered; /* among those whose contents may be news to the map */
+    uint64_t entered_in; /* the call that left it on that list, if it has not been written since */
     unsigned char contents_entered; /* what the map is known to have for it */
 };
 
@@ -67,6 +68,15 @@ rigel_status family_enter_contents(struct family *family, uint64_t current);
 
 /* Notes that the member's contents may change. */
 void family_expect_write(struct kin *kin);
+
+/* The sum of `enum contents` over the cells of the box, as the map has them. */
+size_t family_filling(const struct family *family, const struct box *box);
+
+static inline enum contents contents_of_filling(size_t filling, const struct box *box) {
+    return filling == CONTENTS_FULL * box_volume(box) ? CONTENTS_FULL
+           : filling                                  ? CONTENTS_PARTIAL
+                                                      : CONTENTS_NONE;
+}
 
 /* How much of the member is written once all that is submitted has run. */
 enum contents family_contents(const struct handle *member);

@@ -67,37 +67,31 @@ static enum contents contents_of_pieces(const struct view *view) {
     return has_all ? CONTENTS_FULL : has_some ? CONTENTS_PARTIAL : CONTENTS_NONE;
 }
 
-static enum contents contents_apart_from_views(const struct handle *handle) {
-    struct family *family = family_of(handle);
-    if (!family)
-        return sharing_contents(handle);
-    return !relatives_allow(handle, false) && family_enter_contents(family, 0)
-               ? CONTENTS_FULL
-               : family_contents(handle);
-}
-
 enum contents handle_contents(const struct handle *handle) {
     if (view_of(handle) && shape_bytes(&handle->host) == 0)
         return CONTENTS_FULL; /* it has nothing to lack */
     if (above_stale(handle_base(handle)))
         return handle_contents(above_stale(handle_base(handle)));
+    struct family *family = family_of(handle);
+    if (!relatives_allow(handle, false) && family_enter_contents(family, 0))
+        return CONTENTS_FULL;
+    /* The pieces of a writable view know better than the family what its whole has. */
     struct box box = handle_box(handle);
-    size_t in_views = 0;
+    size_t in_views = 0, outdated = 0;
+    bool has_views = false;
     EACH_OPAQUE_VIEW (view, handle) {
-        struct box whole = handle_box(view->whole), common = box_common(whole, &box);
         if (view->state != VIEW_WRITABLE)
             continue;
-        enum contents contents = contents_of_pieces(view);
+        struct box whole = handle_box(view->whole), common = box_common(whole, &box);
         if (box_covers(&whole, &box))
-            return contents;
-        if (contents != CONTENTS_FULL)
-            return CONTENTS_PARTIAL;
-        in_views += box_volume(&common);
-        view->whole->order.contents = CONTENTS_FULL; /* as the gather will leave it */
-        family_expect_write(kin_of(view->whole));
+            return contents_of_pieces(view);
+        has_views = true;
+        in_views += contents_of_pieces(view) * box_volume(&common);
+        outdated += family_filling(family, &common);
     }
-    enum contents contents = contents_apart_from_views(handle);
-    return in_views && contents == CONTENTS_NONE ? CONTENTS_PARTIAL : contents;
+    if (has_views)
+        return contents_of_filling(family_filling(family, &box) - outdated + in_views, &box);
+    return family ? family_contents(handle) : sharing_contents(handle);
 }
 
 /* ---- Moves ----------------------------------------------------------------------------------- */

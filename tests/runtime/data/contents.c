@@ -55,6 +55,37 @@ TEST(discarding_the_poisoned_piece_clears_the_whole) {
     must(rigel_shutdown());
 }
 
+TEST(poison_that_was_discarded_before_a_cut_is_not_reported) {
+    uint32_t values[4] = {0};
+    start("");
+    whole = numbers("x", values, 4);
+    must(rigel_submit(&failing, .data = {RIGEL_RW(whole)}));
+    must(rigel_discard(whole));
+    must_fail(rigel_wait_all(), RIGEL_ETASK, "failing");
+    must(rigel_partition(whole, halves, &(rigel_grid){.parts = {2}}));
+    must(rigel_submit(&fill, .data = {RIGEL_W(halves[1])}, .arg = NUMBER(7)));
+    must(rigel_unregister(whole));
+    assert_int_equal(values[3], 7);
+    must(rigel_shutdown());
+}
+
+TEST(a_whole_is_as_empty_as_the_overlapping_parts_of_its_pieces) {
+    uint32_t values[4] = {0};
+    rigel_handle parts[2][2];
+    start("");
+    cut(values);
+    for (size_t i = 0; i < 2; i++) {
+        rigel_part part = {.buffer = {values + 2 * i, 2, 1, 1, .element_size = sizeof *values}};
+        must(rigel_partition_parts(halves[i], parts[i], ((rigel_part[]){part, part}), 2));
+        must(rigel_discard(parts[i][0]));
+        must(rigel_discard(parts[i][1]));
+        must_fail(rigel_acquire(whole, RIGEL_READ, NULL), RIGEL_EINVAL, "not been written");
+    }
+    must(rigel_submit(&add, .data = {RIGEL_REDUCE(whole)}, .arg = NUMBER(1)));
+    assert_int_equal(value_of(whole), 1);
+    must(rigel_shutdown());
+}
+
 TEST(a_reduction_into_a_partly_filled_whole_is_refused) {
     start("");
     cut(NULL);
