@@ -163,14 +163,15 @@ static rigel_status add_member(struct implicit_tasks *implicit, struct handle *h
     return status || !members.lacks_memory ? status : out_of_memory();
 }
 
+/* A whole whose data is in the pieces of a writable view still has the gaps, and their poison. */
 static struct operand operand_for(struct handle *handle, enum effect effect) {
-    bool is_stale = false;
-    for (const struct view *view = first_view(handle); view; view = view->next)
-        is_stale = is_stale || view->state == VIEW_WRITABLE;
     unsigned mode =
         (handle->order.contents != CONTENTS_NONE || family_of(handle) ? RIGEL_READ : 0) |
         (effect == RECLAIMS ? RIGEL_WRITE : 0);
-    return (struct operand){handle, (uint8_t)(is_stale || effect == WAITS ? 0 : mode),
+    for (const struct view *view = first_view(handle); view; view = view->next)
+        if (view->state == VIEW_WRITABLE)
+            mode &= view->leaves_gaps ? RIGEL_READ : 0;
+    return (struct operand){handle, (uint8_t)(effect == WAITS ? 0 : mode),
                             effect == FETCHES ? RANK_SHARED : RANK_EXCLUSIVE, 0, 0};
 }
 

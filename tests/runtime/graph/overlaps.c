@@ -262,6 +262,21 @@ TEST(poison_reaches_a_handle_over_the_same_memory) {
     must(rigel_shutdown());
 }
 
+TEST(poison_in_the_gap_of_a_view_reaches_a_handle_over_it) {
+    uint32_t values[2] = {0};
+    rigel_handle piece;
+    start("");
+    rigel_handle a = numbers("a", values, 2), b = numbers("b", values + 1, 1);
+    rigel_part first = {.buffer = {values, 1, 1, 1, .element_size = sizeof *values}};
+    must(rigel_partition_parts(a, &piece, &first, 1));
+    must(rigel_submit(&failing, .data = {RIGEL_RW(a)}));
+    must(rigel_submit(&fill, .data = {RIGEL_W(piece)}, .arg = NUMBER(4)));
+    must_fail(rigel_acquire(b, RIGEL_READ, NULL), RIGEL_ETASK, "failing");
+    assert_int_equal(value_of(piece), 4);
+    assert_int_equal(rigel_wait_all(), RIGEL_ETASK);
+    must_fail(rigel_shutdown(), RIGEL_ETASK, "poisoned");
+}
+
 DEVICE_TEST(buffers_on_a_device_that_overlap_stay_coherent) {
     uint32_t values[4] = {0}, *memory;
     rigel_handle all, last;
