@@ -330,11 +330,14 @@ static void note_use(const struct task *task) {
 }
 
 /* Fails a task that no worker can run any more. If its inputs were lost with the device that it
- * needed, that loss is the cause. */
+ * needed, that loss is the cause. Poison does not count while a device may yet replace it. */
 static void give_up(struct task *task) {
     struct task_extra *extra = &task->extra;
     extra->device = NULL;
-    data_inherit_poison(task->operands, task->operand_count, &extra->cause);
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (data_is_settled(
+                &(struct operand){.handle = task->operands[i].handle, .mode = RIGEL_READ}))
+            data_inherit_poison(&task->operands[i], 1, &extra->cause);
     placement_check(task->codelet, extra->on);
     if (!extra->cause)
         extra->cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",

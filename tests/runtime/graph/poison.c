@@ -69,3 +69,27 @@ TEST(shutdown_reports_exactly_the_failures_that_nobody_collected) {
     must_fail(shut_down_after_collecting(19), RIGEL_ETASK, "1 error");
     must_contain(captured(), "1 more error that nobody collected");
 }
+
+TEST(a_task_that_lost_its_device_is_not_blamed_on_an_older_version) {
+    rigel_event go, done;
+    start("RIGEL_NCPU=1 RIGEL_SIM=sm_90:1M,sm_90:1M:fault=1");
+    rigel_handle x = numbers("x", NULL, 1), y = numbers("y", NULL, 1);
+    atomic_int *gate = closed_gate();
+    must(rigel_submit(&failing, .data = {RIGEL_W(x)}, .on = RIGEL_ON_CPU));
+    must_fail(rigel_wait_all(), RIGEL_ETASK, "failing");
+    must(rigel_event_create(&go, "go"));
+    must(rigel_submit(&gate_waiter, .data = {RIGEL_W(x)}, .arg = POINTER(gate),
+                      .on = RIGEL_ON_DEVICE(0)));
+    must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1), .on = RIGEL_ON_DEVICE(1),
+                      .after = &go, .after_count = 1, .done = &done));
+    must(rigel_submit(&fill, .data = {RIGEL_W(y)}, .arg = NUMBER(1), .on = RIGEL_ON_DEVICE(1)));
+    must_fail(rigel_unregister(y), RIGEL_EDEVICE, "is lost");
+    await(tasks_run_on(0) == 1);
+    must(rigel_event_signal(go, RIGEL_OK));
+    *gate = 1;
+    must_fail(rigel_wait(done), RIGEL_ENOWORKER, "cannot run any more");
+    must_fail(rigel_unregister(x), RIGEL_ENOWORKER, "cannot run any more");
+    must_fail(rigel_wait_all(), RIGEL_EDEVICE, "is lost");
+    must(rigel_free(gate));
+    must(rigel_shutdown());
+}
