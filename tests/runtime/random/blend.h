@@ -4,6 +4,9 @@
 
 #include "../../support/arithmetic.h"
 
+/* A body that gets this salt does its work, and then fails. */
+#define FAILING_SALT UINT32_MAX
+
 EVERYWHERE void blend_fill_scratch(const rigel_buffer *data, size_t count, const struct mix *mix,
                                    size_t first, size_t step) {
     for (size_t operand = 0; operand < count; operand++)

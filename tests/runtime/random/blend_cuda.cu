@@ -28,8 +28,9 @@ __global__ void blend_kernel(operands all, struct mix mix) {
 int blend_on_gpu(const rigel_call *call) {
     operands all = {{}, call->count};
     std::copy(call->data, call->data + call->count, all.data);
-    blend_kernel<<<1, 128, 0, call->stream>>>(all, *static_cast<const struct mix *>(call->arg));
-    return 0;
+    const auto *argument = static_cast<const struct mix *>(call->arg);
+    blend_kernel<<<1, 128, 0, call->stream>>>(all, *argument);
+    return argument->salt == FAILING_SALT;
 }
 
 } // namespace

@@ -2,9 +2,12 @@
 
 #include "blend.h"
 
+#include <rigel/ext.h>
+
 enum {
     MOST_CUTS = 3, /* along an axis */
-    WRITING = RIGEL_WRITE | RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE
+    ADDING = RIGEL_REDUCTION | RIGEL_COMMUTING_WRITE,
+    WRITING = RIGEL_WRITE | ADDING
 };
 
 static size_t cell_of(const struct part *part, size_t index) {
@@ -37,9 +40,16 @@ void item_register(struct item *item, bool has_buffer, uint64_t *random) {
                               ny, nz, ldy, ldz, sizeof(uint32_t)));
 }
 
-bool item_buffer_is_right(const struct item *item) {
-    return !item->has_buffer || !item->parts->has_contents ||
-           memcmp(item->memory, item->model_memory, sizeof item->memory) == 0;
+bool item_buffer_is_right(const struct item *item, enum fate worst) {
+    bool is_in_array[ITEM_ROOM] = {false};
+    for (size_t i = 0; i < length_of(&item->parts->model); i++)
+        is_in_array[cell_of(item->parts, i)] = true;
+    for (size_t i = 0; item->has_buffer && i < ITEM_ROOM; i++)
+        if ((!is_in_array[i] ||
+             (item->is_filled[i] && worse(item->fates[i], item->least_fate) <= worst)) &&
+            item->memory[i] != item->model_memory[i])
+            return false;
+    return true;
 }
 
 struct part *item_pick_part(struct item *item, uint64_t *random) {
@@ -66,6 +76,31 @@ static void cut_axis(struct axis *axis, size_t extent, size_t parts, bool even, 
     }
 }
 
+/* NULL if the item has no room. */
+static struct part *free_part(struct item *item) {
+    for (struct part *part = item->parts; part < item->parts + MOST_PARTS; part++)
+        if (!part->item)
+            return part;
+    return NULL;
+}
+
+static rigel_buffer in_memory(struct item *item, rigel_buffer model) {
+    model.ptr = item->memory + ((uint32_t *)model.ptr - item->model_memory);
+    return model;
+}
+
+static rigel_buffer cell_of_grid(rigel_buffer whole, const rigel_grid *grid,
+                                 const struct axis axes[3], size_t index) {
+    size_t x = index % grid->parts[0], row = index / grid->parts[0];
+    size_t y = row % grid->parts[1], z = row / grid->parts[1];
+    whole.ptr = (uint32_t *)whole.ptr + axes[0].starts[x] + axes[1].starts[y] * whole.ldy +
+                axes[2].starts[z] * whole.ldz;
+    whole.nx = axes[0].lengths[x];
+    whole.ny = axes[1].lengths[y];
+    whole.nz = axes[2].lengths[z];
+    return whole;
+}
+
 void part_cut(struct part *whole, uint64_t *random) {
     struct item *item = whole->item;
     if (whole->is_halo)
@@ -87,24 +122,33 @@ void part_cut(struct part *whole, uint64_t *random) {
         return;
 
     rigel_handle handles[MOST_PARTS];
-    must(rigel_partition(whole->handle, handles, &grid));
+    rigel_part parts[MOST_PARTS] = {0};
+    bool leaves_gap = item->is_tangled && count > 1 && random_below(random, 2);
+    count -= leaves_gap;
+    for (size_t i = 0; i < count; i++)
+        parts[i].buffer = in_memory(item, cell_of_grid(whole->model, &grid, axes, i));
+    must(leaves_gap ? rigel_partition_parts(whole->handle, handles, parts, count)
+                    : rigel_partition(whole->handle, handles, &grid));
     item->views_made++;
-    struct part *piece = item->parts;
-    for (size_t i = 0; i < count; i++) {
-        size_t x = i % grid.parts[0], row = i / grid.parts[0];
-        size_t y = row % grid.parts[1], z = row / grid.parts[1];
-        while (piece->item)
-            piece++;
-        *piece = (struct part){item,  whole, item->views_made, handles[i], whole->model, false,
-                               false, false};
-        piece->model.ptr = (uint32_t *)whole->model.ptr + axes[0].starts[x] +
-                           axes[1].starts[y] * whole->model.ldy +
-                           axes[2].starts[z] * whole->model.ldz;
-        piece->model.nx = axes[0].lengths[x];
-        piece->model.ny = axes[1].lengths[y];
-        piece->model.nz = axes[2].lengths[z];
-    }
+    for (size_t i = 0; i < count; i++)
+        *free_part(item) = (struct part){.item = item,
+                                         .whole = whole,
+                                         .view = item->views_made,
+                                         .handle = handles[i],
+                                         .model = cell_of_grid(whole->model, &grid, axes, i),
+                                         .is_opaque = leaves_gap || whole->is_opaque};
     count_contents(item);
+}
+
+void part_add_twin(struct part *part) {
+    struct item *item = part->item;
+    if (!item->is_tangled || item->twin || !length_of(&part->model) ||
+        !(item->twin = free_part(item)))
+        return;
+    *item->twin = (struct part){.item = item, .model = part->model, .has_contents = true};
+    rigel_buffer at = in_memory(item, part->model);
+    must(rigel_register_block(&item->twin->handle, "twin", at.ptr, at.nx, at.ny, at.nz, at.ldy,
+                              at.ldz, at.element_size));
 }
 
 static void forget(struct part *whole) {
@@ -123,13 +167,15 @@ void part_end_view(struct part *piece) {
             forget(part);
 }
 
+void item_forget_twin(struct item *item) {
+    forget(item->twin);
+    item->twin = NULL;
+}
+
 void part_add_halo(struct part *piece, uint64_t *random) {
     struct item *item = piece->item;
-    struct part *halo = item->parts;
-    while (halo < item->parts + MOST_PARTS && halo->item)
-        halo++;
-    if (halo == item->parts + MOST_PARTS || !piece->whole || piece->is_halo ||
-        !length_of(&piece->model))
+    struct part *halo = free_part(item);
+    if (!halo || !piece->whole || piece->is_halo || piece->is_opaque || !length_of(&piece->model))
         return;
     const rigel_buffer *whole = &piece->whole->model;
     size_t at = (size_t)((uint32_t *)piece->model.ptr - (uint32_t *)whole->ptr), widths[3];
@@ -154,10 +200,23 @@ void part_add_halo(struct part *piece, uint64_t *random) {
     count_contents(item);
 }
 
+static void set_fate(struct part *part, enum fate fate) {
+    for (size_t i = 0; i < length_of(&part->model); i++)
+        part->item->fates[cell_of(part, i)] = fate;
+}
+
 void part_set_contents(struct part *part, bool has_contents) {
     for (size_t i = 0; i < length_of(&part->model); i++)
         part->item->is_filled[cell_of(part, i)] = has_contents;
+    set_fate(part, SUCCEEDS);
     count_contents(part->item);
+}
+
+enum fate part_fate(const struct part *part) {
+    enum fate fate = part->item->least_fate;
+    for (size_t i = 0; i < length_of(&part->model); i++)
+        fate = worse(fate, part->item->fates[cell_of(part, i)]);
+    return fate;
 }
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
@@ -176,7 +235,7 @@ bool uses_agree(struct use a, struct use b) {
     if (a.part == b.part)
         return a.mode == b.mode || (a.mode | b.mode) <= RIGEL_READ_WRITE;
     return a.part->item != b.part->item || !((a.mode | b.mode) & WRITING) ||
-           are_apart(a.part, b.part);
+           (!a.part->is_opaque && !b.part->is_opaque && are_apart(a.part, b.part));
 }
 
 struct mix operation_argument(const struct operation *operation) {
@@ -186,7 +245,21 @@ struct mix operation_argument(const struct operation *operation) {
     return argument;
 }
 
-void operation_apply(const struct operation *operation) {
+/* A task that only adds to poisoned data may have a partial result of its own, or come before the
+ * task that failed. */
+static enum fate fate_of(const struct operation *operation) {
+    enum fate fate = operation->salt == FAILING_SALT ? FAILS : operation->fate;
+    for (const struct use *use = operation->uses; use < operation->uses + operation->count; use++) {
+        if (use->mode & RIGEL_READ)
+            fate = worse(fate, part_fate(use->part));
+        else if ((use->mode & ADDING) && part_fate(use->part) != SUCCEEDS)
+            fate = worse(fate, MAY_FAIL);
+    }
+    return fate;
+}
+
+enum fate operation_apply(const struct operation *operation) {
+    enum fate fate = fate_of(operation);
     uint32_t scratch[ITEM_ROOM];
     rigel_buffer models[MIX_MOST];
     for (size_t i = 0; i < operation->count; i++) {
@@ -200,7 +273,12 @@ void operation_apply(const struct operation *operation) {
     }
     struct mix argument = operation_argument(operation);
     blend_on_host(models, operation->count, &argument);
-    for (size_t i = 0; i < operation->count; i++)
-        if (operation->uses[i].mode & WRITING)
-            part_set_contents(operation->uses[i].part, true);
+    for (const struct use *use = operation->uses; use < operation->uses + operation->count; use++) {
+        enum fate left = use->mode & ADDING ? worse(fate, part_fate(use->part)) : fate;
+        if (use->mode & WRITING) {
+            part_set_contents(use->part, true);
+            set_fate(use->part, left);
+        }
+    }
+    return fate;
 }

@@ -9,6 +9,18 @@ enum {
     MOST_PARTS = 32
 };
 
+/* What the model knows of a task's outcome, or of the poison on a cell. Where that is in doubt, the
+ * model has the value that there is if nothing fails. */
+enum fate {
+    SUCCEEDS,
+    MAY_FAIL,
+    FAILS
+};
+
+static inline enum fate worse(enum fate one, enum fate two) {
+    return one > two ? one : two;
+}
+
 /* A whole or a piece. */
 struct part {
     struct item *item; /* NULL if this place is free */
@@ -18,14 +30,21 @@ struct part {
     rigel_buffer model;
     bool has_contents;
     bool is_partly_filled;
-    bool is_halo; /* of the piece `whole` */
+    bool is_halo;   /* of the piece `whole` */
+    bool is_opaque; /* its view leaves a gap, or it lies in a piece of such a view */
 };
 
 struct item {
     struct part parts[MOST_PARTS]; /* the first is the registered handle */
     unsigned views_made;
     bool has_buffer;
+    /* It may get a second handle over its memory, and views that leave a gap. Their contents and
+     * poison do not go by cells, so it is never discarded, and its fate is `least_fate` at best. */
+    bool is_tangled;
+    enum fate least_fate;
+    struct part *twin; /* that second handle, or NULL */
     bool is_filled[ITEM_ROOM];
+    enum fate fates[ITEM_ROOM]; /* a cell that is not filled SUCCEEDS */
     uint32_t memory[ITEM_ROOM], model_memory[ITEM_ROOM];
 };
 
@@ -39,12 +58,13 @@ struct operation {
     uint32_t salt;
     size_t count;
     struct use uses[MIX_MOST];
+    enum fate fate; /* apart from what its salt and its operands make of it */
 };
 
 void item_register(struct item *item, bool has_buffer, uint64_t *random);
 
-/* Once the handle has ended. */
-bool item_buffer_is_right(const struct item *item);
+/* Once the handle has ended. Only cells that are at least that sure to be good are compared. */
+bool item_buffer_is_right(const struct item *item, enum fate worst);
 
 struct part *item_pick_part(struct item *item, uint64_t *random);
 
@@ -54,15 +74,23 @@ void part_cut(struct part *whole, uint64_t *random);
 /* Gives a piece a halo of random widths, if the item has room. */
 void part_add_halo(struct part *piece, uint64_t *random);
 
+/* Registers the cells of a part again, if its item is tangled and has no twin yet. */
+void part_add_twin(struct part *part);
+
 void part_end_view(struct part *piece);
+void item_forget_twin(struct item *item);
 
 /* Notes a write or a discard, and what follows for the rest of the item. */
 void part_set_contents(struct part *part, bool has_contents);
+
+/* The fate of a read. */
+enum fate part_fate(const struct part *part);
 
 /* Whether one task may have both. */
 bool uses_agree(struct use a, struct use b);
 
 struct mix operation_argument(const struct operation *operation);
-void operation_apply(const struct operation *operation);
+/* Runs the task on the model, and returns its fate. */
+enum fate operation_apply(const struct operation *operation);
 
 #endif

@@ -91,14 +91,14 @@ static const char *crowded(void) {
 }
 
 static void run_in_place(uint64_t seed) {
-    run_random_program(seed, 250, BY_UNREGISTERING);
+    run_random_program(seed, 250, BY_UNREGISTERING, NO_FAULTS, &(struct tally){0});
 }
 
 /* A shutdown keeps only the settings, so not one block or thread may be added. */
 static void run_on_a_fresh_runtime(uint64_t seed) {
     long held = resources_held();
     start_devices(1 + (int)(seed % 2), "1M", crowded());
-    run_random_program(seed, 100, BY_SHUTDOWN);
+    run_random_program(seed, 100, BY_SHUTDOWN, NO_FAULTS, &(struct tally){0});
     assert_true(seed == 1 || resources_held() == held);
 }
 
