@@ -167,7 +167,8 @@ static const char *check_replicas(struct handle *handle) {
         HOLDS(set->writer.ticket <= set->last_use[set->writer.stream->id], "a write is a use");
         HOLDS(handle_replica(handle, set->writer.stream->device)->pins,
               "an unretired writer's replica is pinned");
-        HOLDS(!handle->home.valid || handle->poison,
+        /* A small result is delivered between its ticket and its task's retirement. */
+        HOLDS(!handle->home.valid || handle->poison || stamp_is_reached(set->writer),
               "the host's copy is stale while a device writes");
     }
     return NULL;
