@@ -379,7 +379,10 @@ rigel_status rigel_write_back_at(rigel_handle handle, const char *file, int line
  *
  * Once this call or rigel_wait_all returns, device memory that data no longer needs is free for
  * cudaMalloc, except for a reserve of 64 MiB. What a loop keeps asking for again is reused, and
- * other processes get it after a second without use. Program threads. */
+ * other processes get it after a second without use.
+ *
+ * A body may call this for data that it has registered itself, and then waits as in
+ * rigel_wait_children. Program threads. */
 rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line);
 #define rigel_unregister(handle) rigel_unregister_at(handle, __FILE__, __LINE__)
 
@@ -420,12 +423,15 @@ typedef struct rigel_call {
     const void *arg; /* the task's copy of its argument, in host memory */
     size_t arg_size;
     struct CUstream_st *stream; /* a CUDA body launches here, and need not wait */
-    int worker;                 /* no two bodies run on one worker at a time */
-    int device;                 /* -1 on a CPU */
+    /* No two bodies run on one worker at a time, though others do while one waits for its children.
+     * -1 if the codelet `blocks`. */
+    int worker;
+    int device; /* -1 on a CPU */
     /* Zero at first. Anything else by the end of the task fails it. It is pinned, so a kernel or a
      * copy on the stream can write it. NULL while a CUDA graph is being captured. */
     int *late_status;
     void *context; /* the codelet's */
+    int cores;     /* how many threads the body may keep busy: 1, or what its codelet asked for */
 } rigel_call;
 
 /* Something of which each worker has its own, such as a library's handle. */
@@ -454,8 +460,8 @@ static inline int rigel_get_local_macro(size_t size, const rigel_call *call,
  * A body or a callback has the floating-point rounding, flushing and traps of the thread that
  * submitted its task, and a change that it makes ends with it. It has the signal mask of the
  * program's threads, and so do the processes that it starts; Rigel's idle threads take none of the
- * program's signals. A body's stack is as large as `ulimit -s` makes the main thread's, or 1 GiB if
- * that is unlimited; under `ulimit -v` it is at most 64 MiB. */
+ * program's signals. A body's stack is at least as large as `ulimit -s` makes the main thread's, or
+ * 1 GiB if that is unlimited; under `ulimit -v` it is at most 64 MiB. */
 typedef int rigel_body(const rigel_call *call);
 
 /* A CUDA body with its kernels, made by a macro in rigel/cuda.h. */
@@ -495,6 +501,15 @@ typedef struct rigel_codelet {
      * handles, or another size of argument. */
     size_t data_count;
     size_t arg_size;
+    /* For a CPU body that calls threaded BLAS or OpenMP. So many neighbouring workers stop while it
+     * runs, or all if there are fewer; rigel_call.cores has the number, and OpenMP takes it as its
+     * default. The body's threads share the cores that RIGEL_BIND gave those workers. */
+    int cores;
+    /* The CPU body mostly waits, for files or the network. It gets a thread that is no worker's, so
+     * it has no scratch space and no rigel_get_local. Up to 128 such bodies run at once. */
+    bool blocks;
+    /* What the bodies submit is not their child: it follows all that was submitted before it. */
+    bool no_children;
 } rigel_codelet;
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
@@ -543,6 +558,11 @@ typedef struct rigel_event {
  * rigel_error_message() has the cause. The task's successors may already be running. */
 typedef void rigel_callback(void *arg, rigel_status status);
 
+/* A value that names a group of tasks: see rigel_scope_create. A zeroed one is no scope. */
+typedef struct rigel_scope {
+    uint32_t index, generation;
+} rigel_scope;
+
 /* Values of rigel_task.on. */
 #define RIGEL_ON_CPU 1
 #define RIGEL_ON_GPU 2
@@ -569,6 +589,7 @@ typedef struct rigel_task {
     rigel_event *done;        /* receives the event of this task's end, callback included */
     rigel_callback *callback;
     void *callback_arg;
+    rigel_scope scope; /* by default, that of the task whose body or callback submits it */
 } rigel_task;
 
 /* rigel_submit(&codelet, .data = {RIGEL_R(a), RIGEL_RW(b)}, .arg = RIGEL_VALUE(x), ...)
@@ -577,7 +598,8 @@ typedef struct rigel_task {
  * the sum of its modes. A program thread pauses here while the submission window is full and tasks
  * are running. RIGEL_ENOWORKER if no worker may run it, RIGEL_EDEADLOCK if it would wait for the
  * event that it signals, and RIGEL_ESYSTEM if a new codelet needs a thread that cannot start. The
- * task's own failure comes from a later wait, acquire or unregister. Anywhere. */
+ * task's own failure comes from a later wait, acquire or unregister. For a task that a body
+ * submits, see rigel_wait_children. Anywhere. */
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line);
 #define rigel_submit(...) \
     RIGEL_DESIGNATED(rigel_submit_at(RIGEL_TASK(__VA_ARGS__), __FILE__, __LINE__))
@@ -600,9 +622,9 @@ static inline const rigel_task *rigel_task_as_written(const rigel_task *task, co
 #define RIGEL_TASK_FIELDS(...) \
     .size = sizeof(rigel_task), .codelet_size = sizeof(rigel_codelet), .codelet = __VA_ARGS__
 
-/* Waits until no thread has a task or callback pending. Returns the first task's failure since the
- * last such wait, or RIGEL_EDEADLOCK. It merges reductions, but what is on a device stays there:
- * read data through rigel_acquire. Program threads. */
+/* Waits until no thread has a task or callback pending. Returns the first failure of a task outside
+ * scopes since the last such wait, or RIGEL_EDEADLOCK. It merges reductions, but what is on a
+ * device stays there: read data through rigel_acquire. Program threads. */
 rigel_status rigel_wait_all_at(const char *file, int line);
 #define rigel_wait_all() rigel_wait_all_at(__FILE__, __LINE__)
 
@@ -614,6 +636,59 @@ rigel_status rigel_cancel_at(rigel_event done, const char *file, int line);
 /* Cancels every task that has not started. Anywhere. */
 rigel_status rigel_cancel_all_at(const char *file, int line);
 #define rigel_cancel_all() rigel_cancel_all_at(__FILE__, __LINE__)
+
+/* ---- Tasks inside tasks ---------------------------------------------------------------------- */
+
+/* A task that a CPU body submits is its child if all its data is the body's: what the body's task
+ * lists, a piece of that, or data that the body has registered. One without data is a child too.
+ * Children take their parent's place in the order, as calls do in sequential code, and are ordered
+ * among themselves as usual. The parent ends when they have, and fails if one does. Its discards,
+ * hints, unpartitions and unregisters of such data keep their place among the children.
+ *
+ * A submit that asks for more than the parent has is refused, and fails the parent: one that writes
+ * what the parent reads, that mixes the parent's data with other data, or that has data of an
+ * ancestor which the parent does not list. So is one of a GPU body on its own data, and one beyond
+ * 100,000 generations or 256 MiB of waiting bodies' stacks. A task that has only other data is no
+ * child, and follows all that was submitted before it.
+ *
+ * This call waits for the children submitted so far, and brings their results into the body's
+ * buffers, which the body must leave alone until then. Meanwhile its worker runs descendants; so
+ * does a submit once some thousands of children are pending. Returns the first failure of a child,
+ * or RIGEL_ESTATE if the body has submitted a task that is no child. Task bodies. */
+rigel_status rigel_wait_children_at(const char *file, int line);
+#define rigel_wait_children() rigel_wait_children_at(__FILE__, __LINE__)
+
+/* ---- Scopes: a library's own tasks ----------------------------------------------------------- */
+
+/* Makes a scope, for rigel_task.scope. Its tasks can be awaited and cancelled apart from all
+ * others, and only its own waits return their failures. Data still orders them with other tasks.
+ *
+ * `name` is copied and may be NULL. Unless `workers` is NULL, the tasks run only on those `count`
+ * workers; any stream of a device stands for the device. A run can have 64 different such sets.
+ * Anywhere. */
+rigel_status rigel_scope_create_at(rigel_scope *scope, const char *name, const int *workers,
+                                   size_t count, const char *file, int line);
+#define rigel_scope_create(scope, name, ...) \
+    rigel_scope_create_at(scope, name, __VA_ARGS__, __FILE__, __LINE__)
+
+/* Waits until the scope has no task or callback pending, for at most so many seconds in the second
+ * form. Returns its first failure since the last such wait, RIGEL_EDEADLOCK, or RIGEL_EBUSY if the
+ * time is up. Program threads. */
+rigel_status rigel_scope_wait_for_at(rigel_scope scope, double seconds, const char *file, int line);
+#define rigel_scope_wait(scope) rigel_scope_wait_for(scope, RIGEL_NO_LIMIT)
+#define rigel_scope_wait_for(scope, seconds) \
+    rigel_scope_wait_for_at(scope, seconds, __FILE__, __LINE__)
+#define RIGEL_NO_LIMIT 1e9 /* seconds; so is any longer time */
+
+/* Cancels the scope's tasks that have not started, and the children that its running tasks have yet
+ * to submit. The scope can be used again afterwards. Anywhere. */
+rigel_status rigel_scope_cancel_at(rigel_scope scope, const char *file, int line);
+#define rigel_scope_cancel(scope) rigel_scope_cancel_at(scope, __FILE__, __LINE__)
+
+/* Frees a scope; its pending tasks go on. Shutdown frees the scopes that are left, and prints the
+ * failures that no call has returned. Anywhere. */
+rigel_status rigel_scope_free_at(rigel_scope scope, const char *file, int line);
+#define rigel_scope_free(scope) rigel_scope_free_at(scope, __FILE__, __LINE__)
 
 /* ---- Record and replay ----------------------------------------------------------------------- */
 
@@ -678,6 +753,10 @@ rigel_status rigel_event_signal_at(rigel_event event, rigel_status status, const
 rigel_status rigel_wait_at(rigel_event event, const char *file, int line);
 #define rigel_wait(event) rigel_wait_at(event, __FILE__, __LINE__)
 
+/* The same for at most so many seconds, and then RIGEL_EBUSY. Program threads. */
+rigel_status rigel_wait_for_at(rigel_event event, double seconds, const char *file, int line);
+#define rigel_wait_for(event, seconds) rigel_wait_for_at(event, seconds, __FILE__, __LINE__)
+
 /* Returns the event's outcome, or RIGEL_EBUSY while it is pending. Anywhere. */
 rigel_status rigel_try_wait_at(rigel_event event, const char *file, int line);
 #define rigel_try_wait(event) rigel_try_wait_at(event, __FILE__, __LINE__)
@@ -692,6 +771,13 @@ rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer
                               const char *file, int line);
 #define rigel_acquire(handle, mode, buffer) \
     rigel_acquire_at(handle, mode, buffer, __FILE__, __LINE__)
+
+/* The same for at most so many seconds, and then RIGEL_EBUSY. Later tasks that conflict with such
+ * an attempt still wait for what it waited for. Program threads. */
+rigel_status rigel_acquire_for_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
+                                  double seconds, const char *file, int line);
+#define rigel_acquire_for(handle, mode, buffer, seconds) \
+    rigel_acquire_for_at(handle, mode, buffer, seconds, __FILE__, __LINE__)
 
 /* rigel_acquire, but RIGEL_EBUSY if a task or hold is in the way. It does wait for a copy from a
  * device. If a merge or a switch of view needs such a copy, it starts that and returns RIGEL_EBUSY.

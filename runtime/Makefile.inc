@@ -19,6 +19,8 @@ libinternal_la_SOURCES = \
 	runtime/api/admit.c \
 	runtime/api/admit.h \
 	runtime/api/caller.c \
+	runtime/api/children.c \
+	runtime/api/children.h \
 	runtime/api/copies.c \
 	runtime/api/entry.c \
 	runtime/api/entry.h \
@@ -30,9 +32,12 @@ libinternal_la_SOURCES = \
 	runtime/api/lifecycle.c \
 	runtime/api/recordings.c \
 	runtime/api/reductions.c \
+	runtime/api/scopes.c \
 	runtime/api/settle.c \
 	runtime/api/settle.h \
 	runtime/api/shapes.c \
+	runtime/api/shard_submit.c \
+	runtime/api/shard_submit.h \
 	runtime/api/submit.c \
 	runtime/api/submit.h \
 	runtime/api/unload.c \
@@ -58,6 +63,8 @@ libinternal_la_SOURCES = \
 	runtime/base/event_count.c \
 	runtime/base/event_count.h \
 	runtime/base/fp_mode.h \
+	runtime/base/index_map.c \
+	runtime/base/index_map.h \
 	runtime/base/last_uses.h \
 	runtime/base/list.h \
 	runtime/base/loader.c \
@@ -88,8 +95,14 @@ libinternal_la_SOURCES = \
 	runtime/checks/operands.h \
 	runtime/checks/unheld.c \
 	runtime/checks/unheld.h \
+	runtime/cpu/blocking.c \
+	runtime/cpu/blocking.h \
 	runtime/cpu/execute.c \
 	runtime/cpu/execute.h \
+	runtime/cpu/idle_wait.c \
+	runtime/cpu/idle_wait.h \
+	runtime/cpu/turns.c \
+	runtime/cpu/turns.h \
 	runtime/cpu/workers.c \
 	runtime/cpu/workers.h \
 	runtime/data/builtin_reductions.c \
@@ -182,10 +195,14 @@ libinternal_la_SOURCES = \
 	runtime/graph/event.h \
 	runtime/graph/family.c \
 	runtime/graph/family.h \
+	runtime/graph/frame.c \
+	runtime/graph/frame.h \
 	runtime/graph/graph.c \
 	runtime/graph/graph.h \
 	runtime/graph/hold.c \
 	runtime/graph/hold.h \
+	runtime/graph/holdings.c \
+	runtime/graph/holdings.h \
 	runtime/graph/implicit.c \
 	runtime/graph/implicit.h \
 	runtime/graph/insertion.h \
@@ -206,8 +223,14 @@ libinternal_la_SOURCES = \
 	runtime/graph/relatives.h \
 	runtime/graph/rights.c \
 	runtime/graph/rights.h \
+	runtime/graph/scope.c \
+	runtime/graph/scope.h \
 	runtime/graph/search.c \
 	runtime/graph/search.h \
+	runtime/graph/shadows.c \
+	runtime/graph/shadows.h \
+	runtime/graph/shard.c \
+	runtime/graph/shard.h \
 	runtime/graph/sharing.c \
 	runtime/graph/sharing.h \
 	runtime/graph/submitter.c \
@@ -240,10 +263,14 @@ libinternal_la_SOURCES = \
 	runtime/replay/graph_body.h \
 	runtime/replay/recording.c \
 	runtime/replay/recording.h \
+	runtime/sched/children.c \
+	runtime/sched/children.h \
 	runtime/sched/conclude.c \
 	runtime/sched/conclude.h \
 	runtime/sched/cpu_queues.c \
 	runtime/sched/cpu_queues.h \
+	runtime/sched/deque.c \
+	runtime/sched/deque.h \
 	runtime/sched/device_queues.c \
 	runtime/sched/device_queues.h \
 	runtime/sched/dispatch.c \
@@ -254,8 +281,12 @@ libinternal_la_SOURCES = \
 	runtime/sched/grant.h \
 	runtime/sched/internal_tasks.c \
 	runtime/sched/internal_tasks.h \
+	runtime/sched/lineage.c \
+	runtime/sched/lineage.h \
 	runtime/sched/queue.c \
 	runtime/sched/queue.h \
+	runtime/sched/teams.c \
+	runtime/sched/teams.h \
 	runtime/trace/buffer.c \
 	runtime/trace/buffer.h \
 	runtime/trace/output.c \

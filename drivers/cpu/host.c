@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "cpu/affinity.h"
 #include "cpu/quota.h"
+#include "device/workers.h"
 
 #include <errno.h>
 #include <hwloc.h>
@@ -221,6 +222,15 @@ static void place_within(hwloc_const_cpuset_t wanted) {
 
 void host_place_worker(int worker) {
     place_within(settings.bind_cores ? core_of(worker)->cpuset : NULL);
+}
+
+void host_place_team(bool (*is_member)(int worker, const void *team), const void *team) {
+    hwloc_bitmap_t cores = settings.bind_cores ? hwloc_bitmap_alloc() : NULL;
+    for (int worker = 0; cores && worker < cpus.count; worker++)
+        if (is_member(worker, team))
+            hwloc_bitmap_or(cores, cores, core_of(worker)->cpuset);
+    place_within(cores);
+    hwloc_bitmap_free(cores);
 }
 
 void host_place_near(const struct device *device) {

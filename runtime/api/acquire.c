@@ -4,10 +4,13 @@
  *
  * The caller sleeps until `hold.go` is set. grant_dispatch in sched/grant.c sets it, when the hold
  * becomes ready or is woken from being parked, and then notifies the hold's event count. The caller
- * clears it before each claim of the data, so a wake-up that races with the claim is not lost. */
+ * clears it before each claim of the data, so a wake-up that races with the claim is not lost. A
+ * caller whose time is up races with grant_dispatch for `go`: see hold_abandon. */
 #include "api/entry.h"
 
 #include "api/admit.h"
+#include "api/children.h"
+#include "api/submit.h"
 #include "api/wait.h"
 #include "data/coherence.h"
 #include "graph/hold.h"
@@ -36,7 +39,18 @@ static void unlock(struct blocking_acquire *call) {
 }
 
 static bool may_go(const struct waiter *waiter) {
-    return atomic_load(&waiter->node->extra.hold.go);
+    return atomic_load(&waiter->node->extra.hold.go) == HOLD_MAY_GO;
+}
+
+/* After RIGEL_EBUSY the hold is no longer the caller's, and the waiter has left. Graph lock. */
+static rigel_status await_go(struct blocking_acquire *call) {
+    rigel_status status = wait_until(&call->waiter, may_go);
+    if (status != RIGEL_EBUSY)
+        return status;
+    if (!hold_abandon(call->hold, call->contents_before))
+        return RIGEL_OK;
+    waiter_leave(&call->waiter);
+    return fail(status, "%s is still in use, and the time is up", handle_label(call->handle).chars);
 }
 
 /* Waits for the predecessors. On a deadlock the hold is taken out again. Graph lock. */
@@ -57,10 +71,10 @@ static rigel_status await_turn(struct blocking_acquire *call) {
     }
     if (!status && call->preceding) {
         unlock(call);
-        lock_take(&graph.lock);
+        graph_lock();
     }
-    if (ready || (!status && wait_until(&call->waiter, may_go) == RIGEL_OK))
-        return RIGEL_OK;
+    if (ready || (!status && (status = await_go(call)) != RIGEL_EDEADLOCK))
+        return status;
     waiter_leave(&call->waiter);
     hold_withdraw(hold, &before);
     if (call->is_unregister)
@@ -77,7 +91,7 @@ static bool try_to_end(struct blocking_acquire *call, enum claim_result *result)
                               &call->grant.cause);
     if (*result == CLAIM_PARKED)
         return false;
-    lock_take(&graph.lock);
+    graph_lock();
     call->grant.ready = grant_end(hold);
     return true;
 }
@@ -87,7 +101,7 @@ static bool try_to_pass(struct blocking_acquire *call) {
     task_mark_fetching(call->hold);
     if (data_park_on_users(call->handle, &call->hold->parked))
         return false;
-    lock_take(&graph.lock);
+    graph_lock();
     call->grant.ready = grant_end(call->hold);
     return true;
 }
@@ -95,20 +109,20 @@ static bool try_to_pass(struct blocking_acquire *call) {
 /* Waits for devices and copies, which cannot deadlock, and fills `call->grant`. Graph lock, before
  * and after. The waiter leaves under the same lock as the grant, or another thread's search could
  * take this one to be waiting for its own hold. */
-static enum claim_result await_data(struct blocking_acquire *call) {
-    enum claim_result result = CLAIM_DONE;
+static rigel_status await_data(struct blocking_acquire *call, enum claim_result *result) {
     for (;;) {
-        lock_drop(&graph.lock);
-        atomic_store(&call->hold->extra.hold.go, false);
-        if (call->is_unregister ? try_to_end(call, &result)
+        graph_unlock();
+        atomic_store(&call->hold->extra.hold.go, HOLD_SLEEPS);
+        if (call->is_unregister ? try_to_end(call, result)
             : call->only_waits  ? try_to_pass(call)
                                 : grant_try(call->hold, &call->grant))
             break;
-        lock_take(&graph.lock);
-        wait_until(&call->waiter, may_go);
+        graph_lock();
+        if (await_go(call) == RIGEL_EBUSY)
+            return RIGEL_EBUSY;
     }
     waiter_leave(&call->waiter);
-    return result;
+    return RIGEL_OK;
 }
 
 static bool is_in_use(const struct handle *handle, unsigned mode, void *unused) {
@@ -194,11 +208,10 @@ static rigel_status acquire(struct blocking_acquire *call, rigel_handle handle, 
     if (!waits && !(order_is_clear(call->handle, mode) && data_is_settled(call->hold->operands)))
         status = fail(RIGEL_EBUSY, "%s is in use", handle_label(call->handle).chars);
     note_try(call, handle, mode, status);
-    if (status || (status = await_turn(call))) {
+    if (status || (status = await_turn(call)) || (status = await_data(call, NULL))) {
         unlock(call);
         return status;
     }
-    await_data(call);
     if (buffer && !call->grant.cause)
         *buffer = call->grant.buffer;
     return finish_acquire(call, NULL);
@@ -209,6 +222,16 @@ rigel_status rigel_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer
     ENTER_CALL;
     struct blocking_acquire call = {.waiter = {.call = "rigel_acquire", .site = {file, line}}};
     return entry_return(acquire(&call, handle, mode, buffer), call.waiter.call, file, line);
+}
+
+rigel_status rigel_acquire_for_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
+                                  double seconds, const char *file, int line) {
+    ENTER_CALL;
+    struct blocking_acquire call = {.waiter = {.call = "rigel_acquire_for", .site = {file, line}}};
+    rigel_status status = wait_set_limit(&call.waiter, seconds);
+    if (!status)
+        status = acquire(&call, handle, mode, buffer);
+    return entry_return(status, call.waiter.call, file, line);
 }
 
 rigel_status rigel_try_acquire_at(rigel_handle handle, rigel_mode mode, rigel_buffer *buffer,
@@ -229,7 +252,7 @@ static rigel_status wait_for_handle(struct blocking_acquire *call, rigel_handle 
         unlock(call);
         return status;
     }
-    await_data(call);
+    await_data(call, NULL);
     return finish_acquire(call, NULL);
 }
 
@@ -240,7 +263,27 @@ rigel_status rigel_wait_for_handle_at(rigel_handle handle, const char *file, int
     return entry_return(wait_for_handle(&call, handle), call.waiter.call, file, line);
 }
 
+static bool is_registered_by(const struct running_body *body, rigel_handle value) {
+    struct handle *handle;
+    if (entry_lock_handle(value, false, &handle))
+        return false;
+    bool is_own =
+        handle->features && handle->features->registered_by == load_relaxed(&body->task->serial);
+    graph_unlock();
+    return is_own;
+}
+
+/* Only the body's children can have that data, so waiting for them is enough. */
+static rigel_status unregister_in_body(rigel_handle handle, struct site site) {
+    rigel_status status = submit_internal(TASK_UNREGISTER, (rigel_access)RIGEL_W(handle), NULL,
+                                          "rigel_unregister", site);
+    return status ? status : children_wait(&this_thread);
+}
+
 static rigel_status unregister(struct blocking_acquire *call, rigel_handle handle) {
+    const struct running_body *body = calling_body(&this_thread);
+    if (body && !running_body_is_on_gpu(body) && is_registered_by(body, handle))
+        return unregister_in_body(handle, call->waiter.site);
     rigel_status status = prepare_acquire(call, handle, RIGEL_WRITE, "use rigel_unregister_async");
     if (status)
         return status;
@@ -248,7 +291,9 @@ static rigel_status unregister(struct blocking_acquire *call, rigel_handle handl
         unlock(call);
         return status;
     }
-    bool is_seized = await_data(call) == CLAIM_NEVER;
+    enum claim_result result;
+    await_data(call, &result);
+    bool is_seized = result == CLAIM_NEVER;
     struct phrase label = is_seized ? handle_label(call->handle) : (struct phrase){""};
     if (is_seized) {
         call->handle->order.closing = false;

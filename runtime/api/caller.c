@@ -36,7 +36,7 @@ size_t rigel_pending_count(void) {
     if (entry_lock())
         return 0;
     size_t count = graph_in_flight();
-    lock_drop(&graph.lock);
+    graph_unlock();
     return count;
 }
 
@@ -47,7 +47,7 @@ rigel_status rigel_set_window(int tasks) {
     if (!status) {
         graph.window = graph.usual_window = (size_t)(tasks ? tasks : settings.window);
         graph.credit = 0; /* so the next submit counts against the new window */
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_set_window", NULL, 0);
 }
@@ -62,7 +62,7 @@ static rigel_status defer(const rigel_call *call, rigel_event event) {
     struct task *node = slot_of_event(event, &status);
     if (!status)
         task_extra(task)->ends_after = (struct after){.node = node, .serial = event.serial};
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status;
 }
 

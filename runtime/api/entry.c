@@ -2,6 +2,8 @@
 
 #include "api/wait.h"
 #include "data/memory.h"
+#include "graph/body.h"
+#include "graph/holdings.h"
 #include "sched/dispatch.h"
 #include "sched/internal_tasks.h"
 #include "trace/buffer.h"
@@ -35,7 +37,7 @@ rigel_status entry_check_not_recording(void) {
 }
 
 rigel_status entry_await_credit(const char *call, struct site site, bool throttled) {
-    lock_drop(&graph.lock);
+    graph_unlock();
     trace_buffers_throttle();
     thread_sample_signals();
     rigel_status status = entry_lock();
@@ -49,17 +51,17 @@ rigel_status entry_await_credit(const char *call, struct site site, bool throttl
         }
     }
     if (status)
-        lock_drop(&graph.lock);
+        graph_unlock();
     return status;
 }
 
 void entry_unlock_and_finish(struct task *ready, struct handle *ended) {
     if (!ready && !ended) {
-        lock_drop(&graph.lock);
+        graph_unlock();
         return;
     }
     atomic_fetch_add(&graph.finishing_calls, 1);
-    lock_drop(&graph.lock);
+    graph_unlock();
     if (ended)
         handle_destroy(ended);
     dispatch(ready);
@@ -71,7 +73,7 @@ void entry_unlock_and_finish(struct task *ready, struct handle *ended) {
 bool entry_dispatch_implicit(const struct implicit_tasks *implicit) {
     if (implicit->ready) {
         entry_unlock_and_finish(implicit->ready, NULL);
-        lock_take(&graph.lock);
+        graph_lock();
     }
     return graph.last_serial != implicit->began_at;
 }
@@ -83,9 +85,12 @@ rigel_status entry_lock_handle(rigel_handle value, bool must_be_open, struct han
     struct handle *handle = *found = handle_find(value);
     if (handle && !(must_be_open && (handle->order.closing || handle_root(handle)->order.closing)))
         return RIGEL_OK;
+    /* The program may have asked to end data that a body is still to work on. */
+    if (handle && this_thread.body && holdings_keep_alive(this_thread.body->task, handle))
+        return RIGEL_OK;
     if (handle)
         fail(RIGEL_EINVAL, "%s is being unregistered", handle_label(handle).chars);
-    lock_drop(&graph.lock);
+    graph_unlock();
     return RIGEL_EINVAL;
 }
 

@@ -27,7 +27,7 @@ extern _Atomic enum runtime_state runtime_state;
 #define ENTER_CALL __attribute__((cleanup(entry_leave))) struct caller *entered = entry_enter()
 
 static inline struct caller *entry_enter(void) {
-    struct caller *caller = &this_thread;
+    struct caller *caller = caller_here();
     caller->calls_entered++;
     atomic_signal_fence(memory_order_seq_cst);
     return caller;
@@ -65,10 +65,10 @@ static inline rigel_status entry_lock(void) {
     rigel_status status = entry_check();
     if (unlikely(status))
         return status;
-    lock_take(&graph.lock);
+    graph_lock();
     if (likely(graph.accepting))
         return RIGEL_OK;
-    lock_drop(&graph.lock);
+    graph_unlock();
     return fail(RIGEL_ESTATE, "Rigel is shutting down");
 }
 

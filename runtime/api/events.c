@@ -25,7 +25,7 @@ static rigel_status create(rigel_event *event, const char *name, struct site sit
         event_open(node);
         *event = event_of(node);
     }
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status;
 }
 
@@ -78,49 +78,56 @@ static bool is_complete(const struct waiter *waiter) {
     return !slot_if_live(waiter->node, waiter->serial);
 }
 
-static rigel_status await(struct task *node, uint64_t serial, struct site site) {
-    struct waiter waiter = {
-        .kind = WAIT_NODE, .call = "rigel_wait", .site = site, .node = node, .serial = serial};
-    waiter_enter(&waiter);
-    rigel_status status = wait_until(&waiter, is_complete);
-    waiter_leave(&waiter);
-    return status;
+static rigel_status await(struct waiter *waiter) {
+    waiter_enter(waiter);
+    rigel_status status = wait_until(waiter, is_complete);
+    waiter_leave(waiter);
+    return status == RIGEL_EBUSY ? fail(status, "the event is still pending, and the time is up")
+                                 : status;
 }
 
-static rigel_status outcome_of(rigel_event event, bool blocks, struct site site) {
+static rigel_status outcome_of(rigel_event event, bool blocks, struct waiter *waiter) {
     rigel_status status = entry_lock();
     if (status)
         return status;
-    struct task *node = slot_of_event(event, &status);
+    waiter->kind = WAIT_NODE;
+    waiter->node = slot_of_event(event, &status);
+    waiter->serial = event.serial;
     if (!blocks)
-        wait_note_try((struct waiter){.kind = WAIT_NODE,
-                                      .call = "rigel_try_wait",
-                                      .site = site,
-                                      .node = node,
-                                      .serial = event.serial},
-                      0, node != NULL);
-    if (node)
-        status =
-            blocks ? await(node, event.serial, site) : fail(RIGEL_EBUSY, "the event is pending");
+        wait_note_try(*waiter, 0, waiter->node != NULL);
+    if (waiter->node)
+        status = blocks ? await(waiter) : fail(RIGEL_EBUSY, "the event is pending");
     if (!status && !this_thread.is_ours)
         entry_watch_buffers();
     struct cause *cause = status ? NULL : event_failure(event.serial);
-    lock_drop(&graph.lock);
+    graph_unlock();
     if (cause)
         status = entry_report(cause);
     cause_drop(cause);
     return status;
 }
 
+static rigel_status wait_for(rigel_event event, double seconds, const char *call,
+                             struct site site) {
+    struct waiter waiter = {.call = call, .site = site};
+    rigel_status status = entry_check_blocking("submit a task with the event in .after");
+    if (!status && !(status = wait_set_limit(&waiter, seconds)))
+        status = outcome_of(event, true, &waiter);
+    return entry_return(status, call, site.file, site.line);
+}
+
 rigel_status rigel_wait_at(rigel_event event, const char *file, int line) {
     ENTER_CALL;
-    rigel_status status = entry_check_blocking("submit a task with the event in .after");
-    return entry_return(status ? status : outcome_of(event, true, (struct site){file, line}),
-                        "rigel_wait", file, line);
+    return wait_for(event, RIGEL_NO_LIMIT, "rigel_wait", (struct site){file, line});
+}
+
+rigel_status rigel_wait_for_at(rigel_event event, double seconds, const char *file, int line) {
+    ENTER_CALL;
+    return wait_for(event, seconds, "rigel_wait_for", (struct site){file, line});
 }
 
 rigel_status rigel_try_wait_at(rigel_event event, const char *file, int line) {
     ENTER_CALL;
-    return entry_return(outcome_of(event, false, (struct site){file, line}), "rigel_try_wait", file,
-                        line);
+    struct waiter waiter = {.call = "rigel_try_wait", .site = {file, line}};
+    return entry_return(outcome_of(event, false, &waiter), "rigel_try_wait", file, line);
 }

@@ -54,7 +54,7 @@ rigel_status rigel_get_handle_sized(rigel_handle value, rigel_handle_info *info,
     rigel_status status = entry_lock_handle(value, false, &handle);
     if (!status) {
         rigel_handle_info ours = describe(handle);
-        lock_drop(&graph.lock);
+        graph_unlock();
         status = sized_write(info, size, &ours, sizeof ours);
     }
     return entry_return(status, "rigel_get_handle", NULL, 0);
@@ -68,7 +68,7 @@ rigel_status rigel_get_replica_sized(rigel_handle value, int index, rigel_replic
     rigel_status status = entry_find_memory(index, &device);
     if (!status && !(status = entry_lock_handle(value, false, &handle))) {
         rigel_replica_info ours = data_describe(handle, device);
-        lock_drop(&graph.lock);
+        graph_unlock();
         status = sized_write(info, size, &ours, sizeof ours);
     }
     return entry_return(status, "rigel_get_replica", NULL, 0);
@@ -82,7 +82,7 @@ rigel_status rigel_evict(rigel_handle value, int index) {
     if (!status && !(status = entry_lock_handle(value, false, &handle))) {
         status = device ? data_evict(handle, device)
                         : fail(RIGEL_EINVAL, "the host's copy cannot be evicted");
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_evict", NULL, 0);
 }
@@ -93,7 +93,7 @@ rigel_status rigel_suspend_copies(rigel_handle value) {
     rigel_status status = entry_lock_handle(value, false, &handle);
     if (!status) {
         status = transfers_suspend(handle);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     if (!status) /* the caller's task or hold keeps the handle alive */
         transfers_await(handle);
@@ -106,7 +106,7 @@ rigel_status rigel_resume_copies(rigel_handle value) {
     rigel_status status = entry_lock_handle(value, false, &handle);
     if (!status) {
         status = transfers_resume(handle);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_resume_copies", NULL, 0);
 }
@@ -119,7 +119,7 @@ rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) 
     if (!status) {
         if (!(status = data_allocate_host(handle)))
             *buffer = handle->host;
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_ensure_host_buffer", NULL, 0);
 }
@@ -133,7 +133,7 @@ rigel_status rigel_set_name(rigel_handle value, const char *name) {
             handle->name = strdup(name);
             status = handle->name ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory for a name");
         }
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_set_name", NULL, 0);
 }
@@ -143,7 +143,7 @@ static rigel_status lock_features(rigel_handle value, struct handle **handle) {
     rigel_status status = entry_lock_handle(value, false, handle);
     if (status || handle_features(*handle))
         return status;
-    lock_drop(&graph.lock);
+    graph_unlock();
     return RIGEL_ENOMEM;
 }
 
@@ -154,7 +154,7 @@ rigel_status rigel_set_end_callback(rigel_handle value, void (*ended)(void *arg)
     if (!status) {
         handle->features->ended = ended;
         handle->features->ended_arg = arg;
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_set_end_callback", NULL, 0);
 }
@@ -167,7 +167,7 @@ rigel_status rigel_set_access_check(rigel_handle value, rigel_access_check *chec
         handle->features->access_check = check;
         handle->features->access_check_arg = arg;
         handle->order.has_access_check = true;
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_set_access_check", NULL, 0);
 }
@@ -191,7 +191,7 @@ static rigel_status trim(rigel_handle value) {
         return status;
     if (!handle->holds || !(handle->holds->operands[0].mode & RIGEL_WRITE))
         status = fail(RIGEL_EINVAL, "%s is not held for writing", handle_label(handle).chars);
-    lock_drop(&graph.lock);
+    graph_unlock();
     if (!status)
         give_pages_back(handle);
     return status;

@@ -11,11 +11,22 @@
 #include "data/coherence.h"
 #include "data/custom.h"
 #include "data/pinned.h"
+#include "graph/body.h"
 #include "graph/overlap.h"
 #include "replay/recording.h"
+#include "sched/cpu_queues.h"
 #include "sched/internal_tasks.h"
 
 #include <stdlib.h>
+
+static rigel_status note_registered_by_body(struct handle *handle) {
+    if (!handle_features(handle))
+        return RIGEL_ENOMEM;
+    handle->features->registered_by = load_relaxed(&this_thread.body->task->serial);
+    handle->order.shard = this_thread.worker ? this_thread.worker->shard->number : 0;
+    this_thread.body->has_registered = true;
+    return RIGEL_OK;
+}
 
 /* The handle owns `traits`, and `own_host` if that is not NULL, also if this fails. Traits that are
  * all zero make an alias, whose memory is not listed. */
@@ -29,7 +40,7 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
     struct handle *handle = status ? NULL : handle_new(&shape, copy, entry_keep_site(site));
     if (!handle) {
         if (!status)
-            lock_drop(&graph.lock);
+            graph_unlock();
         free(copy);
         free(kept);
         free(traits ? traits->custom : NULL);
@@ -56,10 +67,12 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
         handle->order.needs_admission = true;
         unheld_restore(handle);
     }
+    if (!status && this_thread.body)
+        status = note_registered_by_body(handle);
     if (!status)
         *value = handle_value(handle);
     handle->order.closing = status != RIGEL_OK;
-    lock_drop(&graph.lock);
+    graph_unlock();
     pinned_count_user(handle, true);
     if (status)
         handle_destroy(handle);

@@ -25,7 +25,7 @@ static rigel_status ask_for_hold(rigel_access access, rigel_acquired *callback, 
         if (hold_insert(hold))
             task_push(&ready, hold);
     }
-    lock_drop(&graph.lock);
+    graph_unlock();
     dispatch(ready);
     return entry_return(status, call, site.file, site.line);
 }

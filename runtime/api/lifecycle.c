@@ -25,12 +25,14 @@
 #include "graph/locals.h"
 #include "graph/order.h"
 #include "graph/overlap.h"
+#include "graph/shadows.h"
 #include "policy/placement.h"
 #include "profile/observe.h"
 #include "profile/stats.h"
 #include "replay/recording.h"
 #include "sched/cpu_queues.h"
 #include "sched/internal_tasks.h"
+#include "sched/teams.h"
 #include "trace/buffer.h"
 #include "watch/crash.h"
 #include "watch/watchdog.h"
@@ -79,6 +81,9 @@ static void stop(void) {
         locals_destroy(i); /* any that a destructor or a last callback has made */
     recordings_close();
     events_close();
+    scopes_close();
+    worker_sets_close();
+    frames_close(shadows_free);
     graph_close();
     handles_close();
     stores_close();
@@ -96,10 +101,10 @@ static void stop(void) {
 
 static rigel_status start(const rigel_config *config) {
     static rigel_status (*const steps[])(void) = {
-        host_open,          open_drivers,        count_cpus,   memories_open,  transfers_open,
-        parking_open,       graph_open,          locals_open,  placement_open, cpu_queues_open,
-        device_queues_open, engines_open,        observe_open, workers_start,  engines_start,
-        watchdog_start,     crash_handlers_open, unheld_open};
+        host_open,     open_drivers,       count_cpus,          memories_open,  transfers_open,
+        parking_open,  graph_open,         locals_open,         placement_open, cpu_queues_open,
+        teams_open,    device_queues_open, engines_open,        observe_open,   workers_start,
+        engines_start, watchdog_start,     crash_handlers_open, unheld_open};
     rigel_status status = settings_load(config);
     for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
         status = steps[i]();
@@ -118,9 +123,9 @@ static rigel_status start(const rigel_config *config) {
         log_line(LOG_INFO, "no GPU is in use: %s", machine.no_cuda);
     started_at = clock_now();
     thread_sample_signals();
-    lock_take(&graph.lock);
+    graph_lock();
     graph.accepting = true;
-    lock_drop(&graph.lock);
+    graph_unlock();
     store_release(&runtime_state, RUNTIME_UP);
     return RIGEL_OK;
 }
@@ -134,7 +139,7 @@ static enum claim_result claim_leftover(struct handle *handle, struct cause **ca
     enum claim_result result;
     while ((result = data_claim_last(handle, handle->order.contents != CONTENTS_NONE, &hold.parked,
                                      cause)) == CLAIM_PARKED) {
-        while (!atomic_exchange(&hold.extra.hold.go, false))
+        while (atomic_exchange(&hold.extra.hold.go, HOLD_SLEEPS) == HOLD_SLEEPS)
             clock_sleep(20 * MICROSECOND);
     }
     return result;
@@ -172,7 +177,7 @@ static void before_cuda_exits(int exit_status, void *unused) {
         wait_for_unblocked(
             &(struct waiter){.kind = WAIT_SOME, .call = "exit", .before = graph.last_serial + 1});
     atomic_fetch_add(&graph.finishing_calls, 1); /* holds off a shutdown */
-    lock_drop(&graph.lock);
+    graph_unlock();
     for (int i = 0; i < devices.count && device_is_cuda(devices.at[i]); i++)
         engine_evacuate(&engines[i]);
     atomic_fetch_sub(&graph.finishing_calls, 1);
@@ -198,13 +203,18 @@ static bool has_ended(const struct task *task) {
 /* Counts the tasks whose work an exit would lose. graph_in_flight alone would be too high: a task's
  * results reach the program a moment before it is counted as finished. */
 static size_t count_unfinished(void) {
-    /* A signal handler may call exit while its own thread has the lock. */
+    /* A signal handler may call exit while its own thread has the lock, or a shard's. */
     if (graph_in_flight() == 0 || !lock_try(&graph.lock))
         return graph_in_flight();
+    if (graph.open_shards && (this_thread.calls_entered || this_thread.is_ours)) {
+        graph_unlock();
+        return graph_in_flight();
+    }
+    graph_close_shards();
     size_t count = 0;
     EACH_NODE (node)
-        count += node->kind == TASK_BODY && !has_ended(node);
-    lock_drop(&graph.lock);
+        count += node->kind == TASK_BODY && !node->is_child && !has_ended(node);
+    graph_unlock();
     return count;
 }
 
@@ -264,9 +274,9 @@ static rigel_status init(const rigel_config *given, size_t size, struct site sit
     else if (!status)
         warn_of_second_config(&config, site);
     if (!status) {
-        lock_take(&graph.lock);
+        graph_lock();
         users_add(site.file);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     users += !status;
     has_nested = users > 1;
@@ -304,18 +314,18 @@ static bool gather_leftovers(struct site site, rigel_status *status) {
 static rigel_status drain(struct site site) {
     struct waiter waiter = {.kind = WAIT_SHUTDOWN, .call = "rigel_shutdown", .site = site};
     rigel_status status = RIGEL_OK;
-    lock_take(&graph.lock);
+    graph_lock();
     waiter_enter(&waiter);
     while (!status && users == 1 && (!is_quiet(&waiter) || gather_leftovers(site, &status))) {
         pthread_mutex_unlock(&mutex);
         status = wait_until(&waiter, is_quiet);
-        lock_drop(&graph.lock);
+        graph_unlock();
         pthread_mutex_lock(&mutex);
-        lock_take(&graph.lock);
+        graph_lock();
     }
     waiter_leave(&waiter);
     graph.accepting = status || users > 1;
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status;
 }
 
@@ -364,9 +374,9 @@ static rigel_status shut_down(struct site site) {
         draining = false;
     }
     if (!status) {
-        lock_take(&graph.lock);
+        graph_lock();
         users_remove();
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     if (!status && --users == 0)
         status = finish();

@@ -12,7 +12,7 @@ static rigel_status begin(struct site site) {
     if (status || (status = entry_lock()))
         return status;
     site = entry_keep_site(site);
-    lock_drop(&graph.lock);
+    graph_unlock();
     return recording_begin(site);
 }
 
@@ -80,7 +80,7 @@ static rigel_status check_still_registered(const struct recording *recording) {
             fail(status, "in the call recorded at %s: %s", site_of(step->site).chars,
                  status_message());
     }
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status;
 }
 

@@ -36,7 +36,7 @@ rigel_status rigel_set_type_at(rigel_handle value, rigel_type type, const char *
     rigel_status status = entry_lock_handle(value, true, &handle);
     if (!status) {
         status = set_type(handle, type);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_set_type", file, line);
 }
@@ -51,7 +51,7 @@ rigel_status rigel_set_tolerance_at(rigel_handle value, double tolerance, const 
         status = handle_features(handle) ? RIGEL_OK : RIGEL_ENOMEM;
         if (!status)
             store_relaxed(&handle->features->tolerance, tolerance);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_set_tolerance", file, line);
 }
@@ -140,7 +140,7 @@ static rigel_status set_reduction(rigel_handle value, const struct reduction_met
         status = set_type(handle, methods->builtin.type);
     if (!status)
         status = reduction_set(handle, methods);
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status;
 }
 
@@ -268,7 +268,7 @@ static rigel_status steer(rigel_handle value, struct steering steering, struct s
         *steering.lane = handle_value(lane);
     if (!status)
         graph_note_unsettled(handle);
-    lock_drop(&graph.lock);
+    graph_unlock();
     dispatch(implicit.ready);
     return status;
 }

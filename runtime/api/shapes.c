@@ -2,6 +2,7 @@
  * work under the graph lock, and refuse a handle that is being unregistered. */
 #include "api/entry.h"
 
+#include "api/children.h"
 #include "base/loader.h"
 #include "base/sized.h"
 #include "sched/dispatch.h"
@@ -32,7 +33,7 @@ static rigel_status partition(rigel_handle value, rigel_handle *pieces, size_t r
     struct view *view = NULL;
     status = view_new(whole, &grid, room / sizeof *pieces, entry_keep_site(site), &view);
     status = add_view(view, status, pieces);
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status;
 }
 
@@ -57,7 +58,7 @@ rigel_status rigel_partition_parts_at(rigel_handle value, rigel_handle *pieces,
         status = view_of_parts(whole, parts, count, managed_size,
                                entry_keep_site((struct site){file, line}), &view);
         status = add_view(view, status, pieces);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_partition_parts", file, line);
 }
@@ -73,7 +74,7 @@ rigel_status rigel_halo_at(rigel_handle *halo, rigel_handle value, size_t x, siz
         status = view_of_halo(piece, (size_t[]){x, y, z},
                               entry_keep_site((struct site){file, line}), &view);
         status = add_view(view, status, halo);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_halo", file, line);
 }
@@ -84,11 +85,14 @@ static rigel_status unpartition(rigel_handle value, struct site site) {
     if (status || (status = entry_lock_handle(value, true, &piece)))
         return status;
     struct implicit_tasks implicit = implicit_begin(site);
-    status = view_of(piece)
-                 ? implicit_end_view(&implicit, view_of(piece))
-                 : fail(RIGEL_EINVAL, "%s is no piece; name any piece of the view to end",
-                        handle_label(piece).chars);
-    lock_drop(&graph.lock);
+    if (!view_of(piece))
+        status = fail(RIGEL_EINVAL, "%s is no piece; name any piece of the view to end",
+                      handle_label(piece).chars);
+    else if (!children_defer_end((struct deferred_end){value, true, site}, &implicit.ready,
+                                 &status) &&
+             !piece->order.closing && !handle_root(piece)->order.closing)
+        status = implicit_end_view(&implicit, view_of(piece));
+    graph_unlock();
     dispatch(implicit.ready);
     return status;
 }

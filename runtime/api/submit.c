@@ -1,7 +1,9 @@
 #include "api/submit.h"
 
 #include "api/admit.h"
+#include "api/children.h"
 #include "api/entry.h"
+#include "api/shard_submit.h"
 #include "base/log.h"
 #include "base/sized.h"
 #include "graph/deadlock.h"
@@ -22,19 +24,32 @@ rigel_status submit_intern(const rigel_codelet *given, size_t header_size,
         status = codelet_intern(&copy, codelet);
     if (!status && (*codelet)->timeout)
         status = watchdog_enforce((*codelet)->timeout);
+    if (!status && (*codelet)->timeout)
+        atomic_store(&graph.has_time_limits, true);
     if (!status)
         store_release(codelet_cache_for(given), *codelet);
     return status;
 }
 
+/* For a program that was compiled against another release. */
+static NEVER_INLINE bool matches_resized(const struct codelet *codelet, const rigel_codelet *given,
+                                         size_t size) {
+    rigel_codelet copy;
+    return !sized_read(&copy, sizeof copy, given, size, "rigel_codelet") &&
+           codelet_matches(codelet, &copy);
+}
+
 /* The codelet's record from the cache, or NULL. The cache has no lock: submit_intern stores a
  * finished record with release, and this loads it with acquire. It goes by the codelet's address,
  * so the contents must be compared. */
-static inline struct codelet *recent_codelet(const rigel_task *given) {
+static ALWAYS_INLINE struct codelet *recent_codelet(const rigel_task *given) {
     const rigel_codelet *wanted = given->codelet;
-    if (unlikely(!wanted || (wanted->size ? wanted->size : given->codelet_size) != sizeof *wanted))
+    if (unlikely(!wanted))
         return NULL;
     struct codelet *codelet = load_acquire(codelet_cache_for(wanted));
+    size_t size = wanted->size ? wanted->size : given->codelet_size;
+    if (unlikely(size != sizeof *wanted))
+        return codelet && matches_resized(codelet, wanted, size) ? codelet : NULL;
     return likely(codelet && codelet_matches(codelet, wanted)) ? codelet : NULL;
 }
 
@@ -42,15 +57,21 @@ static inline struct codelet *recent_codelet(const rigel_task *given) {
  * for the end. */
 static inline size_t count_data(const rigel_task *given) {
 #pragma GCC unroll 8
-    for (size_t count = RIGEL_INLINE_DATA; count > 0; count--)
-        if (given->data[count - 1].mode | given->data[count - 1].handle.generation)
+    for (size_t count = RIGEL_INLINE_DATA; count > 0; count--) {
+        uint64_t generation_and_mode;
+        memcpy(&generation_and_mode,
+               (const char *)&given->data[count - 1] + offsetof(rigel_access, handle.generation),
+               sizeof generation_and_mode);
+        if (generation_and_mode)
             return count;
+    }
     return 0;
 }
 
 static inline bool has_options(const rigel_task *given) {
     return (unsigned)given->on | given->after_count | given->signals.serial |
-           (uintptr_t)given->done | (uintptr_t)given->callback;
+           (uintptr_t)given->done | (uintptr_t)given->callback | given->scope.generation |
+           given->scope.index;
 }
 
 static inline bool is_as_expected(const rigel_codelet *codelet, size_t count, size_t arg_size) {
@@ -110,17 +131,69 @@ static inline bool has_unusual_arrays(const rigel_task *given) {
             given->data[RIGEL_INLINE_DATA].mode);
 }
 
-/* Copies the task's options into its node. This is the last step that can fail. Graph lock. */
-static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_task *given,
-                                               const struct privileges *privileges) {
-    struct task_extra *extra = task_extra(task);
-    store_relaxed(&extra->on, given->on);
-    if (extra->has_overlapping_operands && !placement_allows_cpus(task->codelet, given->on))
+/* Where a task belongs, apart from its place in the order. */
+struct belonging {
+    struct frame *parent; /* NULL unless it is a child */
+    struct scope *scope;  /* that is to count it, or NULL */
+    int on;               /* the task's, within the workers of its scope */
+    bool cpu_only;
+};
+
+/* The scope of the task whose body or callback this thread is in. */
+static struct scope *inherited_scope(void) {
+    const struct task *task = body_running_here();
+    return task && !task_has_timed_out(task) ? task_scope(task) : NULL;
+}
+
+/* Completes `belonging`, whose parent is known. Graph lock. */
+static NEVER_INLINE rigel_status find_belonging(const rigel_task *given,
+                                                const struct codelet *codelet,
+                                                struct belonging *belonging) {
+    const struct frame *parent = belonging->parent;
+    if (given->scope.generation || given->scope.index) {
+        if (!(belonging->scope = scope_find(given->scope)))
+            return RIGEL_EINVAL;
+    } else if (!parent) {
+        belonging->scope = inherited_scope();
+    }
+    if (parent && parent->stays_on_host && codelet->key.cpu) {
+        belonging->on =
+            tied_worker(given->on) < cpus.count && tied_worker(given->on) >= 0 ? given->on : 0;
+        belonging->cpu_only = true;
+        return RIGEL_OK;
+    }
+    const struct scope *scope = belonging->scope || !parent ? belonging->scope : parent->scope;
+    if (!scope || !scope->worker_set)
+        return RIGEL_OK;
+    belonging->cpu_only = false;
+    return placement_keep_within(codelet, scope->worker_set, &belonging->on);
+}
+
+static rigel_status check_operands(struct task *task, const struct belonging *belonging) {
+    struct task_extra *extra = &task->extra;
+    if (extra->has_scratch && task->codelet->key.blocks)
+        return fail(RIGEL_EINVAL,
+                    "a body that `blocks` runs on no worker, so it has no scratch space");
+    if (!extra->has_overlapping_operands || task->cpu_only)
+        return RIGEL_OK;
+    if (!placement_allows_cpus(task->codelet, belonging->on))
         return fail(RIGEL_EINVAL,
                     "%s; only a CPU body can do that, so list one handle that covers both",
                     status_message());
-    if (extra->has_overlapping_operands && !given->on && !task->cpu_only)
-        extra->on = RIGEL_ON_CPU;
+    if (!on_as_given(belonging->on))
+        extra->on = on_within(tied_set(belonging->on), RIGEL_ON_CPU);
+    return RIGEL_OK;
+}
+
+/* Copies the task's options into its node. This is the last step that can fail. Graph lock. */
+static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_task *given,
+                                               const struct belonging *belonging,
+                                               const struct privileges *privileges) {
+    struct task_extra *extra = task_extra(task);
+    store_relaxed(&extra->on, belonging->on);
+    rigel_status status = check_operands(task, belonging);
+    if (status || (task->is_child && (status = deadlock_find_parent_wait(task))))
+        return status;
     if (given->signals.serial) {
         struct task *event = event_find_unsignalled(given->signals);
         if (!event)
@@ -141,6 +214,8 @@ static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_ta
     extra->has_event = given->done != NULL;
     if (given->done)
         *given->done = event_of(task);
+    if ((extra->scope = belonging->scope))
+        atomic_fetch_add(&extra->scope->pending, 1);
     if (settings.checks & CHECK_SERIAL) {
         task->cpu_only = false;
         task->priority = 0;
@@ -152,9 +227,9 @@ static NEVER_INLINE rigel_status apply_options(struct task *task, const rigel_ta
  * `preceding`. The push to `cpu_queues.submitted` comes under the lock, as that ring allows only
  * one producer. */
 static ALWAYS_INLINE void hand_on(struct task *task, bool is_ready, struct task *preceding) {
-    bool queued = is_ready && task->cpu_only && task->priority == 0 && !this_thread.worker &&
-                  ring_push(&cpu_queues.submitted, task);
-    lock_drop(&graph.lock);
+    bool queued = is_ready && task->cpu_only && !task->is_child && task->priority == 0 &&
+                  !this_thread.worker && ring_push(cpu_queues.submitted, task);
+    graph_unlock();
     if (unlikely(preceding))
         dispatch(preceding);
     if (queued) {
@@ -187,22 +262,49 @@ static ALWAYS_INLINE bool accesses_suit_fast_path(const rigel_task *given, size_
     return true;
 }
 
+/* Whether a task with data, from a body or a callback, surely is no child and has no scope. */
+static bool is_surely_apart(const struct running_body *body, size_t count) {
+    const struct task *task = body_running_here();
+    if (task && (task->is_child || (task->special && task->extra.scope)))
+        return false;
+    return !body || (count > 0 && body->task->operand_count == 0 && !body->has_registered);
+}
+
 /* The fast path, for a CPU task without options. If it returns false, nothing has changed. */
-static ALWAYS_INLINE bool submit_on_fast_path(const rigel_task *given, struct site site) {
+static ALWAYS_INLINE bool submit_on_fast_path(const rigel_task *given, struct site site,
+                                              struct caller *caller) {
     struct codelet *codelet = recent_codelet(given);
-    if (unlikely(!codelet || codelet->is_special || !is_for_cpus_alone(codelet) ||
-                 has_options(given) || has_unusual_arrays(given) || this_thread.recording))
+    if (unlikely(!codelet || !codelet->suits_fast_path || has_options(given) ||
+                 has_unusual_arrays(given) || caller->recording))
         return false;
     size_t count = count_data(given);
     if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))
         return false;
-    lock_take(&graph.lock);
+    if (caller->is_ours) {
+        struct running_body *body = calling_body(caller);
+        if (body && caller->worker && (count == 0 || !is_surely_apart(body, count)))
+            return shard_submit(&(struct fast_task){given, codelet, count, site}, body, caller);
+        if (!is_surely_apart(body, count))
+            return false;
+        if (body)
+            children_note_outsider(body, site);
+    }
+    if (unlikely(caller->shard.score) &&
+        shard_submit(&(struct fast_task){given, codelet, count, site}, NULL, caller))
+        return true;
+    bool has_collided = !lock_try(&graph.lock);
+    if (unlikely(has_collided))
+        lock_take_contended(&graph.lock);
+    if (unlikely(has_collided || graph.open_shards)) {
+        graph_close_shards();
+        shard_note_collision(caller);
+    }
     struct task *task =
         likely(graph.accepting && graph.credit && accesses_suit_fast_path(given, count))
             ? task_prepare_fast(given, count, site)
             : NULL;
     if (unlikely(!task)) {
-        lock_drop(&graph.lock);
+        graph_unlock();
         return false;
     }
     task->codelet = codelet;
@@ -218,7 +320,55 @@ static rigel_status record(struct codelet *codelet, const rigel_task *task,
     if (status)
         return status;
     status = recording_add(codelet, task, request);
-    lock_drop(&graph.lock);
+    graph_unlock();
+    return status;
+}
+
+/* Admits, prepares and inserts a task, and drops the graph lock. */
+static ALWAYS_INLINE rigel_status insert_task(const rigel_task *given, struct codelet *codelet,
+                                              struct request *request, struct belonging *belonging,
+                                              const struct privileges *privileges) {
+    bool may_belong = this_thread.is_ours || given->scope.generation || given->scope.index;
+    rigel_status status =
+        unlikely(may_belong) ? find_belonging(given, codelet, belonging) : RIGEL_OK;
+    request->on = belonging->cpu_only && belonging->parent ? RIGEL_ON_CPU : request->on;
+    struct task *preceding = NULL;
+    graph.adopter = belonging->parent;
+    struct task *task = status ? NULL : admit_and_prepare(request, &preceding, &status);
+    graph.adopter = NULL;
+    if (likely(task)) {
+        task->codelet = codelet;
+        task->priority = given->priority;
+        task->cpu_only = belonging->cpu_only;
+        if (unlikely(task->special || has_options(given) || codelet->is_special ||
+                     belonging->scope || belonging->on))
+            status = apply_options(task, given, belonging, privileges);
+    }
+    if (unlikely(!task || status)) {
+        graph_unlock();
+        dispatch(preceding);
+        return status;
+    }
+    hand_on(task, order_insert(task), preceding);
+    return RIGEL_OK;
+}
+
+/* The same for what a body submits. */
+static NEVER_INLINE rigel_status insert_from_body(struct running_body *body,
+                                                  const rigel_task *given, struct codelet *codelet,
+                                                  struct request *request,
+                                                  struct belonging *belonging,
+                                                  const struct privileges *privileges) {
+    struct adoption adoption;
+    rigel_status status = children_adopt(body, request, &adoption);
+    belonging->parent = adoption.parent;
+    if (status)
+        graph_unlock();
+    else
+        status = insert_task(given, codelet, request, belonging, privileges);
+    adoption_end(&adoption);
+    if (!status && adoption.parent)
+        children_throttle_if_due(body, &this_thread);
     return status;
 }
 
@@ -253,27 +403,17 @@ rigel_status submit_task(const rigel_task *given, struct site site,
     if (unlikely(this_thread.recording))
         return record(codelet, given, &request);
 
+    struct running_body *body = calling_body(&this_thread);
+    if (body)
+        children_prepare(body);
     if (unlikely(status = entry_lock_for_node("rigel_submit", site, true)))
         return status;
-    struct task *preceding = NULL;
-    struct task *task = admit_and_prepare(&request, &preceding, &status);
-    if (likely(task)) {
-        task->codelet = codelet;
-        task->priority = given->priority;
-        task->cpu_only = cpu_only && !given->on;
-        if (unlikely(task->special || has_options(given) || codelet->is_special))
-            status = apply_options(task, given, privileges);
-    }
-    if (unlikely(!task || status)) {
-        lock_drop(&graph.lock);
-        dispatch(preceding);
-        return status;
-    }
-    hand_on(task, order_insert(task), preceding);
-    return RIGEL_OK;
+    struct belonging belonging = {.on = given->on, .cpu_only = cpu_only && !given->on};
+    return body ? insert_from_body(body, given, codelet, &request, &belonging, privileges)
+                : insert_task(given, codelet, &request, &belonging, privileges);
 }
 
-static COLD rigel_status submit_resized(const rigel_task *given, struct site site) {
+static NEVER_INLINE rigel_status submit_resized(const rigel_task *given, struct site site) {
     if (!given)
         return fail(RIGEL_EINVAL, "the task is NULL");
     if (given->size == 0)
@@ -281,7 +421,9 @@ static COLD rigel_status submit_resized(const rigel_task *given, struct site sit
                     "the task has no size; start it with RIGEL_TASK_FIELDS(&codelet)");
     rigel_task copy;
     rigel_status status = sized_read(&copy, sizeof copy, given, given->size, "rigel_task");
-    return status ? status : submit_task(&copy, site, NULL);
+    return status || submit_on_fast_path(&copy, site, caller_here())
+               ? status
+               : submit_task(&copy, site, NULL);
 }
 
 static NEVER_INLINE rigel_status submit_any(const rigel_task *task, const char *file, int line) {
@@ -297,33 +439,68 @@ static NEVER_INLINE rigel_status submit_any(const rigel_task *task, const char *
 
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {
     ENTER_CALL;
-    bool is_done = likely(load_acquire(&runtime_state) == RUNTIME_UP && !entry_is_interruption() &&
-                          task && task->size == sizeof *task) &&
-                   submit_on_fast_path(task, (struct site){file, line});
+    bool is_done = likely(load_acquire(&runtime_state) == RUNTIME_UP &&
+                          entered->calls_entered == 1 && task && task->size == sizeof *task) &&
+                   submit_on_fast_path(task, (struct site){file, line}, entered);
     return likely(is_done) ? RIGEL_OK : submit_any(task, file, line);
+}
+
+/* Admits and inserts an internal task. Nodes that are ready go into `*ready`. Graph lock. */
+static rigel_status insert_internal(const struct request *request, struct device *device,
+                                    struct frame *parent, struct task **ready) {
+    rigel_status status = RIGEL_OK;
+    graph.adopter = parent;
+    struct task *node = admit_and_prepare(request, ready, &status);
+    graph.adopter = NULL;
+    if (!node)
+        return status;
+    if (request->kind == TASK_UNREGISTER) {
+        struct ordering *order = &node->operands[0].handle->order;
+        node->operands[0].mode = order->contents != CONTENTS_NONE ? RIGEL_READ_WRITE : RIGEL_WRITE;
+        /* A body's own data may lie on its stack, where the next body registers its own. */
+        node->cpu_only = !parent;
+        order->closing = true;
+    }
+    task_extra(node)->device = device;
+    if (order_insert(node))
+        task_push(ready, node);
+    return RIGEL_OK;
+}
+
+/* An unregister of the parent's own data is no child: it must follow the parent. */
+static rigel_status insert_internal_from_body(struct running_body *body, struct request *request,
+                                              struct device *device, struct task **ready) {
+    rigel_status status = RIGEL_OK;
+    if (request->kind == TASK_UNREGISTER) {
+        struct deferred_end end = {.handle = request->data->handle, .site = request->site};
+        if (children_defer_end(end, ready, &status))
+            return status;
+        if (!body->frame || shadows_standing(body->frame, handle_find(end.handle)) != STANDING_OWN)
+            return insert_internal(request, device, NULL, ready);
+    }
+    struct adoption adoption;
+    status = children_adopt(body, request, &adoption);
+    bool is_useless = device && adoption.parent && adoption.parent->stays_on_host;
+    if (!status && !is_useless)
+        status = insert_internal(request, device, adoption.parent, ready);
+    adoption_end(&adoption);
+    return status;
 }
 
 rigel_status submit_internal(enum task_kind kind, rigel_access access, struct device *device,
                              const char *call, struct site site) {
+    struct running_body *body = calling_body(&this_thread);
+    if (body)
+        children_prepare(body);
     rigel_status status = entry_lock_for_node(call, site, true);
     if (status)
         return status;
-    struct task *node = NULL, *ready = NULL;
+    struct request request = {.kind = kind, .site = site, .data = &access, .data_count = 1};
+    struct task *ready = NULL;
     if (kind != TASK_UNREGISTER || !(status = entry_check_unregistrable(access.handle)))
-        node = admit_and_prepare(
-            &(struct request){.kind = kind, .site = site, .data = &access, .data_count = 1}, &ready,
-            &status);
-    if (node && kind == TASK_UNREGISTER) {
-        struct ordering *order = &node->operands[0].handle->order;
-        node->operands[0].mode = order->contents != CONTENTS_NONE ? RIGEL_READ_WRITE : RIGEL_WRITE;
-        node->cpu_only = true;
-        order->closing = true;
-    }
-    if (node)
-        task_extra(node)->device = device;
-    if (node && order_insert(node))
-        task_push(&ready, node);
-    lock_drop(&graph.lock);
+        status = body ? insert_internal_from_body(body, &request, device, &ready)
+                      : insert_internal(&request, device, NULL, &ready);
+    graph_unlock();
     dispatch(ready);
     return status;
 }

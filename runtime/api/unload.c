@@ -105,7 +105,7 @@ void unload_library(struct loaded_range range) {
     forget_functions_of_handles(range);
     submitters_forget(range);
     codelets_forget(range);
-    lock_drop(&graph.lock);
+    graph_unlock();
     if (are_idle)
         loader_wait_for_callers();
     locals_forget(range, are_idle);

@@ -153,6 +153,6 @@ rigel_status users_leave(struct site site) {
         status = wait_until(&waiter, wait_nothing_is_pending);
     waiter_leave(&waiter);
     site = entry_keep_site(site);
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status ? status : users_collect_failures(site.file, true);
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "graph/hold.h"
+#include "graph/scope.h"
 #include "policy/placement.h"
 #include "profile/slices.h"
 #include "trace/trace.h"
@@ -37,24 +38,25 @@ static bool report_stall(const struct waiter *waiter, nanos waited) {
     struct text chain = {0};
     if (!deadlock_describe_wait(waiter, &chain))
         return false;
-    lock_drop(&graph.lock);
+    graph_unlock();
     text_add(&chain, ";\n  another thread may still end that, so the wait goes on");
     stall_describe_outside(&chain);
     log_line(LOG_ERROR, "stall: for %s, %s", duration_of(waited).chars, chain.chars);
-    lock_take(&graph.lock);
+    graph_lock();
     return true;
 }
 
 static bool sleep_until(const struct waiter *waiter, bool (*is_over)(const struct waiter *),
                         nanos nap, nanos spin) {
-    struct event_count *wakeup =
-        waiter->kind == WAIT_NODE ? graph_wakeup_for(waiter->node) : &graph.wakeup;
-    lock_drop(&graph.lock);
+    struct event_count *wakeup = waiter->kind == WAIT_NODE    ? graph_wakeup_for(waiter->node)
+                                 : waiter->kind == WAIT_SCOPE ? &waiter->scope->wakeup
+                                                              : &graph.wakeup;
+    graph_unlock();
     nanos start = clock_now();
     bool over = false;
     for (nanos slept = 0; !over && slept < nap; slept = clock_now() - start)
         WAIT_UNLESS(over = is_over(waiter), wakeup, spin, nap - slept);
-    lock_take(&graph.lock);
+    graph_lock();
     return over;
 }
 
@@ -71,12 +73,14 @@ static nanos pause_between_searches(void) {
 /* A cycle needs a hold of this thread's or of one that exited, so the first search of a wait is
  * skipped without one. Only a thorough search asks whether any thread is left to end the wait. */
 static rigel_status search(struct waiter *waiter, bool is_thorough) {
-    if (!is_thorough && !this_thread.holds && !hold_counts.orphaned)
+    if (waiter->deadline || (!is_thorough && !this_thread.holds && !hold_counts.orphaned))
         return RIGEL_OK;
     nanos start = clock_now();
     rigel_status status = deadlock_find_cycle(waiter);
     if (!status && is_thorough)
         status = deadlock_find_ownerless(waiter);
+    if (!status && is_thorough)
+        status = deadlock_find_among_children(waiter);
     search_time = clock_now() - start;
     return status;
 }
@@ -107,7 +111,9 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
     for (nanos nap = FIRST_NAP;
          waiter->kind == WAIT_SOME ? has_selected_work(waiter) : !is_over(waiter);
          nap = MIN(2 * nap, MAX(LONGEST_NAP, NAP_FOR_EACH_WAITER * (nanos)waiter_count))) {
-        nanos now = clock_now();
+        nanos now = clock_now(), left = waiter->deadline ? waiter->deadline - now : FOREVER;
+        if (left <= 0)
+            return fail(RIGEL_EBUSY, "the time is up");
         if (now - searched_at >= pause_between_searches()) {
             rigel_status status = search(waiter, nap != FIRST_NAP);
             if (status)
@@ -118,9 +124,17 @@ static rigel_status watch_and_wait(struct waiter *waiter, bool (*is_over)(const 
             report_at = now + settings.stall_time;
         if (now >= report_at)
             report_at = report_stall(waiter, now - start) ? FOREVER : now + settings.stall_time;
-        if (sleep_until(waiter, is_over, nap, spin_time(nap)))
+        if (sleep_until(waiter, is_over, MIN(nap, left), MIN(spin_time(nap), left)))
             break;
     }
+    return RIGEL_OK;
+}
+
+rigel_status wait_set_limit(struct waiter *waiter, double seconds) {
+    if (!(seconds >= 0))
+        return fail(RIGEL_EINVAL, "the time limit, %g, is not a number of seconds", seconds);
+    if (seconds < RIGEL_NO_LIMIT)
+        waiter->deadline = clock_now() + (nanos)(seconds * (double)SECOND);
     return RIGEL_OK;
 }
 
@@ -129,7 +143,7 @@ rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct wait
     /* Threads that finish work notify `graph.wakeup` only while `waiting_for_all` is positive. The
      * other side is graph_announce_idle, and unlock_and_wake in api/holds.c for the end of a
      * hold. */
-    int for_all = waiter->kind != WAIT_NODE;
+    int for_all = waiter->kind != WAIT_NODE && waiter->kind != WAIT_SCOPE;
     atomic_fetch_add(&graph.waiting_for_all, for_all);
     /* A thread that is cancelled here would take a lock or its entry among the waiters with it. */
     int cancel_state;
@@ -217,10 +231,10 @@ void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy) {
     poll.is_reported = waiter.wanted ? deadlock_describe_access(&waiter, mode, &chain)
                                      : deadlock_describe_wait(&waiter, &chain);
     if (poll.is_reported) {
-        lock_drop(&graph.lock);
+        graph_unlock();
         log_line(LOG_ERROR, "stall: for %s, %s;\n  the call stays busy until that ends",
                  duration_of(now - poll.since).chars, chain.chars);
-        lock_take(&graph.lock);
+        graph_lock();
     }
     poll.since = now;
 }
@@ -256,11 +270,11 @@ void wait_for_window(const char *call, struct site site) {
             break;
         }
 
-        lock_drop(&graph.lock);
+        graph_unlock();
         atomic_fetch_add(&graph.waiting_for_all, 1); /* workers that run dry wake us early */
         WAIT_UNLESS(graph_in_flight() <= low_mark, &graph.wakeup, 0, nap);
         atomic_fetch_sub(&graph.waiting_for_all, 1);
-        lock_take(&graph.lock);
+        graph_lock();
     }
     trace_end_own_slice(NULL);
     waiter_leave(&waiter);

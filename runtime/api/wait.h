@@ -6,8 +6,11 @@
 
 #include "graph/deadlock.h"
 
-/* Waits until `is_over`, or returns RIGEL_EDEADLOCK. The caller has called waiter_enter. `is_over`
- * runs both with the graph lock and without. */
+/* Sets the waiter's deadline, or returns RIGEL_EINVAL if that is no time. Needs no lock. */
+rigel_status wait_set_limit(struct waiter *waiter, double seconds);
+
+/* Waits until `is_over`, or returns RIGEL_EDEADLOCK, or RIGEL_EBUSY at the deadline. The caller has
+ * called waiter_enter. `is_over` runs both with the graph lock and without. */
 rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct waiter *waiter));
 
 /* The `is_over` of a WAIT_ALL or a WAIT_SOME. wait_until also ends the latter once the work that it

@@ -7,7 +7,9 @@
 #include "api/wait.h"
 
 static rigel_status wait_all(struct site site) {
-    rigel_status status = entry_check_blocking("submit a task that comes after the others");
+    rigel_status status = entry_check_blocking(
+        this_thread.body ? "a body can wait for its own children, with rigel_wait_children"
+                         : "submit a task that comes after the others");
     if (status || (status = entry_lock()))
         return status;
     struct waiter waiter = {.kind = WAIT_ALL, .call = "rigel_wait_all", .site = site};
@@ -20,14 +22,14 @@ static rigel_status wait_all(struct site site) {
             status = wait_until(&waiter, wait_nothing_is_pending);
     }
     if (devices.count) { /* as a waiter, since shutdown waits for those */
-        lock_drop(&graph.lock);
+        graph_unlock();
         memories_give_back();
-        lock_take(&graph.lock);
+        graph_lock();
     }
     waiter_leave(&waiter);
     entry_watch_buffers();
     site = entry_keep_site(site);
-    lock_drop(&graph.lock);
+    graph_unlock();
     return status ? status : users_collect_failures(site.file, false);
 }
 
@@ -58,7 +60,7 @@ rigel_status rigel_cancel_at(rigel_event done, const char *file, int line) {
     rigel_status status = entry_lock();
     if (!status) {
         status = cancel(done);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_cancel", file, line);
 }
@@ -68,7 +70,7 @@ rigel_status rigel_cancel_all_at(const char *file, int line) {
     rigel_status status = entry_lock();
     if (!status) {
         atomic_store(&graph.cancel_through, graph.last_serial);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return entry_return(status, "rigel_cancel_all", file, line);
 }

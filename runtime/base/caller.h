@@ -2,6 +2,8 @@
 #ifndef RIGEL_BASE_CALLER_H
 #define RIGEL_BASE_CALLER_H
 
+#include "base/clock.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -17,14 +19,25 @@ struct caller {
     struct recording *recording; /* the recording that its submits go into */
     struct task *holds;          /* the granted holds that it owns, latest first; graph lock */
     struct task **later_external_holds; /* see sched/grant.c */
+    struct shard_choice {               /* see api/shard_submit.c */
+        int score;                      /* it submits on its shard while this is positive */
+        unsigned number;                /* of a program thread's shard, or 0 */
+        unsigned collisions;            /* at the graph lock, since `counted_from` */
+        nanos counted_from;
+    } shard;
 
     /* On a CPU worker. */
     struct cpu_worker *worker;
     struct tally *tally;               /* where it counts finished work */
     struct trace_writer *trace_writer; /* NULL unless tasks are observed */
+    struct worker_thread *turn;        /* see cpu/turns.h */
+    bool is_guest;                     /* it is not the worker's first thread */
+    uintptr_t stack_floor;             /* below this address, a body may have no children */
 
     /* On a thread that calls bodies. */
     _Atomic(struct task *) *running; /* holds the task whose body or callback it is in */
+    struct running_body *body;       /* the body that it is in, but not a callback; or NULL */
+    nanos waited;                    /* for children so far, if tasks are observed */
     size_t locals_asked;             /* counts its calls of rigel_get_local */
     uint64_t open_signals;           /* the signals that it does not block; bit 0 is signal 1 */
 
@@ -34,6 +47,14 @@ struct caller {
 };
 
 extern _Thread_local struct caller this_thread;
+
+/* The same, for code that uses it often. Finding it takes a call in a shared library, which the
+ * compiler would repeat unless it loses track of the pointer. */
+static inline struct caller *caller_here(void) {
+    struct caller *caller = &this_thread;
+    __asm__("" : "+r"(caller));
+    return caller;
+}
 
 /* The kernel's id of the calling thread. */
 pid_t thread_id(void);

@@ -12,6 +12,7 @@ struct cause {
     const char *message; /* NULL in a spare */
     /* Equals `failures.era` while counted in `failures.unlisted`; failures.lock. */
     uint64_t counted_in;
+    bool is_confined; /* failures.lock */
 };
 
 enum {
@@ -73,6 +74,7 @@ struct cause *cause_new_expected(rigel_status status, const char *message) {
     atomic_init(&cause->references, 1);
     cause->status = status;
     cause->counted_in = 0;
+    cause->is_confined = false;
     cause->message = memcpy(cause + 1, message, size);
     return cause;
 }
@@ -132,6 +134,11 @@ rigel_status cause_collect(struct cause *cause) {
     return cause_status(cause);
 }
 
+void cause_confine(struct cause *cause) {
+    LOCK_SCOPE(&failures.lock);
+    cause->is_confined = !is_spare(cause);
+}
+
 static bool is_same(struct failure_source a, struct failure_source b) {
     return a.user == b.user && a.file == b.file;
 }
@@ -168,10 +175,16 @@ static void drop_group(struct group *group) {
     memmove(group, group + 1, (size_t)(last - group) * sizeof *group);
 }
 
-static void forget_all(void) {
+static void forget_all(bool keeps_confined) {
     assert_held(&failures.lock);
-    while (failures.kept)
-        cause_drop(failures.uncollected[--failures.kept]);
+    size_t kept = 0;
+    for (size_t i = 0; i < failures.kept; i++) {
+        if (keeps_confined && failures.uncollected[i]->is_confined)
+            failures.uncollected[kept++] = failures.uncollected[i];
+        else
+            cause_drop(failures.uncollected[i]);
+    }
+    failures.kept = kept;
     while (failures.group_count)
         drop_group(failures.groups);
     failures.unlisted = 0;
@@ -187,7 +200,7 @@ static bool was_reported_to(const struct group *group, struct failure_source lis
 
 static void add_other_causes(rigel_status status, uintptr_t first) {
     for (size_t i = 0; i < failures.kept; i++)
-        if ((uintptr_t)failures.uncollected[i] != first)
+        if ((uintptr_t)failures.uncollected[i] != first && !failures.uncollected[i]->is_confined)
             fail(status, "%s\n  also: %s", status_message(),
                  cause_message(failures.uncollected[i]));
 }
@@ -220,7 +233,7 @@ rigel_status cause_collect_all(struct failure_source listener, reporting_rule *r
         fail(status, "%s\n  %zu tasks failed or were skipped in all", status_message(), tasks);
     if (first && !rule) {
         add_other_causes(status, first);
-        forget_all();
+        forget_all(true);
     }
     return status;
 }
@@ -258,6 +271,6 @@ rigel_status cause_report_uncollected(void) {
         status = fail(failures.unlisted_status,
                       "nobody collected %zu error%s; RIGEL_LOG=debug prints each",
                       failures.unlisted, plural(failures.unlisted));
-    forget_all();
+    forget_all(false);
     return status;
 }

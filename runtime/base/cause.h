@@ -29,6 +29,9 @@ const char *cause_message(const struct cause *cause);
  * status. */
 rigel_status cause_collect(struct cause *cause);
 
+/* Keeps rigel_wait_all from mentioning or forgetting the cause, which a scope will return. */
+void cause_confine(struct cause *cause);
+
 /* Identifies who submitted a task, or who waits (the "listener"): a user's number from api/users.h,
  * and the name of a source file, which is only compared by address. */
 struct failure_source {

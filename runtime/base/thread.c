@@ -21,11 +21,14 @@ enum {
     OWN_STACK_BYTES = 256 << 10,
     /* Stands for "unlimited". Only the pages that are touched take memory. */
     LARGEST_STACK = 1 << 30,
+    /* Added for the bodies that wait beneath others, on a thread that `nests`. */
+    NESTING_BYTES = 256 << 20,
     /* The guard below a stack is large because a frame that is larger still would jump over it,
      * into another thread's stack. */
     GUARD_BYTES = 1 << 30,
     /* The sizes to use if the process's address space is limited, or the large ones are refused. */
     MODEST_STACK = 64 << 20,
+    MODEST_NESTING = 8 << 20,
     MODEST_GUARD = 1 << 20
 };
 
@@ -91,11 +94,7 @@ static void jump_back(void *place) {
 /* pthread_exit unwinds the stack, which runs C++ destructors, and then calls the cleanup handler.
  * POSIX leaves a jump out of that undefined, but glibc has not yet begun to take the thread
  * apart. */
-bool thread_survive(void (*run)(void *arg), void *arg) {
-    if (!thread_was_started_here()) {
-        run(arg);
-        return true;
-    }
+bool thread_survive_here(void (*run)(void *arg), void *arg) {
     jmp_buf place;
     volatile bool has_returned = false;
     pthread_cleanup_push(jump_back, &place);
@@ -105,6 +104,24 @@ bool thread_survive(void (*run)(void *arg), void *arg) {
     }
     pthread_cleanup_pop(0);
     return has_returned;
+}
+
+bool thread_survive(void (*run)(void *arg), void *arg) {
+    if (thread_was_started_here())
+        return thread_survive_here(run, arg);
+    run(arg);
+    return true;
+}
+
+static uintptr_t lowest_stack_address(void) {
+    pthread_attr_t attributes;
+    void *lowest = NULL;
+    size_t size;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &lowest, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return (uintptr_t)lowest;
 }
 
 static void *thread_main(void *arg) {
@@ -122,6 +139,8 @@ static void *thread_main(void *arg) {
     bool set_signal_stack =
         sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE) &&
         sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL) == 0;
+    if (thread->nests)
+        this_thread.stack_floor = lowest_stack_address() + thread->body_stack;
     if (!thread_survive(thread->run, thread->arg)) {
         log_line(LOG_ERROR,
                  "the program's code ended the thread %s with pthread_exit, and Rigel cannot go on "
@@ -151,7 +170,10 @@ static int create(struct thread *thread, bool is_modest) {
     if (stack == SIZE_MAX || is_modest)
         stack = MIN(stack, is_modest ? MODEST_STACK : LARGEST_STACK);
     pthread_attr_getstacksize(&attributes, &usual);
-    pthread_attr_setstacksize(&attributes, MAX(stack, usual) + OWN_STACK_BYTES);
+    size_t nesting = is_modest ? MODEST_NESTING : NESTING_BYTES;
+    thread->body_stack = MAX(stack, usual);
+    pthread_attr_setstacksize(&attributes,
+                              thread->body_stack + OWN_STACK_BYTES + (thread->nests ? nesting : 0));
     pthread_attr_setguardsize(&attributes, is_modest ? MODEST_GUARD : GUARD_BYTES);
     error = pthread_create(&thread->id, &attributes, thread_main, thread);
     pthread_attr_destroy(&attributes);

@@ -21,9 +21,9 @@ void thread_sample_signals(void);
 /* Blocks all asynchronous signals but those in `signals`, where bit 0 is signal 1. */
 void thread_open_signals(uint64_t signals);
 
-static inline void thread_take_program_signals(void) {
+static inline void thread_take_program_signals(const struct caller *caller) {
     uint64_t signals = load_relaxed(&program_open_signals);
-    if (unlikely(signals != this_thread.open_signals))
+    if (unlikely(signals != caller->open_signals))
         thread_open_signals(signals);
 }
 
@@ -35,12 +35,16 @@ static inline void thread_close_signals(void) {
 /* Calls `run(arg)`. If that calls pthread_exit on one of Rigel's threads, the thread lives on and
  * this returns false. */
 bool thread_survive(void (*run)(void *arg), void *arg);
+bool thread_survive_here(void (*run)(void *arg),
+                         void *arg); /* if this is known to be such a thread */
 
 struct thread {
     pthread_t id;
     bool started;
     _Atomic pid_t tid;
     char name[16];
+    bool nests; /* set before the start: it runs bodies on top of those that wait for children */
+    size_t body_stack; /* what is promised to each body */
     void (*run)(void *arg);
     void *arg;
     struct thread *next; /* in the list of started threads */

@@ -43,10 +43,13 @@ rigel_status user_code_run(struct user_code code, void (*run)(void *arg), void *
     assert_no_lock_held();
     /* The code may call Rigel, and that must not look like a call from a signal handler. */
     unsigned calls_entered = this_thread.calls_entered;
+    struct running_body *body = this_thread.body; /* nor like a call from the body around it */
     this_thread.calls_entered = 0;
+    this_thread.body = NULL;
     bool has_returned = run_listed(
         &(struct running){.code = code, .thread = thread_id(), .duration = -1}, run, arg);
     this_thread.calls_entered = calls_entered;
+    this_thread.body = body;
     return has_returned ? RIGEL_OK
                         : fail(RIGEL_ETASK, "%s called pthread_exit instead of returning",
                                label_of(code).chars);

@@ -8,6 +8,7 @@
 #include "checks/findings.h"
 #include "data/custom.h"
 #include "data/view.h"
+#include "sched/children.h"
 
 #include <stdlib.h>
 
@@ -260,9 +261,9 @@ static void check_cross(const struct trial *trial) {
     set_buffers(trial, 1, other_buffer);
     struct execution_place where = {.worker = trial->runner->where->worker,
                                     .name = "a CPU, for the cross check"};
-    *trial->cause =
-        body_outcome(body_call(trial->task->codelet->key.cpu, trial->task, trial->buffers, &where),
-                     trial->task, &where);
+    *trial->cause = children_outcome(
+        body_call(trial->task->codelet->key.cpu, trial->task, trial->buffers, &where), trial->task,
+        &where);
     for (const struct subject *subject = trial->subjects; subject < trial->subjects + trial->count;
          subject++) {
         struct image on_cpu = used_part(subject, 1), on_device = used_part(subject, 0);
@@ -330,17 +331,8 @@ static rigel_status describe_array(struct subject *subject, const rigel_layout *
     return RIGEL_OK;
 }
 
-/* A piece has the type and the tolerance of its whole, unless it was given its own. */
 static struct watched watch(const struct handle *handle) {
-    struct watched watched = {handle_label(handle), RIGEL_UNTYPED, 0};
-    for (const struct handle *at = handle; at; at = view_of(at) ? view_of(at)->whole : NULL) {
-        const struct features *features = at->features;
-        if (!watched.type && at->host.element_size == handle->host.element_size)
-            watched.type = (rigel_type)load_relaxed(&at->type);
-        if (watched.tolerance == 0 && features)
-            watched.tolerance = load_relaxed(&features->tolerance);
-    }
-    return watched;
+    return (struct watched){handle_label(handle), handle_type(handle), handle_tolerance(handle)};
 }
 
 static rigel_status add_subjects(struct trial *trial, size_t index) {

@@ -214,7 +214,8 @@ static struct watch *open_watch(struct handle *root) {
 void unheld_note_access(struct handle *handle, enum task_kind kind, unsigned mode) {
     assert_held(&graph.lock);
     struct handle *root = handle_root(handle);
-    struct watch *watch = mode == RIGEL_SCRATCH_SPACE ? NULL : open_watch(root);
+    struct watch *watch =
+        mode == RIGEL_SCRATCH_SPACE || handle_is_shadow(root) ? NULL : open_watch(root);
     if (!watch)
         return;
     watch->is_exempt |= (mode & RIGEL_BYPASS) != 0;

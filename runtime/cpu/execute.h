@@ -9,6 +9,14 @@
 /* Runs the task, and then each successor that the worker may keep. */
 void execute_chain(struct cpu_worker *worker, struct task *task);
 
+/* Answers SUMMONED_FOR_TEAM. Says whether the worker now leads the team of `own`, which may be
+ * NULL. */
+bool execute_in_team(struct cpu_worker *worker, const struct task *own);
+
+/* For a body, on any thread: waits until at most `most` children are pending. A worker runs their
+ * descendants meanwhile. With 0, their results are then in the body's buffers. */
+void execute_children(struct frame *frame, struct caller *caller, int64_t most);
+
 /* Fails the task whose body called pthread_exit inside execute_chain. */
 void execute_after_exit(struct cpu_worker *worker);
 /* Runs, parks or fails any host node. If `worker` is NULL, a task must have a cause already. */

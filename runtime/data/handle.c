@@ -89,6 +89,8 @@ struct handle *handle_new(const rigel_buffer *shape, char *name, struct site sit
 void handle_free(struct handle *handle) {
     free(handle_custom(handle));
     free(handle->traits);
+    if (handle->features && handle->features->lent_handle)
+        list_remove(&handle->features->lent);
     free(handle->features ? handle->features->watch : NULL);
     free(handle->features ? handle->features->reduction : NULL);
     free(handle->features);
@@ -104,7 +106,7 @@ void handle_free(struct handle *handle) {
 struct handle *handle_next(const struct handle *previous) {
     for (size_t i = previous ? previous->index + 1 : 0; i < handle_pool.count; i++) {
         struct handle *handle = handle_at(i);
-        if (handle->generation)
+        if (handle->generation && !handle_is_shadow(handle))
             return handle;
     }
     return NULL;

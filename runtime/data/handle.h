@@ -87,6 +87,10 @@ struct traits {
     struct handle *root;   /* of a piece: the outermost whole, whose memory it lies in */
     struct handle *origin; /* of a worker's scratch copy: the handle that it stands for */
 
+    /* These are for a shadow: see graph/shadows.h. */
+    rigel_handle stands_for;
+    struct span **span_sets; /* its frame's, in which it is listed apart from all other handles */
+
     /* These are for a piece that is a box of its base, the nearest handle above that is none. */
     struct handle *base;
     struct box box;
@@ -127,7 +131,7 @@ struct features {
     _Atomic(struct handle *) *_Atomic scratch; /* by worker; see scratch.h */
     struct reduction *reduction;               /* see graph/reduction.h; graph lock */
     struct builtin_reduction builtin;          /* set once, on a reduced handle and on its lanes */
-    bool is_lane;
+    struct handle *lane_of;   /* of a lane: the handle that it is a partial result of */
     struct handle *next_lane; /* for the reducer that has just been admitted; graph lock */
 
     /* Graph lock for these three. */
@@ -146,7 +150,10 @@ struct features {
     void *ended_arg;
     rigel_access_check *access_check; /* see rigel_set_access_check; graph lock */
     void *access_check_arg;
-    bool has_managed_pieces; /* of a root: at any depth, now or earlier; graph lock */
+    bool has_managed_pieces;    /* of a root: at any depth, now or earlier; graph lock */
+    uint64_t registered_by;     /* the serial of the task whose body did that, or 0; graph lock */
+    struct handle *lent_handle; /* this handle, while it is in a frame's `lent` */
+    struct list lent;
     struct rights rights;
     struct handle *unsettled_handle; /* this handle, while it is in `graph.unsettled` */
     struct list unsettled;
@@ -192,8 +199,10 @@ struct ordering {
     bool has_access_check : 1; /* see rigel_set_access_check */
     /* Each access must pass api/admit.c, even if it needs no other node. */
     bool needs_admission : 1;
-    unsigned char sharers;     /* enum sharers */
-    bool needs_implicit_tasks; /* an access may need other nodes before it: see graph/implicit.h */
+    /* An access may need other nodes before it: see graph/implicit.h. */
+    bool needs_implicit_tasks : 1;
+    unsigned char sharers; /* enum sharers */
+    unsigned char shard;   /* that may change the rest without the graph lock, or 0: see graph.h */
 };
 
 /* Submitters write the first cache line and workers read the second, so they share no line. */
@@ -263,7 +272,11 @@ static inline bool operand_commutes(const struct operand *operand) {
 
 /* Whether it is a partial result of another handle: see graph/reduction.h. */
 static inline bool handle_is_lane(const struct handle *handle) {
-    return handle->features && handle->features->is_lane;
+    return handle->features && handle->features->lane_of;
+}
+
+static inline bool handle_is_shadow(const struct handle *handle) {
+    return handle->traits && handle->traits->span_sets;
 }
 
 static inline struct custom *handle_custom(const struct handle *handle) {
@@ -312,7 +325,7 @@ void handle_init(struct handle *handle, const rigel_buffer *shape, struct site s
 /* The table of handles. The caller holds the graph lock. */
 struct handle *handle_new(const rigel_buffer *shape, char *name, struct site site);
 void handle_free(struct handle *handle);
-struct handle *handle_next(const struct handle *handle); /* iterates from NULL to NULL */
+struct handle *handle_next(const struct handle *handle); /* from NULL to NULL; no shadows */
 #define EACH_HANDLE(each) for (struct handle * (each) = NULL; ((each) = handle_next(each));)
 void handles_close(void);
 

@@ -20,6 +20,16 @@ rigel_status scratch_open(struct handle *handle) {
                                         handle_label(handle).chars);
 }
 
+void scratch_take_out(const struct operand *operand, size_t worker) {
+    atomic_store(&handle_origin(operand->handle)->features->scratch[worker], NULL);
+}
+
+bool scratch_put_back(const struct operand *operand, size_t worker) {
+    return atomic_compare_exchange_strong(
+        &handle_origin(operand->handle)->features->scratch[worker], &(struct handle *){NULL},
+        operand->handle);
+}
+
 /* Two threads may place tasks on one stream at once. The first to publish its copy wins, and the
  * other's has no memory yet. */
 rigel_status scratch_assign(struct operand *operand, size_t worker) {

@@ -13,6 +13,12 @@ rigel_status scratch_open(struct handle *handle);
 /* Points the operand at the worker's copy, making that if need be. */
 rigel_status scratch_assign(struct operand *operand, size_t worker);
 
+/* While a body waits for its children, or has returned before them, its worker runs other tasks. So
+ * its copy leaves the worker's list until the task ends. scratch_put_back returns false if the
+ * worker has made another meanwhile; the copy must then be destroyed. */
+void scratch_take_out(const struct operand *operand, size_t worker);
+bool scratch_put_back(const struct operand *operand, size_t worker);
+
 /* For iterating over the copies, some of which are NULL. */
 
 static inline size_t scratch_count(const struct handle *handle) {

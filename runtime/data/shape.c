@@ -48,6 +48,28 @@ static struct copy_end end_of(const rigel_buffer *buffer, bool on_host) {
                              buffer->ldz * buffer->element_size, on_host};
 }
 
+bool shape_locate(const rigel_buffer *part, const rigel_buffer *from, const rigel_buffer *to,
+                  rigel_buffer *found) {
+    if (!shape_bytes(part) || !shape_bytes(from) || (uintptr_t)part->ptr < (uintptr_t)from->ptr ||
+        shape_end(part) > shape_end(from))
+        return false;
+    size_t offset = (uintptr_t)part->ptr - (uintptr_t)from->ptr, size = part->element_size;
+    *found = *part;
+    if (shape_is_dense(from) && shape_is_dense(to)) {
+        found->ptr = (char *)to->ptr + offset;
+        return true;
+    }
+    size_t pitch = from->ldy * from->element_size, plane = from->ldz * from->element_size;
+    size_t new_pitch = to->ldy * to->element_size, new_plane = to->ldz * to->element_size;
+    size_t z = offset / plane, y = offset % plane / pitch, x = offset % plane % pitch;
+    found->ptr = (char *)to->ptr + z * new_plane + y * new_pitch + x;
+    found->ldy = part->ny > 1 ? new_pitch / size : part->nx;
+    found->ldz = part->nz > 1 ? new_plane / size : found->ldy * part->ny;
+    return x + part->nx * size <= from->nx * from->element_size && y + part->ny <= from->ny &&
+           (part->ny == 1 || (part->ldy * size == pitch && new_pitch % size == 0)) &&
+           (part->nz == 1 || (part->ldz * size == plane && new_plane % size == 0));
+}
+
 struct copy shape_copy(const rigel_buffer *to, bool to_host, const rigel_buffer *from,
                        bool from_host) {
     return copy_simplified((struct copy){end_of(to, to_host), end_of(from, from_host),

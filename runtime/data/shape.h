@@ -37,6 +37,11 @@ static inline rigel_buffer shape_of_vector(void *ptr, size_t count, size_t eleme
 /* A buffer at `ptr` with the lengths of `shape`, and no gaps. */
 rigel_buffer shape_dense(const rigel_buffer *shape, void *ptr);
 
+/* Finds where `part` of the array `from` lies in `to`, which has the same lengths. False unless it
+ * lies within `from`, and either follows its axes or both arrays are dense. */
+bool shape_locate(const rigel_buffer *part, const rigel_buffer *from, const rigel_buffer *to,
+                  rigel_buffer *found);
+
 /* Describes a copy between two buffers of the same lengths. */
 struct copy shape_copy(const rigel_buffer *to, bool to_host, const rigel_buffer *from,
                        bool from_host);

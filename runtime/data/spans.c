@@ -30,7 +30,11 @@ struct span {
 };
 
 static struct pool first_spans; /* by the handle's index */
-static struct span *roots[SPAN_SETS];
+static struct span *common_roots[SPAN_SETS];
+
+static struct span **roots_of(const struct handle *handle) {
+    return handle_is_shadow(handle) ? handle->traits->span_sets : common_roots;
+}
 
 /* ---- Shapes ---------------------------------------------------------------------------------- */
 
@@ -251,6 +255,7 @@ static struct span *span_at(struct span *first, size_t extent) {
 }
 
 static void enter(struct span *first, enum span_set set) {
+    struct span **roots = roots_of(first->handle);
     first->set = (uint8_t)set;
     for (size_t i = 0; i < extent_count(first->handle); i++) {
         struct span *span = span_at(first, i);
@@ -261,18 +266,25 @@ static void enter(struct span *first, enum span_set set) {
 }
 
 static void leave(struct span *first) {
+    struct span **roots = roots_of(first->handle);
     for (size_t i = 0; i < extent_count(first->handle); i++)
         if (span_at(first, i)->end)
             roots[first->set] = tree_remove(roots[first->set], span_at(first, i));
+}
+
+bool spans_reserve(const struct handle *handle) {
+    while (first_spans.count <= handle->index)
+        if (!pool_grow(&first_spans, sizeof(struct span)))
+            return false;
+    return true;
 }
 
 bool spans_add(struct handle *handle, enum span_set set) {
     size_t count = extent_count(handle);
     if (count == 0)
         return true;
-    while (first_spans.count <= handle->index)
-        if (!pool_grow(&first_spans, sizeof(struct span)))
-            return false;
+    if (!spans_reserve(handle))
+        return false;
     struct span *first = pool_at(&first_spans, handle->index, sizeof *first);
     if (count > 1 && !(first->more = calloc(count - 1, sizeof *first)))
         return false;
@@ -288,13 +300,18 @@ bool spans_add(struct handle *handle, enum span_set set) {
     return true;
 }
 
-void spans_remove(const struct handle *handle) {
+void spans_forget(const struct handle *handle) {
     struct span *first = first_span(handle);
     if (!first)
         return;
-    leave(first);
     free(first->more);
     *first = (struct span){0};
+}
+
+void spans_remove(const struct handle *handle) {
+    if (first_span(handle))
+        leave(first_span(handle));
+    spans_forget(handle);
 }
 
 void spans_move(const struct handle *handle, enum span_set set) {
@@ -312,7 +329,7 @@ enum span_set spans_set_of(const struct handle *handle) {
 
 void spans_close(void) {
     pool_free(&first_spans);
-    memset(roots, 0, sizeof roots);
+    memset(common_roots, 0, sizeof common_roots);
 }
 
 struct search {
@@ -342,6 +359,7 @@ static bool search_below(const struct span *span, const struct search *search) {
 
 bool spans_visit(const struct handle *handle, enum span_set set,
                  bool (*visit)(struct handle *other, void *context), void *context) {
+    struct span *const *roots = roots_of(handle);
     for (size_t i = 0; roots[set] && i < extent_count(handle); i++) {
         rigel_buffer shape = extent_of(handle, i);
         if (shape_bytes(&shape) &&

@@ -1,6 +1,7 @@
 /* An index of the program's registered memory, which finds the handles that share a byte with a
  * given one. Managed layouts, aliases and memory that Rigel allocates are not listed, and pieces
- * only while graph/rights.h needs them. All of this needs the graph lock. */
+ * only while graph/rights.h needs them. All of this needs the graph lock. A frame's shadows have an
+ * index of their own, for which the lock of a shard is enough. */
 #ifndef RIGEL_DATA_SPANS_H
 #define RIGEL_DATA_SPANS_H
 
@@ -21,6 +22,10 @@ bool spans_can_locate_pieces(const struct handle *root);
 
 /* Lists a handle, if it has memory of the program's. False if memory runs out. */
 bool spans_add(struct handle *handle, enum span_set set);
+/* After this, spans_add needs no memory for a handle with a plain shape. */
+bool spans_reserve(const struct handle *handle);
+/* spans_remove for a shadow whose whole index is thrown away. */
+void spans_forget(const struct handle *handle);
 /* Does nothing if the handle is not listed. */
 void spans_remove(const struct handle *handle);
 void spans_move(const struct handle *handle, enum span_set set);

@@ -17,6 +17,24 @@ struct cut {
     size_t part, start, length;
 };
 
+static const struct handle *whole_of(const struct handle *handle) {
+    return view_of(handle) ? view_of(handle)->whole : NULL;
+}
+
+rigel_type handle_type(const struct handle *handle) {
+    for (const struct handle *at = handle; at; at = whole_of(at))
+        if (load_relaxed(&at->type) && at->host.element_size == handle->host.element_size)
+            return (rigel_type)load_relaxed(&at->type);
+    return RIGEL_UNTYPED;
+}
+
+double handle_tolerance(const struct handle *handle) {
+    for (; handle; handle = whole_of(handle))
+        if (handle->features && load_relaxed(&handle->features->tolerance) > 0)
+            return load_relaxed(&handle->features->tolerance);
+    return 0;
+}
+
 static size_t parts_along(const rigel_grid *grid, int axis) {
     return MAX(grid->parts[axis], 1);
 }

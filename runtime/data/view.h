@@ -44,6 +44,10 @@ static inline bool handle_is_halo(const struct handle *handle) {
     return view_of(handle) && view_of(handle)->is_halo;
 }
 
+/* A piece has the type and the tolerance of its whole, unless it was given its own. */
+rigel_type handle_type(const struct handle *handle);
+double handle_tolerance(const struct handle *handle);
+
 /* These make a closed view that is not linked yet: from a grid, from a list of parts, or with the
  * one halo of a piece. The caller of view_new has space for `room` pieces. */
 rigel_status view_new(struct handle *whole, const rigel_grid *grid, size_t room, struct site site,

@@ -37,4 +37,7 @@ int host_distance(int worker, int other);
 void host_place_worker(int worker);
 void host_place_near(const struct device *device);
 
+/* Likewise, on the cores of all the workers that pass the test. */
+void host_place_team(bool (*is_member)(int worker, const void *team), const void *team);
+
 #endif

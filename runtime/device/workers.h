@@ -39,4 +39,40 @@ static inline int tied_worker(int on) {
     return on > 0 && on % 4 == 0 ? on / 4 - 1 : -1;
 }
 
+/* The workers that a scope is kept to. Sets are added under the graph lock, and never change. */
+struct worker_set {
+    bool *has; /* by worker; a device's streams are all in or all out */
+    bool has_cpus;
+};
+
+enum {
+    MOST_WORKER_SETS = 64
+};
+
+/* By number, from 1. The number 0 stands for all workers. */
+extern struct worker_set worker_sets[1 + MOST_WORKER_SETS];
+
+static inline bool worker_set_has(int set, int worker) {
+    return set == 0 || worker_sets[set].has[worker];
+}
+
+/* Finds or adds the set of those workers. */
+rigel_status worker_set_find(const int *workers, size_t count, int *set);
+void worker_sets_close(void);
+
+/* Inside Rigel, `.on` can also keep a task to a set. Such a value is negative, and holds the set
+ * and what the program gave: 0, RIGEL_ON_CPU or RIGEL_ON_GPU. */
+
+static inline int on_within(int set, int on) {
+    return set && on <= RIGEL_ON_GPU ? -(4 * set + on) : on;
+}
+
+static inline int tied_set(int on) {
+    return on < 0 ? -on / 4 : 0;
+}
+
+static inline int on_as_given(int on) {
+    return on < 0 ? -on % 4 : on;
+}
+
 #endif

@@ -8,6 +8,7 @@
 #include "engine/delivery.h"
 #include "graph/event.h"
 #include "profile/observe.h"
+#include "sched/children.h"
 #include "sched/conclude.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ static int call_now(void *context) {
                    call_for_device(codelet->cuda.body, run->task, run->buffers, run->where);
     /* This is a simulated stream's thread, and messages are per thread, so make the cause here. */
     run->cuda_error = call_for_device(codelet->key.cpu, run->task, run->buffers, run->where);
-    run->cause = body_outcome(run->cuda_error, run->task, run->where);
+    run->cause = children_outcome(run->cuda_error, run->task, run->where);
     return 0;
 }
 
@@ -61,8 +62,8 @@ static int call_later(void *context) {
         struct buffers buffers;
         cause = buffers_open(&buffers, task, device);
         if (!cause)
-            cause = body_outcome(call_for_device(task->codelet->key.cpu, task, buffers.at, where),
-                                 task, where);
+            cause = children_outcome(
+                call_for_device(task->codelet->key.cpu, task, buffers.at, where), task, where);
         buffers_close(&buffers);
     }
     if (!cause)

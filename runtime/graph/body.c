@@ -4,6 +4,7 @@
 #include "data/scratch.h"
 #include "data/stores.h"
 #include "graph/event.h"
+#include "graph/frame.h"
 
 #include <stdlib.h>
 
@@ -55,6 +56,7 @@ int body_recall_failure(struct task *task) {
 }
 
 int body_exit_result(void) {
+    this_thread.body = NULL;
     return rigel_fail("its body called pthread_exit instead of returning");
 }
 
@@ -68,7 +70,8 @@ struct guarded_body {
 
 static void call_guarded(void *arg) {
     struct guarded_body *call = arg;
-    call->result = body_call_unguarded(call->body, call->task, call->buffers, call->where);
+    call->result = body_call_unguarded(call->body, call->task, call->buffers, call->where,
+                                       caller_here(), &(bool){false});
 }
 
 int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
@@ -86,7 +89,7 @@ int body_call(rigel_body *body, struct task *task, const rigel_buffer *buffers,
 
 void body_call_back(const struct task *node, void (*run)(void *arg), void *arg) {
     assert_no_lock_held();
-    submitter_impersonate(node->submitter);
+    submitter_impersonate(node->submitter, &this_thread);
     if (thread_survive(run, arg))
         return;
     struct phrase site = site_of(task_site(node)); /* its handles may be gone */
@@ -109,8 +112,13 @@ struct cause *body_outcome(int result, const struct task *task,
     if (result == 0)
         return NULL;
     body_explain(result);
-    return cause_new(RIGEL_ETASK, "%s failed on %s: %s", task_label(task).chars, where->name,
-                     status_message());
+    struct text text =
+        text_of("%s failed on %s: %s", task_label(task).chars, where->name, status_message());
+    if (task->is_child) {
+        GRAPH_LOCK_SCOPE;
+        frame_describe_ancestors(task, &text);
+    }
+    return cause_new(RIGEL_ETASK, "%s", text.chars);
 }
 
 void task_take_scratch(struct task *task, int worker) {
@@ -129,8 +137,7 @@ static struct cause *cancellation_of(struct task *task, bool starts) {
     if (starts && task->extra.has_event)
         atomic_compare_exchange_strong(&task->extra.cancellation, &(uint8_t){MAY_BE_CANCELED},
                                        TOO_LATE_TO_CANCEL);
-    if ((task->extra.is_implicit ||
-         load_relaxed(&task->serial) > load_relaxed(&graph.cancel_through)) &&
+    if ((task->extra.is_implicit || !task_is_cancelled(task)) &&
         atomic_load(&task->extra.cancellation) != CANCELED)
         return NULL;
     return cause_new_expected(RIGEL_ECANCELED,

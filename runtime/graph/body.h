@@ -13,6 +13,20 @@ struct execution_place {
     struct stream *stream; /* NULL on a CPU */
 };
 
+/* A body that is under way. It lies on its thread's stack, and `this_thread.body` points to it. */
+struct running_body {
+    rigel_call call;
+    struct task *task;
+    struct frame *frame; /* once it has submitted */
+    bool has_registered;
+    /* Where it first submitted a task that is no child; the line is -1 if it never did. */
+    struct site outsider;
+};
+
+static inline bool running_body_is_on_gpu(const struct running_body *body) {
+    return body->call.device >= 0 && device_is_cuda(devices.at[body->call.device]);
+}
+
 /* A task's buffers, on the stack unless there are many. */
 struct buffers {
     rigel_buffer *at;
@@ -38,28 +52,40 @@ int body_recall_failure(struct task *task);
 /* What a body that called pthread_exit should have returned. */
 int body_exit_result(void);
 
-/* Only for the fast path. All other callers use body_call, which also survives a pthread_exit. */
-static inline int body_call_unguarded(rigel_body *body, struct task *task,
-                                      const rigel_buffer *buffers,
-                                      const struct execution_place *where) {
+/* Only for the fast path. All other callers use body_call, which also survives a pthread_exit. Sets
+ * `*has_frame` if the task has one now. */
+static ALWAYS_INLINE int body_call_unguarded(rigel_body *body, struct task *task,
+                                             const rigel_buffer *buffers,
+                                             const struct execution_place *where,
+                                             struct caller *caller, bool *has_frame) {
     int own_status = 0;
-    rigel_call call = {.data = buffers,
-                       .count = task->operand_count,
-                       .arg = task->arg,
-                       .arg_size = task->arg_size,
-                       .worker = where->worker,
-                       .device = -1,
-                       .late_status = &own_status,
-                       .context = task_context(task)};
+    struct running_body running;
+    running.call =
+        (rigel_call){.data = buffers,
+                     .count = task->operand_count,
+                     .arg = task->arg,
+                     .arg_size = task->arg_size,
+                     .worker = where->worker,
+                     .device = -1,
+                     .late_status = &own_status,
+                     .context = task_context(task),
+                     .cores = unlikely(task->special) ? MAX(task->extra.team_size, 1) : 1};
+    running.task = task;
+    running.frame = NULL;
+    running.has_registered = false;
+    running.outsider.line = -1;
     if (where->stream) {
-        call.stream = where->stream->native;
-        call.device = where->stream->device->index;
+        running.call.stream = where->stream->native;
+        running.call.device = where->stream->device->index;
         if (where->stream->late_statuses)
-            call.late_status =
+            running.call.late_status =
                 &where->stream->late_statuses[task->extra.issue.stamp.ticket % STREAM_DEPTH];
     }
-    submitter_impersonate(task->submitter);
-    int result = body(&call);
+    submitter_impersonate(task->submitter, caller);
+    caller->body = &running;
+    int result = body(&running.call);
+    caller->body = NULL;
+    *has_frame = running.frame != NULL;
     if (unlikely(task->special) && task->extra.called_fail && !result)
         return body_recall_failure(task);
     return unlikely(own_status && !result) ? body_late_result(own_status) : result;
@@ -83,7 +109,8 @@ static inline void show_running(struct task *node) {
 /* Sets the message for a non-zero result, unless the body has done so with rigel_fail. */
 void body_explain(int result);
 
-/* Turns what a body just returned on this thread into a cause, or NULL. */
+/* Turns what a body just returned on this thread into a cause, or NULL. For a child it takes the
+ * graph lock. */
 struct cause *body_outcome(int result, const struct task *task,
                            const struct execution_place *where);
 

@@ -206,6 +206,11 @@ static rigel_status validate(const rigel_codelet *given, rigel_cuda_body *cuda) 
     if (given->min_capability < 0 || (given->min_capability > 0 && given->min_capability < 20))
         return fail(RIGEL_EINVAL, "min_capability is %d; write 80 for compute capability 8.0",
                     given->min_capability);
+    if (given->cores < 0)
+        return fail(RIGEL_EINVAL, "the codelet asks for %d cores", given->cores);
+    if (given->cores > 1 && given->blocks)
+        return fail(RIGEL_EINVAL, "a codelet that `blocks` takes no core, so it cannot ask for %d",
+                    given->cores);
     if (!given->cuda)
         return RIGEL_OK;
     /* A program may give a function here by mistake, and that can lie at any address. */
@@ -265,7 +270,8 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
     codelet->timeout = given->timeout == 0 ? settings.task_timeout : 0;
     if (given->timeout > 0)
         codelet->timeout = 1 + (nanos)(given->timeout * (double)SECOND);
-    codelet->is_special = shares_contexts || codelet->timeout || settings.checks || settings.graph;
+    codelet->is_special = shares_contexts || codelet->timeout || given->cores > 1 ||
+                          given->blocks || settings.checks || settings.graph;
 
     codelet->verdicts = calloc((size_t)devices.count + 1, sizeof *codelet->verdicts);
     codelet->timings = calloc((size_t)devices.count + 1, sizeof *codelet->timings);
@@ -278,6 +284,8 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
         destroy(codelet);
         return status;
     }
+    codelet->suits_fast_path =
+        !codelet->is_special && codelet->device_count == 0 && given->cpu && cpus.count > 0;
     for (int i = 0; i < ADDRESS_COUNT; i++)
         loader_watch(address_in(codelet, i));
     *created = codelet;

@@ -44,8 +44,10 @@ struct codelet {
     _Atomic int device_count; /* how many devices accept it */
     /* The record stands for all contexts past the first few, and each task carries its own. */
     bool shares_contexts;
-    /* Shared contexts, a time limit, a check or RIGEL_GRAPH keep its tasks off the fast path. */
+    /* Its tasks stay off the fast path: for shared contexts, a time limit, a thread of their own, a
+     * check or RIGEL_GRAPH. */
     bool is_special;
+    bool suits_fast_path; /* it is not special, and from the start only CPU workers could run it */
     atomic_bool is_unloaded;
     atomic_bool is_brief; /* its last timed CPU task was so short that only some are timed */
     atomic_bool warned_untyped, warned_managed, warned_of_after; /* each warning is given once */
@@ -85,6 +87,8 @@ static inline bool codelet_matches_but_for_context(const struct codelet *codelet
            key->min_capability == given->min_capability && key->settled == given->settled &&
            key->capturable == given->capturable && key->timeout == given->timeout &&
            key->data_count == given->data_count && key->arg_size == given->arg_size &&
+           key->cores == given->cores && key->blocks == given->blocks &&
+           key->no_children == given->no_children &&
            (!given->cuda || codelet->cuda.body == given->cuda->body) &&
            (likely(given->name == codelet->literal_name) ||
             strcmp(key->name, given->name ? given->name : "") == 0);

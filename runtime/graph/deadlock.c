@@ -3,6 +3,7 @@
 #include "graph/deadlock.h"
 
 #include "base/thread.h"
+#include "graph/frame.h"
 #include "graph/hold.h"
 #include "graph/implicit.h"
 
@@ -65,9 +66,10 @@ bool waiter_selects(const struct waiter *waiter, const struct task *node) {
 static bool waits_for(const struct waiter *waiter, const struct task *node) {
     switch (waiter->kind) {
     case WAIT_NODE: return node == waiter->node && load_relaxed(&node->serial) == waiter->serial;
-    case WAIT_ALL: return task_is_work(node);
+    case WAIT_ALL: return task_is_in_flight(node);
     case WAIT_SOME: return waiter_selects(waiter, node);
-    case WAIT_SHUTDOWN: return task_is_work(node) || is_granted(node);
+    case WAIT_SCOPE: return node->special && node->extra.scope == waiter->scope;
+    case WAIT_SHUTDOWN: return task_is_in_flight(node) || is_granted(node);
     case WAIT_WINDOW: break; /* a full window grows rather than deadlock */
     }
     return false;
@@ -76,6 +78,9 @@ static bool waits_for(const struct waiter *waiter, const struct task *node) {
 /* ---- Messages -------------------------------------------------------------------------------- */
 
 struct phrase waiter_label(const struct waiter *waiter) {
+    if (waiter->kind == WAIT_SCOPE)
+        return phrase_of("%s(%.80s) at %s", waiter->call, waiter->scope->label.chars,
+                         site_of(waiter->site).chars);
     const struct handle *handle =
         waits_on_own_node(waiter) ? waiter->node->operands[0].handle : waiter->wanted;
     return phrase_of("%s(%.80s) at %s", waiter->call, handle ? handle_label(handle).chars : "",
@@ -104,7 +109,8 @@ static const struct task *describe_run(struct text *text, const struct task *nod
         if (!node->blocker)
             return node;
         if (shown || step == STEPS_SHOWN)
-            text_add(text, ",\n  which waits for ");
+            text_add(text, ",\n  which waits for %s",
+                     frame_parent_task(node->blocker) == node ? "its child " : "");
         name_handle = true;
     }
     text_add(text, "%s", hold_label(node, name_handle).chars);
@@ -181,7 +187,8 @@ static void pass_through_threads(struct search *search, const struct waiter *sel
                                  struct task *node) {
     LIST_EACH (item, &waiters) {
         struct waiter *other = waiter_at(item);
-        if (other != self && other->passed_by != search->mark && waits_for(other, node)) {
+        if (other != self && !other->deadline && other->passed_by != search->mark &&
+            waits_for(other, node)) {
             other->passed_by = search->mark;
             add_holds_of(search, other->holds, node);
         }
@@ -258,12 +265,30 @@ static bool some_waiter_can_go_on(const struct search *search, const struct wait
     LIST_EACH (item, &waiters) {
         const struct waiter *waiter = waiter_at(item);
         if (waiter->kind == WAIT_WINDOW || (waiter->kind == WAIT_ALL && search->work == 0) ||
-            (waiter->kind == WAIT_SOME && waiter != self))
+            ((waiter->kind == WAIT_SOME || waiter->deadline) && waiter != self) ||
+            (waiter->kind == WAIT_SCOPE && atomic_load(&waiter->scope->pending) == 0))
             return true;
         if (waiter->kind == WAIT_NODE &&
             !(search_has(search, waiter->node) && waits_for(waiter, waiter->node)))
             return true;
     }
+    return false;
+}
+
+/* Whether the node can do nothing until another has ended. A parent whose body runs may yet act. */
+static bool stands_still(const struct task *node) {
+    const struct frame *frame = load_acquire(&node->frame);
+    if (frame)
+        return task_phase(node) == PHASE_JOINING || atomic_load(&frame->is_asleep);
+    return !task_is_work(node) || task_is(node, IN(WAITING) | IN(DEFERRED));
+}
+
+/* A parent is marked if one of its children is, and that says nothing of the others. */
+static bool some_relative_can_go_on(const struct search *search) {
+    EACH_NODE (node)
+        if ((node->is_child || load_acquire(&node->frame)) &&
+            !(search_has(search, node) && stands_still(node)))
+            return true;
     return false;
 }
 
@@ -279,9 +304,62 @@ rigel_status deadlock_find_ownerless(const struct waiter *waiter) {
     /* It is a deadlock only if nothing can still act: no unblocked work, no body that timed out, no
      * waiter that may wake, and no other thread of the program. */
     if (graph_in_flight() != search.work || atomic_load(&graph.zombies) ||
-        some_waiter_can_go_on(&search, waiter) || thread_others_exist(is_waiting))
+        some_relative_can_go_on(&search) || some_waiter_can_go_on(&search, waiter) ||
+        thread_others_exist(is_waiting))
         return RIGEL_OK;
     return report(waiter, node);
+}
+
+/* Such a cycle needs a child on data that others use too. Each parent that could be in one takes a
+ * search, so this looks only once nothing moves any more. */
+rigel_status deadlock_find_among_children(const struct waiter *waiter) {
+    assert_held(&graph.lock);
+    if (!graph.has_outside_edges)
+        return RIGEL_OK;
+    EACH_NODE (node)
+        if (!stands_still(node))
+            return RIGEL_OK;
+    EACH_NODE (parent) {
+        const struct frame *frame = load_acquire(&parent->frame);
+        if (!frame || !frame->has_outside_edges)
+            continue;
+        struct search search = search_begin();
+        search_add(&search, parent, NULL);
+        const struct task *child = NULL, *awaited = NULL;
+        for (const struct task *node; (node = search_next(&search));) {
+            child = !child && frame_parent_task(node) == parent ? node : child;
+            awaited = !awaited && waits_for(waiter, node) ? node : awaited;
+        }
+        if (!child || !awaited)
+            continue;
+        struct text text = text_of("%s waits behind %s,\n  which waits for its child ",
+                                   waiter_label(waiter).chars, task_label(parent).chars);
+        describe_run(&text, child, true);
+        return fail(RIGEL_EDEADLOCK, "deadlock: %s", text.chars);
+    }
+    return RIGEL_OK;
+}
+
+/* Siblings cannot follow the parent, and whoever promises to signal an open event is checked then.
+ */
+rigel_status deadlock_find_parent_wait(const struct task *child) {
+    bool may_follow = false;
+    for (size_t i = 0; i < child->extra.after_count; i++) {
+        const struct task *node = child->extra.after[i].node;
+        may_follow |= node && task_parent(node) != child->parent && !is_open_event(node);
+    }
+    if (!may_follow)
+        return RIGEL_OK;
+    struct search search = search_begin();
+    search_add(&search, child->parent->task, NULL);
+    search_finish(&search);
+    const struct task *node = search_find_predecessor(&search, child);
+    if (!node)
+        return RIGEL_OK;
+    struct text text = {0};
+    describe_run(&text, node, true);
+    return fail(RIGEL_EDEADLOCK, "deadlock: %s would wait for %s,\n  which is its parent",
+                task_label(child).chars, text.chars);
 }
 
 /* A task that follows nothing but other open events cannot close a cycle. This spares a graph that

@@ -10,6 +10,7 @@ enum wait_kind {
     WAIT_NODE,     /* its own acquire or unregister, or an event */
     WAIT_ALL,      /* all work */
     WAIT_SOME,     /* the work that the waiter selects */
+    WAIT_SCOPE,    /* the tasks of a scope */
     WAIT_SHUTDOWN, /* all work, holds and other waiters */
     WAIT_WINDOW    /* room in the submission window */
 };
@@ -21,6 +22,8 @@ struct waiter {
     struct site site;
     struct task *node; /* for WAIT_NODE, while its slot has `serial` */
     uint64_t serial;
+    struct scope *scope;         /* for WAIT_SCOPE */
+    nanos deadline;              /* when it gives up, so that it is in no deadlock; or 0 */
     const struct handle *wanted; /* in place of a node, during deadlock_find_before_access */
 
     /* WAIT_SOME selects the work whose serial is strictly between `after` and `before`, and that
@@ -57,6 +60,12 @@ rigel_status deadlock_find_before_access(struct waiter waiter, const struct hand
 /* RIGEL_EDEADLOCK if the wait is behind a detached hold or an open event, and no thread is left to
  * end that. */
 rigel_status deadlock_find_ownerless(const struct waiter *waiter);
+
+/* RIGEL_EDEADLOCK if the wait is behind a task whose child waits for that task. */
+rigel_status deadlock_find_among_children(const struct waiter *waiter);
+
+/* RIGEL_EDEADLOCK if a prepared child would wait for an event that follows its parent. */
+rigel_status deadlock_find_parent_wait(const struct task *child);
 
 /* RIGEL_EDEADLOCK if a prepared task, by signalling `event`, would wait for itself. */
 rigel_status deadlock_find_self_wait(const struct task *task, struct task *event);

@@ -1,6 +1,6 @@
 #include "graph/dot.h"
 
-#include "graph/graph.h"
+#include "graph/frame.h"
 #include "trace/buffer.h"
 
 #include <inttypes.h>
@@ -127,6 +127,12 @@ void dot_add(const struct task *node) {
     for (size_t i = 0; i < node->extra.after_count; i++)
         if (node->extra.after[i].serial)
             add_edge(&(struct target){serial, NULL}, node->extra.after[i].serial);
+    if (node->is_child && !node->extra.is_implicit) {
+        char *at = trace_buffer_reserve(&buffer);
+        trace_buffer_commit(&buffer,
+                            at + sprintf(at, "n%" PRIu64 " -> n%" PRIu64 " [style=dotted];\n",
+                                         node->parent->serial, serial));
+    }
     if (node->extra.signals)
         add_edge(&(struct target){load_relaxed(&node->extra.signals->serial), NULL}, serial);
     /* A node may take many bytes, so submit must not outrun the flusher. Without credit the very

@@ -126,7 +126,7 @@ bool task_park_on_events(struct task *task, const struct device *device, uint64_
     if (!task->extra.after_count || devices.count == 0)
         return false;
     bool parked = false;
-    LOCK_SCOPE(&graph.lock); /* keeps the predecessors' slots from reuse */
+    GRAPH_LOCK_SCOPE; /* keeps the predecessors' slots from reuse */
     for (size_t i = 0; !parked && i < task->extra.after_count; i++) {
         const struct task *node =
             slot_if_live(task->extra.after[i].node, task->extra.after[i].serial);

@@ -19,13 +19,25 @@ static size_t extension_bytes, extension_bytes_in_use;
 rigel_status graph_open(void) {
     graph.window = graph.usual_window = (size_t)settings.window;
     graph.first_serial = graph.last_serial + 1;
-    return ARENA_ALLOC(graph.tallies, cpus.thread_count);
+    rigel_status status = ARENA_ALLOC(graph.tallies, cpus.thread_count);
+    size_t count = 1 + MIN(PROGRAM_SHARDS + (size_t)cpus.thread_count, MOST_SHARDS);
+    if (!status)
+        status = ARENA_ALLOC(graph.shards, count);
+    for (; !status && graph.shard_count < count; graph.shard_count++)
+        graph.shards[graph.shard_count].number = (uint8_t)graph.shard_count;
+    return status;
 }
 
 void graph_close(void) {
     for (size_t i = 0; i < graph.slots.count; i++)
         free(slot_at(i)->extension);
     pool_free(&graph.slots);
+    for (; graph.shard_count; graph.shard_count--)
+        pool_free(&graph.shards[graph.shard_count - 1].slots);
+    graph.open_shards = NULL;
+    graph.has_outside_edges = false;
+    store_relaxed(&graph.counting_shards, 0);
+    store_relaxed(&graph.has_time_limits, false);
     readers_close();
     graph.credit = graph.cursor = 0;
     extension_bytes = extension_bytes_in_use = 0;
@@ -36,12 +48,26 @@ void graph_close(void) {
     store_relaxed(&graph.is_overfull, false);
 }
 
+/* A shard's thread may be in the middle of a submit, which this waits for. */
+void graph_close_shards(void) {
+    assert_held(&graph.lock);
+    for (struct shard *shard; (shard = graph.open_shards);) {
+        graph.open_shards = shard->next_open;
+        shard->is_listed = false;
+        LOCK_SCOPE(&shard->lock);
+        shard->serial_limit = shard->last_serial;
+    }
+}
+
 uint64_t graph_in_flight(void) {
     uint64_t finished = atomic_load(&graph.shared_tally.finished);
     for (int i = 0; i < cpus.thread_count; i++)
         finished += atomic_load(&graph.tallies[i].finished);
     /* `submitted` is loaded last, so that it includes every node that the tallies counted. */
-    return atomic_load(&graph.submitted) - finished;
+    uint64_t submitted = atomic_load(&graph.submitted);
+    for (size_t i = atomic_load(&graph.counting_shards); i-- > 1;)
+        submitted += atomic_load(&graph.shards[i].submitted);
+    return submitted - finished;
 }
 
 void graph_announce_idle(void) {
@@ -111,16 +137,29 @@ void graph_note_settled(struct features *features) {
     features->unsettled_handle = NULL;
 }
 
-void slot_recycle_readers(struct task *task) {
+struct task *slot_next_live(const struct task *node) {
+    assert_held(&graph.lock);
+    size_t index = node ? node->slot + 1 : 0;
+    for (size_t shard = node ? node->shard : 0; shard < graph.shard_count; shard++, index = 0) {
+        const struct pool *slots = shard ? &graph.shards[shard].slots : &graph.slots;
+        for (; index < slots->count; index++) {
+            struct task *next = pool_at(slots, index, sizeof *next);
+            if (!task_is(next, IN(FREE) | IN(ZOMBIE)))
+                return next;
+        }
+    }
+    return NULL;
+}
+
+void slot_recycle_readers(struct task *task, struct readers_stock *stock) {
     for (size_t i = 0; task->closed_readers && i < task->operand_count; i++)
         if (task->operands[i].rank == RANK_EXCLUSIVE && task_links(task)[i].readers)
-            readers_give_back(task_links(task)[i].readers);
+            readers_give_back(stock, task_links(task)[i].readers);
     task->closed_readers = false;
 }
 
-void slot_clean(struct task *task) {
-    assert_held(&graph.lock);
-    slot_recycle_readers(task);
+void slot_clean(struct task *task, struct readers_stock *stock) {
+    slot_recycle_readers(task, stock);
     if (task->special)
         task->extra = (struct task_extra){0};
     task->special = false;
@@ -138,7 +177,7 @@ static void sweep_extensions(void) {
     for (size_t i = 0; i < graph.slots.count; i++) {
         struct task *task = slot_at(i);
         if (task->extension && task_phase(task) == PHASE_FREE) {
-            slot_clean(task);
+            slot_clean(task, &common_readers);
             drop_extension(task);
         }
     }

@@ -3,7 +3,12 @@
  *
  * Slots form a ring. Freeing one is a single store of its phase, with release order. slot_take
  * walks on until it loads that phase, and so sees all that the last owner did. There is no free
- * list for workers to contend on. */
+ * list for workers to contend on.
+ *
+ * Threads that submit side by side do so in shards, each with a lock and a ring of slots of its
+ * own. The lock of an open shard lets a thread read what the graph lock covers, and change the
+ * order of the handles that the shard owns. graph_lock closes all shards, so whoever has the graph
+ * lock has everything. A shard that is needed again opens itself: see shard.h. */
 #ifndef RIGEL_GRAPH_GRAPH_H
 #define RIGEL_GRAPH_GRAPH_H
 
@@ -11,12 +16,30 @@
 #include "graph/readers.h"
 
 enum {
-    NODE_WAKEUPS = 4096 /* event counts that the slots share: see graph_wakeup_for */
+    NODE_WAKEUPS = 4096, /* event counts that the slots share: see graph_wakeup_for */
+    PROGRAM_SHARDS = 16, /* the first ones; further threads share them, as do workers beyond 239 */
+    MOST_SHARDS = 255
 };
 
 /* The nodes of work that one thread has finished, in a cache line of its own. */
 struct tally {
     LINE_ALIGNED _Atomic uint64_t finished;
+};
+
+/* Its lock covers the first group. A shard is open while it has serials left. */
+struct shard {
+    LINE_ALIGNED struct lock lock;
+    uint8_t number;
+    uint64_t last_serial, serial_limit;
+    size_t credit; /* tasks, other than children, that it may add before the window is counted */
+    struct readers_stock readers;
+    struct pool slots;
+    size_t cursor, found; /* the slot to try next, and the free ones found in this lap */
+
+    bool is_listed; /* in `graph.open_shards`; graph lock */
+    struct shard *next_open;
+
+    LINE_ALIGNED _Atomic uint64_t submitted; /* as the graph's */
 };
 
 struct graph {
@@ -28,8 +51,10 @@ struct graph {
     uint64_t last_serial;
     uint64_t last_call; /* see struct implicit_tasks */
     struct pool slots;
+    struct shard *open_shards;
+    struct frame *adopter; /* the nodes that are prepared meanwhile are its children */
 
-    LINE_ALIGNED _Atomic uint64_t submitted; /* nodes that are work; written under the lock */
+    LINE_ALIGNED _Atomic uint64_t submitted; /* nodes that count as in flight; under the lock */
     size_t window;                           /* the setting, or more while nothing can run */
     size_t usual_window;                     /* what it goes back to after growing */
     /* Counts changes to holds, events and waiters. A deadlock search is repeated only if this or
@@ -38,18 +63,23 @@ struct graph {
     /* The holds, except external ones that are not granted yet, and the events that nothing has
      * signalled or promised to. */
     struct list open;
-    struct list unsettled; /* of handles' features: see api/settle.h */
+    bool has_outside_edges; /* some frame has had, since the start */
+    struct list unsettled;  /* of handles' features: see api/settle.h */
 
     LINE_ALIGNED _Atomic uint64_t cancel_through; /* tasks up to this serial do not start */
     uint64_t first_serial;                        /* the first serial since Rigel was started */
     struct tally *tallies;                        /* one for each CPU worker */
+    struct shard *shards;                         /* by number; 0 is not used */
+    size_t shard_count;
+    _Atomic size_t counting_shards; /* those from here on have only ever submitted children */
+    atomic_bool has_time_limits;
 
     /* Bodies, which cannot be made to wait, have filled the window twice over. sched/cpu_queues.c
      * then runs the newest task first, and clears this. */
     atomic_bool is_overfull;
 
     struct tally shared_tally;  /* for all other threads */
-    _Atomic size_t other_slots; /* in use without being work: holds, events, zombies */
+    _Atomic size_t other_slots; /* in use but not in flight, as by holds and children */
     _Atomic size_t zombies;     /* tasks that timed out and still run */
 
     LINE_ALIGNED struct event_count wakeup; /* program threads that wait for all work sleep here */
@@ -59,6 +89,23 @@ struct graph {
 };
 
 extern struct graph graph;
+
+void graph_close_shards(void); /* the slow part of graph_lock */
+
+static inline void graph_lock(void) {
+    lock_take(&graph.lock);
+    if (unlikely(graph.open_shards))
+        graph_close_shards();
+}
+
+static inline void graph_unlock(void) {
+    lock_drop(&graph.lock);
+}
+
+/* Holds the graph lock until the end of the enclosing block. */
+#define GRAPH_LOCK_SCOPE                                                       \
+    __attribute__((cleanup(lock_drop_at_scope_end))) struct lock *scope_lock = \
+        (graph_lock(), &graph.lock)
 
 /* Where a thread that waits for this node sleeps. With a single event count, the end of each node
  * would wake every waiting thread. */
@@ -100,9 +147,10 @@ static inline struct task *slot_at(size_t index) {
     return pool_at(&graph.slots, index, sizeof(struct task));
 }
 
-/* Undoes what the slot's last task left behind. */
-void slot_clean(struct task *task);
-void slot_recycle_readers(struct task *task); /* only the counters that it closed */
+/* Undoes what the slot's last task left behind. The lock is that of the stock. */
+void slot_clean(struct task *task, struct readers_stock *stock);
+/* Likewise, but only for the counters that it closed. */
+void slot_recycle_readers(struct task *task, struct readers_stock *stock);
 
 /* The next free slot, with a new serial. It stays free until order_insert. Needs credit. */
 static inline struct task *slot_take(void) {
@@ -116,7 +164,7 @@ static inline struct task *slot_take(void) {
     graph.credit--;
 
     if (unlikely(task->special || task->closed_readers))
-        slot_clean(task);
+        slot_clean(task, &common_readers);
     store_release(&task->serial, ++graph.last_serial);
     return task;
 }
@@ -150,13 +198,7 @@ static inline struct task *slot_if_live(struct task *task, uint64_t serial) {
 struct task *slot_of_event(rigel_event event, rigel_status *status);
 
 /* Iterates over the live nodes, from NULL to NULL. They may still end at any moment. */
-static inline struct task *slot_next_live(const struct task *node) {
-    assert_held(&graph.lock);
-    for (size_t i = node ? node->slot + 1 : 0; i < graph.slots.count; i++)
-        if (!task_is(slot_at(i), IN(FREE) | IN(ZOMBIE)))
-            return slot_at(i);
-    return NULL;
-}
+struct task *slot_next_live(const struct task *node);
 #define EACH_NODE(node) for (struct task * (node) = NULL; ((node) = slot_next_live(node));)
 
 /* These need no lock. */

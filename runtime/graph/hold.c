@@ -30,14 +30,14 @@ static void orphan_own_holds(void *unused) {
     (void)unused;
     if (!this_thread.holds)
         return;
-    lock_take(&graph.lock);
+    graph_lock();
     for (struct task *hold; (hold = this_thread.holds);) {
         unlink_from(hold, ON_THREAD);
         hold->extra.hold.orphaned = true;
         hold_counts.orphaned++;
     }
     graph.changes++;
-    lock_drop(&graph.lock);
+    graph_unlock();
     event_count_notify(&graph.wakeup);
 }
 
@@ -168,14 +168,35 @@ struct task *hold_end(struct task *hold) {
     return ready;
 }
 
-void hold_withdraw(struct task *hold, const struct ordering *before) {
-    unlist(hold);
-    hold->extra.hold.withdrawn = true;
-    if (order_withdraw(hold, before))
-        hold_free(hold);
-    else if (before->contents != CONTENTS_FULL) /* later readers count on its write */
+/* Later readers count on the write of a hold that stays in the graph. */
+static void poison_if_empty(struct task *hold, enum contents before) {
+    if (before != CONTENTS_FULL && !hold->extra.cause)
         hold->extra.cause = cause_new(RIGEL_EINVAL, "%s failed, so the data has no contents",
                                       task_label(hold).chars);
+}
+
+/* This races with grant_dispatch for `go`. */
+static bool give_up(struct task *hold) {
+    if (!atomic_compare_exchange_strong(&hold->extra.hold.go, &(uint8_t){HOLD_SLEEPS},
+                                        HOLD_ABANDONED))
+        return false;
+    unlist(hold);
+    return hold->extra.hold.withdrawn = true;
+}
+
+void hold_withdraw(struct task *hold, const struct ordering *before) {
+    give_up(hold);
+    if (order_withdraw(hold, before))
+        hold_free(hold);
+    else
+        poison_if_empty(hold, before->contents);
+}
+
+bool hold_abandon(struct task *hold, enum contents before) {
+    if (!give_up(hold))
+        return false;
+    poison_if_empty(hold, before);
+    return true;
 }
 
 struct phrase hold_label(const struct task *node, bool name_handle) {

@@ -42,6 +42,10 @@ struct task *hold_end(struct task *hold);
  * later nodes depend on its place, it stays in the graph and ends by itself in its turn. */
 void hold_withdraw(struct task *hold, const struct ordering *before);
 
+/* The same for a hold that may become ready or be woken at any moment. It always stays in the
+ * graph. False if its owner may go on after all. */
+bool hold_abandon(struct task *hold, enum contents before);
+
 /* Frees the slot of a withdrawn hold or an ended one. Needs no lock. */
 void hold_free(struct task *hold);
 

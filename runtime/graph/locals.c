@@ -156,6 +156,8 @@ static int create(struct worker_locals *own, const rigel_call *call, const rigel
 
 static int get_local(const rigel_call *call, const rigel_local *given, size_t size, void **value) {
     rigel_local kind;
+    if (call && call->worker == -1)
+        return rigel_fail("a body that `blocks` runs on no worker, so it has no rigel_get_local");
     if (!call || !given || !value || call->worker < 0 || call->worker >= worker_count())
         return rigel_fail(
             "rigel_get_local needs the body's call, a rigel_local and a place for the value");

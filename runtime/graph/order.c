@@ -2,12 +2,13 @@
 
 #include "base/settings.h"
 #include "graph/dot.h"
+#include "graph/frame.h"
 
-void order_forget(struct handle *handle) {
+void order_forget(struct handle *handle, struct readers_stock *stock) {
     /* A counter may be left by a withdrawn reader, or by readers that no writer followed. */
     if (handle->order.readers) {
         store_relaxed(&handle->order.readers->outstanding, 0);
-        readers_give_back(handle->order.readers);
+        readers_give_back(stock, handle->order.readers);
     }
 }
 
@@ -27,9 +28,10 @@ static inline bool follow(struct task *predecessor, uint64_t serial, struct edge
 }
 
 /* This and the next two functions return whether the task has to wait. */
-static inline bool link_reader(struct task *task, struct link *link, struct ordering *order) {
+static inline bool link_reader(struct task *task, struct link *link, struct ordering *order,
+                               struct readers_stock *stock) {
     if (!order->readers)
-        order->readers = readers_take();
+        order->readers = readers_take(stock);
     link->readers = order->readers;
     order->reader_count++;
     if (follow(order->writer, order->writer_serial, &link->edge, task))
@@ -78,8 +80,21 @@ static COLD void note_sharing_writers(const struct task *task) {
     }
 }
 
-/* `is_fast_path` is a constant, so the fast path's copy has none of the tests that it skips. */
-static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path) {
+static ALWAYS_INLINE void count_node(const struct task *task, bool is_fast_path,
+                                     struct shard *shard) {
+    if (!task->is_child) {
+        if (is_fast_path || task_is_work(task))
+            owner_add(shard ? &shard->submitted : &graph.submitted, 1);
+        return;
+    }
+    task->parent->unjoined++;
+    if (!shard)
+        atomic_fetch_add(&graph.other_slots, 1);
+}
+
+/* `is_fast_path` is a constant, so the fast path's copies have none of the tests that it skips.
+ * `shard` is NULL under the graph lock. */
+static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path, struct shard *shard) {
     uint32_t count = task->operand_count;
     uint32_t after_count = 0;
     if (!is_fast_path && task->special) {
@@ -93,20 +108,22 @@ static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path) {
     store_relaxed(&task->successors, NULL);
     store_relaxed(&task->pending, edges);
     task_mark_waiting(task);
-    if (is_fast_path || task_is_work(task))
-        owner_add(&graph.submitted, 1);
+    count_node(task, is_fast_path, shard);
 
     for (uint32_t i = 0; i < count; i++) {
         const struct operand *operand = &task->operands[i];
         struct link *link = &task_links(task)[i];
+        if (!shard)
+            operand->handle->order.shard = 0;
         if (operand->rank == RANK_EXCLUSIVE) {
             if ((operand->mode & RIGEL_WRITE) && (is_fast_path || task->kind != TASK_SWITCH))
                 operand->handle->order.contents =
                     is_fast_path || task->kind != TASK_DISCARD ? CONTENTS_FULL : CONTENTS_NONE;
             needless += !link_writer(task, link, &operand->handle->order);
         } else {
-            needless +=
-                operand->rank == RANK_NONE || !link_reader(task, link, &operand->handle->order);
+            needless += operand->rank == RANK_NONE ||
+                        !link_reader(task, link, &operand->handle->order,
+                                     shard ? &shard->readers : &common_readers);
         }
     }
     for (uint32_t i = 0; i < after_count; i++) {
@@ -127,12 +144,17 @@ static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path) {
 
 bool order_insert(struct task *task) {
     assert_held(&graph.lock);
-    return insert(task, false);
+    return insert(task, false, NULL);
 }
 
 bool order_insert_fast(struct task *task) {
     assert_held(&graph.lock);
-    return insert(task, true);
+    return insert(task, true, NULL);
+}
+
+bool order_insert_in_shard(struct task *task, struct shard *shard) {
+    assert_held(&shard->lock);
+    return insert(task, true, shard);
 }
 
 bool order_postpone(struct task *task) {
@@ -174,11 +196,11 @@ struct task *order_weaken(struct task *hold) {
     if (is_last ? order->sharers >= SHARED_BY_COMMUTERS : !readers)
         return NULL; /* only writers wait for the hold, so weakening it gains nothing */
     if (hold->closed_readers)
-        slot_recycle_readers(hold);
+        slot_recycle_readers(hold, &common_readers);
     if (is_last) {
-        if (!order->readers && !readers_stock(1))
+        if (!order->readers && !readers_reserve(1))
             return NULL;
-        readers = order->readers = order->readers ? order->readers : readers_take();
+        readers = order->readers = order->readers ? order->readers : readers_take(&common_readers);
         order->reader_count++;
         order->writer = NULL;
     } else {
@@ -208,7 +230,7 @@ void order_restore_reader(struct task *hold) {
     assert_held(&graph.lock);
     struct ordering *order = &hold->operands->handle->order;
     if (!order->readers)
-        order->readers = readers_take();
+        order->readers = readers_take(&common_readers);
     task_links(hold)->readers = order->readers;
     order->reader_count++;
 }
@@ -260,12 +282,13 @@ bool order_withdraw(struct task *task, const struct ordering *before) {
     order->needs_implicit_tasks |= now.needs_implicit_tasks;
     order->needs_admission |= now.needs_admission;
     order->has_access_check |= now.has_access_check;
+    order->shard = 0;
     if (before->reader_count) {
         atomic_fetch_sub(&link->readers->outstanding, before->reader_count);
         link->readers->closer = NULL;
         task->closed_readers = false;
         if (unused)
-            readers_give_back(unused);
+            readers_give_back(&common_readers, unused);
     } else {
         unfollow(before->writer, &link->edge);
         order->readers = unused;

@@ -31,6 +31,9 @@ bool order_insert(struct task *task);
 /* As order_insert, for a node from task_prepare_fast. */
 bool order_insert_fast(struct task *task);
 
+/* Likewise from task_prepare_in_shard, under that shard's lock. */
+bool order_insert_in_shard(struct task *task, struct shard *shard);
+
 /* Makes a task that has run wait for `extra.ends_after`, as a successor. False if that event is
  * complete already. */
 bool order_postpone(struct task *task);
@@ -52,7 +55,8 @@ bool order_is_clear(const struct handle *handle, unsigned mode);
  * False if later nodes already depend on its place. */
 bool order_withdraw(struct task *task, const struct ordering *before);
 
-void order_forget(struct handle *handle); /* before the handle is freed */
+/* Before the handle is freed or reused. The lock is that of the stock. */
+void order_forget(struct handle *handle, struct readers_stock *stock);
 
 /* Ends one of the successor's waits. Returns the list `ready`, with the successor added if that was
  * its last. */

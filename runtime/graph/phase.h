@@ -17,6 +17,7 @@ enum phase {
     PHASE_FETCHING,     /* its data is being brought; on a device, its memory is reserved */
     PHASE_GRANTED,      /* a hold: the program has the data */
     PHASE_RUNNING,      /* a CPU worker is in its body */
+    PHASE_JOINING,      /* its body has returned, and its children have yet to end */
     PHASE_ISSUED,       /* on a device's stream */
     PHASE_FINISHED,     /* it has run, failed or been skipped */
     PHASE_RETIRED,      /* finished, and taken off its stream */
@@ -102,11 +103,13 @@ static inline void task_mark_writing_back(struct task *task) {
  * PHASE_RUNNING, and whoever succeeds concludes the task. A device's task has no rival, since the
  * watchdog retires it first. */
 
-static inline bool task_finish_in_time(struct task *task) {
-    if (task->codelet->timeout)
+/* A task with children can time out with one of them, whatever its own limit. */
+static inline bool task_return_in_time(struct task *task, bool may_time_out) {
+    enum phase next = load_relaxed(&task->frame) ? PHASE_JOINING : PHASE_FINISHED;
+    if (may_time_out)
         return atomic_compare_exchange_strong(&task->phase, &(uint8_t){PHASE_RUNNING},
-                                              PHASE_FINISHED);
-    task_mark_finished(task);
+                                              (uint8_t)next);
+    change_phase(task, IN(RUNNING), (uint8_t)next);
     return true;
 }
 
@@ -138,6 +141,11 @@ static inline bool task_is_work(const struct task *task) {
     if (task->kind == TASK_HOLD)
         return task->extra.hold.callback && task_phase(task) != PHASE_GRANTED;
     return task->kind != TASK_EVENT;
+}
+
+/* Whether it is in the count of pending work. A child is not, since its parent stays there. */
+static inline bool task_is_in_flight(const struct task *task) {
+    return task_is_work(task) && !task->is_child;
 }
 
 #endif

@@ -33,14 +33,13 @@ static COLD void take_role(struct task *task, struct operand *operand, unsigned 
     extra->commutes |= operand_commutes(operand);
 }
 
-static ALWAYS_INLINE void add_operand(struct task *task, size_t index, const rigel_access *access,
-                                      bool is_basic) {
-    struct handle *handle = handle_at(access->handle.index);
+static ALWAYS_INLINE void add_operand(struct task *task, size_t index, struct handle *handle,
+                                      unsigned mode, bool is_basic) {
     struct operand *operand = &task->operands[index];
-    *operand = (struct operand){handle, (uint8_t)access->mode,
-                                access->mode == RIGEL_READ ? RANK_SHARED : RANK_EXCLUSIVE, 0, 0};
+    *operand = (struct operand){handle, (uint8_t)mode,
+                                mode == RIGEL_READ ? RANK_SHARED : RANK_EXCLUSIVE, 0, 0};
     if (unlikely(!is_basic))
-        take_role(task, operand, access->mode);
+        take_role(task, operand, mode);
 
     /* order_insert will write to the counter or the writer, which a worker's cache had last.
      * Prefetching for all operands now makes the cache misses overlap. */
@@ -74,10 +73,30 @@ static COLD void add_afters(struct task *task, const struct request *request) {
 static inline void copy_argument(void *to, rigel_value arg) {
     if (arg.size == 8)
         memcpy(to, arg.ptr, 8);
+    else if (arg.size == 16)
+        memcpy(to, arg.ptr, 16);
     else if (arg.size == 4)
         memcpy(to, arg.ptr, 4);
     else
         memcpy(to, arg.ptr, arg.size);
+}
+
+/* Fills in the fields that every node has, and its argument. `base` is the slot or its extension.
+ */
+static ALWAYS_INLINE void fill(struct task *task, enum task_kind kind, char *base, size_t count,
+                               size_t arg_at, rigel_value arg, struct frame *parent) {
+    task->kind = kind & 0x3f;
+    task->is_child = parent != NULL;
+    task->cpu_only = false;
+    if (parent)
+        task->parent = parent;
+    task->operands = (struct operand *)(void *)(base + offsetof(struct task, payload));
+    task->operand_count = (uint32_t)count;
+    task->arg = arg.size ? base + arg_at : NULL;
+    task->arg_size = (uint32_t)arg.size;
+    task->priority = 0;
+    if (arg.size)
+        copy_argument(task->arg, arg);
 }
 
 /* Makes room for the operands, links, events and argument, in the slot or its extension. Fills in
@@ -92,22 +111,13 @@ static ALWAYS_INLINE rigel_status lay_out(struct task *task, const struct reques
     if (unlikely(arg_at + request->arg.size > start + TASK_PAYLOAD))
         base = slot_extend(task, arg_at + request->arg.size);
     const struct submitter *submitter = submitter_here(request->site.file);
-    if (unlikely(!base || !submitter || !readers_stock(count)))
+    if (unlikely(!base || !submitter || !readers_reserve(count)))
         return fail(RIGEL_ENOMEM, "out of memory for a task");
 
     slot_prefetch_ahead(arg_at + request->arg.size);
-    task->kind = request->kind & 0x7f;
-    task->cpu_only = false;
-    task->operands = (struct operand *)(void *)(base + start);
-    task->operand_count = (uint32_t)count;
-    task->arg = request->arg.size ? base + arg_at : NULL;
-    task->arg_size = (uint32_t)request->arg.size;
+    fill(task, request->kind, base, count, arg_at, request->arg, graph.adopter);
     task->submitter = submitter;
     task->line = request->site.line;
-    task->priority = 0;
-    if (request->arg.size)
-        copy_argument(task->arg, request->arg);
-
     return RIGEL_OK;
 }
 
@@ -117,7 +127,8 @@ struct task *task_prepare(const struct request *request, rigel_status *status) {
         return NULL;
     for (size_t i = 0; i < task->operand_count; i++) {
         const rigel_access *access = request_access(request, i);
-        add_operand(task, i, access, access_is_basic(access->mode));
+        add_operand(task, i, handle_at(access->handle.index), access->mode,
+                    access_is_basic(access->mode));
     }
     if (unlikely(request->after_count))
         add_afters(task, request);
@@ -131,8 +142,19 @@ struct task *task_prepare_fast(const rigel_task *given, size_t count, struct sit
                       .kind = TASK_BODY, .site = site, .data_count = count, .arg = given->arg})))
         return NULL;
     for (size_t i = 0; i < count; i++)
-        add_operand(task, i, &given->data[i], true);
+        add_operand(task, i, handle_at(given->data[i].handle.index), given->data[i].mode, true);
     return task;
+}
+
+void task_prepare_in_shard(struct task *task, const rigel_task *given,
+                           struct handle *const *handles, size_t count, struct frame *parent) {
+    size_t links = count * (sizeof(struct operand) + sizeof(struct link));
+    fill(task, TASK_BODY, (char *)task, count,
+         argument_offset(offsetof(struct task, payload) + links, given->arg.size), given->arg,
+         parent);
+    task->cpu_only = true;
+    for (size_t i = 0; i < count; i++)
+        add_operand(task, i, handles[i], given->data[i].mode, true);
 }
 
 struct task *task_prepare_blank(enum task_kind kind, size_t count, size_t after_count,

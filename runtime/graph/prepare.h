@@ -51,6 +51,18 @@ struct task *task_prepare(const struct request *request, rigel_status *status);
  * events. */
 struct task *task_prepare_fast(const rigel_task *given, size_t count, struct site site);
 
+/* As task_prepare_fast, in a slot of a shard and under that one's lock. The task is a child unless
+ * `parent` is NULL. Its operands and argument must fit the slot. */
+void task_prepare_in_shard(struct task *task, const rigel_task *given,
+                           struct handle *const *handles, size_t count, struct frame *parent);
+
+static inline bool task_fits_slot(size_t count, size_t arg_size) {
+    size_t start = offsetof(struct task, payload),
+           links = count * (sizeof(struct operand) + sizeof(struct link));
+    return likely(links + CACHE_LINE + arg_size <= TASK_PAYLOAD) ||
+           argument_offset(start + links, arg_size) + arg_size <= start + TASK_PAYLOAD;
+}
+
 /* As task_prepare, but the operands and `extra.after` are left for the caller to fill. */
 struct task *task_prepare_blank(enum task_kind kind, size_t count, size_t after_count,
                                 rigel_value arg, struct site site);

@@ -6,7 +6,8 @@
  * acquire-release read-modify-writes, so the last reader sees `closer`, and the writer sees what
  * all the readers did.
  *
- * The pool needs the graph lock. A counter in it stands at zero. */
+ * The pool needs the graph lock. Each shard has a stock of its own, under its lock, and counters
+ * pass freely between them. One in stock stands at zero. */
 #ifndef RIGEL_GRAPH_READERS_H
 #define RIGEL_GRAPH_READERS_H
 
@@ -22,32 +23,37 @@ struct readers {
     uint64_t mark;
 };
 
-extern struct readers_pool {
-    struct pool all;
-    struct readers *free;
-    size_t free_count;
-} readers_pool;
+struct readers_stock {
+    struct readers *first;
+    size_t count;
+};
 
+extern struct readers_stock common_readers; /* for whoever has the graph lock */
+
+/* Adds to the common stock until it has `count`. */
 bool readers_grow(size_t count);
+/* Moves counters between the common stock and another, until that has `count`. */
+bool readers_restock(struct readers_stock *stock, size_t count);
 void readers_close(void);
 
-/* Makes sure that `count` can be taken, so that inserting a node cannot fail halfway. */
-static inline bool readers_stock(size_t count) {
-    return likely(readers_pool.free_count >= count) || readers_grow(count);
+/* Makes sure that `count` can be taken from the common stock, so that inserting a node cannot fail
+ * halfway. */
+static inline bool readers_reserve(size_t count) {
+    return likely(common_readers.count >= count) || readers_grow(count);
 }
 
-static inline struct readers *readers_take(void) {
-    struct readers *readers = readers_pool.free;
-    readers_pool.free = readers->next_free;
-    readers_pool.free_count--;
+static inline struct readers *readers_take(struct readers_stock *stock) {
+    struct readers *readers = stock->first;
+    stock->first = readers->next_free;
+    stock->count--;
     readers->closer = NULL;
     return readers;
 }
 
-static inline void readers_give_back(struct readers *readers) {
-    readers->next_free = readers_pool.free;
-    readers_pool.free = readers;
-    readers_pool.free_count++;
+static inline void readers_give_back(struct readers_stock *stock, struct readers *readers) {
+    readers->next_free = stock->first;
+    stock->first = readers;
+    stock->count++;
 }
 
 #endif

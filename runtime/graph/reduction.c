@@ -80,7 +80,7 @@ struct handle *reduction_next_lane(const struct handle *handle, size_t *index) {
 /* ---- Starting -------------------------------------------------------------------------------- */
 
 /* A lane has its handle's name, so that messages and traces speak of what the program knows. */
-static struct handle *new_lane(const struct handle *handle) {
+static struct handle *new_lane(struct handle *handle) {
     const rigel_buffer *host = &handle->host; /* whose `ptr` needs the data lock */
     rigel_buffer shape = {NULL, host->nx, host->ny, host->nz, 0, 0, host->element_size};
     char *name = handle->name ? strdup(handle->name) : NULL;
@@ -89,7 +89,7 @@ static struct handle *new_lane(const struct handle *handle) {
                               : NULL;
     if (lane && handle_features(lane)) {
         lane->features->builtin = handle->features->builtin;
-        lane->features->is_lane = true;
+        lane->features->lane_of = handle;
         return lane;
     }
     if (lane)

@@ -1,5 +1,6 @@
 #include "graph/search.h"
 
+#include "graph/frame.h"
 #include "graph/order.h"
 
 struct search search_begin(void) {
@@ -16,7 +17,7 @@ void search_add(struct search *search, struct task *node, struct task *blocker) 
     node->next_marked = NULL;
     *(search->first ? &search->last->next_marked : &search->first) = node;
     search->last = node;
-    search->work += task_is_work(node);
+    search->work += task_is_in_flight(node);
 }
 
 struct task *search_next(struct search *search) {
@@ -26,6 +27,9 @@ struct task *search_next(struct search *search) {
     search->first = node->next_marked;
     if (node->extra.signals)
         search_add(search, node->extra.signals, node);
+    struct task *parent = frame_parent_task(node);
+    if (parent)
+        search_add(search, parent, node);
     const struct edge *edge = load_acquire(&node->successors);
     if (edge == SUCCESSORS_CLOSED)
         return node;

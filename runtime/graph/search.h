@@ -14,7 +14,7 @@
 struct search {
     uint64_t mark;
     struct task *first, *last; /* marked and not yet visited */
-    size_t work;               /* marked nodes that are work */
+    size_t work;               /* marked nodes that count as in flight */
 };
 
 struct search search_begin(void);

@@ -30,10 +30,23 @@ static inline struct submitter **submitter_bucket(const char *file) {
 /* The slow path of submitter_here: finds or makes the record. NULL without memory. */
 const struct submitter *submitter_find(const char *file, uint64_t thread_state);
 
+static inline uint64_t submitter_state(const struct caller *caller) {
+    return fp_mode_get() | (uint64_t)caller->user << 32 | (uint64_t)caller->is_ours << 48;
+}
+
+/* As submitter_here, but NULL if the record has yet to be made. The lock of a shard is enough. */
+static inline const struct submitter *submitter_look_up(const char *file,
+                                                        const struct caller *caller) {
+    uint64_t state = submitter_state(caller);
+    const struct submitter *found = *submitter_bucket(file);
+    while (found && unlikely(found->given_file != file || found->thread_state != state))
+        found = found->next_in_bucket;
+    return found;
+}
+
 /* The record for a call that this thread makes from `file`; NULL without memory. */
 static inline const struct submitter *submitter_here(const char *file) {
-    uint64_t state =
-        fp_mode_get() | (uint64_t)this_thread.user << 32 | (uint64_t)this_thread.is_ours << 48;
+    uint64_t state = submitter_state(&this_thread);
     const struct submitter *first = *submitter_bucket(file);
     return likely(first && first->given_file == file && first->thread_state == state)
                ? first
@@ -53,11 +66,11 @@ void submitters_close(void);
 
 /* Gives one of Rigel's threads the submitter's floating-point mode and user, and unblocks the
  * program's signals, before it runs a node's body or callback. Needs no lock. */
-static inline void submitter_impersonate(const struct submitter *submitter) {
+static inline void submitter_impersonate(const struct submitter *submitter, struct caller *caller) {
     if (unlikely(fp_mode_get() != submitter->fp_mode))
         fp_mode_set(submitter->fp_mode);
-    this_thread.user = submitter->user;
-    thread_take_program_signals();
+    caller->user = submitter->user;
+    thread_take_program_signals(caller);
 }
 
 #endif

@@ -2,7 +2,7 @@
 
 _Static_assert(offsetof(struct task, submitter) == CACHE_LINE,
                "completion touches one line of a successor");
-_Static_assert(sizeof(struct task) <= 11 * (size_t)CACHE_LINE, "a full window must stay small");
+_Static_assert(sizeof(struct task) <= 12 * (size_t)CACHE_LINE, "a full window must stay small");
 
 size_t task_bytes(const struct task *task) {
     size_t bytes = 0;

@@ -2,7 +2,7 @@
  * them all alike. phase.h says where a node is in its life, and who owns it.
  *
  * Rules of the fast path (a CPU task without options, on plain handles):
- * - submit takes the graph lock, allocates nothing, and does one compare-and-swap per predecessor;
+ * - submit takes one lock, allocates nothing, and does one compare-and-swap per predecessor;
  * - completion takes no lock, and writes only its own slot, its successors and its worker's tally;
  * - neither touches `struct task_extra`. Whoever writes there sets `special` first.
  */
@@ -58,6 +58,12 @@ enum hold_list {
     ON_THREAD
 };
 
+enum hold_call {
+    HOLD_SLEEPS,
+    HOLD_MAY_GO,
+    HOLD_ABANDONED /* its owner's time is up, and it is to be withdrawn */
+};
+
 /* The state of a TASK_HOLD. Graph lock, except for `go`. */
 struct hold {
     struct hold_link links[2]; /* by enum hold_list */
@@ -67,8 +73,8 @@ struct hold {
     /* Tells the blocked owner to try its claim. grant_dispatch sets it and then notifies the node's
      * event count, on which the owner sleeps in api/acquire.c. The owner clears it before each
      * claim. */
-    atomic_bool go;
-    unsigned lane; /* this and `path` are for profile/slices.c */
+    _Atomic uint8_t go; /* enum hold_call */
+    unsigned lane;      /* this and `path` are for profile/slices.c */
     nanos path;
     rigel_acquired *callback; /* NULL for a blocking acquire */
 };
@@ -109,6 +115,7 @@ struct task_extra {
     void *callback_arg;
     void *context;                             /* if its codelet `shares_contexts` */
     struct task *signals;                      /* the event that its end completes */
+    struct scope *scope;                       /* that counts it; a child usually has none */
     void (*finalize)(const struct task *task); /* called once nothing can call its body any more */
     uint32_t after_count;
     bool has_event;
@@ -132,8 +139,11 @@ struct task_extra {
     unsigned char exclusion_retries; /* see sched/exclusion.c */
     unsigned short tied_stream;      /* 1 + the index of the stream that it must run on, or 0 */
     unsigned short refusals;         /* by devices that had no room for it */
-    struct cause *cause;             /* why it fails; NULL while all is well */
-    struct device *device;           /* where it is placed; NULL for the host */
+    unsigned short team_size, team_leader; /* see sched/teams.c; the second is 1 + a worker */
+    struct cause *cause;                   /* why it fails; NULL while all is well */
+    struct device *device;                 /* where it is placed; NULL for the host */
+    struct operand *seized_above;          /* of a child that has timed out: see task_seize */
+    struct task *timed_out_with;           /* see watch/time_limit.c */
     union {
         struct { /* of a body */
             struct booking booking;
@@ -158,7 +168,8 @@ struct task {
     LINE_ALIGNED _Atomic(struct edge *) successors; /* this and `pending`: see order.h */
     _Atomic uint32_t pending;                       /* predecessors that have not released it */
     _Atomic uint8_t phase;                          /* only through phase.h */
-    uint8_t kind : 7;                               /* enum task_kind */
+    uint8_t kind : 6;                               /* enum task_kind */
+    bool is_child : 1;                              /* so `parent` is set */
     bool cpu_only : 1;                              /* any CPU worker, with no placement */
     bool special;            /* `extra` is in use, so the node is off the fast path */
     bool closed_readers;     /* its links have counters to recycle; graph lock */
@@ -179,8 +190,12 @@ struct task {
     struct parked parked;
     struct task *heap_child;
 
+    _Atomic(struct frame *) frame; /* from its body's first submit until its children have ended */
+    struct frame *parent;
+
     /* Graph lock. These belong to the slot, and outlive the task. */
-    uint32_t slot; /* its index in `graph.slots` */
+    uint32_t slot; /* its index in the slots of the graph, or of its shard */
+    uint8_t shard; /* 0 for the graph's own */
     uint32_t extension_size;
     char *extension; /* a payload that does not fit above */
     uint64_t mark;   /* these three: see search.h */
@@ -195,6 +210,11 @@ typedef _Atomic(struct task *) running_task;
 static inline void task_push(struct task **first, struct task *task) {
     task->next = *first;
     *first = task;
+}
+
+/* NULL unless the node is a child. */
+static inline struct frame *task_parent(const struct task *task) {
+    return task->is_child ? task->parent : NULL;
 }
 
 static inline struct link *task_links(const struct task *task) {

@@ -55,6 +55,10 @@ struct task *heap_pop(struct heap *heap) {
         return NULL;
     if (unlikely(is_starved(heap)))
         level(heap);
+    return heap_remove_top(heap);
+}
+
+struct task *heap_remove_top(struct heap *heap) {
     struct task *top = heap->top;
     heap->count--;
     /* The two passes of a pairing heap: meld the children in pairs, and then the pairs into one. */

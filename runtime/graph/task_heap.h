@@ -16,4 +16,7 @@ bool task_outranks(const struct task *task, const struct task *other);
 void heap_push(struct heap *heap, struct task *task);
 struct task *heap_pop(struct heap *heap); /* NULL if it is empty */
 
+/* Pops `top`, which must exist, and does not count that as overtaking the others. */
+struct task *heap_remove_top(struct heap *heap);
+
 #endif

@@ -11,11 +11,11 @@ enum {
 
 static bool may_run_on_a_device(const struct task *task) {
     return task->kind == TASK_BODY && !task->cpu_only && task->codelet->device_count > 0 &&
-           task->extra.on != RIGEL_ON_CPU;
+           on_as_given(task->extra.on) != RIGEL_ON_CPU;
 }
 
 void lookahead_note_next_uses(const struct device *device) {
-    lock_take(&graph.lock);
+    graph_lock();
     lock_take(&data_lock);
     EACH_REPLICA (replica, device)
         replica->block->next_use = UINT64_MAX;
@@ -32,7 +32,7 @@ void lookahead_note_next_uses(const struct device *device) {
         }
     }
     lock_drop(&data_lock);
-    lock_drop(&graph.lock);
+    graph_unlock();
 }
 
 static bool lists(const struct task *task, const struct handle *handle) {
@@ -54,7 +54,7 @@ static const struct task *next_user(const struct task *task, const struct handle
 unsigned lookahead_count_run(const struct task *task, const struct handle *handle,
                              bool *ends_on_host) {
     unsigned count = 1;
-    LOCK_SCOPE(&graph.lock);
+    GRAPH_LOCK_SCOPE;
     while (count < LONGEST_RUN && (task = next_user(task, handle)) && may_run_on_a_device(task))
         count++;
     *ends_on_host = task && count < LONGEST_RUN;
@@ -85,7 +85,7 @@ bool lookahead_has_large_output(const struct task *task) {
 void lookahead_write_back(const struct task *task) {
     if (graph_in_flight() <= 1)
         return; /* nothing would hide the copy */
-    LOCK_SCOPE(&graph.lock);
+    GRAPH_LOCK_SCOPE;
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
         if (!operand->role && operand->handle->generation &&

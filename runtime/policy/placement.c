@@ -1,7 +1,7 @@
 #include "policy/placement.h"
 
 #include "base/arena.h"
-#include "graph/phase.h"
+#include "graph/frame.h"
 #include "graph/task_heap.h"
 #include "policy/estimate.h"
 #include "policy/timing.h"
@@ -38,6 +38,9 @@ static struct backlog *backlog_of(const struct device *device) {
 }
 
 bool placement_allows_cpus(const struct codelet *codelet, int on) {
+    if (unlikely(on < 0))
+        return worker_sets[tied_set(on)].has_cpus &&
+               placement_allows_cpus(codelet, on_as_given(on));
     return codelet->key.cpu && cpus.count > 0 &&
            (on == 0 || on == RIGEL_ON_CPU ||
             (tied_worker(on) >= 0 && tied_worker(on) < cpus.count));
@@ -46,6 +49,9 @@ bool placement_allows_cpus(const struct codelet *codelet, int on) {
 bool placement_allows_device(const struct codelet *codelet, int on, const struct device *device) {
     if (!codelet_runs_on(codelet, device))
         return false;
+    if (unlikely(on < 0))
+        return worker_set_has(tied_set(on), stream_worker(device->streams)) &&
+               on_as_given(on) != RIGEL_ON_CPU;
     if (tied_worker(on) >= 0)
         return worker_stream(tied_worker(on)) && worker_stream(tied_worker(on))->device == device;
     return on == 0 || on == RIGEL_ON_GPU || on == RIGEL_ON_DEVICE(device->index);
@@ -64,27 +70,44 @@ static rigel_status check_tie(int on) {
     return RIGEL_OK;
 }
 
-rigel_status placement_check(const struct codelet *codelet, int on) {
-    rigel_status status = on ? check_tie(on) : RIGEL_OK;
-    if (status || placement_allows_cpus(codelet, on))
-        return status;
+static rigel_status check_workers(const struct codelet *codelet, int on) {
+    if (placement_allows_cpus(codelet, on))
+        return RIGEL_OK;
     for (int i = 0; i < devices.count; i++)
         if (placement_allows_device(codelet, on, devices.at[i]))
             return RIGEL_OK;
 
     struct text text = {0};
+    const char *ruled_out = on >= 0           ? "ruled out by the task's .on"
+                            : on_as_given(on) ? "ruled out by the task's .on or its scope"
+                                              : "ruled out by the task's scope";
     const char *cpu_reason = !codelet->key.cpu ? "the codelet has no CPU body"
                              : cpus.count == 0 ? "there is no CPU worker (RIGEL_NCPU)"
-                                               : "ruled out by the task's .on";
+                                               : ruled_out;
     text_add(&text, "no worker can run codelet %s:\n  CPUs: %s", codelet_label(codelet).chars,
              cpu_reason);
     codelet_list_refusals(codelet, &text);
     for (int i = 0; i < devices.count; i++)
         if (codelet_runs_on(codelet, devices.at[i]))
-            text_add(&text, "\n  %s: ruled out by the task's .on", devices.at[i]->name);
+            text_add(&text, "\n  %s: %s", devices.at[i]->name, ruled_out);
     if (devices.count == 0)
         text_add(&text, "\n  GPUs: none is in use; `rigel info` says why");
     return fail(RIGEL_ENOWORKER, "%s", text.chars);
+}
+
+rigel_status placement_check(const struct codelet *codelet, int on) {
+    rigel_status status = on ? check_tie(on) : RIGEL_OK;
+    return status ? status : check_workers(codelet, on);
+}
+
+rigel_status placement_keep_within(const struct codelet *codelet, int set, int *on) {
+    int worker = tied_device(*on) >= 0 ? stream_worker(devices.at[tied_device(*on)]->streams)
+                                       : tied_worker(*on);
+    if (worker >= 0 && !worker_set_has(set, worker))
+        return fail(RIGEL_ENOWORKER,
+                    ".on names %s, which is not among the workers of the task's scope",
+                    worker_name(worker).chars);
+    return check_workers(codelet, *on = on_within(set, *on));
 }
 
 /* ---- Backlogs and trials -------------------------------------------------------------------- */
@@ -338,7 +361,7 @@ static void give_up(struct task *task) {
         if (data_is_settled(
                 &(struct operand){.handle = task->operands[i].handle, .mode = RIGEL_READ}))
             data_inherit_poison(&task->operands[i], 1, &extra->cause);
-    placement_check(task->codelet, extra->on);
+    check_workers(task->codelet, extra->on);
     if (!extra->cause)
         extra->cause = cause_new(RIGEL_ENOWORKER, "%s cannot run any more: %s",
                                  task_label(task).chars, status_message());
@@ -378,7 +401,7 @@ static struct device *device_with_operands(const struct task *task, size_t bytes
 bool placement_choose(struct task *task, nanos cpu_queue_time) {
     assert(task_phase(task) == PHASE_READY);
     struct task_extra *extra = task_extra(task);
-    if (extra->cause ||
+    if (extra->cause || (task->is_child && task->parent->stays_on_host && task->codelet->key.cpu) ||
         (task->codelet->device_count == 0 && placement_allows_cpus(task->codelet, extra->on))) {
         extra->device = NULL;
         return true;

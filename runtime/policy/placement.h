@@ -18,6 +18,9 @@ bool placement_allows_device(const struct codelet *codelet, int on, const struct
 /* RIGEL_OK if some worker may run such a task. Otherwise the message lists each with its reason. */
 rigel_status placement_check(const struct codelet *codelet, int on);
 
+/* Narrows an `on` that has passed that check to a set of workers, and checks it again. */
+rigel_status placement_keep_within(const struct codelet *codelet, int set, int *on);
+
 /* Sets `extra.device` and books the task there. NULL is the host, where a task with a cause goes to
  * end. False if the task is delayed until a codelet's time is known. `cpu_queue_time` is the work
  * in the CPUs' queues that placement has not seen. No lock held. */

@@ -36,7 +36,7 @@ void timing_add(struct codelet *codelet, const struct device *device, struct sam
     store_relaxed(&timing->samples, MIN(samples + 1, 1000));
 
     bool brief = sample.time < BRIEF_TASK && !observer.is_on;
-    if (!device && brief != load_relaxed(&codelet->is_brief))
+    if (!device && (brief || !sample.is_parent) && brief != load_relaxed(&codelet->is_brief))
         store_relaxed(&codelet->is_brief, brief);
 }
 

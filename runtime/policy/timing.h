@@ -17,6 +17,7 @@ struct sample {
     size_t bytes;
     nanos time;
     int busy_streams; /* streams that were busy meanwhile; 0 if the time is not typical */
+    bool is_parent;   /* its time may include its descendants', so it says nothing of being brief */
 };
 
 /* `device` is NULL for the CPUs. */

@@ -77,10 +77,12 @@ int observe_call(rigel_body *body, struct task *task, const rigel_buffer *buffer
 /* Records the end of a body: in its handles for the arrows, and in its worker's totals. */
 static inline void record_end(const struct task *task, int worker, nanos begin,
                               struct ending *ending) {
-    struct worker_span *span = &observer.spans[worker];
     ending->path += ending->end - begin;
     arrows_leave(task, ending);
-    if (unlikely(!span->first_begin))
+    if (unlikely(worker < 0))
+        return;
+    struct worker_span *span = &observer.spans[worker];
+    if (unlikely(!span->first_begin || begin < span->first_begin)) /* a parent ends last */
         span->first_begin = begin;
     span->last_end = ending->end;
     span->longest_path = MAX(span->longest_path, ending->path);
@@ -117,10 +119,30 @@ static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *bu
     return result;
 }
 
+/* For a thread that is not a worker's first. It has a lane of its own, and may have no writer. */
+static COLD int call_in_own_slice(struct task *task, const rigel_buffer *buffers,
+                                  const struct execution_place *where, nanos *time) {
+    struct ending ending = {.lane = trace_own_lane()};
+    struct trace_writer *writer = trace_take_writer();
+    struct trace_event event;
+    ending.path = slice_describe_task(writer, &event, task, ending.lane);
+    nanos begin = writer_put(writer, &event);
+    trace_drop_writer(writer);
+    int result = observe_call(task->codelet->key.cpu, task, buffers, where);
+    const char *failure = result || task_has_timed_out(task) ? explain(task, result) : NULL;
+    writer = trace_take_writer();
+    ending.end = writer_end(writer, ending.lane, failure ? OUTCOME_FAILED : OUTCOME_OK, failure);
+    trace_drop_writer(writer);
+    record_end(task, where->worker, begin, &ending);
+    *time = ending.end - begin;
+    return result;
+}
+
 int observe_body(struct task *task, const rigel_buffer *buffers,
                  const struct execution_place *where, nanos *time) {
     if (likely(observer.times_tasks))
-        return call_in_slice(task, buffers, where, time);
+        return this_thread.is_guest ? call_in_own_slice(task, buffers, where, time)
+                                    : call_in_slice(task, buffers, where, time);
     nanos start = clock_now();
     int result = observe_call(task->codelet->key.cpu, task, buffers, where);
     *time = clock_now() - start;

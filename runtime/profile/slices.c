@@ -1,5 +1,6 @@
 #include "profile/slices.h"
 
+#include "graph/frame.h"
 #include "trace/trace.h"
 
 enum {
@@ -85,6 +86,8 @@ ALWAYS_INLINE void slice_name_task(struct trace_writer *writer, struct trace_eve
     event->name = intern_codelet(writer, task->codelet);
     event->site = writer_site(writer, task_site(task));
     annotate_number(event, KEY_SERIAL, load_relaxed(&task->serial));
+    if (unlikely(task->is_child))
+        annotate_number(event, KEY_PARENT, task->parent->serial);
 }
 
 nanos slice_describe_task(struct trace_writer *writer, struct trace_event *event,

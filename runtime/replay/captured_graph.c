@@ -45,7 +45,7 @@ static bool may_overlap(const struct captured_graph *captured, struct handle *ha
 static size_t bytes_added(const struct captured_graph *captured, const struct step *step,
                           unsigned short *indices) {
     size_t bytes = 0;
-    LOCK_SCOPE(&graph.lock);
+    GRAPH_LOCK_SCOPE;
     for (size_t i = 0; bytes != SIZE_MAX && i < step->task.more_count; i++) {
         const rigel_access *access = &step->task.more_data[i];
         struct handle *handle = handle_find(access->handle);

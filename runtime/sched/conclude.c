@@ -4,14 +4,17 @@
 #include "data/parking.h"
 #include "graph/body.h"
 #include "graph/event.h"
+#include "graph/frame.h"
 #include "graph/order.h"
 #include "profile/slices.h"
 #include "sched/dispatch.h"
 #include "sched/exclusion.h"
 
+#include <stdlib.h>
+
 static void note_failure(const struct task *task) {
     if (!task->extra.is_implicit) /* its poison tells of it */
-        cause_note_failure(task->extra.cause, task_source(task));
+        node_report_failure(task, task->extra.cause);
     if (task->extra.has_event)
         event_note_failure(task, task->extra.cause);
 }
@@ -36,7 +39,27 @@ struct task *task_release(struct task *task) {
     return ready;
 }
 
+/* A child's shadows lie in the data of its highest ancestor, which must stay too. Without memory to
+ * remember that, only the shadows are seized. */
+static void seize_above(struct task *task, struct cause *cause) {
+    GRAPH_LOCK_SCOPE;
+    const struct frame *top = task->parent;
+    while (load_relaxed(&top->parent))
+        top = load_relaxed(&top->parent);
+    const struct task *ancestor = top->task;
+    struct operand *roots = task->extra.seized_above =
+        calloc(ancestor->operand_count + 1, sizeof *roots);
+    for (size_t i = 0; roots && i < ancestor->operand_count; i++) {
+        if (operand_is_scratch(&ancestor->operands[i]))
+            continue;
+        data_seize(&ancestor->operands[i], 1, cause);
+        roots++->handle = handle_root(ancestor->operands[i].handle);
+    }
+}
+
 void task_seize(struct task *task, struct cause *cause) {
+    if (task->is_child)
+        seize_above(task, cause);
     atomic_fetch_add(&graph.other_slots, 1);
     atomic_fetch_add(&graph.zombies, 1);
     data_seize(task->operands, task->operand_count, cause);
@@ -54,6 +77,9 @@ void task_reap(struct task *task) {
     if (!slot_let_go(task))
         return;
     data_unseize(task->operands, task->operand_count);
+    for (const struct operand *root = task->extra.seized_above; root && root->handle; root++)
+        data_unseize(root, 1);
+    free(task->extra.seized_above);
     free_task(task);
     atomic_fetch_sub(&graph.other_slots, 1);
     atomic_fetch_sub(&graph.zombies, 1);
@@ -75,7 +101,7 @@ static bool wait_for_event(struct task *task) {
     if (is_first)
         task_mark_deferred(task);
     let_next_task_run(task);
-    lock_take(&graph.lock); /* keeps the slot from reuse while it is still shown as running */
+    graph_lock(); /* keeps the slot from reuse while it is still shown as running */
     const struct task *node = slot_if_live(extra->ends_after.node, extra->ends_after.serial);
     bool is_endless = node && is_first && deadlock_find_endless_task(task, node);
     bool waits =
@@ -83,7 +109,7 @@ static bool wait_for_event(struct task *task) {
         ((is_first && order_postpone(task)) || park_behind(node->extra.issue.stamp, &task->parked));
     if (waits)
         show_running(NULL);
-    lock_drop(&graph.lock);
+    graph_unlock();
     if (waits)
         return true;
 
@@ -110,12 +136,12 @@ static bool write_back(struct task *task) {
             operand->mode = comes ? RIGEL_READ_WRITE : 0;
         }
     }
-    lock_take(&graph.lock); /* as in wait_for_event */
+    graph_lock(); /* as in wait_for_event */
     struct claim claim = task_claim(task);
     bool waits = data_claim_on_host(&claim, TO_MOVE_TO_BUFFERS) == CLAIM_PARKED;
     if (waits)
         show_running(NULL);
-    lock_drop(&graph.lock);
+    graph_unlock();
     if (!waits && task->extra.cause)
         task_record(task);
     return waits;
@@ -169,11 +195,12 @@ void task_conclude(struct task *task) {
     let_next_task_run(task);
 
     show_running(NULL);
+    struct accounts accounts = accounts_of(task);
     if (unlikely(task_phase(task) == PHASE_TIMED_OUT)) {
         slot_keep_as_zombie(task);
         task_reap(task);
     } else {
         free_task(task);
     }
-    graph_count_finished();
+    dispatch(accounts_settle(accounts));
 }

@@ -1,6 +1,7 @@
 #include "sched/dispatch.h"
 
 #include "graph/body.h"
+#include "graph/frame.h"
 #include "policy/placement.h"
 #include "sched/cpu_queues.h"
 #include "sched/device_queues.h"
@@ -56,14 +57,18 @@ void dispatch_again(struct task *task) {
 static void dispatch_body(struct task *task) {
     if (task->special && task->extra.commutes && !exclusion_enter(task, EXCLUDE_COMMUTERS))
         return;
-    if (!(settings.checks & CHECK_SERIAL) || exclusion_enter(task, EXCLUDE_ALL))
+    /* A simulated stream waits with its body, so the children run in their parent's turn. */
+    if (!(settings.checks & CHECK_SERIAL) || (task->is_child && task->parent->stays_on_host) ||
+        exclusion_enter(task, EXCLUDE_ALL))
         place(task);
 }
 
 /* If the node ends right here, returns the nodes that it released. */
 static struct task *dispatch_one(struct task *task) {
-    if (task->cpu_only || task_phase(task) == PHASE_DEFERRED) {
+    if (task->cpu_only || task_is(task, IN(DEFERRED) | IN(JOINING))) {
         cpu_queues_push(task);
+    } else if (unlikely(settings.checks) && load_relaxed(&task->frame)) {
+        frame_count_finished(load_relaxed(&task->frame)); /* see children_ask_to_run_alone */
     } else if (task->kind == TASK_BODY) {
         dispatch_body(task);
     } else if (task->kind == TASK_HOLD) {

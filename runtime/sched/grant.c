@@ -20,7 +20,7 @@ bool grant_try(struct task *hold, struct grant *grant) {
      * that fails, or a withdrawn one, later readers count on the write, and must find poison. */
     if (!*cause || hold_is_external(hold) || hold->extra.hold.withdrawn)
         data_record(hold->operands, 1, cause);
-    lock_take(&graph.lock);
+    graph_lock();
     if (*cause) {
         *grant = (struct grant){.hold = hold, .cause = cause_keep(*cause)};
         grant->ready = grant_end(hold);
@@ -65,7 +65,7 @@ static struct task *grant_external(struct task *hold) {
     }
     if (!grant_try(hold, &grant))
         return NULL;
-    lock_drop(&graph.lock);
+    graph_unlock();
     this_thread.later_external_holds = &grant.ready;
     grant_call_back(&grant);
     this_thread.later_external_holds = NULL;
@@ -79,12 +79,12 @@ static struct task *grant_external(struct task *hold) {
 static struct task *pass_withdrawn(struct task *hold) {
     struct grant grant = {0};
     if (!hold->extra.cause) {
-        lock_take(&graph.lock);
+        graph_lock();
         grant.ready = grant_end(hold);
     } else if (!grant_try(hold, &grant)) {
         return NULL;
     }
-    lock_drop(&graph.lock);
+    graph_unlock();
     cause_drop(grant.cause);
     return grant.ready;
 }
@@ -92,11 +92,14 @@ static struct task *pass_withdrawn(struct task *hold) {
 struct task *grant_dispatch(struct task *hold) {
     if (hold_is_external(hold))
         return grant_external(hold);
-    if (hold->extra.hold.withdrawn)
-        return pass_withdrawn(hold);
     /* A blocking acquire grants its own hold, so wake its thread: see api/acquire.c. */
     struct event_count *wakeup = graph_wakeup_for(hold); /* first: the owner may free the slot */
-    atomic_store(&hold->extra.hold.go, true);
-    event_count_notify(wakeup);
-    return NULL;
+    if (atomic_compare_exchange_strong(&hold->extra.hold.go, &(uint8_t){HOLD_SLEEPS},
+                                       HOLD_MAY_GO)) {
+        event_count_notify(wakeup);
+        return NULL;
+    }
+    graph_lock(); /* its owner may still be withdrawing it */
+    graph_unlock();
+    return pass_withdrawn(hold);
 }

@@ -5,6 +5,7 @@
 #include "data/pinned.h"
 #include "data/scratch.h"
 #include "data/spans.h"
+#include "graph/frame.h"
 #include "graph/implicit.h"
 #include "profile/slices.h"
 
@@ -13,8 +14,11 @@
 struct task *internal_task_end(struct task *node) {
     task_mark_finished(node);
     struct task *ready = order_release(node);
+    struct accounts accounts = accounts_of(node);
     slot_free(node);
-    graph_count_finished();
+    struct task *parent = accounts_settle(accounts);
+    if (parent)
+        task_push(&ready, parent);
     return ready;
 }
 
@@ -26,7 +30,7 @@ static void destroy_view(struct view *view) {
 }
 
 void handle_destroy(struct handle *handle) {
-    lock_take(&graph.lock); /* whoever submitted the end may still be marking the pieces */
+    graph_lock(); /* whoever submitted the end may still be marking the pieces */
     struct view *views = NULL;
     for (struct view *view; (view = first_view(handle)); views = view) {
         view_unlink(view);
@@ -36,23 +40,23 @@ void handle_destroy(struct handle *handle) {
     handle->generation = 0;
     if (handle->features)
         graph_note_settled(handle->features);
-    lock_drop(&graph.lock);
+    graph_unlock();
     for (struct view *next; views; views = next) {
         next = views->next;
         destroy_view(views);
     }
     data_destroy(handle);
     pinned_count_user(handle, false);
-    lock_take(&graph.lock);
+    graph_lock();
     const struct features *features = handle->features;
     void (*ended)(void *) = features ? features->ended : NULL;
     void *arg = features ? features->ended_arg : NULL;
     const char *file = handle->file;
     spans_remove(handle);
-    order_forget(handle);
+    order_forget(handle, &common_readers);
     family_forget(handle);
     handle_free(handle);
-    lock_drop(&graph.lock);
+    graph_unlock();
     if (ended)
         user_code_notify((struct user_code){"the end callback of the handle of", file}, ended, arg);
 }
@@ -104,10 +108,10 @@ static bool do_switch(struct task *node) {
     if (plan->kind == SWITCH_DESTROYS && !is_seized && !node->extra.cause) {
         destroy_view(plan->view);
     } else if (plan->kind == SWITCH_DESTROYS) {
-        lock_take(&graph.lock);
+        graph_lock();
         /* A task that timed out still has a piece, so the view stays until its whole ends. */
         view_link(plan->view);
-        lock_drop(&graph.lock);
+        graph_unlock();
     }
     return true;
 }
@@ -118,8 +122,9 @@ static bool do_unregister(struct task *node) {
                                                &node->parked, &node->extra.cause);
     if (result == CLAIM_PARKED)
         return false;
-    if (node->extra.cause && !node->extra.is_implicit)
-        cause_note_failure(node->extra.cause, task_source(node));
+    /* The end of a shadow is the last chance to tell the parent that its data is lost. */
+    if (node->extra.cause && (!node->extra.is_implicit || node->is_child))
+        node_report_failure(node, node->extra.cause);
     if (result == CLAIM_DONE) /* otherwise it is seized, and shutdown deals with it */
         handle_destroy(handle);
     return true;

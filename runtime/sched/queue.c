@@ -1,9 +1,11 @@
 #include "sched/queue.h"
 
 #include "base/arena.h"
+#include "graph/frame.h"
 
 enum {
-    MOST_STOLEN = 32
+    MOST_STOLEN = 32,
+    MOST_PASSED_OVER = 32
 };
 
 rigel_status ring_open(struct ring *ring, size_t power_of_two) {
@@ -75,6 +77,27 @@ struct task *shared_heap_pop(struct shared_heap *shared, int64_t least) {
     LOCK_SCOPE(&shared->lock);
     struct task *task =
         shared->heap.top && shared->heap.top->priority >= least ? heap_pop(&shared->heap) : NULL;
+    publish_best(shared);
+    return task;
+}
+
+struct task *shared_heap_pop_descendant(struct shared_heap *shared, const struct frame *frame) {
+    if (load_relaxed(&shared->best) == NO_PRIORITY)
+        return NULL;
+    LOCK_SCOPE(&shared->lock);
+    struct task *task = NULL, *passed_over = NULL;
+    for (int i = 0; !task && shared->heap.top && i < MOST_PASSED_OVER; i++) {
+        if (!frame_descends_from(task_parent(shared->heap.top), frame))
+            task_push(&passed_over, heap_remove_top(&shared->heap));
+        else if (!frame_descends_from(task_parent(task = heap_pop(&shared->heap)), frame)) {
+            task_push(&passed_over, task); /* the pop has levelled the heap */
+            task = NULL;
+        }
+    }
+    for (struct task *next; passed_over; passed_over = next) {
+        next = passed_over->next;
+        heap_push(&shared->heap, passed_over);
+    }
     publish_best(shared);
     return task;
 }

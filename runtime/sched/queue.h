@@ -71,4 +71,7 @@ void shared_heap_push(struct shared_heap *shared, struct task *task);
 /* Pops the best task if its priority is at least `least`; otherwise NULL. */
 struct task *shared_heap_pop(struct shared_heap *shared, int64_t least);
 
+/* Pops the best of the first few tasks that is a descendant of `frame`; otherwise NULL. */
+struct task *shared_heap_pop_descendant(struct shared_heap *shared, const struct frame *frame);
+
 #endif

@@ -111,7 +111,7 @@ uint32_t trace_add_lane(const char *name) {
 
 uint32_t trace_own_lane(void) {
     static _Thread_local uint32_t lane, lane_run;
-    if (this_thread.trace_writer)
+    if (this_thread.trace_writer && !this_thread.is_guest)
         return this_thread.trace_writer->lane;
     if (lane_run == run)
         return lane;

@@ -32,6 +32,7 @@ static const struct {
     [KEY_PLACE] = {INTERNED_ANNOTATION_NAME, "place"},
     [KEY_MORE_HANDLES] = {INTERNED_ANNOTATION_NAME, "handles not listed"},
     [KEY_MORE_ARROWS] = {INTERNED_ANNOTATION_NAME, "arrows not drawn"},
+    [KEY_PARENT] = {INTERNED_ANNOTATION_NAME, "parent"},
     [OUTCOME_OK] = {INTERNED_STRING, "ok"},
     [OUTCOME_FAILED] = {INTERNED_STRING, "failed"},
     [OUTCOME_SKIPPED] = {INTERNED_STRING, "skipped"},

@@ -30,6 +30,7 @@ enum fixed_string {
     KEY_PLACE,
     KEY_MORE_HANDLES,
     KEY_MORE_ARROWS,
+    KEY_PARENT,
 
     OUTCOME_OK,
     OUTCOME_FAILED,

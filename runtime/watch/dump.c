@@ -22,11 +22,11 @@ static void print_page(struct text *text) {
 
 static void dump_workers(struct text *text) {
     for (int i = 0; i < cpus.thread_count; i++) {
-        lock_take(&graph.lock);
+        graph_lock();
         const struct task *task = load_acquire(&cpu_queues.workers[i].running);
         if (task)
             text_add(text, "dump: %s runs %s", cpu_queues.workers[i].name, task_label(task).chars);
-        lock_drop(&graph.lock);
+        graph_unlock();
         print_page(text);
     }
     for (int id = 0; id < devices.stream_count; id++) {
@@ -49,11 +49,15 @@ static void describe_node(struct text *text, const struct task *node) {
         return;
     }
     uint32_t pending = load_relaxed(&node->pending);
-    text_add(text, "\n  %s: ", task_label(node).chars);
+    const struct task *parent = frame_parent_task(node);
+    text_add(text, "\n  %s%s%s: ", task_label(node).chars, parent ? ", a child of " : "",
+             parent ? task_label(parent).chars : "");
     if (task_phase(node) == PHASE_ZOMBIE)
         text_add(text, "timed out, and still running");
     else if (node->kind == TASK_EVENT)
         text_add(text, "not signalled");
+    else if (task_phase(node) == PHASE_JOINING)
+        text_add(text, "waits for its children");
     else if (pending)
         text_add(text, "waits for %u predecessor%s", pending, plural(pending));
     else
@@ -67,12 +71,12 @@ static void describe_node(struct text *text, const struct task *node) {
                      handle_label(node->operands[i].handle).chars);
 }
 
-/* Walking the ring of slots from the cursor gives roughly the order of submission. */
-static void dump_nodes(struct text *text) {
-    lock_take(&graph.lock);
-    size_t start = graph.cursor, count = graph.slots.count;
+/* Walking a ring of slots from the cursor gives roughly the order of submission. */
+static void dump_nodes(struct text *text, const struct pool *slots, const size_t *cursor) {
+    graph_lock();
+    size_t start = *cursor, count = slots->count;
     for (size_t i = 0; i < count; i++) {
-        const struct task *node = slot_at((start + i) % count);
+        const struct task *node = pool_at(slots, (start + i) % count, sizeof *node);
         if (task_phase(node) == PHASE_FREE ||
             (node->kind == TASK_HOLD && node->extra.hold.withdrawn))
             continue;
@@ -80,18 +84,18 @@ static void dump_nodes(struct text *text) {
             text_add(text, "dump: pending:");
         describe_node(text, node);
         if (is_nearly_full(text)) {
-            lock_drop(&graph.lock);
+            graph_unlock();
             print_page(text);
-            lock_take(&graph.lock);
+            graph_lock();
         }
     }
-    lock_drop(&graph.lock);
+    graph_unlock();
     print_page(text);
 }
 
 static void dump_waiters(struct text *text) {
     for (size_t skipped = 0;; skipped++) {
-        lock_take(&graph.lock);
+        graph_lock();
         struct list *item = waiters.next;
         for (size_t i = 0; i < skipped && item != &waiters; i++)
             item = item->next;
@@ -101,7 +105,7 @@ static void dump_waiters(struct text *text) {
             if (!deadlock_describe_wait(waiter, text))
                 text_add(text, "%s waits for tasks or copies", waiter_label(waiter).chars);
         }
-        lock_drop(&graph.lock);
+        graph_unlock();
         if (text->length == 0)
             return;
         print_page(text);
@@ -114,7 +118,9 @@ void dump_pending(void) {
     log_line(LOG_OFF, "dump: %zu task%s pending, %zu hold%s, %zu thread%s waiting", tasks,
              plural(tasks), holds, plural(holds), threads, plural(threads));
     dump_workers(&text);
-    dump_nodes(&text);
+    dump_nodes(&text, &graph.slots, &graph.cursor);
+    for (size_t i = 1; i < graph.shard_count; i++)
+        dump_nodes(&text, &graph.shards[i].slots, &graph.shards[i].cursor);
     dump_waiters(&text);
     stall_describe_outside(&text);
     if (text.length)

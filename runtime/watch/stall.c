@@ -4,6 +4,7 @@
 #include "data/parking.h"
 #include "engine/tickets.h"
 #include "graph/deadlock.h"
+#include "graph/frame.h"
 #include "policy/timing.h"
 
 static void add_usual_time(struct text *text, const struct task *task,
@@ -15,11 +16,11 @@ static void add_usual_time(struct text *text, const struct task *task,
         text_add(text, "; none like it has finished there yet");
 }
 
-static void add_waiters(struct text *text, struct search *search) {
+static void add_waiters(struct text *text, struct search *search, const struct task *task) {
     search_finish(search);
-    if (search->work > 1)
-        text_add(text, "\n  %zu other task%s behind it", search->work - 1,
-                 search->work == 2 ? " waits" : "s wait");
+    size_t others = search->work - MIN(search->work, !task->is_child);
+    if (others)
+        text_add(text, "\n  %zu other task%s behind it", others, others == 1 ? " waits" : "s wait");
     deadlock_list_waiters(search, text);
 }
 
@@ -44,15 +45,16 @@ void stall_describe_host(struct text *text, struct task *task, const char *worke
              task_label(task).chars, worker, duration_of(duration).chars);
     if (!in_callback)
         add_usual_time(text, task, NULL);
+    frame_describe_ancestors(task, text);
     struct search search = search_begin();
     search_add(&search, task, NULL);
-    add_waiters(text, &search);
+    add_waiters(text, &search, task);
 }
 
 /* A device's task has released its successors, so look for them behind it on its stream, and among
  * what is parked on that stream. */
 static void add_device_waiters(struct text *text, struct task *task) {
-    lock_take(&graph.lock);
+    graph_lock();
     struct search search = search_begin();
     for (struct task *issued = task; issued; issued = issued->extra.issue.next)
         search_add(&search, issued, NULL);
@@ -62,8 +64,8 @@ static void add_device_waiters(struct text *text, struct task *task) {
         if (parked->ticket >= task->extra.issue.stamp.ticket)
             search_add(&search, CONTAINER_OF(parked, struct task, parked), task);
     lock_drop(&data_lock);
-    add_waiters(text, &search);
-    lock_drop(&graph.lock);
+    add_waiters(text, &search, task);
+    graph_unlock();
 }
 
 void stall_describe_device(struct text *text, const struct engine *engine, struct task *task,
@@ -74,6 +76,10 @@ void stall_describe_device(struct text *text, const struct engine *engine, struc
     text_add(text, "stall: %s has run on %s (%s) for %s", task_label(task).chars,
              task->extra.issue.stamp.stream->name, device->model, duration_of(duration).chars);
     add_usual_time(text, task, device);
+    if (task->is_child) {
+        GRAPH_LOCK_SCOPE;
+        frame_describe_ancestors(task, text);
+    }
     if (cuda->kernel_count)
         text_add(text, "\n  its kernel%s: %s", plural(cuda->kernel_count), cuda->kernel_names);
     const struct stream_queue *queue = queue_of(task->extra.issue.stamp.stream);

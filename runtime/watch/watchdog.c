@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/user_code.h"
+#include "cpu/blocking.h"
 #include "data/transfer.h"
 #include "engine/loss.h"
 #include "engine/tickets.h"
@@ -91,14 +92,14 @@ static void look_at_thread(struct watcher *watcher, running_task *running, const
     }
     struct text report = {0};
     struct task *expired = NULL;
-    lock_take(&graph.lock);
+    graph_lock();
     struct task *task = load_acquire(running);
     bool overdue = is_task_overdue(watcher, task, NULL);
     if (overdue && !watcher->enforces_limits)
         stall_describe_host(&report, task, name, last_duration(watcher));
     if (overdue && watcher->enforces_limits && worker && time_limit_claim(worker, task))
         expired = task;
-    lock_drop(&graph.lock);
+    graph_unlock();
     print_report(&report);
     if (expired)
         time_limit_conclude(worker, expired);
@@ -137,7 +138,8 @@ static void look_at_driver_calls(struct watcher *watcher, const struct engine *e
 
 /* Each device adds four places to its streams: callbacks, allocation and the two copy lanes. */
 static size_t place_count(void) {
-    return (size_t)cpus.thread_count + (size_t)devices.stream_count + 4 * (size_t)devices.count;
+    return MOST_BLOCKING + (size_t)cpus.thread_count + (size_t)devices.stream_count +
+           4 * (size_t)devices.count;
 }
 
 static void look(struct watcher *watcher) {
@@ -145,6 +147,13 @@ static void look(struct watcher *watcher) {
     for (int i = 0; i < cpus.thread_count; i++)
         look_at_thread(watcher, &cpu_queues.workers[i].running, cpu_queues.workers[i].name,
                        &cpu_queues.workers[i]);
+    for (int i = 0; i < MOST_BLOCKING; i++) {
+        struct cpu_worker *stand_in = blocking_thread_at(i);
+        if (stand_in)
+            look_at_thread(watcher, &stand_in->running, stand_in->name, stand_in);
+        else
+            is_overdue(watcher, 0, 0);
+    }
     for (int i = 0; i < devices.count; i++) {
         struct engine *engine = &engines[i];
         for (int s = 0; s < engine->device->stream_count; s++)
@@ -171,9 +180,9 @@ static void *exit_process(void *unused) {
 static bool exit_if_deserted(void) {
     if (!thread_main_has_exited())
         return false;
-    lock_take(&graph.lock);
+    graph_lock();
     bool is_idle = graph.accepting && graph_in_flight() == deadlock_blocked_work(true);
-    lock_drop(&graph.lock);
+    graph_unlock();
     pthread_t last;
     return is_idle && !thread_others_exist(NULL) &&
            pthread_create(&last, NULL, exit_process, NULL) == 0;

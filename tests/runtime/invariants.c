@@ -3,6 +3,7 @@
 #include "data/memory.h"
 #include "data/validity.h"
 #include "graph/family.h"
+#include "graph/frame.h"
 #include "graph/hold.h"
 #include "graph/order.h"
 #include "graph/rights.h"
@@ -20,8 +21,8 @@ int invariant_patience = 100000;
 /* ---- Nodes ----------------------------------------------------------------------------------- */
 
 static const char *check_node(const struct task *node) {
-    const unsigned of_bodies =
-        IN(RUNNING) | IN(ISSUED) | IN(RETIRED) | IN(DEFERRED) | IN(WRITING_BACK) | IN(TIMED_OUT);
+    const unsigned of_bodies = IN(RUNNING) | IN(JOINING) | IN(ISSUED) | IN(RETIRED) | IN(DEFERRED) |
+                               IN(WRITING_BACK) | IN(TIMED_OUT);
     uint64_t serial = load_relaxed(&node->serial);
     HOLDS(serial >= graph.first_serial && serial <= graph.last_serial,
           "a node's serial is from this run");
@@ -42,6 +43,14 @@ static int64_t unfinished_readers(const struct readers *readers) {
     return count;
 }
 
+/* The node's place among the slots of all rings; for NULL, their number. */
+static size_t place_of(const struct task *node) {
+    size_t place = node ? node->slot : 0;
+    for (size_t shard = 0; shard < (node ? node->shard : graph.shard_count); shard++)
+        place += shard ? graph.shards[shard].slots.count : graph.slots.count;
+    return place;
+}
+
 /* `edges` has a zero for each slot. A release that is under way makes these counts differ for a
  * moment. */
 static const char *compare_counts(uint32_t *edges) {
@@ -50,7 +59,7 @@ static const char *compare_counts(uint32_t *edges) {
         for (; edge && edge != SUCCESSORS_CLOSED; edge = edge->next) {
             HOLDS(edge->successor->serial > node->serial || task_is(edge->successor, IN(DEFERRED)),
                   "an edge leads to a later node");
-            edges[edge->successor->slot]++;
+            edges[place_of(edge->successor)]++;
         }
     }
     EACH_NODE (node) {
@@ -63,10 +72,10 @@ static const char *compare_counts(uint32_t *edges) {
             HOLDS(readers->closer == node, "a closed counter names the writer that closed it");
             HOLDS(readers->outstanding == unfinished_readers(readers),
                   "a closed counter counts its unfinished readers");
-            edges[node->slot] += readers->outstanding > 0;
+            edges[place_of(node)] += readers->outstanding > 0;
         }
-        HOLDS(edges[node->slot] > 0, "a waiting node has a predecessor");
-        HOLDS(edges[node->slot] == node->pending, "`pending` counts a node's predecessors");
+        HOLDS(edges[place_of(node)] > 0, "a waiting node has a predecessor");
+        HOLDS(edges[place_of(node)] == node->pending, "`pending` counts a node's predecessors");
     }
     EACH_HANDLE (handle) {
         const struct ordering *order = &handle->order;
@@ -84,7 +93,7 @@ static const char *check_counts(void) {
     for (int round = 0; broken && round < invariant_patience; round++) {
         if (round)
             clock_sleep(100 * MICROSECOND);
-        uint32_t *edges = calloc(graph.slots.count + 1, sizeof *edges);
+        uint32_t *edges = calloc(place_of(NULL) + 1, sizeof *edges);
         broken = edges ? compare_counts(edges) : "there is memory for the check";
         free(edges);
     }
@@ -97,7 +106,7 @@ static const char *check_nodes(void) {
     EACH_NODE (node) {
         const char *broken = check_node(node);
         HOLDS(!broken, broken);
-        bodies += node->kind == TASK_BODY;
+        bodies += node->kind == TASK_BODY && !node->is_child;
         holds += node->kind == TASK_HOLD && !node->extra.hold.withdrawn &&
                  !task_is(node, IN(FINISHED) | IN(FREE));
     }
@@ -118,6 +127,9 @@ static const char *check_holds_and_views(const struct handle *handle) {
         write_holds += hold->operands->rank == RANK_EXCLUSIVE;
     }
     HOLDS(write_holds == 0 || holds == 1, "a write hold is alone on its handle");
+    HOLDS(!handle->order.shard || !handle->order.writer ||
+              handle->order.writer->shard == handle->order.shard,
+          "a shard owns only handles whose last writer is in its ring");
     for (const struct view *view = first_view(handle); view; view = view->next) {
         open_views += view->is_opaque && view->state != VIEW_CLOSED;
         writable_views += view->state == VIEW_WRITABLE;
@@ -268,13 +280,13 @@ static const char *check_memory(const struct device *device) {
 }
 
 const char *broken_invariant(void) {
-    lock_take(&graph.lock);
+    graph_lock();
     const char *broken = check_nodes();
     lock_take(&data_lock);
     broken = broken ? broken : check_handles();
     for (int i = 0; !broken && i < devices.count; i++)
         broken = check_memory(devices.at[i]);
     lock_drop(&data_lock);
-    lock_drop(&graph.lock);
+    graph_unlock();
     return broken;
 }

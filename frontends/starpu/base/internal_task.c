@@ -58,7 +58,8 @@ rigel_status submit_brief(call_site site, rigel_task *task) {
                                         .name = "synchronisation",
                                         .cpu = call_brief,
                                         .cuda = &cuda_brief,
-                                        .settled = true};
+                                        .settled = true,
+                                        .no_children = true};
     task->codelet = &brief;
     task->priority = INT_MAX;
     return submit_internal(site, task);

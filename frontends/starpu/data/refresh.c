@@ -58,7 +58,7 @@ static int poll_fetch(const rigel_call *call);
 
 static void submit_poll(struct fetch *fetch) {
     static const rigel_codelet codelet = {
-        .size = sizeof codelet, .name = "a fetch", .cpu = poll_fetch};
+        .size = sizeof codelet, .name = "a fetch", .cpu = poll_fetch, .no_children = true};
     require(submit_internal((call_site){.call = "a fetch"}, &(rigel_task){.codelet = &codelet,
                                                                           .arg = RIGEL_VALUE(fetch),
                                                                           .priority = INT_MIN,

@@ -43,7 +43,8 @@ void postpone(const rigel_call *call, struct postponement postponement) {
     int worker = postponement.worker;
     if (worker < 0 && (descriptor->has_fixed_worker || has_private_buffers(call)))
         worker = call->worker;
-    rigel_codelet codelet = {.size = sizeof codelet, .name = record->rigel.name, .cpu = resume};
+    rigel_codelet codelet = {
+        .size = sizeof codelet, .name = record->rigel.name, .cpu = resume, .no_children = true};
     rigel_event end;
     require(submit_internal(site_of(descriptor),
                             &(rigel_task){.codelet = &codelet,

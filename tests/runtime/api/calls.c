@@ -3,7 +3,7 @@
 
 #include <rigel/ext.h>
 
-static bool is_up, may_block;
+static bool is_up, may_block, is_in_body;
 static int rounds;
 
 /* The rows, by where the call may be made. Each gives the status that it has there. */
@@ -13,6 +13,7 @@ static int rounds;
 
 static const rigel_handle none;
 static const rigel_event no_event;
+static const rigel_scope no_scope;
 static const rigel_recording no_recording;
 
 static void never_called(void *arg, rigel_status status, const rigel_buffer *buffer) {
@@ -45,6 +46,7 @@ static void refuse_null_pointers(void) {
     anywhere(rigel_submit(NULL), RIGEL_EINVAL);
     always(rigel_defer(NULL, no_event), RIGEL_ESTATE);
     always(rigel_event_create(NULL, NULL), RIGEL_EINVAL);
+    always(rigel_scope_create(NULL, NULL, NULL, 0), RIGEL_EINVAL);
     always(rigel_record_end(NULL), RIGEL_ESTATE);
     anywhere(rigel_get_worker(0, NULL), RIGEL_EINVAL);
     anywhere(rigel_get_device(0, NULL), RIGEL_EINVAL);
@@ -84,6 +86,7 @@ static void refuse_zeroed_handles(void) {
     anywhere(rigel_submit(&nothing, .data = {RIGEL_R(none)}), RIGEL_EINVAL);
     blocking(rigel_acquire(none, RIGEL_READ, NULL), RIGEL_EINVAL);
     blocking(rigel_try_acquire(none, RIGEL_READ, NULL), RIGEL_EINVAL);
+    blocking(rigel_acquire_for(none, RIGEL_READ, NULL, 0), RIGEL_EINVAL);
     anywhere(rigel_acquire_async(none, RIGEL_READ, never_called, NULL), RIGEL_EINVAL);
     anywhere(rigel_lend(none, RIGEL_READ, never_called, NULL), RIGEL_EINVAL);
     anywhere(rigel_end_loan(none, RIGEL_OK, NULL), RIGEL_EINVAL);
@@ -110,6 +113,11 @@ static void take_other_zeros(void) {
     anywhere(rigel_event_signal_with(no_event, RIGEL_OK, NULL), RIGEL_EINVAL);
     anywhere(rigel_try_wait(no_event), RIGEL_OK);
     blocking(rigel_wait(no_event), RIGEL_OK);
+    blocking(rigel_wait_for(no_event, 0), RIGEL_OK);
+    blocking(rigel_scope_wait(no_scope), RIGEL_EINVAL);
+    anywhere(rigel_scope_cancel(no_scope), RIGEL_EINVAL);
+    anywhere(rigel_scope_free(no_scope), RIGEL_EINVAL);
+    always(rigel_wait_children(), is_in_body ? RIGEL_OK : RIGEL_ESTATE);
     blocking(rigel_wait_all(), RIGEL_OK);
     anywhere(rigel_cancel_all(), RIGEL_OK);
     blocking(rigel_record_begin(), RIGEL_OK);
@@ -167,7 +175,9 @@ static void call_all(void *unused) {
 }
 
 static int call_all_in_body(const rigel_call *call) {
+    is_in_body = true;
     call_all(NULL);
+    is_in_body = false;
     return rigel_defer(call, no_event) ? 0 : rigel_fail("and so it ends");
 }
 

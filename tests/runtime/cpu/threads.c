@@ -101,7 +101,7 @@ TEST(a_frame_that_is_too_large_does_not_land_in_another_stack) {
     if (SANITIZED)
         skip_test("needs to choose the size of stacks");
     capture_stderr();
-    for (size_t mebibytes = 12; mebibytes < 40; mebibytes += 9) {
+    for (size_t mebibytes = 270; mebibytes < 1000; mebibytes += 200) {
         int status;
         pid_t child = fork();
         if (child == 0) {

@@ -12,5 +12,6 @@ tests_graph_tests_SOURCES = \
 	tests/runtime/graph/own_holds.c \
 	tests/runtime/graph/poison.c \
 	tests/runtime/graph/programs.c \
+	tests/runtime/graph/scopes.c \
 	tests/runtime/graph/tasks.c \
 	tests/runtime/graph/threads.c

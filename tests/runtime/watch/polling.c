@@ -33,14 +33,18 @@ static int finish(const rigel_call *call) {
 }
 
 TEST(a_task_that_polls_by_resubmitting_starves_nobody) {
-    static const rigel_codelet polls = {.cpu = poll_again}, finishes = {.cpu = finish};
+    static const rigel_codelet finishes = {.cpu = finish};
+    static rigel_codelet polls = {.cpu = poll_again};
     static const char *const settings[] = {"RIGEL_NCPU=1", "RIGEL_NCPU=1 RIGEL_CHECK=serial",
                                            "RIGEL_NCPU=0 RIGEL_SIM=sm_90"};
     uint32_t value = 0;
     for (size_t i = 0; i < COUNT(settings); i++) {
         start(settings[i]);
         rigel_handle x = numbers("x", &value, 1);
-        for (int way = 0; way < 24; way++) {
+        for (int round = 0; round < 40; round++) {
+            /* A child keeps its parent's data, and on a simulated device its stream. */
+            int way = round % 24;
+            polls.no_children = round < 24 || rigel_device_count();
             poller = (rigel_task){RIGEL_TASK_FIELDS(&polls), .priority = way % 3,
                                   .on = way & 4 ? RIGEL_ON_WORKER(0) : 0};
             rigel_task last = {RIGEL_TASK_FIELDS(&finishes), .priority = poller.priority - 1,
