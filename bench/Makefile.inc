@@ -4,6 +4,16 @@ bench_overhead_rigel_SOURCES = bench/overhead/rigel.c bench/overhead/shapes.c \
 bench_overhead_rigel_LDADD = librigel.la
 bench_overhead_rigel_LDFLAGS = $(IN_TREE)
 
+RECURSION_DRIVER = bench/overhead/recursion.c bench/overhead/recursion.h bench/bench.h
+noinst_PROGRAMS += bench/overhead/recursion_rigel
+bench_overhead_recursion_rigel_SOURCES = bench/overhead/recursion_rigel.c $(RECURSION_DRIVER)
+bench_overhead_recursion_rigel_LDADD = librigel.la
+bench_overhead_recursion_rigel_LDFLAGS = $(IN_TREE)
+
+noinst_PROGRAMS += bench/overhead/recursion_sequential
+bench_overhead_recursion_sequential_SOURCES = bench/overhead/recursion_sequential.c \
+	$(RECURSION_DRIVER)
+
 noinst_PROGRAMS += bench/overhead/footprint
 bench_overhead_footprint_SOURCES = bench/overhead/footprint.c bench/bench.h
 bench_overhead_footprint_LDADD = librigel.la

@@ -32,6 +32,19 @@ static inline void require(int holds, const char *complaint) {
     exit(EXIT_FAILURE);
 }
 
+/* The positive number in an environment variable, or `otherwise` if that is not set. */
+static inline size_t count_from_environment(const char *name, size_t otherwise) {
+    const char *setting = getenv(name);
+    if (!setting)
+        return otherwise;
+    char *rest = NULL;
+    long count = strtol(setting, &rest, 10);
+    if (count > 0 && !*rest)
+        return (size_t)count;
+    fprintf(stderr, "benchmark failed: %s must be a positive number\n", name);
+    exit(EXIT_FAILURE);
+}
+
 /* The most memory that the process has had resident. */
 static inline double peak_bytes(void) {
     struct rusage usage;

@@ -78,10 +78,19 @@ static int parent_task(const rigel_call *call) {
     return 0;
 }
 
+static const rigel_codelet parent_codelet = {.name = "parent", .cpu = parent_task};
+
+/* The updates are not this task's children, so they join the order of all other tasks. */
 static void submit_parent(int cell, uint64_t children) {
-    static const rigel_codelet codelet = {.name = "parent", .cpu = parent_task};
     struct family family = {cell, children};
-    must(rigel_submit(&codelet, .arg = RIGEL_VALUE(family)));
+    must(rigel_submit(&parent_codelet, .arg = RIGEL_VALUE(family)));
+}
+
+/* The updates are this task's children, so they are ordered only among themselves. */
+static void submit_listing_parent(int cell, uint64_t children) {
+    struct family family = {cell, children};
+    must(rigel_submit(&parent_codelet, .data = {RIGEL_RW(handles[cell])},
+                      .arg = RIGEL_VALUE(family)));
 }
 
 static void start(void) {
@@ -108,12 +117,13 @@ static void run(void (*submit_all)(void)) {
 }
 
 int main(int argc, char **argv) {
-    static const struct runtime rigel = {
-        .start = start,
-        .stop = stop,
-        .attach = attach,
-        .detach = detach,
-        .run = run,
-        .submit = {submit_update, submit_stencil, submit_receive, submit_gather, submit_parent}};
+    static const struct runtime rigel = {.start = start,
+                                         .stop = stop,
+                                         .attach = attach,
+                                         .detach = detach,
+                                         .run = run,
+                                         .submit = {submit_update, submit_stencil, submit_receive,
+                                                    submit_gather, submit_parent,
+                                                    submit_listing_parent}};
     return measure_shape(&rigel, argc, argv);
 }

@@ -3,11 +3,13 @@
 
 #include "../bench.h"
 
+#include <pthread.h>
 #include <string.h>
 
 static const char usage[] =
     "usage: PROGRAM SHAPE LENGTH [TASK_NS]\n"
-    "  SHAPE is chain, round-robin, stencil, broadcast or nested.\n"
+    "  SHAPE is chain, round-robin, stencil, broadcast or nested. Rigel also has nested-listed,\n"
+    "  and threads, in which each of SUBMITTING_THREADS threads submits a chain of its own.\n"
     "  LENGTH is a number of tasks, such as 1e6, or about how long to run, such as 0.2s.\n"
     "  Prints ns per task, the number of tasks, and the process's peak memory in MiB.";
 
@@ -67,6 +69,40 @@ static void nested(const struct submitters *submit, uint64_t tasks) {
         submit->parent(cell, tasks / CELLS - 1);
 }
 
+static void nested_listed(const struct submitters *submit, uint64_t tasks) {
+    require(submit->listing_parent != NULL, "this runtime has no parents that list data");
+    for (int cell = 0; cell < CELLS; cell++)
+        submit->listing_parent(cell, tasks / CELLS - 1);
+}
+
+struct own_chain {
+    pthread_t thread;
+    const struct submitters *submit;
+    int cell;
+    uint64_t tasks;
+};
+
+static void *submit_own_chain(void *arg) {
+    const struct own_chain *own = arg;
+    for (uint64_t serial = 0; serial < own->tasks; serial++)
+        own->submit->update(own->cell, serial);
+    return NULL;
+}
+
+static void threads(const struct submitters *submit, uint64_t tasks) {
+    struct own_chain chains[WIDTH];
+    size_t count = count_from_environment("SUBMITTING_THREADS", 1);
+    require(count <= WIDTH, "SUBMITTING_THREADS must be at most 64");
+    for (size_t i = 0; i < count; i++) {
+        chains[i] =
+            (struct own_chain){.submit = submit, .cell = (int)i, .tasks = (tasks + i) / count};
+        require(pthread_create(&chains[i].thread, NULL, submit_own_chain, &chains[i]) == 0,
+                "a thread cannot start");
+    }
+    for (size_t i = 0; i < count; i++)
+        pthread_join(chains[i].thread, NULL);
+}
+
 static const struct shape {
     const char *name;
     void (*build)(const struct submitters *submit, uint64_t tasks);
@@ -78,6 +114,8 @@ static const struct shape {
     {"stencil", stencil, 2 * WIDTH, WIDTH},
     {"broadcast", broadcast, WIDTH + 1, WIDTH + 1},
     {"nested", nested, CELLS, 2 * CELLS},
+    {"nested-listed", nested_listed, CELLS, 2 * CELLS},
+    {"threads", threads, WIDTH, 1},
 };
 
 static void update_repeatedly(int cell, uint64_t children) {
@@ -85,8 +123,8 @@ static void update_repeatedly(int cell, uint64_t children) {
         update_cell(cell, serial);
 }
 
-static const struct submitters at_once = {update_cell, stencil_cell, receive_cell, gather_cells,
-                                          update_repeatedly};
+static const struct submitters at_once = {update_cell,  stencil_cell,      receive_cell,
+                                          gather_cells, update_repeatedly, update_repeatedly};
 
 static struct {
     const struct runtime *runtime;

@@ -32,6 +32,8 @@ struct submitters {
     void (*gather)(uint64_t serial);            /* updates SOURCE from the WIDTH cells before it */
     /* This task touches no data. It submits updates of `cell`, with serials from 0. */
     void (*parent)(int cell, uint64_t children);
+    /* The same, but the task lists `cell` as data that it reads and writes. It may be NULL. */
+    void (*listing_parent)(int cell, uint64_t children);
 };
 
 /* Only `run` is timed. The functions before it may be NULL. */

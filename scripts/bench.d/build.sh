@@ -29,6 +29,7 @@ describe_peers() {
     [ -z "$starpu" ] || echo "StarPU $(pkg-config --modversion "$starpu")"
     echo "libgomp of gcc $(gcc -dumpfullversion)"
     ! command -v clang >/dev/null || echo "libomp of clang $(clang -dumpversion)"
+    ! pkg-config --exists tbb || echo "oneTBB $(pkg-config --modversion tbb)"
     for package in "$folder"/conda/conda-meta/{taskflow,cccl}-*.json; do
         [ ! -f "$package" ] || basename "$package" | cut -d - -f 1,2 --output-delimiter ' '
     done
@@ -41,6 +42,10 @@ build_peers() {
     if is_chosen "${SHAPES[@]}" efficiency; then
         peers+=(starpu libgomp libomp)
         if need_conda_packages; then peers+=(taskflow taskflow_pooled); fi
+    fi
+    if is_chosen recursion; then
+        peers+=(recursion_tbb recursion_libomp)
+        if need_conda_packages; then peers+=(recursion_taskflow recursion_taskflow_pooled); fi
     fi
     if is_chosen insert; then peers+=(insert_starpu); fi
     if [[ " ${programs[*]} " == */gpu_bare\ * ]] && { [ -n "$collected" ] || gpu_is_in_use; }; then
@@ -63,6 +68,7 @@ build_sections() {
     if ! $alone && is_chosen "${SHAPES[@]}" efficiency insert; then
         need_packages libstarpu-dev clang libomp-dev
     fi
+    if ! $alone && is_chosen recursion; then need_packages libtbb-dev clang libomp-dev; fi
     if ! $alone && is_chosen mpi-costs; then need_packages libstarpu-dev; fi
     if is_chosen cholesky mpi-cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
     if is_chosen mpi-costs mpi-cholesky mpi-sph; then need_packages libopenmpi-dev openmpi-bin; fi

@@ -70,11 +70,12 @@ report() {
 }
 
 # launch LIMIT "[VARIABLE=VALUE]... PROGRAM" [ARGUMENT]...
-# Runs a program of bench/overhead on the first $cores cores, for at most LIMIT seconds.
+# Runs a program of bench/overhead on the first $cores cores, for at most LIMIT seconds. Its name
+# is PROGRAM after $program_prefix, if the section sets one.
 launch() {
     local words cpus=${CPUS[*]:0:cores}
     read -r -a words <<<"$2"
-    words[-1]=$folder/bench/overhead/${words[-1]}
+    words[-1]=$folder/bench/overhead/${program_prefix-}${words[-1]}
     limited "$1" taskset -c "${cpus// /,}" env "${words[@]}" "${@:3}"
 }
 

@@ -3,7 +3,7 @@
 # each and the submitting thread besides; each peer is tried with that, and with one thread a core.
 
 declare -A TITLES=([rigel]=Rigel [starpu]=StarPU [libgomp]='OpenMP, libgomp'
-    [libomp]='OpenMP, libomp' [taskflow]=Taskflow)
+    [libomp]='OpenMP, libomp' [taskflow]=Taskflow [tbb]=oneTBB)
 declare -A commands
 
 # Prints the ways in which to run a peer on $cores cores.
@@ -24,6 +24,12 @@ candidates() {
         echo "OMP_NUM_THREADS=$cores $1"
         echo "OMP_NUM_THREADS=$((cores + 1)) $1"
         [ "$1" = libgomp ] || echo "$bound OMP_WAIT_POLICY=active KMP_ENABLE_TASK_THROTTLING=0 $1"
+        # This lets a thread that waits for children run any task, and not only descendants.
+        [ "$section" != recursion ] || echo "$bound OMP_WAIT_POLICY=active KMP_TASK_STEALING_CONSTRAINT=0 $1"
+        ;;
+    tbb)
+        echo "TBB_BIND=0 tbb"
+        echo "TBB_BIND=1 tbb"
         ;;
     taskflow)
         for variant in taskflow taskflow_pooled; do
@@ -34,30 +40,34 @@ candidates() {
     esac
 }
 
-# choose_settings SHAPE TASK_NS
+# choose_among "PEER..." LIMIT [ARGUMENT]...
 # Sets `peers` to those that can run, and `commands` to the fastest way for each in a short trial.
-choose_settings() {
-    local peer command output length
-    length=$(calc "$seconds / 4")s
+choose_among() {
+    local peer command output
     peers=() commands=([rigel]=rigel)
     ! $alone || return 0
-    for peer in starpu libgomp libomp taskflow; do
-        if [ ! -x "$folder/bench/overhead/$peer" ]; then
+    for peer in $1; do
+        if [ ! -x "$folder/bench/overhead/${program_prefix-}$peer" ]; then
             echo "  ${TITLES[$peer]} is not built, so the targets leave it out."
             continue
         fi
         forget trial
         while read -r command; do
-            if output=$(launch "$(short_limit)" "$command" "$1" "$length" "$2" </dev/null); then
+            if output=$(launch "$2" "$command" "${@:3}" </dev/null); then
                 echo "${output%% *} $command" >>"$work/trial"
             else
-                failed $? "$command" "$@"
+                failed $? "$command" "${@:3}"
             fi
         done < <(candidates "$peer")
         has_figures trial || continue
         peers+=("$peer")
         commands[$peer]=$(sort -g "$work/trial" | sed -n '1s/[^ ]* //p')
     done
+}
+
+# choose_settings SHAPE TASK_NS
+choose_settings() {
+    choose_among 'starpu libgomp libomp taskflow' "$(short_limit)" "$1" "$(calc "$seconds / 4")s" "$2"
 }
 
 settings_of() { [ "$1" = rigel ] || echo "${commands[$1]% "$1"}"; }
@@ -68,13 +78,23 @@ least() {
     for series in "$@"; do median "$series"; done | sort -g | sed -n 1p
 }
 
+over_best_peer() { ratio "$(median "$1")" "$(least "${peers[@]}")"; }
+
+peer_rows() {
+    local peer
+    for peer in "${peers[@]}"; do row "${TITLES[$peer]}" "$peer" rigel "$(settings_of "$peer")"; done
+}
+
 judge_shape() {
     local where="$1, $cores cores, Rigel over" to_best to_starpu
-    to_best=$(ratio "$(median rigel)" "$(least "${peers[@]}")")
+    to_best=$(over_best_peer rigel)
     to_starpu=$(ratio "$(median rigel)" "$(median starpu)")
     case $1 in
     broadcast) target "$where the best peer" "$to_best" '<' 1 ;;
-    nested) target "$where StarPU" "$to_starpu" '<' 1 ;;
+    nested)
+        target "$where StarPU" "$to_starpu" '<' 1
+        target "$where the best peer, with cells listed" "$(over_best_peer listed)" '<=' 1.5
+        ;;
     *)
         target "$where the best peer" "$to_best" '<=' 0.5
         target "$where StarPU" "$to_starpu" '<=' "$(calc "$cores <= 2 ? 0.05 : 0.1")"
@@ -86,17 +106,31 @@ section_shape() {
     local cores runtime
     for cores in "${core_counts[@]}"; do
         echo "$1 on $cores cores, in ns per task"
-        forget "${!TITLES[@]}"
+        forget listed "${!TITLES[@]}"
         choose_settings "$1" 0
         for _ in $(seq "$rounds"); do
             for runtime in rigel "${peers[@]}"; do
                 sample "$runtime" "$(short_limit)" "${commands[$runtime]}" "$1" "${seconds}s"
             done
+            [ "$1" != nested ] || sample listed "$(short_limit)" rigel nested-listed "${seconds}s"
         done
         row Rigel rigel
-        for runtime in "${peers[@]}"; do
-            row "${TITLES[$runtime]}" "$runtime" rigel "$(settings_of "$runtime")"
-        done
+        row 'Rigel, cells listed' listed rigel
+        peer_rows
         $alone || judge_shape "$1"
     done
+}
+
+# Up to half of the cores submit, so that each chain has a core left to run on.
+section_threads() {
+    local count counts=(1 2)
+    for ((count = 4; 2 * count <= cores && count <= 64; count *= 2)); do counts+=("$count"); done
+    echo "Program threads that each submit a chain on $cores cores, in ns per task of them all"
+    for _ in $(seq "$rounds"); do
+        for count in "${counts[@]}"; do
+            sample "threads.$count" "$(short_limit)" "SUBMITTING_THREADS=$count rigel" threads "${seconds}s"
+        done
+    done
+    row '1 thread' threads.1
+    for count in "${counts[@]:1}"; do row "$count threads" "threads.$count" threads.1; done
 }

@@ -43,10 +43,8 @@ static void submit_parent(int cell, uint64_t children) {
 }
 
 static void start() {
-    const char *setting = getenv("TASKFLOW_WORKERS");
-    long workers = setting ? strtol(setting, nullptr, 10) : std::thread::hardware_concurrency();
-    require(workers > 0, "TASKFLOW_WORKERS must be a positive number");
-    executor.emplace(workers);
+    executor.emplace(
+        count_from_environment("TASKFLOW_WORKERS", std::thread::hardware_concurrency()));
 }
 
 static void stop() {
