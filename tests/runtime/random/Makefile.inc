@@ -6,13 +6,19 @@ tests_random_tests_LDADD = $(SUITE_INTERNAL_LIBS)
 tests_random_tests_SOURCES = \
 	tests/runtime/invariants.c \
 	tests/runtime/invariants.h \
+	tests/runtime/random/blend.c \
 	tests/runtime/random/blend.h \
 	tests/runtime/random/checker.c \
+	tests/runtime/random/datum.c \
+	tests/runtime/random/datum.h \
 	tests/runtime/random/model.c \
 	tests/runtime/random/model.h \
 	tests/runtime/random/random.c \
 	tests/runtime/random/random_program.c \
-	tests/runtime/random/random_program.h
+	tests/runtime/random/random_program.h \
+	tests/runtime/random/recursive.c \
+	tests/runtime/random/recursive_program.c \
+	tests/runtime/random/recursive_program.h
 if HAVE_CUDA
 tests_random_tests_SOURCES += tests/runtime/random/blend_cuda.cu
 endif
@@ -24,6 +30,7 @@ tests_soak_tests_LDFLAGS = $(IN_TREE) $(WRAP_ALLOCATOR)
 tests_soak_tests_LDADD = tests/libsupport.a libinternal.la $(CMOCKA_LIBS)
 tests_soak_tests_SOURCES = \
 	tests/runtime/invariants.c \
+	tests/runtime/random/blend.c \
 	tests/runtime/random/model.c \
 	tests/runtime/random/random_program.c \
 	tests/runtime/random/soak.c

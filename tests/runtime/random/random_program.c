@@ -37,19 +37,6 @@ struct program {
     _Atomic uint64_t good_reads, failed_reads;
 };
 
-static int blend_cpu(const rigel_call *call) {
-    blend_on_host(call->data, call->count, call->arg);
-    return ((const struct mix *)call->arg)->salt == FAILING_SALT;
-}
-
-extern const rigel_cuda_body blend_cuda;
-static const rigel_codelet blend = {.name = "blend",
-                                    .cpu = blend_cpu,
-#ifdef HAVE_CUDA
-                                    .cuda = &blend_cuda,
-#endif
-                                    .capturable = true};
-
 static size_t pick(struct program *program, size_t limit) {
     return random_below(&program->random, limit);
 }

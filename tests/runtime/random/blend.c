@@ -1,0 +1,14 @@
+#include "blend.h"
+
+static int blend_cpu(const rigel_call *call) {
+    blend_on_host(call->data, call->count, call->arg);
+    return ((const struct mix *)call->arg)->salt == FAILING_SALT;
+}
+
+extern const rigel_cuda_body blend_cuda;
+const rigel_codelet blend = {.name = "blend",
+                             .cpu = blend_cpu,
+#ifdef HAVE_CUDA
+                             .cuda = &blend_cuda,
+#endif
+                             .capturable = true};
