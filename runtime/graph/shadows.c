@@ -207,7 +207,12 @@ static rigel_status resolve_anew(struct frame *frame, rigel_access access, struc
     bool is_scratch = access.mode == RIGEL_SCRATCH_SPACE;
     if (is_scratch && handle_custom(named))
         return RIGEL_OK; /* admission refuses that */
-    use->standing = is_scratch ? STANDING_HELD : judge(frame, named, &holding);
+    if (!is_scratch)
+        use->standing = judge(frame, named, &holding);
+    else /* the body's own handle must not end before the child, which may cut it or pass it on */
+        use->standing = is_own(frame, named) && shadows_standing(frame, named) == STANDING_OWN
+                            ? STANDING_OWN
+                            : STANDING_HELD;
     if (use->standing == STANDING_HELD)
         return make(frame, key_of(access), named, &holding, shard, &use->handle);
     if (use->standing == STANDING_OWN && shard)

@@ -28,8 +28,8 @@ struct use {
     struct handle *handle; /* that the task is to have */
 };
 
-/* Finds or makes the handle for an access; scratch space always gets a shadow. With a `shard`, that
- * one's lock is enough, and RIGEL_EBUSY asks for the graph lock. */
+/* Finds or makes the handle for an access; scratch space gets a shadow unless it is the body's own
+ * data. With a `shard`, that one's lock is enough, and RIGEL_EBUSY asks for the graph lock. */
 rigel_status shadows_resolve(struct frame *frame, rigel_access access, struct shard *shard,
                              struct use *use);
 
