@@ -101,7 +101,8 @@ static COLD void put_back_scratch(const struct frame *frame) {
 
 bool children_let_others_run(struct frame *frame) {
     struct task *task = frame->task;
-    if (!(settings.checks & CHECK_SERIAL) || task_has_timed_out(task) ||
+    /* A simulated stream keeps its turn, since the next task might need that stream. */
+    if (!(settings.checks & CHECK_SERIAL) || frame->stays_on_host || task_has_timed_out(task) ||
         !(task->extra.exclusions & EXCLUDE_ALL))
         return false;
     dispatch(exclusion_leave(task, EXCLUDE_ALL));
