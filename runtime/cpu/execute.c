@@ -83,6 +83,8 @@ static struct cause *outcome_of(int result, struct task *task,
     children_note_result(frame, result, where);
     if (!(settings.checks & CHECK_DATA) || task->operand_count == 0)
         return NULL;
+    if (task->codelet->key.cores > 1 && this_thread.worker)
+        teams_end(this_thread.worker, task); /* the children may need its workers */
     await_slowly(&this_thread, frame, 0, false);
     return children_end(frame, this_thread.worker);
 }
