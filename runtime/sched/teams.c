@@ -15,6 +15,13 @@ static struct lock lock;
 static struct seat *seats; /* by worker */
 static int *eligible;      /* the workers that the first task may have */
 static struct heap requests;
+/* The tasks of teams_request_again. They go first, so that no leader has to run a second task above
+ * the body that is asking. */
+static struct heap resuming;
+
+static struct heap *heap_for(const struct task *task) {
+    return task->extra.team_leader ? &resuming : &requests;
+}
 
 rigel_status teams_open(void) {
     rigel_status status = ARENA_ALLOC(seats, cpus.thread_count);
@@ -53,7 +60,9 @@ static int cost_of(int first, int size, int leader) {
 
 /* Summons the workers for the first task; false if they are not free. */
 static bool summon_first(void) {
-    struct task *task = requests.top;
+    struct task *task = resuming.top ? resuming.top : requests.top;
+    if (!task)
+        return false;
     int count = list_eligible(task), size = MIN(task->codelet->key.cores, count);
     int leader = fixed_leader(task), best = 0, least = INT_MAX;
     for (int first = 0; size && first + size <= count; first++) {
@@ -63,7 +72,7 @@ static bool summon_first(void) {
     }
     if (least == INT_MAX)
         return false;
-    heap_remove_top(&requests);
+    heap_remove_top(heap_for(task));
     struct seat *lead = &seats[leader < 0 ? eligible[best] : leader];
     lead->task = task;
     lead->missing = size;
@@ -78,20 +87,13 @@ static bool summon_first(void) {
 
 static void summon_all_that_fit(void) {
     assert_held(&lock);
-    while (requests.top && summon_first()) {
+    while (summon_first()) {
     }
 }
 
 void teams_request(struct task *task) {
     LOCK_SCOPE(&lock);
     task->extra.team_leader = 0;
-    heap_push(&requests, task);
-    summon_all_that_fit();
-}
-
-void teams_request_again(struct task *task, const struct cpu_worker *leader) {
-    LOCK_SCOPE(&lock);
-    task->extra.team_leader = (unsigned short)(1 + leader->index);
     heap_push(&requests, task);
     summon_all_that_fit();
 }
@@ -130,8 +132,19 @@ static void dismiss(struct seat *lead) {
         let_go(i);
     }
     if (!lead->has_begun)
-        heap_push(&requests, lead->task);
+        heap_push(heap_for(lead->task), lead->task);
     summon_all_that_fit();
+}
+
+void teams_request_again(struct task *task, const struct cpu_worker *leader) {
+    struct seat *seat = &seats[leader->index];
+    LOCK_SCOPE(&lock);
+    task->extra.team_leader = (unsigned short)(1 + leader->index);
+    heap_push(&resuming, task);
+    if (seat->leader == seat)
+        dismiss(seat); /* that team is still gathering, since its leader is here */
+    else
+        summon_all_that_fit();
 }
 
 void teams_dismiss(const struct cpu_worker *member) {
@@ -157,7 +170,7 @@ struct task *teams_take_stranded(void) {
     LOCK_SCOPE(&lock);
     summon_all_that_fit();
     struct task *task = requests.top;
-    if (!task || task->extra.team_leader)
+    if (!task)
         return NULL;
     int leader = fixed_leader(task);
     if (leader < 0 ? list_eligible(task) > 0 : !atomic_load(&cpu_queues.workers[leader].stuck))

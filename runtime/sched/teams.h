@@ -15,7 +15,7 @@ rigel_status teams_open(void);
 void teams_request(struct task *task);
 
 /* Queues a task again whose leader has dismissed its team to wait for children. It keeps its
- * leader, and gets as many workers as before. */
+ * leader, gets as many workers as before, and goes before the tasks that have not begun. */
 void teams_request_again(struct task *task, const struct cpu_worker *leader);
 
 /* For a worker that is SUMMONED_FOR_TEAM. It returns the task that it is to lead, once the team is
