@@ -420,11 +420,14 @@ struct children_wait {
     struct caller *caller;
 };
 
+/* The body could not go on before a task that it leads has ended, so it leaves any but a descendant
+ * to another thread. */
 static COLD void answer_summons(const struct children_wait *wait) {
-    if (atomic_load(&wait->worker->summons) & SUMMONED_FOR_TEAM)
-        execute_in_team(wait->worker, NULL);
-    else
-        idle_wait_lend(wait->worker, wait->frame, wait->most);
+    struct cpu_worker *worker = wait->worker;
+    bool is_for_team = atomic_load(&worker->summons) & SUMMONED_FOR_TEAM;
+    bool lends = !is_for_team || teams_would_lead_stranger(worker, wait->frame);
+    if (!(lends && idle_wait_lend(worker, wait->frame, wait->most)) && is_for_team)
+        execute_in_team(worker, NULL);
 }
 
 static void run_descendants(void *arg) {

@@ -30,12 +30,13 @@ static bool should_lend(struct cpu_worker *worker, nanos waited) {
 
 /* A worker that is stuck keeps its turn, since the watchdog has failed the bodies that wait for it.
  */
-void idle_wait_lend(struct cpu_worker *worker, struct frame *frame, int64_t most) {
+bool idle_wait_lend(struct cpu_worker *worker, struct frame *frame, int64_t most) {
     graph_announce_idle();
     if (atomic_load(&worker->stuck) || !turn_lend(worker))
-        return;
+        return false;
     children_sleep(frame, most);
     turn_take_back(worker);
+    return true;
 }
 
 void idle_wait_step(struct cpu_worker *worker, struct frame *frame, int64_t most, nanos since) {

@@ -9,7 +9,7 @@
  * ran something. */
 void idle_wait_step(struct cpu_worker *worker, struct frame *frame, int64_t most, nanos since);
 
-/* Lends the turn until that wait is over. Does nothing if it cannot be lent. */
-void idle_wait_lend(struct cpu_worker *worker, struct frame *frame, int64_t most);
+/* Lends the turn until that wait is over. False if it cannot be lent. */
+bool idle_wait_lend(struct cpu_worker *worker, struct frame *frame, int64_t most);
 
 #endif

@@ -160,6 +160,12 @@ void teams_end(const struct cpu_worker *leader, const struct task *task) {
         dismiss(seat);
 }
 
+bool teams_would_lead_stranger(const struct cpu_worker *worker, const struct frame *frame) {
+    const struct seat *seat = &seats[worker->index];
+    LOCK_SCOPE(&lock);
+    return seat->leader == seat && !frame_descends_from(task_parent(seat->task), frame);
+}
+
 bool teams_has_member(int worker, const void *leader) {
     LOCK_SCOPE(&lock);
     return seats[worker].leader == &seats[((const struct cpu_worker *)leader)->index];

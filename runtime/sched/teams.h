@@ -29,6 +29,9 @@ void teams_dismiss(const struct cpu_worker *member);
 /* The same, but only for the team that is running that task. */
 void teams_end(const struct cpu_worker *leader, const struct task *task);
 
+/* Whether the worker is summoned to lead a task that is no descendant of the frame. */
+bool teams_would_lead_stranger(const struct cpu_worker *worker, const struct frame *frame);
+
 /* For the leader's thread: whether that worker is in its team. */
 bool teams_has_member(int worker, const void *leader);
 
