@@ -8,6 +8,7 @@ FORTRAN_FILES = \
 	frontends/fortran/rigel_errors.f90 \
 	frontends/fortran/rigel_here.inc \
 	frontends/fortran/rigel_runtime.f90 \
+	frontends/fortran/rigel_scopes.f90 \
 	frontends/fortran/rigel_tasks.f90 \
 	frontends/fortran/rigel_typed.inc \
 	frontends/fortran/rigel_views.f90

@@ -10,6 +10,7 @@
 #include "rigel_c.f90"
 #include "rigel_errors.f90"
 #include "rigel_runtime.f90"
+#include "rigel_scopes.f90"
 #include "rigel_elements.f90"
 #include "rigel_arguments.f90"
 #include "rigel_buffers.f90"
@@ -48,13 +49,14 @@ module rigel_integer64
 end module
 
 module rigel
-    use rigel_c, only: rigel_buffer, rigel_event, rigel_c_handle, &
+    use rigel_c, only: rigel_buffer, rigel_event, rigel_scope, rigel_c_handle, RIGEL_NO_LIMIT, &
         RIGEL_OK, RIGEL_EINVAL, RIGEL_ESTATE, RIGEL_ENOMEM, RIGEL_ESYSTEM, RIGEL_EBUSY, &
         RIGEL_ENOWORKER, RIGEL_EDEADLOCK, RIGEL_ETASK, RIGEL_ELAUNCH, RIGEL_EDEVICE, &
         RIGEL_ETIMEOUT, RIGEL_ECANCELED, RIGEL_ECHECK, RIGEL_NONE, RIGEL_READ, RIGEL_WRITE, &
         RIGEL_READ_WRITE, RIGEL_SUM, RIGEL_MIN, RIGEL_MAX, RIGEL_ON_CPU, RIGEL_ON_GPU
     use rigel_errors, only: rigel_error_message, rigel_status_name
     use rigel_runtime
+    use rigel_scopes
     use rigel_data, only: rigel_handle, rigel_register, rigel_register_temporary, rigel_partition, &
         rigel_unpartition, rigel_set_reduction, rigel_set_custom_reduction, rigel_identity, &
         rigel_combine, rigel_prefetch, rigel_write_back, rigel_discard, rigel_unregister, &
@@ -62,7 +64,7 @@ module rigel
     use rigel_tasks, only: rigel_call, rigel_body, rigel_callback, rigel_codelet, rigel_submit, &
         rigel_access, rigel_r, rigel_w, rigel_rw, rigel_scratch, rigel_reduce, rigel_commute, &
         rigel_on_device, rigel_on_worker, rigel_argument, rigel_fail, rigel_set_reduction_codelets
-    use rigel_views, only: rigel_acquire
+    use rigel_views, only: rigel_acquire, rigel_acquire_for
     use rigel_real32
     use rigel_real64
     use rigel_complex32

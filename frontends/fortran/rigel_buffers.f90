@@ -70,6 +70,8 @@ contains
     end subroutine
 
     ! Two handles may have the same memory. If one of them has the type of `mold`, that counts.
+    ! A procedure sees only its own buffers: those further down are of bodies that wait for their
+    ! children, and it is chance whether they are on this thread.
     recursive integer(type_kind) function buffer_type(buffer, mold) result(type)
         type(rigel_buffer), intent(in) :: buffer
         class(*), intent(in) :: mold
@@ -86,6 +88,7 @@ contains
                 type = operand_type(used%types, i)
                 if (is_of_type(mold, type)) return
             end do
+            if (used%held%generation == 0) return
             link => used%next
         end do
     end function

@@ -14,6 +14,7 @@ module rigel_c
         enumerator :: RIGEL_ON_CPU = 1, RIGEL_ON_GPU
         enumerator :: RIGEL_NONE = -1, RIGEL_INLINE_DATA = 8
     end enum
+    real(c_double), parameter :: RIGEL_NO_LIMIT = 1e9_c_double
 
     type, bind(C) :: rigel_c_handle
         integer(c_int32_t) :: index = 0, generation = 0
@@ -21,6 +22,10 @@ module rigel_c
 
     type, bind(C) :: rigel_event
         integer(c_int64_t) :: serial = 0, slot = 0
+    end type
+
+    type, bind(C) :: rigel_scope
+        integer(c_int32_t) :: index = 0, generation = 0
     end type
 
     type, bind(C) :: c_access
@@ -60,6 +65,7 @@ module rigel_c
         integer(c_intptr_t) :: stream
         integer(c_int) :: worker, device
         type(c_ptr) :: late_status, context
+        integer(c_int) :: cores
     end type
 
     type, bind(C) :: c_codelet
@@ -73,6 +79,8 @@ module rigel_c
         real(c_double) :: timeout = 0
         type(c_ptr) :: context = c_null_ptr
         integer(c_size_t) :: data_count = 0, arg_size = 0
+        integer(c_int) :: cores = 0
+        logical(c_bool) :: blocks = .false., no_children = .false.
     end type
 
     type, bind(C) :: c_value
@@ -94,6 +102,7 @@ module rigel_c
         type(c_ptr) :: done = c_null_ptr
         type(c_funptr) :: callback = c_null_funptr
         type(c_ptr) :: callback_arg = c_null_ptr
+        type(rigel_scope) :: scope = rigel_scope()
     end type
 
     interface
@@ -264,6 +273,41 @@ module rigel_c
             type(c_ptr), value :: file
             integer(c_int), value :: line
         end function
+        integer(c_int) function c_wait_children(file, line) bind(C, name="rigel_wait_children_at")
+            import
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
+        integer(c_int) function c_scope_create(scope, name, workers, count, file, line) &
+            bind(C, name="rigel_scope_create_at")
+            import
+            type(rigel_scope), intent(inout) :: scope
+            type(c_ptr), value :: name, workers
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
+        integer(c_int) function c_scope_wait_for(scope, seconds, file, line) &
+            bind(C, name="rigel_scope_wait_for_at")
+            import
+            type(rigel_scope), value :: scope
+            real(c_double), value :: seconds
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
+        integer(c_int) function c_scope_cancel(scope, file, line) &
+            bind(C, name="rigel_scope_cancel_at")
+            import
+            type(rigel_scope), value :: scope
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
+        integer(c_int) function c_scope_free(scope, file, line) bind(C, name="rigel_scope_free_at")
+            import
+            type(rigel_scope), value :: scope
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
         integer(c_int) function c_event_create(event, name, file, line) &
             bind(C, name="rigel_event_create_at")
             import
@@ -284,6 +328,14 @@ module rigel_c
             type(c_ptr), value :: file
             integer(c_int), value :: line
         end function
+        integer(c_int) function c_wait_for(event, seconds, file, line) &
+            bind(C, name="rigel_wait_for_at")
+            import
+            type(rigel_event), value :: event
+            real(c_double), value :: seconds
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
+        end function
         integer(c_int) function c_try_wait(event, file, line) bind(C, name="rigel_try_wait_at")
             import
             type(rigel_event), value :: event
@@ -297,6 +349,16 @@ module rigel_c
             integer(c_int), value :: mode, line
             type(rigel_buffer), intent(inout) :: buffer
             type(c_ptr), value :: file
+        end function
+        integer(c_int) function c_acquire_for(handle, mode, buffer, seconds, file, line) &
+            bind(C, name="rigel_acquire_for_at")
+            import
+            type(rigel_c_handle), value :: handle
+            integer(c_int), value :: mode
+            type(rigel_buffer), intent(inout) :: buffer
+            real(c_double), value :: seconds
+            type(c_ptr), value :: file
+            integer(c_int), value :: line
         end function
         integer(c_int) function c_detach(handle, file, line) bind(C, name="rigel_detach_at")
             import

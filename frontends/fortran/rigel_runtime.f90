@@ -5,8 +5,8 @@ module rigel_runtime
     implicit none
     private
     public :: rigel_init, rigel_shutdown, rigel_version, rigel_worker_count, rigel_device_count
-    public :: rigel_wait_all, rigel_cancel, rigel_cancel_all
-    public :: rigel_event_create, rigel_event_signal, rigel_wait, rigel_try_wait
+    public :: rigel_wait_all, rigel_wait_children, rigel_cancel, rigel_cancel_all
+    public :: rigel_event_create, rigel_event_signal, rigel_wait, rigel_wait_for, rigel_try_wait
 
     ! What is left out has its default, and the environment wins. See docs/settings.md.
     type, public :: rigel_config
@@ -74,6 +74,15 @@ contains
         call report(c_wait_all(kept(file), given(line)), stat)
     end subroutine
 
+    ! For a body. Its task fails with a child whatever it does, so it need only return then.
+    recursive subroutine rigel_wait_children(stat, file, line)
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
+        call report(c_wait_children(kept(file), given(line)), stat)
+    end subroutine
+
     recursive subroutine rigel_cancel(done, stat, file, line)
         type(rigel_event), intent(in) :: done
         integer, intent(out), optional :: stat
@@ -120,6 +129,16 @@ contains
         integer, intent(in), optional :: line
 
         call report(c_wait(event, kept(file), given(line)), stat)
+    end subroutine
+
+    recursive subroutine rigel_wait_for(event, seconds, stat, file, line)
+        type(rigel_event), intent(in) :: event
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
+        call report(c_wait_for(event, seconds, kept(file), given(line)), stat)
     end subroutine
 
     ! `stat` is RIGEL_EBUSY while the event is pending.

@@ -23,9 +23,10 @@ module rigel_tasks
     type, public :: rigel_call
         type(rigel_buffer), pointer :: data(:) => null() ! one for each access, in the task's order
         integer(c_intptr_t) :: stream = 0                ! a CUDA body launches here
-        integer :: worker = 0                            ! from 0
+        integer :: worker = 0                            ! from 0; -1 if the codelet `blocks`
         integer :: device = -1                           ! from 0; -1 on a CPU
         type(c_ptr) :: late_status = c_null_ptr
+        integer :: cores = 1                             ! how many threads the body may keep busy
         type(c_value), private :: arg = c_value()
         type(signature), private :: types = signature()
         type(c_ptr), private :: name = c_null_ptr
@@ -60,7 +61,8 @@ module rigel_tasks
         type(c_ptr) :: name = c_null_ptr
     end type
 
-    ! Lives from submit until the task has ended, if it has a callback or a deep argument.
+    ! Lives from submit until the task and its children have ended, if it has a callback or a deep
+    ! argument.
     type :: task_remains
         procedure(rigel_callback), pointer, nopass :: callback => null()
         class(*), pointer :: callback_arg => null()
@@ -71,18 +73,21 @@ contains
 
     ! `cuda` is a Fortran procedure. `cuda_body` is instead the address of a RIGEL_CUDA_BODY.
     recursive type(rigel_codelet) function new_codelet(name, cpu, cuda, cuda_body, min_capability, &
-        settled, timeout) result(codelet)
+        settled, timeout, cores, blocks, no_children) result(codelet)
         character(*), intent(in) :: name
         procedure(rigel_body), optional :: cpu, cuda
         type(c_ptr), intent(in), optional :: cuda_body
-        integer, intent(in), optional :: min_capability
-        logical, intent(in), optional :: settled
+        integer, intent(in), optional :: min_capability, cores
+        logical, intent(in), optional :: settled, blocks, no_children
         real(c_double), intent(in), optional :: timeout
         type(codelet_procedures), target :: context
 
         context%name = kept(name)
-        codelet%c = c_codelet(name=context%name, min_capability=given(min_capability))
+        codelet%c = c_codelet(name=context%name, min_capability=given(min_capability), &
+            cores=given(cores))
         if (present(settled)) codelet%c%settled = logical(settled, c_bool)
+        if (present(blocks)) codelet%c%blocks = logical(blocks, c_bool)
+        if (present(no_children)) codelet%c%no_children = logical(no_children, c_bool)
         if (present(timeout)) codelet%c%timeout = timeout
         if (present(cuda_body)) codelet%c%cuda = cuda_body
         if (present(cpu)) then
@@ -122,7 +127,7 @@ contains
 
     ! `arg` is a scalar of any type, which is copied. `callback_arg` is not copied.
     recursive subroutine rigel_submit(codelet, data, arg, priority, on, after, signals, done, &
-        callback, callback_arg, stat, file, line)
+        callback, callback_arg, stat, file, line, scope)
         type(rigel_codelet), intent(in) :: codelet
         type(rigel_access), intent(in), optional :: data(:)
         class(*), intent(in), optional, target :: arg
@@ -135,6 +140,7 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
+        type(rigel_scope), intent(in), optional :: scope
         type(c_access), allocatable, target :: more_data(:)
         class(*), allocatable :: copy
         type(task_remains), pointer :: remains
@@ -159,6 +165,7 @@ contains
             if (task%after_count > 0) task%after = c_loc(after(1))
         end if
         if (present(signals)) task%signals = signals
+        if (present(scope)) task%scope = scope
         if (present(done)) task%done = c_loc(done)
 
         has_memory = .true.
@@ -389,6 +396,7 @@ contains
         task%worker = c%worker
         task%device = c%device
         task%late_status = c%late_status
+        task%cores = c%cores
         task%arg = c_value(c%arg, c%arg_size)
         task%name = context%name
         task%types = types

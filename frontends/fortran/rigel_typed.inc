@@ -5,7 +5,7 @@
     use rigel_views, only: view, view_buffer, view_operand, view_hold
     implicit none
     private
-    public :: rigel_register, rigel_acquire, rigel_operand, rigel_pointer
+    public :: rigel_register, rigel_acquire, rigel_acquire_for, rigel_operand, rigel_pointer
 
     ELEMENT, parameter :: mold = 0
 
@@ -15,9 +15,13 @@
         module procedure register_0, register_1, register_2, register_3
     end interface
 
-    ! These three give a pointer with lower bounds of 1, or a null one after a failure.
+    ! These four give a pointer with lower bounds of 1, or a null one after a failure.
     interface rigel_acquire
         module procedure acquire_0, acquire_1, acquire_2, acquire_3
+    end interface
+
+    interface rigel_acquire_for
+        module procedure acquire_for_0, acquire_for_1, acquire_for_2, acquire_for_3
     end interface
 
     interface rigel_operand
@@ -121,7 +125,7 @@ contains
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
 
-        call point_0(x, view_hold(handle, mode, 0, mold, stat, file, line))
+        call point_0(x, view_hold(handle, mode, 0, mold, RIGEL_NO_LIMIT, stat, file, line))
     end subroutine
 
     recursive subroutine acquire_1(handle, mode, x, stat, file, line)
@@ -132,7 +136,7 @@ contains
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
 
-        call point_1(x, view_hold(handle, mode, 1, mold, stat, file, line))
+        call point_1(x, view_hold(handle, mode, 1, mold, RIGEL_NO_LIMIT, stat, file, line))
     end subroutine
 
     recursive subroutine acquire_2(handle, mode, x, stat, file, line)
@@ -143,7 +147,7 @@ contains
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
 
-        call point_2(x, view_hold(handle, mode, 2, mold, stat, file, line))
+        call point_2(x, view_hold(handle, mode, 2, mold, RIGEL_NO_LIMIT, stat, file, line))
     end subroutine
 
     recursive subroutine acquire_3(handle, mode, x, stat, file, line)
@@ -154,7 +158,55 @@ contains
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
 
-        call point_3(x, view_hold(handle, mode, 3, mold, stat, file, line))
+        call point_3(x, view_hold(handle, mode, 3, mold, RIGEL_NO_LIMIT, stat, file, line))
+    end subroutine
+
+    recursive subroutine acquire_for_0(handle, mode, x, seconds, stat, file, line)
+        type(rigel_handle), intent(in) :: handle
+        integer, intent(in) :: mode
+        ELEMENT, pointer, intent(out) :: x
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
+        call point_0(x, view_hold(handle, mode, 0, mold, seconds, stat, file, line))
+    end subroutine
+
+    recursive subroutine acquire_for_1(handle, mode, x, seconds, stat, file, line)
+        type(rigel_handle), intent(in) :: handle
+        integer, intent(in) :: mode
+        ELEMENT, pointer, intent(out) :: x(:)
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
+        call point_1(x, view_hold(handle, mode, 1, mold, seconds, stat, file, line))
+    end subroutine
+
+    recursive subroutine acquire_for_2(handle, mode, x, seconds, stat, file, line)
+        type(rigel_handle), intent(in) :: handle
+        integer, intent(in) :: mode
+        ELEMENT, pointer, intent(out) :: x(:, :)
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
+        call point_2(x, view_hold(handle, mode, 2, mold, seconds, stat, file, line))
+    end subroutine
+
+    recursive subroutine acquire_for_3(handle, mode, x, seconds, stat, file, line)
+        type(rigel_handle), intent(in) :: handle
+        integer, intent(in) :: mode
+        ELEMENT, pointer, intent(out) :: x(:, :, :)
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
+        call point_3(x, view_hold(handle, mode, 3, mold, seconds, stat, file, line))
     end subroutine
 
     recursive subroutine operand_0(task, number, x, stat)

@@ -8,7 +8,7 @@ module rigel_views
     use rigel_tasks, only: rigel_call, refuse_in_body, type_of_operand
     implicit none
     private
-    public :: rigel_acquire, view_buffer, view_operand, view_hold
+    public :: rigel_acquire, rigel_acquire_for, view_buffer, view_operand, view_hold
 
     ! The data is frame(:last(1), :last(2):step, :last(3)), of an array with the shape `frame`.
     type, public :: view
@@ -18,6 +18,10 @@ module rigel_views
 
     interface rigel_acquire
         module procedure acquire_buffer
+    end interface
+
+    interface rigel_acquire_for
+        module procedure acquire_buffer_for
     end interface
 
 contains
@@ -30,15 +34,42 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
+
+        call acquire_buffer_for(handle, mode, buffer, RIGEL_NO_LIMIT, stat, file, line)
+    end subroutine
+
+    recursive subroutine acquire_buffer_for(handle, mode, buffer, seconds, stat, file, line)
+        type(rigel_handle), intent(in) :: handle
+        integer, intent(in) :: mode
+        type(rigel_buffer), intent(out), optional :: buffer
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
         type(rigel_buffer) :: held
         integer(c_int) :: status
 
-        status = c_acquire(handle%c, given(mode), held, kept(file), given(line))
+        status = hold(handle, mode, held, seconds, file, line)
         call report(status, stat)
         if (.not. present(buffer)) return
         buffer = held
         if (status == RIGEL_OK) call note_hold(handle%c, held, handle%element%type)
     end subroutine
+
+    recursive integer(c_int) function hold(handle, mode, buffer, seconds, file, line) result(status)
+        type(rigel_handle), intent(in) :: handle
+        integer, intent(in) :: mode
+        type(rigel_buffer), intent(inout) :: buffer
+        real(c_double), intent(in) :: seconds
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
+        if (seconds >= RIGEL_NO_LIMIT) then
+            status = c_acquire(handle%c, given(mode), buffer, kept(file), given(line))
+        else
+            status = c_acquire_for(handle%c, given(mode), buffer, seconds, kept(file), given(line))
+        end if
+    end function
 
     recursive type(view) function view_buffer(buffer, rank, mold, stat) result(found)
         type(rigel_buffer), intent(in) :: buffer
@@ -73,10 +104,11 @@ contains
         call refuse_in_body(task, trim(caller), cause, stat)
     end function
 
-    recursive function view_hold(handle, mode, rank, mold, stat, file, line) result(found)
+    recursive function view_hold(handle, mode, rank, mold, seconds, stat, file, line) result(found)
         type(rigel_handle), intent(in) :: handle
         integer, intent(in) :: mode, rank
         class(*), intent(in) :: mold
+        real(c_double), intent(in) :: seconds
         integer, intent(out), optional :: stat
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
@@ -94,13 +126,14 @@ contains
         else if (all(handle%element%size /= [0_c_size_t, size_of(mold)])) then
             cause = sizes_differ(handle%element%size, mold)
         else
-            status = c_acquire(handle%c, given(mode), buffer, kept(file), given(line))
+            status = hold(handle, mode, buffer, seconds, file, line)
             call report(status, stat)
             if (status /= RIGEL_OK) return
             if (suits(buffer, handle%element%type, rank, mold, found, cause)) return
             status = c_release(handle%c, kept(file), given(line))
         end if
-        call refuse(RIGEL_EINVAL, "rigel_acquire", cause, stat, file, line)
+        call refuse(RIGEL_EINVAL, "rigel_acquire"//trim(merge("    ", "_for", &
+            seconds >= RIGEL_NO_LIMIT)), cause, stat, file, line)
     end function
 
     recursive function sizes_differ(element_size, mold) result(cause)

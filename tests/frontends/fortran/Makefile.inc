@@ -9,7 +9,11 @@ tests_bindings_tests_SOURCES = \
 	tests/frontends/fortran/install.c \
 	tests/frontends/fortran/layout.inc
 
-FORTRAN_CASES = tests/frontends/fortran/bodies.f90 tests/frontends/fortran/layout.F90 tests/frontends/fortran/cases.F90
+FORTRAN_CASES = \
+	tests/frontends/fortran/bodies.f90 \
+	tests/frontends/fortran/parents.f90 \
+	tests/frontends/fortran/layout.F90 \
+	tests/frontends/fortran/cases.F90
 EXTRA_DIST += $(FORTRAN_CASES) tests/frontends/fortran/gpu.f90 tests/frontends/fortran/launcher.cu
 
 # The Fortran programs that the suite runs.

@@ -6,7 +6,7 @@
 
 program cases
     use, intrinsic :: iso_c_binding, only: c_loc, c_sizeof
-    use bodies
+    use parents
     use layout
     implicit none
     character(32) :: name
@@ -34,6 +34,14 @@ program cases
     case ("reduction_type"); call reduction_type()
     case ("components"); call components()
     case ("threads"); call threads()
+    case ("recursion"); call recursion()
+    case ("own_data"); call own_data()
+    case ("nested_components"); call nested_components()
+    case ("failing_children"); call failing_children()
+    case ("nested_types"); call nested_types()
+    case ("codelet_options"); call codelet_options()
+    case ("scopes"); call scopes()
+    case ("time_limits"); call time_limits()
     case ("no_stat"); call rigel_release(rigel_handle(), file="folder/solver.f90", line=12)
     case ("no_stat_in_body"); call no_stat_in_body()
     case default; error stop "no such case"
@@ -564,6 +572,172 @@ contains
         call rigel_wait_all()
         call rigel_unregister(h)
         CHECK(x == 50)
+    end subroutine
+
+    subroutine recursion()
+        integer, target :: x(211)
+        type(rigel_handle) :: h
+        integer :: i
+
+        x = [(mod(i*97, size(x)), i=1, size(x))]
+        call rigel_register(h, x)
+        call rigel_submit(rigel_codelet("sort", cpu=merge_sort), [rigel_rw(h)], h)
+        call rigel_unregister(h)
+        CHECK(all(x == [(i, i=0, size(x) - 1)]))
+    end subroutine
+
+    subroutine own_data()
+        integer, target :: x
+        type(rigel_handle) :: h
+
+        call rigel_register(h, x)
+        call rigel_submit(rigel_codelet("fibonacci", cpu=fibonacci), [rigel_w(h)], 12)
+        call rigel_unregister(h)
+        CHECK(x == 144)
+    end subroutine
+
+    subroutine nested_components()
+        integer, target :: x
+        type(chain) :: given
+        type(rigel_event) :: done
+        type(outcome), target :: seen
+
+        x = 0
+        call rigel_register(given%total, x)
+        given%values = [1, 2, 3, 4]
+        given%waits = .false.
+        call rigel_submit(rigel_codelet("all", cpu=append_all), [rigel_rw(given%total)], given)
+        given%waits = .true.
+        call rigel_submit(rigel_codelet("all", cpu=append_all), [rigel_rw(given%total)], given, &
+            done=done, callback=record, callback_arg=seen)
+        deallocate (given%values)
+        call rigel_wait(done)
+        call rigel_unregister(given%total)
+        CHECK(x == 12344321 .and. seen%status == RIGEL_OK)
+    end subroutine
+
+    subroutine failing_children()
+        type(outcome), target :: seen
+        integer :: i
+
+        do i = 1, 2
+            seen = outcome()
+            call rigel_submit(rigel_codelet("parent", cpu=have_failing_child), arg=i == 1, &
+                callback=record, callback_arg=seen)
+            TASK_REFUSED("negative pivot")
+            CHECK(seen%status == RIGEL_ETASK .and. index(seen%message, "negative pivot") > 0)
+        end do
+        call rigel_wait_children(stat, "main.f90", 5)
+        REFUSED(RIGEL_ESTATE, "rigel_wait_children at main.f90:5: only a task's body")
+    end subroutine
+
+    subroutine nested_types()
+        real, target :: x(2)
+        type(rigel_handle) :: h
+
+        x = 1
+        call rigel_register(h, x)
+        call rigel_submit(rigel_codelet("lend", cpu=lend_as_integers), [rigel_r(h)], &
+            on=RIGEL_ON_CPU)
+        TASK_REFUSED("the data is integer(int32), and the pointer is real(real32)")
+        call rigel_unregister(h)
+    end subroutine
+
+    ! With three CPU workers.
+    subroutine codelet_options()
+        integer, target :: x(5)
+        type(rigel_handle) :: h(size(x))
+        type(rigel_event) :: gate
+        integer :: i
+
+        x = 0
+        do i = 1, size(x)
+            call rigel_register(h(i), x(i))
+        end do
+        call rigel_submit(rigel_codelet("cores", cpu=say_cores), [rigel_w(h(1))])
+        call rigel_submit(rigel_codelet("cores", cpu=say_cores, cores=2), [rigel_w(h(2))])
+        call rigel_submit(rigel_codelet("cores", cpu=say_cores, blocks=.true.), [rigel_w(h(3))])
+        call rigel_event_create(gate)
+        do i = 4, 5
+            call rigel_submit(rigel_codelet("later", cpu=append_one_later, no_children=i == 5), &
+                [rigel_rw(h(i))], h(i), after=[gate])
+            call rigel_submit(rigel_codelet("append", cpu=append), [rigel_rw(h(i))], 2)
+        end do
+        call rigel_event_signal(gate)
+        call rigel_wait_all()
+        do i = 1, size(x)
+            call rigel_unregister(h(i))
+        end do
+        CHECK(all(x == [1, 2, -1, 12, 21]))
+    end subroutine
+
+    subroutine scopes()
+        integer, target :: place(2)
+        type(rigel_scope) :: failing, last
+        type(rigel_handle) :: h
+        type(rigel_event) :: gate
+        integer :: none(0)
+
+        call rigel_scope_create(last, workers=none, stat=stat)
+        REFUSED(RIGEL_EINVAL, "the list of workers is empty")
+        call rigel_scope_create(failing, "solver")
+        call rigel_scope_create(last, workers=[rigel_worker_count() - 1])
+        call rigel_submit(rigel_codelet("pivot", cpu=complain), arg="negative pivot", scope=failing)
+        call rigel_wait_all()
+        call rigel_scope_wait(failing, stat)
+        REFUSED(RIGEL_ETASK, "negative pivot")
+
+        call rigel_register(h, place)
+        call rigel_event_create(gate)
+        call rigel_submit(rigel_codelet("recover", cpu=recover), after=[gate], scope=failing)
+        call rigel_submit(rigel_codelet("where", cpu=say_where), [rigel_w(h)], after=[gate], &
+            scope=last)
+        call rigel_scope_wait_for(failing, 0.001_real64, stat)
+        REFUSED(RIGEL_EBUSY, '"solver" still has tasks')
+        call rigel_scope_cancel(failing)
+        call rigel_event_signal(gate)
+        call rigel_scope_wait(failing, stat)
+        REFUSED(RIGEL_ECANCELED, "cancelled")
+        call rigel_scope_wait_for(last, RIGEL_NO_LIMIT)
+        call rigel_unregister(h)
+        CHECK(place(2) == rigel_device_count() - 1)
+        CHECK(place(2) >= 0 .or. place(1) == rigel_worker_count() - 1)
+        call rigel_scope_free(failing)
+        call rigel_scope_wait(failing, stat)
+        REFUSED(RIGEL_EINVAL, "the scope is stale")
+    end subroutine
+
+    subroutine time_limits()
+        real(real64), parameter :: brief = 0.001_real64, ample = 1000
+        real(real64), target :: a(2, 2)
+        real(real64), pointer :: x(:, :), flat(:)
+        type(rigel_handle) :: h
+        type(rigel_event) :: gate, done
+        type(rigel_buffer) :: buffer
+
+        a = 1
+        call rigel_register(h, a)
+        call rigel_event_create(gate)
+        call rigel_submit(rigel_codelet("transform", cpu=transform), [rigel_rw(h)], affine(2, 1), &
+            after=[gate], done=done)
+        call rigel_wait_for(done, brief, stat)
+        REFUSED(RIGEL_EBUSY, "rigel_wait_for")
+        call rigel_acquire_for(h, RIGEL_READ, x, brief, stat)
+        REFUSED(RIGEL_EBUSY, "rigel_acquire_for")
+        CHECK(.not. associated(x))
+        call rigel_acquire_for(h, RIGEL_READ, seconds=brief, stat=stat)
+        REFUSED(RIGEL_EBUSY, "rigel_acquire_for")
+        call rigel_acquire_for(h, RIGEL_READ, flat, brief, stat)
+        REFUSED(RIGEL_EINVAL, "rigel_acquire_for: the data has rank 2")
+        call rigel_event_signal(gate)
+        call rigel_wait_for(done, ample)
+        call rigel_acquire_for(h, RIGEL_READ, x, ample)
+        CHECK(all(x == 3))
+        call rigel_release(h)
+        call rigel_acquire_for(h, RIGEL_READ, buffer, ample)
+        CHECK(buffer%nx == 2 .and. buffer%ny == 2)
+        call rigel_release(h)
+        call rigel_unregister(h)
     end subroutine
 
     subroutine no_stat_in_body()

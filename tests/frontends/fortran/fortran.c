@@ -44,6 +44,27 @@ CASE(fortran_buffers_are_read_only_as_their_own_type, "buffer_types")
 CASE(fortran_arguments_take_their_allocatable_components_along, "components")
 CASE(fortran_bodies_submit_from_many_threads, "threads")
 
+CASE(fortran_scopes_keep_their_failures_and_cancellations, "scopes")
+CASE(fortran_waits_have_time_limits, "time_limits")
+
+/* The same for bodies with children. One worker runs each child on top of its waiting parent. */
+#define NESTED_CASE(test, name)                                           \
+    TEST(test) {                                                          \
+        run_case("RIGEL_NCUDA=0 RIGEL_NCPU=1", name);                     \
+        run_case(ON_CPUS, name);                                          \
+        run_case("RIGEL_NCUDA=0 RIGEL_NCPU=2 RIGEL_SIM=sm_90:16M", name); \
+    }
+
+NESTED_CASE(a_fortran_body_sorts_by_recursion, "recursion")
+NESTED_CASE(a_fortran_body_lends_its_own_variables_to_children, "own_data")
+NESTED_CASE(fortran_arguments_outlive_the_body_that_submitted_them, "nested_components")
+NESTED_CASE(a_fortran_child_fails_its_parent, "failing_children")
+NESTED_CASE(fortran_types_are_checked_apart_from_those_of_waiting_bodies, "nested_types")
+
+TEST(fortran_codelets_have_cores_block_or_have_no_children) {
+    run_case(ON_CPUS, "codelet_options");
+}
+
 TEST(fortran_passes_its_config) {
     must_contain(run_case("", "config"), rigel_version());
 }
@@ -77,7 +98,7 @@ static void expect_line(const char **output, const char *what, const char *wante
 #define STRUCT(type) {#type, "%ld", sizeof(type), 0},
 #define FIELD(type, field) \
     {#type "." #field, "%ld %ld", offsetof(type, field), sizeof((type *)NULL)->field},
-#define CONSTANT(value) {#value, "%ld", value, 0},
+#define CONSTANT(value) {#value, "%ld", (long)(value), 0},
 
 TEST(fortran_types_and_constants_match_the_header) {
     static const struct {
