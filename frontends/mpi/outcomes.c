@@ -8,7 +8,9 @@
 struct announcement {
     rigel_callback *callback; /* the task's own */
     void *callback_arg;
-    struct transfer *sends[]; /* one for each other rank, numbered already */
+    bool keeps_failure; /* for rigel_mpi_wait_all */
+    int send_count;
+    struct transfer *sends[]; /* none, or one for each other rank, numbered already */
 };
 
 bool outcome_travels(const rigel_task *task, int rank) {
@@ -16,13 +18,26 @@ bool outcome_travels(const rigel_task *task, int rank) {
            world.size > 1;
 }
 
+/* What a body or a callback submits has the scope of its task. */
+static bool may_have_scope(const rigel_task *task) {
+    return (task->size >= offsetof(rigel_task, scope) + sizeof task->scope &&
+            task->scope.generation) ||
+           !is_program_thread();
+}
+
+bool outcome_is_needed(const rigel_task *task, int rank) {
+    return outcome_travels(task, rank) || may_have_scope(task);
+}
+
 static void announce(void *arg, rigel_status status) {
     struct announcement *announcement = arg;
-    for (int i = 0; status && i < world.size - 1; i++)
+    if (status && announcement->keeps_failure)
+        transfers_note_failure(status, rigel_error_message());
+    for (int i = 0; status && i < announcement->send_count; i++)
         transfer_fail(announcement->sends[i], status, rigel_error_message());
     if (announcement->callback)
         announcement->callback(announcement->callback_arg, status);
-    for (int i = 0; i < world.size - 1; i++)
+    for (int i = 0; i < announcement->send_count; i++)
         transfer_post(announcement->sends[i]);
     free(announcement);
 }
@@ -30,11 +45,14 @@ static void announce(void *arg, rigel_status status) {
 rigel_status outcome_submit(const rigel_task *task, const struct step *step) {
     size_t size = MAX(task->size, sizeof *task); /* a newer header's struct is longer */
     rigel_task *copy = memcpy(allocate(1, size), task, task->size);
+    int send_count = outcome_travels(task, step->rank) ? world.size - 1 : 0;
     struct announcement *announcement =
-        allocate_bytes(sizeof *announcement + (size_t)(world.size - 1) * sizeof(struct transfer *));
+        allocate_bytes(sizeof *announcement + (size_t)send_count * sizeof(struct transfer *));
     announcement->callback = copy->callback;
     announcement->callback_arg = copy->callback_arg;
-    for (int i = 0; i < world.size - 1; i++)
+    announcement->keeps_failure = may_have_scope(task);
+    announcement->send_count = send_count;
+    for (int i = 0; i < send_count; i++)
         announcement->sends[i] = transfer_of_bytes(SEND, step, i + (i >= world.rank), NULL, 0);
     copy->size = (uint32_t)size;
     copy->callback = announce;
@@ -43,6 +61,7 @@ rigel_status outcome_submit(const rigel_task *task, const struct step *step) {
     free(copy);
     if (status) {
         announcement->callback = NULL;
+        announcement->keeps_failure = false;
         announce(announcement, status);
     }
     return status;

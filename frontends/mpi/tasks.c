@@ -6,6 +6,7 @@
 #include "copies.h"
 #include "halos.h"
 #include "outcomes.h"
+#include "overlaps.h"
 #include "partials.h"
 #include "replicated.h"
 #include "transfer.h"
@@ -54,6 +55,18 @@ static bool is_mode(rigel_mode mode) {
            mode == RIGEL_COMMUTING_WRITE;
 }
 
+/* A task on the data of the body that submits it would be that body's child. It would then run
+ * before its own messages, which are holds and so follow the body's task. The runtime runs no
+ * access check for a child, so such data looks like a handle that has ended. */
+static rigel_status check_no_child(const struct record *record, struct site site) {
+    if (is_program_thread() || !overlaps_has_ended(record))
+        return RIGEL_OK;
+    return refuse(RIGEL_EINVAL, site,
+                  "%s is unregistered, or is data of the calling body, whose children cannot cross "
+                  "ranks; use rigel_submit for a child, or set the body's codelet's .no_children",
+                  record_quoted_name(record).chars);
+}
+
 /* Chooses the rank, unless the program has. It also checks the accesses, since only one rank will
  * submit them and all must refuse a bad one. */
 static rigel_status choose_rank(const struct accesses *accesses, int *rank, struct site site) {
@@ -67,7 +80,7 @@ static rigel_status choose_rank(const struct accesses *accesses, int *rank, stru
             return refuse(RIGEL_EINVAL, site, "access %zu: %d is not a mode", i, (int)access->mode);
         struct record *record;
         rigel_status status = halos_find_operand(access->handle, mode_of(access), &record, site);
-        if (status)
+        if (status || (status = check_no_child(record, site)))
             return status;
         enum preference preference = preference_of(record, mode_of(access));
         choice = preference > strongest ? record->owner : choice;
@@ -186,7 +199,7 @@ static rigel_status submit(const rigel_task *task, int rank, struct site site) {
         return status;
     if (!runs_here(rank))
         status = pass_over(task, &step);
-    else if (outcome_travels(task, rank))
+    else if (outcome_is_needed(task, rank))
         status = CALL_AS(site, outcome_submit(task, &step));
     else
         status = CALL_AS(site, rigel_submit_at(task, site.file, site.line));

@@ -46,6 +46,15 @@ rigel_status refuse(rigel_status status, struct site site, const char *format, .
     return status;
 }
 
+/* A wait for no event fails on a thread that must not block. Submit asks for every task, so a yes
+ * is remembered. */
+bool is_program_thread(void) {
+    static _Thread_local bool is_known;
+    if (!is_known)
+        is_known = tolerate(rigel_wait((rigel_event){0})) == RIGEL_OK;
+    return is_known;
+}
+
 rigel_status check_up(struct site site) {
     return atomic_load_explicit(&world.is_up, memory_order_acquire)
                ? RIGEL_OK

@@ -81,6 +81,10 @@ void copy_name(char *to, size_t room, const char *name);
 /* Sets this thread's message to "call at file:line: ...", and returns `status`. */
 rigel_status refuse(rigel_status status, struct site site, const char *format, ...) PRINTF(3);
 
+/* False on a thread of Rigel's, which runs bodies and callbacks. The thread must not be recording.
+ */
+bool is_program_thread(void);
+
 /* RIGEL_ESTATE unless the front end is up. */
 rigel_status check_up(struct site site);
 

@@ -7,6 +7,7 @@ tests_mpi_tests_SOURCES =
 if HAVE_MPI
 tests_mpi_tests_LDADD += $(RIGEL_MPI_LIBS)
 tests_mpi_tests_SOURCES += \
+	tests/frontends/mpi/children.c \
 	tests/frontends/mpi/data.c \
 	tests/frontends/mpi/divergence.c \
 	tests/frontends/mpi/failures.c \
