@@ -3,6 +3,7 @@
 #include "svg.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* In pixels. */
 enum {
@@ -63,12 +64,39 @@ struct extent {
     double begin, end;
 };
 
-static bool clip(const struct picture *picture, const struct slice *slice, struct extent *extent) {
-    double begin = (double)(slice->begin - picture->traces->first);
-    double end = (double)(slice->end - picture->traces->first);
+static bool clip(const struct picture *picture, int64_t from, int64_t to, struct extent *extent) {
+    double begin = (double)(from - picture->traces->first);
+    double end = (double)(to - picture->traces->first);
     *extent = (struct extent){(begin > picture->from ? begin : picture->from) - picture->from,
                               (end < picture->to ? end : picture->to) - picture->from};
     return extent->begin <= extent->end;
+}
+
+/* Walks over the parts of a slice that no nested slice covers. A body that waits for its children
+ * has theirs nested in its own, and their time must not count for both. */
+struct own_parts {
+    const struct slice *slice, *nested, *all; /* `all` are the lane's */
+    int64_t from;
+};
+
+static struct own_parts own_parts_of(const struct lane *lane, size_t index) {
+    const struct slice *slice = &lane->slices.at[index];
+    return (struct own_parts){slice, slice + 1, lane->slices.at, slice->begin};
+}
+
+/* Gives the next part that is in the picture, or returns false. */
+static bool next_part(const struct picture *picture, struct own_parts *parts,
+                      struct extent *extent) {
+    while (parts->nested) {
+        const struct slice *nested = parts->nested;
+        bool is_last = nested == parts->all + parts->slice->next;
+        int64_t from = parts->from, to = is_last ? parts->slice->end : nested->begin;
+        parts->from = is_last ? to : nested->end;
+        parts->nested = is_last ? NULL : parts->all + nested->next;
+        if (clip(picture, from, to, extent))
+            return true;
+    }
+    return false;
 }
 
 static double pixels(const struct picture *picture, double time) {
@@ -81,9 +109,10 @@ static void rank_codelets(struct picture *picture) {
     for (size_t i = 0; i < traces->lanes.count; i++) {
         for (size_t s = 0; s < traces->lanes.at[i].slices.count; s++) {
             const struct slice *slice = &traces->lanes.at[i].slices.at[s];
-            struct extent extent;
-            if (slice->category == CATEGORY_TASK && slice->outcome == OUTCOME_OK &&
-                clip(picture, slice, &extent))
+            if (slice->category != CATEGORY_TASK || slice->outcome != OUTCOME_OK)
+                continue;
+            struct own_parts parts = own_parts_of(&traces->lanes.at[i], s);
+            for (struct extent extent; next_part(picture, &parts, &extent);)
                 times[slice->name] += extent.end - extent.begin;
         }
     }
@@ -112,19 +141,25 @@ static size_t paint_of(const struct picture *picture, const struct slice *slice)
 
 /* ---- Lanes ----------------------------------------------------------------------------------- */
 
+/* Ends a rectangle with what a browser shows under the pointer. */
+static void draw_title(const struct picture *picture, const struct slice *slice) {
+    static const char *const outcomes[] = {"", ", skipped", ", failed", ", did not end"};
+    fputs("<title>", picture->out);
+    svg_text(picture->out, picture->traces->names.at[slice->name], 200);
+    fputs(", ", picture->out);
+    svg_duration(picture->out, (double)(slice->end - slice->begin), 3);
+    fprintf(picture->out, "%s</title></rect>\n", outcomes[slice->outcome]);
+}
+
 static void draw_wide(const struct picture *picture, const struct slice *slice,
                       struct extent extent, size_t top) {
-    static const char *const outcomes[] = {"", ", skipped", ", failed", ", did not end"};
     FILE *out = picture->out;
     const char *name = picture->traces->names.at[slice->name];
     double x = LEFT + pixels(picture, extent.begin);
     double width = pixels(picture, extent.end - extent.begin);
-    fprintf(out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" class=\"p%zu\"><title>",
-            x, top, width - 0.5, BAR, paint_of(picture, slice));
-    svg_text(out, name, 200);
-    fputs(", ", out);
-    svg_duration(out, (double)(slice->end - slice->begin), 3);
-    fprintf(out, "%s</title></rect>\n", outcomes[slice->outcome]);
+    fprintf(out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" class=\"p%zu\">", x, top,
+            width - 0.5, BAR, paint_of(picture, slice));
+    draw_title(picture, slice);
     if (width < 4 * LETTER + 4)
         return;
     fprintf(out, "<text x=\"%.1f\" y=\"%zu\">", x + 3, top + BAR - 4);
@@ -174,30 +209,62 @@ static void draw_columns(FILE *out, const struct column *columns, size_t top) {
     }
 }
 
-static void draw_lane(struct picture *picture, const struct lane *lane, size_t top) {
-    FILE *out = picture->out;
-    struct column *columns = must_have(calloc(PLOT + 1, sizeof *columns));
-    double busy = 0;
-    fprintf(out, "<rect x=\"%d\" y=\"%zu\" width=\"%d\" height=\"%d\" class=\"lane\"/>\n", LEFT,
-            top, PLOT, BAR);
-    for (size_t i = 0; i < lane->slices.count; i++) {
-        const struct slice *slice = &lane->slices.at[i];
-        struct extent extent;
-        if (!clip(picture, slice, &extent))
-            continue;
-        size_t paint = paint_of(picture, slice);
-        picture->sums[paint].count++;
+static void draw_slice(struct picture *picture, struct own_parts parts, struct column *columns,
+                       size_t top) {
+    struct extent extent;
+    if (!clip(picture, parts.slice->begin, parts.slice->end, &extent))
+        return;
+    size_t paint = paint_of(picture, parts.slice);
+    picture->sums[paint].count++;
+    while (next_part(picture, &parts, &extent)) {
         picture->sums[paint].time += extent.end - extent.begin;
-        busy += slice->is_nested ? 0 : extent.end - extent.begin;
         if (pixels(picture, extent.end - extent.begin) >= NARROW)
-            draw_wide(picture, slice, extent, top);
+            draw_wide(picture, parts.slice, extent, top);
         else
             add_narrow(columns, paint, pixels(picture, extent.begin), pixels(picture, extent.end));
     }
+}
+
+/* Underlines each outermost slice that has others in it. Returns the time that the lane was in use.
+ */
+static double draw_outermost(const struct picture *picture, const struct lane *lane, size_t top) {
+    double busy = 0;
+    for (size_t i = 0; i < lane->slices.count; i = lane->slices.at[i].next) {
+        const struct slice *slice = &lane->slices.at[i];
+        struct extent extent;
+        if (!clip(picture, slice->begin, slice->end, &extent))
+            continue;
+        busy += extent.end - extent.begin;
+        double width = pixels(picture, extent.end - extent.begin);
+        if (slice->next == i + 1 || width < NARROW)
+            continue;
+        fprintf(picture->out,
+                "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"2\" class=\"around\">",
+                LEFT + pixels(picture, extent.begin), top + BAR, width - 0.5);
+        draw_title(picture, slice);
+    }
+    return busy;
+}
+
+/* Rigel's threads differ in the ends of their names, so a name that is too long loses its start. */
+static const char *lane_label(const char *name) {
+    static const char prefix[] = "rigel-";
+    bool is_cut = strlen(name) > LEFT / LETTER && strncmp(name, prefix, strlen(prefix)) == 0;
+    return is_cut ? name + strlen(prefix) : name;
+}
+
+static void draw_lane(struct picture *picture, const struct lane *lane, size_t top) {
+    FILE *out = picture->out;
+    struct column *columns = must_have(calloc(PLOT + 1, sizeof *columns));
+    fprintf(out, "<rect x=\"%d\" y=\"%zu\" width=\"%d\" height=\"%d\" class=\"lane\"/>\n", LEFT,
+            top, PLOT, BAR);
+    for (size_t i = 0; i < lane->slices.count; i++)
+        draw_slice(picture, own_parts_of(lane, i), columns, top);
+    double busy = draw_outermost(picture, lane, top);
     draw_columns(out, columns, top);
     free(columns);
     fprintf(out, "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\">", LEFT - 6, top + BAR - 4);
-    svg_text(out, picture->traces->names.at[lane->name], LEFT / LETTER);
+    svg_text(out, lane_label(picture->traces->names.at[lane->name]), LEFT / LETTER);
     fprintf(out, "</text><text x=\"%d\" y=\"%zu\" text-anchor=\"end\">%.0f%%</text>\n", WIDTH - 16,
             top + BAR - 4, 100 * busy / (picture->to - picture->from));
 }
@@ -279,7 +346,8 @@ void picture_draw(FILE *out, const struct traces *traces, double from, double to
     fprintf(out,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
             "viewBox=\"0 0 %d %zu\">\n<style>text{font:11px sans-serif;fill:#1c1c1c;"
-            "pointer-events:none}[font-weight]{font-weight:bold}.lane{fill:#000;opacity:.035}",
+            "pointer-events:none}[font-weight]{font-weight:bold}.lane{fill:#000;opacity:.035}"
+            ".around{fill:#555}",
             WIDTH, height, WIDTH, height);
     for (size_t paint = 0; paint < PAINT_COUNT; paint++)
         fprintf(out, ".p%zu{fill:%s}", paint, paints[paint].colour);

@@ -192,23 +192,27 @@ static bool parse_event(const struct reader *reader, uint64_t sequence, struct b
             (event->has_name && event->name < reader->traces->names.count));
 }
 
+/* Ends the innermost open slice. */
+static struct slice *end_slice(struct lane *lane, int64_t time) {
+    struct slice *slice = &lane->slices.at[lane->open.at[--lane->open.count]];
+    slice->end = time;
+    slice->next = lane->slices.count;
+    return slice;
+}
+
 static bool add_event(struct traces *traces, const struct event *event, int64_t time) {
     struct lane *lane = &traces->lanes.at[event->lane];
     if (event->type == TYPE_BEGIN) {
         LIST_ADD(lane->open) = lane->slices.count;
-        LIST_ADD(lane->slices) = (struct slice){time,
-                                                time,
-                                                event->name,
-                                                (uint8_t)event->category,
-                                                OUTCOME_UNFINISHED,
-                                                lane->open.count > 1};
+        LIST_ADD(lane->slices) = (struct slice){.begin = time,
+                                                .name = event->name,
+                                                .category = (uint8_t)event->category,
+                                                .outcome = OUTCOME_UNFINISHED};
     } else if (event->type == TYPE_END) {
         if (lane->open.count == 0 ||
             time < lane->slices.at[lane->open.at[lane->open.count - 1]].begin)
             return false;
-        struct slice *slice = &lane->slices.at[lane->open.at[--lane->open.count]];
-        slice->end = time;
-        slice->outcome = (uint8_t)event->outcome;
+        end_slice(lane, time)->outcome = (uint8_t)event->outcome;
     }
     struct process *process = &traces->processes.at[lane->process];
     process->last = time > process->last ? time : process->last;
@@ -317,8 +321,7 @@ enum reading traces_read(struct traces *traces, const char *path) {
     for (size_t i = 0; i < traces->lanes.count; i++) {
         struct lane *lane = &traces->lanes.at[i];
         while (lane->open.count)
-            lane->slices.at[lane->open.at[--lane->open.count]].end =
-                traces->processes.at[lane->process].last;
+            end_slice(lane, traces->processes.at[lane->process].last);
     }
     return result;
 }

@@ -23,9 +23,9 @@ enum outcome {
 
 struct slice {
     int64_t begin, end; /* nanoseconds; an unfinished one ends with its process */
+    size_t next;        /* the index after those of the slices that are nested in it */
     uint32_t name;
     uint8_t category, outcome;
-    bool is_nested;
 };
 
 struct lane {

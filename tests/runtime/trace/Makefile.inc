@@ -6,6 +6,7 @@ tests_trace_tests_LDFLAGS = $(IN_TREE)
 tests_trace_tests_LDADD = $(SUITE_LIBS)
 tests_trace_tests_SOURCES = \
 	tests/runtime/profile/arrows.c \
+	tests/runtime/profile/children.c \
 	tests/runtime/profile/reports.c \
 	tests/runtime/profile/slices.c \
 	tests/runtime/trace/files.c \
