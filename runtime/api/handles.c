@@ -23,7 +23,7 @@ static rigel_status note_registered_by_body(struct handle *handle) {
     if (!handle_features(handle))
         return RIGEL_ENOMEM;
     handle->features->registered_by = load_relaxed(&this_thread.body->task->serial);
-    handle->order.shard = this_thread.worker ? this_thread.worker->shard->number : 0;
+    store_relaxed(&handle->order.shard, this_thread.worker ? this_thread.worker->shard->number : 0);
     this_thread.body->has_registered = true;
     return RIGEL_OK;
 }

@@ -44,12 +44,13 @@ enum attempt {
     DECLINED
 };
 
+/* Only a copy is passed to a function that is not inlined, so that it lives in registers. */
 struct submission {
-    const struct fast_task *task;
+    struct fast_task task;
     struct running_body *body;
     struct caller *caller;
     struct shard *shard;
-    struct handle *handles[RIGEL_INLINE_DATA];
+    struct handle **handles;
     struct frame *parent;
     struct task *ready; /* for the caller to queue */
     bool is_fed;        /* it is in the shard's feed instead */
@@ -63,7 +64,7 @@ static ALWAYS_INLINE enum attempt check_access(const struct handle *handle, unsi
     if (order->closing || order->needs_implicit_tasks || order->needs_admission ||
         order->has_access_check)
         return DECLINED;
-    if (!has_graph_lock && order->shard != shard->number)
+    if (!has_graph_lock && load_relaxed(&order->shard) != shard->number)
         return NEEDS_GRAPH_LOCK;
     return admit_is_needless(handle, mode) ? SUBMITTED : DECLINED;
 }
@@ -76,9 +77,9 @@ static ALWAYS_INLINE enum attempt resolve(struct submission *submission, bool ha
                                         : children_open(body, submission->caller);
     if (body && unlikely(!frame))
         return DECLINED;
-    size_t count = submission->task->count, others = 0;
+    size_t count = submission->task.count, others = 0;
     for (size_t i = 0; i < count; i++) {
-        rigel_access access = submission->task->given->data[i];
+        rigel_access access = submission->task.given->data[i];
         struct use use = {STANDING_OTHER, frame ? NULL : handle_find(access.handle)};
         if (!access_is_basic(access.mode))
             return DECLINED;
@@ -101,39 +102,49 @@ static ALWAYS_INLINE enum attempt resolve(struct submission *submission, bool ha
 }
 
 /* A trace that falls behind pauses the submitter only on the ordinary path. */
-static bool renew_credit(struct submission *submission) {
-    struct caller *caller = submission->caller;
-    if (trace_buffers_are_behind() || !shard_renew_credit(submission->shard, !caller->is_ours))
+static bool renew_credit(struct shard *shard, struct caller *caller) {
+    if (trace_buffers_are_behind() || !shard_renew_credit(shard, !caller->is_ours))
         return false;
     if (caller->shard.score)
         caller->shard.score = MIN(caller->shard.score + SCORE_FOR_CREDIT, FULL_SCORE);
     return true;
 }
 
+static inline bool has_queue(const struct submission *submission) {
+    return submission->caller->worker ||
+           submission->shard->number < load_relaxed(&cpu_queues.feed_count);
+}
+
 static ALWAYS_INLINE enum attempt attempt(struct submission *submission, bool has_graph_lock) {
-    const struct fast_task *fast = submission->task;
+    const struct fast_task *fast = &submission->task;
     struct shard *shard = submission->shard;
     struct cpu_worker *worker = submission->caller->worker;
-    const struct submitter *submitter =
-        has_graph_lock ? submitter_here(fast->site.file)
-                       : submitter_look_up(fast->site.file, submission->caller);
-    if (unlikely(!submitter || (!worker && shard->number >= load_relaxed(&cpu_queues.feed_count))))
+    const struct submitter *submitter = submitter_look_up(fast->site.file, submission->caller);
+    if (has_graph_lock && !submitter)
+        submitter = submitter_here(fast->site.file);
+    if (unlikely(!submitter || !has_queue(submission)))
         return has_graph_lock ? DECLINED : NEEDS_GRAPH_LOCK;
     enum attempt result = resolve(submission, has_graph_lock);
     if (unlikely(result != SUBMITTED))
         return result;
-    if (!submission->parent && unlikely(shard->credit == 0) && !renew_credit(submission))
+    if (!submission->parent && unlikely(shard->credit == 0) &&
+        !renew_credit(shard, submission->caller))
         return DECLINED;
     struct task *task = shard_take_slot(shard, worker ? &worker->recent_slots : NULL);
     if (unlikely(!task))
         return DECLINED;
     shard->credit -= !submission->parent;
-    task_prepare_in_shard(task, fast->given, submission->handles, fast->count, submission->parent);
+    bool is_bare = fast->count == 0 && submission->parent;
+    if (is_bare)
+        task_prepare_bare_child(task, fast->given->arg, submission->parent);
+    else
+        task_prepare_in_shard(task, fast->given, submission->handles, fast->count,
+                              submission->parent);
     task->codelet = fast->codelet;
     task->priority = fast->given->priority;
     task->submitter = submitter;
     task->line = fast->site.line;
-    submission->ready = order_insert_in_shard(task, shard) ? task : NULL;
+    submission->ready = is_bare || order_insert_in_shard(task, shard) ? task : NULL;
     for (size_t i = 0; has_graph_lock && i < fast->count; i++)
         shard_adopt(shard, submission->handles[i]);
     submission->is_fed = submission->ready && !worker && fast->given->priority == 0 &&
@@ -141,10 +152,28 @@ static ALWAYS_INLINE enum attempt attempt(struct submission *submission, bool ha
     return SUBMITTED;
 }
 
+/* A task that lacks nothing but its handles closes only the shards that have those, and its own,
+ * which so gets serials above theirs. */
+static void close_shards_for(const struct submission *submission) {
+    const struct fast_task *task = &submission->task;
+    if (submission->body || !has_queue(submission) ||
+        !submitter_look_up(task->site.file, submission->caller)) {
+        graph_close_shards();
+        return;
+    }
+    graph_close_shard(submission->shard);
+    for (size_t i = 0; i < task->count; i++) {
+        const struct handle *handle = handle_find(task->given->data[i].handle);
+        if (handle)
+            shards_close_around(handle);
+    }
+}
+
 static NEVER_INLINE enum attempt attempt_with_graph_lock(struct submission *submission) {
     struct shard *shard = submission->shard;
     note_miss(&submission->caller->shard);
-    GRAPH_LOCK_SCOPE;
+    LOCK_SCOPE(&graph.lock);
+    close_shards_for(submission);
     lock_take(&shard->lock);
     bool is_open = shard_open(shard) &&
                    (submission->caller->worker || !cpu_queues_open_feeds(shard->number + 1U));
@@ -153,16 +182,16 @@ static NEVER_INLINE enum attempt attempt_with_graph_lock(struct submission *subm
     return result;
 }
 
-bool shard_submit(const struct fast_task *task, struct running_body *body, struct caller *caller) {
+static ALWAYS_INLINE bool submit(struct fast_task task, struct running_body *body,
+                                 struct caller *caller) {
     struct cpu_worker *worker = caller->worker;
-    struct submission submission;
-    submission.task = task;
-    submission.body = body;
-    submission.caller = caller;
-    submission.shard = worker ? worker->shard : &graph.shards[caller->shard.number];
+    struct handle *handles[RIGEL_INLINE_DATA];
+    struct submission submission = {
+        task,    body, caller, body || worker ? worker->shard : &graph.shards[caller->shard.number],
+        handles, NULL, NULL,   false};
     if (body)
         children_prepare(body);
-    if (unlikely(!task_fits_slot(task->count, task->given->arg.size)))
+    if (unlikely(!task_fits_slot(task.count, task.given->arg.size)))
         return false;
     if (unlikely(!shard_try_lock(submission.shard))) {
         note_miss(&caller->shard);
@@ -171,8 +200,11 @@ bool shard_submit(const struct fast_task *task, struct running_body *body, struc
     }
     enum attempt result = attempt(&submission, false);
     lock_drop(&submission.shard->lock);
-    if (unlikely(result == NEEDS_GRAPH_LOCK))
-        result = attempt_with_graph_lock(&submission);
+    if (unlikely(result == NEEDS_GRAPH_LOCK)) {
+        struct submission copy = submission;
+        result = attempt_with_graph_lock(&copy);
+        submission = copy;
+    }
     if (unlikely(result != SUBMITTED))
         return false;
 
@@ -185,6 +217,18 @@ bool shard_submit(const struct fast_task *task, struct running_body *body, struc
     if (submission.parent)
         children_throttle_if_due(body, caller);
     else if (body)
-        children_note_outsider(body, task->site);
+        children_note_outsider(body, task.site);
     return true;
+}
+
+bool shard_submit(const struct fast_task *task, struct running_body *body, struct caller *caller) {
+    return submit(*task, body, caller);
+}
+
+bool shard_submit_without_data(const rigel_task *given, struct codelet *codelet, struct site site,
+                               struct caller *caller) {
+    struct running_body *body = caller->body;
+    if (!body || !caller->worker)
+        __builtin_unreachable();
+    return submit((struct fast_task){given, codelet, 0, site}, body, caller);
 }

@@ -18,6 +18,10 @@ struct fast_task {
  * otherwise NULL. */
 bool shard_submit(const struct fast_task *task, struct running_body *body, struct caller *caller);
 
+/* The same for a child of the calling worker's body that lists no handle, as in fork-join code. */
+bool shard_submit_without_data(const rigel_task *given, struct codelet *codelet, struct site site,
+                               struct caller *caller);
+
 /* Tells that the thread has had to wait for another at the graph lock. */
 void shard_note_collision(struct caller *caller);
 

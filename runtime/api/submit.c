@@ -263,8 +263,8 @@ static ALWAYS_INLINE bool accesses_suit_fast_path(const rigel_task *given, size_
 }
 
 /* Whether a task with data, from a body or a callback, surely is no child and has no scope. */
-static bool is_surely_apart(const struct running_body *body, size_t count) {
-    const struct task *task = body_running_here();
+static inline bool is_surely_apart(const struct running_body *body, size_t count) {
+    const struct task *task = body ? body->task : body_running_here();
     if (task && (task->is_child || (task->special && task->extra.scope)))
         return false;
     return !body || (count > 0 && body->task->operand_count == 0 && !body->has_registered);
@@ -282,10 +282,11 @@ static ALWAYS_INLINE bool submit_on_fast_path(const rigel_task *given, struct si
         return false;
     if (caller->is_ours) {
         struct running_body *body = calling_body(caller);
-        if (body && caller->worker && (count == 0 || !is_surely_apart(body, count)))
-            return shard_submit(&(struct fast_task){given, codelet, count, site}, body, caller);
+        if (body && caller->worker && count == 0)
+            return shard_submit_without_data(given, codelet, site, caller);
         if (!is_surely_apart(body, count))
-            return false;
+            return body && caller->worker &&
+                   shard_submit(&(struct fast_task){given, codelet, count, site}, body, caller);
         if (body)
             children_note_outsider(body, site);
     }

@@ -515,7 +515,19 @@ static NEVER_INLINE void await_slowly(struct caller *caller, struct frame *frame
         caller->waited = waited + (clock_now() - start);
 }
 
+/* The descendants may call rigel_fail on this thread too. */
+static COLD NEVER_INLINE void await_after_failure(struct caller *caller, struct frame *frame,
+                                                  int64_t most) {
+    struct text failure = *body_last_failure();
+    await_slowly(caller, frame, settings.checks & CHECK_SERIAL ? 0 : most, true);
+    *body_last_failure() = failure;
+}
+
 void execute_children(struct frame *frame, struct caller *caller, int64_t most) {
+    if (unlikely(frame->task->special) && frame->task->extra.called_fail) {
+        await_after_failure(caller, frame, most);
+        return;
+    }
     bool is_usual = !(observer.is_on || settings.checks || most);
     if (likely(is_usual))
         await_fewer(caller, frame, 0);

@@ -202,7 +202,8 @@ struct ordering {
     /* An access may need other nodes before it: see graph/implicit.h. */
     bool needs_implicit_tasks : 1;
     unsigned char sharers; /* enum sharers */
-    unsigned char shard;   /* that may change the rest without the graph lock, or 0: see graph.h */
+    /* The shard that may change the rest without the graph lock, or 0. Any shard may read this. */
+    _Atomic unsigned char shard;
 };
 
 /* Submitters write the first cache line and workers read the second, so they share no line. */

@@ -49,10 +49,16 @@ int rigel_fail(const char *message) {
     return BODY_EXPLAINED;
 }
 
-int body_recall_failure(struct task *task) {
+int body_recall_failure(struct task *task, int result) {
     task->extra.called_fail = false;
+    if (result && result != BODY_EXPLAINED)
+        return result;
     fail(RIGEL_ETASK, "%s", last_failure.chars);
     return BODY_EXPLAINED;
+}
+
+struct text *body_last_failure(void) {
+    return &last_failure;
 }
 
 int body_exit_result(void) {

@@ -47,8 +47,10 @@ static inline struct builtin_reduction operand_builtin(const struct operand *ope
 /* Turns a late status into what a body would have returned. */
 int body_late_result(int late_status);
 
-/* What a body that called rigel_fail and returned 0 should have returned. */
-int body_recall_failure(struct task *task);
+/* The result of a body that has called rigel_fail. That call's message is the thread's again. */
+int body_recall_failure(struct task *task, int result);
+/* Where this thread keeps that message meanwhile. */
+struct text *body_last_failure(void);
 /* What a body that called pthread_exit should have returned. */
 int body_exit_result(void);
 
@@ -86,8 +88,8 @@ static ALWAYS_INLINE int body_call_unguarded(rigel_body *body, struct task *task
     int result = body(&running.call);
     caller->body = NULL;
     *has_frame = running.frame != NULL;
-    if (unlikely(task->special) && task->extra.called_fail && !result)
-        return body_recall_failure(task);
+    if (unlikely(task->special) && task->extra.called_fail)
+        return body_recall_failure(task, result);
     return unlikely(own_status && !result) ? body_late_result(own_status) : result;
 }
 

@@ -49,13 +49,17 @@ void graph_close(void) {
 }
 
 /* A shard's thread may be in the middle of a submit, which this waits for. */
-void graph_close_shards(void) {
+void graph_close_shard(struct shard *shard) {
     assert_held(&graph.lock);
+    LOCK_SCOPE(&shard->lock);
+    shard->serial_limit = shard->last_serial;
+}
+
+void graph_close_shards(void) {
     for (struct shard *shard; (shard = graph.open_shards);) {
         graph.open_shards = shard->next_open;
         shard->is_listed = false;
-        LOCK_SCOPE(&shard->lock);
-        shard->serial_limit = shard->last_serial;
+        graph_close_shard(shard);
     }
 }
 

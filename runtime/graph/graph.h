@@ -90,7 +90,9 @@ struct graph {
 
 extern struct graph graph;
 
-void graph_close_shards(void); /* the slow part of graph_lock */
+/* The slow part of graph_lock, and its step for one shard. */
+void graph_close_shards(void);
+void graph_close_shard(struct shard *shard);
 
 static inline void graph_lock(void) {
     lock_take(&graph.lock);

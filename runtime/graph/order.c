@@ -114,7 +114,7 @@ static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path, struct sh
         const struct operand *operand = &task->operands[i];
         struct link *link = &task_links(task)[i];
         if (!shard)
-            operand->handle->order.shard = 0;
+            store_relaxed(&operand->handle->order.shard, 0);
         if (operand->rank == RANK_EXCLUSIVE) {
             if ((operand->mode & RIGEL_WRITE) && (is_fast_path || task->kind != TASK_SWITCH))
                 operand->handle->order.contents =
@@ -282,7 +282,7 @@ bool order_withdraw(struct task *task, const struct ordering *before) {
     order->needs_implicit_tasks |= now.needs_implicit_tasks;
     order->needs_admission |= now.needs_admission;
     order->has_access_check |= now.has_access_check;
-    order->shard = 0;
+    store_relaxed(&order->shard, 0);
     if (before->reader_count) {
         atomic_fetch_sub(&link->readers->outstanding, before->reader_count);
         link->readers->closer = NULL;

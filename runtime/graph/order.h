@@ -73,7 +73,7 @@ static inline struct task *release_one(struct task *successor, struct task *read
 }
 
 /* Returns the nodes that became ready, along `next`. Needs no lock. */
-static inline struct task *order_release(struct task *task) {
+static ALWAYS_INLINE struct task *order_release(struct task *task) {
     struct task *ready = NULL;
     struct edge *edge =
         atomic_exchange_explicit(&task->successors, SUCCESSORS_CLOSED, memory_order_acq_rel);

@@ -1,5 +1,7 @@
 #include "graph/prepare.h"
 
+#include "graph/frame.h"
+
 #include <string.h>
 
 COLD rigel_status request_refuse(const struct request *request, size_t index, rigel_status status) {
@@ -144,6 +146,17 @@ struct task *task_prepare_fast(const rigel_task *given, size_t count, struct sit
     for (size_t i = 0; i < count; i++)
         add_operand(task, i, handle_at(given->data[i].handle.index), given->data[i].mode, true);
     return task;
+}
+
+void task_prepare_bare_child(struct task *task, rigel_value arg, struct frame *parent) {
+    fill(task, TASK_BODY, (char *)task, 0,
+         argument_offset(offsetof(struct task, payload), arg.size), arg, parent);
+    task->cpu_only = true;
+    store_relaxed(&task->successors, NULL);
+    store_relaxed(&task->pending, 0);
+    parent->unjoined++;
+    task_mark_waiting(task);
+    task_mark_ready(task);
 }
 
 void task_prepare_in_shard(struct task *task, const rigel_task *given,

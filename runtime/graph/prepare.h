@@ -56,6 +56,9 @@ struct task *task_prepare_fast(const rigel_task *given, size_t count, struct sit
 void task_prepare_in_shard(struct task *task, const rigel_task *given,
                            struct handle *const *handles, size_t count, struct frame *parent);
 
+/* The same for a child with no handles. It has nothing to follow, so this makes it ready too. */
+void task_prepare_bare_child(struct task *task, rigel_value arg, struct frame *parent);
+
 static inline bool task_fits_slot(size_t count, size_t arg_size) {
     size_t start = offsetof(struct task, payload),
            links = count * (sizeof(struct operand) + sizeof(struct link));

@@ -78,7 +78,7 @@ static void set_up(struct handle *handle, const struct handle *named, const stru
     handle_init(handle, &holding->buffer, (struct site){named->file, named->line});
     handle->generation = generation;
     handle->traits = &shadow->traits;
-    handle->order.shard = shard ? shard->number : 0;
+    store_relaxed(&handle->order.shard, shard ? shard->number : 0);
     store_relaxed(&handle->features, features);
     shadow->traits.stands_for = handle_value(named);
     shadow->allows = holding->allows;

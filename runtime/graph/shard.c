@@ -25,6 +25,14 @@ bool shard_open(struct shard *shard) {
     return shard->is_listed = true;
 }
 
+void shards_close_around(const struct handle *handle) {
+    unsigned owner = load_relaxed(&handle->order.shard);
+    const struct task *writer = owner ? NULL : handle->order.writer;
+    unsigned number = writer ? writer->shard : owner;
+    if (number)
+        graph_close_shard(&graph.shards[number]);
+}
+
 bool shard_lock_slowly(struct shard *shard) {
     LOCK_SCOPE(&graph.lock); /* the other shards stay open */
     lock_take(&shard->lock);

@@ -28,6 +28,10 @@ static inline struct shard *shard_of_worker(int worker) {
  * then the shard's lock. False if memory runs out, or Rigel is shutting down. */
 bool shard_open(struct shard *shard);
 
+/* Closes only the shard that could change the handle's order or reuse its last writer's slot. For
+ * that handle, `graph.lock` is then as good as graph_lock. Needs no shard's lock to be held. */
+void shards_close_around(const struct handle *handle);
+
 /* Takes the shard's lock, if it is open and ready for one task of the fast path. */
 static inline bool shard_try_lock(struct shard *shard) {
     lock_take(&shard->lock);
@@ -63,7 +67,8 @@ static inline struct task *shard_take_slot(struct shard *shard, struct recent_sl
 /* Lets the shard own a handle that it has just linked a task to, if it can. Graph lock. */
 static inline void shard_adopt(const struct shard *shard, struct handle *handle) {
     const struct task *writer = handle->order.writer;
-    handle->order.shard = !writer || writer->shard == shard->number ? shard->number : 0;
+    store_relaxed(&handle->order.shard,
+                  !writer || writer->shard == shard->number ? shard->number : 0);
 }
 
 #endif

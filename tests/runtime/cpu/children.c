@@ -550,3 +550,24 @@ TEST(a_parent_may_have_many_operands) {
     assert_int_equal(value_of(all), 4);
     must(rigel_shutdown());
 }
+
+static int make_a_bad_call(const rigel_call *call) {
+    (void)call;
+    must_fail(rigel_release((rigel_handle){0}), RIGEL_EINVAL, "never registered");
+    return 0;
+}
+
+static int fail_and_then_wait(const rigel_call *call) {
+    (void)call;
+    int result = rigel_fail("own words");
+    must(rigel_submit(BODY(make_a_bad_call)));
+    must(rigel_wait_children());
+    return result;
+}
+
+TEST(a_parents_message_outlasts_the_calls_of_its_children) {
+    start("RIGEL_NCPU=1");
+    must(rigel_submit(BODY(fail_and_then_wait)));
+    must_fail(rigel_wait_all(), RIGEL_ETASK, "own words");
+    must(rigel_shutdown());
+}
