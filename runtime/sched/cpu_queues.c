@@ -111,6 +111,16 @@ static int set_of(const struct task *task, int on) {
     return set && worker_sets[set].has_cpus ? set : 0;
 }
 
+/* A brief task that a body has submitted runs next on its worker, even if it is no child. Otherwise
+ * all the bodies in the worker's ring would submit before any of their tasks ran. The deque must be
+ * empty, since a waiting body could not reach children beneath such a task. */
+static bool push_to_run_next(struct cpu_worker *self, struct task *task) {
+    static struct frame no_parent;
+    return task->submitter->is_nested && task->kind == TASK_BODY &&
+           load_relaxed(&task->codelet->is_brief) && self->nested_run < LONGEST_NESTED_RUN &&
+           !deque_newest(&self->children) && deque_push_under(&self->children, task, &no_parent);
+}
+
 void cpu_queues_push(struct task *task) {
     int on = task->special ? task->extra.on : 0;
     if (unlikely(tied_worker(on) >= 0 && tied_worker(on) < cpus.count)) {
@@ -130,7 +140,8 @@ void cpu_queues_push(struct task *task) {
             shared_heap_push(&cpu_queues.children, task);
     } else if (unlikely(load_relaxed(&graph.is_overfull)) && self && task->priority == 0) {
         stack_push(&cpu_queues.newest, task);
-    } else if (!self || task->priority != 0 || !ring_push(&self->own, task)) {
+    } else if (!self || task->priority != 0 ||
+               !(push_to_run_next(self, task) || ring_push(&self->own, task))) {
         shared_heap_push(&cpu_queues.ranked, task);
     }
     cpu_queues_notify();

@@ -34,14 +34,18 @@ static inline struct deque_entry *deque_at(const struct deque *deque, int64_t pl
 }
 
 /* False if the deque is full. */
-static inline bool deque_push(struct deque *deque, struct task *child) {
+static inline bool deque_push_under(struct deque *deque, struct task *child, struct frame *parent) {
     int64_t bottom = load_relaxed(&deque->bottom);
     if (unlikely(bottom - load_acquire(&deque->top) >= DEQUE_ROOM))
         return false;
     store_relaxed(&deque_at(deque, bottom)->task, child);
-    store_relaxed(&deque_at(deque, bottom)->parent, child->parent);
+    store_relaxed(&deque_at(deque, bottom)->parent, parent);
     atomic_store(&deque->bottom, bottom + 1);
     return true;
+}
+
+static inline bool deque_push(struct deque *deque, struct task *child) {
+    return deque_push_under(deque, child, child->parent);
 }
 
 /* For the worker: the parent of the newest entry, or NULL if there is none. */
