@@ -1,5 +1,6 @@
 #include "sched/lineage.h"
 
+#include "graph/reduction.h"
 #include "sched/conclude.h"
 #include "sched/cpu_queues.h"
 #include "sched/dispatch.h"
@@ -23,7 +24,8 @@ static bool may_be_loop(const struct frame *frame) {
 }
 
 /* Whether nobody could tell if the task of `inner` ended before its children: it is the last child
- * of `outer`, and has no callback, event or handle that others see. */
+ * of `outer`, and has no callback, event or handle that others see. Its siblings must have left no
+ * partial results either, since closing the shadows merges those into the children's data. */
 static bool can_end_early(const struct frame *inner, const struct frame *outer) {
     if (!has_returned(inner) || load_acquire(&outer->balance) != FRAME_LEFT + 1 ||
         outer->end_count || outer->scratch_worker >= 0)
@@ -31,7 +33,8 @@ static bool can_end_early(const struct frame *inner, const struct frame *outer) 
     const struct task *task = inner->task;
     const struct task_extra *extra = &task->extra;
     for (size_t i = 0; i < task->operand_count; i++)
-        if (!handle_is_shadow(task->operands[i].handle))
+        if (!handle_is_shadow(task->operands[i].handle) ||
+            reduction_next_lane(task->operands[i].handle, &(size_t){0}))
             return false;
     return !(extra->has_event || extra->callback || extra->signals || extra->scope ||
              extra->finalize || extra->ends_after.serial);
