@@ -170,6 +170,7 @@ bool children_defer_end(struct deferred_end end, struct task **ready, rigel_stat
                       : standing == STANDING_OWN || !is_registered_here)
         return false;
     end.site = entry_keep_site(end.site);
+    end.is_own = standing == STANDING_OWN;
     if (!(*status = shadows_defer_end(frame, end)) && frame_pending(frame) == 0) {
         struct implicit_tasks implicit = implicit_begin(end.site);
         shadows_make_ends(frame, &implicit);

@@ -88,8 +88,9 @@ static rigel_status unpartition(rigel_handle value, struct site site) {
     if (!view_of(piece))
         status = fail(RIGEL_EINVAL, "%s is no piece; name any piece of the view to end",
                       handle_label(piece).chars);
-    else if (!children_defer_end((struct deferred_end){value, true, site}, &implicit.ready,
-                                 &status) &&
+    else if (!children_defer_end(
+                 (struct deferred_end){.handle = value, .ends_view = true, .site = site},
+                 &implicit.ready, &status) &&
              !piece->order.closing && !handle_root(piece)->order.closing)
         status = implicit_end_view(&implicit, view_of(piece));
     graph_unlock();

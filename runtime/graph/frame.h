@@ -24,6 +24,7 @@ struct deferred_end {
     rigel_handle handle;
     bool ends_view;
     struct site site;
+    bool is_own; /* the children have used that handle itself, and no shadow */
 };
 
 struct frame {

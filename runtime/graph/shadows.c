@@ -271,7 +271,8 @@ rigel_status shadows_defer_end(struct frame *frame, struct deferred_end end) {
     return RIGEL_OK;
 }
 
-/* These nodes are no children, since they may have to wait for an ancestor. */
+/* On the body's own data these nodes are children, since they may have results to merge. Otherwise
+ * they are not, since they may have to wait for an ancestor. */
 void shadows_make_ends(struct frame *frame, struct implicit_tasks *implicit) {
     for (size_t i = 0; i < frame->end_count; i++) {
         struct deferred_end end = frame->ends[i];
@@ -279,10 +280,12 @@ void shadows_make_ends(struct frame *frame, struct implicit_tasks *implicit) {
         if (!handle || handle->order.closing || handle_root(handle)->order.closing)
             continue;
         implicit->site = end.site;
+        graph.adopter = end.is_own && is_own(frame, handle) ? frame : NULL;
         if (end.ends_view ? implicit_end_view(implicit, view_of(handle))
                           : end_handle(implicit, handle))
             fail_for_memory(frame);
     }
+    graph.adopter = NULL;
     frame->end_count = 0;
 }
 
