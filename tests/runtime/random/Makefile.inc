@@ -9,6 +9,7 @@ tests_random_tests_SOURCES = \
 	tests/runtime/random/blend.c \
 	tests/runtime/random/blend.h \
 	tests/runtime/random/checker.c \
+	tests/runtime/random/crowd.h \
 	tests/runtime/random/datum.c \
 	tests/runtime/random/datum.h \
 	tests/runtime/random/model.c \
@@ -17,6 +18,7 @@ tests_random_tests_SOURCES = \
 	tests/runtime/random/random_program.c \
 	tests/runtime/random/random_program.h \
 	tests/runtime/random/recursive.c \
+	tests/runtime/random/recursive_cases.c \
 	tests/runtime/random/recursive_program.c \
 	tests/runtime/random/recursive_program.h
 if HAVE_CUDA

@@ -11,7 +11,7 @@ enum {
 };
 
 /* What may be done to a datum, so that the result does not depend on the order of the tasks. */
-enum rights {
+enum allowance {
     MAY_READ,
     MAY_REDUCE, /* and only through this very handle */
     MAY_ADD,    /* by reductions and commuting writes */
@@ -21,7 +21,7 @@ enum rights {
 struct datum {
     rigel_handle handle;
     rigel_buffer buffer;
-    enum rights rights;
+    enum allowance rights;
     bool is_hidden; /* Rigel has allocated it, so the body has no buffer */
     bool is_halo;
     uint64_t array;        /* the same for all that lie in one array */

@@ -1,6 +1,7 @@
 #include "random_program.h"
 
 #include "blend.h"
+#include "crowd.h"
 #include "model.h"
 #include "runtime/invariants.h"
 
@@ -440,6 +441,8 @@ static void step(struct program *program) {
 /* What is left at the end is shutdown's to bring home. */
 static void *run_program(void *arg) {
     struct program *program = arg;
+    if (program->seed % 3 == 1)
+        submit_as_in_a_crowd();
     for (size_t i = 0; i < ITEMS; i++)
         begin_item(program, &program->items[i]);
     for (int i = 0; i < program->steps; i++) {

@@ -1,6 +1,7 @@
 #include "recursive_program.h"
 
 #include "blend.h"
+#include "crowd.h"
 #include "datum.h"
 
 #include <pthread.h>
@@ -11,7 +12,8 @@ enum {
     GENERATIONS = 4,
     MOST_THREADS = 3,
     MOST_DIGESTS = 1 << 16,
-    ARENA_BYTES = 16 << 20
+    BURST = 2500, /* more children than a submit lets be pending */
+    ARENA_BYTES = 64 << 20
 };
 
 /* A task. A leaf is one of `blend`. */
@@ -140,9 +142,11 @@ static void call_directly(const struct job *job) {
 }
 
 static int parent_cpu(const rigel_call *call);
-static const rigel_codelet parents[] = {{.name = "parent", .cpu = parent_cpu},
-                                        {.name = "wide parent", .cpu = parent_cpu, .cores = 2},
-                                        {.name = "slow parent", .cpu = parent_cpu, .blocks = true}};
+static const rigel_codelet parents[] = {
+    {.name = "parent", .cpu = parent_cpu},
+    {.name = "limited parent", .cpu = parent_cpu, .timeout = 1000},
+    {.name = "wide parent", .cpu = parent_cpu, .cores = 2},
+    {.name = "slow parent", .cpu = parent_cpu, .blocks = true}};
 
 static int pick_place(const struct job *job, uint64_t *random) {
     int devices = rigel_device_count(),
@@ -168,7 +172,7 @@ static void pick_options(struct body *body, struct job *job, rigel_task *task, r
     if (program.is_plain || (body->job->rounds && random_below(&random, 50)))
         return;
     if (job->generations >= 0 && random_below(&random, 4) == 0)
-        task->codelet = &parents[1 + (!has_scratch && random_below(&random, 2))];
+        task->codelet = &parents[1 + random_below(&random, has_scratch ? 2 : 3)];
     if (random_below(&random, 12) == 0) {
         task->scope = program.scope;
         job->is_confined = true;
@@ -412,6 +416,12 @@ static void end_data(struct body *body) {
     }
 }
 
+static void submit_leaf(struct body *body) {
+    struct job job = pick_job(body, false);
+    add_uses(body, &job, false);
+    submit(body, &job);
+}
+
 static void submit_next_round(struct body *body) {
     struct job next = *body->job;
     next.seed = random_next(&body->random);
@@ -440,6 +450,9 @@ static void run_job(const struct job *job, const rigel_buffer *buffers) {
             submit_any(&body, NULL, RIGEL_READ, true);
         step(&body);
     }
+    if (job->generations == 0 && !job->rounds && pick(&body, 500) == 0)
+        for (int i = 0; i < BURST; i++)
+            submit_leaf(&body);
     if (job->rounds)
         submit_next_round(&body);
     if (pick(&body, job->rounds ? 100 : 3) == 0) {
@@ -493,6 +506,8 @@ static void unregister_and_look(struct body *thread, const struct datum *datum) 
 static void *run_thread(void *arg) {
     const struct job *job = arg;
     struct body thread = {.job = job, .random = job->seed, .is_thread = true};
+    if (program.is_real && program.seed / 4 % 2)
+        submit_as_in_a_crowd();
     for (int i = 0; i < 4; i++)
         keep(&thread, new_array(&thread.random), REGISTERED);
     keep(&thread, program.table, GIVEN);
