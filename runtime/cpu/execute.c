@@ -112,10 +112,13 @@ static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
         cause =
             outcome_of(body_call(task->codelet->key.cpu, task, buffers.at, &where), task, &where);
         slice_pass(task, cause);
-    } else if (!cause && (settings.checks & CHECK_DATA) && !task->extra.has_overlapping_operands)
+    } else if (!cause && task_is_checked(task)) {
+        children_take_out_scratch(task, worker->index);
         checks_run(task, buffers.at, &(struct runner){&where, run_for_checks, &run}, &cause);
-    else if (!cause)
+        children_put_back_scratch(task, worker->index);
+    } else if (!cause) {
         run_for_checks(&run, buffers.at, &cause);
+    }
     if (cause && cause_status(cause) != RIGEL_ETASK)
         slice_late_failure(task, cause);
     buffers_close(&buffers);

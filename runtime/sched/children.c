@@ -29,11 +29,10 @@ static void inherit(struct frame *frame, const struct task *task) {
     store_release(&frame->worker_set, set && worker_sets[set].has_cpus ? set : 0);
 }
 
-static COLD void take_out_scratch(struct frame *frame, int worker) {
-    frame->scratch_worker = worker;
-    for (size_t i = 0; i < frame->task->operand_count; i++)
-        if (operand_is_scratch(&frame->task->operands[i]))
-            scratch_take_out(&frame->task->operands[i], (size_t)worker);
+COLD void children_take_out_scratch(struct task *task, int worker) {
+    for (size_t i = 0; i < task->operand_count; i++)
+        if (operand_is_scratch(&task->operands[i]))
+            scratch_take_out(&task->operands[i], (size_t)worker);
 }
 
 struct frame *children_open(struct running_body *body, struct caller *caller) {
@@ -50,8 +49,10 @@ struct frame *children_open(struct running_body *body, struct caller *caller) {
     frame->buffers = body->call.data;
     frame->is_spoiled = frame->has_outside_edges = false;
     frame->scratch_worker = -1;
-    if (unlikely(task->special) && task->extra.has_scratch && worker)
-        take_out_scratch(frame, worker->index);
+    if (unlikely(task->special) && task->extra.has_scratch && worker && !task_is_checked(task)) {
+        frame->scratch_worker = worker->index;
+        children_take_out_scratch(task, worker->index);
+    }
     store_release(&task->frame, frame);
     return body->frame = frame;
 }
@@ -81,13 +82,12 @@ void children_note_result(struct frame *frame, int result, const struct executio
 }
 
 /* An operand that is listed again has the same copy, and no mode. */
-static COLD void put_back_scratch(const struct frame *frame) {
-    struct task *task = frame->task;
+COLD void children_put_back_scratch(struct task *task, int worker) {
     for (struct operand *operand = task->operands; operand < task->operands + task->operand_count;
          operand++) {
         struct handle *copy = operand->handle;
         if (!operand_is_scratch(operand) || !operand->mode ||
-            scratch_put_back(operand, (size_t)frame->scratch_worker))
+            scratch_put_back(operand, (size_t)worker))
             continue;
         graph_lock(); /* a report may be reading the operands */
         for (struct operand *same = operand; same < task->operands + task->operand_count; same++)
@@ -118,7 +118,7 @@ bool children_ask_to_run_alone(struct frame *frame) {
 
 struct cause *children_end(struct frame *frame, struct cpu_worker *worker) {
     if (unlikely(frame->scratch_worker >= 0))
-        put_back_scratch(frame);
+        children_put_back_scratch(frame->task, frame->scratch_worker);
     if (unlikely(frame->operand_index.room))
         index_map_clear(&frame->operand_index);
     if (unlikely(shadows_are_too_many(frame))) {

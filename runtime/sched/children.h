@@ -4,6 +4,7 @@
 #ifndef RIGEL_SCHED_CHILDREN_H
 #define RIGEL_SCHED_CHILDREN_H
 
+#include "base/settings.h"
 #include "graph/body.h"
 #include "graph/shadows.h"
 #include "sched/cpu_queues.h"
@@ -11,6 +12,16 @@
 /* Gives the body its frame; NULL without memory. Needs the graph lock or that of an open shard. The
  * rest needs no lock. */
 struct frame *children_open(struct running_body *body, struct caller *caller);
+
+/* Whether checks_run calls the body, on a CPU. */
+static inline bool task_is_checked(const struct task *task) {
+    return (settings.checks & CHECK_DATA) && !task->extra.has_overlapping_operands;
+}
+
+/* Keep a parent's scratch copies from the tasks that its worker runs before it ends. A frame does
+ * that itself, unless the task is checked: the checks need the copies after the frame has ended. */
+void children_take_out_scratch(struct task *task, int worker);
+void children_put_back_scratch(struct task *task, int worker);
 
 /* Sleeps until at most `most` children are pending. */
 void children_sleep(struct frame *frame, int64_t most);

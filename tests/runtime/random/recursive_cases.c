@@ -171,3 +171,28 @@ TEST(a_wait_covers_the_merge_that_an_unpartition_of_own_data_starts) {
     must(rigel_submit(&(rigel_codelet){.cpu = reduce_into_own_piece}, .on = RIGEL_ON_GPU));
     must(rigel_shutdown());
 }
+
+static int scribble(const rigel_call *call) {
+    for (size_t i = 0; i < length_of(call->data); i++)
+        *element_of(call->data, i) = 7;
+    return 0;
+}
+
+static int scribble_and_wait(const rigel_call *call) {
+    const rigel_event *rival = call->arg;
+    must(rigel_submit(&nothing, .after = rival, .after_count = 1));
+    return scribble(call) || rigel_wait_children();
+}
+
+/* The second task runs while the first waits, and so the worker gets another copy. */
+TEST(the_checks_see_a_parents_scratch_space_after_its_worker_has_got_another) {
+    start("RIGEL_NCPU=1 RIGEL_CHECK=readonly");
+    rigel_handle space = numbers("space", NULL, 4);
+    rigel_event rival;
+    must(rigel_event_create(&rival, NULL));
+    must(rigel_submit(&(rigel_codelet){.cpu = scribble_and_wait}, .data = {RIGEL_SCRATCH(space)},
+                      .arg = RIGEL_VALUE(rival), .priority = 1));
+    must(rigel_submit(&(rigel_codelet){.cpu = scribble}, .data = {RIGEL_SCRATCH(space)},
+                      .signals = rival));
+    must(rigel_shutdown());
+}
