@@ -133,10 +133,14 @@ static size_t paint_of(const struct picture *picture, const struct slice *slice)
         return PAINT_UNFINISHED;
     if (slice->outcome == OUTCOME_FAILED || slice->outcome == OUTCOME_SKIPPED)
         return slice->outcome == OUTCOME_FAILED ? PAINT_FAILED : PAINT_SKIPPED;
-    for (size_t i = 0; slice->category == CATEGORY_TASK && i < picture->codelet_count; i++)
+    if (slice->category == CATEGORY_OTHER)
+        return PAINT_RUNTIME;
+    if (slice->category != CATEGORY_TASK && slice->category != CATEGORY_OCCUPIED)
+        return (size_t)PAINT_OTHER_TASK + slice->category;
+    for (size_t i = 0; i < picture->codelet_count; i++)
         if (picture->codelets[i] == slice->name)
             return i;
-    return (size_t)PAINT_OTHER_TASK + slice->category;
+    return PAINT_OTHER_TASK;
 }
 
 /* ---- Lanes ----------------------------------------------------------------------------------- */
@@ -215,14 +219,31 @@ static void draw_slice(struct picture *picture, struct own_parts parts, struct c
     if (!clip(picture, parts.slice->begin, parts.slice->end, &extent))
         return;
     size_t paint = paint_of(picture, parts.slice);
-    picture->sums[paint].count++;
+    bool is_counted = parts.slice->category != CATEGORY_OCCUPIED; /* the task's own slice is */
+    picture->sums[paint].count += is_counted;
     while (next_part(picture, &parts, &extent)) {
-        picture->sums[paint].time += extent.end - extent.begin;
+        picture->sums[paint].time += is_counted ? extent.end - extent.begin : 0;
         if (pixels(picture, extent.end - extent.begin) >= NARROW)
             draw_wide(picture, parts.slice, extent, top);
         else
             add_narrow(columns, paint, pixels(picture, extent.begin), pixels(picture, extent.end));
     }
+}
+
+/* The time for which the bodies in an outermost slice waited for children, with nothing to run. */
+static double idle_within(const struct picture *picture, const struct lane *lane,
+                          size_t outermost) {
+    double idle = 0;
+    if (lane->slices.at[outermost].category != CATEGORY_TASK)
+        return 0;
+    for (size_t i = outermost + 1; i < lane->slices.at[outermost].next; i++) {
+        if (lane->slices.at[i].category != CATEGORY_WAIT)
+            continue;
+        struct own_parts parts = own_parts_of(lane, i);
+        for (struct extent extent; next_part(picture, &parts, &extent);)
+            idle += extent.end - extent.begin;
+    }
+    return idle;
 }
 
 /* Underlines each outermost slice that has others in it. Returns the time that the lane was in use.
@@ -234,7 +255,7 @@ static double draw_outermost(const struct picture *picture, const struct lane *l
         struct extent extent;
         if (!clip(picture, slice->begin, slice->end, &extent))
             continue;
-        busy += extent.end - extent.begin;
+        busy += extent.end - extent.begin - idle_within(picture, lane, i);
         double width = pixels(picture, extent.end - extent.begin);
         if (slice->next == i + 1 || width < NARROW)
             continue;
@@ -266,7 +287,7 @@ static void draw_lane(struct picture *picture, const struct lane *lane, size_t t
     fprintf(out, "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\">", LEFT - 6, top + BAR - 4);
     svg_text(out, lane_label(picture->traces->names.at[lane->name]), LEFT / LETTER);
     fprintf(out, "</text><text x=\"%d\" y=\"%zu\" text-anchor=\"end\">%.0f%%</text>\n", WIDTH - 16,
-            top + BAR - 4, 100 * busy / (picture->to - picture->from));
+            top + BAR - 4, 100 * (busy > 0 ? busy : 0) / (picture->to - picture->from));
 }
 
 /* Returns where they end. */

@@ -84,7 +84,7 @@ static uint64_t word_key(uint64_t sequence, uint64_t field, uint64_t id) {
 }
 
 static uint32_t category_of(struct bytes text) {
-    static const char *const names[] = {"task", "launch", "copy", "wait", "hold"};
+    static const char *const names[] = {"task", "launch", "copy", "wait", "hold", "occupied"};
     uint32_t category = 0;
     while (category < CATEGORY_OTHER && !is_text(text, names[category]))
         category++;

@@ -10,6 +10,7 @@ enum category {
     CATEGORY_COPY,
     CATEGORY_WAIT,
     CATEGORY_HOLD,
+    CATEGORY_OCCUPIED, /* a worker is busy with a task whose own slice is on another lane */
     CATEGORY_OTHER,
     CATEGORY_COUNT
 };

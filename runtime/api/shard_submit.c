@@ -115,7 +115,8 @@ static inline bool has_queue(const struct submission *submission) {
            submission->shard->number < load_relaxed(&cpu_queues.feed_count);
 }
 
-static ALWAYS_INLINE enum attempt attempt(struct submission *submission, bool has_graph_lock) {
+static ALWAYS_INLINE enum attempt attempt(struct submission *submission, bool has_graph_lock,
+                                          bool is_timed) {
     const struct fast_task *fast = &submission->task;
     struct shard *shard = submission->shard;
     struct cpu_worker *worker = submission->caller->worker;
@@ -144,6 +145,8 @@ static ALWAYS_INLINE enum attempt attempt(struct submission *submission, bool ha
     task->priority = fast->given->priority;
     task->submitter = submitter;
     task->line = fast->site.line;
+    if (is_timed)
+        child_note_path(task);
     submission->ready = is_bare || order_insert_in_shard(task, shard) ? task : NULL;
     for (size_t i = 0; has_graph_lock && i < fast->count; i++)
         shard_adopt(shard, submission->handles[i]);
@@ -177,13 +180,13 @@ static NEVER_INLINE enum attempt attempt_with_graph_lock(struct submission *subm
     lock_take(&shard->lock);
     bool is_open = shard_open(shard) &&
                    (submission->caller->worker || !cpu_queues_open_feeds(shard->number + 1U));
-    enum attempt result = is_open ? attempt(submission, true) : DECLINED;
+    enum attempt result = is_open ? attempt(submission, true, settings.stats) : DECLINED;
     lock_drop(&shard->lock);
     return result;
 }
 
 static ALWAYS_INLINE bool submit(struct fast_task task, struct running_body *body,
-                                 struct caller *caller) {
+                                 struct caller *caller, bool is_timed) {
     struct cpu_worker *worker = caller->worker;
     struct handle *handles[RIGEL_INLINE_DATA];
     struct submission submission = {
@@ -198,7 +201,7 @@ static ALWAYS_INLINE bool submit(struct fast_task task, struct running_body *bod
         if (!shard_lock_slowly(submission.shard))
             return false;
     }
-    enum attempt result = attempt(&submission, false);
+    enum attempt result = attempt(&submission, false, is_timed);
     lock_drop(&submission.shard->lock);
     if (unlikely(result == NEEDS_GRAPH_LOCK)) {
         struct submission copy = submission;
@@ -222,7 +225,12 @@ static ALWAYS_INLINE bool submit(struct fast_task task, struct running_body *bod
 }
 
 bool shard_submit(const struct fast_task *task, struct running_body *body, struct caller *caller) {
-    return submit(*task, body, caller);
+    return submit(*task, body, caller, false);
+}
+
+bool shard_submit_timed(const struct fast_task *task, struct running_body *body,
+                        struct caller *caller) {
+    return submit(*task, body, caller, true);
 }
 
 bool shard_submit_without_data(const rigel_task *given, struct codelet *codelet, struct site site,
@@ -230,5 +238,5 @@ bool shard_submit_without_data(const rigel_task *given, struct codelet *codelet,
     struct running_body *body = caller->body;
     if (!body || !caller->worker)
         __builtin_unreachable();
-    return submit((struct fast_task){given, codelet, 0, site}, body, caller);
+    return submit((struct fast_task){given, codelet, 0, site}, body, caller, false);
 }

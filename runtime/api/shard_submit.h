@@ -17,6 +17,9 @@ struct fast_task {
 /* False if nothing has changed. `body` is the calling worker's if the task may be its child, and
  * otherwise NULL. */
 bool shard_submit(const struct fast_task *task, struct running_body *body, struct caller *caller);
+/* The same for TIMED_FAST_PATH. */
+bool shard_submit_timed(const struct fast_task *task, struct running_body *body,
+                        struct caller *caller);
 
 /* The same for a child of the calling worker's body that lists no handle, as in fork-join code. */
 bool shard_submit_without_data(const rigel_task *given, struct codelet *codelet, struct site site,

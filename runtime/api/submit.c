@@ -272,9 +272,9 @@ static inline bool is_surely_apart(const struct running_body *body, size_t count
 
 /* The fast path, for a CPU task without options. If it returns false, nothing has changed. */
 static ALWAYS_INLINE bool submit_on_fast_path(const rigel_task *given, struct site site,
-                                              struct caller *caller) {
+                                              struct caller *caller, enum fast_path path) {
     struct codelet *codelet = recent_codelet(given);
-    if (unlikely(!codelet || !codelet->suits_fast_path || has_options(given) ||
+    if (unlikely(!codelet || codelet->fast_path != path || has_options(given) ||
                  has_unusual_arrays(given) || caller->recording))
         return false;
     size_t count = count_data(given);
@@ -282,11 +282,13 @@ static ALWAYS_INLINE bool submit_on_fast_path(const rigel_task *given, struct si
         return false;
     if (caller->is_ours) {
         struct running_body *body = calling_body(caller);
-        if (body && caller->worker && count == 0)
+        if (body && caller->worker && count == 0 && path == FAST_PATH)
             return shard_submit_without_data(given, codelet, site, caller);
+        if (body && caller->worker && (count == 0 || !is_surely_apart(body, count)))
+            return (path == FAST_PATH ? shard_submit : shard_submit_timed)(
+                &(struct fast_task){given, codelet, count, site}, body, caller);
         if (!is_surely_apart(body, count))
-            return body && caller->worker &&
-                   shard_submit(&(struct fast_task){given, codelet, count, site}, body, caller);
+            return false;
         if (body)
             children_note_outsider(body, site);
     }
@@ -422,13 +424,24 @@ static NEVER_INLINE rigel_status submit_resized(const rigel_task *given, struct 
                     "the task has no size; start it with RIGEL_TASK_FIELDS(&codelet)");
     rigel_task copy;
     rigel_status status = sized_read(&copy, sizeof copy, given, given->size, "rigel_task");
-    return status || submit_on_fast_path(&copy, site, caller_here())
+    return status || submit_on_fast_path(&copy, site, caller_here(), FAST_PATH)
                ? status
                : submit_task(&copy, site, NULL);
 }
 
+static ALWAYS_INLINE bool may_be_fast(const rigel_task *task, const struct caller *caller) {
+    return load_acquire(&runtime_state) == RUNTIME_UP && caller->calls_entered == 1 && task &&
+           task->size == sizeof *task;
+}
+
+static NEVER_INLINE bool submit_timed(const rigel_task *task, struct site site) {
+    return submit_on_fast_path(task, site, caller_here(), TIMED_FAST_PATH);
+}
+
 static NEVER_INLINE rigel_status submit_any(const rigel_task *task, const char *file, int line) {
     struct site site = {file, line};
+    if (unlikely(settings.stats) && may_be_fast(task, &this_thread) && submit_timed(task, site))
+        return RIGEL_OK;
     rigel_status status = entry_check();
     if (likely(!status))
         status = likely(task && task->size == sizeof *task) ? submit_task(task, site, NULL)
@@ -440,9 +453,8 @@ static NEVER_INLINE rigel_status submit_any(const rigel_task *task, const char *
 
 rigel_status rigel_submit_at(const rigel_task *task, const char *file, int line) {
     ENTER_CALL;
-    bool is_done = likely(load_acquire(&runtime_state) == RUNTIME_UP &&
-                          entered->calls_entered == 1 && task && task->size == sizeof *task) &&
-                   submit_on_fast_path(task, (struct site){file, line}, entered);
+    bool is_done = likely(may_be_fast(task, entered)) &&
+                   submit_on_fast_path(task, (struct site){file, line}, entered, FAST_PATH);
     return likely(is_done) ? RIGEL_OK : submit_any(task, file, line);
 }
 

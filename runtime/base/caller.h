@@ -38,8 +38,11 @@ struct caller {
     _Atomic(struct task *) *running; /* holds the task whose body or callback it is in */
     struct running_body *body;       /* the body that it is in, but not a callback; or NULL */
     nanos waited;                    /* for children so far, if tasks are observed */
-    size_t locals_asked;             /* counts its calls of rigel_get_local */
-    uint64_t open_signals;           /* the signals that it does not block; bit 0 is signal 1 */
+    /* While a timed body runs its own code, the critical path that leads to this moment is the
+     * trace's time minus this. Otherwise it is 0. */
+    nanos path_origin;
+    size_t locals_asked;   /* counts its calls of rigel_get_local */
+    uint64_t open_signals; /* the signals that it does not block; bit 0 is signal 1 */
 
     const struct device *drives;     /* on a device thread: its device */
     const struct device *copies_for; /* on a copy thread: its device, and below its enum lane */

@@ -231,6 +231,8 @@ static bool hand_to_own_thread(struct task *task) {
 static void run_and_end(struct cpu_worker *worker, struct task *task, bool was_plain) {
     task_mark_running(task);
     store_release(&worker->running, task);
+    if (unlikely(task->codelet->key.cores > 1))
+        teams_observe(worker);
     struct cause *cause = run_claimed(worker, task);
     if (unlikely(task->codelet->key.cores > 1))
         teams_end(worker, task);
@@ -461,6 +463,7 @@ static COLD void gather_team_again(struct cpu_worker *worker, struct task *task)
             WAIT_UNLESS(atomic_load(&worker->summons) & SUMMONED_FOR_TEAM, &worker->wakeup, 0,
                         FOREVER);
     } while (!execute_in_team(worker, task));
+    teams_observe(worker);
 }
 
 /* Descendants run as if no body lay beneath them, and leave the thread as they found it. */
@@ -507,15 +510,16 @@ static ALWAYS_INLINE void await_fewer(struct caller *caller, struct frame *frame
 
 static NEVER_INLINE void await_slowly(struct caller *caller, struct frame *frame, int64_t most,
                                       bool goes_on) {
-    nanos start = observer.is_on ? clock_now() : 0, waited = caller->waited;
+    struct observed_wait wait =
+        observer.is_on ? observe_begin_wait(most == 0) : (struct observed_wait){0};
     bool was_alone = children_let_others_run(frame);
     do
         await_fewer(caller, frame, most);
     while (most == 0 && children_close(frame, goes_on));
     if (was_alone && children_ask_to_run_alone(frame))
         await_fewer(caller, frame, 0);
-    if (start)
-        caller->waited = waited + (clock_now() - start);
+    if (wait.begin)
+        observe_end_wait(frame, &wait);
 }
 
 /* The descendants may call rigel_fail on this thread too. */

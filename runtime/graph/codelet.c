@@ -284,8 +284,8 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
         destroy(codelet);
         return status;
     }
-    codelet->suits_fast_path =
-        !codelet->is_special && codelet->device_count == 0 && given->cpu && cpus.count > 0;
+    if (!codelet->is_special && codelet->device_count == 0 && given->cpu && cpus.count > 0)
+        codelet->fast_path = settings.stats ? TIMED_FAST_PATH : FAST_PATH;
     for (int i = 0; i < ADDRESS_COUNT; i++)
         loader_watch(address_in(codelet, i));
     *created = codelet;

@@ -31,6 +31,15 @@ struct usage {
     nanos time;
 };
 
+/* A codelet has a fast path if it is not special, and from the start only CPU workers could run it.
+ * RIGEL_STATS has a copy of that path, which notes when each child is submitted, so that the usual
+ * one need not ask. */
+enum fast_path {
+    NO_FAST_PATH,
+    FAST_PATH,
+    TIMED_FAST_PATH
+};
+
 struct verdict {
     _Atomic(char *) refusal; /* why the codelet may not run there, or NULL */
     bool is_on_probation;    /* see rigel_cuda_body.host_function; the device's thread ends it */
@@ -47,7 +56,7 @@ struct codelet {
     /* Its tasks stay off the fast path: for shared contexts, a time limit, a thread of their own, a
      * check or RIGEL_GRAPH. */
     bool is_special;
-    bool suits_fast_path; /* it is not special, and from the start only CPU workers could run it */
+    uint8_t fast_path; /* enum fast_path */
     atomic_bool is_unloaded;
     atomic_bool is_brief; /* its last timed CPU task was so short that only some are timed */
     atomic_bool warned_untyped, warned_managed, warned_of_after; /* each warning is given once */

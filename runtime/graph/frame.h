@@ -16,6 +16,7 @@
 #include "base/index_map.h"
 #include "data/spans.h"
 #include "graph/scope.h"
+#include "trace/ticks.h"
 
 #define FRAME_LEFT ((int64_t)1 << 40)
 
@@ -45,6 +46,7 @@ struct frame {
     /* ---- Shared ---- */
     LINE_ALIGNED _Atomic int64_t balance;
     _Atomic(struct cause *) cause;
+    _Atomic nanos path;    /* the longest critical path of its children; 0 without RIGEL_STATS */
     atomic_bool is_asleep; /* in a wait with nothing to run; for the search for deadlocks */
 
     /* ---- The owner's ---- */
@@ -154,6 +156,13 @@ struct task *frame_parent_task(const struct task *node);
 
 /* Adds lines that name the nearest ancestors of a child, and the farthest. Graph lock. */
 void frame_describe_ancestors(const struct task *child, struct text *text);
+
+/* Under RIGEL_STATS, before a child is inserted: its critical path starts where that of the
+ * submitting body stands now. */
+static inline void child_note_path(struct task *child) {
+    nanos origin = this_thread.path_origin;
+    child->path_at_submit = origin ? ticks_from_clock(clock_now()) - origin : 0;
+}
 
 /* The scope that a task is in, by itself or through its parent; or NULL. */
 static inline struct scope *task_scope(const struct task *task) {

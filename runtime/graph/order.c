@@ -104,6 +104,8 @@ static ALWAYS_INLINE bool insert(struct task *task, bool is_fast_path, struct sh
         if (settings.graph)
             dot_add(task);
     }
+    if (!is_fast_path && unlikely(task->is_child) && settings.stats)
+        child_note_path(task);
     uint32_t edges = count + after_count, needless = 0;
     store_relaxed(&task->successors, NULL);
     store_relaxed(&task->pending, edges);

@@ -192,6 +192,7 @@ struct task {
 
     _Atomic(struct frame *) frame; /* from its body's first submit until its children have ended */
     struct frame *parent;
+    nanos path_at_submit; /* of a child, under RIGEL_STATS: see child_note_path */
 
     /* Graph lock. These belong to the slot, and outlive the task. */
     uint32_t slot; /* its index in the slots of the graph, or of its shard */

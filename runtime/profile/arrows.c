@@ -147,6 +147,8 @@ static NEVER_INLINE void enter_owed(struct predecessors *predecessors, const str
 nanos arrows_enter(const struct task *node, struct trace_writer *writer,
                    struct trace_event *event) {
     struct predecessors predecessors = {.writer = writer, .event = event};
+    if (unlikely(node->is_child) && measures_paths)
+        predecessors.path = node->path_at_submit;
     for (size_t i = 0; i < node->operand_count; i++) {
         const struct operand *operand = &node->operands[i];
         if (unlikely(operand->rank == RANK_NONE))
@@ -175,16 +177,20 @@ static void remember_event(const struct task *node, const struct ending *ending)
     events.at[serial % REMEMBERED_EVENTS] = (struct ended_event){serial, *ending};
 }
 
+static inline void lengthen(_Atomic nanos *longest, nanos path) {
+    nanos known = load_relaxed(longest);
+    while (measures_paths && path > known &&
+           !atomic_compare_exchange_weak_explicit(longest, &known, path, memory_order_relaxed,
+                                                  memory_order_relaxed)) {
+    }
+}
+
 static inline void leave_as_reader(struct history *history, const struct ending *ending) {
     /* Readers race here. A lost update is harmless: `read_until` only keeps the next writer's slice
      * from starting too early, which the clocks nearly always ensure by themselves. */
     if (ending->end > load_relaxed(&history->read_until))
         store_relaxed(&history->read_until, ending->end);
-    nanos path = load_relaxed(&history->reader_path);
-    while (measures_paths && ending->path > path &&
-           !atomic_compare_exchange_weak_explicit(&history->reader_path, &path, ending->path,
-                                                  memory_order_relaxed, memory_order_relaxed)) {
-    }
+    lengthen(&history->reader_path, ending->path);
 }
 
 void arrows_leave(const struct task *node, const struct ending *ending) {
@@ -205,4 +211,47 @@ void arrows_leave(const struct task *node, const struct ending *ending) {
     /* A task that timed out has signalled its event long ago. */
     if (unlikely(node->special && node->extra.signals) && !task_has_timed_out(node))
         remember_event(node->extra.signals, ending);
+    if (unlikely(node->is_child) && !task_has_timed_out(node))
+        lengthen(&node->parent->path, ending->path);
+}
+
+nanos arrows_return_from_parent(struct frame *frame, nanos path) {
+    if (!measures_paths)
+        return path;
+    if (frame_pending(frame) == 0) {
+        nanos joined = atomic_exchange(&frame->path, 0);
+        return MAX(path, joined);
+    }
+    /* Off the fast path, the task is sure to end through children_end. */
+    if (!task_has_timed_out(frame->task))
+        task_extra(frame->task);
+    lengthen(&frame->path, path);
+    return path;
+}
+
+static void lengthen_event(const struct task *node, nanos path) {
+    uint64_t serial = load_relaxed(&node->serial);
+    LOCK_SCOPE(&events.lock);
+    struct ended_event *ended = &events.at[serial % REMEMBERED_EVENTS];
+    if (ended->serial == serial)
+        ended->ending.path = MAX(ended->ending.path, path);
+}
+
+void arrows_end_parent(struct frame *frame) {
+    const struct task *task = frame->task;
+    nanos path = atomic_exchange(&frame->path, 0);
+    /* A simulated stream waits for the children within its task's measured time. */
+    if (task_has_timed_out(task) || (task->special && task->extra.device))
+        return;
+    for (size_t i = 0; i < task->operand_count; i++) {
+        const struct operand *operand = &task->operands[i];
+        struct history *history = handle_history(handle_origin(operand->handle));
+        if (operand->rank != RANK_NONE)
+            lengthen(is_writer(operand) ? &history->writer_path : &history->reader_path, path);
+    }
+    lengthen_event(task, path);
+    if (task->special && task->extra.signals)
+        lengthen_event(task->extra.signals, path);
+    if (task->is_child)
+        lengthen(&task->parent->path, path);
 }

@@ -7,6 +7,7 @@
 #ifndef RIGEL_PROFILE_ARROWS_H
 #define RIGEL_PROFILE_ARROWS_H
 
+#include "graph/frame.h"
 #include "graph/phase.h"
 #include "trace/writer.h"
 
@@ -20,12 +21,19 @@ struct ending {
 rigel_status arrows_open(void);
 
 /* Gives a node's begin event its arrows and its earliest time, and returns the longest path among
- * its predecessors. All of those must have called arrows_leave. */
+ * its predecessors and, for a child, its parent at the submit. The predecessors must have called
+ * arrows_leave. */
 nanos arrows_enter(const struct task *node, struct trace_writer *writer, struct trace_event *event);
 
-/* Records the node's end in its handles. Call it before any successor can enter, and while the
- * handles still exist. */
+/* Records the node's end in its handles and its parent's frame. Call it before any successor can
+ * enter, and while the handles still exist. */
 void arrows_leave(const struct task *node, const struct ending *ending);
+
+/* A parent ends after its children, so its path is at least as long as theirs. The first function
+ * is for a CPU body that has just returned with that path, and gives the path for arrows_leave. If
+ * children are left, the second lengthens that once they have ended. */
+nanos arrows_return_from_parent(struct frame *frame, nanos path);
+void arrows_end_parent(struct frame *frame);
 
 /* A join has no slice, and leaves the arrows from what it follows to the next node on its handle.
  */

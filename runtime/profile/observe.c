@@ -74,18 +74,46 @@ int observe_call(rigel_body *body, struct task *task, const rigel_buffer *buffer
     return result;
 }
 
+static inline void widen_span(struct worker_span *span, nanos begin, nanos end) {
+    if (unlikely(!span->first_begin || begin < span->first_begin)) /* a parent ends last */
+        span->first_begin = begin;
+    span->last_end = end;
+}
+
 /* Records the end of a body: in its handles for the arrows, and in its worker's totals. */
 static inline void record_end(const struct task *task, int worker, nanos begin,
-                              struct ending *ending) {
-    ending->path += ending->end - begin;
+                              const struct ending *ending) {
     arrows_leave(task, ending);
     if (unlikely(worker < 0))
         return;
     struct worker_span *span = &observer.spans[worker];
-    if (unlikely(!span->first_begin || begin < span->first_begin)) /* a parent ends last */
-        span->first_begin = begin;
-    span->last_end = ending->end;
+    widen_span(span, begin, ending->end);
     span->longest_path = MAX(span->longest_path, ending->path);
+}
+
+/* Stops the path of the CPU body that has returned at `end`, and gives its length. */
+static inline nanos end_path(const struct task *task, struct caller *caller, nanos end) {
+    nanos path = end - caller->path_origin;
+    caller->path_origin = 0;
+    struct frame *frame = load_relaxed(&task->frame);
+    return unlikely(frame) ? arrows_return_from_parent(frame, path) : path;
+}
+
+/* Shows on a worker's lane that it is busy with a task whose own slice is on another. */
+static nanos begin_occupied(struct trace_writer *writer, const struct task *task) {
+    struct trace_event event;
+    slice_name_task(writer, &event, task, writer->lane);
+    event.category = CATEGORY_OCCUPIED;
+    return writer_put(writer, &event);
+}
+
+static nanos end_occupied(struct trace_writer *writer) {
+    return writer_end(writer, writer->lane, NO_STRING, NULL);
+}
+
+/* Whether this thread has a worker's turn, but a lane of its own. */
+static bool borrows_worker(void) {
+    return this_thread.is_guest && this_thread.trace_writer;
 }
 
 static COLD const char *explain(const struct task *task, int result) {
@@ -96,7 +124,8 @@ static COLD const char *explain(const struct task *task, int result) {
 }
 
 static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *buffers,
-                                       const struct execution_place *where, nanos *time) {
+                                       const struct execution_place *where, struct caller *caller,
+                                       nanos *time) {
     struct trace_writer *writer = &trace.writers[where->worker];
     struct trace_event event;
     /* The order_warm calls prefetch what releasing the successors will touch, in steps between the
@@ -106,6 +135,7 @@ static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *bu
                             .path = slice_describe_task(writer, &event, task, writer->lane)};
     edge = order_warm_edge(edge);
     nanos begin = writer_put(writer, &event);
+    caller->path_origin = begin - ending.path;
     edge = order_warm_edge(edge);
     int result = observe_call(task->codelet->key.cpu, task, buffers, where);
     if (!task->special)
@@ -114,6 +144,7 @@ static ALWAYS_INLINE int call_in_slice(struct task *task, const rigel_buffer *bu
         ending.end = writer_end(writer, writer->lane, OUTCOME_FAILED, explain(task, result));
     else
         ending.end = writer_end_ok(writer);
+    ending.path = end_path(task, caller, ending.end);
     record_end(task, where->worker, begin, &ending);
     *time = ending.end - begin;
     return result;
@@ -125,14 +156,20 @@ static COLD int call_in_own_slice(struct task *task, const rigel_buffer *buffers
     struct ending ending = {.lane = trace_own_lane()};
     struct trace_writer *writer = trace_take_writer();
     struct trace_event event;
+    if (borrows_worker())
+        begin_occupied(writer, task);
     ending.path = slice_describe_task(writer, &event, task, ending.lane);
     nanos begin = writer_put(writer, &event);
+    this_thread.path_origin = begin - ending.path;
     trace_drop_writer(writer);
     int result = observe_call(task->codelet->key.cpu, task, buffers, where);
     const char *failure = result || task_has_timed_out(task) ? explain(task, result) : NULL;
     writer = trace_take_writer();
     ending.end = writer_end(writer, ending.lane, failure ? OUTCOME_FAILED : OUTCOME_OK, failure);
+    if (borrows_worker())
+        end_occupied(writer);
     trace_drop_writer(writer);
+    ending.path = end_path(task, &this_thread, ending.end);
     record_end(task, where->worker, begin, &ending);
     *time = ending.end - begin;
     return result;
@@ -140,13 +177,68 @@ static COLD int call_in_own_slice(struct task *task, const rigel_buffer *buffers
 
 int observe_body(struct task *task, const rigel_buffer *buffers,
                  const struct execution_place *where, nanos *time) {
+    struct caller *caller = caller_here();
     if (likely(observer.times_tasks))
-        return this_thread.is_guest ? call_in_own_slice(task, buffers, where, time)
-                                    : call_in_slice(task, buffers, where, time);
+        return caller->is_guest ? call_in_own_slice(task, buffers, where, time)
+                                : call_in_slice(task, buffers, where, caller, time);
     nanos start = clock_now();
     int result = observe_call(task->codelet->key.cpu, task, buffers, where);
     *time = clock_now() - start;
     return result;
+}
+
+/* ---- Waits for children, and teams ----------------------------------------------------------- */
+
+struct observed_wait observe_begin_wait(bool is_for_all) {
+    struct observed_wait wait = {.waited_before = this_thread.waited,
+                                 .is_in_slice = this_thread.path_origin != 0,
+                                 .is_for_all = is_for_all};
+    if (!wait.is_in_slice) {
+        wait.begin = clock_now();
+        return wait;
+    }
+    struct trace_event event;
+    trace_event_init(&event, SLICE_BEGIN, trace_own_lane());
+    event.category = CATEGORY_WAIT;
+    event.name = is_for_all ? NAME_WAIT_CHILDREN : NAME_MANY_CHILDREN;
+    struct trace_writer *writer = trace_take_writer();
+    wait.begin = writer_put(writer, &event);
+    if (borrows_worker())
+        end_occupied(writer);
+    trace_drop_writer(writer);
+    wait.path = wait.begin - this_thread.path_origin;
+    this_thread.path_origin = 0;
+    return wait;
+}
+
+void observe_end_wait(const struct frame *frame, const struct observed_wait *wait) {
+    if (!wait->is_in_slice) {
+        this_thread.waited = wait->waited_before + (clock_now() - wait->begin);
+        return;
+    }
+    uint32_t lane = trace_own_lane();
+    struct trace_writer *writer = trace_take_writer();
+    if (borrows_worker())
+        begin_occupied(writer, frame->task);
+    nanos end = writer_end(writer, lane, NO_STRING, NULL);
+    trace_drop_writer(writer);
+    nanos joined = wait->is_for_all ? load_relaxed(&frame->path) : 0;
+    this_thread.path_origin = end - MAX(wait->path, joined);
+    this_thread.waited = wait->waited_before + (end - wait->begin);
+}
+
+void observe_begin_standby(int worker, const struct task *task) {
+    struct worker_span *span = &observer.spans[worker];
+    span->stands_by_for = task->codelet;
+    span->stands_by_since = begin_occupied(&trace.writers[worker], task);
+}
+
+void observe_end_standby(int worker) {
+    struct worker_span *span = &observer.spans[worker];
+    nanos end = end_occupied(&trace.writers[worker]);
+    widen_span(span, span->stands_by_since, end);
+    if (span->stands_by_for->usage)
+        span->stands_by_for->usage[worker].time += end - span->stands_by_since;
 }
 
 /* ---- Devices --------------------------------------------------------------------------------- */
@@ -200,6 +292,7 @@ void observe_retire(const struct task *task, struct launch_time measured) {
     nanos earliest = MAX(event.not_before, observer.spans[stream_worker(stream)].last_end) + 1;
     nanos begin = MAX(end - time, earliest);
     ending.end = begin + time;
+    ending.path += time;
     writer_put_at(writer, &event, begin);
     trace_event_init(&event, SLICE_END, ending.lane);
     if (task->extra.cause)

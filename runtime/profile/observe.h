@@ -1,5 +1,6 @@
-/* Reports bodies, launches and copies to the trace, the statistics and an attached profiler. Each
- * function runs on the thread that does the work: a CPU worker, a device thread or a copy thread.
+/* Reports bodies, their waits, launches and copies to the trace, the statistics and an attached
+ * profiler. Each function runs on the thread that does the work: a CPU worker, a device thread or a
+ * copy thread.
  *
  * While the observer is on, no codelet counts as too brief to time. So observing shares the branch
  * that CPU tasks take to be timed, and costs the fast path nothing while it is off. */
@@ -8,12 +9,15 @@
 
 #include "data/transfer.h"
 #include "graph/body.h"
+#include "graph/frame.h"
 
-/* The time that one worker's bodies spanned. A CPU worker writes its own, and a stream's is written
- * under the engine lock. */
+/* The time that one worker's bodies spanned. A CPU worker writes its own unless it stands by for a
+ * team, and a stream's is written under the engine lock. */
 struct worker_span {
     LINE_ALIGNED nanos first_begin, last_end; /* in the trace's time; 0 if it ran nothing */
     nanos longest_path;
+    struct codelet *stands_by_for; /* these two: see observe_begin_standby */
+    nanos stands_by_since;
 };
 
 /* How one device spent its time. */
@@ -46,6 +50,21 @@ void observe_close(void);
  * took. */
 int observe_body(struct task *task, const rigel_buffer *buffers,
                  const struct execution_place *where, nanos *time);
+
+/* A body's wait for children is no part of its time or its path, and is a slice within its own. */
+struct observed_wait {
+    nanos begin; /* never 0 */
+    nanos waited_before, path;
+    bool is_in_slice, is_for_all;
+};
+
+struct observed_wait observe_begin_wait(bool is_for_all);
+void observe_end_wait(const struct frame *frame, const struct observed_wait *wait);
+
+/* A worker that stands by for a task on several cores counts as busy with it. Any thread may call
+ * these while that worker stands by, but only if `observer.times_tasks`. */
+void observe_begin_standby(int worker, const struct task *task);
+void observe_end_standby(int worker);
 
 /* Begins the slice of a launch on the device thread, which ends it with trace_end_own_slice. Needs
  * the engine lock. */

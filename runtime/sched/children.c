@@ -2,6 +2,7 @@
 
 #include "data/coherence.h"
 #include "data/scratch.h"
+#include "profile/arrows.h"
 #include "sched/dispatch.h"
 #include "sched/exclusion.h"
 #include "sched/lineage.h"
@@ -117,6 +118,8 @@ bool children_ask_to_run_alone(struct frame *frame) {
 }
 
 struct cause *children_end(struct frame *frame, struct cpu_worker *worker) {
+    if (unlikely(load_relaxed(&frame->path)))
+        arrows_end_parent(frame);
     if (unlikely(frame->scratch_worker >= 0))
         children_put_back_scratch(frame->task, frame->scratch_worker);
     if (unlikely(frame->operand_index.room))

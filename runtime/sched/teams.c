@@ -1,11 +1,13 @@
 #include "sched/teams.h"
 
 #include "base/arena.h"
+#include "profile/observe.h"
 
 /* A worker's place in a team. The fields from `task` on count only in the leader's. */
 struct seat {
     struct seat *leader; /* NULL if the worker is free */
     atomic_bool is_standing_by;
+    bool is_observed; /* between observe_begin_standby and observe_end_standby */
     struct task *task;
     int missing; /* workers that have yet to come */
     bool has_begun;
@@ -123,10 +125,28 @@ struct task *teams_attend(struct cpu_worker *worker) {
     return seat->leader == seat && seat->has_begun ? seat->task : NULL;
 }
 
+/* The others touch nothing until they are dismissed, so whoever has the lock may report for them.
+ */
+void teams_observe(const struct cpu_worker *leader) {
+    if (!observer.times_tasks)
+        return;
+    const struct seat *lead = &seats[leader->index];
+    LOCK_SCOPE(&lock);
+    for (int i = 0; lead->has_begun && i < cpus.thread_count; i++) {
+        if (seats[i].leader != lead || i == leader->index)
+            continue;
+        observe_begin_standby(i, lead->task);
+        seats[i].is_observed = true;
+    }
+}
+
 static void dismiss(struct seat *lead) {
     for (int i = 0; i < cpus.thread_count; i++) {
         if (seats[i].leader != lead)
             continue;
+        if (seats[i].is_observed)
+            observe_end_standby(i);
+        seats[i].is_observed = false;
         seats[i].leader = NULL;
         cpu_queues_summon(&cpu_queues.workers[i], SUMMONED_FOR_TEAM, false);
         let_go(i);

@@ -22,6 +22,10 @@ void teams_request_again(struct task *task, const struct cpu_worker *leader);
  * complete; or NULL, once it has been dismissed. */
 struct task *teams_attend(struct cpu_worker *worker);
 
+/* For a leader whose body is about to start or go on: the trace and the statistics count the others
+ * as busy with it, until they are dismissed. */
+void teams_observe(const struct cpu_worker *leader);
+
 /* Lets the workers of the team that this one is in go. If the team was still gathering, its task is
  * queued again. Does nothing for a worker without a team. */
 void teams_dismiss(const struct cpu_worker *member);

@@ -247,7 +247,9 @@ const char *lane_at_rank(uint64_t rank) {
 }
 
 static bool matches(const struct slice *slice, const char *lane, const char *name) {
-    return (lane ? strcmp(slice->lane, lane) == 0 : strcmp(slice->category, "launch") != 0) &&
+    bool is_second =
+        strcmp(slice->category, "launch") == 0 || strcmp(slice->category, "occupied") == 0;
+    return (lane ? strcmp(slice->lane, lane) == 0 : !is_second) &&
            (!name || strcmp(slice->name, name) == 0);
 }
 

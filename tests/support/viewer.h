@@ -34,7 +34,8 @@ void view(const char *path);
 /* The name of the lane that Perfetto shows in that place, from 1, among those sorted by rank. */
 const char *lane_at_rank(uint64_t rank);
 
-/* NULL matches any lane or name. Launches count only on a lane that is asked for. */
+/* NULL matches any lane or name. Launches, and the slices of a worker that is occupied with another
+ * lane's task, count only on a lane that is asked for. */
 size_t count_slices(const char *lane, const char *name);
 const struct slice *nth_slice(const char *lane, const char *name, size_t index);
 const struct slice *only_slice(const char *name);
