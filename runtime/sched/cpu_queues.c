@@ -29,8 +29,8 @@
 
 enum {
     OWN_ROOM = 1024, /* in each worker's ring */
-    SUBMITTED_ROOM = 32768,
-    SHARD_FEED_ROOM = 16384,
+    LEAST_FEED_ROOM = 1024,
+    MOST_FEED_ROOM = 16384,
     LEAST_BATCH = 16,    /* taken from `submitted` at once, if it has so many */
     SHARED_TURN = 32,    /* looks between the turns that shared queues get to go first */
     QUEUE_KINDS = 8,     /* see take_neglected */
@@ -537,10 +537,19 @@ rigel_status cpu_queues_open(void) {
     return status ? status : cpu_queues_open_feeds(1);
 }
 
+/* The window limits what a thread can feed. A task that finds its feed full takes a slower queue.
+ * The first feed has twice the room, since all threads without a shard share it. */
+static size_t room_of_feed(unsigned number) {
+    size_t room = LEAST_FEED_ROOM;
+    while (room < MOST_FEED_ROOM && room < (size_t)settings.window)
+        room *= 2;
+    return number ? room : 2 * room;
+}
+
 rigel_status cpu_queues_open_feeds(unsigned count) {
     rigel_status status = RIGEL_OK;
     for (unsigned i = load_relaxed(&cpu_queues.feed_count); !status && i < count; i++)
-        if (!(status = ring_open(&cpu_queues.submitted[i], i ? SHARD_FEED_ROOM : SUBMITTED_ROOM)))
+        if (!(status = ring_open(&cpu_queues.submitted[i], room_of_feed(i))))
             atomic_store(&cpu_queues.feed_count, i + 1);
     return status;
 }
