@@ -72,7 +72,7 @@ section_efficiency() {
         return
     fi
     ! has_figures rigel.curve || usual=$(awk 'NR == 1 { print 100 * $2 }' "$work/rigel.curve")
-    target "efficiency of 10 us tasks, $cores cores, in %" "$usual" '>=' 80
+    target "efficiency of 10 us tasks, $cores cores, in %" "$usual" '>=' 85
     $alone || target "size for 50%, $cores cores, Rigel over the best peer" \
         "$(ratio "$(median rigel.half)" "$(least "${peers[@]/%/.half}")")" '<=' 0.5
 }
