@@ -141,12 +141,13 @@ static rigel_status submit_block(struct tiling *tiling, size_t top, size_t left)
     return status;
 }
 
-/* The whole matrix is one block if it fits. Otherwise a block takes up to half the room. */
+/* The whole matrix is one block if it fits. Otherwise a block takes up to a quarter of the room,
+ * which leaves enough for the columns that stream past it and for the next block's first tiles. */
 static size_t block_side(size_t across, size_t tile) {
     size_t room = gpu_memory() / (tile * tile * sizeof(double)), side = 1;
     if (!gpu_memory() || room >= across * (across + 1) / 2)
         return across;
-    while (2 * (side + 1) * (side + 1) <= room)
+    while (4 * (side + 1) * (side + 1) <= room)
         side++;
     return side;
 }

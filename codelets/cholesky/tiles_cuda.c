@@ -83,17 +83,44 @@ static int copy_tile(cublasHandle_t blas, struct tile to, struct tile from) {
                                            to.ld));
 }
 
-static int invert_on_gpu(const rigel_call *call) {
+enum {
+    BATCH = 16 /* blocks */
+};
+
+/* Solves for the inverses of `count` blocks of that side, the first at column `start`. One batched
+ * call does in a few kernels what separate calls do in dozens, each of which would wait for room
+ * between the other streams' products. */
+static int invert_blocks(const rigel_call *call, cublasHandle_t blas, int start, int count,
+                         int side) {
     struct tile l = tile_of(call, 0), inverses = tile_of(call, 1);
+    double *blocks[2 * BATCH] = {0}, *memory = NULL;
+    for (int i = 0, at = start; i < count; i++, at += side) {
+        blocks[i] = element_at(l, at, at);
+        blocks[BATCH + i] = element_at(inverses, 0, at);
+    }
+    int failed = get_workspace(call, 2 * BATCH, &memory);
+    if (failed)
+        return failed;
+    double **on_gpu = (void *)(memory + INFO_ROOM);
+    cudaMemcpyAsync((void *)on_gpu, (void *)blocks, sizeof blocks, cudaMemcpyHostToDevice,
+                    call->stream);
+    return rigel_cublas_result(cublasDtrsmBatched(
+        blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, side,
+        side, &one, (const double *const *)on_gpu, l.ld, on_gpu + BATCH, inverses.ld, count));
+}
+
+static int invert_on_gpu(const rigel_call *call) {
+    int rows = tile_of(call, 0).rows;
     cublasHandle_t blas;
     int failed = rigel_cublas(call, &blas);
     if (!failed)
-        failed = copy_tile(blas, inverses, tile_of(call, 2));
-    for (int at = 0; !failed && at < l.rows; at += INVERTED_BLOCK)
-        failed = rigel_cublas_result(
-            cublasDtrsm(blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
-                        CUBLAS_DIAG_NON_UNIT, block_at(at, l.rows), block_at(at, l.rows), &one,
-                        element_at(l, at, at), l.ld, element_at(inverses, 0, at), inverses.ld));
+        failed = copy_tile(blas, tile_of(call, 1), tile_of(call, 2));
+    for (int at = 0; !failed && at < rows;) {
+        int side = block_at(at, rows), count = (rows - at) / side;
+        count = count < BATCH ? count : BATCH;
+        failed = invert_blocks(call, blas, at, count, side);
+        at += count * side;
+    }
     return failed;
 }
 
