@@ -249,6 +249,12 @@ struct parked *transfer_end(const struct device *device, enum lane lane, const s
     return woken;
 }
 
+bool transfer_lane_is_busy(const struct device *device, enum lane lane) {
+    const struct queue *queue = &queues[device->index][lane];
+    LOCK_SCOPE(&data_lock);
+    return queue->first || queue->current;
+}
+
 struct lane_report transfer_report(const struct device *device, enum lane lane) {
     const struct queue *queue = &queues[device->index][lane];
     LOCK_SCOPE(&data_lock);

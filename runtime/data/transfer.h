@@ -70,6 +70,9 @@ bool transfer_take(const struct device *device, enum lane lane, struct batch *ba
 struct parked *transfer_end(const struct device *device, enum lane lane, const struct batch *batch,
                             bool copied, nanos time);
 
+/* Whether the lane has a transfer queued or under way. Takes the data lock. */
+bool transfer_lane_is_busy(const struct device *device, enum lane lane);
+
 struct lane_report transfer_report(const struct device *device, enum lane lane);
 
 #endif

@@ -9,6 +9,7 @@
 #define RIGEL_ENGINE_ENGINE_H
 
 #include "graph/body.h"
+#include "policy/lookahead.h"
 #include "sched/device_queues.h"
 
 /* The unretired tasks of one stream, oldest first, along `issue.next`. Arrays are by ticket modulo
@@ -72,6 +73,7 @@ struct engine {
     nanos next_scan_at, scan_time;   /* of the lookahead */
     nanos probe_at;   /* when to ask the driver next whether the device has faulted */
     bool has_retired; /* since the last time that a probe was due */
+    struct postponed_outputs postponed;
 
     atomic_bool stopping;
     struct thread thread;

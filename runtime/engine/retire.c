@@ -115,8 +115,10 @@ bool retire_one(struct engine *engine, rigel_status *status) {
         return false;
 
     dispatch_parked(woken);
+    if (unlikely(engine->postponed.count))
+        lookahead_resume_write_backs(engine->device, &engine->postponed);
     if (task->extra.issue.has_large_output)
-        lookahead_write_back(task);
+        lookahead_write_back(task, &engine->postponed);
     if (timed) {
         sample.time = engine->device->driver
                           ->time_of(queue->where.stream, task->extra.issue.stamp.ticket, false)

@@ -1,6 +1,8 @@
 #include "policy/lookahead.h"
 
 #include "data/coherence.h"
+#include "data/memory.h"
+#include "data/transfer.h"
 #include "graph/order.h"
 
 enum {
@@ -81,16 +83,41 @@ bool lookahead_has_large_output(const struct task *task) {
     return false;
 }
 
-/* A handle whose last writer is still this task has no unregister behind it, so it is alive. */
-void lookahead_write_back(const struct task *task) {
+/* If so, the handle has no unregister behind it either, so it is alive. Graph lock. */
+static bool is_last_write(struct retired_write write) {
+    return write.handle->generation && write.handle->order.writer_serial == write.writer_serial &&
+           write.handle->order.sharers == SHARED_BY_READERS;
+}
+
+/* When memory is short, a write-back is urgent, since it lets a replica be evicted at once. */
+static bool should_postpone(const struct device *device) {
+    return !load_relaxed(&memory_of(device)->is_tight) && transfer_lane_is_busy(device, LANE_IN);
+}
+
+void lookahead_write_back(const struct task *task, struct postponed_outputs *postponed) {
     if (graph_in_flight() <= 1)
         return; /* nothing would hide the copy */
     GRAPH_LOCK_SCOPE;
     for (size_t i = 0; i < task->operand_count; i++) {
         const struct operand *operand = &task->operands[i];
-        if (!operand->role && operand->handle->generation &&
-            operand->handle->order.writer_serial == load_relaxed(&task->serial) &&
-            operand->handle->order.sharers == SHARED_BY_READERS && is_large_output(*operand))
-            data_speculate(operand->handle);
+        struct retired_write write = {operand->handle, load_relaxed(&task->serial)};
+        if (operand->role || !is_last_write(write) || !is_large_output(*operand))
+            continue;
+        if (write.handle->order.reader_count > 0 && postponed->count < COUNT_OF(postponed->at) &&
+            should_postpone(task->extra.device))
+            postponed->at[postponed->count++] = write;
+        else
+            data_speculate(write.handle);
     }
+}
+
+void lookahead_resume_write_backs(const struct device *device,
+                                  struct postponed_outputs *postponed) {
+    if (should_postpone(device))
+        return;
+    GRAPH_LOCK_SCOPE;
+    for (size_t i = 0; i < postponed->count; i++)
+        if (is_last_write(postponed->at[i]))
+            data_speculate(postponed->at[i].handle);
+    postponed->count = 0;
 }

@@ -14,8 +14,22 @@ void lookahead_note_next_uses(const struct device *device);
 unsigned lookahead_count_run(const struct task *task, const struct handle *handle,
                              bool *ends_on_host);
 
-/* Starts writing back what a retired task wrote, if no later write is submitted. */
-void lookahead_write_back(const struct task *task);
+/* A link is slower in each direction while it carries both. So the write-back of an output that
+ * other tasks will read first is put off while their inputs are still arriving. A device's thread
+ * keeps those outputs here. */
+struct postponed_outputs {
+    size_t count;
+    struct retired_write {
+        struct handle *handle;
+        uint64_t writer_serial;
+    } at[256];
+};
+
+/* Starts or postpones writing back what a retired task wrote, if no later write is submitted. */
+void lookahead_write_back(const struct task *task, struct postponed_outputs *postponed);
+
+/* Starts the postponed write-backs, unless the reason to wait still holds. */
+void lookahead_resume_write_backs(const struct device *device, struct postponed_outputs *postponed);
 
 /* Whether lookahead_write_back could find anything to copy for this task. Takes no lock. */
 bool lookahead_has_large_output(const struct task *task);

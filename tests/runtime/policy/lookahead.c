@@ -95,6 +95,27 @@ TEST(an_output_that_will_be_written_again_is_not_written_back) {
     close_scene();
 }
 
+TEST(an_output_that_will_be_read_waits_for_the_copies_to_the_device) {
+    open_with("");
+    for (int has_reader = 0; has_reader < 2; has_reader++) {
+        rigel_handle x = new_block(), input = new_block();
+        pause_workers();
+        const struct job *writer = submit(codelet, .data = {RIGEL_W(x)}, .on = RIGEL_ON_GPU);
+        await(writer->has_started);
+        pause_copies();
+        const struct job *other = submit(codelet, .data = {RIGEL_R(input)}, .on = RIGEL_ON_GPU);
+        await_paused_copy();
+        submit_for_later(codelet, (rigel_access){has_reader ? x : input, RIGEL_READ}, RIGEL_ON_GPU);
+        resume(GPU);
+        must(rigel_wait(writer->done));
+        assert_int_equal(replica_of(x, GPU).evictable, has_reader);
+        open_gate();
+        assert_int_equal(place_of(other), GPU);
+        await(replica_of(x, RIGEL_HOST).valid);
+    }
+    close_scene();
+}
+
 TEST(the_last_pending_task_leaves_its_output_on_the_device) {
     open_with("");
     rigel_handle x = new_block();
