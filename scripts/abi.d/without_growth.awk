@@ -1,6 +1,6 @@
 # Reads a baseline and a newer description from abidw, and prints the newer without the growth that
-# is allowed: new enumerators, and fields past the old end of a struct that starts with its size.
-# A field in the old padding stays, since an older program leaves anything there.
+# is allowed: new enumerators, and fields past the old end of rigel_call or of a struct that starts
+# with its size. A field in the old padding stays, since an older program leaves anything there.
 #
 # A suppression file cannot say this: one for fields at the end hides the struct's other changes too.
 
@@ -17,7 +17,8 @@ function attribute(name) {
 /<data-member / { offset = attribute("layout-offset-in-bits") + 0 }
 
 NR == FNR {
-    if (/<var-decl name='size'/ && offset == 0 && type ~ /^rigel_/)
+    if (/<var-decl name='size'/ && offset == 0 && type ~ /^rigel_/ ||
+        /<class-decl / && type == "rigel_call" && bits)
         old_bits[type] = bits + 0
     if (/<enumerator /)
         old_enumerators[attribute("name")]
