@@ -12,12 +12,19 @@ if HAVE_CUDA
 libinternal_la_SOURCES += \
 	drivers/cuda/api.c \
 	drivers/cuda/api.h \
+	drivers/cuda/backlog.c \
+	drivers/cuda/backlog.h \
+	drivers/cuda/chains.c \
+	drivers/cuda/chains.h \
 	drivers/cuda/clock.c \
 	drivers/cuda/clock.h \
 	drivers/cuda/cuda.c \
+	drivers/cuda/described.c \
+	drivers/cuda/described.h \
 	drivers/cuda/gpu.h \
 	drivers/cuda/graphs.c \
 	drivers/cuda/graphs.h \
+	drivers/cuda/kernel_launch.h \
 	drivers/cuda/open.c \
 	drivers/cuda/open.h \
 	drivers/cuda/reduce.c \

@@ -29,6 +29,7 @@ libinternal_la_SOURCES = \
 	runtime/api/handles.c \
 	runtime/api/holds.c \
 	runtime/api/info.c \
+	runtime/api/launches.c \
 	runtime/api/lifecycle.c \
 	runtime/api/recordings.c \
 	runtime/api/reductions.c \

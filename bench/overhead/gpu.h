@@ -27,6 +27,25 @@ static inline ON_BOTH_SIDES uint64_t advance(uint64_t value, int serial) {
 static __global__ void advance_kernel(uint64_t *value, int serial) {
     *value = advance(*value, serial);
 }
+
+/* Where kernels and shapes vary, the last thread of one of these does the same. */
+template <int THREADS> static __global__ void varied_kernel(uint64_t *value, int serial) {
+    if (blockIdx.x == gridDim.x - 1 && threadIdx.x == THREADS - 1)
+        *value = advance(*value, serial);
+}
+
+struct variant {
+    void (*kernel)(uint64_t *value, int serial);
+    unsigned blocks, threads;
+};
+
+/* The periods are odd, so that a node of a chain seldom gets the same kernel or grid again. */
+static inline variant variant_of(int serial) {
+    static const variant kinds[] = {
+        {varied_kernel<32>, 0, 32}, {varied_kernel<64>, 0, 64}, {varied_kernel<128>, 0, 128}};
+    return {kinds[serial % 3].kernel, 1 + static_cast<unsigned>(serial) % 7,
+            kinds[serial % 3].threads};
+}
 #endif
 
 struct gpu_method {

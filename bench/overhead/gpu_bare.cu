@@ -35,6 +35,14 @@ static void launch_batch() {
         advance_kernel<<<1, 1, 0, stream>>>(on_device + serial % handle_count * STRIDE, serial);
 }
 
+static void launch_varied_batch() {
+    for (int serial = 0; serial < BATCH; serial++) {
+        variant next = variant_of(serial);
+        next.kernel<<<next.blocks, next.threads, 0, stream>>>(
+            on_device + serial % handle_count * STRIDE, serial);
+    }
+}
+
 static void end(uint64_t *values) {
     check(cudaMemcpy(values, on_device, bytes_in_use(), cudaMemcpyDeviceToHost));
     check(cudaFree(on_device));
@@ -72,6 +80,7 @@ static void end_graph(uint64_t *values) {
 int main(int argc, char **argv) {
     static const gpu_method methods[] = {
         {"launches", begin, launch_batch, wait_for_stream, end},
+        {"varied-launches", begin, launch_varied_batch, wait_for_stream, end},
         {"graph", begin_graph, launch_graph, wait_for_stream, end_graph}};
     return measure_gpu(methods, COUNT_OF(methods), argc, argv);
 }

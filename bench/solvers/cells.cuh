@@ -1,5 +1,5 @@
 /* One kernel that applies an operation to each cell of an array, and the codelet made of it. Plain
- * CUDA and Rigel's bodies both call launch(), so they cannot differ in their kernels.
+ * CUDA launches that kernel and Rigel's bodies describe it, with the same shape.
  *
  * An operation is a struct with:
  * - `x`, the plane whose cells it runs over, and a call operator for cell (i, j);
@@ -74,14 +74,18 @@ template <typename Operation> __global__ void cells_kernel(Operation operation) 
     }
 }
 
-template <typename Operation> void launch(const Operation &operation, cudaStream_t stream) {
-    dim3 blocks(operation.x.nx / BLOCK_WIDTH, operation.x.ny / BLOCK_ROWS);
-    cells_kernel<<<blocks, BLOCK_WIDTH, 0, stream>>>(operation);
+static inline dim3 blocks_over(const plane &x) {
+    return dim3(x.nx / BLOCK_WIDTH, x.ny / BLOCK_ROWS);
 }
 
-template <typename Operation> int cuda_body(const rigel_call *call) {
-    launch(Operation::from(call->data, call->arg), call->stream);
-    return 0;
+template <typename Operation> void launch(const Operation &operation, cudaStream_t stream) {
+    cells_kernel<<<blocks_over(operation.x), BLOCK_WIDTH, 0, stream>>>(operation);
+}
+
+template <typename Operation> int cuda_body(const rigel_described_call *call) {
+    Operation operation = Operation::from(call->data, call->arg);
+    return rigel_launch(call, cells_kernel<Operation>, {blocks_over(operation.x), BLOCK_WIDTH},
+                        operation);
 }
 
 template <typename Operation> int cpu_body(const rigel_call *call) {
@@ -100,9 +104,9 @@ template <typename Operation> int cpu_body(const rigel_call *call) {
 }
 
 /* Defines OPERATION_codelet, with both bodies. */
-#define CELLS_CODELET(operation)                                                      \
-    RIGEL_CUDA_BODY(operation##_cuda, cuda_body<operation>, cells_kernel<operation>); \
-    static const rigel_codelet operation##_codelet = {                                \
+#define CELLS_CODELET(operation)                                                                \
+    RIGEL_CUDA_DESCRIBED_BODY(operation##_cuda, cuda_body<operation>, cells_kernel<operation>); \
+    static const rigel_codelet operation##_codelet = {                                          \
         .name = #operation, .cpu = cpu_body<operation>, .cuda = &operation##_cuda}
 
 static inline double *scalar_of(const rigel_buffer &buffer) {

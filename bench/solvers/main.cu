@@ -20,12 +20,13 @@ static const struct row {
     {"views", "8192^2, 4 stripes and then the whole", views_twins, 8192, 4, 1.1},
     {"reduction", "a small sum, and a kernel that uses it", reduction_twins, 256, 1, 1.5},
     {"acquire", "a kernel, and a read of its result", acquire_twins, 1, 1, 1.2},
+    {"acquire-body", "the same, launched by an ordinary body", ordinary_acquire_twins, 1, 1, 1.2},
     {"cg-8", "CG on 4096^2, 8 stripes", fused_cg_twins, 4096, 8, 1.15},
     {"cg-16", "CG on 4096^2, 16 stripes", fused_cg_twins, 4096, 16, 1.15},
     {"cg-placed-8", "unfused, default placement, 8 stripes", placed_cg_twins, 4096, 8, 1.15},
     {"cg-placed-16", "unfused, default placement, 16 stripes", placed_cg_twins, 4096, 16, 1.15},
     {"cg-small-1", "CG on 512^2, 1 stripe", fused_cg_twins, 512, 1, 1.5},
-    {"cg-small-8", "CG on 512^2, 8 stripes", fused_cg_twins, 512, 8, 4.5},
+    {"cg-small-8", "CG on 512^2, 8 stripes", fused_cg_twins, 512, 8, 2.5},
     {"heat", "heat on 4096^2, 8 stripes, CUB maximum", heat_twins, 4096, 8, 1.1},
 };
 

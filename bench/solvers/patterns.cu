@@ -139,6 +139,15 @@ static int store_body(const rigel_call *call) {
 RIGEL_CUDA_BODY(store_cuda, store_body, store_kernel);
 static const rigel_codelet store_codelet = {.name = "store", .cuda = &store_cuda};
 
+static int describe_store(const rigel_described_call *call) {
+    return rigel_launch(call, store_kernel, {1, 1}, scalar_of(call->data[0]),
+                        *static_cast<const int *>(call->arg));
+}
+
+RIGEL_CUDA_DESCRIBED_BODY(described_store_cuda, describe_store, store_kernel);
+static const rigel_codelet described_store_codelet = {.name = "store",
+                                                      .cuda = &described_store_cuda};
+
 struct plain_acquire : plain_program {
     device_array result{1, 1};
 
@@ -155,8 +164,9 @@ struct plain_acquire : plain_program {
 
 struct task_acquire : task_program {
     rigel_handle result;
+    const rigel_codelet *store;
 
-    task_acquire() {
+    explicit task_acquire(const rigel_codelet *codelet) : store(codelet) {
         must(rigel_register_variable(&result, "result", nullptr, sizeof(double)));
     }
 
@@ -164,11 +174,17 @@ struct task_acquire : task_program {
     }
 
     void step(int index) override {
-        must(rigel_submit(&store_codelet, .data = {RIGEL_W(result)}, .arg = RIGEL_VALUE(index)));
+        must(rigel_submit(store, .data = {RIGEL_W(result)}, .arg = RIGEL_VALUE(index)));
         read(result);
     }
 };
 
 twins acquire_twins(int, int) {
-    return {std::make_unique<plain_acquire>(), std::make_unique<task_acquire>(), 100000, 0};
+    return {std::make_unique<plain_acquire>(),
+            std::make_unique<task_acquire>(&described_store_codelet), 100000, 0};
+}
+
+twins ordinary_acquire_twins(int, int) {
+    return {std::make_unique<plain_acquire>(), std::make_unique<task_acquire>(&store_codelet),
+            100000, 0};
 }

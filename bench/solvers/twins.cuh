@@ -69,6 +69,7 @@ struct twins {
 twins views_twins(int side, int stripes);
 twins reduction_twins(int side, int stripes);
 twins acquire_twins(int side, int stripes);
+twins ordinary_acquire_twins(int side, int stripes);
 twins fused_cg_twins(int side, int stripes);
 twins placed_cg_twins(int side, int stripes);
 twins heat_twins(int side, int stripes);

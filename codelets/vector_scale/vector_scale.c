@@ -24,7 +24,7 @@ FOR_EACH_INSTRUCTION_SET static void scale(float *x, size_t count, float factor)
 }
 
 static int scale_on_cpu(const rigel_call *call) {
-    int misuse = vector_scale_check(call);
+    int misuse = vector_scale_check(call->data, call->count, call->arg_size);
     if (!misuse)
         scale(call->data[0].ptr, call->data[0].nx, *(const float *)call->arg);
     return misuse;

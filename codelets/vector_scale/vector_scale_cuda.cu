@@ -21,17 +21,16 @@ static __global__ void scale_kernel(float *x, size_t head, size_t quads, size_t 
     }
 }
 
-static int scale_on_gpu(const rigel_call *call) {
-    if (int misuse = vector_scale_check(call))
+static int scale_on_gpu(const rigel_described_call *call) {
+    if (int misuse = vector_scale_check(call->data, call->count, call->arg_size))
         return misuse;
     float *x = static_cast<float *>(call->data[0].ptr);
     size_t count = call->data[0].nx;
     size_t head = -reinterpret_cast<uintptr_t>(x) % sizeof(float4) / sizeof(float);
     head = head < count ? head : count;
     size_t quads = (count - head) / 4;
-    scale_kernel<<<quads / THREADS + 1, THREADS, 0, call->stream>>>(
-        x, head, quads, count, *static_cast<const float *>(call->arg));
-    return 0;
+    return rigel_launch(call, scale_kernel, {quads / THREADS + 1, THREADS}, x, head, quads, count,
+                        *static_cast<const float *>(call->arg));
 }
 
-RIGEL_CUDA_BODY(vector_scale_cuda, scale_on_gpu, scale_kernel);
+RIGEL_CUDA_DESCRIBED_BODY(vector_scale_cuda, scale_on_gpu, scale_kernel);

@@ -54,6 +54,9 @@ static const char *find_functions(void *library) {
         {"cuStreamGetCaptureInfo_v2", offsetof(struct cuda_api, capture_info)},
         {NULL, 0}};
     static const struct function green[] = {GREEN_CONTEXT_FUNCTIONS(ENTRY){NULL, 0}};
+    static const struct function optional[] = {
+        {"cuFuncGetParamInfo", offsetof(struct cuda_api, parameter_info)}, {NULL, 0}};
+    find_each(library, optional);
     cu.has_green_contexts = !find_each(library, green);
     return find_each(library, needed);
 }

@@ -28,7 +28,9 @@
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamEndCapture) X(cuStreamIsCapturing) \
     X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWriteValue32) \
     X(cuThreadExchangeStreamCaptureMode) X(cuLaunchKernel) X(cuMemsetD2D32Async) \
-    X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleLoadData) X(cuModuleUnload)
+    X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleLoadData) X(cuModuleUnload) \
+    X(cuFuncGetAttribute) X(cuGraphAddKernelNode) X(cuGraphCreate) \
+    X(cuGraphExecKernelNodeSetParams)
 /* clang-format on */
 
 /* Green contexts came with CUDA 12.4, and are optional: without them no graph is captured. */
@@ -52,6 +54,8 @@ struct cuda_api {
     CUresult (*set_dependencies)(CUstream stream, CUgraphNode *nodes, size_t count, unsigned flags);
     CUresult (*capture_info)(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
                              CUgraph *graph, const CUgraphNode **nodes, size_t *count);
+    /* NULL before CUDA 12.4. */
+    CUresult (*parameter_info)(CUfunction function, size_t index, size_t *offset, size_t *size);
     int version; /* the driver's: 12040 for 12.4, or 0 if unknown */
     bool has_green_contexts;
 };

@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/thread.h"
 #include "cuda/clock.h"
+#include "cuda/described.h"
 #include "cuda/graphs.h"
 #include "cuda/open.h"
 #include "cuda/reduce.h"
@@ -145,7 +146,8 @@ static rigel_status copy_planes(const struct gpu *gpu, CUstream stream, const st
 }
 
 static rigel_status gpu_copy_on_stream(struct stream *stream, const struct copy *copy) {
-    return copy_planes(stream->device->state, stream->native, copy);
+    rigel_status status = backlog_flush(stream);
+    return status ? status : copy_planes(stream->device->state, stream->native, copy);
 }
 
 static bool is_pinned(const void *ptr) {
@@ -198,7 +200,9 @@ static rigel_status gpu_drain(struct device *device, enum lane lane) {
 
 static rigel_status gpu_wait(struct stream *stream, struct stream *other, uint64_t ticket) {
     CUevent done = ((struct gpu_stream *)other->state)->done[ticket % STREAM_DEPTH];
-    return cuda_check(cu.cuStreamWaitEvent(stream->native, done, 0), "order two streams");
+    rigel_status status = backlog_flush(stream);
+    return status ? status
+                  : cuda_check(cu.cuStreamWaitEvent(stream->native, done, 0), "order two streams");
 }
 
 /* If recording fails, the time is merely unknown. The event is then destroyed, or it would give the
@@ -224,18 +228,25 @@ static rigel_status join(CUevent event, CUstream earlier, CUstream later) {
  * costs a third of a launch, and ties the workers' streams together. */
 static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
                                const struct launch *launch) {
+    struct gpu *gpu = stream->device->state;
     struct gpu_stream *own = stream->state;
     bool is_joined = launch->cuda->may_use_per_thread_stream || launch->cuda->host_function;
+    bool may_wait = launch->may_wait && !launch->timed && kernels_are_described(launch->cuda);
+    if (!may_wait && backlog_flush(stream))
+        return RIGEL_EDEVICE;
     if (launch->timed)
         record_time(&own->began[ticket % STREAM_DEPTH], stream->native);
     if (unlikely(is_joined) && join(own->join_event, stream->native, CU_STREAM_PER_THREAD))
         return RIGEL_EDEVICE;
-    rigel_status status = kernels_launch(launch);
+    gpu->launching_on = stream;
+    rigel_status status = kernels_launch(stream->device, launch);
 
     /* The body may have called cudaSetDevice. */
-    CUcontext current = NULL, context = ((struct gpu *)stream->device->state)->context;
-    if ((cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != context) &&
+    CUcontext current = NULL;
+    if ((cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != gpu->context) &&
         make_current(stream->device))
+        return RIGEL_EDEVICE;
+    if ((!may_wait || own->backlog.error) && backlog_flush(stream))
         return RIGEL_EDEVICE;
     if (unlikely(is_joined) && join(own->join_event, CU_STREAM_PER_THREAD, stream->native))
         return RIGEL_EDEVICE;
@@ -262,6 +273,9 @@ static CUresult write_ticket(struct stream *stream, uint32_t ticket) {
  * never reports its own ticket before this one. The host reads tickets in stamp_is_reached. */
 static rigel_status gpu_mark(struct stream *stream, uint64_t ticket) {
     const struct gpu_stream *own = stream->state;
+    if (backlog_flush(stream))
+        return RIGEL_EDEVICE;
+    backlog_note_mark(stream, ticket);
     CUresult result = write_ticket(stream, (uint32_t)ticket);
     if (result == CUDA_SUCCESS)
         result = cu.cuEventRecord(own->done[ticket % STREAM_DEPTH], stream->native);
@@ -434,6 +448,7 @@ static const struct driver gpu_driver = {
     .connect = gpu_connect,
     .wait = gpu_wait,
     .launch = gpu_launch,
+    .describe = gpu_describe,
     .copy_on_stream = gpu_copy_on_stream,
     .mark = gpu_mark,
     .time_of = gpu_time_of,

@@ -4,7 +4,8 @@
 #ifndef RIGEL_DRIVERS_CUDA_GPU_H
 #define RIGEL_DRIVERS_CUDA_GPU_H
 
-#include "cuda/api.h"
+#include "base/index_map.h"
+#include "cuda/backlog.h"
 #include "device/device.h"
 
 /* Events are indexed by ticket modulo STREAM_DEPTH. */
@@ -14,6 +15,7 @@ struct gpu_stream {
     CUevent done[STREAM_DEPTH]; /* recorded after each ticket, for other streams to wait on */
     CUevent join_event; /* orders this stream with the device thread's per-thread default stream */
     CUevent began[STREAM_DEPTH], ended[STREAM_DEPTH]; /* for timed launches; made on first use */
+    struct backlog backlog;
 };
 
 /* Pinned memory that one stream writes and the host reads. */
@@ -53,6 +55,14 @@ struct merge_kernel {
     CUfunction function;
 };
 
+/* The kernels that bodies have described; see described.c. */
+struct known_kernels {
+    struct known_kernel **all;
+    size_t count, room;
+    struct index_map by_address;
+    unsigned unloads; /* loader_unload_count when they were found */
+};
+
 struct gpu {
     int ordinal;
     CUdevice handle;
@@ -67,9 +77,17 @@ struct gpu {
     struct merge_kernel merges[RIGEL_BYTE + 1]; /* by type; see reduce.c */
     struct green_context green; /* this and the next: for graphs.c, on the device thread */
     bool has_tried_capture;
+    struct known_kernels kernels;
+    /* Where described launches go: into the graph that is being made, or else on that stream. */
+    struct graph_builder *builder;
+    struct stream *launching_on;
     int stream_count;
     struct gpu_stream streams[];
 };
+
+static inline struct backlog *backlog_of(const struct stream *stream) {
+    return &((struct gpu_stream *)stream->state)->backlog;
+}
 
 /* Sets `*event` to NULL on failure. */
 static inline CUresult gpu_make_event(CUevent *event, unsigned flags) {

@@ -1,4 +1,5 @@
-/* Captures CUDA graphs without disturbing the program.
+/* Makes the CUDA graphs of replays without disturbing the program. Described launches become nodes
+ * directly, and other bodies are captured.
  *
  * While a stream is being captured, cudaDeviceSynchronize fails on every thread that uses its
  * context. So the capture takes place on a stream of another context: a green one, which shares the
@@ -149,60 +150,109 @@ static int compare_nodes(const void *a, const void *b) {
     return ((uintptr_t)*left > (uintptr_t)*right) - ((uintptr_t)*left < (uintptr_t)*right);
 }
 
+/* A graph in the making, and the nodes that the next one will follow. During a capture the driver
+ * has all that, and the fields are its last answer. */
+struct graph_builder {
+    CUstream capturing; /* NULL if the graph is built directly */
+    CUgraph graph;
+    const CUgraphNode *tips;
+    size_t tip_count;
+    CUgraphNode last_added;
+};
+
+static CUresult read_tips(struct graph_builder *builder) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    CUresult result = builder->capturing
+                          ? cu.capture_info(builder->capturing, &status, NULL, &builder->graph,
+                                            &builder->tips, &builder->tip_count)
+                          : CUDA_SUCCESS;
+    return result || status == CU_STREAM_CAPTURE_STATUS_ACTIVE
+               ? result
+               : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+}
+
+static CUresult set_tips(struct graph_builder *builder, CUgraphNode *nodes, size_t count) {
+    builder->tips = count ? nodes : NULL;
+    builder->tip_count = count;
+    return builder->capturing ? cu.set_dependencies(builder->capturing, count ? nodes : NULL, count,
+                                                    CU_STREAM_SET_CAPTURE_DEPENDENCIES)
+                              : CUDA_SUCCESS;
+}
+
+CUresult graphs_add_kernel(struct graph_builder *builder, const CUDA_KERNEL_NODE_PARAMS *launch) {
+    CUgraphNode node;
+    CUresult result = read_tips(builder);
+    if (result || (result = cu.cuGraphAddKernelNode(&node, builder->graph,
+                                                    builder->tip_count ? builder->tips : NULL,
+                                                    builder->tip_count, launch)))
+        return result;
+    builder->last_added = node;
+    return set_tips(builder, &builder->last_added, 1);
+}
+
 /* Makes what is queued next follow these nodes alone. The driver refuses a node that repeats. */
-static bool branch_from(CUstream stream, CUgraphNode *nodes, size_t count) {
+static bool branch_from(struct graph_builder *builder, CUgraphNode *nodes, size_t count) {
     size_t distinct = 0;
     qsort(nodes, count, sizeof(CUgraphNode), compare_nodes);
     for (size_t i = 0; i < count; i++)
         if (distinct == 0 || nodes[i] != nodes[distinct - 1])
             nodes[distinct++] = nodes[i];
-    return cu.set_dependencies(stream, distinct ? nodes : NULL, distinct,
-                               CU_STREAM_SET_CAPTURE_DEPENDENCIES) == CUDA_SUCCESS;
+    return set_tips(builder, nodes, distinct) == CUDA_SUCCESS;
 }
 
 /* The node that the next launch would follow; NULL unless there is exactly one. */
-static CUgraphNode last_node(CUstream stream) {
-    CUstreamCaptureStatus status;
-    const CUgraphNode *nodes = NULL;
-    size_t count = 0;
-    bool is_one = cu.capture_info(stream, &status, NULL, NULL, &nodes, &count) == CUDA_SUCCESS &&
-                  status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
-    return is_one ? nodes[0] : NULL;
+static CUgraphNode last_node(struct graph_builder *builder) {
+    return read_tips(builder) == CUDA_SUCCESS && builder->tip_count == 1 ? builder->tips[0] : NULL;
 }
 
 /* Queues each step behind those that it follows. `nodes` has room for the last node of each step,
  * and then for each entry of `work->after`. `nodes` is NULL for a chain. */
-static enum capture_result queue_steps(const struct capture *work, CUstream stream,
+static enum capture_result queue_steps(const struct capture *work, struct graph_builder *builder,
                                        CUgraphNode *nodes) {
     for (size_t step = 0; step < work->steps; step++) {
         size_t count = nodes ? work->first_after[step + 1] - work->first_after[step] : 0;
         for (size_t i = 0; i < count; i++)
             nodes[work->steps + i] = nodes[work->after[work->first_after[step] + i]];
-        if (nodes && !branch_from(stream, nodes + work->steps, count))
+        if (nodes && !branch_from(builder, nodes + work->steps, count))
             return CAPTURE_NEEDS_CHAIN;
-        if (work->call(work->context, step, stream))
+        if (work->call(work->context, step, builder->capturing))
             return CAPTURE_FAILED;
-        if (nodes && !(nodes[step] = last_node(stream)))
+        if (nodes && !(nodes[step] = last_node(builder)))
             return CAPTURE_NEEDS_CHAIN;
     }
     return CAPTURED;
 }
 
 /* The capture is relaxed, so that a body may still create the handles of CUDA libraries. */
+static bool begin_graph(struct device *device, const struct capture *work,
+                        struct graph_builder *builder) {
+    const struct gpu *gpu = device->state;
+    if (work->is_described)
+        return cu.cuGraphCreate(&builder->graph, 0) == CUDA_SUCCESS;
+    if (!has_capture_stream(device))
+        return false;
+    builder->capturing = gpu->green.stream;
+    return cu.cuStreamBeginCapture(builder->capturing, CU_STREAM_CAPTURE_MODE_RELAXED) ==
+           CUDA_SUCCESS;
+}
+
 enum capture_result gpu_capture(struct device *device, const struct capture *work,
                                 struct cuda_graph **made) {
-    const struct gpu *gpu = device->state;
-    if (!has_capture_stream(device) ||
-        cu.cuStreamBeginCapture(gpu->green.stream, CU_STREAM_CAPTURE_MODE_RELAXED) != CUDA_SUCCESS)
+    struct gpu *gpu = device->state;
+    struct graph_builder builder = {0};
+    if (!begin_graph(device, work, &builder))
         return CAPTURE_IMPOSSIBLE;
     CUgraphNode *nodes =
         work->after ? calloc(work->steps + work->first_after[work->steps], sizeof(CUgraphNode))
                     : NULL;
-    enum capture_result outcome = queue_steps(work, gpu->green.stream, nodes);
+    gpu->builder = &builder;
+    enum capture_result outcome = queue_steps(work, &builder, nodes);
+    gpu->builder = NULL;
     free(nodes);
-    CUgraph graph = NULL;
+    CUgraph graph = builder.capturing ? NULL : builder.graph;
     size_t count = 0;
-    CUresult result = cu.cuStreamEndCapture(gpu->green.stream, &graph);
+    CUresult result =
+        builder.capturing ? cu.cuStreamEndCapture(builder.capturing, &graph) : CUDA_SUCCESS;
     if (result == CUDA_SUCCESS)
         result = cu.cuGraphGetNodes(graph, NULL, &count);
     if (outcome == CAPTURED && cuda_check(result, "capture a graph"))
@@ -210,7 +260,7 @@ enum capture_result gpu_capture(struct device *device, const struct capture *wor
     else if (outcome == CAPTURED && count == 0)
         outcome = CAPTURE_EMPTY;
     else if (outcome == CAPTURED && made &&
-             (move_nodes(gpu, graph, count) || instantiate(made, graph)))
+             ((builder.capturing && move_nodes(gpu, graph, count)) || instantiate(made, graph)))
         outcome = CAPTURE_IMPOSSIBLE;
     if (graph)
         cu.cuGraphDestroy(graph);

@@ -5,6 +5,9 @@
 
 #include "cuda/gpu.h"
 
+/* Adds a described launch to the step that gpu_capture is calling. */
+CUresult graphs_add_kernel(struct graph_builder *builder, const CUDA_KERNEL_NODE_PARAMS *launch);
+
 enum capture_result gpu_capture(struct device *device, const struct capture *work,
                                 struct cuda_graph **graph);
 rigel_status gpu_launch_graph(struct stream *stream, struct cuda_graph *graph);

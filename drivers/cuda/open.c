@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/status.h"
+#include "cuda/described.h"
 #include "cuda/graphs.h"
 #include "cuda/staging.h"
 #include "device/host.h"
@@ -131,6 +132,7 @@ static void destroy(struct gpu *gpu) {
     bool is_entered = gpu->context && cu.cuCtxPushCurrent(gpu->context) == CUDA_SUCCESS;
     for (int lane = 0; lane < LANE_COUNT; lane++)
         staging_close(gpu->lanes[lane].staging);
+    described_clear(gpu);
     if (is_entered) {
         graphs_close(gpu);
         for (size_t i = 0; i < COUNT_OF(gpu->merges); i++)

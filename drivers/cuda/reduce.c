@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "cuda/gpu.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 enum {
@@ -15,7 +16,7 @@ _Static_assert(RIGEL_SUM == 101 && RIGEL_MIN == 102 && MOST_MERGED == 64,
 
 /* In C, with T for the type, and a thread for each i:
  *
- *     T sum = into[i];
+ *     T sum = from_count == 0 ? identity : into[i];
  *     for (k = 0; k < from_count; k++) {
  *         T x = from[k][i];
  *         if (operation == RIGEL_SUM) sum += x;
@@ -55,6 +56,9 @@ _Static_assert(RIGEL_SUM == 101 && RIGEL_MIN == 102 && MOST_MERGED == 64,
     "  setp.ge.u64 %p, %at, %end;\n"                                                               \
     "  @%p ret;\n"                                                                                 \
     "  add.u64 %address, %into, %at;\n"                                                            \
+    "  setp.eq.u64 %p, %first, %last;\n"                                                           \
+    "  @%p st." stored " [%address], %identity;\n"                                                 \
+    "  @%p bra advance;\n"                                                                         \
     "  ld." stored " %sum, [%address];\n"                                                          \
     "  mov.u64 %entry, %first;\n"                                                                  \
     "combine:\n"                                                                                   \
@@ -81,6 +85,7 @@ _Static_assert(RIGEL_SUM == 101 && RIGEL_MIN == 102 && MOST_MERGED == 64,
     "  add.u64 %entry, %entry, 8;\n"                                                               \
     "  setp.lt.u64 %p, %entry, %last;\n"                                                           \
     "  @%p bra reset;\n"                                                                           \
+    "advance:\n"                                                                                   \
     "  add.u64 %at, %at, %step;\n"                                                                 \
     "  bra next_value;\n"                                                                          \
     "}\n"
@@ -120,8 +125,8 @@ rigel_status gpu_load_merges(struct device *device, rigel_type type) {
     return cuda_check(result, "compile the kernel that merges partial results");
 }
 
-/* By memsets, which need no compiler. A number of 8 bytes takes one for each half, unless the
- * halves are equal. */
+/* By memsets, for a driver that could not compile the kernel. A number of 8 bytes takes one for
+ * each half, unless the halves are equal. */
 static CUresult fill(CUstream stream, const struct reduce *step) {
     CUdeviceptr address = (CUdeviceptr)(uintptr_t)step->into;
     unsigned low = (unsigned)step->identity, high = (unsigned)(step->identity >> 32);
@@ -136,14 +141,24 @@ static CUresult fill(CUstream stream, const struct reduce *step) {
 rigel_status gpu_reduce(struct stream *stream, const struct reduce *step) {
     if (step->count == 0)
         return RIGEL_OK;
-    if (step->from_count == 0)
-        return cuda_check(fill(stream->native, step), "start a partial result");
     const struct gpu *gpu = stream->device->state;
+    CUfunction function = gpu->merges[step->builtin.type].function;
+    if (!function) {
+        assert(step->from_count == 0);
+        rigel_status status = backlog_flush(stream);
+        return status ? status : cuda_check(fill(stream->native, step), "start a partial result");
+    }
     unsigned operation = step->builtin.operation, from_count = (unsigned)step->from_count;
     const void *arguments[] = {&step->into, &step->count,    &operation,
                                &from_count, &step->identity, step->from};
+    static const size_t sizes[] = {sizeof step->into, sizeof step->count,    sizeof operation,
+                                   sizeof from_count, sizeof step->identity, sizeof step->from};
     unsigned blocks = (unsigned)MIN((step->count + BLOCK - 1) / BLOCK, MOST_BLOCKS);
-    return cuda_check(cu.cuLaunchKernel(gpu->merges[step->builtin.type].function, blocks, 1, 1,
-                                        BLOCK, 1, 1, 0, stream->native, (void **)arguments, NULL),
-                      "merge partial results");
+    struct kernel_launch launch = {kernel_node(function, (unsigned[]){blocks, 1, 1},
+                                               (unsigned[]){BLOCK, 1, 1}, 0, (void **)arguments),
+                                   COUNT_OF(arguments), sizes};
+    bool is_added;
+    rigel_status status = backlog_add(stream, &launch, &is_added);
+    assert(is_added);
+    return status;
 }

@@ -25,6 +25,17 @@
  * stream waits for all the workers' streams, and they wait for it. With --default-stream
  * per-thread, a task may wait for earlier ones on other streams, and within a body that stream is
  * not ordered with call->stream.
+ *
+ * A body that only launches kernels can describe them instead, and leave the launching to Rigel:
+ *
+ *     static int scale_launch(const rigel_described_call *call) {
+ *         return rigel_launch(call, scale_kernel, {blocks, threads}, ...);
+ *     }
+ *     RIGEL_CUDA_DESCRIBED_BODY(scale_cuda, scale_launch, scale_kernel);
+ *
+ * Rigel launches a backlog of short kernels as one CUDA graph, which costs less than launching
+ * each, and a lone kernel at once. Such a body gets no stream, and must queue no work by CUDA's own
+ * calls.
  */
 #ifndef RIGEL_CUDA_H
 #define RIGEL_CUDA_H
@@ -56,6 +67,21 @@ static inline int rigel_cuda_query_kernel(const void *kernel, rigel_kernel_limit
     return 0;
 }
 
+static inline int rigel_cuda_find_kernel(const void *kernel, void **function) {
+    cudaFunction_t found = NULL;
+    cudaError_t error = cudaGetFuncBySymbol(&found, kernel);
+    *function = found;
+    return (int)error;
+}
+
+static inline int rigel_call_described(int (*body)(const rigel_described_call *),
+                                       const rigel_call *call) {
+    const rigel_described_call described = {call->data,     call->count,  call->arg,
+                                            call->arg_size, call->device, call->late_status,
+                                            call->context};
+    return body(&described);
+}
+
 #ifdef __cplusplus
 #define RIGEL_CUDA_LINKAGE extern "C"
 #else
@@ -72,24 +98,134 @@ static inline int rigel_cuda_query_kernel(const void *kernel, rigel_kernel_limit
 #define RIGEL_CUDA_PER_THREAD false
 #endif
 
-#define RIGEL_CUDA_DEFINE(name, body, kernels, count, names, binary)          \
-    RIGEL_CUDA_LINKAGE const rigel_cuda_body name = {sizeof(rigel_cuda_body), \
-                                                     body,                    \
-                                                     kernels,                 \
-                                                     count,                   \
-                                                     names,                   \
-                                                     binary,                  \
-                                                     rigel_cuda_take_error,   \
-                                                     rigel_cuda_error_text,   \
-                                                     rigel_cuda_query_kernel, \
-                                                     NULL,                    \
-                                                     RIGEL_CUDA_PER_THREAD}
+/* The initialisers of a rigel_cuda_body, for a body that launches and for one that describes. */
+/* clang-format off */
+#define RIGEL_CUDA_FIELDS(body, kernels, count, names, binary, per_thread, find_kernel)  \
+    {sizeof(rigel_cuda_body), body, kernels, count, names, binary, rigel_cuda_take_error, \
+     rigel_cuda_error_text, rigel_cuda_query_kernel, NULL, per_thread, find_kernel}
+/* clang-format on */
+#define RIGEL_CUDA_LAUNCHING_FIELDS(body, kernels, count, names, binary) \
+    RIGEL_CUDA_FIELDS(body, kernels, count, names, binary, RIGEL_CUDA_PER_THREAD, NULL)
+#define RIGEL_CUDA_DESCRIBING_FIELDS(body, kernels, count, names, binary) \
+    RIGEL_CUDA_FIELDS(body, kernels, count, names, binary, false, rigel_cuda_find_kernel)
 
 /* Defines `name` for a body that launches no kernel of its own, such as a cuBLAS call. It also
  * works in C, without nvcc. */
-#define RIGEL_CUDA_LIBRARY_BODY(name, body) RIGEL_CUDA_DEFINE(name, body, NULL, 0, "", NULL)
+#define RIGEL_CUDA_LIBRARY_BODY(name, body)         \
+    RIGEL_CUDA_LINKAGE const rigel_cuda_body name = \
+        RIGEL_CUDA_LAUNCHING_FIELDS(body, NULL, 0, "", NULL)
 
-#ifdef __CUDACC__
+/* Defines `name` for `body`, which takes a rigel_described_call and may describe launches of the
+ * kernels listed after it. It also works without nvcc, given the declarations of kernels that are
+ * `extern "C"`. */
+#define RIGEL_CUDA_DESCRIBED_BODY(name, body, ...)                                \
+    static int rigel_body_of_##name(const rigel_call *call) {                     \
+        return rigel_call_described(body, call);                                  \
+    }                                                                             \
+    RIGEL_CUDA_KERNELS(name##_kernels, __VA_ARGS__);                              \
+    RIGEL_CUDA_LINKAGE const rigel_cuda_body name = RIGEL_CUDA_DESCRIBING_FIELDS( \
+        rigel_body_of_##name, RIGEL_CUDA_ADDRESSES(name##_kernels),               \
+        sizeof name##_kernels / sizeof name##_kernels[0], #__VA_ARGS__, RIGEL_CUDA_BINARY)
+
+#ifdef __cplusplus
+
+/* Lets a list of kernels of any signature, template instances included, become addresses. */
+struct rigel_kernel_address {
+    const void *address;
+    template <typename... Parameters>
+    rigel_kernel_address(void (*kernel)(Parameters...)) // NOLINT(google-explicit-constructor)
+        : address(reinterpret_cast<const void *>(kernel)) {
+    }
+};
+#define RIGEL_CUDA_KERNELS(list, ...) static const rigel_kernel_address list[] = {__VA_ARGS__}
+#define RIGEL_CUDA_ADDRESSES(list) &(list)[0].address
+
+struct rigel_launch_shape {
+    unsigned blocks, threads;
+};
+
+/* What would stand between <<< and >>>, or the result of rigel_cuda_shape. */
+struct rigel_launch_config {
+    dim3 grid, block;
+    size_t shared_bytes;
+    rigel_launch_config(dim3 blocks, dim3 threads, size_t dynamic_shared_bytes = 0)
+        : grid(blocks), block(threads), shared_bytes(dynamic_shared_bytes) {
+    }
+    rigel_launch_config(rigel_launch_shape shape) // NOLINT(google-explicit-constructor)
+        : rigel_launch_config(shape.blocks, shape.threads) {
+    }
+};
+
+template <typename... Parameters> struct rigel_typed_launch {
+    static int describe(rigel_kernel_address kernel, const rigel_launch_config &config,
+                        const Parameters &...values) {
+        const rigel_value arguments[] = {{&values, sizeof values}..., {NULL, 0}};
+        const rigel_launch_description launch = {sizeof launch,
+                                                 kernel.address,
+                                                 {config.grid.x, config.grid.y, config.grid.z},
+                                                 {config.block.x, config.block.y, config.block.z},
+                                                 config.shared_bytes,
+                                                 arguments,
+                                                 sizeof...(values),
+                                                 true};
+        return rigel_describe_launch(&launch);
+    }
+};
+
+/* rigel_launch(call, kernel, {blocks, threads}, arguments...)
+ *
+ * Describes kernel<<<blocks, threads>>>(arguments...). The arguments are converted and copied now.
+ * A body may describe any number of launches, which run in that order. Returns 0, or what the body
+ * should return; a launch that CUDA refuses fails the task either way. Described bodies. */
+template <typename... Parameters, typename... Arguments>
+static inline int rigel_launch(const rigel_described_call *, void (*kernel)(Parameters...),
+                               const rigel_launch_config &config, const Arguments &...arguments) {
+    static_assert(sizeof...(Parameters) == sizeof...(Arguments),
+                  "rigel_launch takes one argument for each parameter of the kernel");
+    return rigel_typed_launch<Parameters...>::describe(kernel, config, arguments...);
+}
+
+#else
+
+#define RIGEL_CUDA_KERNELS(list, ...) __extension__ static const void *const list[] = {__VA_ARGS__}
+#define RIGEL_CUDA_ADDRESSES(list) list
+
+/* What would stand between <<< and >>>. A `y` or `z` of 0 is 1. */
+typedef struct rigel_launch_config {
+    dim3 grid, block;
+    size_t shared_bytes;
+} rigel_launch_config;
+
+static inline int rigel_launch_macro(const rigel_described_call *call, const void *kernel,
+                                     rigel_launch_config config, const rigel_value *arguments,
+                                     size_t count) {
+    const dim3 grid = config.grid, block = config.block;
+    (void)call;
+    return rigel_describe_launch(
+        &(rigel_launch_description){sizeof(rigel_launch_description),
+                                    kernel,
+                                    {grid.x, grid.y ? grid.y : 1, grid.z ? grid.z : 1},
+                                    {block.x, block.y ? block.y : 1, block.z ? block.z : 1},
+                                    config.shared_bytes,
+                                    arguments,
+                                    count,
+                                    false});
+}
+
+/* rigel_launch(call, kernel, config, RIGEL_VALUE(x), RIGEL_VALUE(n))
+ *
+ * The same in C, where each argument is a variable of its parameter's type. With a driver for CUDA
+ * 12.4 or later, a wrong number or size of them fails the task. Described bodies. */
+#define rigel_launch(call, kernel, config, ...)                           \
+    rigel_launch_macro(call, __extension__(const void *)(kernel), config, \
+                       (const rigel_value[]){__VA_ARGS__},                \
+                       sizeof((const rigel_value[]){__VA_ARGS__}) / sizeof(rigel_value))
+
+#endif /* __cplusplus */
+
+#ifndef __CUDACC__
+#define RIGEL_CUDA_BINARY NULL
+#else
 
 #include <cuda_runtime.h>
 
@@ -102,26 +238,13 @@ static unsigned long long rigel_cuda_binary __attribute__((weakref("fatbinData")
 #define RIGEL_CUDA_BINARY &rigel_cuda_binary
 #endif
 
-/* Lets a list of kernels of any signature, template instances included, become addresses. */
-struct rigel_kernel_address {
-    const void *address;
-    template <typename... Parameters>
-    rigel_kernel_address(void (*kernel)(Parameters...)) // NOLINT(google-explicit-constructor)
-        : address(reinterpret_cast<const void *>(kernel)) {
-    }
-};
-
-/* Defines `name` for `body`, which may launch the kernels listed after it. This macro and
- * RIGEL_CUDA_LIBRARY_BODY define a variable, so they stand outside any function. */
-#define RIGEL_CUDA_BODY(name, body, ...)                                              \
-    static const rigel_kernel_address name##_kernels[] = {__VA_ARGS__};               \
-    RIGEL_CUDA_DEFINE(name, body, &name##_kernels[0].address,                         \
-                      sizeof name##_kernels / sizeof name##_kernels[0], #__VA_ARGS__, \
-                      RIGEL_CUDA_BINARY)
-
-struct rigel_launch_shape {
-    unsigned blocks, threads;
-};
+/* Defines `name` for `body`, which may launch the kernels listed after it. This macro and the other
+ * two of its kind define a variable, so they stand outside any function. */
+#define RIGEL_CUDA_BODY(name, body, ...)                                         \
+    RIGEL_CUDA_KERNELS(name##_kernels, __VA_ARGS__);                             \
+    RIGEL_CUDA_LINKAGE const rigel_cuda_body name = RIGEL_CUDA_LAUNCHING_FIELDS( \
+        body, RIGEL_CUDA_ADDRESSES(name##_kernels),                              \
+        sizeof name##_kernels / sizeof name##_kernels[0], #__VA_ARGS__, RIGEL_CUDA_BINARY)
 
 /* A one-dimensional launch of `kernel` with a thread for each of `items`, in blocks that the
  * current device accepts and fills well. It has at least one block, and at most 2^31 - 1. If no

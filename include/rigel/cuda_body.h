@@ -34,6 +34,44 @@ struct rigel_cuda_body {
     /* Its default stream may be the per-thread one, which Rigel must then order with the worker's.
      */
     bool may_use_per_thread_stream;
+
+    /* Only for a body that queues all its work through rigel_describe_launch: gives the driver's
+     * function for a kernel's address, on the current device. */
+    int (*find_kernel)(const void *kernel, void **function);
 };
+
+/* What a described body receives: a rigel_call without a stream. */
+typedef struct rigel_described_call {
+    const rigel_buffer *data;
+    size_t count;
+    const void *arg;
+    size_t arg_size;
+    int device;
+    int *late_status;
+    void *context;
+} rigel_described_call;
+
+typedef struct rigel_launch_description {
+    size_t size;
+    const void *kernel;
+    unsigned grid[3], block[3];
+    size_t shared_bytes;
+    const rigel_value *arguments;
+    size_t argument_count;
+    /* A compiler has matched the arguments with the kernel's parameters. Rigel then leaves their
+     * sizes unchecked, since a lambda is larger on the host than on the device. */
+    bool is_typed;
+} rigel_launch_description;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The function behind rigel_launch of rigel/cuda.h. Task bodies. */
+int rigel_describe_launch(const rigel_launch_description *launch);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

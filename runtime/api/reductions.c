@@ -145,7 +145,7 @@ static rigel_status set_reduction(rigel_handle value, const struct reduction_met
 }
 
 static rigel_status set_builtin(rigel_handle handle, rigel_operation operation, rigel_type type) {
-    static const rigel_cuda_body on_gpu = BODY_WITHOUT_RUNTIME(merge_on_gpu);
+    static const rigel_cuda_body on_gpu = BODY_WITHOUT_RUNTIME(merge_on_gpu, kernels_find_none);
     if (operation < RIGEL_SUM || operation > RIGEL_MAX || type == RIGEL_UNTYPED)
         return fail(RIGEL_EINVAL, "it takes RIGEL_SUM, RIGEL_MIN or RIGEL_MAX, and then a type");
     if ((unsigned)type > RIGEL_BYTE)

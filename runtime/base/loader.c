@@ -23,6 +23,11 @@ static struct lock lock;
 static struct library *libraries; /* an entry is used again once its library has gone */
 static void (*unload_handler)(struct loaded_range range);
 static atomic_bool is_exiting;
+static atomic_uint unload_count;
+
+unsigned loader_unload_count(void) {
+    return atomic_load(&unload_count);
+}
 
 void loader_set_unload_handler(void (*handler)(struct loaded_range range)) {
     unload_handler = handler;
@@ -36,6 +41,7 @@ static void on_unload(void *arg) {
     struct loaded_range range = library->range;
     lock_drop(&lock);
     unload_handler(range);
+    atomic_fetch_add(&unload_count, 1);
     lock_take(&lock);
     library->is_loaded = false;
     lock_drop(&lock);

@@ -21,6 +21,9 @@ static inline bool range_holds(struct loaded_range range, uintptr_t address) {
  * exit. */
 void loader_set_unload_handler(void (*handler)(struct loaded_range range));
 
+/* How many of the watched libraries have been unloaded. */
+unsigned loader_unload_count(void);
+
 /* Has the handler called for the library that holds `address`, if there is one. Any thread. */
 void loader_watch(uintptr_t address);
 

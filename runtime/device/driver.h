@@ -48,6 +48,7 @@ struct launch {
     int (*call)(void *context);
     void *context;
     bool timed;      /* `time_of` will be asked about it */
+    bool may_wait;   /* the kernels that it describes need not be launched before the next mark */
     int *cuda_error; /* if not NULL, gets the CUDA error that the body left, or else its result */
 };
 
@@ -90,6 +91,8 @@ struct capture {
     /* Step i follows the steps in after[first_after[i]] up to after[first_after[i + 1]], which may
      * repeat. If `after` is NULL, each step follows the one before it. */
     const unsigned *first_after, *after;
+    /* Every step describes its launches. The graph is then built directly, and `stream` is NULL. */
+    bool is_described;
 };
 
 enum capture_result {
@@ -138,6 +141,10 @@ struct driver {
     rigel_status (*wait)(struct stream *stream, struct stream *other, uint64_t ticket);
     rigel_status (*launch)(struct stream *stream, uint64_t ticket, const struct launch *launch);
     rigel_status (*mark)(struct stream *stream, uint64_t ticket);
+    /* Takes a kernel from the described body that is being launched or captured. If CUDA refuses
+     * it, this is RIGEL_ELAUNCH, with `*cuda_error` set or else a message. Optional. */
+    rigel_status (*describe)(struct device *device, const rigel_cuda_body *cuda,
+                             const rigel_launch_description *launch, int *cuda_error);
     /* Copies as part of a task: within the device before its launch, or to the host behind its
      * body, and then from the thread that called that. */
     rigel_status (*copy_on_stream)(struct stream *stream, const struct copy *copy);

@@ -1,6 +1,7 @@
 #include "device/kernels.h"
 
 #include "base/status.h"
+#include "device/device.h"
 #include "fatbin/objects.h"
 
 #include <string.h>
@@ -40,6 +41,12 @@ int kernels_no_error(void) {
 const char *kernels_no_text(int error) {
     (void)error;
     return "";
+}
+
+int kernels_find_none(const void *kernel, void **function) {
+    (void)kernel;
+    *function = NULL;
+    return CUDA_INVALID_FUNCTION;
 }
 
 struct survey {
@@ -140,17 +147,53 @@ static rigel_status explain_refusal(const rigel_cuda_body *cuda, int error) {
              status_message());
     if (error == CUDA_NO_KERNEL_IMAGE && !cuda->host_function)
         fail(RIGEL_ELAUNCH,
-             "%s\n  list every kernel of the body in RIGEL_CUDA_BODY, and Rigel "
+             "%s\n  list every kernel of the body in RIGEL_CUDA_%sBODY, and Rigel "
              "will keep it off this device",
-             status_message());
+             status_message(), kernels_are_described(cuda) ? "DESCRIBED_" : "");
     return RIGEL_ELAUNCH;
 }
 
-rigel_status kernels_launch(const struct launch *launch) {
+/* The described body that this thread is in. */
+struct describing {
+    struct device *device;
+    const rigel_cuda_body *cuda;
+    rigel_status status; /* of its first launch that failed */
+    struct text why;     /* set only with that */
+};
+
+static _Thread_local struct describing *describing;
+
+rigel_status kernels_describe(const rigel_launch_description *launch) {
+    struct describing *body = describing;
+    if (!body)
+        return fail(
+            RIGEL_ESTATE,
+            "rigel_launch is only for a body of RIGEL_CUDA_DESCRIBED_BODY, while Rigel calls it");
+    if (body->status)
+        return fail(body->status, "%s", body->why.chars);
+    int error = 0;
+    body->status = body->device->driver->describe(body->device, body->cuda, launch, &error);
+    if (likely(!body->status))
+        return RIGEL_OK;
+    if (error)
+        explain_refusal(body->cuda, error);
+    body->why = text_of("%s", status_message());
+    return body->status;
+}
+
+rigel_status kernels_launch(struct device *device, const struct launch *launch) {
     const rigel_cuda_body *cuda = launch->cuda;
+    struct describing body, *outer = describing;
+    body.device = device;
+    body.cuda = cuda;
+    body.status = RIGEL_OK;
+    describing = kernels_are_described(cuda) ? &body : NULL;
     cuda->take_error(); /* whatever is there is not this body's doing */
     int result = launch->call(launch->context);
     int error = cuda->take_error();
+    describing = outer;
+    if (unlikely(body.status))
+        return fail(body.status, "%s", body.why.chars);
     if (launch->cuda_error)
         *launch->cuda_error = error && error != CUDA_NOT_READY ? error : result;
     if (error && error != CUDA_NOT_READY)

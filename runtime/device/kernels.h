@@ -1,19 +1,26 @@
 /* What can be learnt about a CUDA body: whether it fits a device, and why a launch was refused. The
- * functions keep no state and run on the caller's thread. They reach CUDA only through the pointers
+ * functions run on the caller's thread. They reach CUDA only through the pointers
  * in `rigel_cuda_body`, which lead to the CUDA runtime that the body is linked with. */
 #ifndef RIGEL_DEVICE_KERNELS_H
 #define RIGEL_DEVICE_KERNELS_H
 
 #include "device/driver.h"
 
-/* A CUDA body of Rigel's own, which calls no CUDA runtime and so has no last error. */
+/* A CUDA body of Rigel's own, which calls no CUDA runtime and so has no last error. `finder` is
+ * kernels_find_none if all its work goes through driver.reduce, and otherwise NULL. */
 int kernels_no_error(void);
 const char *kernels_no_text(int error);
-#define BODY_WITHOUT_RUNTIME(function)                                                       \
+int kernels_find_none(const void *kernel, void **function);
+#define BODY_WITHOUT_RUNTIME(function, finder)                                               \
     {                                                                                        \
         .size = sizeof(rigel_cuda_body), .body = (function), .take_error = kernels_no_error, \
-        .error_text = kernels_no_text                                                        \
+        .error_text = kernels_no_text, .find_kernel = (finder)                               \
     }
+
+/* Whether the body leaves its launches to the driver, and never uses its stream. */
+static inline bool kernels_are_described(const rigel_cuda_body *cuda) {
+    return cuda->find_kernel != NULL;
+}
 
 /* Judges by the fat binary alone: RIGEL_ENOWORKER, with the reason, if it surely does not fit. */
 rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, int cuda_driver);
@@ -23,8 +30,13 @@ rigel_status kernels_fit_by_binary(const rigel_cuda_body *cuda, int capability, 
 rigel_status kernels_fit_by_driver(const rigel_cuda_body *cuda, int capability, int cuda_driver);
 
 /* Calls the body between two readings of its runtime's last error, on the current device.
- * RIGEL_ELAUNCH, with the kernels' limits as the message, if it left or returned such an error. */
-rigel_status kernels_launch(const struct launch *launch);
+ * RIGEL_ELAUNCH, with the kernels' limits as the message, if it left or returned such an error, or
+ * if a launch that it described was refused. */
+rigel_status kernels_launch(struct device *device, const struct launch *launch);
+
+/* Hands the driver a launch from the body that kernels_launch is calling on this thread. After one
+ * has failed, so do the body's later ones. */
+rigel_status kernels_describe(const rigel_launch_description *launch);
 
 /* A body's result of 1 or 9 may be its own code, or the CUDA error of a refused launch that it
  * passed on. For those two, sets a message that gives both readings, and returns true. */

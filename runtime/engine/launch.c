@@ -19,6 +19,7 @@ struct device_run {
     const struct execution_place *where;
     const rigel_buffer *buffers;
     struct cause *cause; /* of a body that a simulated stream called */
+    bool may_wait;       /* as in struct launch */
     int result;
     int cuda_error; /* as in struct launch; on a simulated device, what the body returned */
 };
@@ -101,8 +102,8 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
                                          struct cause **cause) {
     struct device *device = run->engine->device;
     struct task *task = run->task;
-    struct launch launch = {&task->codelet->cuda, call, context, task->extra.issue.is_timed,
-                            &run->cuda_error};
+    struct launch launch = {&task->codelet->cuda,       call,          context,
+                            task->extra.issue.is_timed, run->may_wait, &run->cuda_error};
     rigel_status status = unlikely(task->extra.starts_partials) ? start_partials(run) : RIGEL_OK;
     if (!status)
         status =
@@ -199,9 +200,10 @@ rigel_status launch_task(struct engine *engine, struct stream_queue *queue, stru
                          struct launch_outcome *outcome) {
     assert_no_lock_held();
     struct device *device = engine->device;
-    struct device_run run = {.engine = engine, .task = task, .where = &queue->where};
-    struct cause **cause = &outcome->cause;
     bool is_watched = engine_watches(engine, task);
+    struct device_run run = {
+        .engine = engine, .task = task, .where = &queue->where, .may_wait = !is_watched};
+    struct cause **cause = &outcome->cause;
     if (device->driver->runs_cpu_bodies && !is_watched)
         return launch(&run, call_later, task, cause);
 

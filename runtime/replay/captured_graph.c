@@ -2,6 +2,7 @@
 
 #include "base/last_uses.h"
 #include "data/view.h"
+#include "device/kernels.h"
 #include "policy/placement.h"
 
 #include <stdlib.h>
@@ -102,6 +103,7 @@ static bool add_member(struct captured_graph *captured, const struct step *step)
     captured->bytes += bytes;
     captured->access_count += member->count;
     captured->is_chain |= step->codelet->cuda.kernel_count == 0;
+    captured->needs_capture |= !kernels_are_described(&step->codelet->cuda);
     captured->needs_device |= !placement_allows_cpus(step->codelet, step->task.on);
     captured->arg_size = member->arg_at + member->arg_size;
     captured->priority = captured->member_count++ ? MAX(captured->priority, step->task.priority)

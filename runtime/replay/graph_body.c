@@ -7,7 +7,8 @@
 struct run {
     const rigel_call *call;
     struct captured_graph *captured;
-    struct CUstream_st *capturing; /* the stream of a capture that is under way, or NULL */
+    bool is_capturing;
+    struct CUstream_st *capture_stream; /* NULL if the graph is built directly */
     const struct member *member;
     int result;
     enum capture_result trial; /* see try_members */
@@ -32,7 +33,7 @@ static int call_member(void *context) {
     int late_status = 0;
     call.context = member->context;
     call.late_status = call.device < 0 ? &late_status : NULL;
-    call.stream = run->capturing ? run->capturing : call.stream;
+    call.stream = run->is_capturing ? run->capture_stream : call.stream;
     int result =
         (uses_cpu_bodies(run) ? member->codelet->key.cpu : member->codelet->cuda.body)(&call);
     return run->result = late_status && !result ? body_late_result(late_status) : result;
@@ -46,8 +47,8 @@ static int launch_member(struct run *run) {
     if (uses_cpu_bodies(run))
         call_member(run);
     else
-        status = run->capturing ? kernels_launch(&launch)
-                                : device->driver->launch(device->streams, 0, &launch);
+        status = run->is_capturing ? kernels_launch(device, &launch)
+                                   : device->driver->launch(device->streams, 0, &launch);
     if (!status && !run->result)
         return 0;
     if (!status)
@@ -69,9 +70,10 @@ static int launch_members(struct run *run) {
 static int capture_this_member(void *context, size_t step, struct CUstream_st *stream) {
     (void)step;
     struct run *run = context;
-    run->capturing = stream;
+    run->is_capturing = true;
+    run->capture_stream = stream;
     int result = launch_member(run);
-    run->capturing = NULL;
+    run->is_capturing = false;
     return result;
 }
 
@@ -106,14 +108,16 @@ static enum capture_result try_member(struct run *run) {
 /* A body that launches on a default stream, or through a library handle that is bound to the
  * worker's stream, runs at once instead of being captured. So the first replay launches the members
  * one by one, each after a trial capture. If that stays empty, the member has done its work
- * already, and in its proper place. */
+ * already, and in its proper place. A described body needs no trial. */
 static int try_members(struct run *run) {
     struct captured_graph *captured = run->captured;
     int result = 0;
     for (size_t i = 0; !result && i < captured->member_count; i++) {
         run->member = &captured->members[i];
-        enum capture_result trial =
-            captured->cannot_be_captured ? CAPTURE_IMPOSSIBLE : try_member(run);
+        enum capture_result trial = captured->cannot_be_captured ? CAPTURE_IMPOSSIBLE
+                                    : kernels_are_described(&run->member->codelet->cuda)
+                                        ? CAPTURED
+                                        : try_member(run);
         captured->cannot_be_captured = trial == CAPTURE_EMPTY || trial == CAPTURE_IMPOSSIBLE;
         result = trial == CAPTURE_FAILED  ? rigel_fail(status_message())
                  : trial == CAPTURE_EMPTY ? 0
@@ -132,8 +136,12 @@ static bool is_unchanged(const struct captured_graph *captured, const rigel_call
 
 static enum capture_result capture(struct run *run) {
     struct captured_graph *captured = run->captured;
-    struct capture work = {captured->member_count, capture_member, run, captured->first_after,
-                           captured->is_chain ? NULL : captured->after};
+    struct capture work = {captured->member_count,
+                           capture_member,
+                           run,
+                           captured->first_after,
+                           captured->is_chain ? NULL : captured->after,
+                           !captured->needs_capture};
     enum capture_result result =
         captured->device->driver->capture(captured->device, &work, &captured->graph);
     if (captured->is_chain || (result != CAPTURE_NEEDS_CHAIN && !run->needs_chain))
@@ -175,4 +183,4 @@ int graph_body(const rigel_call *call) {
 
 /* The graph's own body has no CUDA error to report: each member's launch is checked against that
  * member's copy of the CUDA runtime. */
-const rigel_cuda_body graph_body_on_gpu = BODY_WITHOUT_RUNTIME(graph_body);
+const rigel_cuda_body graph_body_on_gpu = BODY_WITHOUT_RUNTIME(graph_body, NULL);

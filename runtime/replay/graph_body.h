@@ -31,9 +31,10 @@ struct captured_graph {
     rigel_codelet codelet;
     struct phrase name;
     int priority;
-    bool needs_device; /* a member may not run on a CPU */
-    size_t bytes;      /* of all its operands */
-    size_t arg_size;   /* a pointer to this struct, then the members' arguments */
+    bool needs_device;  /* a member may not run on a CPU */
+    bool needs_capture; /* a member launches on its stream, rather than describing its launches */
+    size_t bytes;       /* of all its operands */
+    size_t arg_size;    /* a pointer to this struct, then the members' arguments */
     size_t operand_count, member_count, access_count;
     unsigned *first_after, *after; /* the members' dependencies, as in struct capture */
     rigel_access accesses[MOST_OPERANDS];

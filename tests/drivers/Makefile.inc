@@ -9,6 +9,7 @@ tests_driver_tests_SOURCES = tests/drivers/cpu/cpus.c tests/drivers/cpu/quota.c
 if HAVE_CUDA
 tests_driver_tests_SOURCES += \
 	tests/drivers/cuda/cuda_calls.c \
+	tests/drivers/cuda/cuda_chains.c \
 	tests/drivers/cuda/cuda_start.c \
 	tests/drivers/cuda/mock.h \
 	tests/drivers/cuda/mock_program.c \

@@ -82,8 +82,7 @@ static rigel_status sum_on_the_mock(const char *assignments) {
 
 TEST(a_round_on_the_mock_gpu_takes_one_merge_which_also_resets_the_lanes) {
     must(sum_on_the_mock(""));
-    assert_int_equal(mock->calls("cuLaunchKernel"), 3);
-    assert_int_equal(mock->calls("cuMemsetD32Async"), 4);
+    assert_int_equal(mock->calls("cuLaunchKernel"), 3 + 4); /* four lanes start once */
     assert_int_equal(mock->sweep_up(), 0);
 }
 
@@ -98,11 +97,13 @@ TEST(the_host_merges_if_the_mock_driver_cannot_compile) {
 }
 
 TEST(a_start_or_a_merge_that_the_mock_driver_refuses_fails_the_result) {
-    assert_int_not_equal(sum_on_the_mock("MOCK_CUDA_FAIL=cuLaunchKernel:2:701"), RIGEL_OK);
-    must_contain(first_message, "\"total\"", "merge partial results");
     capture_stderr();
-    assert_int_not_equal(sum_on_the_mock("MOCK_CUDA_FAIL=cuMemsetD32Async:2:1"), RIGEL_OK);
-    must_contain(captured(), "cannot start a partial result", "partial results\n");
+    for (int launch = 4; launch <= 6; launch++) { /* the last start, and two merges */
+        assert_int_not_equal(
+            sum_on_the_mock(format("MOCK_CUDA_FAIL=cuLaunchKernel:%d:701", launch)), RIGEL_OK);
+        must_contain(first_message, "\"total\"");
+    }
+    must_contain(captured(), "cannot launch a kernel that was queued", "partial results\n");
 }
 
 static void ignore_hold(void *arg, rigel_status status, const rigel_buffer *buffer) {

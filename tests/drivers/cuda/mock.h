@@ -8,6 +8,7 @@
  *     MOCK_CUDA_POOLS=0              the devices have no memory pools
  *     MOCK_CUDA_PITCH=64             their largest pitch
  *     MOCK_CUDA_MODE=2               their compute mode
+ *     MOCK_CUDA_BRIEF=1              kernels seem to take microseconds, and not milliseconds
  *     MOCK_CUDA_MISSING=cuInit       a symbol that the library lacks
  *     MOCK_CUDA_FAIL=cuMemFree:3:1   that function's third call gives the error 1
  *     MOCK_CUDA_FOR=ever             and so do its later calls; with `all`, every function's
@@ -21,6 +22,19 @@
 #include <stddef.h>
 
 struct CUstream_st;
+
+enum {
+    MOCK_PARAMETERS = 6,
+    MOCK_PARAMETER_BYTES = 512
+};
+
+/* The address of one of these serves as a CUfunction. */
+struct mock_kernel {
+    void (*run)(void **arguments);
+    size_t sizes[MOCK_PARAMETERS + 1]; /* of its parameters, up to the first 0 */
+    unsigned largest_block;
+    int shared_limit, cluster_width;
+};
 
 /* The library exports one of these, as `mock_cuda`. */
 struct mock_cuda {

@@ -274,11 +274,121 @@ FUNCTION(cuEventElapsedTime, float *milliseconds, CUevent first, CUevent second)
     BEGIN(cuEventElapsedTime);
     int from = find(first, EVENT)->recorded_at, to = find(second, EVENT)->recorded_at;
     require(from && to);
-    *milliseconds = (float)(to - from);
+    *milliseconds = (float)(to - from) * (variable("MOCK_CUDA_BRIEF", 0) ? 1e-3F : 1);
     return CUDA_SUCCESS;
 }
 
+/* ---- Kernels --------------------------------------------------------------------------------- */
+
+/* The mock runs no PTX. It stands in for one module's kernel: the one that merges sums of ints. */
+static void merge(void **arguments) {
+    int *into = *(int **)arguments[0], *const *from = arguments[5];
+    unsigned from_count = *(unsigned *)arguments[3];
+    for (size_t i = 0; i < *(size_t *)arguments[1]; i++) {
+        into[i] = from_count ? into[i] : 0;
+        for (unsigned k = 0; k < from_count; k++) {
+            into[i] += from[k][i];
+            from[k][i] = 0;
+        }
+    }
+}
+
+static const struct mock_kernel *kernel_of(CUfunction function) {
+    static const struct mock_kernel merger = {merge, {8, 8, 4, 4, 8, 512}, .largest_block = 1024};
+    if (!find_or_null(function))
+        return (const struct mock_kernel *)function;
+    require(find(function, MODULE)->device == current_device());
+    return &merger;
+}
+
+static CUresult check_launch(const CUDA_KERNEL_NODE_PARAMS *launch) {
+    const struct mock_kernel *kernel = kernel_of(launch->func);
+    if (!launch->gridDimX || !launch->gridDimY || !launch->gridDimZ || launch->gridDimY > 65535 ||
+        launch->sharedMemBytes > (unsigned)kernel->shared_limit)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (kernel->cluster_width && launch->gridDimX % (unsigned)kernel->cluster_width)
+        return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    return launch->blockDimX * launch->blockDimY * launch->blockDimZ > kernel->largest_block
+               ? CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
+               : CUDA_SUCCESS;
+}
+
+static CUresult set_node(struct node *node, const CUDA_KERNEL_NODE_PARAMS *launch) {
+    CUresult result = check_launch(launch);
+    if (result)
+        return result;
+    node->described = kernel_of(launch->func);
+    for (size_t i = 0; node->described->sizes[i]; i++)
+        memcpy(node->values[i], launch->kernelParams[i], node->described->sizes[i]);
+    return CUDA_SUCCESS;
+}
+
+static void run_node(struct node *node) {
+    void *arguments[MOCK_PARAMETERS];
+    for (size_t i = 0; i < MOCK_PARAMETERS; i++)
+        arguments[i] = node->values[i];
+    if (node->described)
+        node->described->run(arguments);
+    else
+        node->kernel(node->arg);
+}
+
+FUNCTION(cuLaunchKernel, CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+         unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+         CUstream stream, void **arguments, void **extra) {
+    BEGIN(cuLaunchKernel);
+    require(!find(stream, STREAM)->capture);
+    CUresult result = check_launch(&(CUDA_KERNEL_NODE_PARAMS){function, blocks, blocks_y, blocks_z,
+                                                              threads, threads_y, threads_z,
+                                                              .sharedMemBytes = shared_bytes});
+    if (!result)
+        kernel_of(function)->run(arguments);
+    return result;
+}
+
+FUNCTION(cuFuncGetAttribute, int *value, CUfunction_attribute which, CUfunction function) {
+    BEGIN(cuFuncGetAttribute);
+    *value = which == CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH ? kernel_of(function)->cluster_width
+                                                               : kernel_of(function)->shared_limit;
+    return CUDA_SUCCESS;
+}
+
+FUNCTION(cuFuncGetParamInfo, CUfunction function, size_t index, size_t *offset, size_t *size) {
+    BEGIN(cuFuncGetParamInfo);
+    *size = kernel_of(function)->sizes[index];
+    return *size ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 /* ---- Graphs ---------------------------------------------------------------------------------- */
+
+FUNCTION(cuGraphCreate, CUgraph *graph, unsigned flags) {
+    *graph = RUBBISH;
+    BEGIN(cuGraphCreate);
+    *graph = (CUgraph)make(GRAPH, current_device());
+    return CUDA_SUCCESS;
+}
+
+/* Nodes run in the order in which they were added. */
+FUNCTION(cuGraphAddKernelNode, CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+         size_t count, const CUDA_KERNEL_NODE_PARAMS *launch) {
+    *node = RUBBISH;
+    BEGIN(cuGraphAddKernelNode);
+    struct object *own = find(graph, GRAPH);
+    require(own->node_count < MOST_NODES && !after == !count);
+    CUresult result = set_node(&own->nodes[own->node_count], launch);
+    if (!result)
+        *node = (CUgraphNode)&own->nodes[own->node_count++];
+    return result;
+}
+
+FUNCTION(cuGraphExecKernelNodeSetParams, CUgraphExec executable, CUgraphNode node,
+         const CUDA_KERNEL_NODE_PARAMS *launch) {
+    BEGIN(cuGraphExecKernelNodeSetParams);
+    struct object *own = find(executable, EXECUTABLE);
+    ptrdiff_t index = (struct node *)node - own->sources;
+    require(index >= 0 && index < own->node_count && ((struct node *)node)->described);
+    return set_node(&own->nodes[index], launch);
+}
 
 FUNCTION(cuStreamBeginCapture, CUstream stream, CUstreamCaptureMode mode) {
     BEGIN(cuStreamBeginCapture);
@@ -306,6 +416,8 @@ FUNCTION(cuStreamGetCaptureInfo_v2, CUstream stream, CUstreamCaptureStatus *stat
     struct object *captured = find(find(stream, STREAM)->capture, GRAPH);
     tip = (CUgraphNode)&captured->nodes[captured->node_count];
     *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    if (graph)
+        *graph = (CUgraph)captured;
     *nodes = &tip;
     *count = 1;
     return CUDA_SUCCESS;
@@ -346,7 +458,8 @@ FUNCTION(cuGraphKernelNodeSetParams, CUgraphNode node, const CUDA_KERNEL_NODE_PA
 }
 
 static void copy_nodes(struct object *to, const struct object *from) {
-    memcpy(to->nodes, from->nodes, sizeof to->nodes);
+    memcpy(to->nodes, from->nodes, (size_t)from->node_count * sizeof *to->nodes);
+    to->sources = from->nodes;
     to->node_count = from->node_count;
 }
 
@@ -370,7 +483,7 @@ FUNCTION(cuGraphLaunch, CUgraphExec executable, CUstream stream) {
     BEGIN(cuGraphLaunch);
     const struct object *graph = find(executable, EXECUTABLE);
     for (int i = 0; i < graph->node_count; i++)
-        graph->nodes[i].kernel(graph->nodes[i].arg);
+        run_node(&graph->nodes[i]);
     return CUDA_SUCCESS;
 }
 
@@ -579,7 +692,6 @@ FUNCTION(cuMemsetD8Async, CUdeviceptr address, unsigned char value, size_t count
 
 /* ---- Modules --------------------------------------------------------------------------------- */
 
-/* The mock runs no PTX. It stands in for one kernel: the one that merges sums of ints. */
 FUNCTION(cuModuleLoadData, CUmodule *module, const void *text) {
     *module = RUBBISH;
     BEGIN(cuModuleLoadData);
@@ -598,21 +710,6 @@ FUNCTION(cuModuleGetFunction, CUfunction *function, CUmodule module, const char 
 FUNCTION(cuModuleUnload, CUmodule module) {
     BEGIN(cuModuleUnload);
     destroy(find(module, MODULE));
-    return CUDA_SUCCESS;
-}
-
-FUNCTION(cuLaunchKernel, CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
-         unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
-         CUstream stream, void **arguments, void **extra) {
-    BEGIN(cuLaunchKernel);
-    require(find(function, MODULE)->device == current_device());
-    int *into = *(int **)arguments[0], *const *from = arguments[5];
-    for (unsigned k = 0; k < *(unsigned *)arguments[3]; k++) {
-        for (size_t i = 0; i < *(size_t *)arguments[1]; i++) {
-            into[i] += from[k][i];
-            from[k][i] = 0;
-        }
-    }
     return CUDA_SUCCESS;
 }
 

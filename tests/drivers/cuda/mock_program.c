@@ -16,8 +16,8 @@ char first_message[2048];
 static rigel_status first_status;
 
 void use_mock(const char *assignments) {
-    static const char *const names[] = {"VERSION", "DEVICES", "POOLS", "PITCH",
-                                        "MODE",    "MISSING", "FAIL",  "FOR"};
+    static const char *const names[] = {"VERSION", "DEVICES", "POOLS", "PITCH", "MODE",
+                                        "BRIEF",   "MISSING", "FAIL",  "FOR"};
     char all[512];
     snprintf(all, sizeof all, "RIGEL_NCPU=1 RIGEL_CUDA_STREAMS=2 %s", assignments);
     /* Once it is loaded, it answers to its soname. */

@@ -1,8 +1,6 @@
 /* The mock's objects, its failures and its log. */
 #include "mock_state.h"
 
-#include "mock.h"
-
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -114,13 +112,20 @@ struct object *make(enum kind kind, int device) {
     if (!object)
         abort();
     *object = (struct object){.next = objects, .kind = kind, .device = device};
+    if (kind == GRAPH || kind == EXECUTABLE)
+        object->nodes = malloc(MOST_NODES * sizeof *object->nodes);
     return objects = object;
 }
 
-struct object *find(const void *handle, enum kind kind) {
+struct object *find_or_null(const void *handle) {
     struct object *object = objects;
     while (object && object != handle)
         object = object->next;
+    return object;
+}
+
+struct object *find(const void *handle, enum kind kind) {
+    struct object *object = find_or_null(handle);
     require(object && object->kind == kind);
     return object;
 }
@@ -141,6 +146,7 @@ void destroy(struct object *object) {
     *link = object->next;
     if (object->kind != REGISTRATION)
         free(object->memory);
+    free(object->nodes);
     free(object);
 }
 
@@ -178,7 +184,7 @@ static void launch(CUstream stream, void (*kernel)(void *), void *arg) {
     require(own->device == current_device());
     require(!graph || graph->node_count < MOST_NODES);
     if (graph)
-        graph->nodes[graph->node_count++] = (struct node){kernel, arg};
+        graph->nodes[graph->node_count++] = (struct node){.kernel = kernel, .arg = arg};
     else
         kernel(arg);
     pthread_mutex_unlock(&mutex);

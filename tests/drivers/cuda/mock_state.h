@@ -2,6 +2,8 @@
 #ifndef RIGEL_TESTS_DRIVERS_MOCK_STATE_H
 #define RIGEL_TESTS_DRIVERS_MOCK_STATE_H
 
+#include "mock.h"
+
 #include <cuda.h>
 #include <stdbool.h>
 
@@ -20,7 +22,15 @@ enum kind {
 
 enum {
     MOST_DEVICES = 4,
-    MOST_NODES = 8
+    MOST_NODES = 64
+};
+
+/* A captured call of mock_cuda.launch, or else a `described` kernel with its arguments. */
+struct node {
+    void (*kernel)(void *);
+    void *arg;
+    const struct mock_kernel *described;
+    _Alignas(8) char values[MOCK_PARAMETERS][MOCK_PARAMETER_BYTES];
 };
 
 struct object {
@@ -32,11 +42,9 @@ struct object {
     int recorded_at;        /* of an event */
     struct object *capture; /* these two: of a stream */
     bool is_green;
-    int node_count; /* of a graph */
-    struct node {
-        void (*kernel)(void *);
-        void *arg;
-    } nodes[MOST_NODES];
+    int node_count; /* these two: of a graph or an executable */
+    struct node *nodes;
+    const struct node *sources; /* of an executable: the graph's nodes, which name its own */
 };
 
 /* A function's first line. It returns the error that is due, or else holds the lock to the end. */
@@ -55,7 +63,8 @@ int variable(const char *name, int otherwise);
 void require_at(bool holds, const char *condition);
 
 struct object *make(enum kind kind, int device);
-struct object *find(const void *handle, enum kind kind);         /* which must be live */
+struct object *find(const void *handle, enum kind kind); /* which must be live */
+struct object *find_or_null(const void *handle);
 struct object *find_memory(CUdeviceptr address, enum kind kind); /* or NULL */
 void destroy(struct object *object);
 

@@ -20,6 +20,7 @@ static int call_body(void *context) {
 
 rigel_status launch_directly(const rigel_cuda_body *cuda, const rigel_call *call) {
     rigel_status status = kernels_launch(
+        NULL,
         &(struct launch){.cuda = cuda, .call = call_body, .context = &(struct direct){cuda, call}});
     status_show(status_message());
     return status;

@@ -53,9 +53,18 @@ static int leave_and_return(const rigel_call *call) {
 static rigel_status launch_mock(int left, int returned) {
     static const rigel_kernel_limits light = {16, 1024, 0, 49152}, heavy = {106, 512, 64, 49088};
     static const void *const kernels[] = {&light, &heavy};
-    const rigel_cuda_body cuda = {
-        sizeof cuda, leave_and_return, kernels, 2,    "light<1, 2>, heavy", NULL, take_error,
-        error_text,  query_kernel,     NULL,    false};
+    const rigel_cuda_body cuda = {sizeof cuda,
+                                  leave_and_return,
+                                  kernels,
+                                  2,
+                                  "light<1, 2>, heavy",
+                                  NULL,
+                                  take_error,
+                                  error_text,
+                                  query_kernel,
+                                  NULL,
+                                  false,
+                                  NULL};
     return launch_directly(&cuda, &(rigel_call){.arg = (int[]){left, returned}});
 }
 

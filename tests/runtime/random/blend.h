@@ -7,7 +7,7 @@
 /* A body that gets this salt does its work, and then fails. */
 #define FAILING_SALT UINT32_MAX
 
-extern const rigel_codelet blend; /* any operands; its argument is a struct mix */
+extern const rigel_codelet blend, described_blend; /* any operands; its argument is a struct mix */
 
 EVERYWHERE void blend_fill_scratch(const rigel_buffer *data, size_t count, const struct mix *mix,
                                    size_t first, size_t step) {

@@ -33,6 +33,15 @@ int blend_on_gpu(const rigel_call *call) {
     return argument->salt == FAILING_SALT;
 }
 
+int describe_blend(const rigel_described_call *call) {
+    operands all = {{}, call->count};
+    std::copy(call->data, call->data + call->count, all.data);
+    const auto *argument = static_cast<const struct mix *>(call->arg);
+    return rigel_launch(call, blend_kernel, {1, 128}, all, *argument) ||
+           argument->salt == FAILING_SALT;
+}
+
 } // namespace
 
 RIGEL_CUDA_BODY(blend_cuda, blend_on_gpu, blend_kernel);
+RIGEL_CUDA_DESCRIBED_BODY(described_blend_cuda, describe_blend, blend_kernel);

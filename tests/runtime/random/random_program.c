@@ -142,9 +142,10 @@ static bool submit(const struct program *program, const struct operation *operat
     for (size_t i = 0; i < operation->count; i++)
         accesses[i] = (rigel_access){operation->uses[i].part->handle, operation->uses[i].mode};
     return is_accepted(
-        program, rigel_submit(&blend, .more_data = accesses, .more_count = operation->count,
-                              .arg = RIGEL_VALUE(argument), .priority = options.priority,
-                              .on = options.on, .after = options.after_count ? options.after : NULL,
+        program, rigel_submit(argument.salt % 3 ? &described_blend : &blend, .more_data = accesses,
+                              .more_count = operation->count, .arg = RIGEL_VALUE(argument),
+                              .priority = options.priority, .on = options.on,
+                              .after = options.after_count ? options.after : NULL,
                               .after_count = options.after_count, .done = options.done));
 }
 
