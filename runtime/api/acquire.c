@@ -291,8 +291,8 @@ static rigel_status unregister(struct blocking_acquire *call, rigel_handle handl
         unlock(call);
         return status;
     }
-    enum claim_result result;
-    await_data(call, &result);
+    enum claim_result result = CLAIM_DONE;
+    await_data(call, &result); /* which has no time limit here */
     bool is_seized = result == CLAIM_NEVER;
     struct phrase label = is_seized ? handle_label(call->handle) : (struct phrase){""};
     if (is_seized) {

@@ -213,11 +213,11 @@ static ALWAYS_INLINE bool submit(struct fast_task task, struct running_body *bod
 
     if (submission.is_fed)
         cpu_queues_notify();
-    else if (submission.ready && submission.parent)
+    else if (submission.ready && body && submission.parent)
         cpu_queues_push_child(worker, submission.ready);
     else if (submission.ready)
         cpu_queues_push(submission.ready);
-    if (submission.parent)
+    if (body && submission.parent)
         children_throttle_if_due(body, caller);
     else if (body)
         children_note_outsider(body, task.site);

@@ -348,7 +348,7 @@ rigel_status deadlock_find_parent_wait(const struct task *child) {
         const struct task *node = child->extra.after[i].node;
         may_follow |= node && task_parent(node) != child->parent && !is_open_event(node);
     }
-    if (!may_follow)
+    if (!may_follow || !child->parent)
         return RIGEL_OK;
     struct search search = search_begin();
     search_add(&search, child->parent->task, NULL);

@@ -325,6 +325,7 @@ static void retire(struct frame *frame, struct handle *handle, struct implicit_t
 static void take_back_lent(struct frame *frame, bool brings_home, struct implicit_tasks *implicit) {
     while (!list_is_empty(&frame->lent)) {
         struct features *features = CONTAINER_OF(frame->lent.next, struct features, lent);
+        assert(features->lent_handle);
         struct handle *root = features->lent_handle;
         list_remove(&features->lent);
         features->lent_handle = NULL;

@@ -11,7 +11,7 @@ enum {
 bool shard_open(struct shard *shard) {
     assert_held(&graph.lock);
     assert_held(&shard->lock);
-    size_t readers = MIN(MAX(shard->readers.count, READERS_AT_ONCE), 16 * READERS_AT_ONCE);
+    size_t readers = MIN(MAX(shard->readers.count, READERS_AT_ONCE), (size_t)16 * READERS_AT_ONCE);
     if (!graph.accepting || !readers_restock(&shard->readers, readers))
         return false;
     if (shard->last_serial == shard->serial_limit) {

@@ -555,6 +555,7 @@ rigel_status cpu_queues_open_feeds(unsigned count) {
 }
 
 void cpu_queues_add_set(int set) {
+    assert(set > 0);
     for (int i = 0; i < cpus.count; i++)
         if (worker_set_has(set, i))
             atomic_fetch_or(&cpu_queues.workers[i].sets, (uint64_t)1 << (set - 1));

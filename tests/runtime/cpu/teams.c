@@ -8,7 +8,7 @@
 static atomic_int busy_cores, most_busy, bodies_run;
 
 static void use_cores(int cores) {
-    int busy = busy_cores += cores;
+    int busy = atomic_fetch_add(&busy_cores, cores) + cores;
     for (int most = most_busy;
          busy > most && !atomic_compare_exchange_weak(&most_busy, &most, busy);) {
     }

@@ -4,7 +4,8 @@
 #include "support/harness.h"
 
 static uint64_t number_in(const char *variable, uint64_t usual) {
-    return getenv(variable) ? strtoull(getenv(variable), NULL, 10) : usual;
+    const char *text = getenv(variable);
+    return text ? strtoull(text, NULL, 10) : usual;
 }
 
 /* `memory` is that of a device, or NULL for none. */

@@ -563,7 +563,8 @@ void run_recursive_program(uint64_t seed, int steps) {
     program.seed = seed;
     program.steps = steps;
     program.is_plain = seed % 4 == 0;
-    program.digest_count = program.failed_trees = 0;
+    program.digest_count = 0;
+    program.failed_trees = 0;
     run_threads(false);
     qsort(digests, program.digest_count, sizeof *digests, compare_digests);
 
