@@ -79,9 +79,9 @@ static bool remember(struct known_kernels *known, const void *address,
     return true;
 }
 
-/* Adds the kernel to the end of `gpu->kernels`. */
 static rigel_status learn(struct gpu *gpu, const rigel_cuda_body *cuda,
-                          const rigel_launch_description *launch, int *cuda_error) {
+                          const rigel_launch_description *launch, struct known_kernel **learnt,
+                          int *cuda_error) {
     void *function = NULL;
     int cluster_width = 0;
     /* The body may have called cudaSetDevice. */
@@ -101,6 +101,8 @@ static rigel_status learn(struct gpu *gpu, const rigel_cuda_body *cuda,
         status = fail(RIGEL_ENOMEM, "out of memory for a kernel");
     if (status)
         free(kernel);
+    else
+        *learnt = kernel;
     return status;
 }
 
@@ -115,12 +117,8 @@ static rigel_status find_kernel(struct gpu *gpu, const rigel_cuda_body *cuda,
         known->unloads = unloads;
     }
     size_t index = index_map_get(&known->by_address, (uintptr_t)launch->kernel);
-    if (unlikely(index == NO_INDEX)) {
-        index = known->count;
-        rigel_status status = learn(gpu, cuda, launch, cuda_error);
-        if (status)
-            return status;
-    }
+    if (unlikely(index >= known->count)) /* as NO_INDEX is */
+        return learn(gpu, cuda, launch, found, cuda_error);
     *found = known->all[index];
     return RIGEL_OK;
 }
