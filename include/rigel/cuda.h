@@ -144,12 +144,29 @@ struct rigel_launch_shape {
     unsigned blocks, threads;
 };
 
+/* A dim3, or one to three integers of any type. One that is out of range is refused at the launch,
+ * rather than cut short. */
+struct rigel_launch_extent : dim3 {
+    rigel_launch_extent(dim3 extent) : dim3(extent) { // NOLINT(google-explicit-constructor)
+    }
+    template <typename X, typename Y = int, typename Z = int>
+    rigel_launch_extent(X nx, Y ny = 1, Z nz = 1) // NOLINT(google-explicit-constructor)
+        : dim3(clamp(static_cast<size_t>(nx)), clamp(static_cast<size_t>(ny)),
+               clamp(static_cast<size_t>(nz))) {
+    }
+    static unsigned clamp(size_t count) {
+        return count < UINT32_MAX ? static_cast<unsigned>(count) : UINT32_MAX;
+    }
+};
+
 /* What would stand between <<< and >>>, or the result of rigel_cuda_shape. */
 struct rigel_launch_config {
     dim3 grid, block;
     size_t shared_bytes;
-    rigel_launch_config(dim3 blocks, dim3 threads, size_t dynamic_shared_bytes = 0)
-        : grid(blocks), block(threads), shared_bytes(dynamic_shared_bytes) {
+    template <typename Bytes = size_t>
+    rigel_launch_config(rigel_launch_extent blocks, rigel_launch_extent threads,
+                        Bytes dynamic_shared_bytes = 0)
+        : grid(blocks), block(threads), shared_bytes(static_cast<size_t>(dynamic_shared_bytes)) {
     }
     rigel_launch_config(rigel_launch_shape shape) // NOLINT(google-explicit-constructor)
         : rigel_launch_config(shape.blocks, shape.threads) {

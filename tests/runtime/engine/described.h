@@ -2,7 +2,7 @@
 #ifndef RIGEL_TESTS_DESCRIBED_H
 #define RIGEL_TESTS_DESCRIBED_H
 
-#include "support/arithmetic.h"
+#include "../../support/arithmetic.h"
 
 enum step_kernel {
     PLAIN_STEP,
