@@ -172,6 +172,16 @@ TEST(waits_holds_and_deadlocks_show) {
     must_contain(nth_slice("main thread", "rigel_unregister", 0)->notes, "=x;", "outcome=failed;");
 }
 
+/* Every trace has the name "rigel_wait_children" from its start. */
+static bool names_a_wait(const char *path) {
+    static const char name[] = "rigel_wait";
+    size_t size;
+    const char *at = read_file(path, &size), *end = at + size;
+    while ((at = memmem(at, (size_t)(end - at), name, strlen(name))) && at[strlen(name)] == '_')
+        at++;
+    return at != NULL;
+}
+
 TEST(each_waiting_thread_has_a_lane) {
     enter_scratch_folder();
     start("RIGEL_NCPU=1 RIGEL_TRACE=t");
@@ -179,11 +189,7 @@ TEST(each_waiting_thread_has_a_lane) {
     must(rigel_event_create(&event, "go"));
     pthread_t thread;
     pthread_create(&thread, NULL, wait_for, &event);
-    for (size_t size = 0;; sleep_ms(1)) {
-        const char *bytes = read_file("t", &size);
-        if (memmem(bytes, size, "rigel_wait", strlen("rigel_wait")))
-            break;
-    }
+    await(names_a_wait("t"));
     must(rigel_event_signal(event, RIGEL_OK));
     pthread_join(thread, NULL);
     must(rigel_shutdown());
