@@ -101,7 +101,8 @@ TEST(a_start_or_a_merge_that_the_mock_driver_refuses_fails_the_result) {
     for (int launch = 4; launch <= 6; launch++) { /* the last start, and two merges */
         assert_int_not_equal(
             sum_on_the_mock(format("MOCK_CUDA_FAIL=cuLaunchKernel:%d:701", launch)), RIGEL_OK);
-        must_contain(first_message, "\"total\"");
+        assert_int_equal(occurrences(captured(), "\nrigel: cuda0 (Mock 0) is lost") + 1,
+                         launch - 3);
     }
     must_contain(captured(), "cannot launch a kernel that was queued", "partial results\n");
 }
