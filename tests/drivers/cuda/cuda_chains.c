@@ -146,7 +146,7 @@ TEST(a_backlog_on_the_mock_gpu_is_launched_as_rewritten_chains) {
     end();
 }
 
-TEST(a_lone_described_launch_makes_no_graph_on_the_mock_gpu) {
+TEST(a_lone_described_launch_makes_no_graph_on_the_mock) {
     begin("");
     int launches = mock->calls("cuLaunchKernel");
     for (uint32_t i = 0; i < BURST / 2; i++) {
@@ -158,7 +158,7 @@ TEST(a_lone_described_launch_makes_no_graph_on_the_mock_gpu) {
     end();
 }
 
-TEST(a_chain_that_holds_the_same_launches_is_not_rewritten_on_the_mock_gpu) {
+TEST(a_chain_that_holds_the_same_launches_is_not_rewritten_on_the_mock) {
     begin("");
     hold();
     for (int i = 0; i < 2 * BURST; i++)
@@ -169,7 +169,7 @@ TEST(a_chain_that_holds_the_same_launches_is_not_rewritten_on_the_mock_gpu) {
     end();
 }
 
-TEST(described_and_ordinary_bodies_keep_their_order_on_the_mock_gpu) {
+TEST(described_and_ordinary_bodies_keep_their_order_on_the_mock) {
     uint64_t seed = 1;
     begin("");
     hold();
@@ -289,7 +289,7 @@ static void replay_five_times(bool is_mixed) {
     assert_int_equal(device_facts(0).graph_captures, 2);
 }
 
-TEST(a_replay_of_described_launches_captures_nothing_on_the_mock_gpu) {
+TEST(a_replay_of_described_launches_captures_nothing_on_the_mock) {
     begin("MOCK_CUDA_VERSION=12000");
     replay_five_times(false);
     assert_int_equal(mock->calls("cuStreamBeginCapture"), 0);
