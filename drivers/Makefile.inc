@@ -27,8 +27,12 @@ libinternal_la_SOURCES += \
 	drivers/cuda/kernel_launch.h \
 	drivers/cuda/open.c \
 	drivers/cuda/open.h \
+	drivers/cuda/ptx.c \
+	drivers/cuda/ptx.h \
 	drivers/cuda/reduce.c \
 	drivers/cuda/reduce.h \
+	drivers/cuda/small_copies.c \
+	drivers/cuda/small_copies.h \
 	drivers/cuda/staging.c \
 	drivers/cuda/staging.h
 else

@@ -12,6 +12,7 @@
 #include "device/device.h"
 
 struct backlog {
+    struct stream *stream;
     size_t count;
     size_t limit;   /* the count at which it is flushed */
     bool is_marked; /* nothing has been added since `ticket` was queued */
@@ -22,10 +23,11 @@ struct backlog {
 };
 
 /* These two fail with RIGEL_EDEVICE. */
-rigel_status backlog_flush(struct stream *stream);
+rigel_status backlog_flush(struct backlog *backlog);
 /* Sets `*is_added`, unless the launch's arguments are too large to keep. */
-rigel_status backlog_add(struct stream *stream, const struct kernel_launch *launch, bool *is_added);
+rigel_status backlog_add(struct backlog *backlog, const struct kernel_launch *launch,
+                         bool *is_added);
 
-void backlog_note_mark(struct stream *stream, uint64_t ticket);
+void backlog_note_mark(struct backlog *backlog, uint64_t ticket);
 
 #endif

@@ -1,16 +1,23 @@
-/* Making a chain takes as long as about a hundred launches. So one is made only when going without
- * it has cost that much already, and a program never spends more on chains than it could save.
+/* Making a chain takes as long as tens or hundreds of launches. So one is made only when going
+ * without it has cost about that much already.
  *
  * A node that already holds the wanted launch is left alone. A loop that queues the same kernels
- * again and again thus ends up with a chain for each of its batches, and rewrites nothing. */
+ * again and again thus ends up with a chain for each of its batches, and rewrites little. */
 #include "cuda/chains.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
-/* Costs, in rewritten nodes. */
+/* Rough costs, in units of 0.3 µs. */
 enum {
-    LAUNCH_COST = 4,
-    MAKING_COST = 100 * LAUNCH_COST
+    NEW_ARGUMENTS_COST = 1,
+    NEW_KERNEL_COST = 4,
+    LAUNCH_COST = 8,
+    MAKING_COST = 50 * LAUNCH_COST
+};
+
+enum {
+    SHORTEST_CHAIN = 2
 };
 
 struct chain {
@@ -56,16 +63,19 @@ static bool is_same(const struct saved_launch *a, const struct saved_launch *b) 
     return memcmp(a, b, saved_launch_size(a)) == 0;
 }
 
-static bool holds(const struct chain *chain, const struct saved_launch *launches, size_t length) {
-    size_t same = 0;
-    while (same < length && is_same(&launches[same], &chain->launches[same]))
-        same++;
-    return same == length;
+static unsigned cost_of_rewriting(const struct chain *chain, const struct saved_launch *launches,
+                                  size_t length) {
+    unsigned cost = 0;
+    for (size_t i = 0; i < length; i++)
+        if (launches[i].function != chain->launches[i].function)
+            cost += NEW_KERNEL_COST;
+        else if (!is_same(&launches[i], &chain->launches[i]))
+            cost += NEW_ARGUMENTS_COST;
+    return cost;
 }
 
 /* A launch of the chain that is under way keeps its old nodes. */
-static bool rewrite(struct chain *chain, const struct saved_launch *launches, size_t length,
-                    unsigned *regret) {
+static bool rewrite(struct chain *chain, const struct saved_launch *launches, size_t length) {
     for (size_t i = 0; i < length; i++) {
         if (is_same(&launches[i], &chain->launches[i]))
             continue;
@@ -75,29 +85,37 @@ static bool rewrite(struct chain *chain, const struct saved_launch *launches, si
         if (cu.cuGraphExecKernelNodeSetParams(chain->executable, chain->nodes[i], &node))
             return false;
         memcpy(&chain->launches[i], &launches[i], saved_launch_size(&launches[i]));
-        *regret += *regret < MAKING_COST;
     }
     return true;
 }
 
-/* A chain that holds these launches: one that did already, a new one if that is due, or else the
- * one that has gone unused the longest. NULL if there is none. */
+static void add_regret(struct same_length *own, unsigned cost) {
+    own->regret = MIN(own->regret + cost, MAKING_COST);
+}
+
+/* A chain that holds these launches: a new one if that is due, or else the one that is nearest to
+ * them. NULL if there is none. */
 static struct chain *prepare(struct same_length *own, const struct saved_launch *launches,
                              size_t length) {
-    size_t at = 0;
-    while (at < CHAINS_OF_A_LENGTH && own->chains[at] && !holds(own->chains[at], launches, length))
-        at++;
-    if (at < CHAINS_OF_A_LENGTH && !own->chains[at] && own->regret >= MAKING_COST) {
+    struct chain *nearest = NULL;
+    unsigned least = UINT_MAX;
+    size_t count = 0;
+    for (; count < CHAINS_OF_A_LENGTH && own->chains[count]; count++) {
+        unsigned cost = cost_of_rewriting(own->chains[count], launches, length);
+        if (cost == 0)
+            return own->chains[count];
+        nearest = cost < least ? own->chains[count] : nearest;
+        least = MIN(cost, least);
+    }
+    if (count < CHAINS_OF_A_LENGTH && own->regret == MAKING_COST) {
         own->regret = 0;
-        own->chains[at] = make(launches, length);
+        if ((own->chains[count] = make(launches, length)))
+            return own->chains[count];
     }
-    if (at == CHAINS_OF_A_LENGTH || !own->chains[at]) {
-        if (at == 0 || !rewrite(own->chains[--at], launches, length, &own->regret))
-            return NULL;
-    }
-    struct chain *chain = own->chains[at];
-    memmove(own->chains + 1, own->chains, at * sizeof(struct chain *));
-    return own->chains[0] = chain;
+    if (!nearest || !rewrite(nearest, launches, length))
+        return NULL;
+    add_regret(own, least);
+    return nearest;
 }
 
 /* Launches the longest chain that it can from the start of the launches, or else the first kernel
@@ -106,24 +124,25 @@ static CUresult launch_some(struct chains *chains, const struct saved_launch *la
                             CUstream stream, size_t *length) {
     for (; *length >= SHORTEST_CHAIN; --*length) {
         const struct chain *chain = prepare(&chains->by_length[*length], launches, *length);
+
         if (chain)
             return cu.cuGraphLaunch(chain->executable, stream);
     }
     *length = 1;
+
     void *arguments[MOST_SAVED_ARGUMENTS];
     CUDA_KERNEL_NODE_PARAMS node = saved_launch_node(launches, arguments);
     return kernel_node_launch(&node, stream);
 }
 
 CUresult chains_launch(struct chains *chains, const struct saved_launch *launches, size_t count,
-                       CUstream stream, size_t *chained) {
+                       CUstream stream) {
     CUresult result = CUDA_SUCCESS;
     for (size_t done = 0, length; !result && done < count; done += length) {
         length = count - done;
         result = launch_some(chains, launches + done, stream, &length);
-        *chained += length > 1 ? length : 0;
-        if (done > 0 && count >= SHORTEST_CHAIN && chains->by_length[count].regret < MAKING_COST)
-            chains->by_length[count].regret += LAUNCH_COST;
+        if (done > 0)
+            add_regret(&chains->by_length[count], LAUNCH_COST);
     }
     return result;
 }

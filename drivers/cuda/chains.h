@@ -1,5 +1,5 @@
 /* Launches several kernels at once, as a chain: an instantiated CUDA graph whose nodes run one
- * after another. Rewriting a node costs about a quarter of a launch, and nothing is captured, so
+ * after another. That costs less than launching even two, and nothing is captured, so
  * the program's own CUDA calls are safe. Each stream has its own chains. For the device thread. */
 #ifndef RIGEL_DRIVERS_CUDA_CHAINS_H
 #define RIGEL_DRIVERS_CUDA_CHAINS_H
@@ -7,7 +7,7 @@
 #include "cuda/kernel_launch.h"
 
 enum {
-    SHORTEST_CHAIN = 4, /* fewer kernels are launched faster one by one */
+
     LONGEST_CHAIN = 32,
     CHAINS_OF_A_LENGTH = 4
 };
@@ -15,15 +15,15 @@ enum {
 /* A zeroed one has no chains. */
 struct chains {
     struct same_length {
-        struct chain *chains[CHAINS_OF_A_LENGTH]; /* the latest used first, then any NULLs */
-        unsigned regret; /* the work that one more would have saved, in rewritten nodes */
+        struct chain *chains[CHAINS_OF_A_LENGTH]; /* NULL from the first that is not made */
+        unsigned regret;                          /* the work that one more could have saved */
     } by_length[LONGEST_CHAIN + 1];
 };
 
 /* Launches at most LONGEST_CHAIN kernels in order: as chains where that pays and works, and
- * otherwise one by one. Adds those in chains to `*chained`. */
+ * otherwise one by one. */
 CUresult chains_launch(struct chains *chains, const struct saved_launch *launches, size_t count,
-                       CUstream stream, size_t *chained);
+                       CUstream stream);
 
 /* Launches that are under way finish first. */
 void chains_clear(struct chains *chains);

@@ -180,9 +180,10 @@ static rigel_status give_to_stream(struct stream *stream, struct known_kernel *k
                                    const rigel_launch_description *described,
                                    const struct kernel_launch *launch, int *cuda_error) {
     bool is_added = false;
-    rigel_status status =
-        will_be_accepted(kernel, described) ? backlog_add(stream, launch, &is_added) : RIGEL_OK;
-    if (status || is_added || (status = backlog_flush(stream)))
+    rigel_status status = will_be_accepted(kernel, described)
+                              ? backlog_add(backlog_of(stream), launch, &is_added)
+                              : RIGEL_OK;
+    if (status || is_added || (status = backlog_flush(backlog_of(stream))))
         return status;
     if ((*cuda_error = (int)kernel_node_launch(&launch->node, stream->native)))
         return RIGEL_ELAUNCH;

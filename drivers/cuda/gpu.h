@@ -6,6 +6,7 @@
 
 #include "base/index_map.h"
 #include "cuda/backlog.h"
+#include "cuda/ptx.h"
 #include "device/device.h"
 
 /* Events are indexed by ticket modulo STREAM_DEPTH. */
@@ -50,11 +51,6 @@ struct green_context {
     bool is_kept;               /* becomes a spare at shutdown */
 };
 
-struct merge_kernel {
-    CUmodule module; /* NULL until it is loaded */
-    CUfunction function;
-};
-
 /* The kernels that bodies have described; see described.c. */
 struct known_kernels {
     struct known_kernel **all;
@@ -74,7 +70,8 @@ struct gpu {
     size_t largest_pitch;
     bool lacks_memory_operations; /* found out by the device thread */
     struct gpu_clock clock;
-    struct merge_kernel merges[RIGEL_BYTE + 1]; /* by type; see reduce.c */
+    struct ptx_kernel merges[RIGEL_BYTE + 1]; /* by type; see reduce.c */
+    struct ptx_kernel small_copy;
     struct green_context green; /* this and the next: for graphs.c, on the device thread */
     bool has_tried_capture;
     struct known_kernels kernels;

@@ -136,8 +136,8 @@ static void destroy(struct gpu *gpu) {
     if (is_entered) {
         graphs_close(gpu);
         for (size_t i = 0; i < COUNT_OF(gpu->merges); i++)
-            if (gpu->merges[i].module)
-                cu.cuModuleUnload(gpu->merges[i].module);
+            ptx_unload(&gpu->merges[i]);
+        ptx_unload(&gpu->small_copy);
         for (int i = 0; i < gpu->stream_count; i++) {
             destroy_events(gpu->streams[i].done, STREAM_DEPTH);
             destroy_events(gpu->streams[i].began, STREAM_DEPTH);
@@ -210,6 +210,7 @@ static rigel_status add_to_table(const struct device *facts, struct gpu *gpu) {
         struct stream *stream = &device->streams[i];
         stream->state = &gpu->streams[i];
         stream->native = gpu->streams[i].native;
+        gpu->streams[i].backlog.stream = stream;
         stream->reached = &gpu->mailboxes[i].ticket;
         stream->late_statuses = gpu->mailboxes[i].late_statuses;
         stream->results = gpu->mailboxes[i].results;

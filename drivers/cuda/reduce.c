@@ -4,7 +4,6 @@
 #include "cuda/gpu.h"
 
 #include <assert.h>
-#include <pthread.h>
 
 enum {
     BLOCK = 256,
@@ -91,8 +90,7 @@ _Static_assert(RIGEL_SUM == 101 && RIGEL_MIN == 102 && MOST_MERGED == 64,
     "}\n"
 
 /* One module for each type, since C compilers need only take strings of 4,095 bytes. */
-#define MERGE_MODULE(...) \
-    ".version 6.0\n.target sm_50\n.address_size 64\n" MERGE_KERNEL("rigel_merge", __VA_ARGS__)
+#define MERGE_MODULE(...) PTX_HEADER MERGE_KERNEL("rigel_merge", __VA_ARGS__)
 
 static const char *const modules[] = {
     [RIGEL_FLOAT] = MERGE_MODULE("f32", "f32", "4", "add.rn", "neu"),
@@ -101,28 +99,10 @@ static const char *const modules[] = {
     [RIGEL_INT64] = MERGE_MODULE("s64", "s64", "8", "add", "ne"),
     [RIGEL_BYTE] = MERGE_MODULE("u8", "u32", "1", "add", "ne")};
 
-static CUresult load(struct merge_kernel *kernel, const char *text) {
-    if (kernel->module)
-        return CUDA_SUCCESS;
-    struct merge_kernel made;
-    CUresult result = cu.cuModuleLoadData(&made.module, text);
-    if (result)
-        return result;
-    result = cu.cuModuleGetFunction(&made.function, made.module, "rigel_merge");
-    if (result)
-        cu.cuModuleUnload(made.module);
-    else
-        *kernel = made;
-    return result;
-}
-
 rigel_status gpu_load_merges(struct device *device, rigel_type type) {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     struct gpu *gpu = device->state;
-    pthread_mutex_lock(&mutex);
-    CUresult result = load(&gpu->merges[type], modules[type]);
-    pthread_mutex_unlock(&mutex);
-    return cuda_check(result, "compile the kernel that merges partial results");
+    return cuda_check(ptx_load(&gpu->merges[type], modules[type], "rigel_merge"),
+                      "compile the kernel that merges partial results");
 }
 
 /* By memsets, for a driver that could not compile the kernel. A number of 8 bytes takes one for
@@ -141,11 +121,11 @@ static CUresult fill(CUstream stream, const struct reduce *step) {
 rigel_status gpu_reduce(struct stream *stream, const struct reduce *step) {
     if (step->count == 0)
         return RIGEL_OK;
-    const struct gpu *gpu = stream->device->state;
-    CUfunction function = gpu->merges[step->builtin.type].function;
+    struct gpu *gpu = stream->device->state;
+    CUfunction function = load_acquire(&gpu->merges[step->builtin.type].function);
     if (!function) {
         assert(step->from_count == 0);
-        rigel_status status = backlog_flush(stream);
+        rigel_status status = backlog_flush(backlog_of(stream));
         return status ? status : cuda_check(fill(stream->native, step), "start a partial result");
     }
     unsigned operation = step->builtin.operation, from_count = (unsigned)step->from_count;
@@ -158,7 +138,7 @@ rigel_status gpu_reduce(struct stream *stream, const struct reduce *step) {
                                                (unsigned[]){BLOCK, 1, 1}, 0, (void **)arguments),
                                    COUNT_OF(arguments), sizes};
     bool is_added;
-    rigel_status status = backlog_add(stream, &launch, &is_added);
+    rigel_status status = backlog_add(backlog_of(stream), &launch, &is_added);
     assert(is_added);
     return status;
 }

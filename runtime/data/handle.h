@@ -62,6 +62,14 @@ struct parked {
     uint64_t ticket; /* of the task that must retire */
 };
 
+/* When the program reads a small handle, for engine/delivery.c. It is only a hint, and has no lock.
+ */
+struct read_pattern {
+    _Atomic uint32_t last_writer; /* on a device: the low half of its serial */
+    _Atomic uint32_t writes;      /* on devices, since the last one that a hold read from */
+    _Atomic uint32_t period;      /* the same count, as that hold found it */
+};
+
 /* A handle's replicas on all devices, made when a device first touches the handle. Data lock. */
 struct replica_set {
     struct stamp writer;     /* the last task that wrote on a device */
@@ -75,7 +83,8 @@ struct replica_set {
     struct transfer spare;
     struct found_regions *found; /* of a base or a piece, once a device has had it: see regions.c */
     struct regions *regions;     /* of a base that has pieces: see regions.h */
-    struct replica replicas[];   /* by device */
+    struct read_pattern reads;
+    struct replica replicas[]; /* by device */
 };
 
 /* The properties that few handles have. Those that name no lock are fixed when it is made. */

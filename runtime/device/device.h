@@ -43,7 +43,7 @@ struct device {
     int stream_count;
 
     _Atomic uint64_t graph_captures, graph_launches;
-    _Atomic uint64_t chained_kernels; /* described ones that were launched as part of a graph */
+
     atomic_bool lost;
     /* The device is lost because the process is exiting. The blocks that matter have been moved to
      * host memory (data/rescue.h), so copies from it still work. */

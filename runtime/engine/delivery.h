@@ -1,7 +1,10 @@
 /* Delivers a small result to a hold that already waits for it. The copy goes into pinned memory on
  * the task's own stream, before its ticket, and from there to the host's replica when the task
  * retires. So the waiting thread gets the data with the news that the task has ended, and no copy
- * thread takes part. A result that is not delivered is fetched on demand. */
+ * thread takes part. A result that is not delivered is fetched on demand.
+ *
+ * The engine often issues the task before the program has come to its acquire. So if the last hold
+ * came after the n-th write since the one before it, the n-th write from there is delivered too. */
 #ifndef RIGEL_ENGINE_DELIVERY_H
 #define RIGEL_ENGINE_DELIVERY_H
 

@@ -15,6 +15,8 @@ static rigel_status open_one(struct engine *engine, struct device *device) {
         engine->queues[i].where =
             (struct execution_place){stream_worker(stream), stream->name, stream};
         status = ARENA_ALLOC(engine->queues[i].waits, STREAM_DEPTH * device->stream_count);
+        if (!status)
+            status = ARENA_ALLOC(engine->queues[i].waited, device->stream_count);
     }
     return status ? status : ARENA_ALLOC(engine->waits, device->stream_count);
 }

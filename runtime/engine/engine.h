@@ -22,7 +22,8 @@ struct stream_queue {
     uint64_t marked;                    /* the last ticket that the stream has been told to write */
     uint64_t marked_with[STREAM_DEPTH]; /* see ticket_shared_by */
     uint64_t *waits;                    /* see stream_queue_waits */
-    struct heap waiting;                /* claimed tasks that belong here, while there is no room */
+    uint64_t *waited;    /* by stream: the latest ticket that this one has waited for */
+    struct heap waiting; /* claimed tasks that belong here, while there is no room */
     /* Its tasks' usual times, summed up to each ticket, the last issued and the last retired. */
     nanos time_through[STREAM_DEPTH], time_issued, time_retired;
     struct launch_time measured; /* if tasks are observed: the time of `measured_ticket` */

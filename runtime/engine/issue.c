@@ -7,6 +7,7 @@
 #include "graph/locals.h"
 #include "policy/lookahead.h"
 #include "policy/placement.h"
+#include "policy/timing.h"
 #include "profile/observe.h"
 #include "sched/conclude.h"
 #include "sched/dispatch.h"
@@ -17,7 +18,7 @@ enum {
     TIMED_TURN = 251   /* tasks about as short as their launch are timed this seldom */
 };
 
-#define BRIEF_KERNEL (15 * MICROSECOND)  /* between two events, an empty one takes 5 */
+#define BRIEF_KERNEL (15 * MICROSECOND)  /* of the device's time; such tasks share tickets */
 #define SHORT_KERNEL (100 * MICROSECOND) /* longer tasks are always timed */
 #define QUEUED_TIME MILLISECOND          /* the most work to queue on a stream, beyond two tasks */
 #define LONG_WAIT (500 * MICROSECOND)    /* on another stream; such a task is parked instead */
@@ -28,8 +29,10 @@ static struct stamp awaited(const struct engine *engine, int stream_index) {
 
 bool engine_finds_brief(const struct engine *engine, const struct task *task) {
     const struct timing *timing = task->extra.timing;
+    /* Kernels that share the device each take longer, so this goes by their share. */
     return load_relaxed(&timing->samples) >= FIRST_SAMPLES &&
-           load_relaxed(&timing->time) < BRIEF_KERNEL && !task->codelet->timeout &&
+           load_relaxed(&timing->cost) < BRIEF_KERNEL &&
+           load_relaxed(&timing->time) < SHORT_KERNEL && !task->codelet->timeout &&
            !task->codelet->key.settled && !engine_watches(engine, task);
 }
 
@@ -47,24 +50,26 @@ static bool is_emptier(const struct stream_queue *queue, const struct stream_que
 }
 
 /* A task goes behind its predecessor if that is the last on its stream, which needs no wait, and
- * otherwise on the emptiest stream. For a brief task, a hop between streams costs more than any
- * queue, so it follows any unretired predecessor. */
+ * otherwise on the emptiest stream. There the start of one kernel hides the end of another. But
+ * for a tiny task, a hop between streams costs more than any queue, so it follows any unretired
+ * predecessor. */
 static struct stream_queue *best_queue(struct engine *engine, const struct task *task,
                                        bool is_brief) {
     if (task->extra.tied_stream)
         return &engine->queues[task->extra.tied_stream - 1];
+    bool is_tiny = is_brief && timing_is_tiny(task->extra.timing);
     struct stream_queue *followed = NULL;
     for (int i = 0; i < engine->device->stream_count; i++) {
         struct stream_queue *queue = &engine->queues[i];
-        bool follows = is_brief ? engine->waits[i] + queue->depth > queue->issued
-                                : engine->waits[i] == queue->issued;
+        bool follows = is_tiny ? engine->waits[i] + queue->depth > queue->issued
+                               : engine->waits[i] == queue->issued;
         if (queue->first && follows &&
             (!followed || queue->last->extra.issue.number > followed->last->extra.issue.number))
             followed = queue;
     }
     if (followed)
         return followed;
-    if (is_brief && engine->last_queue && engine->last_queue->depth < STREAM_DEPTH / 2)
+    if (is_tiny && engine->last_queue && engine->last_queue->depth < STREAM_DEPTH / 2)
         return engine->last_queue;
     struct stream_queue *emptiest = engine->queues;
     for (int i = 1; i < engine->device->stream_count; i++)
@@ -146,7 +151,7 @@ static bool keeps_successors(const struct task *task) {
 
 /* Makes the stream wait for the tickets in `engine->waits`. Under a check the host waits for the
  * whole device instead, so that an earlier fault is not blamed on this task. */
-static rigel_status order_stream(struct engine *engine, struct stream *stream) {
+static rigel_status order_stream(struct engine *engine, struct stream_queue *queue) {
     struct device *device = engine->device;
     if (settings.checks & (CHECK_SYNC | CHECK_DATA)) {
         rigel_status status = device->driver->check(device, true);
@@ -158,12 +163,12 @@ static rigel_status order_stream(struct engine *engine, struct stream *stream) {
     rigel_status status = RIGEL_OK;
     for (int i = 0; !status && i < device->stream_count; i++) {
         struct stream_queue *other = &engine->queues[i];
-        if (!engine->waits[i] || &device->streams[i] == stream ||
-            stamp_is_reached(awaited(engine, i)))
+        if (engine->waits[i] <= queue->waited[i] || other == queue ||
+            stamp_is_reached(awaited(engine, i)) ||
+            (engine->waits[i] > other->marked && (status = tickets_mark(engine, other))))
             continue;
-        if (engine->waits[i] <= other->marked || !(status = tickets_mark(engine, other)))
-            status = device->driver->wait(stream, &device->streams[i],
-                                          ticket_shared_by(other, engine->waits[i]));
+        queue->waited[i] = ticket_shared_by(other, engine->waits[i]);
+        status = device->driver->wait(queue->where.stream, other->where.stream, queue->waited[i]);
     }
     return status;
 }
@@ -206,13 +211,14 @@ void engine_issue(struct engine *engine, struct stream_queue *queue, struct task
 
     prefetch_successor(task);
     struct launch_outcome outcome = {0};
-    rigel_status status = order_stream(engine, queue->where.stream);
+    rigel_status status = order_stream(engine, queue);
     if (!status && unlikely(place->copies))
         status = copy_within(engine, task, place->copies);
     if (!status)
-        status = launch_task(engine, queue, task, &outcome);
+        status = launch_task(engine, queue, task, is_brief, &outcome);
     if (!status)
-        status = tickets_after_launch(engine, queue, is_brief && !outcome.cause);
+        status =
+            tickets_after_launch(engine, queue, is_brief && !outcome.cause && !outcome.is_awaited);
     if (observer.is_on)
         trace_end_own_slice(NULL);
     if (status)

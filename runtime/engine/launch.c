@@ -197,12 +197,12 @@ static rigel_status run_on_probation(struct device_run *run, struct launch_outco
 }
 
 rigel_status launch_task(struct engine *engine, struct stream_queue *queue, struct task *task,
-                         struct launch_outcome *outcome) {
+                         bool is_brief, struct launch_outcome *outcome) {
     assert_no_lock_held();
     struct device *device = engine->device;
     bool is_watched = engine_watches(engine, task);
     struct device_run run = {
-        .engine = engine, .task = task, .where = &queue->where, .may_wait = !is_watched};
+        .engine = engine, .task = task, .where = &queue->where, .may_wait = is_brief};
     struct cause **cause = &outcome->cause;
     if (device->driver->runs_cpu_bodies && !is_watched)
         return launch(&run, call_later, task, cause);
@@ -218,5 +218,9 @@ rigel_status launch_task(struct engine *engine, struct stream_queue *queue, stru
     else if (!*cause)
         status = run_watched(&run, cause);
     buffers_close(&buffers);
-    return status || *cause || is_watched ? status : delivery_start(task);
+    if (status || *cause || is_watched)
+        return status;
+    status = delivery_start(task);
+    outcome->is_awaited = task->extra.issue.delivered != NULL;
+    return status;
 }

@@ -11,10 +11,11 @@
 struct launch_outcome {
     struct cause *cause; /* why the task has failed already, or NULL */
     bool runs_again;     /* it failed its probation, and its data is as before */
+    bool is_awaited;     /* a result of it is being delivered, so its ticket is urgent */
 };
 
 /* A failure of the task goes into `outcome`. A status means that the device has failed. */
 rigel_status launch_task(struct engine *engine, struct stream_queue *queue, struct task *task,
-                         struct launch_outcome *outcome);
+                         bool is_brief, struct launch_outcome *outcome);
 
 #endif

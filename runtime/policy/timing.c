@@ -2,6 +2,13 @@
 
 #include "profile/observe.h"
 
+/* A kernel is timed between two events, where an empty one takes 5 µs or more. */
+#define TINY_KERNEL (11 * MICROSECOND)
+
+bool timing_is_tiny(const struct timing *timing) {
+    return load_relaxed(&timing->samples) > 0 && load_relaxed(&timing->time) < TINY_KERNEL;
+}
+
 struct timing *timing_for(const struct codelet *codelet, const struct device *device,
                           size_t bytes) {
     int size_class = bytes ? 64 - __builtin_clzll(bytes) : 0;

@@ -24,6 +24,9 @@ struct sample {
 struct timing *timing_for(const struct codelet *codelet, const struct device *device, size_t bytes);
 void timing_add(struct codelet *codelet, const struct device *device, struct sample sample);
 
+/* Whether a device's tasks with this timing are known to take less than a hop between streams. */
+bool timing_is_tiny(const struct timing *timing);
+
 /* The usual time of a task of that size; 0 if none like it has run there. */
 nanos timing_usual(const struct codelet *codelet, const struct device *device, size_t bytes);
 

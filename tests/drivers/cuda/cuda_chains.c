@@ -139,22 +139,37 @@ TEST(a_backlog_on_the_mock_gpu_is_launched_as_rewritten_chains) {
         must(send_burst());
     int launches = mock->calls("cuLaunchKernel"), chains = mock->calls("cuGraphLaunch");
     must(send_burst());
-    assert_in_range(mock->calls("cuLaunchKernel") - launches, 1, BURST / 4);
+    assert_in_range(mock->calls("cuLaunchKernel") - launches, 0, BURST / 4);
     assert_in_range(mock->calls("cuGraphLaunch") - chains, BURST / 32, BURST / 4);
     assert_true(mock->calls("cuGraphExecKernelNodeSetParams") > BURST);
     assert_int_equal(mock->calls("cuStreamBeginCapture"), 0);
     end();
 }
 
-TEST(a_lone_described_launch_makes_no_graph_on_the_mock) {
+static int launch_calls(void) {
+    return mock->calls("cuLaunchKernel") + mock->calls("cuGraphLaunch") +
+           mock->calls("cuMemcpyAsync");
+}
+
+/* The few that are timed take more. */
+TEST(a_lone_described_launch_with_its_result_is_one_call_of_the_mock) {
     begin("");
-    int launches = mock->calls("cuLaunchKernel");
-    for (uint32_t i = 0; i < BURST / 2; i++) {
+    int calls = 0;
+    for (uint32_t i = 0; i < BURST; i++) {
+        calls = i == BURST / 2 ? launch_calls() : calls;
         send(0, (struct order){.salt = i});
-        must(rigel_wait_all());
+        hold();
+        assert_int_equal(values[0], expected[0]);
+        must(rigel_release(handles[0]));
     }
-    assert_int_equal(mock->calls("cuLaunchKernel") - launches, BURST / 2);
-    assert_int_equal(mock->calls("cuGraphCreate"), 0);
+    assert_in_range(launch_calls() - calls, BURST / 2, BURST / 2 + 10);
+    end();
+}
+
+TEST(described_launches_work_if_the_mock_driver_cannot_compile) {
+    begin("MOCK_CUDA_FAIL=cuModuleLoadData:1:221");
+    must(send_burst());
+    assert_true(mock->calls("cuGraphLaunch") > 0);
     end();
 }
 

@@ -280,7 +280,14 @@ FUNCTION(cuEventElapsedTime, float *milliseconds, CUevent first, CUevent second)
 
 /* ---- Kernels --------------------------------------------------------------------------------- */
 
-/* The mock runs no PTX. It stands in for one module's kernel: the one that merges sums of ints. */
+/* The mock runs no PTX. It stands in for two of Rigel's kernels: the one for small copies,
+ * and the one that merges sums of ints. */
+static void copy_bytes(void **arguments) {
+    void *to = *(void **)arguments[0], *from = *(void **)arguments[1];
+    require(find_memory((CUdeviceptr)to, HOST_MEMORY) ||
+            find_memory((CUdeviceptr)to, DEVICE_MEMORY));
+    memcpy(to, from, *(unsigned *)arguments[2]);
+}
 static void merge(void **arguments) {
     int *into = *(int **)arguments[0], *const *from = arguments[5];
     unsigned from_count = *(unsigned *)arguments[3];
@@ -295,10 +302,11 @@ static void merge(void **arguments) {
 
 static const struct mock_kernel *kernel_of(CUfunction function) {
     static const struct mock_kernel merger = {merge, {8, 8, 4, 4, 8, 512}, .largest_block = 1024};
+    static const struct mock_kernel copier = {copy_bytes, {8, 8, 4}, .largest_block = 1024};
     if (!find_or_null(function))
         return (const struct mock_kernel *)function;
     require(find(function, MODULE)->device == current_device());
-    return &merger;
+    return find(function, MODULE)->is_copy ? &copier : &merger;
 }
 
 static CUresult check_launch(const CUDA_KERNEL_NODE_PARAMS *launch) {
@@ -695,8 +703,9 @@ FUNCTION(cuMemsetD8Async, CUdeviceptr address, unsigned char value, size_t count
 FUNCTION(cuModuleLoadData, CUmodule *module, const void *text) {
     *module = RUBBISH;
     BEGIN(cuModuleLoadData);
-    require(strstr(text, "add.s32"));
+    require(strstr(text, "add.s32") || strstr(text, "rigel_copy"));
     *module = (CUmodule)make(MODULE, current_device());
+    find(*module, MODULE)->is_copy = strstr(text, "rigel_copy");
     return CUDA_SUCCESS;
 }
 

@@ -42,6 +42,7 @@ struct object {
     int recorded_at;        /* of an event */
     struct object *capture; /* these two: of a stream */
     bool is_green;
+    bool is_copy;   /* of a module: see kernel_of */
     int node_count; /* these two: of a graph or an executable */
     struct node *nodes;
     const struct node *sources; /* of an executable: the graph's nodes, which name its own */

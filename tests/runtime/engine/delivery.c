@@ -1,6 +1,8 @@
 /* A small result comes to the hold that waits for it on its task's own stream. */
 #include "support/codelets.h"
 
+#include <rigel/ext.h>
+
 static void let_go(void *handle, rigel_status status, const rigel_buffer *buffer) {
     assert_true((status == RIGEL_OK) == (buffer != NULL));
     if (!status)
@@ -34,6 +36,29 @@ DEVICE_TEST(an_awaited_result_comes_once_and_spares_the_gaps) {
         must(rigel_unregister(h));
         assert_int_equal(device_facts(0).bytes_out - before, widths[i] * 140 * 2 * sizeof **values);
     }
+    must(rigel_shutdown());
+}
+
+static bool is_home(rigel_handle handle) {
+    rigel_replica_info info;
+    must(rigel_wait_all());
+    must(rigel_get_replica(handle, RIGEL_HOST, &info));
+    return info.valid;
+}
+
+DEVICE_TEST(a_result_that_a_loop_reads_comes_before_it_is_asked_for) {
+    uint32_t value = 0;
+    start_devices(1, "1M", "RIGEL_NCPU=1");
+    rigel_handle h = numbers("x", &value, 1);
+    for (uint32_t writes = 1; writes <= 30; writes++) {
+        must(rigel_submit(&add, .data = {RIGEL_RW(h)}, .arg = NUMBER(1), .on = RIGEL_ON_GPU));
+        /* The first read is a surprise, and the first that is left out is the last to be guessed.
+         */
+        assert_int_equal(is_home(h), writes % 3 == 0 && writes > 3 && writes <= 18);
+        if (writes % 3 == 0 && writes <= 15)
+            assert_int_equal(value_of(h), writes);
+    }
+    assert_int_equal(value_of(h), 30);
     must(rigel_shutdown());
 }
 

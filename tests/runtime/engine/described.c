@@ -1,7 +1,7 @@
 /* Described launches on a real GPU. Every promise must hold in the middle of a chain. */
 #include "described.h"
 
-#include "device/device.h"
+#include "cuda/gpu.h"
 #include "support/codelets.h"
 
 #include <rigel/cuda.h>
@@ -11,7 +11,7 @@
 enum {
     HANDLES = 4,
     BURST = 1500,
-    MIDDLE = 1200 /* by then the chains are made */
+    MIDDLE = 1100 /* by then the chains are made */
 };
 
 static atomic_int cpu_calls;
@@ -29,9 +29,16 @@ static const rigel_codelet ordinary_step = {
 
 static uint32_t values[HANDLES], expected[HANDLES];
 static rigel_handle handles[HANDLES];
+/* With this as their second operand, tasks have the size of an odd one, and so share its timings.
+ */
+static rigel_handle constant;
 
-static uint64_t chained(void) {
-    return devices.at[0]->chained_kernels;
+static bool has_long_chain(void) {
+    for (int i = 0; i < devices.at[0]->stream_count; i++)
+        for (size_t length = LONGEST_CHAIN / 2; length <= LONGEST_CHAIN; length++)
+            if (backlog_of(&devices.at[0]->streams[i])->chains.by_length[length].chains[0])
+                return true;
+    return false;
 }
 
 static struct step_plan plain(uint32_t salt) {
@@ -44,13 +51,16 @@ static void expect(int handle, struct step_plan plan) {
 }
 
 static void send(const rigel_codelet *codelet, int handle, struct step_plan plan) {
-    must(rigel_submit(codelet, .data = {RIGEL_RW(handles[handle])}, .arg = RIGEL_VALUE(plan)));
+    must(rigel_submit(codelet, .data = {RIGEL_RW(handles[handle]), RIGEL_R(constant)},
+                      .arg = RIGEL_VALUE(plan)));
     expect(handle, plan);
 }
 
 /* Afterwards the codelets are known to be brief. */
 static void begin(const char *assignments) {
+    static uint32_t zero;
     start_devices(1, "16M", format("RIGEL_NCPU=1 %s", assignments));
+    constant = numbers("constant", &zero, 1);
     for (int i = 0; i < HANDLES; i++) {
         values[i] = expected[i] = 1;
         handles[i] = numbers(format("h%d", i), &values[i], 1);
@@ -63,7 +73,7 @@ static void begin(const char *assignments) {
 
 /* A tool, or another process on the GPU, can make kernels seem too long for a chain. */
 static void must_have_chained(void) {
-    assert_true(is_wrapped || chained() > 0);
+    assert_true(is_wrapped || has_long_chain());
 }
 
 static void end(void) {
@@ -137,7 +147,7 @@ GPU_TEST(a_lone_described_launch_waits_for_no_chain) {
         send(&step, 0, plain(i));
         assert_int_equal(value_of(handles[0]), expected[0]);
     }
-    assert_int_equal(chained(), 0);
+    assert_false(has_long_chain());
     end();
 }
 
