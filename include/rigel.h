@@ -382,7 +382,7 @@ rigel_status rigel_write_back_at(rigel_handle handle, const char *file, int line
  * other processes get it after a second without use.
  *
  * A body may call this for data that it has registered itself, and then waits as in
- * rigel_wait_children. Program threads. */
+ * rigel_wait_children. For all other data: Program threads. */
 rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line);
 #define rigel_unregister(handle) rigel_unregister_at(handle, __FILE__, __LINE__)
 
@@ -643,7 +643,8 @@ rigel_status rigel_cancel_all_at(const char *file, int line);
  * lists, a piece of that, or data that the body has registered. One without data is a child too.
  * Children take their parent's place in the order, as calls do in sequential code, and are ordered
  * among themselves as usual. The parent ends when they have, and fails if one does. Its discards,
- * hints, unpartitions and unregisters of such data keep their place among the children.
+ * hints, unpartitions and unregisters of such data keep their place among the children. A body that
+ * needs its handles gets them in its argument; the pieces of pieces go at most 32 deep.
  *
  * A submit that asks for more than the parent has is refused, and fails the parent: one that writes
  * what the parent reads, that mixes the parent's data with other data, or that has data of an
@@ -662,6 +663,7 @@ rigel_status rigel_wait_children_at(const char *file, int line);
 
 /* Makes a scope, for rigel_task.scope. Its tasks can be awaited and cancelled apart from all
  * others, and only its own waits return their failures. Data still orders them with other tasks.
+ * A child fails its parent whatever its scope, and a body waits for it with rigel_wait_children.
  *
  * `name` is copied and may be NULL. Unless `workers` is NULL, the tasks run only on those `count`
  * workers; any stream of a device stands for the device. A run can have 64 different such sets.
@@ -721,9 +723,9 @@ rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const
  * are `capturable` and exactly one GPU may run them; with several GPUs, give them an `on`. The
  * first replay is a trial that launches each kernel, and a body that is found to use the default
  * stream is always called. Rigel captures the graph again when an argument has changed or a buffer
- * has moved. Graphs need at least a driver for CUDA 13.0 and a Rigel built with toolkit 12.4: only
- * then can Rigel capture without making the program's cudaDeviceSynchronize fail. Otherwise it
- * launches each kernel.
+ * has moved. Unless all their launches are described (rigel/cuda.h), graphs need at least a driver
+ * for CUDA 13.0 and a Rigel built with toolkit 12.4: only then can Rigel capture without making the
+ * program's cudaDeviceSynchronize fail. Otherwise it launches each kernel.
  *
  * All other tasks are submitted as usual. That includes those with a callback, a time limit, a
  * custom layout, or a mode other than RIGEL_R, RIGEL_W and RIGEL_RW, and every task under
