@@ -4,11 +4,19 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include
 BASE_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_CFLAGS = $(BASE_CFLAGS) $(STRICT_CFLAGS)
+# For the programs that use rigel.hpp.
+LAMBDA_CXXFLAGS = -std=c++17 -pthread $(WARNING_CFLAGS) $(SANITIZER_FLAGS) $(filter -Werror,$(STRICT_CFLAGS))
 AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
 
-include_HEADERS = include/rigel.h
+include_HEADERS = include/rigel.h include/rigel.hpp
 pkginclude_HEADERS = include/rigel/cublas.h include/rigel/cuda.h include/rigel/cuda_body.h \
 	include/rigel/cusolver.h include/rigel/ext.h
+cppincludedir = $(pkgincludedir)/cpp
+cppinclude_HEADERS = include/rigel/cpp/access.hpp include/rigel/cpp/closure.hpp \
+	include/rigel/cpp/control.hpp include/rigel/cpp/data.hpp include/rigel/cpp/error.hpp \
+	include/rigel/cpp/kernels.hpp include/rigel/cpp/loops.hpp include/rigel/cpp/partition.hpp \
+	include/rigel/cpp/recording.hpp include/rigel/cpp/submit.hpp include/rigel/cpp/task.hpp \
+	include/rigel/cpp/view.hpp
 pkgconfig_DATA = rigel.pc
 
 bin_PROGRAMS =
@@ -24,6 +32,7 @@ NVCC_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -O2 -Xcompiler -fPIC,-Wall
 	-I$(srcdir)/include -I$(srcdir)/codelets -MMD -MP -MF $@.deps $(NVCCFLAGS) -c -o $@
 .cu.o:
 	$(NVCC_COMPILE) $(CUDA_ARCH_FLAGS) $<
+NVCC_LAMBDAS = $(CUDA_ARCH_FLAGS) -x cu -std=c++17 --extended-lambda
 CUDA_DEPS = $(wildcard */*.o.deps */*/*.o.deps */*/*/*.o.deps)
 CLEANFILES += $(CUDA_DEPS)
 -include $(CUDA_DEPS)
@@ -69,8 +78,10 @@ include man/Makefile.inc
 include examples/Makefile.inc
 include examples/cg/Makefile.inc
 include examples/heat/Makefile.inc
+include examples/cpp/Makefile.inc
 include examples/fortran/Makefile.inc
 include bench/Makefile.inc
+include bench/lambdas/Makefile.inc
 include examples/mpi/Makefile.inc
 include bench/mpi/Makefile.inc
 include tests/Makefile.inc

@@ -1,6 +1,5 @@
 EXTRA_DIST += cmake/RigelConfig.cmake.in cmake/RigelConfigVersion.cmake.in \
-	examples/cmake/CMakeLists.txt examples/cmake/main.cpp examples/cmake/rigel.hpp \
-	examples/cmake/saxpy.cu examples/cmake/saxpy.hpp
+	examples/cmake/CMakeLists.txt examples/cmake/main.cpp
 
 cmakedir = $(libdir)/cmake/Rigel
 cmake_DATA = cmake/RigelConfig.cmake cmake/RigelConfigVersion.cmake

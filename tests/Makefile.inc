@@ -54,6 +54,7 @@ tests_libsupport_a_SOURCES += \
 endif
 
 include tests/frontends/fortran/Makefile.inc
+include tests/cpp/Makefile.inc
 include tests/examples/Makefile.inc
 include tests/examples/cg/Makefile.inc
 include tests/examples/heat/Makefile.inc

@@ -1,23 +1,27 @@
-// y += a * x, a hundred times, on whichever workers suit. A lambda then checks y against a limit,
-// which is the first argument: `saxpy 100` shows an exception failing a task.
-#include "rigel.hpp"
-#include "saxpy.hpp"
+// y += a * x, a hundred times, on whichever workers suit. A task then checks y against a limit,
+// which is the first argument: `saxpy 100` shows its exception coming out of the wait.
+#include <rigel.hpp>
 
 #include <algorithm>
 #include <iostream>
 #include <string>
 
-#ifdef SAXPY_HAS_CUDA
-static const rigel_cuda_body *const saxpy_on_gpu = &saxpy_cuda;
-#else
-static const rigel_cuda_body *const saxpy_on_gpu = nullptr;
-#endif
+using in = rigel::view<const float>;
+using out = rigel::view<float>;
 
-static void saxpy_on_cpu(const rigel_call &call, float a) {
-    const auto *x = static_cast<const float *>(call.data[0].ptr);
-    auto *y = static_cast<float *>(call.data[1].ptr);
-    for (size_t i = 0; i < call.data[1].nx; i++)
-        y[i] += a * x[i];
+static void saxpy(float a, const rigel::data<float> &x, rigel::data<float> &y) {
+    rigel::task(read(x), update(y))
+        .name("saxpy")
+        .parallel_for(y,
+                      [a] RIGEL_HOST_DEVICE(rigel::index i, in xs, out ys) { ys[i] += a * xs[i]; });
+}
+
+// The task runs after this has returned.
+static void check_bound(const rigel::data<float> &y, float limit) {
+    rigel::task(read(y)).name("bound").run([limit](in values) {
+        if (*std::max_element(values.begin(), values.end()) > limit)
+            throw std::range_error("an element is above the limit");
+    });
 }
 
 static void print_workers() {
@@ -29,29 +33,17 @@ static void print_workers() {
     }
 }
 
-// The lambda's task runs after this has returned.
-static void check_bound(const rigel::vector<float> &data, float limit) {
-    rigel::codelet<> bound("bound", [limit](const rigel_call &call) {
-        const auto *y = static_cast<const float *>(call.data[0].ptr);
-        if (*std::max_element(y, y + call.data[0].nx) > limit)
-            throw std::range_error("an element is above the limit");
-    });
-    bound.submit({RIGEL_R(data.handle())});
-}
-
 static void run(float limit) {
-    const size_t count = 1 << 20;
+    const size_t count = 1 << 16;
     rigel::runtime runtime;
-    rigel::codelet<float> saxpy("saxpy", saxpy_on_cpu, saxpy_on_gpu);
-    rigel::vector x("x", std::vector<float>(count, 2));
-    rigel::vector y("y", std::vector<float>(count, 1));
+    rigel::data x(std::vector<float>(count, 2), "x"), y(std::vector<float>(count, 1), "y");
 
     for (int step = 1; step <= 100; step++)
-        saxpy.submit({RIGEL_R(x.handle()), RIGEL_RW(y.handle())}, static_cast<float>(step));
+        saxpy(static_cast<float>(step), x, y);
     check_bound(y, limit);
-    rigel::check(rigel_wait_all());
+    rigel::wait();
 
-    rigel::reading result(y);
+    rigel::hold result(read(y));
     auto [least, most] = std::minmax_element(result.begin(), result.end());
     std::cout << "y lies between " << *least << " and " << *most << '\n';
     print_workers();
@@ -59,6 +51,9 @@ static void run(float limit) {
 
 int main(int argc, char **argv) try {
     run(argc > 1 ? std::stof(argv[1]) : 1e6F);
+} catch (const std::range_error &) {
+    std::cerr << "saxpy: " << rigel_error_message() << '\n'; // this also names the task
+    return 1;
 } catch (const std::exception &thrown) {
     std::cerr << "saxpy: " << thrown.what() << '\n';
     return 1;

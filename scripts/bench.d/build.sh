@@ -51,6 +51,10 @@ build_peers() {
     if [[ " ${programs[*]} " == */gpu_bare\ * ]] && { [ -n "$collected" ] || gpu_is_in_use; }; then
         if need_conda_packages; then peers+=(cudastf); fi
     fi
+    if [[ " ${programs[*]} " == *" bench/lambdas/rigel "* ]] && { [ -n "$collected" ] || gpu_is_in_use; } &&
+        need_conda_packages && make_quietly bench/lambdas/cudastf; then
+        programs+=(bench/lambdas/cudastf)
+    fi
     if [[ " ${programs[*]} " == *" bench/mpi/costs "* ]] &&
         make_quietly STARPU_PACKAGE="$starpu" bench/mpi/hop_starpu; then
         programs+=(bench/mpi/hop_starpu)

@@ -13,10 +13,15 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#else
+#include <stdatomic.h>
+#endif
 
 #include <cmocka.h>
 
@@ -51,7 +56,7 @@ void add_test(const char *name, void (*run)(void), bool gpu);
 extern bool on_real_gpu;
 extern bool is_wrapped; /* on a real GPU, under the tool that GPU_WRAPPER names */
 
-_Noreturn void skip_test(const char *reason);
+__attribute__((noreturn)) void skip_test(const char *reason);
 
 /* For a deadlock that is certain only if Rigel knows every thread of the process. */
 void skip_if_a_wrapper_has_threads(void);
@@ -125,6 +130,10 @@ size_t random_below(uint64_t *state, size_t limit);
 #define SANITIZED true
 #else
 #define SANITIZED is_wrapped
+#endif
+
+#ifdef __cplusplus
+}
 #endif
 
 #endif
