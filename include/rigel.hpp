@@ -1,4 +1,4 @@
-/* Rigel for C++17: typed data, and tasks that are lambdas. See docs/cpp.md.
+/* Rigel for C++17: typed data, and tasks that are lambdas. See docs/languages.md#c.
  *
  *     rigel::runtime runtime;
  *     rigel::data x(xs), y(ys);

@@ -7,6 +7,8 @@ tests_cpp_tests_SOURCES = \
 	tests/cpp/common.hpp \
 	tests/cpp/tasks.cpp
 
+EXTRA_DIST += tests/cpp/mistakes.cpp
+
 # With nvcc, the loops also get their kernels.
 if HAVE_CUDA
 CPP_LOOP_TESTS = tests/cpp/loops_cuda.o

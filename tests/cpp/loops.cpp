@@ -131,7 +131,7 @@ DEVICE_TEST(a_sum_has_the_same_bits_on_every_worker) {
 
 DEVICE_TEST(pieces_merge_their_sums_into_the_target) {
     DEVICES(2, "RIGEL_NCPU=1");
-    rigel::data x(random_values(900 * 40), rigel::extents(900, 40));
+    rigel::data x(random_values(36000), rigel::extents(900, 40));
     rigel::partition stripes(x, {70, 1});
     rigel::scalar<double> whole, parts;
     add_up(x, sum(whole), rigel::cpu);
@@ -188,7 +188,7 @@ DEVICE_TEST(halos_are_indexed_as_their_pieces_and_replayed) {
     const int rows = 23, columns = 37;
     for (rigel::extents<2> parts :
          {rigel::extents(1, 1), rigel::extents(15, 1), rigel::extents(3, 4)}) {
-        vector<int> values(rows * columns);
+        vector<int> values(size_t{rows} * columns);
         std::iota(values.begin(), values.end(), 0);
         vector<int> wanted = values;
         rigel::data<int, 2> u(values, {rows, columns}), v({rows, columns});
@@ -231,6 +231,14 @@ DEVICE_TEST(one_function_serves_two_files_and_children) {
     add_one_from_the_host_file(x);
     for (int value : rigel::hold(read(x)))
         assert_int_equal(value, 501);
+}
+
+DEVICE_TEST(the_example_solvers_are_right) {
+    require_kernels();
+    set_devices(1, "64M", "RIGEL_NCPU=0");
+    int status = 0;
+    must_have(run_command(wrapped(built("examples/cpp/solvers")), &status), {"Both are right"});
+    assert_int_equal(status, 0);
 }
 
 #ifdef __CUDACC__

@@ -91,6 +91,9 @@ TEST(data_comes_from_vectors_arrays_pointers_and_variables) {
     }
     assert_int_equal(one, 8 + 2 + 4 + 7 + 5 + 9 + 10 + 11);
     assert_int_equal(flat[3], 12);
+    rigel::data fixed(std::as_const(pair));
+    assert_int_equal(rigel::hold(read(fixed))[1], 4);
+    assert_true(value_of(rigel::scalar<double>(0)) == 0 && value_of(rigel::scalar<bool>(true)));
 }
 
 TEST(wrong_shapes_are_refused_with_the_place) {
@@ -211,6 +214,7 @@ TEST(captures_travel_with_the_task) {
         v[0] += reinterpret_cast<uintptr_t>(&wide) % alignof(aligned) ? 0 : wide.value;
     });
     rigel::data moved(vector<int>{10000});
+    // NOLINTNEXTLINE(bugprone-use-after-move): the list is made before the lambda
     rigel::task(update(x), read(moved)).run([kept = std::move(moved)](auto v, auto more) {
         v[0] += more[0];
     });

@@ -25,6 +25,36 @@ TEST(each_header_compiles_alone_as_cplusplus11) {
     compile_each_header("c++ -x c++ -std=c++11");
 }
 
+#define STRICT_CPP "-pedantic -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Iinclude "
+
+/* Each mistake gets one error, in plain words and with a short trail. */
+static void compile_with_rigel_hpp(const char *compiler) {
+    require_program(compiler);
+    enter_stage();
+    succeed(format("%s -std=c++20 " STRICT_CPP SOURCE_FOLDER "/examples/cmake/main.cpp", compiler));
+    must_contain(shell(1, format("%s -std=c++14 -fsyntax-only include/rigel.hpp", compiler)),
+                 "needs C++17");
+
+    const char *path = SOURCE_FOLDER "/tests/cpp/mistakes.cpp";
+    char *sentences = strdup(succeed(format("sed -n 's|.*// says: ||p' %s", path))), *rest = NULL;
+    size_t count = occurrences(sentences, "\n");
+    const char *errors =
+        shell(1, format("%s -std=c++17 -fsyntax-only -Iinclude %s", compiler, path));
+    assert_int_equal(occurrences(errors, " error: "), count);
+    assert_in_range(occurrences(errors, "\n"), count, 20 * count);
+    for (char *words = strtok_r(sentences, "\n", &rest); words; words = strtok_r(NULL, "\n", &rest))
+        must_contain(errors, words);
+    free(sentences);
+}
+
+TEST(rigel_hpp_gives_gcc_no_warning_and_short_errors) {
+    compile_with_rigel_hpp("g++");
+}
+
+TEST(rigel_hpp_gives_clang_no_warning_and_short_errors) {
+    compile_with_rigel_hpp("clang++");
+}
+
 TEST(the_header_and_the_library_have_the_version_of_the_package) {
     assert_string_equal(
         format("%d.%d.%d", RIGEL_VERSION_MAJOR, RIGEL_VERSION_MINOR, RIGEL_VERSION_PATCH),

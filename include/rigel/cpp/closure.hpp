@@ -50,8 +50,8 @@ class block_pool {
 using boxed = std::unique_ptr<void, void (*)(void *)>;
 
 template <typename Function> struct closure_box {
-    static constexpr bool is_pooled =
-        sizeof(Function) <= block_pool::BYTES && alignof(Function) <= alignof(std::max_align_t);
+    static constexpr bool is_small = sizeof(Function) <= block_pool::BYTES;
+    static constexpr bool is_pooled = is_small && alignof(Function) <= alignof(std::max_align_t);
 
     template <typename Given> static boxed make(Given &&given) {
         if constexpr (is_pooled) {

@@ -116,8 +116,8 @@ class registration {
         return handle_;
     }
 
-    template <typename Vector> const Vector &own(Vector &&vector) {
-        auto owned = std::make_shared<Vector>(std::forward<Vector>(vector));
+    template <typename Object> const Object &own(Object &&object) {
+        auto owned = std::make_shared<Object>(std::forward<Object>(object));
         owned_ = owned;
         return *owned;
     }
@@ -280,6 +280,20 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
                   site where = site::here())
         : data(array.data(), Count, name, where) {
     }
+    template <size_t Count, typename U = T, typename = std::enable_if_t<std::is_const_v<U>>>
+    explicit data(const std::array<value, Count> &array, const char *name = nullptr,
+                  site where = site::here())
+        : data(array.data(), Count, name, where) {
+    }
+
+    /* A scalar with a first value, such as `total(0)`. Read it with value_of. */
+    template <typename Value, std::enable_if_t<Rank == 0 && !std::is_lvalue_reference_v<Value> &&
+                                                   std::is_convertible_v<Value, value>,
+                                               int> = 0>
+    explicit data(Value &&first, const char *name = nullptr, site where = site::here())
+        : registration_(where) {
+        begin(&registration_.own(static_cast<value>(std::forward<Value>(first))), {}, name, where);
+    }
 
     /* A vector that stays the program's. It must keep its place and size until this object ends.
      * If it does not, the next access to the whole throws, and so does the destructor. */
@@ -382,6 +396,8 @@ data(const std::vector<T, Allocator> &, extents<Rank>, const char * = nullptr)
     -> data<const T, Rank>;
 template <typename T, size_t Count>
 data(std::array<T, Count> &, const char * = nullptr) -> data<T, 1>;
+template <typename T, size_t Count>
+data(const std::array<T, Count> &, const char * = nullptr) -> data<const T, 1>;
 template <typename T> data(T *, size_t, const char * = nullptr) -> data<T, 1>;
 template <typename Object, typename = std::enable_if_t<detail::is_plain_object<Object>>>
 data(Object &, const char * = nullptr)

@@ -113,14 +113,10 @@ template <typename Cpu, typename Gpu> struct both_lambdas {
 };
 struct no_lambda {};
 
-/* Takes the place of a task with a wrong list, so that the first compile error is the only one. */
-struct refused_task {
-    template <typename... Any> void run(Any &&...) {
-    }
-    template <typename... Any> void parallel_for(Any &&...) {
-    }
-    template <typename... Any> void reduce(Any &&...) {
-    }
+/* Takes the place of a wrong access, so that the compile error about that is the only one. */
+struct wrong_access {
+    using view_type = wrong_access;
+    static constexpr int rank = 0;
 };
 
 /* With CUDA, these bind to the file's own kernels and copy of the CUDA runtime: see kernels.hpp. */
@@ -222,7 +218,8 @@ template <typename Cpu, typename Gpu, typename... Accesses> struct stream_task {
 #if defined(__CUDACC__)
         static const void *const kernels[] = {reinterpret_cast<const void *>(&probe_kernel<void>)};
         static const rigel_cuda_body body = RIGEL_CUDA_LAUNCHING_FIELDS(
-            guarded<on_gpu>, kernels, 1, "of the task's source file", RIGEL_CUDA_BINARY);
+            guarded<on_gpu>, kernels, 1, "probe (an empty one, in place of the task's own)",
+            RIGEL_CUDA_BINARY);
         codelet.cuda = &body;
 #elif defined(RIGEL_CUDA_H)
         static const rigel_cuda_body body =
@@ -358,15 +355,17 @@ template <typename... Accesses> class task_builder {
 
   private:
     /* Each check fails with one sentence, and its caller then instantiates nothing more. */
+    static constexpr bool is_wrong = (std::is_same_v<Accesses, detail::wrong_access> || ...);
     template <typename Given> static constexpr bool can_keep() {
         constexpr bool can = std::is_constructible_v<std::decay_t<Given>, Given>;
         static_assert(can, "this lambda cannot be copied; pass it with std::move");
-        return can;
+        return can && !is_wrong;
     }
     template <typename Function> static constexpr bool can_run() {
         constexpr bool can = std::is_invocable_v<Function &, typename Accesses::view_type &...>;
-        static_assert(can, "the lambda must take a rigel::view for each access, in order, with "
-                           "const elements for a read");
+        static_assert(can || is_wrong,
+                      "the lambda must take a rigel::view for each access, in order, with "
+                      "const elements for a read");
         if constexpr (can)
             return returns_nothing<Function, typename Accesses::view_type &...>();
         else
@@ -382,7 +381,7 @@ template <typename... Accesses> class task_builder {
                                 "that is no scalar");
         constexpr bool can =
             detail::sides<Function>::template fits<Result, Rank, typename Accesses::view_type...>();
-        static_assert(Rank == 0 || can,
+        static_assert(Rank == 0 || can || is_wrong,
                       "a loop's lambda must take an index for each dimension and then a "
                       "rigel::view for each access, with const elements for a read; it cannot be "
                       "mutable, and in a reduce it returns the term");
@@ -399,8 +398,9 @@ template <typename... Accesses> class task_builder {
         using OnGpu = std::decay_t<Gpu>;
         constexpr bool fits =
             std::is_invocable_v<OnGpu &, stream &, typename Accesses::view_type &...>;
-        static_assert(fits, "the lambda must take a stream, and then a rigel::view for each "
-                            "access, with const elements for a read");
+        static_assert(fits || is_wrong,
+                      "the lambda must take a stream, and then a rigel::view for each "
+                      "access, with const elements for a read");
         if constexpr (fits && can_keep<Gpu>())
             if constexpr (returns_nothing<OnGpu, stream &, typename Accesses::view_type &...>())
                 submit<detail::stream_task<OnCpu, OnGpu, Accesses...>>(
@@ -432,7 +432,7 @@ template <typename... Uses> [[nodiscard]] auto task(const Uses &...uses) {
         return task_builder<std::decay_t<decltype(detail::access_of(uses))>...>(
             detail::access_of(uses)...);
     else
-        return detail::refused_task();
+        return task_builder<detail::wrong_access>({});
 }
 
 } // namespace RIGEL_CPP_FLAVOR

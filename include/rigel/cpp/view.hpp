@@ -46,7 +46,7 @@ template <int Rank> class extents {
     }
 
   private:
-    index at_[Rank > 0 ? Rank : 1] = {};
+    index at_[Rank + (Rank == 0)] = {};
 };
 
 template <typename... Numbers> extents(Numbers...) -> extents<sizeof...(Numbers)>;
@@ -110,9 +110,10 @@ template <typename T, int Rank = 1> class view {
     template <typename... Indices> RIGEL_HOST_DEVICE bool contains(Indices... indices) const {
         const extents<Rank> cell = cell_at(indices...);
         bool inside = true;
+        /* As an unsigned number, a cell before the first is past the last. */
         for (int d = 0; d < Rank; d++)
-            inside = inside && cell[d] >= -position_.before[d] &&
-                     cell[d] < extents_[d] + position_.after[d];
+            inside &= static_cast<size_t>(cell[d] + position_.before[d]) <
+                      static_cast<size_t>(extents_[d] + position_.before[d] + position_.after[d]);
         return inside;
     }
     /* The cell's value, or zero if the view lacks it. */
