@@ -52,7 +52,7 @@ static void run(float limit) {
 int main(int argc, char **argv) try {
     run(argc > 1 ? std::stof(argv[1]) : 1e6F);
 } catch (const std::range_error &) {
-    std::cerr << "saxpy: " << rigel_error_message() << '\n'; // this also names the task
+    std::cerr << "saxpy: " << rigel::last_failure() << '\n'; // this also names the task
     return 1;
 } catch (const std::exception &thrown) {
     std::cerr << "saxpy: " << thrown.what() << '\n';

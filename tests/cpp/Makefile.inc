@@ -8,6 +8,8 @@ tests_cpp_tests_SOURCES = \
 	tests/cpp/tasks.cpp
 
 EXTRA_DIST += tests/cpp/mistakes.cpp
+# Optimising its many lambdas takes a minute under a sanitizer.
+tests/cpp/%tasks.o: override CXXFLAGS += -O0
 
 # With nvcc, the loops also get their kernels.
 if HAVE_CUDA

@@ -23,6 +23,8 @@ void mistakes(rigel::data<int> &x, rigel::data<const int> &constant, rigel::scal
     rigel::task(read(x)).run([](view<const int> v) { v(1, 2); });
     // says: must be trivially copyable
     rigel::data<std::string> names(10);
+    // says: not of the data's type
+    rigel::data<float> floats(std::vector<double>(10));
     // says: pass it with std::move
     auto lambda = [own = std::make_unique<int>()] {};
     rigel::task().run(lambda);

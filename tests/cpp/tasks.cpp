@@ -351,7 +351,7 @@ TEST(an_exception_comes_out_of_each_wait_as_it_was_thrown) {
             fail();
         } catch (const singular &thrown) {
             assert_int_equal(thrown.row, 7);
-            must_have(rigel_error_message(), {"\"factor\"", "tasks.cpp:", "pivot"});
+            must_have(rigel::last_failure(), {"\"factor\"", "tasks.cpp:", "pivot"});
         }
         must_throw(singular, rigel::hold(read(x)), "pivot");
         rigel::task().run([] { throw 5; });
@@ -404,8 +404,6 @@ TEST(a_promise_that_is_dropped_fails_its_tasks) {
 }
 
 TEST(a_body_may_end_its_thread) {
-    if (SANITIZED)
-        skip_test("the sanitizers do not follow pthread_exit through a handler");
     RUNTIME("");
     rigel::task().run([] { pthread_exit(nullptr); });
     must_throw(rigel::error, rigel::wait(), "pthread_exit");

@@ -41,8 +41,8 @@ class block_pool {
         alignas(std::max_align_t) char bytes[BYTES];
     };
 
-    alignas(64) static inline std::atomic<block *> returned_{nullptr};
-    alignas(64) static inline std::mutex mutex_;
+    static inline std::atomic<block *> returned_{nullptr};
+    static inline std::mutex mutex_;
     static inline block *spare_ = nullptr; /* under `mutex_` */
 };
 

@@ -328,6 +328,14 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
         : data(std::forward<Vector>(elements), elements.size(), name, where) {
     }
 
+    /* Only to make that mistake's compile error short. */
+    template <typename Other, typename Allocator,
+              std::enable_if_t<!std::is_same_v<Other, value>, int> = 0>
+    explicit data(const std::vector<Other, Allocator> &, extents<Rank> = {}, const char * = nullptr)
+        : registration_(site::here()) {
+        static_assert(sizeof(Other) == 0, "the vector's elements are not of the data's type");
+    }
+
     data(data &&other) noexcept
         : piece<T, Rank>(other.take()), registration_(std::move(other.registration_)) {
     }

@@ -135,7 +135,11 @@ class failure_log {
     std::atomic<size_t> told_count_{0};
 };
 
+/* No std::string, which would be gone by the time that global destructors run. */
+inline thread_local char last_raised[2048];
+
 [[noreturn]] inline void raise(rigel_status status, const std::string &message) {
+    last_raised[message.copy(last_raised, sizeof last_raised - 1)] = '\0';
     if (std::exception_ptr exception = failure_log::get().tell(message))
         std::rethrow_exception(exception);
     throw error(status, message);
@@ -209,6 +213,12 @@ struct immovable {
 };
 
 } // namespace detail
+
+/* The library's message for the failure that this thread was last thrown. For an exception from a
+ * body, this is what names the task and its place. */
+inline const char *last_failure() {
+    return detail::last_raised;
+}
 
 /* Throws if a call of the C API has failed: `rigel::check(rigel_prefetch(x.handle(), 0));` */
 inline void check(rigel_status status) {

@@ -15,6 +15,20 @@
 namespace rigel::detail {
 namespace {
 
+/* As call_at. Were that one marked for both sides, nvcc would only warn of a function that has no
+ * device code, and leave the call out of the kernel. */
+template <int Rank, typename Function, typename... Views>
+__device__ __forceinline__ auto call_on_device(const Function &function, [[maybe_unused]] index i,
+                                               [[maybe_unused]] index j, index k,
+                                               const Views &...views) {
+    if constexpr (Rank == 1)
+        return function(k, views...);
+    else if constexpr (Rank == 2)
+        return function(j, k, views...);
+    else
+        return function(i, j, k, views...);
+}
+
 /* Calls visit(i, j, k) for each of this thread's cells. */
 template <int Rank, typename Visit>
 __device__ __forceinline__ void visit_own_cells(const tiling &tiles, const Visit &visit) {
@@ -41,8 +55,9 @@ __device__ __forceinline__ void visit_own_cells(const tiling &tiles, const Visit
 template <int Rank, typename Function, typename... Views>
 __global__ void __launch_bounds__(BLOCK_THREADS)
     loop_kernel(const tiling tiles, const Function function, const Views... views) {
-    visit_own_cells<Rank>(
-        tiles, [&](index i, index j, index k) { call_at<Rank>(function, i, j, k, views...); });
+    visit_own_cells<Rank>(tiles, [&](index i, index j, index k) {
+        call_on_device<Rank>(function, i, j, k, views...);
+    });
 }
 
 /* Where a block puts its total. */
@@ -87,8 +102,8 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
                   const Views... views) {
     T value = output.identity;
     visit_own_cells<Rank>(tiles, [&](index i, index j, index k) {
-        value =
-            combine<Operation>(value, static_cast<T>(call_at<Rank>(function, i, j, k, views...)));
+        value = combine<Operation>(
+            value, static_cast<T>(call_on_device<Rank>(function, i, j, k, views...)));
     });
     store_total<Operation>(value, output);
 }

@@ -53,16 +53,13 @@ template <int Rank> tiling tile(const box<Rank> &cells, int most_blocks) {
     return tiles;
 }
 
-/* The lambda may take its indices as int or size_t. nvcc is told to allow one for a single side. */
+/* The lambda may take its indices as int or size_t. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
-#ifdef __NVCC__
-#pragma nv_exec_check_disable
-#endif
 template <int Rank, typename Function, typename... Views>
-RIGEL_HOST_DEVICE auto call_at(const Function &function, [[maybe_unused]] index i,
-                               [[maybe_unused]] index j, index k, const Views &...views) {
+auto call_at(const Function &function, [[maybe_unused]] index i, [[maybe_unused]] index j, index k,
+             const Views &...views) {
     if constexpr (Rank == 1)
         return function(k, views...);
     else if constexpr (Rank == 2)
