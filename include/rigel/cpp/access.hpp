@@ -23,13 +23,14 @@ namespace detail {
 template <typename T, int Rank> const piece<T, Rank> &piece_of(const piece<T, Rank> &target) {
     return target;
 }
-template <typename T, int Rank> piece<T, Rank> piece_of(const data<T, Rank> &target) {
+template <typename T, int Rank> const piece<T, Rank> &piece_of(const data<T, Rank> &target) {
     return target.whole();
 }
 
 template <typename Target> using if_piece = decltype(piece_of(std::declval<const Target &>()));
 
-template <rigel_mode Mode, typename T, int Rank> auto make_access(const piece<T, Rank> &target) {
+template <rigel_mode Mode, typename T, int Rank>
+inline auto make_access(const piece<T, Rank> &target) {
     static_assert(Mode == RIGEL_READ || !std::is_const_v<T>,
                   "const data and halos can only be read");
     return access<std::conditional_t<Mode == RIGEL_READ, const T, T>, Rank>{
@@ -39,22 +40,27 @@ template <rigel_mode Mode, typename T, int Rank> auto make_access(const piece<T,
 } // namespace detail
 
 /* These take data or a piece, and are found without `rigel::`. */
-template <typename Target, typename = detail::if_piece<Target>> auto read(const Target &target) {
+template <typename Target, typename = detail::if_piece<Target>>
+inline auto read(const Target &target) {
     return detail::make_access<RIGEL_READ>(detail::piece_of(target));
 }
 /* Every element must be written, since the old contents are not fetched. */
-template <typename Target, typename = detail::if_piece<Target>> auto write(const Target &target) {
+template <typename Target, typename = detail::if_piece<Target>>
+inline auto write(const Target &target) {
     return detail::make_access<RIGEL_WRITE>(detail::piece_of(target));
 }
-template <typename Target, typename = detail::if_piece<Target>> auto update(const Target &target) {
+template <typename Target, typename = detail::if_piece<Target>>
+inline auto update(const Target &target) {
     return detail::make_access<RIGEL_READ_WRITE>(detail::piece_of(target));
 }
 /* An update that may change places with others of its kind. */
-template <typename Target, typename = detail::if_piece<Target>> auto commute(const Target &target) {
+template <typename Target, typename = detail::if_piece<Target>>
+inline auto commute(const Target &target) {
     return detail::make_access<RIGEL_COMMUTING_WRITE>(detail::piece_of(target));
 }
 /* The worker's own buffer of that shape, with no contents. */
-template <typename Target, typename = detail::if_piece<Target>> auto scratch(const Target &target) {
+template <typename Target, typename = detail::if_piece<Target>>
+inline auto scratch(const Target &target) {
     return detail::make_access<RIGEL_SCRATCH_SPACE>(detail::piece_of(target));
 }
 

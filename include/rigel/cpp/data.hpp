@@ -131,7 +131,7 @@ class registration {
 
     void check_vector() const {
         if (vector_has_changed())
-            raise(RIGEL_EINVAL, changed_vector_message());
+            refuse_changed_vector();
     }
 
   private:
@@ -148,6 +148,10 @@ class registration {
     std::string changed_vector_message() const {
         return message_at("rigel::data", ending_.where,
                           "its vector was resized, swapped or moved while it was registered");
+    }
+
+    [[noreturn]] __attribute__((cold, noinline)) void refuse_changed_vector() const {
+        raise(RIGEL_EINVAL, changed_vector_message());
     }
 
     bool is_registered() const {
@@ -347,7 +351,7 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
     ~data() noexcept(false) = default;
 
     /* What a lambda captures in place of this object. */
-    piece<T, Rank> whole() const {
+    const piece<T, Rank> &whole() const {
         registration_.check_vector();
         return *this;
     }

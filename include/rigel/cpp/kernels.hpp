@@ -149,7 +149,7 @@ template <int Rank, typename Function, typename Argument, typename... Views> str
 
     static int run(const rigel_call *call) {
         const Argument &given = Argument::of(call);
-        const tiling tiles = tile(given.extra.cells, MOST_LOOP_BLOCKS);
+        const tiling tiles = tile(given.extra().cells, MOST_LOOP_BLOCKS);
         return given.with_views(call, [&](const Views &...views) {
             return describe(kernel(), tiles.blocks, tiles, given.function(), views...);
         });
@@ -187,10 +187,10 @@ struct device_reduce {
 
     static int run(const rigel_call *call) {
         const Argument &given = Argument::of(call);
-        const tiling tiles = tile(given.extra.cells, MOST_REDUCING_BLOCKS);
+        const tiling tiles = tile(given.extra().cells, MOST_REDUCING_BLOCKS);
         const int count = tiles.block_count();
         block_output<T> target, between;
-        fill(target, call->data[sizeof...(Views)], given.extra.merges);
+        fill(target, call->data[sizeof...(Views)], given.extra().merges);
         fill(between, call->data[sizeof...(Views) + 1], false);
         int result = given.with_views(call, [&](const Views &...views) {
             return describe(first_kernel(), tiles.blocks, tiles, count == 1 ? target : between,

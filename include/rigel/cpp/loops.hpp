@@ -138,7 +138,7 @@ void visit_cells(const tiling tiles, const Function &function, const Views... vi
 
 template <int Rank, typename Argument> int loop_on_host(const rigel_call *call) {
     const Argument &given = Argument::of(call);
-    const tiling tiles = tile(given.extra.cells, 1);
+    const tiling tiles = tile(given.extra().cells, 1);
     int cut = 0; /* the first dimension that is long enough, or else the longest */
     for (int d = 1; d < 3 && tiles.length(cut) < 64; d++)
         cut = tiles.length(d) > tiles.length(cut) ? d : cut;
@@ -150,7 +150,7 @@ template <int Rank, typename Argument> int loop_on_host(const rigel_call *call) 
             visit_cells<Rank>(part, given.function(), views...);
         });
     };
-    share_out(call, tiles.length(cut), tiles.cell_count(), given.extra.where, work);
+    share_out(call, tiles.length(cut), tiles.cell_count(), given.extra().where, work);
     return 0;
 }
 
@@ -207,7 +207,7 @@ template <int Rank> struct reduce_extra : loop_extra<Rank> { bool merges; };
 template <int Rank, typename T, rigel_operation Operation, size_t Count, typename Argument>
 int reduce_on_host(const rigel_call *call) {
     const Argument &given = Argument::of(call);
-    const tiling tiles = tile(given.extra.cells, MOST_REDUCING_BLOCKS);
+    const tiling tiles = tile(given.extra().cells, MOST_REDUCING_BLOCKS);
     T totals[MOST_REDUCING_BLOCKS];
     auto work = [&](index first, index last) {
         given.with_views(call, [&](const auto &...views) {
@@ -218,14 +218,14 @@ int reduce_on_host(const rigel_call *call) {
             }
         });
     };
-    share_out(call, tiles.block_count(), tiles.cell_count(), given.extra.where, work);
+    share_out(call, tiles.block_count(), tiles.cell_count(), given.extra().where, work);
 
     host_block<T, Operation> last_block;
     for (int number = 0; number < tiles.block_count(); number++)
         last_block.add(number % BLOCK_THREADS, totals[number]);
     T &target = *static_cast<T *>(call->data[Count].ptr);
     target =
-        given.extra.merges ? combine<Operation>(target, last_block.total()) : last_block.total();
+        given.extra().merges ? combine<Operation>(target, last_block.total()) : last_block.total();
     return 0;
 }
 

@@ -12,6 +12,16 @@ namespace rigel::detail {
 
 /* A tuple that can be copied as bytes, which std::tuple cannot. */
 template <size_t Number, typename T> struct slot { T value; };
+/* These two take no room, so that a small argument stays within its task's cache line. */
+struct no_extra {};
+template <size_t Number, typename T> struct empty_slot {
+    static constexpr T value = {};
+    empty_slot(T) {
+    }
+};
+template <size_t Number> struct slot<Number, no_extra> : empty_slot<Number, no_extra> {};
+template <size_t Number> struct slot<Number, position<0>> : empty_slot<Number, position<0>> {};
+
 template <typename Numbers, typename... Types> struct slots;
 template <size_t... Numbers, typename... Types>
 struct slots<std::index_sequence<Numbers...>, Types...> : slot<Numbers, Types>... {};
@@ -86,15 +96,18 @@ class codelet_cache {
         return nullptr;
     }
 
-    /* Takes `made` over if there is room. */
-    void offer(std::unique_ptr<named_codelet> &made) {
+    /* If there is no room, `made` owns the new codelet. The parameters are copies, so that the
+     * caller's own can stay in registers. */
+    __attribute__((cold, noinline)) const rigel_codelet *add(rigel_codelet (*bodies)(),
+                                                             codelet_options options, site where,
+                                                             std::unique_ptr<named_codelet> &made) {
+        made = std::make_unique<named_codelet>(bodies(), options, where);
         for (auto &entry : entries_) {
             const named_codelet *none = nullptr;
-            if (entry.compare_exchange_strong(none, made.get())) {
-                static_cast<void>(made.release());
-                return;
-            }
+            if (entry.compare_exchange_strong(none, made.get()))
+                return &made.release()->codelet;
         }
+        return &made->codelet;
     }
 
   private:
@@ -105,9 +118,13 @@ class codelet_cache {
 template <typename Function, typename Extra, typename... Accesses> struct argument {
     static constexpr bool is_boxed = !travels_as_bytes<Function>;
 
-    std::conditional_t<is_boxed, Function *, Function> carried;
-    Extra extra;
-    plain_tuple<position<Accesses::rank>...> positions;
+    plain_tuple<std::conditional_t<is_boxed, Function *, Function>, Extra,
+                position<Accesses::rank>...>
+        parts;
+
+    const Extra &extra() const {
+        return item<1>(parts);
+    }
 
     static const argument &of(const rigel_call *call) {
         return *static_cast<const argument *>(call->arg);
@@ -116,9 +133,9 @@ template <typename Function, typename Extra, typename... Accesses> struct argume
     /* A box is the task's own, so its lambda may change. */
     decltype(auto) function() const {
         if constexpr (is_boxed)
-            return *carried;
+            return *item<0>(parts);
         else
-            return (carried);
+            return item<0>(parts);
     }
 
     /* Returns use(views...). */
@@ -128,7 +145,7 @@ template <typename Function, typename Extra, typename... Accesses> struct argume
     template <typename Use, size_t... Numbers>
     decltype(auto) with_views([[maybe_unused]] const rigel_call *call, Use &use,
                               std::index_sequence<Numbers...>) const {
-        return use(typename Accesses::view_type(call->data[Numbers], item<Numbers>(positions))...);
+        return use(typename Accesses::view_type(call->data[Numbers], item<2 + Numbers>(parts))...);
     }
 };
 
@@ -175,7 +192,7 @@ inline void submit_boxed(rigel_task &task, rigel_access *spare, boxed box,
 }
 
 /* Copying a constant takes a few vector moves. To clear this many bytes, GCC would use a string
- * instruction, which is slow to start. */
+ * instruction, which is slow to start; so submit hides from it that they are all zero. */
 inline constexpr rigel_task blank_task = {};
 
 /* Accesses that the lambda does not see. They follow those that it does. */
@@ -189,14 +206,13 @@ submit(const task_options &options, const site &where, Given &&function, const E
     using Argument = typename Kind::Argument;
     static codelet_cache cache;
     std::unique_ptr<named_codelet> made;
-    rigel_task task = blank_task;
+    const rigel_task *blank = &blank_task;
+    __asm__("" : "+r"(blank));
+    rigel_task task = *blank;
     task.size = sizeof task;
     task.codelet_size = sizeof(rigel_codelet);
-    if (!(task.codelet = cache.find(options.codelet, where))) {
-        made = std::make_unique<named_codelet>(Kind::bodies(), options.codelet, where);
-        task.codelet = &made->codelet;
-        cache.offer(made);
-    }
+    if (!(task.codelet = cache.find(options.codelet, where)))
+        task.codelet = cache.add(Kind::bodies, options.codelet, where, made);
     task.priority = options.priority;
     task.on = options.on;
     task.scope = options.scope;
@@ -217,17 +233,15 @@ submit(const task_options &options, const site &where, Given &&function, const E
         using Function = std::decay_t<Given>;
         boxed box = closure_box<Function>::make(std::forward<Given>(function));
         const Argument value = {
-            static_cast<Function *>(box.get()), extra, {{accesses.position}...}};
+            {{static_cast<Function *>(box.get())}, {extra}, {accesses.position}...}};
         task.arg = {&value, sizeof value};
         submit_boxed(task, end, std::move(box), closure_box<Function>::after_task, where);
     } else {
-        const Argument value = {function, extra, {{accesses.position}...}};
+        const Argument value = {{{function}, {extra}, {accesses.position}...}};
         task.arg = {&value, sizeof value};
         check(rigel_submit_at(&task, where.file, where.line));
     }
 }
-
-struct no_extra {};
 
 /* A task that calls its lambda on a CPU. */
 template <typename Function, typename... Accesses> struct host_task {
