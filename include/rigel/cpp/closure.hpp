@@ -41,7 +41,13 @@ class block_pool {
         alignas(std::max_align_t) char bytes[BYTES];
     };
 
-    static inline std::atomic<block *> returned_{nullptr};
+    /* Workers write it, so it has a cache line to itself. */
+    struct alignas(64) returned_blocks : std::atomic<block *> {
+        constexpr returned_blocks() : std::atomic<block *>(nullptr) {
+        }
+    };
+
+    static inline returned_blocks returned_;
     static inline std::mutex mutex_;
     static inline block *spare_ = nullptr; /* under `mutex_` */
 };
