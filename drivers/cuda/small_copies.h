@@ -1,6 +1,5 @@
 /* A small copy as a node of a chain, where it costs a tenth of the driver's own call. Tickets do
- * not go this way: a kernel that writes one reaches the host later than the stream's own write
- * does. */
+ * not go this way, since a kernel that writes one is no faster than the stream's own write. */
 #ifndef RIGEL_DRIVERS_CUDA_SMALL_COPIES_H
 #define RIGEL_DRIVERS_CUDA_SMALL_COPIES_H
 
