@@ -381,8 +381,8 @@ rigel_status rigel_write_back_at(rigel_handle handle, const char *file, int line
  * cudaMalloc, except for a reserve of 64 MiB. What a loop keeps asking for again is reused, and
  * other processes get it after a second without use.
  *
- * A body may call this for data that it has registered itself, and then waits as in
- * rigel_wait_children. For all other data: Program threads. */
+ * As an exception, a body may call this for data that it has registered itself, and then waits as
+ * in rigel_wait_children. Program threads. */
 rigel_status rigel_unregister_at(rigel_handle handle, const char *file, int line);
 #define rigel_unregister(handle) rigel_unregister_at(handle, __FILE__, __LINE__)
 

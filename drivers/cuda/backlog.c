@@ -4,7 +4,7 @@ enum {
     FIRST_BATCH = 4
 };
 
-rigel_status backlog_flush(struct backlog *backlog) {
+rigel_status backlog_flush(struct launch_backlog *backlog) {
     if (backlog->count && !backlog->error)
         backlog->error = chains_launch(&backlog->chains, backlog->launches, backlog->count,
                                        backlog->stream->native);
@@ -14,7 +14,7 @@ rigel_status backlog_flush(struct backlog *backlog) {
 
 /* A stream that has run dry soon gets its first kernels. The batches then grow, each of them
  * gathered while the one before it runs. */
-rigel_status backlog_add(struct backlog *backlog, const struct kernel_launch *launch,
+rigel_status backlog_add(struct launch_backlog *backlog, const struct kernel_launch *launch,
                          bool *is_added) {
     *is_added = kernel_launch_save(launch, &backlog->launches[backlog->count]);
     if (!*is_added)
@@ -28,7 +28,7 @@ rigel_status backlog_add(struct backlog *backlog, const struct kernel_launch *la
     return backlog_flush(backlog);
 }
 
-void backlog_note_mark(struct backlog *backlog, uint64_t ticket) {
+void backlog_note_mark(struct launch_backlog *backlog, uint64_t ticket) {
     backlog->is_marked = true;
     backlog->ticket = ticket;
 }

@@ -5,6 +5,8 @@
  * again and again thus ends up with a chain for each of its batches, and rewrites little. */
 #include "cuda/chains.h"
 
+#include "base/loader.h"
+
 #include <limits.h>
 #include <stdlib.h>
 
@@ -137,6 +139,11 @@ static CUresult launch_some(struct chains *chains, const struct saved_launch *la
 
 CUresult chains_launch(struct chains *chains, const struct saved_launch *launches, size_t count,
                        CUstream stream) {
+    unsigned unloads = loader_unload_count();
+    if (unlikely(chains->unloads != unloads)) { /* they may hold kernels that are gone */
+        chains_clear(chains);
+        chains->unloads = unloads;
+    }
     CUresult result = CUDA_SUCCESS;
     for (size_t done = 0, length; !result && done < count; done += length) {
         length = count - done;

@@ -1,5 +1,5 @@
 /* Launches several kernels at once, as a chain: an instantiated CUDA graph whose nodes run one
- * after another. That costs less than launching even two, and nothing is captured, so
+ * after another. That pays from two kernels on, and nothing is captured, so
  * the program's own CUDA calls are safe. Each stream has its own chains. For the device thread. */
 #ifndef RIGEL_DRIVERS_CUDA_CHAINS_H
 #define RIGEL_DRIVERS_CUDA_CHAINS_H
@@ -18,6 +18,7 @@ struct chains {
         struct chain *chains[CHAINS_OF_A_LENGTH]; /* NULL from the first that is not made */
         unsigned regret;                          /* the work that one more could have saved */
     } by_length[LONGEST_CHAIN + 1];
+    unsigned unloads; /* loader_unload_count when they were made */
 };
 
 /* Launches at most LONGEST_CHAIN kernels in order: as chains where that pays and works, and

@@ -149,7 +149,7 @@ static rigel_status copy_planes(const struct gpu *gpu, CUstream stream, const st
 static rigel_status gpu_copy_on_stream(struct stream *stream, const struct copy *copy) {
     bool is_added;
     rigel_status status = small_copies_add(stream, copy, &is_added);
-    if (status || is_added || (status = backlog_flush(backlog_of(stream))))
+    if (status || is_added || (status = backlog_flush(launch_backlog_of(stream))))
         return status;
     return copy_planes(stream->device->state, stream->native, copy);
 }
@@ -204,7 +204,7 @@ static rigel_status gpu_drain(struct device *device, enum lane lane) {
 
 static rigel_status gpu_wait(struct stream *stream, struct stream *other, uint64_t ticket) {
     CUevent done = ((struct gpu_stream *)other->state)->done[ticket % STREAM_DEPTH];
-    rigel_status status = backlog_flush(backlog_of(stream));
+    rigel_status status = backlog_flush(launch_backlog_of(stream));
     return status ? status
                   : cuda_check(cu.cuStreamWaitEvent(stream->native, done, 0), "order two streams");
 }
@@ -236,7 +236,7 @@ static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
     struct gpu_stream *own = stream->state;
     bool is_joined = launch->cuda->may_use_per_thread_stream || launch->cuda->host_function;
     bool may_wait = launch->may_wait && !launch->timed && kernels_are_described(launch->cuda);
-    if (!may_wait && backlog_flush(backlog_of(stream)))
+    if (!may_wait && backlog_flush(launch_backlog_of(stream)))
         return RIGEL_EDEVICE;
     if (launch->timed)
         record_time(&own->began[ticket % STREAM_DEPTH], stream->native);
@@ -250,7 +250,7 @@ static rigel_status gpu_launch(struct stream *stream, uint64_t ticket,
     if ((cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || current != gpu->context) &&
         make_current(stream->device))
         return RIGEL_EDEVICE;
-    if ((!may_wait || own->backlog.error) && backlog_flush(backlog_of(stream)))
+    if ((!may_wait || own->backlog.error) && backlog_flush(launch_backlog_of(stream)))
         return RIGEL_EDEVICE;
     if (unlikely(is_joined) && join(own->join_event, CU_STREAM_PER_THREAD, stream->native))
         return RIGEL_EDEVICE;
@@ -277,9 +277,9 @@ static CUresult write_ticket(struct stream *stream, uint32_t ticket) {
  * never reports its own ticket before this one. The host reads tickets in stamp_is_reached. */
 static rigel_status gpu_mark(struct stream *stream, uint64_t ticket) {
     const struct gpu_stream *own = stream->state;
-    if (backlog_flush(backlog_of(stream)))
+    if (backlog_flush(launch_backlog_of(stream)))
         return RIGEL_EDEVICE;
-    backlog_note_mark(backlog_of(stream), ticket);
+    backlog_note_mark(launch_backlog_of(stream), ticket);
     CUresult result = write_ticket(stream, (uint32_t)ticket);
     if (result == CUDA_SUCCESS)
         result = cu.cuEventRecord(own->done[ticket % STREAM_DEPTH], stream->native);
@@ -350,8 +350,6 @@ static void inquire(void *arg) {
         inquiry->status =
             kernels_fit_by_driver(inquiry->cuda, inquiry->device->capability, cu.version);
     text_add(&inquiry->reason, "%s", status_message());
-    if (!inquiry->status && kernels_are_described(inquiry->cuda))
-        small_copies_load(inquiry->device->state);
 }
 
 /* Asks on a thread of its own, so that the submitter keeps its current device and its last
@@ -365,6 +363,11 @@ static rigel_status gpu_accepts(struct device *device, const rigel_cuda_body *cu
     struct thread thread = {0};
     rigel_status status = thread_start(&thread, "rigel-inquiry", inquire, &inquiry);
     thread_join(&thread);
+    /* On this thread too, since the driver may have to open its compiler. */
+    if (!status && !inquiry.status && kernels_are_described(cuda) && !gpu_enter(device)) {
+        small_copies_load(device->state);
+        gpu_leave(device);
+    }
     if (status || !inquiry.status)
         return status;
     return fail(RIGEL_ENOWORKER, "%s", inquiry.reason.chars);

@@ -1,6 +1,8 @@
 /* A refused launch must fail its own task, but a backlog is launched after its tasks have released
- * their successors. So the first launch of a kernel with each kind of block is made at once, and
- * CUDA's answer is remembered. Only launches like one that CUDA has accepted go to the backlog. */
+ * their successors. So the first launch of a kernel with each size of block is made at once, and
+ * CUDA's answer is remembered. Only launches like one that CUDA has accepted go to the backlog.
+ * None with dynamic shared memory does, since the next body may lower the kernel's limit for that.
+ */
 #include "cuda/described.h"
 
 #include "base/loader.h"
@@ -16,23 +18,18 @@ enum {
     LARGEST_GRID_YZ = 65535
 };
 
-struct block_kind {
-    unsigned threads[3], shared_bytes;
-};
-
 struct known_kernel {
     CUfunction function;
-    bool has_clusters; /* then CUDA accepts only some grids */
-    struct block_kind accepted[BLOCKS_REMEMBERED];
-    size_t accepted_count; /* so far; a new one replaces the oldest */
+    bool has_clusters;                       /* then CUDA accepts only some grids */
+    unsigned accepted[BLOCKS_REMEMBERED][3]; /* sizes of blocks */
+    size_t accepted_count;                   /* so far; a new one replaces the oldest */
     size_t parameter_count;
     size_t sizes[]; /* of the parameters; 0 where the driver is too old to tell */
 };
 
 void described_clear(struct gpu *gpu) {
     struct known_kernels *known = &gpu->kernels;
-    for (int i = 0; i < gpu->stream_count; i++)
-        chains_clear(&gpu->streams[i].backlog.chains);
+
     for (size_t i = 0; i < known->count; i++)
         free(known->all[i]);
     free(known->all);
@@ -146,25 +143,11 @@ static rigel_status gather_arguments(const struct known_kernel *kernel,
     return RIGEL_OK;
 }
 
-static struct block_kind block_of(const rigel_launch_description *launch) {
-    return (struct block_kind){{launch->block[0], launch->block[1], launch->block[2]},
-                               (unsigned)launch->shared_bytes};
-}
-
-static bool was_accepted(const struct known_kernel *kernel, struct block_kind block) {
+static bool was_accepted(const struct known_kernel *kernel, const unsigned block[3]) {
     for (size_t i = 0; i < MIN(kernel->accepted_count, BLOCKS_REMEMBERED); i++)
-        if (memcmp(&kernel->accepted[i], &block, sizeof block) == 0)
+        if (memcmp(kernel->accepted[i], block, sizeof *kernel->accepted) == 0)
             return true;
     return false;
-}
-
-/* The program may lower a kernel's limit of shared memory at any time. */
-static bool has_shared_memory(const struct known_kernel *kernel, size_t bytes) {
-    int limit = 0;
-    return bytes == 0 ||
-           (!cu.cuFuncGetAttribute(&limit, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                   kernel->function) &&
-            bytes <= (size_t)limit);
 }
 
 static bool will_be_accepted(const struct known_kernel *kernel,
@@ -172,8 +155,7 @@ static bool will_be_accepted(const struct known_kernel *kernel,
     const unsigned *grid = launch->grid;
     return !kernel->has_clusters && grid[0] && grid[0] <= INT_MAX && grid[1] &&
            grid[1] <= LARGEST_GRID_YZ && grid[2] && grid[2] <= LARGEST_GRID_YZ &&
-           was_accepted(kernel, block_of(launch)) &&
-           has_shared_memory(kernel, launch->shared_bytes);
+           launch->shared_bytes == 0 && was_accepted(kernel, launch->block);
 }
 
 static rigel_status give_to_stream(struct stream *stream, struct known_kernel *kernel,
@@ -181,14 +163,15 @@ static rigel_status give_to_stream(struct stream *stream, struct known_kernel *k
                                    const struct kernel_launch *launch, int *cuda_error) {
     bool is_added = false;
     rigel_status status = will_be_accepted(kernel, described)
-                              ? backlog_add(backlog_of(stream), launch, &is_added)
+                              ? backlog_add(launch_backlog_of(stream), launch, &is_added)
                               : RIGEL_OK;
-    if (status || is_added || (status = backlog_flush(backlog_of(stream))))
+    if (status || is_added || (status = backlog_flush(launch_backlog_of(stream))))
         return status;
     if ((*cuda_error = (int)kernel_node_launch(&launch->node, stream->native)))
         return RIGEL_ELAUNCH;
-    if (!was_accepted(kernel, block_of(described)))
-        kernel->accepted[kernel->accepted_count++ % BLOCKS_REMEMBERED] = block_of(described);
+    if (!was_accepted(kernel, described->block))
+        memcpy(kernel->accepted[kernel->accepted_count++ % BLOCKS_REMEMBERED], described->block,
+               sizeof described->block);
     return RIGEL_OK;
 }
 

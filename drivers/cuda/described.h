@@ -9,7 +9,7 @@
 rigel_status gpu_describe(struct device *device, const rigel_cuda_body *cuda,
                           const rigel_launch_description *launch, int *cuda_error);
 
-/* Forgets every kernel, and destroys the chains that hold them. */
+/* Forgets every kernel. */
 void described_clear(struct gpu *gpu);
 
 #endif

@@ -16,7 +16,7 @@ struct gpu_stream {
     CUevent done[STREAM_DEPTH]; /* recorded after each ticket, for other streams to wait on */
     CUevent join_event; /* orders this stream with the device thread's per-thread default stream */
     CUevent began[STREAM_DEPTH], ended[STREAM_DEPTH]; /* for timed launches; made on first use */
-    struct backlog backlog;
+    struct launch_backlog backlog;
 };
 
 /* Pinned memory that one stream writes and the host reads. */
@@ -82,7 +82,7 @@ struct gpu {
     struct gpu_stream streams[];
 };
 
-static inline struct backlog *backlog_of(const struct stream *stream) {
+static inline struct launch_backlog *launch_backlog_of(const struct stream *stream) {
     return &((struct gpu_stream *)stream->state)->backlog;
 }
 

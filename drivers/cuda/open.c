@@ -133,6 +133,8 @@ static void destroy(struct gpu *gpu) {
     for (int lane = 0; lane < LANE_COUNT; lane++)
         staging_close(gpu->lanes[lane].staging);
     described_clear(gpu);
+    for (int i = 0; i < gpu->stream_count; i++)
+        chains_clear(&gpu->streams[i].backlog.chains);
     if (is_entered) {
         graphs_close(gpu);
         for (size_t i = 0; i < COUNT_OF(gpu->merges); i++)

@@ -125,7 +125,7 @@ rigel_status gpu_reduce(struct stream *stream, const struct reduce *step) {
     CUfunction function = load_acquire(&gpu->merges[step->builtin.type].function);
     if (!function) {
         assert(step->from_count == 0);
-        rigel_status status = backlog_flush(backlog_of(stream));
+        rigel_status status = backlog_flush(launch_backlog_of(stream));
         return status ? status : cuda_check(fill(stream->native, step), "start a partial result");
     }
     unsigned operation = step->builtin.operation, from_count = (unsigned)step->from_count;
@@ -138,7 +138,7 @@ rigel_status gpu_reduce(struct stream *stream, const struct reduce *step) {
                                                (unsigned[]){BLOCK, 1, 1}, 0, (void **)arguments),
                                    COUNT_OF(arguments), sizes};
     bool is_added;
-    rigel_status status = backlog_add(backlog_of(stream), &launch, &is_added);
+    rigel_status status = backlog_add(launch_backlog_of(stream), &launch, &is_added);
     assert(is_added);
     return status;
 }

@@ -43,7 +43,7 @@ rigel_status small_copies_add(struct stream *stream, const struct copy *copy, bo
     struct gpu *gpu = stream->device->state;
     CUfunction function = load_acquire(&gpu->small_copy.function);
     *is_added = false;
-    if (!function || backlog_of(stream)->count == 0 || copy->rows * copy->planes != 1 ||
+    if (!function || launch_backlog_of(stream)->count == 0 || copy->rows * copy->planes != 1 ||
         copy->row_bytes == 0 || copy->row_bytes > SMALL_RESULT)
         return RIGEL_OK;
     unsigned bytes = (unsigned)copy->row_bytes;
@@ -53,5 +53,5 @@ rigel_status small_copies_add(struct stream *stream, const struct copy *copy, bo
                                                (unsigned[]){MIN(bytes, THREADS), 1, 1}, 0,
                                                (void **)arguments),
                                    COUNT_OF(arguments), sizes};
-    return backlog_add(backlog_of(stream), &launch, is_added);
+    return backlog_add(launch_backlog_of(stream), &launch, is_added);
 }

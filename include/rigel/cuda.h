@@ -128,6 +128,7 @@ static inline int rigel_call_described(int (*body)(const rigel_described_call *)
         sizeof name##_kernels / sizeof name##_kernels[0], #__VA_ARGS__, RIGEL_CUDA_BINARY)
 
 #ifdef __cplusplus
+extern "C++" {
 
 /* Lets a list of kernels of any signature, template instances included, become addresses. */
 struct rigel_kernel_address {
@@ -149,12 +150,13 @@ struct rigel_launch_shape {
 struct rigel_launch_extent : dim3 {
     rigel_launch_extent(dim3 extent) : dim3(extent) { // NOLINT(google-explicit-constructor)
     }
-    template <typename X, typename Y = int, typename Z = int>
-    rigel_launch_extent(X nx, Y ny = 1, Z nz = 1) // NOLINT(google-explicit-constructor)
-        : dim3(clamp(static_cast<size_t>(nx)), clamp(static_cast<size_t>(ny)),
-               clamp(static_cast<size_t>(nz))) {
+    template <typename CountX, typename CountY = int, typename CountZ = int>
+    rigel_launch_extent(CountX count_x, CountY count_y = 1,
+                        CountZ count_z = 1) // NOLINT(google-explicit-constructor)
+        : dim3(to_unsigned(static_cast<size_t>(count_x)), to_unsigned(static_cast<size_t>(count_y)),
+               to_unsigned(static_cast<size_t>(count_z))) {
     }
-    static unsigned clamp(size_t count) {
+    static unsigned to_unsigned(size_t count) {
         return count < UINT32_MAX ? static_cast<unsigned>(count) : UINT32_MAX;
     }
 };
@@ -202,6 +204,7 @@ static inline int rigel_launch(const rigel_described_call *, void (*kernel)(Para
     return rigel_typed_launch<Parameters...>::describe(kernel, config, arguments...);
 }
 
+} /* extern "C++" */
 #else
 
 #define RIGEL_CUDA_KERNELS(list, ...) __extension__ static const void *const list[] = {__VA_ARGS__}

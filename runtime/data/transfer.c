@@ -164,8 +164,8 @@ void transfer_deliver(struct handle *handle, rigel_buffer result, struct stamp w
     LOCK_SCOPE(&data_lock);
     const struct replica_set *set = handle->replica_set;
     if (set->writer.stream != writer.stream || set->writer.ticket != writer.ticket ||
-        !handle_replica(handle, device)->valid || set->transfers || handle->poison ||
-        set->regions || handle_allocate_host(handle))
+        !handle_replica(handle, device)->valid || set->transfers || set->suspensions ||
+        handle->poison || set->regions || handle_allocate_host(handle))
         return;
     struct copy copy = shape_copy(&handle->host, true, &result, true);
     copy_on_host(&copy);

@@ -6,8 +6,9 @@
 
 #include "device/driver.h"
 
-/* A CUDA body of Rigel's own, which calls no CUDA runtime and so has no last error. `finder` is
- * kernels_find_none if all its work goes through driver.reduce, and otherwise NULL. */
+/* A CUDA body of Rigel's own, which calls no CUDA runtime and so has no last error. If all its
+ * work goes through driver.reduce, `finder` is kernels_find_none, which only marks it as described.
+ * Otherwise it is NULL. */
 int kernels_no_error(void);
 const char *kernels_no_text(int error);
 int kernels_find_none(const void *kernel, void **function);

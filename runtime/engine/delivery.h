@@ -3,8 +3,8 @@
  * retires. So the waiting thread gets the data with the news that the task has ended, and no copy
  * thread takes part. A result that is not delivered is fetched on demand.
  *
- * The engine often issues the task before the program has come to its acquire. So if the last hold
- * came after the n-th write since the one before it, the n-th write from there is delivered too. */
+ * The engine often issues the task before the program has come to its acquire. So if the program
+ * last acquired the handle after n writes, the n-th write from then on is delivered too. */
 #ifndef RIGEL_ENGINE_DELIVERY_H
 #define RIGEL_ENGINE_DELIVERY_H
 

@@ -288,6 +288,8 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
         codelet->fast_path = settings.stats ? TIMED_FAST_PATH : FAST_PATH;
     for (int i = 0; i < ADDRESS_COUNT; i++)
         loader_watch(address_in(codelet, i));
+    for (size_t i = 0; kernels_are_described(&cuda) && i < cuda.kernel_count; i++)
+        loader_watch((uintptr_t)cuda.kernels[i]); /* the driver keeps them by address */
     *created = codelet;
     return RIGEL_OK;
 }

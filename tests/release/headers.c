@@ -25,6 +25,13 @@ TEST(each_header_compiles_alone_as_cplusplus11) {
     compile_each_header("c++ -x c++ -std=c++11");
 }
 
+TEST(the_c_headers_may_stand_in_extern_c_and_after_common_macros) {
+    enter_stage();
+    succeed(format("printf 'extern \"C\" {\\n#include <%s>\\n}' | c++ -x c++ -DX=1 -DN=2 "
+                   "-fsyntax-only " INCLUDES " -",
+                   is_usable("rigel/cuda.h") ? "rigel/cuda.h" : "rigel.h"));
+}
+
 #define STRICT_CPP "-pedantic -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Iinclude "
 
 /* Each mistake gets one error, in plain words and with a short trail. */

@@ -16,7 +16,7 @@ struct order {
     unsigned more_threads, more_blocks, more_rows, shared_bytes;
     int more_arguments;
     size_t more_bytes; /* in the second argument */
-    bool ignores_result;
+    bool ignores_result, sets_limit;
 };
 
 static uint32_t advanced(uint32_t value, uint32_t salt, int kernel) {
@@ -39,6 +39,8 @@ static struct mock_kernel steps[] = {{advance_first, {8, 4}, 64, 100, 0},
 
 static int describe(const rigel_call *call) {
     const struct order *order = call->arg;
+    if (order->sets_limit)
+        steps[order->kernel].shared_limit = (int)order->shared_bytes;
     const rigel_value arguments[] = {RIGEL_VALUE(call->data[0].ptr),
                                      {&order->salt, sizeof order->salt + order->more_bytes},
                                      RIGEL_VALUE(order->kernel)};
@@ -205,7 +207,7 @@ static void refuse_in_a_chain(struct order bad, const char *words) {
     rigel_event before, done;
     hold();
     for (uint32_t i = 0; i < 100; i++) {
-        struct order good = {.salt = i, .shared_bytes = i % 2 * 50};
+        struct order good = {.salt = i};
         must(rigel_submit(&described, .data = {RIGEL_RW(handles[0])}, .arg = RIGEL_VALUE(good),
                           .done = &before));
         expected[0] = advanced(expected[0], i, 0);
@@ -240,6 +242,15 @@ TEST(a_refusal_in_a_chain_on_the_mock_gpu_fails_its_own_task_alone) {
     must(rigel_wait_all());
     steps[1].shared_limit = 60;
     refuse_in_a_chain((struct order){.kernel = 1, .shared_bytes = 80}, "CUDA error 1,");
+    end();
+}
+
+TEST(each_body_may_set_its_kernels_limit_of_shared_memory_on_the_mock) {
+    begin("");
+    hold();
+    for (uint32_t i = 0; i < BURST; i++)
+        send(0, (struct order){.salt = i, .shared_bytes = i % 3 * 40, .sets_limit = true});
+    must(let_go());
     end();
 }
 

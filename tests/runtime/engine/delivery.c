@@ -62,6 +62,22 @@ DEVICE_TEST(a_result_that_a_loop_reads_comes_before_it_is_asked_for) {
     must(rigel_shutdown());
 }
 
+TEST(suspended_copies_hold_back_a_delivery_too) {
+    uint32_t value = 0;
+    start("RIGEL_NCPU=1 RIGEL_SIM=sm_90:1M");
+    rigel_handle h = numbers("x", &value, 1);
+    for (uint32_t round = 1; round <= 3; round++) {
+        if (round == 3)
+            must(rigel_suspend_copies(h));
+        must(rigel_submit(&fill, .data = {RIGEL_W(h)}, .arg = NUMBER(round), .on = RIGEL_ON_GPU));
+        assert_int_equal(is_home(h), round == 2);
+        if (round == 3)
+            must(rigel_resume_copies(h));
+        assert_int_equal(value_of(h), round);
+    }
+    must(rigel_shutdown());
+}
+
 DEVICE_TEST(a_task_that_fails_delivers_nothing) {
     uint32_t value = 1;
     start_devices(1, "1M", "RIGEL_NCPU=1");

@@ -36,7 +36,7 @@ static rigel_handle constant;
 static bool has_long_chain(void) {
     for (int i = 0; i < devices.at[0]->stream_count; i++)
         for (size_t length = LONGEST_CHAIN / 2; length <= LONGEST_CHAIN; length++)
-            if (backlog_of(&devices.at[0]->streams[i])->chains.by_length[length].chains[0])
+            if (launch_backlog_of(&devices.at[0]->streams[i])->chains.by_length[length].chains[0])
                 return true;
     return false;
 }
@@ -112,7 +112,7 @@ static struct step_plan random_plan(uint64_t *seed) {
         .kernel = (enum step_kernel)random_below(seed, random_below(seed, 16) ? 2 : STEP_KERNELS),
         .blocks = 2 + 2 * (unsigned)random_below(seed, 5),
         .threads = 32 << random_below(seed, 3),
-        .shared_bytes = 256 * (unsigned)random_below(seed, 2)};
+        .shared_bytes = 256 * (unsigned)(random_below(seed, 40) == 0)};
     plan.more_launches = random_below(seed, 100) ? 0 : (int)random_below(seed, 70);
     return plan;
 }
