@@ -199,6 +199,7 @@ typedef struct rigel_handle_info {
     bool is_halo;
     bool order_shows; /* its reduction is a built-in floating-point sum */
     size_t lanes;     /* K of rigel_set_reduction, at least 4; 0 without a reduction */
+    rigel_type type;  /* from rigel_set_type or rigel_set_reduction */
 } rigel_handle_info;
 
 /* Describes a handle. Anywhere. */

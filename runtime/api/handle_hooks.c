@@ -45,7 +45,8 @@ static rigel_handle_info describe(const struct handle *handle) {
         .whole = whole ? handle_value(whole) : (rigel_handle){0},
         .is_halo = handle_is_halo(handle),
         .order_shows = reduction_of(handle) && reduction_rounds(reduction_of(handle)),
-        .lanes = reduction_of(handle) ? reduction_of(handle)->lane_count : 0};
+        .lanes = reduction_of(handle) ? reduction_of(handle)->lane_count : 0,
+        .type = handle_type(handle)};
 }
 
 rigel_status rigel_get_handle_sized(rigel_handle value, rigel_handle_info *info, size_t size) {
