@@ -69,6 +69,7 @@ include codelets/Makefile.inc
 include frontends/common/Makefile.inc
 include frontends/fortran/Makefile.inc
 include frontends/mpi/Makefile.inc
+include frontends/store/Makefile.inc
 include cmake/Makefile.inc
 include frontends/starpu/Makefile.inc
 include frontends/starpu_mpi/Makefile.inc

@@ -39,6 +39,7 @@ RIGEL_BLAS
 RIGEL_PNG
 RIGEL_FORTRAN
 RIGEL_MPI
+RIGEL_HDF5
 RIGEL_STARPU_LAYER
 RIGEL_TESTS
 
@@ -46,6 +47,7 @@ AC_CONFIG_FILES([Makefile rigel.pc])
 AC_CONFIG_FILES([rigel-fortran.pc:frontends/fortran/rigel-fortran.pc.in])
 AC_CONFIG_FILES([frontends/starpu/rigel-starpu.pc frontends/starpu/rigel-starpu-cpu.pc])
 AC_CONFIG_FILES([rigel-mpi.pc:frontends/mpi/rigel-mpi.pc.in])
+AC_CONFIG_FILES([rigel-store.pc:frontends/store/rigel-store.pc.in])
 AC_CONFIG_FILES([frontends/starpu_mpi/rigel-starpumpi.pc
                  frontends/starpu_mpi/rigel-starpumpi-cpu.pc])
 AC_OUTPUT
@@ -59,6 +61,7 @@ Rigel $PACKAGE_VERSION is configured to install in $prefix, with $CC.
   StarPU layer      yes
   CUDA              $cuda_summary
   MPI               $mpi_summary
+  checkpoints       $hdf5_summary
   Fortran           $fortran_summary
   rigel-sph         $png_summary
   Cholesky example  $blas_summary

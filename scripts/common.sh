@@ -7,7 +7,7 @@ BUILD_PACKAGES=(gcc g++ make pkg-config libhwloc-dev libpng-dev)
 [ -x configure ] && [ ! -e .git ] || BUILD_PACKAGES+=(autoconf automake libtool)
 # shellcheck disable=SC2034 # for the scripts that test
 TEST_PACKAGES=(libcmocka-dev libjansson-dev libopenblas-dev liblapacke-dev gfortran cmake graphviz
-    libstarpu-dev libopenmpi-dev openmpi-bin mandoc)
+    libstarpu-dev libopenmpi-dev openmpi-bin mandoc libhdf5-dev python3-h5py)
 
 # Installs those of the Debian packages that are missing. Where it cannot, it names them and goes
 # on: they may be there under other names, and configure says what is not.

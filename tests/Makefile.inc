@@ -63,6 +63,7 @@ include tests/support/fatbins/Makefile.inc
 include tests/runtime/Makefile.inc
 include tests/docs/Makefile.inc
 include tests/frontends/mpi/Makefile.inc
+include tests/frontends/store/Makefile.inc
 include tests/drivers/Makefile.inc
 include tests/release/Makefile.inc
 include tests/tools/sph/Makefile.inc

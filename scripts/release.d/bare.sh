@@ -26,7 +26,7 @@ bare_user() {
     add_packages gcc libc6-dev make pkg-config libhwloc-dev cmake
     rm -f "$root"/usr/bin/{auto,aclocal}* # Debian's hwloc brings them along
     for absent in c++ gfortran git sudo; do [ ! -e "$root/usr/bin/$absent" ]; done
-    for absent in cuda mpi fortran blas png; do
+    for absent in cuda mpi fortran blas png hdf5; do
         inside $user $home/source/build fails_with "--with-$absent cannot be honoured" \
             ../configure --quiet --config-cache --with-$absent
     done

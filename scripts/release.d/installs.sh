@@ -17,7 +17,7 @@ as_user() {
 }
 
 check_options() {
-    local off=(--without-{cuda,mpi,fortran,blas,png}) configure
+    local off=(--without-{cuda,mpi,fortran,blas,png,hdf5}) configure
     enter options
     unpack source
     configure=(source/configure --quiet --config-cache "${off[@]}")

@@ -60,12 +60,20 @@ static void require_mpi(void) {
 }
 
 TEST(librigel_exports_what_its_headers_declare) {
-    check_library(".libs/librigel.so", "ls include/*.h include/rigel/*.h | grep -v /mpi.h");
+    check_library(".libs/librigel.so",
+                  "ls include/*.h include/rigel/*.h | grep -v -e /mpi.h -e /store.h");
 }
 
 TEST(librigel_mpi_exports_what_its_header_declares) {
     require_mpi();
     check_library(".libs/librigel-mpi.so", "ls include/rigel/mpi.h");
+}
+
+TEST(librigel_store_exports_what_its_header_declares) {
+#ifndef HAVE_HDF5
+    skip_test("needs HDF5");
+#endif
+    check_library(".libs/librigel-store.so", "ls include/rigel/store.h");
 }
 
 TEST(librigel_starpu_exports_what_its_headers_declare) {

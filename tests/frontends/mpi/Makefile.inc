@@ -23,6 +23,10 @@ tests_mpi_tests_SOURCES += \
 	tests/frontends/mpi/reductions.c \
 	tests/frontends/mpi/sanitizers.h
 EXTRA_tests_mpi_tests_DEPENDENCIES = $(MOCK_CUDA)
+if HAVE_HDF5
+tests_mpi_tests_SOURCES += tests/frontends/mpi/checkpoints.c
+tests_mpi_tests_LDADD += $(RIGEL_STORE_LIBS)
+endif
 if HAVE_BLAS
 tests_mpi_tests_SOURCES += tests/frontends/mpi/cholesky.c
 tests_mpi_tests_LDADD += $(CHOLESKY_MPI_LIBS)

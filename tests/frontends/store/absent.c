@@ -1,0 +1,5 @@
+#include "support/harness.h"
+
+TEST(store) {
+    skip_test("needs HDF5");
+}
