@@ -89,6 +89,13 @@ bench_cholesky_LDADD = $(CHOLESKY_LIBS)
 bench_cholesky_LDFLAGS = $(IN_TREE)
 endif
 
+if HAVE_HDF5
+noinst_PROGRAMS += bench/checkpoint
+bench_checkpoint_SOURCES = bench/checkpoint.c bench/bench.h
+bench_checkpoint_LDADD = $(RIGEL_STORE_LIBS)
+bench_checkpoint_LDFLAGS = $(IN_TREE)
+endif
+
 noinst_PROGRAMS += bench/sph
 bench_sph_SOURCES = bench/sph.c bench/bench.h bench/spheric2.h
 bench_sph_CPPFLAGS = $(CODELET_CPPFLAGS)

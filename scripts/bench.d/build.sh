@@ -76,8 +76,9 @@ build_sections() {
     if ! $alone && is_chosen mpi-costs; then need_packages libstarpu-dev; fi
     if is_chosen cholesky mpi-cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
     if is_chosen mpi-costs mpi-cholesky mpi-sph; then need_packages libopenmpi-dev openmpi-bin; fi
+    if is_chosen checkpoint; then need_packages libhdf5-dev; fi
     echo "Building in build/ ..." >&2
-    if is_chosen cholesky mpi-costs mpi-cholesky mpi-sph || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
+    if is_chosen cholesky mpi-costs mpi-cholesky mpi-sph checkpoint || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
 
     available=" $(make_variable "$folder" noinst_PROGRAMS) "
     programs=(tools/rigel)
