@@ -34,6 +34,7 @@ codelets_libsph_a_SOURCES = \
 	codelets/sph/model.h \
 	codelets/sph/one_lane.h \
 	codelets/sph/pairs.h \
+	codelets/sph/parts.h \
 	codelets/sph/physics.h \
 	codelets/sph/ranks.c \
 	codelets/sph/ranks.h \
@@ -48,6 +49,9 @@ codelets_libsph_a_SOURCES = \
 	codelets/sph/step.h \
 	codelets/sph/team.c \
 	codelets/sph/team.h
+if HAVE_HDF5
+codelets_libsph_a_SOURCES += codelets/sph/checkpoint.c codelets/sph/checkpoint.h
+endif
 if HAVE_CUDA
 codelets_libsph_a_SOURCES += \
 	codelets/sph/cuda/launch.cuh \

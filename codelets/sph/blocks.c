@@ -101,9 +101,11 @@ static int32_t with_spare_room(int32_t needed, const struct sph_census *census) 
                                                       census->walls_before[census->columns]);
 }
 
-/* After a failure, `blocks` is still to be destroyed. */
+/* The blocks have the room that the census asks for, or that of `old` if it `keeps_room`. After a
+ * failure, `blocks` is still to be destroyed. */
 static rigel_status register_blocks(struct sph_blocks *blocks, const struct sph_census *census,
-                                    const struct sph_range *cuts, const struct sph_blocks *old) {
+                                    const struct sph_range *cuts, const struct sph_blocks *old,
+                                    bool keeps_room) {
     if (!(blocks->at = calloc((size_t)blocks->count, sizeof *blocks->at)))
         return sph_out_of_memory("the blocks");
     for (int i = 0; i < blocks->count; i++) {
@@ -116,6 +118,8 @@ static rigel_status register_blocks(struct sph_blocks *blocks, const struct sph_
         struct sph_room needed = sph_room_for(census, block->columns);
         block->room = (struct sph_room){with_spare_room(needed.particles, census),
                                         with_spare_room(needed.border, census)};
+        if (keeps_room)
+            block->room = old->at[i].room;
         block->halo = overlapping(blocks, sph_widen(census->grid, block->columns, SPH_REACH));
         block->arrivals = overlapping(blocks, sph_widen(census->grid, block->columns, 1));
         block->priority =
@@ -149,7 +153,7 @@ rigel_status sph_blocks_create(struct sph_blocks *blocks, const struct sph_model
     struct sph_range cuts[SPH_MOST_BLOCKS];
     sph_cut(census, cuts, count);
     *blocks = (struct sph_blocks){.model = model, .team = team, .count = count};
-    rigel_status status = register_blocks(blocks, census, cuts, NULL);
+    rigel_status status = register_blocks(blocks, census, cuts, NULL, false);
     for (int i = 0; !status && i < count; i++) {
         int32_t first = cuts[i].first, fluid = census->fluid_before[census->columns];
         struct seed seed = {lattice,
@@ -192,6 +196,17 @@ static rigel_status inherit(const struct sph_blocks *blocks, const struct sph_bl
                       .arg = RIGEL_VALUE(job));
 }
 
+static rigel_status register_heirs(struct sph_blocks *blocks, const struct sph_census *census,
+                                   const struct sph_range *cuts, const struct sph_blocks *old,
+                                   bool keeps_room) {
+    *blocks =
+        (struct sph_blocks){.model = blocks->model, .team = blocks->team, .count = blocks->count};
+    rigel_status status = register_blocks(blocks, census, cuts, old, keeps_room);
+    for (int i = 0; !status && i < blocks->count; i++)
+        status = inherit(blocks, &blocks->at[i], old);
+    return status;
+}
+
 rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_census *census,
                                bool *has_recut) {
     struct sph_range cuts[SPH_MOST_BLOCKS];
@@ -200,12 +215,22 @@ rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_censu
     if (!*has_recut)
         return RIGEL_OK;
     struct sph_blocks old = *blocks;
-    *blocks = (struct sph_blocks){.model = old.model, .team = old.team, .count = old.count};
-    rigel_status status = register_blocks(blocks, census, cuts, &old);
-    for (int i = 0; !status && i < blocks->count; i++)
-        status = inherit(blocks, &blocks->at[i], &old);
+    rigel_status status = register_heirs(blocks, census, cuts, &old, false);
     sph_blocks_destroy(&old);
     return status;
+}
+
+/* The cuts decide the order of the instruments' sums, and the room decides when they next move. So
+ * keeping both keeps the readings' last bits. */
+rigel_status sph_blocks_replace(struct sph_blocks *blocks, const struct sph_census *census,
+                                const struct sph_blocks *sources) {
+    struct sph_range cuts[SPH_MOST_BLOCKS];
+    bool keeps_cuts = sources->count == blocks->count;
+    sph_cut(census, cuts, blocks->count);
+    for (int i = 0; keeps_cuts && i < blocks->count; i++)
+        cuts[i] = sources->at[i].columns;
+    sph_blocks_destroy(blocks);
+    return register_heirs(blocks, census, cuts, sources, keeps_cuts);
 }
 
 void sph_blocks_destroy(struct sph_blocks *blocks) {

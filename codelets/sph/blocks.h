@@ -36,6 +36,11 @@ rigel_status sph_blocks_create(struct sph_blocks *blocks, const struct sph_model
 rigel_status sph_blocks_follow(struct sph_blocks *blocks, const struct sph_census *census,
                                bool *has_recut);
 
+/* Gives the blocks the particles of `sources`, which need only their columns, room and particles.
+ * If there are as many of those, the blocks take their cuts too. */
+rigel_status sph_blocks_replace(struct sph_blocks *blocks, const struct sph_census *census,
+                                const struct sph_blocks *sources);
+
 /* Their handles end after the tasks submitted so far. */
 void sph_blocks_destroy(struct sph_blocks *blocks);
 

@@ -1,33 +1,15 @@
 /* The solver's entry points: the run as batches of steps, with a census after each. */
 #include "codelets.h"
 #include "host_task.h"
-#include "instruments.h"
 #include "model.h"
+#include "parts.h"
 #include "refuse.h"
-#include "snapshots.h"
-#include "step.h"
 
 #include <stdlib.h>
 
 enum {
     LONGEST_BATCH = 20,
     READING_PERIOD = 5 /* steps; sound crosses h in about as many */
-};
-
-struct sph_simulation {
-    sph_state state;
-    struct sph_lattice lattice;
-    struct sph_model model;
-    struct sph_team team;
-    struct sph_census census;
-    struct sph_globals globals;
-    struct sph_blocks blocks;
-    struct sph_instruments instruments;
-    struct sph_snapshots snapshots;
-    struct sph_solid solids[SPH_MOST_BOXES];
-    sph_box water[SPH_MOST_BOXES], obstacles[SPH_MOST_BOXES]; /* what `state.setup` points to */
-    sph_point gauges[SPH_MOST_INSTRUMENTS], probes[SPH_MOST_INSTRUMENTS];
-    rigel_status failure; /* that the program has been told of */
 };
 
 /* ---- Starting ----------------------------------------------------------------------------------

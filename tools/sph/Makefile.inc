@@ -1,6 +1,6 @@
 if HAVE_PNG
 SPH_TOOL_INCLUDES = $(CODELET_CPPFLAGS) $(PNG_CFLAGS)
-SPH_TOOL_LIBS = tools/sph/libprogram.a $(SPH_LIBS) $(PNG_LIBS) -lm
+SPH_TOOL_LIBS = tools/sph/libprogram.a $(SPH_LIBS) $(RIGEL_STORE_LIBS) $(PNG_LIBS) -lm
 
 bin_PROGRAMS += tools/rigel-sph
 tools_rigel_sph_CPPFLAGS = $(SPH_TOOL_INCLUDES)
@@ -44,6 +44,7 @@ tools_sph_libprogram_a_SOURCES = \
 	tools/sph/plot.h \
 	tools/sph/progress.c \
 	tools/sph/progress.h \
+	tools/sph/resume.h \
 	tools/sph/run.c \
 	tools/sph/run.h \
 	tools/sph/score.c \
@@ -55,8 +56,12 @@ tools_sph_libprogram_a_SOURCES = \
 	tools/sph/settings.h \
 	tools/sph/spacing.c \
 	tools/sph/spacing.h \
+	tools/sph/state.h \
 	tools/sph/summary.c \
 	tools/sph/summary.h \
 	tools/sph/vtk.c \
 	tools/sph/vtk.h
+if HAVE_HDF5
+tools_sph_libprogram_a_SOURCES += tools/sph/resume.c
+endif
 endif

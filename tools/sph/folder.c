@@ -27,6 +27,10 @@ static const char *mark_for(const char *name, const struct folder_plan *plan, bo
         *planned = plan->whole;
         return FILE_MARK;
     }
+    if (strcmp(name, CHECKPOINT_FILE) == 0) {
+        *planned = plan->checkpoint;
+        return CHECKPOINT_MARK;
+    }
     if (strcmp(name, PROBES_FILE) == 0 || strcmp(name, RAW_PROBES_FILE) == 0) {
         *planned = plan->probes;
         return PROBES_MARK;
@@ -80,7 +84,8 @@ static bool clear_entry(const struct folder *folder, const char *name,
                         const struct folder_plan *plan) {
     bool planned;
     const char *mark = mark_for(name, plan, &planned);
-    bool own = mark ? has_mark(folder, name, mark) : matches(UNFINISHED "*", name);
+    bool own = mark ? !plan->continues && has_mark(folder, name, mark)
+                    : matches("@(" UNFINISHED "*|" CHECKPOINT_FILE ".partial)", name);
     return !own || remove_file(folder, name);
 }
 
@@ -131,12 +136,14 @@ bool folder_open(struct folder *folder, const char *path, const struct folder_pl
     if (plan->whole && flock(folder->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return FAIL("another run is writing in the folder %s", path);
     /* A run may have come and gone since folder_spares_results, which holds no lock. */
-    if (!visit_entries(folder, plan, spare_entry) || !visit_entries(folder, plan, check_entry))
+    if (!plan->continues &&
+        (!visit_entries(folder, plan, spare_entry) || !visit_entries(folder, plan, check_entry)))
         return false;
     if (!plan->whole)
         return true;
-    /* The index goes first, so that it never lists a file that is gone. */
-    return clear_entry(folder, SERIES_FILE, plan) && visit_entries(folder, plan, clear_entry);
+    /* These two go first, so that they never count on a file that is gone. */
+    return clear_entry(folder, CHECKPOINT_FILE, plan) && clear_entry(folder, SERIES_FILE, plan) &&
+           visit_entries(folder, plan, clear_entry);
 }
 
 void folder_close(struct folder *folder) {
@@ -147,6 +154,15 @@ void folder_close(struct folder *folder) {
 
 bool folder_cannot_write(const struct folder *folder, const char *name) {
     return FAIL("cannot write %s/%s: %s", folder->path, name, strerror(errno));
+}
+
+bool folder_sync(const struct folder *folder, const char *name) {
+    int file = openat(folder->descriptor, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return errno == ENOENT || folder_cannot_write(folder, name);
+    bool ok = fsync(file) == 0 || errno == EINVAL || folder_cannot_write(folder, name);
+    close(file);
+    return ok;
 }
 
 struct hidden_name {

@@ -16,11 +16,13 @@
 #define PROBES_FILE "probes.csv"
 #define RAW_PROBES_FILE "probes_raw.csv"
 #define SETTINGS_FILE "settings.txt"
+#define CHECKPOINT_FILE "checkpoint.h5"
 
-/* Stands within the first bytes of every file but the tables, which have their headers. */
+/* Stands within the first bytes of every file but the tables and the checkpoint. */
 #define FILE_MARK "Written by " PROGRAM
 #define GAUGES_MARK "time_s,H1_x"
 #define PROBES_MARK "time_s,P1_x"
+#define CHECKPOINT_MARK "Rigel checkpoint"
 
 struct folder {
     const char *path;
@@ -29,9 +31,10 @@ struct folder {
 
 /* What a run is going to write. */
 struct folder_plan {
-    bool frames, gauges, probes;
+    bool frames, gauges, probes, checkpoint;
     const char *plots; /* the case's name, or NULL */
     bool whole;        /* the folder is this run's alone; otherwise it only adds plots to it */
+    bool continues;    /* the files there are from this same run, so they stay */
     bool overwrite;
 };
 
@@ -45,6 +48,9 @@ void folder_close(struct folder *folder);
 
 /* Fails with the file's name and the words for errno. */
 bool folder_cannot_write(const struct folder *folder, const char *name);
+
+/* Waits until a file is on disk, if it exists; "." is the folder's list of names. */
+bool folder_sync(const struct folder *folder, const char *name);
 
 /* Starts a file under a hidden name; NULL on failure. Writes to it need no checks of their own. */
 FILE *folder_begin(const struct folder *folder, const char *name);

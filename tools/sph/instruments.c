@@ -1,6 +1,8 @@
 #include "instruments.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct {
@@ -44,13 +46,28 @@ bool instruments_open_table(struct instruments *instruments, const struct folder
     }
     fputc('\n', file);
     instruments->table_size = ftello(file);
-    if (!folder_commit(folder, name, file))
-        return false;
+    return folder_commit(folder, name, file) && instruments_continue_table(instruments, folder);
+}
+
+bool instruments_check_table(const struct instruments *instruments, const char *path) {
+    char name[PATH_MAX];
+    struct stat facts;
+    snprintf(name, sizeof name, "%s/%s", path, kinds[instruments->kind].file);
+    return instruments->count == 0 ||
+           (stat(name, &facts) == 0 && facts.st_size >= instruments->table_size) ||
+           FAIL("cannot resume: %s is missing, or has lost rows since the checkpoint", name);
+}
+
+bool instruments_continue_table(struct instruments *instruments, const struct folder *folder) {
+    const char *name = kinds[instruments->kind].file;
+    if (instruments->count == 0)
+        return true;
     instruments->table = openat(folder->descriptor, name, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (instruments->table < 0)
         return folder_cannot_write(folder, name);
     instruments->folder = folder;
-    return true;
+    return ftruncate(instruments->table, instruments->table_size) == 0 ||
+           folder_cannot_write(folder, name);
 }
 
 /* A row goes out at once and whole, so that the table can be plotted while the run goes on. */

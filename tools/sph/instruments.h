@@ -34,6 +34,12 @@ void instruments_init(struct instruments *instruments, enum instrument_kind kind
 /* Starts the CSV file, if there is any instrument. */
 bool instruments_open_table(struct instruments *instruments, const struct folder *folder);
 
+/* For a resumed run, once `table_size` is restored. The first checks that the file in the folder
+ * `path` still has that many bytes. The second drops the rows after them, and goes on from there.
+ */
+bool instruments_check_table(const struct instruments *instruments, const char *path);
+bool instruments_continue_table(struct instruments *instruments, const struct folder *folder);
+
 bool instruments_record(struct instruments *instruments, double time, const double *values);
 bool instruments_close_table(struct instruments *instruments);
 void instruments_print_latest(const struct instruments *instruments);

@@ -294,6 +294,26 @@ static bool take_overwrite(struct parser *parser) {
     return options->out || options->compare || FAIL("--overwrite needs --out, to have a folder");
 }
 
+static bool can_have_checkpoints(const struct parser *parser) {
+#ifdef HAVE_HDF5
+    return parser->options->out || FAIL("%s needs --out, to have a folder", parser->name);
+#else
+    return FAIL("%s needs HDF5, and this " PROGRAM " was built without it", parser->name);
+#endif
+}
+
+static bool take_checkpoint_every(struct parser *parser) {
+    return can_have_checkpoints(parser) &&
+           read_between(parser, 0, 1e9, &parser->options->checkpoint_every);
+}
+
+static bool take_resume(struct parser *parser) {
+    parser->options->resume = true;
+    return can_have_checkpoints(parser) &&
+           (!parser->options->overwrite ||
+            FAIL("--resume conflicts with --overwrite, which would remove the checkpoint"));
+}
+
 enum usage {
     ONCE,
     REPEATABLE,
@@ -329,6 +349,8 @@ static const struct option {
     {"--frames", take_frames, ONCE},
     {"--compare", take_compare, ONCE},
     {"--overwrite", take_overwrite, SWITCH},
+    {"--checkpoint-every", take_checkpoint_every, ONCE},
+    {"--resume", take_resume, SWITCH},
 };
 
 enum { /* rows of the table */
@@ -401,7 +423,8 @@ static void fill_defaults(struct options *options) {
 }
 
 bool parse_options(char **words, struct options *options) {
-    *options = (struct options){.time = INFINITY, .steps = NO_STEP_LIMIT};
+    *options =
+        (struct options){.time = INFINITY, .steps = NO_STEP_LIMIT, .checkpoint_every = INFINITY};
     for (char **word = words; *word; word++) {
         options->help |= strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0;
         options->version |= strcmp(*word, "--version") == 0;

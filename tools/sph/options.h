@@ -16,13 +16,18 @@ struct options {
     uint64_t steps;
     unsigned frames;
     const char *out, *compare;
-    bool overwrite;
+    bool overwrite, resume;
+    double checkpoint_every; /* in seconds of the wall clock; infinite for never */
     struct snapping snapping;
     bool own_instruments; /* there is a --gauge or a --probe */
 
     sph_box water[SPH_MOST_BOXES], obstacles[SPH_MOST_BOXES];
     sph_point gauges[SPH_MOST_INSTRUMENTS], probes[SPH_MOST_INSTRUMENTS];
 };
+
+static inline bool has_checkpoints(const struct options *options) {
+    return options->resume || isfinite(options->checkpoint_every);
+}
 
 extern const char options_help[];
 extern const char *const walls_names[2]; /* by sph_walls */

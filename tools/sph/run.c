@@ -4,40 +4,16 @@
  * Under mpirun all ranks do the stepping alike. The leader alone reads, writes and prints.
  */
 #include "run.h"
-#include "picture.h"
 #include "progress.h"
-#include "score.h"
+#include "resume.h"
 #include "settings.h"
 #include "summary.h"
 #include "vtk.h"
 
-#include <limits.h>
+#include <inttypes.h>
 #include <math.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-struct run {
-    const struct options *options;
-    const struct scoring *scoring; /* NULL without --compare */
-    bool (*stop_requested)(void);
-    sph_simulation *simulation;
-    sph_state state; /* a copy, which outlasts the simulation */
-    sph_box water[SPH_MOST_BOXES], obstacles[SPH_MOST_BOXES]; /* its snapped boxes */
-    double seconds;
-    struct folder folder;
-
-    /* While the simulation exists, these belong to the readers. */
-    struct instruments gauges, probes, raw_probes;
-    struct comparison comparison;
-    struct picture *picture;
-    double *frame_times;
-    unsigned frames_written;
-
-    /* The first reader that fails leaves its cause here, which is plainer than Rigel's account. */
-    atomic_bool cause_claimed, cause_ready;
-    char cause[PATH_MAX];
-};
 
 /* A moment of the run: it has come once either is reached. */
 struct moment {
@@ -132,29 +108,56 @@ static bool take_snapshot(struct run *run, sph_snapshot_reader *read) {
     return sph_take_snapshot(run->simulation, read, run) == RIGEL_OK;
 }
 
-/* A signal to any rank stops them all, after the same step. */
-static bool is_interrupted(const struct run *run) {
-    if (holds_on_all_ranks(!run->stop_requested()))
+/* So that all ranks act on it, after the same step. */
+static bool holds_on_any_rank(bool holds) {
+    if (holds_on_all_ranks(!holds))
         return false;
     (void)rigel_error_message();
     return true;
 }
 
+/* None is begun while the last is still being written, since the steps would have to wait. */
+static bool save_if_due(struct run *run, const struct progress *progress) {
+    if (isinf(run->options->checkpoint_every))
+        return true;
+    rigel_status last = rigel_try_wait(run->saved);
+    bool is_writing = last == RIGEL_EBUSY && rigel_error_message();
+    if (sph_agree(is_writing ? RIGEL_OK : last) != RIGEL_OK)
+        return false;
+    double now = seconds_now();
+    if (!holds_on_any_rank(sph_is_leader() && !is_writing &&
+                           now - run->saved_at >= run->options->checkpoint_every))
+        return true;
+    run->saved_at = now;
+    run->seconds = now - progress->started;
+    return resume_save(run);
+}
+
+static bool save_at_the_end(struct run *run) {
+    return !has_checkpoints(run->options) ||
+           (resume_save(run) && sph_agree(rigel_wait(run->saved)) == RIGEL_OK);
+}
+
+/* Checkpoints come between the batches of steps that there would be without them. The batches
+ * decide at which step a frame is taken and the run ends, so a resumed run keeps those too. */
 static bool step_to_the_end(struct run *run, struct progress *progress) {
     const struct options *options = run->options;
     const sph_state *state = sph_state_of(run->simulation);
     const struct moment end = {options->time, options->steps};
-    unsigned frame = 0, sample = 0; /* the next of each */
-    while (!has_come(end, state) && !is_interrupted(run)) {
+    while (!has_come(end, state) && !holds_on_any_rank(run->stop_requested())) {
+        if (!save_if_due(run, progress))
+            return false;
         /* One step may pass several moments, and then serves for them all. */
-        unsigned first_frame = frame, first_sample = sample;
+        unsigned frame = run->next_frame, sample = run->next_sample;
         while (has_come(frame_moment(options, frame), state))
             frame++;
         while (has_come(sample_moment(&run->comparison, sample), state))
             sample++;
-        if ((frame > first_frame && !take_snapshot(run, write_frame)) ||
-            (sample > first_sample && !take_snapshot(run, take_sample)))
+        if ((frame > run->next_frame && !take_snapshot(run, write_frame)) ||
+            (sample > run->next_sample && !take_snapshot(run, take_sample)))
             return false;
+        run->next_frame = frame;
+        run->next_sample = sample;
 
         struct moment next = earlier(
             end, earlier(frame_moment(options, frame), sample_moment(&run->comparison, sample)));
@@ -169,8 +172,12 @@ static bool step_to_the_end(struct run *run, struct progress *progress) {
 }
 
 static enum outcome complain_of_failure(struct run *run) {
-    if (rigel_error_message() && run->cause_ready)
-        rigel_fail(run->cause);
+    char plain[PATH_MAX];
+    const char *about_checkpoint = strstr(rigel_error_message(), "cannot save \"");
+    if (run->cause_ready || about_checkpoint) {
+        snprintf(plain, sizeof plain, "%s", run->cause_ready ? run->cause : about_checkpoint);
+        rigel_fail(plain);
+    }
     return complain(FAILED);
 }
 
@@ -188,11 +195,14 @@ static void copy_state(struct run *run) {
 static enum outcome simulate(struct run *run) {
     struct progress progress;
     progress_start(&progress);
+    run->saved_at = progress.started;
+    progress.started -= run->seconds;
     bool ok = step_to_the_end(run, &progress);
     run->seconds = seconds_now() - progress.started;
     copy_state(run);
     progress_end(&progress);
-    ok = ok && (!run->options->frames || take_snapshot(run, write_frame)) &&
+    /* Before the last frame, which an interrupted run would not have taken if it had gone on. */
+    ok = ok && save_at_the_end(run) && (!run->options->frames || take_snapshot(run, write_frame)) &&
          (!run->scoring || !run->scoring->sample || take_snapshot(run, take_sample));
     if (!ok)
         return complain_of_failure(run);
@@ -241,7 +251,9 @@ static struct folder_plan plan_output(const struct run *run) {
                                 .gauges = options->out && options->setup.gauge_count,
                                 .probes = options->out && options->setup.probe_count,
                                 .plots = run->scoring ? options->flow_case->name : NULL,
+                                .checkpoint = has_checkpoints(options),
                                 .whole = options->out != NULL,
+                                .continues = run->keeps_files,
                                 .overwrite = options->overwrite};
 }
 
@@ -251,22 +263,45 @@ static bool spares_results(const struct run *run) {
            folder_spares_results(plan.whole ? run->options->out : ".", &plan);
 }
 
+static bool prepare_frames(struct run *run) {
+    if (!run->options->frames)
+        return true;
+    run->picture = picture_create(&sph_state_of(run->simulation)->setup);
+    run->frame_times = calloc(run->options->frames, sizeof *run->frame_times);
+    return (run->picture && run->frame_times) || FAIL("out of memory for the frames");
+}
+
 static bool open_output(struct run *run) {
     const struct options *options = run->options;
     struct folder_plan plan = plan_output(run);
-    if (options->frames) {
-        run->picture = picture_create(&sph_state_of(run->simulation)->setup);
-        run->frame_times = calloc(options->frames, sizeof *run->frame_times);
-        if (!run->picture || !run->frame_times)
-            return FAIL("out of memory for the frames");
-    }
     if (!options->out)
         return !plan.plots || folder_open(&run->folder, ".", &plan);
+    bool (*open_table)(struct instruments *, const struct folder *) =
+        run->is_resumed ? instruments_continue_table : instruments_open_table;
     return folder_open(&run->folder, options->out, &plan) &&
            write_settings(&run->folder, options, sph_state_of(run->simulation), NULL) &&
-           instruments_open_table(&run->gauges, &run->folder) &&
-           instruments_open_table(&run->probes, &run->folder) &&
-           instruments_open_table(&run->raw_probes, &run->folder);
+           open_table(&run->gauges, &run->folder) && open_table(&run->probes, &run->folder) &&
+           open_table(&run->raw_probes, &run->folder) &&
+           (!run->frames_written ||
+            vtk_write_series(&run->folder, run->frame_times, run->frames_written));
+}
+
+/* With --resume, only the checkpoint or the settings tell whether the folder's files may be used.
+ */
+static bool resume(struct run *run) {
+    return resume_load(run) &&
+           holds_on_all_ranks(!sph_is_leader() || run->keeps_files || spares_results(run));
+}
+
+static void print_start(const struct run *run) {
+    const sph_state *state = sph_state_of(run->simulation);
+    print_setup(run->options, state);
+    if (run->is_resumed)
+        printf("Resumed at %.6g s, after %" PRIu64 " steps.\n", state->time, state->steps);
+    else if (run->options->resume)
+        printf("There is no checkpoint in %s yet, so the run starts from the beginning.\n",
+               run->options->out);
+    fflush(stdout);
 }
 
 static void print_files(const struct run *run) {
@@ -282,6 +317,8 @@ static void print_files(const struct run *run) {
     if (run->probes.count)
         printf("Pressures: %s/" PROBES_FILE ", and unfiltered in %s/" RAW_PROBES_FILE "\n", out,
                out);
+    if (has_checkpoints(run->options))
+        printf("Checkpoint: %s/" CHECKPOINT_FILE "\n", out);
     printf("Settings: %s/" SETTINGS_FILE "\n", out);
 }
 
@@ -289,7 +326,8 @@ static enum outcome report(struct run *run) {
     const struct options *options = run->options;
     bool is_complete = has_come((struct moment){options->time, options->steps}, &run->state);
     if (!is_complete)
-        puts("Interrupted.");
+        puts(has_checkpoints(options) ? "Interrupted. To go on, give the same options and --resume."
+                                      : "Interrupted.");
     if (options->out && !write_settings(&run->folder, options, &run->state,
                                         is_complete ? "Finished" : "Interrupted"))
         return complain(FAILED);
@@ -312,16 +350,21 @@ static enum outcome report(struct run *run) {
 }
 
 static enum outcome run_with_workers(struct run *run) {
-    if (!holds_on_all_ranks(!sph_is_leader() || spares_results(run)) ||
+    bool resumes = run->options->resume;
+    if (!holds_on_all_ranks(!sph_is_leader() || resumes || spares_results(run)) ||
         (run->scoring && !prepare_scores(run)))
         return complain(REFUSED);
     rigel_status status = create_simulation(run);
     if (status != RIGEL_OK)
         return complain(status == RIGEL_EINVAL || status == RIGEL_ENOMEM ? REFUSED : FAILED);
+    if (!holds_on_all_ranks(!sph_is_leader() || prepare_frames(run)))
+        return complain(FAILED);
+    if (resumes && !resume(run))
+        return complain(REFUSED);
     if (!holds_on_all_ranks(!sph_is_leader() || open_output(run)))
         return complain(FAILED);
     if (sph_is_leader())
-        print_setup(run->options, sph_state_of(run->simulation));
+        print_start(run);
     enum outcome outcome = simulate(run);
     return outcome == FINISHED && sph_is_leader() ? report(run) : outcome;
 }

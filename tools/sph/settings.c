@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* With enough digits to be read back exactly. */
 static void print_exactly(FILE *file, const char *before, double number) {
@@ -103,6 +104,56 @@ bool write_settings(const struct folder *folder, const struct options *options,
         fprintf(file, "# %s at %.6g s, after %" PRIu64 " steps: %zu fluid particles, %zu escaped\n",
                 ending, state->time, state->steps, state->fluid, state->escaped);
     else
-        fputs("# Not finished\n", file);
+        fputs(NOT_FINISHED, file);
     return folder_commit(folder, SETTINGS_FILE, file);
+}
+
+char *settings_as_text(const struct options *options, const sph_state *state) {
+    char *text = NULL;
+    size_t length;
+    FILE *file = open_memstream(&text, &length);
+    if (!file)
+        return NULL;
+    print_scene(file, options);
+    print_method(file, options, &state->setup);
+    if (fclose(file) == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
+static int line_length(const char *line) {
+    return (int)strcspn(line, "\n");
+}
+
+/* The first option at or after the start of a line; "" at the end of the text. */
+static const char *option_from(const char *line) {
+    while (*line == '#' || *line == '\n')
+        line += *line == '\n' ? 1 : line_length(line);
+    return line;
+}
+
+static size_t count_options(const char *text) {
+    size_t count = 0;
+    for (text = option_from(text); *text; text = option_from(text + line_length(text)))
+        count++;
+    return count;
+}
+
+bool settings_match(const char *earlier, const char *now, const char *source) {
+    const char *a = option_from(earlier), *b = option_from(now);
+    while (*a && line_length(a) == line_length(b) && strncmp(a, b, (size_t)line_length(a)) == 0) {
+        a = option_from(a + line_length(a));
+        b = option_from(b + line_length(b));
+    }
+    if (!*a && !*b)
+        return true;
+    /* Where the two have unlike options, the longer one has the option that the other lacks. */
+    bool is_same_option = strncmp(a, b, strcspn(a, " \n") + 1) == 0;
+    if (is_same_option || count_options(a) == count_options(b))
+        return FAIL("cannot resume: %s is from a run with %.*s, and this one has %.*s", source,
+                    line_length(a), a, line_length(b), b);
+    bool had_more = count_options(a) > count_options(b);
+    return FAIL("cannot resume: %s is from a run %s %.*s", source, had_more ? "with" : "without",
+                line_length(had_more ? a : b), had_more ? a : b);
 }

@@ -8,8 +8,17 @@
 #include "folder.h"
 #include "options.h"
 
+#define NOT_FINISHED "# Not finished\n"
+
 /* `ending` says how the run ended, or is NULL at its start. */
 bool write_settings(const struct folder *folder, const struct options *options,
                     const sph_state *state, const char *ending);
+
+/* The lines of that file which are options, to be freed; NULL without memory. */
+char *settings_as_text(const struct options *options, const sph_state *state);
+
+/* Whether two such texts have the same options, whatever their comments. If not, the message names
+ * a difference, and `source` as the origin of `earlier`. */
+bool settings_match(const char *earlier, const char *now, const char *source);
 
 #endif

@@ -11,6 +11,7 @@ tests_sph_tool_tests_SOURCES = \
 	tests/tools/sph/program.c \
 	tests/tools/sph/program.h \
 	tests/tools/sph/ranks.c \
+	tests/tools/sph/resume.c \
 	tests/tools/sph/runs.c \
 	tests/tools/sph/scores.c \
 	tests/tools/sph/spacing.c

@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include <unistd.h>
+
 struct options options;
 
 bool parse(const char *line) {
@@ -18,6 +20,20 @@ void enter_scratch(void) {
 
 const char *rigel_sph(int status, const char *arguments) {
     return shell(status, format("%s %s", wrapped(built("tools/rigel-sph")), arguments));
+}
+
+pid_t start_rigel_sph(const char *arguments, int output) {
+    const char *command = format("exec %s %s", built("tools/rigel-sph"), arguments);
+    assert_true(output >= 0);
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(output, STDOUT_FILENO);
+        dup2(output, STDERR_FILENO);
+        execl("/bin/sh", "sh", "-c", command, NULL);
+        _exit(127);
+    }
+    close(output);
+    return child;
 }
 
 const char *listing(const char *path) {

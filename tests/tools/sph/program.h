@@ -24,6 +24,9 @@ void enter_scratch(void);
 /* It must exit with `status`. Gives all that it printed. */
 const char *rigel_sph(int status, const char *arguments);
 
+/* Starts the program with its output going to a descriptor, which this closes. */
+pid_t start_rigel_sph(const char *arguments, int output);
+
 /* The current folder's entries below `path`, each followed by a space. */
 const char *listing(const char *path);
 

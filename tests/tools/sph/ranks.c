@@ -162,6 +162,26 @@ TEST(a_signal_to_one_rank_ends_all_with_valid_files) {
     must_contain(read_file("a/fluid.pvd", NULL), "fluid_0001.vtp", "</VTKFile>");
 }
 
+#ifdef HAVE_HDF5
+TEST(a_run_that_four_ranks_began_goes_on_with_one_and_with_three) {
+    need_mpirun();
+    const char *flood = FLOOD "--steps 300 --frames 2";
+    rigel_sph(0, format("%s --out whole", flood));
+    /* Stopping rank 0 with SIGTERM saves a checkpoint, at whatever step the run has come to. */
+    write_file("rank", "echo $$ >pid$OMPI_COMM_WORLD_RANK; exec \"$@\"");
+    const char *ranks =
+        format("-n 4 sh rank %s", program(format("%s --blocks 4 --out 1 --resume", flood)));
+    shell(0, format("(%s) & while [ ! -e 1/frame_0000.png ] && kill -0 $!; do sleep 0.005; done; "
+                    "kill -TERM $(cat pid0); wait; cp -r 1 3",
+                    mpirun(ranks)));
+    must_contain(rigel_sph(0, format("%s --out 1 --resume", flood)), "Resumed at ");
+    must_contain(on_ranks(3, 0, format("%s --blocks 5 --out 3 --resume", flood)), "Resumed at ");
+    shell(0, "rm 1/checkpoint.h5 3/checkpoint.h5");
+    must_be_the_same("whole", "1");
+    must_be_the_same("whole", "3");
+}
+#endif
+
 TEST(without_a_launcher_mpi_is_not_even_loaded) {
     enter_scratch();
     shell(0, format("LD_DEBUG=files %s >log 2>&1", program(PUDDLE "--steps 1")));

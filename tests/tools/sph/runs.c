@@ -5,21 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Starts the program with its output going to a descriptor, which this closes. */
-static pid_t launch(const char *arguments, int output) {
-    const char *command = format("exec %s %s", built("tools/rigel-sph"), arguments);
-    assert_true(output >= 0);
-    pid_t child = fork();
-    if (child == 0) {
-        dup2(output, STDOUT_FILENO);
-        dup2(output, STDERR_FILENO);
-        execl("/bin/sh", "sh", "-c", command, NULL);
-        _exit(127);
-    }
-    close(output);
-    return child;
-}
-
 TEST(a_plain_run_writes_nothing_and_reports_in_plain_text) {
     enter_scratch();
     const char *output = rigel_sph(0, "--case still --dp 0.1 --steps 7 --walls dynamic --alpha 0");
@@ -57,7 +42,8 @@ TEST(a_terminal_gets_a_bar_with_the_time_left) {
     int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC), status;
     if (terminal < 0 || grantpt(terminal) != 0 || unlockpt(terminal) != 0)
         skip_test("needs a pseudo-terminal");
-    pid_t child = launch(PUDDLE "--steps 20", open(ptsname(terminal), O_WRONLY | O_NOCTTY));
+    pid_t child =
+        start_rigel_sph(PUDDLE "--steps 20", open(ptsname(terminal), O_WRONLY | O_NOCTTY));
     static char output[1 << 16];
     size_t size = 0;
     for (ssize_t got; (got = read(terminal, output + size, sizeof output - 1 - size)) > 0;)
@@ -69,7 +55,7 @@ TEST(a_terminal_gets_a_bar_with_the_time_left) {
 TEST(an_interrupt_ends_the_run_with_valid_files) {
     enter_scratch();
     int status;
-    pid_t child = launch(PUDDLE "--time 1e6 --gauge -0.8 --out a", creat("log", 0600));
+    pid_t child = start_rigel_sph(PUDDLE "--time 1e6 --gauge -0.8 --out a", creat("log", 0600));
     await(access("a/frame_0000.png", F_OK) == 0 &&
           occurrences(read_file("a/gauges.csv", NULL), "\n") > 3);
     kill(child, SIGINT);
