@@ -12,7 +12,7 @@ FORTRAN_FILES = \
 	frontends/fortran/rigel_tasks.f90 \
 	frontends/fortran/rigel_typed.inc \
 	frontends/fortran/rigel_views.f90
-EXTRA_DIST += $(FORTRAN_FILES)
+EXTRA_DIST += $(FORTRAN_FILES) frontends/fortran/rigel_store.f90
 
 if HAVE_FORTRAN
 fortrandir = $(pkgincludedir)/fortran
@@ -34,6 +34,13 @@ frontends/fortran/rigel.o: $(FORTRAN_FILES)
 	$(FORTRAN_COMPILE) $(STRICT_FCFLAGS) -fPIC -c $(abs_srcdir)/frontends/fortran/rigel.F90
 CLEANFILES += frontends/fortran/*.mod
 
+if HAVE_HDF5
+fortran_DATA += frontends/fortran/rigel_store.f90
+librigel_fortran_a_LIBADD += frontends/fortran/rigel_store.o
+frontends/fortran/rigel_store.o: frontends/fortran/rigel_store.f90 frontends/fortran/rigel.o
+	$(FORTRAN_COMPILE) $(STRICT_FCFLAGS) -fPIC -c $(abs_srcdir)/frontends/fortran/rigel_store.f90
+endif
+
 # For programs in the build tree.
 FORTRAN_INCLUDES = -I$(abs_builddir)/frontends/fortran -I$(abs_srcdir)/frontends/fortran
 FORTRAN_TOP = $(shell realpath -m --relative-to=$(@D) .)
@@ -42,7 +49,7 @@ FORTRAN_LIBS = $(FORTRAN_TOP)/librigel-fortran.a -L$(FORTRAN_TOP)/.libs -lrigel 
 FORTRAN_NEEDS = librigel-fortran.a librigel.la
 
 install-data-local: install-fortran-modules
-install-fortran-modules: frontends/fortran/rigel.o
+install-fortran-modules: $(librigel_fortran_a_LIBADD)
 	$(MKDIR_P) "$(DESTDIR)$(fortrandir)"
 	$(INSTALL_DATA) frontends/fortran/*.mod "$(DESTDIR)$(fortrandir)"
 uninstall-local: uninstall-fortran-modules

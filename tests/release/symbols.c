@@ -104,6 +104,10 @@ TEST(librigel_fortran_calls_only_exports_and_defines_only_names_of_rigel) {
     succeed("awk '$2 ~ /^[A-TV-Z]$/ { print $1 }' symbols | sort -u >defined");
     succeed("awk '$2 == \"U\" && /^rigel_/ { print $1 }' symbols | sort -u >called");
     must_contain(succeed("cat called"), "rigel_submit_at\n");
+#ifdef HAVE_HDF5
+    list_exported(".libs/librigel-store.so", "@RIGEL_");
+    succeed("comm -23 called exported >rest && mv rest called");
+#endif
     list_exported(".libs/librigel.so", "@RIGEL_");
     must_be_empty("called, but not there", "sort defined exported | comm -23 called -");
     must_be_empty("defined without Rigel's name", "sed /rigel/d defined");

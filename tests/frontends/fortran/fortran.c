@@ -65,6 +65,17 @@ TEST(fortran_codelets_have_cores_block_or_have_no_children) {
     run_case(ON_CPUS, "codelet_options");
 }
 
+TEST(fortran_saves_and_restores_checkpoints) {
+#ifndef HAVE_HDF5
+    skip_test("needs HDF5");
+#endif
+    const char *program =
+        "tests/frontends/fortran/checkpoints " SOURCE_FOLDER "/tests/frontends/store/format1.h5";
+    enter_scratch_folder();
+    assert_string_equal(run(ON_CPUS, program, 0), "passed\n");
+    assert_string_equal(run(ON_SIMULATED_DEVICES, program, 0), "passed\n");
+}
+
 TEST(fortran_passes_its_config) {
     must_contain(run_case("", "config"), rigel_version());
 }
