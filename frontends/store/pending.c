@@ -23,7 +23,9 @@ static bool find(const char *path, rigel_event *done) {
 }
 
 rigel_status pending_wait(const char *path, const char *file, int line) {
-    for (rigel_event done; find(path, &done);) {
+    /* A save stays listed if Rigel has dropped its callback, so we wait for each only once. */
+    for (rigel_event done, last = {0}; find(path, &done) && done.serial != last.serial;
+         last = done) {
         rigel_status status = reason_from(rigel_wait_at(done, file, line));
         if (status == RIGEL_EDEADLOCK || status == RIGEL_ESTATE)
             return status;

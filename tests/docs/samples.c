@@ -47,11 +47,13 @@ static void meet_need(const char *need) {
         need_mpi();
     if (strstr(need, "sph"))
         need_built("tools/rigel-sph", "needs libpng");
+    if (strstr(need, "store"))
+        need_built("librigel-store.la", "needs HDF5");
     if (strcmp(need, "blas") == 0)
         need_built("examples/cholesky", "needs OpenBLAS and LAPACKE");
-    if (strcmp(need, "fortran") == 0)
+    if (strstr(need, "fortran"))
         need_built("librigel-fortran.a", "needs a Fortran compiler");
-    if (strcmp(need, "fortran") == 0 && strcmp(configured("FC"), "gfortran") != 0)
+    if (strstr(need, "fortran") && strcmp(configured("FC"), "gfortran") != 0)
         skip_test("needs a module that gfortran built");
     if (strcmp(need, "cmake") == 0)
         require_program(need);
@@ -181,9 +183,12 @@ SAMPLES(tracing, "docs/tracing.md", blas)
 SAMPLES(tracing, "docs/tracing.md", mpi)
 SAMPLES(sph, "docs/sph.md", sph)
 SAMPLES(sph, "docs/sph.md", sph_mpi)
+SAMPLES(sph, "docs/sph.md", sph_store)
 SAMPLES(starpu, "docs/starpu.md", cc)
 SAMPLES(starpu, "docs/starpu.md", mpi)
 SAMPLES(mpi, "docs/mpi.md", mpi)
+SAMPLES(checkpoints, "docs/checkpoints.md", store)
+SAMPLES(checkpoints, "docs/checkpoints.md", fortran_store)
 SAMPLES(languages, "docs/languages.md", fortran)
 SAMPLES(languages, "docs/languages.md", cmake)
 SAMPLES(languages, "docs/languages.md", cc)

@@ -2,6 +2,7 @@
 
 #include "summary.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,7 +105,7 @@ bool write_settings(const struct folder *folder, const struct options *options,
         fprintf(file, "# %s at %.6g s, after %" PRIu64 " steps: %zu fluid particles, %zu escaped\n",
                 ending, state->time, state->steps, state->fluid, state->escaped);
     else
-        fputs(NOT_FINISHED, file);
+        fputs(NOT_FINISHED "\n", file);
     return folder_commit(folder, SETTINGS_FILE, file);
 }
 
@@ -122,14 +123,18 @@ char *settings_as_text(const struct options *options, const sph_state *state) {
     return NULL;
 }
 
+/* Without the blanks at its end, which an editor may have added. */
 static int line_length(const char *line) {
-    return (int)strcspn(line, "\n");
+    int length = (int)strcspn(line, "\r\n");
+    while (length > 0 && isblank((unsigned char)line[length - 1]))
+        length--;
+    return length;
 }
 
 /* The first option at or after the start of a line; "" at the end of the text. */
 static const char *option_from(const char *line) {
-    while (*line == '#' || *line == '\n')
-        line += *line == '\n' ? 1 : line_length(line);
+    while (*line == '#' || isspace((unsigned char)*line))
+        line += *line == '#' ? line_length(line) : 1;
     return line;
 }
 

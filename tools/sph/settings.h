@@ -8,7 +8,7 @@
 #include "folder.h"
 #include "options.h"
 
-#define NOT_FINISHED "# Not finished\n"
+#define NOT_FINISHED "# Not finished"
 
 /* `ending` says how the run ended, or is NULL at its start. */
 bool write_settings(const struct folder *folder, const struct options *options,

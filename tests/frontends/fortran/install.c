@@ -71,6 +71,21 @@ TEST(cmake_checks_versions_and_components) {
     assert_int_equal(occurrences(find_package("", 0), "has starpu"), 0);
 }
 
+TEST(cmake_finds_the_library_for_checkpoints) {
+#ifndef HAVE_HDF5
+    skip_test("needs HDF5");
+#endif
+    install();
+    write_file(
+        "open.c",
+        "#include <rigel/store.h>\nint main(void) {\n"
+        "    return rigel_checkpoint_open(0, 0) != RIGEL_EINVAL || !rigel_error_message();\n}\n");
+    write_project("C", "find_package(Rigel REQUIRED COMPONENTS store)\n"
+                       "add_executable(open open.c)\n"
+                       "target_link_libraries(open PRIVATE Rigel::store)");
+    succeed("cmake -S . -B outside && cmake --build outside && outside/open");
+}
+
 #ifdef FORTRAN_COMPILER
 #define HEAT SOURCE_FOLDER "/examples/fortran/heat.F90"
 #define PKG_CONFIG "pkg-config --define-prefix rigel-fortran"

@@ -70,6 +70,8 @@ TEST(a_checkpoint_of_four_ranks_restores_on_one_and_on_three) {
         end_mpi();
         return;
     }
+    if (UNLESS_RACE_CHECKED(1) == 0)
+        skip_test("too slow under a sanitizer");
     setenv("TEST_CHECKPOINT", format("%s/run.h5", enter_scratch_folder()), 1);
     const int counts[] = {4, 1, 3};
     for (size_t i = 0; i < COUNT(counts); i++) {

@@ -43,16 +43,17 @@ DEVICE_TEST(a_save_has_the_data_at_its_place_in_the_order) {
 
 TEST(writers_go_on_while_the_disk_is_stuck_if_the_copy_fits) {
     enter_scratch_folder();
-    start("RIGEL_NCPU=1");
+    start("RIGEL_NCPU=1 RIGEL_WINDOW=64");
     rigel_handle a = filled("a", 1000, 1), b = filled("b", 1000, 1);
     rigel_event written;
     disk.is_stuck = true;
     must(rigel_save(FILE_NAME, .items = &(rigel_item){.handle = a}, .count = 1, .memory = 4000));
     must(rigel_save("b.h5", .items = &(rigel_item){.handle = b}, .count = 1, .memory = 3999));
     must(rigel_submit(&add, .data = {RIGEL_RW(b)}, .arg = NUMBER(1), .done = &written));
-    must(rigel_submit(&add, .data = {RIGEL_RW(a)}, .arg = NUMBER(1)));
     await(disk.calls == 2);
-    assert_int_equal(value_of(a), 2);
+    for (int i = 0; i < 500; i++) /* the window must move on past the saves */
+        must(rigel_submit(&add, .data = {RIGEL_RW(a)}, .arg = NUMBER(1)));
+    assert_int_equal(value_of(a), 501);
     must_fail(rigel_try_wait(written), RIGEL_EBUSY, "");
     disk.is_stuck = false;
     must(rigel_shutdown());

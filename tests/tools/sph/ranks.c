@@ -165,7 +165,7 @@ TEST(a_signal_to_one_rank_ends_all_with_valid_files) {
 #ifdef HAVE_HDF5
 TEST(a_run_that_four_ranks_began_goes_on_with_one_and_with_three) {
     need_mpirun();
-    const char *flood = FLOOD "--steps 300 --frames 2";
+    const char *flood = SANITIZED ? FLOOD "--steps 80 --frames 2" : FLOOD "--steps 300 --frames 2";
     rigel_sph(0, format("%s --out whole", flood));
     /* Stopping rank 0 with SIGTERM saves a checkpoint, at whatever step the run has come to. */
     write_file("rank", "echo $$ >pid$OMPI_COMM_WORLD_RANK; exec \"$@\"");

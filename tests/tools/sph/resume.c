@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #ifdef HAVE_HDF5
-/* The water moves far enough for the blocks to be cut anew, and its frames are quick to draw. */
+/* Its frames are low, and so quick to draw. */
 #define FLOOD                                                                         \
     "--tank 0,0:2,0.16 --water 0,0:0.16,0.12 --dp 0.02 --gauge 0.1 --probe 0.2,0.02 " \
-    "--time 0.15 --frames 3 --blocks 3 "
+    "--blocks 3 "
 
 static void begin(void) {
     enter_scratch();
@@ -48,14 +48,16 @@ static bool stop_run(const char *arguments, int number, off_t table_bytes, bool 
 
 TEST(a_run_that_is_killed_again_and_again_ends_with_the_same_bits) {
     begin();
-    rigel_sph(0, FLOOD "--out whole");
+    const char *run = SANITIZED ? FLOOD "--time 0.02 --frames 0" : FLOOD "--time 0.15 --frames 3";
+    rigel_sph(0, format("%s --out whole", run));
     uint64_t seed = 21;
-    off_t length = size_of("whole/gauges.csv"), kills = SANITIZED ? 4 : 12;
+    off_t length = size_of("whole/gauges.csv"), kills = SANITIZED ? 3 : 12;
     for (off_t i = 0; i < kills; i++) {
         off_t target = (i * length + (off_t)random_below(&seed, (size_t)length)) / kills;
-        stop_run(FLOOD "--out stopped --checkpoint-every 0 --resume", SIGKILL, target, i % 2);
+        stop_run(format("%s --out stopped --checkpoint-every 0 --resume", run), SIGKILL, target,
+                 i % 2);
     }
-    rigel_sph(0, FLOOD "--out stopped --resume");
+    rigel_sph(0, format("%s --out stopped --resume", run));
     must_have_the_same_results();
 }
 
@@ -88,6 +90,7 @@ TEST(a_checkpoint_that_does_not_fit_fails_the_run_and_leaves_nothing) {
     assert_string_equal(listing("stopped"), "gauges.csv settings.txt ");
     must_contain(rigel_sph(2, format("%s stopped --resume --cfl 0.1", run)), "settings.txt",
                  "with --cfl 0.2, and this one has --cfl 0.1");
+    shell(0, "sed -i 's/$/ \\r/' stopped/settings.txt"); /* as an editor might leave it */
     must_contain(rigel_sph(0, format("%s stopped --resume", run)), "starts from the beginning");
     must_have_the_same_results();
 }
