@@ -42,18 +42,28 @@ static char *allocate_copy(size_t bytes) {
     return memory;
 }
 
-/* Keeps the last `count` bytes of the extent, unless there is no memory for them. */
-static bool copy_tail(struct extent *extent, const rigel_buffer *data, size_t count) {
+/* Makes room for the last `count` bytes of the extent, unless there is no memory for them. */
+static bool reserve_tail(struct extent *extent, size_t count) {
     if (count > 0 && !(extent->tail = allocate_copy(count)))
         return false;
     extent->tail_bytes = count;
-    bytes_gather(data, extent->bytes - count, extent->tail, count);
     return true;
 }
 
+static void copy_tail(const struct extent *extent, const rigel_buffer *data) {
+    bytes_gather(data, extent->bytes - extent->tail_bytes, extent->tail, extent->tail_bytes);
+}
+
+static rigel_status copy_whole(struct extent *extent, void *bytes) {
+    rigel_buffer data = bytes_at(bytes, extent->bytes);
+    if (!reserve_tail(extent, extent->bytes))
+        return because_of_memory();
+    copy_tail(extent, &data);
+    return RIGEL_OK;
+}
+
 rigel_status writer_take_values(struct entry *entry) {
-    rigel_buffer data = bytes_at(entry->item.ptr, entry->item.bytes);
-    return copy_tail(entry->extents, &data, data.nx) ? RIGEL_OK : because_of_memory();
+    return copy_whole(entry->extents, entry->item.ptr);
 }
 
 /* ---- Writing --------------------------------------------------------------------------------- */
@@ -90,9 +100,9 @@ static rigel_status write_out(int file, uint64_t offset, const rigel_buffer *dat
  */
 static rigel_status measure_custom(struct entry *entry, void *descriptor) {
     const rigel_layout *layout = &entry->layout;
-    rigel_buffer fields = bytes_at(descriptor, layout->descriptor_size);
-    if (!copy_tail(entry->extents, &fields, fields.nx))
-        return because_of_memory();
+    rigel_status status = copy_whole(entry->extents, descriptor);
+    if (status)
+        return status;
     for (size_t i = 0; i < layout->array_count; i++) {
         memset(entry->extents->tail + layout->arrays[i].offset, 0, sizeof(void *));
         size_t capacity = layout->arrays[i].capacity, width = width_of_type(layout->types[i]);
@@ -124,18 +134,17 @@ static bool is_all_copied(const struct entry *entry) {
 static rigel_status take(struct writer *writer, struct entry *entry, const rigel_buffer *data) {
     size_t first = entry_is_custom(entry) ? 1 : 0;
     rigel_status status = first ? measure_custom(entry, data->ptr) : RIGEL_OK;
-    for (size_t i = first; !status && i < entry->extent_count; i++) {
-        rigel_buffer source = source_of(entry, i, data);
-        copy_tail(&entry->extents[i], &source, take_memory(writer, entry->extents[i].bytes));
-    }
-    if (status || is_all_copied(entry))
-        return status;
-    status = skeleton_place(&writer->skeleton, entry);
+    for (size_t i = first; !status && i < entry->extent_count; i++)
+        reserve_tail(&entry->extents[i], take_memory(writer, entry->extents[i].bytes));
+    if (!status && !is_all_copied(entry))
+        status = skeleton_place(&writer->skeleton, entry);
+    /* The copy comes last, so that the disk has work meanwhile. */
     for (size_t i = first; !status && i < entry->extent_count; i++) {
         struct extent *extent = &entry->extents[i];
         rigel_buffer source = source_of(entry, i, data);
         status = write_out(writer->draft.file, extent->offset, &source,
                            extent->bytes - extent->tail_bytes, &extent->crc);
+        copy_tail(extent, &source);
     }
     return status;
 }
