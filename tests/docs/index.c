@@ -9,8 +9,9 @@ TEST(every_public_function_has_a_comment_that_says_where_to_call_it) {
 
 TEST(the_pages_name_nothing_that_the_code_lacks) {
     enter_source_tree();
-    const char *known = output_of("grep -rohE '\\<(rigel|RIGEL)_[A-Za-z0-9_]+' include "
-                                  "frontends/fortran runtime/base/settings.c | sort -u");
+    const char *known =
+        output_of("grep -rohE '\\<(rigel|RIGEL)_[A-Za-z0-9_]+' include "
+                  "frontends/fortran frontends/store runtime/base/settings.c | sort -u");
     known = text_of("\n%s", known);
     char *mentions = output_of("grep -oE '\\<(rigel|RIGEL)_[A-Za-z0-9_]*[A-Za-z0-9]\\>' README.md "
                                "docs/*.md man/*.[1-8] | sort -u");
