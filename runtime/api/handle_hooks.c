@@ -34,19 +34,19 @@ static rigel_handle_info describe(const struct handle *handle) {
     rigel_buffer shape = {NULL, host->nx, host->ny, host->nz, 0, 0, host->element_size};
     struct reduction_methods reduction =
         reduction_of(handle) ? reduction_of(handle)->methods : (struct reduction_methods){0};
-    return (rigel_handle_info){.name = handle->name,
-                               .shape = shape_dense(&shape, NULL),
-                               .layout = custom && !custom->managed.copy ? &custom->layout : NULL,
-                               .managed = custom && custom->managed.copy,
-                               .has_contents = handle_contents(handle) == CONTENTS_FULL,
-                               .combine = reduction.combine,
-                               .combine_arg = reduction.arg,
-                               .whole = whole ? handle_value(whole) : (rigel_handle){0},
-                               .is_halo = handle_is_halo(handle),
-                               .order_shows =
-                                   reduction_of(handle) && reduction_rounds(reduction_of(handle)),
-                               .lanes = reduction_of(handle) ? reduction_of(handle)->lane_count : 0,
-                               .type = handle_type(handle)};
+    return (rigel_handle_info){
+        .name = handle->name,
+        .shape = shape_dense(&shape, NULL),
+        .layout = custom && !custom->managed.copy ? &custom->layout : NULL,
+        .managed = custom && custom->managed.copy,
+        .has_contents = handle_contents(handle) == CONTENTS_FULL,
+        .combine = reduction.combine,
+        .combine_arg = reduction.arg,
+        .whole = whole ? handle_value(whole) : (rigel_handle){0},
+        .is_halo = handle_is_halo(handle),
+        .type = handle_type(handle),
+        .order_shows = reduction_of(handle) && reduction_rounds(reduction_of(handle)),
+        .lanes = reduction_of(handle) ? reduction_of(handle)->lane_count : 0};
 }
 
 rigel_status rigel_get_handle_sized(rigel_handle value, rigel_handle_info *info, size_t size) {
