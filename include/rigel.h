@@ -130,6 +130,8 @@ typedef struct rigel_config {
     const char *sched;        /* RIGEL_SCHED */
     const char *trace;        /* RIGEL_TRACE, a file name */
     const char *graph;        /* RIGEL_GRAPH, a file name */
+    size_t host_memory;       /* RIGEL_HOST_MEMORY, in bytes */
+    const char *spill_dir;    /* RIGEL_SPILL_DIR, a folder */
 } rigel_config;
 
 /* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries
@@ -174,6 +176,16 @@ typedef struct rigel_handle {
     uint32_t index, generation;
 } rigel_handle;
 
+typedef enum rigel_mode {
+    RIGEL_READ = 1,
+    RIGEL_WRITE = 2, /* every element is written, and the old contents are not fetched */
+    RIGEL_READ_WRITE = 3,
+    /* These three are for tasks alone. */
+    RIGEL_SCRATCH_SPACE = 4,   /* the worker's own buffer of the handle's shape, with no contents */
+    RIGEL_REDUCTION = 8,       /* a partial result to add into, merged before any other access */
+    RIGEL_COMMUTING_WRITE = 16 /* read and write, one task at a time, in any order */
+} rigel_mode;
+
 /* Where one copy of the data lies. Element (x, y, z) is number x + y * ldy + z * ldz from `ptr`.
  * Copies that Rigel allocates are dense, so take the strides from here. In one that the program
  * fills, a stride of 0 is dense, but a length of 0 is empty unless the call says otherwise. */
@@ -189,6 +201,7 @@ typedef struct rigel_buffer {
  * stride of 0 is dense. `name` is copied, for messages, and may be NULL. With a `ptr`, CPU bodies
  * work in that memory: keep it alive until unregister or shutdown, and touch it only under
  * rigel_acquire. With NULL, Rigel allocates on first use, which must be a write or a reduction.
+ * That memory counts against RIGEL_HOST_MEMORY, and can go to RIGEL_SPILL_DIR.
  *
  * Handles may share memory. Their accesses are then ordered as if they had one handle, and the data
  * passes between them through the program's buffer. Overlap goes by bytes, also for pieces, so
@@ -222,6 +235,26 @@ rigel_status rigel_register_on_device_at(rigel_handle *handle, const char *name,
                                          const rigel_buffer *buffer, const char *file, int line);
 #define rigel_register_on_device(handle, name, device, ...) \
     rigel_register_on_device_at(handle, name, device, __VA_ARGS__, __FILE__, __LINE__)
+
+/* rigel_register_file(&a, "A", "a.bin", 0, RIGEL_READ_WRITE,
+ *                     &(rigel_buffer){.nx = n, .ny = n, .element_size = sizeof(double)})
+ *
+ * Registers the bytes of a file from `offset` on, as an array without gaps; an `ny` or `nz` of 0 is
+ * 1. Rigel reads what tasks and holds use, and writes it back when it needs the room, so with
+ * rigel_partition the array may be far larger than memory. With RIGEL_READ it cannot be written.
+ * With RIGEL_WRITE the file is created or extended, and the handle has no contents at first.
+ *
+ * The last value is safely in the file once unregister or shutdown has succeeded. An exit with no
+ * task pending writes it too. Until then the range holds a mixture of old and new, and nothing else
+ * may change it. Two handles may overlap in a file only if both are RIGEL_READ.
+ *
+ * RIGEL_ESYSTEM if the file cannot be opened, and RIGEL_EINVAL if it is too short to be read.
+ * Anywhere. */
+rigel_status rigel_register_file_at(rigel_handle *handle, const char *name, const char *path,
+                                    uint64_t offset, rigel_mode mode, const rigel_buffer *shape,
+                                    const char *file, int line);
+#define rigel_register_file(handle, name, path, offset, mode, ...) \
+    rigel_register_file_at(handle, name, path, offset, mode, __VA_ARGS__, __FILE__, __LINE__)
 
 typedef enum rigel_type {
     RIGEL_UNTYPED = 0,
@@ -513,16 +546,6 @@ typedef struct rigel_codelet {
 } rigel_codelet;
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
-
-typedef enum rigel_mode {
-    RIGEL_READ = 1,
-    RIGEL_WRITE = 2, /* every element is written, and the old contents are not fetched */
-    RIGEL_READ_WRITE = 3,
-    /* These three are for tasks alone. */
-    RIGEL_SCRATCH_SPACE = 4,   /* the worker's own buffer of the handle's shape, with no contents */
-    RIGEL_REDUCTION = 8,       /* a partial result to add into, merged before any other access */
-    RIGEL_COMMUTING_WRITE = 16 /* read and write, one task at a time, in any order */
-} rigel_mode;
 
 typedef struct rigel_access {
     rigel_handle handle;
@@ -835,6 +858,14 @@ struct rigel_device_info {
     uint64_t copies_in, copies_out;
 };
 
+/* The host memory that Rigel allocates for data, in bytes. */
+typedef struct rigel_host_info {
+    size_t size;
+    size_t memory_limit; /* what Rigel may take; SIZE_MAX without a limit */
+    size_t memory_used, memory_peak;
+    uint64_t bytes_read, bytes_written; /* so far, in the spill file and in registered files */
+} rigel_host_info;
+
 /* The number of workers: the CPU's come first, then one for each stream of each device. 0 without
  * init. Anywhere. */
 int rigel_worker_count(void);
@@ -851,6 +882,10 @@ rigel_status rigel_get_worker_sized(int worker, rigel_worker_info *info, size_t 
 rigel_status rigel_get_device_sized(int device, rigel_device_info *info, size_t size);
 #define rigel_get_device(device, info) \
     rigel_get_device_sized(device, info, sizeof(rigel_device_info))
+
+/* Describes the host. Anywhere. */
+rigel_status rigel_get_host_sized(rigel_host_info *info, size_t size);
+#define rigel_get_host(info) rigel_get_host_sized(info, sizeof(rigel_host_info))
 
 /* Prints every pending task, hold, event and waiting thread to stderr. Anywhere. */
 rigel_status rigel_dump(void);

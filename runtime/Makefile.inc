@@ -25,6 +25,8 @@ libinternal_la_SOURCES = \
 	runtime/api/entry.c \
 	runtime/api/entry.h \
 	runtime/api/events.c \
+	runtime/api/exit_files.c \
+	runtime/api/exit_files.h \
 	runtime/api/handle_hooks.c \
 	runtime/api/handles.c \
 	runtime/api/holds.c \
@@ -117,8 +119,21 @@ libinternal_la_SOURCES = \
 	runtime/data/handle.c \
 	runtime/data/handle.h \
 	runtime/data/history.h \
+	runtime/data/home_file.c \
+	runtime/data/home_file.h \
+	runtime/data/host_blocks.c \
+	runtime/data/host_blocks.h \
+	runtime/data/host_claims.c \
+	runtime/data/host_claims.h \
+	runtime/data/host_limit.c \
+	runtime/data/host_limit.h \
+	runtime/data/host_memory.c \
+	runtime/data/host_memory.h \
+	runtime/data/mapping.c \
+	runtime/data/mapping.h \
 	runtime/data/memory.c \
 	runtime/data/memory.h \
+	runtime/data/page_runs.h \
 	runtime/data/parking.c \
 	runtime/data/parking.h \
 	runtime/data/pinned.c \
@@ -137,6 +152,10 @@ libinternal_la_SOURCES = \
 	runtime/data/snapshot.h \
 	runtime/data/spans.c \
 	runtime/data/spans.h \
+	runtime/data/spill_file.c \
+	runtime/data/spill_file.h \
+	runtime/data/spilling.c \
+	runtime/data/spilling.h \
 	runtime/data/stores.c \
 	runtime/data/stores.h \
 	runtime/data/tiling.c \
@@ -172,10 +191,14 @@ libinternal_la_SOURCES = \
 	runtime/engine/launch.h \
 	runtime/engine/loss.c \
 	runtime/engine/loss.h \
+	runtime/engine/pager.c \
+	runtime/engine/pager.h \
 	runtime/engine/peers.c \
 	runtime/engine/peers.h \
 	runtime/engine/retire.c \
 	runtime/engine/retire.h \
+	runtime/engine/starvation.c \
+	runtime/engine/starvation.h \
 	runtime/engine/tickets.c \
 	runtime/engine/tickets.h \
 	runtime/fatbin/fatbin.c \

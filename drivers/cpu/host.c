@@ -16,6 +16,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 static struct {
@@ -26,6 +27,7 @@ static struct {
     hwloc_obj_t *cores; /* those that meet the mask, neighbours first; NULL if only counted */
     int core_count;
     double quota;
+    struct quota memory_quota;
 } host;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -148,6 +150,7 @@ rigel_status host_open(void) {
         return out_of_memory();
     hwloc_bitmap_list_snprintf(host.mask_text, room, host.mask);
     host.quota = cpu_quota("") / MAX(host_share.quota.count, 1);
+    host.memory_quota = memory_quota("");
     return RIGEL_OK;
 }
 
@@ -185,6 +188,16 @@ void host_describe(rigel_machine_info *info) {
     else
         log_line(LOG_INFO, "%s", status_message());
     pthread_mutex_unlock(&mutex);
+}
+
+struct host_memory host_memory(void) {
+    size_t physical = (size_t)get_phys_pages() * (size_t)getpagesize();
+    double quota = host.memory_quota.amount;
+    return (struct host_memory){physical, quota < (double)physical ? (size_t)quota : 0};
+}
+
+size_t host_memory_taken(void) {
+    return memory_taken(&host.memory_quota);
 }
 
 int host_allowance(void) {

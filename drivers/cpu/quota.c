@@ -1,7 +1,5 @@
 #include "cpu/quota.h"
 
-#include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +29,7 @@ static void read_numbers(const char *folder, const char *name, long long numbers
 }
 
 /* The quota of one cgroup in cores, or 0 if it has none. `unified` means version 2. */
-static double quota_in(const char *folder, bool unified) {
+static double cores_in(const char *folder, bool unified) {
     long long quota[2], period[2];
     read_numbers(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
     if (!unified) {
@@ -41,27 +39,47 @@ static double quota_in(const char *folder, bool unified) {
     return quota[0] > 0 && quota[1] > 0 ? (double)quota[0] / (double)quota[1] : 0;
 }
 
-static double tighter(double a, double b) {
-    return a > 0 && (b <= 0 || a < b) ? a : b;
+static double bytes_in(const char *folder, bool unified) {
+    long long limit[2];
+    read_numbers(folder, unified ? "memory.max" : "memory.limit_in_bytes", limit);
+    return limit[0] > 0 ? (double)limit[0] : 0;
 }
 
-static bool lists_cpu(char *names) {
+/* A search for the tightest quota of one controller. */
+struct search {
+    const char *root, *controller;
+    double (*amount_in)(const char *folder, bool unified);
+    struct quota tightest;
+};
+
+/* Of equal quotas, the outer one has more users. */
+static void weigh(struct search *search, const char *folder, bool unified) {
+    struct quota *tightest = &search->tightest;
+    double amount = search->amount_in(folder, unified);
+    if (amount <= 0 || (tightest->amount > 0 && amount > tightest->amount))
+        return;
+    tightest->amount = amount;
+    tightest->is_unified = unified;
+    snprintf(tightest->folder, sizeof tightest->folder, "%s", folder);
+}
+
+static bool lists(char *names, const char *controller) {
     for (const char *name; (name = strsep(&names, ",\n"));)
-        if (strcmp(name, "cpu") == 0)
+        if (strcmp(name, controller) == 0)
             return true;
     return false;
 }
 
 /* Lines of /proc/self/cgroup are "id:controllers:path", with no controllers in version 2. */
-static bool find_own_group(const char *root, bool unified, char *path) {
-    FILE *file = open_in(root, "proc/self/cgroup");
+static bool find_own_group(const struct search *search, bool unified, char *path) {
+    FILE *file = open_in(search->root, "proc/self/cgroup");
     bool found = false;
     char line[PATH_MAX];
     while (file && !found && fgets(line, sizeof line, file)) {
         char *rest = line;
         strsep(&rest, ":");
         char *controllers = strsep(&rest, ":");
-        found = rest && (unified ? !*controllers : lists_cpu(controllers));
+        found = rest && (unified ? !*controllers : lists(controllers, search->controller));
         if (found)
             snprintf(path, PATH_MAX, "%s", strsep(&rest, "\n"));
     }
@@ -106,45 +124,69 @@ static const char *way_down(const char *mounted_group, const char *group) {
     return rest ? "" : NULL;
 }
 
-static double quota_below_mount(const char *root, const char *mounted_group,
-                                const char *mount_point, bool unified) {
+static void search_below_mount(struct search *search, const char *mounted_group,
+                               const char *mount_point, bool unified) {
+    const char *root = search->root;
     char group[PATH_MAX], folder[LINE_ROOM];
-    if (!find_own_group(root, unified, group))
-        return 0;
+    if (!find_own_group(search, unified, group))
+        return;
     const char *below = way_down(mounted_group, group);
     if (!below ||
         snprintf(folder, sizeof folder, "%s%s%s", root, mount_point, below) >= (int)sizeof folder)
-        return 0;
+        return;
     char *top = folder + strlen(root) + strlen(mount_point);
-    double quota = quota_in(folder, unified);
+    weigh(search, folder, unified);
     for (char *slash; (slash = strrchr(top, '/'));) {
         *slash = '\0';
-        quota = tighter(quota, quota_in(folder, unified));
+        weigh(search, folder, unified);
     }
-    return quota;
 }
 
-double cpu_quota(const char *root) {
-    FILE *mounts = open_in(root, "proc/self/mountinfo");
+static struct quota find_quota(struct search *search) {
+    FILE *mounts = open_in(search->root, "proc/self/mountinfo");
     if (!mounts)
-        return 0;
-    double quota = 0;
+        return search->tightest;
     /* "id parent device group mount-point options... - type source options" */
     for (char line[LINE_ROOM]; fgets(line, sizeof line, mounts);) {
         char *tail = strstr(line, " - cgroup");
         if (!tail)
             continue;
         bool unified = strncmp(tail, " - cgroup2 ", strlen(" - cgroup2 ")) == 0;
-        if (!unified && !lists_cpu(strrchr(tail, ' ') + 1))
+        if (!unified && !lists(strrchr(tail, ' ') + 1, search->controller))
             continue;
         char *rest = line;
         char *fields[5];
         for (size_t i = 0; i < 5; i++)
             fields[i] = strsep(&rest, " ");
         if (rest)
-            quota = tighter(
-                quota, quota_below_mount(root, unescape(fields[3]), unescape(fields[4]), unified));
+            search_below_mount(search, unescape(fields[3]), unescape(fields[4]), unified);
     }
     fclose(mounts);
-    return quota;
+    return search->tightest;
+}
+
+double cpu_quota(const char *root) {
+    return find_quota(&(struct search){.root = root, .controller = "cpu", .amount_in = cores_in})
+        .amount;
+}
+
+struct quota memory_quota(const char *root) {
+    return find_quota(
+        &(struct search){.root = root, .controller = "memory", .amount_in = bytes_in});
+}
+
+/* Lines of memory.stat are a name and a number. */
+size_t memory_taken(const struct quota *quota) {
+    FILE *file = open_in(quota->folder, "memory.stat");
+    size_t taken = 0;
+    for (char line[128]; file && fgets(line, sizeof line, file);) {
+        char *number = line;
+        const char *name = strsep(&number, " ");
+        if (number && (strcmp(name, quota->is_unified ? "anon" : "total_rss") == 0 ||
+                       strcmp(name, quota->is_unified ? "shmem" : "total_shmem") == 0))
+            taken += strtoull(number, NULL, 10);
+    }
+    if (file)
+        fclose(file);
+    return taken;
 }

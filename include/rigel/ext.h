@@ -171,8 +171,8 @@ typedef struct rigel_part {
     const rigel_managed *managed; /* its `has_contents` is ignored */
 } rigel_part;
 
-/* Gives a handle that was registered without a buffer its host memory now, and says where.
- * Anywhere. */
+/* Gives a handle that was registered without a buffer its host memory now, and says where. As ever,
+ * only a task or a hold may touch that, since it may be on the disk otherwise. Anywhere. */
 rigel_status rigel_ensure_host_buffer(rigel_handle handle, rigel_buffer *buffer);
 
 /* rigel_partition with pieces of any shape. They need not cover the whole. They may overlap, but

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "checks/unheld.h"
+#include "data/home_file.h"
 #include "data/scratch.h"
 #include "graph/overlap.h"
 #include "graph/reduction.h"
@@ -35,7 +36,8 @@ static bool changes_value(const struct handle *handle, unsigned mode) {
     return !access_bypasses(handle, mode) && mode != RIGEL_READ && mode != RIGEL_SCRATCH_SPACE;
 }
 
-/* Refuses a write to a halo, or to cells that an earlier access of the request has too. */
+/* Refuses a write to a halo or a read-only file, or to cells that an earlier access of the request
+ * has too. */
 static rigel_status check_views(const struct request *request, size_t index, uint64_t submission) {
     const rigel_access *access = request_access(request, index);
     const struct handle *handle = handle_find(access->handle);
@@ -49,6 +51,10 @@ static rigel_status check_views(const struct request *request, size_t index, uin
         return fail(RIGEL_EINVAL,
                     "%s is a halo, which can only be read; write the piece that it surrounds",
                     handle_label(handle).chars);
+    if (writes && handle_file(step) && handle_file(step)->mode == RIGEL_READ &&
+        !request_ends_handle(request) && !request->only_waits)
+        return fail(RIGEL_EINVAL, "%s can only be read, since %s was registered with RIGEL_READ",
+                    handle_label(handle).chars, file_range_label(handle_file(step)).chars);
     for (size_t i = is_reached_twice(handle, writes, submission) ? index : 0; i-- > 0;) {
         const rigel_access *earlier = request_access(request, i);
         const struct handle *other = handle_find(earlier->handle);

@@ -9,9 +9,6 @@
 #include "data/transfer.h"
 #include "graph/reduction.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 bool rigel_locate_halo(rigel_handle value, rigel_buffer *host) {
     assert_held(&graph.lock);
     const struct handle *handle = handle_find(value);
@@ -173,18 +170,6 @@ rigel_status rigel_set_access_check(rigel_handle value, rigel_access_check *chec
     return entry_return(status, "rigel_set_access_check", NULL, 0);
 }
 
-/* Frees the whole pages of a host buffer that Rigel owns. The mapping stays, since tasks read the
- * buffer's address without a lock. */
-static void give_pages_back(struct handle *handle) {
-    const struct custom *custom = handle_custom(handle);
-    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-    uintptr_t start = (uintptr_t)handle->host.ptr + (custom ? custom->stride : 0);
-    uintptr_t end = (start + (custom ? custom->bytes : shape_bytes(&handle->host))) / page * page;
-    start = (start + page - 1) / page * page;
-    if (handle->owns_host && start < end)
-        madvise((void *)start, end - start, MADV_DONTNEED);
-}
-
 static rigel_status trim(rigel_handle value) {
     struct handle *handle;
     rigel_status status = entry_lock_handle(value, false, &handle);
@@ -194,7 +179,7 @@ static rigel_status trim(rigel_handle value) {
         status = fail(RIGEL_EINVAL, "%s is not held for writing", handle_label(handle).chars);
     graph_unlock();
     if (!status)
-        give_pages_back(handle);
+        data_trim(handle);
     return status;
 }
 

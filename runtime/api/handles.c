@@ -10,7 +10,9 @@
 #include "checks/unheld.h"
 #include "data/coherence.h"
 #include "data/custom.h"
+#include "data/home_file.h"
 #include "data/pinned.h"
+#include "engine/pager.h"
 #include "graph/body.h"
 #include "graph/overlap.h"
 #include "replay/recording.h"
@@ -26,6 +28,26 @@ static rigel_status note_registered_by_body(struct handle *handle) {
     store_relaxed(&handle->order.shard, this_thread.worker ? this_thread.worker->shard->number : 0);
     this_thread.body->has_registered = true;
     return RIGEL_OK;
+}
+
+static rigel_status set_up_traits(struct handle *handle, void *own_host) {
+    const struct traits *traits = handle->traits;
+    if (own_host)
+        handle->host.ptr = own_host;
+    if (traits->home_device || (traits->file && (traits->file->mode & RIGEL_READ)))
+        handle->order.contents = CONTENTS_FULL;
+    if (traits->custom && traits->custom->managed.copy && !traits->custom->managed.has_contents) {
+        handle->order.contents = CONTENTS_NONE;
+        handle->home.valid = false;
+    }
+    store_relaxed(&handle->plain, handle->home.valid);
+    if (traits->file) {
+        handle->home.valid = traits->file->mode & RIGEL_READ;
+        handle->order.needs_admission = traits->file->mode == RIGEL_READ;
+    }
+    return traits->home_device        ? data_adopt_device_buffer(handle)
+           : own_host || traits->file ? data_allocate_host(handle)
+                                      : RIGEL_OK;
 }
 
 /* The handle owns `traits`, and `own_host` if that is not NULL, also if this fails. Traits that are
@@ -44,23 +66,16 @@ static rigel_status add_handle(rigel_handle *value, const char *name, rigel_buff
         free(copy);
         free(kept);
         free(traits ? traits->custom : NULL);
+        file_range_close(traits ? traits->file : NULL);
         free(own_host);
         return status ? status : fail(RIGEL_ENOMEM, "out of memory for a handle");
     }
     if (kept) {
         *kept = *traits;
         handle->traits = kept;
-        handle->host.ptr = own_host ? own_host : shape.ptr;
-        if (kept->home_device)
-            handle->order.contents = CONTENTS_FULL;
-        if (kept->custom && kept->custom->managed.copy && !kept->custom->managed.has_contents) {
-            handle->order.contents = CONTENTS_NONE;
-            handle->home.valid = false;
-        }
-        store_relaxed(&handle->plain, handle->home.valid);
-        status = kept->home_device ? data_adopt_device_buffer(handle) : RIGEL_OK;
+        status = set_up_traits(handle, own_host);
     }
-    bool is_alias = kept && !kept->custom && !kept->home_device;
+    bool is_alias = kept && !kept->custom && !kept->home_device && !kept->file;
     if (!status && !is_alias)
         status = overlap_register(handle);
     if (!status && (settings.checks & CHECK_HOLDS)) {
@@ -142,6 +157,40 @@ rigel_status rigel_register_on_device_at(rigel_handle *handle, const char *name,
     return end_registering(
         register_on_device(handle, name, device, buffer, (struct site){file, line}), name, file,
         line);
+}
+
+static rigel_status register_file(rigel_handle *value, const char *name, const char *path,
+                                  uint64_t offset, rigel_mode mode, const rigel_buffer *given,
+                                  struct site site) {
+    rigel_status status = begin_registering(value);
+    if (!status && (!path || !given))
+        return fail(RIGEL_EINVAL, "the path or the shape is NULL");
+    if (!status && !access_is_basic(mode))
+        return fail(RIGEL_EINVAL, "the mode must be RIGEL_READ, RIGEL_WRITE or RIGEL_READ_WRITE");
+    if (status)
+        return status;
+    rigel_buffer shape = *given;
+    shape.ny = MAX(shape.ny, 1);
+    shape.nz = MAX(shape.nz, 1);
+    if ((status = shape_check(&shape)))
+        return status;
+    if (shape.ptr || !shape_is_dense(&shape))
+        return fail(RIGEL_EINVAL, "data in a file has no pointer and no gaps; for a part of an "
+                                  "array, register all of it and use rigel_partition");
+    struct traits traits = {0};
+    if ((status = pager_start()) ||
+        (status = file_range_open(path, offset, shape_bytes(&shape), mode, site, &traits.file)))
+        return status;
+    return add_handle(value, name, shape, &traits, NULL, site);
+}
+
+rigel_status rigel_register_file_at(rigel_handle *handle, const char *name, const char *path,
+                                    uint64_t offset, rigel_mode mode, const rigel_buffer *shape,
+                                    const char *file, int line) {
+    ENTER_CALL;
+    return end_registering(
+        register_file(handle, name, path, offset, mode, shape, (struct site){file, line}), name,
+        file, line);
 }
 
 static rigel_status register_custom(rigel_handle *value, const char *name, void *descriptor,

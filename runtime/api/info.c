@@ -4,8 +4,8 @@
 
 #include "base/settings.h"
 #include "base/sized.h"
-#include "data/memory.h"
-#include "data/transfer.h"
+#include "data/host_limit.h"
+#include "data/spilling.h"
 #include "device/host.h"
 #include "drivers.h"
 #include "engine/engine.h"
@@ -72,6 +72,26 @@ rigel_status rigel_get_device_sized(int device, rigel_device_info *info, size_t 
         status = sized_write(info, size, &ours, sizeof ours);
     }
     return entry_return(status, "rigel_get_device", NULL, 0);
+}
+
+static rigel_host_info describe_host(void) {
+    struct lane_report in = spilling_report(LANE_IN), out = spilling_report(LANE_OUT);
+    LOCK_SCOPE(&data_lock);
+    return (rigel_host_info){.memory_limit = host_limit(),
+                             .memory_used = host_used(),
+                             .memory_peak = host_usage.peak,
+                             .bytes_read = in.bytes,
+                             .bytes_written = out.bytes};
+}
+
+rigel_status rigel_get_host_sized(rigel_host_info *info, size_t size) {
+    ENTER_CALL;
+    rigel_status status = entry_check();
+    if (!status) {
+        rigel_host_info ours = describe_host();
+        status = sized_write(info, size, &ours, sizeof ours);
+    }
+    return entry_return(status, "rigel_get_host", NULL, 0);
 }
 
 rigel_status rigel_get_machine_sized(rigel_machine_info *info, size_t size) {

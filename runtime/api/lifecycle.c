@@ -3,6 +3,7 @@
  * graph and stops everything. `mutex` serialises them, and is taken before the graph lock. */
 #include "api/entry.h"
 
+#include "api/exit_files.h"
 #include "api/unload.h"
 #include "api/users.h"
 #include "api/wait.h"
@@ -20,6 +21,7 @@
 #include "engine/device_thread.h"
 #include "engine/engine.h"
 #include "engine/loss.h"
+#include "engine/pager.h"
 #include "graph/event.h"
 #include "graph/hold.h"
 #include "graph/locals.h"
@@ -69,7 +71,8 @@ static rigel_status open_drivers(void) {
 
 /* Stops the threads and frees everything. It is safe after a start that failed at any step. */
 static void stop(void) {
-    engines_stop(); /* their threads may still be waking a worker */
+    pager_close();
+    engines_stop(); /* their threads, as the pager's, may still be waking a worker */
     for (int i = 0; i < cpus.count; i++)
         locals_destroy(i);
     watchdog_stop(); /* only now, since the program's destructors may get stuck */
@@ -101,10 +104,10 @@ static void stop(void) {
 
 static rigel_status start(const rigel_config *config) {
     static rigel_status (*const steps[])(void) = {
-        host_open,     open_drivers,       count_cpus,          memories_open,  transfers_open,
-        parking_open,  graph_open,         locals_open,         placement_open, cpu_queues_open,
-        teams_open,    device_queues_open, engines_open,        observe_open,   workers_start,
-        engines_start, watchdog_start,     crash_handlers_open, unheld_open};
+        host_open,     open_drivers,       count_cpus,     memories_open,       transfers_open,
+        parking_open,  graph_open,         locals_open,    placement_open,      cpu_queues_open,
+        teams_open,    device_queues_open, engines_open,   observe_open,        workers_start,
+        engines_start, pager_open,         watchdog_start, crash_handlers_open, unheld_open};
     rigel_status status = settings_load(config);
     for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
         status = steps[i]();
@@ -152,7 +155,7 @@ static struct cause *unregister_leftovers(void) {
         if (view_of(handle))
             continue; /* it goes with its whole */
         struct cause *cause = NULL;
-        bool has_home = handle_has_home(handle);
+        bool has_home = handle_keeps_last_value(handle);
         if (claim_leftover(handle, &cause) == CLAIM_DONE)
             handle_destroy(handle);
         if (!first && has_home)
@@ -230,6 +233,7 @@ __attribute__((destructor)) static void at_exit(void) {
         /* Within another call, a signal has come, and this thread may hold the reports' locks. */
         if (!this_thread.calls_entered) {
             recordings_report_unended();
+            exit_files_write(pending > 0);
             cause_report_uncollected();
         }
     }

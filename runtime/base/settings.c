@@ -61,6 +61,13 @@ static rigel_status read_cuda_memory(char *value) {
     return strcmp(value, "all") == 0 ? RIGEL_OK : parse_bytes(value, &settings.cuda_memory);
 }
 
+static rigel_status read_host_memory(char *value) {
+    settings.host_memory = strcmp(value, "all") == 0 ? SIZE_MAX : 0;
+    return settings.host_memory || strcmp(value, "auto") == 0
+               ? RIGEL_OK
+               : parse_bytes(value, &settings.host_memory);
+}
+
 static rigel_status read_cuda_version(char *value, int *version) {
     int major = 0, minor = 0;
     rigel_status status = parse_count(strsep(&value, "."), 1, 99, &major);
@@ -150,7 +157,7 @@ static rigel_status read_stats(char *value) {
     return parse_switch(value, &settings.stats);
 }
 
-static rigel_status read_file_name(const char *value, char **name) {
+static rigel_status read_path(const char *value, const char *what, char **name) {
     static const char *const switches[] = {"none", "off", "no",   "false", "0",
                                            "on",   "yes", "true", "1"};
     enum {
@@ -158,18 +165,21 @@ static rigel_status read_file_name(const char *value, char **name) {
     };
     for (size_t i = 0; i < COUNT_OF(switches); i++)
         if (strcasecmp(value, switches[i]) == 0)
-            return i < FIRST_ON ? RIGEL_OK
-                                : fail(RIGEL_EINVAL, "expected the name of a file to write");
+            return i < FIRST_ON ? RIGEL_OK : fail(RIGEL_EINVAL, "expected the name of %s", what);
     *name = strdup(value);
     return *name ? RIGEL_OK : fail(RIGEL_ENOMEM, "out of memory");
 }
 
 static rigel_status read_trace(char *value) {
-    return read_file_name(value, &settings.trace);
+    return read_path(value, "a file to write", &settings.trace);
 }
 
 static rigel_status read_graph(char *value) {
-    return read_file_name(value, &settings.graph);
+    return read_path(value, "a file to write", &settings.graph);
+}
+
+static rigel_status read_spill_dir(char *value) {
+    return read_path(value, "a folder", &settings.spill_dir);
 }
 
 static rigel_status read_window(char *value) {
@@ -249,6 +259,8 @@ static const struct setting table[] = {
     {"RIGEL_CUDA_DEVICES", "all", read_cuda_devices, FIELD(FIELD_TEXT, cuda_devices)},
     {"RIGEL_CUDA_STREAMS", "4", read_cuda_streams, FIELD(FIELD_COUNT, cuda_streams)},
     {"RIGEL_CUDA_MEMORY", "all", read_cuda_memory, FIELD(FIELD_BYTES, cuda_memory)},
+    {"RIGEL_HOST_MEMORY", "auto", read_host_memory, FIELD(FIELD_BYTES, host_memory)},
+    {"RIGEL_SPILL_DIR", "none", read_spill_dir, FIELD(FIELD_FILE, spill_dir)},
     {"RIGEL_SIM", "none", read_sim, FIELD(FIELD_TEXT, sim)},
     {"RIGEL_SCHED", "default", read_sched, FIELD(FIELD_TEXT, sched)},
     {"RIGEL_BIND", "none", read_bind, FIELD(FIELD_TEXT, bind)},
@@ -404,6 +416,7 @@ void settings_free(void) {
     }
     free(settings.cuda_devices);
     free(settings.sims);
+    free(settings.spill_dir);
     free(settings.trace);
     free(settings.graph);
     settings = (struct settings){0};

@@ -47,6 +47,8 @@ struct settings {
     int cuda_device_count; /* 0 without a list */
     int streams;           /* for each device */
     size_t cuda_memory;    /* 0 without a limit */
+    size_t host_memory;    /* 0 to follow the cgroup, and SIZE_MAX without a limit */
+    char *spill_dir;       /* or NULL */
     struct sim_spec *sims;
     int sim_count;
     bool eager; /* RIGEL_SCHED */

@@ -263,7 +263,8 @@ static void execute_body(struct cpu_worker *worker, struct task *task, bool has_
         return;
     }
     /* The task was placed before it had successors, which may make a device the better choice. */
-    if (extra->booking.is_provisional && !extra->cause && load_acquire(&task->successors)) {
+    if (extra->booking.is_provisional && !extra->cause && !extra->room &&
+        load_acquire(&task->successors)) {
         dispatch_again(task);
         return;
     }
@@ -276,6 +277,7 @@ static void execute_body(struct cpu_worker *worker, struct task *task, bool has_
     bool plain = all_plain(task);
     if (!plain) {
         struct claim claim = task_claim(task);
+        claim.depth = task->is_child ? 1 + load_relaxed(&task->parent->depth) : 0;
         task_mark_fetching(task);
         if (data_claim_on_host(&claim, TO_USE) == CLAIM_PARKED)
             return;

@@ -1,9 +1,10 @@
 #include "data/coherence.h"
 
+#include "data/host_limit.h"
 #include "data/parking.h"
 #include "data/replica.h"
 #include "data/scratch.h"
-#include "data/transfer.h"
+#include "data/spilling.h"
 
 #include <stdlib.h>
 
@@ -99,8 +100,10 @@ static enum claim_result fetch_inputs(const struct claim *claim, struct destinat
         if (!target->device && handle->replica_set)
             handle->replica_set->speculated = false;
         rigel_status status = fetch_start(&fetch);
-        if (status == RIGEL_ENOMEM && handle->replica_set && handle->replica_set->transfers)
-            fetch.in_transit = handle; /* that frees its spare transfer */
+        if (status && status != RIGEL_EINVAL && handle->replica_set &&
+            handle->replica_set->transfers)
+            fetch.in_transit =
+                handle; /* their end frees its spare transfer, and room on the host */
         else if (status)
             return fail_claim(claim, status);
         if (fetch.in_transit && !target->device)
@@ -109,6 +112,50 @@ static enum claim_result fetch_inputs(const struct claim *claim, struct destinat
     }
     return park_on((struct obstacle){.in_transit = awaited}, claim->parked) ? CLAIM_PARKED
                                                                             : CLAIM_DONE;
+}
+
+static struct host_claim *list_needs(const struct claim *claim) {
+    struct host_claim *room = host_claim_new(claim->count);
+    if (!room)
+        return NULL;
+    room->parked = claim->parked;
+    room->precedence = (struct precedence){claim->depth, claim->priority, claim->serial};
+    for (const struct operand *operand = claim->operands; operand < claim->operands + claim->count;
+         operand++) {
+        if (!operand->mode || !handle_needs_host_claim(operand->handle))
+            continue;
+        struct host_need *need = &room->needs[room->count++];
+        *need = host_need_of(operand->handle, NULL);
+        need->writes = writes(operand);
+        need->overwrites = claim->may_overwrite && !reads(operand) && !operand->role &&
+                           handle_can_be_overwritten(operand->handle);
+    }
+    return room;
+}
+
+/* Gets room for the operands that lie in Rigel's host memory, and their pages from the disk. A task
+ * that comes back may be on another worker, with another scratch copy. */
+static enum claim_result claim_room(const struct claim *claim) {
+    struct host_claim *room = *claim->room;
+    if (room && room->cause) {
+        *claim->cause = cause_keep(room->cause);
+        return CLAIM_DONE;
+    }
+    if (room)
+        host_claim_use(room);
+    if (host_claim_is_needless(claim->operands, claim->count, room != NULL))
+        return CLAIM_DONE;
+    rigel_status status = (room = list_needs(claim)) ? host_claim_make(room, true) : RIGEL_ENOMEM;
+    if (status)
+        return fail_claim(claim, status);
+    *claim->room = room;
+    return room->state == ROOM_IN_USE ? CLAIM_DONE : CLAIM_PARKED;
+}
+
+void data_leave_host(struct host_claim **room) {
+    LOCK_SCOPE(&data_lock);
+    host_claim_end(*room);
+    *room = NULL;
 }
 
 /* Makes the claim's operands current on the host, or in the program's buffers. */
@@ -122,9 +169,13 @@ static enum claim_result bring_home(const struct claim *claim, enum host_purpose
         else if (handle_allocate_host(replica->handle))
             return fail_claim(claim, RIGEL_ENOMEM);
     }
-    if (fetch_inputs(claim, destination) == CLAIM_PARKED)
+    bool touches = purpose == TO_USE && claim->room;
+    if ((touches && claim_room(claim) == CLAIM_PARKED) ||
+        (!*claim->cause && fetch_inputs(claim, destination) == CLAIM_PARKED))
         return CLAIM_PARKED;
 
+    if (touches && *claim->room && !*claim->cause)
+        host_claim_modify(*claim->room);
     for (size_t i = 0; !*claim->cause && i < claim->count; i++) {
         const struct operand *operand = &claim->operands[i];
         if (writes(operand))
@@ -181,12 +232,11 @@ static enum claim_result settle(struct handle *handle, struct parked *parked,
     return park_on(find_own_obstacle(handle), parked) ? CLAIM_PARKED : CLAIM_DONE;
 }
 
-enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
-                                  struct cause **cause) {
-    LOCK_SCOPE(&data_lock);
+static enum claim_result bring_last_home(struct handle *handle, bool has_contents,
+                                         struct parked *parked, struct cause **cause) {
     struct operand operand = {.handle = handle,
                               .mode = has_contents ? RIGEL_READ_WRITE : RIGEL_WRITE};
-    struct claim claim = {&operand, 1, parked, cause, 0};
+    struct claim claim = {.operands = &operand, .count = 1, .parked = parked, .cause = cause};
     enum claim_result result = settle(handle, parked, cause);
     if (result != CLAIM_DONE)
         return result;
@@ -201,7 +251,7 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
         *cause = cause_new(RIGEL_EDEVICE, "the buffer of %s is on %s, which is lost",
                            handle_label(handle).chars, home->name);
     /* Good cells come home beside poisoned ones. */
-    if (!*cause && handle_has_home(handle) && !(home && device_is_lost(home)) &&
+    if (!*cause && handle_keeps_last_value(handle) && !(home && device_is_lost(home)) &&
         fetch_inputs(&claim, (struct destination){.is_own_buffer = true, .is_lenient = true}) ==
             CLAIM_PARKED)
         return CLAIM_PARKED;
@@ -209,6 +259,17 @@ enum claim_result data_claim_last(struct handle *handle, bool has_contents, stru
         *cause = cause_keep(poison);
     note_discard(handle); /* so that no eviction starts a write-back now */
     return CLAIM_DONE;
+}
+
+enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
+                                  struct cause **cause) {
+    LOCK_SCOPE(&data_lock);
+    struct mapping *mapping = handle_file(handle) ? mapping_of(handle) : NULL;
+    enum claim_result result = mapping && mapping->flush.is_done
+                                   ? CLAIM_DONE
+                                   : bring_last_home(handle, has_contents, parked, cause);
+    return result == CLAIM_DONE && mapping && spilling_flush(mapping, parked, cause) ? CLAIM_PARKED
+                                                                                     : result;
 }
 
 void data_destroy(struct handle *handle) {
@@ -228,6 +289,10 @@ void data_destroy(struct handle *handle) {
         regions_close(handle);
     for (int i = 0; set && i < devices.count; i++)
         memory_give_up(&set->replicas[i]);
+    struct mapping *mapping = handle_give_up_host(handle);
+    if (handle->owns_host)
+        host_claims_note_room();
+    cause_drop(set ? set->refusal : NULL);
     handle->replica_set = NULL;
     cause_drop(handle->poison);
     handle->poison = NULL;
@@ -237,8 +302,7 @@ void data_destroy(struct handle *handle) {
         event_count_notify(&devices.at[i]->wakeup); /* the device thread frees the block */
     free(set ? set->found : NULL);
     free(set);
-    if (handle->owns_host)
-        free(handle->host.ptr);
+    handle_free_host(handle, mapping);
 }
 
 rigel_status data_adopt_device_buffer(struct handle *handle) {
@@ -252,6 +316,22 @@ rigel_status data_adopt_device_buffer(struct handle *handle) {
 rigel_status data_allocate_host(struct handle *handle) {
     LOCK_SCOPE(&data_lock);
     return handle_allocate_host(handle);
+}
+
+rigel_status data_allocate_for_pieces(struct handle *whole) {
+    LOCK_SCOPE(&data_lock);
+    rigel_status status = handle_allocate_host(whole);
+    if (!status && whole->owns_host)
+        status = handle_open_replicas(whole); /* where its pieces are counted */
+    if (!status && mapping_of(whole))
+        mapping_of(whole)->has_pieces = true;
+    return status;
+}
+
+void data_trim(struct handle *handle) {
+    host_memory_trim(handle);
+    LOCK_SCOPE(&data_lock);
+    host_claims_note_room();
 }
 
 rigel_status data_open_regions(struct handle *base) {
@@ -296,6 +376,18 @@ static bool reserve_at_hand(const struct claim *claim, const struct device_claim
     return true;
 }
 
+/* Otherwise the result would be found lost only when the handle ends. */
+static rigel_status check_way_to_file(const struct operand *operand) {
+    struct handle *handle = operand->handle;
+    if (!writes(operand) || !handle_file(handle_root(handle)) ||
+        handle_bytes(handle) <= host_limit_ceiling())
+        return RIGEL_OK;
+    return fail(RIGEL_ENOMEM,
+                "the %s of %s could never pass the host to its file, since %s; use smaller pieces",
+                bytes_of(handle_bytes(handle)).chars, handle_label(handle).chars,
+                host_limit_label().chars);
+}
+
 enum claim_result data_claim_on_device(const struct claim *claim, struct device_claim *place) {
     LOCK_SCOPE(&data_lock);
     const struct device *own = place->waits_for_retirement ? NULL : place->device;
@@ -314,7 +406,7 @@ enum claim_result data_claim_on_device(const struct claim *claim, struct device_
             return CLAIM_PARKED;
     for (size_t i = 0; !place->is_reserved && i < claim->count; i++) {
         struct handle *handle = claim->operands[i].handle;
-        if (handle_open_replicas(handle))
+        if (handle_open_replicas(handle) || check_way_to_file(&claim->operands[i]))
             return fail_claim(claim, RIGEL_ENOMEM);
         note_not_plain(handle);
     }
@@ -444,6 +536,10 @@ static struct replica *replica_for(struct handle *handle, const struct device *d
 
 struct block *data_block_of(struct handle *handle, const struct device *device) {
     assert_held(&data_lock);
+    if (!device) {
+        struct host_block *block = handle->replica_set ? handle->replica_set->host_block : NULL;
+        return block && is_on_host(handle) ? &block->block : NULL;
+    }
     const struct replica *replica = replica_for(handle, device);
     return replica ? replica->block : NULL;
 }

@@ -18,6 +18,11 @@ struct claim {
     struct parked *parked; /* once parked, the task belongs to whoever wakes it */
     struct cause **cause;  /* set if the task must not run */
     int priority; /* of copies to a device; those to the host always go first, as someone waits */
+    uint64_t serial; /* with `depth`: see struct precedence */
+    unsigned depth;
+    struct host_claim *
+        *room;          /* gets the claim on host memory, if the node is going to touch that */
+    bool may_overwrite; /* a pure write needs nothing that the host memory holds */
 };
 
 enum claim_result {
@@ -38,6 +43,8 @@ enum host_purpose {
 /* Brings the operands to the host, and returns DONE or PARKED. A task that already has a cause
  * still waits its turn, so that its outcome is recorded in order. */
 enum claim_result data_claim_on_host(const struct claim *claim, enum host_purpose purpose);
+/* Lets go of the host memory that a claim has got, before the node releases its successors. */
+void data_leave_host(struct host_claim **room);
 /* Whether a claim on the host would find no unretired device task in its way. */
 bool data_is_settled(const struct operand *operand);
 
@@ -47,7 +54,7 @@ bool data_park_on_users(struct handle *handle, struct parked *parked);
 /* Whether the host has the value, and that is not poisoned. */
 bool data_is_good_on_host(const struct handle *handle);
 
-/* For unregister: waits for everything, and brings the contents home if there is a home. DONE
+/* For unregister: waits for everything, and brings the contents to the buffer or the file. DONE
  * (with a cause if they are poisoned), PARKED, or NEVER (with a cause) while the handle is seized.
  */
 enum claim_result data_claim_last(struct handle *handle, bool has_contents, struct parked *parked,
@@ -63,7 +70,12 @@ void data_destroy(struct handle *handle);
 /* Makes the device buffer in a new handle's traits its replica on that device. */
 rigel_status data_adopt_device_buffer(struct handle *handle);
 
+/* These give the handle addresses on the host, if it has none yet. */
 rigel_status data_allocate_host(struct handle *handle);
+rigel_status data_allocate_for_pieces(struct handle *whole);
+
+/* See rigel_trim. */
+void data_trim(struct handle *handle);
 
 /* Readies a base for pieces that are boxes of it: see regions.h. */
 rigel_status data_open_regions(struct handle *base);
@@ -106,8 +118,8 @@ void data_speculate(struct handle *handle);
 
 void data_discard(struct handle *handle);
 
-/* The block that a task on the device would find the handle in, or NULL. The caller holds the data
- * lock. */
+/* The block that a task on the device, or on the host for NULL, would find the handle in; or NULL.
+ * The caller holds the data lock. */
 struct block *data_block_of(struct handle *handle, const struct device *device);
 
 /* See rigel_get_replica and rigel_evict. `device` is NULL for the host. */

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    ARRAY_ALIGNMENT = 256, /* as cudaMalloc gives */
     MOST_ARRAYS = 1024,
     LARGEST_DESCRIPTOR = 1 << 20
 };
@@ -77,11 +76,11 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
                           layout->array_count * (sizeof(rigel_array) + sizeof(rigel_type)));
     struct custom *custom =
         aligned_alloc(ARRAY_ALIGNMENT, head + (1 + (size_t)devices.count) * stride);
-    char *host = present ? NULL : aligned_alloc(ARRAY_ALIGNMENT, stride + bytes);
+    char *host = present ? NULL : aligned_alloc(ARRAY_ALIGNMENT, stride);
     if (!custom || (!present && !host)) {
         free(custom);
         free(host);
-        return fail(RIGEL_ENOMEM, "out of host memory for a layout of %s", bytes_of(bytes).chars);
+        return fail(RIGEL_ENOMEM, "out of host memory for a layout");
     }
     *custom = (struct custom){
         .layout = *layout, .bytes = bytes, .stride = stride, .descriptors = (char *)custom + head};
@@ -92,7 +91,7 @@ rigel_status custom_new(const rigel_layout *layout, const void *descriptor, stru
                                       layout->types, layout->array_count * sizeof(rigel_type));
     memcpy(custom->descriptors, descriptor, layout->descriptor_size);
     if (host)
-        custom_lay_out(layout, memcpy(host, descriptor, layout->descriptor_size), host + stride);
+        memcpy(host, descriptor, layout->descriptor_size);
     *made = custom;
     *own_host = host;
     return RIGEL_OK;

@@ -8,6 +8,10 @@
 
 #include <rigel/ext.h>
 
+enum {
+    ARRAY_ALIGNMENT = 256 /* as cudaMalloc gives */
+};
+
 /* A layout, in one allocation with all that its pointers point to. */
 struct custom {
     rigel_managed managed; /* if its `copy` is set, only this and `bytes` are used */
@@ -16,10 +20,11 @@ struct custom {
     size_t bytes;            /* of a block */
     size_t stride;           /* between descriptors */
     char *descriptors;       /* as registered, then one for each device */
+    void *host_arrays;       /* if Rigel allocates them: see host_memory.h */
 };
 
-/* Checks and copies a layout. `*own_host` gets a descriptor with its arrays in one allocation if
- * the program's has no arrays, and otherwise NULL. */
+/* Checks and copies a layout. `*own_host` gets a copy of the descriptor if that has no arrays, and
+ * otherwise NULL. */
 rigel_status custom_new(const rigel_layout *layout, const void *descriptor, struct custom **custom,
                         void **own_host);
 

@@ -50,6 +50,10 @@ static bool is_leaving(const struct replica *replica) {
     return replica->pins > 0 && replica->pins == replica->block->leaving;
 }
 
+static bool must_be_saved(const struct replica *replica) {
+    return replica->device ? replica_is_only_copy(replica) : replica->is_modified;
+}
+
 struct victim_search {
     struct replica *victim;
     size_t pinned, leaving; /* bytes, among those that are set aside */
@@ -73,8 +77,8 @@ static struct victim_search find_victim(struct memory *memory) {
         weighed++;
         const struct replica *best = search.victim;
         if (!best || distance_to_use(replica) > distance_to_use(best) ||
-            (distance_to_use(replica) == distance_to_use(best) && replica_is_only_copy(best) &&
-             !replica_is_only_copy(replica)))
+            (distance_to_use(replica) == distance_to_use(best) && must_be_saved(best) &&
+             !must_be_saved(replica)))
             search.victim = replica;
     }
     LIST_EACH (item, &memory->lists[LEAVING]) {
@@ -84,6 +88,11 @@ static struct victim_search find_victim(struct memory *memory) {
     }
     search.pinned = memory->set_aside_bytes;
     return search;
+}
+
+struct replica *eviction_choose(struct memory *memory) {
+    assert_held(&data_lock);
+    return find_victim(memory).victim;
 }
 
 /* Frees `wanted` bytes, or starts the write-backs that will. Returns whether waiting can help,
@@ -126,7 +135,8 @@ static size_t limit_of(const struct device *device) {
 
 static enum reservation give_up_reserving(struct device *device, size_t needed, size_t limit) {
     if (needed <= limit)
-        fail(RIGEL_ENOMEM, "the host has no memory for the data that %s must evict", device->name);
+        fail(RIGEL_ENOMEM, "the host has no memory for the data that %s must evict: %s",
+             device->name, status_message());
     else
         fail(RIGEL_ENOMEM, "its operands take %s, and %s %s %s", bytes_of(needed).chars,
              device->name, limit < device->memory_limit ? "could give only" : "holds at most",

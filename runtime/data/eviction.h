@@ -15,6 +15,9 @@ enum reservation {
     RESERVE_NEVER  /* with the reason as the message */
 };
 
+/* The unpinned replica that is best given up, on a device or on the host; or NULL. */
+struct replica *eviction_choose(struct memory *memory);
+
 /* `serial` is the task's: data that an earlier task needs is evicted last. */
 enum reservation memory_reserve(struct device *device, struct operand *operands, size_t count,
                                 uint64_t serial, struct shortage *shortage);

@@ -17,12 +17,12 @@
  * take it. */
 extern struct lock data_lock;
 
-/* One allocation of device memory. Data lock. */
+/* One allocation of device memory, or the pages of a host block (host_blocks.h). Data lock. */
 struct block {
     void *ptr;
     size_t bytes; /* 0 if the memory is the program's */
     struct block *next_spare;
-    /* The serial of the next reader that a device may run, as policy/lookahead.c last saw it.
+    /* The serial of the next reader that may run there, as policy/lookahead.c last saw it.
      * UINT64_MAX if there was none, and 0 if the block has been used since. */
     uint64_t next_use;
     unsigned leaving; /* transfers from it to the host */
@@ -43,6 +43,8 @@ struct replica {
     bool has_identity;         /* see data_issue */
     bool is_store;             /* see stores.h */
     bool is_counted;           /* for eviction.c, within one call */
+    bool is_charged;           /* of a handle's `home`: see host_memory_charge */
+    bool is_modified;          /* of a host block: its pages may differ from the disk's */
     unsigned char list;        /* the enum replica_list that `recency` is in: see memory.h */
 };
 
@@ -52,7 +54,8 @@ struct transfer {
     struct handle *handle;           /* that it is made for, and which lasts until it has ended */
     struct box box;
     int priority;
-    struct transfer *next; /* in the queue of its lane */
+    struct transfer *next;         /* in the queue of its lane */
+    struct host_claim *host_claim; /* if its end on the host needs one */
 };
 
 /* The list entry of a node that waits for a transfer or a retirement. Whoever ends that gets the
@@ -84,6 +87,15 @@ struct replica_set {
     struct found_regions *found; /* of a base or a piece, once a device has had it: see regions.c */
     struct regions *regions;     /* of a base that has pieces: see regions.h */
     struct read_pattern reads;
+
+    /* These are for host memory that Rigel allocates: see host_memory.h. */
+    struct mapping *mapping; /* of a root */
+    struct host_block *host_block;
+    size_t host_charge; /* of a root */
+    struct cause
+        *refusal; /* of a transfer's host claim; until `refused_until`, the next get it too */
+    nanos refused_until;
+
     struct replica replicas[]; /* by device */
 };
 
@@ -92,9 +104,10 @@ struct traits {
     struct custom *custom;      /* a layout of the program's own */
     struct device *home_device; /* where the program's buffer is, if not on the host */
     rigel_buffer home_buffer;
-    struct view *view;     /* of a piece: the view that it belongs to */
-    struct handle *root;   /* of a piece: the outermost whole, whose memory it lies in */
-    struct handle *origin; /* of a worker's scratch copy: the handle that it stands for */
+    struct file_range *file; /* its home, if that is no buffer: see home_file.h */
+    struct view *view;       /* of a piece: the view that it belongs to */
+    struct handle *root;     /* of a piece: the outermost whole, whose memory it lies in */
+    struct handle *origin;   /* of a worker's scratch copy: the handle that it stands for */
 
     /* These are for a shadow: see graph/shadows.h. */
     rigel_handle stands_for;
@@ -320,9 +333,25 @@ static inline struct box handle_box(const struct handle *handle) {
                : (struct box){.high = {shape->nx * shape->element_size, shape->ny, shape->nz}};
 }
 
+static inline struct file_range *handle_file(const struct handle *handle) {
+    return handle->traits ? handle->traits->file : NULL;
+}
+
+/* Whether each use of the handle's host memory needs a host claim, because that memory is not
+ * counted yet or can go to a disk: see host_memory.h. Data lock. */
+static inline bool handle_needs_host_claim(struct handle *handle) {
+    const struct handle *root = handle_root(handle);
+    return root->owns_host && !root->home.is_charged && !handle->home.is_charged;
+}
+
 /* Whether the program will look for the last value in a buffer of its own. */
 static inline bool handle_has_home(const struct handle *handle) {
     return !handle->owns_host || handle_home_device(handle);
+}
+
+/* The same for a buffer or a file. */
+static inline bool handle_keeps_last_value(const struct handle *handle) {
+    return handle_has_home(handle) || handle_file(handle);
 }
 
 /* Returns the handle's features, making them if need be; NULL with a message if memory runs out.

@@ -18,8 +18,8 @@ enum {
 struct memory *memories;
 
 rigel_status memories_open(void) {
-    rigel_status status = ARENA_ALLOC(memories, devices.count);
-    for (int i = 0; !status && i < devices.count * REPLICA_LISTS; i++)
+    rigel_status status = ARENA_ALLOC(memories, devices.count + 1);
+    for (int i = 0; !status && i < (devices.count + 1) * REPLICA_LISTS; i++)
         list_init(&memories[i / REPLICA_LISTS].lists[i % REPLICA_LISTS]);
     return status;
 }
@@ -33,7 +33,7 @@ struct replica *memory_next_replica(const struct device *device, const struct re
     return list < REPLICA_LISTS ? CONTAINER_OF(next, struct replica, recency) : NULL;
 }
 
-static void take_off_list(struct replica *replica) {
+void memory_unlist(struct replica *replica) {
     list_remove(&replica->recency);
     if (replica->list != BY_RECENCY)
         memory_of(replica->device)->set_aside_bytes -= replica->block->bytes;
@@ -49,9 +49,13 @@ static void add_to_list(struct replica *replica, enum replica_list list, bool is
         memory->set_aside_bytes += replica->block->bytes;
 }
 
+void memory_list(struct replica *replica) {
+    add_to_list(replica, BY_RECENCY, true);
+}
+
 void memory_move_to(struct replica *replica, enum replica_list list, bool is_last) {
     assert_held(&data_lock);
-    take_off_list(replica);
+    memory_unlist(replica);
     add_to_list(replica, list, is_last);
 }
 
@@ -109,7 +113,7 @@ void memory_give_up(struct replica *replica) {
     if (!replica->block)
         return;
     struct memory *memory = memory_of(replica->device);
-    take_off_list(replica);
+    memory_unlist(replica);
     if (replica->block->is_rescued)
         free(replica->block->ptr);
     if (replica->block->bytes && !replica->block->is_rescued)
@@ -129,7 +133,7 @@ bool memory_reuse_spare(struct replica *replica, size_t bytes) {
         if ((*link)->bytes == bytes) {
             replica->block = take_spare(memory, link);
             replica->block->next_use = 0;
-            add_to_list(replica, BY_RECENCY, true);
+            memory_list(replica);
             if (handle_custom(replica->handle))
                 custom_place(replica);
             return true;

@@ -1,6 +1,9 @@
 /* Device memory: the blocks that replicas have, the spare ones kept for reuse, and their return to
  * the driver. The driver is never called under the data lock, and only by the device thread unless
- * a function says otherwise. */
+ * a function says otherwise.
+ *
+ * The host has such a memory too, for its blocks that can go to a disk (host_blocks.h). It uses the
+ * lists, the pins and `changes`. */
 #ifndef RIGEL_DATA_MEMORY_H
 #define RIGEL_DATA_MEMORY_H
 
@@ -12,13 +15,14 @@ enum replica_list {
     BY_RECENCY, /* least recently used first */
     SET_ASIDE,  /* pinned; goes back to BY_RECENCY when it is unpinned */
     LEAVING,    /* likewise, and it is being written back to make room */
+    UNSAVED,    /* likewise, on the host: the disk has refused it */
     REPLICA_LISTS
 };
 
 /* One device's memory. Data lock, though the atomic fields may be read without it. */
 struct memory {
     struct list lists[REPLICA_LISTS];
-    size_t set_aside_bytes; /* on the last two lists */
+    size_t set_aside_bytes; /* on all lists but the first */
     struct block *spares;   /* blocks that no replica has, kept for reuse */
     _Atomic size_t spare_count;
     size_t spare_bytes;
@@ -43,10 +47,11 @@ struct memory {
     _Atomic uint64_t changes;
 };
 
-extern struct memory *memories; /* by device */
+extern struct memory *memories; /* by device, and then the host's */
 
+/* NULL is the host. */
 static inline struct memory *memory_of(const struct device *device) {
-    return &memories[device->index];
+    return &memories[device ? device->index : devices.count];
 }
 
 /* The sizes of the blocks that a task still lacks, or of as many of them as fit. */
@@ -63,6 +68,9 @@ rigel_status memories_open(void);
 rigel_status memory_adopt(struct replica *replica);
 /* Gives the replica a spare block of exactly that size, if there is one. */
 bool memory_reuse_spare(struct replica *replica, size_t bytes);
+/* Adds a replica that has just got a block, as the most recently used; or takes it off its list. */
+void memory_list(struct replica *replica);
+void memory_unlist(struct replica *replica);
 void memory_move_to(struct replica *replica, enum replica_list list, bool is_last);
 /* Pins a replica that has a block on a device, and makes it the most recently used. */
 void memory_pin(struct replica *replica);

@@ -442,7 +442,8 @@ bool regions_are_in(const struct handle *handle, const struct replica *replica) 
 
 void regions_note_plain(struct handle *handle) {
     struct regions *regions = regions_of(handle);
-    if (load_relaxed(&handle->plain) || handle_root(handle)->seizure)
+    if (load_relaxed(&handle->plain) || handle_root(handle)->seizure ||
+        handle_needs_host_claim(handle))
         return;
     EACH_REGION_OF (region, handle)
         if (region->poison || !is_only_on_host(region))

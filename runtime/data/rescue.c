@@ -59,7 +59,7 @@ static struct rescue *list_blocks(struct device *device) {
         if (!has_what_the_host_lacks(replica) || !replica->block->bytes ||
             !stamp_is_retired(last_writer(replica)))
             continue;
-        bool is_temporary = !handle_has_home(handle_root(handle_origin(handle)));
+        bool is_temporary = !handle_keeps_last_value(handle_root(handle_origin(handle)));
         bool fits = !is_temporary || temporary + replica->block->bytes <= MOST_TEMPORARY_BYTES;
         struct rescue *rescue = fits ? malloc(sizeof *rescue) : NULL;
         if (!rescue)

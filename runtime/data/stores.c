@@ -1,5 +1,6 @@
 #include "data/stores.h"
 
+#include "data/host_limit.h"
 #include "data/memory.h"
 
 #include <stdlib.h>
@@ -115,10 +116,14 @@ static struct store *new_store(struct handle *base, struct device *device) {
 }
 
 /* A stencil needs no copy at all if its pieces and halos lie in one block. That block is worth
- * making if no other device could share the work, and it leaves room for the other arrays. */
+ * making if no other device could share the work, and it leaves room for the other arrays: on the
+ * device, and on the host that it may have to come back to. */
 static bool wants_whole(const struct handle *piece, const struct replica *whole) {
     return piece->traits->is_for_stencil && devices.count == 1 &&
-           replica_bytes(whole) <= whole->device->memory_limit / 4 && can_lie_in(piece, whole);
+           replica_bytes(whole) <= whole->device->memory_limit / 4 &&
+           (!handle_root(whole->handle)->owns_host ||
+            replica_bytes(whole) <= host_limit_ceiling() / 4) &&
+           can_lie_in(piece, whole);
 }
 
 /* A number that changes with all that the choice of a piece's replica on that device depends on. */

@@ -1,7 +1,7 @@
 #include "data/transfer.h"
 
 #include "base/arena.h"
-#include "data/memory.h"
+#include "data/host_claims.h"
 #include "data/regions.h"
 
 #include <stdlib.h>
@@ -21,6 +21,8 @@ struct queue {
 };
 
 #define COPY_LATENCY (10 * MICROSECOND)
+/* Those who wait for a refused transfer ask for it again, and must then be told. */
+#define REFUSAL_TIME (200 * MILLISECOND)
 #define FIRST_NANOS_PER_BYTE 0.04 /* 25 GB/s, until a copy has been timed */
 
 static struct queue (*queues)[LANE_COUNT];
@@ -49,15 +51,6 @@ struct event_count *transfer_wakeup(const struct device *device, enum lane lane)
     return &queues[device->index][lane].wakeup;
 }
 
-rigel_status handle_allocate_host(struct handle *handle) {
-    assert_held(&data_lock);
-    size_t bytes = shape_bytes(&handle->host);
-    if (handle->host.ptr || posix_memalign(&handle->host.ptr, CACHE_LINE, MAX(bytes, 1)) == 0)
-        return RIGEL_OK;
-    return fail(RIGEL_ENOMEM, "out of host memory for the %s of %s", bytes_of(bytes).chars,
-                handle_label(handle).chars);
-}
-
 /* Inserts by priority, and among equals last. If the place is not found within a short walk, the
  * transfer goes to the end. */
 static void enqueue(struct transfer *transfer) {
@@ -77,32 +70,67 @@ static void enqueue(struct transfer *transfer) {
     event_count_notify(&queue->wakeup);
 }
 
-struct transfer *transfer_start(struct transfer wanted) {
-    assert_held(&data_lock);
-    struct replica *target = wanted.target, *source = wanted.source;
-    if ((!target->device && handle_allocate_host(target->handle)) ||
-        handle_open_replicas(wanted.handle))
-        return NULL;
-    struct transfer *spare = &wanted.handle->replica_set->spare;
-    struct transfer *transfer = spare->target ? malloc(sizeof *transfer) : spare;
-    if (!transfer) {
-        fail(RIGEL_ENOMEM, "out of host memory to copy %s", handle_label(wanted.handle).chars);
-        return NULL;
-    }
-    *transfer = wanted;
-    target->pins++;
-    source->pins++;
-    if (!target->device)
-        source->block->leaving++;
-    transfer->handle->replica_set->transfers++;
-
+static void enqueue_or_suspend(struct transfer *transfer) {
     if (unlikely(transfer->handle->replica_set->suspensions)) {
         transfer->next = suspended;
         suspended = transfer;
     } else {
         enqueue(transfer);
     }
-    return transfer;
+}
+
+static void forget(struct transfer *transfer) {
+    transfer->target = NULL;
+    if (transfer != &transfer->handle->replica_set->spare)
+        free(transfer);
+}
+
+static rigel_status claim_host(struct transfer *transfer) {
+    struct handle *handle = transfer->handle;
+    const struct replica_set *set = handle->replica_set;
+    if ((transfer->target->device && transfer->source->device) || !handle_needs_host_claim(handle))
+        return RIGEL_OK;
+    struct host_claim *claim = host_claim_new(1);
+    if (!claim)
+        return RIGEL_ENOMEM;
+    struct host_need *need = &claim->needs[claim->count++];
+    *need = host_need_of(handle, &transfer->box);
+    need->writes = !transfer->target->device;
+    need->overwrites = need->writes && handle_can_be_overwritten(handle);
+    claim->transfer = transfer;
+    rigel_status status = host_claim_make(claim, !set->refusal || clock_now() > set->refused_until);
+    transfer->host_claim = status ? NULL : claim;
+    return status == RIGEL_EBUSY
+               ? fail(cause_status(set->refusal), "%s", cause_message(set->refusal))
+               : status;
+}
+
+rigel_status transfer_start(struct transfer wanted, struct transfer **started) {
+    assert_held(&data_lock);
+    struct replica *target = wanted.target, *source = wanted.source;
+    if ((!target->device && handle_allocate_host(target->handle)) ||
+        handle_open_replicas(wanted.handle))
+        return RIGEL_ENOMEM;
+    struct transfer *spare = &wanted.handle->replica_set->spare;
+    struct transfer *transfer = spare->target ? malloc(sizeof *transfer) : spare;
+    if (!transfer)
+        return fail(RIGEL_ENOMEM, "out of host memory to copy %s",
+                    handle_label(wanted.handle).chars);
+    *transfer = wanted;
+    rigel_status status = claim_host(transfer);
+    if (status) {
+        forget(transfer);
+        return status;
+    }
+    target->pins++;
+    source->pins++;
+    if (!target->device)
+        source->block->leaving++;
+    transfer->handle->replica_set->transfers++;
+    if (!transfer->host_claim || transfer->host_claim->state == ROOM_IN_USE)
+        enqueue_or_suspend(transfer);
+    *started = transfer;
+    return RIGEL_OK;
 }
 
 rigel_status transfers_suspend(struct handle *handle) {
@@ -165,8 +193,9 @@ void transfer_deliver(struct handle *handle, rigel_buffer result, struct stamp w
     const struct replica_set *set = handle->replica_set;
     if (set->writer.stream != writer.stream || set->writer.ticket != writer.ticket ||
         !handle_replica(handle, device)->valid || set->transfers || set->suspensions ||
-        handle->poison || set->regions || handle_allocate_host(handle))
+        handle->poison || set->regions || handle_allocate_host(handle) || mapping_of(handle))
         return;
+    host_claim_is_needless(&(struct operand){.handle = handle, .mode = RIGEL_WRITE}, 1, true);
     struct copy copy = shape_copy(&handle->host, true, &result, true);
     copy_on_host(&copy);
     handle->home.valid = true;
@@ -211,15 +240,38 @@ static struct parked *end_one(struct transfer *transfer, bool copied, struct par
         transfer->source->block->leaving--;
     memory_unpin(transfer->source);
     memory_unpin(target);
-    transfer->target = NULL;
-    if (transfer != &set->spare)
-        free(transfer);
+    if (transfer->host_claim) {
+        host_claim_modify(transfer->host_claim);
+        host_claim_end(transfer->host_claim);
+    }
+    forget(transfer);
     set->transfers--;
     for (struct parked *parked; (parked = set->parked);) {
         set->parked = parked->next;
         parked->next = woken;
         woken = parked;
     }
+    return woken;
+}
+
+struct parked *transfer_go_on(struct transfer *transfer, struct parked *woken) {
+    assert_held(&data_lock);
+    struct replica_set *set = transfer->handle->replica_set;
+    struct cause *cause = transfer->host_claim->cause;
+    event_count_notify(&batch_ends);
+    if (!cause) {
+        host_claim_use(transfer->host_claim);
+        enqueue_or_suspend(transfer);
+        return woken;
+    }
+    cause_collect(cause); /* whoever fails by it gets a cause of their own */
+    cause_drop(set->refusal);
+    set->refusal = cause_keep(cause);
+    set->refused_until = clock_now() + REFUSAL_TIME;
+    struct device *device =
+        transfer->target->device ? transfer->target->device : transfer->source->device;
+    woken = end_one(transfer, false, woken);
+    event_count_notify(&device->wakeup); /* it may be waiting for the memory */
     return woken;
 }
 

@@ -40,9 +40,14 @@ struct lane_report {
 
 rigel_status transfers_open(void);
 
-/* Queues a transfer, and pins its replicas. The caller notes that the target is being filled. NULL
- * with a message if memory runs out. Data lock. */
-struct transfer *transfer_start(struct transfer wanted);
+/* Queues a transfer, and pins its replicas. The caller notes that the target is being filled. One
+ * that needs room on the host, or data from the disk, is parked on its host claim first. Data lock.
+ */
+rigel_status transfer_start(struct transfer wanted, struct transfer **started);
+
+/* Queues a transfer whose host claim has been answered, or ends it if that was a refusal. Returns
+ * `woken`, with what was parked on the handle in that case. Data lock. */
+struct parked *transfer_go_on(struct transfer *transfer, struct parked *woken);
 
 /* For memory that is written outside the order: see rigel_suspend_copies. While a handle has a
  * suspension, its new transfers are put aside instead of queued. transfers_await waits for those
@@ -60,9 +65,6 @@ bool transfer_is_direct(const struct replica *target, const struct replica *sour
 /* Fills the host's replica from `result`, which is what the unretired task `writer` wrote; unless
  * that is no longer the handle's value. Takes the data lock. */
 void transfer_deliver(struct handle *handle, rigel_buffer result, struct stamp writer);
-
-/* Gives the handle its host memory, if it has none yet. Data lock. */
-rigel_status handle_allocate_host(struct handle *handle);
 
 /* For the lane's copy thread. transfer_end returns what was parked on the handles. */
 struct event_count *transfer_wakeup(const struct device *device, enum lane lane);

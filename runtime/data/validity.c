@@ -128,13 +128,16 @@ static rigel_status fetch_all(struct fetch *fetch) {
         return lacks_contents(fetch);
     if (!target->arriving && !transfer_is_direct(target, source))
         target = &handle->home;
-    if (!target->arriving) {
-        target->outdated = false;
-        target->arriving = transfer_start(
-            (struct transfer){target, source, handle, handle_box(handle), fetch->priority, NULL});
-    }
     fetch->in_transit = handle;
-    return target->arriving ? RIGEL_OK : RIGEL_ENOMEM;
+    if (target->arriving)
+        return RIGEL_OK;
+    target->outdated = false;
+    return transfer_start((struct transfer){.target = target,
+                                            .source = source,
+                                            .handle = handle,
+                                            .box = handle_box(handle),
+                                            .priority = fetch->priority},
+                          &target->arriving);
 }
 
 /* The holder to transfer from: on the target's own device, or else the host, or else any. */
@@ -170,10 +173,14 @@ static rigel_status fetch_region(struct fetch *fetch, struct region *region) {
     if (!transfer && !source)
         return lacks_contents(fetch);
     if (!transfer) {
-        transfer = transfer_start((struct transfer){target, source, fetch->handle, region->node.box,
-                                                    fetch->priority, NULL});
-        if (!transfer)
-            return RIGEL_ENOMEM;
+        rigel_status status = transfer_start((struct transfer){.target = target,
+                                                               .source = source,
+                                                               .handle = fetch->handle,
+                                                               .box = region->node.box,
+                                                               .priority = fetch->priority},
+                                             &transfer);
+        if (status)
+            return status;
         region_add_holder(region, (struct holder){.replica = target, .transfer = transfer});
     }
     fetch->in_transit = transfer->handle;
@@ -253,7 +260,8 @@ void note_write(struct handle *handle, struct replica *replica, struct stamp wri
     note_discard(handle);
     replica->valid = true;
     if (!writer.stream)
-        store_release(&handle->plain, !replica->device && !handle->poison);
+        store_release(&handle->plain,
+                      !replica->device && !handle->poison && !handle_needs_host_claim(handle));
 }
 
 void note_not_plain(struct handle *handle) {

@@ -142,6 +142,8 @@ static rigel_status add_piece(struct view *view, rigel_buffer shape, struct cust
     }
     *traits = (struct traits){.custom = custom, .view = view, .root = handle_root(whole)};
     piece->traits = traits;
+    if (traits->root->owns_host)
+        store_relaxed(&piece->plain, false); /* see handle_needs_host_claim */
     piece->order.needs_implicit_tasks = true;
     view->pieces[view->count++] = piece;
     return RIGEL_OK;
@@ -149,7 +151,7 @@ static rigel_status add_piece(struct view *view, rigel_buffer shape, struct cust
 
 static rigel_status begin_view(struct handle *whole, size_t count, struct view **view) {
     rigel_status status = check_depth(whole);
-    if (status || (status = data_allocate_host(whole)))
+    if (status || (status = data_allocate_for_pieces(whole)))
         return status;
     *view =
         handle_features(whole) ? calloc(1, sizeof **view + count * sizeof(struct handle *)) : NULL;

@@ -1,6 +1,6 @@
-/* The CPUs that this process may use, and the placing of threads on them. drivers/cpu implements
- * this. host_open reads the machine at init, and any thread may call the other functions until
- * host_close. */
+/* The CPUs and the memory that this process may use, and the placing of threads. drivers/cpu
+ * implements this. host_open reads the machine at init, and any thread may call the other functions
+ * until host_close. */
 #ifndef RIGEL_DEVICE_HOST_H
 #define RIGEL_DEVICE_HOST_H
 
@@ -28,6 +28,17 @@ void host_describe(rigel_machine_info *info);
 
 /* The cores of the affinity mask, or the cgroup's quota if that is less. At least 1. */
 int host_allowance(void);
+
+struct host_memory {
+    size_t physical;
+    size_t quota; /* of the cgroups; 0 unless that is less */
+};
+
+struct host_memory host_memory(void);
+
+/* How much of that quota is taken now, by all who share it, apart from what the system can drop. It
+ * reads a file in memory. */
+size_t host_memory_taken(void);
 
 /* How far apart two workers' cores are, for the order of stealing; smaller is nearer. */
 int host_distance(int worker, int other);

@@ -33,20 +33,6 @@ static struct task *pop_next(struct engine *engine, bool *can_issue) {
     return best ? heap_pop(best) : NULL;
 }
 
-/* Tells eviction when each replica is next read. The scan visits every pending task, so scans are
- * spaced to take a twentieth of the time at most. */
-static void scan_next_uses(struct engine *engine) {
-    nanos now = clock_now();
-    if (now < engine->next_scan_at)
-        return;
-    lookahead_note_next_uses(engine->device);
-    /* Go by the shorter of the last two scans. If the system preempted one, its time would put off
-     * the next, and eviction would work from old data. */
-    nanos took = clock_now() - now;
-    engine->next_scan_at = now + 20 * MIN(took, engine->scan_time);
-    engine->scan_time = took;
-}
-
 static enum claim_result claim_data(struct engine *engine, struct task *task,
                                     struct device_claim *place) {
     place->copies = NULL;
@@ -60,7 +46,7 @@ static enum claim_result claim_data(struct engine *engine, struct task *task,
         task->kind == TASK_BODY && (task->codelet->key.settled || engine_watches(engine, task));
     place->serial = load_relaxed(&task->serial);
     if (!place->is_reserved && load_relaxed(&memory_of(engine->device)->is_tight))
-        scan_next_uses(engine);
+        lookahead_note_next_uses(engine->device, &engine->lookahead);
     place->waits = engine->waits;
     if (task_park_on_events(task, engine->device,
                             place->waits_for_retirement ? NULL : engine->waits))

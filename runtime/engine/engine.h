@@ -71,7 +71,7 @@ struct engine {
     struct stream_queue *last_queue; /* that it issued to */
     const struct task *starved;      /* found no room; the unclaimed tasks behind it wait too */
     uint64_t memory_changes;         /* the memory's count of changes when `starved` was set */
-    nanos next_scan_at, scan_time;   /* of the lookahead */
+    struct lookahead_pace lookahead;
     nanos probe_at;   /* when to ask the driver next whether the device has faulted */
     bool has_retired; /* since the last time that a probe was due */
     struct postponed_outputs postponed;

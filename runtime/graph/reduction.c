@@ -1,5 +1,6 @@
 #include "graph/reduction.h"
 
+#include "data/host_limit.h"
 #include "graph/hold.h"
 #include "graph/rights.h"
 
@@ -230,6 +231,7 @@ rigel_status reduction_end_lanes(struct implicit_tasks *implicit, struct handle 
  */
 static size_t fan_in(const struct handle *handle) {
     size_t count = codelet_is_rigels(reduction_of(handle)->methods.merge) ? MOST_MERGED : 1;
+    count = MIN(count, host_limit_ceiling() / 4 / MAX(handle_bytes(handle), 1));
     for (int i = 0; i < devices.count; i++)
         count = MIN(count, devices.at[i]->memory_limit / 4 / MAX(handle_bytes(handle), 1));
     return MAX(count, 1);

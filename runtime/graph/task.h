@@ -142,6 +142,7 @@ struct task_extra {
     unsigned short team_size, team_leader; /* see sched/teams.c; the second is 1 + a worker */
     struct cause *cause;                   /* why it fails; NULL while all is well */
     struct device *device;                 /* where it is placed; NULL for the host */
+    struct host_claim *room;               /* its pins on host memory: see data/host_claims.h */
     struct operand *seized_above;          /* of a child that has timed out: see task_seize */
     struct task *timed_out_with;           /* see watch/time_limit.c */
     union {
@@ -237,10 +238,22 @@ static inline struct task_extra *task_extra(struct task *task) {
     return &task->extra;
 }
 
-/* A claim of all the task's operands, which parks the task itself if it has to wait. */
+/* A claim of all the task's operands, which parks the task itself if it has to wait. A hold may be
+ * given up and leave the data as it was, so only a body's pure write overwrites. */
 static inline struct claim task_claim(struct task *task) {
-    return (struct claim){task->operands, task->operand_count, &task->parked,
-                          &task_extra(task)->cause, task->priority};
+    return (struct claim){.operands = task->operands,
+                          .count = task->operand_count,
+                          .parked = &task->parked,
+                          .cause = &task_extra(task)->cause,
+                          .priority = task->priority,
+                          .serial = load_relaxed(&task->serial),
+                          .room = &task->extra.room,
+                          .may_overwrite = task->kind == TASK_BODY};
+}
+
+static inline void task_leave_host(struct task *task) {
+    if (unlikely(task->extra.room))
+        data_leave_host(&task->extra.room);
 }
 
 static inline void *task_context(const struct task *task) {

@@ -16,13 +16,15 @@ static bool may_run_on_a_device(const struct task *task) {
            on_as_given(task->extra.on) != RIGEL_ON_CPU;
 }
 
-void lookahead_note_next_uses(const struct device *device) {
+static void scan(const struct device *device) {
     graph_lock();
     lock_take(&data_lock);
     EACH_REPLICA (replica, device)
         replica->block->next_use = UINT64_MAX;
     EACH_NODE (task) {
-        if (order_has_released(task) || !may_run_on_a_device(task))
+        if (order_has_released(task) ||
+            !(device ? may_run_on_a_device(task)
+                     : task->kind == TASK_BODY || task->kind == TASK_HOLD))
             continue;
         for (size_t i = 0; i < task->operand_count; i++) {
             const struct operand *operand = &task->operands[i];
@@ -35,6 +37,18 @@ void lookahead_note_next_uses(const struct device *device) {
     }
     lock_drop(&data_lock);
     graph_unlock();
+}
+
+void lookahead_note_next_uses(const struct device *device, struct lookahead_pace *pace) {
+    nanos now = clock_now();
+    if (now < pace->next_scan_at)
+        return;
+    scan(device);
+    /* Go by the shorter of the last two scans. If the system preempted one, its time would put off
+     * the next, and eviction would work from old data. */
+    nanos took = clock_now() - now;
+    pace->next_scan_at = now + 20 * MIN(took, pace->scan_time);
+    pace->scan_time = took;
 }
 
 static bool lists(const struct task *task, const struct handle *handle) {

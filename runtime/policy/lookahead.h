@@ -6,8 +6,15 @@
 
 #include "graph/task.h"
 
-/* Notes, for eviction, which task next reads each handle that the device holds. */
-void lookahead_note_next_uses(const struct device *device);
+/* When one memory was last scanned. Zeroed at first. */
+struct lookahead_pace {
+    nanos next_scan_at, scan_time;
+};
+
+/* Notes, for eviction, which task next reads each handle that the device holds, or the host for
+ * NULL. The scan visits every pending task, so scans are spaced to take a twentieth of the time at
+ * most. */
+void lookahead_note_next_uses(const struct device *device, struct lookahead_pace *pace);
 
 /* How many tasks in a row, from this ready one, use `handle` and could do so on a device. Sets
  * `*ends_on_host` if the access after them is known, and must be on the host. */

@@ -328,17 +328,39 @@ void observe_begin_copy(const struct device *device, enum lane lane, const struc
     trace_drop_writer(writer);
 }
 
+static void end_copy(uint32_t lane, size_t bytes, const char *failure) {
+    struct trace_writer *writer = trace_take_writer();
+    struct trace_event event;
+    trace_event_init(&event, SLICE_END, lane);
+    annotate_number(&event, KEY_BYTES, bytes);
+    annotate_outcome(&event, failure ? OUTCOME_FAILED : OUTCOME_OK, failure);
+    writer_put(writer, &event);
+    trace_drop_writer(writer);
+}
+
 void observe_end_copy(const struct device *device, enum lane lane, const struct batch *batch,
                       const char *failure) {
     if (observer.times_tasks)
         update_occupancy(device, 0, -1);
+    if (settings.trace)
+        end_copy(copy_lane(device, lane), batch->bytes, failure);
+}
+
+void observe_begin_disk(enum lane lane, const char *label) {
     if (!settings.trace)
         return;
-    struct trace_writer *writer = trace_take_writer();
     struct trace_event event;
-    trace_event_init(&event, SLICE_END, copy_lane(device, lane));
-    annotate_number(&event, KEY_BYTES, batch->bytes);
-    annotate_outcome(&event, failure ? OUTCOME_FAILED : OUTCOME_OK, failure);
+    trace_event_init(&event, SLICE_BEGIN, trace_own_lane());
+    event.category = CATEGORY_COPY;
+    struct trace_writer *writer = trace_take_writer();
+    event.name =
+        writer_intern_text(writer, INTERNED_EVENT_NAME,
+                           phrase_of("%s %.120s", lane == LANE_IN ? "read" : "write", label).chars);
     writer_put(writer, &event);
     trace_drop_writer(writer);
+}
+
+void observe_end_disk(size_t bytes, const char *failure) {
+    if (settings.trace)
+        end_copy(trace_own_lane(), bytes, failure);
 }

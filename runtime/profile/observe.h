@@ -84,4 +84,8 @@ void observe_begin_copy(const struct device *device, enum lane lane, const struc
 void observe_end_copy(const struct device *device, enum lane lane, const struct batch *batch,
                       const char *failure);
 
+/* The same for a read or a write of the disk; LANE_IN is a read. */
+void observe_begin_disk(enum lane lane, const char *label);
+void observe_end_disk(size_t bytes, const char *failure);
+
 #endif

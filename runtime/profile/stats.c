@@ -1,7 +1,7 @@
 #include "profile/stats.h"
 
 #include "base/log.h"
-#include "data/transfer.h"
+#include "data/spilling.h"
 #include "graph/codelet.h"
 #include "profile/diagnosis.h"
 
@@ -35,7 +35,8 @@ void stats_print(nanos run_time) {
             print_codelet_on(codelet, devices.at[i]->name, stream_worker(devices.at[i]->streams),
                              devices.at[i]->stream_count);
     }
-    if (devices.count)
+    struct lane_report in = spilling_report(LANE_IN), out = spilling_report(LANE_OUT);
+    if (devices.count || in.copies || out.copies)
         print_heading("copies");
     for (int i = 0; i < devices.count; i++) {
         for (enum lane lane = LANE_IN; lane <= LANE_OUT; lane++) {
@@ -44,6 +45,10 @@ void stats_print(nanos run_time) {
                 phrase_of("%s %s", lane == LANE_IN ? "to" : "from", devices.at[i]->name).chars,
                 (struct usage){report.copies, report.bytes, report.time});
         }
+    }
+    if (in.copies || out.copies) {
+        print_row("to disk", (struct usage){out.copies, out.bytes, out.time});
+        print_row("from disk", (struct usage){in.copies, in.bytes, in.time});
     }
     diagnosis_print();
 }

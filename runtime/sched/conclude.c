@@ -29,7 +29,10 @@ void task_record(struct task *task) {
 }
 
 struct task *task_release(struct task *task) {
-    /* The exclusions go first, since the handles may be freed once the successors are released. */
+    /* The pins and exclusions go first, since the handles may be freed once the successors are
+     * released. A task that has timed out keeps its pins until its body returns. */
+    if (unlikely(task->extra.room) && !task_has_timed_out(task))
+        task_leave_host(task);
     struct task *rivals = task->extra.commutes ? exclusion_leave(task, EXCLUDE_COMMUTERS) : NULL;
     struct task *ready = order_release(task), **end = &ready;
     while (rivals && *end)
@@ -76,6 +79,7 @@ static void free_task(struct task *task) {
 void task_reap(struct task *task) {
     if (!slot_let_go(task))
         return;
+    task_leave_host(task);
     data_unseize(task->operands, task->operand_count);
     for (const struct operand *root = task->extra.seized_above; root && root->handle; root++)
         data_unseize(root, 1);

@@ -7,6 +7,7 @@
 struct task *grant_end(struct task *hold) {
     assert_held(&graph.lock);
     slice_end_hold(hold);
+    task_leave_host(hold);
     return hold_end(hold);
 }
 

@@ -63,9 +63,11 @@ void handle_destroy(struct handle *handle) {
 
 static bool claim_or_park(struct task *node, struct operand *operands, size_t count,
                           enum host_purpose purpose) {
-    return data_claim_on_host(
-               &(struct claim){operands, count, &node->parked, &node->extra.cause, 0}, purpose) ==
-           CLAIM_DONE;
+    return data_claim_on_host(&(struct claim){.operands = operands,
+                                              .count = count,
+                                              .parked = &node->parked,
+                                              .cause = &node->extra.cause},
+                              purpose) == CLAIM_DONE;
 }
 
 /* Carries poison across a switch, in the direction that the data takes. */

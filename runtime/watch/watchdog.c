@@ -5,7 +5,7 @@
 #include "base/settings.h"
 #include "base/user_code.h"
 #include "cpu/blocking.h"
-#include "data/transfer.h"
+#include "data/spilling.h"
 #include "engine/loss.h"
 #include "engine/tickets.h"
 #include "graph/deadlock.h"
@@ -120,6 +120,13 @@ static void look_at_queue(struct watcher *watcher, struct engine *engine,
         engine_time_out(engine, queue, serial);
 }
 
+static void look_at_lane(struct watcher *watcher, struct lane_report report, const char *way,
+                         const char *memory) {
+    if (is_overdue(watcher, (uint64_t)report.busy_since, settings.stall_time))
+        log_line(LOG_ERROR, "stall: for %s, %s has been on its way %s %s",
+                 duration_of(last_duration(watcher)).chars, report.current.chars, way, memory);
+}
+
 static void look_at_driver_calls(struct watcher *watcher, const struct engine *engine) {
     const struct device *device = engine->device;
     if (is_overdue(watcher, (uint64_t)load_relaxed(&engine->in_driver_since), settings.stall_time))
@@ -127,19 +134,15 @@ static void look_at_driver_calls(struct watcher *watcher, const struct engine *e
                  "stall: for %s, %s has been allocating or freeing memory, which can wait for any "
                  "kernel on that GPU",
                  duration_of(last_duration(watcher)).chars, device->name);
-    for (enum lane lane = LANE_IN; lane <= LANE_OUT; lane++) {
-        struct lane_report report = transfer_report(device, lane);
-        if (is_overdue(watcher, (uint64_t)report.busy_since, settings.stall_time))
-            log_line(LOG_ERROR, "stall: for %s, %s has been on its way %s %s",
-                     duration_of(last_duration(watcher)).chars, report.current.chars,
-                     lane == LANE_IN ? "to" : "from", device->name);
-    }
+    look_at_lane(watcher, transfer_report(device, LANE_IN), "to", device->name);
+    look_at_lane(watcher, transfer_report(device, LANE_OUT), "from", device->name);
 }
 
-/* Each device adds four places to its streams: callbacks, allocation and the two copy lanes. */
+/* Each device adds four places to its streams: callbacks, allocation and the two copy lanes. The
+ * disk has two. */
 static size_t place_count(void) {
     return MOST_BLOCKING + (size_t)cpus.thread_count + (size_t)devices.stream_count +
-           4 * (size_t)devices.count;
+           4 * (size_t)devices.count + 2;
 }
 
 static void look(struct watcher *watcher) {
@@ -163,10 +166,13 @@ static void look(struct watcher *watcher) {
             look_at_driver_calls(watcher, engine);
         }
     }
-    if (watcher->enforces_limits)
+    if (watcher->enforces_limits) {
         time_limit_fail_stranded();
-    else if (settings.stall_time)
+    } else if (settings.stall_time) {
+        look_at_lane(watcher, spilling_report(LANE_IN), "from", "the disk");
+        look_at_lane(watcher, spilling_report(LANE_OUT), "to", "the disk");
         user_code_watch(watcher->step, settings.stall_time);
+    }
 }
 
 static void *exit_process(void *unused) {

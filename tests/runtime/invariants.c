@@ -1,6 +1,7 @@
 #include "invariants.h"
 
-#include "data/memory.h"
+#include "data/host_claims.h"
+#include "data/host_limit.h"
 #include "data/validity.h"
 #include "graph/family.h"
 #include "graph/frame.h"
@@ -279,11 +280,58 @@ static const char *check_memory(const struct device *device) {
     return NULL;
 }
 
+/* ---- Host memory ----------------------------------------------------------------------------- */
+
+static size_t pins_on(const struct host_block *block, struct list *claims) {
+    size_t pins = 0;
+    LIST_EACH (item, claims)
+        EACH_NEED (need, host_claim_at(item))
+            pins += need->block == block;
+    return pins;
+}
+
+static const char *check_host_block(struct host_block *block) {
+    const struct replica *replica = &block->replica;
+    HOLDS(!replica->handle || replica->handle->replica_set->host_block == block,
+          "a host block's handle knows it");
+    HOLDS(replica->pins == pins_on(block, &host_claims.loading) +
+                               pins_on(block, &host_claims.answered) +
+                               pins_on(block, &host_claims.served) + (replica->list == UNSAVED),
+          "a host block's pins are those of the claims");
+    EACH_PAGE (walk, block->mapping, &block->cells)
+        HOLDS(walk.page->covers && (!block->is_loaded || !replica->handle ||
+                                    (walk.page->is_present && !walk.page->is_leaving)),
+              "a loaded block has its pages");
+    return NULL;
+}
+
+static const char *check_host_memory(void) {
+    size_t counted = 0;
+    EACH_REPLICA (replica, NULL) {
+        const char *broken = check_host_block(host_block_of(replica));
+        HOLDS(!broken, broken);
+    }
+    EACH_HANDLE (handle) {
+        const struct mapping *mapping = mapping_of(handle);
+        HOLDS(!mapping || !handle->plain, "what can go to the disk is never plain");
+        for (size_t i = 0; mapping && !view_of(handle) && i < mapping->spill.page_count; i++) {
+            const struct page *page = &mapping->pages[i];
+            HOLDS(page->covers || page->is_leaving || !page->is_present,
+                  "a page in memory has a block");
+            counted += page->covers || page->is_leaving;
+        }
+    }
+    /* A handle that is ending is no longer found, and may still have pages. */
+    HOLDS(counted * page_size() <= host_usage.pageable, "the pages in memory are counted");
+    return NULL;
+}
+
 const char *broken_invariant(void) {
     graph_lock();
     const char *broken = check_nodes();
     lock_take(&data_lock);
     broken = broken ? broken : check_handles();
+    broken = broken ? broken : check_host_memory();
     for (int i = 0; !broken && i < devices.count; i++)
         broken = check_memory(devices.at[i]);
     lock_drop(&data_lock);

@@ -18,3 +18,15 @@ tests_data_tests_SOURCES = \
 	tests/runtime/data/resident.c \
 	tests/runtime/data/scratch.c \
 	tests/runtime/data/views.c
+
+SUITES += tests/spill_tests
+tests_spill_tests_CPPFLAGS = $(SUITE_INCLUDES) $(CUDA_CPPFLAGS)
+tests_spill_tests_CFLAGS = $(BASE_CFLAGS)
+tests_spill_tests_LDFLAGS = $(IN_TREE)
+tests_spill_tests_LDADD = $(SUITE_LIBS)
+tests_spill_tests_SOURCES = \
+	tests/runtime/data/files.c \
+	tests/runtime/data/host_limit.c \
+	tests/runtime/data/spilling.c \
+	tests/runtime/data/spilling.h \
+	tests/runtime/disk.c

@@ -4,6 +4,8 @@ tests_random_tests_CFLAGS = $(BASE_CFLAGS)
 tests_random_tests_LDFLAGS = $(IN_TREE)
 tests_random_tests_LDADD = $(SUITE_INTERNAL_LIBS)
 tests_random_tests_SOURCES = \
+	tests/runtime/disk.c \
+	tests/runtime/disk.h \
 	tests/runtime/invariants.c \
 	tests/runtime/invariants.h \
 	tests/runtime/random/blend.c \

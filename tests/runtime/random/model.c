@@ -24,10 +24,38 @@ static void count_contents(struct item *item) {
     }
 }
 
+const char *item_folder;
+
+static const char *path_of(const struct item *item) {
+    return format("%s/%u", item_folder, item->file);
+}
+
+/* The file has all of `memory`, after a header that keeps it off the pages' bounds. */
+static void register_in_file(struct item *item) {
+    static _Atomic unsigned files;
+    item->file = ++files;
+    FILE *file = fopen(path_of(item), "we");
+    assert_true(file && fputs("header", file) >= 0 &&
+                fwrite(item->memory, sizeof item->memory, 1, file) == 1 && fclose(file) == 0);
+    rigel_buffer shape = item->parts->model;
+    shape.ptr = NULL;
+    must(rigel_register_file(&item->parts->handle, "item", path_of(item), strlen("header"),
+                             RIGEL_READ_WRITE, &shape));
+}
+
+static void read_from_file(const struct item *item, uint32_t *memory) {
+    FILE *file = fopen(path_of(item), "re");
+    assert_true(file && fseek(file, strlen("header"), SEEK_SET) == 0 &&
+                fread(memory, sizeof item->memory, 1, file) == 1 && fclose(file) == 0);
+}
+
 void item_register(struct item *item, bool has_buffer, uint64_t *random) {
     size_t nx = 1 + random_below(random, 6), ny = 1 + random_below(random, 5);
     size_t nz = 1 + random_below(random, 3), ldy = nx + random_below(random, 2);
     size_t ldz = ldy * (ny + random_below(random, 2));
+    bool is_in_file = has_buffer && item_folder && random_below(random, 3);
+    ldy = is_in_file ? nx : ldy;
+    ldz = is_in_file ? nx * ny : ldz;
     *item = (struct item){.has_buffer = has_buffer};
     item->parts[0] =
         (struct part){.item = item,
@@ -36,18 +64,25 @@ void item_register(struct item *item, bool has_buffer, uint64_t *random) {
     part_set_contents(item->parts, has_buffer);
     for (size_t i = 0; i < ITEM_ROOM; i++)
         item->memory[i] = item->model_memory[i] = (uint32_t)random_next(random);
-    must(rigel_register_block(&item->parts->handle, "item", has_buffer ? item->memory : NULL, nx,
-                              ny, nz, ldy, ldz, sizeof(uint32_t)));
+    if (is_in_file)
+        register_in_file(item);
+    else
+        must(rigel_register_block(&item->parts->handle, "item", has_buffer ? item->memory : NULL,
+                                  nx, ny, nz, ldy, ldz, sizeof(uint32_t)));
 }
 
 bool item_buffer_is_right(const struct item *item, enum fate worst) {
     bool is_in_array[ITEM_ROOM] = {false};
+    uint32_t from_file[ITEM_ROOM];
+    const uint32_t *memory = item->file ? from_file : item->memory;
+    if (item->file)
+        read_from_file(item, from_file);
     for (size_t i = 0; i < length_of(&item->parts->model); i++)
         is_in_array[cell_of(item->parts, i)] = true;
     for (size_t i = 0; item->has_buffer && i < ITEM_ROOM; i++)
         if ((!is_in_array[i] ||
              (item->is_filled[i] && worse(item->fates[i], item->least_fate) <= worst)) &&
-            item->memory[i] != item->model_memory[i])
+            memory[i] != item->model_memory[i])
             return false;
     return true;
 }

@@ -38,6 +38,7 @@ struct item {
     struct part parts[MOST_PARTS]; /* the first is the registered handle */
     unsigned views_made;
     bool has_buffer;
+    unsigned file; /* the number of the file that stands for that buffer, or 0 */
     /* It may get a second handle over its memory, and views that leave a gap. Their contents and
      * poison do not go by cells, so it is never discarded, and its fate is `least_fate` at best. */
     bool is_tangled;
@@ -60,6 +61,9 @@ struct operation {
     struct use uses[MIX_MOST];
     enum fate fate; /* apart from what its salt and its operands make of it */
 };
+
+/* While this is set, most items with a buffer lie in a file there instead. */
+extern const char *item_folder;
 
 void item_register(struct item *item, bool has_buffer, uint64_t *random);
 

@@ -1,5 +1,7 @@
 /* Random programs must equal a sequential run, under random settings. */
+#include "model.h"
 #include "random_program.h"
+#include "runtime/disk.h"
 #include "support/harness.h"
 
 static struct tally tally;
@@ -95,6 +97,31 @@ TEST(random_programs_on_failing_devices_give_the_answer_or_an_error) {
     }
     expect_both_outcomes();
     assert_true(tally.lost_devices > 0);
+}
+
+/* Rigel evicts from three quarters of the machine on, and goes beyond that only where it must. */
+static const char *spilling_variables_for(uint64_t seed, int least_cpus) {
+    shrink_machine(seed % 2 ? 1024 : 8192);
+    item_folder = scratch_folder();
+    return format("%s RIGEL_HOST_MEMORY=all RIGEL_SPILL_DIR=%s", variables_for(seed, least_cpus),
+                  scratch_folder());
+}
+
+TEST(random_programs_that_spill_equal_a_sequential_run) {
+    for (uint64_t seed = 601; seed <= (SANITIZED ? 608 : 624); seed++) {
+        start(spilling_variables_for(seed, 1));
+        run_faulty_seed(seed, 300, seed % 3 ? NO_FAULTS : FAILING_BODIES);
+    }
+    assert_true(disk.reads > 1000);
+}
+
+DEVICE_TEST(random_programs_that_spill_from_devices_equal_a_sequential_run) {
+    for (uint64_t seed = 701; seed <= (SANITIZED || on_real_gpu ? 706 : 712); seed++) {
+        start_devices(1 + (int)(seed / 2 % 2), seed / 4 % 2 ? "1M" : "4320B",
+                      spilling_variables_for(seed, 0));
+        run_faulty_seed(seed, 250, seed % 3 ? NO_FAULTS : FAILING_BODIES);
+    }
+    assert_true(disk.reads > 300);
 }
 
 DEVICE_TEST(random_programs_pass_every_check) {

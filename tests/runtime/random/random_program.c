@@ -361,7 +361,8 @@ static void expect_right_buffer(const struct program *program, const struct item
 
 static void begin_item(struct program *program, struct item *item) {
     item_register(item, pick(program, 3), &program->random);
-    item->is_tangled = item->has_buffer && !program->is_plain && pick(program, 4) == 0;
+    item->is_tangled =
+        item->has_buffer && !item->file && !program->is_plain && pick(program, 4) == 0;
     item->least_fate = item->is_tangled && program->faults ? MAY_FAIL : SUCCEEDS;
 }
 
