@@ -87,6 +87,12 @@ bench_cholesky_SOURCES = bench/cholesky.c bench/bench.h
 bench_cholesky_CPPFLAGS = $(CHOLESKY_INCLUDES)
 bench_cholesky_LDADD = $(CHOLESKY_LIBS)
 bench_cholesky_LDFLAGS = $(IN_TREE)
+
+noinst_PROGRAMS += bench/spill
+bench_spill_SOURCES = bench/spill.c bench/bench.h
+bench_spill_CPPFLAGS = $(CHOLESKY_INCLUDES)
+bench_spill_LDADD = $(CHOLESKY_LIBS)
+bench_spill_LDFLAGS = $(IN_TREE)
 endif
 
 if HAVE_HDF5
