@@ -132,6 +132,8 @@ typedef struct rigel_config {
     const char *graph;        /* RIGEL_GRAPH, a file name */
     size_t host_memory;       /* RIGEL_HOST_MEMORY, in bytes */
     const char *spill_dir;    /* RIGEL_SPILL_DIR, a folder */
+    const char *save_task;    /* RIGEL_SAVE_TASK */
+    const char *run_task;     /* RIGEL_RUN_TASK, a file name */
 } rigel_config;
 
 /* rigel_init(config) starts the workers; `config` may be NULL. Calls nest, so that two libraries
@@ -543,6 +545,8 @@ typedef struct rigel_codelet {
     bool blocks;
     /* What the bodies submit is not their child: it follows all that was submitted before it. */
     bool no_children;
+    /* For front ends whose arguments point to more of the task's own memory: see rigel/ext.h. */
+    const struct rigel_packing *packing;
 } rigel_codelet;
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */

@@ -35,6 +35,10 @@ libinternal_la_SOURCES = \
 	runtime/api/lifecycle.c \
 	runtime/api/recordings.c \
 	runtime/api/reductions.c \
+	runtime/api/run_alone.c \
+	runtime/api/run_alone.h \
+	runtime/api/saved_operands.c \
+	runtime/api/saved_operands.h \
 	runtime/api/scopes.c \
 	runtime/api/settle.c \
 	runtime/api/settle.h \
@@ -86,6 +90,8 @@ libinternal_la_SOURCES = \
 	runtime/base/sized.h \
 	runtime/base/status.c \
 	runtime/base/status.h \
+	runtime/base/task_choice.c \
+	runtime/base/task_choice.h \
 	runtime/base/text.c \
 	runtime/base/text.h \
 	runtime/base/thread.c \
@@ -227,6 +233,8 @@ libinternal_la_SOURCES = \
 	runtime/graph/hold.h \
 	runtime/graph/holdings.c \
 	runtime/graph/holdings.h \
+	runtime/graph/identity.c \
+	runtime/graph/identity.h \
 	runtime/graph/implicit.c \
 	runtime/graph/implicit.h \
 	runtime/graph/insertion.h \
@@ -311,6 +319,19 @@ libinternal_la_SOURCES = \
 	runtime/sched/queue.h \
 	runtime/sched/teams.c \
 	runtime/sched/teams.h \
+	runtime/taskfile/binaries.c \
+	runtime/taskfile/binaries.h \
+	runtime/taskfile/contents.h \
+	runtime/taskfile/load.c \
+	runtime/taskfile/load.h \
+	runtime/taskfile/parts.c \
+	runtime/taskfile/parts.h \
+	runtime/taskfile/records.c \
+	runtime/taskfile/records.h \
+	runtime/taskfile/save.c \
+	runtime/taskfile/save.h \
+	runtime/taskfile/write.c \
+	runtime/taskfile/write.h \
 	runtime/trace/buffer.c \
 	runtime/trace/buffer.h \
 	runtime/trace/output.c \

@@ -50,6 +50,7 @@ module rigel_c
         real(c_double) :: stall_time = 0, task_timeout = 0
         integer(c_int) :: dump_signal = 0
         type(c_ptr) :: check = c_null_ptr, sched = c_null_ptr, trace = c_null_ptr, graph = c_null_ptr
+        type(c_ptr) :: save_task = c_null_ptr, run_task = c_null_ptr
     end type
 
     type, bind(C) :: c_grid
@@ -81,6 +82,7 @@ module rigel_c
         integer(c_size_t) :: data_count = 0, arg_size = 0
         integer(c_int) :: cores = 0
         logical(c_bool) :: blocks = .false., no_children = .false.
+        type(c_ptr) :: packing = c_null_ptr
     end type
 
     type, bind(C) :: c_value

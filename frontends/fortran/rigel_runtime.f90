@@ -15,6 +15,7 @@ module rigel_runtime
         real(c_double) :: stall_time = 0, task_timeout = 0
         logical :: stats = .false.
         character(:), allocatable :: cuda_devices, sim, bind, log, check, sched, trace, graph
+        character(:), allocatable :: save_task, run_task
     end type
 
 contains
@@ -40,6 +41,8 @@ contains
             if (allocated(config%sched)) c%sched = kept(config%sched)
             if (allocated(config%trace)) c%trace = kept(config%trace)
             if (allocated(config%graph)) c%graph = kept(config%graph)
+            if (allocated(config%save_task)) c%save_task = kept(config%save_task)
+            if (allocated(config%run_task)) c%run_task = kept(config%run_task)
         end if
         call report(c_init(c, c_sizeof(c), kept(file), given(line)), stat)
     end subroutine

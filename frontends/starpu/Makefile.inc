@@ -111,6 +111,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/insert.h \
 	frontends/starpu/tasks/job.c \
 	frontends/starpu/tasks/job.h \
+	frontends/starpu/tasks/packing.c \
+	frontends/starpu/tasks/packing.h \
 	frontends/starpu/tasks/pause.c \
 	frontends/starpu/tasks/pause.h \
 	frontends/starpu/tasks/placement.c \

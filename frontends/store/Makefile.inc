@@ -1,6 +1,6 @@
 if HAVE_HDF5
 lib_LTLIBRARIES += librigel-store.la
-pkginclude_HEADERS += include/rigel/store.h
+pkginclude_HEADERS += include/rigel/store.h include/rigel/store.hpp
 pkgconfig_DATA += rigel-store.pc
 
 librigel_store_la_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_INCLUDES)

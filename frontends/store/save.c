@@ -7,11 +7,14 @@
  *
  * Without CPU workers (RIGEL_NCPU=0), no such task can run. Rigel still has a thread for callbacks,
  * so asynchronous holds then take the place of the tasks, and the last of them finishes the file.
+ * If that fails, a task that is skipped for the same cause tells rigel_wait_all.
  */
 #include "../common/calls.h"
 #include "pending.h"
 #include "reason.h"
 #include "writer.h"
+
+#include <rigel/cuda_body.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +37,8 @@ struct job {
     struct save *save;
     struct entry *entry;
 };
+
+static const rigel_packing never_saved = {.size = sizeof never_saved};
 
 static void note_failure(struct save *save, const char *reason) {
     if (!atomic_exchange(&save->has_failed, true))
@@ -62,8 +67,7 @@ static const char *finish_file(struct save *save) {
     else if (writer_finish(&save->writer) == RIGEL_OK)
         return NULL;
     const char *message = reason_in_full("save", save->pending.path);
-    /* The next wait for all tasks may be days away, and it knows only of tasks' failures. */
-    if (!save->is_watched || !save->has_workers)
+    if (!save->is_watched) /* the next wait for all tasks may be days away */
         fprintf(stderr, "rigel: %s\n", message);
     return message;
 }
@@ -74,6 +78,32 @@ static void end_save(void *arg, rigel_status status) {
     writer_free(&save->writer); /* first, since the next save to this path needs the file's lock */
     pending_remove(&save->pending);
     free_save(save);
+}
+
+static int do_nothing(const rigel_call *call) {
+    (void)call;
+    return 0;
+}
+
+static int no_cuda_error(void) {
+    return 0;
+}
+
+static const char *no_cuda_text(int error) {
+    (void)error;
+    return "";
+}
+
+/* The waits for all tasks know only of tasks' failures, so this submits one that follows `failed`.
+ * It never runs, but is accepted only with a body for a device. */
+static rigel_status report_to_waits(rigel_event failed) {
+    static const rigel_cuda_body cuda = {.size = sizeof cuda,
+                                         .body = do_nothing,
+                                         .take_error = no_cuda_error,
+                                         .error_text = no_cuda_text};
+    static const rigel_codelet skipped = {
+        .name = "checkpoint", .cpu = do_nothing, .cuda = &cuda, .packing = &never_saved};
+    return rigel_submit(&skipped, .after = &failed, .after_count = 1);
 }
 
 static void count_as_taken(void *arg, rigel_status status) {
@@ -88,6 +118,10 @@ static void count_as_taken(void *arg, rigel_status status) {
         failure = finish_file(save);
         end_save(save, RIGEL_OK);
     }
+    /* Without any worker left, the failure can only be printed. */
+    if (failure && report_to_waits(taken) != RIGEL_OK)
+        fprintf(stderr, "rigel: %s\n  and no wait will return that: %s\n", failure,
+                rigel_error_message());
     rigel_event_signal_with(taken, failure ? RIGEL_ETASK : RIGEL_OK, failure);
 }
 
@@ -112,10 +146,16 @@ static int finish_cpu(const rigel_call *call) {
     return failure ? rigel_fail(failure) : 0;
 }
 
-static const rigel_codelet take = {
-    .name = "save", .cpu = take_cpu, .timeout = RIGEL_NONE, .blocks = true};
-static const rigel_codelet finish = {
-    .name = "checkpoint", .cpu = finish_cpu, .timeout = RIGEL_NONE, .blocks = true};
+static const rigel_codelet take = {.name = "save",
+                                   .cpu = take_cpu,
+                                   .timeout = RIGEL_NONE,
+                                   .blocks = true,
+                                   .packing = &never_saved};
+static const rigel_codelet finish = {.name = "checkpoint",
+                                     .cpu = finish_cpu,
+                                     .timeout = RIGEL_NONE,
+                                     .blocks = true,
+                                     .packing = &never_saved};
 
 /* ---- The call -------------------------------------------------------------------------------- */
 

@@ -63,6 +63,25 @@ rigel_status rigel_set_name(rigel_handle handle, const char *name);
  * back the tasks that follow it by data. Task bodies, outside a replayed CUDA graph. */
 rigel_status rigel_defer(const rigel_call *call, rigel_event event);
 
+/* Copies one part of a task's argument at once. `what` names it in messages. */
+typedef void rigel_keep(void *state, const char *what, const void *ptr, size_t size);
+
+/* How RIGEL_SAVE_TASK saves the arguments of a codelet, where their bytes are not enough. Codelets
+ * with the same bodies must have the same packing. */
+typedef struct rigel_packing {
+    size_t size; /* must be set */
+    /* Calls `keep` for each part, and returns NULL or why the task cannot be saved. The first part
+     * stands for the argument, and addresses within the parts stay valid. It is called before the
+     * body, and also while the codelet's first task is submitted: then `call` has only `count`, the
+     * argument and the context. Without this function, the tasks are taken for the front end's own:
+     * they are never saved, and no message proposes it. */
+    const char *(*pack)(const rigel_call *call, rigel_keep *keep, void *state);
+    /* Under RIGEL_RUN_TASK, may replace `task->arg`, which is the first part. The task has all its
+     * handles in `more_data`, and the process ends with it. `first` is as for `pack`. May be NULL.
+     */
+    void (*unpack)(rigel_task *task, const rigel_call *first);
+} rigel_packing;
+
 /* For a task's accesses, added to RIGEL_READ, RIGEL_WRITE or RIGEL_READ_WRITE. The data is brought
  * to the task as always, and events must supply the order that is left out. A read of data that
  * was never written fails when it runs, not at submit. On a view each counts as a write, so a task

@@ -4,6 +4,7 @@
 #include "api/entry.h"
 
 #include "api/exit_files.h"
+#include "api/run_alone.h"
 #include "api/unload.h"
 #include "api/users.h"
 #include "api/wait.h"
@@ -35,6 +36,7 @@
 #include "sched/cpu_queues.h"
 #include "sched/internal_tasks.h"
 #include "sched/teams.h"
+#include "taskfile/save.h"
 #include "trace/buffer.h"
 #include "watch/crash.h"
 #include "watch/watchdog.h"
@@ -92,6 +94,8 @@ static void stop(void) {
     stores_close();
     spans_close();
     overlap_close();
+    saving_close();
+    run_alone_close();
     codelets_close();
     submitters_close();
     pinned_unpin_all();
@@ -107,7 +111,8 @@ static rigel_status start(const rigel_config *config) {
         host_open,     open_drivers,       count_cpus,     memories_open,       transfers_open,
         parking_open,  graph_open,         locals_open,    placement_open,      cpu_queues_open,
         teams_open,    device_queues_open, engines_open,   observe_open,        workers_start,
-        engines_start, pager_open,         watchdog_start, crash_handlers_open, unheld_open};
+        engines_start, pager_open,         watchdog_start, crash_handlers_open, unheld_open,
+        saving_open,   run_alone_open};
     rigel_status status = settings_load(config);
     for (size_t i = 0; !status && i < COUNT_OF(steps); i++)
         status = steps[i]();

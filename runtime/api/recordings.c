@@ -3,6 +3,7 @@
 #include "api/entry.h"
 
 #include "api/submit.h"
+#include "graph/identity.h"
 #include "replay/recording.h"
 
 #include <string.h>
@@ -99,11 +100,16 @@ static rigel_status submit_step(const struct step *step) {
 static bool submit_captured(const struct step *steps) {
     struct captured_graph *captured = steps->captured;
     rigel_task task = captured_graph_task(captured, steps);
-    if (!submit_task(&task, steps->site,
-                     &(struct privileges){captured_graph_finalize, !captured->needs_device}))
-        return true;
-    captured_graph_drop(captured);
-    return false;
+    if (submit_task(&task, steps->site,
+                    &(struct privileges){captured_graph_finalize, !captured->needs_device})) {
+        captured_graph_drop(captured);
+        return false;
+    }
+    /* The members take their numbers, so that later tasks have the same ones without a graph. */
+    GRAPH_LOCK_SCOPE;
+    for (size_t i = 0; i < captured->member_count; i++)
+        identity_count(steps[i].codelet);
+    return true;
 }
 
 static rigel_status replay(rigel_recording value) {

@@ -8,11 +8,15 @@
 #include "base/sized.h"
 #include "graph/deadlock.h"
 #include "graph/event.h"
+#include "graph/identity.h"
 #include "policy/placement.h"
 #include "replay/recording.h"
 #include "sched/cpu_queues.h"
 #include "sched/dispatch.h"
+#include "taskfile/save.h"
 #include "watch/watchdog.h"
+
+void (*submit_interceptor)(struct codelet *, const rigel_call *, struct request *);
 
 rigel_status submit_intern(const rigel_codelet *given, size_t header_size,
                            struct codelet **codelet) {
@@ -330,8 +334,9 @@ static rigel_status record(struct codelet *codelet, const rigel_task *task,
 /* Admits, prepares and inserts a task, and drops the graph lock. */
 static ALWAYS_INLINE rigel_status insert_task(const rigel_task *given, struct codelet *codelet,
                                               struct request *request, struct belonging *belonging,
-                                              const struct privileges *privileges) {
-    bool may_belong = this_thread.is_ours || given->scope.generation || given->scope.index;
+                                              const struct privileges *privileges,
+                                              const struct caller *caller) {
+    bool may_belong = caller->is_ours || given->scope.generation || given->scope.index;
     rigel_status status =
         unlikely(may_belong) ? find_belonging(given, codelet, belonging) : RIGEL_OK;
     request->on = belonging->cpu_only && belonging->parent ? RIGEL_ON_CPU : request->on;
@@ -352,6 +357,11 @@ static ALWAYS_INLINE rigel_status insert_task(const rigel_task *given, struct co
         dispatch(preceding);
         return status;
     }
+    if (codelet->fast_path == NO_FAST_PATH) {
+        identity_number(task);
+        if (unlikely(codelet->is_chosen))
+            saving_choose(task);
+    }
     hand_on(task, order_insert(task), preceding);
     return RIGEL_OK;
 }
@@ -368,11 +378,25 @@ static NEVER_INLINE rigel_status insert_from_body(struct running_body *body,
     if (status)
         graph_unlock();
     else
-        status = insert_task(given, codelet, request, belonging, privileges);
+        status = insert_task(given, codelet, request, belonging, privileges, &this_thread);
     adoption_end(&adoption);
     if (!status && adoption.parent)
         children_throttle_if_due(body, &this_thread);
     return status;
+}
+
+/* For RIGEL_SAVE_TASK and RIGEL_RUN_TASK. */
+static COLD void show_chosen(const rigel_task *given, struct codelet *codelet,
+                             struct request *request) {
+    rigel_call call = {.count = request_count(request),
+                       .arg = given->arg.ptr,
+                       .arg_size = given->arg.size,
+                       .context = codelet->shares_contexts ? given->codelet->context
+                                                           : codelet->key.context};
+    if (submit_interceptor)
+        submit_interceptor(codelet, &call, request);
+    else
+        saving_note_submit(codelet, &call);
 }
 
 rigel_status submit_task(const rigel_task *given, struct site site,
@@ -403,17 +427,20 @@ rigel_status submit_task(const rigel_task *given, struct site site,
     size_t count = request_count(&request);
     if (unlikely(!is_as_expected(&codelet->key, count, given->arg.size)))
         return refuse_unexpected(codelet, count, given->arg.size);
-    if (unlikely(this_thread.recording))
+    struct caller *caller = caller_here();
+    if (unlikely(caller->recording))
         return record(codelet, given, &request);
+    if (unlikely(codelet->is_chosen))
+        show_chosen(given, codelet, &request);
 
-    struct running_body *body = calling_body(&this_thread);
+    struct running_body *body = calling_body(caller);
     if (body)
         children_prepare(body);
     if (unlikely(status = entry_lock_for_node("rigel_submit", site, true)))
         return status;
     struct belonging belonging = {.on = given->on, .cpu_only = cpu_only && !given->on};
     return body ? insert_from_body(body, given, codelet, &request, &belonging, privileges)
-                : insert_task(given, codelet, &request, &belonging, privileges);
+                : insert_task(given, codelet, &request, &belonging, privileges, caller);
 }
 
 static NEVER_INLINE rigel_status submit_resized(const rigel_task *given, struct site site) {

@@ -4,13 +4,18 @@
 #ifndef RIGEL_API_SUBMIT_H
 #define RIGEL_API_SUBMIT_H
 
-#include "graph/task.h"
+#include "graph/prepare.h"
 
 /* What only Rigel's own tasks may ask for; see struct task_extra. */
 struct privileges {
     void (*finalize)(const struct task *task);
     bool falls_back;
 };
+
+/* While Rigel runs under RIGEL_RUN_TASK, this sees each task before it is admitted, and may change
+ * the request or never return. `call` has the task's argument, context and count. */
+extern void (*submit_interceptor)(struct codelet *codelet, const rigel_call *call,
+                                  struct request *request);
 
 /* `privileges` may be NULL. */
 rigel_status submit_task(const rigel_task *task, struct site site,

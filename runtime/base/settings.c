@@ -233,6 +233,27 @@ static rigel_status read_check(char *value) {
     return RIGEL_OK;
 }
 
+/* The task that runs alone is waited for as under the `sync` check, which also prints what its
+ * kernels have printed. The table reads this setting before RIGEL_SAVE_TASK. */
+static rigel_status read_run_task(char *value) {
+    rigel_status status = read_file_name(value, &settings.run_task);
+    settings.checks |= settings.run_task ? CHECK_SYNC : 0;
+    return status == RIGEL_EINVAL ? fail(status, "expected a file that RIGEL_SAVE_TASK wrote")
+                                  : status;
+}
+
+/* It is ignored under RIGEL_RUN_TASK, so that a shell may keep both. */
+static rigel_status read_save_task(char *value) {
+    char *tasks = NULL;
+    rigel_status status = settings.run_task ? RIGEL_OK : read_file_name(value, &tasks);
+    if (status == RIGEL_EINVAL)
+        return fail(status, "expected tasks as a failure's message gives them, such as solve@17");
+    if (tasks)
+        status = task_choices_parse(tasks, &settings.save_task);
+    free(tasks);
+    return status;
+}
+
 enum field_type {
     FIELD_COUNT,
     FIELD_TEXT,
@@ -273,6 +294,8 @@ static const struct setting table[] = {
     {"RIGEL_CHECK", "none", read_check, FIELD(FIELD_TEXT, check)},
     {"RIGEL_TRACE", "none", read_trace, FIELD(FIELD_FILE, trace)},
     {"RIGEL_GRAPH", "none", read_graph, FIELD(FIELD_FILE, graph)},
+    {"RIGEL_RUN_TASK", "none", read_run_task, FIELD(FIELD_FILE, run_task)},
+    {"RIGEL_SAVE_TASK", "none", read_save_task, FIELD(FIELD_FILE, save_task)},
 };
 
 static struct {
@@ -419,6 +442,8 @@ void settings_free(void) {
     free(settings.spill_dir);
     free(settings.trace);
     free(settings.graph);
+    free(settings.run_task);
+    task_choices_free(&settings.save_task);
     settings = (struct settings){0};
 }
 

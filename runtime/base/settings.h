@@ -4,7 +4,7 @@
 #ifndef RIGEL_BASE_SETTINGS_H
 #define RIGEL_BASE_SETTINGS_H
 
-#include "base/text.h"
+#include "base/task_choice.h"
 
 #include <rigel.h>
 
@@ -61,6 +61,8 @@ struct settings {
     int dump_signal;
     unsigned checks;        /* bits of enum check */
     double cross_tolerance; /* negative for each type's default */
+    struct task_choices save_task;
+    char *run_task; /* a file name, or NULL */
 };
 
 extern struct settings settings;

@@ -8,6 +8,7 @@
 #include "checks/findings.h"
 #include "data/custom.h"
 #include "data/view.h"
+#include "graph/identity.h"
 #include "sched/children.h"
 
 #include <stdlib.h>
@@ -211,8 +212,9 @@ static rigel_status run_round(const struct trial *trial, int round) {
 
 static void blame(const struct trial *trial, rigel_status finding) {
     if (finding && !*trial->cause)
-        *trial->cause = cause_new(finding, "%s on %s %s", task_label(trial->task).chars,
-                                  trial->runner->where->name, status_message());
+        *trial->cause = cause_new(finding, "%s on %s %s%s", task_label(trial->task).chars,
+                                  trial->runner->where->name, status_message(),
+                                  identity_hint(trial->task).chars);
 }
 
 static rigel_status look_for_unwritten(const struct trial *trial, const struct subject *subject,

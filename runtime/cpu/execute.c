@@ -19,6 +19,7 @@
 #include "sched/grant.h"
 #include "sched/internal_tasks.h"
 #include "sched/teams.h"
+#include "taskfile/save.h"
 
 static void await_slowly(struct caller *caller, struct frame *frame, int64_t most, bool goes_on);
 
@@ -108,6 +109,8 @@ static struct cause *run_claimed(struct cpu_worker *worker, struct task *task) {
     struct execution_place where = place_of(worker);
     struct host_run run = {worker, task};
     struct cause *cause = buffers_open(&buffers, task, NULL);
+    if (unlikely(task->extra.is_chosen) && !cause)
+        saving_save(task, buffers.at, &where);
     if (!cause && task->extra.is_implicit) { /* it is no part of the worker's counts or times */
         cause =
             outcome_of(body_call(task->codelet->key.cpu, task, buffers.at, &where), task, &where);

@@ -94,9 +94,9 @@ static inline uint64_t *stream_queue_waits(const struct stream_queue *queue, uin
     return &queue->waits[ticket % STREAM_DEPTH * (size_t)queue->where.stream->device->stream_count];
 }
 
-/* Whether the task is run to its end before anything else, for a check or a probation. */
+/* Whether the task is run to its end before anything else, for a check, a probation or its file. */
 static inline bool engine_watches(const struct engine *engine, const struct task *task) {
-    return (settings.checks & (CHECK_SYNC | CHECK_DATA)) ||
+    return (settings.checks & (CHECK_SYNC | CHECK_DATA)) || task->extra.is_chosen ||
            task->codelet->verdicts[engine->device->index].is_on_probation;
 }
 

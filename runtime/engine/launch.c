@@ -7,9 +7,11 @@
 #include "device/kernels.h"
 #include "engine/delivery.h"
 #include "graph/event.h"
+#include "graph/identity.h"
 #include "profile/observe.h"
 #include "sched/children.h"
 #include "sched/conclude.h"
+#include "taskfile/save.h"
 
 #include <stdlib.h>
 
@@ -118,8 +120,8 @@ static ALWAYS_INLINE rigel_status launch(struct device_run *run, int (*call)(voi
     if (!status && !device->driver->runs_cpu_bodies &&
         kernels_explain_result(launch.cuda, run->result))
         run->result = rigel_fail(status_message());
-    *cause = status ? cause_new(status, "%s was refused on %s: %s", task_label(task).chars,
-                                run->where->name, why.chars)
+    *cause = status ? cause_new(status, "%s was refused on %s: %s%s", task_label(task).chars,
+                                run->where->name, why.chars, identity_hint(task).chars)
                     : body_outcome(run->result, task, run->where);
     return RIGEL_OK;
 }
@@ -139,6 +141,8 @@ static rigel_status run_to_the_end(void *context, const rigel_buffer *buffers,
 }
 
 static rigel_status run_watched(struct device_run *run, struct cause **cause) {
+    if (run->task->extra.is_chosen && saving_save(run->task, run->buffers, run->where))
+        return RIGEL_EDEVICE;
     if (!(settings.checks & CHECK_DATA) || run->task->extra.is_implicit)
         return run_to_the_end(run, run->buffers, cause);
     return checks_run(run->task, run->buffers, &(struct runner){run->where, run_to_the_end, run},

@@ -4,6 +4,7 @@
 #include "data/rescue.h"
 #include "engine/retire.h"
 #include "engine/tickets.h"
+#include "graph/identity.h"
 #include "sched/conclude.h"
 #include "sched/dispatch.h"
 
@@ -60,6 +61,15 @@ static void name_suspects(const struct engine *engine, struct text *text) {
     }
     if (named > MOST_NAMED)
         text_add(text, "\n  and %zu more", named - MOST_NAMED);
+}
+
+static void add_hint(const struct engine *engine, struct text *text) {
+    struct suspects suspects = {0};
+    for (int i = 0; i < engine->device->stream_count; i++)
+        for (const struct task *task = engine_running_on(engine, &engine->queues[i]); task;
+             task = engine_next_sharer(&engine->queues[i], task))
+            suspects_add(&suspects, task);
+    suspects_add_hint(&suspects, text);
 }
 
 static void list_history(const struct engine *engine, struct text *text) {
@@ -142,6 +152,7 @@ void engine_fault(struct engine *engine) {
     if (!device_is_lost(device)) {
         text_add(&after.report, "%s (%s) is lost: %s", device->name, device->model, reason.chars);
         name_suspects(engine, &after.report);
+        add_hint(engine, &after.report);
         lose(engine, RIGEL_EDEVICE, &after);
     }
     lock_drop(&engine->ready->lock);
@@ -177,11 +188,13 @@ void engine_time_out(struct engine *engine, const struct stream_queue *queue, ui
     const struct task *task = engine_running_on(engine, queue);
     if (task && load_relaxed(&task->serial) == serial) {
         struct phrase label = task_label(task);
+        struct text hint = identity_hint(task);
         nanos limit = task->codelet->timeout;
         retire_finished(engine, &after);
         text_add(&after.report,
-                 "%s passed its time limit of %s on %s, and may still be running; %s is given up",
-                 label.chars, duration_of(limit).chars, queue->where.name, engine->device->name);
+                 "%s passed its time limit of %s on %s, and may still be running; %s is given up%s",
+                 label.chars, duration_of(limit).chars, queue->where.name, engine->device->name,
+                 hint.chars);
         lose(engine, RIGEL_ETIMEOUT, &after);
     }
     lock_drop(&engine->ready->lock);

@@ -5,6 +5,7 @@
 #include "data/stores.h"
 #include "graph/event.h"
 #include "graph/frame.h"
+#include "graph/identity.h"
 
 #include <stdlib.h>
 
@@ -124,7 +125,7 @@ struct cause *body_outcome(int result, const struct task *task,
         GRAPH_LOCK_SCOPE;
         frame_describe_ancestors(task, &text);
     }
-    return cause_new(RIGEL_ETASK, "%s", text.chars);
+    return cause_new(RIGEL_ETASK, "%s%s", text.chars, identity_hint(task).chars);
 }
 
 void task_take_scratch(struct task *task, int worker) {

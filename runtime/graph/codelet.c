@@ -253,7 +253,10 @@ bool codelet_lies_in(const struct codelet *codelet, struct loaded_range range) {
 static rigel_status create(const rigel_codelet *given, bool shares_contexts,
                            struct codelet **created) {
     rigel_cuda_body cuda = {0};
+    rigel_packing packing = {0};
     rigel_status status = validate(given, &cuda);
+    if (!status && given->packing)
+        status = SIZED_READ(rigel_packing, &packing, given->packing, 0);
     if (status)
         return status;
     const char *name = given->name ? given->name : "";
@@ -267,11 +270,13 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
     codelet->literal_name =
         !given->name || loader_is_constant(given->name) ? given->name : codelet->key.name;
     codelet->cuda = cuda;
+    codelet->packing = packing;
+    codelet->is_chosen = settings.run_task || task_choices_mention(&settings.save_task, name);
     codelet->timeout = given->timeout == 0 ? settings.task_timeout : 0;
     if (given->timeout > 0)
         codelet->timeout = 1 + (nanos)(given->timeout * (double)SECOND);
     codelet->is_special = shares_contexts || codelet->timeout || given->cores > 1 ||
-                          given->blocks || settings.checks || settings.graph;
+                          given->blocks || settings.checks || settings.graph || codelet->is_chosen;
 
     codelet->verdicts = calloc((size_t)devices.count + 1, sizeof *codelet->verdicts);
     codelet->timings = calloc((size_t)devices.count + 1, sizeof *codelet->timings);

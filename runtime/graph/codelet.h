@@ -8,6 +8,8 @@
 #include "base/loader.h"
 #include "device/workers.h"
 
+#include <rigel/ext.h>
+
 #include <string.h>
 
 enum {
@@ -54,8 +56,9 @@ struct codelet {
     /* The record stands for all contexts past the first few, and each task carries its own. */
     bool shares_contexts;
     /* Its tasks stay off the fast path: for shared contexts, a time limit, a thread of their own, a
-     * check or RIGEL_GRAPH. */
+     * check, RIGEL_GRAPH, or because it `is_chosen`. */
     bool is_special;
+    bool is_chosen;    /* RIGEL_SAVE_TASK has its name, or RIGEL_RUN_TASK must see all submits */
     uint8_t fast_path; /* enum fast_path */
     atomic_bool is_unloaded;
     atomic_bool is_brief; /* its last timed CPU task was so short that only some are timed */
@@ -66,6 +69,16 @@ struct codelet {
     uint64_t hash;
     struct codelet *next_alike; /* with the same hash */
     struct codelet *next;
+
+    rigel_packing packing;                  /* a copy, or zero */
+    _Atomic(struct parts *) first_argument; /* see taskfile/save.c */
+    _Atomic uint64_t namesake;              /* 0 until identity_namesake has found it */
+    /* Submitters write this, so it shares no cache line with what workers read. Graph lock. */
+    struct {
+        char gap_before[CACHE_LINE];
+        _Atomic uint64_t numbered; /* see identity.h */
+        char gap_after[CACHE_LINE];
+    } tasks;
 };
 
 /* A cache by the address of the program's codelet, so that submit needs no lock to find a record.

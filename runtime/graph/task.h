@@ -117,8 +117,10 @@ struct task_extra {
     struct task *signals;                      /* the event that its end completes */
     struct scope *scope;                       /* that counts it; a child usually has none */
     void (*finalize)(const struct task *task); /* called once nothing can call its body any more */
+    uint64_t number;                           /* see identity.h; 0 if it has none */
     uint32_t after_count;
     bool has_event;
+    bool is_chosen;       /* by RIGEL_SAVE_TASK */
     bool may_be_followed; /* by an edge from a relative's node, for which a trace needs an arrow */
     bool is_implicit;     /* Rigel has inserted it: see graph/insertion.h */
     bool starts_partials; /* see operand_starts_partial */
@@ -132,6 +134,7 @@ struct task_extra {
     _Atomic int on;               /* `falls_back` changes it while the lookahead reads it */
     _Atomic uint8_t cancellation; /* only if it has an event */
     atomic_bool is_half_free;     /* see slot_let_go */
+    atomic_bool has_file;         /* taskfile/save.c has saved it */
 
     /* ---- The owner's ---- */
     bool called_fail;                /* see rigel_fail */

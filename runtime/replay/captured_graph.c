@@ -11,11 +11,14 @@ enum {
     MOST_MEMBERS = 4096
 };
 
+/* The task of a graph is Rigel's own. A member is saved only when it runs outside a graph. */
+static const rigel_packing never_saved = {.size = sizeof never_saved};
+
 /* The one device that may run the step, if the step may be captured. */
 static struct device *sole_device(const struct step *step) {
     const struct codelet *codelet = step->codelet;
     if (!codelet || !codelet->key.capturable || codelet->key.settled || codelet->timeout ||
-        step->task.callback || tied_worker(step->task.on) >= 0 ||
+        codelet->is_chosen || step->task.callback || tied_worker(step->task.on) >= 0 ||
         step->task.more_count > MEMBER_OPERANDS)
         return NULL;
     struct device *found = NULL;
@@ -184,8 +187,10 @@ struct captured_graph *captured_graph_new(const struct step *steps, size_t count
     memcpy(captured->staged_args, &captured, sizeof(struct captured_graph *));
     captured->name = phrase_of("graph of %.80s and %zu more", steps->codelet->key.name,
                                captured->member_count - 1);
-    captured->codelet = (rigel_codelet){
-        .name = captured->name.chars, .cpu = graph_body, .cuda = &graph_body_on_gpu};
+    captured->codelet = (rigel_codelet){.name = captured->name.chars,
+                                        .cpu = graph_body,
+                                        .cuda = &graph_body_on_gpu,
+                                        .packing = &never_saved};
     return captured;
 }
 

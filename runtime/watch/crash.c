@@ -1,7 +1,9 @@
 #include "watch/crash.h"
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "graph/body.h"
+#include "graph/identity.h"
 #include "trace/buffer.h"
 
 #include <errno.h>
@@ -20,10 +22,12 @@ static const struct {
 static void name_culprit(const char *signal) {
     const struct task *task = body_running_here();
     if (task)
-        log_line(LOG_ERROR, "%s in %s%s, which has %u handle%s and an argument of %s", signal,
+        log_line(LOG_ERROR, "%s in %s%s, which has %u handle%s and an argument of %s%s", signal,
                  task_label(task).chars,
-                 task->special && task->extra.callback ? " or its callback" : "",
-                 task->operand_count, plural(task->operand_count), bytes_of(task->arg_size).chars);
+                 task->special && task->extra.callback && !settings.run_task ? " or its callback"
+                                                                             : "",
+                 task->operand_count, plural(task->operand_count), bytes_of(task->arg_size).chars,
+                 this_thread.body ? identity_hint(task).chars : "");
     else if (this_thread.copies_for)
         log_line(
             LOG_ERROR,

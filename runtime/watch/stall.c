@@ -5,6 +5,7 @@
 #include "engine/tickets.h"
 #include "graph/deadlock.h"
 #include "graph/frame.h"
+#include "graph/identity.h"
 #include "policy/timing.h"
 
 static void add_usual_time(struct text *text, const struct task *task,
@@ -46,6 +47,8 @@ void stall_describe_host(struct text *text, struct task *task, const char *worke
     if (!in_callback)
         add_usual_time(text, task, NULL);
     frame_describe_ancestors(task, text);
+    if (!in_callback)
+        text_add(text, "%s", identity_hint(task).chars);
     struct search search = search_begin();
     search_add(&search, task, NULL);
     add_waiters(text, &search, task);
@@ -83,11 +86,16 @@ void stall_describe_device(struct text *text, const struct engine *engine, struc
     if (cuda->kernel_count)
         text_add(text, "\n  its kernel%s: %s", plural(cuda->kernel_count), cuda->kernel_names);
     const struct stream_queue *queue = queue_of(task->extra.issue.stamp.stream);
+    struct suspects suspects = {0};
+    suspects_add(&suspects, task);
     for (const struct task *last = task, *next; (next = engine_next_sharer(queue, last));
-         last = next)
+         last = next) {
+        suspects_add(&suspects, next);
         if (!tasks_look_alike(next, last))
             text_add(text, "\n  or it is %s, as brief tasks are watched together",
                      task_label(next).chars);
+    }
+    suspects_add_hint(&suspects, text);
     if (engine->launching == task)
         text_add(text, "\n  its body has not returned: it waits for its own kernel, or for another "
                        "on that GPU");

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cpu/execute.h"
+#include "graph/identity.h"
 #include "profile/slices.h"
 #include "sched/conclude.h"
 #include "sched/teams.h"
@@ -45,8 +46,9 @@ static void cut_from_parent(const struct task *task) {
 
 void time_limit_conclude(const struct cpu_worker *worker, struct task *first) {
     struct cause *cause = cause_new(
-        RIGEL_ETIMEOUT, "%s passed its time limit of %s on %s, and may still be running",
-        task_label(first).chars, duration_of(first->codelet->timeout).chars, worker->name);
+        RIGEL_ETIMEOUT, "%s passed its time limit of %s on %s, and may still be running%s",
+        task_label(first).chars, duration_of(first->codelet->timeout).chars, worker->name,
+        identity_hint(first).chars);
     log_line(LOG_ERROR, "%s", cause_message(cause));
     if (worker->index >= 0)
         teams_dismiss(worker);

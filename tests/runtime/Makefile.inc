@@ -5,6 +5,7 @@ include tests/runtime/sched/Makefile.inc
 include tests/runtime/policy/Makefile.inc
 include tests/runtime/engine/Makefile.inc
 include tests/runtime/checks/Makefile.inc
+include tests/runtime/taskfile/Makefile.inc
 include tests/runtime/trace/Makefile.inc
 include tests/runtime/graph/Makefile.inc
 include tests/runtime/data/Makefile.inc

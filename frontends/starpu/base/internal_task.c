@@ -8,6 +8,8 @@
  * Rigel's answer. */
 static _Atomic uint64_t submitted, ended;
 
+const rigel_packing never_saved = {.size = sizeof never_saved};
+
 struct callback {
     rigel_callback *function;
     void *arg;
@@ -59,7 +61,8 @@ rigel_status submit_brief(call_site site, rigel_task *task) {
                                         .cpu = call_brief,
                                         .cuda = &cuda_brief,
                                         .settled = true,
-                                        .no_children = true};
+                                        .no_children = true,
+                                        .packing = &never_saved};
     task->codelet = &brief;
     task->priority = INT_MAX;
     return submit_internal(site, task);

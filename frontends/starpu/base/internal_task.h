@@ -21,4 +21,7 @@ rigel_status submit_empty(call_site site, rigel_task *task);
  * submitted or are ending meanwhile, but never leaves out one of the program's. */
 size_t pending_without_internal_tasks(void);
 
+/* The packing of the layer's own codelets, which RIGEL_SAVE_TASK leaves alone. */
+extern const rigel_packing never_saved;
+
 #endif

@@ -124,8 +124,12 @@ __attribute__((constructor)) static void describe_body(void) {
 }
 
 static int submit(struct proxy wanted, rigel_event *done) {
-    static const rigel_codelet codelet = {
-        .name = "a hold", .cpu = grant, .cuda = &cuda_body, .settled = true, .no_children = true};
+    static const rigel_codelet codelet = {.name = "a hold",
+                                          .cpu = grant,
+                                          .cuda = &cuda_body,
+                                          .settled = true,
+                                          .no_children = true,
+                                          .packing = &never_saved};
     call_site site = wanted.site;
     data_record *handle = wanted.operand.handle;
     bool bypasses = wanted.operand.bypasses;

@@ -57,8 +57,11 @@ struct fetch {
 static int poll_fetch(const rigel_call *call);
 
 static void submit_poll(struct fetch *fetch) {
-    static const rigel_codelet codelet = {
-        .size = sizeof codelet, .name = "a fetch", .cpu = poll_fetch, .no_children = true};
+    static const rigel_codelet codelet = {.size = sizeof codelet,
+                                          .name = "a fetch",
+                                          .cpu = poll_fetch,
+                                          .no_children = true,
+                                          .packing = &never_saved};
     require(submit_internal((call_site){.call = "a fetch"}, &(rigel_task){.codelet = &codelet,
                                                                           .arg = RIGEL_VALUE(fetch),
                                                                           .priority = INT_MIN,

@@ -3,6 +3,7 @@
 #include "../../common/hash.h"
 #include "base/cuda.h"
 #include "tasks/body.h"
+#include "tasks/packing.h"
 
 #include <dlfcn.h>
 
@@ -57,7 +58,8 @@ static struct codelet_record *make(const struct codelet_key *key) {
                   .cuda = key->cuda ? &made->cuda_body : NULL,
                   .settled = key->is_settled,
                   .context = made,
-                  .no_children = true},
+                  .no_children = true,
+                  .packing = &task_packing},
         .cpu = key->cpu,
         .cuda = key->cuda,
         .given_name = memcpy(made + 1, key->name, given_size),

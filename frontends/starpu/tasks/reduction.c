@@ -1,5 +1,6 @@
 #include "tasks/reduction.h"
 
+#include "base/internal_task.h"
 #include "tasks/body.h"
 #include "tasks/placement.h"
 
@@ -36,6 +37,7 @@ static rigel_codelet set_reducer(struct reducer *reducer, data_record *handle,
     codelet.cuda = record->cuda && !is_for_cpus ? &record->cuda_reducer : NULL;
     codelet.accepts = is_for_cpus ? accepts_no_device : NULL;
     codelet.context = reducer;
+    codelet.packing = &never_saved;
     return codelet;
 }
 

@@ -90,6 +90,23 @@ inline constexpr bool travels_as_bytes = std::is_trivially_copyable_v<Function> 
                                              std::is_copy_constructible_v<Function> &&
                                          sizeof(Function) <= 4096 && alignof(Function) <= 64;
 
+/* On the host, nvcc wraps a __host__ __device__ lambda in a struct. That has the captures for the
+ * device, and then `data`, which points to the real lambda with the same captures. */
+template <typename Function, typename = void> inline constexpr bool points_to_lambda = false;
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+template <typename Function>
+inline constexpr bool points_to_lambda<Function, std::void_t<decltype(Function::data)>> =
+    __nv_is_extended_host_device_lambda_closure_type(Function);
+#endif
+
+/* Gives RIGEL_SAVE_TASK the bytes of a boxed lambda. What its captures own is out of reach. */
+template <typename Function>
+void keep_captures(const Function &function, rigel_keep *keep, void *state) {
+    keep(state, "the lambda's captures", std::addressof(function), sizeof function);
+    if constexpr (points_to_lambda<Function>)
+        keep(state, "the lambda's captures", function.data, sizeof function - sizeof(void *));
+}
+
 /* The boxes of a recording, whose tasks run many times. Each of those tasks also reads `token`, so
  * that handle ends only when no replay can call them any more. */
 struct recorded_boxes {

@@ -138,6 +138,17 @@ template <typename Function, typename Extra, typename... Accesses> struct argume
             return item<0>(parts);
     }
 
+    /* For the codelet. RIGEL_SAVE_TASK must be told of a box. */
+    static const rigel_packing *packing() {
+        static constexpr rigel_packing with_box = {sizeof(rigel_packing), pack, nullptr};
+        return is_boxed ? &with_box : nullptr;
+    }
+    static const char *pack(const rigel_call *call, rigel_keep *keep, void *state) {
+        keep(state, "the argument", call->arg, call->arg_size);
+        keep_captures(of(call).function(), keep, state);
+        return nullptr;
+    }
+
     /* Returns use(views...). */
     template <typename Use> decltype(auto) with_views(const rigel_call *call, Use &&use) const {
         return with_views(call, use, std::index_sequence_for<Accesses...>());
@@ -199,6 +210,12 @@ inline constexpr rigel_task blank_task = {};
 using hidden_accesses = std::array<rigel_access, 2>;
 
 /* `Kind` has a type `Argument`, a `hidden_count`, and bodies(), which gives a nameless codelet. */
+template <typename Kind> rigel_codelet codelet_of() {
+    rigel_codelet codelet = Kind::bodies();
+    codelet.packing = Kind::Argument::packing();
+    return codelet;
+}
+
 template <typename Kind, typename Given, typename Extra, typename... Accesses>
 inline __attribute__((always_inline)) void
 submit(const task_options &options, const site &where, Given &&function, const Extra &extra,
@@ -212,7 +229,7 @@ submit(const task_options &options, const site &where, Given &&function, const E
     task.size = sizeof task;
     task.codelet_size = sizeof(rigel_codelet);
     if (!(task.codelet = cache.find(options.codelet, where)))
-        task.codelet = cache.add(Kind::bodies, options.codelet, where, made);
+        task.codelet = cache.add(codelet_of<Kind>, options.codelet, where, made);
     task.priority = options.priority;
     task.on = options.on;
     task.scope = options.scope;

@@ -143,7 +143,15 @@ TEST(failures_are_reported_without_cpu_workers_too) {
     must_fail(save_pair(2), RIGEL_ETASK, FILE_NAME, strerror(ENOSPC));
     assert_int_equal(saved_pair(), 1);
     assert_string_equal(listing(), FILE_NAME " ");
-    assert_int_equal(occurrences(captured(), "cannot save"), 2);
+    must_fail(rigel_wait_all(), RIGEL_ETASK, FILE_NAME, strerror(ENOSPC));
+    assert_string_equal(captured(), "");
+
+    int step = 3;
+    fail_disk_at(1, ENOSPC);
+    must(rigel_save(FILE_NAME, .count = 1,
+                    .items = &(rigel_item){.name = "step", .ptr = &step, .bytes = sizeof step}));
+    must_fail(rigel_wait_all(), RIGEL_ETASK, FILE_NAME, strerror(ENOSPC));
+    assert_int_equal(occurrences(captured(), "cannot save"), 1);
 
     fail_disk_at(0, 0);
     must(rigel_submit(&fill, .data = {RIGEL_W(a)}, .arg = NUMBER(3)));
