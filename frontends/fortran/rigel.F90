@@ -60,7 +60,8 @@ module rigel
     use rigel_data, only: rigel_handle, rigel_register, rigel_register_temporary, rigel_partition, &
         rigel_unpartition, rigel_set_reduction, rigel_set_custom_reduction, rigel_identity, &
         rigel_combine, rigel_prefetch, rigel_write_back, rigel_discard, rigel_unregister, &
-        rigel_unregister_async, rigel_detach, rigel_release, rigel_pin, rigel_unpin, rigel_halo
+        rigel_unregister_async, rigel_detach, rigel_release, rigel_pin, rigel_unpin, rigel_halo, &
+        rigel_register_file
     use rigel_tasks, only: rigel_call, rigel_body, rigel_callback, rigel_codelet, rigel_submit, &
         rigel_access, rigel_r, rigel_w, rigel_rw, rigel_scratch, rigel_reduce, rigel_commute, &
         rigel_on_device, rigel_on_worker, rigel_argument, rigel_fail, rigel_set_reduction_codelets

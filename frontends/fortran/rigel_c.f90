@@ -50,7 +50,8 @@ module rigel_c
         real(c_double) :: stall_time = 0, task_timeout = 0
         integer(c_int) :: dump_signal = 0
         type(c_ptr) :: check = c_null_ptr, sched = c_null_ptr, trace = c_null_ptr, graph = c_null_ptr
-        type(c_ptr) :: save_task = c_null_ptr, run_task = c_null_ptr
+        integer(c_size_t) :: host_memory = 0
+        type(c_ptr) :: spill_dir = c_null_ptr, save_task = c_null_ptr, run_task = c_null_ptr
     end type
 
     type, bind(C) :: c_grid
@@ -154,6 +155,16 @@ module rigel_c
             type(c_ptr), value :: name, file
             integer(c_int), value :: device, line
             type(rigel_buffer), intent(in) :: buffer
+        end function
+        integer(c_int) function c_register_file(handle, name, path, offset, mode, shape, file, line) &
+            bind(C, name="rigel_register_file_at")
+            import
+            type(rigel_c_handle), intent(inout) :: handle
+            type(c_ptr), value :: name, file
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int64_t), value :: offset
+            integer(c_int), value :: mode, line
+            type(rigel_buffer), intent(in) :: shape
         end function
         integer(c_int) function c_partition(whole, pieces, room, grid, size, file, line) &
             bind(C, name="rigel_partition_at")

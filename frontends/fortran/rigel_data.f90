@@ -7,7 +7,7 @@ module rigel_data
     implicit none
     private
     public :: rigel_register, rigel_register_temporary, rigel_partition, rigel_unpartition
-    public :: rigel_halo
+    public :: rigel_halo, rigel_register_file
     public :: rigel_set_reduction, rigel_set_custom_reduction, rigel_identity, rigel_combine
     public :: rigel_prefetch, rigel_write_back, rigel_discard, rigel_unregister
     public :: rigel_unregister_async, rigel_detach, rigel_release, rigel_pin, rigel_unpin
@@ -59,6 +59,15 @@ contains
         if (buffer%nz > 1) rank_of = 3
     end function
 
+    pure type(rigel_buffer) function buffer_of(shape)
+        integer, intent(in) :: shape(:)
+        integer(c_size_t) :: n(3)
+
+        n = 1
+        n(:size(shape)) = shape
+        buffer_of = rigel_buffer(nx=n(1), ny=n(2), nz=n(3))
+    end function
+
     ! Memory of any type, on the host or on a `device`. `mold` is like one of its elements.
     recursive subroutine register_buffer(handle, buffer, name, mold, device, stat, file, line)
         type(rigel_handle), intent(out) :: handle
@@ -90,17 +99,45 @@ contains
         integer, intent(out), optional :: stat
         character(*), intent(in), optional :: file
         integer, intent(in), optional :: line
-        integer(c_size_t) :: n(3)
 
         if (size(shape) > 3 .or. any(shape < 0)) then
             call refuse(RIGEL_EINVAL, "rigel_register_temporary", &
                 "the shape must be at most 3 extents, none of them negative", stat, file, line)
+        else
+            call register(handle, buffer_of(shape), element_of(mold), name, &
+                stat=stat, file=file, line=line)
+        end if
+    end subroutine
+
+    ! An array in a file, as access="stream" writes it, after `offset` bytes.
+    recursive subroutine rigel_register_file(handle, path, mode, shape, mold, offset, name, stat, &
+        file, line)
+        type(rigel_handle), intent(out) :: handle
+        character(*), intent(in) :: path
+        integer, intent(in) :: mode, shape(:)
+        class(*), intent(in) :: mold
+        integer(c_int64_t), intent(in), optional :: offset
+        character(*), intent(in), optional :: name
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+        character(kind=c_char, len=message_length), target :: room
+        type(rigel_buffer) :: buffer
+        integer(c_int64_t) :: skipped
+        integer(c_int) :: status
+
+        skipped = 0
+        if (present(offset)) skipped = offset
+        if (size(shape) > 3 .or. any(shape < 1) .or. skipped < 0) then
+            call refuse(RIGEL_EINVAL, "rigel_register_file", "the shape must be at most 3 "// &
+                "positive extents, and the offset not negative", stat, file, line)
             return
         end if
-        n = 1
-        n(:size(shape)) = shape
-        call register(handle, rigel_buffer(nx=n(1), ny=n(2), nz=n(3)), element_of(mold), name, &
-            stat=stat, file=file, line=line)
+        buffer = buffer_of(shape)
+        buffer%element_size = size_of(mold)
+        status = c_register_file(handle%c, lent(name, room), trim(path)//c_null_char, skipped, &
+            given(mode), buffer, kept(file), given(line))
+        call describe(handle, status, buffer, element_of(mold), stat, file, line)
     end subroutine
 
     ! `places` has the address of the first element, and then of its neighbour along each dimension.
@@ -164,6 +201,19 @@ contains
             status = c_register(handle%c, lent(name, room), buffer%ptr, buffer%nx, buffer%ny, &
                 buffer%nz, buffer%ldy, buffer%ldz, buffer%element_size, kept(file), given(line))
         end if
+        call describe(handle, status, buffer, element, stat, file, line)
+    end subroutine
+
+    ! Gives a handle its type and rank, once C has registered it with that `status`.
+    recursive subroutine describe(handle, status, buffer, element, stat, file, line)
+        type(rigel_handle), intent(inout) :: handle
+        integer(c_int), value :: status
+        type(rigel_buffer), intent(in) :: buffer
+        type(element_type), intent(in) :: element
+        integer, intent(out), optional :: stat
+        character(*), intent(in), optional :: file
+        integer, intent(in), optional :: line
+
         if (status == RIGEL_OK) &
             status = c_set_type(handle%c, c_type_of(element%type), kept(file), given(line))
         handle%element = element

@@ -15,7 +15,8 @@ module rigel_runtime
         real(c_double) :: stall_time = 0, task_timeout = 0
         logical :: stats = .false.
         character(:), allocatable :: cuda_devices, sim, bind, log, check, sched, trace, graph
-        character(:), allocatable :: save_task, run_task
+        integer(c_size_t) :: host_memory = 0
+        character(:), allocatable :: spill_dir, save_task, run_task
     end type
 
 contains
@@ -32,7 +33,7 @@ contains
                 cuda_streams=config%cuda_streams, cuda_memory=config%cuda_memory, &
                 stats=logical(config%stats, c_bool), window=config%window, &
                 stall_time=config%stall_time, task_timeout=config%task_timeout, &
-                dump_signal=config%dump_signal)
+                dump_signal=config%dump_signal, host_memory=config%host_memory)
             if (allocated(config%cuda_devices)) c%cuda_devices = kept(config%cuda_devices)
             if (allocated(config%sim)) c%sim = kept(config%sim)
             if (allocated(config%bind)) c%bind = kept(config%bind)
@@ -41,6 +42,7 @@ contains
             if (allocated(config%sched)) c%sched = kept(config%sched)
             if (allocated(config%trace)) c%trace = kept(config%trace)
             if (allocated(config%graph)) c%graph = kept(config%graph)
+            if (allocated(config%spill_dir)) c%spill_dir = kept(config%spill_dir)
             if (allocated(config%save_task)) c%save_task = kept(config%save_task)
             if (allocated(config%run_task)) c%run_task = kept(config%run_task)
         end if

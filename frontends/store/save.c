@@ -167,10 +167,17 @@ static rigel_status check_contents(const struct entry *entry) {
     return status;
 }
 
+/* The copies do not count against the host's limit, so they take only a small part of it. */
+static size_t usual_memory(void) {
+    rigel_host_info host = {0};
+    tolerate(rigel_get_host(&host));
+    return MIN(USUAL_MEMORY, host.memory_limit / 16);
+}
+
 static rigel_status prepare(struct save *save, const char *path, const rigel_save_request *request,
                             size_t item_size) {
     struct writer *writer = &save->writer;
-    writer_init(writer, request->memory ? request->memory : USUAL_MEMORY);
+    writer_init(writer, request->memory ? request->memory : usual_memory());
     save->is_watched = request->done != NULL;
     save->untaken = 1;
     rigel_worker_info first;

@@ -37,7 +37,8 @@ typedef struct rigel_save_request {
     size_t count;
     rigel_event *done; /* receives an event that is complete once the file is on disk */
     /* The most bytes that are copied aside, so that later writers need not wait for the file; by
-     * default 256 MiB. The other bytes go to the file straight from their handles. */
+     * default 256 MiB, or 1/16 of RIGEL_HOST_MEMORY if that is less. The other bytes go to the file
+     * straight from their handles. */
     size_t memory;
 } rigel_save_request;
 

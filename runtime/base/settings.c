@@ -236,18 +236,18 @@ static rigel_status read_check(char *value) {
 /* The task that runs alone is waited for as under the `sync` check, which also prints what its
  * kernels have printed. The table reads this setting before RIGEL_SAVE_TASK. */
 static rigel_status read_run_task(char *value) {
-    rigel_status status = read_file_name(value, &settings.run_task);
+    rigel_status status = read_path(value, "a file that RIGEL_SAVE_TASK wrote", &settings.run_task);
     settings.checks |= settings.run_task ? CHECK_SYNC : 0;
-    return status == RIGEL_EINVAL ? fail(status, "expected a file that RIGEL_SAVE_TASK wrote")
-                                  : status;
+    return status;
 }
 
 /* It is ignored under RIGEL_RUN_TASK, so that a shell may keep both. */
 static rigel_status read_save_task(char *value) {
     char *tasks = NULL;
-    rigel_status status = settings.run_task ? RIGEL_OK : read_file_name(value, &tasks);
-    if (status == RIGEL_EINVAL)
-        return fail(status, "expected tasks as a failure's message gives them, such as solve@17");
+    rigel_status status =
+        settings.run_task
+            ? RIGEL_OK
+            : read_path(value, "a task as a failure's message gives it, such as solve@17", &tasks);
     if (tasks)
         status = task_choices_parse(tasks, &settings.save_task);
     free(tasks);

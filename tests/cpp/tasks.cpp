@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "common.hpp"
+#include "support/shell.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -62,6 +63,20 @@ void add_one_from_the_host_file(const rigel::data<int> &x) {
 }
 
 /* ---- Data ------------------------------------------------------------------------------------ */
+
+TEST(data_in_a_file_is_there_once_its_object_has_ended) {
+    RUNTIME(ON_A_DEVICE);
+    enter_scratch_folder();
+    {
+        rigel::data<int> fresh(rigel::in_new_file("numbers", 8), 3);
+        rigel::task(write(fresh)).run([](view<int> x) { x[0] = x[1] = x[2] = 5; });
+    }
+    add(rigel::data<int>(rigel::in_file("numbers", 12), 2), 1);
+    rigel::data<const int, 2> all(rigel::in_file("numbers", 8), {1, 3});
+    rigel::hold held(read(all));
+    assert_true(held(0, 0) == 5 && held(0, 1) == 6 && held(0, 2) == 6);
+    must_throw(rigel::error, rigel::data<int>(rigel::in_file("absent"), 1), "tasks.cpp:", "absent");
+}
 
 TEST(data_comes_from_vectors_arrays_pointers_and_variables) {
     RUNTIME(ON_A_DEVICE);

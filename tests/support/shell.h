@@ -4,6 +4,10 @@
 
 #include "support/harness.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* run_command, for one that must exit with `status`, or with 0. */
 const char *shell(int status, const char *command);
 const char *succeed(const char *command);
@@ -24,5 +28,9 @@ void write_file(const char *path, const char *text);
 
 /* With a NUL after it; valid until the next call. `size` may be NULL. */
 char *read_file(const char *path, size_t *size);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

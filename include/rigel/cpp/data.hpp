@@ -67,6 +67,21 @@ template <typename T, int Rank = 1> class piece {
     detail::position<Rank> position_ = {};
 };
 
+/* Where an array lies in a file: see rigel_register_file. */
+struct file_range {
+    std::string path;
+    uint64_t offset;
+    bool is_new;
+};
+
+/* One that has its contents there, and one that tasks are yet to write. */
+inline file_range in_file(std::string path, uint64_t offset = 0) {
+    return {std::move(path), offset, false};
+}
+inline file_range in_new_file(std::string path, uint64_t offset = 0) {
+    return {std::move(path), offset, true};
+}
+
 namespace detail {
 
 /* The library's name for T, for its checks and reductions. */
@@ -107,11 +122,23 @@ class registration {
     rigel_handle begin(const char *name, const void *elements, const size_t (&lengths)[3],
                        size_t element_size, rigel_type type) {
         const site &where = ending_.where;
-        static std::max_align_t nothing; /* an empty vector has no memory, yet may be read */
-        elements_ = lengths[0] && lengths[1] && lengths[2] ? elements : &nothing;
+        elements_ = lengths[0] && lengths[1] && lengths[2] ? elements : nothing();
         check(rigel_register_at(&handle_, name, const_cast<void *>(elements_), lengths[0],
                                 lengths[1], lengths[2], 0, 0, element_size, where.file,
                                 where.line));
+        check(rigel_set_type_at(handle_, type, where.file, where.line));
+        return handle_;
+    }
+
+    rigel_handle begin(const char *name, const file_range &range, rigel_mode mode,
+                       const size_t (&lengths)[3], size_t element_size, rigel_type type) {
+        const site &where = ending_.where;
+        bool is_empty = !lengths[0] || !lengths[1] || !lengths[2];
+        rigel_buffer shape = {nullptr,     is_empty ? 0 : lengths[0], lengths[1], lengths[2], 0, 0,
+                              element_size};
+        elements_ = nothing();
+        check(rigel_register_file_at(&handle_, name, range.path.c_str(), range.offset, mode, &shape,
+                                     where.file, where.line));
         check(rigel_set_type_at(handle_, type, where.file, where.line));
         return handle_;
     }
@@ -140,6 +167,13 @@ class registration {
         size_t size;
         bool (*has_changed)(const watched &seen, const void *elements);
     };
+
+    /* The `elements_` of data that is the program's but has no address: an empty vector or a file.
+     */
+    static const void *nothing() {
+        static std::max_align_t place;
+        return &place;
+    }
 
     bool vector_has_changed() const {
         return watched_.vector && watched_.has_changed(watched_, elements_);
@@ -252,7 +286,7 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
     /* A temporary, which Rigel allocates wherever it is first written. */
     explicit data(extents<Rank> shape, const char *name = nullptr, site where = site::here())
         : registration_(where) {
-        begin(nullptr, shape, name, where);
+        begin(shape, name, where, nullptr);
     }
     template <int Zero = Rank, typename = std::enable_if_t<Zero == 0>>
     explicit data(const char *name = nullptr, site where = site::here())
@@ -265,7 +299,17 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
         if (!elements && shape.product() != 0)
             throw error(RIGEL_EINVAL,
                         detail::message_at("rigel::data", where, "the pointer is null"));
-        begin(elements, shape, name, where);
+        begin(shape, name, where, elements);
+    }
+
+    /* An array in a file, which may be larger than memory. With const elements it is only read. */
+    data(const file_range &range, extents<Rank> shape, const char *name = nullptr,
+         site where = site::here())
+        : registration_(where) {
+        rigel_mode mode = range.is_new         ? RIGEL_WRITE
+                          : std::is_const_v<T> ? RIGEL_READ
+                                               : RIGEL_READ_WRITE;
+        begin(shape, name, where, range, mode);
     }
 
     /* A variable, or a C array of any rank. */
@@ -296,7 +340,7 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
                                                int> = 0>
     explicit data(Value &&first, const char *name = nullptr, site where = site::here())
         : registration_(where) {
-        begin(&registration_.own(static_cast<value>(std::forward<Value>(first))), {}, name, where);
+        begin({}, name, where, &registration_.own(static_cast<value>(std::forward<Value>(first))));
     }
 
     /* A vector that stays the program's. It must keep its place and size until this object ends.
@@ -361,7 +405,10 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
         return std::exchange<piece<T, Rank>>(*this, {});
     }
 
-    void begin(const T *elements, const extents<Rank> &shape, const char *name, const site &where) {
+    /* `home` is the elements' address, or a range and a mode. */
+    template <typename... Home>
+    void begin(const extents<Rank> &shape, const char *name, const site &where,
+               const Home &...home) {
         for (int d = 0; d != Rank; d++)
             if (shape[d] < 0)
                 throw error(RIGEL_EINVAL,
@@ -370,7 +417,7 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
                                   detail::along_axis(shape, 2, 1)};
         this->shape_ = shape;
         this->handle_ =
-            registration_.begin(name, elements, lengths, sizeof(T), detail::type_of<T>());
+            registration_.begin(name, home..., lengths, sizeof(T), detail::type_of<T>());
     }
 
     template <typename Vector>
@@ -385,7 +432,7 @@ template <typename T, int Rank = 1> class data : public piece<T, Rank> {
                                                " elements, and the vector " +
                                                std::to_string(elements.size())));
         if constexpr (!std::is_same_v<value, bool>)
-            begin(elements.data(), shape, name, where);
+            begin(shape, name, where, elements.data());
     }
 
     detail::registration registration_;

@@ -1,4 +1,4 @@
-/* E1: CPU quotas, read from made-up machines. */
+/* E1: quotas of CPU time and memory, read from made-up machines. */
 #include "cpu/quota.h"
 #include "support/harness.h"
 
@@ -9,7 +9,7 @@ static const char VERSION_2[] =
     "29 23 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate";
 
 /* `files` holds paths and contents in turn. */
-static double quota_of(const char *const *files) {
+static double measure(double (*read)(const char *root), const char *const *files) {
     char root[] = "/tmp/rigel-test-XXXXXX";
     int status;
     assert_non_null(mkdtemp(root));
@@ -20,12 +20,32 @@ static double quota_of(const char *const *files) {
                     &status);
         assert_int_equal(status, 0);
     }
-    double quota = cpu_quota(root);
+    double quota = read(root);
     run_command(format("rm -r %s", root), &status);
     return quota;
 }
 
-#define QUOTA_OF(...) quota_of((const char *[]){__VA_ARGS__, NULL})
+static double memory_left(const char *root) {
+    struct quota quota = memory_quota(root);
+    return quota.amount - (double)memory_taken(&quota);
+}
+
+#define QUOTA_OF(...) measure(cpu_quota, (const char *[]){__VA_ARGS__, NULL})
+#define MEMORY_LEFT(...) measure(memory_left, (const char *[]){__VA_ARGS__, NULL})
+
+TEST(the_cache_of_files_takes_nothing_of_a_memory_quota) {
+    assert_true(MEMORY_LEFT("proc/self/mountinfo", VERSION_2, "proc/self/cgroup", "0::/job/step",
+                            "sys/fs/cgroup/job/memory.max", "9000", "sys/fs/cgroup/job/memory.stat",
+                            "anon 1000\nfile 7000\nshmem 200\nanon_thp 500",
+                            "sys/fs/cgroup/job/step/memory.max", "max") == 7800);
+    assert_true(MEMORY_LEFT("proc/self/mountinfo",
+                            "40 30 0:35 / /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory",
+                            "proc/self/cgroup", "6:memory:/job",
+                            "sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712",
+                            "sys/fs/cgroup/memory/job/memory.limit_in_bytes", "9000",
+                            "sys/fs/cgroup/memory/job/memory.stat",
+                            "rss 1\ntotal_cache 7000\ntotal_rss 1000\ntotal_shmem 200") == 7800);
+}
 
 TEST(a_containers_quota_is_read) {
     assert_true(QUOTA_OF("proc/self/mountinfo", VERSION_2, "proc/self/cgroup", "0::/",

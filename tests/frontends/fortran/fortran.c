@@ -24,6 +24,7 @@ static const char *run_case(const char *variables, const char *name) {
 /* A test that runs one case on CPUs, and again on devices alone. */
 #define CASE(test, name)                      \
     TEST(test) {                              \
+        enter_scratch_folder();               \
         run_case(ON_CPUS, name);              \
         run_case(ON_SIMULATED_DEVICES, name); \
     }
@@ -34,6 +35,7 @@ CASE(fortran_refuses_what_it_cannot_use_in_place, "bad_sections")
 CASE(fortran_partitions_by_the_shape_of_the_pieces, "partitions")
 CASE(fortran_halos_have_a_border_up_to_the_edge, "halos")
 CASE(fortran_reduces, "reductions")
+CASE(fortran_updates_an_array_in_a_file, "files")
 CASE(fortran_has_events_and_callbacks, "events")
 CASE(fortran_holds_give_checked_pointers, "holds")
 CASE(fortran_failures_name_a_file_string_that_is_gone, "failures")

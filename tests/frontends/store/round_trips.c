@@ -208,3 +208,33 @@ TEST(a_save_follows_a_link_and_keeps_the_mode) {
     assert_int_equal(saved_value("a", 10), 4);
     must(rigel_shutdown());
 }
+
+TEST(more_than_the_host_may_hold_is_saved_and_restored_in_pieces) {
+    enum {
+        PIECES = 32,
+        LENGTH = 65536
+    };
+    rigel_handle pieces[PIECES];
+    rigel_item items[PIECES];
+    enter_scratch_folder();
+    start("RIGEL_NCPU=2 RIGEL_HOST_MEMORY=1M RIGEL_SPILL_DIR=.");
+    rigel_handle whole = numbers("u", NULL, (size_t)PIECES * LENGTH);
+    must(rigel_partition(whole, pieces, &(rigel_grid){.parts = {PIECES}}));
+    for (uint32_t i = 0; i < PIECES; i++) {
+        items[i] = (rigel_item){.handle = pieces[i]};
+        must(rigel_submit(&fill, .data = {RIGEL_W(pieces[i])}, .arg = NUMBER(i)));
+    }
+    must(save_items(items, PIECES, 0));
+    capture_stderr();
+    must_fail(save_one(whole), RIGEL_ETASK, FILE_NAME, "use smaller pieces");
+    assert_int_not_equal(rigel_wait_all(), RIGEL_OK);
+    for (uint32_t i = 0; i < PIECES; i++)
+        must(rigel_submit(&fill, .data = {RIGEL_W(pieces[i])}, .arg = NUMBER(99)));
+    must(restore_items(items, PIECES));
+    for (uint32_t i = 0; i < PIECES; i++)
+        assert_int_equal(common_value(pieces[i]), i);
+    rigel_host_info host;
+    must(rigel_get_host(&host));
+    assert_true(host.memory_peak <= 1 << 20);
+    must(rigel_shutdown());
+}
