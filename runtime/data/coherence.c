@@ -60,9 +60,16 @@ static bool must_fail(const struct claim *claim) {
     return is_seized(claim);
 }
 
-static enum claim_result fail_claim(const struct claim *claim, rigel_status status) {
-    *claim->cause = cause_new(status, "%s", status_message());
+static enum claim_result refuse_claim(const struct claim *claim, rigel_status status,
+                                      const char *reason) {
+    *claim->cause = claim->label_of ? cause_new(status, "%s cannot run: %s",
+                                                claim->label_of(claim->parked).chars, reason)
+                                    : cause_new(status, "%s", reason);
     return CLAIM_DONE;
+}
+
+static enum claim_result fail_claim(const struct claim *claim, rigel_status status) {
+    return refuse_claim(claim, status, status_message());
 }
 
 /* Where a claim wants its operands: on one device, on the host, or each in the program's own
@@ -137,10 +144,8 @@ static struct host_claim *list_needs(const struct claim *claim) {
  * that comes back may be on another worker, with another scratch copy. */
 static enum claim_result claim_room(const struct claim *claim) {
     struct host_claim *room = *claim->room;
-    if (room && room->cause) {
-        *claim->cause = cause_keep(room->cause);
-        return CLAIM_DONE;
-    }
+    if (room && room->cause)
+        return refuse_claim(claim, cause_collect(room->cause), cause_message(room->cause));
     if (room)
         host_claim_use(room);
     if (host_claim_is_needless(claim->operands, claim->count, room != NULL))

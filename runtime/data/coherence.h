@@ -20,9 +20,9 @@ struct claim {
     int priority; /* of copies to a device; those to the host always go first, as someone waits */
     uint64_t serial; /* with `depth`: see struct precedence */
     unsigned depth;
-    struct host_claim *
-        *room;          /* gets the claim on host memory, if the node is going to touch that */
-    bool may_overwrite; /* a pure write needs nothing that the host memory holds */
+    struct host_claim **room; /* gets its host claim, if the node will touch that memory */
+    bool may_overwrite;       /* a pure write needs nothing that the host memory holds */
+    struct phrase (*label_of)(struct parked *parked); /* names the task in a failure; or NULL */
 };
 
 enum claim_result {

@@ -149,17 +149,9 @@ static bool keeps_successors(const struct task *task) {
                                                        : task->extra.ends_after.serial != 0;
 }
 
-/* Makes the stream wait for the tickets in `engine->waits`. Under a check the host waits for the
- * whole device instead, so that an earlier fault is not blamed on this task. */
+/* Makes the stream wait for the tickets in `engine->waits`. */
 static rigel_status order_stream(struct engine *engine, struct stream_queue *queue) {
     struct device *device = engine->device;
-    if (settings.checks & (CHECK_SYNC | CHECK_DATA)) {
-        rigel_status status = device->driver->check(device, true);
-        lock_take(&engine->ready->lock);
-        engine->launched = !status;
-        lock_drop(&engine->ready->lock);
-        return status;
-    }
     rigel_status status = RIGEL_OK;
     for (int i = 0; !status && i < device->stream_count; i++) {
         struct stream_queue *other = &engine->queues[i];
@@ -170,6 +162,16 @@ static rigel_status order_stream(struct engine *engine, struct stream_queue *que
         queue->waited[i] = ticket_shared_by(other, engine->waits[i]);
         status = device->driver->wait(queue->where.stream, other->where.stream, queue->waited[i]);
     }
+    return status;
+}
+
+/* A watched task starts on an idle device, so that it and earlier tasks are not blamed for each
+ * other's faults. */
+static rigel_status await_idle_device(struct engine *engine) {
+    rigel_status status = engine->device->driver->check(engine->device, true);
+    lock_take(&engine->ready->lock);
+    engine->launched = !status;
+    lock_drop(&engine->ready->lock);
     return status;
 }
 
@@ -206,12 +208,15 @@ void engine_issue(struct engine *engine, struct stream_queue *queue, struct task
     if (observer.is_on)
         observe_begin_launch(task);
     engine->launching = task;
-    engine->launched = !(settings.checks & (CHECK_SYNC | CHECK_DATA));
+    bool is_watched = !is_brief && engine_watches(engine, task);
+    engine->launched = !is_watched;
     lock_drop(&engine->ready->lock);
 
     prefetch_successor(task);
     struct launch_outcome outcome = {0};
     rigel_status status = order_stream(engine, queue);
+    if (!status && unlikely(is_watched))
+        status = await_idle_device(engine);
     if (!status && unlikely(place->copies))
         status = copy_within(engine, task, place->copies);
     if (!status)

@@ -33,3 +33,7 @@ struct phrase task_label(const struct task *task) {
     return phrase_of("the %s of %.90s at %s", call, handle_label(task->operands[0].handle).chars,
                      site.chars);
 }
+
+struct phrase task_label_of_parked(struct parked *parked) {
+    return task_label(CONTAINER_OF(parked, struct task, parked));
+}

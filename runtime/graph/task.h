@@ -243,6 +243,8 @@ static inline struct task_extra *task_extra(struct task *task) {
 
 /* A claim of all the task's operands, which parks the task itself if it has to wait. A hold may be
  * given up and leave the data as it was, so only a body's pure write overwrites. */
+struct phrase task_label_of_parked(struct parked *parked);
+
 static inline struct claim task_claim(struct task *task) {
     return (struct claim){.operands = task->operands,
                           .count = task->operand_count,
@@ -251,7 +253,8 @@ static inline struct claim task_claim(struct task *task) {
                           .priority = task->priority,
                           .serial = load_relaxed(&task->serial),
                           .room = &task->extra.room,
-                          .may_overwrite = task->kind == TASK_BODY};
+                          .may_overwrite = task->kind == TASK_BODY,
+                          .label_of = task->kind == TASK_BODY ? task_label_of_parked : NULL};
 }
 
 static inline void task_leave_host(struct task *task) {

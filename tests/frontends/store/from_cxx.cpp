@@ -3,9 +3,7 @@
 
 #include "cpp/common.hpp"
 
-extern "C" {
 #include "support/shell.h"
-}
 
 namespace {
 

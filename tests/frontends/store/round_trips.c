@@ -232,7 +232,7 @@ TEST(more_than_the_host_may_hold_is_saved_and_restored_in_pieces) {
         must(rigel_submit(&fill, .data = {RIGEL_W(pieces[i])}, .arg = NUMBER(99)));
     must(restore_items(items, PIECES));
     for (uint32_t i = 0; i < PIECES; i++)
-        assert_int_equal(common_value(pieces[i]), i);
+        assert_int_equal(value_of(pieces[i]), i);
     rigel_host_info host;
     must(rigel_get_host(&host));
     assert_true(host.memory_peak <= 1 << 20);

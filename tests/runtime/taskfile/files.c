@@ -120,7 +120,7 @@ TEST(a_bad_choice_of_tasks_is_refused) {
         must_fail(rigel_init(NULL), RIGEL_EINVAL, "RIGEL_SAVE_TASK", values[i], "expected");
     }
     set_environment(ON_CPUS " RIGEL_RUN_TASK=1");
-    must_fail(rigel_init(NULL), RIGEL_EINVAL, "RIGEL_RUN_TASK", "expected a file");
+    must_fail(rigel_init(NULL), RIGEL_EINVAL, "RIGEL_RUN_TASK", "expected the name of a file");
     set_environment(ON_CPUS);
     must_fail(rigel_init(&(rigel_config){.save_task = "/no/folder/a@1"}), RIGEL_ESYSTEM,
               "\"/no/folder/\"", "No such file");
