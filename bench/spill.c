@@ -3,8 +3,9 @@
  * Factors a matrix whose lower tiles take four times the host's limit: as a handle for each tile,
  * as the pieces of one array, and as the pieces of a file. Each run is a process of its own, so
  * that its peak memory is known. Its factor must have the same bits as that of a run with no limit,
- * whose residual is checked. The disk's time is that of plain writes and reads of as many bytes,
- * past the system's cache. The files go in the current folder. */
+ * whose residual is checked. The time in memory is that of the same layout. The disk's time is that
+ * of plain writes and reads of as many bytes, past the system's cache. The files go in the current
+ * folder. */
 #include "cholesky/sample.h"
 #include "cholesky/tiles.h"
 
@@ -25,7 +26,8 @@ enum {
 };
 
 enum form {
-    IN_MEMORY,
+    TILES_IN_MEMORY,
+    ARRAY_IN_MEMORY,
     AS_TILES,
     AS_ARRAY,
     AS_FILE,
@@ -62,7 +64,7 @@ static int fill(const rigel_call *call) {
 static rigel_handle make_matrix(enum form form) {
     static const rigel_codelet filling = {.name = "fill", .cpu = fill};
     rigel_handle whole = {0};
-    if (form == AS_ARRAY)
+    if (form == AS_ARRAY || form == ARRAY_IN_MEMORY)
         must(rigel_register_matrix(&whole, "A", NULL, n, n, 0, sizeof(double)));
     if (form == AS_FILE)
         must(
@@ -126,10 +128,11 @@ static uint64_t digest(double *copy) {
 
 static void run_here(enum form form) {
     rigel_host_info before, after;
+    bool spills = form >= AS_TILES, is_checked = form == TILES_IN_MEMORY;
     openblas_set_num_threads(1);
     must(rigel_init(&(rigel_config){.cuda_count = RIGEL_NONE,
-                                    .host_memory = form ? lower_bytes() / 4 : 0,
-                                    .spill_dir = form ? "." : NULL}));
+                                    .host_memory = spills ? lower_bytes() / 4 : 0,
+                                    .spill_dir = spills ? "." : NULL}));
     rigel_handle whole = make_matrix(form);
     must(rigel_get_host(&before));
     double start = seconds_now();
@@ -138,9 +141,9 @@ static void run_here(enum form form) {
     must(rigel_get_host(&after));
     run->read = after.bytes_read - before.bytes_read;
     run->written = after.bytes_written - before.bytes_written;
-    double *copy = form ? NULL : malloc(n * n * sizeof *copy);
+    double *copy = is_checked ? malloc(n * n * sizeof *copy) : NULL;
     run->digest = digest(copy);
-    require(form || (copy && cholesky_sample_residual(copy, n, n) < CHOLESKY_GOOD_RESIDUAL),
+    require(!is_checked || (copy && cholesky_sample_residual(copy, n, n) < CHOLESKY_GOOD_RESIDUAL),
             "the factor is wrong");
     free(copy);
     if (whole.generation)
@@ -185,30 +188,32 @@ static double time_of_disk(struct run traffic) {
 }
 
 static void compare(void) {
-    static const char *const names[] = {"in memory", "tiles", "array", "file"};
+    static const char *const names[] = {[AS_TILES] = "tiles", "array", "file"};
     double seconds[FORMS][ROUNDS], disk[FORMS][ROUNDS];
     struct run last[FORMS] = {{0}};
     for (int round = 0; round < ROUNDS; round++) {
-        for (enum form form = IN_MEMORY; form < FORMS; form++) {
+        for (enum form form = TILES_IN_MEMORY; form < FORMS; form++) {
             double peak = last[form].peak;
             last[form] = run_apart(form);
-            require(last[form].digest == last[IN_MEMORY].digest, "the factors differ");
+            require(last[form].digest == last[TILES_IN_MEMORY].digest, "the factors differ");
             last[form].peak = peak > last[form].peak ? peak : last[form].peak;
             seconds[form][round] = last[form].seconds;
-            disk[form][round] = form ? time_of_disk(last[form]) : 0;
+            disk[form][round] = form >= AS_TILES ? time_of_disk(last[form]) : 0;
         }
     }
-    double in_memory = median(seconds[IN_MEMORY], ROUNDS), limit = (double)lower_bytes() / 4;
+    double limit = (double)lower_bytes() / 4;
     printf("Cholesky, n = %zu, tiles of %zu, %.0f MiB within %.0f MiB: the median (range) of %d "
            "interleaved runs\n"
-           "in memory: %.1f s (%.1f-%.1f)\n"
-           "form          seconds   read, GiB  written, GiB  disk, s  peak/limit  ratio\n",
-           n, tile, 4 * limit / 0x1p20, limit / 0x1p20, ROUNDS, in_memory, seconds[0][0],
-           seconds[0][ROUNDS - 1]);
+           "form     in memory, s      spilled, s  read, GiB  written, GiB  disk, s  peak/limit  "
+           "ratio\n",
+           n, tile, 4 * limit / 0x1p20, limit / 0x1p20, ROUNDS);
     for (enum form form = AS_TILES; form < FORMS; form++) {
         double time = median(seconds[form], ROUNDS), of_disk = median(disk[form], ROUNDS);
-        printf("  %-5s %5.1f (%.1f-%.1f) %8.1f %12.1f %9.1f %10.3f %7.2f\n", names[form], time,
-               seconds[form][0], seconds[form][ROUNDS - 1], (double)last[form].read / 0x1p30,
+        double *baseline = seconds[form == AS_TILES ? TILES_IN_MEMORY : ARRAY_IN_MEMORY];
+        double in_memory = median(baseline, ROUNDS);
+        printf("  %-5s %5.1f (%.1f-%.1f) %5.1f (%.1f-%.1f) %6.1f %12.1f %9.1f %10.3f %7.2f\n",
+               names[form], in_memory, baseline[0], baseline[ROUNDS - 1], time, seconds[form][0],
+               seconds[form][ROUNDS - 1], (double)last[form].read / 0x1p30,
                (double)last[form].written / 0x1p30, of_disk, last[form].peak / limit,
                time / (of_disk > in_memory ? of_disk : in_memory));
     }

@@ -329,7 +329,7 @@ rigel_status data_allocate_for_pieces(struct handle *whole) {
     if (!status && whole->owns_host)
         status = handle_open_replicas(whole); /* where its pieces are counted */
     if (!status && mapping_of(whole))
-        mapping_of(whole)->has_pieces = true;
+        mapping_cut(mapping_of(whole));
     return status;
 }
 

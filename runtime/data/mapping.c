@@ -2,8 +2,18 @@
 
 #include "data/shape.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
+
+#ifndef PIDFD_SELF
+#define PIDFD_SELF (-10000)
+#endif
+
+enum {
+    HUGE_PAGE = 2 << 20
+};
 
 static size_t pages_for(size_t bytes) {
     return (bytes + page_size() - 1) / page_size();
@@ -21,8 +31,10 @@ struct mapping *mapping_new(size_t bytes, struct file_range *file) {
         free(mapping);
         return NULL;
     }
-    /* A huge page would bring in 2 MiB where one page is counted. */
-    madvise(memory, count * page_size(), MADV_NOHUGEPAGE);
+    /* Much of the cost of spilling is for page tables, which huge pages avoid. But the system joins
+     * neighbouring mappings, and a huge page must not reach into another handle. */
+    bool is_huge = ((uintptr_t)memory | count * page_size()) % HUGE_PAGE == 0;
+    madvise(memory, count * page_size(), is_huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     *mapping = (struct mapping){
         .memory = memory, .bytes = bytes, .pages = pages, .file = file, .spill.page_count = count};
     list_init(&mapping->blocks);
@@ -37,6 +49,13 @@ void mapping_free(struct mapping *mapping) {
     free(mapping);
 }
 
+/* A huge page would bring in 2 MiB where one page is counted. */
+void mapping_cut(struct mapping *mapping) {
+    if (!mapping->has_pieces)
+        madvise(mapping->memory, mapping->spill.page_count * page_size(), MADV_NOHUGEPAGE);
+    mapping->has_pieces = true;
+}
+
 rigel_status mapping_read(struct mapping *mapping, const struct page_runs *runs) {
     return mapping->file ? file_range_read(mapping->file, mapping->memory, runs)
                          : spill_read(&mapping->spill, mapping->memory, runs);
@@ -47,10 +66,29 @@ rigel_status mapping_write(struct mapping *mapping, const struct page_runs *runs
                          : spill_write(&mapping->spill, mapping->memory, runs);
 }
 
+/* Each call interrupts all the process's cores, and a tile has a range for each row. Linux 6.15
+ * and newer takes many ranges at once. */
+static void give_back(const struct iovec *ranges, size_t count, size_t bytes) {
+#if __GLIBC_PREREQ(2, 36)
+    if (count > 1 && process_madvise(PIDFD_SELF, ranges, count, MADV_DONTNEED, 0) == (ssize_t)bytes)
+        return;
+#endif
+    (void)bytes;
+    for (size_t i = 0; i < count; i++)
+        madvise(ranges[i].iov_base, ranges[i].iov_len, MADV_DONTNEED);
+}
+
 void mapping_give_back(struct mapping *mapping, const struct page_runs *runs) {
-    EACH_RUN (run, runs)
-        madvise(mapping->memory + run->first * page_size(), run->count * page_size(),
-                MADV_DONTNEED);
+    struct iovec ranges[IOV_MAX];
+    for (size_t done = 0; done < runs->count;) {
+        size_t count = MIN(runs->count - done, COUNT_OF(ranges)), bytes = 0;
+        for (size_t i = 0; i < count; i++, done++) {
+            ranges[i] = (struct iovec){mapping->memory + runs->at[done].first * page_size(),
+                                       runs->at[done].count * page_size()};
+            bytes += ranges[i].iov_len;
+        }
+        give_back(ranges, count, bytes);
+    }
 }
 
 struct page_walk page_walk_begin(const struct mapping *mapping, const rigel_buffer *cells) {

@@ -47,6 +47,9 @@ struct mapping *mapping_new(size_t bytes, struct file_range *file);
 /* No lock held. */
 void mapping_free(struct mapping *mapping);
 
+/* To be called before the handle gets pieces. Until then, all its pages come and go together. */
+void mapping_cut(struct mapping *mapping);
+
 static inline bool mapping_has_on_disk(const struct mapping *mapping, const struct page *page) {
     return page->is_on_disk || (mapping->file && (mapping->file->mode & RIGEL_READ));
 }

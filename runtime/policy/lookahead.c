@@ -16,6 +16,18 @@ static bool may_run_on_a_device(const struct task *task) {
            on_as_given(task->extra.on) != RIGEL_ON_CPU;
 }
 
+/* When the task should start, as a number that grows with time. The host serves its claims by
+ * priority first. A device compares these numbers with serials. */
+static uint64_t turn_of(const struct task *task, const struct device *device) {
+    enum {
+        SERIAL_BITS = 44,
+        TOP_PRIORITY = 1 << (62 - SERIAL_BITS)
+    };
+    uint64_t serial = load_relaxed(&task->serial);
+    int rank = TOP_PRIORITY - MAX(MIN(task->priority, TOP_PRIORITY), -TOP_PRIORITY);
+    return device ? serial : ((uint64_t)rank << SERIAL_BITS) + serial;
+}
+
 static void scan(const struct device *device) {
     graph_lock();
     lock_take(&data_lock);
@@ -32,7 +44,7 @@ static void scan(const struct device *device) {
                                       ? NULL
                                       : data_block_of(operand->handle, device);
             if (block)
-                block->next_use = MIN(block->next_use, load_relaxed(&task->serial));
+                block->next_use = MIN(block->next_use, turn_of(task, device));
         }
     }
     lock_drop(&data_lock);

@@ -61,6 +61,13 @@ int madvise(void *start, size_t bytes, int advice) {
     return 0;
 }
 
+#if __GLIBC_PREREQ(2, 36)
+ssize_t process_madvise(int process, const struct iovec *ranges, size_t count, int advice,
+                        unsigned flags) {
+    return small_memory ? -1 : syscall(SYS_process_madvise, process, ranges, count, advice, flags);
+}
+#endif
+
 int fcntl(int descriptor, int command, ...) {
     va_list rest;
     va_start(rest, command);
