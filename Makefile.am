@@ -72,6 +72,7 @@ include frontends/mpi/Makefile.inc
 include frontends/store/Makefile.inc
 include cmake/Makefile.inc
 include frontends/starpu/Makefile.inc
+include frontends/starpu/data/Makefile.inc
 include frontends/starpu_mpi/Makefile.inc
 include tools/Makefile.inc
 include tools/sph/Makefile.inc

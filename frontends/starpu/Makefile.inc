@@ -53,41 +53,6 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/workers.h \
 	frontends/starpu/cuda_libraries.c \
 	frontends/starpu/cuda_libraries.h \
-	frontends/starpu/data/attachment.h \
-	frontends/starpu/data/builtin_ops.c \
-	frontends/starpu/data/copies.c \
-	frontends/starpu/data/copies.h \
-	frontends/starpu/data/dense.c \
-	frontends/starpu/data/fifo.c \
-	frontends/starpu/data/fifo.h \
-	frontends/starpu/data/filters.c \
-	frontends/starpu/data/guard.c \
-	frontends/starpu/data/guard.h \
-	frontends/starpu/data/handle.c \
-	frontends/starpu/data/handle.h \
-	frontends/starpu/data/hold_guard.c \
-	frontends/starpu/data/hold_guard.h \
-	frontends/starpu/data/interface.c \
-	frontends/starpu/data/interface.h \
-	frontends/starpu/data/managed.c \
-	frontends/starpu/data/managed.h \
-	frontends/starpu/data/memory.c \
-	frontends/starpu/data/memory.h \
-	frontends/starpu/data/partition.c \
-	frontends/starpu/data/properties.c \
-	frontends/starpu/data/proxy_task.c \
-	frontends/starpu/data/proxy_task.h \
-	frontends/starpu/data/refresh.c \
-	frontends/starpu/data/refresh.h \
-	frontends/starpu/data/registry.c \
-	frontends/starpu/data/registry.h \
-	frontends/starpu/data/replicas.c \
-	frontends/starpu/data/replicas.h \
-	frontends/starpu/data/shapes.c \
-	frontends/starpu/data/shapes.h \
-	frontends/starpu/data/sparse.c \
-	frontends/starpu/data/unregister.c \
-	frontends/starpu/data/unregister.h \
 	frontends/starpu/hooks.c \
 	frontends/starpu/hooks.h \
 	frontends/starpu/init.c \
