@@ -52,12 +52,12 @@ RENEW_LOADER_CACHE = PATH=$$PATH:/sbin:/usr/sbin; \
 	fi
 install-exec-hook:
 	@$(RENEW_LOADER_CACHE)
-uninstall-hook:
+uninstall-hook: uninstall-starpu-prefixes
 	@$(RENEW_LOADER_CACHE)
-	@for folder in "$(pkgincludedir)" "$(cmakedir)" "$(starpu_pkgconfigdir)"; do \
+	@for folder in "$(pkgincludedir)" "$(cmakedir)"; do \
 		test ! -d "$(DESTDIR)$$folder" || find "$(DESTDIR)$$folder" -type d -empty -delete; \
 	done
-install-data-hook:
+install-data-hook: install-starpu-prefixes
 	@test -n "$(DESTDIR)" || test "`$(PKG_CONFIG) --variable=libdir rigel`" = "$(libdir)" || \
 		printf '\nSo that builds find Rigel:\n  %s\n  %s\n' \
 		'export PKG_CONFIG_PATH=$(pkgconfigdir)$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}' \

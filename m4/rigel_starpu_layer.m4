@@ -10,7 +10,7 @@ AC_DEFUN([RIGEL_STARPU_LAYER], [
       AS_CASE([$flag], [-L*], [STARPU_PC_CUDA_LIBS="$STARPU_PC_CUDA_LIBS $flag"])
     done
     saved_LIBS=$LIBS
-    for library in cudart cublas cublasLt cusolver; do
+    for library in cudart cublas cublasLt cusolver curand; do
       LIBS="$CUDA_LDFLAGS -l$library $saved_LIBS"
       AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])],
         [STARPU_PC_CUDA_LIBS="$STARPU_PC_CUDA_LIBS -l$library"])

@@ -23,9 +23,12 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/acquire.c \
 	frontends/starpu/base/call_site.h \
 	frontends/starpu/base/clock.c \
+	frontends/starpu/base/contexts.c \
+	frontends/starpu/base/contexts.h \
 	frontends/starpu/base/cuda.c \
 	frontends/starpu/base/cuda.h \
 	frontends/starpu/base/descriptor.h \
+	frontends/starpu/base/disk.c \
 	frontends/starpu/base/environment.c \
 	frontends/starpu/base/environment.h \
 	frontends/starpu/base/events.c \
@@ -39,6 +42,9 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/base/layer.h \
 	frontends/starpu/base/loaded.c \
 	frontends/starpu/base/loaded.h \
+	frontends/starpu/base/mixing.c \
+	frontends/starpu/base/mixing.h \
+	frontends/starpu/base/parallel_workers.c \
 	frontends/starpu/base/profiling.c \
 	frontends/starpu/base/profiling.h \
 	frontends/starpu/base/report.c \
@@ -62,6 +68,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/admission.h \
 	frontends/starpu/tasks/body.c \
 	frontends/starpu/tasks/body.h \
+	frontends/starpu/tasks/bound.c \
+	frontends/starpu/tasks/bound.h \
 	frontends/starpu/tasks/build.c \
 	frontends/starpu/tasks/build.h \
 	frontends/starpu/tasks/codelet.c \
@@ -71,6 +79,8 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/current_task.c \
 	frontends/starpu/tasks/dependencies.c \
 	frontends/starpu/tasks/dependencies.h \
+	frontends/starpu/tasks/estimates.c \
+	frontends/starpu/tasks/estimates.h \
 	frontends/starpu/tasks/helper_tasks.c \
 	frontends/starpu/tasks/insert.c \
 	frontends/starpu/tasks/insert.h \
@@ -100,6 +110,10 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 	frontends/starpu/tasks/task_list.c \
 	frontends/starpu/tasks/task_submit.c \
 	frontends/starpu/tasks/task_submit.h \
+	frontends/starpu/tasks/team.c \
+	frontends/starpu/tasks/team.h \
+	frontends/starpu/tasks/usage.c \
+	frontends/starpu/tasks/usage.h \
 	frontends/starpu/tasks/values.c \
 	frontends/starpu/tasks/waiting.c \
 	frontends/starpu/tasks/worker_order.c \
@@ -110,6 +124,7 @@ frontends_starpu_librigel_starpu_la_SOURCES = \
 starpu_includedir = $(pkgincludedir)/starpu
 starpu_include_HEADERS = \
 	frontends/starpu/include/starpu.h \
+	frontends/starpu/include/starpu_bound.h \
 	frontends/starpu/include/starpu_config.h \
 	frontends/starpu/include/starpu_cublas.h \
 	frontends/starpu/include/starpu_cublasLt.h \
@@ -119,15 +134,19 @@ starpu_include_HEADERS = \
 	frontends/starpu/include/starpu_data.h \
 	frontends/starpu/include/starpu_data_filters.h \
 	frontends/starpu/include/starpu_data_interfaces.h \
+	frontends/starpu/include/starpu_disk.h \
 	frontends/starpu/include/starpu_fxt.h \
 	frontends/starpu/include/starpu_hash.h \
 	frontends/starpu/include/starpu_helper.h \
+	frontends/starpu/include/starpu_heteroprio.h \
+	frontends/starpu/include/starpu_parallel_worker.h \
 	frontends/starpu/include/starpu_perfmodel.h \
 	frontends/starpu/include/starpu_profiling.h \
 	frontends/starpu/include/starpu_rand.h \
 	frontends/starpu/include/starpu_rigel.h \
 	frontends/starpu/include/starpu_rigel_site.h \
 	frontends/starpu/include/starpu_rigel_unload.h \
+	frontends/starpu/include/starpu_sched_ctx.h \
 	frontends/starpu/include/starpu_scheduler.h \
 	frontends/starpu/include/starpu_stdlib.h \
 	frontends/starpu/include/starpu_task.h \
@@ -142,12 +161,21 @@ starpu_include_HEADERS = \
 starpu_with_cudadir = $(starpu_includedir)/with_cuda
 starpu_with_cuda_HEADERS = frontends/starpu/include/with_cuda/starpu_rigel_with_cuda.h
 
+starpu_with_mpidir = $(starpu_includedir)/with_mpi
+starpu_with_mpi_HEADERS = frontends/starpu/include/with_mpi/starpu_rigel_with_mpi.h
+starpu_schedulersdir = $(starpu_includedir)/schedulers
+starpu_schedulers_HEADERS = frontends/starpu/include/schedulers/starpu_heteroprio.h
+
 pkgconfig_DATA += frontends/starpu/rigel-starpu.pc frontends/starpu/rigel-starpu-cpu.pc
 
-# StarPU's own names, in a folder that pkg-config searches only when it is told to.
-starpu_pkgconfigdir = $(libdir)/rigel-starpu
-STARPU_PC_FILES = $(patsubst %,frontends/starpu/starpu-%.pc,1.2 1.3 1.4)
-starpu_pkgconfig_DATA = $(STARPU_PC_FILES)
-CLEANFILES += $(STARPU_PC_FILES)
-$(STARPU_PC_FILES): frontends/starpu/rigel-starpu.pc
-	$(AM_V_GEN)sed 's/^Name:.*/Name: starpu/; s/^Version:.*/Version: 1.4.0/' $< >$@
+# StarPU's own names, in two folders that no build searches unless it is told to.
+EXTRA_DIST += frontends/starpu/make_prefix.sh
+STARPU_PREFIXES = rigel-starpu rigel-starpu-cpu
+install-starpu-prefixes:
+	for name in $(STARPU_PREFIXES); do \
+		$(srcdir)/frontends/starpu/make_prefix.sh $$name "$(DESTDIR)$(libdir)" \
+			"$(DESTDIR)$(starpu_includedir)" "$(DESTDIR)$(pkgconfigdir)" || exit; \
+	done
+uninstall-starpu-prefixes:
+	for name in $(STARPU_PREFIXES); do rm -rf "$(DESTDIR)$(libdir)/$$name"; done
+.PHONY: install-starpu-prefixes uninstall-starpu-prefixes

@@ -3,14 +3,17 @@
  * These run on the program's threads. Calls nest: the first init starts Rigel, and the last
  * shutdown stops it. `lock` protects the count and is held throughout both, which is safe because
  * bodies and callbacks may call neither. */
+#include "base/contexts.h"
 #include "base/frame.h"
 #include "base/workers.h"
 #include "cuda_libraries.h"
 #include "data/memory.h"
 #include "data/registry.h"
 #include "settings.h"
+#include "tasks/bound.h"
 #include "tasks/pause.h"
 #include "tasks/tags.h"
+#include "tasks/usage.h"
 #include "tasks/worker_order.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -79,6 +82,22 @@ static void bind_worker(void *arg) {
              bindid);
 }
 
+static void stop(call_site site);
+
+static int add_swap_disk(call_site site, const struct settings *settings) {
+    starpu_disk_swap_node = -1;
+    if (!settings->swap_folder || !*settings->swap_folder)
+        return 0;
+    int node = starpu_disk_register(&starpu_disk_unistd_ops, (char *)settings->swap_folder,
+                                    settings->swap_bytes);
+    if (node >= 0) {
+        starpu_disk_swap_node = node;
+        return 0;
+    }
+    stop(site);
+    return refuse(site, EINVAL, "STARPU_DISK_SWAP or its size cannot be used");
+}
+
 static int start(call_site site, struct starpu_conf *conf) {
     struct settings settings;
     int error = settings_read(site, conf, &settings);
@@ -98,6 +117,7 @@ static int start(call_site site, struct starpu_conf *conf) {
         conf->global_sched_ctx_min_priority != -1 || conf->global_sched_ctx_max_priority != -1;
     starpu_sched_set_min_priority(has_bounds ? conf->global_sched_ctx_min_priority : INT_MIN);
     starpu_sched_set_max_priority(has_bounds ? conf->global_sched_ctx_max_priority : INT_MAX);
+    contexts_open(settings.scheduler);
     atomic_store(&layer.is_up, true);
     starpu_data_set_default_sequential_consistency_flag(1);
     starpu_void_data_register_at(site, &dummy_handle);
@@ -105,7 +125,7 @@ static int start(call_site site, struct starpu_conf *conf) {
         starpu_execute_on_each_worker_at(site, bind_worker, &settings, STARPU_CPU);
     starpu_profiling_init();
     starpu_profiling_status_set(settings.is_profiling);
-    return 0;
+    return add_swap_disk(site, &settings);
 }
 
 int starpu_init_at(call_site site, struct starpu_conf *conf) {
@@ -165,6 +185,7 @@ static void finish_tasks(call_site site) {
 static void stop(call_site site) {
     pause_cancel(site);
     finish_tasks(site);
+    die_if(contexts_wait(site, true));
     handles_abandon(site);
     finish_tasks(site);
     sync_points_cancel();
@@ -173,6 +194,9 @@ static void stop(call_site site) {
     libraries_close();
     memory_close();
     handles_close();
+    contexts_close();
+    bound_close();
+    usage_close();
     atomic_store(&layer.is_up, false);
     require(AS(site, rigel_shutdown_at));
     workers_close();

@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include "base/environment.h"
+#include "base/mixing.h"
 
 #include <ctype.h>
 
@@ -25,6 +26,8 @@ static int cpus_in_environment(void) {
 }
 
 int starpu_conf_init(struct starpu_conf *conf) {
+    if (!layer_is_up())
+        refuse_mixing(UNSITED); /* every init comes here, before any struct is touched */
     if (!conf)
         return refuse(UNSITED, EINVAL, "the conf is NULL");
     *conf = (struct starpu_conf){.magic = STARPU_RIGEL_MAGIC,
@@ -58,6 +61,8 @@ static int check_numbers(call_site site) {
                                         "STARPU_NCUDA",
                                         "STARPU_NWORKER_PER_CUDA",
                                         "STARPU_LIMIT_CUDA_MEM",
+                                        "STARPU_LIMIT_CPU_MEM",
+                                        "STARPU_DISK_SWAP_SIZE",
                                         "STARPU_LIMIT_MAX_SUBMITTED_TASKS",
                                         "STARPU_LIMIT_MIN_SUBMITTED_TASKS",
                                         "STARPU_WORKERS_NOBIND",
@@ -176,6 +181,7 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
                   /* One stream by default: programs expect a GPU's tasks not to overlap. */
                   .cuda_streams = STARPU_MAX(count_in("STARPU_NWORKER_PER_CUDA"), 1),
                   .cuda_memory = (size_t)STARPU_MAX(count_in("STARPU_LIMIT_CUDA_MEM"), 0) << 20,
+                  .host_memory = (size_t)STARPU_MAX(count_in("STARPU_LIMIT_CPU_MEM"), 0) << 20,
                   .bind = count_in("STARPU_WORKERS_NOBIND") == 0 ? "core" : NULL,
                   .log = count_in("STARPU_SILENT") > 0 ? "error" : NULL,
                   .stats = count_in("STARPU_WORKER_STATS") > 0,
@@ -184,6 +190,11 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
                   .sched = scheduler && strcmp(scheduler, "eager") == 0 ? "eager" : NULL},
         .reserved_cpus =
             cpus < 0 ? either(conf, conf->reserve_ncpus, count_in("STARPU_RESERVE_NCPU")) : 0,
+        .scheduler = scheduler,
+        .swap_folder = getenv("STARPU_DISK_SWAP"),
+        .swap_bytes = count_in("STARPU_DISK_SWAP_SIZE") < 0
+                          ? -1
+                          : (starpu_ssize_t)count_in("STARPU_DISK_SWAP_SIZE") << 20,
         .is_profiling = count_in("STARPU_PROFILING") > 0};
     if ((error = choose_devices(site, conf, gpus, settings)) ||
         (error = choose_bindids(site, conf, settings)))

@@ -47,11 +47,4 @@ librigel_starpumpi_la_SOURCES = \
 starpu_include_HEADERS += frontends/starpu_mpi/include/starpu_mpi.h
 pkgconfig_DATA += frontends/starpu_mpi/rigel-starpumpi.pc \
 	frontends/starpu_mpi/rigel-starpumpi-cpu.pc
-
-STARPU_MPI_PC_FILES = $(patsubst %,frontends/starpu_mpi/starpumpi-%.pc,1.2 1.3 1.4)
-starpu_pkgconfig_DATA += $(STARPU_MPI_PC_FILES)
-CLEANFILES += $(STARPU_MPI_PC_FILES)
-$(STARPU_MPI_PC_FILES): frontends/starpu_mpi/starpumpi-%.pc: frontends/starpu_mpi/rigel-starpumpi.pc
-	$(AM_V_GEN)sed -e 's/^Name:.*/Name: starpumpi/; s/^Version:.*/Version: 1.4.0/' \
-		-e 's/^Requires:.*/Requires: starpu-$*/' $< >$@
 endif

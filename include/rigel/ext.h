@@ -55,6 +55,22 @@ size_t rigel_pending_count(void);
 /* Replaces RIGEL_WINDOW from here on; 0 brings it back. Anywhere. */
 rigel_status rigel_set_window(int tasks);
 
+/* Does what RIGEL_SPILL_DIR does, for the data that gets its memory from here on. The file may take
+ * `most_bytes`. If Rigel has a folder already, that stays. Anywhere. */
+rigel_status rigel_set_spill_dir(const char *folder, uint64_t most_bytes);
+
+/* Keeps the tasks that the scope's bodies and callbacks submit out of it, unless they name it or
+ * are children. Call it before the scope has tasks. Anywhere. */
+rigel_status rigel_scope_stop_inheritance(rigel_scope scope);
+
+/* The usual time of the codelet's tasks on a device, or on a CPU with RIGEL_HOST, when their
+ * operands have about `bytes` in all. It is 0 if none has been timed there. Anywhere. */
+rigel_status rigel_get_usual_time(const rigel_codelet *codelet, int device, size_t bytes,
+                                  double *seconds);
+
+/* Lists the `call->cores` workers that the running task has, its own first. Task bodies. */
+void rigel_get_team(const rigel_call *call, int *workers);
+
 /* Names a handle for messages, if it has no name yet. The name is copied. Anywhere. */
 rigel_status rigel_set_name(rigel_handle handle, const char *name);
 

@@ -3,9 +3,10 @@
 #include "api/entry.h"
 
 #include "base/settings.h"
+#include "engine/pager.h"
 #include "graph/body.h"
 #include "replay/recording.h"
-#include "sched/cpu_queues.h"
+#include "sched/teams.h"
 #include "watch/stall.h"
 
 const char *rigel_set_call_name(const char *call) {
@@ -31,6 +32,14 @@ int rigel_this_cpu_worker(void) {
     return worker && worker->index < cpus.count ? worker->index : -1;
 }
 
+void rigel_get_team(const rigel_call *call, int *workers) {
+    int count = 1;
+    workers[0] = call->worker;
+    for (int i = 0; count < call->cores && i < cpus.count; i++)
+        if (i != call->worker && teams_has_member(i, this_thread.worker))
+            workers[count++] = i;
+}
+
 size_t rigel_pending_count(void) {
     ENTER_CALL;
     if (entry_lock())
@@ -50,6 +59,13 @@ rigel_status rigel_set_window(int tasks) {
         graph_unlock();
     }
     return entry_return(status, "rigel_set_window", NULL, 0);
+}
+
+rigel_status rigel_set_spill_dir(const char *folder, uint64_t most_bytes) {
+    ENTER_CALL;
+    rigel_status status = folder ? entry_check() : fail(RIGEL_EINVAL, "the folder is NULL");
+    return entry_return(status ? status : pager_spill_to(folder, most_bytes), "rigel_set_spill_dir",
+                        NULL, 0);
 }
 
 static rigel_status defer(const rigel_call *call, rigel_event event) {

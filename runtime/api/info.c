@@ -2,6 +2,7 @@
  * thread may make them, and none changes the runtime's state. */
 #include "api/entry.h"
 
+#include "api/submit.h"
 #include "base/settings.h"
 #include "base/sized.h"
 #include "data/host_limit.h"
@@ -10,6 +11,7 @@
 #include "drivers.h"
 #include "engine/engine.h"
 #include "fatbin/objects.h"
+#include "policy/timing.h"
 #include "sched/cpu_queues.h"
 #include "watch/dump.h"
 
@@ -92,6 +94,21 @@ rigel_status rigel_get_host_sized(rigel_host_info *info, size_t size) {
         status = sized_write(info, size, &ours, sizeof ours);
     }
     return entry_return(status, "rigel_get_host", NULL, 0);
+}
+
+rigel_status rigel_get_usual_time(const rigel_codelet *codelet, int device, size_t bytes,
+                                  double *seconds) {
+    ENTER_CALL;
+    struct codelet *record;
+    rigel_status status = !seconds ? fail(RIGEL_EINVAL, "the place for the time is NULL")
+                          : device == RIGEL_HOST
+                              ? entry_check()
+                              : check_index(device, rigel_device_count(), "device");
+    if (!status && !(status = submit_intern(codelet, sizeof *codelet, &record)))
+        *seconds =
+            (double)timing_usual(record, device == RIGEL_HOST ? NULL : devices.at[device], bytes) /
+            SECOND;
+    return entry_return(status, "rigel_get_usual_time", NULL, 0);
 }
 
 rigel_status rigel_get_machine_sized(rigel_machine_info *info, size_t size) {

@@ -87,6 +87,17 @@ rigel_status rigel_scope_cancel_at(rigel_scope value, const char *file, int line
     return entry_return(status, "rigel_scope_cancel", file, line);
 }
 
+rigel_status rigel_scope_stop_inheritance(rigel_scope value) {
+    ENTER_CALL;
+    struct scope *scope;
+    rigel_status status = lock_scope(value, &scope);
+    if (!status) {
+        scope->is_inherited = false;
+        graph_unlock();
+    }
+    return entry_return(status, "rigel_scope_stop_inheritance", NULL, 0);
+}
+
 rigel_status rigel_scope_free_at(rigel_scope value, const char *file, int line) {
     ENTER_CALL;
     struct scope *scope;

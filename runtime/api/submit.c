@@ -146,7 +146,8 @@ struct belonging {
 /* The scope of the task whose body or callback this thread is in. */
 static struct scope *inherited_scope(void) {
     const struct task *task = body_running_here();
-    return task && !task_has_timed_out(task) ? task_scope(task) : NULL;
+    struct scope *scope = task && !task_has_timed_out(task) ? task_scope(task) : NULL;
+    return scope && scope->is_inherited ? scope : NULL;
 }
 
 /* Completes `belonging`, whose parent is known. Graph lock. */

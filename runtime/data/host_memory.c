@@ -1,6 +1,5 @@
 #include "data/host_memory.h"
 
-#include "base/settings.h"
 #include "data/host_limit.h"
 
 #include <stdlib.h>
@@ -13,7 +12,7 @@ static void **place_of_memory(struct handle *handle) {
 
 /* A worker's scratch copy stays, since a task that is parked may come back to another worker. */
 static bool is_pageable(struct handle *handle) {
-    return handle_file(handle) || (settings.spill_dir && handle_bytes(handle) > page_size() &&
+    return handle_file(handle) || (spill_folder() && handle_bytes(handle) > page_size() &&
                                    handle_origin(handle) == handle);
 }
 

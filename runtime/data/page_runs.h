@@ -26,9 +26,8 @@ struct page_runs {
 
 /* False if memory runs out. */
 static inline bool page_runs_add(struct page_runs *runs, size_t page) {
-    struct page_run *last = runs->count ? &runs->at[runs->count - 1] : NULL;
-    if (last && last->first + last->count == page)
-        last->count++;
+    if (runs->count && runs->at[runs->count - 1].first + runs->at[runs->count - 1].count == page)
+        runs->at[runs->count - 1].count++;
     else if (MAKE_ROOM(runs->at, runs->count, runs->room))
         runs->at[runs->count++] = (struct page_run){page, 1};
     else

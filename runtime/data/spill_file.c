@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "base/log.h"
-#include "base/settings.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -24,8 +23,10 @@ struct spilled_page {
  * unwritten takes no room on the disk. */
 static struct {
     int descriptor;
+    char *_Atomic folder; /* stored last, once the file is open */
+    size_t most_pages;
     struct lock lock; /* for the rest */
-    size_t end;
+    size_t end, written_pages;
     uint64_t frees;
     struct free_spaces {
         size_t *firsts, count, room;
@@ -47,25 +48,33 @@ static int open_nameless(const char *folder) {
     return descriptor;
 }
 
-rigel_status spill_file_open(void) {
-    if (!settings.spill_dir)
-        return RIGEL_OK;
-    if ((file.descriptor = open_nameless(settings.spill_dir)) < 0)
-        return fail(RIGEL_ESYSTEM, "RIGEL_SPILL_DIR: cannot make a file in %s: %s",
-                    quoted(settings.spill_dir).chars, strerror(errno));
+rigel_status spill_file_open(const char *folder, uint64_t most_bytes) {
+    char *kept = strdup(folder);
+    if (!kept || (file.descriptor = open_nameless(folder)) < 0) {
+        free(kept);
+        return fail(RIGEL_ESYSTEM, "cannot make a file in %s: %s", quoted(folder).chars,
+                    strerror(errno));
+    }
     fcntl(file.descriptor, F_SETFL, O_DIRECT); /* the checksums make it safe to go without */
     struct statfs system;
     if (fstatfs(file.descriptor, &system) == 0 && system.f_type == TMPFS_MAGIC)
-        log_line(LOG_WARNING, "RIGEL_SPILL_DIR: %s is a tmpfs, so what goes there stays in memory",
-                 quoted(settings.spill_dir).chars);
+        log_line(LOG_WARNING, "%s is a tmpfs, so what is spilled there stays in memory",
+                 quoted(folder).chars);
+    file.most_pages = most_bytes / page_size();
+    store_release(&file.folder, kept);
     return RIGEL_OK;
+}
+
+const char *spill_folder(void) {
+    return load_acquire(&file.folder);
 }
 
 void spill_file_close(void) {
     if (file.descriptor >= 0)
         close(file.descriptor);
     file.descriptor = -1;
-    file.end = 0;
+    free(atomic_exchange(&file.folder, NULL));
+    file.end = file.written_pages = 0;
     for (size_t i = 0; i < COUNT_OF(file.free); i++) {
         free(file.free[i].firsts);
         file.free[i] = (struct free_spaces){0};
@@ -102,6 +111,7 @@ void spill_free(struct spill_space *space) {
     LOCK_SCOPE(&file.lock);
     if (MAKE_ROOM(spare->firsts, spare->count, spare->room))
         spare->firsts[spare->count++] = space->first;
+    file.written_pages -= space->used;
     file.frees++;
 }
 
@@ -143,7 +153,7 @@ struct request {
 
 static rigel_status fail_on_disk(bool writes, const char *reason) {
     return fail(RIGEL_ESYSTEM, "cannot %s the spill file in %s: %s", writes ? "write" : "read",
-                quoted(settings.spill_dir).chars, reason);
+                quoted(spill_folder()).chars, reason);
 }
 
 static rigel_status perform(struct request *request) {
@@ -164,7 +174,7 @@ static rigel_status perform(struct request *request) {
     return RIGEL_OK;
 }
 
-static rigel_status add_page(struct request *request, char *page, size_t offset) {
+static rigel_status add_page(struct request *request, void *page, size_t offset) {
     rigel_status status =
         offset != request->end || request->count == IOV_MAX ? perform(request) : RIGEL_OK;
     if (status)
@@ -191,18 +201,35 @@ static rigel_status move(const struct spill_space *space, char *memory,
     return status ? status : perform(&request);
 }
 
+/* Gives a place to each page that has none yet. */
+static rigel_status place_pages(struct spill_space *space, const struct page_runs *runs) {
+    size_t count = 0;
+    EACH_RUN (run, runs)
+        for (size_t page = run->first; page < run->first + run->count; page++)
+            count += !space->pages[page].place;
+    lock_take(&file.lock);
+    bool fits = count <= file.most_pages - file.written_pages;
+    file.written_pages += fits ? count : 0;
+    lock_drop(&file.lock);
+    if (!fits)
+        return fail_on_disk(
+            true,
+            phrase_of("it may take only %s", bytes_of(file.most_pages * page_size()).chars).chars);
+    EACH_RUN (run, runs)
+        for (size_t page = run->first; page < run->first + run->count; page++)
+            if (!space->pages[page].place)
+                space->pages[page].place = (uint32_t)++space->used;
+    return RIGEL_OK;
+}
+
 rigel_status spill_write(struct spill_space *space, char *memory, const struct page_runs *runs) {
     assert_no_lock_held();
     rigel_status status = space->pages ? RIGEL_OK : allocate(space);
-    if (status)
+    if (status || (status = place_pages(space, runs)))
         return status;
-    EACH_RUN (run, runs) {
-        for (size_t page = run->first; page < run->first + run->count; page++) {
-            if (!space->pages[page].place)
-                space->pages[page].place = (uint32_t)++space->used;
+    EACH_RUN (run, runs)
+        for (size_t page = run->first; page < run->first + run->count; page++)
             space->pages[page].checksum = checksum_of(memory + page * page_size());
-        }
-    }
     return move(space, memory, runs, true);
 }
 

@@ -21,9 +21,12 @@ struct spill_space {
     struct spilled_page *pages;
 };
 
-/* Opens the file in RIGEL_SPILL_DIR, if that is set. */
-rigel_status spill_file_open(void);
+/* Opens the file, which may then take that many bytes. At most once between two closes. */
+rigel_status spill_file_open(const char *folder, uint64_t most_bytes);
 void spill_file_close(void);
+
+/* NULL unless the file is open. For any thread. */
+const char *spill_folder(void);
 
 /* `memory` is the start of the mapping. */
 rigel_status spill_write(struct spill_space *space, char *memory, const struct page_runs *runs);

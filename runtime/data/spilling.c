@@ -1,6 +1,5 @@
 #include "data/spilling.h"
 
-#include "base/settings.h"
 #include "data/eviction.h"
 #include "data/host_limit.h"
 
@@ -136,7 +135,7 @@ void spilling_refuse(const char *keepers) {
     text_add(&state, "%s", keepers);
     if (has_unsaved)
         text_add(&state, "; %s", disk.failure.chars);
-    else if (!settings.spill_dir)
+    else if (!spill_folder())
         text_add(&state, "; set RIGEL_SPILL_DIR to a folder that can take the rest");
     else if (host_usage.resident > host_used() / 2)
         text_add(&state, "; scratch space and handles of up to one page cannot go to the disk");

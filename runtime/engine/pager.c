@@ -13,7 +13,8 @@
  * starts to wait while it has a hold. */
 #define NAP_WHILE_STARVED (5 * MILLISECOND)
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* for starting the threads */
+static pthread_mutex_t mutex =
+    PTHREAD_MUTEX_INITIALIZER; /* for starting the threads and opening the file */
 static struct thread pager, reader;
 static atomic_bool stopping;
 
@@ -81,15 +82,24 @@ rigel_status pager_start(void) {
     return start(true);
 }
 
+rigel_status pager_spill_to(const char *folder, uint64_t most_bytes) {
+    rigel_status status = pager_start();
+    pthread_mutex_lock(&mutex);
+    if (!status && !spill_folder())
+        status = spill_file_open(folder, most_bytes);
+    pthread_mutex_unlock(&mutex);
+    return status;
+}
+
 rigel_status pager_open(void) {
     atomic_store(&stopping, false);
     host_limit_open();
     host_claims_open();
     spilling_open();
-    rigel_status status = spill_file_open();
-    if (!status && (settings.spill_dir || host_limit_ceiling() != SIZE_MAX))
-        status = start(settings.spill_dir != NULL);
-    return status;
+    if (!settings.spill_dir)
+        return host_limit_ceiling() == SIZE_MAX ? RIGEL_OK : start(false);
+    rigel_status status = pager_spill_to(settings.spill_dir, UINT64_MAX);
+    return status ? fail(status, "RIGEL_SPILL_DIR: %s", status_message()) : RIGEL_OK;
 }
 
 void pager_close(void) {

@@ -11,6 +11,9 @@
 rigel_status pager_open(void);
 void pager_close(void);
 
+/* See rigel_set_spill_dir. */
+rigel_status pager_spill_to(const char *folder, uint64_t most_bytes);
+
 /* Starts both threads, unless they run. For any thread, with no lock held. */
 rigel_status pager_start(void);
 

@@ -50,6 +50,7 @@ rigel_status scope_new(const char *name, struct site site, int worker_set, rigel
         last_generation = 1;
     scope->generation = last_generation;
     scope->worker_set = worker_set;
+    scope->is_inherited = true;
     scope->label = name ? quoted(name) : phrase_of("the scope of %.120s", site_of(site).chars);
     *value = (rigel_scope){scope->index, scope->generation};
     return RIGEL_OK;

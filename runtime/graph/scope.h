@@ -15,6 +15,7 @@ struct scope {
 
     /* Graph lock. */
     uint32_t index, generation; /* 0 once it is freed */
+    bool is_inherited;          /* see rigel_scope_stop_inheritance */
     size_t waiters;
     struct scope *next_freed;
     struct phrase label;

@@ -29,6 +29,7 @@ struct descriptor {
     size_t cl_arg_size;
     double flops;
     int priority;
+    uint8_t context;
     bool has_values; /* packed values follow the operands, and are the cl_arg */
     bool has_fixed_worker;
     bool is_blocked; /* at submit, it had end dependencies or unmet dependencies */

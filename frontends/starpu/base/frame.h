@@ -16,6 +16,7 @@ struct frame {
     /* If set, it is called when the task's function has returned. See tasks/current_task.c. */
     void (*on_return)(struct frame *frame);
     int worker;
+    int rank;    /* in the team of a STARPU_SPMD task */
     int failure; /* what the body is to return */
     unsigned implementation;
     bool has_moved; /* a prologue has sent the task to another worker */

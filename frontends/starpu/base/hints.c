@@ -2,6 +2,8 @@
  * thread may call them. The bounds of priorities are kept only to be read back. */
 #include "base/layer.h"
 
+#include <starpu_heteroprio.h>
+
 /* ---- Priorities ------------------------------------------------------------------------------ */
 
 static _Atomic int lowest_priority = INT_MIN, highest_priority = INT_MAX;
@@ -24,12 +26,40 @@ int starpu_sched_set_max_priority(int priority) {
     return 0;
 }
 
+void starpu_heteroprio_set_nb_prios(unsigned context, enum starpu_worker_archtype type,
+                                    unsigned count) {
+    (void)context, (void)type, (void)count;
+}
+
+void starpu_heteroprio_set_mapping(unsigned context, enum starpu_worker_archtype type,
+                                   unsigned priority, unsigned bucket) {
+    (void)context, (void)type, (void)priority, (void)bucket;
+}
+
+void starpu_heteroprio_set_faster_arch(unsigned context, enum starpu_worker_archtype type,
+                                       unsigned bucket) {
+    (void)context, (void)type, (void)bucket;
+}
+
+void starpu_heteroprio_set_arch_slow_factor(unsigned context, enum starpu_worker_archtype type,
+                                            unsigned bucket, float factor) {
+    (void)context, (void)type, (void)bucket, (void)factor;
+}
+
 /* ---- Models, arbiters and traces ------------------------------------------------------------- */
 
 struct starpu_perfmodel starpu_perfmodel_nop = {.type = STARPU_PER_ARCH};
 
 void starpu_perfmodel_init(struct starpu_perfmodel *model) {
     model->is_init = 1;
+}
+
+int starpu_perfmodel_unload_model(struct starpu_perfmodel *model) {
+    model->is_init = 0;
+    return 0;
+}
+
+void starpu_perfmodel_free_sampling(void) {
 }
 
 struct starpu_perfmodel_per_arch *
@@ -91,6 +121,12 @@ void starpu_fxt_trace_user_event(unsigned long code) {
 
 void starpu_fxt_trace_user_event_string(const char *text) {
     (void)text;
+}
+
+void starpu_hipblas_init(void) {
+}
+
+void starpu_hipblas_shutdown(void) {
 }
 
 int starpu_asynchronous_copy_disabled(void) {

@@ -117,6 +117,11 @@ int starpu_bus_get_profiling_info(int bus, struct starpu_profiling_bus_info *inf
     return 0;
 }
 
+void starpu_display_stats(void) {
+    starpu_profiling_bus_helper_display_summary();
+    starpu_profiling_worker_helper_display_summary();
+}
+
 void starpu_profiling_bus_helper_display_summary(void) {
     for (int i = 0; starpu_getenv_number("STARPU_BUS_STATS") > 0 && i < 2 * layer.devices; i++) {
         char from[32], to[32];

@@ -20,6 +20,9 @@ extern struct layer {
     atomic_bool is_up;
     atomic_bool is_paused;
     atomic_bool is_profiling;
+    atomic_bool is_bounding; /* see tasks/bound.h */
+    atomic_bool is_divided;  /* there have been contexts, or tasks may get several cores */
+    atomic_bool has_disk;
     /* Counts what could keep a task waiting until the program acts: its holds, unreleased end
      * dependencies, and tasks whose dependencies were unmet at submit and that have not started. */
     atomic_long blockers;
@@ -48,6 +51,11 @@ static inline int device_of(unsigned node) {
 
 static inline bool node_exists(long node) {
     return node >= 0 && node <= layer.devices;
+}
+
+/* It follows the others, and has no copies that the program could ask for. */
+static inline int disk_node(void) {
+    return layer.devices + 1;
 }
 
 static inline bool node_is_gpu(unsigned node) {

@@ -37,6 +37,7 @@ int workers_open(call_site site) {
 void workers_close(void) {
     layer.workers = layer.cpus = layer.devices = 0;
     layer.has_gpu = layer.has_simulator = false;
+    layer.has_disk = false;
     if (topology)
         hwloc_topology_destroy(topology);
     topology = NULL;
@@ -133,18 +134,20 @@ void starpu_worker_get_name(int worker, char *name, size_t room) {
     snprintf(name, room, "CUDA %d.%d (%s)", devid, worker - first, device.model);
 }
 
-/* ---- The team of a parallel task, which is one worker ---------------------------------------- */
+/* ---- The team of a parallel task ------------------------------------------------------------- */
 
 int starpu_combined_worker_get_size(void) {
-    return starpu_worker_get_id() < 0 ? -1 : 1;
+    return starpu_worker_get_id() < 0       ? -1
+           : this_frame && this_frame->call ? this_frame->call->cores
+                                            : 1;
 }
 
 int starpu_combined_worker_get_rank(void) {
-    return starpu_worker_get_id() < 0 ? -1 : 0;
+    return starpu_worker_get_id() < 0 ? -1 : this_frame ? this_frame->rank : 0;
 }
 
 int starpu_combined_worker_get_id(void) {
-    return starpu_worker_get_id();
+    return this_frame && this_frame->rank ? this_frame->call->worker : starpu_worker_get_id();
 }
 
 unsigned starpu_combined_worker_get_count(void) {
@@ -230,7 +233,7 @@ unsigned starpu_worker_get_local_memory_node(void) {
 
 enum starpu_node_kind starpu_node_get_kind(unsigned node) {
     if (!node_exists(node))
-        return STARPU_UNUSED;
+        return layer.has_disk && (int)node == disk_node() ? STARPU_DISK_RAM : STARPU_UNUSED;
     return node == STARPU_MAIN_RAM ? STARPU_CPU_RAM : STARPU_CUDA_RAM;
 }
 
@@ -272,6 +275,13 @@ bool worker_bind(unsigned bindid) {
     if (binds)
         bindids[starpu_worker_get_id()] = (int)thread->logical_index;
     return binds;
+}
+
+void starpu_sched_ctx_bind_current_thread_to_cpuid(unsigned cpuid) {
+    hwloc_obj_t thread = hardware_thread(cpuid);
+    if (hwloc_set_cpubind(topology, thread->cpuset, HWLOC_CPUBIND_THREAD))
+        warn(UNSITED, "the thread stays where it is, since it may not use hardware thread %u",
+             cpuid);
 }
 
 /* Programs use the answer as an index, so a worker that is not pinned still gets a hardware thread:

@@ -38,16 +38,20 @@
 #include <starpu_thread_util.h>
 #include <starpu_worker.h>
 
+#include <starpu_bound.h>
 #include <starpu_cublas.h>
 #include <starpu_cuda.h>
 #include <starpu_data_filters.h>
 #include <starpu_data_interfaces.h>
+#include <starpu_disk.h>
 #include <starpu_fxt.h>
 #include <starpu_helper.h>
 #include <starpu_perfmodel.h>
 #include <starpu_profiling.h>
 #include <starpu_task.h>
 
+#include <starpu_parallel_worker.h>
+#include <starpu_sched_ctx.h>
 #include <starpu_scheduler.h>
 #include <starpu_task_dep.h>
 #include <starpu_task_list.h>
@@ -90,7 +94,11 @@ struct starpu_conf {
     int disable_asynchronous_hip_copy;
     int disable_asynchronous_opencl_copy;
     int enable_map;
-    uint64_t trace_buffer_size;
+    __extension__ union { /* none of them is read, so they can share a place */
+        uint64_t trace_buffer_size;
+        void (*sched_policy_init)(unsigned context);
+        void (*sched_policy_callback)(unsigned context);
+    };
     int global_sched_ctx_min_priority; /* these two: what STARPU_MIN_PRIO and STARPU_MAX_PRIO give
                                         */
     int global_sched_ctx_max_priority;
@@ -103,11 +111,17 @@ struct starpu_conf {
 int starpu_conf_init(struct starpu_conf *conf);
 int starpu_conf_noworker(struct starpu_conf *conf);
 
+/* It does nothing, but its name is what the linker says if it is given the real StarPU. */
+void starpu_headers_are_rigels_so_link_rigels_library_and_not_the_real_starpu(void);
+#define STARPU_RIGEL_FIRST_CALL(...)                                             \
+    (starpu_headers_are_rigels_so_link_rigels_library_and_not_the_real_starpu(), \
+     STARPU_RIGEL_CALL(__VA_ARGS__))
+
 /* Calls nest. -ENODEV without any worker, and -EINVAL for a bad setting. */
 STARPU_RIGEL_SITED(int, starpu_init, struct starpu_conf *conf);
-#define starpu_init(...) STARPU_RIGEL_CALL(starpu_init, __VA_ARGS__)
+#define starpu_init(...) STARPU_RIGEL_FIRST_CALL(starpu_init, __VA_ARGS__)
 STARPU_RIGEL_SITED(int, starpu_initialize, struct starpu_conf *conf, int *argc, char ***argv);
-#define starpu_initialize(...) STARPU_RIGEL_CALL(starpu_initialize, __VA_ARGS__)
+#define starpu_initialize(...) STARPU_RIGEL_FIRST_CALL(starpu_initialize, __VA_ARGS__)
 STARPU_RIGEL_SITED_VOID(void, starpu_shutdown);
 #define starpu_shutdown() STARPU_RIGEL_CALL_VOID(starpu_shutdown)
 
@@ -122,6 +136,8 @@ STARPU_RIGEL_SITED_VOID(void, starpu_resume);
 int starpu_is_paused(void);
 
 void starpu_topology_print(FILE *output);
+/* The summaries of starpu_profiling.h. */
+void starpu_display_stats(void);
 void starpu_get_version(int *major, int *minor, int *release);
 
 /* Always 0: the conf's fields for these have no effect. */

@@ -12,12 +12,17 @@
 #define STARPU_RELEASE_VERSION 0
 
 #define STARPU_USE_CPU 1
+#define STARPU_PARALLEL_WORKER 1
 #ifdef __has_include
 #if __has_include(<starpu_rigel_with_cuda.h>)
 #include <starpu_rigel_with_cuda.h>
 #endif
+#if __has_include(<starpu_rigel_with_mpi.h>)
+#include <starpu_rigel_with_mpi.h>
+#endif
 #endif
 #ifdef STARPU_USE_CUDA
+#define STARPU_HAVE_CURAND 1
 #define STARPU_HAVE_LIBCUBLASLT 1
 #define STARPU_HAVE_LIBCUSOLVER 1
 #endif
@@ -37,6 +42,7 @@
 #define STARPU_HAVE_HWLOC 1
 #define STARPU_HAVE_MALLOC_H 1
 #define STARPU_HAVE_MEMALIGN 1
+#define STARPU_HAVE_MPI_COMM_CREATE_GROUP 1
 #define STARPU_HAVE_NEARBYINTF 1
 #define STARPU_HAVE_POSIX_MEMALIGN 1
 #define STARPU_HAVE_PTHREAD_BARRIER 1

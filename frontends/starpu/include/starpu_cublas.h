@@ -12,6 +12,10 @@ void starpu_cublas_shutdown(void);
 void starpu_cublasLt_init(void);
 void starpu_cublasLt_shutdown(void);
 
+/* There are no HIP workers, so these have nothing to do. */
+void starpu_hipblas_init(void);
+void starpu_hipblas_shutdown(void);
+
 /* Points the handle-less cuBLAS interface at the running function's stream. */
 void starpu_cublas_set_stream(void);
 

@@ -53,6 +53,15 @@ struct starpu_perfmodel {
 extern struct starpu_perfmodel starpu_perfmodel_nop;
 
 void starpu_perfmodel_init(struct starpu_perfmodel *model);
+/* Nothing is loaded for a model, so these have nothing to free. */
+int starpu_perfmodel_unload_model(struct starpu_perfmodel *model);
+void starpu_perfmodel_free_sampling(void);
+
+/* All CPU workers have the same one. It lasts until shutdown. */
+struct starpu_perfmodel_arch *starpu_worker_get_perf_archtype(int worker, unsigned context);
+const char *starpu_perfmodel_get_archtype_name(enum starpu_worker_archtype type);
+void starpu_perfmodel_get_arch_name(struct starpu_perfmodel_arch *arch, char *name, size_t room,
+                                    unsigned implementation);
 
 typedef double (*starpu_perfmodel_per_arch_cost_function)(struct starpu_task *task,
                                                           struct starpu_perfmodel_arch *arch,

@@ -1,4 +1,5 @@
-/* Priorities and footprints. A scheduler of the program's own is not supported. */
+/* Priorities, footprints and expected lengths. A scheduler of the program's own is not supported.
+ */
 #include <starpu.h>
 
 #ifndef RIGEL_STARPU_SCHEDULER_H
@@ -18,6 +19,17 @@ int starpu_sched_set_max_priority(int priority);
 
 /* A hash of the shapes of the task's data. */
 uint32_t starpu_task_data_footprint(struct starpu_task *task);
+
+/* The model's own footprint or size, if it has one. */
+uint32_t starpu_task_footprint(struct starpu_perfmodel *model, struct starpu_task *task,
+                               struct starpu_perfmodel_arch *arch, unsigned implementation);
+
+/* In microseconds: what tasks of that codelet and about that size have taken there since init, or
+ * NAN if none has been timed. */
+double starpu_task_expected_length(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
+                                   unsigned implementation);
+double starpu_task_worker_expected_length(struct starpu_task *task, unsigned worker,
+                                          unsigned context, unsigned implementation);
 
 /* Whether the codelet has that implementation for the worker, and can_execute allows it. */
 int starpu_worker_can_execute_task(unsigned worker, struct starpu_task *task,

@@ -47,7 +47,8 @@ typedef void (*starpu_opencl_func_t)(void **buffers, void *cl_arg);
 #define STARPU_MULTIPLE_HIP_IMPLEMENTATIONS ((starpu_hip_func_t)-1)
 #define STARPU_MULTIPLE_OPENCL_IMPLEMENTATIONS ((starpu_opencl_func_t)-1)
 
-/* Every task runs on one worker, whatever its type. */
+/* Under the schedulers peager and pheft, a task of the last two types gets up to `max_parallelism`
+ * CPU workers. Its function is called on each of them, or once for all. */
 enum starpu_codelet_type {
     STARPU_SEQ = 0,
     STARPU_SPMD,
@@ -194,6 +195,8 @@ struct starpu_task {
 #define STARPU_TASK_SET_MODE(task, mode, i) ((void)(STARPU_TASK_GET_MODE(task, i) = (mode)))
 
 void starpu_codelet_init(struct starpu_codelet *cl);
+/* Prints how many tasks of the codelet at that address each worker has run. */
+void starpu_codelet_display_stats(struct starpu_codelet *cl);
 void starpu_task_init(struct starpu_task *task);
 struct starpu_task *starpu_task_create(void);
 struct starpu_task *starpu_task_dup(struct starpu_task *task);
@@ -211,6 +214,7 @@ STARPU_RIGEL_SITED(int, starpu_task_wait, struct starpu_task *task);
 #define starpu_task_wait(...) STARPU_RIGEL_CALL(starpu_task_wait, __VA_ARGS__)
 STARPU_RIGEL_SITED(int, starpu_task_wait_array, struct starpu_task **tasks, unsigned count);
 #define starpu_task_wait_array(...) STARPU_RIGEL_CALL(starpu_task_wait_array, __VA_ARGS__)
+/* If this thread has a context, it waits only for that one's tasks. */
 STARPU_RIGEL_SITED_VOID(int, starpu_task_wait_for_all);
 #define starpu_task_wait_for_all() STARPU_RIGEL_CALL_VOID(starpu_task_wait_for_all)
 STARPU_RIGEL_SITED(int, starpu_task_wait_for_n_submitted, unsigned count);

@@ -74,7 +74,8 @@ hwloc_obj_t starpu_worker_get_hwloc_obj(int worker);
 int starpu_worker_get_bindid(int worker);
 hwloc_topology_t starpu_get_hwloc_topology(void);
 
-/* A parallel task runs on one worker: its team has the size 1, and no workers are combined. */
+/* The team of the running task, which is gathered for that task alone. So there are no lasting
+ * combined workers, and a team has the id of its first worker. */
 int starpu_combined_worker_get_size(void);
 int starpu_combined_worker_get_rank(void);
 int starpu_combined_worker_get_id(void);

@@ -6,6 +6,8 @@
 #include "tasks/admission.h"
 #include "tasks/codelet.h"
 #include "tasks/prologue.h"
+#include "tasks/team.h"
+#include "tasks/usage.h"
 
 enum {
     FEW = 16 /* up to this many operands have their interfaces on the stack */
@@ -21,9 +23,19 @@ bool body_has_succeeded(struct frame *frame, bool waits) {
     return !frame->failure;
 }
 
+static inline void call_untimed(struct frame *frame, starpu_cpu_func_t function, void *cl_arg) {
+    const struct starpu_codelet *cl = frame->descriptor->cl;
+    if (likely(cl && frame->worker >= 0))
+        usage_count(frame->worker, cl);
+    if (unlikely(frame->call->cores > 1) && cl && cl->type == STARPU_SPMD)
+        team_call_each(frame, function, cl_arg);
+    else
+        function(frame->buffers, cl_arg);
+}
+
 static void call_timed(struct frame *frame, starpu_cpu_func_t function, void *cl_arg) {
     double start = starpu_timing_now();
-    function(frame->buffers, cl_arg);
+    call_untimed(frame, function, cl_arg);
     if (!body_has_succeeded(frame, true))
         return;
     double end = starpu_timing_now();
@@ -44,7 +56,7 @@ static inline void call(struct frame *frame, starpu_cpu_func_t function, void *c
     if (unlikely(is_profiling()))
         call_timed(frame, function, cl_arg);
     else
-        function(frame->buffers, cl_arg);
+        call_untimed(frame, function, cl_arg);
 }
 
 /* ---- Operands that a function on a device wants in main memory ------------------------------- */

@@ -12,6 +12,8 @@
 /* A bit of a codelet's `flags`, for the layer's own codelets. Rigel then does not judge by the
  * binary that holds the CUDA function whether a GPU can run it. */
 #define CODELET_IS_OURS (1 << 30)
+/* Another: the task gets all the CPU workers of its context. */
+#define CODELET_HAS_ALL_CORES (1 << 29)
 
 /* Rigel's codelet for a pair of the program's functions, and the `context` that its bodies get.
  * codelet_table.h makes these. Only `next` changes afterwards. */

@@ -36,9 +36,10 @@ static const void *address_of(starpu_cpu_func_t function) {
 
 static inline struct codelet_record *find(struct codelet_record *record,
                                           const struct codelet_key *key) {
-    while (record && !(record->cpu == key->cpu && record->cuda == key->cuda &&
-                       record->rigel.settled == key->is_settled &&
-                       strcmp(record->given_name, key->name) == 0))
+    while (record &&
+           !(record->cpu == key->cpu && record->cuda == key->cuda &&
+             record->rigel.settled == key->is_settled && record->rigel.cores == key->cores &&
+             strcmp(record->given_name, key->name) == 0))
         record = record->next;
     return record;
 }
@@ -58,6 +59,7 @@ static struct codelet_record *make(const struct codelet_key *key) {
                   .cuda = key->cuda ? &made->cuda_body : NULL,
                   .settled = key->is_settled,
                   .context = made,
+                  .cores = key->cores,
                   .no_children = true,
                   .packing = &task_packing},
         .cpu = key->cpu,

@@ -13,6 +13,7 @@ struct codelet_key {
     starpu_cpu_func_t cpu, cuda;
     const char *name;
     bool is_settled, is_ours; /* see rigel_codelet.settled and CODELET_IS_OURS */
+    int cores;                /* see rigel_codelet.cores */
 };
 
 /* Finds the record, or makes it. */

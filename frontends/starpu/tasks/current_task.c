@@ -16,6 +16,7 @@ static struct starpu_task *make_task(const struct frame *frame) {
     task->cl_arg = cl_arg_of(descriptor, count);
     task->cl_arg_size = descriptor->cl_arg_size;
     task->priority = descriptor->priority;
+    task->sched_ctx = descriptor->context;
     task->flops = descriptor->flops;
     task->status = STARPU_TASK_RUNNING;
     if (is_profiling()) {

@@ -57,6 +57,7 @@ void starpu_execute_on_specific_workers_at(call_site site, void (*function)(void
         task->execute_on_a_specific_worker = 1;
         task->workerid = workers[i];
         task->detach = 0;
+        task->sched_ctx = 0;
         die_if(starpu_task_submit_at(site, task));
     }
     die_if(starpu_task_wait_array_at(site, tasks, count));
@@ -75,6 +76,34 @@ void starpu_execute_on_each_worker_ex_at(call_site site, void (*function)(void *
 void starpu_execute_on_each_worker_at(call_site site, void (*function)(void *), void *arg,
                                       uint32_t where) {
     starpu_execute_on_each_worker_ex_at(site, function, arg, where, NULL);
+}
+
+/* ---- A call on all the workers of a context ---------------------------------------------------
+ */
+
+struct parallel_call {
+    void *(*function)(void *arg);
+    void *arg, *result;
+};
+
+static void call_in_parallel(void **buffers, void *cl_arg) {
+    struct parallel_call *call = cl_arg;
+    (void)buffers;
+    call->result = call->function(call->arg);
+}
+
+void *starpu_sched_ctx_exec_parallel_code(void *(*function)(void *), void *arg, unsigned context) {
+    struct parallel_call call = {function, arg, NULL};
+    struct starpu_codelet cl = {.cpu_funcs = {call_in_parallel},
+                                .name = __func__,
+                                .flags = CODELET_IS_OURS | CODELET_HAS_ALL_CORES};
+    struct starpu_task *task = starpu_task_create();
+    task->cl = &cl;
+    task->cl_arg = &call;
+    task->synchronous = 1;
+    task->sched_ctx = context;
+    die_if(starpu_task_submit_at(UNSITED, task));
+    return call.result;
 }
 
 /* ---- Copying a handle ------------------------------------------------------------------------ */

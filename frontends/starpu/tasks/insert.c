@@ -1,5 +1,6 @@
 #include "tasks/insert.h"
 
+#include "base/contexts.h"
 #include "tasks/build.h"
 #include "tasks/submit.h"
 
@@ -126,7 +127,7 @@ static inline int submit_parsed(call_site site, struct parser *parser) {
         task.callback = free_cl_arg;
         task.callback_arg = descriptor->cl_arg;
     }
-    int error = place_task(site, descriptor->cl, NULL, &placement);
+    int error = place_task(site, descriptor->cl, NULL, THREADS_CONTEXT, &placement);
     if (likely(!error))
         error = submit_descriptor(site, &task, placement, descriptor, parser->count);
     if (unlikely(error))

@@ -1,5 +1,6 @@
 #include "tasks/placement.h"
 
+#include "base/contexts.h"
 #include "tasks/codelet_table.h"
 
 static inline int first_implementation(const struct starpu_codelet *cl, bool on_gpu) {
@@ -34,11 +35,13 @@ static bool is_allowed(struct starpu_task *task, const struct codelet_key *key, 
 
 /* Sets `on` from the workers that are allowed, and returns false if none is. Rigel can choose among
  * all workers or all of one kind. For any other set, tasks are dealt out round-robin. */
-static bool narrow_workers(struct starpu_task *task, const struct codelet_key *key, int *on) {
+static bool narrow_workers(struct starpu_task *task, const struct codelet_key *key,
+                           unsigned context, int *on) {
     static _Atomic unsigned round_robin;
     int allowed[STARPU_NMAXWORKERS], count = 0, cpus = 0;
     for (int worker = 0; worker < layer.workers; worker++) {
-        if (is_allowed(task, key, *on, worker)) {
+        if (is_allowed(task, key, *on, worker) &&
+            (!context || starpu_sched_ctx_contains_worker(worker, context))) {
             allowed[count++] = worker;
             cpus += worker < layer.cpus;
         }
@@ -79,8 +82,8 @@ static const char *name_of(const struct starpu_codelet *cl) {
 /* Fills in the key, and gives a value for `on`. */
 static inline int read_codelet(const struct starpu_codelet *cl, const struct starpu_task *task,
                                struct codelet_key *key) {
-    *key = (struct codelet_key){codelet_do_nothing, codelet_do_nothing,
-                                cl ? name_of(cl) : "no codelet", true, true};
+    *key = (struct codelet_key){
+        codelet_do_nothing, codelet_do_nothing, cl ? name_of(cl) : "no codelet", true, true, 0};
     if (unlikely(codelet_runs_nowhere(cl, task)))
         return layer.cpus && layer.devices ? RIGEL_ON_CPU : 0;
     int implementation = layer.devices ? first_implementation(cl, true) : 0;
@@ -96,20 +99,59 @@ static inline int read_codelet(const struct starpu_codelet *cl, const struct sta
 struct placement place_codelet(const struct starpu_codelet *cl) {
     struct codelet_key key;
     int on = read_codelet(cl, NULL, &key);
-    return (struct placement){codelet_intern(&key), on};
+    return (struct placement){codelet_intern(&key), on, 0};
+}
+
+static int cores_for(const struct starpu_codelet *cl, const struct context_view *context) {
+    if (cl->flags & CODELET_HAS_ALL_CORES)
+        return context->cpus;
+    if (cl->flags & CODELET_IS_OURS)
+        return 1;
+    return cl->type != STARPU_SEQ && context->combines_workers
+               ? STARPU_MIN(cl->max_parallelism, context->cpus)
+               : context->cores;
+}
+
+/* Gives the task its cores, and turns `*context` into a number that stands for no other. */
+static COLD int apply_context(call_site site, const struct starpu_codelet *cl,
+                              const struct starpu_task *task, unsigned *context,
+                              struct codelet_key *key, int *on) {
+    struct context_view view;
+    int error = context_look_up(site, *context, &view);
+    if (error)
+        return error;
+    *context = view.id;
+    if (key->cpu == codelet_do_nothing)
+        *on = view.cpus ? *on : 0;
+    else if (key->cpu && !(task && task->execute_on_a_specific_worker) && cores_for(cl, &view) > 1)
+        key->cores = cores_for(cl, &view);
+    return 0;
+}
+
+const struct codelet_record *codelet_for_task(call_site site, const struct starpu_task *task,
+                                              unsigned context) {
+    struct codelet_key key;
+    int on = read_codelet(task->cl, task, &key);
+    die_if(apply_context(site, task->cl, task, &context, &key, &on));
+    return codelet_intern(&key);
 }
 
 int place_task(call_site site, const struct starpu_codelet *cl, struct starpu_task *task,
-               struct placement *placement) {
+               unsigned context, struct placement *placement) {
     struct codelet_key key;
-    int on = read_codelet(cl, task, &key);
+    int on = read_codelet(cl, task, &key), error;
+    if (likely(!atomic_load_explicit(&layer.is_divided, memory_order_relaxed) &&
+               (context == THREADS_CONTEXT || context == 0)))
+        context = 0;
+    else if ((error = apply_context(site, cl, task, &context, &key, &on)))
+        return error;
     if (unlikely(!has_worker(&key, on)))
         return refuse_codelet(site, &key, "it has no function for them that its `where` allows");
     bool is_narrowed = task && (task->execute_on_a_specific_worker || task->workerids ||
                                 (cl && (cl->can_execute || cl->specific_nodes)));
-    if (unlikely(is_narrowed) && !narrow_workers(task, &key, &on))
-        return refuse_codelet(site, &key,
-                              "can_execute, its nodes or the task's workerid rule all out");
-    *placement = (struct placement){codelet_intern(&key), on};
+    if (unlikely(is_narrowed) && !narrow_workers(task, &key, context, &on))
+        return refuse_codelet(
+            site, &key, "can_execute, its nodes, or the task's workerid or context rule all out");
+    *placement = (struct placement){codelet_intern(&key), on, context};
     return 0;
 }

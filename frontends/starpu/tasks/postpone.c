@@ -13,6 +13,7 @@ static int resume(const rigel_call *call) {
     struct postponed *postponed = *(struct postponed *const *)call->arg;
     postponed->call.worker = call->worker;
     postponed->call.late_status = call->late_status;
+    postponed->call.cores = call->cores;
     return postponed->how.resume(&postponed->call, postponed->how.has_guards);
 }
 
@@ -43,8 +44,11 @@ void postpone(const rigel_call *call, struct postponement postponement) {
     int worker = postponement.worker;
     if (worker < 0 && (descriptor->has_fixed_worker || has_private_buffers(call)))
         worker = call->worker;
-    rigel_codelet codelet = {
-        .size = sizeof codelet, .name = record->rigel.name, .cpu = resume, .no_children = true};
+    rigel_codelet codelet = {.size = sizeof codelet,
+                             .name = record->rigel.name,
+                             .cpu = resume,
+                             .cores = worker < 0 ? call->cores : 1,
+                             .no_children = true};
     rigel_event end;
     require(submit_internal(site_of(descriptor),
                             &(rigel_task){.codelet = &codelet,

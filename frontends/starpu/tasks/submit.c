@@ -1,9 +1,11 @@
 #include "tasks/submit.h"
 
+#include "base/contexts.h"
 #include "base/frame.h"
 #include "data/fifo.h"
 #include "data/guard.h"
 #include "data/replicas.h"
+#include "tasks/bound.h"
 #include "tasks/pause.h"
 #include "tasks/reduction.h"
 
@@ -12,7 +14,7 @@
 static int submit_method(call_site site, struct starpu_codelet *cl, void *cl_arg,
                          const struct operand *operands, size_t count) {
     struct placement placement;
-    int error = place_task(site, cl, NULL, &placement);
+    int error = place_task(site, cl, NULL, 0, &placement);
     if (error)
         return error;
     size_t size = sizeof(struct descriptor) + count * sizeof *operands;
@@ -266,6 +268,15 @@ int submit_descriptor(call_site site, rigel_task *task, struct placement placeme
     task->on = placement.on;
     task->priority = descriptor->priority;
     descriptor->has_fixed_worker = placement.on > RIGEL_ON_GPU;
+    if (unlikely(descriptor->context = (uint8_t)placement.context)) {
+        struct context_view context;
+        int error = context_look_up(site, placement.context, &context);
+        if (error)
+            return error;
+        task->scope = context.scope;
+    }
+    if (unlikely(atomic_load_explicit(&layer.is_bounding, memory_order_relaxed)) && descriptor->cl)
+        bound_count(placement.codelet, descriptor, count);
     if (unlikely(this_frame))
         note_nested_submit(descriptor, count);
     if (unlikely(count > RIGEL_INLINE_DATA ||

@@ -238,12 +238,33 @@ static int submit_run(struct run *run, struct placement placement, size_t count,
     return error;
 }
 
+/* Whether the run has nothing to wait for, nothing to do but its callback, and nothing that can
+ * wait for it. In a callback it takes the usual way, so that a chain of them does not grow the
+ * stack. */
+static bool only_calls_back(const struct run *run, const struct links *links) {
+    const struct starpu_task *task = run->task;
+    return !task->cl && task->callback_func && task->detach && !task->synchronous && !this_frame &&
+           !task->execute_on_a_specific_worker && !task->use_tag && !links->after.count &&
+           !run->job->sync_point && !run->descriptor->is_blocked && !task->prologue_callback_func &&
+           !task->prologue_callback_pop_func && !task->epilogue_callback_func;
+}
+
+/* Programs expect such a callback to have run when the submit returns. This drops the job's lock.
+ */
+static void call_back_now(struct run *run) {
+    run->job->published = run->number;
+    run->job->done = (rigel_event){0};
+    job_unlock_and_drop(run->job);
+    on_end(run, RIGEL_OK);
+}
+
 int task_submit(call_site site, struct starpu_task *task, rigel_event *end) {
     struct placement placement;
     size_t count = 0;
     int error = count_operands(site, task, &count);
-    if (error || (error = place_task(site, task->cl, task, &placement)))
+    if (error || (error = place_task(site, task->cl, task, task->sched_ctx, &placement)))
         return error;
+    task->sched_ctx = placement.context;
     struct job *job = job_lock(task);
     if (job->returned != job->runs) {
         pthread_mutex_unlock(&job->lock);
@@ -262,6 +283,10 @@ int task_submit(call_site site, struct starpu_task *task, rigel_event *end) {
     task->status = STARPU_TASK_BLOCKED;
     if (is_profiling())
         start_profiling(job, task);
+    if (!end && only_calls_back(run, &links)) {
+        call_back_now(run);
+        return 0;
+    }
     pthread_mutex_unlock(&job->lock);
 
     rigel_event done = {0};
@@ -303,6 +328,14 @@ int starpu_task_submit_at(call_site site, struct starpu_task *task) {
     if ((error = check_may_block(site)) || (error = task_submit(site, task, NULL)))
         return error;
     return wait_and_dispose(site, task);
+}
+
+int starpu_task_submit_to_ctx(struct starpu_task *task, unsigned context) {
+    int error = check_task(UNSITED, task);
+    if (error)
+        return error;
+    task->sched_ctx = context;
+    return starpu_task_submit_at(UNSITED, task);
 }
 
 int starpu_task_wait_at(call_site site, struct starpu_task *task) {

@@ -1,5 +1,6 @@
 /* Waiting for many tasks, and limiting how many are pending. The waits run on the program's
  * threads, with no lock held. */
+#include "base/contexts.h"
 #include "base/frame.h"
 #include "base/internal_task.h"
 #include "data/proxy_task.h"
@@ -50,18 +51,30 @@ static void await_at_most(call_site site, size_t count) {
     }
 }
 
-int starpu_task_wait_for_all_at(call_site site) {
+/* Context 0 has no scope, so its wait is one for all tasks. */
+static int wait_in_context(call_site site, unsigned context) {
     int error = check_up(site);
     if (error || (error = check_may_block(site)))
         return error;
+    if ((context = context_resolve(site, context)))
+        return context_wait(site, context, false);
     /* With a proxy task pending, rigel_wait_all would also wait for the hold's release. So poll
      * instead, which leaves any failure for a later call to report. */
     if (proxy_count())
         await_at_most(site, 0);
     else
         error = result_of(AS(site, rigel_wait_all_at));
+    int in_contexts = contexts_wait(site, false);
     tags_note_wait_for_all();
-    return error;
+    return error ? error : in_contexts;
+}
+
+int starpu_task_wait_for_all_at(call_site site) {
+    return wait_in_context(site, THREADS_CONTEXT);
+}
+
+int starpu_task_wait_for_all_in_ctx(unsigned context) {
+    return wait_in_context(UNSITED, context);
 }
 
 int starpu_task_wait_for_n_submitted_at(call_site site, unsigned count) {

@@ -6,12 +6,16 @@ tests_starpu_layer_tests_LDFLAGS = $(IN_TREE) -export-dynamic
 tests_starpu_layer_tests_LDADD = frontends/starpu/librigel-starpu.la $(SUITE_LIBS) $(HWLOC_LIBS)
 tests_starpu_layer_tests_SOURCES = \
 	tests/frontends/starpu/admission.c \
+	tests/frontends/starpu/contexts.c \
+	tests/frontends/starpu/disk.c \
 	tests/frontends/starpu/errors.c \
+	tests/frontends/starpu/estimates.c \
 	tests/frontends/starpu/gpu.c \
 	tests/frontends/starpu/hangs.c \
 	tests/frontends/starpu/install.c \
 	tests/frontends/starpu/libraries.c \
 	tests/frontends/starpu/names.c \
+	tests/frontends/starpu/parallel.c \
 	tests/frontends/starpu/paths.c \
 	tests/frontends/starpu/races.c \
 	tests/frontends/starpu/scene.c \

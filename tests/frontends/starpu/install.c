@@ -34,3 +34,56 @@ TEST(pkg_config_switches_a_project_over) {
                         "1.4.0\n1.4.0\n1.4.0\n");
     build_with("starpu-1.3");
 }
+
+static void write_program(void) {
+    write_file("main.c", "#include <starpu.h>\n"
+                         "int main(void) {\n"
+                         "    struct starpu_conf conf;\n"
+                         "    if (starpu_conf_init(&conf) || starpu_init(&conf))\n"
+                         "        return 1;\n"
+                         "    starpu_shutdown();\n"
+                         "}\n");
+}
+
+TEST(one_path_switches_a_project_that_takes_a_prefix) {
+    const char *prefix = strdup(format("%s/rigel-starpu-cpu", install_in_scratch_folder()));
+    unsetenv("LD_LIBRARY_PATH");
+    write_program();
+    for (int minor = 2; minor <= 4; minor++)
+        succeed(format("cc main.c -I%s/include/starpu/1.%d -L%s/lib -Wl,-rpath,%s/lib "
+                       "-lstarpu-1.%d && ./a.out",
+                       prefix, minor, prefix, prefix, minor));
+    const char *macros =
+        succeed(format("cc -E -dM main.c -I%s/include/starpu/1.4 | grep STARPU_USE_", prefix));
+    assert_null(strstr(macros, "STARPU_USE_CUDA"));
+#ifdef HAVE_MPI
+    must_contain(macros, "STARPU_USE_MPI");
+    must_contain(
+        succeed(format("PKG_CONFIG_PATH=%s/lib/pkgconfig pkg-config --libs libstarpumpi", prefix)),
+        "-lrigel-starpumpi", "-lrigel-starpu ");
+#endif
+    must_contain(
+        succeed(format("PKG_CONFIG_PATH=%s/lib/pkgconfig pkg-config --libs libstarpu", prefix)),
+        "-lrigel-starpu");
+#ifdef HAVE_CUDA
+    succeed(
+        format("test -e %s/../rigel-starpu/include/starpu/1.3/starpu_rigel_with_cuda.h", prefix));
+#endif
+    free((char *)prefix);
+}
+
+TEST(a_build_that_mixes_the_layer_and_the_real_starpu_is_told_so) {
+    if (!HAVE_REFERENCE_STARPU)
+        skip_test("needs StarPU 1.3");
+    install_in_scratch_folder();
+    write_program();
+    const char *build = "cc main.c -Wl,--no-as-needed $(pkg-config --define-prefix --cflags %s) "
+                        "$(pkg-config --define-prefix --libs %s) && ./a.out";
+    const char *ours = "rigel-starpu-cpu", *real = "--dont-define-prefix starpu-1.3";
+    must_contain(shell(1, format(build, ours, real)),
+                 "link_rigels_library_and_not_the_real_starpu");
+    must_contain(shell(1, format(build, real, ours)),
+                 "./a.out was compiled with the real StarPU's headers");
+    must_contain(shell(1, format(build, ours, "rigel-starpu-cpu) $(pkg-config --libs starpu-1.3")),
+                 "both Rigel's StarPU layer and the real StarPU", "libstarpu-1.3.so");
+}

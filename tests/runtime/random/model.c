@@ -73,7 +73,7 @@ void item_register(struct item *item, bool has_buffer, uint64_t *random) {
 
 bool item_buffer_is_right(const struct item *item, enum fate worst) {
     bool is_in_array[ITEM_ROOM] = {false};
-    uint32_t from_file[ITEM_ROOM];
+    uint32_t from_file[ITEM_ROOM] = {0};
     const uint32_t *memory = item->file ? from_file : item->memory;
     if (item->file)
         read_from_file(item, from_file);

@@ -118,7 +118,7 @@ static void twice(void) {
 static void overlapping(void) {
     rigel_handle corner, row;
     must(rigel_register_matrix(&corner, "corner", &cells[1][3], 4, 4, SIDE, sizeof(int)));
-    must(rigel_register_vector(&row, "row", &cells[4][0], 2 * SIDE, sizeof(int)));
+    must(rigel_register_vector(&row, "row", &cells[4][0], 2 * (size_t)SIDE, sizeof(int)));
     for (int step = 1; step <= steps; step++)
         PROBE(step, "ur", RIGEL_RW(corner), RIGEL_R(row));
 }
