@@ -84,6 +84,10 @@ static void drop_own(struct record *record, struct site site) {
 static void drop(struct record *record, enum replica_kind kind, struct site site) {
     bool is_here = record_has(record, kind, world.rank);
     record_clear(record, kind);
+    if (kind == COPY && record->has_any[OWN_WRITE]) {
+        record_clear(record, OWN_WRITE);
+        is_here = true;
+    }
     if (is_here)
         drop_own(record, site);
 }
@@ -101,8 +105,15 @@ void copies_flush(struct record *record, struct site site) {
     trim(record, site);
 }
 
+void copies_flush_received(struct record *record, struct site site) {
+    if (record->has_any[OWN_WRITE])
+        record_clear(record, COPY);
+    else
+        copies_flush(record, site);
+}
+
 void copies_flush_all(struct site site) {
-    for (enum replica_kind kind = COPY; kind <= BORDERS; kind++) {
+    for (enum replica_kind kind = COPY; kind <= OWN_WRITE; kind++) {
         size_t count;
         struct record **records = records_with(kind, &count);
         for (size_t i = 0; i < count; i++)
@@ -127,6 +138,7 @@ void copies_end_outdated(struct record *record, int holder, struct site site) {
 void copies_forget(struct record *record) {
     unlist(record);
     record_clear(record, COPY);
+    record_clear(record, OWN_WRITE);
     record_clear(record, PARTIAL_RESULT);
 }
 
@@ -311,6 +323,7 @@ void copies_prepare_cells(const struct step *step, struct record *record, const 
  * value. The atomic flags are read first, since that is cheaper than a store. */
 static void note_write(struct record *record, bool lands_here) {
     overlaps_note_write(record);
+    record_clear(record, OWN_WRITE);
     if (record->has_own_value)
         record->has_own_value = false;
     if (lands_here)
@@ -371,6 +384,8 @@ void copies_conclude(const struct step *step, struct record *record, rigel_mode 
         if (!lacks_replica(record, COPY, at))
             continue;
         add_replica(record, COPY, at);
+        if (at == world.rank && record->is_lenient)
+            record_add(record, OWN_WRITE, at);
         if (rank != RIGEL_MPI_EVERY_RANK)
             transfer_post(new_copy_transfer(at == world.rank ? SEND : RECEIVE, step, record, at));
     }

@@ -38,6 +38,9 @@ void copies_discard(struct record *record, struct site site);
 void copies_flush(struct record *record, struct site site);
 void copies_flush_all(struct site site);
 
+/* copies_flush, except that a rank with an OWN_WRITE keeps the contents. */
+void copies_flush_received(struct record *record, struct site site);
+
 /* Drops the copy on `holder`, if there is one, once both of its ends know that it is outdated. */
 void copies_end_outdated(struct record *record, int holder, struct site site);
 

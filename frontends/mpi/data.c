@@ -113,7 +113,7 @@ bool rigel_mpi_has_copy(rigel_handle handle, int rank) {
 
 static bool is_concerned(const struct record *record) {
     return record_is_owned_here(record) || record_has(record, COPY, world.rank) ||
-           record_has(record, BORDERS, world.rank) ||
+           record_has(record, BORDERS, world.rank) || record_has(record, OWN_WRITE, world.rank) ||
            record_has(record, PARTIAL_RESULT, world.rank);
 }
 
@@ -196,6 +196,16 @@ static rigel_status flush(const struct step *step, struct record *record) {
 
 rigel_status rigel_mpi_flush_at(rigel_handle handle, const char *file, int line) {
     return act(flush, handle, 0, RIGEL_MPI_NO_RANK, (struct site){"rigel_mpi_flush", file, line});
+}
+
+static rigel_status flush_received(const struct step *step, struct record *record) {
+    copies_flush_received(record, step->site);
+    return RIGEL_OK;
+}
+
+rigel_status rigel_mpi_flush_received_at(rigel_handle handle, const char *file, int line) {
+    struct site site = {"rigel_mpi_flush_received", file, line};
+    return act(flush_received, handle, 0, RIGEL_MPI_NO_RANK, site);
 }
 
 rigel_status rigel_mpi_flush_all_at(const char *file, int line) {

@@ -153,6 +153,7 @@ static bool has_any_copy(const struct record *record) {
 }
 
 void record_outdate(struct record *record) {
+    record_clear(record, OWN_WRITE);
     if (!has_any_copy(record))
         return;
     pthread_mutex_lock(&mutex);

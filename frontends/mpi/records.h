@@ -17,6 +17,9 @@
 enum replica_kind {
     COPY,
     BORDERS, /* copies of some of its cells (borders.h); loops rely on it following COPY */
+    /* Only this rank, and only for a lenient handle: its memory has what a task here wrote for the
+     * owner. That can outlast the COPY, and is dropped like one. Loops rely on it coming third. */
+    OWN_WRITE,
     /* Set together with COPY or BORDERS, after a local call has changed the data on this rank. The
      * rank at the other end of the copy does not know, and still takes it for current. */
     OUTDATED_COPY,
@@ -121,7 +124,8 @@ void record_add(struct record *record, enum replica_kind kind, int rank);
 void record_remove(struct record *record, enum replica_kind kind, int rank);
 void record_clear(struct record *record, enum replica_kind kind);
 
-/* Gives an OUTDATED_COPY to each rank that is known to have a COPY or BORDERS. */
+/* After a local write: gives an OUTDATED_COPY to each rank that is known to have a COPY or BORDERS.
+ * It also ends an OWN_WRITE, since the contents are now the program's and must not be dropped. */
 void record_outdate(struct record *record);
 
 static inline bool record_is_owned_here(const struct record *record) {

@@ -150,8 +150,20 @@ void record_written(call_site site, const struct group *group, struct record *re
         rigel_mpi_after_task_at(&plan, sizeof plan, outcome, site.file, site.line);
     require(status == outcome ? RIGEL_OK : status);
     record_forget_deliveries(record);
-    if (rank != record->rank) /* Rigel would keep the writer's copy, and programs expect none */
+    if (rank == record->rank)
+        return;
+    /* Programs read what the writer wrote, but do not expect it to be cached: the owner may change
+     * the data with no flush. A task that could not run has left nothing to read. */
+    if (failure)
         record_flush(site, record);
+    else
+        record_flush_received(site, record);
+}
+
+void drop_received(call_site site, starpu_data_handle_t handle) {
+    struct record *record = handle ? record_find(site, handle) : NULL;
+    if (is_known_to_rigel(record))
+        record_flush_received(site, record);
 }
 
 static bool fetch(call_site site, const struct group *group, starpu_data_handle_t handle,
@@ -160,7 +172,9 @@ static bool fetch(call_site site, const struct group *group, starpu_data_handle_
     struct record *record = record_in(site, group, handle);
     reduction_merge(site, record);
     bool is_involved = record_bring(site, group, record, rank);
-    if (!job.keeps_copies)
+    /* Other ranks have no copy to forget, and a flush must still find what they wrote. */
+    bool is_end = rank == STARPU_MPI_PER_NODE || rank == group->me || record->rank == group->me;
+    if (!job.keeps_copies && is_end)
         forget_copies(site, record);
     order_unlock();
     return is_involved;
@@ -292,7 +306,7 @@ static void clear_side(call_site site, starpu_data_handle_t handle, bool of_owne
     order_lock(site);
     struct record *record = record_find(site, handle);
     if (is_known_to_rigel(record) && (rigel_mpi_owner(record->rigel) == job.me) == of_owner)
-        record_flush(site, record);
+        record_flush_received(site, record);
     order_unlock();
 }
 

@@ -60,7 +60,7 @@ static void after_task(const struct placement *placement, const struct starpu_co
                            failure);
     }
     for (int i = 0; !job.keeps_copies && i < placement->count; i++)
-        starpu_mpi_cache_flush_at(site, job.comm, placement->descrs[i].handle);
+        drop_received(site, placement->descrs[i].handle);
     order_unlock();
 }
 

@@ -89,3 +89,8 @@ void record_flush(call_site site, struct record *record) {
     record_forget_deliveries(record);
     REQUIRE(site, rigel_mpi_flush_at, record->rigel);
 }
+
+void record_flush_received(call_site site, struct record *record) {
+    record_forget_deliveries(record);
+    REQUIRE(site, rigel_mpi_flush_received_at, record->rigel);
+}

@@ -66,4 +66,7 @@ void record_forget_deliveries(struct record *record);
 /* Drops the copies on the ranks other than the owner. */
 void record_flush(call_site site, struct record *record);
 
+/* The same, but a rank that wrote the value keeps it, though not as a cached copy. */
+void record_flush_received(call_site site, struct record *record);
+
 #endif

@@ -214,6 +214,13 @@ rigel_status rigel_mpi_flush_at(rigel_handle handle, const char *file, int line)
 rigel_status rigel_mpi_flush_all_at(const char *file, int line);
 #define rigel_mpi_flush_all() rigel_mpi_flush_all_at(__FILE__, __LINE__)
 
+/* rigel_mpi_flush, except that a rank whose task wrote the value can still read it by the calls of
+ * rigel.h, if the handle was given to rigel_mpi_set_access_check. It no longer counts as a copy, so
+ * a replicated call that needs it there sends it again. But it is dropped as a copy is, at the next
+ * write or rigel_mpi_flush, unless a call of rigel.h has changed it. Replicated. */
+rigel_status rigel_mpi_flush_received_at(rigel_handle handle, const char *file, int line);
+#define rigel_mpi_flush_received(handle) rigel_mpi_flush_received_at(handle, __FILE__, __LINE__)
+
 /* rigel_discard for the value, its copies and its partial results. The handle may be a whole whose
  * pieces have the owners. Replicated. */
 rigel_status rigel_mpi_discard_at(rigel_handle handle, const char *file, int line);

@@ -31,6 +31,45 @@ static void copies_are_kept_until_rewritten(void) {
     must(rigel_mpi_unregister(source));
 }
 
+static bool has_contents(rigel_handle handle) {
+    rigel_handle_info info;
+    must(rigel_get_handle(handle, &info));
+    return info.has_contents;
+}
+
+static void write_on_rank_1_and_flush_received(rigel_handle handle, uint32_t value) {
+    must(rigel_mpi_submit_on(1, &fill, .data = {RIGEL_W(handle)}, .arg = NUMBER(value)));
+    must(rigel_mpi_flush_received(handle));
+    assert_false(rigel_mpi_has_copy(handle, 1));
+}
+
+static void a_writer_may_keep_what_is_no_copy(void) {
+    rigel_handle lenient, strict = owned_numbers("strict", 0, NULL, 100);
+    write_on_rank_1_and_flush_received(strict, 1);
+    assert_int_equal(has_contents(strict), me == 0);
+
+    must(rigel_register_vector(&lenient, "lenient", NULL, 100, sizeof(uint32_t)));
+    must(rigel_mpi_set_access_check(lenient, NULL, NULL));
+    must(rigel_mpi_set_owner(lenient, 0));
+    write_on_rank_1_and_flush_received(lenient, 2);
+    assert_true(rigel_mpi_concerns(lenient));
+    uint64_t before = bytes_moved();
+    must(rigel_mpi_fetch(lenient, 1));
+    must(rigel_mpi_flush_received(lenient));
+    assert_int_equal(bytes_moved() - before, 100 * sizeof(uint32_t));
+    assert_int_equal(value_of(lenient), 2);
+
+    must(rigel_mpi_submit(&add, .data = {RIGEL_RW(lenient)}, .arg = NUMBER(3)));
+    assert_int_equal(has_contents(lenient), me == 0);
+    assert_int_equal(rigel_mpi_concerns(lenient), me == 0);
+    must(rigel_mpi_fetch(lenient, 1));
+    assert_int_equal(value_of(lenient), 5);
+    must(rigel_mpi_flush_received(lenient));
+    assert_int_equal(has_contents(lenient), me == 0);
+    must(rigel_mpi_unregister(lenient));
+    must(rigel_mpi_unregister(strict));
+}
+
 static void only_used_bytes_travel(void) {
     rigel_handle handle = register_list("list", 100000);
     must(rigel_mpi_set_owner(handle, 0));
@@ -173,6 +212,7 @@ static void events_order_tasks_across_ranks(void) {
 MPI_TEST(copies_and_partial_results, UNLESS_RACE_CHECKED(2)) {
     start_ranks("", USUAL);
     copies_are_kept_until_rewritten();
+    a_writer_may_keep_what_is_no_copy();
     only_used_bytes_travel();
     copies_give_their_memory_back();
     each_rank_may_have_its_own_value();

@@ -42,6 +42,138 @@ PROGRAM(a_copy_is_kept_until_it_is_flushed_or_rewritten) {
     SHOW(sent_for_two_reads(rewrite), 2 * sends);
 }
 
+static void set_on_last(starpu_data_handle_t handle, int value) {
+    OK(starpu_mpi_task_insert(WORLD, &set_cl, STARPU_W, handle, INT_VALUE(value),
+                              STARPU_EXECUTE_ON_NODE, last, 0));
+}
+
+/* The last rank writes data of rank 0. With `has_home` it registers a buffer of its own for it. */
+static void check_the_writers_copy(int has_home) {
+    int values[] = {0, 0, 0}, local_value = 0;
+    starpu_data_handle_t a = variable(me == 0 || has_home ? &values[0] : NULL);
+    starpu_data_handle_t on_first = owned(0, 2, &values[1]), on_last = owned(last, 3, &values[2]);
+    starpu_data_handle_t local = variable(&local_value);
+    starpu_mpi_data_register(a, 1, 0);
+
+    size_t before = bytes_sent();
+    set_on_last(a, 4);
+    SHOW(starpu_mpi_cached_receive(a), 0);
+    SHOW(starpu_mpi_cached_send(a, last), 0);
+    SHOW_ON(last, value_of(a), 4);
+    insert_add(on_first, a);
+    if (me == last)
+        OK(starpu_task_insert(&add_cl, STARPU_RW, local, STARPU_R, a, 0));
+    SHOW_ON(last, value_of(local), 4);
+
+    /* As nothing is cached, the owner needs no flush after a change, and sends the value again. */
+    if (me == 0)
+        OK(starpu_task_insert(&append_cl, STARPU_RW, a, INT_VALUE(2), 0));
+    insert_add(on_last, a);
+    SHOW_ON(last, value_of(on_last), 42);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    SHOW(bytes_sent() - before, sizeof(int) * (last && (me == 0 || me == last)));
+
+    /* An inserted task never sees what the writer did to its copy, nor an older write. */
+    starpu_mpi_cache_flush(WORLD, a);
+    set_on_last(a, 100);
+    if (last && me == last)
+        OK(starpu_task_insert(&append_cl, STARPU_RW, a, INT_VALUE(9), 0));
+    insert_add(on_last, a);
+    set_on_last(a, 100);
+    insert_append(a, 0);
+    insert_add(on_last, a);
+    SHOW_ON(last, value_of(on_last), 1142);
+
+    /* StarPU 1.3 drops the writer's copy if that rank has received the data, and Rigel does not. */
+    if (SINCE_1_4) {
+        set_on_last(a, 7);
+        OK(starpu_mpi_task_insert(WORLD, &append_cl, STARPU_RW, a, INT_VALUE(8),
+                                  STARPU_EXECUTE_ON_NODE, last, 0));
+        EQUAL(starpu_mpi_cached_receive(a), 0);
+        EQUAL(me == last ? value_of(a) : 78, 78);
+        insert_add(on_last, a);
+        EQUAL(me == last ? value_of(a) : 78, 78);
+    }
+
+    starpu_mpi_cache_flush(WORLD, a);
+    set_on_last(a, 6);
+    starpu_data_unregister(a);
+    if (me == 0 || (me == last && has_home))
+        SHOW(values[0], 6);
+    starpu_data_unregister(on_first);
+    starpu_data_unregister(on_last);
+    starpu_data_unregister(local);
+}
+
+#if SINCE_1_4
+enum {
+    LARGE = 1 << 18
+};
+
+BODY(fill_body) {
+    memset((void *)STARPU_VECTOR_GET_PTR(buffers[0]), 1, LARGE);
+}
+
+static void fill_on(int rank, starpu_data_handle_t vector) {
+    static struct starpu_codelet cl = {
+        .cpu_funcs = {fill_body}, .nbuffers = 1, .modes = {STARPU_W}};
+    OK(starpu_mpi_task_insert(WORLD, &cl, STARPU_W, vector, STARPU_EXECUTE_ON_NODE, rank, 0));
+}
+
+/* A page that has been given back reads as zero. */
+static void check_that_the_writer_gives_memory_back(void) {
+    starpu_data_handle_t vector;
+    starpu_vector_data_register(&vector, -1, 0, LARGE, 1);
+    starpu_mpi_data_register(vector, 1, 0);
+    int ways = ranks == 1 ? 0 : ranks == 2 ? 2 : 3; /* the third is a write on a third rank */
+    for (int way = 0; way < ways; way++) {
+        char *middle = NULL;
+        fill_on(last, vector);
+        OK(starpu_mpi_get_data_on_node(WORLD, vector, 0));
+        if (me == last) {
+            OK(starpu_data_acquire(vector, STARPU_R));
+            middle = (char *)starpu_vector_get_local_ptr(vector) + LARGE / 2;
+            EQUAL(*middle, 1);
+            starpu_data_release(vector);
+        }
+        if (way == 0)
+            starpu_mpi_cache_flush(WORLD, vector);
+        else if (way == 1)
+            starpu_mpi_cache_flush_all_data(WORLD);
+        else
+            fill_on(1, vector);
+        OK(starpu_mpi_wait_for_all(WORLD));
+        if (middle)
+            EQUAL(*middle, 0);
+    }
+    starpu_data_unregister(vector);
+}
+#endif
+
+static void check_the_writers_copies(void) {
+    check_the_writers_copy(0);
+    check_the_writers_copy(1);
+#if SINCE_1_4
+    check_that_the_writer_gives_memory_back();
+#endif
+}
+
+PROGRAM(a_writer_can_read_what_it_wrote) {
+    check_the_writers_copies();
+}
+
+PROGRAM(what_a_writer_then_does_to_its_copy_is_its_own) {
+    int value = 0;
+    starpu_data_handle_t a = owned(0, 1, &value);
+    set_on_last(a, 4);
+    if (me == last)
+        OK(starpu_task_insert(&set_cl, STARPU_W, a, INT_VALUE(5), 0));
+    insert_append(a, 1);
+    SHOW_ON(last, value_of(a), last ? 5 : 51);
+    SHOW(common_value(a), last ? 41 : 51);
+    starpu_data_unregister(a);
+}
+
 /* StarPU 1.3 cannot turn it on again. */
 PROGRAM_IN(LAST_TURN, the_cache_can_be_off) {
     OK(starpu_mpi_cache_set(0));
@@ -54,6 +186,7 @@ PROGRAM_IN(LAST_TURN, the_cache_can_be_off) {
         OK(starpu_task_insert(&append_cl, STARPU_RW, a, INT_VALUE(2), 0));
     SHOW(common_value(a), 12);
     starpu_data_unregister(a);
+    check_the_writers_copies();
 }
 
 PROGRAM(the_program_may_deliver_a_copy_itself) {
