@@ -38,3 +38,16 @@ void starpu_mpi_comm_stats_enable(void) {
 void starpu_mpi_comm_stats_disable(void) {
     job.counts_bytes = false;
 }
+
+void starpu_mpi_coop_sends_set_use(int is_used) {
+    job.coop_sends = is_used;
+}
+
+int starpu_mpi_coop_sends_get_use(void) {
+    return job.coop_sends;
+}
+
+void starpu_mpi_coop_sends_data_handle_nb_sends(starpu_data_handle_t handle, int count) {
+    (void)handle;
+    (void)count;
+}

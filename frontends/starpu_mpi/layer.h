@@ -33,6 +33,7 @@ extern struct job {
     bool shares_mpi; /* the program may call MPI while messages are pending */
     atomic_bool keeps_copies;
     atomic_bool counts_bytes;
+    atomic_int coop_sends;      /* only remembered */
     _Atomic size_t *bytes_sent; /* by peer */
 } job;
 

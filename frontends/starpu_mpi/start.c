@@ -54,6 +54,7 @@ static void start_messages(call_site site, MPI_Comm comm, int level) {
     job.size = rigel_mpi_size();
     job.shares_mpi = level == MPI_THREAD_MULTIPLE;
     job.keeps_copies = starpu_getenv_number("STARPU_MPI_CACHE") != 0;
+    job.coop_sends = starpu_getenv_number("STARPU_MPI_COOP_SENDS") != 0;
     job.counts_bytes = starpu_getenv_number("STARPU_MPI_STATS") > 0 ||
                        starpu_getenv_number("STARPU_COMM_STATS") > 0;
     job.bytes_sent = allocate((size_t)job.size, sizeof *job.bytes_sent);

@@ -144,6 +144,12 @@ int starpu_mpi_cached_send(starpu_data_handle_t handle, int rank);
 int starpu_mpi_cached_send_set(starpu_data_handle_t handle, int rank);
 void starpu_mpi_cached_send_clear(starpu_data_handle_t handle);
 
+/* Hints for grouping the sends of one value into a broadcast. Rigel sends to each rank directly, so
+ * it only remembers the setting, which is on after init unless STARPU_MPI_COOP_SENDS is 0. */
+void starpu_mpi_coop_sends_set_use(int is_used);
+int starpu_mpi_coop_sends_get_use(void);
+void starpu_mpi_coop_sends_data_handle_nb_sends(starpu_data_handle_t handle, int count);
+
 /* ---- Tasks ----------------------------------------------------------------------------------- */
 
 /* The list is that of starpu_task_insert. A rank passes NULL for data that does not concern it, and

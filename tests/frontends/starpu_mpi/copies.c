@@ -405,6 +405,20 @@ PROGRAM(data_is_copied_between_owners) {
     starpu_data_unregister(to);
 }
 
+PROGRAM(hints_for_broadcasts_change_no_result) {
+    int value = 1;
+    starpu_data_handle_t a = owned(0, 1, &value);
+    EQUAL(starpu_mpi_coop_sends_get_use(), 1);
+    for (int is_used = 0; is_used < 2; is_used++) {
+        starpu_mpi_coop_sends_set_use(is_used);
+        EQUAL(starpu_mpi_coop_sends_get_use(), is_used);
+        insert_append(a, 2);
+        starpu_mpi_coop_sends_data_handle_nb_sends(a, last);
+        EQUAL(common_value(a), is_used ? 122 : 12);
+    }
+    starpu_data_unregister(a);
+}
+
 PROGRAM(ranges_of_tags_are_handed_out) {
     int64_t first = starpu_mpi_tags_allocate(10), second = starpu_mpi_tags_allocate(5);
     EQUAL(second, first + 10);
