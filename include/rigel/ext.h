@@ -203,6 +203,12 @@ rigel_status rigel_partition_parts_at(rigel_handle whole, rigel_handle *pieces,
 #define rigel_partition_parts(whole, pieces, parts, count) \
     rigel_partition_parts_at(whole, pieces, parts, count, sizeof(rigel_managed), __FILE__, __LINE__)
 
+/* If only some cells of a whole or a piece have contents, lets all of it be read: the others get
+ * unspecified values, and the data is gathered on the host. Otherwise it does nothing. Does not
+ * wait. Anywhere, outside a recording. */
+rigel_status rigel_fill_gaps_at(rigel_handle handle, const char *file, int line);
+#define rigel_fill_gaps(handle) rigel_fill_gaps_at(handle, __FILE__, __LINE__)
+
 /* ---- Data that travels between processes ----------------------------------------------------- */
 
 typedef struct rigel_handle_info {

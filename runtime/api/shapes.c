@@ -3,6 +3,7 @@
 #include "api/entry.h"
 
 #include "api/children.h"
+#include "api/submit.h"
 #include "base/loader.h"
 #include "base/sized.h"
 #include "sched/dispatch.h"
@@ -101,5 +102,23 @@ static rigel_status unpartition(rigel_handle value, struct site site) {
 rigel_status rigel_unpartition_at(rigel_handle piece, const char *file, int line) {
     ENTER_CALL;
     return entry_return(unpartition(piece, (struct site){file, line}), "rigel_unpartition", file,
+                        line);
+}
+
+static rigel_status fill_gaps(rigel_handle value, struct site site) {
+    rigel_status status = entry_check_not_recording();
+    struct handle *handle;
+    if (status || (status = entry_lock_handle(value, true, &handle)))
+        return status;
+    bool has_gaps = handle_contents(handle) == CONTENTS_PARTIAL;
+    graph_unlock();
+    return has_gaps ? submit_internal(TASK_FILL, (rigel_access)RIGEL_W(value), NULL,
+                                      "rigel_fill_gaps", site)
+                    : RIGEL_OK;
+}
+
+rigel_status rigel_fill_gaps_at(rigel_handle handle, const char *file, int line) {
+    ENTER_CALL;
+    return entry_return(fill_gaps(handle, (struct site){file, line}), "rigel_fill_gaps", file,
                         line);
 }

@@ -501,6 +501,8 @@ static rigel_status insert_internal(const struct request *request, struct device
         node->cpu_only = !parent;
         order->closing = true;
     }
+    if (request->kind == TASK_FILL)
+        node->operands[0].mode = RIGEL_READ_WRITE; /* admission would have refused the read */
     task_extra(node)->device = device;
     if (order_insert(node))
         task_push(ready, node);

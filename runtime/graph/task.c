@@ -14,8 +14,10 @@ size_t task_bytes(const struct task *task) {
 
 const char *task_kind_name(enum task_kind kind) {
     static const char *const names[] = {
-        [TASK_HOLD] = "acquire", [TASK_DISCARD] = "discard", [TASK_UNREGISTER] = "unregister",
-        [TASK_EVENT] = "event",  [TASK_HINT] = "prefetch",   [TASK_SWITCH] = "change of view"};
+        [TASK_HOLD] = "acquire",          [TASK_DISCARD] = "discard",
+        [TASK_UNREGISTER] = "unregister", [TASK_EVENT] = "event",
+        [TASK_HINT] = "prefetch",         [TASK_SWITCH] = "change of view",
+        [TASK_FILL] = "filling of gaps"};
     return names[kind];
 }
 

@@ -22,6 +22,7 @@ enum task_kind {
     TASK_EVENT,
     /* The internal tasks: see sched/internal_tasks.h. */
     TASK_DISCARD,
+    TASK_FILL, /* see rigel_fill_gaps */
     TASK_UNREGISTER,
     TASK_HINT,  /* a prefetch to `extra.device`, or a write-back */
     TASK_SWITCH /* always implicit: see graph/implicit.h */

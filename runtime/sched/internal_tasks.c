@@ -132,9 +132,18 @@ static bool do_unregister(struct task *node) {
     return true;
 }
 
+/* The claim passes over the cells that have no value, and the record counts all as written. */
+static bool do_fill(struct task *node) {
+    if (!claim_or_park(node, node->operands, 1, TO_MOVE))
+        return false;
+    data_record(node->operands, 1, &node->extra.cause);
+    return true;
+}
+
 static bool is_done(struct task *node) {
     switch (node->kind) {
     case TASK_DISCARD: data_discard(node->operands[0].handle); return true;
+    case TASK_FILL: return do_fill(node);
     case TASK_HINT: return claim_or_park(node, node->operands, 1, TO_USE);
     case TASK_SWITCH: return do_switch(node);
     default: return do_unregister(node);

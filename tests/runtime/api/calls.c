@@ -75,6 +75,7 @@ static void refuse_zeroed_handles(void) {
     anywhere(rigel_discard(none), RIGEL_EINVAL);
     anywhere(rigel_evict(none, 0), RIGEL_EINVAL);
     anywhere(rigel_trim(none), RIGEL_EINVAL);
+    anywhere(rigel_fill_gaps(none), RIGEL_EINVAL);
     anywhere(rigel_begin_lanes(none, 0), RIGEL_EINVAL);
     anywhere(rigel_get_lane(none, 0, RIGEL_READ, NULL), RIGEL_EINVAL);
     anywhere(rigel_end_lanes(none), RIGEL_EINVAL);

@@ -44,6 +44,21 @@ DEVICE_TEST(a_good_piece_comes_home_beside_a_poisoned_or_discarded_one) {
     must(rigel_shutdown());
 }
 
+DEVICE_TEST(a_whole_can_be_read_once_its_gaps_are_filled) {
+    uint32_t values[4] = {0};
+    start_devices(1, "16M", "");
+    cut(values);
+    must(rigel_submit(&fill, .data = {RIGEL_W(whole)}, .arg = NUMBER(9), .on = RIGEL_ON_GPU));
+    must(rigel_discard(quarters[1]));
+    must(rigel_fill_gaps(quarters[1]));
+    must_fail(rigel_acquire(quarters[1], RIGEL_READ, NULL), RIGEL_EINVAL, "not been written");
+    must(rigel_fill_gaps(whole));
+    must(rigel_acquire(whole, RIGEL_READ, NULL));
+    assert_true(values[0] == 9 && values[2] == 9 && values[3] == 9);
+    must(rigel_release(whole));
+    must(rigel_shutdown());
+}
+
 TEST(discarding_the_poisoned_piece_clears_the_whole) {
     uint32_t values[4] = {0};
     start("");
