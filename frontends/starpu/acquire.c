@@ -34,7 +34,7 @@ struct request {
 static int make_held_copy(data_record *handle, unsigned node, void *host, bool reads) {
     const struct starpu_data_interface_ops *ops = handle->ops;
     void *interface = allocate(1, handle->interface_stride + 1);
-    memcpy(interface, handle->is_managed ? handle_slot(handle, node) : host, ops->interface_size);
+    shape_copy(ops, interface, handle->is_managed ? handle_slot(handle, node) : host);
     if (!ops->allocate_data_on_node || ops->allocate_data_on_node(interface, node) < 0) {
         free(interface);
         return rigel_fail("the data cannot be allocated on that node");

@@ -97,6 +97,11 @@ DOES(starpu_matrix_data_register_allocsize, (handle_t *handle, int home_node, ui
 DOES(starpu_block_data_register, (handle_t *handle, int home_node, uintptr_t ptr, uint32_t ldy,
     uint32_t ldz, uint32_t nx, uint32_t ny, uint32_t nz, size_t elemsize), (handle, home_node, ptr,
     ldy, ldz, nx, ny, nz, elemsize))
+DOES(starpu_tensor_data_register, (handle_t *handle, int home_node, uintptr_t ptr, uint32_t ldy,
+    uint32_t ldz, uint32_t ldt, uint32_t nx, uint32_t ny, uint32_t nz, uint32_t nt,
+    size_t elemsize), (handle, home_node, ptr, ldy, ldz, ldt, nx, ny, nz, nt, elemsize))
+DOES(starpu_ndim_data_register, (handle_t *handle, int home_node, uintptr_t ptr, uint32_t *ldn,
+    uint32_t *nn, size_t ndim, size_t elemsize), (handle, home_node, ptr, ldn, nn, ndim, elemsize))
 DOES(starpu_void_data_register, (handle_t *handle), (handle))
 DOES(starpu_execute_on_each_worker, (callback_t *function, void *arg, uint32_t where), (function,
     arg, where))

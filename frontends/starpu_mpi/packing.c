@@ -168,9 +168,16 @@ static int unpack(void *handle, const rigel_buffer *data, const void *bytes, siz
     return result < 0 ? rigel_fail("its interface could not unpack the message") : 0;
 }
 
+/* Whether such an array is managed depends on its strides, which may differ from rank to rank. Both
+ * ends of a message must agree on packing. */
+static bool may_be_managed_elsewhere(starpu_data_handle_t handle) {
+    enum starpu_data_interface_id id = starpu_data_get_interface_id(handle);
+    return id == STARPU_TENSOR_INTERFACE_ID || id == STARPU_NDIM_INTERFACE_ID;
+}
+
 void packing_attach(call_site site, starpu_data_handle_t handle, rigel_handle carrier) {
     rigel_mpi_packing packing = {sizeof packing, pack, unpack, free_buffer, handle};
-    if (starpu_rigel_get_handle_info(site, handle).is_managed)
+    if (starpu_rigel_get_handle_info(site, handle).is_managed || may_be_managed_elsewhere(handle))
         require(rigel_mpi_set_packing(carrier, &packing));
 }
 

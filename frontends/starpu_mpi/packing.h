@@ -9,7 +9,7 @@
 #include "layer.h"
 
 /* Makes `carrier`, which is the handle's Rigel handle or a proxy for it, travel packed. It does
- * nothing if Rigel knows the data's shape. */
+ * nothing if Rigel knows the data's shape on every rank. */
 void packing_attach(call_site site, starpu_data_handle_t handle, rigel_handle carrier);
 
 /* Whether the handle has a value on this rank, once everything submitted has run. */

@@ -32,5 +32,7 @@ frontends_starpu_librigel_starpu_la_SOURCES += \
 	frontends/starpu/data/shapes.c \
 	frontends/starpu/data/shapes.h \
 	frontends/starpu/data/sparse.c \
+	frontends/starpu/data/strided.c \
+	frontends/starpu/data/strided.h \
 	frontends/starpu/data/unregister.c \
 	frontends/starpu/data/unregister.h

@@ -1,18 +1,20 @@
 /* The starpu_data_interface_ops of the built-in interfaces, dense and sparse. One set of functions
  * serves them all, by seeing an interface as a short list of arrays.
  *
- * Sparse matrices are managed handles, so these allocate and copy them. Rigel moves dense data by
+ * They allocate and copy managed handles, such as sparse matrices. Rigel moves plain data by
  * itself, and there these serve packing, starpu_data_cpy, holds on devices, and interfaces that a
  * program derives from the built-in ones. Any thread runs them, and they have no state. */
+#include "data/copies.h"
 #include "data/shapes.h"
 
 enum {
-    MOST_ARRAYS = 3
+    MOST_ARRAYS = 3,
+    LENGTHS_ROOM = MOST_AXES * sizeof "4294967295"
 };
 
 struct layout {
     int count; /* 1 for dense data, and 3 for a sparse matrix */
-    rigel_buffer arrays[MOST_ARRAYS];
+    struct strided arrays[MOST_ARRAYS];
     void *fields[MOST_ARRAYS]; /* where a sparse interface keeps the address of each array */
     size_t bytes;              /* of all the elements */
 };
@@ -21,15 +23,15 @@ static enum starpu_data_interface_id kind_of(const void *interface) {
     return *(const enum starpu_data_interface_id *)interface;
 }
 
-static rigel_buffer elements_of(const void *interface) {
-    return shape_elements(kind_of(interface), interface);
+static struct strided elements_of(const void *interface) {
+    return strided_of(kind_of(interface), interface);
 }
 
 static void add_array(struct layout *layout, void *field, size_t bytes) {
     void *ptr;
     memcpy(&ptr, field, sizeof ptr);
     layout->fields[layout->count] = field;
-    layout->arrays[layout->count++] = bytes_at(ptr, bytes);
+    layout->arrays[layout->count++] = strided_bytes_at(ptr, bytes);
     layout->bytes += bytes;
 }
 
@@ -56,50 +58,50 @@ static struct layout layout_of(void *interface) {
         add_array(&layout, &coo->rows, index * coo->n_values);
         return layout;
     default:
-        return (struct layout){
-            1, {elements_of(interface)}, {NULL}, buffer_bytes(elements_of(interface))};
+        layout.arrays[layout.count++] = elements_of(interface);
+        layout.bytes = strided_size(layout.arrays);
+        return layout;
     }
-}
-
-/* The same elements at `ptr`, without gaps. */
-static rigel_buffer packed_at(rigel_buffer buffer, void *ptr) {
-    buffer.ptr = ptr;
-    buffer.ldy = buffer.nx;
-    buffer.ldz = buffer.nx * buffer.ny;
-    return buffer;
 }
 
 /* Makes the interface find one of its arrays at `ptr`, without gaps. */
 static void point(void *interface, const struct layout *layout, int index, void *ptr) {
-    rigel_buffer array = packed_at(layout->arrays[index], ptr);
+    struct strided array = strided_packed(layout->arrays[index], ptr);
     if (layout->fields[index])
         memcpy(layout->fields[index], &ptr, sizeof ptr);
     else
-        shape_point(kind_of(interface), interface, &array);
+        strided_point(&array, kind_of(interface), interface);
 }
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
 
 /* The bytes to allocate for one of the interface's arrays. */
-static size_t room_for(const void *interface, rigel_buffer array) {
-    return STARPU_MAX(buffer_bytes(array), shape_allocsize(kind_of(interface), interface));
+static size_t room_for(const void *interface, struct strided array) {
+    return STARPU_MAX(strided_size(&array), shape_allocsize(kind_of(interface), interface));
 }
 
 static void register_everywhere(starpu_data_handle_t handle, int home_node, void *given) {
     for (unsigned node = 0; node < STARPU_MAXNODES; node++) {
         void *interface = starpu_data_get_interface_on_node(handle, node);
-        struct layout layout = layout_of(memcpy(interface, given, handle->ops->interface_size));
+        struct layout layout = layout_of(shape_copy(handle->ops, interface, given));
         for (int i = 0; (int)node != home_node && i < layout.count; i++)
             point(interface, &layout, i, NULL);
     }
+}
+
+/* A function of its own, by which shapes.c knows the interfaces that have arrays to keep. */
+static void register_ndim(starpu_data_handle_t handle, int home_node, void *given) {
+    if (kind_of(given) != STARPU_NDIM_INTERFACE_ID)
+        die((call_site){.call = "starpu_data_register"},
+            "the interface's id is not STARPU_NDIM_INTERFACE_ID");
+    register_everywhere(handle, home_node, given);
 }
 
 static void free_on(void *interface, unsigned node) {
     struct layout layout = layout_of(interface);
     for (int i = 0; i < layout.count; i++) {
         if (layout.arrays[i].ptr)
-            starpu_free_on_node(node, (uintptr_t)layout.arrays[i].ptr,
-                                room_for(interface, layout.arrays[i]));
+            starpu_free_on_node(node, layout.arrays[i].ptr, room_for(interface, layout.arrays[i]));
         point(interface, &layout, i, NULL);
     }
 }
@@ -122,22 +124,14 @@ static starpu_ssize_t allocate_on(void *interface, unsigned node) {
 
 /* ---- Copying and packing --------------------------------------------------------------------- */
 
-static int copy_array(rigel_buffer from, unsigned from_node, rigel_buffer to, unsigned to_node) {
-    size_t size = from.element_size;
-    return starpu_interface_copy3d((uintptr_t)from.ptr, 0, from_node, (uintptr_t)to.ptr, 0, to_node,
-                                   from.nx * size, from.ny, from.ldy * size, to.ldy * size, from.nz,
-                                   from.ldz * size, to.ldz * size, NULL);
-}
-
 static int copy(void *from, unsigned from_node, void *to, unsigned to_node, void *async_data) {
     struct layout source = layout_of(from), target = layout_of(to);
     int error = 0;
     (void)async_data;
-    /* starpu_data_cpy has compared the shapes of dense data only. */
-    for (int i = 0; source.count > 1 && i < source.count; i++)
-        error = source.arrays[i].nx == target.arrays[i].nx ? error : -EINVAL;
+    for (int i = 0; i < source.count; i++)
+        error = strided_have_one_shape(&source.arrays[i], &target.arrays[i]) ? error : -EINVAL;
     for (int i = 0; !error && i < source.count; i++)
-        error = copy_array(source.arrays[i], from_node, target.arrays[i], to_node);
+        error = copy_strided(&source.arrays[i], from_node, &target.arrays[i], to_node);
     return error;
 }
 
@@ -145,9 +139,9 @@ static int copy(void *from, unsigned from_node, void *to, unsigned to_node, void
 static int copy_packed(const struct layout *layout, unsigned node, char *packed, bool packs) {
     int error = 0;
     for (int i = 0; !error && i < layout->count; i++) {
-        rigel_buffer array = layout->arrays[i], flat = packed_at(array, packed);
-        error = copy_array(packs ? array : flat, node, packs ? flat : array, node);
-        packed = (char *)((uintptr_t)packed + buffer_bytes(array));
+        const struct strided *array = &layout->arrays[i], flat = strided_packed(*array, packed);
+        error = copy_strided(packs ? array : &flat, node, packs ? &flat : array, node);
+        packed = (char *)((uintptr_t)packed + strided_size(array));
     }
     return error;
 }
@@ -183,9 +177,10 @@ static size_t get_size(starpu_data_handle_t handle) {
 static uint32_t footprint(starpu_data_handle_t handle) {
     struct layout layout = layout_of(handle->main_interface);
     uint32_t hash = 0;
-    for (const rigel_buffer *array = layout.arrays; array < layout.arrays + layout.count; array++) {
-        size_t lengths[] = {array->nx, array->ny, array->nz, array->element_size};
-        hash = starpu_hash_crc32c_be_n(lengths, sizeof lengths, hash);
+    for (int i = 0; i < layout.count; i++) {
+        const struct strided *array = &layout.arrays[i];
+        hash = starpu_hash_crc32c_be_n(array->lengths, array->rank * sizeof *array->lengths, hash);
+        hash = starpu_hash_crc32c_be_n(&array->elemsize, sizeof array->elemsize, hash);
     }
     return hash;
 }
@@ -198,31 +193,33 @@ static size_t get_alloc_size(starpu_data_handle_t handle) {
 
 static void *to_pointer(void *interface, unsigned node) {
     (void)node;
-    return elements_of(interface).ptr;
+    return (void *)elements_of(interface).ptr;
 }
 
 /* The gaps between rows count as inside. */
 static int pointer_is_inside(void *interface, unsigned node, void *ptr) {
-    rigel_buffer shape = elements_of(interface);
+    struct strided array = elements_of(interface);
     (void)node;
-    return shape.ptr && buffer_bytes(shape) &&
-           (uintptr_t)ptr - (uintptr_t)shape.ptr < buffer_span(shape);
+    return array.ptr && (uintptr_t)ptr - array.ptr < strided_span(&array);
 }
 
 static int compare(void *a, void *b) {
-    rigel_buffer left = elements_of(a), right = elements_of(b);
-    return left.nx == right.nx && left.ny == right.ny && left.nz == right.nz &&
-           left.element_size == right.element_size;
+    struct strided left = elements_of(a), right = elements_of(b);
+    return strided_have_one_shape(&left, &right);
 }
 
+/* It gives at least three lengths. */
 static starpu_ssize_t describe(void *interface, char *text, size_t room) {
-    rigel_buffer shape = elements_of(interface);
-    return snprintf(text, room, "%zux%zux%zu of %zu bytes", shape.nx, shape.ny, shape.nz,
-                    shape.element_size);
+    struct strided array = elements_of(interface);
+    char lengths[LENGTHS_ROOM];
+    for (size_t axis = 0, used = 0; axis < STARPU_MAX(array.rank, 3); axis++)
+        used += (size_t)snprintf(lengths + used, sizeof lengths - used, "%s%zu", axis ? "x" : "",
+                                 axis < array.rank ? array.lengths[axis] : 1);
+    return snprintf(text, room, "%s of %zu bytes", lengths, array.elemsize);
 }
 
 static void display(starpu_data_handle_t handle, FILE *output) {
-    char text[96];
+    char text[2 * LENGTHS_ROOM];
     describe(handle->main_interface, text, sizeof text);
     fputs(text, output);
 }
@@ -236,8 +233,9 @@ struct starpu_void_interface {
 
 static const struct starpu_data_copy_methods copy_methods = {.any_to_any = copy};
 
-#define COMMON_OPS(kind, KIND)                                                         \
-    .register_data_handle = register_everywhere, .allocate_data_on_node = allocate_on, \
+#define COMMON_OPS(kind, KIND) OPS_WITH(register_everywhere, kind, KIND)
+#define OPS_WITH(registering, kind, KIND)                                              \
+    .register_data_handle = registering, .allocate_data_on_node = allocate_on,         \
     .free_data_on_node = free_on, .copy_methods = &copy_methods, .get_size = get_size, \
     .footprint = footprint, .interfaceid = STARPU_##KIND##_INTERFACE_ID,               \
     .interface_size = sizeof(struct starpu_##kind##_interface), .pack_data = pack,     \
@@ -253,6 +251,10 @@ struct starpu_data_interface_ops starpu_interface_vector_ops = {COMMON_OPS(vecto
 struct starpu_data_interface_ops starpu_interface_matrix_ops = {COMMON_OPS(matrix, MATRIX),
                                                                 DENSE_OPS};
 struct starpu_data_interface_ops starpu_interface_block_ops = {COMMON_OPS(block, BLOCK), DENSE_OPS};
+struct starpu_data_interface_ops starpu_interface_tensor_ops = {COMMON_OPS(tensor, TENSOR),
+                                                                DENSE_OPS};
+struct starpu_data_interface_ops starpu_interface_ndim_ops = {OPS_WITH(register_ndim, ndim, NDIM),
+                                                              DENSE_OPS};
 struct starpu_data_interface_ops starpu_interface_void_ops = {COMMON_OPS(void, VOID), DENSE_OPS};
 struct starpu_data_interface_ops starpu_interface_csr_ops = {COMMON_OPS(csr, CSR)};
 struct starpu_data_interface_ops starpu_interface_bcsr_ops = {COMMON_OPS(bcsr, BCSR)};

@@ -106,6 +106,49 @@ int starpu_interface_copy(uintptr_t from, size_t from_offset, unsigned from_node
                                    0, 0, async_data);
 }
 
+/* Copies as much at once as both ends have as one buffer of Rigel's, with the same axes. */
+int copy_strided(const struct strided *from, unsigned from_node, const struct strided *to,
+                 unsigned to_node) {
+    rigel_buffer source, target;
+    if (!strided_size(from))
+        return 0;
+    if (strided_to_buffers(from, &source, to, &target)) {
+        size_t size = from->elemsize;
+        return starpu_interface_copy3d(from->ptr, 0, from_node, to->ptr, 0, to_node,
+                                       source.nx * size, source.ny, source.ldy * size,
+                                       target.ldy * size, source.nz, source.ldz * size,
+                                       target.ldz * size, NULL);
+    }
+    struct strided from_slice = *from, to_slice = *to;
+    size_t last = to_slice.rank = --from_slice.rank;
+    int error = 0;
+    for (size_t i = 0; !error && i < from->lengths[last]; i++) {
+        from_slice.ptr = from->ptr + i * from->strides[last] * from->elemsize;
+        to_slice.ptr = to->ptr + i * to->strides[last] * to->elemsize;
+        error = copy_strided(&from_slice, from_node, &to_slice, to_node);
+    }
+    return error;
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): StarPU's signature */
+int starpu_interface_copynd(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
+                            size_t to_offset, unsigned to_node, size_t elemsize, size_t ndim,
+                            uint32_t *nn, uint32_t *from_ldn, uint32_t *to_ldn, void *async_data) {
+    (void)async_data;
+    if (ndim && (!nn || !from_ldn || !to_ldn))
+        die(UNSITED, "the lengths or the strides are NULL");
+    struct starpu_ndim_interface end = {
+        .ptr = from + from_offset, .nn = nn, .ldn = from_ldn, .ndim = ndim, .elemsize = elemsize};
+    struct strided source = strided_of(STARPU_NDIM_INTERFACE_ID, &end);
+    end.ptr = to + to_offset;
+    end.ldn = to_ldn;
+    struct strided target = strided_of(STARPU_NDIM_INTERFACE_ID, &end);
+    strided_check(UNSITED, &source);
+    strided_check(UNSITED, &target);
+    return copy_strided(&source, from_node, &target, to_node);
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
 void starpu_interface_data_copy(unsigned from_node, unsigned to_node, size_t bytes) {
     (void)from_node, (void)to_node, (void)bytes;
 }

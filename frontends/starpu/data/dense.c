@@ -52,14 +52,34 @@ void starpu_block_data_register_at(call_site site, starpu_data_handle_t *handle,
     starpu_data_register_at(site, handle, home_node, &block, &starpu_interface_block_ops);
 }
 
+void starpu_tensor_data_register_at(call_site site, starpu_data_handle_t *handle, int home_node,
+                                    uintptr_t ptr, uint32_t ldy, uint32_t ldz, uint32_t ldt,
+                                    uint32_t nx, uint32_t ny, uint32_t nz, uint32_t nt,
+                                    size_t elemsize) {
+    struct starpu_tensor_interface tensor = {
+        STARPU_TENSOR_INTERFACE_ID, ptr, ptr, 0, nx, ny, nz, nt, ldy, ldz, ldt, elemsize};
+    starpu_data_register_at(site, handle, home_node, &tensor, &starpu_interface_tensor_ops);
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): StarPU's signature */
+void starpu_ndim_data_register_at(call_site site, starpu_data_handle_t *handle, int home_node,
+                                  uintptr_t ptr, uint32_t *ldn, uint32_t *nn, size_t ndim,
+                                  size_t elemsize) {
+    uint32_t unused[MOST_AXES] = {0};
+    struct starpu_ndim_interface array = {STARPU_NDIM_INTERFACE_ID,       ptr,  ptr,     0, 0, nn,
+                                          home_node == -1 ? unused : ldn, ndim, elemsize};
+    starpu_data_register_at(site, handle, home_node, &array, &starpu_interface_ndim_ops);
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
 /* ---- Accessors ------------------------------------------------------------------------------- */
 
-/* Ends the program if the handle is of another kind. Any managed handle passes, since an interface
- * of the program's own may extend a built-in one. */
+/* Ends the program if the handle is of another kind. An interface of the program's own passes,
+ * since it may extend a built-in one. */
 static data_record *of_kind(call_site site, data_record *handle, enum starpu_data_interface_id kind,
                             const char *name) {
     require_handle(site, handle);
-    if (handle->ops->interfaceid != kind && !handle->is_managed)
+    if (handle->ops->interfaceid != kind && shape_is_built_in(handle->ops))
         die(site, "the handle is no %s", name);
     return handle;
 }
@@ -95,3 +115,37 @@ ACCESSOR(size_t, block, BLOCK, elemsize, model_of, elemsize)
 ACCESSOR(uint32_t, block, BLOCK, local_ldy, local_interface, ldy)
 ACCESSOR(uint32_t, block, BLOCK, local_ldz, local_interface, ldz)
 ACCESSOR(uintptr_t, block, BLOCK, local_ptr, local_interface, ptr)
+ACCESSOR(uint32_t, tensor, TENSOR, nx, model_of, nx)
+ACCESSOR(uint32_t, tensor, TENSOR, ny, model_of, ny)
+ACCESSOR(uint32_t, tensor, TENSOR, nz, model_of, nz)
+ACCESSOR(uint32_t, tensor, TENSOR, nt, model_of, nt)
+ACCESSOR(size_t, tensor, TENSOR, elemsize, model_of, elemsize)
+ACCESSOR(uint32_t, tensor, TENSOR, local_ldy, local_interface, ldy)
+ACCESSOR(uint32_t, tensor, TENSOR, local_ldz, local_interface, ldz)
+ACCESSOR(uint32_t, tensor, TENSOR, local_ldt, local_interface, ldt)
+ACCESSOR(uintptr_t, tensor, TENSOR, local_ptr, local_interface, ptr)
+
+typedef uint32_t *per_dimension;
+
+ACCESSOR(per_dimension, ndim, NDIM, nn, model_of, nn)
+ACCESSOR(size_t, ndim, NDIM, ndim, model_of, ndim)
+ACCESSOR(size_t, ndim, NDIM, elemsize, model_of, elemsize)
+ACCESSOR(per_dimension, ndim, NDIM, local_ldn, local_interface, ldn)
+ACCESSOR(uintptr_t, ndim, NDIM, local_ptr, local_interface, ptr)
+
+static void require_dimension(call_site site, data_record *handle, size_t dimension) {
+    size_t count =
+        STARPU_NDIM_GET_NDIM(model_of(of_kind(site, handle, STARPU_NDIM_INTERFACE_ID, "ndim")));
+    if (dimension >= count)
+        die(site, "there is no dimension %zu among the %zu", dimension, count);
+}
+
+uint32_t starpu_ndim_get_ni(starpu_data_handle_t handle, size_t dimension) {
+    require_dimension(UNSITED, handle, dimension);
+    return starpu_ndim_get_nn(handle)[dimension];
+}
+
+uint32_t starpu_ndim_get_local_ldi(starpu_data_handle_t handle, size_t dimension) {
+    require_dimension(UNSITED, handle, dimension);
+    return starpu_ndim_get_local_ldn(handle)[dimension];
+}

@@ -1,44 +1,68 @@
 /* The built-in filters for dense data. Each narrows the whole along one axis, and describes what is
  * left as the piece. They run on the thread that partitions, and have no state. */
-#include "data/shapes.h"
+#include "data/strided.h"
 
-enum axis {
+enum {
     X,
     Y,
-    Z
+    Z,
+    T
 };
 
 /* A box within the memory of the whole. */
 struct region {
     call_site site;
-    uintptr_t ptr, dev_handle;
-    size_t offset, elemsize;
-    size_t lengths[3], strides[3];
+    struct strided array;
 };
 
 static struct region region_of(call_site site, enum starpu_data_interface_id kind, void *whole) {
-    rigel_buffer all = shape_elements(kind, whole);
-    struct starpu_variable_interface start;
-    memcpy(&start, whole, sizeof start);
-    if (start.id != kind && start.id < STARPU_MAX_INTERFACE_ID)
+    enum starpu_data_interface_id given = *(enum starpu_data_interface_id *)whole;
+    if (given != kind && given < STARPU_MAX_INTERFACE_ID)
         die(site, "the filter is for another kind of data");
-    return (struct region){site,
-                           start.ptr,
-                           start.dev_handle,
-                           start.offset,
-                           all.element_size,
-                           {all.nx, all.ny, all.nz},
-                           {1, all.ldy, all.ldz}};
+    return (struct region){site, strided_of(kind, whole)};
 }
 
-static struct region narrow(struct region region, enum axis axis, size_t first, size_t length) {
-    if (first > region.lengths[axis] || length > region.lengths[axis] - first)
+static struct region with_rank(struct region region, size_t rank) {
+    if (region.array.rank != rank)
+        die(region.site, "the filter is for arrays of %zu dimensions, and this one has %zu", rank,
+            region.array.rank);
+    return region;
+}
+
+static size_t length_of(const struct region *region, size_t axis) {
+    if (axis >= region->array.rank)
+        die(region->site, "filter_arg names dimension %zu, and the array has %zu", axis,
+            region->array.rank);
+    return region->array.lengths[axis];
+}
+
+static struct region narrow(struct region region, size_t axis, size_t first, size_t length) {
+    struct strided *array = &region.array;
+    size_t all = length_of(&region, axis);
+    if (first > all || length > all - first)
         die(region.site, "a piece of %zu elements from index %zu does not fit the %zu there are",
-            length, first, region.lengths[axis]);
-    size_t bytes = first * region.strides[axis] * region.elemsize;
-    region.ptr += region.ptr ? bytes : 0;
-    region.offset += bytes;
-    region.lengths[axis] = length;
+            length, first, all);
+    size_t bytes = first * array->strides[axis] * array->elemsize;
+    array->ptr += array->ptr ? bytes : 0;
+    array->offset += bytes;
+    array->lengths[axis] = length;
+    return region;
+}
+
+/* The slice at that index, which lacks the axis. */
+static struct region pick(struct region region, size_t axis, size_t index) {
+    region = narrow(region, axis, index, 1);
+    struct strided *array = &region.array;
+    for (array->rank--; axis < array->rank; axis++) {
+        array->lengths[axis] = array->lengths[axis + 1];
+        array->strides[axis] = array->strides[axis + 1];
+    }
+    return region;
+}
+
+static struct region pick_element(struct region region, const uint32_t *indices) {
+    for (size_t axis = region.array.rank; axis-- > 0;)
+        region = pick(region, axis, indices[axis]);
     return region;
 }
 
@@ -55,62 +79,26 @@ void starpu_filter_nparts_compute_chunk_size_and_offset(unsigned length, unsigne
 }
 
 /* Part `id` of `count` nearly equal ones, with `shadow` more elements at each end. */
-static struct region share(struct region region, enum axis axis, size_t shadow, unsigned id,
+static struct region share(struct region region, size_t axis, size_t shadow, unsigned id,
                            unsigned count) {
-    if (shadow > region.lengths[axis] / 2)
-        die(region.site, "two shadows of %zu do not fit %zu elements", shadow,
-            region.lengths[axis]);
+    size_t all = length_of(&region, axis), first;
+    if (shadow > all / 2)
+        die(region.site, "two shadows of %zu do not fit %zu elements", shadow, all);
     unsigned length;
-    size_t first;
-    starpu_filter_nparts_compute_chunk_size_and_offset(
-        (unsigned)(region.lengths[axis] - 2 * shadow), count, 1, id, 1, &length, &first);
+    starpu_filter_nparts_compute_chunk_size_and_offset((unsigned)(all - 2 * shadow), count, 1, id,
+                                                       1, &length, &first);
     return narrow(region, axis, first, length + 2 * shadow);
 }
 
-/* ---- Describing a region --------------------------------------------------------------------- */
-
-static void as_variable(struct region region, void *piece) {
-    *(struct starpu_variable_interface *)piece =
-        (struct starpu_variable_interface){STARPU_VARIABLE_INTERFACE_ID, region.ptr,
-                                           region.dev_handle, region.offset, region.elemsize};
-}
-
-static void as_vector(struct region region, void *piece) {
-    *(struct starpu_vector_interface *)piece =
-        (struct starpu_vector_interface){.id = STARPU_VECTOR_INTERFACE_ID,
-                                         .ptr = region.ptr,
-                                         .dev_handle = region.dev_handle,
-                                         .offset = region.offset,
-                                         .nx = (uint32_t)region.lengths[X],
-                                         .elemsize = region.elemsize,
-                                         .allocsize = region.lengths[X] * region.elemsize};
-}
-
-static void as_matrix(struct region region, void *piece) {
-    *(struct starpu_matrix_interface *)piece = (struct starpu_matrix_interface){
-        .id = STARPU_MATRIX_INTERFACE_ID,
-        .ptr = region.ptr,
-        .dev_handle = region.dev_handle,
-        .offset = region.offset,
-        .nx = (uint32_t)region.lengths[X],
-        .ny = (uint32_t)region.lengths[Y],
-        .ld = (uint32_t)region.strides[Y],
-        .elemsize = region.elemsize,
-        .allocsize = region.lengths[X] * region.lengths[Y] * region.elemsize};
-}
-
-static void as_block(struct region region, void *piece) {
-    *(struct starpu_block_interface *)piece =
-        (struct starpu_block_interface){.id = STARPU_BLOCK_INTERFACE_ID,
-                                        .ptr = region.ptr,
-                                        .dev_handle = region.dev_handle,
-                                        .offset = region.offset,
-                                        .nx = (uint32_t)region.lengths[X],
-                                        .ny = (uint32_t)region.lengths[Y],
-                                        .nz = (uint32_t)region.lengths[Z],
-                                        .ldy = (uint32_t)region.strides[Y],
-                                        .ldz = (uint32_t)region.strides[Z],
-                                        .elemsize = region.elemsize};
+static void describe(struct region region, enum starpu_data_interface_id kind, void *piece) {
+    const struct strided *array = &region.array;
+    if (kind != STARPU_NDIM_INTERFACE_ID && array->rank && array->lengths[X] > 1 &&
+        array->strides[X] != 1)
+        die(region.site,
+            "the elements of a piece would be %zu apart along its first dimension, "
+            "which only an n-dimensional piece allows",
+            array->strides[X]);
+    strided_describe(array, kind, piece);
 }
 
 /* ---- The filters ----------------------------------------------------------------------------- */
@@ -119,22 +107,45 @@ static void as_block(struct region region, void *piece) {
     void name(void *whole, void *piece, struct starpu_data_filter *filter STARPU_ATTRIBUTE_UNUSED, \
               unsigned id STARPU_ATTRIBUTE_UNUSED, unsigned count STARPU_ATTRIBUTE_UNUSED)
 #define WHOLE(KIND) region_of(UNSITED, STARPU_##KIND##_INTERFACE_ID, whole)
+#define NDIM_WHOLE(rank) with_rank(WHOLE(NDIM), rank)
+#define PIECE_IS(KIND, region) describe(region, STARPU_##KIND##_INTERFACE_ID, piece)
 #define NUMBER(filter) ((size_t)(uintptr_t)(filter)->filter_arg_ptr)
 
-#define EVEN_FILTERS(name, KIND, axis, describe)                              \
-    FILTER(name) {                                                            \
-        describe(share(WHOLE(KIND), axis, 0, id, count), piece);              \
-    }                                                                         \
-    FILTER(name##_shadow) {                                                   \
-        describe(share(WHOLE(KIND), axis, NUMBER(filter), id, count), piece); \
+#define EVEN_FILTERS(name, KIND, axis)                                       \
+    FILTER(name) {                                                           \
+        PIECE_IS(KIND, share(WHOLE(KIND), axis, 0, id, count));              \
+    }                                                                        \
+    FILTER(name##_shadow) {                                                  \
+        PIECE_IS(KIND, share(WHOLE(KIND), axis, NUMBER(filter), id, count)); \
     }
 
-EVEN_FILTERS(starpu_vector_filter_block, VECTOR, X, as_vector)
-EVEN_FILTERS(starpu_matrix_filter_block, MATRIX, X, as_matrix)
-EVEN_FILTERS(starpu_matrix_filter_vertical_block, MATRIX, Y, as_matrix)
-EVEN_FILTERS(starpu_block_filter_block, BLOCK, X, as_block)
-EVEN_FILTERS(starpu_block_filter_vertical_block, BLOCK, Y, as_block)
-EVEN_FILTERS(starpu_block_filter_depth_block, BLOCK, Z, as_block)
+EVEN_FILTERS(starpu_vector_filter_block, VECTOR, X)
+EVEN_FILTERS(starpu_matrix_filter_block, MATRIX, X)
+EVEN_FILTERS(starpu_matrix_filter_vertical_block, MATRIX, Y)
+EVEN_FILTERS(starpu_block_filter_block, BLOCK, X)
+EVEN_FILTERS(starpu_block_filter_vertical_block, BLOCK, Y)
+EVEN_FILTERS(starpu_block_filter_depth_block, BLOCK, Z)
+EVEN_FILTERS(starpu_tensor_filter_block, TENSOR, X)
+EVEN_FILTERS(starpu_tensor_filter_vertical_block, TENSOR, Y)
+EVEN_FILTERS(starpu_tensor_filter_depth_block, TENSOR, Z)
+EVEN_FILTERS(starpu_tensor_filter_time_block, TENSOR, T)
+EVEN_FILTERS(starpu_ndim_filter_block, NDIM, filter->filter_arg)
+
+#define CONVERTING_FILTER(name, rank, axis, KIND)                    \
+    FILTER(name) {                                                   \
+        PIECE_IS(KIND, share(NDIM_WHOLE(rank), axis, 0, id, count)); \
+    }
+
+CONVERTING_FILTER(starpu_ndim_filter_to_tensor, 4, filter->filter_arg, TENSOR)
+CONVERTING_FILTER(starpu_ndim_filter_to_block, 3, filter->filter_arg, BLOCK)
+CONVERTING_FILTER(starpu_ndim_filter_to_matrix, 2, filter->filter_arg, MATRIX)
+CONVERTING_FILTER(starpu_ndim_filter_to_vector, 1, X, VECTOR)
+
+FILTER(starpu_ndim_filter_to_variable) {
+    if (id > 0)
+        die(UNSITED, "nchildren must be 1");
+    PIECE_IS(VARIABLE, NDIM_WHOLE(0));
+}
 
 static const void *array_of(call_site site, const struct starpu_data_filter *filter) {
     if (!filter->filter_arg_ptr)
@@ -147,7 +158,7 @@ FILTER(starpu_vector_filter_list) {
     size_t first = 0;
     for (unsigned i = 0; i < id; i++)
         first += lengths[i];
-    as_vector(narrow(WHOLE(VECTOR), X, first, lengths[id]), piece);
+    PIECE_IS(VECTOR, narrow(WHOLE(VECTOR), X, first, lengths[id]));
 }
 
 FILTER(starpu_vector_filter_list_long) {
@@ -155,7 +166,7 @@ FILTER(starpu_vector_filter_list_long) {
     size_t first = 0;
     for (unsigned i = 0; i < id; i++)
         first += (size_t)lengths[i];
-    as_vector(narrow(WHOLE(VECTOR), X, first, (size_t)lengths[id]), piece);
+    PIECE_IS(VECTOR, narrow(WHOLE(VECTOR), X, first, (size_t)lengths[id]));
 }
 
 FILTER(starpu_vector_filter_divide_in_2) {
@@ -163,37 +174,38 @@ FILTER(starpu_vector_filter_divide_in_2) {
     size_t first = filter->filter_arg;
     if (id > 1)
         die(UNSITED, "nchildren must be 2");
-    as_vector(id ? narrow(all, X, first, all.lengths[X] - first) : narrow(all, X, 0, first), piece);
+    PIECE_IS(VECTOR,
+             id ? narrow(all, X, first, length_of(&all, X) - first) : narrow(all, X, 0, first));
 }
 
-FILTER(starpu_vector_filter_pick_variable) {
-    as_variable(narrow(WHOLE(VECTOR), X, NUMBER(filter) + id, 1), piece);
-}
+#define SLICE_FILTER(name, region, axis, KIND)                   \
+    FILTER(name) {                                               \
+        PIECE_IS(KIND, pick(region, axis, NUMBER(filter) + id)); \
+    }
 
-FILTER(starpu_matrix_filter_pick_vector_y) {
-    as_vector(narrow(WHOLE(MATRIX), Y, NUMBER(filter) + id, 1), piece);
-}
+SLICE_FILTER(starpu_vector_filter_pick_variable, WHOLE(VECTOR), X, VARIABLE)
+SLICE_FILTER(starpu_matrix_filter_pick_vector_y, WHOLE(MATRIX), Y, VECTOR)
+SLICE_FILTER(starpu_block_filter_pick_matrix_y, WHOLE(BLOCK), Y, MATRIX)
+SLICE_FILTER(starpu_block_filter_pick_matrix_z, WHOLE(BLOCK), Z, MATRIX)
+SLICE_FILTER(starpu_tensor_filter_pick_block_y, WHOLE(TENSOR), Y, BLOCK)
+SLICE_FILTER(starpu_tensor_filter_pick_block_z, WHOLE(TENSOR), Z, BLOCK)
+SLICE_FILTER(starpu_tensor_filter_pick_block_t, WHOLE(TENSOR), T, BLOCK)
+SLICE_FILTER(starpu_ndim_filter_pick_ndim, WHOLE(NDIM), filter->filter_arg, NDIM)
+SLICE_FILTER(starpu_ndim_filter_5d_pick_tensor, NDIM_WHOLE(5), filter->filter_arg, TENSOR)
+SLICE_FILTER(starpu_ndim_filter_4d_pick_block, NDIM_WHOLE(4), filter->filter_arg, BLOCK)
+SLICE_FILTER(starpu_ndim_filter_3d_pick_matrix, NDIM_WHOLE(3), filter->filter_arg, MATRIX)
+SLICE_FILTER(starpu_ndim_filter_2d_pick_vector, NDIM_WHOLE(2), filter->filter_arg, VECTOR)
+SLICE_FILTER(starpu_ndim_filter_1d_pick_variable, NDIM_WHOLE(1), X, VARIABLE)
 
-FILTER(starpu_matrix_filter_pick_variable) {
-    const uint32_t *at = array_of(UNSITED, filter);
-    as_variable(narrow(narrow(WHOLE(MATRIX), X, at[X], 1), Y, at[Y], 1), piece);
-}
+#define ELEMENT_FILTER(name, KIND)                                                \
+    FILTER(name) {                                                                \
+        PIECE_IS(VARIABLE, pick_element(WHOLE(KIND), array_of(UNSITED, filter))); \
+    }
 
-FILTER(starpu_block_filter_pick_matrix_z) {
-    as_matrix(narrow(WHOLE(BLOCK), Z, NUMBER(filter) + id, 1), piece);
-}
-
-FILTER(starpu_block_filter_pick_matrix_y) {
-    struct region slice = narrow(WHOLE(BLOCK), Y, NUMBER(filter) + id, 1);
-    slice.lengths[Y] = slice.lengths[Z];
-    slice.strides[Y] = slice.strides[Z];
-    as_matrix(slice, piece);
-}
-
-FILTER(starpu_block_filter_pick_variable) {
-    const uint32_t *at = array_of(UNSITED, filter);
-    as_variable(narrow(narrow(narrow(WHOLE(BLOCK), X, at[X], 1), Y, at[Y], 1), Z, at[Z], 1), piece);
-}
+ELEMENT_FILTER(starpu_matrix_filter_pick_variable, MATRIX)
+ELEMENT_FILTER(starpu_block_filter_pick_variable, BLOCK)
+ELEMENT_FILTER(starpu_tensor_filter_pick_variable, TENSOR)
+ELEMENT_FILTER(starpu_ndim_filter_pick_variable, NDIM)
 
 #define PIECES_ARE(name, kind)                                                            \
     struct starpu_data_interface_ops *name##_child_ops(struct starpu_data_filter *filter, \
@@ -207,3 +219,15 @@ PIECES_ARE(starpu_matrix_filter_pick_variable, variable)
 PIECES_ARE(starpu_matrix_filter_pick_vector, vector)
 PIECES_ARE(starpu_block_filter_pick_variable, variable)
 PIECES_ARE(starpu_block_filter_pick_matrix, matrix)
+PIECES_ARE(starpu_tensor_filter_pick_variable, variable)
+PIECES_ARE(starpu_tensor_filter_pick_block, block)
+PIECES_ARE(starpu_ndim_filter_pick_variable, variable)
+PIECES_ARE(starpu_ndim_filter_pick_vector, vector)
+PIECES_ARE(starpu_ndim_filter_pick_matrix, matrix)
+PIECES_ARE(starpu_ndim_filter_pick_block, block)
+PIECES_ARE(starpu_ndim_filter_pick_tensor, tensor)
+PIECES_ARE(starpu_ndim_filter_to_variable, variable)
+PIECES_ARE(starpu_ndim_filter_to_vector, vector)
+PIECES_ARE(starpu_ndim_filter_to_matrix, matrix)
+PIECES_ARE(starpu_ndim_filter_to_block, block)
+PIECES_ARE(starpu_ndim_filter_to_tensor, tensor)

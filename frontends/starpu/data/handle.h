@@ -1,8 +1,9 @@
 /* The record behind a starpu_data_handle_t. registry.h makes and ends records.
  *
- * Variables, vectors, matrices, blocks and void handles are plain: Rigel knows their shape and
- * moves them, and an interface struct is made from Rigel's buffer (shapes.h). Any other handle is
- * managed: its own operations allocate and copy it, when Rigel says so (managed.h).
+ * Built-in dense data and void handles are plain: Rigel knows their shape and moves them, and an
+ * interface struct is made from Rigel's buffer (shapes.h). Any other handle is managed: its own
+ * operations allocate and copy it, when Rigel says so (managed.h). So is an array with gaps along
+ * more than two axes, which no buffer of Rigel's can describe.
  *
  * Any thread may use a record. Each group of fields says what protects it. */
 #ifndef RIGEL_STARPU_DATA_HANDLE_H

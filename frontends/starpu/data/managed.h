@@ -1,6 +1,7 @@
-/* Managed handles: sparse matrices, and interfaces of the program's own. Rigel decides when they
- * move, and gives each one block on a device. The interface's allocate_data_on_node divides that
- * block up through starpu_malloc_on_node, and its copy methods move the data.
+/* Managed handles: sparse matrices, arrays with many gaps, and interfaces of the program's own.
+ * Rigel decides when they move, and gives each one block on a device. The interface's
+ * allocate_data_on_node divides that block up through starpu_malloc_on_node, and its copy methods
+ * move the data.
  *
  * This runs on the program's threads, in bodies, and on Rigel's copy threads. The handle's lock
  * protects its `memories`, and is held while the operations allocate and free. Rigel may take a

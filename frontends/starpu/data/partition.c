@@ -34,6 +34,35 @@ static void filter_on_devices(data_record *piece, struct starpu_data_filter *fil
     pthread_mutex_unlock(&whole->lock);
 }
 
+/* The piece's operations take over if Rigel cannot describe what the filter has made. */
+static void filter_many_axes(call_site site, data_record *piece, void *host,
+                             struct starpu_data_filter *filter, unsigned id, unsigned count) {
+    enum starpu_data_interface_id kind = piece->ops->interfaceid, *made = piece->main_interface;
+    *made = kind;
+    filter->filter_func(host, made, filter, id, count);
+    if (*made != kind)
+        die(site, "the filter makes pieces of another kind of data: set its get_child_ops");
+    shape_own_axes(piece->ops, made);
+    if (shape_suits_rigel(kind, made))
+        return;
+    union shape shape;
+    shape_copy(piece->ops, &shape, made);
+    handle_make_managed(piece);
+    piece->ops->register_data_handle(piece, STARPU_MAIN_RAM, &shape);
+}
+
+/* Fills in the piece's interfaces. `host` is that of the whole in main memory. */
+static void run_filter(call_site site, data_record *piece, void *host,
+                       struct starpu_data_filter *filter, unsigned id, unsigned count) {
+    if (!piece->is_managed && has_many_axes(piece->ops->interfaceid)) {
+        filter_many_axes(site, piece, host, filter, id, count);
+        return;
+    }
+    filter->filter_func(host, piece->main_interface, filter, id, count);
+    if (piece->is_managed)
+        filter_on_devices(piece, filter, id, count);
+}
+
 static unsigned count_pieces(call_site site, data_record *whole,
                              struct starpu_data_filter *filter) {
     require_handle(site, whole);
@@ -58,9 +87,8 @@ static void make_pieces(call_site site, data_record *whole, struct starpu_data_f
     for (unsigned i = 0; i < count; i++) {
         data_record *piece = pieces[i] =
             new_piece(whole, filter->get_child_ops ? filter->get_child_ops(filter, i) : whole->ops);
-        filter->filter_func(host, handle_slot(piece, STARPU_MAIN_RAM), filter, i, count);
+        run_filter(site, piece, host, filter, i, count);
         if (piece->is_managed) {
-            filter_on_devices(piece, filter, i, count);
             managed[i] = managed_describe_piece(site, piece);
             parts[i].managed = &managed[i];
         } else {

@@ -31,35 +31,43 @@ static data_record *take_ended(size_t leaving) {
     return handle;
 }
 
-static bool is_plain(const struct starpu_data_interface_ops *ops) {
-    return ops == &starpu_interface_variable_ops || ops == &starpu_interface_vector_ops ||
-           ops == &starpu_interface_matrix_ops || ops == &starpu_interface_block_ops ||
-           ops == &starpu_interface_void_ops;
+/* A program's register_data_handle fills the slot of every possible node. A plain handle has one
+ * for each real node, and a spare for a `main_interface` without memory. */
+static void allocate_slots(data_record *handle) {
+    const struct starpu_data_interface_ops *ops = handle->ops;
+    size_t room = shape_room(ops);
+    handle->interface_stride = room + -room % _Alignof(max_align_t);
+    handle->interface_count = handle->is_managed ? STARPU_MAXNODES : (unsigned)layer.devices + 2;
+    handle->interfaces = allocate(1, handle->interface_count * handle->interface_stride + 1);
+    handle->main_interface = handle_slot(handle, STARPU_MAIN_RAM);
+    for (unsigned node = 0; node < handle->interface_count; node++) {
+        shape_own_axes(ops, handle_slot(handle, node));
+        if (handle->is_managed && ops->init)
+            ops->init(handle_slot(handle, node));
+    }
 }
 
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
     data_record *handle = take_ended(QUARANTINE);
     if (!handle)
         handle = allocate(1, sizeof *handle);
-    bool is_managed = !is_plain(ops);
+    bool is_managed = !shape_is_built_in(ops);
     if (is_managed)
         starpu_data_register_ops(ops);
-    *handle = (data_record){
-        .ops = ops,
-        .flags = atomic_load(&is_loose_by_default) ? IS_LOOSE : 0,
-        .is_managed = is_managed,
-        .home_node = home_node,
-        .interface_stride = ops->interface_size + -ops->interface_size % _Alignof(max_align_t),
-        /* A program's register_data_handle fills the slot of every possible node. A plain handle
-         * has one for each real node, and a spare for a `main_interface` without memory. */
-        .interface_count = is_managed ? STARPU_MAXNODES : (unsigned)layer.devices + 2,
-        .is_out_of_core = true,
-        .lock = PTHREAD_MUTEX_INITIALIZER};
-    handle->interfaces = allocate(1, handle->interface_count * handle->interface_stride + 1);
-    handle->main_interface = handle_slot(handle, STARPU_MAIN_RAM);
-    for (unsigned node = 0; is_managed && ops->init && node < STARPU_MAXNODES; node++)
-        ops->init(handle_slot(handle, node));
+    *handle = (data_record){.ops = ops,
+                            .flags = atomic_load(&is_loose_by_default) ? IS_LOOSE : 0,
+                            .is_managed = is_managed,
+                            .home_node = home_node,
+                            .is_out_of_core = true,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    allocate_slots(handle);
     return handle;
+}
+
+void handle_make_managed(data_record *handle) {
+    free(handle->interfaces);
+    handle->is_managed = true;
+    allocate_slots(handle);
 }
 
 static void on_end(void *arg) {
@@ -183,6 +191,12 @@ void starpu_data_register_at(call_site site, starpu_data_handle_t *place, int ho
     if (home_node != -1)
         die_if(check_node(site, home_node));
     data_record *handle = *place = handle_new(ops, home_node);
+    union shape accepted;
+    if (!handle->is_managed && has_many_axes(ops->interfaceid)) {
+        interface = shape_accept(site, handle, interface, &accepted);
+        if (!shape_suits_rigel(ops->interfaceid, interface))
+            handle_make_managed(handle);
+    }
     if (handle->is_managed)
         managed_register(site, handle, interface);
     else

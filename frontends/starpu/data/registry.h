@@ -11,6 +11,8 @@
 
 /* A record with room for its interfaces, which Rigel does not know yet. */
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
+/* For a new record whose dense data Rigel cannot describe. Its interfaces start afresh. */
+void handle_make_managed(data_record *handle);
 /* Call once `rigel` is set. Lists the record as live, and has it ended with Rigel's handle. */
 void handle_publish(data_record *handle);
 

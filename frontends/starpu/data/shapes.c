@@ -4,6 +4,59 @@
  * contents. It is also the `host_ptr` of a handle without a host buffer. */
 static char nothing;
 
+bool shape_is_built_in(const struct starpu_data_interface_ops *ops) {
+    return ops == &starpu_interface_variable_ops || ops == &starpu_interface_vector_ops ||
+           ops == &starpu_interface_matrix_ops || ops == &starpu_interface_block_ops ||
+           ops == &starpu_interface_tensor_ops || ops == &starpu_interface_ndim_ops ||
+           ops == &starpu_interface_void_ops;
+}
+
+bool shape_suits_rigel(enum starpu_data_interface_id kind, const void *interface) {
+    if (!has_many_axes(kind))
+        return true;
+    struct strided array = strided_of(kind, interface);
+    return strided_to_buffer(&array, &(rigel_buffer){0});
+}
+
+/* ---- Storing an interface -------------------------------------------------------------------- */
+
+/* That includes a program's operations that are derived from the built-in ones. */
+static bool is_ndim(const struct starpu_data_interface_ops *ops) {
+    return ops->register_data_handle == starpu_interface_ndim_ops.register_data_handle;
+}
+
+size_t shape_room(const struct starpu_data_interface_ops *ops) {
+    return ops->interface_size + (is_ndim(ops) ? sizeof(struct ndim_axes) : 0);
+}
+
+void shape_own_axes(const struct starpu_data_interface_ops *ops, void *interface) {
+    if (likely(!is_ndim(ops)))
+        return;
+    struct starpu_ndim_interface *ndim = interface;
+    struct ndim_axes *axes = (void *)((char *)interface + ops->interface_size);
+    struct strided array = strided_of(STARPU_NDIM_INTERFACE_ID, ndim);
+    for (size_t axis = 0; axis < array.rank; axis++) {
+        axes->nn[axis] = (uint32_t)array.lengths[axis];
+        axes->ldn[axis] = (uint32_t)array.strides[axis];
+    }
+    ndim->nn = axes->nn;
+    ndim->ldn = axes->ldn;
+}
+
+void *shape_copy(const struct starpu_data_interface_ops *ops, void *to, const void *from) {
+    shape_own_axes(ops, memcpy(to, from, ops->interface_size));
+    return to;
+}
+
+/* ---- Interfaces and buffers ------------------------------------------------------------------ */
+
+static rigel_buffer merged_elements(enum starpu_data_interface_id kind, const void *interface) {
+    struct strided array = strided_of(kind, interface);
+    rigel_buffer buffer = {0};
+    strided_to_buffer(&array, &buffer);
+    return buffer;
+}
+
 rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *interface) {
     const struct starpu_variable_interface *variable = interface;
     const struct starpu_vector_interface *vector = interface;
@@ -23,6 +76,8 @@ rigel_buffer shape_elements(enum starpu_data_interface_id kind, const void *inte
     case STARPU_BLOCK_INTERFACE_ID:
         return (rigel_buffer){(void *)block->ptr, block->nx,  block->ny,      block->nz,
                               block->ldy,         block->ldz, block->elemsize};
+    case STARPU_TENSOR_INTERFACE_ID:
+    case STARPU_NDIM_INTERFACE_ID: return merged_elements(kind, interface);
     default: return (rigel_buffer){.element_size = 1};
     }
 }
@@ -59,7 +114,15 @@ static void set_pointer(void *interface, void *ptr) {
            offsetof(struct starpu_variable_interface, elemsize) - from);
 }
 
-void shape_point(enum starpu_data_interface_id kind, void *interface, const rigel_buffer *buffer) {
+/* Gives an interface of that kind the buffer's address and strides. */
+static void shape_point(enum starpu_data_interface_id kind, void *interface,
+                        const rigel_buffer *buffer) {
+    if (has_many_axes(kind)) {
+        struct strided array = strided_of(kind, interface);
+        strided_follow(&array, buffer);
+        strided_point(&array, kind, interface);
+        return;
+    }
     if (kind != STARPU_VOID_INTERFACE_ID)
         set_pointer(interface, buffer->ptr);
     if (kind == STARPU_MATRIX_INTERFACE_ID)
@@ -71,12 +134,18 @@ void shape_point(enum starpu_data_interface_id kind, void *interface, const rige
 }
 
 void *shape_fill(const data_record *handle, const rigel_buffer *buffer, union shape *shape) {
-    memcpy(shape, handle->main_interface, handle->ops->interface_size);
+    shape_copy(handle->ops, shape, handle->main_interface);
     if (handle->keeps_strides)
         set_pointer(shape, buffer->ptr);
     else
         shape_point(handle->ops->interfaceid, shape, buffer);
     return shape;
+}
+
+static bool have_same_axes(enum starpu_data_interface_id kind, const void *one, const void *other) {
+    struct strided left = strided_of(kind, one), right = strided_of(kind, other);
+    return strided_have_one_shape(&left, &right) &&
+           memcmp(left.strides, right.strides, sizeof left.strides) == 0;
 }
 
 #define SAME(member) (one->member == other->member)
@@ -99,13 +168,15 @@ static bool have_same_fields(enum starpu_data_interface_id kind, const union sha
     case STARPU_BLOCK_INTERFACE_ID:
         return SAME(block.nx) && SAME(block.ny) && SAME(block.nz) && SAME(block.ldy) &&
                SAME(block.ldz) && SAME(block.elemsize);
+    case STARPU_TENSOR_INTERFACE_ID:
+    case STARPU_NDIM_INTERFACE_ID: return have_same_axes(kind, one, other);
     default: return SAME(variable.elemsize);
     }
 }
 
 void shape_update(const data_record *handle, void *interface, const union shape *shape) {
     if (!have_same_fields(handle->ops->interfaceid, interface, shape))
-        memcpy(interface, shape, handle->ops->interface_size);
+        shape_copy(handle->ops, interface, shape);
 }
 
 /* Whether the elements `now` lie within the buffer `room`, with strides that other copies share. */
@@ -120,9 +191,28 @@ static bool fits(const data_record *handle, rigel_buffer now, const rigel_buffer
            (now.nz == 1 || now.ldz * size == room->ldz * room_size);
 }
 
+/* No length or stride may change here, since the way in which axes are merged depends on all. */
+static const char *find_change_of_axes(const data_record *handle, const void *interface,
+                                       const rigel_buffer *buffer) {
+    enum starpu_data_interface_id kind = handle->ops->interfaceid;
+    if (!buffer->nx)
+        return NULL;
+    if (strided_of(kind, interface).ptr != (uintptr_t)buffer->ptr)
+        return "the pointer";
+    rigel_buffer now = shape_elements(kind, interface);
+    union shape given;
+    bool is_same = interface == handle->main_interface
+                       ? now.nx == buffer->nx && now.ny == buffer->ny && now.nz == buffer->nz &&
+                             buffer_span(now) == buffer_span(*buffer)
+                       : have_same_axes(kind, interface, shape_fill(handle, buffer, &given));
+    return is_same ? NULL : "the lengths or strides of a tensor or an n-dimensional array";
+}
+
 const char *shape_keep_changes(data_record *handle, const void *interface,
                                const rigel_buffer *buffer) {
     enum starpu_data_interface_id kind = handle->ops->interfaceid;
+    if (has_many_axes(kind))
+        return find_change_of_axes(handle, interface, buffer);
     rigel_buffer now = shape_elements(kind, interface);
     if (kind == STARPU_VOID_INTERFACE_ID || !now.element_size)
         return NULL;
@@ -159,11 +249,30 @@ static void set_kind(const data_record *handle) {
     *(enum starpu_data_interface_id *)handle->main_interface = handle->ops->interfaceid;
 }
 
+void *shape_accept(call_site site, const data_record *handle, const void *interface,
+                   union shape *shape) {
+    enum starpu_data_interface_id kind = handle->ops->interfaceid;
+    const struct starpu_ndim_interface *ndim = interface;
+    if (kind == STARPU_NDIM_INTERFACE_ID && ndim->ndim > MOST_AXES)
+        die(site, "the array has %zu dimensions, and at most %d are supported", ndim->ndim,
+            MOST_AXES);
+    if (kind == STARPU_NDIM_INTERFACE_ID && ndim->ndim && (!ndim->nn || !ndim->ldn))
+        die(site, "the lengths (nn) or the strides (ldn) are NULL");
+    struct strided array = strided_of(kind, interface);
+    if (handle->home_node == -1 || !array.ptr)
+        array = strided_packed(array, NULL);
+    strided_check(site, &array);
+    strided_describe(&array, kind, shape_copy(handle->ops, shape, interface));
+    if (handle->home_node > STARPU_MAIN_RAM && !shape_suits_rigel(kind, shape))
+        die(site, "an array whose home is a device may have gaps along at most two dimensions");
+    return shape;
+}
+
 void shape_register(call_site site, data_record *handle, const void *interface) {
     enum starpu_data_interface_id kind = handle->ops->interfaceid;
     bool has_host = handle->home_node == STARPU_MAIN_RAM && shape_elements(kind, interface).ptr;
     handle->main_interface = handle_slot(handle, has_host ? 0 : handle->interface_count - 1);
-    memcpy(handle->main_interface, interface, handle->ops->interface_size);
+    shape_copy(handle->ops, handle->main_interface, interface);
     set_kind(handle);
     handle->is_flat = has_spare_room(kind, interface);
     rigel_buffer home = shape_buffer(handle, interface), given = shape_elements(kind, interface);

@@ -103,7 +103,7 @@ starpu_rigel_filter starpu_vector_filter_divide_in_2; /* filter_arg: the first l
 starpu_rigel_filter starpu_vector_filter_pick_variable;
 starpu_rigel_piece_ops starpu_vector_filter_pick_variable_child_ops;
 
-/* Plain filters cut x, vertical ones y, and depth ones z. */
+/* Plain filters cut x, vertical ones y, depth ones z, and time ones t. */
 starpu_rigel_filter starpu_matrix_filter_block;
 starpu_rigel_filter starpu_matrix_filter_block_shadow;
 starpu_rigel_filter starpu_matrix_filter_vertical_block;
@@ -124,6 +124,49 @@ starpu_rigel_filter starpu_block_filter_pick_matrix_z;
 starpu_rigel_piece_ops starpu_block_filter_pick_matrix_child_ops;
 starpu_rigel_filter starpu_block_filter_pick_variable; /* filter_arg_ptr: uint32_t x, y and z */
 starpu_rigel_piece_ops starpu_block_filter_pick_variable_child_ops;
+
+starpu_rigel_filter starpu_tensor_filter_block;
+starpu_rigel_filter starpu_tensor_filter_block_shadow;
+starpu_rigel_filter starpu_tensor_filter_vertical_block;
+starpu_rigel_filter starpu_tensor_filter_vertical_block_shadow;
+starpu_rigel_filter starpu_tensor_filter_depth_block;
+starpu_rigel_filter starpu_tensor_filter_depth_block_shadow;
+starpu_rigel_filter starpu_tensor_filter_time_block;
+starpu_rigel_filter starpu_tensor_filter_time_block_shadow;
+starpu_rigel_filter starpu_tensor_filter_pick_block_y;
+starpu_rigel_filter starpu_tensor_filter_pick_block_z;
+starpu_rigel_filter starpu_tensor_filter_pick_block_t;
+starpu_rigel_piece_ops starpu_tensor_filter_pick_block_child_ops;
+starpu_rigel_filter starpu_tensor_filter_pick_variable; /* filter_arg_ptr: uint32_t x, y, z and t */
+starpu_rigel_piece_ops starpu_tensor_filter_pick_variable_child_ops;
+
+/* These work along the dimension `filter_arg`. A to_ filter cuts as the block filter does, and
+ * gives pieces of that kind. Only pick_ndim can pick along the first of several dimensions. */
+starpu_rigel_filter starpu_ndim_filter_block;
+starpu_rigel_filter starpu_ndim_filter_block_shadow;
+starpu_rigel_filter starpu_ndim_filter_to_tensor;
+starpu_rigel_piece_ops starpu_ndim_filter_to_tensor_child_ops;
+starpu_rigel_filter starpu_ndim_filter_to_block;
+starpu_rigel_piece_ops starpu_ndim_filter_to_block_child_ops;
+starpu_rigel_filter starpu_ndim_filter_to_matrix;
+starpu_rigel_piece_ops starpu_ndim_filter_to_matrix_child_ops;
+starpu_rigel_filter starpu_ndim_filter_to_vector;
+starpu_rigel_piece_ops starpu_ndim_filter_to_vector_child_ops;
+starpu_rigel_filter starpu_ndim_filter_to_variable;
+starpu_rigel_piece_ops starpu_ndim_filter_to_variable_child_ops;
+starpu_rigel_filter starpu_ndim_filter_pick_ndim;
+starpu_rigel_filter starpu_ndim_filter_5d_pick_tensor;
+starpu_rigel_piece_ops starpu_ndim_filter_pick_tensor_child_ops;
+starpu_rigel_filter starpu_ndim_filter_4d_pick_block;
+starpu_rigel_piece_ops starpu_ndim_filter_pick_block_child_ops;
+starpu_rigel_filter starpu_ndim_filter_3d_pick_matrix;
+starpu_rigel_piece_ops starpu_ndim_filter_pick_matrix_child_ops;
+starpu_rigel_filter starpu_ndim_filter_2d_pick_vector;
+starpu_rigel_piece_ops starpu_ndim_filter_pick_vector_child_ops;
+starpu_rigel_filter starpu_ndim_filter_1d_pick_variable;
+starpu_rigel_piece_ops starpu_ndim_filter_pick_variable_child_ops;
+starpu_rigel_filter
+    starpu_ndim_filter_pick_variable; /* filter_arg_ptr: a uint32_t for each dimension */
 
 /* The first two cut between rows. The third makes a matrix of each block, with the next two. */
 starpu_rigel_filter starpu_csr_filter_vertical_block;

@@ -61,7 +61,10 @@ enum starpu_data_interface_id {
     STARPU_VOID_INTERFACE_ID = 6,
     STARPU_COO_INTERFACE_ID = 8,
     STARPU_MAX_INTERFACE_ID = 9,
-    STARPU_RIGEL_LAST_INTERFACE_ID = INT_MAX /* lets C++ store the program's own numbers */
+    STARPU_RIGEL_LAST_INTERFACE_ID = INT_MAX, /* lets C++ store the program's own numbers */
+    /* StarPU's numbers for these two belong to the interfaces of programs already built. */
+    STARPU_TENSOR_INTERFACE_ID = 7,
+    STARPU_NDIM_INTERFACE_ID = -2
 };
 
 struct starpu_multiformat_data_interface_ops;
@@ -133,6 +136,10 @@ int starpu_interface_copy4d(uintptr_t from, size_t from_offset, unsigned from_no
                             size_t from_pitch, size_t to_pitch, size_t planes,
                             size_t from_plane_pitch, size_t to_plane_pitch, size_t boxes,
                             size_t from_box_pitch, size_t to_box_pitch, void *async_data);
+/* Here the strides count elements. */
+int starpu_interface_copynd(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
+                            size_t to_offset, unsigned to_node, size_t elemsize, size_t ndim,
+                            uint32_t *nn, uint32_t *from_ldn, uint32_t *to_ldn, void *async_data);
 /* Hints for StarPU's statistics. Rigel counts copies by itself. */
 void starpu_interface_data_copy(unsigned from_node, unsigned to_node, size_t bytes);
 void starpu_interface_start_driver_copy_async(unsigned from_node, unsigned to_node, double *start);
@@ -317,6 +324,92 @@ uintptr_t starpu_block_get_local_ptr(starpu_data_handle_t handle);
 #define STARPU_BLOCK_GET_LDZ(interface) (((struct starpu_block_interface *)(interface))->ldz)
 #define STARPU_BLOCK_GET_ELEMSIZE(interface) \
     (((struct starpu_block_interface *)(interface))->elemsize)
+
+/* ---- Tensors of four dimensions -------------------------------------------------------------- */
+
+extern struct starpu_data_interface_ops starpu_interface_tensor_ops;
+
+struct starpu_tensor_interface {
+    enum starpu_data_interface_id id;
+    uintptr_t ptr;
+    uintptr_t dev_handle;
+    size_t offset;
+    uint32_t nx;
+    uint32_t ny;
+    uint32_t nz;
+    uint32_t nt;
+    uint32_t ldy;
+    uint32_t ldz;
+    uint32_t ldt;
+    size_t elemsize;
+};
+
+STARPU_RIGEL_SITED(void, starpu_tensor_data_register, starpu_data_handle_t *handle, int home_node,
+                   uintptr_t ptr, uint32_t ldy, uint32_t ldz, uint32_t ldt, uint32_t nx,
+                   uint32_t ny, uint32_t nz, uint32_t nt, size_t elemsize);
+#define starpu_tensor_data_register(...) STARPU_RIGEL_CALL(starpu_tensor_data_register, __VA_ARGS__)
+uint32_t starpu_tensor_get_nx(starpu_data_handle_t handle);
+uint32_t starpu_tensor_get_ny(starpu_data_handle_t handle);
+uint32_t starpu_tensor_get_nz(starpu_data_handle_t handle);
+uint32_t starpu_tensor_get_nt(starpu_data_handle_t handle);
+uint32_t starpu_tensor_get_local_ldy(starpu_data_handle_t handle);
+uint32_t starpu_tensor_get_local_ldz(starpu_data_handle_t handle);
+uint32_t starpu_tensor_get_local_ldt(starpu_data_handle_t handle);
+size_t starpu_tensor_get_elemsize(starpu_data_handle_t handle);
+uintptr_t starpu_tensor_get_local_ptr(starpu_data_handle_t handle);
+
+#define STARPU_TENSOR_GET_PTR(interface) (((struct starpu_tensor_interface *)(interface))->ptr)
+#define STARPU_TENSOR_GET_DEV_HANDLE(interface) \
+    (((struct starpu_tensor_interface *)(interface))->dev_handle)
+#define STARPU_TENSOR_GET_OFFSET(interface) \
+    (((struct starpu_tensor_interface *)(interface))->offset)
+#define STARPU_TENSOR_GET_NX(interface) (((struct starpu_tensor_interface *)(interface))->nx)
+#define STARPU_TENSOR_GET_NY(interface) (((struct starpu_tensor_interface *)(interface))->ny)
+#define STARPU_TENSOR_GET_NZ(interface) (((struct starpu_tensor_interface *)(interface))->nz)
+#define STARPU_TENSOR_GET_NT(interface) (((struct starpu_tensor_interface *)(interface))->nt)
+#define STARPU_TENSOR_GET_LDY(interface) (((struct starpu_tensor_interface *)(interface))->ldy)
+#define STARPU_TENSOR_GET_LDZ(interface) (((struct starpu_tensor_interface *)(interface))->ldz)
+#define STARPU_TENSOR_GET_LDT(interface) (((struct starpu_tensor_interface *)(interface))->ldt)
+#define STARPU_TENSOR_GET_ELEMSIZE(interface) \
+    (((struct starpu_tensor_interface *)(interface))->elemsize)
+
+/* ---- Arrays of 0 to 16 dimensions ------------------------------------------------------------ */
+
+extern struct starpu_data_interface_ops starpu_interface_ndim_ops;
+
+struct starpu_ndim_interface {
+    enum starpu_data_interface_id id;
+    uintptr_t ptr;
+    uintptr_t dev_handle;
+    size_t offset;
+    size_t allocsize;
+    uint32_t *nn;  /* the length of each dimension */
+    uint32_t *ldn; /* its stride, in elements */
+    size_t ndim;
+    size_t elemsize;
+};
+
+/* `ldn` and `nn` are copied. Without a home, `ldn` may be NULL. */
+STARPU_RIGEL_SITED(void, starpu_ndim_data_register, starpu_data_handle_t *handle, int home_node,
+                   uintptr_t ptr, uint32_t *ldn, uint32_t *nn, size_t ndim, size_t elemsize);
+#define starpu_ndim_data_register(...) STARPU_RIGEL_CALL(starpu_ndim_data_register, __VA_ARGS__)
+uint32_t *starpu_ndim_get_nn(starpu_data_handle_t handle);
+uint32_t starpu_ndim_get_ni(starpu_data_handle_t handle, size_t dimension);
+uint32_t *starpu_ndim_get_local_ldn(starpu_data_handle_t handle);
+uint32_t starpu_ndim_get_local_ldi(starpu_data_handle_t handle, size_t dimension);
+size_t starpu_ndim_get_ndim(starpu_data_handle_t handle);
+size_t starpu_ndim_get_elemsize(starpu_data_handle_t handle);
+uintptr_t starpu_ndim_get_local_ptr(starpu_data_handle_t handle);
+
+#define STARPU_NDIM_GET_PTR(interface) (((struct starpu_ndim_interface *)(interface))->ptr)
+#define STARPU_NDIM_GET_DEV_HANDLE(interface) \
+    (((struct starpu_ndim_interface *)(interface))->dev_handle)
+#define STARPU_NDIM_GET_OFFSET(interface) (((struct starpu_ndim_interface *)(interface))->offset)
+#define STARPU_NDIM_GET_NN(interface) (((struct starpu_ndim_interface *)(interface))->nn)
+#define STARPU_NDIM_GET_LDN(interface) (((struct starpu_ndim_interface *)(interface))->ldn)
+#define STARPU_NDIM_GET_NDIM(interface) (((struct starpu_ndim_interface *)(interface))->ndim)
+#define STARPU_NDIM_GET_ELEMSIZE(interface) \
+    (((struct starpu_ndim_interface *)(interface))->elemsize)
 
 /* ---- Compressed sparse rows ------------------------------------------------------------------ */
 

@@ -46,3 +46,5 @@ clean-local: clean-starpu-home
 clean-starpu-home:
 	rm -rf tests/frontends/starpu/portable/home
 .PHONY: clean-starpu-home
+
+include tests/frontends/starpu/data/Makefile.inc
