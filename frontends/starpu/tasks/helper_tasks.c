@@ -2,7 +2,7 @@
  * and copying a handle. They run on the caller's thread, and have no state. */
 #include "base/frame.h"
 #include "data/copies.h"
-#include "data/handle.h"
+#include "data/shapes.h"
 #include "tasks/codelet.h"
 
 /* ---- Tasks without a codelet ----------------------------------------------------------------- */
@@ -87,7 +87,7 @@ static void copy_data(void **buffers, void *cl_arg) {
 static bool have_one_shape(const data_record *a, const data_record *b) {
     if (a->ops->interfaceid != b->ops->interfaceid)
         return false;
-    return a->is_managed || a->ops->compare(a->main_interface, b->main_interface);
+    return !shape_is_built_in(a->ops) || a->ops->compare(a->main_interface, b->main_interface);
 }
 
 int starpu_data_cpy_priority_at(call_site site, starpu_data_handle_t to, starpu_data_handle_t from,

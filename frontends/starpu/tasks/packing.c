@@ -25,7 +25,8 @@ static const char *find_obstacle(const rigel_call *call) {
     const struct descriptor *descriptor = descriptor_of(call);
     const struct run *run = descriptor->run;
     for (size_t i = 0; i < call->count; i++)
-        if (descriptor->operands[i].handle->is_managed)
+        if (descriptor->operands[i].handle->is_managed ||
+            has_many_axes(descriptor->operands[i].handle->ops->interfaceid))
             return "one of its handles is no variable, vector, matrix or block";
     if (run && run->wants_host && call->device >= 0)
         return "its codelet wants a handle in main memory while it runs on a device";

@@ -12,6 +12,7 @@ tests_starpu_mpi_tests_SOURCES += tests/frontends/mpi/launch.c tests/frontends/s
 # The same StarPU-MPI programs on Rigel and, if it is installed, on StarPU.
 STARPU_MPI_PROGRAM_FILES = \
 	tests/frontends/mpi/sanitizers.h \
+	tests/frontends/starpu_mpi/arrays.c \
 	tests/frontends/starpu_mpi/copies.c \
 	tests/frontends/starpu_mpi/from_cxx.cpp \
 	tests/frontends/starpu_mpi/messages.c \
