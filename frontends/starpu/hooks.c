@@ -27,6 +27,7 @@ struct starpu_rigel_handle_info starpu_rigel_get_handle_info(call_site site,
                                                              starpu_data_handle_t handle) {
     require_handle(site, handle);
     note_shared_handle();
+    handle_root(handle)->is_distributed = true;
     return (struct starpu_rigel_handle_info){handle->rigel, handle->is_managed,
                                              reduction_has_methods(handle), &handle->attachment};
 }

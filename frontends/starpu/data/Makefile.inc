@@ -9,6 +9,8 @@ frontends_starpu_librigel_starpu_la_SOURCES += \
 	frontends/starpu/data/filters.c \
 	frontends/starpu/data/guard.c \
 	frontends/starpu/data/guard.h \
+	frontends/starpu/data/halos.c \
+	frontends/starpu/data/halos.h \
 	frontends/starpu/data/handle.c \
 	frontends/starpu/data/handle.h \
 	frontends/starpu/data/hold_guard.c \
@@ -19,6 +21,7 @@ frontends_starpu_librigel_starpu_la_SOURCES += \
 	frontends/starpu/data/managed.h \
 	frontends/starpu/data/memory.c \
 	frontends/starpu/data/memory.h \
+	frontends/starpu/data/memory_report.c \
 	frontends/starpu/data/partition.c \
 	frontends/starpu/data/properties.c \
 	frontends/starpu/data/proxy_task.c \
@@ -31,6 +34,8 @@ frontends_starpu_librigel_starpu_la_SOURCES += \
 	frontends/starpu/data/replicas.h \
 	frontends/starpu/data/shapes.c \
 	frontends/starpu/data/shapes.h \
+	frontends/starpu/data/snapshots.c \
+	frontends/starpu/data/snapshots.h \
 	frontends/starpu/data/sparse.c \
 	frontends/starpu/data/strided.c \
 	frontends/starpu/data/strided.h \

@@ -26,7 +26,10 @@ enum {
     IS_GUARDED = 1 << 3,       /* some access has had sequential consistency off: see guard.h */
     STAYS_ON_HOST = 1 << 4,    /* its operations cannot copy it to every device */
     LOSES_OPS = 1 << 5,        /* see `ops_unload` */
-    IS_ABANDONED = 1 << 6      /* it was still registered at shutdown */
+    IS_ABANDONED = 1 << 6,     /* it was still registered at shutdown */
+    HAS_SHADOWS = 1 << 7,      /* it has a `halo_keeper` */
+    HAS_SNAPSHOT = 1 << 8,     /* it has not been written since `snapshot` was made */
+    IS_SNAPSHOT = 1 << 9       /* it has not been written since it was made as one */
 };
 
 /* A managed handle's memory on one node. */
@@ -73,6 +76,21 @@ struct reducer {
     _Atomic uintptr_t cpu, cuda;
 };
 
+/* The indices from `first` to `end`, among `extent`, along one of Rigel's axes. */
+struct slice {
+    int axis;
+    size_t first, end, extent;
+};
+
+/* The other handles of a piece with shadows. See halos.h. */
+struct halo {
+    rigel_handle rigel;
+    rigel_handle core;         /* the piece that it surrounds */
+    rigel_handle box;          /* the same cells, to be cut; zero until they are */
+    struct slice slice;        /* of the whole */
+    atomic_bool is_half_ended; /* Rigel has ended either the halo or the piece's own handle */
+};
+
 struct _starpu_data_state {
     /* Fixed at registration, except for `ops` and `flags`. */
     rigel_handle rigel;
@@ -91,6 +109,9 @@ struct _starpu_data_state {
     size_t interface_stride;
     size_t block_bytes; /* if it is managed */
     unsigned interface_count;
+    struct halo *halo; /* or NULL */
+    /* If it has a halo, or lies in a piece that has: the first piece of the outermost such cut. */
+    data_record *halo_keeper;
 
     /* No lock: the program must order the calls that set and use these. */
     data_record **children;           /* from starpu_data_partition */
@@ -104,6 +125,17 @@ struct _starpu_data_state {
     bool is_out_of_core;
     unsigned coordinate_count;
     int coordinates[MOST_COORDINATES];
+
+    /* These only ever become true. */
+    atomic_bool was_cut;
+    atomic_bool gives_up_halos;    /* of a `halo_keeper`: one of its pieces was written */
+    atomic_bool is_exported;       /* it may be written through Rigel's API */
+    atomic_bool is_distributed;    /* of a root: StarPU-MPI knows it, or one of its pieces */
+    atomic_bool has_met_snapshots; /* the next group has been used */
+
+    /* These change under the lock of snapshots.c. */
+    data_record *snapshot, *snapshot_of;
+    _Atomic unsigned other_users; /* of a snapshot, besides the first */
 
     struct guard guard;
     /* A write hold has the host's slot, which may therefore be newer than `main_interface`. */
@@ -145,6 +177,12 @@ static inline void *handle_slot(const data_record *handle, unsigned node) {
     return handle->interfaces + node * handle->interface_stride;
 }
 
+static inline data_record *handle_root(data_record *handle) {
+    while (handle->whole)
+        handle = handle->whole;
+    return handle;
+}
+
 static inline bool has_lost_ops(const data_record *handle) {
     return unload_has_happened(handle->ops_unload);
 }
@@ -161,6 +199,19 @@ static inline void require_handle(call_site site, const data_record *handle) {
 /* A void handle that replaces STARPU_NONE operands, so that the others keep their index. It lasts
  * from init to shutdown. */
 extern data_record *dummy_handle;
+
+/* Call before anything that changes the contents is submitted. */
+void handle_note_write(call_site site, data_record *handle);
+
+/* Whether all its cells have contents, once everything submitted has run. */
+bool has_contents(rigel_handle handle);
+
+/* Call before a read. StarPU lets a whole be read although some piece has no contents, and Rigel
+ * must be told so. True if this is a whole or a piece that has no contents at all. */
+bool handle_fill_gaps(call_site site, data_record *handle);
+
+/* Whether the handle's host memory may be on the disk, unless a CPU task or a hold has it. */
+bool handle_may_spill(data_record *handle);
 
 /* What Rigel knows now of the handle's copy on a device, or on RIGEL_HOST. */
 rigel_replica_info replica_of(const data_record *handle, int device);

@@ -1,6 +1,7 @@
 #include "data/interface.h"
 
 #include "base/frame.h"
+#include "data/halos.h"
 
 /* The interface that the running body got for the handle on that node, or NULL. It may describe
  * scratch space or a partial result. */
@@ -26,7 +27,7 @@ static void *refresh(data_record *handle, unsigned node) {
     void *interface = handle_slot(handle, node);
     if (node == STARPU_MAIN_RAM && handle->host_slot_is_held)
         return interface;
-    rigel_replica_info replica = replica_of(handle, device_of(node));
+    rigel_replica_info replica = replica_or_halo(handle, device_of(node));
     if (replica.buffer.ptr == handle->host_ptr)
         return handle->main_interface;
     pthread_mutex_lock(&handle->lock);
@@ -75,6 +76,30 @@ void *host_interface(data_record *handle) {
                                                             : refresh(handle, STARPU_MAIN_RAM);
 }
 
+void *host_interface_from_device(data_record *handle) {
+    if (!handle_may_spill(handle))
+        return host_interface(handle);
+    rigel_fail("data without a home may be spilled to disk, so devices need its sequential "
+               "consistency on; turn that on, or give the data a home");
+    return NULL;
+}
+
+void *interface_allocate(const data_record *handle, const void *model, unsigned node) {
+    const struct starpu_data_interface_ops *ops = handle->ops;
+    void *interface = shape_copy(ops, allocate(1, handle->interface_stride + 1), model);
+    if (ops->allocate_data_on_node && ops->allocate_data_on_node(interface, node) >= 0)
+        return interface;
+    free(interface);
+    rigel_fail("the data cannot be allocated on that node");
+    return NULL;
+}
+
+void interface_free(const data_record *handle, void *interface, unsigned node) {
+    if (handle->ops->free_data_on_node)
+        handle->ops->free_data_on_node(interface, node);
+    free(interface);
+}
+
 void *starpu_data_handle_to_pointer(starpu_data_handle_t handle, unsigned node) {
     void *interface = starpu_data_get_interface_on_node(handle, node);
     if (handle->is_managed && !starpu_data_test_if_allocated_on_node(handle, node))
@@ -98,26 +123,59 @@ void *starpu_data_get_local_ptr(starpu_data_handle_t handle) {
 
 /* ---- Packing --------------------------------------------------------------------------------- */
 
+/* Programs pack and unpack data that no task is using without acquiring it. Data that may be on the
+ * disk needs a hold for that. */
+static bool needs_hold(data_record *handle, unsigned node) {
+    if (node != STARPU_MAIN_RAM || this_frame || !handle_may_spill(handle))
+        return false;
+    for (const data_record *above = handle; above; above = above->whole)
+        if (above->guard.read_holds || above->guard.write_holds)
+            return false;
+    return true;
+}
+
 int starpu_data_pack_node(starpu_data_handle_t handle, unsigned node, void **ptr,
                           starpu_ssize_t *count) {
     int error = check_handle(UNSITED, handle);
-    if (!error && !handle->ops->pack_data)
-        return refuse(UNSITED, ENOSYS, "the interface has no pack_data");
-    return error ? error : handle->ops->pack_data(handle, node, ptr, count);
+    if (error || !handle->ops->pack_data)
+        return error ? error : refuse(UNSITED, ENOSYS, "the interface has no pack_data");
+    bool holds = ptr && needs_hold(handle, node);
+    if (holds &&
+        (error = result_of(AS(UNSITED, rigel_acquire_at, handle->rigel, RIGEL_READ, NULL))))
+        return error;
+    error = handle->ops->pack_data(handle, node, ptr, count);
+    require(holds ? rigel_release(handle->rigel) : RIGEL_OK);
+    return error;
+}
+
+static int fill_from(call_site site, data_record *handle, unsigned node, void *ptr, size_t count,
+                     bool frees) {
+    int error = check_handle(site, handle);
+    if (error)
+        return error;
+    int (*method)(data_record *, unsigned, void *, size_t) =
+        frees ? handle->ops->unpack_data : handle->ops->peek_data;
+    if (!method)
+        return refuse(site, ENOSYS, "the interface has no %s_data", frees ? "unpack" : "peek");
+    handle_note_write(site, handle);
+    if (!needs_hold(handle, node))
+        return method(handle, node, ptr, count);
+    /* The contents must survive a buffer that is refused. */
+    rigel_mode mode = has_contents(handle->rigel) ? RIGEL_READ_WRITE : RIGEL_WRITE;
+    if ((error = result_of(AS(site, rigel_acquire_at, handle->rigel, mode, NULL))))
+        return error;
+    handle_set_flag(handle, IS_UNINITIALIZED, false);
+    error = method(handle, node, ptr, count);
+    require(rigel_release(handle->rigel));
+    return error;
 }
 
 int starpu_data_peek_node(starpu_data_handle_t handle, unsigned node, void *ptr, size_t count) {
-    int error = check_handle(UNSITED, handle);
-    if (!error && !handle->ops->peek_data)
-        return refuse(UNSITED, ENOSYS, "the interface has no peek_data");
-    return error ? error : handle->ops->peek_data(handle, node, ptr, count);
+    return fill_from(UNSITED, handle, node, ptr, count, false);
 }
 
 int starpu_data_unpack_node(starpu_data_handle_t handle, unsigned node, void *ptr, size_t count) {
-    int error = check_handle(UNSITED, handle);
-    if (!error && !handle->ops->unpack_data)
-        return refuse(UNSITED, ENOSYS, "the interface has no unpack_data");
-    return error ? error : handle->ops->unpack_data(handle, node, ptr, count);
+    return fill_from(UNSITED, handle, node, ptr, count, true);
 }
 
 int starpu_data_pack(starpu_data_handle_t handle, void **ptr, starpu_ssize_t *count) {

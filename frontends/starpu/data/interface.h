@@ -18,6 +18,15 @@ void *local_interface(data_record *handle);
  * message, if that fails. */
 void *host_interface(data_record *handle);
 
+/* host_interface for a body on a device that is to copy to or from main memory itself. It also
+ * fails if that memory may be on the disk. */
+void *host_interface_from_device(data_record *handle);
+
+/* An interface of that shape with memory of its own on the node; NULL, with Rigel's message, if
+ * there is no room. */
+void *interface_allocate(const data_record *handle, const void *model, unsigned node);
+void interface_free(const data_record *handle, void *interface, unsigned node);
+
 /* The interface for one of Rigel's buffers. It may be built in `*shape`. NULL, with Rigel's
  * message, if a managed handle cannot be allocated. */
 static inline void *interface_for(data_record *handle, const rigel_buffer *buffer, int device,

@@ -1,8 +1,10 @@
 #include "data/memory.h"
 
+#include "base/frame.h"
 #include "base/table.h"
 
 enum {
+    POLL_MICROSECONDS = 200,
     WORTH_PINNING = 64 << 10 /* bytes from which starpu_malloc_on_node pins host memory */
 };
 
@@ -25,12 +27,13 @@ static starpu_free_hook free_hook;
 
 static _Thread_local struct arena *block;
 
+/* Main memory is counted before it is allocated, by `reserve`. */
 static void note(void *ptr, unsigned node, size_t bytes, bool is_rigels) {
     struct allocation *allocation = allocate(1, sizeof *allocation);
     *allocation = (struct allocation){{(uintptr_t)ptr, NULL}, node, bytes, is_rigels};
     pthread_mutex_lock(&lock);
     table_add(&allocations[node], &allocation->entry);
-    bytes_on[node] += bytes;
+    bytes_on[node] += node == STARPU_MAIN_RAM ? 0 : bytes;
     pthread_mutex_unlock(&lock);
 }
 
@@ -69,6 +72,60 @@ void memory_close(void) {
 
 /* ---- The host -------------------------------------------------------------------------------- */
 
+bool can_spill(void) {
+    return layer_is_up() && strcmp(setting_value("RIGEL_SPILL_DIR"), "none") != 0;
+}
+
+/* Only a limit that was asked for counts. The one that Rigel takes from a cgroup shrinks by itself
+ * as the program allocates. */
+static rigel_host_info describe_host(void) {
+    rigel_host_info host = {.memory_limit = SIZE_MAX};
+    if (layer_is_up())
+        require(rigel_get_host(&host));
+    if (strcmp(setting_value("RIGEL_HOST_MEMORY"), "auto") == 0)
+        host.memory_limit = SIZE_MAX;
+    return host;
+}
+
+/* Counts the bytes, unless they would go past the limit. */
+static bool try_to_reserve(size_t bytes, unsigned flags) {
+    rigel_host_info host = {.memory_limit = SIZE_MAX};
+    if (!(flags & STARPU_MEMORY_OVERFLOW))
+        host = describe_host();
+    if (!(flags & STARPU_MALLOC_NORECLAIM) && can_spill())
+        host.memory_used = 0; /* that data can go to the disk */
+    pthread_mutex_lock(&lock);
+    size_t used = bytes_on[STARPU_MAIN_RAM] + host.memory_used;
+    bool fits = used <= host.memory_limit && bytes <= host.memory_limit - used;
+    bytes_on[STARPU_MAIN_RAM] += fits ? bytes : 0;
+    pthread_mutex_unlock(&lock);
+    return fits;
+}
+
+/* Whether tasks are under way that will end without this thread, and may free memory. */
+static bool may_get_room(void) {
+    return !this_frame && !layer.is_paused && !tasks_may_be_stuck() && rigel_pending_count();
+}
+
+static int reserve(call_site site, size_t bytes, unsigned flags) {
+    for (;; starpu_usleep(POLL_MICROSECONDS)) {
+        bool waits = (flags & STARPU_MEMORY_WAIT) && may_get_room();
+        if (try_to_reserve(bytes, flags))
+            return 0;
+        if (!waits)
+            return refuse(
+                site, ENOMEM,
+                "no room for %zu bytes: main memory is limited to %zu, and %zu are in use", bytes,
+                describe_host().memory_limit, starpu_memory_get_used(STARPU_MAIN_RAM));
+    }
+}
+
+static void unreserve(size_t bytes) {
+    pthread_mutex_lock(&lock);
+    bytes_on[STARPU_MAIN_RAM] -= bytes;
+    pthread_mutex_unlock(&lock);
+}
+
 void starpu_malloc_set_align(size_t wanted) {
     if (wanted == 0 || (wanted & (wanted - 1)))
         die(UNSITED, "%zu is no power of two", wanted);
@@ -87,19 +144,23 @@ int starpu_malloc_flags(void **ptr, size_t bytes, int flags) {
     if (malloc_hook)
         return malloc_hook(STARPU_MAIN_RAM, ptr, bytes, flags);
     *ptr = NULL;
-    size_t counted = (unsigned)flags & STARPU_MALLOC_COUNT ? bytes : 0;
-    if (((unsigned)flags & STARPU_MALLOC_PINNED) && layer_is_up() && layer.has_gpu &&
-        alignment <= (size_t)sysconf(_SC_PAGESIZE)) {
-        int error = result_of(rigel_alloc(ptr, bytes));
-        if (!error)
-            note(*ptr, STARPU_MAIN_RAM, counted, true);
-        return error;
-    }
-    if (bytes > PTRDIFF_MAX || posix_memalign(ptr, alignment, STARPU_MAX(bytes, 1)) != 0)
+    if (bytes > PTRDIFF_MAX)
         return refuse(UNSITED, ENOMEM, "out of host memory for %zu bytes", bytes);
-    if (counted)
-        note(*ptr, STARPU_MAIN_RAM, counted, false);
-    return 0;
+    size_t counted = (unsigned)flags & STARPU_MALLOC_COUNT ? bytes : 0;
+    int error = counted ? reserve(UNSITED, counted, (unsigned)flags) : 0;
+    if (error)
+        return error;
+    bool pins = ((unsigned)flags & STARPU_MALLOC_PINNED) && layer_is_up() && layer.has_gpu &&
+                alignment <= (size_t)sysconf(_SC_PAGESIZE);
+    if (pins)
+        error = result_of(rigel_alloc(ptr, bytes));
+    else if (posix_memalign(ptr, alignment, STARPU_MAX(bytes, 1)) != 0)
+        error = refuse(UNSITED, ENOMEM, "out of host memory for %zu bytes", bytes);
+    if (error)
+        unreserve(counted);
+    else if (pins || counted)
+        note(*ptr, STARPU_MAIN_RAM, counted, pins);
+    return error;
 }
 
 int starpu_malloc(void **ptr, size_t bytes) {
@@ -162,9 +223,15 @@ uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {
     return (uintptr_t)ptr;
 }
 
+/* The memory of the program's own interfaces counts, and is never refused: nothing can be spilled
+ * to make room for it. */
+static int default_flags(size_t bytes) {
+    return (int)(STARPU_MALLOC_COUNT | STARPU_MEMORY_OVERFLOW |
+                 (bytes >= WORTH_PINNING ? STARPU_MALLOC_PINNED : 0));
+}
+
 uintptr_t starpu_malloc_on_node(unsigned node, size_t bytes) {
-    return starpu_malloc_on_node_flags(node, bytes,
-                                       bytes >= WORTH_PINNING ? STARPU_MALLOC_PINNED : 0);
+    return starpu_malloc_on_node_flags(node, bytes, default_flags(bytes));
 }
 
 void starpu_free_on_node_flags(unsigned node, uintptr_t address, size_t bytes, int flags) {
@@ -176,8 +243,7 @@ void starpu_free_on_node_flags(unsigned node, uintptr_t address, size_t bytes, i
 }
 
 void starpu_free_on_node(unsigned node, uintptr_t address, size_t bytes) {
-    starpu_free_on_node_flags(node, address, bytes,
-                              bytes >= WORTH_PINNING ? STARPU_MALLOC_PINNED : 0);
+    starpu_free_on_node_flags(node, address, bytes, default_flags(bytes));
 }
 
 void starpu_malloc_on_node_set_default_flags(unsigned node, int flags) {
@@ -192,7 +258,8 @@ static rigel_device_info device_at(call_site site, unsigned node) {
 }
 
 size_t starpu_memory_get_used(unsigned node) {
-    size_t used = node == STARPU_MAIN_RAM ? 0 : device_at(UNSITED, node).memory_used;
+    size_t used = node == STARPU_MAIN_RAM ? describe_host().memory_used
+                                          : device_at(UNSITED, node).memory_used;
     pthread_mutex_lock(&lock);
     used += bytes_on[node];
     pthread_mutex_unlock(&lock);
@@ -200,7 +267,9 @@ size_t starpu_memory_get_used(unsigned node) {
 }
 
 starpu_ssize_t starpu_memory_get_total(unsigned node) {
-    return node == STARPU_MAIN_RAM ? -1 : (starpu_ssize_t)device_at(UNSITED, node).memory_limit;
+    size_t limit = node == STARPU_MAIN_RAM ? describe_host().memory_limit
+                                           : device_at(UNSITED, node).memory_limit;
+    return limit == SIZE_MAX ? -1 : (starpu_ssize_t)limit;
 }
 
 starpu_ssize_t starpu_memory_get_available(unsigned node) {
@@ -209,17 +278,19 @@ starpu_ssize_t starpu_memory_get_available(unsigned node) {
     return total < 0 ? total : STARPU_MAX(total - used, 0);
 }
 
-static starpu_ssize_t sum_over_devices(starpu_ssize_t (*bytes_at)(unsigned node)) {
+static starpu_ssize_t sum_over_nodes(starpu_ssize_t (*bytes_at)(unsigned node)) {
     starpu_ssize_t sum = 0;
-    for (unsigned node = 1; node_exists(node); node++)
-        sum += bytes_at(node);
+    for (unsigned node = 0; node_exists(node); node++) {
+        starpu_ssize_t bytes = bytes_at(node);
+        sum += STARPU_MAX(bytes, 0);
+    }
     return sum;
 }
 
 starpu_ssize_t starpu_memory_get_total_all_nodes(void) {
-    return sum_over_devices(starpu_memory_get_total);
+    return sum_over_nodes(starpu_memory_get_total);
 }
 
 starpu_ssize_t starpu_memory_get_available_all_nodes(void) {
-    return sum_over_devices(starpu_memory_get_available);
+    return sum_over_nodes(starpu_memory_get_available);
 }

@@ -22,6 +22,9 @@ struct arena {
  * NULL. */
 void memory_set_arena(struct arena *arena);
 
+/* Whether Rigel has a folder for the data that it allocates. */
+bool can_spill(void);
+
 /* Frees the device memory that the program has not freed, at shutdown. */
 void memory_close(void);
 

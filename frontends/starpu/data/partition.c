@@ -5,6 +5,7 @@
  * This runs on the calling thread. The program orders its calls on one whole, so `children` and
  * `view_count` have no lock. */
 #include "base/frame.h"
+#include "data/halos.h"
 #include "data/interface.h"
 #include "data/registry.h"
 #include "data/unregister.h"
@@ -12,7 +13,8 @@
 static data_record *new_piece(data_record *whole, struct starpu_data_interface_ops *ops) {
     data_record *piece = handle_new(ops, whole->home_node);
     piece->whole = whole;
-    piece->flags = handle_flags(whole) & (IS_LOOSE | WRITES_THROUGH);
+    piece->flags = handle_flags(whole) & (IS_LOOSE | WRITES_THROUGH | HAS_SHADOWS);
+    piece->halo_keeper = whole->halo_keeper;
     piece->write_through_mask = whole->write_through_mask;
     piece->is_out_of_core = whole->is_out_of_core;
     piece->merge_cl = whole->merge_cl;
@@ -97,16 +99,24 @@ static void make_pieces(call_site site, data_record *whole, struct starpu_data_f
     }
     require(AS(site, rigel_partition_parts_at, whole->rigel, values, parts, count,
                sizeof(rigel_managed)));
+    halos_add(site, pieces, parts, count);
     for (unsigned i = 0; i < count; i++) {
         pieces[i]->rigel = values[i];
         handle_publish(pieces[i]);
     }
     whole->view_count++;
+    whole->was_cut = true;
     /* Tasks on the pieces may fill the whole, and would not clear its flag. */
     handle_set_flag(whole, IS_UNINITIALIZED, false);
     free(values);
     free(managed);
     free(parts);
+}
+
+static void end_view(call_site site, data_record *whole, data_record **pieces, unsigned count) {
+    whole->view_count--;
+    halos_end(site, pieces, count);
+    require(AS(site, rigel_unpartition_at, pieces[0]->rigel));
 }
 
 /* ---- One partition at a time ----------------------------------------------------------------- */
@@ -117,8 +127,10 @@ void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
     if (whole->child_count)
         die(site, "the handle is cut already; cut its pieces, or use starpu_data_partition_plan");
     /* A filter reads lengths that earlier tasks may change. That of managed data may read its
-     * arrays too, as one for a sparse matrix does. */
-    handle_drain(site, whole);
+     * arrays too, as one for a sparse matrix does. A piece that still has its halo has had no
+     * writer, and a wait would draw its data to the host. */
+    if (!whole->halo || whole->halo_keeper->gives_up_halos)
+        handle_drain(site, whole);
     if (whole->is_managed && !this_frame && !(handle_flags(whole) & IS_UNINITIALIZED))
         tolerate(acquire_and_release(site, whole, RIGEL_READ));
     unsigned uninitialized = handle_flags(whole) & IS_UNINITIALIZED;
@@ -139,45 +151,44 @@ static void await_bypasses_below(call_site site, data_record *whole) {
     }
 }
 
-static bool has_contents(const data_record *handle) {
-    rigel_handle_info info;
-    require(rigel_get_handle(handle->rigel, &info));
-    return info.has_contents;
-}
-
-static void write_back_leaves(call_site site, const data_record *whole) {
-    for (unsigned i = 0; i < whole->child_count; i++)
-        write_back_leaves(site, whole->children[i]);
-    if (!whole->child_count && has_contents(whole))
-        require(AS(site, rigel_write_back_at, whole->rigel));
+/* Makes the whole readable, as it is in StarPU whatever its pieces had. If none had contents,
+ * this gives false and leaves it so in two cases: an init codelet is to run before its first read,
+ * or it may not fit in memory. */
+static bool make_readable(call_site site, data_record *whole) {
+    require(AS(site, rigel_fill_gaps_at, whole->rigel));
+    if (has_contents(whole->rigel))
+        return true;
+    if (whole->init_cl || handle_may_spill(whole)) {
+        handle_set_flag(whole, IS_UNINITIALIZED, !whole->whole && !whole->view_count);
+        return false;
+    }
+    require(acquire_and_release(site, whole, RIGEL_WRITE));
+    return true;
 }
 
 void starpu_data_unpartition_at(call_site site, starpu_data_handle_t whole, unsigned node) {
     require_handle(site, whole);
-    die_if(check_node(site, node));
+    if ((int)node != -1)
+        die_if(check_node(site, node));
     die_if(check_may_block(site));
     if (!whole->child_count)
         die(site, "the handle is not cut");
     await_bypasses_below(site, whole);
     handle_drain(site, whole);
-    /* StarPU lets a whole be read although some piece has no contents, and Rigel does not. So the
-     * other pieces then go to main memory, where a write hold declares all of it written. */
-    bool is_full = has_contents(whole);
-    if (!is_full)
-        write_back_leaves(site, whole);
-    require(AS(site, rigel_unpartition_at, whole->children[0]->rigel));
+    end_view(site, whole, whole->children, whole->child_count);
     free(whole->children);
     whole->children = NULL;
     whole->child_count = 0;
-    whole->view_count--;
 
-    if (node == STARPU_MAIN_RAM || !is_full)
-        require(acquire_and_release(site, whole, is_full ? RIGEL_READ_WRITE : RIGEL_WRITE));
-    if (node != STARPU_MAIN_RAM) {
+    bool moves = make_readable(site, whole) && (int)node != -1;
+    if (moves && node == STARPU_MAIN_RAM)
+        require(handle_may_spill(whole) /* then a hold might not fit in memory */
+                    ? AS(site, rigel_write_back_at, whole->rigel)
+                    : acquire_and_release(site, whole, RIGEL_READ_WRITE));
+    else if (moves)
         die_if(starpu_data_fetch_on_node_at(site, whole, node, false));
-        /* A read does not wait for the end of the pieces. */
-        require(AS(site, rigel_wait_for_handle_at, whole->rigel));
-    }
+    /* A read does not wait for the end of the pieces. */
+    require(AS(site, rigel_wait_for_handle_at, whole->rigel));
 }
 
 static void partition_leaves(call_site site, data_record *whole,
@@ -266,8 +277,7 @@ static void gather(call_site site, data_record *whole, int node) {
 void starpu_data_partition_clean_node_at(call_site site, starpu_data_handle_t whole, unsigned count,
                                          starpu_data_handle_t *pieces, int node) {
     require_plan(site, whole, count, pieces);
-    whole->view_count--;
-    require(AS(site, rigel_unpartition_at, pieces[0]->rigel));
+    end_view(site, whole, pieces, count);
     gather(site, whole, node);
 }
 

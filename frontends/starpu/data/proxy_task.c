@@ -76,7 +76,9 @@ static int grant(const rigel_call *call) {
     hold->node = node_of(call->device);
     hold->memory = call->data->ptr;
     hold->local = interface_for(handle, call->data, call->device, &hold->shape);
-    void *host = hold->local ? host_interface(handle) : NULL;
+    void *host = !hold->local ? NULL
+                 : hold->node ? host_interface_from_device(handle)
+                              : host_interface(handle);
     if (!host)
         return rigel_fail(rigel_error_message());
     int failure = hold->node ? bring_from_device(hold, host) : 0;

@@ -108,7 +108,7 @@ int refresh_on_device(const struct operand *operand, unsigned node, void *interf
     int failure = 0;
     if (handle->guard.stale_nodes & bit) {
         require(rigel_suspend_copies(handle->rigel)); /* which may use either end of this one */
-        void *host = host_interface(handle);
+        void *host = host_interface_from_device(handle);
         failure = host ? copy_interface(handle->ops, host, STARPU_MAIN_RAM, interface, node)
                        : rigel_fail(rigel_error_message());
         require(rigel_resume_copies(handle->rigel));
@@ -154,7 +154,7 @@ int publish_from_body(data_record *handle, const rigel_call *call, void *interfa
     if (!mark_stale_copies(handle, call->device) || node == STARPU_MAIN_RAM)
         return 0;
     /* Stale copies are refreshed from main memory. */
-    void *host = host_interface(handle);
+    void *host = host_interface_from_device(handle);
     int failure = !host               ? rigel_fail(rigel_error_message())
                   : node_is_gpu(node) ? cuda_finish(call->stream)
                                       : 0;

@@ -72,6 +72,8 @@ void handle_make_managed(data_record *handle) {
 
 static void on_end(void *arg) {
     data_record *handle = arg;
+    if (handle->halo && !atomic_exchange(&handle->halo->is_half_ended, true))
+        return;
     pthread_mutex_lock(&records.lock);
     *(handle->previous ? &handle->previous->next : &records.live) = handle->next;
     if (handle->next)
@@ -84,6 +86,7 @@ static void on_end(void *arg) {
     if (handle->is_managed)
         managed_end(handle);
     free(handle->interfaces);
+    free(handle->halo);
     free(handle->children);
     free(handle->held_copies);
     free(handle->bypasses.at);
@@ -105,23 +108,33 @@ void handle_publish(data_record *handle) {
     records.live = handle;
     pthread_mutex_unlock(&records.lock);
     require(rigel_set_end_callback(handle->rigel, on_end, handle));
+    if (handle->halo)
+        require(rigel_set_end_callback(handle->halo->rigel, on_end, handle));
+}
+
+rigel_handle *handles_list_roots(size_t *count) {
+    rigel_handle *roots = NULL;
+    *count = 0;
+    pthread_mutex_lock(&records.lock);
+    for (const data_record *handle = records.live; handle; handle = handle->next) {
+        if (handle->whole)
+            continue;
+        roots = grow_array(roots, *count, sizeof *roots);
+        roots[(*count)++] = handle->rigel;
+    }
+    pthread_mutex_unlock(&records.lock);
+    return roots;
 }
 
 /* The data is discarded and not written back: StarPU leaves the program's buffers alone at
  * shutdown, so they may have been freed. */
 void handles_abandon(call_site site) {
     pthread_mutex_lock(&records.lock);
-    size_t count = 0;
-    for (const data_record *handle = records.live; handle; handle = handle->next)
-        count++;
-    rigel_handle *roots = allocate(count, sizeof *roots);
-    count = 0;
-    for (data_record *handle = records.live; handle; handle = handle->next) {
+    for (data_record *handle = records.live; handle; handle = handle->next)
         handle_set_flag(handle, IS_ABANDONED, true);
-        if (!handle->whole)
-            roots[count++] = handle->rigel;
-    }
     pthread_mutex_unlock(&records.lock);
+    size_t count;
+    rigel_handle *roots = handles_list_roots(&count);
     for (size_t i = 0; i < count; i++) {
         tolerate(AS(site, rigel_discard_at, roots[i]));
         tolerate(AS(site, rigel_unregister_async_at, roots[i]));

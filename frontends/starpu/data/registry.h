@@ -13,8 +13,12 @@
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
 /* For a new record whose dense data Rigel cannot describe. Its interfaces start afresh. */
 void handle_make_managed(data_record *handle);
-/* Call once `rigel` is set. Lists the record as live, and has it ended with Rigel's handle. */
+/* Call once `rigel` is set. Lists the record as live, and has it ended with Rigel's handle, or
+ * with its halo if that ends later. */
 void handle_publish(data_record *handle);
+
+/* The handles that are registered now, without their pieces. Free the array. */
+rigel_handle *handles_list_roots(size_t *count);
 
 /* For shutdown: the first submits the end of each handle that is still registered, and the second
  * frees the records once all have ended. */

@@ -2,6 +2,7 @@
 
 #include "base/frame.h"
 #include "base/internal_task.h"
+#include "data/halos.h"
 
 static void send_to(call_site site, rigel_handle handle, unsigned node) {
     tolerate(node == STARPU_MAIN_RAM ? AS(site, rigel_write_back_at, handle)
@@ -21,15 +22,17 @@ int starpu_data_fetch_on_node_at(call_site site, starpu_data_handle_t handle, un
         (handle_flags(handle) & (IS_UNINITIALIZED | STAYS_ON_HOST)) || layer.devices == 0)
         return error;
     if (async) {
-        send_to(site, handle->rigel, node);
+        send_to(site, node == STARPU_MAIN_RAM ? handle->rigel : halo_or_own(handle), node);
         return 0;
     }
     if ((error = check_may_block(site)))
         return error;
+    if (handle_fill_gaps(site, handle))
+        return 0; /* there is nothing to fetch */
     if (node == STARPU_MAIN_RAM)
         return result_of(acquire_and_release(site, handle, RIGEL_READ));
     rigel_event done;
-    error = result_of(submit_empty(site, &(rigel_task){.data = {RIGEL_R(handle->rigel)},
+    error = result_of(submit_empty(site, &(rigel_task){.data = {RIGEL_R(halo_or_own(handle))},
                                                        .on = RIGEL_ON_DEVICE(device_of(node)),
                                                        .done = &done}));
     return error ? error : result_of(AS(site, rigel_wait_at, done));
@@ -81,7 +84,7 @@ static rigel_replica_info replica_on(call_site site, data_record *handle, unsign
     require_handle(site, handle);
     if (!node_exists(node))
         return replica;
-    replica = replica_of(handle, device_of(node));
+    replica = replica_or_halo(handle, device_of(node));
     pthread_mutex_lock(&handle->lock);
     if (handle->is_managed && node == STARPU_MAIN_RAM && !handle->host_ptr &&
         !handle->memories[node].is_allocated)
@@ -127,6 +130,8 @@ int starpu_data_can_evict(starpu_data_handle_t handle, unsigned node,
 
 int starpu_data_evict_from_node(starpu_data_handle_t handle, unsigned node) {
     if (!starpu_data_can_evict(handle, node, STARPU_FETCH))
+        return -1;
+    if (handle->halo && tolerate(rigel_evict(handle->halo->rigel, device_of(node))))
         return -1;
     if (tolerate(rigel_evict(handle->rigel, device_of(node))) == RIGEL_OK)
         return 0;

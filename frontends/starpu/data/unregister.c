@@ -3,6 +3,7 @@
 #include "base/frame.h"
 #include "base/internal_task.h"
 #include "base/sites.h"
+#include "data/snapshots.h"
 
 /* ---- Tasks outside the order ----------------------------------------------------------------- */
 
@@ -45,15 +46,18 @@ void handle_drain(call_site site, data_record *handle) {
 
 /* ---- Ending ---------------------------------------------------------------------------------- */
 
-static void require_root(call_site site, const data_record *handle) {
+/* False for a snapshot that stays for its other users. */
+static bool is_to_end(call_site site, data_record *handle) {
     require_handle(site, handle);
     if (handle->whole)
         die(site, "the handle is a piece; it ends with starpu_data_unpartition or "
                   "starpu_data_partition_clean");
+    return !snapshot_release(handle);
 }
 
 void starpu_data_unregister_at(call_site site, starpu_data_handle_t handle) {
-    require_root(site, handle);
+    if (!is_to_end(site, handle))
+        return;
     handle_drain(site, handle);
     if (handle->is_managed && handle->home_node == -1)
         require(AS(site, rigel_discard_at, handle->rigel)); /* nobody could read it on the host */
@@ -61,7 +65,8 @@ void starpu_data_unregister_at(call_site site, starpu_data_handle_t handle) {
 }
 
 void starpu_data_unregister_no_coherency_at(call_site site, starpu_data_handle_t handle) {
-    require_root(site, handle);
+    if (!is_to_end(site, handle))
+        return;
     handle_drain(site, handle);
     require(AS(site, rigel_discard_at, handle->rigel));
     require(AS(site, rigel_unregister_at, handle->rigel));
@@ -82,7 +87,8 @@ static void resume_unregistering(void *arg, rigel_status status) {
 /* Nothing is written back, since the program could not know when its buffer would change. If tasks
  * bypass the handle, this is called again once they have ended. */
 void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handle) {
-    require_root(site, handle);
+    if (!is_to_end(site, handle))
+        return;
     struct events ends = take_bypasses(handle);
     if (ends.count) {
         struct pending_unregister pending = {site_keep(site), handle};
@@ -99,6 +105,7 @@ void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handl
 
 void starpu_data_invalidate_submit_at(call_site site, starpu_data_handle_t handle) {
     require_handle(site, handle);
+    handle_note_write(site, handle);
     if (!handle->view_count && !handle->whole)
         handle_set_flag(handle, IS_UNINITIALIZED, true);
     require(AS(site, rigel_discard_at, handle->rigel));
@@ -107,7 +114,10 @@ void starpu_data_invalidate_submit_at(call_site site, starpu_data_handle_t handl
 void starpu_data_invalidate_at(call_site site, starpu_data_handle_t handle) {
     require_handle(site, handle);
     handle_await_bypasses(site, handle);
-    require(acquire_and_release(site, handle, RIGEL_WRITE));
+    /* A hold would need room for the data, which may be larger than memory. */
+    require(handle_may_spill(handle) && !this_frame
+                ? AS(site, rigel_wait_for_handle_at, handle->rigel)
+                : acquire_and_release(site, handle, RIGEL_WRITE));
     starpu_data_invalidate_submit_at(site, handle);
 }
 

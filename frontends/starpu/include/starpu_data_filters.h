@@ -23,8 +23,7 @@ struct starpu_data_filter {
     void *filter_arg_ptr;
 };
 
-/* ---- One cut at a time. Unpartition waits, and leaves the data on that node. ------------------
- */
+/* ---- One cut at a time. Unpartition waits, and gathers the data on that node, unless -1. ----- */
 
 STARPU_RIGEL_SITED(void, starpu_data_partition, starpu_data_handle_t whole,
                    struct starpu_data_filter *filter);

@@ -41,7 +41,8 @@ STARPU_RIGEL_SITED(int, starpu_data_cpy_priority, starpu_data_handle_t to,
                    int priority);
 #define starpu_data_cpy_priority(...) STARPU_RIGEL_CALL(starpu_data_cpy_priority, __VA_ARGS__)
 
-/* Registers a copy of the data as it is at this point of the order. */
+/* Gives a copy of the data as it is at this point of the order. Calls with no write in between may
+ * give the same handle, and each of them needs its own unregister. */
 STARPU_RIGEL_SITED(int, starpu_data_dup_ro, starpu_data_handle_t *copy, starpu_data_handle_t from,
                    int async);
 #define starpu_data_dup_ro(...) STARPU_RIGEL_CALL(starpu_data_dup_ro, __VA_ARGS__)

@@ -7,11 +7,14 @@
 STARPU_RIGEL_BEGIN
 
 #define STARPU_MALLOC_PINNED (1ULL << 1)
-#define STARPU_MALLOC_COUNT (1ULL << 2) /* in starpu_memory_get_used */
+/* The memory counts as used, and is refused past the limit of main memory. Data that could be
+ * spilled does not stand in its way. */
+#define STARPU_MALLOC_COUNT (1ULL << 2)
+/* These three go with it. */
+#define STARPU_MALLOC_NORECLAIM (1ULL << 3) /* such data does stand in its way */
+#define STARPU_MEMORY_WAIT (1ULL << 4)      /* for room, while running tasks could make some */
+#define STARPU_MEMORY_OVERFLOW (1ULL << 5)  /* the limit does not apply */
 /* These have no effect. */
-#define STARPU_MALLOC_NORECLAIM (1ULL << 3)
-#define STARPU_MEMORY_WAIT (1ULL << 4)
-#define STARPU_MEMORY_OVERFLOW (1ULL << 5)
 #define STARPU_MALLOC_SIMULATION_FOLDED (1ULL << 6)
 #define STARPU_MALLOC_SIMULATION_UNIQUE (1ULL << 7)
 
@@ -32,13 +35,17 @@ void starpu_malloc_set_hooks(starpu_malloc_hook allocate, starpu_free_hook relea
 int starpu_memory_pin(void *ptr, size_t bytes);
 int starpu_memory_unpin(void *ptr, size_t bytes);
 
-/* Main memory has no limit, so the first two give -1 for it. */
+/* The first two give -1 for main memory unless it was given a limit. Its use is that of data
+ * without a home, and of the allocations that count. */
 starpu_ssize_t starpu_memory_get_total(unsigned node);
 starpu_ssize_t starpu_memory_get_available(unsigned node);
 size_t starpu_memory_get_used(unsigned node);
 /* These two add up the nodes that have a limit. */
 starpu_ssize_t starpu_memory_get_total_all_nodes(void);
 starpu_ssize_t starpu_memory_get_available_all_nodes(void);
+
+/* Prints the use of each node, and the disk's traffic, to stderr. */
+void starpu_data_display_memory_stats(void);
 
 void starpu_sleep(float seconds);
 void starpu_usleep(float microseconds);
