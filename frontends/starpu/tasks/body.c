@@ -54,11 +54,16 @@ static inline void call(struct frame *frame, starpu_cpu_func_t function, void *c
  * current value. */
 static int stage_in(const struct operand *operand, unsigned node, void **buffer) {
     data_record *handle = operand->handle;
-    void *host = host_interface(handle), *local = *buffer;
+    /* A task on a device has no claim to host memory that may be spilled, so it gets a copy. */
+    bool is_copy = handle_may_spill(handle);
+    void *local = *buffer;
+    void *host =
+        is_copy ? interface_allocate(handle, local, STARPU_MAIN_RAM) : host_interface(handle);
     if (!host)
         return rigel_fail(rigel_error_message());
     *buffer = host;
-    return (operand->mode & STARPU_R) && !starpu_data_is_on_node(handle, STARPU_MAIN_RAM)
+    return (operand->mode & STARPU_R) &&
+                   (is_copy || !starpu_data_is_on_node(handle, STARPU_MAIN_RAM))
                ? copy_interface(handle->ops, local, node, host, STARPU_MAIN_RAM)
                : 0;
 }
@@ -78,6 +83,9 @@ static void call_staged(struct frame *frame, starpu_cpu_func_t function) {
             body_has_succeeded(frame, true))
             frame->failure = copy_interface(operands[i].handle->ops, frame->buffers[i],
                                             STARPU_MAIN_RAM, local[i], node);
+    for (size_t i = 0; i < count; i++)
+        if (frame->buffers[i] != local[i] && handle_may_spill(operands[i].handle))
+            interface_free(operands[i].handle, frame->buffers[i], STARPU_MAIN_RAM);
     memcpy(frame->buffers, local, count * sizeof *local);
     free(local);
 }

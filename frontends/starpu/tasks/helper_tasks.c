@@ -3,6 +3,7 @@
 #include "base/frame.h"
 #include "data/copies.h"
 #include "data/shapes.h"
+#include "data/snapshots.h"
 #include "tasks/codelet.h"
 
 /* ---- Tasks without a codelet ----------------------------------------------------------------- */
@@ -131,7 +132,15 @@ int starpu_data_dup_ro_at(call_site site, starpu_data_handle_t *copy, starpu_dat
     int error = check_handle(site, from);
     if (error)
         return error;
+    if (!copy)
+        return refuse(site, EINVAL, "the place for the handle is NULL");
+    if (!async && (error = check_may_block(site)))
+        return error;
+    if ((*copy = snapshot_share(from))) /* its own copy may still be under way */
+        return async ? 0 : result_of(acquire_and_release(site, *copy, RIGEL_READ));
     starpu_data_register_same_at(site, copy, from);
     starpu_data_set_sequential_consistency_flag(*copy, 1);
-    return starpu_data_cpy_at(site, *copy, from, async, NULL, NULL);
+    if (!(error = starpu_data_cpy_at(site, *copy, from, async, NULL, NULL)))
+        snapshot_note(from, *copy);
+    return error;
 }

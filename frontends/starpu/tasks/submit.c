@@ -3,6 +3,7 @@
 #include "base/frame.h"
 #include "data/fifo.h"
 #include "data/guard.h"
+#include "data/halos.h"
 #include "data/replicas.h"
 #include "tasks/pause.h"
 #include "tasks/reduction.h"
@@ -41,6 +42,36 @@ int submit_init_if_needed(call_site site, data_record *handle) {
                    !unload_has_happened(handle->methods_unload)
                ? submit_reduction_init(site, handle, handle)
                : 0;
+}
+
+int submit_missing_contents(call_site site, data_record *handle) {
+    const data_record *methods = handle_fill_gaps(site, handle) ? handle : NULL;
+    while (methods && !methods->init_cl)
+        methods = methods->whole;
+    return methods && !unload_has_happened(methods->methods_unload)
+               ? submit_reduction_init(site, methods, handle)
+               : 0;
+}
+
+/* Only Rigel knows which cells of a whole or a piece have contents. So a task that it has refused
+ * is submitted once more, after those that it lacks have been supplied. */
+static COLD int submit_again(call_site site, rigel_task *task, const struct descriptor *descriptor,
+                             size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const struct operand *operand = &descriptor->operands[i];
+        int error = operand->mode & STARPU_R ? submit_missing_contents(site, operand->handle) : 0;
+        if (error)
+            return error;
+        if (operand->mode & STARPU_REDUX)
+            handle_fill_gaps(site, operand->handle);
+    }
+    return result_of(AS(site, rigel_submit_at, task));
+}
+
+static inline int submit_to_rigel(call_site site, rigel_task *task,
+                                  const struct descriptor *descriptor, size_t count) {
+    rigel_status status = tolerate(AS(site, rigel_submit_at, task));
+    return status == RIGEL_EINVAL ? submit_again(site, task, descriptor, count) : result_of(status);
 }
 
 /* ---- The slow path --------------------------------------------------------------------------- */
@@ -130,6 +161,8 @@ static int translate(call_site site, rigel_task *task, struct descriptor *descri
             return error;
         data_record *handle = operand->handle;
         accesses[i] = (rigel_access){handle->rigel, (rigel_mode)mode};
+        if (operand->mode & (STARPU_W | STARPU_REDUX))
+            handle_note_write(site, handle);
         if ((handle_flags(handle) & STAYS_ON_HOST) && !task->on)
             task->on = RIGEL_ON_CPU;
         if ((operand->mode & STARPU_W) && (handle_flags(handle) & WRITES_THROUGH)) {
@@ -137,6 +170,7 @@ static int translate(call_site site, rigel_task *task, struct descriptor *descri
             follow_ups[i].mask = handle->write_through_mask;
         }
     }
+    halos_redirect(descriptor, accesses, count);
     /* Rigel starts a new partial result on a device only if `on` binds its task to one. */
     for (size_t i = 0; !task->on && !(task->codelet->cpu && layer.cpus) && i < count; i++)
         if (accesses[i].mode == RIGEL_REDUCTION)
@@ -223,7 +257,7 @@ static __attribute__((noinline)) int submit_slowly(call_site site, rigel_task *t
         events_add(&after, pause_end());
     events_give_to(&after, task);
     if (!error)
-        error = result_of(AS(site, rigel_submit_at, task));
+        error = submit_to_rigel(site, task, descriptor, count);
     free(after.at);
     if (task->done)
         done = *task->done;
@@ -277,5 +311,5 @@ int submit_descriptor(call_site site, rigel_task *task, struct placement placeme
             return submit_slowly(site, task, descriptor, count);
         task->data[i] = (rigel_access){operand->handle->rigel, (rigel_mode)operand->mode};
     }
-    return result_of(AS(site, rigel_submit_at, task));
+    return submit_to_rigel(site, task, descriptor, count);
 }

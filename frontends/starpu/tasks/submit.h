@@ -26,4 +26,8 @@ int submit_reduction_merge(call_site site, data_record *result, data_record *con
  * write gets the neutral value. */
 int submit_init_if_needed(call_site site, data_record *handle);
 
+/* Makes a whole or a piece readable. If it has no contents at all, that takes an init codelet: its
+ * own, or that of a whole above it. */
+int submit_missing_contents(call_site site, data_record *handle);
+
 #endif
