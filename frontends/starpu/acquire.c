@@ -32,21 +32,15 @@ struct request {
 /* Allocates a copy on the node, and fills it from `host` if the hold reads. The caller has the
  * handle's lock. Returns as a body does. */
 static int make_held_copy(data_record *handle, unsigned node, void *host, bool reads) {
-    const struct starpu_data_interface_ops *ops = handle->ops;
-    void *interface = allocate(1, handle->interface_stride + 1);
-    shape_copy(ops, interface, handle->is_managed ? handle_slot(handle, node) : host);
-    if (!ops->allocate_data_on_node || ops->allocate_data_on_node(interface, node) < 0) {
-        free(interface);
-        return rigel_fail("the data cannot be allocated on that node");
-    }
-    int failure = reads ? copy_interface(ops, host, STARPU_MAIN_RAM, interface, node) : 0;
-    if (!failure) {
+    void *interface =
+        interface_allocate(handle, handle->is_managed ? handle_slot(handle, node) : host, node);
+    if (!interface)
+        return 1;
+    int failure = reads ? copy_interface(handle->ops, host, STARPU_MAIN_RAM, interface, node) : 0;
+    if (failure)
+        interface_free(handle, interface, node);
+    else
         handle->held_copies[node].interface = interface;
-        return 0;
-    }
-    if (ops->free_data_on_node)
-        ops->free_data_on_node(interface, node);
-    free(interface);
     return failure;
 }
 
@@ -88,9 +82,7 @@ static void release_held_copy(call_site site, data_record *handle, unsigned node
         die(site, "%s", rigel_error_message());
     copy->writes = false;
     if (ends && --copy->holds == 0) {
-        if (handle->ops->free_data_on_node)
-            handle->ops->free_data_on_node(copy->interface, node);
-        free(copy->interface);
+        interface_free(handle, copy->interface, node);
         copy->interface = NULL;
     }
     pthread_mutex_unlock(&handle->lock);
@@ -109,15 +101,19 @@ static int check_request(struct request *request, enum starpu_data_access_mode m
     if (!(mode & STARPU_RW) || (mode & (STARPU_SCRATCH | STARPU_REDUX)))
         return refuse(request->site, EINVAL, "the mode must be STARPU_R, STARPU_W or STARPU_RW");
     request->mode = (rigel_mode)(mode & STARPU_RW);
-    if (!(handle_flags(request->handle) & IS_UNINITIALIZED)) {
+    data_record *handle = request->handle;
+    if (mode & STARPU_W)
+        handle_note_write(request->site, handle);
+    if (!(handle_flags(handle) & IS_UNINITIALIZED)) {
         /* A hold on no node cannot write, so the contents must survive a STARPU_W. */
-        if (request->node < 0 && !request->handle->whole && !request->handle->view_count)
+        if (request->node < 0 &&
+            (!(handle->whole || handle->was_cut) || has_contents(handle->rigel)))
             request->mode |= RIGEL_READ;
-        return 0;
+        return request->mode & RIGEL_READ ? submit_missing_contents(request->site, handle) : 0;
     }
     if (request->node < 0)
         request->mode = RIGEL_WRITE; /* it only wants a place in the order */
-    return request->mode & RIGEL_READ ? submit_init_if_needed(request->site, request->handle) : 0;
+    return request->mode & RIGEL_READ ? submit_init_if_needed(request->site, handle) : 0;
 }
 
 static void note_write(const struct request *request) {

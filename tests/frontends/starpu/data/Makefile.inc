@@ -7,6 +7,9 @@ tests_starpu_data_tests_SOURCES = \
 	tests/frontends/starpu/data/arrays.c \
 	tests/frontends/starpu/data/cells.c \
 	tests/frontends/starpu/data/cells.h \
+	tests/frontends/starpu/data/contents.c \
 	tests/frontends/starpu/data/filters.c \
+	tests/frontends/starpu/data/limits.c \
+	tests/frontends/starpu/data/shadows.c \
 	tests/frontends/starpu/scene.c \
 	tests/frontends/starpu/scene.h
