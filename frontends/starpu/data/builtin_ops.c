@@ -81,20 +81,15 @@ static size_t room_for(const void *interface, struct strided array) {
 }
 
 static void register_everywhere(starpu_data_handle_t handle, int home_node, void *given) {
+    if (kind_of(given) == STARPU_NDIM_INTERFACE_ID && handle->ops->init != shape_init_ndim)
+        die((call_site){.call = "starpu_data_register"},
+            "operations that are derived from starpu_interface_ndim_ops must keep its init");
     for (unsigned node = 0; node < STARPU_MAXNODES; node++) {
         void *interface = starpu_data_get_interface_on_node(handle, node);
         struct layout layout = layout_of(shape_copy(handle->ops, interface, given));
         for (int i = 0; (int)node != home_node && i < layout.count; i++)
             point(interface, &layout, i, NULL);
     }
-}
-
-/* A function of its own, by which shapes.c knows the interfaces that have arrays to keep. */
-static void register_ndim(starpu_data_handle_t handle, int home_node, void *given) {
-    if (kind_of(given) != STARPU_NDIM_INTERFACE_ID)
-        die((call_site){.call = "starpu_data_register"},
-            "the interface's id is not STARPU_NDIM_INTERFACE_ID");
-    register_everywhere(handle, home_node, given);
 }
 
 static void free_on(void *interface, unsigned node) {
@@ -233,9 +228,8 @@ struct starpu_void_interface {
 
 static const struct starpu_data_copy_methods copy_methods = {.any_to_any = copy};
 
-#define COMMON_OPS(kind, KIND) OPS_WITH(register_everywhere, kind, KIND)
-#define OPS_WITH(registering, kind, KIND)                                              \
-    .register_data_handle = registering, .allocate_data_on_node = allocate_on,         \
+#define COMMON_OPS(kind, KIND)                                                         \
+    .register_data_handle = register_everywhere, .allocate_data_on_node = allocate_on, \
     .free_data_on_node = free_on, .copy_methods = &copy_methods, .get_size = get_size, \
     .footprint = footprint, .interfaceid = STARPU_##KIND##_INTERFACE_ID,               \
     .interface_size = sizeof(struct starpu_##kind##_interface), .pack_data = pack,     \
@@ -253,8 +247,8 @@ struct starpu_data_interface_ops starpu_interface_matrix_ops = {COMMON_OPS(matri
 struct starpu_data_interface_ops starpu_interface_block_ops = {COMMON_OPS(block, BLOCK), DENSE_OPS};
 struct starpu_data_interface_ops starpu_interface_tensor_ops = {COMMON_OPS(tensor, TENSOR),
                                                                 DENSE_OPS};
-struct starpu_data_interface_ops starpu_interface_ndim_ops = {OPS_WITH(register_ndim, ndim, NDIM),
-                                                              DENSE_OPS};
+struct starpu_data_interface_ops starpu_interface_ndim_ops = {COMMON_OPS(ndim, NDIM),
+                                                              .init = shape_init_ndim, DENSE_OPS};
 struct starpu_data_interface_ops starpu_interface_void_ops = {COMMON_OPS(void, VOID), DENSE_OPS};
 struct starpu_data_interface_ops starpu_interface_csr_ops = {COMMON_OPS(csr, CSR)};
 struct starpu_data_interface_ops starpu_interface_bcsr_ops = {COMMON_OPS(bcsr, BCSR)};

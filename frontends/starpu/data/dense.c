@@ -1,6 +1,7 @@
 /* The program's calls for the dense built-in interfaces: registering, and reading their fields. Any
  * thread may call them; there is no state. */
 #include "data/interface.h"
+#include "data/registry.h"
 
 void starpu_void_data_register_at(call_site site, starpu_data_handle_t *handle) {
     enum starpu_data_interface_id kind = STARPU_VOID_INTERFACE_ID;
@@ -79,7 +80,7 @@ void starpu_ndim_data_register_at(call_site site, starpu_data_handle_t *handle, 
 static data_record *of_kind(call_site site, data_record *handle, enum starpu_data_interface_id kind,
                             const char *name) {
     require_handle(site, handle);
-    if (handle->ops->interfaceid != kind && shape_is_built_in(handle->ops))
+    if (handle->ops->interfaceid != kind && is_built_in_dense(handle->ops))
         die(site, "the handle is no %s", name);
     return handle;
 }

@@ -133,16 +133,14 @@ void halos_end(call_site site, data_record **pieces, unsigned count) {
 /* A later write to any piece follows all the reads of halos, which StarPU would let it overtake. So
  * only a task that is sure to run without the program's help may read one. */
 rigel_handle halo_or_own(const data_record *handle) {
-    bool uses_halo = handle->halo && !handle->halo_keeper->gives_up_halos &&
-                     !(handle_flags(handle) & (IS_LOOSE | IS_GUARDED)) && !tasks_may_be_stuck() &&
-                     !layer.is_paused && has_contents(handle->halo->rigel);
+    bool uses_halo = keeps_halo(handle) && !(handle_flags(handle) & (IS_LOOSE | IS_GUARDED)) &&
+                     !tasks_may_be_stuck() && !layer.is_paused && has_contents(handle->halo->rigel);
     return uses_halo ? handle->halo->rigel : handle->rigel;
 }
 
 rigel_replica_info replica_or_halo(const data_record *handle, int device) {
     rigel_replica_info own = replica_of(handle, device), of_halo;
-    bool lacks_it =
-        device != RIGEL_HOST && !own.valid && handle->halo && !handle->halo_keeper->gives_up_halos;
+    bool lacks_it = device != RIGEL_HOST && !own.valid && keeps_halo(handle);
     return lacks_it && !tolerate(rigel_get_replica(handle->halo->rigel, device, &of_halo)) &&
                    of_halo.valid
                ? of_halo

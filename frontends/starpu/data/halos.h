@@ -20,6 +20,11 @@ void halos_add(call_site site, data_record **pieces, const rigel_part *parts, un
 /* Ends them. Call it before the view of the pieces is ended. */
 void halos_end(call_site site, data_record **pieces, unsigned count);
 
+/* Whether it has a halo, and no piece of its cut has been written. */
+static inline bool keeps_halo(const data_record *handle) {
+    return handle->halo && handle->halo_keeper && !handle->halo_keeper->gives_up_halos;
+}
+
 /* The handle through which a task that is submitted now would read. */
 rigel_handle halo_or_own(const data_record *handle);
 

@@ -129,7 +129,7 @@ void starpu_data_partition_at(call_site site, starpu_data_handle_t whole,
     /* A filter reads lengths that earlier tasks may change. That of managed data may read its
      * arrays too, as one for a sparse matrix does. A piece that still has its halo has had no
      * writer, and a wait would draw its data to the host. */
-    if (!whole->halo || whole->halo_keeper->gives_up_halos)
+    if (!keeps_halo(whole))
         handle_drain(site, whole);
     if (whole->is_managed && !this_frame && !(handle_flags(whole) & IS_UNINITIALIZED))
         tolerate(acquire_and_release(site, whole, RIGEL_READ));

@@ -31,6 +31,13 @@ static data_record *take_ended(size_t leaving) {
     return handle;
 }
 
+bool is_built_in_dense(const struct starpu_data_interface_ops *ops) {
+    return ops == &starpu_interface_variable_ops || ops == &starpu_interface_vector_ops ||
+           ops == &starpu_interface_matrix_ops || ops == &starpu_interface_block_ops ||
+           ops == &starpu_interface_tensor_ops || ops == &starpu_interface_ndim_ops ||
+           ops == &starpu_interface_void_ops;
+}
+
 /* A program's register_data_handle fills the slot of every possible node. A plain handle has one
  * for each real node, and a spare for a `main_interface` without memory. */
 static void allocate_slots(data_record *handle) {
@@ -51,7 +58,7 @@ data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
     data_record *handle = take_ended(QUARANTINE);
     if (!handle)
         handle = allocate(1, sizeof *handle);
-    bool is_managed = !shape_is_built_in(ops);
+    bool is_managed = !is_built_in_dense(ops);
     if (is_managed)
         starpu_data_register_ops(ops);
     *handle = (data_record){.ops = ops,

@@ -9,6 +9,9 @@
 #include "base/loaded.h"
 #include "data/handle.h"
 
+/* Whether these are the layer's own operations for dense data or void handles. */
+bool is_built_in_dense(const struct starpu_data_interface_ops *ops);
+
 /* A record with room for its interfaces, which Rigel does not know yet. */
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
 /* For a new record whose dense data Rigel cannot describe. Its interfaces start afresh. */

@@ -4,13 +4,6 @@
  * contents. It is also the `host_ptr` of a handle without a host buffer. */
 static char nothing;
 
-bool shape_is_built_in(const struct starpu_data_interface_ops *ops) {
-    return ops == &starpu_interface_variable_ops || ops == &starpu_interface_vector_ops ||
-           ops == &starpu_interface_matrix_ops || ops == &starpu_interface_block_ops ||
-           ops == &starpu_interface_tensor_ops || ops == &starpu_interface_ndim_ops ||
-           ops == &starpu_interface_void_ops;
-}
-
 bool shape_suits_rigel(enum starpu_data_interface_id kind, const void *interface) {
     if (!has_many_axes(kind))
         return true;
@@ -20,9 +13,12 @@ bool shape_suits_rigel(enum starpu_data_interface_id kind, const void *interface
 
 /* ---- Storing an interface -------------------------------------------------------------------- */
 
-/* That includes a program's operations that are derived from the built-in ones. */
+void shape_init_ndim(void *interface) {
+    ((struct starpu_ndim_interface *)interface)->id = STARPU_NDIM_INTERFACE_ID;
+}
+
 static bool is_ndim(const struct starpu_data_interface_ops *ops) {
-    return ops->register_data_handle == starpu_interface_ndim_ops.register_data_handle;
+    return ops->init == shape_init_ndim;
 }
 
 size_t shape_room(const struct starpu_data_interface_ops *ops) {

@@ -27,15 +27,16 @@ static inline bool has_many_axes(enum starpu_data_interface_id kind) {
     return kind == STARPU_TENSOR_INTERFACE_ID || kind == STARPU_NDIM_INTERFACE_ID;
 }
 
-/* Whether these are the layer's own operations for dense data or void handles. */
-bool shape_is_built_in(const struct starpu_data_interface_ops *ops);
-
 /* Whether a rigel_buffer can describe the elements of such an interface. */
 bool shape_suits_rigel(enum starpu_data_interface_id kind, const void *interface);
 
 /* ---- Storing an interface, of any kind. An n-dimensional one has its arrays behind it. ------- */
 
-/* The bytes that it takes. */
+/* The `init` of the n-dimensional operations, and of those that a program derives from them. The
+ * functions below know such interfaces by it. */
+void shape_init_ndim(void *interface);
+
+/* The bytes that an interface takes. */
 size_t shape_room(const struct starpu_data_interface_ops *ops);
 
 /* Moves the arrays of an n-dimensional interface into its room, if they are elsewhere. */

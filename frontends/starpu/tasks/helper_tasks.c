@@ -2,7 +2,7 @@
  * and copying a handle. They run on the caller's thread, and have no state. */
 #include "base/frame.h"
 #include "data/copies.h"
-#include "data/shapes.h"
+#include "data/registry.h"
 #include "data/snapshots.h"
 #include "tasks/codelet.h"
 
@@ -88,7 +88,7 @@ static void copy_data(void **buffers, void *cl_arg) {
 static bool have_one_shape(const data_record *a, const data_record *b) {
     if (a->ops->interfaceid != b->ops->interfaceid)
         return false;
-    return !shape_is_built_in(a->ops) || a->ops->compare(a->main_interface, b->main_interface);
+    return !is_built_in_dense(a->ops) || a->ops->compare(a->main_interface, b->main_interface);
 }
 
 int starpu_data_cpy_priority_at(call_site site, starpu_data_handle_t to, starpu_data_handle_t from,

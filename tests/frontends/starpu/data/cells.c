@@ -39,6 +39,7 @@ int *numbered(const struct box *box) {
     return memory;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): tasks write it */
 starpu_data_handle_t register_box(struct box box, int *memory) {
     starpu_data_handle_t handle;
     int home = memory ? STARPU_MAIN_RAM : -1;

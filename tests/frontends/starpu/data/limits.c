@@ -42,7 +42,7 @@ TEST(an_allocation_that_counts_is_refused_past_the_limit) {
     void *kept, *more;
     start_limited(false, "");
     written(tile);
-    OK(starpu_malloc_flags(&kept, 2 * TILE, STRICT));
+    OK(starpu_malloc_flags(&kept, LIMIT / 2, STRICT));
     assert_int_equal(starpu_memory_get_total(STARPU_MAIN_RAM), LIMIT);
     assert_int_equal(starpu_memory_get_used(STARPU_MAIN_RAM), 3 * TILE);
     assert_int_equal(starpu_memory_get_available(STARPU_MAIN_RAM), TILE);
@@ -60,9 +60,9 @@ TEST(an_allocation_that_counts_is_refused_past_the_limit) {
     OK(starpu_free_flags(more, LIMIT, COUNTED));
     OK(starpu_malloc(&more, LIMIT));
     OK(starpu_free_noflag(more, LIMIT));
-    OK(starpu_free_flags(kept, 2 * TILE, STRICT));
-    OK(starpu_malloc_flags(&more, 3 * TILE, STRICT));
-    OK(starpu_free_flags(more, 3 * TILE, STRICT));
+    OK(starpu_free_flags(kept, LIMIT / 2, STRICT));
+    OK(starpu_malloc_flags(&more, LIMIT - TILE, STRICT));
+    OK(starpu_free_flags(more, LIMIT - TILE, STRICT));
     starpu_shutdown();
 }
 

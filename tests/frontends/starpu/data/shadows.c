@@ -105,7 +105,7 @@ TEST(only_the_borders_of_shadows_travel_between_devices) {
     }
     OK(starpu_task_wait_for_all());
     assert_int_equal(device_facts(0).bytes_in + device_facts(1).bytes_in - before,
-                     2 * SIDE * sizeof(int));
+                     sizeof(int) * SIDE * 2);
     starpu_shutdown();
 }
 

@@ -307,3 +307,20 @@ PROGRAM(plans_for_reading) {
     starpu_data_unregister(whole);
     SHOW_INTS(values, "111 102 113 104");
 }
+
+PROGRAM(a_whole_is_read_beside_an_invalidated_piece) {
+    int values[4];
+    count_up(values, COUNT(values));
+    starpu_data_handle_t whole = vector(values, COUNT(values)), halves[2];
+    starpu_data_partition_plan(
+        whole,
+        &(struct starpu_data_filter){.filter_func = starpu_vector_filter_block, .nchildren = 2},
+        halves);
+    insert_add(halves[0], 10);
+    insert_add(halves[1], 10);
+    starpu_data_invalidate_submit(halves[0]);
+    insert_add(whole, 100);
+    starpu_data_partition_clean(whole, 2, halves);
+    starpu_data_unregister(whole);
+    SHOW(values[2] + values[3], 225);
+}
