@@ -73,7 +73,8 @@ void memory_close(void) {
 /* ---- The host -------------------------------------------------------------------------------- */
 
 bool can_spill(void) {
-    return layer_is_up() && strcmp(setting_value("RIGEL_SPILL_DIR"), "none") != 0;
+    return layer_is_up() &&
+           (layer.has_disk || strcmp(setting_value("RIGEL_SPILL_DIR"), "none") != 0);
 }
 
 /* Only a limit that was asked for counts. The one that Rigel takes from a cgroup shrinks by itself

@@ -154,7 +154,9 @@ TEST(spilled_data_is_acquired_and_copied) {
 TEST(spilled_data_is_packed_and_unpacked_without_an_acquire) {
     void *packed;
     starpu_ssize_t bytes;
-    start_limited(true, "");
+    start_limited(false, "");
+    assert_true(starpu_disk_register(&starpu_disk_unistd_ops, (void *)enter_scratch_folder(), -1) >
+                0);
     starpu_data_handle_t from = written(tile), to = written(tile);
     insert_mark(ON_CPU, from, tile, 0);
     crowd_out();
