@@ -31,39 +31,56 @@ static data_record *take_ended(size_t leaving) {
     return handle;
 }
 
-static bool is_plain(const struct starpu_data_interface_ops *ops) {
+bool is_built_in_dense(const struct starpu_data_interface_ops *ops) {
     return ops == &starpu_interface_variable_ops || ops == &starpu_interface_vector_ops ||
            ops == &starpu_interface_matrix_ops || ops == &starpu_interface_block_ops ||
+           ops == &starpu_interface_tensor_ops || ops == &starpu_interface_ndim_ops ||
            ops == &starpu_interface_void_ops;
+}
+
+/* A program's register_data_handle fills the slot of every possible node. A plain handle has one
+ * for each real node, and a spare for a `main_interface` without memory. */
+static void allocate_slots(data_record *handle) {
+    const struct starpu_data_interface_ops *ops = handle->ops;
+    size_t room = shape_room(ops);
+    handle->interface_stride = room + -room % _Alignof(max_align_t);
+    handle->interface_count = handle->is_managed ? STARPU_MAXNODES : (unsigned)layer.devices + 2;
+    handle->interfaces = allocate(1, handle->interface_count * handle->interface_stride + 1);
+    handle->main_interface = handle_slot(handle, STARPU_MAIN_RAM);
+    for (unsigned node = 0; node < handle->interface_count; node++) {
+        shape_own_axes(ops, handle_slot(handle, node));
+        if (handle->is_managed && ops->init)
+            ops->init(handle_slot(handle, node));
+    }
 }
 
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node) {
     data_record *handle = take_ended(QUARANTINE);
     if (!handle)
         handle = allocate(1, sizeof *handle);
-    bool is_managed = !is_plain(ops);
+    bool is_managed = !is_built_in_dense(ops);
     if (is_managed)
         starpu_data_register_ops(ops);
-    *handle = (data_record){
-        .ops = ops,
-        .flags = atomic_load(&is_loose_by_default) ? IS_LOOSE : 0,
-        .is_managed = is_managed,
-        .home_node = home_node,
-        .interface_stride = ops->interface_size + -ops->interface_size % _Alignof(max_align_t),
-        /* A program's register_data_handle fills the slot of every possible node. A plain handle
-         * has one for each real node, and a spare for a `main_interface` without memory. */
-        .interface_count = is_managed ? STARPU_MAXNODES : (unsigned)layer.devices + 2,
-        .is_out_of_core = true,
-        .lock = PTHREAD_MUTEX_INITIALIZER};
-    handle->interfaces = allocate(1, handle->interface_count * handle->interface_stride + 1);
-    handle->main_interface = handle_slot(handle, STARPU_MAIN_RAM);
-    for (unsigned node = 0; is_managed && ops->init && node < STARPU_MAXNODES; node++)
-        ops->init(handle_slot(handle, node));
+    *handle = (data_record){.ops = ops,
+                            .flags = atomic_load(&is_loose_by_default) ? IS_LOOSE : 0,
+                            .is_managed = is_managed,
+                            .home_node = home_node,
+                            .is_out_of_core = true,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    allocate_slots(handle);
     return handle;
+}
+
+void handle_make_managed(data_record *handle) {
+    free(handle->interfaces);
+    handle->is_managed = true;
+    allocate_slots(handle);
 }
 
 static void on_end(void *arg) {
     data_record *handle = arg;
+    if (handle->halo && !atomic_exchange(&handle->halo->is_half_ended, true))
+        return;
     pthread_mutex_lock(&records.lock);
     *(handle->previous ? &handle->previous->next : &records.live) = handle->next;
     if (handle->next)
@@ -76,6 +93,7 @@ static void on_end(void *arg) {
     if (handle->is_managed)
         managed_end(handle);
     free(handle->interfaces);
+    free(handle->halo);
     free(handle->children);
     free(handle->held_copies);
     free(handle->bypasses.at);
@@ -97,23 +115,33 @@ void handle_publish(data_record *handle) {
     records.live = handle;
     pthread_mutex_unlock(&records.lock);
     require(rigel_set_end_callback(handle->rigel, on_end, handle));
+    if (handle->halo)
+        require(rigel_set_end_callback(handle->halo->rigel, on_end, handle));
+}
+
+rigel_handle *handles_list_roots(size_t *count) {
+    rigel_handle *roots = NULL;
+    *count = 0;
+    pthread_mutex_lock(&records.lock);
+    for (const data_record *handle = records.live; handle; handle = handle->next) {
+        if (handle->whole)
+            continue;
+        roots = grow_array(roots, *count, sizeof *roots);
+        roots[(*count)++] = handle->rigel;
+    }
+    pthread_mutex_unlock(&records.lock);
+    return roots;
 }
 
 /* The data is discarded and not written back: StarPU leaves the program's buffers alone at
  * shutdown, so they may have been freed. */
 void handles_abandon(call_site site) {
     pthread_mutex_lock(&records.lock);
-    size_t count = 0;
-    for (const data_record *handle = records.live; handle; handle = handle->next)
-        count++;
-    rigel_handle *roots = allocate(count, sizeof *roots);
-    count = 0;
-    for (data_record *handle = records.live; handle; handle = handle->next) {
+    for (data_record *handle = records.live; handle; handle = handle->next)
         handle_set_flag(handle, IS_ABANDONED, true);
-        if (!handle->whole)
-            roots[count++] = handle->rigel;
-    }
     pthread_mutex_unlock(&records.lock);
+    size_t count;
+    rigel_handle *roots = handles_list_roots(&count);
     for (size_t i = 0; i < count; i++) {
         tolerate(AS(site, rigel_discard_at, roots[i]));
         tolerate(AS(site, rigel_unregister_async_at, roots[i]));
@@ -183,6 +211,12 @@ void starpu_data_register_at(call_site site, starpu_data_handle_t *place, int ho
     if (home_node != -1)
         die_if(check_node(site, home_node));
     data_record *handle = *place = handle_new(ops, home_node);
+    union shape accepted;
+    if (!handle->is_managed && has_many_axes(ops->interfaceid)) {
+        interface = shape_accept(site, handle, interface, &accepted);
+        if (!shape_suits_rigel(ops->interfaceid, interface))
+            handle_make_managed(handle);
+    }
     if (handle->is_managed)
         managed_register(site, handle, interface);
     else

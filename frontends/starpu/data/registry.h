@@ -9,10 +9,19 @@
 #include "base/loaded.h"
 #include "data/handle.h"
 
+/* Whether these are the layer's own operations for dense data or void handles. */
+bool is_built_in_dense(const struct starpu_data_interface_ops *ops);
+
 /* A record with room for its interfaces, which Rigel does not know yet. */
 data_record *handle_new(struct starpu_data_interface_ops *ops, int home_node);
-/* Call once `rigel` is set. Lists the record as live, and has it ended with Rigel's handle. */
+/* For a new record whose dense data Rigel cannot describe. Its interfaces start afresh. */
+void handle_make_managed(data_record *handle);
+/* Call once `rigel` is set. Lists the record as live, and has it ended with Rigel's handle, or
+ * with its halo if that ends later. */
 void handle_publish(data_record *handle);
+
+/* The handles that are registered now, without their pieces. Free the array. */
+rigel_handle *handles_list_roots(size_t *count);
 
 /* For shutdown: the first submits the end of each handle that is still registered, and the second
  * frees the records once all have ended. */
