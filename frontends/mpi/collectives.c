@@ -88,7 +88,9 @@ static rigel_status compare_all_pairs(const struct step *step,
 static rigel_status barrier(const struct step *step, const struct failure *own) {
     struct summary all = {.checksum = history_checksum(), .rank = world.rank, .failure = *own};
     struct invalidation *invalidations = invalidations_collect(&all.invalidation_count);
+    divergence_note_barrier();
     rigel_status status = reduce_and_broadcast(step, &all, &invalidations);
+    divergence_note_barrier();
     if (!status && all.checksum)
         status = compare_all_pairs(step, &invalidations);
     else if (!status)

@@ -243,6 +243,7 @@ static void resolve_outdated(struct step *step, struct record *record, int holde
         record_remove(record, OUTDATED_COPY, holder);
     } else {
         record_remove(record, COPY, holder);
+        step->is_doubtful = true;
         step->remark = "since this rank has changed the data by itself after it was sent; both "
                        "must flush it after such a change, as with starpu_mpi_cache_flush";
     }

@@ -66,6 +66,23 @@ rigel_status rigel_mpi_set_tag_at(rigel_handle handle, uint64_t tag, const char 
     return replicated_leave(status, site);
 }
 
+rigel_status rigel_mpi_match_by_tag_at(rigel_handle handle, uint64_t channel, const char *file,
+                                       int line) {
+    struct site site = {"rigel_mpi_match_by_tag", file, line};
+    struct record *record;
+    rigel_status status = replicated_enter(site);
+    if (status)
+        return status;
+    if (!world.prunes) {
+        status = refuse(RIGEL_ESTATE, site,
+                        "it needs `prunes`, since otherwise all calls have one order");
+    } else if (!(status = find_owned(handle, &record, site))) {
+        record->is_matched_by_tag = true;
+        record->channel = channel;
+    }
+    return replicated_leave(status, site);
+}
+
 rigel_status rigel_mpi_set_packing_at(rigel_handle handle, const rigel_mpi_packing *given,
                                       size_t size, const char *file, int line) {
     struct site site = {"rigel_mpi_set_packing", file, line};

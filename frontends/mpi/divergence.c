@@ -7,7 +7,9 @@
  *   DIAGNOSIS   rank 0 sends the first report that it gets to all, so they fail with one text.
  *
  * A rank in shutdown also answers a PROBE with NO_MORE_MESSAGES, which arrives after everything
- * else that it has sent. An explicit message that still waits for it then leads to a REPORT too.
+ * else that it has sent. An explicit message that still waits for it then leads to a REPORT too. So
+ * does a rank in a barrier, for the derived messages that are matched by tag. It can post none
+ * until the other rank comes to that barrier.
  *
  * A rank that finds a mistake by itself sends a REPORT, and takes it as its diagnosis at once. */
 #include "divergence.h"
@@ -24,6 +26,7 @@
 static struct {
     bool is_investigating, has_broadcast;
     atomic_bool has_diagnosis, is_shutting_down, has_mistake;
+    _Atomic uint64_t barriers; /* twice those that are over, and 1 more within one */
     struct text diagnosis, mistake;
 } state;
 
@@ -32,11 +35,16 @@ void divergence_open(void) {
     state.has_diagnosis = false;
     state.is_shutting_down = false;
     state.has_mistake = false;
+    state.barriers = 0;
     state.diagnosis.length = state.mistake.length = 0;
 }
 
 void divergence_note_shutdown(void) {
     state.is_shutting_down = true;
+}
+
+void divergence_note_barrier(void) {
+    state.barriers++;
 }
 
 const char *divergence_diagnosis(void) {
@@ -123,17 +131,22 @@ static void report_difference(int peer, uint64_t length, const char *their_side)
 }
 
 /* It carries the key of one of the peer's messages that this rank has not received, if there is
- * one. */
-static void send_no_more_messages(int peer) {
+ * one. `barriers` is 0 in shutdown. */
+static void send_no_more_messages(int peer, uint64_t barriers) {
     const struct match_entry *unreceived = matching_unreceived(peer);
-    send_control(peer, NO_MORE_MESSAGES, 0, unreceived ? (const void *)unreceived->address.key : "",
+    send_control(peer, NO_MORE_MESSAGES, barriers,
+                 unreceived ? (const void *)unreceived->address.key : "",
                  unreceived ? sizeof unreceived->address.key : 0);
 }
 
-static void report_unanswered(int peer, const uint64_t *unreceived) {
+/* The peer's barrier lasts for as long as this rank has not come to it. That is read last, so the
+ * message was posted before. */
+static void report_unanswered(int peer, uint64_t barriers, const uint64_t *unreceived) {
     struct text text = {0};
-    text_add(&text, "rank %d has come to shutdown, and rank %d still waits for ", peer, world.rank);
-    if (transfers_describe_unanswered(peer, unreceived, &text))
+    text_add(&text, "rank %d has come to %s, and rank %d still waits for ", peer,
+             barriers ? "a barrier" : "shutdown", world.rank);
+    if (transfers_describe_unanswered(peer, barriers > 0, unreceived, &text) &&
+        (!barriers || state.barriers < barriers))
         send_control(0, REPORT, 0, text.chars, text.length + 1);
 }
 
@@ -194,14 +207,17 @@ static void answer(int peer, struct envelope *envelope) {
         break;
     case DIFFERENCE: report_difference(peer, envelope->key[0], contents); break;
     case NO_MORE_MESSAGES:
-        report_unanswered(peer, envelope->metadata_bytes ? contents : NULL);
+        report_unanswered(peer, envelope->key[0], envelope->metadata_bytes ? contents : NULL);
         break;
     case REPORT: broadcast_diagnosis(contents); break;
     case DIAGNOSIS: set_diagnosis(contents); break;
     default: answer_probe(peer, contents, envelope->kind == PROBE);
     }
+    uint64_t barriers = state.barriers;
     if (envelope->kind == PROBE && state.is_shutting_down)
-        send_no_more_messages(peer);
+        send_no_more_messages(peer, 0);
+    else if (envelope->kind == PROBE && barriers % 2 && transfers_are_ready(peer))
+        send_no_more_messages(peer, barriers);
 }
 
 bool divergence_accept(int peer, struct envelope *envelope, bool is_stopping) {

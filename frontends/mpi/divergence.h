@@ -15,6 +15,9 @@ void divergence_open(void);
 /* Notes that this rank is in shutdown, and will post no more explicit messages. Any thread. */
 void divergence_note_shutdown(void);
 
+/* To be called as a barrier begins, and as it ends. The replicated thread. */
+void divergence_note_barrier(void);
+
 /* Sends this rank's position to the ranks that it waits for. Call it when nothing has moved for a
  * while. */
 void divergence_probe(void);

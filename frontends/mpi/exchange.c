@@ -9,9 +9,7 @@
 enum {
     /* Larger payloads go as bulk transfers. With its envelope, this is about the most that MPI
      * sends through shared memory without a handshake. */
-    SMALL_BYTES = 3840,
-    /* One message in so many waits for its receive, so that a fast rank cannot flood a slow one. */
-    PACING = 1024
+    SMALL_BYTES = 3840
 };
 
 static struct {
@@ -115,8 +113,7 @@ static void send(struct transfer *transfer) {
         exchange.messages_sent++;
         exchange.bytes_sent += bytes;
     }
-    bool paces = address->kind == DERIVED && address->key[0] % PACING == PACING - 1;
-    if (transfer->has_hold && bytes > (paces || transfer->is_synchronous ? 0 : SMALL_BYTES)) {
+    if (transfer->has_hold && bytes > (transfer->is_synchronous ? 0 : SMALL_BYTES)) {
         transfer->bulk.ended = end_send;
         wire_send_bulk(address->peer, head, transfer->staging, &payload, &transfer->bulk);
     } else {

@@ -21,6 +21,7 @@ struct entry {
 static struct {
     pthread_mutex_t mutex;
     struct position *positions; /* by peer; without pruning, the first stamp serves all */
+    uint64_t *tagged_sends;     /* by peer */
     struct entry *ring;
     size_t room, next, kept;
 } history = {.mutex = PTHREAD_MUTEX_INITIALIZER};
@@ -32,12 +33,14 @@ static int sequence_of(int peer) {
 void history_open(size_t room) {
     history.positions = allocate((size_t)world.size, sizeof *history.positions);
     history.ring = allocate(room, sizeof *history.ring);
+    history.tagged_sends = allocate((size_t)world.size, sizeof *history.tagged_sends);
     history.room = room;
     history.next = history.kept = 0;
 }
 
 void history_close(void) {
     free(history.positions);
+    free(history.tagged_sends);
     free(history.ring);
 }
 
@@ -48,6 +51,7 @@ void step_begin(struct step *step, struct site site, const char *task, int rank)
     step->digest = mix(mix_bytes(mix(0, task != NULL), name, strlen(name)), (uint64_t)rank);
     step->site = site;
     step->remark = NULL;
+    step->is_doubtful = false;
     step->is_task = task != NULL;
     step->rank = rank;
     step->handle_count = 0;
@@ -105,6 +109,12 @@ uint64_t history_add_message(const struct step *step, const struct record *recor
     pthread_mutex_unlock(&history.mutex);
     *stamp = history.positions[sequence_of(peer)].stamp;
     return number;
+}
+
+uint64_t history_count_tagged(int peer, bool is_sent) {
+    uint64_t earlier = history.tagged_sends[peer];
+    history.tagged_sends[peer] += is_sent;
+    return earlier;
 }
 
 uint64_t history_checksum(void) {

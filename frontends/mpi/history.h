@@ -3,7 +3,8 @@
  *
  * Each call is a *step*. Two ranks compare a *sequence* of steps, by its length and its running
  * digest. Normally that is all replicated calls, so one sequence serves for all peers. When ranks
- * prune, each pair has its own: the messages between the two, and the collective calls. The latest
+ * prune, each pair has its own: the collective calls, and the messages between the two unless they
+ * are matched by tag. The latest
  * steps are kept in a ring, so that a report can describe the one that differs.
  *
  * The replicated thread adds steps, and the progress thread looks them up. One mutex covers the
@@ -29,6 +30,7 @@ struct step {
     char task[32];      /* the codelet's name */
     const char *remark; /* a string literal to add to the description, or NULL */
     bool is_task;
+    bool is_doubtful; /* the peer may not know of its message, so only the history can tell */
     uint8_t modes[LABELS_KEPT]; /* 0 if the call has none */
     int rank; /* the rank that runs the task or gets the data, or RIGEL_MPI_NO_RANK */
     size_t handle_count;
@@ -51,6 +53,10 @@ void history_add_collective(const struct step *step);
  * in that direction between the two ranks, and gives the stamp that both ends must have. */
 uint64_t history_add_message(const struct step *step, const struct record *record, int peer,
                              bool is_sent, struct stamp *stamp);
+
+/* Counts a message that is matched by tag, and so is no step. Returns the number of earlier such
+ * sends to the peer. */
+uint64_t history_count_tagged(int peer, bool is_sent);
 
 /* When ranks prune: the exclusive or of a hash of each of this rank's sequences. Both ranks of a
  * pair add the same term if they agree, so the exclusive or over all ranks is 0 if every pair does.

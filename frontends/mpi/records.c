@@ -90,6 +90,7 @@ void record_begin(struct record *slot, rigel_handle handle, const rigel_handle_i
     slot->is_behind = slot->has_own_value = slot->is_planned = slot->is_lenient = false;
     slot->overlaps = slot->has_unowned_writes = false;
     slot->check = NULL;
+    slot->is_matched_by_tag = false;
     slot->has_shape = !info->layout && !info->managed;
     slot->bytes = bytes_of(info);
     copy_name(slot->label.name, sizeof slot->label.name, info->name);

@@ -56,6 +56,8 @@ struct record {
     rigel_handle handle; /* the handle may have ended since */
     _Atomic int owner;   /* RIGEL_MPI_NO_RANK for a whole that is known only for its pieces */
     struct label label;
+    bool is_matched_by_tag; /* these two: see rigel_mpi_match_by_tag */
+    uint64_t channel;
     size_t bytes;
     bool has_shape; /* it is an array, with neither a layout nor a managed one */
 

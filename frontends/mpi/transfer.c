@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum {
-    MESSAGES_LISTED = 10
+    MESSAGES_LISTED = 10,
+    /* One message in so many waits for its receive, so that a fast rank cannot flood a slow one. */
+    PACING = 1024
 };
 
 static struct {
@@ -36,7 +38,7 @@ static void describe(const struct transfer *transfer, struct text *text) {
     text_add(text, " %s rank %d", transfer->kind == SEND ? "to" : "from", address->peer);
     if (address->kind == EXPLICIT)
         text_add(text, " with tag %" PRIu64, address->key[1]);
-    if (address->kind == EXPLICIT && address->key[0])
+    if (!transfer->is_derived && address->key[0])
         text_add(text, " on channel %" PRIu64, address->key[0]);
     text_add(text, ", for %s", transfer->site.call);
     text_add_site(text, transfer->site);
@@ -92,9 +94,16 @@ struct transfer *transfer_new(enum transfer_kind kind, rigel_handle handle, stru
 
 void transfer_derive(struct transfer *transfer, const struct step *step,
                      const struct record *record, int peer) {
-    uint64_t number =
-        history_add_message(step, record, peer, transfer->kind == SEND, &transfer->stamp);
-    transfer->entry.address = (struct address){peer, DERIVED, {number, 0}};
+    bool is_sent = transfer->kind == SEND,
+         is_by_tag = record && record->is_matched_by_tag && !step->is_doubtful;
+    uint64_t number = is_by_tag
+                          ? history_count_tagged(peer, is_sent)
+                          : history_add_message(step, record, peer, is_sent, &transfer->stamp);
+    transfer->entry.address =
+        is_by_tag ? (struct address){peer, EXPLICIT, {record->channel, record->label.id}}
+                  : (struct address){peer, DERIVED, {number, 0}};
+    transfer->is_derived = true;
+    transfer->is_synchronous = is_sent && number % PACING == PACING - 1;
 }
 
 struct transfer *transfer_of_bytes(enum transfer_kind kind, const struct step *step, int peer,
@@ -148,7 +157,7 @@ void transfer_post(struct transfer *transfer) {
     struct site site = transfer->site;
     rigel_status status = CALL_AS(site, rigel_lend_at(transfer->handle, mode, on_hold_granted,
                                                       transfer, site.file, site.line));
-    if (status && transfer->entry.address.kind == EXPLICIT)
+    if (status && !transfer->is_derived && transfer->entry.address.kind == EXPLICIT)
         transfer_fail_message(transfer, status, rigel_error_message());
     if (status)
         on_hold_granted(transfer, status, NULL);
@@ -197,6 +206,16 @@ void transfers_mark_peers(bool *peers) {
     pthread_mutex_unlock(&pending.mutex);
 }
 
+bool transfers_are_ready(int peer) {
+    pthread_mutex_lock(&pending.mutex);
+    const struct transfer *transfer = pending.oldest;
+    while (transfer &&
+           (transfer->is_ready || !transfer->is_derived || transfer->entry.address.peer != peer))
+        transfer = transfer->newer;
+    pthread_mutex_unlock(&pending.mutex);
+    return transfer == NULL;
+}
+
 static bool is_unanswered(const struct transfer *transfer, int peer,
                           const uint64_t *unreceived_key) {
     const struct address *address = &transfer->entry.address;
@@ -207,10 +226,12 @@ static bool is_unanswered(const struct transfer *transfer, int peer,
                : !transfer->envelope;
 }
 
-bool transfers_describe_unanswered(int peer, const uint64_t *unreceived_key, struct text *text) {
+bool transfers_describe_unanswered(int peer, bool only_derived, const uint64_t *unreceived_key,
+                                   struct text *text) {
     pthread_mutex_lock(&pending.mutex);
     const struct transfer *transfer = pending.newest;
-    while (transfer && !is_unanswered(transfer, peer, unreceived_key))
+    while (transfer && !(is_unanswered(transfer, peer, unreceived_key) &&
+                         (transfer->is_derived || !only_derived)))
         transfer = transfer->older;
     if (transfer)
         describe(transfer, text);

@@ -37,7 +37,7 @@ struct transfer {
     rigel_event done;
     rigel_callback *callback;
     void *callback_arg;
-    bool is_synchronous;
+    bool is_derived, is_synchronous;
     _Atomic uint32_t *fingerprint; /* if not NULL, receives a hash of the data that travelled */
     /* Set if the message spreads the owner's value after rigel_mpi_acquire in a writing mode. The
      * owner says in `is_unwritten` whether its data still matches `before_hold`. If it does, and
@@ -69,8 +69,8 @@ struct transfer {
  * transfer has failed already. */
 struct transfer *transfer_new(enum transfer_kind kind, rigel_handle handle, struct site site);
 
-/* Numbers the transfer as the next derived message between this rank and the peer. The replicated
- * thread. */
+/* Numbers the transfer as the next derived message between this rank and the peer, or gives it the
+ * address of an explicit one if its record is matched by tag. The replicated thread. */
 void transfer_derive(struct transfer *transfer, const struct step *step,
                      const struct record *record, int peer);
 
@@ -108,10 +108,14 @@ uint64_t transfers_finished(void);
 /* Sets `peers[rank]` for each rank that a transfer waits for. */
 void transfers_mark_peers(bool *peers);
 
+/* Whether no derived transfer with the peer still waits for its hold. The progress thread. */
+bool transfers_are_ready(int peer);
+
 /* For a peer that will post nothing more: describes an explicit message that still waits for it.
  * That is a receive, or a send with `unreceived_key` unless that is NULL. False if there is none.
  * The progress thread. */
-bool transfers_describe_unanswered(int peer, const uint64_t *unreceived_key, struct text *text);
+bool transfers_describe_unanswered(int peer, bool only_derived, const uint64_t *unreceived_key,
+                                   struct text *text);
 
 /* Lists the pending transfers for the runtime's stall reports: see rigel_set_reporter. */
 void transfers_describe(char *out, size_t room);

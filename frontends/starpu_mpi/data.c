@@ -40,7 +40,7 @@ void starpu_mpi_data_set_tag_at(call_site site, starpu_data_handle_t handle, sta
     struct record *record = find_or_add(site, handle);
     record->tag = tag;
     if (is_known_to_rigel(record))
-        require(rigel_mpi_set_tag(record->rigel, (uint64_t)tag));
+        record_publish_tag(site, record);
     order_unlock();
 }
 
@@ -59,6 +59,8 @@ void starpu_mpi_data_set_rank_comm_at(call_site site, starpu_data_handle_t handl
     record->rank = rank;
     if (moves && rank != NOT_SET)
         record_in(site, group_of(site, comm), handle);
+    if (is_known_to_rigel(record))
+        record_publish_tag(site, record); /* its communicator may have changed */
     order_unlock();
 }
 

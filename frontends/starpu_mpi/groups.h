@@ -14,6 +14,7 @@ enum channel {
     FOR_THE_PROGRAM,
     FOR_REDUCTIONS,
     FOR_BARRIERS,
+    FOR_TASKS, /* the messages that inserts and fetches derive */
     CHANNELS
 };
 

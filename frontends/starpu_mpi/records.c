@@ -71,6 +71,13 @@ static rigel_status check_access(void *arg, rigel_use use, const rigel_access *a
                : RIGEL_OK;
 }
 
+void record_publish_tag(call_site site, const struct record *record) {
+    require(rigel_mpi_set_tag(record->rigel, (uint64_t)record->tag));
+    if (record->tag != NOT_SET)
+        require(rigel_mpi_match_by_tag(record->rigel,
+                                       group_of(site, record->comm)->first_channel + FOR_TASKS));
+}
+
 struct record *record_in(call_site site, const struct group *group, starpu_data_handle_t handle) {
     struct record *record = record_of(site, handle);
     int owner = peer_or_all(site, group, record->rank);
@@ -80,7 +87,7 @@ struct record *record_in(call_site site, const struct group *group, starpu_data_
     if (known == RIGEL_MPI_NO_RANK)
         require(rigel_mpi_set_access_check(record->rigel, check_access, record));
     REQUIRE(site, rigel_mpi_set_owner_at, record->rigel, owner);
-    require(rigel_mpi_set_tag(record->rigel, (uint64_t)record->tag));
+    record_publish_tag(site, record);
     packing_attach(site, handle, record->rigel);
     return record;
 }

@@ -64,6 +64,9 @@ struct record *record_in(call_site site, const struct group *group, starpu_data_
 void record_forget_deliveries(struct record *record);
 
 /* Drops the copies on the ranks other than the owner. */
+/* Tells Rigel the tag of a handle that it knows. With one, the ranks' calls may differ in order. */
+void record_publish_tag(call_site site, const struct record *record);
+
 void record_flush(call_site site, struct record *record);
 
 /* The same, but a rank that wrote the value keeps it, though not as a cached copy. */

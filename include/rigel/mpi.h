@@ -133,9 +133,18 @@ rigel_status rigel_mpi_set_owner_at(rigel_handle handle, int rank, const char *f
 
 /* Ranks know a handle by the order in which handles got their first owner. With `prunes`, a rank
  * need not register what never concerns it, if all name the handle by a tag instead, right after
- * rigel_mpi_set_owner. Tags only detect mistakes: nothing is matched by them. Replicated. */
+ * rigel_mpi_set_owner. By itself, a tag only detects mistakes. Replicated. */
 rigel_status rigel_mpi_set_tag_at(rigel_handle handle, uint64_t tag, const char *file, int line);
 #define rigel_mpi_set_tag(handle, tag) rigel_mpi_set_tag_at(handle, tag, __FILE__, __LINE__)
+
+/* With `prunes`: matches the messages that are derived for the handle as explicit ones, by its tag
+ * on that channel, which nothing else may use. Two ranks need then keep the same order only among
+ * the calls for that tag and the collective ones. The price is that a message with no match is only
+ * a stall until the other rank comes to a collective call. Replicated. */
+rigel_status rigel_mpi_match_by_tag_at(rigel_handle handle, uint64_t channel, const char *file,
+                                       int line);
+#define rigel_mpi_match_by_tag(handle, channel) \
+    rigel_mpi_match_by_tag_at(handle, channel, __FILE__, __LINE__)
 
 /* How a handle travels, instead of by its shape or, for a custom layout, as its plain fields and
  * the bytes in use of each array. Data from rigel_register_managed needs this. The functions get

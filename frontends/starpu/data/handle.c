@@ -23,8 +23,8 @@ void handle_note_write(call_site site, data_record *handle) {
         handle->halo_keeper->gives_up_halos = true;
     if (handle->other_users)
         die(site, "the handle is read-only, and several calls of starpu_data_dup_ro share it");
-    if (handle_flags(handle) & (HAS_SNAPSHOT | IS_SNAPSHOT))
-        handle_set_flag(handle, HAS_SNAPSHOT | IS_SNAPSHOT, false);
+    if (handle_flags(handle) & (HAS_SNAPSHOT | IS_SNAPSHOT | IS_NEUTRAL))
+        handle_set_flag(handle, HAS_SNAPSHOT | IS_SNAPSHOT | IS_NEUTRAL, false);
 }
 
 bool has_contents(rigel_handle handle) {
@@ -65,7 +65,7 @@ rigel_handle starpu_rigel_handle(starpu_data_handle_t handle) {
     require_handle(UNSITED, handle);
     note_shared_handle();
     /* From here on the caller may write through Rigel's API, which the layer does not see. */
-    handle_set_flag(handle, IS_UNINITIALIZED, false);
+    handle_set_flag(handle, IS_UNINITIALIZED | IS_NEUTRAL, false);
     handle->is_exported = true;
     return handle->rigel;
 }

@@ -29,7 +29,8 @@ enum {
     IS_ABANDONED = 1 << 6,     /* it was still registered at shutdown */
     HAS_SHADOWS = 1 << 7,      /* it has a `halo_keeper` */
     HAS_SNAPSHOT = 1 << 8,     /* it has not been written since `snapshot` was made */
-    IS_SNAPSHOT = 1 << 9       /* it has not been written since it was made as one */
+    IS_SNAPSHOT = 1 << 9,      /* it has not been written since it was made as one */
+    IS_NEUTRAL = 1 << 10       /* only its init codelet has written it, for a read */
 };
 
 /* A managed handle's memory on one node. */
@@ -202,6 +203,12 @@ extern data_record *dummy_handle;
 
 /* Call before anything that changes the contents is submitted. */
 void handle_note_write(call_site site, data_record *handle);
+
+/* Whether every write passes through that for this very handle, in its order. */
+static inline bool handle_shows_its_writes(const data_record *handle) {
+    return !handle->whole && !handle->was_cut && !handle->is_exported &&
+           !(handle_flags(handle) & (IS_LOOSE | IS_GUARDED));
+}
 
 /* Whether all its cells have contents, once everything submitted has run. */
 bool has_contents(rigel_handle handle);

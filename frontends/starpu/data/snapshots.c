@@ -2,12 +2,6 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Whether every write passes through handle_note_write for this very handle, in its order. */
-static bool shows_its_writes(const data_record *handle) {
-    return !handle->whole && !handle->was_cut && !handle->is_exported &&
-           !(handle_flags(handle) & (IS_LOOSE | IS_GUARDED));
-}
-
 static void unlink_snapshot_of(data_record *source) {
     if (!source || !source->snapshot)
         return;
@@ -20,8 +14,8 @@ data_record *snapshot_share(data_record *source) {
     pthread_mutex_lock(&lock);
     data_record *snapshot = source->snapshot;
     bool is_current = snapshot && (handle_flags(source) & HAS_SNAPSHOT) &&
-                      (handle_flags(snapshot) & IS_SNAPSHOT) && shows_its_writes(source) &&
-                      shows_its_writes(snapshot);
+                      (handle_flags(snapshot) & IS_SNAPSHOT) && handle_shows_its_writes(source) &&
+                      handle_shows_its_writes(snapshot);
     if (is_current)
         snapshot->other_users++;
     pthread_mutex_unlock(&lock);
@@ -29,7 +23,7 @@ data_record *snapshot_share(data_record *source) {
 }
 
 void snapshot_note(data_record *source, data_record *snapshot) {
-    if (!shows_its_writes(source))
+    if (!handle_shows_its_writes(source))
         return;
     pthread_mutex_lock(&lock);
     unlink_snapshot_of(source);

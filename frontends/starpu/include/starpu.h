@@ -94,11 +94,7 @@ struct starpu_conf {
     int disable_asynchronous_hip_copy;
     int disable_asynchronous_opencl_copy;
     int enable_map;
-    __extension__ union { /* none of them is read, so they can share a place */
-        uint64_t trace_buffer_size;
-        void (*sched_policy_init)(unsigned context);
-        void (*sched_policy_callback)(unsigned context);
-    };
+    uint64_t trace_buffer_size;
     int global_sched_ctx_min_priority; /* these two: what STARPU_MIN_PRIO and STARPU_MAX_PRIO give
                                         */
     int global_sched_ctx_max_priority;

@@ -40,10 +40,13 @@ int submit_reduction_merge(call_site site, data_record *result, data_record *con
 }
 
 int submit_init_if_needed(call_site site, data_record *handle) {
-    return (handle_flags(handle) & IS_UNINITIALIZED) && handle->init_cl &&
-                   !unload_has_happened(handle->methods_unload)
-               ? submit_reduction_init(site, handle, handle)
-               : 0;
+    if (!(handle_flags(handle) & IS_UNINITIALIZED) || !handle->init_cl ||
+        unload_has_happened(handle->methods_unload))
+        return 0;
+    int error = submit_reduction_init(site, handle, handle);
+    if (!error && handle_shows_its_writes(handle))
+        handle_set_flag(handle, IS_NEUTRAL, true);
+    return error;
 }
 
 int submit_missing_contents(call_site site, data_record *handle) {
@@ -126,6 +129,10 @@ static int mode_of(call_site site, struct descriptor *descriptor, size_t count, 
                           "handle %zu is reduced, but starpu_data_set_reduction_methods has not "
                           "been called on it, or its methods were unloaded",
                           index);
+        /* Programs scribble on a neutral value that they only read, and StarPU forgets it. */
+        if (reduces && (handle_flags(operand->handle) & IS_NEUTRAL) &&
+            handle_shows_its_writes(operand->handle))
+            starpu_data_invalidate_submit_at(site, operand->handle);
         *mode = reduces ? RIGEL_REDUCTION : RIGEL_SCRATCH_SPACE;
         if (!operand->is_on_host && !operand->handle->is_managed &&
             (!reduces || reduction_make_native(site, operand->handle)))

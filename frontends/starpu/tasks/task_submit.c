@@ -96,7 +96,8 @@ static struct operand operand_of(const struct starpu_task *task, size_t index, b
     const data_record *handle = operand.handle;
     /* A task without a function writes nothing, so the old contents must be fetched and kept. */
     if (runs_nowhere && (operand.mode & STARPU_W) && handle && !handle->whole &&
-        !handle->view_count && !(handle_flags(handle) & IS_UNINITIALIZED))
+        !handle->view_count && !(handle_flags(handle) & IS_UNINITIALIZED) &&
+        (!handle->is_distributed || has_contents(handle->rigel))) /* a flush empties a copy */
         operand.mode |= STARPU_R;
     return operand;
 }

@@ -10,6 +10,8 @@ struct member {
 static void call_function(void *arg) {
     struct member *member = arg;
     member->function(member->frame.buffers, member->cl_arg);
+    if (member->frame.on_return)
+        member->frame.on_return(&member->frame);
 }
 
 static void *member_main(void *member) {
@@ -21,10 +23,10 @@ void team_call_each(struct frame *frame, starpu_cpu_func_t function, void *cl_ar
     int size = frame->call->cores, workers[STARPU_NMAXWORKERS];
     struct member *members = allocate((size_t)size, sizeof *members);
     rigel_get_team(frame->call, workers);
-    starpu_task_get_current(); /* so that all ranks share one, which rank 0 disposes of */
     for (int rank = 1; rank < size; rank++) {
         struct member *member = &members[rank];
         *member = (struct member){.frame = *frame, .function = function, .cl_arg = cl_arg};
+        member->frame.on_return = NULL;
         member->frame.rank = rank;
         member->frame.worker = workers[rank];
         int error = pthread_create(&member->thread, NULL, member_main, member);

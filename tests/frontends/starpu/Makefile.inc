@@ -11,6 +11,7 @@ tests_starpu_layer_tests_SOURCES = \
 	tests/frontends/starpu/errors.c \
 	tests/frontends/starpu/estimates.c \
 	tests/frontends/starpu/gpu.c \
+	tests/frontends/starpu/habits.c \
 	tests/frontends/starpu/hangs.c \
 	tests/frontends/starpu/install.c \
 	tests/frontends/starpu/libraries.c \

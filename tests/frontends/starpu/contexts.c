@@ -141,17 +141,3 @@ static void create_too_many(void) {
 TEST(too_many_contexts_are_fatal) {
     must_contain(must_die(create_too_many), "only 10 contexts");
 }
-
-static void count_call(void *count) {
-    ++*(int *)count;
-}
-
-TEST(a_callback_with_nothing_to_wait_for_runs_within_its_insert) {
-    int count = 0;
-    start_starpu("");
-    for (int i = 1; i <= 100; i++) {
-        OK(starpu_task_insert(NULL, STARPU_CALLBACK_WITH_ARG_NFREE, count_call, &count, 0));
-        assert_int_equal(count, i);
-    }
-    starpu_shutdown();
-}

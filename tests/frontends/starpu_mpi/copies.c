@@ -431,3 +431,44 @@ PROGRAM(ranges_of_tags_are_handed_out) {
     starpu_mpi_tags_free(second + 5);
 }
 #endif
+
+/* As in a butterfly, each rank submits only its own sends and receives, and the sends come first.
+ */
+PROGRAM(ranks_may_order_their_messages_differently) {
+    int own[2] = {me + 1, 10 * (me + 1)}, total = 0;
+    if (ranks == 1)
+        return;
+    starpu_data_handle_t sum = owned(me, 100 + me, &total), mine[2], theirs[2];
+    for (int i = 0; i < 2; i++) {
+        mine[i] = owned(me, 2 * me + i, &own[i]);
+        theirs[i] = owned(previous, 2 * previous + i, NULL);
+    }
+    for (int i = 0; i < 2; i++)
+        starpu_mpi_get_data_on_node_detached(WORLD, mine[i], next, NULL, NULL);
+    insert_add(sum, theirs[1]);
+    insert_add(sum, theirs[0]);
+    insert_add(sum, theirs[0]);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    starpu_data_unregister(sum);
+    SHOW(total, 12 * (previous + 1));
+    for (int i = 0; i < 2; i++) {
+        starpu_data_unregister(mine[i]);
+        starpu_data_unregister(theirs[i]);
+    }
+}
+
+PROGRAM(a_task_that_runs_nowhere_may_write_a_flushed_copy) {
+    static struct starpu_codelet nowhere = {
+        .where = STARPU_NOWHERE, .nbuffers = 1, .modes = {STARPU_W}};
+    int values[] = {5, 0};
+    starpu_data_handle_t term = owned(0, 1, &values[0]), sum = owned(last, 2, &values[1]);
+    insert_add(sum, term);
+    starpu_mpi_cache_flush(WORLD, term);
+    if (me == last && last)
+        OK(starpu_task_insert(&nowhere, STARPU_W, term, 0));
+    insert_add(sum, term);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    starpu_data_unregister(term);
+    starpu_data_unregister(sum);
+    SHOW_ON(last, values[1], 10);
+}

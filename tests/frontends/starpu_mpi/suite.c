@@ -126,9 +126,9 @@ static const char *report_of(const char *program) {
         must_contain(report_of(#program), __VA_ARGS__); \
     }
 
-REPORTS(one_rank_skips_an_insert, "ranks 0 and 1 submit different things", "a receive (#2)",
+REPORTS(one_rank_skips_an_insert, "rank 1 has come to a barrier", "from rank 1 with tag 2",
         "mistakes.c:9")
-REPORTS(the_tags_differ, "a receive (#20)", "a send (#21)", "mistakes.c:16")
+REPORTS(the_tags_differ, "rank 1 has come to a barrier", "from rank 1 with tag 20", "mistakes.c:16")
 REPORTS(a_handle_has_no_owner, "starpu_mpi_task_insert at mistakes.c:20",
         "starpu_mpi_data_register")
 REPORTS(the_rank_does_not_exist, "starpu_mpi_isend_detached at mistakes.c:24", "no rank 2")
