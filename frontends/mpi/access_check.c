@@ -252,7 +252,7 @@ static rigel_status check_access(void *arg, rigel_use use, const rigel_access *a
         rigel_status status =
             record->check ? record->check(record->check_arg, use, access) : RIGEL_OK;
         if (status)
-            return status;
+            return status == RIGEL_EBUSY ? RIGEL_OK : status;
         /* A halo reaches out of its piece, so it is checked once, at the registered handle. If that
          * has no region, no piece has an owner, and the halo counts as any piece does. The runtime
          * itself refuses to change a halo. */

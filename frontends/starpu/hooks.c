@@ -6,6 +6,7 @@
 #include "tasks/insert.h"
 #include "tasks/reduction.h"
 #include "tasks/submit.h"
+#include "tasks/task_submit.h"
 
 void starpu_rigel_report(call_site site, const char *text) {
     warn(site, "%s", text);
@@ -13,6 +14,10 @@ void starpu_rigel_report(call_site site, const char *text) {
 
 call_site starpu_rigel_keep_site(call_site site) {
     return site_keep(site);
+}
+
+bool starpu_rigel_submits_nowhere(void) {
+    return submits_nowhere;
 }
 
 int starpu_rigel_task_vinsert(call_site site, struct starpu_codelet *cl, va_list list) {

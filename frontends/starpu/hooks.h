@@ -17,6 +17,9 @@ void starpu_rigel_report(starpu_rigel_site site, const char *text);
 /* The site with strings that outlive the caller's library. */
 starpu_rigel_site starpu_rigel_keep_site(starpu_rigel_site site);
 
+/* Whether this thread is submitting a task that runs nowhere, and so touches none of its data. */
+bool starpu_rigel_submits_nowhere(void);
+
 /* ---- Lists of arguments ---------------------------------------------------------------------- */
 
 /* Collects what a list of arguments says about data and ranks, so that StarPU-MPI can choose the

@@ -64,6 +64,8 @@ static rigel_status check_access(void *arg, rigel_use use, const rigel_access *a
     struct record *record = arg;
     bool reads = use == RIGEL_USE_HOLD ? access->mode & RIGEL_READ
                                        : (access->mode & RIGEL_READ_WRITE) == RIGEL_READ;
+    if (use == RIGEL_USE_TASK && starpu_rigel_submits_nowhere())
+        return RIGEL_EBUSY;
     if (use == RIGEL_USE_DISCARD)
         record->lacks_contributions = false;
     return reads && record->lacks_contributions

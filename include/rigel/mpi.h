@@ -166,11 +166,11 @@ rigel_status rigel_mpi_set_packing_at(rigel_handle handle, const rigel_mpi_packi
 
 /* For a front end such as StarPU-MPI, whose programs may read and write any rank's copy and give
  * owners to both a whole and its pieces. Rigel then refuses neither. It asks `check` instead, if
- * that is not NULL, as rigel_set_access_check says. If a call needs a copy that such a write has
- * changed at both ends, it is sent again; if at one end only, the ranks differ. A halo of such data
- * does not travel, and a read of it is refused if a part lacks another rank's write, or if that
- * part's check refuses. Call it before the handle has an owner. The thread that makes the
- * replicated calls. */
+ * that is not NULL, as rigel_set_access_check says; its RIGEL_EBUSY allows an access as one that
+ * only takes a place in the order. If a call needs a copy that such a write has changed at both
+ * ends, it is sent again; if at one end only, the ranks differ. A halo of such data does not
+ * travel, and a read of it is refused if a part lacks another rank's write, or if that part's check
+ * refuses. Call it before the handle has an owner. The thread that makes the replicated calls. */
 rigel_status rigel_mpi_set_access_check(rigel_handle handle, rigel_access_check *check, void *arg);
 
 /* The owner, RIGEL_MPI_EVERY_RANK, or RIGEL_MPI_NO_RANK if it has none, after the calls made so

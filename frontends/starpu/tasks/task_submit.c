@@ -11,6 +11,8 @@
 #include "tasks/tag_gate.h"
 #include "tasks/worker_order.h"
 
+_Thread_local bool submits_nowhere;
+
 static void (*callback_of(const struct run *run))(void *) {
     return run->task->callback_func ? run->task->callback_func : run->codelet_callback;
 }
@@ -225,7 +227,10 @@ static int submit_run(struct run *run, struct placement placement, size_t count,
                        .callback = on_end,
                        .callback_arg = run};
     events_give_to(&links.after, &task);
+    submits_nowhere = !run->descriptor->cl && !run->task->prologue_callback_func &&
+                      !run->task->prologue_callback_pop_func; /* which could give it a codelet */
     int error = submit_descriptor(site, &task, placement, run->descriptor, count);
+    submits_nowhere = false;
     free(links.after.at);
     if (error && run->tag)
         tag_finish(site, run->tag, RIGEL_ECANCELED);

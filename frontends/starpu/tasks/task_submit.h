@@ -12,4 +12,6 @@
  * this run, unless it is NULL. */
 int task_submit(call_site site, struct starpu_task *task, rigel_event *end);
 
+extern _Thread_local bool submits_nowhere; /* see starpu_rigel_submits_nowhere */
+
 #endif

@@ -472,3 +472,25 @@ PROGRAM(a_task_that_runs_nowhere_may_write_a_flushed_copy) {
     starpu_data_unregister(sum);
     SHOW_ON(last, values[1], 10);
 }
+
+PROGRAM(a_task_that_runs_nowhere_leaves_the_copies_current) {
+    static struct starpu_codelet nowhere = {
+        .where = STARPU_NOWHERE, .nbuffers = 2, .modes = {STARPU_RW, STARPU_RW}};
+    int values[] = {5, 0};
+    starpu_data_handle_t term = owned(0, 1, &values[0]), sum = owned(last, 2, &values[1]);
+    starpu_data_handle_t other = variable(&(int){0});
+    insert_add(sum, term);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    /* If the owner looked at the data to see whether it has changed, it would wait for this hold.
+     */
+    OK(starpu_data_acquire(other, STARPU_RW));
+    if (me == 0)
+        OK(starpu_task_insert(&nowhere, STARPU_RW, term, STARPU_RW, other, 0));
+    insert_add(sum, term);
+    starpu_data_release(other);
+    OK(starpu_mpi_wait_for_all(WORLD));
+    starpu_data_unregister(other);
+    starpu_data_unregister(term);
+    starpu_data_unregister(sum);
+    SHOW_ON(last, values[1], 10);
+}
