@@ -276,8 +276,23 @@ rigel_status overlap_bring_home(struct implicit_tasks *implicit, struct handle *
     return status ? status : insert_node(&(struct plan){.implicit = implicit}, 0, effect, effect);
 }
 
-/* Brings the data home before a discard, since overlapping handles still want what was written. */
+static bool has_no_use_for(struct handle *other, void *own) {
+    return handle_root(other) == handle_root(own) || handle_root(other)->order.closing;
+}
+
+static bool has_lasting_neighbour(struct handle *own) {
+    for (enum span_set set = SPANS_DORMANT; set < SPAN_SETS; set++)
+        if (!spans_visit(own, set, has_no_use_for, own))
+            return true;
+    return false;
+}
+
+/* Brings the data home before a discard, if an overlapping handle still wants what was written.
+ * Otherwise the buffer is left alone, since the program may be about to free it. That it overlaps
+ * may only mean that it has the address of an earlier buffer whose unregister is pending. */
 static rigel_status save_before_discard(struct implicit_tasks *implicit, struct handle *own) {
+    if (!has_lasting_neighbour(own))
+        return RIGEL_OK;
     clear(&neighbours);
     clear(&members);
     rigel_status status = close_unlocated_views(implicit, own);

@@ -404,3 +404,22 @@ DEVICE_TEST(a_task_on_held_memory_has_brought_its_data_home_when_it_ends) {
     }
     must(rigel_shutdown());
 }
+
+/* The allocator gives a new buffer the address of one that has been freed. */
+DEVICE_TEST(a_discard_leaves_a_buffer_alone_that_only_ended_handles_have_shared) {
+    uint32_t values[100] = {0};
+    rigel_event gate;
+    start_devices(1, "64M", "RIGEL_NCPU=1");
+    rigel_handle earlier = numbers("earlier", values, COUNT(values));
+    must(rigel_event_create(&gate, "gate"));
+    must(rigel_submit(&nothing, .data = {RIGEL_R(earlier)}, .after = &gate, .after_count = 1));
+    must(rigel_discard(earlier));
+    must(rigel_unregister_async(earlier));
+    rigel_handle later = numbers("later", values, COUNT(values));
+    must(rigel_event_signal(gate, RIGEL_OK));
+    add_on(later, 7, RIGEL_ON_GPU);
+    must(rigel_discard(later));
+    must(rigel_unregister(later));
+    assert_int_equal(values[0], 0);
+    must(rigel_shutdown());
+}
