@@ -192,9 +192,7 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
             cpus < 0 ? either(conf, conf->reserve_ncpus, count_in("STARPU_RESERVE_NCPU")) : 0,
         .scheduler = scheduler,
         .swap_folder = getenv("STARPU_DISK_SWAP"),
-        .swap_bytes = count_in("STARPU_DISK_SWAP_SIZE") < 0
-                          ? -1
-                          : (starpu_ssize_t)count_in("STARPU_DISK_SWAP_SIZE") << 20,
+        .swap_bytes = count_in("STARPU_DISK_SWAP_SIZE") * (1L << 20),
         .is_profiling = count_in("STARPU_PROFILING") > 0};
     if ((error = choose_devices(site, conf, gpus, settings)) ||
         (error = choose_bindids(site, conf, settings)))

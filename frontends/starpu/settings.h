@@ -10,7 +10,7 @@ struct settings {
     rigel_config rigel;                  /* it points into the arrays below */
     int reserved_cpus;                   /* to take from the default number of workers */
     const char *scheduler, *swap_folder; /* or NULL */
-    starpu_ssize_t swap_bytes;           /* -1 without a limit */
+    starpu_ssize_t swap_bytes;           /* negative without a limit */
     bool is_profiling;
     int bindid_count; /* 0 leaves the workers unpinned */
     unsigned bindids[STARPU_NMAXWORKERS];

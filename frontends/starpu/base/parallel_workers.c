@@ -25,8 +25,8 @@ static int read_options(call_site site, va_list list, int *groups_each) {
     for (int keyword; (keyword = va_arg(list, int));) {
         if (keyword == STARPU_PARALLEL_WORKER_NB)
             *groups_each = va_arg(list, int);
-        else if (keyword == STARPU_PARALLEL_WORKER_TYPE) /* NOLINT(bugprone-branch-clone) */
-            (void)va_arg(list, int);
+        else if (keyword == STARPU_PARALLEL_WORKER_TYPE)
+            (void)va_arg(list, int); /* NOLINT(bugprone-branch-clone): the types differ */
         else if (keyword == STARPU_PARALLEL_WORKER_POLICY_NAME)
             (void)va_arg(list, const char *);
         else

@@ -6,7 +6,7 @@
 
 STARPU_RIGEL_BEGIN
 
-#define STARPU_DISK_SIZE_MIN (16 * 1024 * 1024)
+#define STARPU_DISK_SIZE_MIN (16L * 1024 * 1024)
 
 /* These are all alike, and the program cannot make its own. */
 extern struct starpu_disk_ops starpu_disk_stdio_ops;
