@@ -43,7 +43,8 @@ void shrink_machine(size_t bytes) {
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved */
 
-int getpagesize(void) {
+/* A sanitizer calls this too, before it is ready to watch any function. */
+__attribute__((no_sanitize("thread"))) int getpagesize(void) {
     return small_memory ? SMALL_PAGE : (int)getauxval(AT_PAGESZ);
 }
 
