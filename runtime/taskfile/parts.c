@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -83,14 +84,20 @@ void parts_free(struct parts *parts) {
 
 /* ---- Finding addresses ----------------------------------------------------------------------- */
 
-/* Memory lies high up, near the stacks, except for the code and heap of an executable that is not
- * position-independent. The range between is left out: CUDA and the sanitizers reserve much of it,
- * so pairs of small integers would pass for addresses. */
-static bool is_address(uintptr_t value) {
-    uintptr_t stack = (uintptr_t)__builtin_frame_address(0), heap_end = (uintptr_t)sbrk(0);
-    bool is_high = value >= stack / 8 && value / 2 <= stack;
-    bool is_low = heap_end < stack / 8 && value < heap_end && value > UINT16_MAX;
-    return (is_high || is_low) && is_mapped(value, 1);
+/* CUDA and the sanitizers reserve vast ranges, where pairs of small integers and short texts would
+ * pass for addresses. So a value must lie near memory that is known to be in use: the libraries,
+ * with the stacks and what is mapped beside them; the executable's heap; or `allocated`, from
+ * malloc. In an executable that is not position-independent the last two lie low, among the
+ * integers. */
+static bool is_address(uintptr_t value, const void *allocated) {
+    const uint64_t reach = (uint64_t)4 << 40;
+    uintptr_t heap_end = (uintptr_t)sbrk(0);
+    const uintptr_t known[] = {(uintptr_t)stderr, (uintptr_t)__builtin_frame_address(0), heap_end,
+                               (uintptr_t)allocated};
+    bool is_likely = heap_end < reach && value < heap_end && value > UINT16_MAX;
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        is_likely |= known[i] > reach && MAX(value, known[i]) - MIN(value, known[i]) < reach;
+    return is_likely && is_mapped(value, 1);
 }
 
 /* The 8 bytes at that place, or NULL. */
@@ -113,7 +120,7 @@ static bool fill_note(struct address_note *note, const struct parts *parts,
             return true;
         }
     }
-    if (!is_address(value))
+    if (!is_address(value, parts->at))
         return false;
     const char *in_first = word_in(first, note->part, note->offset);
     note->is_like_first = in_first && memcmp(in_first, &value, sizeof value) == 0;

@@ -24,7 +24,6 @@ static const char *run_case(const char *variables, const char *name) {
 /* A test that runs one case on CPUs, and again on devices alone. */
 #define CASE(test, name)                      \
     TEST(test) {                              \
-        enter_scratch_folder();               \
         run_case(ON_CPUS, name);              \
         run_case(ON_SIMULATED_DEVICES, name); \
     }
@@ -35,7 +34,6 @@ CASE(fortran_refuses_what_it_cannot_use_in_place, "bad_sections")
 CASE(fortran_partitions_by_the_shape_of_the_pieces, "partitions")
 CASE(fortran_halos_have_a_border_up_to_the_edge, "halos")
 CASE(fortran_reduces, "reductions")
-CASE(fortran_updates_an_array_in_a_file, "files")
 CASE(fortran_has_events_and_callbacks, "events")
 CASE(fortran_holds_give_checked_pointers, "holds")
 CASE(fortran_failures_name_a_file_string_that_is_gone, "failures")
@@ -176,4 +174,14 @@ TEST(a_fortran_cuda_body_is_kept_off_a_device_that_its_program_lacks_code_for) {
 
 GPU_TEST(a_fortran_body_with_a_refused_launch_fails) {
     must_contain(launch_blocks_of(4096), "RIGEL_ELAUNCH: ", "\"scale\"", "CUDA error");
+}
+
+TEST(fortran_updates_an_array_in_a_file) {
+    const double before[] = {7, 2, 2, 2, 2, 2, 2}, after[] = {7, 4.5, 4.5, 4.5, 4.5, 4.5, 4.5};
+    size_t size;
+    enter_scratch_folder();
+    write_bytes("field.bin", before, sizeof before);
+    run_case(ON_SIMULATED_DEVICES, "files");
+    assert_memory_equal(read_file("field.bin", &size), after, sizeof after);
+    assert_int_equal(size, sizeof after);
 }
