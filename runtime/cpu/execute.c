@@ -248,6 +248,8 @@ static void run_and_end(struct cpu_worker *worker, struct task *task, bool was_p
         end_parent(worker, task, NULL);
     } else {
         task->extra.cause = cause;
+        if (unlikely(task->extra.is_chosen) && !cause && !task->extra.ends_after.serial)
+            saving_note_success(task);
         if (!was_plain || cause)
             task_record(task);
         task_conclude(task);

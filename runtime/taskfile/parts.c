@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -84,20 +86,32 @@ void parts_free(struct parts *parts) {
 
 /* ---- Finding addresses ----------------------------------------------------------------------- */
 
+#define TEBIBYTE ((uint64_t)1 << 40)
+
+static bool is_near(uintptr_t value, const void *known, uint64_t reach) {
+    uintptr_t other = (uintptr_t)known;
+    return other > reach && MAX(value, other) - MIN(value, other) < reach;
+}
+
+static bool is_readable(uintptr_t address) {
+    struct iovec to = {&(char){0}, 1}, from = {(void *)address, 1};
+    return syscall(SYS_process_vm_readv, getpid(), &to, 1UL, &from, 1UL, 0UL) == 1 ||
+           errno != EFAULT;
+}
+
 /* CUDA and the sanitizers reserve vast ranges, where pairs of small integers and short texts would
- * pass for addresses. So a value must lie near memory that is known to be in use: the libraries,
- * with the stacks and what is mapped beside them; the executable's heap; or `allocated`, from
- * malloc. In an executable that is not position-independent the last two lie low, among the
- * integers. */
+ * pass for addresses. So a value must lie near the libraries or the stack, as device memory does
+ * too, or else be readable and near a heap. `allocated` is from malloc. In an executable that is
+ * not position-independent the heap lies low, among the integers. */
 static bool is_address(uintptr_t value, const void *allocated) {
-    const uint64_t reach = (uint64_t)4 << 40;
-    uintptr_t heap_end = (uintptr_t)sbrk(0);
-    const uintptr_t known[] = {(uintptr_t)stderr, (uintptr_t)__builtin_frame_address(0), heap_end,
-                               (uintptr_t)allocated};
-    bool is_likely = heap_end < reach && value < heap_end && value > UINT16_MAX;
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        is_likely |= known[i] > reach && MAX(value, known[i]) - MIN(value, known[i]) < reach;
-    return is_likely && is_mapped(value, 1);
+    const void *heap_end = sbrk(0);
+    if (is_near(value, stderr, TEBIBYTE) || is_near(value, __builtin_frame_address(0), TEBIBYTE))
+        return is_mapped(value, 1);
+    bool is_low =
+        (uintptr_t)heap_end < TEBIBYTE && value < (uintptr_t)heap_end && value > UINT16_MAX;
+    return (is_low || is_near(value, heap_end, TEBIBYTE) ||
+            is_near(value, allocated, 4 * TEBIBYTE)) &&
+           is_mapped(value, 1) && is_readable(value);
 }
 
 /* The 8 bytes at that place, or NULL. */

@@ -85,6 +85,11 @@ static void on_end(const struct task *task) {
         unlinkat(folder, identity_file_name(task).chars, 0);
 }
 
+void saving_note_success(struct task *task) {
+    on_end(task);
+    store_relaxed(&task->extra.has_file, false);
+}
+
 void saving_choose(struct task *task) {
     const struct task_choice *choice = identity_is_programs(task) ? choice_of(task) : NULL;
     if (!choice || atomic_load(&progress_of(choice)->is_over))

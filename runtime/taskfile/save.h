@@ -27,4 +27,7 @@ void saving_choose(struct task *task);
 rigel_status saving_save(struct task *task, const rigel_buffer *buffers,
                          const struct execution_place *where);
 
+/* For such a task that has succeeded on a CPU, before a successor can start and crash. */
+void saving_note_success(struct task *task);
+
 #endif
