@@ -545,6 +545,10 @@ typedef struct rigel_codelet {
     bool blocks;
     /* What the bodies submit is not their child: it follows all that was submitted before it. */
     bool no_children;
+    /* The CUDA body uses something that a GPU has only once, such as a __constant__ variable or a
+     * cuFFT plan. The tasks of all such codelets share the GPU's first stream, and so never overlap
+     * each other, unless `on` names another worker. */
+    bool one_stream;
     /* For front ends whose arguments point to more of the task's own memory: see rigel/ext.h. */
     const struct rigel_packing *packing;
 } rigel_codelet;
@@ -755,8 +759,8 @@ rigel_status rigel_set_argument_at(rigel_recording recording, size_t task, const
  * program's cudaDeviceSynchronize fail. Otherwise it launches each kernel.
  *
  * All other tasks are submitted as usual. That includes those with a callback, a time limit, a
- * custom layout, or a mode other than RIGEL_R, RIGEL_W and RIGEL_RW, and every task under
- * RIGEL_CHECK. Anywhere. */
+ * custom layout, `one_stream`, or a mode other than RIGEL_R, RIGEL_W and RIGEL_RW, and every task
+ * under RIGEL_CHECK. Anywhere. */
 rigel_status rigel_replay_at(rigel_recording recording, const char *file, int line);
 #define rigel_replay(recording) rigel_replay_at(recording, __FILE__, __LINE__)
 

@@ -82,7 +82,7 @@ module rigel_c
         type(c_ptr) :: context = c_null_ptr
         integer(c_size_t) :: data_count = 0, arg_size = 0
         integer(c_int) :: cores = 0
-        logical(c_bool) :: blocks = .false., no_children = .false.
+        logical(c_bool) :: blocks = .false., no_children = .false., one_stream = .false.
         type(c_ptr) :: packing = c_null_ptr
     end type
 

@@ -73,12 +73,12 @@ contains
 
     ! `cuda` is a Fortran procedure. `cuda_body` is instead the address of a RIGEL_CUDA_BODY.
     recursive type(rigel_codelet) function new_codelet(name, cpu, cuda, cuda_body, min_capability, &
-        settled, timeout, cores, blocks, no_children) result(codelet)
+        settled, timeout, cores, blocks, no_children, one_stream) result(codelet)
         character(*), intent(in) :: name
         procedure(rigel_body), optional :: cpu, cuda
         type(c_ptr), intent(in), optional :: cuda_body
         integer, intent(in), optional :: min_capability, cores
-        logical, intent(in), optional :: settled, blocks, no_children
+        logical, intent(in), optional :: settled, blocks, no_children, one_stream
         real(c_double), intent(in), optional :: timeout
         type(codelet_procedures), target :: context
 
@@ -88,6 +88,7 @@ contains
         if (present(settled)) codelet%c%settled = logical(settled, c_bool)
         if (present(blocks)) codelet%c%blocks = logical(blocks, c_bool)
         if (present(no_children)) codelet%c%no_children = logical(no_children, c_bool)
+        if (present(one_stream)) codelet%c%one_stream = logical(one_stream, c_bool)
         if (present(timeout)) codelet%c%timeout = timeout
         if (present(cuda_body)) codelet%c%cuda = cuda_body
         if (present(cpu)) then

@@ -27,7 +27,7 @@ rigel_status pending_wait(const char *path, const char *file, int line) {
     for (rigel_event done, last = {0}; find(path, &done) && done.serial != last.serial;
          last = done) {
         rigel_status status = reason_from(rigel_wait_at(done, file, line));
-        if (status == RIGEL_EDEADLOCK || status == RIGEL_ESTATE)
+        if (status == RIGEL_EDEADLOCK || status == RIGEL_ESTATE || status == RIGEL_EBUSY)
             return status;
     }
     return RIGEL_OK;

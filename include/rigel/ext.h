@@ -55,6 +55,14 @@ size_t rigel_pending_count(void);
 /* Replaces RIGEL_WINDOW from here on; 0 brings it back. Anywhere. */
 rigel_status rigel_set_window(int tasks);
 
+/* For an interpreter, which must drop its lock and run signal handlers while a call blocks. A
+ * program thread calls `hook` before each nap, so about every 20 ms, with no lock of Rigel's. Calls
+ * that the hook makes are refused. If it returns true, rigel_wait, rigel_wait_all, a scope's wait
+ * or an acquire ends with RIGEL_EBUSY, as if its time were up, and a submit passes the full window.
+ * Other calls go on waiting. The last call counts, and NULL ends it. Anywhere, also without init.
+ */
+void rigel_set_nap_hook(bool (*hook)(void));
+
 /* Does what RIGEL_SPILL_DIR does, for the data that gets its memory from here on. The file may take
  * `most_bytes`. If Rigel has a folder already, that stays. Anywhere. */
 rigel_status rigel_set_spill_dir(const char *folder, uint64_t most_bytes);
@@ -70,6 +78,11 @@ rigel_status rigel_get_usual_time(const rigel_codelet *codelet, int device, size
 
 /* Lists the `call->cores` workers that the running task has, its own first. Task bodies. */
 void rigel_get_team(const rigel_call *call, int *workers);
+
+/* Changes `one_stream` for the later tasks of the running task's codelet, unless that codelet
+ * stands for many contexts. It is for a front end that learns from what a body asks. Task bodies.
+ */
+void rigel_set_one_stream(const rigel_call *call, bool one_stream);
 
 /* Names a handle for messages, if it has no name yet. The name is copied. Anywhere. */
 rigel_status rigel_set_name(rigel_handle handle, const char *name);
@@ -133,6 +146,16 @@ rigel_status rigel_alloc_on_device(void **ptr, int device, size_t bytes);
 
 /* Frees that at once: call it when nothing uses it, and before shutdown. NULL is fine. Anywhere. */
 rigel_status rigel_free_on_device(void *ptr, int device);
+
+/* For another allocator on the card: evicts about so many bytes of the data that no task is using,
+ * waits for that, and gives the memory to the system. Rigel then leaves it alone for 0.2 s.
+ * RIGEL_EDEVICE if the device is lost. Anywhere. */
+rigel_status rigel_make_room(int device, size_t bytes);
+
+/* The reverse: when a device refuses Rigel memory, Rigel calls `hook` and asks once more, before it
+ * evicts. The hook may run on any thread, and may free what another allocator has cached. The last
+ * call counts, and NULL ends it. Anywhere, also without init. */
+void rigel_set_shortage_hook(void (*hook)(int device));
 
 /* Copies between two buffers of one shape, and waits for that. It does not wait for any task.
  * RIGEL_EDEVICE if a device is lost. Anywhere. */
@@ -241,6 +264,7 @@ typedef struct rigel_handle_info {
     bool order_shows; /* its reduction is a built-in floating-point sum */
     size_t lanes;     /* K of rigel_set_reduction, at least 4; 0 without a reduction */
     rigel_type type;  /* from rigel_set_type or rigel_set_reduction */
+    bool is_shared;   /* its memory has overlapped that of a handle which is no relative */
 } rigel_handle_info;
 
 /* Describes a handle. Anywhere. */

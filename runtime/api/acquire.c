@@ -195,6 +195,7 @@ static rigel_status acquire(struct blocking_acquire *call, rigel_handle handle, 
                             rigel_buffer *buffer) {
     bool waits = !call->is_try;
     const char *instead = "use rigel_acquire_async";
+    call->waiter.may_give_up = true;
     rigel_status status = prepare_acquire(call, handle, mode, instead);
     /* Implicit tasks that are ready may end as soon as they are dispatched. So a try dispatches
      * them and prepares again, before it decides that the handle is busy. */

@@ -2,6 +2,7 @@
  * adjusts how its own calls are named, throttled and reported. Any thread may make them. */
 #include "api/entry.h"
 
+#include "api/wait.h"
 #include "base/settings.h"
 #include "engine/pager.h"
 #include "graph/body.h"
@@ -59,6 +60,16 @@ rigel_status rigel_set_window(int tasks) {
         graph_unlock();
     }
     return entry_return(status, "rigel_set_window", NULL, 0);
+}
+
+void rigel_set_nap_hook(bool (*hook)(void)) {
+    atomic_store(&nap_hook, hook);
+}
+
+void rigel_set_one_stream(const rigel_call *call, bool one_stream) {
+    struct task *task = body_running_here();
+    if (call && task && !task->codelet->shares_contexts)
+        store_relaxed(&task->codelet->one_stream, one_stream);
 }
 
 rigel_status rigel_set_spill_dir(const char *folder, uint64_t most_bytes) {

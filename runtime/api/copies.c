@@ -3,7 +3,7 @@
  * graph. */
 #include "api/entry.h"
 
-#include "data/memory.h"
+#include "data/eviction.h"
 
 #include <stdlib.h>
 
@@ -38,6 +38,21 @@ rigel_status rigel_free_on_device(void *ptr, int index) {
         device_leave(device);
     }
     return entry_return(status, "rigel_free_on_device", NULL, 0);
+}
+
+rigel_status rigel_make_room(int index, size_t bytes) {
+    ENTER_CALL;
+    struct device *device = NULL;
+    rigel_status status = entry_find_memory(index, &device);
+    if (!status && !(status = enter(device))) {
+        eviction_shed(device, bytes);
+        device_leave(device);
+    }
+    return entry_return(status, "rigel_make_room", NULL, 0);
+}
+
+void rigel_set_shortage_hook(void (*hook)(int device)) {
+    atomic_store(&shortage_hook, hook);
 }
 
 /* Copies within the host, within one device, or between the two. */

@@ -46,7 +46,7 @@ rigel_status entry_await_credit(const char *call, struct site site, bool throttl
     while (!status && graph.credit == 0) {
         status = graph_renew_credit(throttled && !this_thread.is_ours);
         if (status == RIGEL_EBUSY) {
-            wait_for_window(call, site);
+            throttled = wait_for_window(call, site);
             status = RIGEL_OK;
         }
     }

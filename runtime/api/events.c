@@ -79,6 +79,7 @@ static bool is_complete(const struct waiter *waiter) {
 }
 
 static rigel_status await(struct waiter *waiter) {
+    waiter->may_give_up = true;
     waiter_enter(waiter);
     rigel_status status = wait_until(waiter, is_complete);
     waiter_leave(waiter);

@@ -8,6 +8,7 @@
 #include "data/custom.h"
 #include "data/transfer.h"
 #include "graph/reduction.h"
+#include "graph/rights.h"
 
 bool rigel_locate_halo(rigel_handle value, rigel_buffer *host) {
     assert_held(&graph.lock);
@@ -24,7 +25,7 @@ rigel_status rigel_ask_access_checks(rigel_use use, const rigel_access *access) 
     return handle && !handle->order.closing ? admit_ask_front_ends(handle, use, access) : RIGEL_OK;
 }
 
-static rigel_handle_info describe(const struct handle *handle) {
+static rigel_handle_info describe(struct handle *handle) {
     const struct handle *whole = view_of(handle) ? view_of(handle)->whole : NULL;
     const struct custom *custom = handle_custom(handle);
     const rigel_buffer *host = &handle->host; /* whose `ptr` needs the data lock */
@@ -42,6 +43,7 @@ static rigel_handle_info describe(const struct handle *handle) {
         .whole = whole ? handle_value(whole) : (rigel_handle){0},
         .is_halo = handle_is_halo(handle),
         .type = handle_type(handle),
+        .is_shared = rights_apply(handle_root(handle)),
         .order_shows = reduction_of(handle) && reduction_rounds(reduction_of(handle)),
         .lanes = reduction_of(handle) ? reduction_of(handle)->lane_count : 0};
 }

@@ -53,6 +53,7 @@ static rigel_status wait_for(rigel_scope value, double seconds, struct waiter *w
         (status = lock_scope(value, &waiter->scope)))
         return status;
     struct scope *scope = waiter->scope;
+    waiter->may_give_up = true;
     waiter_enter(waiter);
     scope->waiters++;
     status = wait_until(waiter, has_no_tasks);

@@ -24,6 +24,14 @@
 #define FIRST_WINDOW_NAP (50 * MICROSECOND)
 #define LONGEST_WINDOW_NAP (5 * MILLISECOND)
 
+bool (*_Atomic nap_hook)(void);
+
+/* Whether the hook wants the wait to end. No lock held. */
+static bool call_nap_hook(void) {
+    bool (*hook)(void) = atomic_load(&nap_hook);
+    return hook && hook();
+}
+
 /* Says whether an external hold has ended since `*count` was taken, and takes it again. While such
  * holds keep ending, as they do when messages come and go, even a long wait is no stall. */
 static bool external_holds_have_moved(uint64_t *count) {
@@ -46,17 +54,19 @@ static bool report_stall(const struct waiter *waiter, nanos waited) {
     return true;
 }
 
-static bool sleep_until(const struct waiter *waiter, bool (*is_over)(const struct waiter *),
-                        nanos nap, nanos spin) {
+static bool sleep_until(struct waiter *waiter, bool (*is_over)(const struct waiter *), nanos nap,
+                        nanos spin) {
     struct event_count *wakeup = waiter->kind == WAIT_NODE    ? graph_wakeup_for(waiter->node)
                                  : waiter->kind == WAIT_SCOPE ? &waiter->scope->wakeup
                                                               : &graph.wakeup;
     graph_unlock();
+    bool gives_up = call_nap_hook() && waiter->may_give_up, over = false;
     nanos start = clock_now();
-    bool over = false;
-    for (nanos slept = 0; !over && slept < nap; slept = clock_now() - start)
+    for (nanos slept = 0; !gives_up && !over && slept < nap; slept = clock_now() - start)
         WAIT_UNLESS(over = is_over(waiter), wakeup, spin, nap - slept);
     graph_lock();
+    if (gives_up)
+        waiter->deadline = start;
     return over;
 }
 
@@ -251,14 +261,15 @@ static bool window_must_grow(size_t in_flight, nanos waited) {
 }
 
 /* The waiter polls, so that finishing a task costs nothing for the window's sake. */
-void wait_for_window(const char *call, struct site site) {
+bool wait_for_window(const char *call, struct site site) {
     assert_held(&graph.lock);
     struct waiter waiter = {.kind = WAIT_WINDOW, .call = call, .site = site};
     waiter_enter(&waiter);
     slice_begin_wait(&waiter);
     nanos start = clock_now();
     uint64_t ended = hold_counts.external_ended;
-    for (nanos nap = FIRST_WINDOW_NAP;; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
+    bool gives_up = false;
+    for (nanos nap = FIRST_WINDOW_NAP; !gives_up; nap = MIN(nap + nap / 2, LONGEST_WINDOW_NAP)) {
         size_t in_flight = graph_in_flight(),
                low_mark = graph.window - MIN(graph_window_slack(), graph.window);
         if (in_flight <= low_mark)
@@ -271,6 +282,7 @@ void wait_for_window(const char *call, struct site site) {
         }
 
         graph_unlock();
+        gives_up = call_nap_hook();
         atomic_fetch_add(&graph.waiting_for_all, 1); /* workers that run dry wake us early */
         WAIT_UNLESS(graph_in_flight() <= low_mark, &graph.wakeup, 0, nap);
         atomic_fetch_sub(&graph.waiting_for_all, 1);
@@ -278,4 +290,5 @@ void wait_for_window(const char *call, struct site site) {
     }
     trace_end_own_slice(NULL);
     waiter_leave(&waiter);
+    return !gives_up;
 }

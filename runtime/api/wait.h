@@ -6,11 +6,14 @@
 
 #include "graph/deadlock.h"
 
+extern bool (*_Atomic nap_hook)(void); /* see rigel_set_nap_hook */
+
 /* Sets the waiter's deadline, or returns RIGEL_EINVAL if that is no time. Needs no lock. */
 rigel_status wait_set_limit(struct waiter *waiter, double seconds);
 
-/* Waits until `is_over`, or returns RIGEL_EDEADLOCK, or RIGEL_EBUSY at the deadline. The caller has
- * called waiter_enter. `is_over` runs both with the graph lock and without. */
+/* Waits until `is_over`, or returns RIGEL_EDEADLOCK, or RIGEL_EBUSY at the deadline or when the nap
+ * hook ends the wait. The caller has called waiter_enter. `is_over` runs both with the graph lock
+ * and without. */
 rigel_status wait_until(struct waiter *waiter, bool (*is_over)(const struct waiter *waiter));
 
 /* The `is_over` of a WAIT_ALL or a WAIT_SOME. wait_until also ends the latter once the work that it
@@ -29,7 +32,8 @@ rigel_status wait_for_unblocked(struct waiter *waiter);
  * `mode` is that of an acquire. */
 void wait_note_try(struct waiter waiter, unsigned mode, bool is_busy);
 
-/* Waits until the window has graph_window_slack free places, or widens it if it cannot drain. */
-void wait_for_window(const char *call, struct site site);
+/* Waits until the window has graph_window_slack free places, or widens it if it cannot drain. False
+ * if the nap hook has ended the wait. */
+bool wait_for_window(const char *call, struct site site);
 
 #endif

@@ -12,7 +12,8 @@ static rigel_status wait_all(struct site site) {
                          : "submit a task that comes after the others");
     if (status || (status = entry_lock()))
         return status;
-    struct waiter waiter = {.kind = WAIT_ALL, .call = "rigel_wait_all", .site = site};
+    struct waiter waiter = {
+        .kind = WAIT_ALL, .call = "rigel_wait_all", .site = site, .may_give_up = true};
     waiter_enter(&waiter);
     status = wait_until(&waiter, wait_nothing_is_pending);
     if (!status && !list_is_empty(&graph.unsettled)) {

@@ -126,6 +126,31 @@ static bool evict(struct memory *memory, size_t wanted, size_t own_bytes, size_t
     }
 }
 
+/* Evicts down to `most_held` bytes. Returns whether write-backs have yet to end for that. */
+static bool shed_to(struct memory *memory, size_t most_held) {
+    size_t held = memory->used - memory->spare_bytes;
+    memory_squeeze(memory, most_held, false);
+    if (held <= most_held)
+        return false;
+    evict(memory, held - most_held, 0, SIZE_MAX / 2, 0);
+    return find_victim(memory).leaving > 0;
+}
+
+void eviction_shed(struct device *device, size_t bytes) {
+    struct memory *memory = memory_of(device);
+    lock_take(&data_lock);
+    size_t most_held = memory->used - MIN(bytes, memory->used);
+    while (shed_to(memory, most_held) && !device_is_lost(device)) {
+        lock_drop(&data_lock);
+        clock_sleep(100 * MICROSECOND);
+        lock_take(&data_lock);
+    }
+    lock_drop(&data_lock);
+    memory_trim(device, true);
+    if (device->driver->trim)
+        device->driver->trim(device);
+}
+
 static size_t limit_of(const struct device *device) {
     struct memory *memory = memory_of(device);
     if (memory->squeezed_until && clock_now() > memory->squeezed_until)
@@ -152,8 +177,9 @@ static enum reservation make_room(struct device *device, const struct operand *o
         return RESERVED;
     size_t needed = footprint.needed, missing = footprint.missing, limit = limit_of(device);
     /* The limit is lowered because the driver refused while other data was resident. Once that data
-     * is evicted, the driver may yet give enough. */
-    if (needed > limit && needed <= device->memory_limit && limit > needed - missing)
+     * is evicted, the driver may yet give enough. It also may if it has not refused at all. */
+    if (needed > limit && needed <= device->memory_limit &&
+        (limit > needed - missing || !memory->was_refused))
         limit = needed;
     if (needed > limit)
         return give_up_reserving(device, needed, limit);

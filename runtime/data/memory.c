@@ -16,6 +16,7 @@ enum {
 #define STALE_TIME SECOND /* until free memory that nothing asks for is given back */
 
 struct memory *memories;
+void (*_Atomic shortage_hook)(int device);
 
 rigel_status memories_open(void) {
     rigel_status status = ARENA_ALLOC(memories, devices.count + 1);
@@ -215,10 +216,22 @@ void memories_give_back(void) {
 
 rigel_status memory_allocate(struct device *device, size_t bytes, void **ptr) {
     rigel_status status = device->driver->allocate(device, bytes, ptr);
-    if (status != RIGEL_ENOMEM || load_relaxed(&memory_of(device)->spare_count) == 0)
+    if (status == RIGEL_ENOMEM && load_relaxed(&memory_of(device)->spare_count) > 0) {
+        memory_trim(device, true);
+        status = device->driver->allocate(device, bytes, ptr);
+    }
+    void (*hook)(int) = atomic_load(&shortage_hook);
+    if (status != RIGEL_ENOMEM || !hook)
         return status;
-    memory_trim(device, true);
+    hook(device->index);
     return device->driver->allocate(device, bytes, ptr);
+}
+
+void memory_squeeze(struct memory *memory, size_t bytes, bool was_refused) {
+    assert_held(&data_lock);
+    memory->was_refused = was_refused;
+    memory->squeezed_to = bytes;
+    memory->squeezed_until = clock_now() + SQUEEZE_TIME;
 }
 
 /* The size of the allocation is unknown, so it is taken to be worth giving back once stale. */
@@ -277,9 +290,7 @@ rigel_status memory_grow(struct device *device, const struct shortage *shortage)
         memory->is_cycling |= block->bytes == memory->largest_given_back;
         add_spare(memory, block);
     }
-    if (status == RIGEL_ENOMEM) {
-        memory->squeezed_to = memory->used;
-        memory->squeezed_until = clock_now() + SQUEEZE_TIME;
-    }
+    if (status == RIGEL_ENOMEM)
+        memory_squeeze(memory, memory->used, true);
     return status == RIGEL_ENOMEM ? RIGEL_OK : status;
 }

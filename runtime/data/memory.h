@@ -35,10 +35,11 @@ struct memory {
     bool has_freed_outside;    /* memory of an unknown size: see memory_free_outside */
     _Atomic nanos stale_at;    /* when unused memory is due to be given back; 0 if there is none */
 
-    /* After the driver refused an allocation, the bytes that Rigel held then serve as the limit,
-     * until this time. */
+    /* After the driver refused an allocation, or another allocator asked for room, the bytes that
+     * Rigel held then serve as the limit, until this time. */
     size_t squeezed_to;
     nanos squeezed_until;
+    bool was_refused; /* it is the former, so a task that needs more may have to fail */
 
     atomic_bool is_tight; /* evictions are near, so next uses are worth knowing */
     /* Counts the unpins and frees that could let a reservation succeed. It is written under the
@@ -48,6 +49,8 @@ struct memory {
 };
 
 extern struct memory *memories; /* by device, and then the host's */
+
+extern void (*_Atomic shortage_hook)(int device); /* see rigel_set_shortage_hook */
 
 /* NULL is the host. */
 static inline struct memory *memory_of(const struct device *device) {
@@ -77,6 +80,8 @@ void memory_pin(struct replica *replica);
 void memory_unpin(struct replica *replica);
 void memory_drop_pin(struct replica *replica); /* as memory_unpin, but leaves `changes` alone */
 void memory_give_up(struct replica *replica);  /* takes away the replica's block, if it has one */
+/* Makes `bytes` the limit for a while. */
+void memory_squeeze(struct memory *memory, size_t bytes, bool was_refused);
 /* Iterates over the replicas that have a block, from NULL to NULL. */
 struct replica *memory_next_replica(const struct device *device, const struct replica *replica);
 #define EACH_REPLICA(replica, device) \
@@ -99,7 +104,7 @@ void memories_give_back(void);
  * back; or FOREVER. */
 nanos memory_time_until_stale(const struct device *device);
 /* For rigel_alloc_on_device and its free, on a thread that has entered the device. If memory is
- * short, the spare blocks are freed first. */
+ * short, the spare blocks are freed first, and then the shortage hook is called. */
 rigel_status memory_allocate(struct device *device, size_t bytes, void **ptr);
 void memory_free_outside(struct device *device, void *ptr);
 

@@ -61,7 +61,8 @@ struct codelet {
     bool is_chosen;    /* RIGEL_SAVE_TASK has its name, or RIGEL_RUN_TASK must see all submits */
     uint8_t fast_path; /* enum fast_path */
     atomic_bool is_unloaded;
-    atomic_bool is_brief; /* its last timed CPU task was so short that only some are timed */
+    atomic_bool one_stream; /* as in `key`, until rigel_set_one_stream changes it */
+    atomic_bool is_brief;   /* its last timed CPU task was so short that only some are timed */
     atomic_bool warned_untyped, warned_managed, warned_of_after; /* each warning is given once */
     struct verdict *verdicts;                                    /* by device */
     struct timing (*timings)[SIZE_CLASSES];                      /* the CPUs, then each device */
@@ -110,7 +111,7 @@ static inline bool codelet_matches_but_for_context(const struct codelet *codelet
            key->capturable == given->capturable && key->timeout == given->timeout &&
            key->data_count == given->data_count && key->arg_size == given->arg_size &&
            key->cores == given->cores && key->blocks == given->blocks &&
-           key->no_children == given->no_children &&
+           key->no_children == given->no_children && key->one_stream == given->one_stream &&
            (!given->cuda || codelet->cuda.body == given->cuda->body) &&
            (likely(given->name == codelet->literal_name) ||
             strcmp(key->name, given->name ? given->name : "") == 0);

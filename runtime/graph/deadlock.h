@@ -24,6 +24,7 @@ struct waiter {
     uint64_t serial;
     struct scope *scope;         /* for WAIT_SCOPE */
     nanos deadline;              /* when it gives up, so that it is in no deadlock; or 0 */
+    bool may_give_up;            /* the call can end with RIGEL_EBUSY, if the nap hook says so */
     const struct handle *wanted; /* in place of a node, during deadlock_find_before_access */
 
     /* WAIT_SOME selects the work whose serial is strictly between `after` and `before`, and that

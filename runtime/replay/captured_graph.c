@@ -19,7 +19,7 @@ static struct device *sole_device(const struct step *step) {
     const struct codelet *codelet = step->codelet;
     if (!codelet || !codelet->key.capturable || codelet->key.settled || codelet->timeout ||
         codelet->is_chosen || step->task.callback || tied_worker(step->task.on) >= 0 ||
-        step->task.more_count > MEMBER_OPERANDS)
+        codelet->key.one_stream || step->task.more_count > MEMBER_OPERANDS)
         return NULL;
     struct device *found = NULL;
     for (int i = 0; i < devices.count; i++) {
