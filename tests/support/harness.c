@@ -13,7 +13,6 @@
 
 enum {
     MOST_TESTS = 512,
-    EXIT_SKIPPED = 77,
     OUTPUT_ROOM = 1 << 22
 };
 

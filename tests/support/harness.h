@@ -56,6 +56,10 @@ void add_test(const char *name, void (*run)(void), bool gpu);
 extern bool on_real_gpu;
 extern bool is_wrapped; /* on a real GPU, under the tool that GPU_WRAPPER names */
 
+enum {
+    EXIT_SKIPPED = 77
+};
+
 __attribute__((noreturn)) void skip_test(const char *reason);
 
 /* For a deadlock that is certain only if Rigel knows every thread of the process. */

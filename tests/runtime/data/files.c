@@ -199,13 +199,14 @@ DEVICE_TEST(a_device_cannot_write_more_than_can_pass_the_host) {
 
 DEVICE_TEST(an_exit_without_shutdown_writes_the_file) {
     write_file(TILE, 1);
-    set_devices(1, "1M", "RIGEL_NCPU=1");
     for (int holds = 0; holds < 2; holds++) {
         int status;
         capture_stderr();
         pid_t child = fork();
         if (child == 0) {
             rigel_handle handle;
+            /* This may start CUDA, which does not survive a fork. */
+            set_devices(1, "1M", "RIGEL_NCPU=1");
             must(rigel_init(NULL));
             must(register_range(&handle, HEADER, TILE, RIGEL_READ_WRITE));
             must(rigel_submit(&add, .data = {RIGEL_RW(handle)}, .arg = NUMBER(5),
@@ -213,7 +214,10 @@ DEVICE_TEST(an_exit_without_shutdown_writes_the_file) {
             must(holds ? rigel_acquire(handle, RIGEL_READ, NULL) : rigel_wait_all());
             exit(0);
         }
-        assert_true(waitpid(child, &status, 0) == child && status == 0);
+        assert_int_equal(waitpid(child, &status, 0), child);
+        if (WEXITSTATUS(status) == EXIT_SKIPPED)
+            skip_test("needs a GPU");
+        assert_int_equal(status, 0);
         assert_int_equal(occurrences(captured(), "\"A\" is in use, so its file may lack"), holds);
         expect_file(TILE, TILE, 6);
     }

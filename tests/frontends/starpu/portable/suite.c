@@ -17,8 +17,7 @@
 
 enum {
     MOST_PROGRAMS = 256,
-    NAME_ROOM = 64,
-    EXIT_SKIPPED = 77
+    NAME_ROOM = 64
 };
 
 static struct program {
