@@ -111,8 +111,9 @@ static void destroy(void *value) {
 }
 
 static void *local_handle(const struct library *library) {
-    if (!node_is_gpu(starpu_worker_get_local_memory_node()))
+    if (!starpu_cuda_get_local_stream())
         return shared_handle(library);
+    this_frame->asked_for_worker = true;
     void *made = NULL;
     wanted = library;
     int failure = rigel_get_local(this_frame->call,

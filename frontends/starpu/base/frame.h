@@ -19,6 +19,8 @@ struct frame {
     int rank;    /* in the team of a STARPU_SPMD task */
     int failure; /* what the body is to return */
     unsigned implementation;
+    /* The function has asked for its worker's id or library handles, or for a device's id. */
+    bool asked_for_worker, asked_for_device;
     bool has_moved; /* a prologue has sent the task to another worker */
     uint64_t id;    /* identifies the body to data/fifo.c; 0 until that needs it */
 };

@@ -32,6 +32,9 @@ extern struct layer {
     bool is_forked;  /* this process is a child that was forked after init */
     bool has_simulator;
     bool has_gpu; /* not a simulated one */
+    /* Nobody asked for several workers on each GPU, so the program may expect one. See
+     * learn_overlap in tasks/body.c. */
+    bool has_unasked_workers;
     /* Counts the calls that started the layer. An event from an earlier epoch is no longer
      * valid. */
     unsigned epoch;

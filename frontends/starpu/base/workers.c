@@ -89,7 +89,10 @@ int starpu_worker_get_count_by_type(enum starpu_worker_archtype type) {
 /* ---- One worker ------------------------------------------------------------------------------ */
 
 int starpu_worker_get_id(void) {
-    return this_frame ? this_frame->worker : rigel_this_cpu_worker();
+    if (!this_frame)
+        return rigel_this_cpu_worker();
+    this_frame->asked_for_worker = true;
+    return this_frame->worker;
 }
 
 unsigned starpu_worker_get_id_check_at(call_site site) {
@@ -114,8 +117,14 @@ const char *starpu_worker_get_type_as_string(enum starpu_worker_archtype type) {
     return type < STARPU_NARCH ? names[type] : "STARPU_UNKNOWN_WORKER";
 }
 
+static void note_asked_for_device(void) {
+    if (this_frame)
+        this_frame->asked_for_device = true;
+}
+
 int starpu_worker_get_devid(int worker) {
     die_if(check_worker(UNSITED, worker));
+    note_asked_for_device();
     return worker < layer.cpus ? worker
                                : starpu_memory_node_get_devid(node_of(layer.device_of[worker]));
 }
@@ -224,10 +233,12 @@ unsigned starpu_memory_nodes_get_numa_count(void) {
 
 unsigned starpu_worker_get_memory_node(unsigned worker) {
     die_if(check_worker(UNSITED, (int)worker));
+    note_asked_for_device();
     return node_of(layer.device_of[worker]);
 }
 
 unsigned starpu_worker_get_local_memory_node(void) {
+    note_asked_for_device();
     return this_frame && this_frame->call ? node_of(this_frame->call->device) : STARPU_MAIN_RAM;
 }
 

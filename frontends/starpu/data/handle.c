@@ -27,6 +27,16 @@ void handle_note_write(call_site site, data_record *handle) {
         handle_set_flag(handle, HAS_SNAPSHOT | IS_SNAPSHOT | IS_NEUTRAL, false);
 }
 
+bool handle_shows_its_writes(const data_record *handle) {
+    return !handle->whole && !handle->was_cut && !handle->is_exported &&
+           !(handle_flags(handle) & (IS_LOOSE | IS_GUARDED)) && !handle_is_shared(handle);
+}
+
+bool handle_is_shared(const data_record *handle) {
+    rigel_handle_info info;
+    return !tolerate(rigel_get_handle(handle->rigel, &info)) && info.is_shared;
+}
+
 bool has_contents(rigel_handle handle) {
     rigel_handle_info info;
     return !tolerate(rigel_get_handle(handle, &info)) && info.has_contents;

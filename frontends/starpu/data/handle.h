@@ -205,10 +205,10 @@ extern data_record *dummy_handle;
 void handle_note_write(call_site site, data_record *handle);
 
 /* Whether every write passes through that for this very handle, in its order. */
-static inline bool handle_shows_its_writes(const data_record *handle) {
-    return !handle->whole && !handle->was_cut && !handle->is_exported &&
-           !(handle_flags(handle) & (IS_LOOSE | IS_GUARDED));
-}
+bool handle_shows_its_writes(const data_record *handle);
+
+/* Whether another handle has some of its memory, or has had. */
+bool handle_is_shared(const data_record *handle);
 
 /* Whether all its cells have contents, once everything submitted has run. */
 bool has_contents(rigel_handle handle);

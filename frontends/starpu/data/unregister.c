@@ -84,8 +84,15 @@ static void resume_unregistering(void *arg, rigel_status status) {
     starpu_data_unregister_submit_at(pending.site, pending.handle);
 }
 
-/* Nothing is written back, since the program could not know when its buffer would change. If tasks
- * bypass the handle, this is called again once they have ended. */
+/* Data comes home from a device for the sake of other handles on its memory. The program may free
+ * that as soon as its own tasks have ended, so the copy must be over before the call returns. */
+static bool must_wait_for_end(const data_record *handle) {
+    return layer.devices && handle->home_node == STARPU_MAIN_RAM && !this_frame &&
+           !layer.is_paused && !tasks_may_be_stuck() && handle_is_shared(handle);
+}
+
+/* Otherwise nothing is written back, since the program could not know when its buffer would change.
+ * If tasks bypass the handle, this is called again once they have ended. */
 void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handle) {
     if (!is_to_end(site, handle))
         return;
@@ -98,6 +105,8 @@ void starpu_data_unregister_submit_at(call_site site, starpu_data_handle_t handl
                                                  .callback_arg = HEAP_COPY(pending)}));
     } else {
         require(AS(site, rigel_discard_at, handle->rigel));
+        if (must_wait_for_end(handle))
+            tolerate(AS(site, rigel_wait_for_handle_at, handle->rigel));
         require(AS(site, rigel_unregister_async_at, handle->rigel));
     }
     free(ends.at);

@@ -178,6 +178,18 @@ static inline void keep_changes(const rigel_call *rigel, size_t index, data_reco
             ((const struct codelet_record *)rigel->context)->rigel.name, change, index);
 }
 
+/* StarPU has one worker on each GPU by default, so a function may use a workspace of which there is
+ * only one, or one for each device. Its tasks then must not overlap. So they stay on a GPU's first
+ * worker until the function shows that it goes by workers: it asks for its worker's id or library
+ * handle, and never for its device. */
+static void learn_overlap(const struct frame *frame) {
+    struct codelet_record *codelet = frame->call->context;
+    if (frame->asked_for_device)
+        codelet->knows_devices = true;
+    if (frame->asked_for_device || frame->asked_for_worker)
+        rigel_set_one_stream(frame->call, codelet->knows_devices);
+}
+
 struct body_call {
     struct frame *frame;
     starpu_cpu_func_t function;
@@ -210,6 +222,8 @@ static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, 
 
     if (likely(!frame.failure)) {
         frame_run(&frame, call_body, &(struct body_call){&frame, function});
+        if (unlikely(rigel->device >= 0) && layer.has_unasked_workers)
+            learn_overlap(&frame);
         for (size_t i = 0; !frame.has_moved && i < rigel->count; i++)
             if (operands[i].mode & STARPU_W)
                 keep_changes(rigel, i, operands[i].handle, buffers[i], buffers[i] == &shapes[i]);

@@ -16,12 +16,13 @@
 #define CODELET_HAS_ALL_CORES (1 << 29)
 
 /* Rigel's codelet for a pair of the program's functions, and the `context` that its bodies get.
- * codelet_table.h makes these. Only `next` changes afterwards. */
+ * codelet_table.h makes these. Only the atomic fields change afterwards. */
 struct codelet_record {
     rigel_codelet rigel;
     starpu_cpu_func_t cpu, cuda;
     const char *given_name;                  /* the name that it is looked up by; may be empty */
     rigel_cuda_body cuda_body, cuda_reducer; /* around body_on_gpu and reducer_on_gpu */
+    atomic_bool knows_devices;               /* its function has asked which device it is on */
     struct codelet_record *_Atomic next;
 };
 

@@ -123,8 +123,10 @@ static COLD int apply_context(call_site site, const struct starpu_codelet *cl,
     *context = view.id;
     if (key->cpu == codelet_do_nothing)
         *on = view.cpus ? *on : 0;
-    else if (key->cpu && !(task && task->execute_on_a_specific_worker) && cores_for(cl, &view) > 1)
+    else if (key->cpu && !(task && task->execute_on_a_specific_worker))
         key->cores = cores_for(cl, &view);
+    if (key->cores <= 1)
+        key->cores = 0; /* so that it is the same codelet as outside a context */
     return 0;
 }
 

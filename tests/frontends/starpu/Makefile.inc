@@ -16,6 +16,7 @@ tests_starpu_layer_tests_SOURCES = \
 	tests/frontends/starpu/install.c \
 	tests/frontends/starpu/libraries.c \
 	tests/frontends/starpu/names.c \
+	tests/frontends/starpu/overlap.c \
 	tests/frontends/starpu/parallel.c \
 	tests/frontends/starpu/paths.c \
 	tests/frontends/starpu/races.c \
