@@ -74,8 +74,8 @@ static void bind_worker(void *arg) {
     const struct settings *settings = arg;
     int worker = starpu_worker_get_id();
     /* In StarPU the CUDA workers take the first places of the list. */
-    int places = layer.has_unasked_workers ? layer.devices : layer.workers - layer.cpus;
-    unsigned bindid = settings->bindids[(worker + places) % settings->bindid_count];
+    unsigned bindid =
+        settings->bindids[(worker + layer.workers - layer.cpus) % settings->bindid_count];
     if (!worker_bind(bindid) && starpu_getenv_number("STARPU_SILENT") <= 0)
         warn((call_site){.call = "starpu_init"},
              "worker %d stays unpinned, since the process may not use hardware thread %u", worker,
@@ -111,8 +111,6 @@ static int start(call_site site, struct starpu_conf *conf) {
     }
     layer.epoch++;
     layer.has_checks = strcasecmp(setting_value("RIGEL_CHECK"), "none") != 0;
-    layer.has_unasked_workers =
-        layer.devices && strcmp(setting_named("RIGEL_CUDA_STREAMS").source, "default") == 0;
     layer.shares_handles = false;
     layer.started_at += starpu_timing_now();
     bool has_bounds =

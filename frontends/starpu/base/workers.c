@@ -1,6 +1,6 @@
 #include "base/workers.h"
 
-#include "base/frame.h"
+#include "base/cuda.h"
 
 static int
     bindids[STARPU_NMAXWORKERS]; /* by worker, or -1 if it is not pinned; written during init */
@@ -15,14 +15,19 @@ int workers_open(call_site site) {
                       "there are %d workers and %d devices, and the limits are %d and %d; set "
                       "STARPU_NCPU or STARPU_NCUDA",
                       workers, devices, STARPU_NMAXWORKERS, STARPU_MAXNODES - 1);
-    layer.workers = workers;
     layer.devices = devices;
+    layer.hides_streams = strcmp(setting_named("RIGEL_CUDA_STREAMS").source, "default") == 0;
     for (int i = 0; i < workers; i++) {
         rigel_worker_info worker;
         require(rigel_get_worker(i, &worker));
-        layer.device_of[i] = worker.device;
+        int next = layer.workers;
+        if (layer.hides_streams && next > layer.cpus && layer.device_of[next - 1] == worker.device)
+            continue;
+        layer.device_of[next] = worker.device;
+        layer.in_rigel[next] = i;
         layer.cpus += worker.device < 0;
-        bindids[i] = -1;
+        layer.workers++;
+        bindids[next] = -1;
     }
     for (int i = 0; i < devices; i++) {
         rigel_device_info device;
@@ -89,10 +94,8 @@ int starpu_worker_get_count_by_type(enum starpu_worker_archtype type) {
 /* ---- One worker ------------------------------------------------------------------------------ */
 
 int starpu_worker_get_id(void) {
-    if (!this_frame)
-        return rigel_this_cpu_worker();
-    this_frame->asked_for_worker = true;
-    return this_frame->worker;
+    frame_take_worker();
+    return this_frame ? this_frame->worker : rigel_this_cpu_worker();
 }
 
 unsigned starpu_worker_get_id_check_at(call_site site) {
@@ -117,14 +120,8 @@ const char *starpu_worker_get_type_as_string(enum starpu_worker_archtype type) {
     return type < STARPU_NARCH ? names[type] : "STARPU_UNKNOWN_WORKER";
 }
 
-static void note_asked_for_device(void) {
-    if (this_frame)
-        this_frame->asked_for_device = true;
-}
-
 int starpu_worker_get_devid(int worker) {
     die_if(check_worker(UNSITED, worker));
-    note_asked_for_device();
     return worker < layer.cpus ? worker
                                : starpu_memory_node_get_devid(node_of(layer.device_of[worker]));
 }
@@ -233,12 +230,11 @@ unsigned starpu_memory_nodes_get_numa_count(void) {
 
 unsigned starpu_worker_get_memory_node(unsigned worker) {
     die_if(check_worker(UNSITED, (int)worker));
-    note_asked_for_device();
     return node_of(layer.device_of[worker]);
 }
 
 unsigned starpu_worker_get_local_memory_node(void) {
-    note_asked_for_device();
+    frame_take_worker();
     return this_frame && this_frame->call ? node_of(this_frame->call->device) : STARPU_MAIN_RAM;
 }
 

@@ -178,16 +178,18 @@ static inline void keep_changes(const rigel_call *rigel, size_t index, data_reco
             ((const struct codelet_record *)rigel->context)->rigel.name, change, index);
 }
 
-/* StarPU has one worker on each GPU by default, so a function may use a workspace of which there is
- * only one, or one for each device. Its tasks then must not overlap. So they stay on a GPU's first
- * worker until the function shows that it goes by workers: it asks for its worker's id or library
- * handle, and never for its device. */
-static void learn_overlap(const struct frame *frame) {
+/* Programs expect a worker's tasks not to overlap, and keep workspaces on that account. So a GPU's
+ * tasks share its first stream. But a function that only calls cuBLAS, through the handle that it
+ * is given, cannot tell the difference. Once one has been seen to do that, its tasks may take the
+ * other streams, unless it has ever needed its worker. */
+static void learn_overlap(struct frame *frame) {
     struct codelet_record *codelet = frame->call->context;
-    if (frame->asked_for_device)
-        codelet->knows_devices = true;
-    if (frame->asked_for_device || frame->asked_for_worker)
-        rigel_set_one_stream(frame->call, codelet->knows_devices);
+    if (frame->needs_worker)
+        codelet->needs_own_worker = true;
+    if (frame->needs_worker || frame->uses_cublas)
+        rigel_set_one_stream(frame->call, codelet->needs_own_worker);
+    if (frame->needs_worker && frame_is_on_hidden_stream(frame))
+        body_has_succeeded(frame, true);
 }
 
 struct body_call {
@@ -212,7 +214,7 @@ static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, 
     const struct descriptor *descriptor = descriptor_of(rigel);
     const struct operand *operands = descriptor->operands;
     struct frame frame = {
-        .call = rigel, .descriptor = descriptor, .buffers = buffers, .worker = rigel->worker};
+        .call = rigel, .descriptor = descriptor, .buffers = buffers, .worker = worker_of(rigel)};
     for (size_t i = 0; !frame.failure && i < rigel->count; i++)
         if (!(buffers[i] =
                   interface_for(operands[i].handle, &rigel->data[i], rigel->device, &shapes[i])))
@@ -222,7 +224,7 @@ static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, 
 
     if (likely(!frame.failure)) {
         frame_run(&frame, call_body, &(struct body_call){&frame, function});
-        if (unlikely(rigel->device >= 0) && layer.has_unasked_workers)
+        if (unlikely(rigel->device >= 0) && layer.hides_streams)
             learn_overlap(&frame);
         for (size_t i = 0; !frame.has_moved && i < rigel->count; i++)
             if (operands[i].mode & STARPU_W)

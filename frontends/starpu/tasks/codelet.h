@@ -22,7 +22,7 @@ struct codelet_record {
     starpu_cpu_func_t cpu, cuda;
     const char *given_name;                  /* the name that it is looked up by; may be empty */
     rigel_cuda_body cuda_body, cuda_reducer; /* around body_on_gpu and reducer_on_gpu */
-    atomic_bool knows_devices;               /* its function has asked which device it is on */
+    atomic_bool needs_own_worker;            /* see learn_overlap in body.c */
     struct codelet_record *_Atomic next;
 };
 

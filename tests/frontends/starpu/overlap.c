@@ -1,7 +1,7 @@
 /* Which tasks of one device may overlap, and handles that overlap in memory. */
 #include "scene.h"
 
-#include <rigel/ext.h>
+#include <starpu_cublas_v2.h>
 
 #include <sys/mman.h>
 
@@ -9,64 +9,73 @@ enum {
     TASKS = 24
 };
 
-static atomic_int in_workspace[STARPU_NMAXWORKERS], clashes, running, most_running;
-
-static void use_workspace(int index) {
-    clashes += in_workspace[index]++ > 0;
-    int now = ++running;
-    if (now > most_running)
-        most_running = now;
-    sleep_ms(2);
-    running--;
-    in_workspace[index]--;
-}
+static struct CUstream_st *_Atomic streams[TASKS];
+static atomic_int calls, running, clashes;
 
 static void with_one_workspace(void **buffers, void *arg) {
     (void)buffers, (void)arg;
-    use_workspace(0);
+    clashes += running++ > 0;
+    streams[calls++ % TASKS] = starpu_cuda_get_local_stream();
+    sleep_ms(1);
+    running--;
 }
 
-static void with_one_for_each_device(void **buffers, void *arg) {
-    (void)buffers, (void)arg;
-    use_workspace(starpu_worker_get_devid(starpu_worker_get_id()));
+static void with_cublas(void **buffers, void *arg) {
+    assert_non_null(starpu_cublas_get_local_handle());
+    with_one_workspace(buffers, arg);
 }
 
-static void with_one_for_each_worker(void **buffers, void *arg) {
-    (void)buffers, (void)arg;
-    use_workspace(starpu_worker_get_id());
+static void with_cublas_and_maybe_its_worker(void **buffers, void *arg) {
+    if (arg)
+        assert_int_equal(starpu_worker_get_id(), 2);
+    with_cublas(buffers, arg);
 }
 
-static void run_on_device(starpu_cpu_func_t function) {
-    struct starpu_codelet cl = {.cpu_funcs = {function}};
+/* Whether they all had one stream. Tasks with scratch space take the streams in turn if they may.
+ */
+static bool run_on_device(starpu_cpu_func_t function, void *arg) {
+    starpu_data_handle_t room;
+    starpu_vector_data_register(&room, -1, 0, 16, 1);
+    struct starpu_codelet cl = {.cpu_funcs = {function},
+                                .cuda_funcs = {function},
+                                .cuda_flags = {STARPU_CUDA_ASYNC},
+                                .where = STARPU_CUDA,
+                                .nbuffers = 1};
     for (int i = 0; i < TASKS; i++)
-        OK(starpu_task_insert(&cl, 0));
+        OK(starpu_task_insert(&cl, STARPU_SCRATCH, room, STARPU_CL_ARGS_NFREE, arg, (size_t)0, 0));
     OK(starpu_task_wait_for_all());
+    starpu_data_unregister(room);
+    int alike = 1;
+    while (alike < TASKS && streams[alike] == streams[0])
+        alike++;
+    return alike == TASKS;
 }
 
-TEST(functions_that_do_not_go_by_workers_never_overlap) {
-    start_starpu("STARPU_NCPU=0 RIGEL_SIM=sm_90");
-    for (int round = 0; round < 3; round++) {
-        run_on_device(with_one_workspace);
-        run_on_device(with_one_for_each_device);
-    }
-    assert_int_equal(most_running, 1);
-    starpu_shutdown();
-}
-
-TEST(functions_that_go_by_workers_overlap_by_default) {
-    start_starpu("STARPU_NCPU=0 RIGEL_SIM=sm_90");
-    assert_int_equal(starpu_cuda_worker_get_count(), 4);
-    while (most_running < 2)
-        run_on_device(with_one_for_each_worker);
+DEVICE_TEST(a_device_is_one_worker_whose_tasks_do_not_overlap) {
+    set_devices(1, "64M", ""); /* it skips without a GPU */
+    start_starpu_with_device("");
+    assert_int_equal(starpu_cuda_worker_get_count(), 1);
+    for (int round = 0; round < 3; round++)
+        assert_true(run_on_device(with_one_workspace, NULL));
     assert_int_equal(clashes, 0);
     starpu_shutdown();
 }
 
-TEST(all_functions_overlap_on_workers_that_were_asked_for) {
-    start_starpu("STARPU_NCPU=0 RIGEL_SIM=sm_90 STARPU_NWORKER_PER_CUDA=2");
-    while (most_running < 2)
-        run_on_device(with_one_workspace);
-    assert_int_equal(most_running, 2);
+GPU_TEST(functions_that_only_call_cublas_overlap_until_they_ask_for_their_worker) {
+    set_devices(1, "64M", "");
+    start_starpu_with_device("");
+    run_on_device(with_cublas_and_maybe_its_worker, NULL);
+    assert_false(run_on_device(with_cublas_and_maybe_its_worker, NULL));
+    run_on_device(with_cublas_and_maybe_its_worker, &calls);
+    assert_true(run_on_device(with_cublas_and_maybe_its_worker, NULL));
+    starpu_shutdown();
+}
+
+TEST(workers_that_were_asked_for_overlap) {
+    start_starpu("RIGEL_SIM=sm_90 STARPU_NWORKER_PER_CUDA=2");
+    assert_int_equal(starpu_cuda_worker_get_count(), 2);
+    while (!clashes)
+        run_on_device(with_one_workspace, NULL);
     starpu_shutdown();
 }
 
