@@ -450,3 +450,59 @@ DEVICE_TEST(a_failed_probation_with_nowhere_else_to_go_fails_the_task) {
     assert_int_equal(rigel_wait_all(), RIGEL_ENOWORKER);
     must(rigel_shutdown());
 }
+
+/* ---- For an interpreter ---------------------------------------------------------------------- */
+
+static atomic_int naps;
+
+static bool give_up_on_the_third_nap(void) {
+    must_fail(rigel_wait_all(), RIGEL_ESTATE, "interrupted");
+    return ++naps % 3 == 0;
+}
+
+TEST(the_nap_hook_ends_waits_and_leaves_the_tasks_alone) {
+    struct latch latch = {0};
+    uint32_t value = 0;
+    rigel_event done;
+    start("RIGEL_NCPU=1 RIGEL_WINDOW=4");
+    rigel_handle x = numbers("x", &value, 1);
+    must(rigel_submit(&blocker, .data = {RIGEL_RW(x)}, .arg = POINTER(&latch), .done = &done));
+    rigel_set_nap_hook(give_up_on_the_third_nap);
+    must_fail(rigel_wait_all(), RIGEL_EBUSY, "the time is up");
+    must_fail(rigel_wait(done), RIGEL_EBUSY, "pending");
+    must_fail(rigel_acquire(x, RIGEL_READ_WRITE, NULL), RIGEL_EBUSY, "in use");
+    assert_int_equal(naps, 9);
+    for (int i = 0; i < 20; i++)
+        must(rigel_submit(&add, .data = {RIGEL_RW(x)}, .arg = NUMBER(1)));
+    latch.open = true;
+    must(rigel_unregister(x));
+    assert_int_equal(value, 20);
+    must(rigel_shutdown());
+}
+
+DEVICE_TEST(making_room_keeps_the_data_and_fails_no_task) {
+    enum {
+        HANDLES = 8,
+        LENGTH = 1 << 16,
+        BYTES = LENGTH * sizeof(uint32_t)
+    };
+    rigel_handle handles[HANDLES];
+    start_devices(1, "64M", "RIGEL_NCPU=1");
+    for (uint32_t i = 0; i < HANDLES; i++) {
+        handles[i] = numbers("x", NULL, LENGTH);
+        must(rigel_submit(&fill, .data = {RIGEL_W(handles[i])}, .arg = NUMBER(i),
+                          .on = RIGEL_ON_GPU));
+    }
+    must(rigel_wait_all());
+    must(rigel_make_room(0, 3 * (size_t)BYTES));
+    assert_int_equal(device_facts(0).memory_used, 5 * (size_t)BYTES);
+    must(rigel_make_room(0, SIZE_MAX));
+    assert_int_equal(device_facts(0).memory_used, 0);
+    for (uint32_t i = 0; i < HANDLES; i++) {
+        must(rigel_submit(&add, .data = {RIGEL_RW(handles[i])}, .arg = NUMBER(1),
+                          .on = RIGEL_ON_GPU));
+        assert_int_equal(value_of(handles[i]), i + 1);
+    }
+    must_fail(rigel_make_room(RIGEL_HOST, 1), RIGEL_EINVAL, "not a device");
+    must(rigel_shutdown());
+}

@@ -67,3 +67,28 @@ TEST(a_long_wait_for_another_stream_leaves_the_stream_free) {
     latch.open = true;
     must(rigel_shutdown());
 }
+
+static int note_worker(const rigel_call *call) {
+    sleep_ms(1);
+    *(int *)pointer_in(call) = call->worker;
+    return 0;
+}
+
+TEST(codelets_with_one_stream_share_the_first) {
+    enum {
+        TASKS = 16
+    };
+    int workers[TASKS];
+    rigel_handle room;
+    start("RIGEL_NCPU=0 RIGEL_SIM=sm_90");
+    must(rigel_register_vector(&room, "room", NULL, 4, 4));
+    for (int i = 0; i < TASKS; i++) {
+        rigel_codelet codelet = {.name = i % 2 ? "a" : "b", .cpu = note_worker, .one_stream = true};
+        must(i % 4 < 2 ? rigel_submit(&codelet, .arg = POINTER(&workers[i]))
+                       : rigel_submit(&codelet, .data = {RIGEL_SCRATCH(room)},
+                                      .arg = POINTER(&workers[i])));
+    }
+    must(rigel_shutdown());
+    for (int i = 0; i < TASKS; i++)
+        assert_int_equal(workers[i], 0);
+}
