@@ -26,6 +26,8 @@ noinst_LIBRARIES =
 noinst_LTLIBRARIES =
 CLEANFILES =
 EXTRA_DIST = .ci .clang-format .clang-tidy autogen.sh CHANGELOG.md README.md abi docs scripts
+# pip builds the Python package.
+EXTRA_DIST += pyproject.toml bench/python examples/python frontends/python tests/frontends/python
 
 # CUDA sources. Programs are linked by the C compiler, with the static runtime as nvcc would.
 NVCC_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -O2 -Xcompiler -fPIC,-Wall \
@@ -43,6 +45,7 @@ endif
 
 # In a checkout, a tarball must hold what git tracks and nothing else.
 dist-hook:
+	@find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 	@test ! -e $(srcdir)/.git || $(srcdir)/scripts/release.d/contents $(abs_builddir)/$(distdir)
 
 # The loader finds libraries in its own folders through a cache, which only root can renew.
@@ -82,8 +85,11 @@ include examples/cg/Makefile.inc
 include examples/heat/Makefile.inc
 include examples/cpp/Makefile.inc
 include examples/fortran/Makefile.inc
+include examples/mpi/Makefile.inc
+# A benchmark means nothing under a sanitizer.
+if !SANITIZED
 include bench/Makefile.inc
 include bench/lambdas/Makefile.inc
-include examples/mpi/Makefile.inc
 include bench/mpi/Makefile.inc
+endif
 include tests/Makefile.inc

@@ -74,11 +74,15 @@ build_sections() {
     fi
     if ! $alone && is_chosen recursion; then need_packages libtbb-dev clang libomp-dev; fi
     if ! $alone && is_chosen mpi-costs; then need_packages libstarpu-dev; fi
-    if is_chosen cholesky mpi-cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
+    if is_chosen python-tasks python-cholesky && [ -z "$collected" ]; then
+        need_packages python3-dev python3-venv
+        install_python bench
+    fi
+    if is_chosen cholesky mpi-cholesky python-cholesky; then need_packages libopenblas-dev liblapacke-dev; fi
     if is_chosen mpi-costs mpi-cholesky mpi-sph; then need_packages libopenmpi-dev openmpi-bin; fi
     if is_chosen checkpoint; then need_packages libhdf5-dev; fi
     echo "Building in build/ ..." >&2
-    if is_chosen cholesky mpi-costs mpi-cholesky mpi-sph checkpoint || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
+    if is_chosen cholesky mpi-costs mpi-cholesky mpi-sph checkpoint python-cholesky || [ ! -f "$folder/Makefile" ]; then build "$folder"; fi
 
     available=" $(make_variable "$folder" noinst_PROGRAMS) "
     programs=(tools/rigel)

@@ -61,6 +61,30 @@ check_clone() {
     as_user install_and_use source gcc "${options[@]}"
 }
 
+# use_python FOLDER WHAT: one pip install in a new environment, and then the manual's first program.
+use_python() {
+    python3 -m venv "$1"
+    "$1/bin/pip" install "$2"
+    prints '[2. 2. 2. ... 2. 2. 2.]' "$1/bin/python" axpy.py
+}
+
+check_python() {
+    enter python
+    unpack source
+    awk '/^```$/ && is_inside { exit } is_inside; /^```python/ { is_inside = 1 }' source/docs/python.md >axpy.py
+    use_python from_git "git+file://$work/rigel.git"
+    from_git/bin/pip install auditwheel patchelf
+    from_git/bin/pip wheel --no-deps --wheel-dir plain ./source
+    PATH=$PWD/from_git/bin:$PATH auditwheel repair --wheel-dir portable plain/*.whl
+    use_python from_wheel portable/*.whl
+    from_wheel/bin/pip install pytest
+    (cd source && ../from_wheel/bin/python -m pytest)
+    command -v micromamba || return 0
+    micromamba create -y -p "$PWD/free" --override-channels -c conda-forge python-freethreading pip
+    free/bin/pip install ./source pytest
+    cd source && ../free/bin/python -m pytest
+}
+
 check_staged() {
     enter staged
     unpack source

@@ -55,6 +55,11 @@ static void meet_need(const char *need) {
         need_built("librigel-fortran.a", "needs a Fortran compiler");
     if (strstr(need, "fortran") && strcmp(configured("FC"), "gfortran") != 0)
         skip_test("needs a module that gfortran built");
+    if (strcmp(need, "python") == 0) {
+        need_built("python/venv/bin/pytest",
+                   "needs the Python package, which scripts/test installs");
+        setenv("PATH", text_of("%s:%s", built("python/venv/bin"), getenv("PATH")), 1);
+    }
     if (strcmp(need, "cmake") == 0)
         require_program(need);
 }
@@ -194,6 +199,7 @@ SAMPLES(checkpoints, "docs/checkpoints.md", fortran_store)
 SAMPLES(languages, "docs/languages.md", fortran)
 SAMPLES(languages, "docs/languages.md", cmake)
 SAMPLES(languages, "docs/languages.md", cc)
+SAMPLES(python, "docs/python.md", python)
 
 /* ---- Nothing is left out --------------------------------------------------------------------- */
 

@@ -1,0 +1,380 @@
+"""Keeps the program from seeing stale values through an array that it has given to tasks.
+
+rigel.data(a) makes no copy, so `a` and the tasks share memory. Once a task has been submitted on
+it, `a` is *guarded*: it has another type, whose every operation first waits for those tasks, brings
+their results home and gives `a` its own type back. So the program gets the sequential answer, and
+an array that it leaves alone costs nothing.
+
+A plain ndarray's other type is no subclass of it, since NumPy would read a subclass without asking.
+Arrays of other libraries get a subclass of their own type.
+
+A watch looks after one owner of memory, and those views of it that Rigel has met. They are guarded
+and given back together.
+"""
+
+import inspect
+import sys
+import threading
+import types
+import warnings
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core, _errors, _memory, _runtime, _threads
+from ._modes import Mode
+
+_lock = threading.RLock()  # never held across a wait
+_watches: dict[int, "Watch"] = {}  # by the id of their owner
+_of_others: dict[int, "Watch"] = {}  # by the id of a guarded array that is no plain ndarray
+_dropped = threading.local()  # see take_back_for_buffer
+_subclasses: dict[type, type] = {}  # the guarded type for a type
+_originals: dict[type, type] = {}  # and the reverse
+_set_class = object.__dict__["__class__"].__set__
+
+_MOST_CALLERS = 8
+
+# Reading these says nothing about the values. Nor does len, but numpy.random.shuffle asks for that
+# and then goes wrong on anything other than a true ndarray.
+_METADATA = frozenset(["shape", "dtype", "ndim", "size", "itemsize", "nbytes", "strides", "device"])
+_BINARY = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor divmod".split()
+_OPERATORS = [prefix + name for name in _BINARY for prefix in ("", "r", "i")] + (
+    "lt le eq ne gt ge neg pos abs invert bool int float complex index getitem setitem iter "
+    "len contains repr str format copy deepcopy reduce reduce_ex setattr dir array"
+).split()
+
+
+class Watch(_core.Gate):
+    def __init__(self, owner: object) -> None:
+        super().__init__(owner)
+        self.views: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        # The data that calls have made of bare arrays, for as long as their tasks have it.
+        self.made: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
+        self.users = 0  # handles that have not ended
+        self.has_ended_user = False
+        self.is_guarded = False
+        self.is_written = False  # by a task, since it was guarded
+        self.uses = 0  # calls of guard
+        self.memory: _memory.Memory | None = None  # of an owner that is no plain ndarray
+
+    def add_view(self, array: object) -> None:
+        with _lock:
+            if array is not self.owner:
+                self.views[id(array)] = array
+                if self.is_guarded:
+                    _set_guarded(array, self)
+
+    def remove_user(self) -> None:
+        with _lock:
+            self.users -= 1
+            self.has_ended_user = True
+            # The ended handle can no longer say that a task failed to write it.
+            if not self.users and not (self.is_guarded and _errors.has_unseen()):
+                self._set_guarded(False)
+
+    def guard(self, mode: Mode) -> None:
+        """Comes before a task that uses the memory in that mode, and again after its submit."""
+        if not self.is_guarded and self.memory and self.memory.device != _runtime.HOST:
+            _register(_memory.find(self.owner))  # this waits for the program's own kernels
+        with _lock:
+            if not self.is_guarded:
+                self._find_views()
+                self._set_guarded(True)
+            self.modes |= mode
+            self.is_written |= mode.writes
+            self.uses += 1
+
+    def give_back(self) -> None:
+        """Waits for the tasks on this memory, and makes it the only copy.
+
+        It stays guarded if another thread has submitted a task on it meanwhile.
+        """
+        with _lock:
+            self.modes = 0  # so such a submit comes through guard
+            uses = self.uses
+        memory = self.memory or _memory.find(self.owner)
+        # Rigel orders handles that overlap, so one more over all the memory follows the others.
+        handle = _register(memory)
+        if memory.device != _runtime.HOST:
+            handle._return_to(memory.device)
+        else:
+            handle._acquire("the use of an array that tasks have", Mode.InOut)
+            handle._release()
+        with _lock:
+            if self.uses == uses:
+                self._set_guarded(False)
+
+    def unguard(self) -> None:
+        with _lock:
+            self._set_guarded(False)
+
+    def _set_guarded(self, is_guarded: bool) -> None:
+        self.is_guarded = is_guarded
+        self.modes, self.is_written = 0, False
+        for array in [self.owner, *self.views.values()]:
+            _set_guarded(array, self if is_guarded else None)
+        if not is_guarded and not self.users and _watches.get(id(self.owner)) is self:
+            del _watches[id(self.owner)]
+
+    def _find_views(self) -> None:
+        """Adds the views among the caller's variables, as `a` in a = np.zeros(9).reshape(3, 3)."""
+        if not self.memory and self.other_references():
+            for view in _views_in_variables(self.owner):
+                self.add_view(view)
+
+
+def _views_in_variables(owner: object) -> list[object]:
+    """The plain ndarrays on the owner's memory that the nearest callers have in variables."""
+    values: list[object] = []
+    frame: types.FrameType | None = sys._getframe()
+    modules, callers = {}, 0
+    while frame and callers < _MOST_CALLERS:
+        if _errors.name_for_reports(frame.f_code.co_filename) is not None:
+            values += _variables_of(frame) if frame.f_code.co_flags & inspect.CO_OPTIMIZED else []
+            modules[id(frame.f_globals)] = frame.f_globals
+            callers += 1
+        frame = frame.f_back
+    for names in modules.values():
+        values += list(names.values())
+    return [v for v in values if type(v) is np.ndarray and _core.owner_of(v) is owner]
+
+
+def end_loan(loan: _core.Gate, lent: object) -> None:
+    """Makes it an error to use `lent`, a view of the loan's owner, or its other views."""
+    _core.set_guarded(lent, True)
+    if loan.other_references() == 1:
+        return
+    views = {id(view): view for view in _views_in_variables(loan.owner)}
+    for view in views.values():
+        _core.set_guarded(view, True)
+    if loan.other_references() > 1 + len(views):
+        warnings.warn("a view outlives its hold, and may go stale; keep a copy", stacklevel=3)
+
+
+def _variables_of(frame: types.FrameType) -> list[object]:
+    variables = frame.f_locals
+    values = list(variables.values())
+    # Before Python 3.13 that is a copy, which the frame keeps, so `del` would free nothing. It
+    # stays if the program has it too, from locals().
+    if type(variables) is dict and sys.getrefcount(variables) == 3:
+        variables.clear()
+    return values
+
+
+def _register(memory: _memory.Memory) -> _core.Handle:
+    handle = _core.Handle(memory.dtype, memory.layout.axes, None)
+    _memory.register(handle, memory, None)
+    return handle
+
+
+def _owner_of(array: Any) -> Any:
+    if _memory.is_ndarray(array):
+        return _core.owner_of(array)
+    for name in "_base", "base":  # as PyTorch and CuPy call it
+        while type(base := getattr(array, name, None)) is type(array):
+            array = base
+    return array
+
+
+def add_user(array: object, memory: _memory.Memory) -> Watch:
+    """The array's watch, which keeps it alive until remove_user."""
+    owner = _owner_of(array)
+    if _memory.is_ndarray(owner) and isinstance(_core.base_of(owner), _core.Handle):
+        raise ValueError("this array was lent by a hold or to a body; use the rigel.Data itself")
+    whole = None if _memory.is_ndarray(owner) else memory if owner is array else _memory.find(owner)
+    with _lock:
+        watch = _watches.get(id(owner)) or _watches.setdefault(id(owner), Watch(owner))
+        watch.users += 1
+        watch.memory = whole
+        watch.add_view(array)
+        return watch
+
+
+def watch_of(array: object) -> Watch | None:
+    """For a plain ndarray, guarded or not."""
+    return _watches.get(id(_core.owner_of(array)))
+
+
+def give_all_back() -> None:
+    """For when no task is pending. It leaves alone what the program can no longer reach."""
+    for watch in list(_watches.values()):
+        is_lost = not watch.other_references() and not watch.memory and not _has_base(watch)
+        if not watch.is_guarded or is_lost:
+            continue
+        if not _core.device_count() or not watch.users:
+            watch.unguard()
+            continue
+        try:
+            watch.give_back()
+        except Exception:  # it is held, or poisoned: it stays guarded, and using it says why
+            continue
+
+
+def _has_base(watch: Watch) -> bool:
+    return _core.base_of(watch.owner) is not None
+
+
+def unguard_all() -> None:
+    for watch in list(_watches.values()):
+        watch.unguard()
+
+
+# ---- The guarded types ---------------------------------------------------------------------------
+
+
+def _is_guarded(value: object) -> bool:
+    return type(value) is _core.GuardedArray or type(value) in _originals
+
+
+def _set_guarded(array: object, watch: Watch | None) -> None:
+    kind = type(array)
+    if _memory.is_ndarray(array):
+        _core.set_guarded(array, watch is not None)
+    elif watch is None:
+        _of_others.pop(id(array), None)
+        if kind in _originals:
+            _set_class(array, _originals[kind])
+    elif kind not in _originals and (subclass := _subclass_of(kind)):
+        _of_others[id(array)] = watch
+        _set_class(array, subclass)
+
+
+def take_back(array: Any) -> Any:
+    """Gives what an operation on a guarded array is to work on: as a rule, the array itself."""
+    is_ndarray = _memory.is_ndarray(array)
+    watch = watch_of(array) if is_ndarray else _of_others.get(id(array))
+    if watch and _core.is_in_body():
+        # A body cannot wait. It may read what tasks only read, such as a table that is global.
+        if watch.is_written or not is_ndarray:
+            raise _errors.Error(
+                "a body used an array that tasks have been given; make it one of the task's "
+                "arguments, or call rigel.wait first"
+            )
+        view = _core.plain_view(array)
+        view.flags.writeable = False
+        return view
+    if not watch and type(array) is _core.GuardedArray:
+        raise _errors.Error("this array was lent by a hold or to a body, which has ended; copy it")
+    while watch and watch.is_guarded:
+        watch.give_back()
+        _threads.after_wait()
+        if watch.has_ended_user:
+            _errors.raise_unseen()
+        if is_ndarray and watch.is_guarded:  # for another thread's tasks
+            return _core.plain_view(array)
+    with _lock:
+        if not (watch and watch.is_guarded):
+            _set_guarded(array, None)
+    return array
+
+
+def take_back_for_buffer(array: Any) -> Any:
+    """If this raises, NumPy drops the exception and asks for __array_struct__, which repeats it."""
+    _dropped.error = None
+    try:
+        return take_back(array)
+    except BaseException as error:
+        _dropped.error = error
+        if type(array) is np.ndarray:
+            watch = add_user(array, _memory.find(array))
+            watch.guard(Mode.In)
+            watch.users -= 1
+        raise
+
+
+def _taken_back(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_taken_back(item) for item in value)
+    return take_back(value) if _is_guarded(value) else value
+
+
+def _forward(name: str) -> Callable[..., Any]:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return getattr(take_back(self), name)(*args, **kwargs)
+
+    return method
+
+
+def _array_ufunc(array: Any, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+    return _array_function(array, getattr(ufunc, method), None, args, kwargs)
+
+
+def _array_function(array: Any, function: Any, _: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    _taken_back(array)  # it may lie in some other container
+    return function(*_taken_back(args), **{key: _taken_back(v) for key, v in kwargs.items()})
+
+
+def _guard_methods(guarded: type, original: type) -> None:
+    methods = {f"__{name}__": _forward(f"__{name}__") for name in _OPERATORS}
+    methods.update(__array_ufunc__=_array_ufunc, __array_function__=_array_function)
+    for name, method in methods.items():
+        if getattr(original, name, None) is not None:
+            type.__setattr__(guarded, name, method)
+
+
+def _subclass_of(kind: type) -> type | None:
+    """None for a type such as bytearray, whose objects cannot change theirs."""
+    immutable, subclassable = 1 << 8, 1 << 10  # bits of __flags__
+    if kind not in _subclasses and kind.__flags__ & (immutable | subclassable) == subclassable:
+
+        def get_attribute(self: Any, name: str) -> Any:
+            if name in _METADATA:
+                return kind.__getattribute__(self, name)  # type: ignore[call-arg]
+            return getattr(take_back(self), name)
+
+        members = {"__slots__": (), "__getattribute__": get_attribute, "__hash__": kind.__hash__}
+        subclass = _subclasses[kind] = type(kind)(kind.__name__, (kind,), members)
+        _originals[subclass] = kind
+        _guard_methods(subclass, kind)
+    return _subclasses.get(kind)
+
+
+def _get_attribute(array: Any, name: str) -> Any:
+    if name == "__array_struct__" and (error := _dropped.__dict__.pop("error", None)):
+        raise error
+    if name == "T":
+        return _guarded_view(array, _core.plain_view(array).T)
+    if name == "__class__" and not watch_of(array):
+        return type(array)  # so that a debugger can show it
+    return getattr(_core.plain_view(array) if name in _METADATA else take_back(array), name)
+
+
+def _guarded_view(array: Any, view: Any) -> Any:
+    watch = watch_of(array)
+    if watch:
+        watch.add_view(view)
+    else:
+        _core.set_guarded(view, True)
+    return view
+
+
+def _get_item(array: Any, index: Any) -> Any:
+    """A slice reads no value, so a loop that hands out slices of an array need not wait."""
+    parts = index if type(index) is tuple else (index,)
+    is_basic = all(
+        part is None or part is ... or type(part) in (int, slice) or isinstance(part, np.integer)
+        for part in parts
+    )
+    if is_basic and not _core.is_in_body():
+        view = _core.plain_view(array)[(*parts, ...) if ... not in parts else parts]
+        if view.ndim or ... in parts:
+            return _guarded_view(array, view)
+    return take_back(array)[index]
+
+
+def _repr(array: Any) -> str:
+    if watch_of(array):
+        return repr(take_back(array))
+    return "<an array that was lent by a hold or to a body>"
+
+
+_guard_methods(_core.GuardedArray, np.ndarray)
+for _name, _method in {
+    "__getattribute__": _get_attribute,
+    "__getitem__": _get_item,
+    "__repr__": _repr,
+    "__hash__": None,
+}.items():
+    setattr(_core.GuardedArray, _name, _method)

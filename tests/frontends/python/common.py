@@ -1,0 +1,38 @@
+"""Tasks that several files use."""
+
+import threading
+
+import rigel
+
+
+@rigel.task(gpu="cupy")
+def axpy(a: float, x: rigel.In, y: rigel.InOut) -> None:
+    y += a * x
+
+
+@rigel.task(gpu="cupy")
+def add(value, y: rigel.InOut) -> None:
+    y += value
+
+
+@rigel.task(gpu="cupy")
+def copy(source: rigel.In, target: rigel.Out) -> None:
+    target[...] = source
+
+
+@rigel.task
+def add_late(value, y: rigel.InOut) -> None:
+    """Slow enough that a read which did not wait would nearly always be stale."""
+    threading.Event().wait(0.01)
+    y += value
+
+
+@rigel.task
+def add_after(latch, value, y: rigel.InOut) -> None:
+    assert latch.wait(60)
+    y += value
+
+
+@rigel.task
+def fail(y: rigel.InOut = None) -> None:
+    raise KeyError("no such thing")

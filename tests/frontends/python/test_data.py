@@ -1,0 +1,404 @@
+import array
+import collections
+import copy as copying
+import gc
+import operator
+import pickle
+import threading
+import weakref
+
+import numpy as np
+import pytest
+from common import add, add_after, add_late, axpy, copy, fail
+
+import rigel
+
+
+def random_view(random, base):
+    """Slices with steps of either sign, and then transposes."""
+    index = []
+    for length in base.shape:
+        step = int(random.choice([1, 1, 1, -1, 2, -2]))
+        start = int(random.integers(length // 2 + 1)) if random.random() < 0.4 else 0
+        index.append(slice(start, None, step) if step > 0 else slice(None, start or None, step))
+    order = random.permutation(base.ndim)
+    return lambda of: of[(*index, ...)].transpose(order)
+
+
+def test_any_strided_view_gives_the_right_result(device):
+    random = np.random.default_rng(1)
+    on_device = 0
+    for _ in range(150):
+        shape = random.integers(1, 7, random.integers(0, 6))
+        base = random.integers(100, size=shape).astype(random.choice(["f8", "i2", "c8"]))
+        base = np.array(base)
+        wanted, view_of = base.copy(), random_view(random, base)
+        steps = np.arange(view_of(base).size).reshape(view_of(base).shape).astype(base.dtype)
+        data = rigel.data(view_of(base))
+        try:
+            axpy.options(on="gpu")(1, steps, data)
+            on_device += 1
+        except ValueError as error:
+            assert "irregular" in str(error)
+            axpy(1, steps, data)
+        view_of(wanted)[...] += steps
+        np.testing.assert_array_equal(data, view_of(wanted))
+        np.testing.assert_array_equal(base, wanted)
+    assert on_device > 75
+
+
+def test_pieces_and_halos_of_any_view_are_its_slices(device):
+    random = np.random.default_rng(2)
+    cut = 0
+    for _ in range(60):
+        base = random.random(random.integers(2, 8, random.integers(1, 5)))
+        view = random_view(random, base)(base)
+        wanted, whole = view.copy(), rigel.data(view)
+        counts = [
+            random.integers(1, np.clip(n, 1, 3) + 1) for n in view.shape[: random.integers(1, 4)]
+        ]
+        try:
+            pieces = whole.partition(*counts)
+            add.options(on="gpu")(0, whole)
+        except ValueError as error:
+            assert "cannot be cut" in str(error) or "irregular" in str(error)
+            continue
+        cut += 1
+        for number, piece in enumerate(pieces.flat):
+            add.options(on=["cpu", "gpu"][number % 2])(number, piece)
+            wanted[piece.slices] += number
+        for piece in pieces.flat:
+            halo = piece.halo(1)
+            seen = rigel.empty(halo.shape)
+            copy.options(on="gpu")(halo, seen)
+            np.testing.assert_array_equal(seen, wanted[halo.slices])
+            np.testing.assert_array_equal(seen[halo.inner], wanted[piece.slices])
+        np.testing.assert_array_equal(view, wanted)
+    assert cut > 25
+
+
+def test_tiles_and_lengths():
+    whole = rigel.data(np.arange(35).reshape(5, 7))
+    tiles = whole.tiles(2, 4)
+    assert tiles.shape == (3, 2) and tiles[2, 1].numpy().tolist() == [[32, 33, 34]]
+    inner = whole.partition([1, 4])[1].partition(1, [6, 1])[0, 1]
+    assert inner.slices == (slice(1, 5), slice(6, 7)) and inner[0, 0] == 13
+    for parts in [(0,), (6,), ([2, 2],), (1, 1, 1), ([0, 5],)]:
+        with pytest.raises(ValueError, match="cut"):
+            whole.partition(*parts)
+    with pytest.raises(ValueError, match="halo"):
+        add(1, tiles[0, 0].halo(1))
+    with pytest.raises(ValueError, match="no piece"):
+        whole.halo(1)
+
+
+def test_read_only_and_broadcast_arrays_are_only_read(device):
+    frozen = np.arange(3.0)
+    frozen.flags.writeable = False
+    for source in frozen, np.broadcast_to(np.arange(3.0), (2, 3)), np.frombuffer(bytes(frozen)):
+        target = rigel.empty(source.shape)
+        copy.options(on="gpu")(source, target)
+        assert target[..., 2].min() == 2
+        with pytest.raises(ValueError, match="read-only"):
+            add(1, source)
+        with pytest.raises(ValueError, match="read-only"), rigel.data(source).hold():
+            pass
+
+
+def test_empty_arrays(device):
+    for shape in (0,), (3, 0), (0, 2, 2):
+        for on in "cpu", "gpu":
+            data, other = rigel.data(np.zeros(shape)), rigel.empty(shape)
+            add.options(on=on)(1, data)
+            copy.options(on=on)(data, other)
+            assert other.numpy().shape == shape
+
+
+def test_what_a_gpu_cannot_hold_stays_on_the_cpus(device):
+    records = np.zeros(3, "i1,f8")
+    for values in np.zeros(3, ">f8"), np.zeros(3, np.longdouble), records["f1"]:
+        add(2, values)
+        assert values.astype(int).tolist() == [2, 2, 2]
+        with pytest.raises(ValueError, match=r"cannot have .* on a GPU"):
+            add.options(on="gpu")(1, values)
+    assert not records["f0"].any()
+    with pytest.raises(TypeError, match="plain bytes"):
+        rigel.data(np.array([None]))
+    with pytest.raises(TypeError, match="mask"):
+        rigel.data(np.ma.zeros(2))
+
+
+def test_buffers_and_dlpack_are_not_copied(device):
+    class Foreign:
+        def __init__(self):
+            self.values = np.zeros(2)
+
+        def __dlpack__(self, **options):
+            return self.values.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+    raw, numbers, foreign = bytearray(2), array.array("d", [0, 0]), Foreign()
+    kept = [rigel.data(each) for each in (raw, numbers, foreign)]
+    for data in kept:
+        add.options(on="gpu")(3, data)
+    assert foreign.values[1] == 3
+    rigel.wait()
+    assert raw[1] == numbers[1] == 3
+
+
+def test_reductions(device):
+    @rigel.task(gpu="cupy")
+    def gather(x: rigel.In, total: rigel.Sum, least: rigel.Min, most: rigel.Max):
+        total += x.sum()
+        np.minimum(least, x.min(), out=least)
+        np.maximum(most, x.max(), out=most)
+
+    results = rigel.data(5), rigel.empty((), int), rigel.empty((), int)
+    for i, piece in enumerate(rigel.data(np.arange(-3, 97)).partition(20)):
+        gather.options(on=["cpu", "gpu"][i % 2])(piece, *results)
+    assert [int(each) for each in results] == [4655, -3, 96]
+    with pytest.raises(ValueError, match=r"has been a rigel\.Sum"):
+        gather(piece, rigel.data(0), results[0], results[2])
+    with pytest.raises(TypeError, match="cannot be a rigel"):
+        gather(piece, rigel.zeros((), ">i8"), *results[1:])
+
+
+def test_scratch_and_commuting_writes():
+    @rigel.task
+    def count(value, room: rigel.Scratch, total: rigel.Commute):
+        room[:] = value
+        total += room.sum()
+
+    room, total = rigel.empty(4), rigel.zeros(())
+    for value in range(50):
+        count(value, room, total)
+    assert f"{total:.0f}" == "4900"
+
+
+def test_an_array_lives_as_long_as_its_tasks_and_no_longer():
+    latch, values = threading.Event(), np.zeros(1000)
+    gone = weakref.ref(values)
+    add_after(latch, 1, rigel.data(values).partition(2)[0])
+    del values
+    gc.collect()
+    assert gone() is not None
+    latch.set()
+    rigel.wait()
+    assert gone() is None
+
+
+# ---- Nothing is silently stale -------------------------------------------------------------------
+
+
+def test_values_are_a_copy_that_cannot_be_mistaken_for_the_data():
+    y = rigel.zeros((2, 2))
+    before = y.numpy()
+    add_late(1, y)
+    assert np.sum(y) == 4 and str(y) == str(np.ones((2, 2))) and not before.any()
+    for values in y.numpy(), y[0], np.asarray(y):
+        with pytest.raises(ValueError, match="read-only"):
+            values[0] = 9
+    y[0] = 7
+    with pytest.raises(ValueError, match="broadcast"):
+        y[:] = [1, 2, 3]
+    assert pickle.loads(pickle.dumps(y)).numpy().tolist() == [[7, 7], [1, 1]]
+
+
+READS = {
+    "index": lambda a: a[1],
+    "fancy index": lambda a: a[[1]][0],
+    "slice": lambda a: a[1:][0],
+    "transpose": lambda a: a.T[0],
+    "method": lambda a: a.max(),
+    "function": lambda a: np.mean(a),
+    "ufunc": lambda a: np.abs(a)[0],
+    "operator": lambda a: (a * 1)[0],
+    "reflected operator": lambda a: (np.zeros(2) + a)[0],
+    "comparison": lambda a: (a == 1).all(),
+    "asarray": lambda a: np.asarray(a)[0],
+    "array of arrays": lambda a: np.array([a, a])[1, 1],
+    "concatenate": lambda a: np.concatenate([a, a])[3],
+    "assignment": lambda a: operator.setitem(b := np.zeros(2), slice(None), a) or b[0],
+    "buffer": lambda a: memoryview(a)[0],
+    "dlpack": lambda a: np.from_dlpack(a)[0],
+    "iteration": lambda a: next(iter(a)),
+    "text": lambda a: str(a) == "[1. 1.]",
+    "pickle": lambda a: pickle.loads(pickle.dumps(a))[0],
+    "copy": lambda a: copying.deepcopy(a)[0],
+}
+
+
+@pytest.mark.parametrize("way", READS)
+def test_the_programs_own_array_waits_when_it_is_read_by(way):
+    own = np.zeros(2)
+    kept = rigel.data(own)
+    for data in kept, own:
+        add_late(1, data)
+        assert READS[way](own) == 1
+        own[:] = 0
+        assert type(own) is np.ndarray
+
+
+def test_the_programs_own_writes_keep_their_place(device):
+    own, seen = np.zeros(4), [rigel.empty(4) for _ in range(4)]
+    data = rigel.data(own)
+    for write, target in zip(
+        [lambda: own.fill(1), lambda: operator.iadd(own, 1), lambda: np.add(own, 1, out=own), int],
+        seen,
+        strict=True,
+    ):
+        copy.options(on="gpu")(data, target)
+        write()
+    assert [each[0] for each in seen] == [0, 1, 2, 3]
+
+
+def test_slicing_an_array_and_asking_its_shape_do_not_wait():
+    latch, own = threading.Event(), np.arange(12.0).reshape(3, 4)
+    for i in range(3):
+        add_after(latch, i, own[i, : own.shape[1]])
+    latch.set()
+    assert own[:, 0].tolist() == [0, 5, 10]
+
+
+def test_a_wait_brings_results_into_views_that_rigel_has_not_met(device):
+    own = np.zeros(4)
+    hidden = [own[2:]]
+    data = rigel.data(own)
+    for round_ in range(1, 3):
+        add.options(on="gpu")(1, data)
+        rigel.wait()
+        assert hidden[0][0] == 11 * round_ - 10
+        hidden[0] += 10
+
+
+def test_an_array_that_only_rigel_has_stays_on_its_device(device):
+    data = rigel.zeros(1000)
+    for _ in range(3):
+        add.options(on="gpu")(1, data)
+        rigel.wait()
+    assert rigel.devices()[0].copied_out < 8000 and data[0] == 3
+
+
+def test_a_subclass_of_ndarray_waits_too(tmp_path):
+    mapped = np.memmap(tmp_path / "file", float, "w+", shape=2)
+    add_late(1, rigel.data(mapped[:]))
+    assert mapped.sum() == 2 and type(mapped) is np.memmap
+
+
+def test_the_programs_array_raises_the_failure_that_spoiled_it():
+    for keeps_data in True, False:
+        own = np.zeros(2)
+        data = rigel.data(own) if keeps_data else own
+        ended = threading.Event()
+        fail(data).add_done_callback(lambda _, ended=ended: ended.set())
+        ended.wait()
+        rigel.task(int)().result()
+        with pytest.raises(KeyError):
+            own.sum()
+
+
+def test_a_body_may_read_a_global_array_unless_tasks_write_it():
+    table = np.ones(2)
+    data, peek = rigel.data(table), rigel.task(lambda: table.sum())
+    axpy(1, data, rigel.zeros(2))
+    assert peek().result() == 2
+    add(1, data)
+    with pytest.raises(rigel.Error, match="one of the task's arguments"):
+        peek().result()
+
+
+def test_a_lent_array_cannot_be_used_afterwards():
+    y, kept = rigel.zeros(2), []
+    with y.hold() as held:
+        held[0] = 1
+        with pytest.raises(ValueError, match="lent"):
+            add(1, held)
+    rigel.task(lambda x: kept.append(x))(y).result()
+    for lent in held, kept[0]:
+        assert "lent" in repr(lent)
+        for use in np.sum, np.asarray, lambda a: a[0], lambda a: a[:1] + 1:
+            with pytest.raises(rigel.Error, match="has ended"):
+                use(lent)
+    assert y[0] == 1
+
+
+def test_aliases_that_numpy_makes_of_a_guarded_array_are_watched():
+    own = np.zeros(3)
+    inner = own[1:]
+    [add_late(1, np.asarray(own)) for _ in range(3)]
+    assert inner.tolist() == [3, 3]
+    add_late(1, own)
+    alias = np.asarray(own)
+    add_late(1, own)
+    assert alias[0] == np.stack(collections.deque([own, own]))[1, 0] == 5
+
+
+def test_shuffling_an_array_that_tasks_have_loses_no_row():
+    for shuffle in np.random.default_rng(0).shuffle, np.random.shuffle:
+        own = np.arange(40.0).reshape(20, 2)
+        add_late(0, own)
+        shuffle(own)
+        assert sorted(own[:, 0]) == list(range(0, 40, 2))
+
+
+def test_a_conversion_does_not_swallow_a_failure():
+    own = np.zeros(2)
+    future = fail(own)
+    while not future.done() or rigel._core.pending():
+        rigel.task(int)().result()
+    rigel.task(int)().result()
+    with pytest.raises(KeyError):
+        np.array(own)
+
+
+def test_one_threads_read_leaves_another_threads_rows_guarded():
+    own, first, second = np.zeros((2, 4)), threading.Event(), threading.Event()
+    add_after(first, 1, own[0])
+    reader = threading.Thread(target=lambda: own[0, 0])
+    reader.start()
+    while rigel._core.pending() < 2:
+        pass
+    add_after(second, 1, own[1])
+    first.set()
+    reader.join()
+    threading.Timer(0.01, second.set).start()
+    assert own[1, 0] == 1
+
+
+def test_a_call_waits_for_a_bare_array_that_cannot_be_guarded(tmp_path):
+    mapped, raw = np.memmap(tmp_path / "file", float, "w+", shape=4), bytearray(1)
+    add_late(1, mapped[:2])
+    add_late(1, raw)
+    assert np.array(mapped).tolist() == [1, 1, 0, 0] and raw[0] == 1
+
+
+def test_defaults_and_tuples_of_arrays_are_ordered():
+    own = np.zeros(1)
+
+    @rigel.task
+    def bump(y: rigel.InOut = own):
+        add_late(1, y)
+
+    bump()
+    total = rigel.task(lambda pair: pair[0] + pair[1])((own, own))
+    own += 10
+    assert total.result() == 2
+
+
+def test_views_of_a_hold_end_with_it():
+    y = rigel.zeros((2, 2))
+    with y.hold() as held:
+        row = held[0]
+    with pytest.raises(rigel.Error, match="has ended"):
+        row.sum()
+    with pytest.warns(match="outlives its hold"), y.hold() as held:
+        _ = [held[0]]
+
+
+def test_data_is_compared_by_value_and_a_future_not_at_all():
+    assert rigel.zeros(()) == 0
+    assert rigel.data(1) != rigel.data(2)
+    with pytest.raises(TypeError, match="result"):
+        operator.eq(rigel.task(int)(), 0)
