@@ -22,6 +22,7 @@ AC_DEFUN([RIGEL_SANITIZER], [
     [no], [SANITIZER_FLAGS=],
     [AC_MSG_ERROR([--enable-sanitizer takes address or thread])])
   AC_SUBST([SANITIZER_FLAGS])
+  AM_CONDITIONAL([SANITIZED], [test -n "$SANITIZER_FLAGS"])
 ])
 
 # RIGEL_ASSERTIONS: sets ASSERT_CPPFLAGS, for the runtime and the tests that reach inside it.
