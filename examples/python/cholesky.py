@@ -74,7 +74,7 @@ def multiply_on_gpu(alpha: float, a: Any, b: Any, beta: float, c: Any) -> None:
     """C = alpha A B' + beta C. Unlike cupy.matmul, it takes parts of arrays without a copy."""
     from cupy.cuda import cublas, device
 
-    factors = np.array([alpha, beta])
+    factors = np.array([alpha, beta], np.float64)
     a_at, b_at, c_at = ((x.data.ptr, max(x.strides[0] // 8, x.shape[1])) for x in (a, b, c))
     how = device.get_cublas_handle(), cublas.CUBLAS_OP_T, cublas.CUBLAS_OP_N, len(b), *a.shape
     cublas.dgemm(*how, factors.ctypes.data, *b_at, *a_at, factors.ctypes.data + 8, *c_at)
@@ -152,8 +152,10 @@ def factor(matrix: NDArray[np.float64], tile: int) -> None:
 
 @rigel.task
 def fill(rows: Out, first: int) -> None:
-    """Only the lower triangle counts, and its diagonal dominates."""
-    np.random.default_rng(first).random(out=rows)
+    """The sample is symmetric and irregular, and its diagonal dominates."""
+    columns = np.arange(rows.shape[1], dtype=np.int32)
+    for i, row in enumerate(rows, first):
+        np.divide((columns ^ i) * (columns + i) & 1023, 1024, out=row)
     np.fill_diagonal(rows[:, first:], rows.shape[1])
 
 

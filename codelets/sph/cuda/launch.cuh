@@ -20,12 +20,11 @@ static __device__ __forceinline__ int32_t thread_index() {
     return (int32_t)(blockIdx.x * THREADS + threadIdx.x);
 }
 
-/* These two take a rigel_call or a rigel_described_call. */
-template <typename Call> static inline const sph_job &job_of(const Call *call) {
+static inline const sph_job &job_of(const rigel_call *call) {
     return *static_cast<const sph_job *>(call->arg);
 }
 
-template <typename T, typename Call> static inline T *operand(const Call *call, size_t index) {
+template <typename T> static inline T *operand(const rigel_call *call, size_t index) {
     return static_cast<T *>(call->data[index].ptr);
 }
 

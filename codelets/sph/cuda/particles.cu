@@ -11,25 +11,26 @@ static __global__ void move_particles(sph_model model, sph_list block, const sph
         atomicAdd(escaped, 1);
 }
 
-static int integrate(const rigel_described_call *call) {
-    const sph_list &block = *operand<sph_list>(call, 0);
-    const sph_stage stage = {operand<sph_clock>(call, 2), operand<sph_solid>(call, 5),
-                             call->data[5].nx};
-    return rigel_launch(call, move_particles, {blocks_for(block.capacity), THREADS},
-                        job_of(call).model, block, operand<sph_rate>(call, 1), stage,
-                        *operand<sph_list>(call, 3), operand<int32_t>(call, 4));
+static int integrate(const rigel_call *call) {
+    const sph_list &block = *sph_list_at(call, 0);
+    move_particles<<<blocks_for(block.capacity), THREADS, 0, call->stream>>>(
+        job_of(call).model, block, operand<sph_rate>(call, 1),
+        {operand<sph_clock>(call, 2), operand<sph_solid>(call, 5), call->data[5].nx},
+        *sph_list_at(call, 3), operand<int32_t>(call, 4));
+    return 0;
 }
-RIGEL_CUDA_DESCRIBED_BODY(sph_integrate_cuda, integrate, move_particles);
+RIGEL_CUDA_BODY(sph_integrate_cuda, integrate, move_particles);
 
 static __global__ void tick(sph_model model, const int64_t *limits, sph_clock *clock) {
     sph_tick(&model, limits, clock);
 }
 
-static int next_step(const rigel_described_call *call) {
-    return rigel_launch(call, tick, {1, 1}, job_of(call).model, operand<int64_t>(call, 0),
-                        operand<sph_clock>(call, 1));
+static int next_step(const rigel_call *call) {
+    tick<<<1, 1, 0, call->stream>>>(job_of(call).model, operand<int64_t>(call, 0),
+                                    operand<sph_clock>(call, 1));
+    return 0;
 }
-RIGEL_CUDA_DESCRIBED_BODY(sph_next_step_cuda, next_step, tick);
+RIGEL_CUDA_BODY(sph_next_step_cuda, next_step, tick);
 
 /* The block is sorted, so a row's count is where it ends less where it begins. */
 static __global__ void count_rows(sph_grid grid, sph_list block, int32_t *census) {

@@ -59,27 +59,32 @@ struct Loans {
     }
 };
 
-static nb::object call_on_cpu(const Job &job, const rigel_call *call, Loans &loans) {
+/* Calls the function with `lend(data, buffer, mode)` in place of each data, and with a future's
+ * value in place of the future. `convert` makes an array of such a value, if the parameter has a
+ * mode. */
+template <typename Lend, typename Convert>
+static nb::object call_function(nb::handle function, const Job &job, const rigel_call *call,
+                                Lend lend, Convert convert) {
     const Plan &plan = *job.plan;
     const auto count = static_cast<Py_ssize_t>(plan.modes.size());
     const nb::object arguments = nb::steal(PyTuple_New(count));
     if (!arguments)
         throw nb::python_error();
+    const rigel_buffer *buffer = call->data;
     for (Py_ssize_t i = 0; i < count; i++) {
         nb::object value = nb::borrow(PyTuple_GET_ITEM(job.values.ptr(), i));
         const unsigned mode = plan.modes[static_cast<size_t>(i)];
-        if (const Handle *handle = as_handle(value)) {
-            value = handle->array(value, call->data[loans.arrays.size()],
-                                  mode > RIGEL_READ || plan.gets_writable_arrays);
-            loans.arrays.push_back(value);
+        if (as_handle(value)) {
+            value = lend(value, *buffer++, mode);
         } else if (const Job *earlier = as_job(value)) {
-            value = mode ? package("rigel._gpu", "on_host")(earlier->value()) : earlier->value();
+            value = earlier->value();
+            value = mode && !value.is_none() ? convert(value) : value;
         }
         PyTuple_SET_ITEM(arguments.ptr(), i, value.release().ptr());
     }
     const Py_ssize_t named = plan.keywords ? PyTuple_GET_SIZE(plan.keywords.ptr()) : 0;
     nb::object result =
-        nb::steal(PyObject_Vectorcall(plan.cpu.ptr(), PySequence_Fast_ITEMS(arguments.ptr()),
+        nb::steal(PyObject_Vectorcall(function.ptr(), PySequence_Fast_ITEMS(arguments.ptr()),
                                       static_cast<size_t>(count - named), plan.keywords.ptr()));
     if (!result)
         throw nb::python_error();
@@ -93,23 +98,50 @@ static void run_on_cpu(Job &job, const rigel_call *call) {
         package("rigel._threads", "limit_worker")();
     }
     Loans loans;
-    job.result = call_on_cpu(job, call, loans);
+    const auto lend = [&](nb::handle data, const rigel_buffer &buffer, unsigned mode) {
+        const bool is_writable = mode > RIGEL_READ || job.plan->gets_writable_arrays;
+        return loans.arrays.emplace_back(as_handle(data)->array(data, buffer, is_writable));
+    };
+    job.result = call_function(job.plan->cpu, job, call, lend, [](nb::handle value) {
+        return package("rigel._gpu", "on_host")(value);
+    });
     if (!job.result.is_none() && loans.are_referenced()) /* the result may be a view of them */
         job.result = package("copy", "deepcopy")(job.result);
     job.ended = Clock::now();
     job.plan->is_brief.store(job.ended - job.started < Turn::BRIEF_BODY, std::memory_order_relaxed);
 }
 
+/* Making a library's array takes longer than a launch, and data seldom moves, so the last is kept.
+ * A body may have changed its shape, though. */
+static nb::object array_on_gpu(const Plan &plan, nb::handle data, const rigel_buffer &buffer) {
+    static const nb::handle shape = PyUnicode_InternFromString("shape");
+    Handle &handle = *as_handle(data);
+    const nb::ft_object_guard against_other_gpus(data);
+    Handle::GpuArray kept = handle.on_gpu;
+    if (!kept.library.is(plan.library) || kept.buffer.ptr != buffer.ptr ||
+        kept.buffer.ldy != buffer.ldy || kept.buffer.ldz != buffer.ldz ||
+        (plan.lend.is_none() && nb::getattr(kept.array, shape).not_equal(nb::getattr(data, shape))))
+        handle.on_gpu =
+            kept = {plan.library, buffer, plan.library.attr("wrap")(data, handle.place(buffer))};
+    return plan.lend.is_none() ? kept.array : plan.lend(kept.array);
+}
+
 static void run_on_gpu(Job &job, const rigel_call *call) {
-    nb::list values, places;
-    for (const nb::handle value : nb::borrow<nb::tuple>(job.values)) {
-        const Job *earlier = as_job(value);
+    const Plan &plan = *job.plan;
+    plan.enter(reinterpret_cast<uintptr_t>(call->stream));
+    job.result = call_function(
+        plan.gpu, job, call,
+        [&](nb::handle data, const rigel_buffer &buffer, unsigned) {
+            return array_on_gpu(plan, data, buffer);
+        },
+        [&](nb::handle value) { return plan.library.attr("convert")(value); });
+    if (job.result.is_none())
+        return;
+    nb::list operands;
+    for (const nb::handle value : nb::borrow<nb::tuple>(job.values))
         if (const Handle *handle = as_handle(value))
-            places.append(
-                nb::make_tuple(values.size(), value, handle->place(call->data[places.size()])));
-        values.append(earlier ? earlier->value() : nb::borrow(value));
-    }
-    job.result = job.plan->gpu(values, places, reinterpret_cast<uintptr_t>(call->stream));
+            operands.append(nb::make_tuple(value, handle->place(call->data[operands.size()])));
+    job.result = plan.library.attr("own")(job.result, operands);
 }
 
 #ifdef Py_GIL_DISABLED

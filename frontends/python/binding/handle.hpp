@@ -39,6 +39,12 @@ struct Handle {
     std::vector<Axis> axes;
     std::atomic<unsigned> modes{0}; /* in which any task may use it, with no check in Python */
 
+    struct GpuArray {
+        nb::object library;
+        rigel_buffer buffer{};
+        nb::object array;
+    } on_gpu; /* what a GPU body got last */
+
     [[nodiscard]] bool is_ready_for(unsigned mode) const {
         return made_in == epoch && !(mode & ~modes) && !(gate && (mode & ~gate->modes));
     }

@@ -48,10 +48,14 @@ static void set_cpu(Plan &plan, nb::object function, bool is_compiled, bool gets
     plan.codelet.cpu = is_compiled ? body_compiled : body_on_cpu;
 }
 
-static void set_gpu(Plan &plan, nb::object body, size_t library, uint64_t devices) {
-    plan.codelet.accepts = std::array{accepts<0>, accepts<1>, accepts<2>}.at(library);
-    working_devices[library] = devices;
-    plan.gpu = std::move(body);
+static void set_gpu(Plan &plan, nb::object function, const nb::object &library, uint64_t devices) {
+    const auto number = nb::cast<size_t>(library.attr("number"));
+    plan.codelet.accepts = std::array{accepts<0>, accepts<1>, accepts<2>}.at(number);
+    working_devices[number] = devices;
+    plan.gpu = std::move(function);
+    plan.library = library;
+    plan.enter = library.attr("enter");
+    plan.lend = library.attr("lend");
     plan.codelet.cuda = &body_on_gpu;
 }
 

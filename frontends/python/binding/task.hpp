@@ -14,7 +14,8 @@ struct Plan {
     unsigned made_in = epoch;
     std::vector<unsigned> modes; /* of each argument; NO_MODE without an annotation */
     nb::object keywords;         /* the names of the last arguments, in a tuple; or null */
-    nb::object cpu, gpu;         /* see rigel._gpu.Body for the latter */
+    nb::object cpu, gpu;
+    nb::object library, enter, lend; /* a rigel._gpu.Library, and those two of its members */
     bool gets_writable_arrays = false;
     int priority = 0, on = 0;
     mutable std::atomic<bool> is_brief{false}; /* its last body on a CPU was: see turns.hpp */

@@ -56,7 +56,6 @@ class Data(_core.Handle):
         self._memory = memory  # of the array that was cut first
         self._whole: Data | None = None
         self._reduction = Mode.NONE
-        self._gpu_views: dict[str, tuple[tuple[int, ...], Any]] = {}  # see _gpu.Body
         if not self._why_host_only(may_be_reversed=False):
             others = Mode.InOut | Mode.Commute | Mode.Scratch
             self._modes = others if memory.is_writable else Mode.In

@@ -36,9 +36,12 @@ class CudaArray:
 class Library:
     """The base class is the library "interface", which needs nothing."""
 
-    name = "interface"
     number = 0  # see working_devices in binding/submit.cpp
-    takes_reversed = True
+    # Makes a body's own array of what wrap gave, where bodies can change more than its shape.
+    lend: Callable[[Any], Any] | None = None
+
+    def __init__(self) -> None:
+        self.streams: dict[int, Any] = {}  # its objects for the streams of this run
 
     def try_device(self, ordinal: int) -> None:
         """Raises an exception unless the library's kernels run there."""
@@ -48,10 +51,6 @@ class Library:
 
     def wrap(self, data: Data, place: Place) -> Any:
         return CudaArray(data, place)
-
-    def lend(self, array: Any, data: Data) -> Any:
-        """What a body gets of an array that wrap made. An earlier body may have reshaped that."""
-        return array
 
     def convert(self, value: Any) -> Any:
         """Brings the value of a future to the GPU."""
@@ -64,18 +63,29 @@ class Library:
     def copy(self, array: Any) -> Any:
         raise NotImplementedError
 
+    def own(self, value: Any, operands: list[tuple[Data, Place]]) -> Any:
+        """Copies what a body returns of its operands, whose memory will move or change."""
+        if type(value) in (tuple, list):
+            return type(value)(self.own(item, operands) for item in value)
+        if type(value) is dict:
+            return {key: self.own(item, operands) for key, item in value.items()}
+        address = self.address_of(value)
+        extents = (_extent(data, place) for data, place in operands)
+        is_lent = address and any(low <= address < high for low, high in extents)
+        return self.copy(value) if is_lent else value
+
     def trim(self, ordinal: int) -> None:
         """Frees the memory that the library has cached."""
 
 
 class _CuPy(Library):
-    name, number = "cupy", 1
+    number = 1
 
     def __init__(self) -> None:
         import cupy
 
-        self.cupy = cupy
-        self.streams: dict[tuple[int, int], Any] = {}
+        super().__init__()
+        self.cupy, self.current_stream = cupy, cupy.cuda.get_current_stream
         self.allocate = cupy.cuda.get_allocator()
         cupy.cuda.set_allocator(self._allocate_or_evict)
 
@@ -92,15 +102,15 @@ class _CuPy(Library):
             self.cupy.arange(2).sum().item()
 
     def enter(self, stream: int) -> None:
-        cuda, key = self.cupy.cuda, (stream, _core.epoch())
-        wanted = self.streams.get(key)
+        wanted = self.streams.get(stream)
         if wanted is None:
-            wanted = self.streams[key] = (
+            cuda = self.cupy.cuda
+            wanted = self.streams[stream] = (
                 cuda.Stream.from_external(_ForeignStream(stream))
                 if hasattr(cuda.Stream, "from_external")
                 else cuda.ExternalStream(stream)  # before CuPy 14
             )
-        if cuda.get_current_stream() is not wanted:
+        if self.current_stream() is not wanted:
             wanted.use()
 
     def wrap(self, data: Data, place: Place) -> Any:
@@ -111,11 +121,6 @@ class _CuPy(Library):
         memory = cuda.UnownedMemory(low, high - low, None, cuda.runtime.getDevice())
         pointer = cuda.MemoryPointer(memory, place[0] - low)
         return self.cupy.ndarray(data.shape, data.dtype, pointer, place[1:])
-
-    def lend(self, array: Any, data: Data) -> Any:
-        if array.shape != data.shape:
-            array.shape = data.shape
-        return array
 
     def convert(self, value: Any) -> Any:
         return self.cupy.asarray(value)
@@ -140,23 +145,23 @@ class _ForeignStream:
 
 
 class _PyTorch(Library):
-    name, number, takes_reversed = "torch", 2, False
+    number = 2
 
     def __init__(self) -> None:
         import torch
 
+        super().__init__()
         self.torch = torch
-        self.streams: dict[tuple[int, int], Any] = {}
+        self.lend = torch.Tensor.detach
         self.used_before: dict[int, int] = {}  # by device: what Rigel held at the last look
 
     def try_device(self, ordinal: int) -> None:
         self.torch.arange(2, device=f"cuda:{ordinal}").sum().item()
 
     def enter(self, stream: int) -> None:
-        key = stream, _core.epoch()
-        if key not in self.streams:
-            self.streams[key] = self.torch.cuda.ExternalStream(stream)
-        self.torch.cuda.set_stream(self.streams[key])
+        if stream not in self.streams:
+            self.streams[stream] = self.torch.cuda.ExternalStream(stream)
+        self.torch.cuda.set_stream(self.streams[stream])
         self._share_card(_core.device())
 
     def _share_card(self, index: int) -> None:
@@ -176,9 +181,6 @@ class _PyTorch(Library):
         if not data.size:
             return self.torch.as_tensor(np.empty(data.shape, data.dtype), device=device)
         return self.torch.as_tensor(CudaArray(data, place), device=device)
-
-    def lend(self, array: Any, data: Data) -> Any:
-        return array.detach()
 
     def convert(self, value: Any) -> Any:
         return self.torch.as_tensor(value, device="cuda")
@@ -211,6 +213,7 @@ def _load(name: str, epoch: int) -> tuple[Library | None, int, str]:
         try:
             if device.ordinal >= 0:
                 library = _loaded.get(name) or _loaded.setdefault(name, _CLASSES[name]())
+                library.streams.clear()
                 library.try_device(device.ordinal)
                 devices |= 1 << index
         except Exception as error:
@@ -243,57 +246,8 @@ def trim_pools(index: int) -> None:
         library.trim(_ordinals[index])
 
 
-class Body:
-    """What the binding calls on a GPU, around the program's function."""
-
-    def __init__(
-        self,
-        library: Library,
-        function: Callable[..., Any],
-        modes: Sequence[Mode],
-        keywords: Sequence[str],
-    ) -> None:
-        self.library, self.function, self.keywords = library, function, keywords
-        self.read = {i for i, mode in enumerate(modes) if mode == Mode.In}
-
-    def __call__(
-        self, values: list[Any], places: list[tuple[int, Data, Place]], stream: int
-    ) -> Any:
-        library = self.library
-        library.enter(stream)
-        for position in self.read:
-            if type(values[position]) is not Data and values[position] is not None:
-                values[position] = library.convert(values[position])
-        for position, data, place in places:
-            # Making an array takes longer than a launch, and data seldom moves.
-            known = data._gpu_views.get(library.name)
-            if known is None or known[0] != place:
-                known = data._gpu_views[library.name] = place, library.wrap(data, place)
-            values[position] = library.lend(known[1], data)
-        if self.keywords:
-            result = call(self.function, values, self.keywords)
-        else:
-            result = self.function(*values)
-        return result if result is None else self._own(result, places)
-
-    def _own(self, value: Any, operands: list[tuple[int, Data, Place]]) -> Any:
-        """Copies what the body returns of its operands, whose memory will move or change."""
-        if type(value) in (tuple, list):
-            return type(value)(self._own(item, operands) for item in value)
-        if type(value) is dict:
-            return {key: self._own(item, operands) for key, item in value.items()}
-        address = self.library.address_of(value)
-        for _, data, place in operands if address else []:
-            low, high = _extent(data, place)
-            if low <= address < high:  # type: ignore[operator]
-                return self.library.copy(value)
-        return value
-
-
 def on_host(value: Any) -> Any:
     """The value of a future, as a CPU body gets it for rigel.In."""
-    if value is None:
-        return None
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and isinstance(value, torch.Tensor):
         value = value.detach().cpu().numpy()

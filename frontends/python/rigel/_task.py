@@ -264,7 +264,7 @@ class Task(Generic[R]):
         if gpu and bodies.library and on != _ON_CPU:
             library, devices, refusals = _gpu.load(bodies.library)
             if library and devices:
-                plan.set_gpu(_gpu.Body(library, gpu, modes, keywords), library.number, devices)
+                plan.set_gpu(gpu, library, devices)
             elif not cpu or (refusals and on):
                 raise Error(f"{self._name} needs a GPU: {refusals or 'Rigel has found none'}")
             elif refusals:

@@ -117,7 +117,13 @@ def test_results_and_exceptions_of_gpu_bodies_gpu(gpu, cupy):
     def refused(x: InOut):
         cupy.RawKernel('extern "C" __global__ void k() {}', "k")((1,), (2048,), ())
 
+    @rigel.task(gpu="cupy", cpu=False)
+    def reshape(*, x: In):
+        x.shape = (2, 2)
+
     y = rigel.zeros(4)
+    reshape(x=y)
+    assert head(y).result().shape == (2,)
     before = head(y)
     add.options(on="gpu")(1, y)
     assert rigel.task(lambda x: x)(y).result().sum() == 4 and before.result().sum() == 0
