@@ -91,7 +91,8 @@ static rigel_status search(struct waiter *waiter, bool is_thorough) {
         status = deadlock_find_ownerless(waiter);
     if (!status && is_thorough)
         status = deadlock_find_among_children(waiter);
-    search_time = clock_now() - start;
+    search_time =
+        status ? 0 : clock_now() - start; /* one that has found a deadlock is not repeated */
     return status;
 }
 
