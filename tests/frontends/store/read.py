@@ -1,4 +1,5 @@
 """Checks the sample checkpoint of files.c as docs/checkpoints.md describes it, without Rigel."""
+
 import struct
 import sys
 import zlib
