@@ -190,7 +190,7 @@ static void return_to(const Handle &handle, int device) {
 }
 
 /* What a DLPack capsule says of its array, with an object that keeps the memory alive. */
-static nb::tuple read_capsule(nb::ndarray<nb::ro> array) {
+static nb::tuple read_capsule(const nb::ndarray<nb::ro> &array) {
     nb::list shape, strides;
     for (size_t i = 0; i < array.ndim(); i++) {
         shape.append(array.shape(i));
