@@ -33,22 +33,13 @@ static inline const char *begin_named_call(const char *name, bool keeps_outer) {
         call_status;                                                  \
     })
 
-struct setting {
-    const char *value, *source;
-};
-
-/* A setting such as "RIGEL_LOG", as rigel_get_setting has it; empty if Rigel is not running. */
-static inline struct setting setting_named(const char *wanted) {
-    const char *name;
-    struct setting setting;
-    for (int i = 0; rigel_get_setting(i, &name, &setting.value, &setting.source); i++)
+/* The value in force of a setting such as "RIGEL_LOG"; "" if Rigel is not running. */
+static inline const char *setting_value(const char *wanted) {
+    const char *name, *value, *source;
+    for (int i = 0; rigel_get_setting(i, &name, &value, &source); i++)
         if (strcmp(name, wanted) == 0)
-            return setting;
-    return (struct setting){"", ""};
-}
-
-static inline const char *setting_value(const char *name) {
-    return setting_named(name).value;
+            return value;
+    return "";
 }
 
 #endif

@@ -111,12 +111,8 @@ static void destroy(void *value) {
 }
 
 static void *local_handle(const struct library *library) {
-    if (!starpu_cuda_get_local_stream())
+    if (!node_is_gpu(starpu_worker_get_local_memory_node()))
         return shared_handle(library);
-    if (library == &cublas)
-        this_frame->uses_cublas = true;
-    else
-        frame_take_worker();
     void *made = NULL;
     wanted = library;
     int failure = rigel_get_local(this_frame->call,
@@ -127,7 +123,6 @@ static void *local_handle(const struct library *library) {
 }
 
 static void make_handle(void *library) {
-    frame_take_worker(); /* this is the function of every call on each worker */
     local_handle(library);
 }
 

@@ -178,7 +178,8 @@ int settings_read(call_site site, const struct starpu_conf *conf, struct setting
     *settings = (struct settings){
         .rigel = {.cpu_workers = as_count(cpus),
                   .cuda_count = as_count(gpus),
-                  .cuda_streams = STARPU_MAX(count_in("STARPU_NWORKER_PER_CUDA"), 0),
+                  /* One stream by default: programs expect a GPU's tasks not to overlap. */
+                  .cuda_streams = STARPU_MAX(count_in("STARPU_NWORKER_PER_CUDA"), 1),
                   .cuda_memory = (size_t)STARPU_MAX(count_in("STARPU_LIMIT_CUDA_MEM"), 0) << 20,
                   .host_memory = (size_t)STARPU_MAX(count_in("STARPU_LIMIT_CPU_MEM"), 0) << 20,
                   .bind = count_in("STARPU_WORKERS_NOBIND") == 0 ? "core" : NULL,

@@ -79,11 +79,6 @@ rigel_status rigel_get_usual_time(const rigel_codelet *codelet, int device, size
 /* Lists the `call->cores` workers that the running task has, its own first. Task bodies. */
 void rigel_get_team(const rigel_call *call, int *workers);
 
-/* Changes `one_stream` for the later tasks of the running task's codelet, unless that codelet
- * stands for many contexts. It is for a front end that learns from what a body asks. Task bodies.
- */
-void rigel_set_one_stream(const rigel_call *call, bool one_stream);
-
 /* Names a handle for messages, if it has no name yet. The name is copied. Anywhere. */
 rigel_status rigel_set_name(rigel_handle handle, const char *name);
 

@@ -66,12 +66,6 @@ void rigel_set_nap_hook(bool (*hook)(void)) {
     atomic_store(&nap_hook, hook);
 }
 
-void rigel_set_one_stream(const rigel_call *call, bool one_stream) {
-    struct task *task = body_running_here();
-    if (call && task && !task->codelet->shares_contexts)
-        store_relaxed(&task->codelet->one_stream, one_stream);
-}
-
 rigel_status rigel_set_spill_dir(const char *folder, uint64_t most_bytes) {
     ENTER_CALL;
     rigel_status status = folder ? entry_check() : fail(RIGEL_EINVAL, "the folder is NULL");

@@ -57,7 +57,7 @@ static struct stream_queue *best_queue(struct engine *engine, const struct task 
                                        bool is_brief) {
     if (task->extra.tied_stream)
         return &engine->queues[task->extra.tied_stream - 1];
-    if (load_relaxed(&task->codelet->one_stream))
+    if (task->codelet->key.one_stream)
         return engine->queues;
     bool is_tiny = is_brief && timing_is_tiny(task->extra.timing);
     struct stream_queue *followed = NULL;

@@ -271,7 +271,6 @@ static rigel_status create(const rigel_codelet *given, bool shares_contexts,
         !given->name || loader_is_constant(given->name) ? given->name : codelet->key.name;
     codelet->cuda = cuda;
     codelet->packing = packing;
-    codelet->one_stream = given->one_stream;
     codelet->is_chosen = settings.run_task || task_choices_mention(&settings.save_task, name);
     codelet->timeout = given->timeout == 0 ? settings.task_timeout : 0;
     if (given->timeout > 0)

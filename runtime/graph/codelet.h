@@ -61,8 +61,7 @@ struct codelet {
     bool is_chosen;    /* RIGEL_SAVE_TASK has its name, or RIGEL_RUN_TASK must see all submits */
     uint8_t fast_path; /* enum fast_path */
     atomic_bool is_unloaded;
-    atomic_bool one_stream; /* as in `key`, until rigel_set_one_stream changes it */
-    atomic_bool is_brief;   /* its last timed CPU task was so short that only some are timed */
+    atomic_bool is_brief; /* its last timed CPU task was so short that only some are timed */
     atomic_bool warned_untyped, warned_managed, warned_of_after; /* each warning is given once */
     struct verdict *verdicts;                                    /* by device */
     struct timing (*timings)[SIZE_CLASSES];                      /* the CPUs, then each device */

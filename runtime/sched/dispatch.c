@@ -18,8 +18,7 @@ static bool tie_to_stream(struct task *task) {
     int first_worker = stream_worker(extra->device->streams);
     if (tied_worker(extra->on) >= 0)
         extra->tied_stream = (unsigned short)(1 + tied_worker(extra->on) - first_worker);
-    else if (extra->has_scratch &&
-             (timing_is_tiny(extra->timing) || load_relaxed(&task->codelet->one_stream)))
+    else if (extra->has_scratch && (timing_is_tiny(extra->timing) || task->codelet->key.one_stream))
         extra->tied_stream = 1;
     else if (extra->has_scratch)
         extra->tied_stream = (unsigned short)(1 + atomic_fetch_add(&turn, 1) %

@@ -113,8 +113,6 @@ static int add_scope(call_site site, struct context *context) {
     if (context->workers == 0)
         return refuse(site, ENODEV, "context \"%s\" has no worker", context->name);
     size_t count = context->workers == layer.workers ? 0 : list_workers(context, workers);
-    for (size_t i = 0; i < count; i++)
-        workers[i] = layer.in_rigel[workers[i]];
     rigel_scope scope;
     int error = result_of(
         AS(site, rigel_scope_create_at, &scope, context->name, count ? workers : NULL, count));

@@ -1,5 +1,7 @@
 #include "base/cuda.h"
 
+#include "base/frame.h"
+
 #include <dlfcn.h>
 
 enum {
@@ -203,20 +205,6 @@ static int finish_streams(struct CUstream_st *stream) {
         error = cu.synchronize((struct CUstream_st *)CUDA_STREAM_PER_THREAD);
     cu.destroy_event(event);
     return error;
-}
-
-bool frame_is_on_hidden_stream(const struct frame *frame) {
-    return frame->call && frame->call->device >= 0 &&
-           frame->call->worker != layer.in_rigel[frame->worker];
-}
-
-void frame_take_worker(void) {
-    struct frame *frame = this_frame;
-    if (!frame || frame->needs_worker)
-        return;
-    frame->needs_worker = true;
-    if (frame_is_on_hidden_stream(frame) && !frame->failure)
-        frame->failure = cuda_finish(NULL);
 }
 
 int cuda_finish(struct CUstream_st *stream) {

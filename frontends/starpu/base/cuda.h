@@ -7,7 +7,7 @@
 #ifndef RIGEL_STARPU_BASE_CUDA_H
 #define RIGEL_STARPU_BASE_CUDA_H
 
-#include "base/frame.h"
+#include "base/layer.h"
 
 #include <rigel/cuda_body.h>
 
@@ -21,14 +21,6 @@ rigel_cuda_body cuda_body_of(rigel_body *body);
 
 /* Waits for a stream of the current GPU; NULL is its default stream. Returns as a body does. */
 int cuda_finish(struct CUstream_st *stream);
-
-/* Call it when a function asks for something by which it may find a workspace: its worker, its
- * node, or the handle of a library that needs one. Such tasks must not overlap each other, so if
- * this one is on one of its GPU's hidden streams, it waits here for the others. */
-void frame_take_worker(void);
-
-/* Whether the frame's task is on a stream that its worker's other tasks may not be on. */
-bool frame_is_on_hidden_stream(const struct frame *frame);
 
 /* The GPU that this thread's CUDA calls go to, as cudaGetDevice numbers it. */
 int cuda_current_ordinal(void);

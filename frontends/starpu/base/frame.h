@@ -19,10 +19,8 @@ struct frame {
     int rank;    /* in the team of a STARPU_SPMD task */
     int failure; /* what the body is to return */
     unsigned implementation;
-    bool uses_cublas;  /* the function has asked for its cuBLAS handle */
-    bool needs_worker; /* see frame_take_worker */
-    bool has_moved;    /* a prologue has sent the task to another worker */
-    uint64_t id;       /* identifies the body to data/fifo.c; 0 until that needs it */
+    bool has_moved; /* a prologue has sent the task to another worker */
+    uint64_t id;    /* identifies the body to data/fifo.c; 0 until that needs it */
 };
 
 extern _Thread_local struct frame *this_frame; /* NULL outside bodies and callbacks */

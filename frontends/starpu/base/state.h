@@ -32,16 +32,12 @@ extern struct layer {
     bool is_forked;  /* this process is a child that was forked after init */
     bool has_simulator;
     bool has_gpu; /* not a simulated one */
-    /* A device is one worker, as StarPU's default has it, whatever its streams. Otherwise each
-     * stream is one, and Rigel's numbers are StarPU's. See learn_overlap in tasks/body.c. */
-    bool hides_streams;
     /* Counts the calls that started the layer. An event from an earlier epoch is no longer
      * valid. */
     unsigned epoch;
     int cpus, workers, devices;
     double started_at;                 /* on the monotonic clock, in microseconds */
     int device_of[STARPU_NMAXWORKERS]; /* by worker; -1 for a CPU */
-    int in_rigel[STARPU_NMAXWORKERS];  /* by worker: Rigel's number for it, or its first stream */
     int cuda_ordinal[STARPU_MAXNODES]; /* by device; -1 if simulated */
 } layer;
 
@@ -68,10 +64,6 @@ static inline bool node_is_gpu(unsigned node) {
 
 static inline bool worker_is_gpu(int worker) {
     return node_is_gpu(node_of(layer.device_of[worker]));
-}
-
-static inline int worker_of(const rigel_call *call) {
-    return call->device >= 0 && layer.hides_streams ? layer.cpus + call->device : call->worker;
 }
 
 /* The worker's bit in the `where` of a codelet or a task. */

@@ -1,6 +1,6 @@
 #include "base/workers.h"
 
-#include "base/cuda.h"
+#include "base/frame.h"
 
 static int
     bindids[STARPU_NMAXWORKERS]; /* by worker, or -1 if it is not pinned; written during init */
@@ -15,19 +15,14 @@ int workers_open(call_site site) {
                       "there are %d workers and %d devices, and the limits are %d and %d; set "
                       "STARPU_NCPU or STARPU_NCUDA",
                       workers, devices, STARPU_NMAXWORKERS, STARPU_MAXNODES - 1);
+    layer.workers = workers;
     layer.devices = devices;
-    layer.hides_streams = strcmp(setting_named("RIGEL_CUDA_STREAMS").source, "default") == 0;
     for (int i = 0; i < workers; i++) {
         rigel_worker_info worker;
         require(rigel_get_worker(i, &worker));
-        int next = layer.workers;
-        if (layer.hides_streams && next > layer.cpus && layer.device_of[next - 1] == worker.device)
-            continue;
-        layer.device_of[next] = worker.device;
-        layer.in_rigel[next] = i;
+        layer.device_of[i] = worker.device;
         layer.cpus += worker.device < 0;
-        layer.workers++;
-        bindids[next] = -1;
+        bindids[i] = -1;
     }
     for (int i = 0; i < devices; i++) {
         rigel_device_info device;
@@ -94,7 +89,6 @@ int starpu_worker_get_count_by_type(enum starpu_worker_archtype type) {
 /* ---- One worker ------------------------------------------------------------------------------ */
 
 int starpu_worker_get_id(void) {
-    frame_take_worker();
     return this_frame ? this_frame->worker : rigel_this_cpu_worker();
 }
 
@@ -234,7 +228,6 @@ unsigned starpu_worker_get_memory_node(unsigned worker) {
 }
 
 unsigned starpu_worker_get_local_memory_node(void) {
-    frame_take_worker();
     return this_frame && this_frame->call ? node_of(this_frame->call->device) : STARPU_MAIN_RAM;
 }
 

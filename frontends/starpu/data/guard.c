@@ -250,7 +250,7 @@ void guard_start(data_record *handle) {
     if (handle->guard.knows_all_bodies)
         return;
     handle_set_flag(handle, IS_GUARDED, true);
-    for (int worker = 0; worker < rigel_worker_count(); worker++) {
+    for (int worker = 0; worker < layer.workers; worker++) {
         struct exemption *exemption = open_exemption(worker);
         /* Rigel's order has kept conflicting accesses out so far, so the body's guards are free. */
         if (!exemption->has_guards && needs_guards(exemption->body)) {

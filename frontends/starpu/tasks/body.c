@@ -178,20 +178,6 @@ static inline void keep_changes(const rigel_call *rigel, size_t index, data_reco
             ((const struct codelet_record *)rigel->context)->rigel.name, change, index);
 }
 
-/* Programs expect a worker's tasks not to overlap, and keep workspaces on that account. So a GPU's
- * tasks share its first stream. But a function that only calls cuBLAS, through the handle that it
- * is given, cannot tell the difference. Once one has been seen to do that, its tasks may take the
- * other streams, unless it has ever needed its worker. */
-static void learn_overlap(struct frame *frame) {
-    struct codelet_record *codelet = frame->call->context;
-    if (frame->needs_worker)
-        codelet->needs_own_worker = true;
-    if (frame->needs_worker || frame->uses_cublas)
-        rigel_set_one_stream(frame->call, codelet->needs_own_worker);
-    if (frame->needs_worker && frame_is_on_hidden_stream(frame))
-        body_has_succeeded(frame, true);
-}
-
 struct body_call {
     struct frame *frame;
     starpu_cpu_func_t function;
@@ -214,7 +200,7 @@ static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, 
     const struct descriptor *descriptor = descriptor_of(rigel);
     const struct operand *operands = descriptor->operands;
     struct frame frame = {
-        .call = rigel, .descriptor = descriptor, .buffers = buffers, .worker = worker_of(rigel)};
+        .call = rigel, .descriptor = descriptor, .buffers = buffers, .worker = rigel->worker};
     for (size_t i = 0; !frame.failure && i < rigel->count; i++)
         if (!(buffers[i] =
                   interface_for(operands[i].handle, &rigel->data[i], rigel->device, &shapes[i])))
@@ -224,8 +210,6 @@ static inline int run_with(const rigel_call *rigel, starpu_cpu_func_t function, 
 
     if (likely(!frame.failure)) {
         frame_run(&frame, call_body, &(struct body_call){&frame, function});
-        if (unlikely(rigel->device >= 0) && layer.hides_streams)
-            learn_overlap(&frame);
         for (size_t i = 0; !frame.has_moved && i < rigel->count; i++)
             if (operands[i].mode & STARPU_W)
                 keep_changes(rigel, i, operands[i].handle, buffers[i], buffers[i] == &shapes[i]);

@@ -16,13 +16,12 @@
 #define CODELET_HAS_ALL_CORES (1 << 29)
 
 /* Rigel's codelet for a pair of the program's functions, and the `context` that its bodies get.
- * codelet_table.h makes these. Only the atomic fields change afterwards. */
+ * codelet_table.h makes these. Only `next` changes afterwards. */
 struct codelet_record {
     rigel_codelet rigel;
     starpu_cpu_func_t cpu, cuda;
     const char *given_name;                  /* the name that it is looked up by; may be empty */
     rigel_cuda_body cuda_body, cuda_reducer; /* around body_on_gpu and reducer_on_gpu */
-    atomic_bool needs_own_worker;            /* see learn_overlap in body.c */
     struct codelet_record *_Atomic next;
 };
 

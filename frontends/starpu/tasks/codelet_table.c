@@ -39,7 +39,6 @@ static inline struct codelet_record *find(struct codelet_record *record,
     while (record &&
            !(record->cpu == key->cpu && record->cuda == key->cuda &&
              record->rigel.settled == key->is_settled && record->rigel.cores == key->cores &&
-             record->rigel.one_stream == layer.hides_streams &&
              strcmp(record->given_name, key->name) == 0))
         record = record->next;
     return record;
@@ -62,7 +61,6 @@ static struct codelet_record *make(const struct codelet_key *key) {
                   .context = made,
                   .cores = key->cores,
                   .no_children = true,
-                  .one_stream = layer.hides_streams,
                   .packing = &task_packing},
         .cpu = key->cpu,
         .cuda = key->cuda,

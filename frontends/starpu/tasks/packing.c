@@ -34,7 +34,7 @@ static const char *find_obstacle(const rigel_call *call) {
         return NULL;
     const struct codelet_record *record = call->context;
     bool on_gpu = node_is_gpu(node_of(call->device));
-    int implementation = codelet_implementation(run->task, worker_of(call));
+    int implementation = codelet_implementation(run->task, call->worker);
     return implementation < 0 || codelet_function(run->task->cl, on_gpu, implementation) ==
                                      (on_gpu ? record->cuda : record->cpu)
                ? NULL

@@ -51,11 +51,8 @@ static bool narrow_workers(struct starpu_task *task, const struct codelet_key *k
     int chosen = allowed[round_robin++ % (unsigned)count];
     if (chosen < layer.cpus)
         *on = cpus == layer.cpus ? RIGEL_ON_CPU : RIGEL_ON_WORKER(chosen);
-    else if (count - cpus == layer.workers - layer.cpus)
-        *on = RIGEL_ON_GPU;
     else
-        *on = layer.hides_streams ? RIGEL_ON_DEVICE(layer.device_of[chosen])
-                                  : RIGEL_ON_WORKER(chosen);
+        *on = count - cpus == layer.workers - layer.cpus ? RIGEL_ON_GPU : RIGEL_ON_WORKER(chosen);
     return true;
 }
 

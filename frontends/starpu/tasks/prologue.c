@@ -14,14 +14,13 @@ static bool may_use(struct starpu_task *task, int worker) {
 int prologue_call(const struct run *run, const rigel_call *call) {
     struct starpu_task *task = run->task;
     uint32_t handles = hash_of_handles(task, call->count);
-    bool was_allowed =
-        may_use(task, worker_of(call)); /* false for CPU work on a simulated device */
+    bool was_allowed = may_use(task, call->worker); /* false for CPU work on a simulated device */
     task->prologue_callback_func(task->prologue_callback_arg);
     if (codelet_runs_nowhere(task->cl, task))
         return -1;
     if (handles != hash_of_handles(task, call->count))
         die(run->site, "a prologue changed the task's handles, which are fixed at submit");
-    if (!was_allowed || may_use(task, worker_of(call)))
+    if (!was_allowed || may_use(task, call->worker))
         return -1;
     for (int worker = 0; can_postpone(call) && !has_private_buffers(call) && worker < layer.cpus;
          worker++)
@@ -30,5 +29,5 @@ int prologue_call(const struct run *run, const rigel_call *call) {
     die(run->site,
         "a prologue ruled out worker %d, which has the task's data already; choose the "
         "worker before the submit",
-        worker_of(call));
+        call->worker);
 }

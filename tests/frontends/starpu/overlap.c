@@ -25,15 +25,9 @@ static void with_cublas(void **buffers, void *arg) {
     with_one_workspace(buffers, arg);
 }
 
-static void with_cublas_and_maybe_its_worker(void **buffers, void *arg) {
-    if (arg)
-        assert_int_equal(starpu_worker_get_id(), 2);
-    with_cublas(buffers, arg);
-}
-
 /* Whether they all had one stream. Tasks with scratch space take the streams in turn if they may.
  */
-static bool run_on_device(starpu_cpu_func_t function, void *arg) {
+static bool run_on_device(starpu_cpu_func_t function) {
     starpu_data_handle_t room;
     starpu_vector_data_register(&room, -1, 0, 16, 1);
     struct starpu_codelet cl = {.cpu_funcs = {function},
@@ -42,7 +36,7 @@ static bool run_on_device(starpu_cpu_func_t function, void *arg) {
                                 .where = STARPU_CUDA,
                                 .nbuffers = 1};
     for (int i = 0; i < TASKS; i++)
-        OK(starpu_task_insert(&cl, STARPU_SCRATCH, room, STARPU_CL_ARGS_NFREE, arg, (size_t)0, 0));
+        OK(starpu_task_insert(&cl, STARPU_SCRATCH, room, 0));
     OK(starpu_task_wait_for_all());
     starpu_data_unregister(room);
     int alike = 1;
@@ -56,18 +50,16 @@ DEVICE_TEST(a_device_is_one_worker_whose_tasks_do_not_overlap) {
     start_starpu_with_device("");
     assert_int_equal(starpu_cuda_worker_get_count(), 1);
     for (int round = 0; round < 3; round++)
-        assert_true(run_on_device(with_one_workspace, NULL));
+        assert_true(run_on_device(with_one_workspace));
     assert_int_equal(clashes, 0);
     starpu_shutdown();
 }
 
-GPU_TEST(functions_that_only_call_cublas_overlap_until_they_ask_for_their_worker) {
+GPU_TEST(functions_that_call_cublas_do_not_overlap_either) {
     set_devices(1, "64M", "");
     start_starpu_with_device("");
-    run_on_device(with_cublas_and_maybe_its_worker, NULL);
-    assert_false(run_on_device(with_cublas_and_maybe_its_worker, NULL));
-    run_on_device(with_cublas_and_maybe_its_worker, &calls);
-    assert_true(run_on_device(with_cublas_and_maybe_its_worker, NULL));
+    for (int round = 0; round < 3; round++)
+        assert_true(run_on_device(with_cublas));
     starpu_shutdown();
 }
 
@@ -75,7 +67,7 @@ TEST(workers_that_were_asked_for_overlap) {
     start_starpu("RIGEL_SIM=sm_90 STARPU_NWORKER_PER_CUDA=2");
     assert_int_equal(starpu_cuda_worker_get_count(), 2);
     while (!clashes)
-        run_on_device(with_one_workspace, NULL);
+        run_on_device(with_one_workspace);
     starpu_shutdown();
 }
 
