@@ -2,7 +2,6 @@
 
 import os
 import pty
-import signal
 import sys
 import sysconfig
 
@@ -34,8 +33,11 @@ def test_ctrl_c_interrupts(start_program, wait):
             # The main thread lets go of the GIL for good only once it blocks.
             while len({{rigel._core.counts() for _ in range(3) if not time.sleep(0.03)}}) > 1:
                 pass
-            os.kill(os.getpid(), {int(signal.SIGINT)})
+            os.kill(os.getpid(), signal.SIGINT)
 
+        # A shell's background job starts with it ignored, and Python would leave it so.
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             future = add(y)
             threading.Thread(target=interrupt_when_asleep).start()
