@@ -26,6 +26,11 @@ extern std::atomic<bool> is_closed;
 /* A function of one of the package's modules, such as ("rigel._errors", "from_status"). */
 nb::object package(const char *module, const char *name);
 
+/* A status as rigel._errors takes it: its name, and its message as bytes. */
+inline nb::tuple outcome_of(rigel_status status, const char *message) {
+    return nb::make_tuple(rigel_status_name(status), nb::bytes(message));
+}
+
 struct Site {
     const char *file; /* lasts as long as the process */
     int line;

@@ -53,8 +53,7 @@ static nb::tuple shut_down() {
     }
     if (status != RIGEL_EDEADLOCK && status != RIGEL_ESTATE)
         epoch++;
-    nb::tuple outcome =
-        nb::make_tuple(rigel_status_name(status), nb::bytes(status ? rigel_error_message() : ""));
+    nb::tuple outcome = outcome_of(status, status ? rigel_error_message() : "");
     run_deferred();
     return outcome;
 }
@@ -66,7 +65,7 @@ static nb::tuple wait_all() {
     const rigel_status status = rigel_wait_all_at(site.file, site.line);
     const std::string message = status ? rigel_error_message() : "";
     scope.finish(RIGEL_OK);
-    return nb::make_tuple(rigel_status_name(status), nb::bytes(message.c_str()));
+    return outcome_of(status, message.c_str());
 }
 
 static nb::list workers() {

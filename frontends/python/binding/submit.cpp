@@ -227,10 +227,7 @@ static void bind_futures(nb::module_ &module) {
             .def("_cancel", cancel)
             .def("_value", &Job::value)
             .def("_outcome",
-                 [](const Job &self) {
-                     return nb::make_tuple(rigel_status_name(self.status),
-                                           nb::bytes(self.message.c_str()));
-                 })
+                 [](const Job &self) { return outcome_of(self.status, self.message.c_str()); })
             .def("_watch",
                  [](Job &self) {
                      Job::State found = Job::PENDING;

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from . import _core, _errors, _threads
 
 T = TypeVar("T", covariant=True)
-_NO_LIMIT = 1e9  # RIGEL_NO_LIMIT
+NO_LIMIT = 1e9  # RIGEL_NO_LIMIT
 
 _lock = threading.Lock()
 # By the id of a pending future: its callbacks, each with the event loop that added it, or None.
@@ -34,7 +34,7 @@ class Future(_core.Job, Generic[T]):
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
         """Waits, and gives what result would raise, or None."""
-        if not self._wait(_NO_LIMIT if timeout is None else max(timeout, 0)):
+        if not self._wait(NO_LIMIT if timeout is None else max(timeout, 0)):
             raise TimeoutError(f"the task has not ended after {timeout} s")
         _threads.after_wait()
         status, message = self._outcome()

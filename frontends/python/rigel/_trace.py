@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from . import _core, _layout, _pictures, _runtime
 from ._data import Data
 from ._errors import Error
-from ._future import Future
+from ._future import NO_LIMIT, Future
 from ._modes import REDUCTIONS, Mode
 
 MOST_TASKS = 20_000  # that a trace records
@@ -99,7 +99,7 @@ class Trace:
         """When each task ran, and on which worker. This waits for the tasks."""
         bars = []
         for record in self._records:
-            record.future._wait(1e9)
+            record.future._wait(NO_LIMIT)
             worker, start, end = record.future._timing()
             if start:
                 lane = self._workers[worker] if worker >= 0 else "blocking"

@@ -31,10 +31,7 @@ static int value_after_a_reduction(starpu_data_handle_t handle) {
     OK(starpu_task_insert(
         &(struct starpu_codelet){.cpu_funcs = {increment.cpu_funcs[0]}, .nbuffers = 1},
         STARPU_REDUX, handle, 0));
-    OK(starpu_data_acquire(handle, STARPU_R));
-    int value = *(int *)starpu_data_get_local_ptr(handle);
-    starpu_data_release(handle);
-    return value;
+    return read_int(handle);
 }
 
 TEST(a_reduction_forgets_what_a_reader_did_to_a_neutral_value) {

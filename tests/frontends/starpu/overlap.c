@@ -73,13 +73,6 @@ TEST(workers_that_were_asked_for_overlap) {
 
 /* ---- Shared memory --------------------------------------------------------------------------- */
 
-static int value_of(starpu_data_handle_t handle) {
-    OK(starpu_data_acquire(handle, STARPU_R));
-    int value = *(int *)starpu_data_get_local_ptr(handle);
-    starpu_data_release(handle);
-    return value;
-}
-
 TEST(a_snapshot_follows_a_write_through_another_handle) {
     start_starpu("STARPU_NCPU=2");
     int value = 0;
@@ -89,8 +82,8 @@ TEST(a_snapshot_follows_a_write_through_another_handle) {
     OK(starpu_task_submit(task_on(&increment, other)));
     starpu_data_unregister(other);
     OK(starpu_data_dup_ro(&after, source, 1));
-    assert_int_equal(value_of(before), 0);
-    assert_int_equal(value_of(after), 1);
+    assert_int_equal(read_int(before), 0);
+    assert_int_equal(read_int(after), 1);
     starpu_shutdown();
 }
 

@@ -78,6 +78,13 @@ starpu_data_handle_t register_int(int *value) {
     return handle;
 }
 
+int read_int(starpu_data_handle_t handle) {
+    OK(starpu_data_acquire(handle, STARPU_R));
+    int value = *(int *)starpu_data_get_local_ptr(handle);
+    starpu_data_release(handle);
+    return value;
+}
+
 struct starpu_task *task_on(struct starpu_codelet *cl, starpu_data_handle_t handle) {
     struct starpu_task *task = starpu_task_create();
     task->cl = cl;

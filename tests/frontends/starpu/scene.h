@@ -24,6 +24,7 @@ extern struct starpu_codelet increment; /* RW int */
 extern struct starpu_codelet broken;    /* RW; it reports cuBLAS error 13 */
 
 starpu_data_handle_t register_int(int *value);
+int read_int(starpu_data_handle_t handle); /* by an acquire */
 struct starpu_task *task_on(struct starpu_codelet *cl, starpu_data_handle_t handle);
 
 #define OK(call) assert_int_equal(call, 0)
