@@ -1,7 +1,7 @@
 /* What Rigel's threads call for a task: its body, and its callback. */
-#include "numpy.hpp"
 #include "task.hpp"
 #include "turns.hpp"
+#include "views.hpp"
 
 #include <utility>
 
@@ -41,8 +41,8 @@ class BodyScope {
     nb::object context_;
 };
 
-/* The arrays that a body has been lent. If one is still referenced at the end, using it from then
- * on is an error, since its memory may move or change. */
+/* The arrays that a body has been lent. If one is still referenced at the end, using it or a view
+ * of it from then on is an error, since its memory may move or change. */
 struct Loans {
     std::vector<nb::object> arrays;
 
@@ -55,7 +55,7 @@ struct Loans {
     ~Loans() {
         for (const nb::object &array : arrays)
             if (Py_REFCNT(array.ptr()) > 1)
-                Py_SET_TYPE(array.ptr(), guarded_type);
+                set_type_with_views(array.ptr(), guarded_type);
     }
 };
 
@@ -143,12 +143,6 @@ static void run_on_gpu(Job &job, const rigel_call *call) {
             operands.append(nb::make_tuple(value, handle->place(call->data[operands.size()])));
     job.result = plan.library.attr("own")(job.result, operands);
 }
-
-#ifdef Py_GIL_DISABLED
-static constexpr bool has_gil = false;
-#else
-static constexpr bool has_gil = true;
-#endif
 
 static int run_python(void (*run)(Job &, const rigel_call *), const rigel_call *call) {
     if (is_closed)

@@ -1,6 +1,8 @@
 /* What rigel/_guard.py cannot do in Python: give an ndarray another type for a while, and look at
  * the array meanwhile. The two types have the same layout, and neither is ever freed. */
-#include "numpy.hpp"
+#include "views.hpp"
+
+#include <nanobind/stl/string.h>
 
 PyTypeObject *guarded_type;
 
@@ -8,11 +10,6 @@ static PyArrayObject *fields_of(nb::handle array) {
     if (!is_plain_or_guarded_array(array))
         throw nb::type_error("expected a numpy.ndarray");
     return reinterpret_cast<PyArrayObject *>(array.ptr());
-}
-
-static void destroy(PyObject *array) {
-    Py_SET_TYPE(array, &PyArray_Type);
-    PyArray_Type.tp_dealloc(array);
 }
 
 /* numpy.asarray comes this way, and so do most extensions. */
@@ -28,7 +25,7 @@ static int get_buffer(PyObject *array, Py_buffer *buffer, int flags) {
 }
 
 static PyTypeObject *make_guarded_type() {
-    PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void *>(destroy)},
+    PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void *>(PyArray_Type.tp_dealloc)},
                            {Py_bf_getbuffer, reinterpret_cast<void *>(get_buffer)},
                            {0, nullptr}};
     PyType_Spec spec = {"rigel.ArrayInUseByTasks", static_cast<int>(PyArray_Type.tp_basicsize), 0,
@@ -40,32 +37,38 @@ static PyTypeObject *make_guarded_type() {
     return type;
 }
 
-/* The last ndarray in the chain of bases, which may lead through memoryviews. */
-static nb::object owner_of(nb::handle array) {
-    for (;;) {
-        PyObject *base = PyArray_BASE(fields_of(array));
-        if (base && PyMemoryView_Check(base))
-            base = PyMemoryView_GET_BASE(base);
-        if (!base || !is_plain_or_guarded_array(base))
-            return nb::borrow(array);
-        array = base;
-    }
+static nb::object owner_of_array(nb::handle array) {
+    return nb::borrow(owner_of(reinterpret_cast<PyObject *>(fields_of(array))));
 }
 
+/* It is not listed, so it is never guarded. */
 static nb::object plain_view(nb::handle array) {
     PyArrayObject *fields = fields_of(array);
-    return array_over(PyArray_DATA(fields), PyArray_DESCR(fields), PyArray_NDIM(fields),
-                      PyArray_DIMS(fields), PyArray_STRIDES(fields), PyArray_ISWRITEABLE(fields),
-                      owner_of(array));
+    nb::object view = array_over(PyArray_DATA(fields), PyArray_DESCR(fields), PyArray_NDIM(fields),
+                                 PyArray_DIMS(fields), PyArray_STRIDES(fields),
+                                 PyArray_ISWRITEABLE(fields), owner_of_array(array));
+    unlist_array(view.ptr());
+    Py_SET_TYPE(view.ptr(), &PyArray_Type);
+    return view;
 }
 
 void bind_guards(nb::module_ &module) {
+    start_listing_arrays();
     guarded_type = make_guarded_type();
     module.attr("GuardedArray") = nb::handle(reinterpret_cast<PyObject *>(guarded_type));
     module.def("set_guarded", [](nb::handle array, bool is_guarded) {
         Py_SET_TYPE(fields_of(array), is_guarded ? guarded_type : &PyArray_Type);
     });
-    module.def("owner_of", owner_of);
+    module.def("set_guarded_with_views", [](nb::handle array, bool is_guarded) {
+        return set_type_with_views(owner_of_array(array).ptr(),
+                                   is_guarded ? guarded_type : &PyArray_Type);
+    });
+    module.def(
+        "list_array", [](nb::handle value) { return list_array(value.ptr()); }, nb::arg().none());
+    module.def("start_listing_subclass", [](nb::type_object type) {
+        return start_listing_subclass(reinterpret_cast<PyTypeObject *>(type.ptr()));
+    });
+    module.def("owner_of", owner_of_array);
     module.def("plain_view", plain_view);
     module.def("base_of", [](nb::handle array) {
         PyObject *base = PyArray_BASE(fields_of(array));

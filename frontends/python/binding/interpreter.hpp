@@ -17,6 +17,12 @@ namespace nb = nanobind;
 
 using Clock = std::chrono::steady_clock;
 
+#ifdef Py_GIL_DISABLED
+inline constexpr bool has_gil = false;
+#else
+inline constexpr bool has_gil = true;
+#endif
+
 /* Counts starts and shutdowns, so that what an earlier run has left behind is recognised. */
 extern std::atomic<unsigned> epoch;
 extern std::atomic<uint64_t> tasks_submitted, tasks_ended;

@@ -100,6 +100,8 @@ def save(path: Path, /, **items: Any) -> Future[None]:
     saved: Future[None] = Future()
     _core.save(os.fsencode(path), entries, saved)
     ended = _saves[os.path.abspath(path)] = checkpoint(saved)
+    for data in arrays.values():
+        data._wait_unless_guarded()
     return ended
 
 

@@ -56,7 +56,7 @@ class Data(_core.Handle):
         self._memory = memory  # of the array that was cut first
         self._whole: Data | None = None
         self._reduction = Mode.NONE
-        if not self._why_host_only(may_be_reversed=False):
+        if not self._why_host_only(as_tensor=True):
             others = Mode.InOut | Mode.Commute | Mode.Scratch
             self._modes = others if memory.is_writable else Mode.In
 
@@ -260,14 +260,17 @@ class Data(_core.Handle):
 
     # ---- What a task may do with it --------------------------------------------------------------
 
-    def _why_host_only(self, may_be_reversed: bool) -> str | None:
-        if not self.dtype.isnative:
-            return "its byte order is not the machine's"
+    def _why_host_only(self, as_tensor: bool) -> str | None:
+        if not self.dtype.isnative or (as_tensor and self._why_no_tensor()):
+            return self._why_no_tensor()
         if self.dtype not in _GPU_DTYPES:
             return f"GPU arrays have no dtype {self.dtype}"
-        if not self._memory.layout.is_exact:
-            return "its strides are irregular"
-        if not may_be_reversed and any(axis.step < 0 for axis in self._axes):
+        return None if self._memory.layout.is_exact else "its strides are irregular"
+
+    def _why_no_tensor(self) -> str | None:
+        if not self.dtype.isnative:
+            return "its byte order is not the machine's"
+        if any(axis.step < 0 for axis in self._axes):
             return "it is reversed, and a tensor cannot be"
         return None
 
@@ -297,6 +300,17 @@ class Data(_core.Handle):
         if self._watch:
             self._watch.guard(mode)
 
+    def _wait_unless_guarded(self) -> str:
+        """Comes after such a task. Gives the type of the alias that has made it wait, if any."""
+        watch = self._watch
+        if not watch or not watch.is_guarded or not watch.unguarded:
+            return ""
+        if watch.memory and not watch.memory.is_writable:
+            return ""
+        kind: str = watch.unguarded
+        watch.give_back()
+        return kind
+
 
 class Hold:
     """What Data.hold gives, for a `with` statement."""
@@ -305,25 +319,25 @@ class Hold:
 
     def __init__(self, held: Data, mode: Mode) -> None:
         self._held, self._mode = held, mode
-        self._loans: list[tuple[_core.Gate, NDArray[Any]]] = []
+        self._loans: list[NDArray[Any]] = []
 
     def __enter__(self) -> NDArray[Any]:
         held = self._held
         held._check(self._mode)
         if held._memory.device != _runtime.HOST:  # the hold has a copy of the program's array
             held._watch.guard(self._mode)
-        loan = _core.Gate(held._acquire("Data.hold", self._mode))
+        lent = held._acquire("Data.hold", self._mode)
         try:
             _threads.after_wait()
-            self._loans.append((loan, loan.owner.view()))
+            self._loans.append(lent)
         except BaseException:  # such as Ctrl-C
             held._release()
             raise
-        return self._loans[-1][1]
+        return lent
 
     def __exit__(self, *_: object) -> None:
         try:
-            _guard.end_loan(*self._loans.pop())
+            _core.set_guarded_with_views(self._loans.pop(), True)  # using them is now an error
         finally:
             self._held._release()
 

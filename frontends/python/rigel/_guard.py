@@ -6,24 +6,22 @@ their results home and gives `a` its own type back. So the program gets the sequ
 an array that it leaves alone costs nothing.
 
 A plain ndarray's other type is no subclass of it, since NumPy would read a subclass without asking.
-Arrays of other libraries get a subclass of their own type.
+Arrays of other libraries get a subclass of their own type. For what neither way can guard, such as
+a bytearray, each call waits for its task.
 
-A watch looks after one owner of memory, and those views of it that Rigel has met. They are guarded
-and given back together.
+A watch looks after one owner of memory and its views, which are guarded and given back together.
+The binding knows all the views of a plain ndarray; of other arrays, a watch has those that Rigel
+has been given.
 """
 
-import inspect
-import sys
 import threading
-import types
-import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from . import _core, _errors, _memory, _runtime, _threads
+from . import _core, _errors, _memory, _runtime, _threads, _views
 from ._modes import Mode
 
 _lock = threading.RLock()  # never held across a wait
@@ -33,8 +31,6 @@ _dropped = threading.local()  # see take_back_for_buffer
 _subclasses: dict[type, type] = {}  # the guarded type for a type
 _originals: dict[type, type] = {}  # and the reverse
 _set_class = object.__dict__["__class__"].__set__
-
-_MOST_CALLERS = 8
 
 # Reading these says nothing about the values. Nor does len, but numpy.random.shuffle asks for that
 # and then goes wrong on anything other than a true ndarray.
@@ -49,6 +45,8 @@ _OPERATORS = [prefix + name for name in _BINARY for prefix in ("", "r", "i")] + 
 class Watch(_core.Gate):
     def __init__(self, owner: object) -> None:
         super().__init__(owner)
+        self.is_plain = _memory.is_ndarray(owner)
+        self.kind = _originals.get(type(owner), type(owner))
         self.views: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         # The data that calls have made of bare arrays, for as long as their tasks have it.
         self.made: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
@@ -58,13 +56,14 @@ class Watch(_core.Gate):
         self.is_written = False  # by a task, since it was guarded
         self.uses = 0  # calls of guard
         self.memory: _memory.Memory | None = None  # of an owner that is no plain ndarray
+        self.unguarded = ""  # the type of an alias that the last guard has had to leave as it was
 
     def add_view(self, array: object) -> None:
         with _lock:
-            if array is not self.owner:
+            if not self.is_plain and array is not self.owner:
                 self.views[id(array)] = array
-                if self.is_guarded:
-                    _set_guarded(array, self)
+            if self.is_guarded:
+                _set_guarded(array, self)
 
     def remove_user(self) -> None:
         with _lock:
@@ -78,9 +77,10 @@ class Watch(_core.Gate):
         """Comes before a task that uses the memory in that mode, and again after its submit."""
         if not self.is_guarded and self.memory and self.memory.device != _runtime.HOST:
             _register(_memory.find(self.owner))  # this waits for the program's own kernels
+        if not self.is_guarded and self.is_plain and self.other_references():
+            _views.catch_up(self.owner)
         with _lock:
             if not self.is_guarded:
-                self._find_views()
                 self._set_guarded(True)
             self.modes |= mode
             self.is_written |= mode.writes
@@ -113,54 +113,14 @@ class Watch(_core.Gate):
     def _set_guarded(self, is_guarded: bool) -> None:
         self.is_guarded = is_guarded
         self.modes, self.is_written = 0, False
-        for array in [self.owner, *self.views.values()]:
-            _set_guarded(array, self if is_guarded else None)
+        if self.is_plain:
+            self.unguarded = _core.set_guarded_with_views(self.owner, is_guarded)
+        else:
+            for array in [self.owner, *self.views.values()]:
+                _set_guarded(array, self if is_guarded else None)
+            self.unguarded = "" if _subclass_of(self.kind) else self.kind.__name__
         if not is_guarded and not self.users and _watches.get(id(self.owner)) is self:
             del _watches[id(self.owner)]
-
-    def _find_views(self) -> None:
-        """Adds the views among the caller's variables, as `a` in a = np.zeros(9).reshape(3, 3)."""
-        if not self.memory and self.other_references():
-            for view in _views_in_variables(self.owner):
-                self.add_view(view)
-
-
-def _views_in_variables(owner: object) -> list[object]:
-    """The plain ndarrays on the owner's memory that the nearest callers have in variables."""
-    values: list[object] = []
-    frame: types.FrameType | None = sys._getframe()
-    modules, callers = {}, 0
-    while frame and callers < _MOST_CALLERS:
-        if _errors.name_for_reports(frame.f_code.co_filename) is not None:
-            values += _variables_of(frame) if frame.f_code.co_flags & inspect.CO_OPTIMIZED else []
-            modules[id(frame.f_globals)] = frame.f_globals
-            callers += 1
-        frame = frame.f_back
-    for names in modules.values():
-        values += list(names.values())
-    return [v for v in values if type(v) is np.ndarray and _core.owner_of(v) is owner]
-
-
-def end_loan(loan: _core.Gate, lent: object) -> None:
-    """Makes it an error to use `lent`, a view of the loan's owner, or its other views."""
-    _core.set_guarded(lent, True)
-    if loan.other_references() == 1:
-        return
-    views = {id(view): view for view in _views_in_variables(loan.owner)}
-    for view in views.values():
-        _core.set_guarded(view, True)
-    if loan.other_references() > 1 + len(views):
-        warnings.warn("a view outlives its hold, and may go stale; keep a copy", stacklevel=3)
-
-
-def _variables_of(frame: types.FrameType) -> list[object]:
-    variables = frame.f_locals
-    values = list(variables.values())
-    # Before Python 3.13 that is a copy, which the frame keeps, so `del` would free nothing. It
-    # stays if the program has it too, from locals().
-    if type(variables) is dict and sys.getrefcount(variables) == 3:
-        variables.clear()
-    return values
 
 
 def _register(memory: _memory.Memory) -> _core.Handle:
@@ -278,9 +238,10 @@ def take_back_for_buffer(array: Any) -> Any:
     except BaseException as error:
         _dropped.error = error
         if type(array) is np.ndarray:
-            watch = add_user(array, _memory.find(array))
-            watch.guard(Mode.In)
-            watch.users -= 1
+            with _lock:  # the array has a watch, with no user, for its next use alone
+                watch = add_user(array, _memory.find(array))
+                watch.guard(Mode.In)
+                watch.users -= 1
         raise
 
 
@@ -315,9 +276,11 @@ def _guard_methods(guarded: type, original: type) -> None:
 
 
 def _subclass_of(kind: type) -> type | None:
-    """None for a type such as bytearray, whose objects cannot change theirs."""
+    """None if it would not help: NumPy reads its own subclasses without asking, and a bytearray
+    cannot change its type."""
     immutable, subclassable = 1 << 8, 1 << 10  # bits of __flags__
-    if kind not in _subclasses and kind.__flags__ & (immutable | subclassable) == subclassable:
+    can_change = kind.__flags__ & (immutable | subclassable) == subclassable
+    if kind not in _subclasses and can_change and np.ndarray not in kind.__mro__:
 
         def get_attribute(self: Any, name: str) -> Any:
             if name in _METADATA:
@@ -331,6 +294,11 @@ def _subclass_of(kind: type) -> type | None:
     return _subclasses.get(kind)
 
 
+class _ClassOfTakenBack(np.ndarray[Any, Any]):
+    """Makes isinstance(array, numpy.ndarray) true of a guarded array. That asks for __class__ when
+    the type does not fit, but ignores an answer which is the array's type by then."""
+
+
 def _get_attribute(array: Any, name: str) -> Any:
     if name == "__array_struct__" and (error := _dropped.__dict__.pop("error", None)):
         raise error
@@ -338,6 +306,9 @@ def _get_attribute(array: Any, name: str) -> Any:
         return _guarded_view(array, _core.plain_view(array).T)
     if name == "__class__" and not watch_of(array):
         return type(array)  # so that a debugger can show it
+    if name == "__class__":
+        take_back(array)
+        return _ClassOfTakenBack
     return getattr(_core.plain_view(array) if name in _METADATA else take_back(array), name)
 
 

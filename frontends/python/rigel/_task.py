@@ -42,7 +42,6 @@ class Plan(_core.Plan):
 
     modes: list[Mode]
     on: int
-    takes_reversed: bool
 
 
 class Task(Generic[R]):
@@ -159,6 +158,14 @@ class Task(Generic[R]):
             # Only a plain ndarray can be guarded against every use, so for others the call waits.
             if data._watch.memory:
                 data._watch.give_back()
+        for data, _ in operands:
+            if kind := data._wait_unless_guarded():
+                warnings.warn(
+                    f"calls on {data!r} wait for their tasks, since Rigel cannot see when the "
+                    f"program uses a {kind} with the same memory; for calls that return at once, "
+                    "keep only numpy.asarray of that",
+                    stacklevel=3,
+                )
         _trace.record(self._name, future, operands, [v for v in values if isinstance(v, Future)])
 
     def _call_now(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -197,11 +204,12 @@ class Task(Generic[R]):
 
     def _place(self, plan: Plan, operands: list[Data]) -> int:
         """Keeps a task on the CPUs if a GPU could not have its data."""
+        as_tensor = self._bodies.library == "torch"
+        for data in operands if as_tensor and self._shares_function() else []:
+            if reason := data._why_no_tensor():
+                raise ValueError(f"{self._name} cannot have {data!r} as a tensor: {reason}")
         for data in operands:
-            reason = data._why_host_only(plan.takes_reversed)
-            if reason and self._bodies.library == "torch" and self._shares_function():
-                if "byte order" in reason or "tensor" in reason:
-                    raise ValueError(f"{self._name} cannot have {data!r} as a tensor: {reason}")
+            reason = data._why_host_only(as_tensor)
             if reason and (plan.on > _ON_CPU or self._bodies.cpu is None):
                 raise ValueError(f"{self._name} cannot have {data!r} on a GPU: {reason}")
             if reason:
@@ -254,7 +262,7 @@ class Task(Generic[R]):
         plan = Plan(
             self._name, modes, keywords, self._priority, on, self._blocks, self._timeout or 0
         )
-        plan.modes, plan.on, plan.takes_reversed = modes, on, bodies.library != "torch"
+        plan.modes, plan.on = modes, on
 
         wants_tensors = bodies.library == "torch" and self._shares_function()
         if callable(cpu) and wants_tensors:

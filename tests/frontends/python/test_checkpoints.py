@@ -79,3 +79,10 @@ def test_failed_data_is_never_saved(tmp_path):
     with pytest.raises(TypeError, match="strings as its keys"):
         rigel.save(path, wrong=[{1: 2}])
     assert rigel.restore(path)["step"] == 1
+
+
+def test_a_mapped_file_is_saved_as_it_was_at_the_call(tmp_path):
+    mapped = np.memmap(tmp_path / "file", "u1", "w+", shape=1 << 24)
+    rigel.save(tmp_path / "run.h5", mapped=mapped)
+    mapped[-1] = 1
+    assert rigel.restore(tmp_path / "run.h5")["mapped"][-1] == 0

@@ -1,10 +1,14 @@
 import array
 import collections
+import concurrent.futures
 import copy as copying
 import gc
 import operator
 import pickle
+import subprocess
+import sys
 import threading
+import types
 import weakref
 
 import numpy as np
@@ -128,7 +132,7 @@ def test_what_a_gpu_cannot_hold_stays_on_the_cpus(device):
         rigel.data(np.ma.zeros(2))
 
 
-def test_buffers_and_dlpack_are_not_copied(device):
+def test_dlpack_is_not_copied(device):
     class Foreign:
         def __init__(self):
             self.values = np.zeros(2)
@@ -139,13 +143,9 @@ def test_buffers_and_dlpack_are_not_copied(device):
         def __dlpack_device__(self):
             return 1, 0
 
-    raw, numbers, foreign = bytearray(2), array.array("d", [0, 0]), Foreign()
-    kept = [rigel.data(each) for each in (raw, numbers, foreign)]
-    for data in kept:
-        add.options(on="gpu")(3, data)
+    foreign = Foreign()
+    add.options(on="gpu")(3, rigel.data(foreign))
     assert foreign.values[1] == 3
-    rigel.wait()
-    assert raw[1] == numbers[1] == 3
 
 
 def test_reductions(device):
@@ -226,6 +226,7 @@ READS = {
     "iteration": lambda a: next(iter(a)),
     "text": lambda a: str(a) == "[1. 1.]",
     "pickle": lambda a: pickle.loads(pickle.dumps(a))[0],
+    "isinstance": lambda a: isinstance(a, np.ndarray) and type(a) is np.ndarray and a[0],
     "copy": lambda a: copying.deepcopy(a)[0],
 }
 
@@ -262,14 +263,79 @@ def test_slicing_an_array_and_asking_its_shape_do_not_wait():
     assert own[:, 0].tolist() == [0, 5, 10]
 
 
-def test_a_wait_brings_results_into_views_that_rigel_has_not_met(device):
+ALIASES = {
+    "slice": lambda a: a[2:],
+    "view of a view": lambda a: a.reshape(2, 2).T[1],
+    "other dtype": lambda a: a.view("u8").view("f8"),
+    "windows": lambda a: np.lib.stride_tricks.sliding_window_view(a, 2)[1],
+    "broadcast": lambda a: np.broadcast_to(a, (2, 4))[1],
+    "buffer": lambda a: np.asarray(memoryview(a)),
+}
+
+
+@pytest.mark.parametrize("way", ALIASES)
+def test_a_view_waits_wherever_it_is_kept(way):
     own = np.zeros(4)
-    hidden = [own[2:]]
+    holder = types.SimpleNamespace(views=[ALIASES[way](own)])
+    kept = rigel.data(own)
+    for count, data in enumerate([kept, own, kept]):
+        add_late(1, data)
+        assert holder.views[-1][0] == count + 1
+        holder.views.append(ALIASES[way](own))
+    assert all(type(view) is np.ndarray for view in holder.views)
+
+
+def test_random_uses_of_views_in_a_list_are_sequential(device):
+    random = np.random.default_rng(3)
+    own, model = np.zeros((4, 6)), np.zeros((4, 6))
+    pairs, data = [(own, model)], rigel.data(own)
+    for step in range(300):
+        view, wanted = pairs[random.integers(len(pairs))]
+        match random.integers(6):
+            case 0:
+                of = random_view(random, wanted)
+                pairs.append((of(view), of(wanted)))
+            case 1 if len(pairs) > 1:
+                del pairs[random.integers(1, len(pairs))]
+            case 2:
+                add.options(on=["cpu", "gpu"][step % 2])(step, data)
+                model += step
+            case 3:
+                add(step, view)
+                wanted += step
+            case 4:
+                view[...] = wanted[...] = step
+            case _:
+                assert view.tolist() == wanted.tolist()
+
+
+def test_views_from_before_the_import_wait_too(tmp_path, stopped):
+    source = """if True:
+        import time, numpy as np
+        own = np.zeros(3)
+        kept = {"rows": (own[:1],)}
+        def main(local):
+            import rigel
+            @rigel.task
+            def add(y: rigel.InOut):
+                time.sleep(0.01)
+                y += 1
+            add(own)
+            assert kept["rows"][0][0] == 1
+            add(own)
+            assert local[0] == 2
+        main(own[1:])"""
+    subprocess.run([sys.executable, "-c", source], check=True, cwd=tmp_path)
+
+
+def test_a_wait_brings_results_into_aliases_that_cannot_be_watched(device):
+    own = np.zeros(4)
+    hidden = memoryview(own)
     data = rigel.data(own)
     for round_ in range(1, 3):
         add.options(on="gpu")(1, data)
         rigel.wait()
-        assert hidden[0][0] == 11 * round_ - 10
+        assert hidden[0] == 11 * round_ - 10
         hidden[0] += 10
 
 
@@ -281,10 +347,45 @@ def test_an_array_that_only_rigel_has_stays_on_its_device(device):
     assert rigel.devices()[0].copied_out < 8000 and data[0] == 3
 
 
-def test_a_subclass_of_ndarray_waits_too(tmp_path):
+def test_calls_wait_for_data_that_cannot_be_guarded(device, tmp_path):
     mapped = np.memmap(tmp_path / "file", float, "w+", shape=2)
-    add_late(1, rigel.data(mapped[:]))
-    assert mapped.sum() == 2 and type(mapped) is np.memmap
+    for own in mapped, bytearray(2), array.array("d", [0, 0]):
+        data = rigel.data(own)
+        with pytest.warns(match=f"wait for their tasks.* uses a {type(own).__name__} "):
+            for _ in range(2):
+                add_late(1, data)
+            assert np.array(own).tolist() == [2, 2]
+            add.options(on="gpu")(1, data.partition(2)[1])
+            assert np.array(own).tolist() == [2, 3]
+
+
+def test_calls_wait_while_a_view_cannot_be_guarded():
+    class Late(np.ndarray):
+        pass
+
+    for view_of in np.ma.array, lambda a: a.view(np.recarray), lambda a: a[:].view(Late):
+        for _ in "the class is new", "it is known":
+            own, latch = np.zeros(2), threading.Event()
+            data, view = rigel.data(own), view_of(own)
+            with pytest.warns(match=f"uses a {type(view).__name__} "):
+                add_late(1, data)
+            assert view.sum() == 2
+            plain = np.asarray(view)
+            del view
+            add_after(latch, 1, data)
+            latch.set()
+            assert plain[0] == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_calls_on_a_mapped_file_return_at_once_if_it_is_plain_or_only_read(tmp_path):
+    latch, total = threading.Event(), rigel.zeros(2)
+    plain = np.asarray(np.memmap(tmp_path / "file", float, "w+", shape=2))
+    add_after(latch, 1, rigel.data(plain))
+    np.save(tmp_path / "ones", np.ones(2))
+    add_after(latch, rigel.data(np.load(tmp_path / "ones.npy", mmap_mode="r")), total)
+    latch.set()
+    assert plain[0] == total[0] == 1
 
 
 def test_the_programs_array_raises_the_failure_that_spoiled_it():
@@ -387,14 +488,14 @@ def test_defaults_and_tuples_of_arrays_are_ordered():
     assert total.result() == 2
 
 
-def test_views_of_a_hold_end_with_it():
+def test_views_of_a_lent_array_end_with_it():
     y = rigel.zeros((2, 2))
     with y.hold() as held:
-        row = held[0]
-    with pytest.raises(rigel.Error, match="has ended"):
-        row.sum()
-    with pytest.warns(match="outlives its hold"), y.hold() as held:
-        _ = [held[0]]
+        rows = [held[0]]
+    rigel.task(lambda x: rows.append(x[1]))(y).result()
+    for row in rows:
+        with pytest.raises(rigel.Error, match="has ended"):
+            row.sum()
 
 
 def test_data_is_compared_by_value_and_a_future_not_at_all():
@@ -402,3 +503,17 @@ def test_data_is_compared_by_value_and_a_future_not_at_all():
     assert rigel.data(1) != rigel.data(2)
     with pytest.raises(TypeError, match="result"):
         operator.eq(rigel.task(int)(), 0)
+
+
+def test_threads_make_and_drop_views_while_others_guard_them():
+    own = np.zeros((4, 8))
+
+    def work(row):
+        kept = collections.deque(maxlen=5)
+        for count in range(1, 101):
+            kept.append(own[row, count % 8 :])
+            add(1, own[row])
+            assert kept[0][0] == count
+
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))

@@ -1,0 +1,42 @@
+"""Tells the binding's list of views (binding/views.hpp) of the arrays that it did not see made."""
+
+import functools
+import gc
+import sys
+import traceback
+
+import numpy as np
+
+from . import _core
+
+
+def catch_up(owner: object) -> None:
+    """After this, the list has every view of that plain ndarray."""
+    if _list_subclasses(np.ndarray):
+        for value in gc.get_objects():  # these include all objects of subclasses
+            _core.list_array(value)
+    if _core.list_array(owner):  # it is older than this package, and so its views may be
+        _list_older_arrays()
+
+
+def _list_subclasses(kind: type) -> bool:
+    """Whether any is new."""
+    subclasses: list[type] = type.__subclasses__(kind)
+    return any([_core.start_listing_subclass(each) | _list_subclasses(each) for each in subclasses])
+
+
+@functools.cache
+def _list_older_arrays() -> None:
+    """The collector knows no plain ndarray, nor a dict or a tuple that holds nothing else."""
+    holders = gc.get_objects()
+    for innermost in sys._current_frames().values():
+        holders += [list(frame.f_locals.values()) for frame, _ in traceback.walk_stack(innermost)]
+    while holders:
+        for value in gc.get_referents(holders.pop()):
+            if type(value) in (dict, tuple) and not gc.is_tracked(value):
+                holders.append(value)
+            else:
+                _core.list_array(value)
+
+
+_list_subclasses(np.ndarray)
