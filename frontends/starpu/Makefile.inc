@@ -144,6 +144,7 @@ starpu_include_HEADERS = \
 	frontends/starpu/include/starpu_profiling.h \
 	frontends/starpu/include/starpu_rand.h \
 	frontends/starpu/include/starpu_rigel.h \
+	frontends/starpu/include/starpu_rigel_missing.h \
 	frontends/starpu/include/starpu_rigel_site.h \
 	frontends/starpu/include/starpu_rigel_unload.h \
 	frontends/starpu/include/starpu_sched_ctx.h \

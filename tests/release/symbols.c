@@ -17,7 +17,7 @@ static void list_declared(const char *headers) {
     }
     fclose(program);
     free(list);
-    succeed("cc -E " INCLUDES " program.c -o program.i");
+    succeed("cc -E -DSTARPU_RIGEL_HAS_STAND_INS " INCLUDES " program.c -o program.i");
     /* MPI and CUDA have headers of the same names as Rigel's, in system folders. */
     succeed(format("awk -v wanted='^\"(include|%s).*(%s)' -f %s/tests/release/declared.awk "
                    "program.i | sort -u >declared && test -s declared",

@@ -24,6 +24,7 @@
 #include <hwloc.h>
 
 #include <starpu_config.h>
+#include <starpu_rigel_missing.h>
 #include <starpu_rigel_site.h>
 #include <starpu_rigel_unload.h>
 

@@ -72,6 +72,17 @@ TEST(one_path_switches_a_project_that_takes_a_prefix) {
     free((char *)prefix);
 }
 
+TEST(a_call_of_a_missing_function_does_not_compile_but_a_stand_in_does) {
+    install_in_scratch_folder();
+    const char *compile = "cc -c %s $(pkg-config --define-prefix --cflags rigel-starpu-cpu)";
+    write_file("call.c", "#include <starpu.h>\n"
+                         "int ready(void) { return starpu_task_nready(); }\n");
+    must_contain(shell(1, format(compile, "-w call.c")), "starpu_task_nready");
+    write_file("own.c", "#include <starpu.h>\n"
+                        "int starpu_task_nready(void) { return 0; }\n");
+    succeed(format(compile, "-DSTARPU_RIGEL_HAS_STAND_INS own.c"));
+}
+
 TEST(a_build_that_mixes_the_layer_and_the_real_starpu_is_told_so) {
     if (!HAVE_REFERENCE_STARPU)
         skip_test("needs StarPU 1.3");
