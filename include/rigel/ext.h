@@ -192,7 +192,7 @@ typedef struct rigel_place {
 } rigel_place;
 
 /* Rigel decides when such data moves, and gives it a block on each device that needs it. What lies
- * where in a block, and all host memory, is the front end's business. A body's `ptr` is the block
+ * where in a block, and all other memory, is the front end's business. A body's `ptr` is the block
  * on a device, and `arg` on the host. A block may be taken back whenever no task or copy uses it;
  * its next one may have another address. */
 typedef struct rigel_managed {
@@ -203,6 +203,10 @@ typedef struct rigel_managed {
     /* Runs on one of Rigel's threads, with the host at one end, and uses rigel_copy. It returns as
      * a body does; a failure poisons the data. Copies from one place may run at once. */
     int (*copy)(void *arg, rigel_place to, rigel_place from);
+    /* For a whole without contents: Rigel gives it a block on the host too, which counts against
+     * the limit and may be spilled. That keeps its address, which rigel_ensure_host_buffer tells,
+     * and all that was ever written there. It ends with the handle. */
+    bool has_host_block;
 } rigel_managed;
 
 /* Registers such data. Unregister leaves the last value on the host, unless it is discarded first.

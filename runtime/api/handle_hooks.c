@@ -36,7 +36,7 @@ static rigel_handle_info describe(struct handle *handle) {
         .name = handle->name,
         .shape = shape_dense(&shape, NULL),
         .layout = custom && !custom->managed.copy ? &custom->layout : NULL,
-        .managed = custom && custom->managed.copy,
+        .managed = handle_is_managed(handle),
         .has_contents = handle_contents(handle) == CONTENTS_FULL,
         .combine = reduction.combine,
         .combine_arg = reduction.arg,
@@ -118,7 +118,10 @@ rigel_status rigel_ensure_host_buffer(rigel_handle value, rigel_buffer *buffer) 
                                  : fail(RIGEL_EINVAL, "the place for the buffer is NULL");
     if (!status) {
         if (!(status = data_allocate_host(handle)))
-            *buffer = handle->host;
+            *buffer =
+                handle_is_managed(handle) && handle->owns_host
+                    ? shape_of_vector(handle_custom(handle)->host_arrays, handle_bytes(handle), 1)
+                    : handle->host;
         graph_unlock();
     }
     return entry_return(status, "rigel_ensure_host_buffer", NULL, 0);

@@ -36,7 +36,8 @@ static rigel_status set_up_traits(struct handle *handle, void *own_host) {
         handle->host.ptr = own_host;
     if (traits->home_device || (traits->file && (traits->file->mode & RIGEL_READ)))
         handle->order.contents = CONTENTS_FULL;
-    if (traits->custom && traits->custom->managed.copy && !traits->custom->managed.has_contents) {
+    if (handle_is_managed(handle) && !traits->custom->managed.has_contents) {
+        handle->owns_host = traits->custom->managed.has_host_block;
         handle->order.contents = CONTENTS_NONE;
         handle->home.valid = false;
     }

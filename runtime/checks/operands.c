@@ -53,10 +53,6 @@ static bool is_output(const struct subject *subject) {
     return subject->operand->mode & RIGEL_WRITE;
 }
 
-static bool is_managed(const struct handle *handle) {
-    return handle_custom(handle) && handle_custom(handle)->managed.copy;
-}
-
 /* Whether the `unwritten` check fills the subject with a pattern before the body runs. */
 static bool is_filled(const struct trial *trial, const struct subject *subject) {
     return is_on(CHECK_UNWRITTEN) && subject->operand->mode == RIGEL_WRITE &&
@@ -312,9 +308,9 @@ static void note_managed(struct trial *trial, const struct operand *operand) {
 
 static size_t subjects_in(const struct operand *operand) {
     const struct custom *custom = handle_custom(operand->handle);
-    return !operand->mode || is_managed(operand->handle) ? 0
-           : custom                                      ? custom->layout.array_count
-                                                         : 1;
+    return !operand->mode || handle_is_managed(operand->handle) ? 0
+           : custom                                             ? custom->layout.array_count
+                                                                : 1;
 }
 
 static rigel_status describe_array(struct subject *subject, const rigel_layout *layout,
@@ -340,7 +336,7 @@ static struct watched watch(const struct handle *handle) {
 static rigel_status add_subjects(struct trial *trial, size_t index) {
     const struct operand *operand = &trial->task->operands[index];
     const struct handle *handle = operand->handle;
-    if (operand->mode && is_managed(handle))
+    if (operand->mode && handle_is_managed(handle))
         note_managed(trial, operand);
     rigel_status status = RIGEL_OK;
     for (size_t array = 0; !status && array < subjects_in(operand); array++) {

@@ -106,6 +106,8 @@ rigel_status custom_new_managed(const rigel_managed *given, size_t size, struct 
     if (!managed.arg || !managed.copy || managed.block_bytes > PTRDIFF_MAX)
         return fail(RIGEL_EINVAL,
                     "a managed layout needs `arg`, `copy` and a size that does not overflow");
+    if (managed.has_host_block && managed.has_contents)
+        return fail(RIGEL_EINVAL, "a block on the host is new, so it cannot have contents");
     if (!(*made = malloc(sizeof **made)))
         return fail(RIGEL_ENOMEM, "out of host memory for a layout");
     **made = (struct custom){.managed = managed, .bytes = managed.block_bytes};

@@ -306,6 +306,10 @@ static inline struct custom *handle_custom(const struct handle *handle) {
     return handle->traits ? handle->traits->custom : NULL;
 }
 
+static inline bool handle_is_managed(const struct handle *handle) {
+    return handle_custom(handle) && handle_custom(handle)->managed.copy;
+}
+
 /* The size of a replica on a device. */
 static inline size_t handle_bytes(const struct handle *handle) {
     return handle_custom(handle) ? handle_custom(handle)->bytes : shape_bytes(&handle->host);

@@ -142,11 +142,12 @@ void host_block_end_read(struct host_block *block, const struct page_runs *runs,
 
 /* ---- Evicting -------------------------------------------------------------------------------- */
 
-/* Whether nobody will want the bytes: they were discarded, or a device has newer ones. */
+/* Whether nobody will want the bytes: they were discarded, or a device has newer ones. A
+ * managed block may also hold the front end's own pointers, which no copy brings back. */
 static bool is_stale(const struct host_block *block) {
     const struct handle *handle = block->replica.handle;
-    return handle && !handle->home.valid && !block->mapping->has_pieces &&
-           !block->mapping->flush.parked;
+    return handle && !handle->home.valid && !handle_is_managed(handle) &&
+           !block->mapping->has_pieces && !block->mapping->flush.parked;
 }
 
 bool host_block_begin_eviction(struct host_block *block, struct eviction *eviction) {

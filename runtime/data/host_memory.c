@@ -103,13 +103,13 @@ void handle_free_host(struct handle *handle, struct mapping *mapping) {
         file_range_close(handle_file(handle));
     if (handle->owns_host)
         free(*place_of_memory(handle));
-    if (handle->owns_host && handle_custom(handle))
+    if (handle->owns_host && handle_custom(handle) && !handle_is_managed(handle))
         free(handle->host.ptr);
 }
 
 /* The addresses stay, since tasks read them without a lock. */
 void host_memory_trim(struct handle *handle) {
-    if (!handle->owns_host || handle_file(handle))
+    if (!handle->owns_host || handle_file(handle) || handle_is_managed(handle))
         return;
     uintptr_t page = page_size(), start = (uintptr_t)*place_of_memory(handle);
     uintptr_t end = (start + handle_bytes(handle)) / page * page;

@@ -56,7 +56,7 @@ static bool covers(const struct frame *frame, size_t index, const struct handle 
     if (!operand->mode)
         return false;
     if (handle_key(named) == handle_key(handle_value(handle)))
-        return !handle_custom(handle) || !handle_custom(handle)->managed.copy;
+        return !handle_is_managed(handle);
     return !reduces && locate(handle, handle_find(named), &frame->buffers[index], &found->buffer);
 }
 

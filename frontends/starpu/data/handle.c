@@ -55,9 +55,18 @@ bool handle_fill_gaps(call_site site, data_record *handle) {
 bool handle_may_spill(data_record *handle) {
     const data_record *root = handle_root(handle);
     rigel_handle_info info;
+    if (root->is_managed)
+        return root->host_block;
     return root->main_interface != handle_slot(root, STARPU_MAIN_RAM) && can_spill() &&
            !tolerate(rigel_get_handle(root->rigel, &info)) &&
            buffer_bytes(info.shape) > (size_t)sysconf(_SC_PAGESIZE);
+}
+
+bool handle_may_be_on_disk(data_record *handle) {
+    for (const data_record *above = handle; above; above = above->whole)
+        if (above->guard.read_holds || above->guard.write_holds)
+            return false;
+    return handle_may_spill(handle);
 }
 
 rigel_replica_info replica_of(const data_record *handle, int device) {

@@ -35,7 +35,7 @@ enum {
 
 /* A managed handle's memory on one node. */
 struct node_memory {
-    void *block; /* Rigel's block, which the arrays are in; NULL on the host */
+    void *block; /* Rigel's block, which the arrays are in; may be NULL on the host */
     bool is_allocated;
 };
 
@@ -109,6 +109,7 @@ struct _starpu_data_state {
     char *interfaces;   /* a slot for each node: see handle_slot */
     size_t interface_stride;
     size_t block_bytes; /* if it is managed */
+    void *host_block;   /* if it is managed and may be spilled: see managed.h */
     unsigned interface_count;
     struct halo *halo; /* or NULL */
     /* If it has a halo, or lies in a piece that has: the first piece of the outermost such cut. */
@@ -219,6 +220,8 @@ bool handle_fill_gaps(call_site site, data_record *handle);
 
 /* Whether the handle's host memory may be on the disk, unless a CPU task or a hold has it. */
 bool handle_may_spill(data_record *handle);
+/* The same, but false while the program has acquired it or a whole above it. */
+bool handle_may_be_on_disk(data_record *handle);
 
 /* What Rigel knows now of the handle's copy on a device, or on RIGEL_HOST. */
 rigel_replica_info replica_of(const data_record *handle, int device);

@@ -123,15 +123,9 @@ void *starpu_data_get_local_ptr(starpu_data_handle_t handle) {
 
 /* ---- Packing --------------------------------------------------------------------------------- */
 
-/* Programs pack and unpack data that no task is using without acquiring it. Data that may be on the
- * disk needs a hold for that. */
+/* Programs pack and unpack data that no task is using without acquiring it. */
 static bool needs_hold(data_record *handle, unsigned node) {
-    if (node != STARPU_MAIN_RAM || this_frame || !handle_may_spill(handle))
-        return false;
-    for (const data_record *above = handle; above; above = above->whole)
-        if (above->guard.read_holds || above->guard.write_holds)
-            return false;
-    return true;
+    return node == STARPU_MAIN_RAM && !this_frame && handle_may_be_on_disk(handle);
 }
 
 int starpu_data_pack_node(starpu_data_handle_t handle, unsigned node, void **ptr,

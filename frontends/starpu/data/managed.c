@@ -4,7 +4,11 @@
 #include "data/memory.h"
 
 enum {
-    SLACK = 4 * DEVICE_ALIGNMENT /* extra bytes in a block, so that a few arrays fit when aligned */
+    /* Extra bytes in a block, so that a few arrays fit when aligned. */
+    SLACK = 4 * DEVICE_ALIGNMENT,
+    /* Only an array of at least one such part of the whole lies in the host's block. A smaller one
+     * may be a table of pointers, which free_data_on_node reads after the block has gone. */
+    SPILLED_SHARE = 8
 };
 
 static int copy(void *arg, rigel_place to, rigel_place from) {
@@ -31,13 +35,15 @@ void *managed_interface(data_record *handle, unsigned node, void *block) {
     if (node == STARPU_MAIN_RAM && handle->host_ptr)
         return interface;
     if (node == STARPU_MAIN_RAM)
-        block = NULL;
+        block = handle->host_block;
     struct node_memory *memory = &handle->memories[node];
     pthread_mutex_lock(&handle->lock);
     if (memory->block != block)
         free_on_node(handle, node);
     if (!memory->is_allocated && handle->ops->allocate_data_on_node) {
-        struct arena arena = {node, block, block ? handle->block_bytes : 0};
+        size_t bytes = block ? handle->block_bytes : 0;
+        struct arena arena = {node, block, bytes,
+                              node == STARPU_MAIN_RAM ? bytes / SPILLED_SHARE : 0};
         memory_set_arena(&arena);
         *memory =
             (struct node_memory){block, handle->ops->allocate_data_on_node(interface, node) >= 0};
@@ -69,7 +75,9 @@ static rigel_managed describe(call_site site, data_record *handle, bool has_host
         die(site, "multiformat interfaces are not supported");
     handle->host_ptr = has_host ? handle : NULL;
     handle->memories = allocate(STARPU_MAXNODES, sizeof *handle->memories);
-    handle->block_bytes = SLACK + (layer.devices ? starpu_data_get_alloc_size(handle) : 0);
+    bool may_spill = !has_host && can_spill() && (ops->get_alloc_size || ops->get_size);
+    size_t bytes = layer.devices || may_spill ? starpu_data_get_alloc_size(handle) : 0;
+    handle->block_bytes = SLACK + bytes;
     for (unsigned node = 1; node_exists(node); node++)
         if (!ops->allocate_data_on_node || !can_copy(ops->copy_methods, STARPU_MAIN_RAM, node) ||
             !can_copy(ops->copy_methods, node, STARPU_MAIN_RAM))
@@ -78,7 +86,8 @@ static rigel_managed describe(call_site site, data_record *handle, bool has_host
                            .arg = handle,
                            .block_bytes = handle->block_bytes,
                            .has_contents = has_host,
-                           .copy = copy};
+                           .copy = copy,
+                           .has_host_block = may_spill && bytes > (size_t)sysconf(_SC_PAGESIZE)};
 }
 
 void managed_register(call_site site, data_record *handle, void *interface) {
@@ -90,6 +99,10 @@ void managed_register(call_site site, data_record *handle, void *interface) {
     rigel_managed managed = describe(site, handle, handle->home_node == STARPU_MAIN_RAM);
     handle->flags |= managed.has_contents ? 0 : IS_UNINITIALIZED;
     require(AS(site, rigel_register_managed_at, &handle->rigel, NULL, &managed, sizeof managed));
+    rigel_buffer block = {0};
+    if (managed.has_host_block)
+        require(rigel_ensure_host_buffer(handle->rigel, &block));
+    handle->host_block = block.ptr;
 }
 
 rigel_managed managed_describe_piece(call_site site, data_record *piece) {

@@ -1,7 +1,8 @@
 /* Managed handles: sparse matrices, arrays with many gaps, and interfaces of the program's own.
  * Rigel decides when they move, and gives each one block on a device. The interface's
  * allocate_data_on_node divides that block up through starpu_malloc_on_node, and its copy methods
- * move the data.
+ * move the data. With a disk, one that has no home gets a block in main memory too, which Rigel may
+ * spill.
  *
  * This runs on the program's threads, in bodies, and on Rigel's copy threads. The handle's lock
  * protects its `memories`, and is held while the operations allocate and free. Rigel may take a
@@ -16,7 +17,7 @@ void managed_register(call_site site, data_record *handle, void *interface);
 /* Describes to Rigel a piece whose interfaces a filter has filled. */
 rigel_managed managed_describe_piece(call_site site, data_record *piece);
 
-/* The interface on a node, with its arrays allocated in `block` on a device. NULL, with Rigel's
+/* The interface on a node, with its arrays allocated; `block` is for a device. NULL, with Rigel's
  * message, if they cannot be. */
 void *managed_interface(data_record *handle, unsigned node, void *block);
 

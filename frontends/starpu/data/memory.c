@@ -19,6 +19,7 @@ struct allocation {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table allocations[STARPU_MAXNODES];
+static struct table in_host_blocks; /* what arenas gave in main memory, and nobody is to free */
 static size_t bytes_on[STARPU_MAXNODES];
 
 static _Atomic size_t alignment = 64;
@@ -50,6 +51,19 @@ static bool forget(void *ptr, unsigned node) {
     bool is_rigels = allocation && allocation->is_rigels;
     free(allocation);
     return is_rigels;
+}
+
+/* Rigel may have ended the block, and malloc have given the address out again. Then there are two
+ * calls to free it, and whichever comes second does so. */
+static bool forget_in_host_block(void *ptr) {
+    pthread_mutex_lock(&lock);
+    struct table_entry *entry = table_find(&in_host_blocks, (uintptr_t)ptr);
+    bool is_found = entry;
+    if (entry)
+        table_remove(&in_host_blocks, entry);
+    pthread_mutex_unlock(&lock);
+    free(entry);
+    return is_found;
 }
 
 static void free_on_device(void *item) {
@@ -169,6 +183,8 @@ int starpu_malloc(void **ptr, size_t bytes) {
 }
 
 int starpu_free_flags(void *ptr, size_t bytes, int flags) {
+    if (!layer.is_forked && forget_in_host_block(ptr))
+        return 0;
     if (free_hook)
         return free_hook(STARPU_MAIN_RAM, ptr, bytes, flags);
     if (!layer.is_forked && forget(ptr, STARPU_MAIN_RAM))
@@ -205,27 +221,39 @@ void memory_set_arena(struct arena *arena) {
     block = arena;
 }
 
+/* NULL if there is no arena on that node, or it lacks the room. */
+static void *take_from_arena(unsigned node, size_t bytes) {
+    if (!block || block->node != node || bytes > block->left || bytes < block->least)
+        return NULL;
+    void *ptr = block->next;
+    size_t taken = STARPU_MIN(bytes + -bytes % DEVICE_ALIGNMENT, block->left);
+    block->next += taken;
+    block->left -= taken;
+    if (node == STARPU_MAIN_RAM) {
+        struct table_entry *entry = HEAP_COPY((struct table_entry){(uintptr_t)ptr, NULL});
+        pthread_mutex_lock(&lock);
+        table_add(&in_host_blocks, entry);
+        pthread_mutex_unlock(&lock);
+    }
+    return ptr;
+}
+
 uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {
     die_if(check_node(UNSITED, node));
-    void *ptr = NULL;
+    void *ptr = take_from_arena(node, STARPU_MAX(bytes, 1));
+    if (ptr)
+        return (uintptr_t)ptr;
     if (node == STARPU_MAIN_RAM)
         return starpu_malloc_flags(&ptr, bytes, flags) ? 0 : (uintptr_t)ptr;
     bytes = STARPU_MAX(bytes, 1);
-    if (block && block->node == node && bytes <= block->left) {
-        size_t taken = STARPU_MIN(bytes + -bytes % DEVICE_ALIGNMENT, block->left);
-        ptr = block->next;
-        block->next += taken;
-        block->left -= taken;
-        return (uintptr_t)ptr;
-    }
     if (result_of(rigel_alloc_on_device(&ptr, device_of(node), bytes)))
         return 0;
     note(ptr, node, bytes, true);
     return (uintptr_t)ptr;
 }
 
-/* The memory of the program's own interfaces counts, and is never refused: nothing can be spilled
- * to make room for it. */
+/* What the program's own interfaces allocate outside a block counts, and is never refused: nothing
+ * can be spilled to make room for it. */
 static int default_flags(size_t bytes) {
     return (int)(STARPU_MALLOC_COUNT | STARPU_MEMORY_OVERFLOW |
                  (bytes >= WORTH_PINNING ? STARPU_MALLOC_PINNED : 0));

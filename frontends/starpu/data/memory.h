@@ -11,11 +11,12 @@ enum {
     DEVICE_ALIGNMENT = 256
 };
 
-/* What is left of a managed handle's block on a device. */
+/* What is left of a managed handle's block on a node. */
 struct arena {
     unsigned node;
     char *next;
     size_t left;
+    size_t least; /* a smaller allocation is made elsewhere */
 };
 
 /* Makes this thread's starpu_malloc_on_node take from the arena first, until this is called with

@@ -77,9 +77,27 @@ static unsigned count_pieces(call_site site, data_record *whole,
     return count;
 }
 
+/* The operations of managed data may write its arrays as they allocate them, and a filter may read
+ * them, but neither has a task to keep them off the disk. So new arrays get memory that always
+ * stays, and the others a hold. True if the caller must release that. */
+static bool keep_in_memory(call_site site, data_record *whole) {
+    if (!whole->is_managed || !handle_may_be_on_disk(whole))
+        return false;
+    if (!has_contents(whole->rigel)) {
+        pthread_mutex_lock(&whole->lock);
+        if (!whole->memories[STARPU_MAIN_RAM].is_allocated && !whole->whole)
+            whole->host_block = NULL;
+        pthread_mutex_unlock(&whole->lock);
+        return false;
+    }
+    require(AS(site, rigel_acquire_at, whole->rigel, RIGEL_READ, NULL));
+    return true;
+}
+
 static void make_pieces(call_site site, data_record *whole, struct starpu_data_filter *filter,
                         unsigned count, data_record **pieces) {
     handle_await_bypasses(site, whole);
+    bool holds = keep_in_memory(site, whole);
     void *host = host_interface(whole);
     if (!host)
         die(site, "%s", rigel_error_message());
@@ -97,6 +115,8 @@ static void make_pieces(call_site site, data_record *whole, struct starpu_data_f
             parts[i].buffer = shape_of_piece(piece);
         }
     }
+    if (holds)
+        require(AS(site, rigel_release_at, whole->rigel));
     require(AS(site, rigel_partition_parts_at, whole->rigel, values, parts, count,
                sizeof(rigel_managed)));
     halos_add(site, pieces, parts, count);

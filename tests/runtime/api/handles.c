@@ -48,6 +48,32 @@ static int copy_nothing(void *arg, rigel_place to, rigel_place from) {
     return 0;
 }
 
+TEST(managed_data_may_have_a_block_on_the_host_which_counts) {
+    rigel_managed managed = {.arg = &managed,
+                             .block_bytes = 1 << 20,
+                             .has_contents = true,
+                             .copy = copy_nothing,
+                             .has_host_block = true};
+    rigel_handle x;
+    rigel_buffer block, held;
+    rigel_host_info host;
+    start("");
+    must_fail(rigel_register_managed(&x, "x", &managed), RIGEL_EINVAL, "cannot have contents");
+    managed.has_contents = false;
+    must(rigel_register_managed(&x, "x", &managed));
+    must(rigel_ensure_host_buffer(x, &block));
+    must(rigel_acquire(x, RIGEL_WRITE, &held));
+    assert_true(held.ptr == &managed && block.nx == 1 << 20);
+    memset(block.ptr, 1, block.nx);
+    must(rigel_get_host(&host));
+    assert_int_equal(host.memory_used, 1 << 20);
+    must(rigel_release(x));
+    must(rigel_unregister(x));
+    must(rigel_get_host(&host));
+    assert_int_equal(host.memory_used, 0);
+    must(rigel_shutdown());
+}
+
 TEST(managed_data_says_so_and_has_no_layout) {
     rigel_managed managed = {.arg = &managed, .block_bytes = 1, .copy = copy_nothing};
     rigel_handle x;
