@@ -1,5 +1,6 @@
 /* What rigel/_guard.py cannot do in Python: give an ndarray another type for a while, and look at
  * the array meanwhile. The two types have the same layout, and neither is ever freed. */
+#include "handle.hpp"
 #include "views.hpp"
 
 #include <nanobind/stl/string.h>
@@ -12,20 +13,39 @@ static PyArrayObject *fields_of(nb::handle array) {
     return reinterpret_cast<PyArrayObject *>(array.ptr());
 }
 
-/* numpy.asarray comes this way, and so do most extensions. */
+/* It is not listed, so it is never guarded. */
+static nb::object plain_view(nb::handle array) {
+    PyArrayObject *fields = fields_of(array);
+    nb::object view = array_over(PyArray_DATA(fields), PyArray_DESCR(fields), PyArray_NDIM(fields),
+                                 PyArray_DIMS(fields), PyArray_STRIDES(fields),
+                                 PyArray_ISWRITEABLE(fields), last_plain_base(array.ptr()));
+    unlist_array(view.ptr());
+    Py_SET_TYPE(view.ptr(), &PyArray_Type);
+    return view;
+}
+
+/* numpy.asarray comes this way, and so do most extensions. The buffer is that of a new view, or
+ * else `a = numpy.asarray(a)` in a loop would make an ever longer chain of bases. */
 static int get_buffer(PyObject *array, Py_buffer *buffer, int flags) {
     try {
-        return PyObject_GetBuffer(
-            package("rigel._guard", "take_back_for_buffer")(nb::handle(array)).ptr(), buffer,
-            flags);
+        const nb::object usable =
+            package("rigel._guard", "take_back_for_buffer")(nb::handle(array));
+        return PyObject_GetBuffer(plain_view(usable).ptr(), buffer, flags);
     } catch (nb::python_error &error) {
         error.restore();
         return -1;
     }
 }
 
+/* If an array is guarded while another thread is in NumPy with it, NumPy makes the result of the
+ * array's type. */
+static PyObject *allocate_plain(PyTypeObject * /*type*/, Py_ssize_t items) {
+    return PyArray_Type.tp_alloc(&PyArray_Type, items);
+}
+
 static PyTypeObject *make_guarded_type() {
     PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void *>(PyArray_Type.tp_dealloc)},
+                           {Py_tp_alloc, reinterpret_cast<void *>(allocate_plain)},
                            {Py_bf_getbuffer, reinterpret_cast<void *>(get_buffer)},
                            {0, nullptr}};
     PyType_Spec spec = {"rigel.ArrayInUseByTasks", static_cast<int>(PyArray_Type.tp_basicsize), 0,
@@ -37,21 +57,6 @@ static PyTypeObject *make_guarded_type() {
     return type;
 }
 
-static nb::object owner_of_array(nb::handle array) {
-    return nb::borrow(owner_of(reinterpret_cast<PyObject *>(fields_of(array))));
-}
-
-/* It is not listed, so it is never guarded. */
-static nb::object plain_view(nb::handle array) {
-    PyArrayObject *fields = fields_of(array);
-    nb::object view = array_over(PyArray_DATA(fields), PyArray_DESCR(fields), PyArray_NDIM(fields),
-                                 PyArray_DIMS(fields), PyArray_STRIDES(fields),
-                                 PyArray_ISWRITEABLE(fields), owner_of_array(array));
-    unlist_array(view.ptr());
-    Py_SET_TYPE(view.ptr(), &PyArray_Type);
-    return view;
-}
-
 void bind_guards(nb::module_ &module) {
     start_listing_arrays();
     guarded_type = make_guarded_type();
@@ -59,16 +64,16 @@ void bind_guards(nb::module_ &module) {
     module.def("set_guarded", [](nb::handle array, bool is_guarded) {
         Py_SET_TYPE(fields_of(array), is_guarded ? guarded_type : &PyArray_Type);
     });
-    module.def("set_guarded_with_views", [](nb::handle array, bool is_guarded) {
-        return set_type_with_views(owner_of_array(array).ptr(),
-                                   is_guarded ? guarded_type : &PyArray_Type);
+    module.def("guard_owner", [](const Gate &gate, bool is_guarded) {
+        return set_type_with_views(gate.owner.ptr(), is_guarded ? guarded_type : &PyArray_Type);
     });
+    module.def("end_loan", [](nb::handle lent) { set_type_with_views(lent.ptr(), guarded_type); });
     module.def(
         "list_array", [](nb::handle value) { return list_array(value.ptr()); }, nb::arg().none());
     module.def("start_listing_subclass", [](nb::type_object type) {
         return start_listing_subclass(reinterpret_cast<PyTypeObject *>(type.ptr()));
     });
-    module.def("owner_of", owner_of_array);
+    module.def("owner_of", [](nb::handle value) { return nb::borrow(owner_of(value.ptr())); });
     module.def("plain_view", plain_view);
     module.def("base_of", [](nb::handle array) {
         PyObject *base = PyArray_BASE(fields_of(array));

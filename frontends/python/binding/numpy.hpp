@@ -5,11 +5,13 @@
 #include "interpreter.hpp"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL rigel_numpy_table
 #ifndef DEFINES_NUMPY_TABLE
 #define NO_IMPORT_ARRAY
 #endif
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
 
 /* An array over memory that `owner` keeps alive. */
 inline nb::object array_over(void *ptr, PyArray_Descr *dtype, int ndim, const npy_intp *shape,

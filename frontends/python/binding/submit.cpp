@@ -1,6 +1,6 @@
 /* Submitting a task, and the calls on its future. */
-#include "numpy.hpp"
 #include "task.hpp"
+#include "views.hpp"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -68,6 +68,7 @@ static void submit(nb::handle_t<Plan> owner, nb::handle_t<Job> future, const nb:
     if (values.size() != plan.modes.size() || job->plan)
         throw nb::value_error("the plan, the future and the values do not go together");
     run_deferred();
+    guard_new_views();
     if (const Py_ssize_t modules = count_modules(); modules != limited_at) {
         package("rigel._threads", "limit")();
         limited_at = modules;

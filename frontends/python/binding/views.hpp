@@ -1,8 +1,7 @@
 /* Knows every NumPy view of an array's memory, wherever the program keeps it.
  *
  * NumPy links a view to its base, but no base to its views, and the garbage collector does not see
- * arrays at all. So the type ndarray is given functions to allocate and free that also keep a list.
- */
+ * arrays at all. So the type ndarray gets functions to allocate and free that also keep a list. */
 #ifndef RIGEL_PYTHON_VIEWS_HPP
 #define RIGEL_PYTHON_VIEWS_HPP
 
@@ -17,16 +16,23 @@ void start_listing_arrays();
  * has changed. */
 bool start_listing_subclass(PyTypeObject *type);
 
-/* For an array that is older than those calls. False if it was listed already, or is of no type
- * that they cover. */
+/* For an array that is older than those calls, and its bases. False if they were listed already, or
+ * are of no type that the calls cover. */
 bool list_array(PyObject *value);
 void unlist_array(PyObject *array);
 
-/* The last plain ndarray in the chain of bases, or else the array itself. */
-PyObject *owner_of(PyObject *array);
+/* The last in the chain of bases that is an array, a bytearray, an array.array or an mmap; or else
+ * the value itself. */
+PyObject *owner_of(PyObject *value);
+/* The last that is a plain ndarray, for a value that is one. */
+PyObject *last_plain_base(PyObject *array);
 
-/* Gives that type to an owner and to its plain views. Returns the name of another view's type, or
- * "" if all are plain. */
+/* Gives that type to the plain ones among an owner and its views. Returns the name of the type of
+ * another of them that the program can reach, or "". The caller has one reference to the owner. */
 std::string set_type_with_views(PyObject *owner, PyTypeObject *type);
+
+/* Comes with each submit. While another thread was guarding an array, this one may have made views
+ * of it, which must not be left as they are. */
+void guard_new_views();
 
 #endif

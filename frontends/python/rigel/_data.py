@@ -302,13 +302,9 @@ class Data(_core.Handle):
 
     def _wait_unless_guarded(self) -> str:
         """Comes after such a task. Gives the type of the alias that has made it wait, if any."""
-        watch = self._watch
-        if not watch or not watch.is_guarded or not watch.unguarded:
-            return ""
-        if watch.memory and not watch.memory.is_writable:
-            return ""
-        kind: str = watch.unguarded
-        watch.give_back()
+        kind: str = self._watch.unguarded if self._watch else ""
+        if kind:
+            self._watch.give_back()
         return kind
 
 
@@ -337,7 +333,7 @@ class Hold:
 
     def __exit__(self, *_: object) -> None:
         try:
-            _core.set_guarded_with_views(self._loans.pop(), True)  # using them is now an error
+            _core.end_loan(self._loans.pop())
         finally:
             self._held._release()
 

@@ -10,10 +10,12 @@ Arrays of other libraries get a subclass of their own type. For what neither way
 a bytearray, each call waits for its task.
 
 A watch looks after one owner of memory and its views, which are guarded and given back together.
-The binding knows all the views of a plain ndarray; of other arrays, a watch has those that Rigel
-has been given.
+The binding knows all of NumPy's views; of other libraries' arrays, a watch has those that Rigel has
+been given.
 """
 
+import dis
+import sys
 import threading
 import weakref
 from collections.abc import Callable
@@ -32,8 +34,7 @@ _subclasses: dict[type, type] = {}  # the guarded type for a type
 _originals: dict[type, type] = {}  # and the reverse
 _set_class = object.__dict__["__class__"].__set__
 
-# Reading these says nothing about the values. Nor does len, but numpy.random.shuffle asks for that
-# and then goes wrong on anything other than a true ndarray.
+# Reading these says nothing about the values.
 _METADATA = frozenset(["shape", "dtype", "ndim", "size", "itemsize", "nbytes", "strides", "device"])
 _BINARY = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor divmod".split()
 _OPERATORS = [prefix + name for name in _BINARY for prefix in ("", "r", "i")] + (
@@ -45,8 +46,6 @@ _OPERATORS = [prefix + name for name in _BINARY for prefix in ("", "r", "i")] + 
 class Watch(_core.Gate):
     def __init__(self, owner: object) -> None:
         super().__init__(owner)
-        self.is_plain = _memory.is_ndarray(owner)
-        self.kind = _originals.get(type(owner), type(owner))
         self.views: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         # The data that calls have made of bare arrays, for as long as their tasks have it.
         self.made: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
@@ -55,12 +54,13 @@ class Watch(_core.Gate):
         self.is_guarded = False
         self.is_written = False  # by a task, since it was guarded
         self.uses = 0  # calls of guard
-        self.memory: _memory.Memory | None = None  # of an owner that is no plain ndarray
-        self.unguarded = ""  # the type of an alias that the last guard has had to leave as it was
+        self.memory: _memory.Memory | None = None  # of an owner that is another library's array
+        self.given = ""  # the type of something that Rigel was given, and cannot guard
+        self.unguarded = ""  # while it is guarded, the type of any alias that is not
 
     def add_view(self, array: object) -> None:
         with _lock:
-            if not self.is_plain and array is not self.owner:
+            if self.memory and array is not self.owner:
                 self.views[id(array)] = array
             if self.is_guarded:
                 _set_guarded(array, self)
@@ -77,8 +77,8 @@ class Watch(_core.Gate):
         """Comes before a task that uses the memory in that mode, and again after its submit."""
         if not self.is_guarded and self.memory and self.memory.device != _runtime.HOST:
             _register(_memory.find(self.owner))  # this waits for the program's own kernels
-        if not self.is_guarded and self.is_plain and self.other_references():
-            _views.catch_up(self.owner)
+        if not self.is_guarded and not self.memory and self.other_references():
+            _views.add_new_subclasses()
         with _lock:
             if not self.is_guarded:
                 self._set_guarded(True)
@@ -94,7 +94,7 @@ class Watch(_core.Gate):
         with _lock:
             self.modes = 0  # so such a submit comes through guard
             uses = self.uses
-        memory = self.memory or _memory.find(self.owner)
+        memory = self.memory or _memory.of_owner(self.owner)
         # Rigel orders handles that overlap, so one more over all the memory follows the others.
         handle = _register(memory)
         if memory.device != _runtime.HOST:
@@ -103,22 +103,24 @@ class Watch(_core.Gate):
             handle._acquire("the use of an array that tasks have", Mode.InOut)
             handle._release()
         with _lock:
-            if self.uses == uses:
+            # Once this watch has ended, the guard may be a newer one's.
+            if self.uses == uses and self.is_guarded:
                 self._set_guarded(False)
 
     def unguard(self) -> None:
         with _lock:
-            self._set_guarded(False)
+            if self.is_guarded:
+                self._set_guarded(False)
 
     def _set_guarded(self, is_guarded: bool) -> None:
         self.is_guarded = is_guarded
         self.modes, self.is_written = 0, False
-        if self.is_plain:
-            self.unguarded = _core.set_guarded_with_views(self.owner, is_guarded)
-        else:
-            for array in [self.owner, *self.views.values()]:
-                _set_guarded(array, self if is_guarded else None)
-            self.unguarded = "" if _subclass_of(self.kind) else self.kind.__name__
+        for array in [self.owner, *self.views.values()] if self.memory else []:
+            _set_guarded(array, self if is_guarded else None)
+        self.unguarded = "" if self.memory else _core.guard_owner(self, is_guarded)
+        self.unguarded = self.unguarded or self.given if is_guarded else ""
+        if self.unguarded and not (self.memory or _memory.of_owner(self.owner)).is_writable:
+            self.unguarded = ""
         if not is_guarded and not self.users and _watches.get(id(self.owner)) is self:
             del _watches[id(self.owner)]
 
@@ -129,38 +131,54 @@ def _register(memory: _memory.Memory) -> _core.Handle:
     return handle
 
 
-def _owner_of(array: Any) -> Any:
-    if _memory.is_ndarray(array):
-        return _core.owner_of(array)
+def _owner_in_library(array: Any) -> Any:
     for name in "_base", "base":  # as PyTorch and CuPy call it
         while type(base := getattr(array, name, None)) is type(array):
             array = base
     return array
 
 
+def _is_lent(array: object) -> bool:
+    owner = _core.owner_of(array)
+    return _memory.is_ndarray(owner) and isinstance(_core.base_of(owner), _core.Handle)
+
+
 def add_user(array: object, memory: _memory.Memory) -> Watch:
     """The array's watch, which keeps it alive until remove_user."""
-    owner = _owner_of(array)
-    if _memory.is_ndarray(owner) and isinstance(_core.base_of(owner), _core.Handle):
+    if _is_lent(array):
         raise ValueError("this array was lent by a hold or to a body; use the rigel.Data itself")
-    whole = None if _memory.is_ndarray(owner) else memory if owner is array else _memory.find(owner)
+    can_guard = _memory.is_ndarray(array) or issubclass(type(array), np.ndarray)
+    if can_guard or not hasattr(type(array), "__dlpack__"):
+        owner, whole = _core.owner_of(array), None
+        _views.add_older(array)
+    else:
+        owner = _owner_in_library(array)
+        whole = memory if owner is array else _memory.find(owner)
+        can_guard = _is_guarded(array) or _subclass_of(type(array)) is not None
     with _lock:
         watch = _watches.get(id(owner)) or _watches.setdefault(id(owner), Watch(owner))
         watch.users += 1
         watch.memory = whole
-        watch.add_view(array)
+        if can_guard:
+            watch.add_view(array)
+        else:
+            watch.given = type(array).__name__
+            if watch.is_guarded and memory.is_writable:
+                watch.unguarded = watch.given
         return watch
 
 
 def watch_of(array: object) -> Watch | None:
-    """For a plain ndarray, guarded or not."""
-    return _watches.get(id(_core.owner_of(array)))
+    """For a plain ndarray, guarded or not, or another library's array that is guarded."""
+    if _memory.is_ndarray(array):
+        return _watches.get(id(_core.owner_of(array)))
+    return _of_others.get(id(array))
 
 
 def give_all_back() -> None:
     """For when no task is pending. It leaves alone what the program can no longer reach."""
     for watch in list(_watches.values()):
-        is_lost = not watch.other_references() and not watch.memory and not _has_base(watch)
+        is_lost = not watch.other_references() and _has_own_memory(watch.owner)
         if not watch.is_guarded or is_lost:
             continue
         if not _core.device_count() or not watch.users:
@@ -172,8 +190,8 @@ def give_all_back() -> None:
             continue
 
 
-def _has_base(watch: Watch) -> bool:
-    return _core.base_of(watch.owner) is not None
+def _has_own_memory(owner: object) -> bool:
+    return _memory.is_ndarray(owner) and _core.base_of(owner) is None
 
 
 def unguard_all() -> None:
@@ -196,7 +214,7 @@ def _set_guarded(array: object, watch: Watch | None) -> None:
         _of_others.pop(id(array), None)
         if kind in _originals:
             _set_class(array, _originals[kind])
-    elif kind not in _originals and (subclass := _subclass_of(kind)):
+    elif watch.memory and kind not in _originals and (subclass := _subclass_of(kind)):
         _of_others[id(array)] = watch
         _set_class(array, subclass)
 
@@ -204,7 +222,7 @@ def _set_guarded(array: object, watch: Watch | None) -> None:
 def take_back(array: Any) -> Any:
     """Gives what an operation on a guarded array is to work on: as a rule, the array itself."""
     is_ndarray = _memory.is_ndarray(array)
-    watch = watch_of(array) if is_ndarray else _of_others.get(id(array))
+    watch = watch_of(array)
     if watch and _core.is_in_body():
         # A body cannot wait. It may read what tasks only read, such as a table that is global.
         if watch.is_written or not is_ndarray:
@@ -215,7 +233,7 @@ def take_back(array: Any) -> Any:
         view = _core.plain_view(array)
         view.flags.writeable = False
         return view
-    if not watch and type(array) is _core.GuardedArray:
+    if not watch and type(array) is _core.GuardedArray and _is_lent(array):
         raise _errors.Error("this array was lent by a hold or to a body, which has ended; copy it")
     while watch and watch.is_guarded:
         watch.give_back()
@@ -225,9 +243,11 @@ def take_back(array: Any) -> Any:
         if is_ndarray and watch.is_guarded:  # for another thread's tasks
             return _core.plain_view(array)
     with _lock:
+        watch = watch_of(array)  # another thread may have begun a new one
         if not (watch and watch.is_guarded):
             _set_guarded(array, None)
-    return array
+            return array
+    return take_back(array)
 
 
 def take_back_for_buffer(array: Any) -> Any:
@@ -253,7 +273,9 @@ def _taken_back(value: Any) -> Any:
 
 def _forward(name: str) -> Callable[..., Any]:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return getattr(take_back(self), name)(*args, **kwargs)
+        usable = take_back(self)
+        result = getattr(usable, name)(*args, **kwargs)
+        return self if result is usable else result  # as after +=
 
     return method
 
@@ -264,7 +286,10 @@ def _array_ufunc(array: Any, ufunc: Any, method: str, *args: Any, **kwargs: Any)
 
 def _array_function(array: Any, function: Any, _: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     _taken_back(array)  # it may lie in some other container
-    return function(*_taken_back(args), **{key: _taken_back(v) for key, v in kwargs.items()})
+    result = function(*_taken_back(args), **{key: _taken_back(v) for key, v in kwargs.items()})
+    out = kwargs.get("out")
+    out = out[0] if type(out) is tuple and len(out) == 1 else out
+    return out if _memory.is_ndarray(out) and _memory.is_ndarray(result) else result
 
 
 def _guard_methods(guarded: type, original: type) -> None:
@@ -276,11 +301,9 @@ def _guard_methods(guarded: type, original: type) -> None:
 
 
 def _subclass_of(kind: type) -> type | None:
-    """None if it would not help: NumPy reads its own subclasses without asking, and a bytearray
-    cannot change its type."""
+    """None for a type whose objects cannot change theirs."""
     immutable, subclassable = 1 << 8, 1 << 10  # bits of __flags__
-    can_change = kind.__flags__ & (immutable | subclassable) == subclassable
-    if kind not in _subclasses and can_change and np.ndarray not in kind.__mro__:
+    if kind not in _subclasses and kind.__flags__ & (immutable | subclassable) == subclassable:
 
         def get_attribute(self: Any, name: str) -> Any:
             if name in _METADATA:
@@ -299,24 +322,35 @@ class _ClassOfTakenBack(np.ndarray[Any, Any]):
     the type does not fit, but ignores an answer which is the array's type by then."""
 
 
+def _is_asked_by_python() -> bool:
+    """Whether the caller of a __getattribute__ is Python code that says `array.name`.
+
+    Compiled code, such as numpy.random's, may look at the dtype and then use the memory unasked.
+    """
+    frame = sys._getframe(1).f_back
+    return frame is not None and frame.f_code.co_code[frame.f_lasti] == dis.opmap["LOAD_ATTR"]
+
+
 def _get_attribute(array: Any, name: str) -> Any:
     if name == "__array_struct__" and (error := _dropped.__dict__.pop("error", None)):
         raise error
     if name == "T":
         return _guarded_view(array, _core.plain_view(array).T)
-    if name == "__class__" and not watch_of(array):
+    if name == "__class__" and _is_lent(array):
         return type(array)  # so that a debugger can show it
     if name == "__class__":
         take_back(array)
-        return _ClassOfTakenBack
-    return getattr(_core.plain_view(array) if name in _METADATA else take_back(array), name)
+        return np.ndarray if _is_asked_by_python() else _ClassOfTakenBack
+    is_harmless = name in _METADATA and (_is_asked_by_python() or _is_lent(array))
+    return getattr(_core.plain_view(array) if is_harmless else take_back(array), name)
 
 
 def _guarded_view(array: Any, view: Any) -> Any:
-    watch = watch_of(array)
-    if watch:
+    view = _core.plain_view(view)  # whose base is the program's array
+    _core.list_array(view)
+    if watch := watch_of(array):
         watch.add_view(view)
-    else:
+    elif _is_lent(array):
         _core.set_guarded(view, True)
     return view
 
@@ -329,16 +363,16 @@ def _get_item(array: Any, index: Any) -> Any:
         for part in parts
     )
     if is_basic and not _core.is_in_body():
-        view = _core.plain_view(array)[(*parts, ...) if ... not in parts else parts]
+        view = _core.plain_view(_core.plain_view(array)[parts if ... in parts else (*parts, ...)])
         if view.ndim or ... in parts:
             return _guarded_view(array, view)
     return take_back(array)[index]
 
 
 def _repr(array: Any) -> str:
-    if watch_of(array):
-        return repr(take_back(array))
-    return "<an array that was lent by a hold or to a body>"
+    if _is_lent(array):
+        return "<an array that was lent by a hold or to a body>"
+    return repr(take_back(array))
 
 
 _guard_methods(_core.GuardedArray, np.ndarray)
@@ -347,5 +381,6 @@ for _name, _method in {
     "__getitem__": _get_item,
     "__repr__": _repr,
     "__hash__": None,
+    "__array_finalize__": np.ndarray.__array_finalize__,  # see allocate_plain in guards.cpp
 }.items():
     setattr(_core.GuardedArray, _name, _method)

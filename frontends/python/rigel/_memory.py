@@ -88,6 +88,14 @@ def find(value: Any) -> Memory:
     return _of_ndarray(array, array)
 
 
+def of_owner(owner: Any) -> Memory:
+    """All the memory that NumPy's views of that may have."""
+    if is_ndarray(owner):
+        return find(owner)
+    array = np.asarray(owner if isinstance(owner, np.ndarray) else memoryview(owner))
+    return _of_ndarray(_core.plain_view(array), None)
+
+
 def register(handle: _core.Handle, memory: Memory, name: str | None) -> None:
     layout = memory.layout
     handle._register(name, memory.device, memory.address, layout.lengths, layout.strides)

@@ -155,15 +155,15 @@ class Task(Generic[R]):
         for data, mode in operands:
             data._prepare(mode)  # another thread may just have taken the array back
         for data in made.values():
-            # Only a plain ndarray can be guarded against every use, so for others the call waits.
+            # Other libraries' arrays cannot be guarded against every use, so the call waits.
             if data._watch.memory:
                 data._watch.give_back()
         for data, _ in operands:
             if kind := data._wait_unless_guarded():
                 warnings.warn(
-                    f"calls on {data!r} wait for their tasks, since Rigel cannot see when the "
-                    f"program uses a {kind} with the same memory; for calls that return at once, "
-                    "keep only numpy.asarray of that",
+                    f"calls on {data!r} wait for their tasks, since the program has an object of "
+                    f"type {kind} with the same memory, whose use Rigel cannot see; for calls that "
+                    "return at once, give Rigel numpy.asarray of it, and drop that object",
                     stacklevel=3,
                 )
         _trace.record(self._name, future, operands, [v for v in values if isinstance(v, Future)])

@@ -10,13 +10,16 @@ import numpy as np
 from . import _core
 
 
-def catch_up(owner: object) -> None:
-    """After this, the list has every view of that plain ndarray."""
+def add_older(array: object) -> None:
+    """If that array or a base of it is older than this package, its views may be too."""
+    if _core.list_array(array):
+        _list_older_arrays()
+
+
+def add_new_subclasses() -> None:
     if _list_subclasses(np.ndarray):
         for value in gc.get_objects():  # these include all objects of subclasses
             _core.list_array(value)
-    if _core.list_array(owner):  # it is older than this package, and so its views may be
-        _list_older_arrays()
 
 
 def _list_subclasses(kind: type) -> bool:

@@ -3,10 +3,12 @@ import collections
 import concurrent.futures
 import copy as copying
 import gc
+import mmap
 import operator
 import pickle
 import subprocess
 import sys
+import sysconfig
 import threading
 import types
 import weakref
@@ -351,7 +353,7 @@ def test_calls_wait_for_data_that_cannot_be_guarded(device, tmp_path):
     mapped = np.memmap(tmp_path / "file", float, "w+", shape=2)
     for own in mapped, bytearray(2), array.array("d", [0, 0]):
         data = rigel.data(own)
-        with pytest.warns(match=f"wait for their tasks.* uses a {type(own).__name__} "):
+        with pytest.warns(match=f"wait for their tasks.*{type(own).__name__} with"):
             for _ in range(2):
                 add_late(1, data)
             assert np.array(own).tolist() == [2, 2]
@@ -367,7 +369,7 @@ def test_calls_wait_while_a_view_cannot_be_guarded():
         for _ in "the class is new", "it is known":
             own, latch = np.zeros(2), threading.Event()
             data, view = rigel.data(own), view_of(own)
-            with pytest.warns(match=f"uses a {type(view).__name__} "):
+            with pytest.warns(match=f"{type(view).__name__} with"):
                 add_late(1, data)
             assert view.sum() == 2
             plain = np.asarray(view)
@@ -470,8 +472,9 @@ def test_one_threads_read_leaves_another_threads_rows_guarded():
 
 def test_a_call_waits_for_a_bare_array_that_cannot_be_guarded(tmp_path):
     mapped, raw = np.memmap(tmp_path / "file", float, "w+", shape=4), bytearray(1)
-    add_late(1, mapped[:2])
-    add_late(1, raw)
+    with pytest.warns(match="wait for their tasks"):
+        add_late(1, mapped[:2])
+        add_late(1, raw)
     assert np.array(mapped).tolist() == [1, 1, 0, 0] and raw[0] == 1
 
 
@@ -517,3 +520,84 @@ def test_threads_make_and_drop_views_while_others_guard_them():
 
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
+
+
+def test_calls_wait_while_the_program_has_an_owner_that_cannot_be_guarded(tmp_path):
+    for owner, part_of in [
+        (np.memmap(tmp_path / "file", "u1", "w+", shape=2), np.asarray),
+        (np.rec.fromarrays([np.zeros(2)], names="x"), lambda records: records.x),
+        (np.ma.zeros(2).astype("f4"), lambda masked: masked.data),
+        (bytearray(2), lambda raw: np.frombuffer(raw, "u1")),
+        (array.array("d", [0, 0]), np.frombuffer),
+    ]:
+        with pytest.warns(match="wait for their tasks"):
+            add_late(1, part_of(owner))
+        assert part_of(copying.copy(owner))[0] == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_arrays_over_one_buffer_are_views_of_each_other():
+    for make in lambda: bytearray(8), lambda: mmap.mmap(-1, 8):
+        first, second = map(np.frombuffer, [make()] * 2)
+        add_late(1, first)
+        assert second[0] == 1
+
+
+def test_fields_of_records_are_views():
+    particles = np.zeros(3, [("mass", "f8"), ("speed", "f8", 3)])
+    for particle in particles:
+        add_late(1, particle["speed"])
+    assert particles["speed"].sum() == 9
+
+
+def test_random_numbers_are_written_in_order():
+    random, noise, total = np.random.default_rng(0), np.zeros(3), rigel.zeros(3)
+    for _ in range(5):
+        random.standard_normal(out=noise)
+        add_late(noise, total)
+    np.testing.assert_allclose(total, np.random.default_rng(0).standard_normal((5, 3)).sum(0))
+
+
+def test_converting_an_array_in_a_loop_keeps_no_chain_of_arrays():
+    own, earlier = np.zeros(2), []
+    for _ in range(20):
+        add(1, own)
+        own = np.asarray(own)
+        earlier.append(weakref.ref(own))
+    rigel.wait()
+    assert own[0] == 20 and sum(each() is not None for each in earlier) <= 2
+
+
+def test_a_slice_of_a_guarded_array_is_an_ordinary_view():
+    own, count = np.zeros(3), np.array(1)
+    add_late(1, count)
+    add(1, own)
+    part = own[:count]
+    assert part.tolist() == [1, 1] and part.base is own
+    add(1, own)
+    assert own.__class__ is np.ndarray
+
+
+def test_a_released_buffer_of_an_unrelated_array_is_left_alone():
+    unrelated = np.frombuffer(bytearray(1 << 20), "u1")
+    unrelated.base.release()
+    own = np.zeros(1)
+    add(1, own)
+    assert own[0] == 1
+
+
+@pytest.mark.skipif(
+    sysconfig.get_config_var("Py_GIL_DISABLED") == 1, reason="+= may be refused without a GIL"
+)
+def test_threads_update_their_own_rows_with_and_without_tasks():
+    own = np.zeros((2, 1000))
+
+    def work(row):
+        for count in range(300):
+            add(1, row)
+            row += 1
+            add(1, row)
+            assert (row * 2).copy()[0] == 6 * (count + 1)
+
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, own))
