@@ -328,7 +328,12 @@ def _is_asked_by_python() -> bool:
     Compiled code, such as numpy.random's, may look at the dtype and then use the memory unasked.
     """
     frame = sys._getframe(1).f_back
-    return frame is not None and frame.f_code.co_code[frame.f_lasti] == dis.opmap["LOAD_ATTR"]
+    if frame is None:
+        return False
+    code, at = frame.f_code.co_code, frame.f_lasti
+    while code[at] == dis.opmap["CACHE"]:  # it may point past its instruction, into those words
+        at -= 2
+    return code[at] == dis.opmap["LOAD_ATTR"]
 
 
 def _get_attribute(array: Any, name: str) -> Any:

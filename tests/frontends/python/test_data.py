@@ -261,6 +261,7 @@ def test_slicing_an_array_and_asking_its_shape_do_not_wait():
     latch, own = threading.Event(), np.arange(12.0).reshape(3, 4)
     for i in range(3):
         add_after(latch, i, own[i, : own.shape[1]])
+    assert sum(own.size for _ in range(100)) == 1200  # a hot loop has other instructions
     latch.set()
     assert own[:, 0].tolist() == [0, 5, 10]
 
