@@ -83,13 +83,17 @@ include man/Makefile.inc
 include examples/Makefile.inc
 include examples/cg/Makefile.inc
 include examples/heat/Makefile.inc
+if HAVE_CXX
 include examples/cpp/Makefile.inc
+endif
 include examples/fortran/Makefile.inc
 include examples/mpi/Makefile.inc
 # A benchmark means nothing under a sanitizer.
 if !SANITIZED
 include bench/Makefile.inc
+if HAVE_CXX
 include bench/lambdas/Makefile.inc
+endif
 include bench/mpi/Makefile.inc
 endif
 include tests/Makefile.inc

@@ -1,12 +1,10 @@
-# RIGEL_TESTS: what the tests alone need. After RIGEL_SANITIZER and RIGEL_MPI.
+# RIGEL_TESTS: what the tests alone need. After RIGEL_SANITIZER, RIGEL_CXX and RIGEL_MPI.
 # Sets HAVE_TESTS, HAVE_REFERENCE_STARPU, HAVE_REFERENCE_STARPU_MPI, tests_cure and tests_summary.
 AC_DEFUN([RIGEL_TESTS], [
   tests_lack=
   PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [tests_lack="$tests_lack libcmocka-dev"])
   PKG_CHECK_MODULES([JANSSON], [jansson], [], [tests_lack="$tests_lack libjansson-dev"])
-  AC_LANG_PUSH([C++])
-  AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [], [tests_lack="$tests_lack g++"])
-  AC_LANG_POP([C++])
+  AS_IF([test "$have_cxx" = no], [tests_lack="$tests_lack g++"])
   AS_IF([test -z "$tests_lack"], [tests_summary="yes (make check)"],
     [tests_cure="install the Debian packages or their equivalents:$tests_lack"
      tests_summary="no: $tests_cure"])
