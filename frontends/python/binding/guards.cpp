@@ -70,7 +70,7 @@ void bind_guards(nb::module_ &module) {
     module.def("end_loan", [](nb::handle lent) { set_type_with_views(lent.ptr(), guarded_type); });
     module.def(
         "list_array", [](nb::handle value) { return list_array(value.ptr()); }, nb::arg().none());
-    module.def("start_listing_subclass", [](nb::type_object type) {
+    module.def("start_listing_subclass", [](const nb::type_object &type) {
         return start_listing_subclass(reinterpret_cast<PyTypeObject *>(type.ptr()));
     });
     module.def("owner_of", [](nb::handle value) { return nb::borrow(owner_of(value.ptr())); });

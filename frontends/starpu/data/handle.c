@@ -63,10 +63,12 @@ bool handle_may_spill(data_record *handle) {
 }
 
 bool handle_may_be_on_disk(data_record *handle) {
+    if (!handle_may_spill(handle))
+        return false;
     for (const data_record *above = handle; above; above = above->whole)
         if (above->guard.read_holds || above->guard.write_holds)
             return false;
-    return handle_may_spill(handle);
+    return true;
 }
 
 rigel_replica_info replica_of(const data_record *handle, int device) {
