@@ -42,7 +42,7 @@ static struct span **roots_of(const struct handle *handle) {
  * arrays. */
 static size_t extent_count(const struct handle *handle) {
     const struct custom *custom = handle_custom(handle);
-    if (!handle_has_home(handle) || (custom && custom->managed.copy))
+    if (!handle_has_home(handle) || handle_is_managed(handle))
         return 0;
     return custom ? 1 + custom->layout.array_count : 1;
 }

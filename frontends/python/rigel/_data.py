@@ -261,8 +261,9 @@ class Data(_core.Handle):
     # ---- What a task may do with it --------------------------------------------------------------
 
     def _why_host_only(self, as_tensor: bool) -> str | None:
-        if not self.dtype.isnative or (as_tensor and self._why_no_tensor()):
-            return self._why_no_tensor()
+        reason = self._why_no_tensor()
+        if reason and (as_tensor or not self.dtype.isnative):
+            return reason
         if self.dtype not in _GPU_DTYPES:
             return f"GPU arrays have no dtype {self.dtype}"
         return None if self._memory.layout.is_exact else "its strides are irregular"

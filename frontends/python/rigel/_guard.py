@@ -65,6 +65,12 @@ class Watch(_core.Gate):
             if self.is_guarded:
                 _set_guarded(array, self)
 
+    def add_unguardable(self, value: object) -> None:
+        """For something like a bytearray that Rigel is given. Calls wait from now on."""
+        with _lock:
+            self.given = type(value).__name__
+            self._note_unguarded(self.given)
+
     def remove_user(self) -> None:
         with _lock:
             self.users -= 1
@@ -94,7 +100,7 @@ class Watch(_core.Gate):
         with _lock:
             self.modes = 0  # so such a submit comes through guard
             uses = self.uses
-        memory = self.memory or _memory.of_owner(self.owner)
+        memory = self._all_memory()
         # Rigel orders handles that overlap, so one more over all the memory follows the others.
         handle = _register(memory)
         if memory.device != _runtime.HOST:
@@ -115,14 +121,23 @@ class Watch(_core.Gate):
     def _set_guarded(self, is_guarded: bool) -> None:
         self.is_guarded = is_guarded
         self.modes, self.is_written = 0, False
-        for array in [self.owner, *self.views.values()] if self.memory else []:
-            _set_guarded(array, self if is_guarded else None)
-        self.unguarded = "" if self.memory else _core.guard_owner(self, is_guarded)
-        self.unguarded = self.unguarded or self.given if is_guarded else ""
-        if self.unguarded and not (self.memory or _memory.of_owner(self.owner)).is_writable:
-            self.unguarded = ""
+        alias = ""
+        if self.memory:
+            for array in [self.owner, *self.views.values()]:
+                _set_guarded(array, self if is_guarded else None)
+        else:
+            alias = _core.guard_owner(self, is_guarded)
+        self._note_unguarded(alias or self.given)
         if not is_guarded and not self.users and _watches.get(id(self.owner)) is self:
             del _watches[id(self.owner)]
+
+    def _note_unguarded(self, kind: str) -> None:
+        """An alias of that type does no harm if nobody can write the memory."""
+        is_harmful = self.is_guarded and kind and self._all_memory().is_writable
+        self.unguarded = kind if is_harmful else ""
+
+    def _all_memory(self) -> _memory.Memory:
+        return self.memory or _memory.of_owner(self.owner)
 
 
 def _register(memory: _memory.Memory) -> _core.Handle:
@@ -147,24 +162,23 @@ def add_user(array: object, memory: _memory.Memory) -> Watch:
     """The array's watch, which keeps it alive until remove_user."""
     if _is_lent(array):
         raise ValueError("this array was lent by a hold or to a body; use the rigel.Data itself")
-    can_guard = _memory.is_ndarray(array) or issubclass(type(array), np.ndarray)
-    if can_guard or not hasattr(type(array), "__dlpack__"):
+    # The binding tracks the subclasses of ndarray too, and says when one is in the way.
+    is_tracked = _memory.is_ndarray(array) or issubclass(type(array), np.ndarray)
+    if is_tracked or not hasattr(type(array), "__dlpack__"):
         owner, whole = _core.owner_of(array), None
         _views.add_older(array)
     else:
         owner = _owner_in_library(array)
         whole = memory if owner is array else _memory.find(owner)
-        can_guard = _is_guarded(array) or _subclass_of(type(array)) is not None
+        is_tracked = _is_guarded(array) or _subclass_of(type(array)) is not None
     with _lock:
         watch = _watches.get(id(owner)) or _watches.setdefault(id(owner), Watch(owner))
         watch.users += 1
         watch.memory = whole
-        if can_guard:
+        if is_tracked:
             watch.add_view(array)
         else:
-            watch.given = type(array).__name__
-            if watch.is_guarded and memory.is_writable:
-                watch.unguarded = watch.given
+            watch.add_unguardable(array)
         return watch
 
 
@@ -340,7 +354,7 @@ def _get_attribute(array: Any, name: str) -> Any:
     if name == "__array_struct__" and (error := _dropped.__dict__.pop("error", None)):
         raise error
     if name == "T":
-        return _guarded_view(array, _core.plain_view(array).T)
+        return _guarded_view(array, _core.plain_view(_core.plain_view(array).T))
     if name == "__class__" and _is_lent(array):
         return type(array)  # so that a debugger can show it
     if name == "__class__":
@@ -351,7 +365,7 @@ def _get_attribute(array: Any, name: str) -> Any:
 
 
 def _guarded_view(array: Any, view: Any) -> Any:
-    view = _core.plain_view(view)  # whose base is the program's array
+    """`view` comes from plain_view, so that its base is the program's own array."""
     _core.list_array(view)
     if watch := watch_of(array):
         watch.add_view(view)

@@ -1,4 +1,4 @@
-"""Tasks that several files use."""
+"""Tasks and helpers that several files use."""
 
 import threading
 
@@ -36,3 +36,14 @@ def add_after(latch, value, y: rigel.InOut) -> None:
 @rigel.task
 def fail(y: rigel.InOut = None) -> None:
     raise KeyError("no such thing")
+
+
+def random_view(random, base):
+    """Slices with steps of either sign, and then transposes."""
+    index = []
+    for length in base.shape:
+        step = int(random.choice([1, 1, 1, -1, 2, -2]))
+        start = int(random.integers(length // 2 + 1)) if random.random() < 0.4 else 0
+        index.append(slice(start, None, step) if step > 0 else slice(None, start or None, step))
+    order = random.permutation(base.ndim)
+    return lambda of: of[(*index, ...)].transpose(order)
