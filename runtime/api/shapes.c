@@ -17,8 +17,13 @@ static rigel_status add_view(struct view *view, rigel_status status, rigel_handl
         return status;
     }
     view_link(view);
-    for (size_t i = 0; i < view->count; i++)
+    /* A body may cut a piece whose end is submitted already. The new pieces end with that one, and
+     * a second end would come after they are freed. Whether a root ends is looked up each time. */
+    bool ends_with_whole = view_of(view->whole) && view->whole->order.closing;
+    for (size_t i = 0; i < view->count; i++) {
+        view->pieces[i]->order.closing = ends_with_whole;
         pieces[i] = handle_value(view->pieces[i]);
+    }
     return RIGEL_OK;
 }
 

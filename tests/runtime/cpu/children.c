@@ -67,6 +67,30 @@ DEVICE_TEST(a_body_cuts_its_data_for_a_gpu_and_uses_the_results) {
     must(rigel_shutdown());
 }
 
+/* The event holds the body back until the end of its piece has been submitted. A trace looks at the
+ * handles of each node, so it crashes on one that has been freed. */
+DEVICE_TEST(a_body_cuts_a_piece_whose_view_is_about_to_end) {
+    uint32_t values[8][16] = {0};
+    rigel_handle matrix, halves[2];
+    rigel_event gate;
+    start_devices(1, "64M", "RIGEL_NCPU=1 RIGEL_TRACE=/dev/null");
+    must(rigel_register_matrix(&matrix, "matrix", values, 16, 8, 16, sizeof **values));
+    must(rigel_partition(matrix, halves, &(rigel_grid){.parts = {2}}));
+    must(rigel_event_create(&gate, "the view's end is submitted"));
+    must(rigel_submit(BODY(send_tiles_to_the_gpu), .data = {RIGEL_RW(halves[0])},
+                      .arg = RIGEL_VALUE(halves[0]), .on = RIGEL_ON_CPU, .after = &gate,
+                      .after_count = 1));
+    must(rigel_unpartition(halves[0]));
+    must(rigel_event_signal(gate, RIGEL_OK));
+    must(rigel_wait_all());
+    must(rigel_unregister(matrix));
+    for (int i = 0; i < 128; i++)
+        assert_int_equal(values[i / 16][i % 16], i % 16 >= 8                ? 0
+                                                 : i / 16 < 4 && i % 16 < 4 ? 225
+                                                                            : 220);
+    must(rigel_shutdown());
+}
+
 struct term {
     int n;
     long *result;
