@@ -94,6 +94,8 @@ static void drive(struct engine *engine) {
             quiet_since = 0;
             continue;
         }
+        if (!quiet_since && unlikely(engine->postponed.count))
+            lookahead_resume_write_backs(device, &engine->postponed);
         quiet_since = quiet_since ? quiet_since : now;
         if (tickets_mark_all(engine))
             engine_fault(engine);

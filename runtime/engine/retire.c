@@ -110,6 +110,7 @@ bool retire_one(struct engine *engine, rigel_status *status) {
     bool timed = queue && queue->first->extra.issue.is_timed;
     struct sample sample = timed ? begin_sample(engine, queue) : (struct sample){0};
     struct task *task = queue ? engine_retire(engine, queue, NULL, &woken) : NULL;
+    bool has_unclaimed = engine->ready->unclaimed.top != NULL;
     lock_drop(&engine->ready->lock);
     if (!task)
         return false;
@@ -118,7 +119,7 @@ bool retire_one(struct engine *engine, rigel_status *status) {
     if (unlikely(engine->postponed.count))
         lookahead_resume_write_backs(engine->device, &engine->postponed);
     if (task->extra.issue.has_large_output)
-        lookahead_write_back(task, &engine->postponed);
+        lookahead_write_back(task, has_unclaimed, &engine->postponed);
     if (timed) {
         sample.time = engine->device->driver
                           ->time_of(queue->where.stream, task->extra.issue.stamp.ticket, false)

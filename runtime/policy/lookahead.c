@@ -116,11 +116,12 @@ static bool is_last_write(struct retired_write write) {
 }
 
 /* When memory is short, a write-back is urgent, since it lets a replica be evicted at once. */
-static bool should_postpone(const struct device *device) {
-    return !load_relaxed(&memory_of(device)->is_tight) && transfer_lane_is_busy(device, LANE_IN);
+static bool should_postpone(const struct device *device, bool has_unclaimed) {
+    return !load_relaxed(&memory_of(device)->is_tight) &&
+           (has_unclaimed || transfer_lane_is_busy(device, LANE_IN));
 }
 
-void lookahead_write_back(const struct task *task, struct postponed_outputs *postponed) {
+void lookahead_write_back(const struct task *task, bool has_unclaimed, struct postponed_outputs *postponed) {
     if (graph_in_flight() <= 1)
         return; /* nothing would hide the copy */
     GRAPH_LOCK_SCOPE;
@@ -130,7 +131,7 @@ void lookahead_write_back(const struct task *task, struct postponed_outputs *pos
         if (operand->role || !is_last_write(write) || !is_large_output(*operand))
             continue;
         if (write.handle->order.reader_count > 0 && postponed->count < COUNT_OF(postponed->at) &&
-            should_postpone(task->extra.device))
+            should_postpone(task->extra.device, has_unclaimed))
             postponed->at[postponed->count++] = write;
         else
             data_speculate(write.handle);
@@ -139,7 +140,7 @@ void lookahead_write_back(const struct task *task, struct postponed_outputs *pos
 
 void lookahead_resume_write_backs(const struct device *device,
                                   struct postponed_outputs *postponed) {
-    if (should_postpone(device))
+    if (should_postpone(device, false))
         return;
     GRAPH_LOCK_SCOPE;
     for (size_t i = 0; i < postponed->count; i++)

@@ -21,9 +21,9 @@ void lookahead_note_next_uses(const struct device *device, struct lookahead_pace
 unsigned lookahead_count_run(const struct task *task, const struct handle *handle,
                              bool *ends_on_host);
 
-/* A link is slower in each direction while it carries both. So the write-back of an output that
- * other tasks will read first is put off while their inputs are still arriving. A device's thread
- * keeps those outputs here. */
+/* A link is slower in each direction while it carries both, and a claim that needs new memory may
+ * have to wait for a write-back. So the write-back of an output that other tasks will read first is
+ * put off while their inputs are still to come. A device's thread keeps those outputs here. */
 struct postponed_outputs {
     size_t count;
     struct retired_write {
@@ -32,10 +32,11 @@ struct postponed_outputs {
     } at[256];
 };
 
-/* Starts or postpones writing back what a retired task wrote, if no later write is submitted. */
-void lookahead_write_back(const struct task *task, struct postponed_outputs *postponed);
+/* Starts or postpones writing back what a retired task wrote, if no later write is submitted.
+ * `has_unclaimed` says that the device has ready tasks whose copies have not been started. */
+void lookahead_write_back(const struct task *task, bool has_unclaimed, struct postponed_outputs *postponed);
 
-/* Starts the postponed write-backs, unless the reason to wait still holds. */
+/* Starts the postponed write-backs, unless inputs are arriving. */
 void lookahead_resume_write_backs(const struct device *device, struct postponed_outputs *postponed);
 
 /* Whether lookahead_write_back could find anything to copy for this task. Takes no lock. */
