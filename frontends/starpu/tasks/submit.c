@@ -117,6 +117,15 @@ static bool may_commute(const struct descriptor *descriptor, size_t count,
     return !(handle_flags(handle) & IS_UNINITIALIZED);
 }
 
+/* In StarPU, a codelet without a CUDA function never leaves main memory. STARPU_W finds the old
+ * values there, and programs rely on that. Only a simulated device takes such tasks, so it must
+ * fetch those values too; but not under RIGEL_CHECK, which is there to find what a body leaves
+ * unwritten. */
+static bool keeps_old_values(const struct codelet_record *codelet, const data_record *handle) {
+    return layer.has_simulator && !codelet->cuda && !layer.has_checks &&
+           has_contents(handle->rigel);
+}
+
 /* Finds Rigel's mode for one operand, and submits what has to come before the access. */
 static int mode_of(call_site site, struct descriptor *descriptor, size_t count, size_t index,
                    struct follow_up *follow_up, unsigned *mode) {
@@ -169,6 +178,8 @@ static int translate(call_site site, rigel_task *task, struct descriptor *descri
         if (error || (error = mode_of(site, descriptor, count, i, &follow_ups[i], &mode)))
             return error;
         data_record *handle = operand->handle;
+        if (mode == RIGEL_WRITE && keeps_old_values(task->codelet->context, handle))
+            mode = RIGEL_READ_WRITE;
         accesses[i] = (rigel_access){handle->rigel, (rigel_mode)mode};
         if (operand->mode & (STARPU_W | STARPU_REDUX))
             handle_note_write(site, handle);
@@ -289,7 +300,8 @@ _Static_assert((int)STARPU_R == RIGEL_READ && (int)STARPU_W == RIGEL_WRITE, "the
 static inline bool is_ordinary(const struct operand *operand) {
     const data_record *handle = operand->handle;
     return operand->mode >= STARPU_R && operand->mode <= STARPU_RW && !operand->bypasses &&
-           handle && handle->ops && !handle_flags(handle);
+           handle && handle->ops && !handle_flags(handle) &&
+           !(operand->mode == STARPU_W && layer.has_simulator);
 }
 
 /* See handle_drain in data/unregister.c, which reads the flag. */

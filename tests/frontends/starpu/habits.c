@@ -52,3 +52,23 @@ TEST(a_reduction_forgets_what_a_reader_did_to_a_neutral_value) {
     assert_int_equal(value_after_a_reduction(handle), 2);
     starpu_shutdown();
 }
+
+static void set_element(void *buffers[], void *cl_arg) {
+    int index;
+    starpu_codelet_unpack_args(cl_arg, &index);
+    ((int *)STARPU_VECTOR_GET_PTR(buffers[0]))[index] = -index;
+}
+
+TEST(a_writer_without_a_cuda_function_keeps_the_old_values_on_a_simulated_device) {
+    struct starpu_codelet cl = {.cpu_funcs = {set_element}, .nbuffers = 1, .modes = {STARPU_W}};
+    int values[] = {10, 11, 12, 13, 14};
+    starpu_data_handle_t handle;
+    start_starpu("STARPU_NCPU=1 RIGEL_SIM=sm_90");
+    starpu_vector_data_register(&handle, STARPU_MAIN_RAM, (uintptr_t)values, 5, sizeof *values);
+    for (int i = 1; i < 4; i++)
+        OK(starpu_task_insert(&cl, STARPU_W, handle, STARPU_VALUE, &i, sizeof i,
+                              STARPU_EXECUTE_ON_WORKER, i % 2, 0));
+    starpu_data_unregister(handle);
+    assert_memory_equal(values, ((int[]){10, -1, -2, -3, 14}), sizeof values);
+    starpu_shutdown();
+}
