@@ -440,6 +440,16 @@ TEST(a_task_is_named_for_its_function_and_line) {
     must_throw(rigel::error, add(unwritten, 1), "tasks.cpp:", "\"unwritten\"");
 }
 
+TEST(tasks_with_one_stream_share_the_first) {
+    RUNTIME("RIGEL_NCPU=0 RIGEL_SIM=sm_90");
+    for (int i = 0; i < 16; i++)
+        rigel::task().one_stream().run([] { sleep_ms(1); });
+    rigel::wait();
+    rigel_worker_info first;
+    assert_int_equal(rigel_get_worker(0, &first), RIGEL_OK);
+    assert_int_equal(first.tasks, 16);
+}
+
 TEST(options_reach_the_library) {
     RUNTIME("RIGEL_NCPU=2 RIGEL_SIM=sm_90");
     vector<int> order;

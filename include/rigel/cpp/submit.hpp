@@ -41,7 +41,7 @@ void unpack([[maybe_unused]] const slots<std::index_sequence<Numbers...>, Types.
 struct codelet_options {
     const char *name = nullptr;
     int cores = 0;
-    bool blocks = false;
+    bool blocks = false, one_stream = false;
     double timeout = 0;
 };
 
@@ -66,6 +66,7 @@ struct named_codelet {
         codelet.name = name.c_str();
         codelet.cores = options.cores;
         codelet.blocks = options.blocks;
+        codelet.one_stream = options.one_stream;
         codelet.timeout = options.timeout;
     }
 
@@ -73,7 +74,7 @@ struct named_codelet {
         return (options.name ? has_given_name && name == options.name
                              : line == at.line && file == at.file && !has_given_name) &&
                codelet.cores == options.cores && codelet.blocks == options.blocks &&
-               codelet.timeout == options.timeout;
+               codelet.one_stream == options.one_stream && codelet.timeout == options.timeout;
     }
 
     rigel_codelet codelet;

@@ -289,6 +289,12 @@ template <typename... Accesses> class task_builder {
         options_.codelet.blocks = true;
         return *this;
     }
+    /* On a GPU, such tasks never overlap each other, so they may share a cuFFT plan or a
+     * __constant__ variable. */
+    [[nodiscard]] task_builder &one_stream() {
+        options_.codelet.one_stream = true;
+        return *this;
+    }
     [[nodiscard]] task_builder &timeout(double seconds) {
         options_.codelet.timeout = seconds;
         return *this;
