@@ -55,17 +55,18 @@ def invert(diagonal: In, inverse: Out) -> None:
     dtrtri(b"U", b"N", len(inverse), inverse, 0)
 
 
-@rigel.task
+# On a GPU these three only call cuBLAS, so they may overlap.
+@rigel.task(one_stream=False)
 def solve(inverse: In, b: InOut) -> None:
     dtrmm(b"L", b"U", b"T", b"N", len(inverse), len(b), 1.0, inverse, b)
 
 
-@rigel.task
+@rigel.task(one_stream=False)
 def syrk(a: In, c: InOut) -> None:
     dsyrk(b"U", b"T", *a.shape, -1.0, a, 1.0, c)
 
 
-@rigel.task
+@rigel.task(one_stream=False)
 def gemm(a: In, b: In, c: InOut) -> None:
     dgemm(b"T", b"N", len(b), *a.shape, -1.0, b, a, 1.0, c)
 

@@ -24,7 +24,7 @@ template <size_t Library> static bool accepts(const rigel_device_info *device) {
 }
 
 static void construct(Plan *self, std::string name, std::vector<unsigned> modes,
-                      const nb::tuple &keywords, int priority, int on, bool blocks,
+                      const nb::tuple &keywords, int priority, int on, bool blocks, bool one_stream,
                       double timeout) {
     /* It has no function, so RIGEL_SAVE_TASK leaves these tasks alone. */
     static const rigel_packing packing = {sizeof packing, nullptr, nullptr};
@@ -37,6 +37,7 @@ static void construct(Plan *self, std::string name, std::vector<unsigned> modes,
     plan.on = on;
     plan.codelet.name = plan.name.c_str();
     plan.codelet.blocks = blocks;
+    plan.codelet.one_stream = one_stream;
     plan.codelet.timeout = timeout;
     plan.codelet.no_children = true;
     plan.codelet.packing = &packing;

@@ -120,6 +120,7 @@ class Plan:
         priority: int,
         on: int,
         blocks: bool,
+        one_stream: bool,
         timeout: float,
         /,
     ) -> None: ...

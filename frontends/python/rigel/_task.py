@@ -8,7 +8,7 @@ import sys
 import types
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
 
 from . import _core, _data, _gpu, _memory, _runtime, _trace
 from ._compiled import Compiled
@@ -44,14 +44,20 @@ class Plan(_core.Plan):
     on: int
 
 
+class _Traits(NamedTuple):
+    """The codelet's fields, in the order that a Plan takes them."""
+
+    blocks: bool
+    one_stream: bool
+    timeout: float
+
+
 class Task(Generic[R]):
     """What @rigel.task makes of a function. Calling it submits a task, and gives its Future."""
 
     __module__ = "rigel"
 
-    def __init__(
-        self, function: Callable[..., R], bodies: _Bodies, blocks: bool, timeout: float | None
-    ) -> None:
+    def __init__(self, function: Callable[..., R], bodies: _Bodies, traits: _Traits) -> None:
         plain = getattr(function, "py_func", function)  # of a function that Numba compiles
         if not callable(function) or isinstance(function, Task):
             raise TypeError(f"rigel.task takes a function, not {function!r}")
@@ -66,7 +72,7 @@ class Task(Generic[R]):
             for name, parameter in self._signature.parameters.items()
             if type(parameter.default) is Data or _memory.is_ndarray(parameter.default)
         }
-        self._bodies, self._blocks, self._timeout = bodies, blocks, timeout
+        self._bodies, self._traits = bodies, traits
         self._on: Where = None
         self._priority = 0
         self._plans: dict[object, Plan] = {}
@@ -259,9 +265,7 @@ class Task(Generic[R]):
             keywords = ()
         on = {None: 0, "cpu": _ON_CPU, "gpu": _ON_GPU}.get(self._on)  # type: ignore[arg-type]
         on = 4 * int(self._on or 0) + 3 if on is None else on  # RIGEL_ON_DEVICE
-        plan = Plan(
-            self._name, modes, keywords, self._priority, on, self._blocks, self._timeout or 0
-        )
+        plan = Plan(self._name, modes, keywords, self._priority, on, *self._traits)
         plan.modes, plan.on = modes, on
 
         wants_tensors = bodies.library == "torch" and self._shares_function()
@@ -327,6 +331,7 @@ def task(
     cpu: Any = True,
     gpu: _gpu.LibraryName | None = None,
     blocks: bool = False,
+    one_stream: bool = True,
     timeout: float | None = None,
 ) -> Callable[[Callable[..., R]], Task[R]]: ...
 
@@ -338,6 +343,7 @@ def task(
     cpu: Any = True,
     gpu: _gpu.LibraryName | None = None,
     blocks: bool = False,
+    one_stream: bool = True,
     timeout: float | None = None,
 ) -> Task[R] | Callable[[Callable[..., R]], Task[R]]:
     """Makes a function a task. Its annotations, such as rigel.In, say how it uses each array.
@@ -345,6 +351,8 @@ def task(
     gpu: "cupy", "torch" or "interface" lets the function run on a GPU too, with such arrays.
     cpu: False keeps it off the CPUs. A ctypes function or a Numba cfunc runs there in its place.
     blocks: it mostly waits, for files or the network, so it gets a thread that is no worker's.
+    one_stream: False lets it overlap other tasks on a GPU. It must then share nothing with them
+        but its arguments: no workspace or model, nor CuPy's FFT plans or random generator.
     timeout: the seconds after which a running task fails.
     """
     if gpu is not None:
@@ -353,6 +361,7 @@ def task(
     def decorate(function: Callable[..., R]) -> Task[R]:
         name = getattr(function, "__name__", "the task")
         on_cpu = function if cpu is True else None if cpu is False else Compiled(cpu, name)
-        return Task(function, _Bodies(on_cpu, function if gpu else None, gpu), blocks, timeout)
+        bodies = _Bodies(on_cpu, function if gpu else None, gpu)
+        return Task(function, bodies, _Traits(blocks, one_stream, timeout or 0))
 
     return decorate if function is None else decorate(function)

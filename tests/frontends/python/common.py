@@ -5,17 +5,17 @@ import threading
 import rigel
 
 
-@rigel.task(gpu="cupy")
+@rigel.task(gpu="cupy", one_stream=False)
 def axpy(a: float, x: rigel.In, y: rigel.InOut) -> None:
     y += a * x
 
 
-@rigel.task(gpu="cupy")
+@rigel.task(gpu="cupy", one_stream=False)
 def add(value, y: rigel.InOut) -> None:
     y += value
 
 
-@rigel.task(gpu="cupy")
+@rigel.task(gpu="cupy", one_stream=False)
 def copy(source: rigel.In, target: rigel.Out) -> None:
     target[...] = source
 

@@ -54,6 +54,46 @@ def test_bodies_get_their_librarys_arrays_and_the_tasks_stream_gpu(gpu, cupy, to
     assert x.numpy().tolist() == [[3] * 3] * 2
 
 
+def test_tasks_may_share_a_workspace_gpu(gpu, cupy):
+    workspace = cupy.empty(1 << 22)
+
+    @rigel.task(gpu="cupy", cpu=False)
+    def total(value, y: Out):
+        workspace[:] = value
+        y[...] = workspace.sum()
+        return rigel.stream()
+
+    sums = [rigel.empty(()) for _ in range(50)]
+    streams = [total(value, y) for value, y in enumerate(sums)]
+    assert [y.item() for y in sums] == [value << 22 for value in range(50)]
+    assert len({stream.result() for stream in streams}) == 1
+
+
+def test_tasks_may_share_cupys_fft_plans_gpu(gpu, cupy):
+    @rigel.task(gpu="cupy", cpu=False)
+    def transform(value, y: Out):
+        x = cupy.full(1_000_003, value, complex)  # a prime length needs the plan's workspace
+        for _ in range(4):
+            x = cupy.fft.ifft(cupy.fft.fft(x))
+        y[...] = abs(x - value).max()
+
+    errors = [rigel.empty(()) for _ in range(32)]
+    for value, y in enumerate(errors):
+        transform(value, y)
+    assert max(y.item() for y in errors) < 1e-6
+
+
+def test_tasks_draw_distinct_numbers_from_cupys_generator_gpu(gpu, cupy):
+    @rigel.task(gpu="cupy", cpu=False)
+    def draw(y: Out):
+        y[...] = cupy.random.random(1 << 24)[:4096]
+
+    drawn = [rigel.empty(4096) for _ in range(32)]
+    for y in drawn:
+        draw(y)
+    assert len(np.unique(drawn)) == 32 * 4096
+
+
 def test_a_numba_kernel_gpu(gpu):
     cuda = pytest.importorskip("numba.cuda", reason="needs Numba")
 
@@ -62,7 +102,7 @@ def test_a_numba_kernel_gpu(gpu):
         if cuda.grid(1) < len(x):
             x[cuda.grid(1)] *= 2
 
-    @rigel.task(gpu="interface", cpu=False)
+    @rigel.task(gpu="interface", cpu=False, one_stream=False)
     def launch(x: InOut, on_own_stream):
         double[256, 256, cuda.external_stream(rigel.stream()) if on_own_stream else 0](x)
 
@@ -93,11 +133,11 @@ def test_arrays_on_the_card_are_used_in_place_gpu(gpu, cupy, torch):
 def test_temporaries_and_results_are_safe_across_streams_gpu(gpu, cupy, torch):
     for library, ones in ("cupy", cupy.ones), ("torch", lambda n: torch.ones(n, device="cuda")):
 
-        @rigel.task(gpu=library, cpu=False)
+        @rigel.task(gpu=library, cpu=False, one_stream=False)
         def make(value, ones=ones):
             return ones(1 << 22) * value
 
-        @rigel.task(gpu=library, cpu=False)
+        @rigel.task(gpu=library, cpu=False, one_stream=False)
         def use(made: In, y: Out):
             for _ in range(20):
                 y[...] = (made + 1).max() + (made - 1).min()
