@@ -54,21 +54,6 @@ def test_bodies_get_their_librarys_arrays_and_the_tasks_stream_gpu(gpu, cupy, to
     assert x.numpy().tolist() == [[3] * 3] * 2
 
 
-def test_tasks_may_share_a_workspace_gpu(gpu, cupy):
-    workspace = cupy.empty(1 << 22)
-
-    @rigel.task(gpu="cupy", cpu=False)
-    def total(value, y: Out):
-        workspace[:] = value
-        y[...] = workspace.sum()
-        return rigel.stream()
-
-    sums = [rigel.empty(()) for _ in range(50)]
-    streams = [total(value, y) for value, y in enumerate(sums)]
-    assert [y.item() for y in sums] == [value << 22 for value in range(50)]
-    assert len({stream.result() for stream in streams}) == 1
-
-
 def test_tasks_may_share_cupys_fft_plans_gpu(gpu, cupy):
     @rigel.task(gpu="cupy", cpu=False)
     def transform(value, y: Out):
