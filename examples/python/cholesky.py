@@ -43,19 +43,19 @@ dpotrf, dtrtri = (routine(cython_lapack, name) for name in ("dpotrf", "dtrtri"))
 dtrmm, dsyrk, dgemm = (routine(cython_blas, name) for name in ("dtrmm", "dsyrk", "dgemm"))
 
 
-@rigel.task
+# These five share no workspace that two of them could use at once, so they may overlap on a GPU.
+@rigel.task(one_stream=False)
 def potrf(a: InOut) -> None:
     dpotrf(b"U", len(a), a, 0)
 
 
-@rigel.task
+@rigel.task(one_stream=False)
 def invert(diagonal: In, inverse: Out) -> None:
     """A GPU is slow at substitution. This costs accuracy if the matrix is ill-conditioned."""
     inverse[...] = np.tril(diagonal)
     dtrtri(b"U", b"N", len(inverse), inverse, 0)
 
 
-# On a GPU these three only call cuBLAS, so they may overlap.
 @rigel.task(one_stream=False)
 def solve(inverse: In, b: InOut) -> None:
     dtrmm(b"L", b"U", b"T", b"N", len(inverse), len(b), 1.0, inverse, b)
