@@ -88,10 +88,11 @@ bench_cholesky_CPPFLAGS = $(CHOLESKY_INCLUDES)
 bench_cholesky_LDADD = $(CHOLESKY_LIBS)
 bench_cholesky_LDFLAGS = $(IN_TREE)
 
+# It measures the peak of the whole process, to which loading cuBLAS would add 100 MiB.
 noinst_PROGRAMS += bench/spill
-bench_spill_SOURCES = bench/spill.c bench/bench.h
-bench_spill_CPPFLAGS = $(CHOLESKY_INCLUDES)
-bench_spill_LDADD = $(CHOLESKY_LIBS)
+bench_spill_SOURCES = bench/spill.c bench/bench.h codelets/cholesky/sample.c codelets/cholesky/tiles.c
+bench_spill_CPPFLAGS = $(CHOLESKY_INCLUDES) -DCHOLESKY_ON_CPUS_ONLY
+bench_spill_LDADD = librigel.la $(BLAS_LIBS) -lm
 bench_spill_LDFLAGS = $(IN_TREE)
 endif
 
