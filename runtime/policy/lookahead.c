@@ -121,7 +121,8 @@ static bool should_postpone(const struct device *device, bool has_unclaimed) {
            (has_unclaimed || transfer_lane_is_busy(device, LANE_IN));
 }
 
-void lookahead_write_back(const struct task *task, bool has_unclaimed, struct postponed_outputs *postponed) {
+void lookahead_write_back(const struct task *task, bool has_unclaimed,
+                          struct postponed_outputs *postponed) {
     if (graph_in_flight() <= 1)
         return; /* nothing would hide the copy */
     GRAPH_LOCK_SCOPE;

@@ -34,7 +34,8 @@ struct postponed_outputs {
 
 /* Starts or postpones writing back what a retired task wrote, if no later write is submitted.
  * `has_unclaimed` says that the device has ready tasks whose copies have not been started. */
-void lookahead_write_back(const struct task *task, bool has_unclaimed, struct postponed_outputs *postponed);
+void lookahead_write_back(const struct task *task, bool has_unclaimed,
+                          struct postponed_outputs *postponed);
 
 /* Starts the postponed write-backs, unless inputs are arriving. */
 void lookahead_resume_write_backs(const struct device *device, struct postponed_outputs *postponed);
