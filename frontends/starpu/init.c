@@ -110,7 +110,9 @@ static int start(call_site site, struct starpu_conf *conf) {
         return error;
     }
     layer.epoch++;
-    layer.has_checks = strcasecmp(setting_value("RIGEL_CHECK"), "none") != 0;
+    const char *checks = setting_value("RIGEL_CHECK");
+    layer.has_checks = strcasecmp(checks, "none") != 0;
+    layer.checks_unwritten = strcasestr(checks, "unwritten") || strcasestr(checks, "all");
     layer.shares_handles = false;
     layer.started_at += starpu_timing_now();
     bool has_bounds =

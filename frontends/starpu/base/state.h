@@ -28,8 +28,9 @@ extern struct layer {
     atomic_long blockers;
     /* StarPU-MPI or Rigel's own API has a handle, so there may be blockers that are not counted. */
     atomic_bool shares_handles;
-    bool has_checks; /* RIGEL_CHECK is set */
-    bool is_forked;  /* this process is a child that was forked after init */
+    bool has_checks;       /* RIGEL_CHECK is set */
+    bool checks_unwritten; /* it has `unwritten` */
+    bool is_forked;        /* this process is a child that was forked after init */
     bool has_simulator;
     bool has_gpu; /* not a simulated one */
     /* Counts the calls that started the layer. An event from an earlier epoch is no longer

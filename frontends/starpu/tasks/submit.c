@@ -119,10 +119,10 @@ static bool may_commute(const struct descriptor *descriptor, size_t count,
 
 /* In StarPU, a codelet without a CUDA function never leaves main memory. STARPU_W finds the old
  * values there, and programs rely on that. Only a simulated device takes such tasks, so it must
- * fetch those values too; but not under RIGEL_CHECK, which is there to find what a body leaves
- * unwritten. */
+ * fetch those values too; but not under RIGEL_CHECK=unwritten, which is there to report such a
+ * body. */
 static bool keeps_old_values(const struct codelet_record *codelet, const data_record *handle) {
-    return layer.has_simulator && !codelet->cuda && !layer.has_checks &&
+    return layer.has_simulator && !codelet->cuda && !layer.checks_unwritten &&
            has_contents(handle->rigel);
 }
 

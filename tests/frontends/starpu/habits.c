@@ -59,11 +59,11 @@ static void set_element(void *buffers[], void *cl_arg) {
     ((int *)STARPU_VECTOR_GET_PTR(buffers[0]))[index] = -index;
 }
 
-TEST(a_writer_without_a_cuda_function_keeps_the_old_values_on_a_simulated_device) {
+static void write_single_elements(const char *checks) {
     struct starpu_codelet cl = {.cpu_funcs = {set_element}, .nbuffers = 1, .modes = {STARPU_W}};
     int values[] = {10, 11, 12, 13, 14};
     starpu_data_handle_t handle;
-    start_starpu("STARPU_NCPU=1 RIGEL_SIM=sm_90");
+    start_starpu(format("STARPU_NCPU=1 RIGEL_SIM=sm_90 RIGEL_CHECK=%s", checks));
     starpu_vector_data_register(&handle, STARPU_MAIN_RAM, (uintptr_t)values, 5, sizeof *values);
     for (int i = 1; i < 4; i++)
         OK(starpu_task_insert(&cl, STARPU_W, handle, STARPU_VALUE, &i, sizeof i,
@@ -71,4 +71,9 @@ TEST(a_writer_without_a_cuda_function_keeps_the_old_values_on_a_simulated_device
     starpu_data_unregister(handle);
     assert_memory_equal(values, ((int[]){10, -1, -2, -3, 14}), sizeof values);
     starpu_shutdown();
+}
+
+TEST(a_writer_without_a_cuda_function_keeps_the_old_values_on_a_simulated_device) {
+    write_single_elements("none");
+    write_single_elements("guard,readonly,nan,sync,holds");
 }
