@@ -42,6 +42,7 @@ static int gemm_on_cpu(const rigel_call *call) {
     return 0;
 }
 
+/* A program that must not load cuBLAS defines CHOLESKY_ON_CPUS_ONLY. */
 #if defined(HAVE_CUDA_BLAS) && !defined(CHOLESKY_ON_CPUS_ONLY)
 extern const rigel_cuda_body cholesky_potrf_cuda, cholesky_trsm_cuda, cholesky_syrk_cuda,
     cholesky_gemm_cuda, cholesky_invert_cuda, cholesky_trsm_by_inverses_cuda;

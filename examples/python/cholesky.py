@@ -43,7 +43,8 @@ dpotrf, dtrtri = (routine(cython_lapack, name) for name in ("dpotrf", "dtrtri"))
 dtrmm, dsyrk, dgemm = (routine(cython_blas, name) for name in ("dtrmm", "dsyrk", "dgemm"))
 
 
-# These five share no workspace that two of them could use at once, so they may overlap on a GPU.
+# one_stream=False lets tasks overlap on a GPU. That is safe here: cuBLAS may be called on several
+# streams, and the tasks that call cuSOLVER follow each other anyway, through their tiles.
 @rigel.task(one_stream=False)
 def potrf(a: InOut) -> None:
     dpotrf(b"U", len(a), a, 0)

@@ -94,6 +94,7 @@ static void drive(struct engine *engine) {
             quiet_since = 0;
             continue;
         }
+        /* The work has just run out, so all ready tasks that could start their copies have. */
         if (!quiet_since && unlikely(engine->postponed.count))
             lookahead_resume_write_backs(device, &engine->postponed);
         quiet_since = quiet_since ? quiet_since : now;
